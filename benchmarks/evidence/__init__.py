@@ -1,0 +1,1 @@
+"""Simulations of the error rates that judgekit states. `make evidence` runs them."""

@@ -1,0 +1,1 @@
+"""Tables in, findings out: agreement, slices, bias, gate, drift, correction. No I/O."""

@@ -1,0 +1,72 @@
+"""Tidy tables as integer arrays, one entry an item, so that a million rows stay cheap.
+
+On a scale of K labels an outcome's code is the label's place in `criterion.labels`; then K is
+insufficient, K + 1 invalid and K + 2 error. A worse status has the higher code.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from judgekit.schema.results import Counts
+from judgekit.schema.rubric import Criterion
+from judgekit.schema.tables import STATUSES
+from judgekit.stats.leaning import Floats, Ints
+
+ABSENT = -1
+
+
+def outcomes(criterion: Criterion) -> tuple[str, ...]:
+    """The name of each code."""
+    return (*criterion.labels, *STATUSES[1:])
+
+
+def places(values: pd.Series, among: "Sequence[str] | pd.Series") -> Ints:
+    """Where each value stands in `among`, or `ABSENT`."""
+    known = pd.Index(among)
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        return known.get_indexer(pd.Index(values)).astype(np.int64)
+    categories = values.cat.categories
+    found = np.arange(len(known)) if known.equals(categories) else known.get_indexer(categories)
+    return np.append(found, ABSENT).astype(np.int64)[values.cat.codes.to_numpy()]
+
+
+def call_codes(calls: pd.DataFrame, criterion: Criterion) -> Ints:
+    """The outcome of each call."""
+    status = places(calls["status"], STATUSES)
+    label = places(calls["label"], criterion.labels)
+    return np.where(status == 0, label, len(criterion.labels) - 1 + status)
+
+
+def tally(rows: Ints, codes: Ints, shape: tuple[int, int]) -> Ints:
+    """How often each row has each code."""
+    return np.bincount(rows * shape[1] + codes, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def middle_codes(votes: Ints) -> tuple[Ints, Ints]:
+    """The lower and the upper median of each row of a tally. They differ on an even split."""
+    running, total = votes.cumsum(axis=1), votes.sum(axis=1, keepdims=True)
+    return (2 * running >= total).argmax(axis=1), (2 * running > total).argmax(axis=1)
+
+
+def count_statuses(codes: Ints, criterion: Criterion) -> Counts:
+    size = len(criterion.labels)
+    counts = np.bincount(codes, minlength=size + 3).tolist()
+    return Counts(**dict(zip(STATUSES, [sum(counts[:size]), *counts[size:]], strict=True)))
+
+
+def group_codes(items: pd.DataFrame) -> Ints | None:
+    """A number for each group, whatever the order of rows. An item with no group is its own."""
+    if "group" not in items:
+        return None
+    codes = pd.factorize(items["group"], sort=True)[0].astype(np.int64)
+    alone = codes == ABSENT
+    codes[alone] = codes.max(initial=ABSENT) + 1 + np.arange(alone.sum())
+    return codes
+
+
+def text_lengths(items: pd.DataFrame, columns: Sequence[str]) -> Floats | None:
+    """Characters in these columns together, or `None` where the items have none of them."""
+    present = [items[column].str.len().fillna(0) for column in columns if column in items]
+    return np.sum(present, axis=0, dtype=np.float64) if present else None

@@ -1,0 +1,87 @@
+"""From the raters' labels to one reference for each item."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import ABSENT, middle_codes, places, tally
+from judgekit.schema.rubric import Criterion
+from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
+from judgekit.stats.leaning import Bools, Ints
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """Single ratings, one entry each, without the adjudicator's and those that set aside."""
+
+    item: Ints
+    rater: Ints
+    code: Ints
+    rater_names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class References:
+    """What the raters made of each item on one criterion."""
+
+    code: Ints
+    """A label or insufficient; `ABSENT` where the item is unlabelled or set aside."""
+    set_aside: Bools
+    contested: Bools
+    votes: Ints
+    """Ratings by item and code, insufficient last."""
+    ratings: Ratings
+
+
+def find_references(items: pd.DataFrame, labels: pd.DataFrame, criterion: Criterion) -> References:
+    """The adjudicator's label, else the majority (on an ordinal scale, the median).
+
+    An even split is settled by a hash of the id, since dropping hard items flatters the judge.
+    """
+    aside = len(criterion.labels) + 1
+    labels = labels[labels["criterion"] == criterion.name]
+    item = places(labels["id"], items["id"])
+    code = places(labels["label"], (*criterion.labels, INSUFFICIENT, *SET_ASIDE)).clip(max=aside)
+    final = (labels["rater"] == ADJUDICATOR).to_numpy()
+    rated, ruled = (item != ABSENT) & ~final, (item != ABSENT) & final
+
+    votes = tally(item[rated], code[rated], (len(items), aside + 1))
+    candidates = _candidates(votes, criterion)
+    candidates[item[ruled]] = tally(item[ruled], code[ruled], votes.shape)[item[ruled]] > 0
+    reference = np.where(candidates.any(axis=1), candidates.argmax(axis=1), ABSENT)
+    contested = candidates.sum(axis=1) > 1
+    reference[contested] = _settle(items["id"][contested], candidates[contested])
+
+    kept = rated & (code != aside)
+    rater, names = pd.factorize(labels["rater"][kept], sort=True)
+    return References(
+        code=np.where(reference == aside, ABSENT, reference),
+        set_aside=reference == aside,
+        contested=contested,
+        votes=votes[:, :aside],
+        ratings=Ratings(item[kept], rater.astype(np.int64), code[kept], tuple(names)),
+    )
+
+
+def _candidates(votes: Ints, criterion: Criterion) -> Bools:
+    """The codes with an equal claim to be each item's reference."""
+    size = len(criterion.labels)
+    claims = votes.copy()
+    if criterion.kind == "ordinal":
+        # Points of the scale vote as one block, for their median.
+        claims[:, :size] = 0
+        for middle in middle_codes(votes[:, :size]):
+            claims[np.arange(len(votes)), middle] = votes[:, :size].sum(axis=1)
+    candidates: Bools = (claims == claims.max(axis=1, keepdims=True)) & (claims > 0)
+    # Half of the raters cannot set an item aside.
+    candidates[:, -1] &= ~candidates[:, :-1].any(axis=1)
+    return candidates
+
+
+def _settle(ids: pd.Series, candidates: Bools) -> Ints:
+    hashes = np.array([zlib.crc32(id_.encode()) >> 8 for id_ in ids.tolist()], dtype=np.int64)
+    choice = hashes % candidates.sum(axis=1)
+    chosen: Ints = (candidates.cumsum(axis=1) > choice[:, None]).argmax(axis=1)
+    return chosen

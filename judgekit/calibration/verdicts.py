@@ -1,0 +1,76 @@
+"""From a judge's calls to one verdict for each item."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import ABSENT, call_codes, middle_codes, places, tally
+from judgekit.schema.rubric import Criterion
+from judgekit.stats.leaning import Bools, Ints
+
+ORDERS = ("ab", "ba")
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """What one judge made of each item on one criterion."""
+
+    code: Ints
+    """An item with no call at all is invalid, and marked as `missing`."""
+    missing: Bools
+    flipped: Bools
+    by_order: tuple[Ints, Ints]
+    """The outcome in order ab (also for single items) and in order ba; `ABSENT` if not shown."""
+    calls: pd.DataFrame
+    """The calls behind the verdicts, with two more columns: the `item`'s place, and the `code`."""
+
+
+def combine_calls(items: pd.DataFrame, calls: pd.DataFrame, criterion: Criterion) -> Verdicts:
+    """Combine one judge's repeats by majority, and then the two orders.
+
+    Two labels that differ make a tie marked as flipped. Otherwise the worse status stands.
+    """
+    size = len(criterion.labels)
+    calls = calls[calls["criterion"] == criterion.name]
+    calls = calls.assign(item=places(calls["id"], items["id"]), code=call_codes(calls, criterion))
+    calls = calls[calls["item"] != ABSENT]
+    swapped = (calls["order"] == "ba").to_numpy()
+    first, second = (
+        _combine_repeats(
+            calls["item"].to_numpy()[rows], calls["code"].to_numpy()[rows], len(items), criterion
+        )
+        for rows in (~swapped, swapped)
+    )
+
+    code = np.maximum(first, second)
+    flipped = (np.minimum(first, second) != ABSENT) & (code < size) & (first != second)
+    if flipped.any():
+        code[flipped] = criterion.labels.index("tie")
+    missing = code == ABSENT
+    return Verdicts(np.where(missing, size + 1, code), missing, flipped, (first, second), calls)
+
+
+def _combine_repeats(item: Ints, code: Ints, count: int, criterion: Criterion) -> Ints:
+    """The commonest status, and within `ok` the commonest label (ordinal: the median).
+
+    Statuses that tie give the worse one. Labels that tie give `tie` for a pair; on other scales
+    the judge has not made up its mind, which is insufficient. A median that falls between two
+    labels takes the lower.
+    """
+    combined = np.full(count, ABSENT)
+    if np.bincount(item, minlength=1).max() <= 1:
+        combined[item] = code
+        return combined
+    size = len(criterion.labels)
+    votes = tally(item, code, (count, size + 3))
+    on_scale = votes[:, :size]
+    if criterion.kind == "ordinal":
+        label = middle_codes(on_scale)[0]
+    else:
+        undecided = criterion.labels.index("tie") if criterion.kind == "pairwise" else size
+        split = (on_scale == on_scale.max(axis=1, keepdims=True)).sum(axis=1) > 1
+        label = np.where(split, undecided, on_scale.argmax(axis=1))
+    statuses = np.column_stack([on_scale.sum(axis=1), votes[:, size:]])
+    status = 3 - statuses[:, ::-1].argmax(axis=1)
+    return np.where(votes.any(axis=1), np.where(status == 0, label, size - 1 + status), combined)

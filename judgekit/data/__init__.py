@@ -1,0 +1,1 @@
+"""Files in, tidy tables out: readers, column matching, importers, public sets."""

@@ -1,0 +1,1 @@
+"""Blind an item, build its prompt, call the judge, read the reply."""

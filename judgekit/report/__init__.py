@@ -1,0 +1,1 @@
+"""Results in; terminal text, HTML and Markdown out. Computes no statistic."""

@@ -1,0 +1,94 @@
+"""How live calls are made, and what is known of them afterwards."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from pydantic import Field, JsonValue
+
+from judgekit.schema.base import Model, Settings
+from judgekit.schema.estimate import Estimate
+
+
+class CallOptions(Settings):
+    """Options that change how fast and how far a run goes, but not what the judge is."""
+
+    api_base: str | None = None
+    api_key_env: str | None = None
+    concurrency: int = Field(default=16, ge=1)
+    timeout: float = Field(default=120.0, gt=0)
+    retries: int = Field(default=4, ge=0)
+    rpm: float | None = Field(default=None, gt=0)
+    max_cost: float | None = Field(default=None, ge=0)
+    workers: int | None = Field(default=None, ge=1)
+    scheduler: str | None = None
+    seed: int = Field(default=0, ge=0)
+    trust: bool = False
+
+
+class Observer:
+    """Is told what happens while a run is under way. This one keeps quiet."""
+
+    def note(self, text: str) -> None:
+        """Something to know now rather than at the end, such as a cost about to be paid."""
+
+    @contextmanager
+    def progress(self, title: str, total: int) -> Iterator[Callable[[int], None]]:
+        """Yields a function to call with each number of steps done."""
+        yield lambda steps: None
+
+
+class Delivery(Model):
+    """What really went to a judge, and what answered."""
+
+    sent: dict[str, JsonValue] = {}
+    """The generation parameters as they were sent."""
+    left_out: tuple[str, ...] = ()
+    """Parameters that the model refused."""
+    served_models: tuple[str, ...] = ()
+    system_fingerprints: tuple[str, ...] = ()
+    masked: dict[str, int] = {}
+    """How many spans blinding replaced, by kind."""
+
+
+class Latency(Model):
+    """Percentiles of the calls that were made, in seconds."""
+
+    p50: float
+    p95: float
+    p99: float
+    n: int
+
+
+class Usage(Model):
+    """What a judge's verdicts took. Unknown is `None`, never zero."""
+
+    calls: int
+    cached: int = 0
+    settled_by_checks: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    """US dollars for all these verdicts, whichever run paid."""
+    paid: float | None = None
+    """The part of it that this run paid."""
+    cost_per_verdict: float | None = None
+    """The cost of one usable verdict."""
+    latency: Latency | None = None
+    valid_reply_rate: Estimate | None = None
+
+
+class Preview(Model):
+    """What a run would send to one judge."""
+
+    judge: str
+    calls: int
+    cached: int
+    settled_by_checks: int
+    input_tokens: int
+    likely_cost: float | None
+    """For the calls that are not cached. `None` where the model's prices are unknown."""
+    messages: tuple[dict[str, str], ...]
+    """The first call, exactly."""
+    masked: dict[str, int] = {}
+    baseline_calls: int = 0
+    """Further calls that a pass would make, to record its baseline."""

@@ -1,0 +1,71 @@
+"""A dataset, and the places that one is read from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from judgekit.schema.base import Model, Settings
+from judgekit.schema.rubric import Rubric
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Table: TypeAlias = "str | Path | pd.DataFrame"
+Sampling = Literal["random", "by-verdict", "by-label"]
+LabelledBy = Literal["human", "model"]
+
+
+class DatasetCard(Settings):
+    """The optional `dataset.yaml`."""
+
+    description: str = ""
+    rubric: str | None = None
+    labelled_by: LabelledBy = "human"
+    sampling: Sampling | None = None
+    source: str | None = None
+    licence: str | None = None
+
+
+class SourceFile(Model):
+    """One table that was read. A DataFrame and standard input have no path."""
+
+    role: Literal["dataset", "items", "human", "verdicts"]
+    path: str | None
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where a dataset is read from. A part that is named replaces that part of `dataset`."""
+
+    dataset: Table | None = None
+    items: Table | None = None
+    human: Sequence[Table] = ()
+    verdicts: Sequence[Table] = ()
+    rubric: str | Path | Rubric | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    scale: str | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The tables of `judgekit.schema.tables`. Every id in them is an item's; any may be empty."""
+
+    name: str
+    items: pd.DataFrame
+    labels: pd.DataFrame
+    verdicts: pd.DataFrame
+    rubric: Rubric
+    rubric_path: Path | None = None
+    """The user's own rubric file; `None` for one that is built in, inferred or passed whole."""
+    card: DatasetCard = field(default_factory=DatasetCard)
+    built_in: bool = False
+    folder: Path | None = None
+    files: tuple[SourceFile, ...] = ()
+    samples: tuple[str, ...] = ()
+    """The ids of the `labels sample` sheets that labels came from."""
+    notes: tuple[str, ...] = ()
+    """What was assumed, mapped, inferred or set aside while reading."""

@@ -1,0 +1,28 @@
+"""A number that knows how sure it is."""
+
+from judgekit.schema.base import Model
+
+
+class Estimate(Model):
+    """A point estimate, its two-sided 95% interval, and how many observations it rests on."""
+
+    value: float
+    low: float
+    high: float
+    n: int
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f} [{self.low:.2f}, {self.high:.2f}] (n={self.n:,})"
+
+
+class Difference(Model):
+    """`first` minus `second` on the same items."""
+
+    first: str
+    second: str
+    criterion: str
+    metric: str
+    estimate: Estimate | None
+    established: bool
+    """Whether noise cannot explain it, allowing for the number of pairs compared."""
+    reason: str | None = None

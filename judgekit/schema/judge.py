@@ -1,0 +1,80 @@
+"""A judge, and the instrument that it makes together with a rubric."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from judgekit.schema.base import Model, Settings, digest
+from judgekit.schema.rubric import Rubric
+
+Orders = Literal["both", "one"]
+BackendKind = Literal["litellm", "local", "python", "recorded"]
+
+
+class Prices(Settings):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class Decoding(Settings):
+    """How the model generates. What is left out is not sent."""
+
+    temperature: float | None = 0.0
+    max_tokens: int = Field(default=1024, ge=1)
+    seed: int | None = None
+    logprobs: bool = False
+    extra: dict[str, JsonValue] = {}
+    """Further generation parameters, such as `reasoning_effort`."""
+
+
+class Judge(Settings):
+    """A model and the way to reach it. Holds the name of a key's variable, never a key."""
+
+    model: str = Field(min_length=1)
+    name: str | None = None
+    api_base: str | None = None
+    api_key_env: str | None = None
+    decoding: Decoding = Decoding()
+    prices: Prices | None = None
+
+    @property
+    def backend(self) -> BackendKind:
+        if self.model.startswith("local/"):
+            return "local"
+        if self.model.startswith("recorded/"):
+            return "recorded"
+        return "python" if self.model.startswith("python:") else "litellm"
+
+    @property
+    def title(self) -> str:
+        """What results call this judge. A recorded one keeps the name that its file gives it."""
+        return self.name or self.model.removeprefix("recorded/")
+
+
+class Prompt(Model):
+    """The whole wording of one call, kept so that an upgrade changes no certified prompt."""
+
+    criteria: tuple[str, ...]
+    system: str
+    template: str
+
+
+class Instrument(Model):
+    """All that decides a verdict. This is what a certificate certifies."""
+
+    judge: Judge
+    rubric: Rubric
+    prompts: tuple[Prompt, ...] = ()
+    orders: Orders = "both"
+    repeats: int = Field(default=1, ge=1)
+
+    @property
+    def fingerprint(self) -> str:
+        """Defaults are left out, so that a field added by a later release voids nothing."""
+        outside = {
+            "judge": {"name", "api_base", "api_key_env", "prices"},
+            "rubric": {"name", "description", "gate", "audit_every_days"},
+        }
+        return digest(self.model_dump(mode="json", exclude=outside, exclude_defaults=True))

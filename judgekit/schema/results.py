@@ -1,0 +1,46 @@
+"""What the results of all three jobs share."""
+
+from judgekit.schema.base import Model, Stored
+from judgekit.schema.calling import Preview
+
+EXIT_CODES = {
+    "pass": 0,
+    "stable": 0,
+    "scored": 0,
+    "dry-run": 0,
+    "fail": 1,
+    "drift": 1,
+    "refused": 1,
+    "inconclusive": 3,
+    "incomplete": 4,
+}
+
+
+class Counts(Model):
+    """Items by the status of their verdict."""
+
+    ok: int = 0
+    insufficient: int = 0
+    invalid: int = 0
+    error: int = 0
+
+
+class Result(Stored):
+    """The top of `result.json`, which is also what `--json` prints."""
+
+    command: str
+    run: str | None
+    """The run's id; `None` for a dry run, which stores nothing."""
+    decision: str
+    reason: str | None = None
+    """Why the run is incomplete or was refused, and what to do."""
+    warnings: tuple[str, ...] = ()
+    """What weakens the result."""
+    notes: tuple[str, ...] = ()
+    """What was assumed, mapped, inferred or set aside."""
+    previews: tuple[Preview, ...] = ()
+    """What a dry run would have sent."""
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.decision]

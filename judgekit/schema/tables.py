@@ -1,0 +1,44 @@
+"""The tidy tables that travel between the parts. Ids and labels are always text.
+
+items   one row an item, on a RangeIndex: `id` (unique), any of `TEXT_COLUMNS`, `SYSTEM_COLUMNS`
+        and `SPECIAL_COLUMNS`, and any other column as a possible slice. `cost` and `latency` are
+        floats, `hard_case` is boolean, the rest is text. What is absent is NA.
+
+labels  one row a rating: `id`, `rater`, `criterion`, `label`. The label is on the criterion's
+        scale, or is `INSUFFICIENT`, or is one of `SET_ASIDE`.
+
+calls   one row a judge call and criterion. Always `CALL_COLUMNS`:
+            order    "ab" or "ba" as shown; "" for single items and where it was not recorded
+            repeat   from 0
+            label    on the scale where the status is "ok", else NA. A pair's label names the
+                     item's own "a" or "b", never the position shown
+        and, only where there is something to say:
+            reason         why the status is not "ok": "missing", "cut_off", "too_long", ...
+            reasoning, raw the judge's explanation, and its whole reply
+            source         "model", or "check" where a deterministic check settled the item
+            cached         true where the reply came from an earlier run
+            input_tokens, output_tokens, cost (US dollars), latency (seconds)
+                           NA where unknown. A call that serves several rows is counted on one
+            served_model, system_fingerprint
+            p:<label>      the judge's probability of that label, one column a label
+            lenient_label  what a lenient reading finds in an "invalid" reply; never scored
+
+The text columns of `labels` and `calls` may be categorical.
+"""
+
+from typing import Literal, get_args
+
+Status = Literal["ok", "insufficient", "invalid", "error"]
+STATUSES: tuple[Status, ...] = get_args(Status)  # from best to worst
+
+INSUFFICIENT = "insufficient"
+SET_ASIDE = ("ambiguous", "invalid", "na")
+ADJUDICATOR = "adjudicated"
+DEFAULT_CRITERION = "overall"
+
+TEXT_COLUMNS = ("input", "context", "reference", "output", "output_a", "output_b")
+SYSTEM_COLUMNS = ("model", "model_a", "model_b")
+SPECIAL_COLUMNS = ("group", "split", "risk", "hard_case", "cost", "latency")
+LABEL_COLUMNS = ("id", "rater", "criterion", "label")
+CALL_COLUMNS = ("id", "judge", "criterion", "order", "repeat", "status", "label")
+PROBABILITY_PREFIX = "p:"

@@ -1,0 +1,140 @@
+"""The result of `validate`."""
+
+from typing import Literal
+
+from judgekit.schema.base import Model
+from judgekit.schema.calling import Usage
+from judgekit.schema.dataset import LabelledBy, Sampling
+from judgekit.schema.diagnostics import AltTest, Diagnostic, Reliability
+from judgekit.schema.estimate import Difference, Estimate
+from judgekit.schema.results import Counts, Result
+from judgekit.schema.rubric import ScaleKind
+
+GateDecision = Literal["pass", "fail", "inconclusive"]
+
+
+class Confusion(Model):
+    """Items by reference (rows) and by verdict or status (columns)."""
+
+    rows: tuple[str, ...]
+    columns: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+
+
+class GateCheck(Model):
+    """One threshold, held against a one-sided bound at level `alpha`."""
+
+    metric: str
+    side: Literal["min", "max"]
+    threshold: float
+    bound: float | None
+    """The bound that must clear the threshold: the lower for `min`, the upper for `max`."""
+    alpha: float
+    decision: GateDecision
+    estimate: Estimate | None
+    slice: str | None = None
+    """`column=value`, where the check is on one slice."""
+    reason: str | None = None
+
+
+class LabelsNeeded(Model):
+    """More labelled items that would decide the gate; `None` where it is too close to call."""
+
+    even_chance: int | None
+    likely: int | None
+    """For a decision four times in five."""
+
+
+class Slice(Model):
+    column: str
+    value: str
+    n: int
+    agreement: Estimate
+    flagged: bool
+    """Agreement is lower here than on the other items, after Holm's correction."""
+    too_small: bool
+    p_value: float | None = None
+
+
+class CriterionResult(Model):
+    """One judge on one criterion."""
+
+    judge: str
+    criterion: str
+    scale: ScaleKind
+    n: int
+    decision: GateDecision | Literal["incomplete"]
+    certificate: str | None = None
+    counts: Counts
+    metrics: dict[str, Estimate | None]
+    unavailable: dict[str, str] = {}
+    """The reason for each metric that is null."""
+    gate: tuple[GateCheck, ...]
+    labels_needed: LabelsNeeded | None = None
+    confusion: Confusion
+    slices: tuple[Slice, ...] = ()
+    set_aside: int = 0
+    contested: int = 0
+    settled_by_checks: int = 0
+    hard_cases: Estimate | None = None
+    """Agreement on the items marked `hard_case`, which enter no other figure."""
+    raters_too_noisy: bool = False
+    """The raters agree too little among themselves to certify any judge."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    reliability: Reliability | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class JudgeResult(Model):
+    """One judge over all criteria."""
+
+    judge: str
+    rubric: str
+    fingerprint: str
+    decision: GateDecision | Literal["incomplete"]
+    certificate: str | None = None
+    look: int = 1
+    """1 for the first look at this judge on these items; one more with each top-up of labels."""
+    stopped_early_at: int | None = None
+    usage: Usage
+    masked: dict[str, int] = {}
+    alt_test: AltTest | None = None
+
+
+class Attempts(Model):
+    """What the ledger knows of the attempts on these labels, this one included."""
+
+    judges_tried: int = 1
+    gate_changed: bool = False
+
+
+class ValidationResult(Result):
+    command: Literal["validate"] = "validate"
+    decision: GateDecision | Literal["incomplete", "dry-run"]
+    dataset: str
+    labelled_by: LabelledBy = "human"
+    sampling: Sampling = "random"
+    split: Literal["dev", "test"] | None = None
+    """A run on `dev` is exploratory, and never certifies."""
+    results: tuple[CriterionResult, ...] = ()
+    judges: tuple[JudgeResult, ...] = ()
+    differences: tuple[Difference, ...] = ()
+    cheapest_passing: str | None = None
+    attempts: Attempts = Attempts()
+
+
+class Disagreement(Model):
+    """An item on which judge and reference differ. Holds text, so it is stored apart."""
+
+    id: str
+    judge: str
+    criterion: str
+    reference: str
+    verdict: str
+    """The judge's label, or its status where it gave none."""
+    confidence: float | None = None
+    ratings: tuple[tuple[str, str], ...] = ()
+    """Each rater, and their label."""
+    slices: dict[str, str] = {}
+    texts: dict[str, str] = {}
+    reasoning: str | None = None

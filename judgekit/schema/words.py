@@ -1,0 +1,44 @@
+"""The words that people and tools use for labels."""
+
+import re
+
+from judgekit.schema.rubric import Criterion
+from judgekit.schema.tables import INSUFFICIENT
+
+
+def _table(**spellings: str) -> dict[str, str]:
+    return {word: label for label, words in spellings.items() for word in words.split(", ")}
+
+
+_SCALE_WORDS = {
+    "binary": _table(
+        **{
+            "pass": "passed, yes, y, true, 1, correct",
+            "fail": "failed, no, n, false, 0, incorrect",
+        }
+    ),
+    "pairwise": _table(
+        a="model a, output a, response a, answer a",
+        b="model b, output b, response b, answer b",
+        tie="draw, equal, same",
+    ),
+}
+_OTHER_WORDS = _table(
+    insufficient=f"{INSUFFICIENT}, insufficient evidence, can't tell, cannot tell",
+    ambiguous="ambiguous",
+    invalid="invalid",
+    na="na, n/a, not applicable",
+)
+
+
+def plain_word(text: str) -> str:
+    """One spelling for all that differ only in case, spacing, or `4.0` against `4`."""
+    word = " ".join(text.casefold().replace("_", " ").replace("\u2019", "'").split())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", word)
+
+
+def read_label(text: str, criterion: Criterion) -> str | None:
+    """A label of the scale, `insufficient` or a word that sets the item aside; else `None`."""
+    own = {plain_word(label): label for label in criterion.labels}
+    own |= {plain_word(word): label for word, label in criterion.words.items()}
+    return (_OTHER_WORDS | _SCALE_WORDS.get(criterion.kind, {}) | own).get(plain_word(text))

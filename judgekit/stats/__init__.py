@@ -1,0 +1,1 @@
+"""Arrays in, numbers out. Knows nothing of judges."""

@@ -1,0 +1,1 @@
+"""The jobs, end to end. The only code that joins data, judging, calibration and store."""

@@ -1,0 +1,56 @@
+"""Every test works in a folder of its own, with no provider key and no way to download data."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def workplace(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("JUDGEKIT_HOME", str(tmp_path / ".judgekit"))
+    monkeypatch.setenv("JUDGEKIT_DATA_MIRROR", str(SHARED / "upstream"))
+    monkeypatch.setenv("JUDGEKIT_DATA_CACHE", str(tmp_path_factory.getbasetemp() / "downloads"))
+    monkeypatch.setenv("COLUMNS", "100")
+    for name in [name for name in os.environ if name.endswith(("_API_KEY", "_API_BASE", "_URL"))]:
+        monkeypatch.delenv(name)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's data, which the project may read but not hold."""
+    if not SHARED.is_dir():
+        pytest.skip("needs the public data sets in ../shared")
+    return SHARED
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli():
+    """Run a command in this process: `cli("validate", path, "--json").json`."""
+    from typer.testing import CliRunner
+
+    from judgekit.cli import app
+
+    def run(*arguments, stdin=None):
+        words = [str(argument) for argument in arguments]
+        result = CliRunner().invoke(app, words, input=stdin, catch_exceptions=False)
+        return Outcome(result.exit_code, result.stdout, result.stderr)
+
+    return run
