@@ -1,1 +1,50 @@
-"""The command line."""
+"""The command line. Each command takes options, makes one call and prints the result."""
+
+import typer
+
+from judgekit.cli import audit, demo, init, labels, runs, score, validate
+from judgekit.cli.edge import Commands
+
+app = typer.Typer(
+    name="judgekit",
+    cls=Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # a pretty traceback prints local variables, keys among them
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        import judgekit
+
+        typer.echo(f"judgekit {judgekit.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    """Validate an LLM judge against human labels, audit it for drift, and score with it.
+
+    Exit codes: 0 pass, stable or scored; 1 fail, drift or refused; 2 bad input; 3 inconclusive;
+    4 incomplete (the same command resumes).
+    """
+
+
+app.command()(validate.validate)
+app.command()(audit.audit)
+app.command()(score.score)
+app.add_typer(labels.app, name="labels")
+app.add_typer(runs.app, name="runs")
+app.command()(init.init)
+app.command()(demo.demo)
+
+
+def main() -> None:
+    app(prog_name="judgekit")

@@ -1,0 +1,72 @@
+"""Where results and errors leave the program: printing, and exit codes."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import typer
+from typer.core import TyperGroup
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+    from rich.console import Console
+
+    from judgekit.api import Audit, Scores, Validation
+    from judgekit.schema.calling import Observer
+
+
+class Commands(TyperGroup):
+    """Turns judgekit's errors into a message and an exit code, for every command."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            _stop("Interrupted. Every reply so far is kept; the same command resumes.", 130)
+        except Exception as error:
+            from judgekit.schema.errors import JudgekitError
+
+            if not isinstance(error, JudgekitError):
+                raise
+            _stop(f"Error: {error}", error.exit_code)
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    from judgekit.report.text import plain
+
+    typer.echo("\n".join(plain(line) for line in message.splitlines()), err=True)
+    raise typer.Exit(code)
+
+
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+
+
+@contextmanager
+def working() -> Iterator["Observer"]:
+    """Progress goes to standard error, and so does whatever a judge's own code prints."""
+    from judgekit.report.progress import TerminalObserver
+
+    with redirect_stdout(sys.stderr):
+        yield TerminalObserver(console(stderr=True))
+
+
+def print_json(model: "BaseModel") -> None:
+    typer.echo(json.dumps(model.model_dump(mode="json"), indent=2, allow_nan=False))
+
+
+def conclude(
+    result: "Validation | Audit | Scores", as_json: bool, markdown: bool = False
+) -> NoReturn:
+    """Print the result of one of the three jobs, and exit with its code."""
+    if as_json:
+        print_json(result)
+    elif markdown:
+        typer.echo(result.markdown())
+    else:
+        result.show(console())
+    raise typer.Exit(result.exit_code)

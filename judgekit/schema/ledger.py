@@ -1,0 +1,28 @@
+"""The ledger: every attempt to validate a judge, and every drift. Deleting a run leaves it be."""
+
+from datetime import datetime
+
+from judgekit.schema.base import Model, Stored
+
+
+class Attempt(Model):
+    """One judge, tried once on one set of labels."""
+
+    run: str
+    time: datetime
+    judge: str
+    fingerprint: str
+    decision: str
+    look: int
+    gate: str
+    """A digest of the thresholds."""
+    labelled: str
+    """A digest of which items were labelled."""
+    sketch: dict[int, int]
+    """Hashes of a few ids and of their content: enough to know the set again once it has grown."""
+
+
+class Ledger(Stored):
+    attempts: tuple[Attempt, ...] = ()
+    drifts: dict[str, datetime] = {}
+    """When each fingerprint was last found to have drifted."""

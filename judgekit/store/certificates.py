@@ -1,0 +1,68 @@
+"""Certificates on disk."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from judgekit.schema.certificate import Certificate
+from judgekit.schema.errors import InputError
+from judgekit.store.files import locked, parse_stored, read_fields, write_stored
+
+FOLDER = Path("certificates")
+
+
+def slug(name: str) -> str:
+    return re.sub(r"[^\w.]+", "-", name.lower()).strip("-.")[:80] or "unnamed"
+
+
+def certificate_path(rubric: str, judge: str, name: str | None = None) -> Path:
+    """`name` is a file name under `certificates/`, or a path where it names a folder."""
+    if name is None:
+        return FOLDER / f"{slug(rubric)}--{slug(judge)}.json"
+    path = Path(name if name.endswith(".json") else f"{name}.json")
+    return FOLDER / path if Path(name).name == name else path
+
+
+def relative_to_certificate(path: str | Path, certificate: Path) -> str:
+    """How a certificate names a file, so that both can move to another machine together."""
+    try:
+        return Path(os.path.relpath(Path(path).resolve(), certificate.resolve().parent)).as_posix()
+    except ValueError:  # on another drive
+        return Path(path).resolve().as_posix()
+
+
+def beside_certificate(relative: str, certificate: Path) -> Path:
+    return (certificate.resolve().parent / relative).resolve()
+
+
+def read_certificate(path: Path) -> Certificate:
+    fields = read_fields(path, "certificate")
+    if "instrument" not in fields:
+        raise InputError(f"{path}: not a certificate. `validate` writes those under {FOLDER}/.")
+    return parse_stored(path, fields, Certificate)
+
+
+def update_certificate(path: Path, change: Callable[[Certificate], Certificate]) -> Certificate:
+    """Read, change and write as one step, so that two audits at once both leave their record."""
+    with locked(path):
+        certificate = change(read_certificate(path))
+        write_stored(path, certificate)
+    return certificate
+
+
+def issue_certificate(path: Path, certificate: Certificate) -> Path | None:
+    """Write a certificate. One that it does not continue is kept; returns where."""
+    with locked(path):
+        earlier = read_certificate(path) if path.exists() else None
+        kept = None
+        if earlier and not _continues(certificate, earlier):
+            kept = path.parent / "superseded" / f"{path.stem}--{slug(earlier.run)}.json"
+            write_stored(kept, earlier)
+        write_stored(path, certificate)
+    return kept
+
+
+def _continues(later: Certificate, earlier: Certificate) -> bool:
+    same_history = (later.audits, later.baseline) == (earlier.audits, earlier.baseline)
+    return same_history and later.fingerprint == earlier.fingerprint

@@ -1,0 +1,108 @@
+"""Writing files whole or not at all, and reading them back with their format checked."""
+
+import errno
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from judgekit.schema.base import FORMAT, Stored
+from judgekit.schema.errors import IncompleteError, InputError, invalid_fields
+
+StoredModel = TypeVar("StoredModel", bound=Stored)
+
+
+def home() -> Path:
+    """The folder of runs, the ledger and the reply cache."""
+    return Path(os.environ.get("JUDGEKIT_HOME") or ".judgekit").expanduser()
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Make the folder of `path`, and explain a failure to write there."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise IncompleteError(
+                f"{path}: the disk is full. Free some space; the same command then resumes."
+            ) from error
+        raise InputError(
+            f"{path}: cannot write here ({error.strerror or error}). Choose another place."
+        ) from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write, with the same suffix, which then becomes `path` in one step."""
+    draft = path.with_name(f".{secrets.token_hex(4)}{path.suffix}")
+    with writing_to(path):
+        try:
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+def write_stored(path: Path, model: Stored) -> None:
+    write_text(path, model.model_dump_json(indent=2) + "\n")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other processes from changing `path` meanwhile."""
+    from filelock import FileLock
+
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    with writing_to(path):
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def read_fields(path: Path, what: str) -> dict[str, Any]:
+    """The JSON object in a stored file, unless a later release wrote it."""
+    try:
+        fields = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot read this {what} ({error.strerror}). Check the path."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}: not a whole {what} ({error}). Check the path, or restore the file."
+        ) from error
+    if not isinstance(fields, dict) or not isinstance(fields.get("format"), int):
+        raise InputError(f'{path}: not a judgekit {what}, as it has no "format". Check the path.')
+    if fields["format"] > FORMAT:
+        raise InputError(
+            f"{path}: this {what} has format {fields['format']}, and this release of judgekit "
+            f"reads formats up to {FORMAT}. Upgrade judgekit."
+        )
+    return fields
+
+
+def parse_stored(path: Path, fields: dict[str, Any], model: type[StoredModel]) -> StoredModel:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise invalid_fields(path, error) from error
+
+
+def read_stored(path: Path, model: type[StoredModel], what: str) -> StoredModel:
+    return parse_stored(path, read_fields(path, what), model)
