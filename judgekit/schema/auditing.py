@@ -1,0 +1,149 @@
+"""The result of `audit`. Rates are shares of calls, averaged within each anchor first."""
+
+from datetime import datetime
+from typing import Literal
+
+from judgekit.schema.base import Model
+from judgekit.schema.baseline import ALLOWED_AUDITS, AuditDecision, Served
+from judgekit.schema.calling import Usage
+from judgekit.schema.dataset import LabelledBy
+from judgekit.schema.estimate import Estimate
+from judgekit.schema.results import Counts, Result
+from judgekit.schema.rubric import ScaleKind
+from judgekit.schema.validation import CriterionResult, GateDecision
+
+AuditKind = Literal["audit", "baseline", "replacement"]
+
+
+class Signal(Model):
+    """A test that raised the alarm."""
+
+    finding: str
+    """In words, such as "more passes" or "less agreement with the references"."""
+    audits: int
+    """How many of the latest audits were held against all earlier runs: 1, 2, 4 or 8."""
+    p_value: float
+    """Exact, but never given as less than 1e-12."""
+    alpha: float
+    """This test's share of the error budget, which `p_value` did not exceed."""
+
+
+class Shift(Model):
+    """One figure before and now, on the same anchors."""
+
+    before: Estimate
+    now: Estimate
+    change: Estimate
+    """Now less before, paired by anchor."""
+
+
+class MovedItem(Model):
+    """An anchor that now gets a verdict which it never got in the baseline."""
+
+    id: str
+    order: str | None = None
+    """For pairs, the order shown."""
+    before: str
+    """The commonest label or status in the baseline."""
+    now: str
+    reference: str | None = None
+
+
+class MovedSlice(Model):
+    column: str
+    value: str
+    n: int
+    changed: Estimate
+    """As `CriterionAudit.changed`, within the slice."""
+
+
+class HumanShift(Model):
+    """Fresh references beside the certified ones, on the items that were labelled again."""
+
+    n: int
+    changed: Estimate
+    """The share of these items whose reference differs."""
+    score: Shift | None = None
+    """The mean reference; `None` on a scale of categories."""
+    findings: tuple[str, ...] = ()
+    """The ways in which the raters moved by more than chance explains. Empty: none was shown."""
+
+
+class HistoryPoint(Model):
+    """The baseline, or one audit, for a plot over time."""
+
+    time: datetime
+    run: str
+    decision: AuditDecision | Literal["baseline"]
+    agreement: Estimate | None
+    changed: Estimate | None
+    """Against the baseline. For the baseline itself it is the noise, `None` with one run."""
+
+
+class CriterionAudit(Model):
+    """One criterion. "Before" is the baseline, with the runs that `--baseline` added to it."""
+
+    criterion: str
+    scale: ScaleKind
+    n: int
+    """Anchors with a verdict both before and now."""
+    decision: AuditDecision
+    counts: Counts
+    """Anchors by the status of their verdict now."""
+    signals: tuple[Signal, ...] = ()
+    """Strongest first. Empty where this audit found no drift."""
+    changed: Estimate | None = None
+    """The size of the change: how often a call now differs from a call of the baseline."""
+    noise: Estimate | None = None
+    """How often two calls of the baseline differ; `None` where it has one run."""
+    shifts: dict[str, Shift] = {}
+    """The direction: `score` (pass rate, mean score or a's win rate; of labelled calls; not for
+    categories), `agreement` with the references, `insufficient_rate`, `invalid_rate`, and for
+    pairs `first_position_rate`."""
+    detectable: float | None = None
+    """Where stable: the smallest share of anchors that, had they taken another label, would have
+    raised the alarm at this audit four times in five. `None` where no share would have."""
+    moved: int = 0
+    """Anchors that now get a verdict which they never got in the baseline."""
+    moved_items: tuple[MovedItem, ...] = ()
+    """The first hundred of them."""
+    slices: tuple[MovedSlice, ...] = ()
+    """Most changed first. They describe, and are not tested."""
+    history: tuple[HistoryPoint, ...] = ()
+    """The baseline first, this audit last."""
+    humans: HumanShift | None = None
+    """With `--human`, where some certified items were labelled again."""
+
+
+class AuditResult(Result):
+    """`reason` says in a sentence or two why the decision is not stable, and what to do."""
+
+    command: Literal["audit"] = "audit"
+    decision: AuditDecision | Literal["incomplete", "dry-run"]
+    kind: AuditKind = "audit"
+    """`baseline`: a run for the baseline, tested first. `replacement`: another judge, held against
+    the baseline on its own 5%, which leaves the certificate as it is."""
+    certificate: str
+    judge: str
+    """The judge that was asked."""
+    certified_judge: str
+    rubric: str
+    dataset: str
+    labelled_by: LabelledBy = "human"
+    anchors: int
+    baseline_runs: int
+    audits_used: int
+    """Those in the certificate, this one included if it was added."""
+    audits_allowed: int = ALLOWED_AUDITS
+    drifted: datetime | None = None
+    """When drift was first found under this certificate, at this audit or an earlier one."""
+    results: tuple[CriterionAudit, ...] = ()
+    """Empty where nothing was tested: incomplete, a dry run, earlier drift, or a spent budget."""
+    served_before: Served = Served()
+    served_now: Served = Served()
+    provider_changed: bool = False
+    """The provider names a model or fingerprint not seen before. Alone, this is not drift."""
+    gate_decision: GateDecision | None = None
+    gate: tuple[CriterionResult, ...] = ()
+    """With `--human`: the certificate's gate on the fresh labels. A fail counts as drift."""
+    usage: Usage | None = None
