@@ -1,0 +1,70 @@
+"""A filled sheet of `labels sample`, read from its own content alone."""
+
+import pandas as pd
+
+from judgekit.data.sheet_key import KEY_COLUMN, RowKey, label_headers, plain_header
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.rubric import Criterion
+from judgekit.schema.words import read_label
+
+_PAIR = Criterion(scale="pairwise")
+_OTHER_SIDE = {"a": "b", "b": "a"}
+
+
+def is_sheet(frame: pd.DataFrame) -> bool:
+    return plain_header(KEY_COLUMN) in map(plain_header, map(str, frame.columns))
+
+
+def read_sheet(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """`id`, `criterion`, `label` and any `rater` of the filled cells, and the sample's id.
+
+    Rows keep their index, by which errors name them. Pairs name the item's own `a` and `b`.
+    """
+    frame = frame.rename(columns=lambda header: plain_header(str(header)))
+    rows, index, samples = [], [], set()
+    for row, cells in zip(frame.index, frame.fillna("").to_dict("records"), strict=True):
+        key = RowKey.decode(cells[plain_header(KEY_COLUMN)])
+        if key is None:
+            if any(text.strip() for name, text in cells.items() if str(name).startswith("label")):
+                raise InputError(
+                    f'row {row}: the "{KEY_COLUMN}" cell is empty or was changed, so this label '
+                    "fits no item. Copy the cell from the sheet as it was written."
+                )
+            continue
+        samples.add(key.sample)
+        for criterion, header in zip(key.criteria, label_headers(key.criteria), strict=True):
+            if plain_header(header) not in cells:
+                raise InputError(f'the sheet has lost its "{header}" column. Restore that header.')
+            if text := cells[plain_header(header)].strip():
+                label = _own_side(text, key.order, row) if key.order else text
+                rows.append((key.id, cells.get("rater", "").strip(), criterion, label))
+                index.append(row)
+    if len(samples) != 1:
+        found = (
+            f"rows of the samples {name_some(sorted(samples))}" if samples else "no sample's row"
+        )
+        raise InputError(
+            f"the sheet has {found}. Keep each sheet in a file of its own, as written."
+        )
+    labels = pd.DataFrame(rows, index, ["id", "rater", "criterion", "label"], dtype="str")
+    return _name_raters(labels), samples.pop()
+
+
+def _own_side(text: str, order: str, row: object) -> str:
+    label = read_label(text, _PAIR)
+    if label is None:
+        raise InputError(
+            f'row {row}: "{text}" is not a label of a pair. '
+            "Write A, B, tie, insufficient, ambiguous, invalid or na."
+        )
+    return _OTHER_SIDE.get(label, label) if order == "ba" else label
+
+
+def _name_raters(labels: pd.DataFrame) -> pd.DataFrame:
+    """A name that was typed in only some rows stands for all, unless there are several."""
+    names = sorted(set(labels["rater"]) - {""})
+    if not names:
+        return labels.drop(columns="rater")
+    return labels.assign(
+        rater=labels["rater"].replace("", names[0] if len(names) == 1 else "human")
+    )
