@@ -1,0 +1,140 @@
+"""What a report is made of. The wording fills these in; terminal, Markdown and page lay them out.
+
+Every string here is plain text, to be escaped by whoever lays it out.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from judgekit.report.text import interval
+from judgekit.schema.estimate import Estimate
+
+Tone = Literal["good", "bad", "unsure", "plain", "faint"]
+
+TONES: dict[str, Tone] = {
+    "pass": "good",
+    "stable": "good",
+    "scored": "good",
+    "fail": "bad",
+    "drift": "bad",
+    "refused": "bad",
+    "inconclusive": "unsure",
+    "incomplete": "unsure",
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    tone: Tone = "plain"
+    n: int | None = None
+    """How many observations the estimate in `text` rests on."""
+
+    def __str__(self) -> str:
+        return self.text if self.n is None else f"{self.text} n={self.n:,}"
+
+
+def decision_cell(decision: str) -> Cell:
+    return Cell(decision, TONES.get(decision, "plain"))
+
+
+def estimate_cell(
+    estimate: Estimate | None,
+    share: bool = False,
+    reason: str | None = None,
+    against: float | None = None,
+    signed: bool = False,
+) -> Cell:
+    """An estimate with its interval and n, or else why there is none."""
+    if estimate is None:
+        return Cell(reason or "not measured", "faint")
+    return Cell(interval(estimate, share, against, signed), n=estimate.n)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first column names the row."""
+
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+    caption: str = ""
+    optional: tuple[str, ...] = ()
+    """Columns that a narrow terminal may leave out, first to go first."""
+
+    def without(self, *columns: str) -> "Table":
+        kept = [index for index, column in enumerate(self.columns) if column not in columns]
+        rows = tuple(tuple(row[index] for index in kept) for row in self.rows)
+        return replace(self, columns=tuple(self.columns[index] for index in kept), rows=rows)
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float = 0.0
+    high: float = 1.0
+    share: bool = False
+
+    def place(self, value: float) -> float:
+        """From 0 at the left end to 1 at the right."""
+        return min(max((value - self.low) / (self.high - self.low), 0.0), 1.0)
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """One interval on a line."""
+
+    label: str
+    estimate: Estimate | None
+    figure: Cell
+    axis: Axis
+    mark: float | None = None
+    """A threshold, or a value to compare with."""
+    side: Literal["min", "max"] | None = None
+    """Whether the mark is the least or the most that passes."""
+    bound: float | None = None
+    """The gate's own bound, where it is stricter than the interval's."""
+    needs: str = ""
+    status: Cell = Cell("")
+    meaning: str = ""
+    """How to read it. Only the page has room for this."""
+
+
+@dataclass(frozen=True)
+class Forest:
+    title: str
+    gauges: tuple[Gauge, ...]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Step:
+    text: str
+    command: str | None = None
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Text to show exactly as it is, such as a prompt."""
+
+    title: str
+    text: str
+
+
+Block = Table | Forest | Verbatim | str
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What every form of a report says."""
+
+    decision: str
+    subject: str
+    headline: str
+    blocks: tuple[Block, ...] = ()
+    findings: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()
+    notes: tuple[str, ...] = ()
+    """How the result came about."""
+    limits: tuple[str, ...] = ()
+    """What it does not establish."""

@@ -1,0 +1,139 @@
+"""Blocks on a terminal, at any width and in any encoding."""
+
+import textwrap
+from collections.abc import Iterable
+
+from rich import table as rich_table
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from judgekit.report.blocks import Block, Cell, Forest, Gauge, Table, Tone, Verbatim
+from judgekit.report.text import one_line, safe
+
+STYLES: dict[Tone, str] = {
+    "good": "green",
+    "bad": "red",
+    "unsure": "yellow",
+    "plain": "",
+    "faint": "dim",
+}
+_PROSE_WIDTH = 100
+_GAUGE_WIDTH = 21
+_GAP = 2
+
+
+def plain(text: object, console: Console, style: str = "") -> Text:
+    """Text that Rich will not interpret, and that the console's encoding can carry."""
+    encoding = console.encoding
+    return Text(safe(text).encode(encoding, "backslashreplace").decode(encoding), style)
+
+
+def print_wrapped(text: Text, console: Console, lead: Text | str = "") -> None:
+    """A paragraph that hangs from its lead. A long word, such as a path, is never broken."""
+    width = max(min(console.width, _PROSE_WIDTH) - len(lead), 20)
+    for paragraph in text.split():
+        start = 0
+        for line in textwrap.wrap(
+            paragraph.plain, width, break_long_words=False, break_on_hyphens=False
+        ):
+            start = paragraph.plain.index(line, start)
+            piece = paragraph[start : start + len(line)]
+            piece.style = text.style
+            console.print(Text.assemble(lead, piece), soft_wrap=True)
+            start, lead = start + len(line), " " * len(lead)
+
+
+def print_list(lines: Iterable[str], console: Console, bullet: str = "-", style: str = "") -> None:
+    for line in lines:
+        print_wrapped(plain(line, console, style), console, Text(f"{bullet} ", style))
+
+
+def print_block(block: Block, console: Console) -> None:
+    if isinstance(block, str):
+        print_wrapped(plain(block, console), console)
+        return
+    if block.title:
+        print_wrapped(plain(block.title, console, "bold"), console)
+    if isinstance(block, Verbatim):
+        console.print(plain(block.text, console), soft_wrap=True)
+        return
+    if isinstance(block, Table):
+        _print_table(block, console)
+    else:
+        _print_forest(block, console)
+    print_wrapped(plain(block.caption, console, "dim"), console)
+
+
+def _text(cell: Cell, console: Console) -> Text:
+    text = plain(one_line(cell.text, 500), console, STYLES[cell.tone])
+    return text if cell.n is None else text.append(f" n={cell.n:,}", "dim")
+
+
+def _width(rows: list[list[Text]]) -> int:
+    columns = list(zip(*rows, strict=True))
+    return sum(max(cell_len(text.plain) for text in column) + _GAP for column in columns) - _GAP
+
+
+def _print_grid(rows: list[list[Text]], console: Console) -> None:
+    grid = rich_table.Table.grid(padding=(0, _GAP, 0, 0))
+    for _ in rows[0]:
+        grid.add_column(overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    for segments in console.render_lines(grid, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+def _print_table(table: Table, console: Console) -> None:
+    for dropped in range(len(table.optional) + 1):
+        shown = table.without(*table.optional[:dropped])
+        rows = [[plain(one_line(name), console, "dim") for name in shown.columns]]
+        rows += [[_text(cell, console) for cell in row] for row in shown.rows]
+        if _width(rows) <= console.width:
+            break
+    _print_grid(rows, console)
+
+
+def _print_forest(forest: Forest, console: Console) -> None:
+    """A line for each gauge where that fits, else its name above and its figures below."""
+    rows = []
+    for gauge in forest.gauges:
+        figure = _text(gauge.figure, console)
+        if gauge.needs:
+            figure.append(f", {gauge.needs}")
+        label = plain(one_line(gauge.label), console)
+        rows.append([label, figure, _draw(gauge, console), _text(gauge.status, console)])
+    if not rows:
+        return
+    if _width(rows) <= console.width:
+        _print_grid(rows, console)
+        return
+    widest = max((len(figure) for _, figure, line, _ in rows if line), default=0)
+    for label, figure, line, status in rows:
+        print_wrapped(Text.assemble(label, ": " if status else "", status), console)
+        if line and widest + 2 * _GAP + _GAUGE_WIDTH <= console.width:
+            figure.pad_right(widest + _GAP - len(figure))
+            console.print(Text.assemble(" " * _GAP, figure, line), soft_wrap=True)
+        else:
+            print_wrapped(figure, console, " " * _GAP)
+
+
+def _draw(gauge: Gauge, console: Console) -> Text:
+    """The interval against its mark, as in `----[--|--o---]---`."""
+    estimate = gauge.estimate
+    if estimate is None:
+        return Text()
+    rule, bar, dot = "-|o" if console.options.ascii_only else "\u2500\u2503\u25cf"
+    style = STYLES[gauge.status.tone]
+    signs = [(estimate.low, "[", style), (estimate.value, dot, style), (estimate.high, "]", style)]
+    if gauge.mark is not None:
+        signs.append((gauge.mark, bar, "bold"))
+    # Each sign is inserted, not overprinted, so that close ones all show and keep their order.
+    line = [(rule, "dim")] * (_GAUGE_WIDTH - len(signs))
+    slots = len(line)
+    for before, (value, *sign) in enumerate(sorted(signs, key=lambda sign: sign[0])):
+        line.insert(round(gauge.axis.place(value) * slots) + before, (sign[0], sign[1]))
+    return Text.assemble(*line)

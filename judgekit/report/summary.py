@@ -1,0 +1,16 @@
+"""Any result, as the one set of sentences that terminal, Markdown and page share."""
+
+from judgekit.report.blocks import Summary
+from judgekit.report.preview import summarize_preview
+from judgekit.report.validation import summarize_validation
+from judgekit.report.wording import unfinished
+from judgekit.schema.results import Result
+from judgekit.schema.validation import ValidationResult
+
+
+def summarize(result: Result) -> Summary:
+    if result.decision == "dry-run":
+        return summarize_preview(result)
+    if isinstance(result, ValidationResult):
+        return summarize_validation(result)
+    return unfinished(result, result.command)

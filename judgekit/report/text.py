@@ -1,0 +1,120 @@
+"""Text that stays text, and numbers as people read them."""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+from judgekit.schema.estimate import Estimate
+from judgekit.schema.metrics import METRICS
+
+UNKNOWN = "unknown"
+
+# Control codes, marks that reorder or break a line, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_COEFFICIENTS = ("kappa", "weighted_kappa", "alpha", "human_alpha")
+_MOST_DIGITS = 6
+
+
+def safe(text: object) -> str:
+    """Spell out what a terminal would obey. Line breaks and tabs stay.
+
+    Markup is not escaped: hand Rich a `Text`, never a `str`.
+    """
+    lines = str(text).replace("\r\n", "\n")
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], lines)
+
+
+def one_line(text: object, most: int = 200) -> str:
+    """Safe text for a name or a cell: on one line, and at most `most` characters."""
+    line = " ".join(safe(text).split())
+    return line if len(line) <= most else f"{line[: most - 3]}..."
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """`1 item`, `1,490 items`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    shown = list(names)
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def sentence(text: str) -> str:
+    """A phrase of ours with a capital and a full stop."""
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
+
+
+def command(*words: object) -> str:
+    """A judgekit command, quoted so that it can be pasted into a shell."""
+    return shlex.join(["judgekit", *(str(word) for word in words)])
+
+
+def money(dollars: float | None) -> str:
+    """Small amounts keep two significant digits, so that a cheap call never reads as free."""
+    if dollars is None:
+        return UNKNOWN
+    if dollars == 0 or dollars >= 0.1:
+        return f"${dollars:,.2f}"
+    return f"${dollars:.{1 - int(f'{dollars:.1e}'.partition('e')[2])}f}"
+
+
+def seconds(duration: float | None) -> str:
+    if duration is None:
+        return UNKNOWN
+    if duration < 0.001:
+        return "<1 ms"
+    return f"{duration * 1000:.0f} ms" if duration < 1 else f"{duration:,.1f} s"
+
+
+def is_share(metric: str) -> bool:
+    """Whether a metric reads as a percentage."""
+    return metric in METRICS and metric not in _COEFFICIENTS
+
+
+def number(value: float, share: bool = False, digits: int = 2, signed: bool = False) -> str:
+    """`0.66`, or for a share `66.2%`, which has one decimal fewer."""
+    sign = "+" if signed else ""
+    return f"{value:{sign}z.{digits - 1}%}" if share else f"{value:{sign}z,.{digits}f}"
+
+
+def threshold(value: float, share: bool = False) -> str:
+    """A threshold as it was set, never rounded."""
+    if share:
+        return f"{value * 100:zg}%"
+    return f"{value:z.2f}" if round(value, 2) == value else f"{value:g}"
+
+
+def digits_to_part(first: float, second: float, share: bool = False) -> int:
+    """The fewest digits at which two different numbers read differently."""
+    apart = (
+        digits
+        for digits in range(2, _MOST_DIGITS)
+        if number(first, share, digits) != number(second, share, digits)
+    )
+    return 2 if first == second else next(apart, _MOST_DIGITS)
+
+
+def interval(
+    estimate: Estimate, share: bool = False, against: float | None = None, signed: bool = False
+) -> str:
+    """`0.66 [0.51, 0.78]`, with more digits where rounding would hide the width or a near miss."""
+    pairs = [(estimate.low, estimate.high)]
+    if against is not None:
+        pairs += [(estimate.low, against), (estimate.high, against)]
+    digits = max(digits_to_part(*pair, share) for pair in pairs)
+    value, low, high = (
+        number(point, share, digits, signed)
+        for point in (estimate.value, estimate.low, estimate.high)
+    )
+    return f"{value} [{low.removesuffix('%')}, {high.removesuffix('%')}]"
+
+
+def measured(estimate: Estimate, share: bool = False, signed: bool = False) -> str:
+    """An estimate inside a sentence: `66.2% [51.0, 78.3] n=120`."""
+    return f"{interval(estimate, share, signed=signed)} n={estimate.n:,}"

@@ -1,0 +1,251 @@
+"""What a validation says: the decision, why, and what to do next."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from judgekit.report.blocks import Block, Forest, Step, Summary
+from judgekit.report.gates import gate_gauges, lead_check, metric_axis, open_checks
+from judgekit.report.judges import Candidate, candidates, differences_from, judges_table
+from judgekit.report.text import command, count, listed, measured, money
+from judgekit.report.wording import labels_of, masked_note, unanswered, unfinished
+from judgekit.schema.validation import CriterionResult, ValidationResult
+
+_SHORTFALLS = {
+    "tpr": "fails too many items that should pass",
+    "tnr": "passes too many items that should fail",
+    "unanswered_rate": "leaves too many items without a verdict",
+    "flip_rate": "changes its verdict with the order too often",
+} | dict.fromkeys(
+    ("kappa", "weighted_kappa", "alpha", "agreement"), "disagrees with the {labels} too often"
+)
+
+
+def summarize_validation(result: ValidationResult) -> Summary:
+    judges = candidates(result)
+    if not judges:
+        return unfinished(result, result.dataset)
+    best = chosen(result, judges)
+    who = best.name if len(judges) == 1 else f"{len(judges)} judges"
+    kind = "model-labelled item" if result.labelled_by == "model" else "labelled item"
+    items = count(max(row.n for row in result.results), kind)
+    blocks: list[Block] = [judges_table(judges)] if len(judges) > 1 else []
+    if best.judge.decision != "incomplete":
+        role = "Cheapest that passes" if best.name == result.cheapest_passing else "Best"
+        blocks.append(gate_forest(best, f"{role}: {best.name}" if len(judges) > 1 else ""))
+    return Summary(
+        decision=result.decision,
+        subject=f"{who} on {best.judge.rubric}, {items}",
+        headline=_headline(result, judges, best),
+        blocks=tuple(blocks),
+        findings=(*_lead_over_others(result, best), *findings(best)),
+        warnings=tuple(dict.fromkeys(_warnings(result, best))),
+        steps=tuple(_steps(result, best)),
+        notes=(*_notes(result, best), *result.notes),
+        limits=tuple(_limits(result, best)),
+    )
+
+
+def chosen(result: ValidationResult, judges: Sequence[Candidate]) -> Candidate:
+    """The judge that the report dwells on."""
+    return next((one for one in judges if one.name == result.cheapest_passing), judges[0])
+
+
+def gate_forest(judge: Candidate, title: str) -> Forest:
+    """Every check; with several criteria, the leading check of each and any that is not met."""
+    if len(judge.criteria) == 1:
+        return Forest(title, gate_gauges(judge.criteria[0]))
+    shown = [
+        (row, check, gauge)
+        for row in judge.criteria
+        for check, gauge in zip(row.gate, gate_gauges(row), strict=True)
+        if check is lead_check(row) or check.decision != "pass"
+    ]
+    gauges = []
+    for row, check, gauge in shown:
+        alike = [other.estimate for _, other, _ in shown if other.metric == check.metric]
+        axis = metric_axis(check.metric, alike, check.threshold)
+        gauges.append(replace(gauge, label=f"{row.criterion}: {gauge.label}", axis=axis))
+    return Forest(title, tuple(gauges))
+
+
+def _headline(result: ValidationResult, judges: Sequence[Candidate], best: Candidate) -> str:
+    labels = labels_of(result.labelled_by)
+    if result.decision == "incomplete":
+        return unfinished(result, "").headline
+    noisy = [row.criterion for row in best.criteria if row.raters_too_noisy]
+    if noisy and result.decision != "pass":
+        where = f" on {listed(noisy)}" if len(noisy) < len(best.criteria) else ""
+        return f"The raters agree too little among themselves{where} to certify anything."
+    if len(judges) == 1:
+        return f"{best.name} {_standing(best, labels)}."
+    passing = [one.name for one in judges if one.judge.decision == "pass"]
+    if not passing:
+        return f"No judge passes; the closest, {best.name}, {_standing(best, labels)}."
+    if len(passing) == 1:
+        return f"Of {len(judges)} judges, only {best.name} {_standing(best, labels)}."
+    role = "is the cheapest of them" if result.cheapest_passing else f"is closest to the {labels}"
+    return f"{len(passing)} of {len(judges)} judges pass the gate, and {best.name} {role}."
+
+
+def _standing(judge: Candidate, labels: str) -> str:
+    decision = judge.judge.decision
+    if decision == "pass":
+        return f"matches the {labels} closely enough to pass the gate"
+    named = [row.criterion for row in judge.criteria if row.decision == decision]
+    where = f" on {listed(named)}" if named and len(judge.criteria) > 1 else ""
+    if decision != "fail":
+        return f"may or may not be good enough{where}: these {labels} cannot settle it"
+    faults = dict.fromkeys(
+        _SHORTFALLS.get(check.metric, f"misses the threshold for {check.metric}").format(
+            labels=labels
+        )
+        + (f" where {check.slice}" if check.slice else "")
+        for check in open_checks(judge.criteria, "fail")
+    )
+    return f"fails the gate{where}" + (f": it {listed(faults, 3)}" if faults else "")
+
+
+def _lead_over_others(result: ValidationResult, best: Candidate) -> Iterator[str]:
+    gaps = [gap for gap in differences_from(best.name, result.differences) if gap.estimate]
+    rivals = list(dict.fromkeys(gap.second for gap in gaps))
+    parted = {gap.second for gap in gaps if gap.established}
+    if level := [rival for rival in rivals if rival not in parted]:
+        yield f"A difference between {best.name} and {listed(level)} is not established."
+    elif rivals:
+        yield f"{best.name} differs from every other judge by more than noise explains."
+
+
+def findings(judge: Candidate) -> Iterator[str]:
+    """Where the judge goes wrong, a line for each kind."""
+    if judge.judge.decision == "incomplete":
+        return
+    several = len(judge.criteria) > 1
+    if not several:
+        yield from _overview(judge.criteria[0])
+    weak = dict.fromkeys(
+        f"{part.column}={part.value}"
+        for row in judge.criteria
+        for part in row.slices
+        if part.flagged
+    )
+    if weak:
+        yield f"Agreement is lower than elsewhere on {listed(weak)}."
+    biases = dict.fromkeys(
+        found.title for row in judge.criteria for found in row.diagnostics if found.flagged
+    )
+    if biases:
+        yield f"Flagged: {'; '.join(biases)}."
+
+
+def _overview(row: CriterionResult) -> Iterator[str]:
+    if agreement := row.metrics.get("agreement"):
+        yield f"Its verdict is the reference label on {measured(agreement, share=True)}."
+    if missing := unanswered(row.counts):
+        yield f"Items without a verdict: {missing}."
+
+
+def _warnings(result: ValidationResult, best: Candidate) -> Iterator[str]:
+    if result.split == "dev":
+        yield "This is the dev split: the result is exploratory, and certifies nothing."
+    if result.attempts.gate_changed:
+        yield "The gate was changed after the first look at these labels."
+    yield from result.warnings
+    for warning in dict.fromkeys(warning for row in best.criteria for warning in row.warnings):
+        where = [row.criterion for row in best.criteria if warning in row.warnings]
+        yield warning if len(where) == len(best.criteria) else f"{listed(where)}: {warning}"
+
+
+def _notes(result: ValidationResult, best: Candidate) -> Iterator[str]:
+    judge, usage = best.judge, best.judge.usage
+    tried = count(result.attempts.judges_tried, "judge")
+    gate = "changed" if result.attempts.gate_changed else "unchanged"
+    split = f"the {result.split} split of these labels" if result.split else "these labels"
+    yield f"{tried} tried on {split}; gate {gate}; look {judge.look} at this judge."
+    if judge.stopped_early_at:
+        yield f"Stopped early: {count(judge.stopped_early_at, 'item')} decided the gate."
+    if settled := max(row.settled_by_checks for row in best.criteria):
+        yield f"The rubric's checks settled {count(settled, 'item')} without a call."
+    yield from masked_note(judge.masked)
+    if usage.cost is not None:
+        yield f"Its verdicts cost {money(usage.cost)}; this run paid {money(usage.paid)} of that."
+
+
+def _steps(result: ValidationResult, best: Candidate) -> Iterator[Step]:
+    rows = best.criteria
+    if result.decision == "incomplete":
+        yield from unfinished(result, "").steps
+    elif certificate := best.judge.certificate:
+        yield Step(
+            f"Commit the certificate, {certificate}. Then score new outputs under it:",
+            command("score", "outputs.jsonl", "--certificate", certificate),
+        )
+        yield Step(
+            "Check on a schedule that the judge has not changed:", command("audit", certificate)
+        )
+    elif result.decision == "pass":
+        if result.split == "dev":
+            yield Step(
+                "When the prompt is final, run the same command on the test split, once: "
+                "leave out --split dev."
+            )
+    elif any(row.raters_too_noisy for row in rows):
+        yield Step(
+            "Mend the labels first: see where the raters differ, and sharpen the rubric there.",
+            command("labels", "check", result.dataset),
+        )
+    elif result.decision == "inconclusive":
+        yield _more_labels(result, rows)
+    else:
+        yield Step(
+            "Read the disagreements in the report: some may be errors in the labels. "
+            "Then try a clearer rubric or a stronger model."
+        )
+        if not result.split:
+            yield Step(
+                "Before you tune the prompt, set a test split aside:",
+                command("labels", "split", result.dataset),
+            )
+
+
+def _more_labels(result: ValidationResult, rows: Sequence[CriterionResult]) -> Step:
+    needed = [row.labels_needed for row in rows if row.decision == "inconclusive"]
+    likely = [need.likely for need in needed if need and need.likely]
+    even = [need.even_chance for need in needed if need and need.even_chance]
+    if not needed or len(even) < len(needed):
+        return Step(
+            "More labels are unlikely to decide it: it is too close to call. "
+            "Try a clearer rubric or a stronger model."
+        )
+    if len(likely) == len(needed):
+        size = max(likely)
+        text = f"About {size:,} more labels would likely decide it ({max(even):,} for even odds):"
+    else:
+        size = max(even)
+        text = f"About {size:,} more labels give an even chance of deciding it:"
+    return Step(text, command("labels", "sample", result.dataset, "--n", size))
+
+
+def _limits(result: ValidationResult, best: Candidate) -> Iterator[str]:
+    if result.labelled_by == "model":
+        yield "That the judge agrees with people. The reference is model-labelled."
+    else:
+        yield "That the judge is right. It is held against the human labels, errors included."
+    yield {
+        "random": "How it does on other kinds of item. The labelled items are taken to be a "
+        "random sample of what it will score.",
+        "by-verdict": "How it does on other kinds of item. The labelled items were drawn by "
+        "verdict, and are weighted back to the set that they came from.",
+        "by-label": "Its agreement or kappa on real traffic. The items were picked by label, "
+        "so only the error rates (tpr, tnr) carry over.",
+    }[result.sampling]
+    yield "That it will stay as it is. Hosted models change; audits find that."
+    yield "That an unflagged slice or bias is clear. A small sample can hide a real weakness."
+    if not any(row.metrics.get("human_alpha") for row in best.criteria):
+        yield "How far raters agree with one another. That takes several raters on each item."
+    if result.split == "dev":
+        yield "How it does on unseen items. The dev split is for tuning."
+    elif result.attempts.judges_tried > 1:
+        yield (
+            "That the best judge will measure as well again. The best of "
+            f"{result.attempts.judges_tried:,} tries tends to have had some luck."
+        )
