@@ -29,7 +29,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A fresh tab. `page.errors` gathers console errors, and `page.requests` every URL asked for."""
+    """A fresh tab. `page.errors` gathers console errors, and `page.requests` every URL."""
     context = browser.new_context(viewport={"width": 1280, "height": 800})
     tab = context.new_page()
     tab.errors, tab.requests = [], []
