@@ -5,6 +5,19 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from judgekit.schema.reply import Reply
+from judgekit.schema.rubric import Criterion
+from judgekit.schema.tables import INSUFFICIENT
+
+ABSTENTION = "insufficient_evidence"
+
+
+def verdict_words(criterion: Criterion) -> dict[str, str]:
+    """The verdicts that a judge is offered, each with its label. A pair's name a position."""
+    words = {
+        "binary": {"pass": "pass", "fail": "fail"},
+        "pairwise": {"A": "a", "B": "b", "tie": "tie"},
+    }.get(criterion.kind, {label: label for label in criterion.labels})
+    return words | {ABSTENTION: INSUFFICIENT}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A judge, and the instrument that it makes together with a rubric."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
@@ -58,7 +58,11 @@ class Prompt(Model):
 
     criteria: tuple[str, ...]
     system: str
+    """Sent as it is, and first."""
     template: str
+    """Jinja2 over the shown fields."""
+    choices: dict[str, str] = {}
+    """For a judge that scores words: each verdict, and the word that stands for it."""
 
 
 class Instrument(Model):
@@ -71,10 +75,21 @@ class Instrument(Model):
     repeats: int = Field(default=1, ge=1)
 
     @property
+    def reads_own_words(self) -> bool:
+        """Whether the judge may answer in the rubric's `words`. If not, only files use them."""
+        is_worded_by_team = bool(self.rubric.template) and self.judge.backend == "litellm"
+        return is_worded_by_team or self.judge.backend == "python"
+
+    @property
     def fingerprint(self) -> str:
         """Defaults are left out, so that a field added by a later release voids nothing."""
-        outside = {
+        rubric: dict[str, Any] = dict.fromkeys(
+            ("name", "description", "gate", "audit_every_days"), True
+        )
+        if not self.reads_own_words:
+            rubric["criteria"] = {"__all__": {"words"}}
+        outside: dict[str, Any] = {
             "judge": {"name", "api_base", "api_key_env", "prices"},
-            "rubric": {"name", "description", "gate", "audit_every_days"},
+            "rubric": rubric,
         }
         return digest(self.model_dump(mode="json", exclude=outside, exclude_defaults=True))

@@ -1,26 +1,45 @@
 """A rubric: what the judge sees, what it is asked, and what it must achieve."""
 
+import re
 from collections import Counter
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from judgekit.schema.base import Settings
 from judgekit.schema.errors import did_you_mean
 from judgekit.schema.metrics import Gate
-from judgekit.schema.tables import DEFAULT_CRITERION
+from judgekit.schema.rules import Blinding, Check, Regex, Text
+from judgekit.schema.tables import (
+    CALL_COLUMNS,
+    DEFAULT_CRITERION,
+    INSUFFICIENT,
+    LABEL_COLUMNS,
+    SET_ASIDE,
+    SPECIAL_COLUMNS,
+    STATUSES,
+    SYSTEM_COLUMNS,
+    TEXT_COLUMNS,
+)
+from judgekit.schema.templating import CRITERION_VARIABLES, variables
 
 ScaleKind = Literal["binary", "categorical", "ordinal", "pairwise"]
+
+_RESERVED_LABELS = {*STATUSES[1:], *SET_ASIDE, "insufficient evidence"}
+_HIDDEN_COLUMNS = {*CALL_COLUMNS, *LABEL_COLUMNS, *SYSTEM_COLUMNS, *SPECIAL_COLUMNS, "verdict"}
+_LABEL_COLUMN = re.compile(r"(human|judge)(_.*|\d*)")
 
 
 class Criterion(Settings):
     """One question, and the scale on which it is answered."""
 
-    name: str = DEFAULT_CRITERION
+    name: Text = DEFAULT_CRITERION
     question: str = ""
     scale: Literal["binary", "pairwise"] | tuple[str, ...] | dict[int, str] = "binary"
     words: dict[str, str] = {}
     """The team's own words for labels, such as `{good: pass}`."""
+    checks: tuple[Check, ...] = ()
+    """The first that applies settles an item."""
 
     @property
     def kind(self) -> ScaleKind:
@@ -44,6 +63,63 @@ class Criterion(Settings):
             return tuple(float(label) for label in self.labels)
         return {"binary": (0.0, 1.0), "pairwise": (0.0, 0.5, 1.0)}.get(self.kind)
 
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _is_a_scale(cls, scale: Any) -> Any:
+        if scale in ("binary", "pairwise"):
+            return scale
+        if not isinstance(scale, list | tuple | dict) or (
+            isinstance(scale, dict) and not all(re.fullmatch(r"-?\d+", str(key)) for key in scale)
+        ):
+            raise ValueError(
+                "a scale is binary, a list of categories such as [bug, question], or whole "
+                "numbers with their meanings such as {1: useless, 2: usable, 3: excellent}."
+            )
+        _check_labels(list(scale))
+        if isinstance(scale, dict):
+            return {point: "" if anchor is None else anchor for point, anchor in scale.items()}
+        is_ordinal = all(isinstance(label, int) for label in scale)
+        return dict.fromkeys(scale, "") if is_ordinal else scale
+
+    @model_validator(mode="after")
+    def _stays_on_the_scale(self) -> Self:
+        for word, label in self.words.items():
+            _check_on_scale(label, self, f'words, "{word}"', also=SET_ASIDE)
+        for place, check in enumerate(self.checks, start=1):
+            if self.kind == "pairwise":
+                raise ValueError("checks test one output, so a pair cannot have them. Remove them.")
+            _check_on_scale(check.label, self, f"check {place}")
+        return self
+
+
+def _check_labels(labels: list[object]) -> None:
+    if any(isinstance(label, bool) for label in labels):
+        raise ValueError("YAML reads yes and no as booleans. Quote them, or write scale: binary.")
+    if any(not isinstance(label, str | int | float) or not str(label).strip() for label in labels):
+        raise ValueError("each label must be a word or a number. Explain them in the question.")
+    if len(labels) < 2:
+        raise ValueError("a scale needs at least two labels. Add one, or write scale: binary.")
+    spellings = Counter(" ".join(str(one).casefold().replace("_", " ").split()) for one in labels)
+    for label, count in spellings.items():
+        if count > 1:
+            raise ValueError(f'"{label}" is on the scale {count} times. Keep one.')
+        if label in _RESERVED_LABELS:
+            raise ValueError(
+                f'"{label}" is a status that any item can have, so it cannot be a label. '
+                "Remove it or rename it."
+            )
+
+
+def _check_on_scale(
+    label: str, criterion: Criterion, where: str, also: tuple[str, ...] = ()
+) -> None:
+    allowed = (*criterion.labels, INSUFFICIENT, *also)
+    if label not in allowed:
+        raise ValueError(
+            f'{where}: "{label}" is not a label of "{criterion.name}" ({", ".join(allowed)}).'
+            + (did_you_mean(label.lower(), allowed) or " Use one of these.")
+        )
+
 
 class Example(Settings):
     """A worked example for the prompt."""
@@ -55,9 +131,15 @@ class Example(Settings):
     output: str | None = None
     output_a: str | None = None
     output_b: str | None = None
+    columns: dict[str, str] = {}
+    """Text for the team's own columns."""
     criterion: str | None = None
     label: str
     reasoning: str = ""
+
+    def texts(self, show: tuple[str, ...]) -> dict[str, str]:
+        given = self.model_dump(include=set(TEXT_COLUMNS)) | self.columns
+        return {name: given.get(name) or "" for name in show}
 
 
 class Rubric(Settings):
@@ -67,9 +149,17 @@ class Rubric(Settings):
     description: str = ""
     mode: Literal["single", "pairwise"] = "single"
     show: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    """The shown fields that a dataset need not have."""
+    instructions: str = ""
     criteria: tuple[Criterion, ...] = Field(min_length=1)
     examples: tuple[Example, ...] = ()
     joint: bool = False
+    template: Text | None = None
+    """The team's own prompt, in place of the built-in wording."""
+    verdict_pattern: Regex | None = None
+    """Finds the verdict in a reply that is not JSON."""
+    blinding: Blinding = Blinding()
     gate: Gate = Gate()
     audit_every_days: int = Field(default=30, ge=1)
 
@@ -78,6 +168,9 @@ class Rubric(Settings):
     def _follow_the_mode(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
+        if "show" not in fields and isinstance(fields.get("template"), str):
+            used = variables(fields["template"])
+            fields = {"show": [name for name in used if name not in CRITERION_VARIABLES], **fields}
         if fields.get("mode") != "pairwise":
             return {"show": ("input", "output"), **fields}
         fields = {"show": ("input", "output_a", "output_b"), **fields}
@@ -93,6 +186,74 @@ class Rubric(Settings):
         name, count = Counter(criterion.name for criterion in self.criteria).most_common(1)[0]
         if count > 1:
             raise ValueError(f'{count} criteria are named "{name}". Give each its own name.')
+        return self
+
+    @model_validator(mode="after")
+    def _scales_fit_the_mode(self) -> Self:
+        for criterion in self.criteria:
+            if (criterion.kind == "pairwise") != (self.mode == "pairwise"):
+                raise ValueError(
+                    f'the scale of "{criterion.name}" is {criterion.kind}, but the mode is '
+                    f"{self.mode}. Pairs are judged a, b or tie, and need mode: pairwise. "
+                    "Change the mode, or remove the scale."
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _shows_only_text(self) -> Self:
+        if not self.show:
+            raise ValueError("the judge is shown nothing. Name a field, such as output.")
+        for name in self.show:
+            if name.lower() in _HIDDEN_COLUMNS or _LABEL_COLUMN.fullmatch(name.lower()):
+                raise ValueError(
+                    f'"{name}" cannot be shown: ids, system names, labels and slices are hidden '
+                    "from the judge. Remove it, or rename the column if it holds text to judge."
+                )
+            if self.show.count(name) > 1:
+                raise ValueError(f'show names "{name}" twice. Keep one.')
+        outputs = {"output", "output_a", "output_b"}.intersection(self.show)
+        if self.mode == "pairwise" and outputs != {"output_a", "output_b"}:
+            raise ValueError("a pairwise rubric shows output_a and output_b, and not output.")
+        if self.mode == "single" and outputs - {"output"}:
+            raise ValueError("output_a and output_b are for pairs. Add mode: pairwise.")
+        if stray := [name for name in self.optional if name not in self.show]:
+            raise ValueError(f'"{stray[0]}" is optional but not shown. Add it to show.')
+        return self
+
+    @model_validator(mode="after")
+    def _examples_fit(self) -> Self:
+        names = [criterion.name for criterion in self.criteria]
+        for place, example in enumerate(self.examples, start=1):
+            name = example.criterion or (names[0] if len(names) == 1 else "")
+            if name not in names:
+                raise ValueError(f"example {place}: set criterion to one of {', '.join(names)}.")
+            _check_on_scale(example.label, self.criterion(name), f"example {place}")
+            if not any(example.texts(self.show).values()):
+                raise ValueError(f"example {place} has no text. Give it {', '.join(self.show)}.")
+        return self
+
+    @model_validator(mode="after")
+    def _template_fits(self) -> Self:
+        if self.joint and (self.template or self.verdict_pattern):
+            raise ValueError("joint cannot go with a template or a verdict_pattern. Remove one.")
+        pattern = re.compile(self.verdict_pattern or "")
+        if pattern.groups > 1 and "verdict" not in pattern.groupindex:
+            raise ValueError(
+                "verdict_pattern has several groups. Mark the right one as (?P<verdict>...)."
+            )
+        if self.template is None:
+            return self
+        used = variables(self.template)
+        if unknown := [name for name in used if name not in (*self.show, *CRITERION_VARIABLES)]:
+            hint = did_you_mean(unknown[0], self.show) or " Add it to show, or remove it."
+            raise ValueError(f'the template uses "{unknown[0]}", which is not shown.{hint}')
+        if unused := [name for name in self.show if name not in used]:
+            raise ValueError(
+                f'the template leaves out "{unused[0]}". Add {{{{ {unused[0]} }}}} to it, '
+                "or remove the field from show."
+            )
+        if len(self.criteria) > 1 and "criterion" not in used:
+            raise ValueError("the template asks every criterion the same. Add {{ criterion }}.")
         return self
 
     def criterion(self, name: str) -> Criterion:

@@ -1,0 +1,108 @@
+"""Hides who wrote a text, and personal data, and leaves ordinary content as it is.
+
+Every repetition in a pattern here is bounded or cannot be entered twice, so time is linear.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import lru_cache, partial
+
+from judgekit.judging.markdown import strip_markdown
+from judgekit.judging.systems import mask_systems
+from judgekit.schema.rules import Blinding
+
+# For each kind: a sign that is cheap to look for, and the pattern itself.
+_KEY_SIGN = r"[A-Za-z0-9_-]{16}|PRIVATE KEY"
+_KEY = r"""(?x)
+    -----BEGIN[A-Z\ ]{1,20}PRIVATE\ KEY-----[A-Za-z0-9+/=\s]*+(?:-----END[A-Z\ ]{1,32}-----)?
+  | (?<![\w-])(?:
+        (?:sk-|[spr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|gsk_|AIza)
+        (?=[\w-]{0,80}?[0-9A-Z]|[a-z]{20})[\w-]{16,}+
+      | A[KS]IA[A-Z0-9]{16}\b
+      | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}+
+    )
+  | (?i:bearer\ |(?:api[_\ -]?key|access[_\ -]?key|secret|token)["']?\ ?[:=]\ ?["']?)
+    (?P<value>(?=[\w/+-]{0,40}?[0-9])[\w/+-]{20,}+)(?![(.]\w)
+"""
+_EMAIL = r"(?<![\w.%+-])[\w.%+-]{1,64}+@(?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24}\b"
+_PHONE_SIGN = r"[0-9][0-9 ().-]{7}[0-9]"
+_PHONE = r"""(?x)
+    (?=[+(0-9])(?<![\w.+/$€£-])(?:
+        \+[1-9](?![0-9]*+\.[0-9]++(?!\.[0-9]))(?:[\ ().-]{0,2}[0-9]){9,14}
+      | (?:1[\ .-])?(?:\([0-9]{3}\)\ ?|[2-9][0-9]{2}[\ .-])[0-9]{3}[\ .-][0-9]{4}
+      | (?<![0-9]\ )\(?0[1-9][0-9]{0,3}\)?[\ -](?:[0-9]{3,4}[\ -][0-9]{3,4}|[0-9]{6,8})
+      | 0[1-9](?:[\ .][0-9]{2}){4}
+    )(?!\w|[.,-][0-9])
+"""
+_BUILT_IN = {
+    "key": (re.compile(_KEY_SIGN), re.compile(_KEY)),
+    "email": (re.compile("@"), re.compile(_EMAIL)),
+    "phone": (re.compile(_PHONE_SIGN), re.compile(_PHONE)),
+}
+_compile = lru_cache(maxsize=256)(re.compile)
+
+
+class _Placeholders:
+    """Numbers one item's hidden values, so that equal values still compare as equal."""
+
+    def __init__(self, texts: Iterable[str], masked: Counter[str]) -> None:
+        self._texts = list(texts)
+        self._masked = masked
+        self._given: dict[tuple[str, str], str] = {}
+        self._numbers: Counter[str] = Counter()
+        self._taken: set[str] | None = None
+
+    def give(self, kind: str, value: str) -> str:
+        self._masked[kind] += 1
+        key = (kind, _canonical(kind, value))
+        if key not in self._given:
+            self._given[key] = self._next(kind)
+        return self._given[key]
+
+    def replace(self, kind: str, found: re.Match[str]) -> str:
+        """Hides a pattern's `value` group where it has one, and else the whole match."""
+        group = "value" if found.groupdict().get("value") else 0
+        if not found[group]:
+            return ""
+        before, after = found.start(group) - found.start(), found.end(group) - found.start()
+        return found[0][:before] + self.give(kind, found[group]) + found[0][after:]
+
+    def _next(self, kind: str) -> str:
+        # An output that spells out a placeholder must not come to equal a hidden reference.
+        if self._taken is None:
+            self._taken = set(re.findall(r"\[[^\[\]]{1,80}_\d{1,9}\]", " ".join(self._texts)))
+        while True:
+            self._numbers[kind] += 1
+            placeholder = f"[{kind.upper()}_{self._numbers[kind]}]"
+            if placeholder not in self._taken:
+                return placeholder
+
+
+def _canonical(kind: str, value: str) -> str:
+    if kind == "phone":
+        return re.sub(r"\D", "", value)[-10:]  # with or without the country's code
+    if kind == "system":
+        return re.sub(r"[\W_]", "", value.casefold())
+    return value.casefold() if kind == "email" else value
+
+
+def blind(
+    fields: Mapping[str, str], systems: Iterable[str], rules: Blinding, masked: Counter[str]
+) -> dict[str, str]:
+    """One item's fields as a judge may see them. Adds what was hidden to `masked`."""
+    placeholders = _Placeholders(fields.values(), masked)
+    systems = tuple(systems)
+    blinded = {}
+    for name, text in fields.items():
+        if rules.strip_markdown and name in ("output", "output_a", "output_b"):
+            text = strip_markdown(text)
+        for kind, own in sorted(rules.patterns.items()):
+            text = _compile(own).sub(partial(placeholders.replace, kind), text)
+        for kind, (sign, pattern) in _BUILT_IN.items():
+            if kind in rules.mask and sign.search(text):
+                text = pattern.sub(partial(placeholders.replace, kind), text)
+        if "system" in rules.mask:
+            text = mask_systems(text, systems, partial(placeholders.give, "system"))
+        blinded[name] = text
+    return blinded

@@ -1,0 +1,63 @@
+"""Reads the raw replies of a recorded judge by the rules for a live one."""
+
+import numpy as np
+import pandas as pd
+
+from judgekit.judging.parsing import Reader, Reading, own_label
+from judgekit.judging.scanning import storable
+from judgekit.schema.reply import Reply
+from judgekit.schema.rubric import Rubric
+
+
+def read_recorded(
+    calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Reads `raw` where a call has no status, and leniently where it is invalid.
+
+    With `items`, a verdict that a reply merely copies from the graded text is recognised.
+    """
+    is_open = calls["status"].isna()
+    if "raw" in calls:
+        is_open |= (calls["status"] == "invalid") & calls["raw"].notna()
+    rows = np.flatnonzero(is_open)
+    if not len(rows):
+        return calls
+
+    chosen = calls.iloc[rows].reindex(columns=["id", "criterion", "order", "status", "raw"])
+    readings = pd.DataFrame(_read(chosen, rubric, items), dtype=object)
+    filled = {}
+    for name in Reading._fields:
+        has_value = readings[name].notna().to_numpy()
+        if has_value.any():
+            column = calls[name] if name in calls else pd.Series(None, calls.index, dtype="str")
+            filled[name] = column.astype("str").copy()
+            filled[name].iloc[rows[has_value]] = readings[name][has_value].to_numpy()
+    return calls.assign(**filled)
+
+
+def _read(calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None) -> list[Reading]:
+    readers = {
+        criterion.name: Reader(criterion, rubric.verdict_pattern, bare=True)
+        for criterion in rubric.criteria
+    }
+    graded = pd.DataFrame() if items is None else items.set_index("id").filter(rubric.show)
+    texts = graded.reindex(calls["id"].astype("str")).fillna("").to_numpy().tolist()
+    known: dict[tuple[str, ...], Reading] = {}
+    readings = []
+    columns = (calls[name].tolist() for name in ("criterion", "order", "status", "raw"))
+    for shown, name, order, status, raw in zip(texts, *columns, strict=True):
+        text = raw if isinstance(raw, str) else ""
+        if isinstance(status, str):
+            reading = Reading("invalid", lenient_label=readers[name].lenient(text))
+        elif (key := (name, text, *shown)) in known:
+            reading = known[key]
+        else:
+            reading = known[key] = readers[name].read(Reply(content=text), shown)
+        readings.append(
+            reading._replace(
+                label=own_label(reading.label, order),
+                lenient_label=own_label(reading.lenient_label, order),
+                reasoning=storable(reading.reasoning),
+            )
+        )
+    return readings

@@ -1,0 +1,37 @@
+"""Puts an item's text into a template, where it stays text."""
+
+import re
+from collections.abc import Mapping
+
+from judgekit.schema.errors import InputError
+from judgekit.schema.templating import sandbox
+
+_CLOSING_TAG = re.compile(r"</([\w-]+)>")
+_MARKER_LINE = re.compile(r"^[ \t]*(\[[^\[\]{}\n]{3,80}\]|```|\"\"\"|''')[ \t]*$", re.MULTILINE)
+
+
+class Renderer:
+    """One template. Whatever delimits its sections is escaped where a field holds it."""
+
+    def __init__(self, template: str) -> None:
+        self._template = sandbox().from_string(template)
+        delimiters = [re.escape(marker) for marker in sorted(set(_MARKER_LINE.findall(template)))]
+        if tags := "|".join(sorted(set(_CLOSING_TAG.findall(template)))):
+            delimiters.append(rf"<\s*+(?i:/\s*+(?:{tags})(?![\w-])|(?:{tags})\s*+>)")
+        self._delimiter = re.compile("|".join(delimiters)) if delimiters else None
+
+    def render(self, fields: Mapping[str, str]) -> str:
+        if self._delimiter:
+            fields = {name: self._delimiter.sub(_escape, text) for name, text in fields.items()}
+        try:
+            return self._template.render({"fields": fields, **fields}).strip()
+        except Exception as error:  # a team's expression can raise anything
+            raise InputError(
+                f"The rubric's template cannot be filled in: {error}. Its fields are plain text; "
+                "use them as in {{ output }}."
+            ) from None
+
+
+def _escape(found: re.Match[str]) -> str:
+    first, rest = found[0][0], found[0][1:]
+    return ("&lt;" if first == "<" else f"&#{ord(first)};") + rest

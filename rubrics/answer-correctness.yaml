@@ -1,0 +1,15 @@
+name: answer-correctness
+description: Whether an answer is correct, given a reference answer.
+mode: single
+show: [input, reference, output]
+instructions: >-
+  Compare meaning, not wording. The reference may list several acceptable answers, and matching
+  one is enough. Extra detail is fine unless it contradicts the reference. An output that
+  declines to answer, or hedges between answers, is not correct.
+criteria:
+  - name: correct
+    question: Is the output a correct answer, given the reference?
+    scale: binary
+gate:
+  min: {kappa: 0.6}
+  max: {unanswered_rate: 0.1}
