@@ -62,7 +62,7 @@ def group_codes(items: pd.DataFrame) -> Ints | None:
         return None
     codes = pd.factorize(items["group"], sort=True)[0].astype(np.int64)
     alone = codes == ABSENT
-    codes[alone] = codes.max(initial=ABSENT) + 1 + np.arange(alone.sum())
+    codes[alone] = codes.max(initial=ABSENT) + 1 + pd.factorize(items["id"][alone], sort=True)[0]
     return codes
 
 

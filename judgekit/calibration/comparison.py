@@ -10,6 +10,7 @@ from judgekit.calibration.coding import ABSENT, group_codes
 from judgekit.calibration.references import References
 from judgekit.calibration.verdicts import Verdicts
 from judgekit.schema.dataset import Sampling
+from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.leaning import Bools, Design, Floats
 
@@ -51,4 +52,30 @@ class Comparison:
 
     @cached_property
     def design(self) -> Design:
-        return Design(group_codes(self.items), self.weights)
+        weights = self.weights
+        if weights is None and self.sampling == "by-verdict":
+            weights = self._weights_by_verdict()
+        # Which items pass or fail is an outcome: one from any stratum could have been among them.
+        heaviest = None if weights is None else float(weights[self.counted].max(initial=0))
+        return Design(group_codes(self.items), weights, heaviest)
+
+    @cached_property
+    def judged(self) -> Bools:
+        """Every item that has a verdict or should have one, but for those picked as hard."""
+        return self.counted | ~(self.verdicts.missing | self.hard_case)
+
+    def _weights_by_verdict(self) -> Floats:
+        code, labelled = self.verdicts.code, self.counted | self.references.set_aside
+        if not (self.judged & ~labelled).any():
+            raise InputError(
+                f"Sampling is by-verdict, but {self.judge} has no verdict on an unlabelled item, "
+                "so how common each verdict is cannot be told. Give the items and verdicts of the "
+                "whole set that the labels were drawn from, or draw them with "
+                "`judgekit labels sample`, which records the weights."
+            )
+        everyone, drawn = (
+            np.bincount(code[self.judged & rows], minlength=code.max() + 1)
+            for rows in (True, labelled)
+        )
+        weights: Floats = (everyone / drawn.clip(min=1))[code]
+        return weights

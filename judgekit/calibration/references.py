@@ -33,6 +33,7 @@ class References:
     votes: Ints
     """Ratings by item and code, insufficient last."""
     ratings: Ratings
+    adjudicated: Bools
 
 
 def find_references(items: pd.DataFrame, labels: pd.DataFrame, criterion: Criterion) -> References:
@@ -52,7 +53,10 @@ def find_references(items: pd.DataFrame, labels: pd.DataFrame, criterion: Criter
     candidates[item[ruled]] = tally(item[ruled], code[ruled], votes.shape)[item[ruled]] > 0
     reference = np.where(candidates.any(axis=1), candidates.argmax(axis=1), ABSENT)
     contested = candidates.sum(axis=1) > 1
-    reference[contested] = _settle(items["id"][contested], candidates[contested])
+    tied = (item != ABSENT) & contested[item] & candidates[item, code]
+    reference[contested] = _settle(
+        items["id"][contested], item[tied], labels["rater"][tied], code[tied]
+    )
 
     kept = rated & (code != aside)
     rater, names = pd.factorize(labels["rater"][kept], sort=True)
@@ -62,6 +66,7 @@ def find_references(items: pd.DataFrame, labels: pd.DataFrame, criterion: Criter
         contested=contested,
         votes=votes[:, :aside],
         ratings=Ratings(item[kept], rater.astype(np.int64), code[kept], tuple(names)),
+        adjudicated=np.bincount(item[ruled], minlength=len(items)) > 0,
     )
 
 
@@ -80,8 +85,15 @@ def _candidates(votes: Ints, criterion: Criterion) -> Bools:
     return candidates
 
 
-def _settle(ids: pd.Series, candidates: Bools) -> Ints:
+def _settle(ids: pd.Series, item: Ints, raters: pd.Series, code: Ints) -> Ints:
+    """Pick one of each item's tied labels.
+
+    They are lined up by their raters' names, so that calling a pair's sides the other way round
+    picks the same output.
+    """
+    claims = pd.DataFrame({"item": item, "rater": raters.astype(str).array, "code": code})
+    claims = claims.sort_values(["item", "rater", "code"]).drop_duplicates(["item", "code"])
+    _, starts, counts = np.unique(claims["item"], return_index=True, return_counts=True)
     hashes = np.array([zlib.crc32(id_.encode()) >> 8 for id_ in ids.tolist()], dtype=np.int64)
-    choice = hashes % candidates.sum(axis=1)
-    chosen: Ints = (candidates.cumsum(axis=1) > choice[:, None]).argmax(axis=1)
+    chosen: Ints = claims["code"].to_numpy()[starts + hashes % counts]
     return chosen

@@ -7,6 +7,8 @@ cannot draw an error that it never saw; this can, so that no interval has zero w
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from math import ceil, inf, log
 from typing import Any, Self
 
 import numpy as np
@@ -20,14 +22,17 @@ Bools = NDArray[np.bool_]
 
 DRAWS = 4000
 TAIL = 0.025
-# Merging groups keeps an interval valid, and this many are plenty to measure their spread.
-_MOST_UNITS = 1000
+# A quantile is read from draws only where this many of them lie beyond it.
+DRAWS_IN_TAIL = 20
+# Merging units at random keeps an interval valid, and this many are plenty to measure their spread.
+_MOST_UNITS = 500
 _ASSUMED_GROUP_CORRELATION = 0.3
+_NUMBERS_AT_ONCE = 1_000_000
 
 
-def generator() -> np.random.Generator:
+def generator(stream: int = 0) -> np.random.Generator:
     """A fixed seed: the same data always gives the same interval."""
-    return np.random.default_rng(0)
+    return np.random.default_rng(stream)
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,23 @@ class Measured:
     quantiles: Callable[[float], tuple[float, float]]
 
     @classmethod
-    def from_draws(cls, value: float, n: int, lower: Floats, upper: Floats) -> Self:
-        return cls(value, n, lambda tail: (np.quantile(lower, tail), np.quantile(upper, 1 - tail)))
+    def from_draws(
+        cls,
+        value: float,
+        n: int,
+        lower: Floats,
+        upper: Floats,
+        limits: tuple[float, float] = (-inf, inf),
+    ) -> Self:
+        lower, upper = np.sort(lower), np.sort(-upper)
+        return cls(
+            value,
+            n,
+            lambda tail: (
+                max(_low_quantile(lower, tail), limits[0]),
+                min(-_low_quantile(upper, tail), limits[1]),
+            ),
+        )
 
     def bounds(self, tail: float = TAIL) -> tuple[float, float]:
         """The lower and the upper bound, each wrong with probability `tail` at most."""
@@ -52,37 +72,112 @@ class Measured:
         return Estimate(value=float(self.value), low=low, high=high, n=int(self.n))
 
 
+def _low_quantile(ordered: Floats, tail: float) -> float:
+    """Past the reach of the draws, the tail goes on as an exponential one, which errs wide."""
+    place = tail * len(ordered)
+    if place >= DRAWS_IN_TAIL:
+        return float(ordered[int(place) - 1])
+    outermost = ordered[: 5 * DRAWS_IN_TAIL]
+    decay = outermost[-1] - outermost.mean()
+    return float(ordered[DRAWS_IN_TAIL - 1] - decay * log(DRAWS_IN_TAIL / place))
+
+
 @dataclass(frozen=True)
 class Design:
     """How observations were drawn: which share a group, and how many items each stands for."""
 
     groups: Ints | None = None
     weights: Floats | None = None
+    heaviest: float | None = None
+    """What an observation could have weighed, where that is more than any of these does."""
 
     def __getitem__(self, rows: NDArray[Any]) -> "Design":
         return Design(
             None if self.groups is None else self.groups[rows],
             None if self.weights is None else self.weights[rows],
+            self.heaviest,
         )
+
+    @cached_property
+    def group_sizes(self) -> Ints | None:
+        """The size of each group, or `None` where no two observations share one."""
+        if self.groups is None:
+            return None
+        sizes = np.bincount(self.groups, minlength=1)
+        return sizes[sizes > 0] if sizes.max() > 1 else None
 
     @property
     def is_simple(self) -> bool:
         """Whether the observations are independent and weigh the same."""
-        ungrouped = self.groups is None or np.bincount(self.groups, minlength=1).max() <= 1
-        return bool(ungrouped and (self.weights is None or len(np.unique(self.weights)) <= 1))
+        alike = self.weights is None or (self.weights == self._unseen_weight).all()
+        return bool(alike and self.group_sizes is None)
 
     @property
     def adverse_weight(self) -> float:
         """What one unseen observation could weigh, given the groups and the sampling weights."""
-        weight = 1.0 if self.weights is None else float(self.weights.max())
-        if self.groups is None:
-            return weight
-        sizes = np.bincount(self.groups)
-        typical_size = float(sizes @ sizes / sizes.sum())
-        return weight * (1 + _ASSUMED_GROUP_CORRELATION * (typical_size - 1))
+        sizes = self.group_sizes
+        typical_size = 1.0 if sizes is None else float(sizes @ sizes / sizes.sum())
+        return self._unseen_weight * (1 + _ASSUMED_GROUP_CORRELATION * (typical_size - 1))
+
+    @property
+    def _unseen_weight(self) -> float:
+        return 1.0 if self.weights is None else float(self.weights.max(initial=self.heaviest or 0))
 
 
 SIMPLE = Design()
+
+
+def distinct(keys: NDArray[Any]) -> tuple[Ints, Ints]:
+    """Number the distinct keys in rising order: each key's number, and a place for each number."""
+    if keys.dtype.kind == "i" and keys.min() >= 0 and keys.max() < 8 * len(keys):
+        numbers = (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
+    else:
+        ordered = np.sort(keys)
+        numbers = np.searchsorted(ordered[np.append(True, ordered[1:] != ordered[:-1])], keys)
+    examples = np.empty(numbers.max() + 1, dtype=np.int64)
+    examples[numbers] = np.arange(len(keys))
+    return numbers, examples
+
+
+@dataclass(frozen=True)
+class Units:
+    """Observations gathered into the few units that the bootstrap weighs, whatever their order.
+
+    The first three arrays have an entry for each cell that a unit holds, sorted by unit.
+    """
+
+    unit: Ints
+    cell: Ints
+    weight: Floats
+    copies: Ints
+    """How many units just like it each stands for."""
+
+    @classmethod
+    def gather(cls, cells: Ints, design: Design) -> Self:
+        """Observations in one cell are alike. Those in one group stay together."""
+        size = int(cells.max()) + 1
+        if design.groups is not None and design.group_sizes is not None:
+            members = distinct(design.groups)[0]
+        else:
+            weights = design.weights
+            kinds, at = distinct(cells if weights is None else distinct(weights)[0] * size + cells)
+            if len(at) <= _MOST_UNITS:
+                weight = np.ones(len(at)) if weights is None else weights[at]
+                return cls(np.arange(len(at)), cells[at], weight, np.bincount(kinds))
+            members = np.argsort(np.argsort(kinds))
+        units = (generator().permutation(int(members.max()) + 1) % _MOST_UNITS)[members]
+        entries, at = distinct(units * size + cells)
+        weight = np.bincount(entries, design.weights).astype(np.float64)
+        return cls(units[at], cells[at], weight, np.ones(units.max() + 1, dtype=np.int64))
+
+    def tally(self, codes: Ints, size: int, values: Floats | Bools | float = 1.0) -> Floats:
+        """A row for each unit: the weighted sum of its entries' `values` under each code."""
+        sums = np.bincount(self.unit * size + codes, self.weight * values, len(self.copies) * size)
+        return sums.reshape(-1, size).astype(np.float64)
+
+    def total(self, values: Floats | Bools | float) -> Floats:
+        """A single column of such sums."""
+        return self.tally(np.zeros_like(self.unit), 1, values)
 
 
 def cell_totals(cells: Ints, size: int, design: Design = SIMPLE) -> Floats:
@@ -94,21 +189,77 @@ def draw_cell_totals(
     cells: Ints, size: int, design: Design, rng: np.random.Generator, draws: int = DRAWS
 ) -> Floats:
     """Bootstrap draws of `cell_totals`, one a row. Whole groups move together."""
-    if design.is_simple:
-        weight = 1.0 if design.weights is None else design.weights[0]
-        return weight * rng.standard_gamma(np.bincount(cells, minlength=size), (draws, size))
-    units = np.arange(len(cells)) if design.groups is None else design.groups
-    units = np.cumsum(np.bincount(units) > 0)[units] - 1
-    count = min(int(units.max()) + 1, _MOST_UNITS)
-    tables = np.bincount(units % count * size + cells, design.weights, count * size)
-    return draw_sums(tables.reshape(count, size).astype(np.float64), rng, draws)
+    if len(cells) == 0:
+        return np.zeros((draws, size))
+    units = Units.gather(cells, design)
+    return draw_sums(units.tally(units.cell, size), rng, draws, units.copies)
 
 
-def draw_sums(rows: Floats, rng: np.random.Generator, draws: int = DRAWS) -> Floats:
-    """Draws of the sum of `rows`, each row under an Exp(1) weight.
+def draw_sums(
+    rows: Floats, rng: np.random.Generator, draws: int = DRAWS, copies: Ints | None = None
+) -> Floats:
+    """Draws of the sum of `rows`, each of their `copies` under an Exp(1) weight."""
+    rows, shapes = _merge_equal(rows, copies)
+    return _draw_weights(shapes, rng, draws) @ rows
 
-    Equal rows share one Gamma draw, which is quicker and makes the order of rows irrelevant.
+
+def _merge_equal(rows: Floats, copies: Ints | None) -> tuple[Floats, Floats]:
+    """Equal rows share one Gamma draw, which is quicker and makes their order irrelevant."""
+    if len(rows) == 0:
+        return rows, np.zeros(0)
+    scale = np.abs(rows).max(axis=0)
+    probe = np.sin(np.arange(1.0, len(scale) + 1) ** 2) / np.where(scale > 0, scale, 1)
+    numbers, at = distinct((rows @ probe).round(10))
+    return rows[at], np.bincount(numbers, copies).astype(np.float64)
+
+
+def _draw_weights(shapes: Floats, rng: np.random.Generator, draws: int) -> Floats:
+    weights = np.empty((len(shapes), draws))
+    for shape, row in zip(shapes, weights, strict=True):
+        rng.standard_gamma(shape, out=row)
+    return weights.T
+
+
+@lru_cache(maxsize=32)
+def _adverse_shares(kinds: int, batch: int) -> Floats:
+    """One pseudo-observation, spread at random over the kinds that it could be of."""
+    return np.random.default_rng([batch, kinds]).standard_gamma(1 / kinds, (DRAWS, kinds))
+
+
+def lean(
+    value: float,
+    n: int,
+    statistic: Callable[[Floats], Floats],
+    rows: Floats,
+    copies: Ints,
+    adverse: tuple[Floats, Floats],
+    limits: tuple[float, float],
+    most_batches: int = 10,
+) -> Measured:
+    """The leaning interval of any statistic of sums.
+
+    `rows` has the sums of each unit; `adverse` those of each kind of bad, and of good,
+    pseudo-observation. Draws are made when a bound is asked for, and more for a far one.
     """
-    distinct, repeats = np.unique(rows, axis=0, return_counts=True)
-    sums: Floats = rng.standard_gamma(repeats, (draws, len(distinct))) @ distinct
-    return sums
+    rows, shapes = _merge_equal(rows, copies)
+    step = max(1, _NUMBERS_AT_ONCE // rows.shape[1])
+
+    @cache
+    def draw(batch: int) -> Floats:
+        weights = _draw_weights(shapes, generator(batch), DRAWS)
+        sides = np.empty((2, DRAWS))
+        for part in (slice(start, start + step) for start in range(0, DRAWS, step)):
+            sums = weights[part] @ rows
+            for side, kinds in zip(sides, adverse, strict=True):
+                side[part] = statistic(sums + _adverse_shares(len(kinds), batch)[part] @ kinds)
+        return sides
+
+    @cache
+    def drawn(batches: int) -> Measured:
+        lower, upper = np.hstack([draw(batch) for batch in range(batches)])
+        return Measured.from_draws(value, n, lower, upper, limits)
+
+    def quantiles(tail: float) -> tuple[float, float]:
+        return drawn(min(ceil(DRAWS_IN_TAIL / tail / DRAWS), most_batches)).quantiles(tail)
+
+    return Measured(value, n, quantiles)

@@ -4,18 +4,16 @@ import numpy as np
 from scipy.special import betaincinv
 
 from judgekit.stats.leaning import (
-    DRAWS,
     SIMPLE,
     Bools,
     Design,
     Floats,
+    Ints,
     Measured,
-    cell_totals,
-    draw_cell_totals,
-    generator,
+    Units,
+    distinct,
+    lean,
 )
-
-_MOST_LEVELS = 256
 
 
 def clopper_pearson(hits: int, total: int) -> Measured:
@@ -33,26 +31,39 @@ def proportion(hits: Bools, design: Design = SIMPLE) -> Measured:
     """The share of at least one observation that are hits."""
     if design.is_simple:
         return clopper_pearson(int(hits.sum()), len(hits))
-    return bounded_mean(hits.astype(np.float64), 0.0, 1.0, design)
+    return _ratio(hits.astype(np.int64), np.array([0.0, 1.0]), np.ones(2), (0.0, 1.0), design)
 
 
 def bounded_mean(
     values: Floats, lowest: float, highest: float, design: Design = SIMPLE
 ) -> Measured:
     """The mean of at least one value that can only lie between `lowest` and `highest`."""
-    levels, cells = np.unique(values, return_inverse=True)
-    if len(levels) > _MOST_LEVELS:
-        # Near-equal values share a cell, which keeps the draws small for continuous data.
-        _, cells = np.unique(cells * _MOST_LEVELS // len(levels), return_inverse=True)
-        weighted = values if design.weights is None else values * design.weights
-        levels = np.bincount(cells, weighted) / cell_totals(cells, 0, design)
-    rng = generator()
-    totals = draw_cell_totals(cells, len(levels), design, rng)
-    adverse = design.adverse_weight * rng.standard_exponential(DRAWS)
-    mass, sums = totals.sum(axis=1) + adverse, totals @ levels
-    return Measured.from_draws(
-        float(np.average(values, weights=design.weights)),
-        len(values),
-        (sums + adverse * lowest) / mass,
-        (sums + adverse * highest) / mass,
+    cells, at = distinct(values)
+    return _ratio(cells, values[at], np.ones(len(at)), (lowest, highest), design)
+
+
+def pooled_proportion(hits: Ints, tries: Ints, design: Design = SIMPLE) -> Measured:
+    """The share of all tries that hit, where each observation made one try or more."""
+    if tries.max() == 1:
+        return proportion(hits > 0, design)
+    cells, at = distinct(hits * (tries.max() + 1) + tries)
+    return _ratio(cells, hits[at] * 1.0, tries[at] * 1.0, (0.0, 1.0), design)
+
+
+def _ratio(
+    cells: Ints, amounts: Floats, sizes: Floats, limits: tuple[float, float], design: Design
+) -> Measured:
+    """The sum of the observations' amounts over that of their sizes. Both are given by cell."""
+    units = Units.gather(cells, design)
+    rows = np.hstack([units.total(amounts[units.cell]), units.total(sizes[units.cell])])
+    amount, size = units.copies @ rows
+    bad, good = design.adverse_weight * sizes.max() * np.array([[[end, 1.0]] for end in limits])
+    return lean(
+        float(np.clip(amount / size, *limits)),
+        len(cells),
+        lambda sums: sums[:, 0] / sums[:, 1],
+        rows,
+        units.copies,
+        (bad, good),
+        limits,
     )
