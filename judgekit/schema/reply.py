@@ -1,5 +1,7 @@
 """A judge's reply, as the cache keeps it."""
 
+from pydantic import JsonValue
+
 from judgekit.schema.base import Model
 
 
@@ -17,3 +19,7 @@ class Reply(Model):
     latency: float | None = None
     served_model: str | None = None
     system_fingerprint: str | None = None
+    sent: dict[str, JsonValue] = {}
+    """The generation parameters as they were sent."""
+    left_out: tuple[str, ...] = ()
+    """Parameters that the model refused."""

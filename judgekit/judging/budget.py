@@ -1,0 +1,36 @@
+"""The spending limit of one command."""
+
+
+class Budget:
+    """Sets aside each call's worst case before it is sent, so concurrent calls cannot overspend.
+
+    Amounts are US dollars. All the judges of a command share one budget.
+    """
+
+    def __init__(self, max_cost: float | None = None) -> None:
+        self.max_cost = max_cost
+        self.spent = 0.0
+        self._reserved = 0.0
+        self._overrun = 1.0  # above 1 once a provider has billed more than a call's worst case
+
+    def reserve(self, worst_case: float) -> bool:
+        """Set the amount aside, if the limit leaves room for it."""
+        at_stake = (self._reserved + worst_case) * self._overrun
+        if worst_case and self.max_cost is not None and self.spent + at_stake > self.max_cost:
+            return False
+        self._reserved += worst_case
+        return True
+
+    def settle(self, worst_case: float, cost: float | None) -> None:
+        """Replace a reservation with the cost. An unknown cost counts as the worst case."""
+        self._reserved -= worst_case
+        self.spent += worst_case if cost is None else cost
+        if cost and worst_case:
+            self._overrun = max(self._overrun, cost / worst_case)
+
+    def explain_refusal(self, worst_case: float) -> str:
+        return (
+            f"The budget of ${self.max_cost:g} is used up: at most ${self.spent:.4g} is spent, and "
+            f"the next call could cost ${worst_case * self._overrun:.4g}. Raise --max-cost, or "
+            "run the same command again to spend as much on the calls that remain."
+        )

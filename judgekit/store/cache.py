@@ -1,0 +1,179 @@
+"""Every reply that was paid for, in one SQLite file that several processes may share."""
+
+import errno
+import json
+import secrets
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from judgekit.schema.base import FORMAT
+from judgekit.schema.errors import IncompleteError, InputError, JudgekitError
+from judgekit.schema.reply import Reply
+
+_RESUMABLE_SECONDS = 24 * 3600
+_LOCK_WAIT_SECONDS = 60
+_TABLES = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE replies (
+    scope TEXT NOT NULL, key TEXT NOT NULL, reply TEXT NOT NULL, PRIMARY KEY (scope, key)
+);
+CREATE TABLE uses (
+    item TEXT NOT NULL, scope TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (scope, key, item)
+) WITHOUT ROWID;
+CREATE TABLE unfinished (purpose TEXT PRIMARY KEY, scope TEXT NOT NULL, started REAL NOT NULL);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_NOTE_USE = "INSERT OR IGNORE INTO uses VALUES (?, ?, ?)"
+
+
+class ReplyCache:
+    """The file is opened, and made, on first use. Its `user_version` is its format."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self._connection: sqlite3.Connection | None = None
+
+    def scoped(self, name: str) -> "ScopedCache":
+        """The replies stored under `name`, which never mix with those of another scope."""
+        return ScopedCache(self, name)
+
+    def fresh_scope(self, purpose: str) -> str:
+        """A scope that no finished run has used. An interrupted run gets its own back for a day."""
+        with self.transaction() as database:
+            expired = time.time() - _RESUMABLE_SECONDS
+            database.execute("DELETE FROM unfinished WHERE started < ?", (expired,))
+            database.execute(
+                "INSERT OR IGNORE INTO unfinished VALUES (?, ?, ?)",
+                (purpose, secrets.token_hex(8), time.time()),
+            )
+            found = database.execute("SELECT scope FROM unfinished WHERE purpose = ?", (purpose,))
+            return str(found.fetchone()[0])
+
+    def finish_scope(self, purpose: str) -> None:
+        """The next `fresh_scope` for this purpose starts anew."""
+        with self.transaction() as database:
+            database.execute("DELETE FROM unfinished WHERE purpose = ?", (purpose,))
+
+    def forget(self, item_ids: Iterable[str]) -> int:
+        """Erase from the disk every reply that these items used. Returns how many there were."""
+        if not self.path.exists():
+            return 0
+        ids = (json.dumps(list(item_ids)),)
+        theirs = """(scope, key) IN (
+            SELECT scope, key FROM uses WHERE item IN (SELECT value FROM json_each(?)))"""
+        with self.transaction() as database:
+            erased = database.execute(f"DELETE FROM replies WHERE {theirs}", ids).rowcount
+            database.execute(f"DELETE FROM uses WHERE {theirs}", ids)
+            database.commit()
+            # Deleted rows linger in free pages and in the write-ahead log.
+            database.execute("VACUUM")
+            busy, _, _ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if busy:
+            raise IncompleteError(
+                f"{self.path}: another process is reading the reply cache, so forgotten text "
+                "is still on the disk. Run the same command again when it has ended."
+            )
+        return erased
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Commits on leaving, and rewords whatever goes wrong with the file."""
+        try:
+            if self._connection is None:
+                self._connection = self._open()
+            with self._connection:
+                yield self._connection
+        except (sqlite3.Error, OSError, ValueError) as error:
+            raise self._explain(error) from error
+
+    def _open(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        database = sqlite3.connect(
+            self.path, _LOCK_WAIT_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False
+        )
+        try:
+            # SQLite does not wait its turn when two processes switch on the log at once.
+            with FileLock(f"{self.path}.lock"):
+                (version,) = database.execute("PRAGMA user_version").fetchone()
+                if version > FORMAT:
+                    raise InputError(
+                        f"{self.path}: this reply cache has format {version}, and this judgekit "
+                        f"reads format {FORMAT}. Upgrade judgekit, or set JUDGEKIT_HOME to "
+                        "another folder."
+                    )
+                database.execute("PRAGMA journal_mode = WAL")
+                database.execute("PRAGMA synchronous = NORMAL")  # a commit outlives kill -9
+                if version == 0:
+                    database.executescript(_TABLES)
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    def _explain(self, error: Exception) -> JudgekitError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if full or code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            return IncompleteError(
+                f"{self.path}: cannot store replies ({error}). If the disk is full, free some "
+                "space; the same command then resumes with the replies stored so far."
+            )
+        if code == sqlite3.SQLITE_BUSY:
+            return IncompleteError(
+                f"{self.path}: another process keeps the reply cache locked. "
+                "The same command resumes when it has ended."
+            )
+        if isinstance(error, OSError) or code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+            return InputError(
+                f"{self.path}: cannot open the reply cache for writing ({error}). "
+                "Set JUDGEKIT_HOME to a folder that you may write to."
+            )
+        cause = "a stored reply is unreadable" if isinstance(error, ValueError) else error
+        return InputError(
+            f"{self.path}: the reply cache is damaged ({cause}). Restore it, or move it away to "
+            "start an empty one; its calls will then be made again. Runs and certificates stay."
+        )
+
+
+@dataclass(frozen=True)
+class ScopedCache:
+    """One scope of a `ReplyCache`: replies by the digest of their request."""
+
+    cache: ReplyCache
+    scope: str
+
+    def get(self, key: str, item: str) -> Reply | None:
+        """The stored reply, if any; notes that `item` uses it, so that it can be forgotten."""
+        use = (item, self.scope, key)
+        with self.cache.transaction() as database:
+            rows = database.execute(
+                """SELECT reply, item FROM replies LEFT JOIN uses
+                ON item = ? AND uses.scope = replies.scope AND uses.key = replies.key
+                WHERE replies.scope = ? AND replies.key = ?""",
+                use,
+            ).fetchall()
+            if not rows:
+                return None
+            stored, known_use = rows[0]
+            if known_use is None:
+                database.execute(_NOTE_USE, use)
+            return Reply.model_validate(json.loads(stored))
+
+    def put(self, key: str, reply: Reply, items: Sequence[str]) -> None:
+        """Store a reply so that it outlives the process. The first one stored for a key stays."""
+        row = (self.scope, key, json.dumps(reply.model_dump(exclude_unset=True)))
+        with self.cache.transaction() as database:
+            database.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", row)
+            database.executemany(_NOTE_USE, [(item, self.scope, key) for item in items])
