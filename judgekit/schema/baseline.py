@@ -17,6 +17,8 @@ DEFAULT_BASELINE_RUNS = 5
 FALSE_ALARM_RATE = 0.05
 ALLOWED_AUDITS = 52
 """The audits that share `FALSE_ALARM_RATE`: a year of weekly ones. Then a new baseline is due."""
+MOST_ADDED_RUNS = 5
+"""By `audit --baseline`. Such a run is never again among the latest, where a slow drift shows."""
 
 AuditDecision = Literal["stable", "drift", "inconclusive"]
 
@@ -53,7 +55,7 @@ class AuditRecord(Model):
     run: str
     decision: AuditDecision
     reason: str | None = None
-    """What changed, where the decision is drift."""
+    """Why the decision is not stable."""
     joins_baseline: bool = False
     """Made by `audit --baseline`."""
     runs: tuple[AnchorRun, ...] = ()

@@ -44,10 +44,11 @@ def record_baseline(
     chosen = choose_anchors(comparisons, rubric, seed)
     swapped = comparisons[0].verdicts.by_order[0][chosen] == ABSENT
     anchors = in_fixed_orders(comparisons[0].items.iloc[chosen], candidate, swapped)
-    passes = Passes(caller, candidate, anchors, "baseline", _passes(candidate, runs))
-    caller.observer.note(passes.announcement())
+    passes = Passes(caller, candidate, anchors, "baseline")
+    count = _pass_count(candidate, runs)
+    caller.observer.note(_announce(passes, count))
     recorded, calls = [], []
-    for index in range(passes.count):
+    for index in range(count):
         judged = caller.collect(passes.judge, dataset, anchors, passes.scope(index))
         calls.append(judged.calls.assign(repeat=index))
         if reason := why_incomplete(f"The baseline of {candidate.title}", judged):
@@ -68,7 +69,7 @@ def baseline_size(candidate: Candidate, labelled_items: int, runs: int) -> int:
         return 0
     orders = order_count(instrument.rubric) if instrument.orders == "both" else 1
     prompts = len(instrument.prompts) or len(instrument.rubric.criteria)
-    return min(labelled_items, MOST_ANCHORS) * orders * prompts * _passes(candidate, runs)
+    return min(labelled_items, MOST_ANCHORS) * orders * prompts * _pass_count(candidate, runs)
 
 
 def baseline_fits(baseline: Baseline, dataset: Dataset, rubric: Rubric) -> bool:
@@ -90,8 +91,7 @@ class Passes:
     caller: Caller
     candidate: Candidate
     items: pd.DataFrame
-    name: str
-    count: int = 1
+    occasion: str
 
     @property
     def judge(self) -> Candidate:
@@ -105,27 +105,11 @@ class Passes:
     def finish(self) -> None:
         self.caller.cache.finish_scope(self._purpose)
 
-    def announcement(self) -> str:
-        previews = [
-            self.caller.preview(self.judge, self.items, self.scope(index))
-            for index in range(self.count)
-        ]
-        calls = sum(preview.calls - preview.cached for preview in previews)
-        costs = [preview.likely_cost for preview in previews if preview.likely_cost is not None]
-        price = f", about ${sum(costs):,.2f}" if sum(costs) >= 0.005 else ""
-        if self.candidate.instrument.judge.backend == "litellm" and not price:
-            price = ", under $0.01" if costs else ", at an unknown price"
-        runs = "one run" if self.count == 1 else f"{self.count} runs"
-        return (
-            f"The {self.name} of {self.candidate.title} takes {runs} of "
-            f"{len(self.items):,} anchors: {calls:,} calls{price}."
-        )
-
     @property
     def _purpose(self) -> str:
         since = str(self.candidate.replies_since)
         what = [self.candidate.instrument.fingerprint, since, self.items["id"].tolist()]
-        return f"{self.name} {digest(what)}"
+        return f"{self.occasion} {digest(what)}"
 
 
 def in_fixed_orders(anchors: pd.DataFrame, candidate: Candidate, swapped: Bools) -> pd.DataFrame:
@@ -144,12 +128,30 @@ def served_by(calls: pd.DataFrame) -> Served:
     return Served(models=models, system_fingerprints=fingerprints)
 
 
+def _announce(passes: Passes, count: int) -> str:
+    previews = [
+        passes.caller.preview(passes.judge, passes.items, passes.scope(index))
+        for index in range(count)
+    ]
+    calls = sum(preview.calls - preview.cached for preview in previews)
+    costs = [preview.likely_cost for preview in previews if preview.likely_cost is not None]
+    price = ""
+    if passes.candidate.instrument.judge.backend == "litellm":
+        known = f"about ${sum(costs):,.2f}" if sum(costs) >= 0.01 else "under $0.01"
+        price = f", {known if costs else 'at an unknown price'}"
+    runs = "one run" if count == 1 else f"{count} runs"
+    return (
+        f"Recording the baseline of {passes.candidate.title} for later audits: {runs} of "
+        f"{len(passes.items):,} anchors, {calls:,} calls{price}."
+    )
+
+
 def _is_deterministic(candidate: Candidate) -> bool:
     """A local model scores the label words by probability, and so samples nothing."""
     return candidate.instrument.judge.backend == "local"
 
 
-def _passes(candidate: Candidate, runs: int) -> int:
+def _pass_count(candidate: Candidate, runs: int) -> int:
     return 1 if _is_deterministic(candidate) else runs
 
 

@@ -1,0 +1,174 @@
+"""What an audit needs before its first call: the certificate, the anchors and the judge."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.anchors import is_whole, match_anchors, run_codes
+from judgekit.calibration.coding import ABSENT
+from judgekit.calibration.slices import slice_columns
+from judgekit.data.dataset import load_dataset
+from judgekit.schema.baseline import MOST_ADDED_RUNS
+from judgekit.schema.certificate import Certificate
+from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.errors import InputError, name_some
+from judgekit.store.certificates import beside_certificate
+from judgekit.workflows.auditing.request import AuditRequest
+from judgekit.workflows.baseline import in_fixed_orders
+from judgekit.workflows.judges import (
+    Candidate,
+    JudgeLike,
+    certified_candidate,
+    recorded_judges,
+    why_void,
+)
+
+
+@dataclass(frozen=True)
+class Setting:
+    request: AuditRequest
+    certificate: Certificate
+    sources: Sources
+    dataset: Dataset
+    candidate: Candidate
+    anchors: pd.DataFrame
+    """A row for each of the baseline's ids, in their order."""
+    slices: pd.DataFrame
+    warnings: tuple[str, ...]
+
+    @property
+    def is_replacement(self) -> bool:
+        return self.candidate.instrument.fingerprint != self.certificate.fingerprint
+
+
+def check_certificate(certificate: Certificate, path: Path) -> None:
+    runs = [run for audit in certificate.audits for run in audit.runs]
+    if certificate.instrument.fingerprint != certificate.fingerprint:
+        fault = "its judge or rubric was edited after it was issued"
+    elif not is_whole(certificate.baseline, runs, certificate.instrument.rubric):
+        fault = "its anchor verdicts are damaged"
+    else:
+        return
+    raise InputError(f"{path}: {fault}. Restore the file, or run `judgekit validate` again.")
+
+
+def prepare(request: AuditRequest, certificate: Certificate) -> Setting:
+    sources = _find_sources(request, certificate)
+    dataset = load_dataset(sources)
+    dataset, judge = _pick_judge(request, certificate, dataset)
+    candidate = certified_candidate(certificate, request.certificate, request.options, judge)
+    anchors, warnings = _find_anchors(request, certificate, dataset, candidate)
+    certified_slices = [column for column in certificate.scope.slices if column in anchors]
+    slices = slice_columns(anchors, request.by or certified_slices)
+    setting = Setting(request, certificate, sources, dataset, candidate, anchors, slices, warnings)
+    if request.baseline:
+        _check_addition(setting)
+    if not setting.is_replacement and (
+        why := why_void(certificate, request.certificate, candidate)
+    ):
+        warning = f"This audit used the certified judge and rubric, but {why}. Validate again."
+        return replace(setting, warnings=(*warnings, warning))
+    return setting
+
+
+def _find_sources(request: AuditRequest, certificate: Certificate) -> Sources:
+    """The certified dataset, with the certified labels and any part that the user names."""
+    named, certified = request.sources, certificate.dataset
+    sources = replace(
+        named,
+        human=(),
+        rubric=certificate.instrument.rubric,
+        columns={**certified.columns, **named.columns},
+    )
+    if named.dataset is not None:
+        return sources
+
+    def paths(role: str) -> list[Path]:
+        relative = [file.path for file in certified.files if file.role == role and file.path]
+        return [beside_certificate(path, request.certificate) for path in relative]
+
+    if certified.folder and not certified.built_in:
+        whole = [beside_certificate(certified.folder, request.certificate)]
+    else:
+        whole = [] if certified.built_in else paths("dataset")
+    items = paths("items") if named.items is None else []
+    lost = [path for path in (*whole, *items) if not path.exists()]
+    if lost or not (certified.built_in or whole or items):
+        # A verdict file is enough: a judge that is not called needs no texts.
+        whole, items = [], []
+        if not certified.built_in and named.items is None and not named.verdicts:
+            cause = f"is not at {lost[0]}" if lost else "was not read from a file"
+            raise InputError(
+                f"{request.certificate}: its dataset, {certified.name}, {cause}. "
+                f"Name it: judgekit audit {request.certificate} DATASET"
+            )
+    return replace(
+        sources,
+        dataset=certified.name if certified.built_in else next(iter(whole), None),
+        items=next(iter(items), named.items),
+        human=[path for path in paths("human") if path.exists()],
+        verdicts=named.verdicts or [path for path in paths("verdicts") if path.exists()],
+    )
+
+
+def _pick_judge(
+    request: AuditRequest, certificate: Certificate, dataset: Dataset
+) -> tuple[Dataset, JudgeLike | None]:
+    """With `--verdicts` and no `--judge`, find whose verdicts are meant."""
+    certified = certificate.instrument.judge
+    files, known = request.sources.verdicts, recorded_judges(dataset.verdicts)
+    if request.judge or not files or certified.model in known:
+        return dataset, request.judge
+    if len(known) == 1 and certificate.identity == "measured":
+        return dataset, known[0]
+    unnamed = {f"recorded/{Path(file).stem}" for file in files if isinstance(file, str | Path)}
+    if len(known) == 1 and known[0] in {"recorded/judge", *unnamed}:
+        name = certified.model.removeprefix("recorded/")
+        return replace(dataset, verdicts=dataset.verdicts.assign(judge=name)), None
+    raise InputError(
+        f"The verdicts are those of {name_some(known) or 'no judge'}, and {request.certificate} "
+        f"certifies {certified.model}. Pick one with --judge to try it as a replacement."
+    )
+
+
+def _find_anchors(
+    request: AuditRequest, certificate: Certificate, dataset: Dataset, candidate: Candidate
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    baseline, rubric = certificate.baseline, certificate.instrument.rubric
+    ids = pd.Series(baseline.ids, dtype=dataset.items["id"].dtype)
+    place, changed = match_anchors(baseline, dataset.items, rubric)
+    lost = place == ABSENT
+    remedy = "Restore the certified dataset, or run `judgekit validate` on this one."
+    if lost.all() or (lost.any() and not candidate.is_recorded):
+        raise InputError(
+            f"{dataset.name} lacks {lost.sum():,} of the {len(ids):,} anchors of "
+            f"{request.certificate}: {name_some(ids[lost])}. {remedy}"
+        )
+    if changed is not None and changed.any():
+        raise InputError(
+            f"{dataset.name}: the text of {changed.sum():,} of the {len(ids):,} anchors has "
+            f"changed since {request.certificate} was issued: {name_some(ids[changed])}. {remedy}"
+        )
+    warnings: tuple[str, ...] = ()
+    if changed is None and (baseline.checksums or not candidate.is_recorded):
+        warnings = ("The anchors' texts could not be compared with those that were certified.",)
+    anchors = dataset.items.reindex(place).reset_index(drop=True).assign(id=ids)
+    first_orders = [run_codes(baseline.runs, each)[:, 0] for each in rubric.criteria]
+    swapped = (np.concatenate(first_orders) == ABSENT).all(axis=0)
+    return in_fixed_orders(anchors, candidate, swapped), warnings
+
+
+def _check_addition(setting: Setting) -> None:
+    path, certificate = setting.request.certificate, setting.certificate
+    if setting.is_replacement:
+        raise InputError(
+            f"{setting.candidate.title} is not the judge that {path} certifies, so its verdicts "
+            "cannot join that baseline. Leave out --baseline, or validate this judge."
+        )
+    if sum(audit.joins_baseline for audit in certificate.audits) >= MOST_ADDED_RUNS:
+        raise InputError(
+            f"{path}: {MOST_ADDED_RUNS} runs have been added to its baseline, and more could hide "
+            "a slow drift. Leave out --baseline."
+        )
