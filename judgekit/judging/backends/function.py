@@ -1,0 +1,136 @@
+"""A Python function as a judge."""
+
+import asyncio
+import inspect
+import json
+import threading
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+from judgekit.judging.backends.importing import Imported, import_function
+from judgekit.judging.exchange import Failure, Request
+from judgekit.schema.errors import InputError
+from judgekit.schema.judge import Judge
+from judgekit.schema.reply import Reply
+
+_ASYNC_AT_ONCE = 16
+_SYNONYMS = {"label": "verdict", "score": "verdict", "reason": "reasoning"}
+_SYNONYMS |= {"explanation": "reasoning"}
+
+
+class FunctionJudge:
+    """Calls `function(item)`, where `item` is a dict of the blinded fields as shown.
+
+    A parameter that is named after a field, or `criterion`, `prompt` or `messages`, gets that.
+    """
+
+    def __init__(self, judge: Judge, function: Callable[..., Any] | None = None) -> None:
+        self._model = judge.model
+        self._given = function
+
+    def check(self) -> None:
+        self._parameters  # noqa: B018 (finding them imports the function)
+
+    @property
+    def identity(self) -> str | None:
+        """A function that is passed whole can depend on anything, so it is never cached."""
+        return self._imported.source_digest
+
+    @property
+    def batch_size(self) -> int:
+        return _ASYNC_AT_ONCE if inspect.iscoroutinefunction(self._imported.function) else 1
+
+    def complete(self, requests: Sequence[Request]) -> list[Reply | Failure]:
+        outcomes = [self._call(request) for request in requests]
+        return [one if isinstance(one, Reply | Failure) else one() for one in outcomes]
+
+    @cached_property
+    def _imported(self) -> Imported:
+        return Imported(self._given, None) if self._given else import_function(self._model)
+
+    @cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self._imported.function).parameters.values())
+
+    def _call(self, request: Request) -> Reply | Failure | Callable[[], Reply | Failure]:
+        """The outcome, or for a coroutine, which is now running, the way to wait for it."""
+        positional, named = self._arguments(request)
+        start = time.perf_counter()
+        try:
+            value = self._imported.function(*positional, **named)
+            if inspect.isawaitable(value):
+                return asyncio.run_coroutine_threadsafe(self._finish(value), _event_loop()).result
+            return self._reply(value, start)
+        except (Exception, SystemExit) as error:
+            return _failure(error)
+
+    async def _finish(self, running: Awaitable[object]) -> Reply | Failure:
+        start = time.perf_counter()
+        try:
+            return self._reply(await running, start)
+        except (Exception, SystemExit) as error:
+            return _failure(error)
+
+    def _reply(self, value: object, start: float) -> Reply:
+        plain = _plain(value)
+        is_text = plain is None or isinstance(plain, str)
+        return Reply(
+            content=plain if is_text else json.dumps(plain, ensure_ascii=False, default=str),
+            latency=time.perf_counter() - start,
+            system_fingerprint=self.identity,
+        )
+
+    def _arguments(self, request: Request) -> tuple[list[object], dict[str, object]]:
+        offered: dict[str, object] = {
+            "criterion": request.criteria[0] if len(request.criteria) == 1 else None,
+            "prompt": "\n\n".join(message["content"] for message in request.messages),
+            "messages": [dict(message) for message in request.messages],
+            **request.fields,
+        }
+        takes_fields = any(parameter.name in request.fields for parameter in self._parameters)
+        positional: list[object] = []
+        named: dict[str, object] = {}
+        for place, parameter in enumerate(self._parameters):
+            if parameter.kind is parameter.VAR_KEYWORD:
+                named = {**request.fields, **named} if not positional else named
+            elif parameter.name in offered and parameter.kind is parameter.POSITIONAL_ONLY:
+                positional.append(offered[parameter.name])
+            elif parameter.name in offered:
+                named[parameter.name] = offered[parameter.name]
+            elif place == 0 and not takes_fields and parameter.kind is not parameter.KEYWORD_ONLY:
+                positional.append(dict(request.fields))
+            elif (
+                parameter.default is parameter.empty and parameter.kind != parameter.VAR_POSITIONAL
+            ):
+                raise InputError(
+                    f'{self._model}: there is nothing to pass as "{parameter.name}". Take one '
+                    f"dict, as in def judge(item), or parameters from: {', '.join(offered)}."
+                )
+        return positional, named
+
+
+def _plain(value: Any) -> Any:
+    """A returned value as JSON would hold it, under the keys that replies use."""
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(mode="json")
+    if isinstance(value, Mapping):
+        entries = {str(key): _plain(entry) for key, entry in value.items()}
+        for key, usual in _SYNONYMS.items():
+            if key in entries and not isinstance(entries[key], dict):
+                entries.setdefault(usual, entries[key])
+        return entries
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
+def _failure(error: BaseException) -> Failure:
+    return Failure(f"the function raised {type(error).__name__}: {str(error)[:300]}")
+
+
+@cache
+def _event_loop() -> asyncio.AbstractEventLoop:
+    """One loop for all calls, as clients expect; on a thread, since a notebook runs its own."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="judgekit-function", daemon=True).start()
+    return loop

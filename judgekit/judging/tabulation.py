@@ -1,0 +1,129 @@
+"""Collects replies as they arrive, in any order, into the table of calls."""
+
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from judgekit.judging.exchange import Failure, verdict_words
+from judgekit.judging.parsing import Reader, own_label
+from judgekit.judging.plan import Call, Plan
+from judgekit.judging.scanning import storable
+from judgekit.schema.reply import Reply
+from judgekit.schema.tables import CALL_COLUMNS, INSUFFICIENT, PROBABILITY_PREFIX
+
+_MEASURES = ("input_tokens", "output_tokens", "cost", "latency")
+_TEXTS = ("reason", "reasoning", "raw", "lenient_label", "served_model", "system_fingerprint")
+
+
+class Tabulation:
+    """One array a column, made when the first value for it comes."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, instrument = plan, plan.instrument
+        size = math.prod(plan.shape)
+        self._texts: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, None))
+        self._numbers: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, np.nan))
+        self._cached = np.zeros(size, dtype=bool)
+        self._by_check = np.zeros(size, dtype=bool)
+        self._readers = {
+            name: Reader(
+                criterion
+                if instrument.reads_own_words
+                else criterion.model_copy(update={"words": {}}),
+                instrument.rubric.verdict_pattern,
+                bare=instrument.judge.backend != "litellm",
+                joint=len(prompt.criteria) > 1,
+            )
+            for prompt in instrument.prompts
+            for name in prompt.criteria
+            for criterion in [instrument.rubric.criterion(name)]
+        }
+        self._labels = {one.name: verdict_words(one) for one in instrument.rubric.criteria}
+        for (item, name), (label, why) in plan.settled.items():
+            first = plan.first_row(item, name)
+            rows = slice(first, first + plan.rows_a_verdict)
+            self._by_check[rows] = True
+            if label == INSUFFICIENT:
+                self._write(rows, status=INSUFFICIENT, reasoning=why)
+            else:
+                self._write(rows, status="ok", label=label, reasoning=why)
+
+    def add(self, call: Call, outcome: Reply | Failure, cached: bool) -> None:
+        rows = list(call.rows.values())
+        if isinstance(outcome, Failure):
+            for row in rows:
+                self._write(row, status="error", reason=storable(outcome.reason))
+            return
+        shown, raw = list(call.request.fields.values()), storable(outcome.content)
+        for name, row in call.rows.items():
+            reading = self._readers[name].read(outcome, shown)
+            self._cached[row] = cached
+            self._write(
+                row,
+                status=reading.status,
+                label=own_label(reading.label, call.order),
+                reason=reading.reason,
+                reasoning=storable(reading.reasoning),
+                raw=raw,
+                lenient_label=own_label(reading.lenient_label, call.order),
+                served_model=_shared(outcome.served_model),
+                system_fingerprint=_shared(outcome.system_fingerprint),
+            )
+            if outcome.probabilities and reading.status != "invalid":
+                self._add_probabilities(row, name, call.order, outcome.probabilities)
+        if not (call.is_twin and cached):
+            for measure in _MEASURES:
+                if (value := getattr(outcome, measure)) is not None:
+                    self._numbers[measure][rows[0]] = value
+
+    def table(self, unanswered: str) -> pd.DataFrame:
+        """A call that was never made is an error, for the reason `unanswered`."""
+        instrument, items = self._plan.instrument, self._plan.items
+        if (is_open := pd.isna(self._texts["status"])).any():
+            self._write(is_open, status="error", reason=unanswered)
+        item, criterion, order, repeat = np.indices(self._plan.shape).reshape(4, -1)
+        names = np.array([one.name for one in instrument.rubric.criteria], dtype=object)
+        texts = {
+            "id": items["id"].to_numpy()[item],
+            "judge": np.full(len(item), instrument.judge.title, dtype=object),
+            "criterion": names[criterion],
+            "order": self._plan.orders[item, order],
+            "status": self._texts["status"],
+            "label": self._texts["label"],
+            **{name: self._texts[name] for name in _TEXTS if name in self._texts},
+            "source": np.array(["model", "check"], dtype=object)[self._by_check.astype(int)],
+        }
+        table = pd.DataFrame({name: pd.array(text, dtype="str") for name, text in texts.items()})
+        table.insert(CALL_COLUMNS.index("repeat"), "repeat", repeat)
+        numbers = {
+            name: pd.array(values, dtype="Int64") if name.endswith("_tokens") else values
+            for name, values in sorted(self._numbers.items())
+        }
+        return table.assign(cached=self._cached, **numbers)
+
+    def _write(self, rows: int | slice | np.ndarray, **values: str | None) -> None:
+        for name, value in values.items():
+            if value is not None:
+                self._texts[name][rows] = value
+
+    def _add_probabilities(
+        self, row: int, criterion: str, order: str, by_verdict: Mapping[str, float]
+    ) -> None:
+        """Given that the judge names a label: the share of abstaining is divided out."""
+        shares = {
+            label: by_verdict.get(verdict, 0.0)
+            for verdict, label in self._labels[criterion].items()
+            if label != INSUFFICIENT
+        }
+        if (total := sum(shares.values())) > 0:
+            for label, share in shares.items():
+                self._numbers[f"{PROBABILITY_PREFIX}{own_label(label, order)}"][row] = share / total
+
+
+def _shared(name: str | None) -> str | None:
+    """One string for all the rows that repeat it."""
+    return name and sys.intern(storable(name) or "")
