@@ -18,6 +18,7 @@ from benchmarks.evidence.finding import Cell, Finding
 from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.error_rates import correct_by_rates, rates_of_labels
 from judgekit.calibration.scored import Scored
+from judgekit.schema.dataset import Sampling
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.leaning import Bools, Design, Floats, Ints
 from judgekit.stats.stratified import post_stratify
@@ -46,7 +47,7 @@ class World:
     """Of each true label."""
     judge: Floats
     labels: int
-    picked: str = "random"
+    picked: Sampling = "random"
     group_size: int = 1
     correlation: float = 0.0
 
@@ -66,7 +67,7 @@ class World:
         design = Design(groups if self.group_size > 1 else None, weights)
         nothing = np.zeros(ITEMS, dtype=bool)
         reference = np.where(labelled, true, ABSENT)
-        return Scored(self.criterion, verdict, reference, nothing, nothing, design, "random")
+        return Scored(self.criterion, verdict, reference, nothing, nothing, design, self.picked)
 
     def _chances(self, groups: Ints, rng: np.random.Generator) -> Floats:
         """Uniform numbers. Some items take their group's, which correlates any function of them."""
@@ -95,9 +96,8 @@ def post_stratified(scored: Scored) -> Interval:
 
 
 def by_error_rates(scored: Scored) -> Interval:
-    """The labelled items give the error rates, and the others are scored."""
     rates = rates_of_labels(scored)
-    rate = rates if isinstance(rates, str) else correct_by_rates(scored[~scored.labelled], rates)
+    rate = rates if isinstance(rates, str) else correct_by_rates(scored, rates)
     return None if isinstance(rate, str) else rate.bounds()
 
 
@@ -112,7 +112,9 @@ def _for_peers(scored: Scored) -> tuple[Floats, Floats, Floats]:
     """Labels, their verdicts, and the other verdicts. Peers have no place for abstentions."""
     judged, human = scored.by_judge().values, scored.by_raters().values
     both = scored.labelled & scored.answered
-    return human[both], judged[both], judged[~scored.labelled & scored.answered]
+    # Labels that were picked leave a lopsided rest, so then all verdicts are passed on.
+    others = scored.answered & ~(scored.labelled & (scored.sampling == "random"))
+    return human[both], judged[both], judged[others]
 
 
 def _ppi(scored: Scored) -> Interval:
@@ -170,7 +172,9 @@ def width_ratio(findings: Iterable[Finding], subject: str) -> float:
     return float((widths[OURS] / widths[WILSON]).mean())
 
 
-def grid(judge: Floats, picked: str = "random", sizes: Iterable[int] = SIZES) -> dict[str, World]:
+def grid(
+    judge: Floats, picked: Sampling = "random", sizes: Iterable[int] = SIZES
+) -> dict[str, World]:
     return {
         f"rate {rate}, {n} labels": World(binary(rate), judge, n, picked)
         for rate, n in product((0.5, 0.9, 0.97), sizes)
@@ -195,9 +199,10 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
     others = ppi | ({"judgy, 100 draws of 200 resamples": _judgy} if peers else {})
     everyone = ours | {WILSON: wilson} | others
     by_rates = {OURS: by_error_rates} | others
+    designs: tuple[Sampling, ...] = ("random", "by-verdict")
     abstaining = {
         f"{n} labels, {picked}": World(binary(0.7), ABSTAINING, n, picked)
-        for n, picked in product((30, 100, 300), ("random", "by-verdict"))
+        for n, picked in product((30, 100, 300), designs)
     }
     balanced = grid(GOOD, "by-label", (30, 100)) | {
         "abstaining judge": replace(abstaining["300 labels, random"], picked="by-label")

@@ -7,33 +7,22 @@ import numpy as np
 
 from judgekit.calibration.coding import count_statuses, outcomes
 from judgekit.calibration.error_rates import ErrorRates, correct_by_rates, rates_of_labels
+from judgekit.calibration.release import UNGATED, Floors
 from judgekit.calibration.scored import Scored
+from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.errors import name_some
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.scoring import Figures, Measure, Method, Score
-from judgekit.schema.validation import GateCheck, GateDecision
-from judgekit.stats.leaning import TAIL, Measured
+from judgekit.stats.leaning import Measured
 from judgekit.stats.means import bounded_mean, proportion
 from judgekit.stats.stratified import Sample, post_stratify
 
-FEWEST_GROUPS = 10
 _MEASURES: dict[str, Measure] = {
     "binary": "pass rate",
     "ordinal": "mean score",
     "pairwise": "win rate",
     "categorical": "share",
 }
-
-
-@dataclass(frozen=True)
-class Floors:
-    """What a release gate asks of one score."""
-
-    thresholds: Mapping[str | None, float] = field(default_factory=dict)
-    """By category; the key is `None` on other scales."""
-    alpha: float = TAIL
-    checks: int = 1
-    """In the whole gate. Any one of them can fail it, so they share the error of failing."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +34,7 @@ class _Correction:
 
 
 def score_items(
-    scored: Scored, rates: ErrorRates | str, floors: Floors, system: str | None = None
+    scored: Scored, rates: ErrorRates | str, floors: Floors = UNGATED, system: str | None = None
 ) -> Score:
     """Correct by these items' own labels, else by `rates`; a string is why that will not do."""
     criterion = scored.criterion
@@ -73,10 +62,7 @@ def score_items(
         human_insufficient=int((scored.reference == len(criterion.labels)).sum()),
         set_aside=int(scored.set_aside.sum()),
         unmeasured=int(scored.unmeasured.sum()),
-        gate=tuple(
-            _check(name, correction.by_category.get(name), floors, reason)
-            for name in floors.thresholds
-        ),
+        gate=floors.check(correction.by_category, reason),
         warnings=_weaknesses(scored, correction.method),
     )
 
@@ -139,29 +125,6 @@ def _plain_mean(sample: Sample) -> Estimate | None:
     return bounded_mean(known.values, known.lowest, known.highest, known.design).estimate()
 
 
-def _check(
-    category: str | None, corrected: Measured | None, floors: Floors, reason: str | None
-) -> GateCheck:
-    threshold, bound = floors.thresholds[category], None
-    decision: GateDecision = "inconclusive"
-    if corrected:
-        bound = corrected.bounds(floors.alpha)[0]
-        if bound >= threshold:
-            decision = "pass"
-        elif corrected.bounds(floors.alpha / floors.checks)[1] < threshold:
-            decision = "fail"
-    return GateCheck(
-        metric="score" if category is None else f"score.{category}",
-        side="min",
-        threshold=threshold,
-        bound=bound,
-        alpha=floors.alpha,
-        decision=decision,
-        estimate=corrected.estimate() if corrected else None,
-        reason=reason,
-    )
-
-
 def _weaknesses(scored: Scored, method: Method) -> tuple[str, ...]:
     warnings = []
     if method == "post-stratified":
@@ -174,9 +137,9 @@ def _weaknesses(scored: Scored, method: Method) -> tuple[str, ...]:
             )
     if scored.design.groups is not None:
         groups = scored.design.groups[scored.rated] if scored.rated.any() else scored.design.groups
-        if (count := len(np.unique(groups))) < min(FEWEST_GROUPS, len(groups)):
+        if (count := len(np.unique(groups))) < min(FEW_GROUPS, len(groups)):
             warnings.append(
                 f"The {'labels' if scored.rated.any() else 'items'} come from fewer than "
-                f"{FEWEST_GROUPS} groups ({count}), so the interval may be too narrow."
+                f"{FEW_GROUPS} groups ({count}), so the interval may be too narrow."
             )
     return tuple(warnings)

@@ -11,9 +11,9 @@ import pandas as pd
 from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.scored import Scored
 from judgekit.calibration.systems import Systems
-from judgekit.schema.estimate import Difference, Estimate
+from judgekit.schema.estimate import Difference
 from judgekit.schema.scoring import System
-from judgekit.stats.leaning import Bools, Design, Ints
+from judgekit.stats.leaning import Bools, Design, Ints, Measured
 from judgekit.stats.stratified import (
     Draws,
     Sample,
@@ -26,7 +26,7 @@ from judgekit.stats.stratified import (
 # With more systems than this, each is compared with the one that has the most items.
 MOST_COMPARED = 30
 
-Gap = tuple[int, int, Estimate | None, str | None]
+Gap = tuple[int, int, Measured | None, str | None]
 """Two systems, the first less the second, and any reservation."""
 
 
@@ -111,7 +111,7 @@ def _paired(
             yield *pair, None, f"{lacking} has no value on the items to compare."
         else:
             caveat = None if paired else "Not paired: the two answered different inputs."
-            yield *pair, first.minus(second).estimate(), caveat
+            yield *pair, first.minus(second), caveat
 
 
 def _head_to_head(
@@ -124,7 +124,7 @@ def _head_to_head(
         sample = view(systems.own(scored, first, met))
         if sample.valued.any():
             margins = replace(sample, values=2 * sample.values - 1, lowest=-1.0)
-            yield first, second, post_stratify(margins).estimate(), None
+            yield first, second, post_stratify(margins), None
         else:
             yield first, second, None, "None of their pairs has a label."
 
@@ -136,7 +136,7 @@ def _name(gaps: list[Gap], systems: Systems, criterion: str, metric: str) -> lis
             second=systems.names[second],
             criterion=criterion,
             metric=metric,
-            estimate=gap,
+            estimate=gap.estimate() if gap else None,
             established=gap is not None and beyond_noise(gap, len(gaps)),
             reason=reason,
         )

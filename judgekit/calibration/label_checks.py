@@ -1,6 +1,5 @@
 """What the labels of a scored run say about their own drawing, and about the certificate."""
 
-from math import hypot
 from typing import Literal
 
 import numpy as np
@@ -10,6 +9,7 @@ from judgekit.calibration.coding import ABSENT, outcomes
 from judgekit.calibration.scored import Scored
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.scoring import AgreementCheck
+from judgekit.stats.association import difference_of
 from judgekit.stats.leaning import Ints
 from judgekit.stats.means import clopper_pearson, proportion
 
@@ -21,8 +21,6 @@ def doubt_sampling(scored: Scored, systems: pd.Series | None) -> str | None:
     """A warning where the labelled items plainly are not the sample that was declared."""
     if scored.sampling == "by-label" or not scored.labelled.any():
         return None
-    if scored.sampling == "random" and scored.design.weights is not None:
-        return None  # `labels sample` drew them, and the weights undo its choices
     if scored.sampling == "random":
         names = [f"the verdict {name}" for name in outcomes(scored.criterion)]
         if lopsided := _lopsided(scored, scored.verdict, np.zeros_like(scored.verdict), names):
@@ -73,9 +71,5 @@ def check_agreement(
 
 
 def _change(then: Estimate, now: Estimate) -> Literal["lower", "higher", "not established"]:
-    """Newcombe's interval for the difference of two independent shares."""
-    if then.value - now.value > hypot(then.value - then.low, now.high - now.value):
-        return "lower"
-    if now.value - then.value > hypot(now.value - now.low, then.high - then.value):
-        return "higher"
-    return "not established"
+    low, high = difference_of(now, then).bounds()
+    return "lower" if high < 0 else "higher" if low > 0 else "not established"

@@ -28,14 +28,10 @@ class Scored:
     @classmethod
     def of(cls, comparison: Comparison, groups: Ints | None, unmeasured: Bools) -> Self:
         """The items that enter estimates, which are all but the hard cases."""
-        references, design = comparison.references, Design(groups, comparison.weights)
+        references, design = comparison.references, Design(groups, comparison.design.weights)
         arrays = comparison.verdicts.code, references.code, references.set_aside, unmeasured
         scored = cls(comparison.criterion, *arrays, design, comparison.sampling)
-        scored = scored[~comparison.hard_case]
-        if scored.sampling != "by-verdict" or design.weights is not None:
-            return scored
-        weights = np.bincount(scored.verdict) / np.bincount(scored.verdict, scored.labelled).clip(1)
-        return replace(scored, design=Design(scored.design.groups, weights[scored.verdict]))
+        return scored[~comparison.hard_case]
 
     def __len__(self) -> int:
         return len(self.verdict)

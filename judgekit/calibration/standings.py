@@ -35,7 +35,7 @@ def rank_systems(scored: Scored, systems: Systems) -> Ranking:
     order = np.argsort([-strength.value for strength in strengths], kind="stable")
     for place, better in enumerate(order):
         for worse in order[place + 1 :]:
-            gap = strengths[better].minus(strengths[worse]).estimate()
+            gap = strengths[better].minus(strengths[worse])
             ahead[better, worse] = beyond_noise(gap, comb(count, 2))
     standings = tuple(
         Standing(

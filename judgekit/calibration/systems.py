@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.coding import group_codes
-from judgekit.calibration.correction import FEWEST_GROUPS
 from judgekit.calibration.scored import Scored
+from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.tables import SYSTEM_COLUMNS
 from judgekit.stats.leaning import Bools, Ints
 
@@ -47,4 +47,4 @@ def shared_sources(items: pd.DataFrame) -> Ints | None:
     # One row at a time, since factorizing would copy all the text.
     digests = (hashlib.sha256(ascii(row).encode()).digest()[:8] for row in zip(*texts, strict=True))
     inputs, codes = np.unique(np.fromiter(digests, "S8", len(items)), return_inverse=True)
-    return codes.astype(np.int64) if FEWEST_GROUPS <= len(inputs) < len(items) else None
+    return codes.astype(np.int64) if FEW_GROUPS <= len(inputs) < len(items) else None

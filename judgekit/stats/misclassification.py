@@ -30,6 +30,7 @@ def rogan_gladen(observed: Estimate, tpr: Estimate, fpr: Estimate) -> Measured:
         tpr.n + fpr.n,
         solve(draw(tpr, 0.5, 0), draw(fpr, 0.5, 0), 0.0),
         solve(draw(tpr, 0, 0.5), draw(fpr, 0, 0.5), 1.0),
+        (0.0, 1.0),
     )
 
 

@@ -9,9 +9,7 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
-from judgekit.schema.estimate import Estimate
 from judgekit.stats.leaning import (
     DRAWS,
     SIMPLE,
@@ -62,31 +60,28 @@ class Draws:
     n: int
     lower: Floats
     upper: Floats
+    limits: tuple[float, float] = (0.0, 1.0)
 
     @property
     def measured(self) -> Measured:
-        return Measured.from_draws(self.value, self.n, self.lower, self.upper)
+        return Measured.from_draws(self.value, self.n, self.lower, self.upper, self.limits)
 
     def minus(self, other: "Draws") -> Measured:
         lower, upper = self.lower - other.upper, self.upper - other.lower
         return Measured.from_draws(self.value - other.value, min(self.n, other.n), lower, upper)
 
 
-def beyond_noise(gap: Estimate, comparisons: int) -> bool:
-    """Whether a difference excludes zero after Bonferroni's correction.
-
-    The draws do not reach so far into the tail, so the interval is stretched as a normal one is.
-    """
-    nearer = gap.low if gap.value > 0 else gap.high
-    stretch = ndtri(TAIL / comparisons) / ndtri(TAIL)
-    return bool(abs(gap.value) > stretch * abs(gap.value - nearer))
+def beyond_noise(gap: Measured, comparisons: int) -> bool:
+    """Whether a difference excludes zero after Bonferroni's correction."""
+    low, high = gap.bounds(TAIL / comparisons)
+    return low > 0 or high < 0
 
 
 def post_stratify(sample: Sample) -> Measured:
     """The mean over all items. Labels must have been drawn at random within each stratum."""
-    groups = sample.design.groups
-    grouped = groups is not None and not Design(groups).is_simple
-    units = fold_groups(groups, sample.labelled) if groups is not None and grouped else None
+    groups, units = sample.design.groups, None
+    if groups is not None and sample.design.group_sizes is not None:
+        units = fold_groups(groups, sample.labelled)
     return draw_mean(sample, units).measured
 
 
@@ -131,8 +126,9 @@ def draw_mean(sample: Sample, units: Ints | None) -> Draws:
     return Draws(
         float(np.clip(_point_estimate(terms, strata), sample.lowest, sample.highest)),
         int(sample.valued.sum()),
-        (seen + unseen * sample.lowest).clip(sample.lowest, sample.highest),
-        (seen + unseen * sample.highest).clip(sample.lowest, sample.highest),
+        seen + unseen * sample.lowest,
+        seen + unseen * sample.highest,
+        (sample.lowest, sample.highest),
     )
 
 
