@@ -1,11 +1,12 @@
 """The drift alarm: are the latest runs on the anchors exchangeable with all earlier ones?
 
-Each way in which a judge can move is one exact test, and the tests share the audit's error budget
-equally. Which tests can vary depends only on what each anchor got, not on when, so those that
-cannot need no share.
+Each way in which a judge can move is one exact test. Half of the audit's error budget goes to the
+tests of a direction, and half to those of surprise, which alone see changes that cancel out. Which
+tests can vary depends only on what each anchor got, not on when, so the others need no share.
 """
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -74,20 +75,23 @@ def find_signals(history: AnchorHistory, alpha: float) -> list[Signal]:
     """The tests that raise the alarm. For an unchanged judge, any does with chance `alpha`."""
     sizes = np.array([size for size in WINDOWS if size <= history.age.max()])
     windows = (history.age > 0) & (history.age <= sizes[:, None])
-    tests = []
+    families: defaultdict[bool, list[tuple[float, int, str]]] = defaultdict(list)
     for marked, present, findings in _features(history):
         runs = len(marked)
         counts = count_marks(marked.reshape(runs, -1), present.reshape(runs, -1), windows)
         if counts is None:
             continue
         for statistic, finding in findings.items():
-            found = zip(p_values(counts, statistic), sizes.tolist(), strict=True)
-            tests += [(p, size, finding) for p, size in found if p is not None]
-    return [
-        Signal(finding=finding, audits=size, p_value=p, alpha=alpha / len(tests))
-        for p, size, finding in sorted(tests)
-        if p <= alpha / len(tests)
+            for p, size in zip(p_values(counts, statistic, alpha), sizes.tolist(), strict=True):
+                if p is not None:
+                    families[statistic == "surprise"].append((p, size, finding))
+    signals = [
+        Signal(finding=finding, audits=size, p_value=p, alpha=share)
+        for tests in families.values()
+        for p, size, finding in tests
+        if p <= (share := alpha / len(families) / len(tests))
     ]
+    return sorted(signals, key=lambda signal: (signal.p_value, signal.audits))
 
 
 def _features(history: AnchorHistory) -> Iterator[_Feature]:

@@ -16,8 +16,6 @@ from judgekit.stats.leaning import Bools, Floats, Ints
 Statistic = Literal["more", "fewer", "surprise"]
 
 SMALLEST_P = 1e-12
-# A sum this close to its mean has a p-value far above any alarm's, and is given 1 unconvolved.
-_UNREMARKABLE_DEVIATIONS = 1.5
 # By Hoeffding's inequality, under 1e-16 of a sum lies further out than this many root-sum-square
 # ranges, so the convolution may wrap around there.
 _REACH = 4.4
@@ -54,11 +52,11 @@ def count_marks(marked: Bools, present: Bools, windows: Bools) -> Windows | None
     return Windows(chances, kinds.reshape(drawn.shape), hits)
 
 
-def p_values(windows: Windows, statistic: Statistic) -> list[float | None]:
+def p_values(windows: Windows, statistic: Statistic, level: float = 1.0) -> list[float | None]:
     """For each window, the chance of a statistic this large; `None` where it cannot vary.
 
     `more` and `fewer` count marks. `surprise` adds up how unlikely each unit's count is, and so
-    also sees changes that cancel out.
+    also sees changes that cancel out. A p-value that is plainly above `level` is given as 1.
     """
     chances, kinds = windows.chances, windows.kinds
     scores = _scores(chances, statistic)
@@ -67,11 +65,13 @@ def p_values(windows: Windows, statistic: Statistic) -> list[float | None]:
     observed = scores[kinds, windows.marks].sum(axis=1)
     excess = observed - means[kinds].sum(axis=1)
     spread = np.sqrt(variances[kinds].sum(axis=1))
+    # Even with the thinnest tail, that of rare misses, z deviations have a chance of exp(-z^2).
+    unremarkable = np.sqrt(-np.log(level)) * spread
 
     def p_value(window: int) -> float | None:
         if spread[window] == 0:
             return None
-        if excess[window] < _UNREMARKABLE_DEVIATIONS * spread[window]:
+        if level < 1 and excess[window] < unremarkable[window]:
             return 1.0
         units = np.bincount(kinds[window], minlength=len(chances))
         return _upper_tail(
@@ -82,9 +82,12 @@ def p_values(windows: Windows, statistic: Statistic) -> list[float | None]:
 
 
 def _hypergeometric(total: Ints, marks: Ints, drawn: Ints) -> Floats:
+    # A negative index lands in the infinite half, so that an impossible choice has no ways.
+    most = int(total.max()) + 1
+    log_factorial = np.concatenate([gammaln(np.arange(most) + 1), np.full(most, np.inf)])
+
     def log_choose(n: Ints, k: Ints) -> Floats:
-        # Minus infinity where k is impossible, as gammaln has a pole there.
-        ways: Floats = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+        ways: Floats = log_factorial[n] - log_factorial[k] - log_factorial[n - k]
         return ways
 
     hits = np.arange(drawn.max() + 1)
