@@ -4,17 +4,16 @@ Every repetition in a pattern here is bounded or cannot be entered twice, so tim
 """
 
 import re
+import string
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import lru_cache, partial
+from functools import partial
 
 from judgekit.judging.markdown import strip_markdown
-from judgekit.judging.systems import mask_systems
+from judgekit.judging.systems import LETTERS, mask_systems
 from judgekit.schema.rules import Blinding
 
-# For each kind: a sign that is cheap to look for, and the pattern itself.
-_KEY_SIGN = r"[A-Za-z0-9_-]{16}|PRIVATE KEY"
-_KEY = r"""(?x)
+_KEY = r"""(?ax)
     -----BEGIN[A-Z\ ]{1,20}PRIVATE\ KEY-----[A-Za-z0-9+/=\s]*+(?:-----END[A-Z\ ]{1,32}-----)?
   | (?<![\w-])(?:
         (?:sk-|[spr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|gsk_|AIza)
@@ -25,9 +24,11 @@ _KEY = r"""(?x)
   | (?i:bearer\ |(?:api[_\ -]?key|access[_\ -]?key|secret|token)["']?\ ?[:=]\ ?["']?)
     (?P<value>(?=[\w/+-]{0,40}?[0-9])[\w/+-]{20,}+)(?![(.]\w)
 """
-_EMAIL = r"(?<![\w.%+-])[\w.%+-]{1,64}+@(?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24}\b"
-_PHONE_SIGN = r"[0-9][0-9 ().-]{7}[0-9]"
-_PHONE = r"""(?x)
+_EMAIL = (
+    rf"(?<![{LETTERS}_.%+-])[{LETTERS}_.%+-]{{1,64}}+"
+    rf"@(?:[{LETTERS}-]{{1,63}}+\.){{1,8}}[A-Za-z]{{2,24}}+"
+)
+_PHONE = r"""(?ax)
     (?=[+(0-9])(?<![\w.+/$€£-])(?:
         \+[1-9](?![0-9]*+\.[0-9]++(?!\.[0-9]))(?:[\ ().-]{0,2}[0-9]){9,14}
       | (?:1[\ .-])?(?:\([0-9]{3}\)\ ?|[2-9][0-9]{2}[\ .-])[0-9]{3}[\ .-][0-9]{4}
@@ -35,12 +36,21 @@ _PHONE = r"""(?x)
       | 0[1-9](?:[\ .][0-9]{2}){4}
     )(?!\w|[.,-][0-9])
 """
-_BUILT_IN = {
-    "key": (re.compile(_KEY_SIGN), re.compile(_KEY)),
-    "email": (re.compile("@"), re.compile(_EMAIL)),
-    "phone": (re.compile(_PHONE_SIGN), re.compile(_PHONE)),
-}
-_compile = lru_cache(maxsize=256)(re.compile)
+_BUILT_IN = {"key": re.compile(_KEY), "email": re.compile(_EMAIL), "phone": re.compile(_PHONE)}
+
+_TOKEN_CHARACTERS = f"{string.ascii_letters}{string.digits}_/+-".encode()
+_AS_X = bytes.maketrans(_TOKEN_CHARACTERS, b"x" * len(_TOKEN_CHARACTERS))
+_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+
+
+def _may_hold(text: str) -> dict[str, bool]:
+    """Signs that cost a hundredth of the patterns, and that most texts lack."""
+    encoded = text.encode(errors="replace")
+    return {
+        "key": b"x" * 19 in encoded.translate(_AS_X) or "eyJ" in text or "PRIVATE KEY" in text,
+        "email": "@" in text,
+        "phone": b"0" * 9 in encoded.translate(_AS_ZERO, delete=b" ().-"),
+    }
 
 
 class _Placeholders:
@@ -98,10 +108,10 @@ def blind(
         if rules.strip_markdown and name in ("output", "output_a", "output_b"):
             text = strip_markdown(text)
         for kind, own in sorted(rules.patterns.items()):
-            text = _compile(own).sub(partial(placeholders.replace, kind), text)
-        for kind, (sign, pattern) in _BUILT_IN.items():
-            if kind in rules.mask and sign.search(text):
-                text = pattern.sub(partial(placeholders.replace, kind), text)
+            text = re.sub(own, partial(placeholders.replace, kind), text)
+        for kind, is_possible in _may_hold(text).items():
+            if is_possible and kind in rules.mask:
+                text = _BUILT_IN[kind].sub(partial(placeholders.replace, kind), text)
         if "system" in rules.mask:
             text = mask_systems(text, systems, partial(placeholders.give, "system"))
         blinded[name] = text

@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
+# Latin letters and digits only: Chinese puts no space between a name and the next word.
+LETTERS = "A-Za-z0-9\u00c0-\u024f"
+
 # Model names that are also people, animals or things.
 _EVERYDAY = "claude|gemini|gemma|bard|llama|mistral|falcon|vicuna|alpaca|grok|phi|kimi|copilot"
 _MODELS = rf"{_EVERYDAY}|chatgpt|gpt|mixtral|qwen|deepseek|chatglm|meta ai|bing chat|le chat"
@@ -16,24 +19,35 @@ _MAKERS = (
     "|alibaba cloud|alibaba|deepseek|cohere|amazon|nvidia|ibm|moonshot ai|hugging face|lmsys"
 )
 _NAME = r"[A-Z][\w-]{1,30}+(?:\.\d{1,2})?(?: [A-Z0-9][\w-]{1,30}+){0,2}"
+_OPENINGS = (
+    "I am",
+    "I'm",
+    "I\u2019m",
+    "I was",
+    "i am",
+    "i'm",
+    "My name",
+    "my name",
+    "As ",
+    "This is",
+)
 _INTRODUCTION = re.compile(
-    rf"""(?=[IiMmAT])\b
-    (?: (?i:i\ am|i['\u2019]m|i\ was|my\ name\ is|my\ name['\u2019]s) | (?P<aside>As|This\ is) )
-    (?:\ called|\ named)?
-    (?:\ (?P<owner>(?i:{_MAKERS.replace(" ", "[ ]")}))['\u2019]s)?
-    (?:\ \*{{0,2}}
-        (?: (?P<model>(?i:(?:{_MODELS})(?:{_VERSION})))\b(?!\ [A-Z][a-z]|['\u2019]s)
-          | (?P<name>{_NAME}) )
-        \*{{0,2}} )?
-    (?P<role>,?(?:\ (?:an?|the|your))?(?:\ [a-z-]{{2,16}},?){{0,3}}?
-        \ (?:AI|LLM|chatbot|artificial\ intelligence|language\ model|virtual\ assistant)\b
-        (?:\ (?:language|model|assistant|system|chatbot)){{0,2}} )?
-    (?: ,?(?:\ (?:and|that|which|I|was|an?|helpful|assistant|model)){{0,4}}
-        \ (?: (?P<made>made|created|developed|trained|built|designed)\ (?:by|at) | from | by )
-        (?:\ (?:the\ team|researchers)\ at)?
-        \ \*{{0,2}}(?: (?P<maker>(?i:{_MAKERS.replace(" ", "[ ]")}))\b | (?P<firm>{_NAME}) ) )?
-    """.replace(_MODELS, _MODELS.replace(" ", "[ ]")).replace(_NAME, _NAME.replace(" ", "[ ]")),
-    re.VERBOSE,
+    rf"\b(?:(?i:i am|i['\u2019]m|i was|my name is)|(?P<aside>As|This is))(?: called| named)?"
+    # OpenAI's
+    rf"(?: (?P<owner>(?i:{_MAKERS}))['\u2019]s)?"
+    # Claude 3 Opus (but not Claude Monet), or any name at all
+    rf"(?: \*{{0,2}}(?:(?P<model>(?i:(?:{_MODELS}){_VERSION}))\b(?! [A-Z][a-z]|['\u2019]s)"
+    rf"|(?P<name>(?!AI\b){_NAME}))\*{{0,2}})?"
+    # , a large language model
+    r"(?P<role>,?(?: (?:an?|the|your))?"
+    r"(?: (?:helpful|friendly|large|conversational|advanced),?){0,3}"
+    r" (?:AI|LLM|chatbot|artificial intelligence|language model|virtual assistant)\b"
+    r"(?: (?:language|model|assistant|system|chatbot)){0,2}(?![ -](?:researcher|engineer)))?"
+    # made by Anthropic
+    r"(?:,?(?: (?:and|that|which|I|was|an?|helpful|assistant|model)){0,4}"
+    r" (?:(?P<made>made|created|developed|trained|built|designed) by|from|by)"
+    r"(?: (?:the team|researchers) at)?"
+    rf" \*{{0,2}}(?:(?P<maker>(?i:{_MAKERS}))\b|(?P<firm>{_NAME})))?"
 )
 # What teams call the arms of an experiment. In a text, such a word is just a word.
 _GENERIC = re.compile(
@@ -46,7 +60,14 @@ _GENERIC = re.compile(
 
 def mask_systems(text: str, systems: Iterable[str], hide: Callable[[str], str]) -> str:
     """Replaces the item's own system names, and the names in a self-introduction."""
-    text = _INTRODUCTION.sub(lambda found: _mask_introduction(found, hide), text)
+    pieces, position = [], 0
+    for found in _introductions(text):
+        for group in ("owner", "model", "name", "maker", "firm"):
+            if found.start(group) >= position:
+                pieces += [text[position : found.start(group)], hide(found[group])]
+                position = found.end(group)
+    text = "".join(pieces) + text[position:]
+
     lowered = text.lower()
     for system in sorted(systems, key=len, reverse=True):
         for sign, pattern in _spellings(system):
@@ -55,16 +76,22 @@ def mask_systems(text: str, systems: Iterable[str], hide: Callable[[str], str]) 
     return text
 
 
-def _mask_introduction(found: re.Match[str], hide: Callable[[str], str]) -> str:
+def _introductions(text: str) -> list[re.Match[str]]:
+    """Plain searches find where one may start, many times faster than the pattern would."""
+    starts = []
+    for opening in _OPENINGS:
+        start = text.find(opening)
+        while start >= 0:
+            starts.append(start)
+            start = text.find(opening, start + 1)
+    found = (_INTRODUCTION.match(text, start) for start in sorted(starts))
+    return [one for one in found if one and _speaks_as_a_model(one)]
+
+
+def _speaks_as_a_model(found: re.Match[str]) -> bool:
     is_named = found["model"] and (not found["aside"] or _ends_clause(found))
-    if not (is_named or found["role"] or (found["made"] and found["maker"] and not found["aside"])):
-        return found[0]
-    pieces, position = [], found.start()
-    for group in ("owner", "model", "name", "maker", "firm"):
-        if found[group]:
-            pieces += [found.string[position : found.start(group)], hide(found[group])]
-            position = found.end(group)
-    return "".join(pieces) + found.string[position : found.end()]
+    has_maker = found["made"] and found["maker"] and not found["aside"]
+    return bool(is_named or has_maker or found["role"])
 
 
 def _ends_clause(found: re.Match[str]) -> bool:
@@ -81,10 +108,10 @@ def _spellings(system: str) -> list[tuple[str, str]]:
         if _GENERIC.fullmatch(name):
             continue
         if re.fullmatch(_EVERYDAY, name):
-            pattern = rf"\b(?:{name.title()}|{name.upper()})\b(?! [A-Z][a-z])"
+            pattern = rf"(?:{name.title()}|{name.upper()})(?! [A-Z][a-z])"
         else:
             # "model-a" must not match the "model a" of a sentence.
             gap = "[ _./:-]?" if min(map(len, words)) > 1 or re.search(r"\d", name) else "[_./:-]"
-            pattern = rf"(?i)(?<![^\W_])(?:{re.escape(name)}|{gap.join(words)})(?![^\W_])"
-        spellings.append((max(words, key=len), pattern))
+            pattern = rf"(?i:{re.escape(name)}|{gap.join(words)})"
+        spellings.append((max(words, key=len), f"(?<![{LETTERS}]){pattern}(?![{LETTERS}])"))
     return spellings

@@ -3,9 +3,11 @@
 import asyncio
 import inspect
 import json
+import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import redirect_stdout
 from functools import cache, cached_property
 from typing import Any
 
@@ -43,12 +45,14 @@ class FunctionJudge:
         return _ASYNC_AT_ONCE if inspect.iscoroutinefunction(self._imported.function) else 1
 
     def complete(self, requests: Sequence[Request]) -> list[Reply | Failure]:
-        outcomes = [self._call(request) for request in requests]
-        return [one if isinstance(one, Reply | Failure) else one() for one in outcomes]
+        with redirect_stdout(sys.stderr):  # a print() in the function must not break --json
+            outcomes = [self._call(request) for request in requests]
+            return [one if isinstance(one, Reply | Failure) else one() for one in outcomes]
 
     @cached_property
     def _imported(self) -> Imported:
-        return Imported(self._given, None) if self._given else import_function(self._model)
+        with redirect_stdout(sys.stderr):
+            return Imported(self._given, None) if self._given else import_function(self._model)
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
