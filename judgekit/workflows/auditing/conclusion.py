@@ -82,7 +82,7 @@ def _decide(
 
 def _advice(decision: AuditDecision, is_replacement: bool) -> str:
     if decision == "inconclusive":
-        return "Give verdicts for every anchor, or validate on more labelled items."
+        return "Give verdicts for more anchors, or delete the certificate and validate on more."
     if is_replacement:
         return "This judge needs a certificate of its own: run `judgekit validate` with it."
     return f"Changed need not mean worse. {_RENEW}; until then, scoring is refused."
