@@ -83,7 +83,7 @@ def _cautions(overall: Score, agreement: AgreementCheck | None, permit: Permit) 
     if overall.human_insufficient or overall.set_aside:
         yield (
             f"The raters called {overall.human_insufficient:,} labelled items insufficient and "
-            f"set {overall.set_aside:,} aside. The corrected score is over the items they can score."
+            f"set {overall.set_aside:,} aside. The score is over the items they can score."
         )
     if agreement and agreement.change == "lower":
         yield (
