@@ -6,12 +6,15 @@ from itertools import chain, islice
 from typing import Any
 
 from judgekit.judging.backends.access import access_of, check_access
+from judgekit.judging.backends.function import FunctionJudge
+from judgekit.judging.backends.local import LocalModel
 from judgekit.judging.backends.parameters import check_parameters
 from judgekit.judging.backends.prices import cost_of, likely_tokens, listed_prices, most_tokens
 from judgekit.judging.backends.remote import RemoteModel, Target
+from judgekit.judging.backends.scrubbing import Scrubber
 from judgekit.judging.budget import Budget
 from judgekit.judging.cluster import Cluster, check_cluster
-from judgekit.judging.exchange import Request
+from judgekit.judging.exchange import Failure, Request
 from judgekit.judging.traffic import Deliver, Sender, Traffic
 from judgekit.schema.base import digest
 from judgekit.schema.calling import CallOptions, Observer
@@ -106,10 +109,8 @@ class InProcessLine:
         function: Callable[..., Any] | None,
         observer: Observer,
     ) -> None:
-        from judgekit.judging.backends.function import FunctionJudge
-        from judgekit.judging.backends.local import LocalModel
-
         self._judge = judge
+        self._scrub = Scrubber()
         self._backend = (
             LocalModel(judge) if judge.backend == "local" else FunctionJudge(judge, function)
         )
@@ -138,10 +139,16 @@ class InProcessLine:
         while batch := dict(islice(requests, self._backend.batch_size)):
             outcomes = self._backend.complete(list(batch.values()))
             for key, outcome in zip(batch, outcomes, strict=True):
-                deliver(key, outcome)
+                deliver(key, self._scrubbed(outcome))
 
     def close(self) -> None:
         """Nothing is held open."""
+
+    def _scrubbed(self, outcome: Reply | Failure) -> Reply | Failure:
+        """A function may call a provider itself, and pass on what that echoes."""
+        if isinstance(outcome, Failure):
+            return Failure(self._scrub(outcome.reason) or "")
+        return outcome.model_copy(update={"content": self._scrub(outcome.content)})
 
     @cached_property
     def _identity(self) -> list[object] | None:

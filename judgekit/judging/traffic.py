@@ -160,6 +160,8 @@ class Traffic:
             case "model":
                 advice = "Check the model's name, and the endpoint's path (often /v1)."
                 self._stop = InputError(f"{where} was not found ({fault.message}). {advice}")
+            case "package":
+                self._stop = InputError(f"{where} needs a package ({fault.message}). Install it.")
             case "quota":
                 self._halt(f"{where} has no quota left ({fault.message}). Add credit.")
             case "too_long" | "content_filter":

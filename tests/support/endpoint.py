@@ -43,8 +43,8 @@ class Seen:
 
     @property
     def key(self) -> str:
-        sent = self.headers.get("x-api-key") or self.headers.get("authorization", "")
-        return sent.removeprefix("Bearer ")
+        names = ("x-api-key", "api-key", "authorization")
+        return next(filter(None, map(self.headers.get, names)), "").removeprefix("Bearer ")
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class Endpoint(ThreadingHTTPServer):
             super().handle_error(request, client_address)
 
     def play(self, path: str, headers: dict[str, str], body: dict[str, Any]) -> Raw | Silence:
-        if "messages" not in body:
+        if not body.keys() & {"messages", "contents"}:
             self.other_paths.append(path)
             return Raw('{"error": "no such route"}', 404)
         with self.lock:

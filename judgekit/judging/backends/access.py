@@ -30,8 +30,6 @@ KEY_VARIABLES: dict[str, tuple[str, ...]] = {
     "ollama": (),
     "ollama_chat": (),
 }
-_SECRET_VARIABLE = re.compile(r"(API_?KEY|ACCESS_KEY|_TOKEN|_SECRET)$")
-_SHORTEST_SECRET = 8  # anything shorter, like "none" or "pass", is a word and not a secret
 
 
 @dataclass(frozen=True)
@@ -85,20 +83,16 @@ class Access:
             )
         return f"Set the credentials of {self.provider}, or name a key with --api-key-env VARIABLE."
 
-    def secrets(self) -> list[str]:
-        """All that a server might have been sent and could echo, longest first."""
-        names = [n for n in os.environ if n == self.key_variable or _SECRET_VARIABLE.search(n)]
-        values = {os.environ[name].strip() for name in names}
-        return sorted((v for v in values if len(v) >= _SHORTEST_SECRET), key=len, reverse=True)
-
 
 def access_of(judge: Judge) -> Access:
     """Needs no key, no network and no litellm."""
     provider, slash, _ = judge.model.partition("/")
     if not slash:
         provider = listed_provider(judge.model) or ""
-    prefix = provider.removesuffix("_chat").upper()
-    ambient = os.environ.get(f"{prefix}_BASE_URL") or os.environ.get(f"{prefix}_API_BASE")
+    variables = [f"{provider.removesuffix('_chat').upper()}_API_BASE"]
+    if provider in ("openai", "anthropic"):
+        variables.append(f"{provider.upper()}_BASE_URL")
+    ambient = next(filter(None, map(os.environ.get, variables)), None)
     endpoint = (judge.api_base or ambient or "").rstrip("/") or None
     return Access(judge.model, provider, endpoint, bool(judge.api_base), judge.api_key_env)
 
@@ -122,7 +116,7 @@ def check_access(access: Access) -> None:
             f"{access.model}: api_key_env takes the name of a variable, such as MY_API_KEY, "
             "and not the key itself."
         )
-    if access.custom:
+    if access.endpoint or access.custom:
         _check_endpoint(access)
 
 
@@ -134,14 +128,14 @@ def _check_endpoint(access: Access) -> None:
         usable = False
     if not usable:
         raise InputError(
-            f"{access.model}: api_base must be an address such as http://localhost:8000/v1."
+            f"{access.model}: the endpoint must be an address such as http://localhost:8000/v1."
         )
     if url.username or url.password or re.search("key|token|secret|sig", url.query, re.I):
         raise InputError(
-            f"{access.model}: api_base is stored with each run, so it cannot hold a password or "
+            f"{access.model}: the endpoint is shown and stored, so it cannot hold a password or "
             "a key. Put that in a variable, and name it with --api-key-env."
         )
-    if access.provider not in KEY_VARIABLES and not access.key_variable:
+    if access.custom and access.provider not in KEY_VARIABLES and not access.key_variable:
         raise InputError(
             f"{access.model}: {access.provider} might send this machine's own credentials to "
             f"{access.endpoint}. To allow it, name the key with --api-key-env VARIABLE. For a "

@@ -4,6 +4,7 @@ litellm's exception classes mislead: a dead endpoint is a "500", and a 400 that 
 "rate limit" is a "429". So this reads the status and the body that the server really sent.
 """
 
+import json
 import re
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -15,8 +16,9 @@ from typing import Any, Literal
 from judgekit.judging.backends.parameters import SCHEMA
 
 Kind = Literal[
-    "key",  # these two are the user's to mend
+    "key",  # these three are the user's to mend
     "model",
+    "package",
     "quota",  # ends the run
     "rate_limit",  # these three may pass
     "unreachable",
@@ -49,6 +51,7 @@ _WORDING: dict[Kind, str] = {
     r"|model \S+ (is |was )?(not found|does not exist)|provider not provided",
 }
 _BY_STATUS: dict[int, Kind] = {401: "key", 402: "quota", 404: "model", 413: "too_long"}
+_CONNECTION_ERRORS = {"ConnectError", "ConnectTimeout", "ConnectionTimeoutError"}
 _SPELLINGS = {
     SCHEMA: r"response.format|schema|structured output|grammar|tool.choice",
     "max_tokens": "max_completion_tokens",
@@ -61,20 +64,23 @@ def classify(error: BaseException, prompt: str, parameters: Collection[str]) -> 
     chain = list(_chain(error))
     names = {kind.__name__ for link in chain for kind in type(link).__mro__}
     status, body, headers = _response(chain)
-    message = f"HTTP {status}: {body}" if status else str(chain[-1]) or type(chain[-1]).__name__
+    cause = f"{type(chain[-1]).__name__}: {chain[-1]}".removesuffix(": ")
+    message = f"HTTP {status}: {_gist(body)}" if status else f"no usable reply; {cause}"
 
     def says(pattern: str) -> bool:
-        return _says(message, pattern, prompt)
+        return _says(body if status else cause, pattern, prompt)
 
-    if not status and names & {"ConnectError", "ConnectTimeout", "ClientConnectorError"}:
-        return Fault("unreachable", message)
+    if not status and names & _CONNECTION_ERRORS:
+        return Fault("unreachable", cause)
+    if "ImportError" in names:
+        return Fault("package", cause)
     refused = _refused(parameters, says)
     if "UnsupportedParamsError" in names:  # litellm's own refusal, before anything is sent
-        return Fault("parameter" if refused else "rejected", message, parameter=refused)
+        return Fault("parameter" if refused else "rejected", cause, parameter=refused)
     kind = _kind(status, says)
     if kind == "rejected" and not refused and SCHEMA in parameters:
         refused = SCHEMA  # many servers refuse a schema without saying so
-    if refused and (kind == "rejected" or (status in (500, 501) and refused == SCHEMA)):
+    if refused and (kind == "rejected" or (status in (404, 500, 501) and refused == SCHEMA)):
         return Fault("parameter", message, parameter=refused)
     billed = kind == "transient" and status in (None, 504)
     return Fault(kind, message, _retry_after(headers), maybe_billed=billed)
@@ -131,6 +137,17 @@ def _response(chain: list[BaseException]) -> tuple[int | None, str, Mapping[str,
                 if response.status_code >= 300 and (response.text or response.headers):
                     return response.status_code, response.text, response.headers
     return None, "", {}
+
+
+def _gist(body: str) -> str:
+    """The sentence inside a JSON error, where there is one."""
+    try:
+        found = json.loads(body)
+    except ValueError:
+        return body
+    while isinstance(found, dict):
+        found = found.get("error") or found.get("message") or found.get("detail")
+    return found if isinstance(found, str) else body
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

@@ -5,8 +5,16 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from judgekit.judging.exchange import Request
+
 _VERDICT_FIELD = re.compile(r'(?<!\\)"verdict"\s*:\s*"?')
 _PADDING = " \t\r\n\"'*.,}"
+
+
+def offered_verdicts(request: Request) -> list[str]:
+    """Empty for a request about several criteria, whose reply has no one verdict."""
+    verdict = (request.schema or {}).get("properties", {}).get("verdict", {})
+    return [str(word) for word in verdict.get("enum", request.choices)]
 
 
 def verdict_probabilities(

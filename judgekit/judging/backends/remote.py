@@ -6,6 +6,7 @@ import logging
 import os
 import threading
 import time
+import warnings
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import ContextVar
@@ -15,13 +16,15 @@ from typing import Any
 
 from judgekit.judging.backends.access import Access
 from judgekit.judging.backends.faults import Fault, classify
-from judgekit.judging.backends.logprobs import verdict_probabilities
+from judgekit.judging.backends.logprobs import offered_verdicts, verdict_probabilities
 from judgekit.judging.backends.parameters import SCHEMA, parameters_for
+from judgekit.judging.backends.scrubbing import Scrubber, encodable
 from judgekit.judging.exchange import Request
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.judge import Decoding
 from judgekit.schema.reply import Reply
 
+_CONNECT_SECONDS = 5.0
 _LONGEST_MESSAGE = 300
 _NORMAL_ENDS = ("stop", "end_turn", "stop_sequence", "tool_use", "eos", "eos_token", "complete")
 _in_our_call = ContextVar("in_our_call", default=False)
@@ -41,22 +44,26 @@ class RemoteModel:
     """Sends calls from a background event loop, so the caller's thread may have one of its own."""
 
     def __init__(self, target: Target) -> None:
+        import httpx
+
         self._target = target
         access = target.access
         key = access.key()
-        self._secrets = access.secrets()
+        self._scrub = Scrubber(access.key_variable)
         with _starting:
             self._litellm, self._loop = _start_litellm()
         self._name, self._provider = _resolve(self._litellm, access)
-        self._fixed = {
+        self._fixed: dict[str, Any] = {
             "model": f"{self._provider}/{self._name}",
             "api_base": access.endpoint,
             "api_key": key,
-            "timeout": target.timeout,
+            "timeout": httpx.Timeout(target.timeout, connect=_CONNECT_SECONDS),
             "max_retries": 0,
             "num_retries": 0,
             "drop_params": False,
         }
+        if self._provider == "ollama_chat":  # which otherwise cuts a long prompt without a word
+            self._fixed["extra_body"] = {"truncate": False, "shift": False}
         self._translations: dict[tuple[str, ...], dict[str, Any]] = {}
 
     def submit(self, request: Request, left_out: frozenset[str]) -> Future[Reply | Fault]:
@@ -68,7 +75,7 @@ class RemoteModel:
     async def _attempt(self, request: Request, left_out: frozenset[str]) -> Reply | Fault:
         _in_our_call.set(True)
         parameters = parameters_for(self._target.decoding, request.schema, left_out)
-        messages = [{**m, "content": _encodable(m["content"])} for m in request.messages]
+        messages = [{**m, "content": encodable(m["content"])} for m in request.messages]
         started = time.perf_counter()
         try:
             # litellm's own timeout starts again with every byte that trickles in.
@@ -79,7 +86,7 @@ class RemoteModel:
             return self._read(response, request, time.perf_counter() - started).model_copy(
                 update={"sent": self._as_sent(parameters), "left_out": tuple(sorted(left_out))}
             )
-        except (TimeoutError, self._litellm.Timeout):
+        except TimeoutError:
             waited = f"no reply within {self._target.timeout:g} s (--timeout)"
             return Fault("transient", waited, maybe_billed=True)
         except Exception as error:
@@ -89,7 +96,7 @@ class RemoteModel:
 
     def _read(self, response: Any, request: Request, latency: float) -> Reply:
         if not response.choices:
-            raise ValueError("the reply had no choices")
+            raise ValueError("it has no choices")
         choice = response.choices[0]
         # litellm reports ends that it does not know, such as "abort", as "stop".
         own = getattr(choice, "provider_specific_fields", None) or {}
@@ -126,14 +133,6 @@ class RemoteModel:
             self._translations[names] = sent | ({SCHEMA: "json_schema"} if SCHEMA in names else {})
         return self._translations[names]
 
-    def _scrub(self, text: str | None) -> str | None:
-        if text is None:
-            return None
-        for secret in self._secrets:
-            for spelling in (secret, secret.replace("/", r"\/")):  # some JSON escapes slashes
-                text = text.replace(spelling, "[key]")
-        return _encodable(text)
-
 
 @cache
 def _start_litellm() -> tuple[Any, asyncio.AbstractEventLoop]:
@@ -142,6 +141,7 @@ def _start_litellm() -> tuple[Any, asyncio.AbstractEventLoop]:
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+    warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic, on litellm's types
     import litellm
 
     litellm.suppress_debug_info = True
@@ -179,9 +179,4 @@ def _probabilities(choice: Any, request: Request) -> dict[str, float] | None:
     if not logprobs:
         return None
     tokens = (logprobs if isinstance(logprobs, dict) else logprobs.model_dump()).get("content")
-    return verdict_probabilities(tokens or [], request.choices)
-
-
-def _encodable(text: str) -> str:
-    """Half of a surrogate pair can be neither sent nor stored."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return verdict_probabilities(tokens or [], offered_verdicts(request))

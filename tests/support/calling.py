@@ -1,0 +1,66 @@
+"""Drive a `Dispatcher` against a loopback endpoint, without prompts or tables."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from judgekit.judging.budget import Budget
+from judgekit.judging.dispatch import Dispatcher
+from judgekit.judging.exchange import Request
+from judgekit.schema.calling import CallOptions, Delivery, Observer
+from judgekit.schema.judge import Judge
+from judgekit.store.cache import ReplyCache
+
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "reasoning": {"type": "string"},
+        "verdict": {"type": "string", "enum": ["pass", "fail"]},
+    },
+    "required": ["reasoning", "verdict"],
+    "additionalProperties": False,
+}
+
+
+@dataclass
+class Result(Observer):
+    outcomes: dict = field(default_factory=dict)
+    cached: set = field(default_factory=set)
+    notes: list = field(default_factory=list)
+    stopped: str | None = None
+    delivery: Delivery | None = None
+
+    def note(self, text):
+        self.notes.append(text)
+
+    def receive(self, index, outcome, cached):
+        assert index not in self.outcomes
+        self.outcomes[index] = outcome
+        if cached:
+            self.cached.add(index)
+
+    @property
+    def contents(self):
+        return [getattr(outcome, "content", None) for _, outcome in sorted(self.outcomes.items())]
+
+
+def ask(text, **more):
+    return Request(({"role": "user", "content": text},), **{"schema": SCHEMA, **more})
+
+
+def numbered(count):
+    return [f"item {number}" for number in range(count)]
+
+
+def judge_at(url, model="openai/judge", **more):
+    return Judge(model=model, api_base=url, **more)
+
+
+def dispatch(judge, asks, budget=None, function=None, **options):
+    """Run texts or requests through a new dispatcher, with the cache of the test's folder."""
+    result = Result()
+    jobs = ((str(n), ask(a) if isinstance(a, str) else a) for n, a in enumerate(asks))
+    dispatcher = Dispatcher(judge, CallOptions(**options), budget or Budget(), function, result)
+    with closing(dispatcher), closing(ReplyCache("cache.sqlite")) as cache:
+        result.stopped = dispatcher.run(jobs, cache.scoped(""), result.receive)
+    result.delivery = dispatcher.delivery
+    return result
