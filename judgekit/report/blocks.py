@@ -3,11 +3,13 @@
 Every string here is plain text, to be escaped by whoever lays it out.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from judgekit.report.text import interval
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.validation import Confusion
 
 Tone = Literal["good", "bad", "unsure", "plain", "faint"]
 
@@ -29,6 +31,10 @@ class Cell:
     tone: Tone = "plain"
     n: int | None = None
     """How many observations the estimate in `text` rests on."""
+    gauge: "Gauge | None" = None
+    """The same estimate, for the page to draw beside it."""
+    badge: "Cell | None" = None
+    """A word on it, for the page alone."""
 
     def __str__(self) -> str:
         return self.text if self.n is None else f"{self.text} n={self.n:,}"
@@ -67,12 +73,35 @@ class Table:
         rows = tuple(tuple(row[index] for index in kept) for row in self.rows)
         return replace(self, columns=tuple(self.columns[index] for index in kept), rows=rows)
 
+    def without_blanks(self) -> "Table":
+        """Less the columns in which no row says anything."""
+        cells = zip(self.columns, *self.rows, strict=True)
+        return self.without(*(name for name, *rest in cells if not any(map(str, rest))))
+
+    def lines(self) -> tuple[tuple[Cell, ...], ...]:
+        """The headings and then the rows. An n that a whole column shares moves to its heading."""
+        columns = []
+        for name, *cells in zip(self.columns, *self.rows, strict=True):
+            sizes = {cell.n for cell in cells} - {None}
+            if len(sizes) == 1 and len(cells) > 1:
+                columns.append([Cell(name, n=sizes.pop()), *(replace(c, n=None) for c in cells)])
+            else:
+                columns.append([Cell(name), *cells])
+        return tuple(zip(*columns, strict=True))
+
 
 @dataclass(frozen=True)
 class Axis:
     low: float = 0.0
     high: float = 1.0
     share: bool = False
+
+    @classmethod
+    def around(cls, estimates: Iterable[Estimate | None], centre: float, share: bool) -> "Axis":
+        """Wide enough for every interval, with `centre` in the middle."""
+        ends = [end for estimate in estimates if estimate for end in (estimate.low, estimate.high)]
+        reach = 1.15 * max((abs(end - centre) for end in ends), default=0.0) or 1.0
+        return cls(centre - reach, centre + reach, share)
 
     def place(self, value: float) -> float:
         """From 0 at the left end to 1 at the right."""
@@ -93,6 +122,8 @@ class Gauge:
     """Whether the mark is the least or the most that passes."""
     bound: float | None = None
     """The gate's own bound, where it is stricter than the interval's."""
+    beside: Estimate | None = None
+    """A second interval, which the page draws in grey."""
     needs: str = ""
     status: Cell = Cell("")
     meaning: str = ""
@@ -121,6 +152,34 @@ class Verbatim:
 
 
 Block = Table | Forest | Verbatim | str
+
+
+@dataclass(frozen=True)
+class Matrix:
+    title: str
+    confusion: Confusion
+    caption: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    draw: Callable[[], str]
+    """Gives the image. It is called only if the page has room."""
+    caption: str
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of the page. Sections, matrices and charts appear nowhere else."""
+
+    title: str
+    blocks: "tuple[Block | Matrix | Chart | Section, ...]"
+    status: Cell = Cell("")
+    folded: bool = False
+
+
+PageBlock = Block | Matrix | Chart | Section
 
 
 @dataclass(frozen=True)

@@ -89,9 +89,9 @@ def _print_grid(rows: list[list[Text]], console: Console) -> None:
 
 def _print_table(table: Table, console: Console) -> None:
     for dropped in range(len(table.optional) + 1):
-        shown = table.without(*table.optional[:dropped])
-        rows = [[plain(one_line(name), console, "dim") for name in shown.columns]]
-        rows += [[_text(cell, console) for cell in row] for row in shown.rows]
+        headings, *lines = table.without(*table.optional[:dropped]).lines()
+        rows = [[plain(one_line(heading), console, "dim") for heading in headings]]
+        rows += [[_text(cell, console) for cell in line] for line in lines]
         if _width(rows) <= console.width:
             break
     _print_grid(rows, console)

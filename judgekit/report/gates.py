@@ -1,8 +1,9 @@
 """Metrics and gate checks, in words that need no statistics."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from judgekit.report.blocks import Axis, Gauge, decision_cell, estimate_cell
+from judgekit.report.blocks import Axis, Cell, Forest, Gauge, decision_cell, estimate_cell
 from judgekit.report.text import digits_to_part, is_share, number, sentence, threshold
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.metrics import METRICS
@@ -31,6 +32,11 @@ def metric_axis(metric: str, estimates: Iterable[Estimate | None], mark: float =
     """From 0 to 1, and further down only where there is something to show."""
     lowest = min([mark, *(estimate.low for estimate in estimates if estimate)])
     return Axis(0.0 if lowest >= 0 else -0.5 if lowest >= -0.5 else -1.0, 1.0, is_share(metric))
+
+
+def metric_cell(result: CriterionResult, metric: str) -> Cell:
+    reason = result.unavailable.get(metric)
+    return estimate_cell(result.metrics.get(metric), is_share(metric), reason)
 
 
 def needs(check: GateCheck, share: bool) -> str:
@@ -85,3 +91,21 @@ def lead_metric(result: CriterionResult) -> str:
 
 def open_checks(results: Iterable[CriterionResult], decision: str) -> list[GateCheck]:
     return [check for result in results for check in result.gate if check.decision == decision]
+
+
+def gate_forest(results: Sequence[CriterionResult], title: str) -> Forest:
+    """Every check; with several criteria, the leading check of each and any that is not met."""
+    if len(results) == 1:
+        return Forest(title, gate_gauges(results[0]))
+    shown = [
+        (row, check, gauge)
+        for row in results
+        for check, gauge in zip(row.gate, gate_gauges(row), strict=True)
+        if check is lead_check(row) or check.decision != "pass"
+    ]
+    gauges = []
+    for row, check, gauge in shown:
+        alike = [other.estimate for _, other, _ in shown if other.metric == check.metric]
+        axis = metric_axis(check.metric, alike, check.threshold)
+        gauges.append(replace(gauge, label=f"{row.criterion}: {gauge.label}", axis=axis))
+    return Forest(title, tuple(gauges))

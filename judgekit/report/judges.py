@@ -1,10 +1,18 @@
 """Several judges side by side."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from judgekit.report.blocks import Cell, Table, decision_cell, estimate_cell
-from judgekit.report.gates import lead_metric
+from judgekit.report.blocks import Axis, Cell, Table, decision_cell, estimate_cell
+from judgekit.report.gates import (
+    check_gauge,
+    lead_check,
+    lead_metric,
+    metric_axis,
+    metric_cell,
+    needs,
+)
 from judgekit.report.text import UNKNOWN, is_share, listed, money, seconds
 from judgekit.schema.estimate import Difference
 from judgekit.schema.metrics import METRICS
@@ -51,12 +59,16 @@ def judges_table(judges: Sequence[Candidate]) -> Table:
     several = any(len(one.criteria) > 1 for one in judges)
     leads = list(dict.fromkeys(lead_metric(one.weakest) for one in judges))
     metrics = list(dict.fromkeys([*leads, "agreement"]))
+    axes = {
+        metric: metric_axis(metric, (one.weakest.metrics.get(metric) for one in judges))
+        for metric in leads
+    }
     rows = tuple(
         (
             Cell(one.name),
             decision_cell(one.judge.decision),
             Cell(one.weakest.criterion),
-            *(_metric_cell(one.weakest, metric) for metric in metrics),
+            *(_metric_cell(one.weakest, metric, axes.get(metric)) for metric in metrics),
             Cell(money(one.judge.usage.cost_per_verdict)),
             Cell(seconds(one.judge.usage.latency.p50 if one.judge.usage.latency else None)),
         )
@@ -66,7 +78,13 @@ def judges_table(judges: Sequence[Candidate]) -> Table:
     unknown = [
         columns[index] for index in (-2, -1) if all(row[index].text == UNKNOWN for row in rows)
     ]
-    caption = [f"{metric}: {METRICS[metric].title}." for metric in leads]
+    checks = filter(None, (lead_check(one.weakest) for one in judges))
+    caption = list(
+        dict.fromkeys(
+            f"{check.metric} ({METRICS[check.metric].title}) {needs(check, is_share(check.metric))}."
+            for check in checks
+        )
+    )
     if unknown:
         names = listed("cost" if name == _COST else "latency" for name in unknown)
         caption.append(f"{names.capitalize()}: unknown.")
@@ -75,9 +93,12 @@ def judges_table(judges: Sequence[Candidate]) -> Table:
     return table.without(*unknown, *([] if several else ["weakest on"]))
 
 
-def _metric_cell(result: CriterionResult, metric: str) -> Cell:
-    reason = result.unavailable.get(metric)
-    return estimate_cell(result.metrics.get(metric), is_share(metric), reason)
+def _metric_cell(result: CriterionResult, metric: str, axis: Axis | None) -> Cell:
+    check = lead_check(result)
+    if axis and check and check.metric == metric:
+        gauge = check_gauge(check, metric, axis)
+        return replace(gauge.figure, gauge=gauge)
+    return metric_cell(result, metric)
 
 
 def differences_table(differences: Sequence[Difference], share: bool | None = None) -> Table:

@@ -63,8 +63,8 @@ def _block(block: Block) -> Iterator[str]:
         yield _fenced(block.text)
         return
     table = _as_table(block) if isinstance(block, Forest) else block
-    lines = [[_escape(column) for column in table.columns], ["---"] * len(table.columns)]
-    lines += [[_escape(str(cell)) for cell in row] for row in table.rows]
+    lines = [[_escape(str(cell)) for cell in line] for line in table.lines()]
+    lines.insert(1, ["---"] * len(table.columns))
     yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
     yield _escape(table.caption)
 
@@ -75,5 +75,4 @@ def _as_table(forest: Forest) -> Table:
         (Cell(gauge.label), gauge.figure, Cell(gauge.needs), gauge.status)
         for gauge in forest.gauges
     )
-    empty = [name for index, name in enumerate(columns) if not any(row[index].text for row in rows)]
-    return Table(forest.title, columns, rows, forest.caption).without(*empty)
+    return Table(forest.title, columns, rows, forest.caption).without_blanks()

@@ -1,10 +1,14 @@
 """Any result, as the one set of sentences that terminal, Markdown and page share."""
 
+from judgekit.report.audit import summarize_audit
 from judgekit.report.blocks import Summary
 from judgekit.report.preview import summarize_preview
+from judgekit.report.score import summarize_score
 from judgekit.report.validation import summarize_validation
 from judgekit.report.wording import unfinished
+from judgekit.schema.auditing import AuditResult
 from judgekit.schema.results import Result
+from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.validation import ValidationResult
 
 
@@ -13,4 +17,8 @@ def summarize(result: Result) -> Summary:
         return summarize_preview(result)
     if isinstance(result, ValidationResult):
         return summarize_validation(result)
+    if isinstance(result, AuditResult):
+        return summarize_audit(result)
+    if isinstance(result, ScoreResult):
+        return summarize_score(result)
     return unfinished(result, result.command)

@@ -50,18 +50,23 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
 
 
+def shell(*words: object) -> str:
+    """A command, quoted so that it can be pasted."""
+    return shlex.join(str(word) for word in words)
+
+
 def command(*words: object) -> str:
-    """A judgekit command, quoted so that it can be pasted into a shell."""
-    return shlex.join(["judgekit", *(str(word) for word in words)])
+    return shell("judgekit", *words)
 
 
 def money(dollars: float | None) -> str:
     """Small amounts keep two significant digits, so that a cheap call never reads as free."""
-    if dollars is None:
-        return UNKNOWN
-    if dollars == 0 or dollars >= 0.1:
-        return f"${dollars:,.2f}"
-    return f"${dollars:.{1 - int(f'{dollars:.1e}'.partition('e')[2])}f}"
+    return UNKNOWN if dollars is None else f"${dollars:,.{_significant(dollars)}f}"
+
+
+def _significant(size: float) -> int:
+    """The decimals that show two significant digits, and at least two."""
+    return max(2, 1 - int(f"{size:.1e}".partition("e")[2]))
 
 
 def seconds(duration: float | None) -> str:
@@ -108,6 +113,9 @@ def interval(
     if against is not None:
         pairs += [(estimate.low, against), (estimate.high, against)]
     digits = max(digits_to_part(*pair, share) for pair in pairs)
+    size = max(abs(estimate.low), abs(estimate.high))
+    if not share and size < 0.05:  # such as a mean cost
+        digits = max(digits, _significant(size))
     value, low, high = (
         number(point, share, digits, signed)
         for point in (estimate.value, estimate.low, estimate.high)

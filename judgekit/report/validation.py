@@ -1,13 +1,12 @@
 """What a validation says: the decision, why, and what to do next."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from judgekit.report.blocks import Block, Forest, Step, Summary
-from judgekit.report.gates import gate_gauges, lead_check, metric_axis, open_checks
+from judgekit.report.blocks import Block, Step, Summary
+from judgekit.report.gates import gate_forest, open_checks
 from judgekit.report.judges import Candidate, candidates, differences_from, judges_table
-from judgekit.report.text import command, count, listed, measured, money
-from judgekit.report.wording import labels_of, masked_note, unanswered, unfinished
+from judgekit.report.text import command, count, listed, measured
+from judgekit.report.wording import cost_note, labels_of, masked_note, unanswered, unfinished
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
 _SHORTFALLS = {
@@ -31,7 +30,7 @@ def summarize_validation(result: ValidationResult) -> Summary:
     blocks: list[Block] = [judges_table(judges)] if len(judges) > 1 else []
     if best.judge.decision != "incomplete":
         role = "Cheapest that passes" if best.name == result.cheapest_passing else "Best"
-        blocks.append(gate_forest(best, f"{role}: {best.name}" if len(judges) > 1 else ""))
+        blocks.append(gate_forest(best.criteria, f"{role}: {best.name}" if len(judges) > 1 else ""))
     return Summary(
         decision=result.decision,
         subject=f"{who} on {best.judge.rubric}, {items}",
@@ -48,24 +47,6 @@ def summarize_validation(result: ValidationResult) -> Summary:
 def chosen(result: ValidationResult, judges: Sequence[Candidate]) -> Candidate:
     """The judge that the report dwells on."""
     return next((one for one in judges if one.name == result.cheapest_passing), judges[0])
-
-
-def gate_forest(judge: Candidate, title: str) -> Forest:
-    """Every check; with several criteria, the leading check of each and any that is not met."""
-    if len(judge.criteria) == 1:
-        return Forest(title, gate_gauges(judge.criteria[0]))
-    shown = [
-        (row, check, gauge)
-        for row in judge.criteria
-        for check, gauge in zip(row.gate, gate_gauges(row), strict=True)
-        if check is lead_check(row) or check.decision != "pass"
-    ]
-    gauges = []
-    for row, check, gauge in shown:
-        alike = [other.estimate for _, other, _ in shown if other.metric == check.metric]
-        axis = metric_axis(check.metric, alike, check.threshold)
-        gauges.append(replace(gauge, label=f"{row.criterion}: {gauge.label}", axis=axis))
-    return Forest(title, tuple(gauges))
 
 
 def _headline(result: ValidationResult, judges: Sequence[Candidate], best: Candidate) -> str:
@@ -156,7 +137,7 @@ def _warnings(result: ValidationResult, best: Candidate) -> Iterator[str]:
 
 
 def _notes(result: ValidationResult, best: Candidate) -> Iterator[str]:
-    judge, usage = best.judge, best.judge.usage
+    judge = best.judge
     tried = count(result.attempts.judges_tried, "judge")
     gate = "changed" if result.attempts.gate_changed else "unchanged"
     split = f"the {result.split} split of these labels" if result.split else "these labels"
@@ -166,8 +147,7 @@ def _notes(result: ValidationResult, best: Candidate) -> Iterator[str]:
     if settled := max(row.settled_by_checks for row in best.criteria):
         yield f"The rubric's checks settled {count(settled, 'item')} without a call."
     yield from masked_note(judge.masked)
-    if usage.cost is not None:
-        yield f"Its verdicts cost {money(usage.cost)}; this run paid {money(usage.paid)} of that."
+    yield from cost_note(judge.usage)
 
 
 def _steps(result: ValidationResult, best: Candidate) -> Iterator[Step]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from judgekit.report.blocks import Step, Summary
-from judgekit.report.text import listed
+from judgekit.report.text import listed, money
+from judgekit.schema.calling import Usage
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.results import Counts, Result
 
@@ -26,6 +27,11 @@ def masked_note(masked: Mapping[str, int]) -> Iterator[str]:
     kinds = [f"{kind.replace('_', ' ')} {size:,}" for kind, size in masked.items() if size]
     if kinds:
         yield f"Masked in the text that the judge sees: {', '.join(kinds)}."
+
+
+def cost_note(usage: Usage | None) -> Iterator[str]:
+    if usage and usage.cost is not None:
+        yield f"The verdicts cost {money(usage.cost)}, of which this run paid {money(usage.paid)}."
 
 
 def unfinished(result: Result, subject: str) -> Summary:

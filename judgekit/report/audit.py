@@ -1,0 +1,190 @@
+"""What an audit says: whether the judge changed, by how much, and in which direction."""
+
+from collections.abc import Iterator, Mapping
+
+from judgekit.report.blocks import (
+    Axis,
+    Block,
+    Cell,
+    Forest,
+    Gauge,
+    Step,
+    Summary,
+    Table,
+    decision_cell,
+    estimate_cell,
+)
+from judgekit.report.gates import gate_forest
+from judgekit.report.text import count, listed, measured, number, shell
+from judgekit.report.wording import cost_note, labels_of, unanswered, unfinished
+from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
+from judgekit.schema.baseline import Served
+from judgekit.schema.rubric import ScaleKind
+
+_SCORES = {"binary": "pass rate", "ordinal": "mean score", "pairwise": "win rate of a"}
+_SHIFTS = {
+    "insufficient_rate": "insufficient",
+    "invalid_rate": "unreadable",
+    "first_position_rate": "picks the first",
+}
+
+
+def summarize_audit(result: AuditResult) -> Summary:
+    subject = f"{result.judge} on {result.rubric}, {count(result.anchors, 'anchor item')}"
+    if not result.results:
+        return unfinished(result, subject)
+    focus = next((row for row in result.results if row.signals), result.results[0])
+    blocks: list[Block] = [_change_forest(result)]
+    if focus.shifts:
+        title = f"On {focus.criterion}" if len(result.results) > 1 else ""
+        blocks.append(shifts_table(title, focus.shifts, focus.scale))
+    if result.gate:
+        blocks.append(gate_forest(result.gate, f"The gate on fresh labels: {result.gate_decision}"))
+    return Summary(
+        decision=result.decision,
+        subject=subject,
+        headline=_headline(result),
+        blocks=tuple(blocks),
+        findings=tuple(_findings(result, focus)),
+        warnings=result.warnings,
+        steps=tuple(_steps(result)),
+        notes=(*_notes(result), *result.notes),
+        limits=tuple(_limits(result)),
+    )
+
+
+def _headline(result: AuditResult) -> str:
+    changed = any(row.signals for row in result.results)
+    if result.decision == "inconclusive":
+        return f"This audit cannot tell whether {result.judge} has changed."
+    if result.decision == "drift" and not changed and result.gate_decision == "fail":
+        return f"{result.judge} fails its gate on the fresh labels."
+    if result.kind == "replacement":
+        verb = "does not judge" if result.decision == "drift" else "shows no sign of judging other"
+        link = "like" if result.decision == "drift" else "than"
+        return f"{result.judge} {verb} {link} the certified {result.certified_judge}."
+    if result.decision == "drift":
+        return f"{result.judge} has changed since it was certified."
+    return f"{result.judge} shows no change since it was certified."
+
+
+def change_axis(highs: list[float]) -> Axis:
+    """Changes are mostly small, so the axis ends soon after the largest."""
+    most = max(highs, default=0.0)
+    return Axis(0.0, next((end for end in (0.1, 0.2, 0.4) if most < end), 1.0), share=True)
+
+
+def _change_forest(result: AuditResult) -> Forest:
+    rows = result.results
+    axis = change_axis([one.high for row in rows for one in (row.changed, row.noise) if one])
+    gauges = []
+    for row in rows:
+        name = f"{row.criterion}: " if len(rows) > 1 else ""
+        gauges.append(
+            Gauge(
+                f"{name}Differs from the baseline",
+                row.changed,
+                estimate_cell(row.changed, share=True),
+                axis,
+                mark=row.noise.value if row.noise else None,
+                status=decision_cell(row.decision),
+                meaning="How often a verdict now is not the one given at certification.",
+            )
+        )
+        if row.noise:
+            gauges.append(
+                Gauge(
+                    f"{name}Its own noise",
+                    row.noise,
+                    estimate_cell(row.noise, share=True),
+                    axis,
+                    mark=row.noise.value,
+                    meaning="How often two runs of the baseline differed from each other.",
+                )
+            )
+    return Forest("", tuple(gauges))
+
+
+def shifts_table(title: str, shifts: Mapping[str, Shift], scale: ScaleKind) -> Table:
+    rows = []
+    for key, shift in shifts.items():
+        share = key != "score" or scale != "ordinal"
+        rows.append(
+            (
+                Cell(_SCORES.get(scale, key) if key == "score" else _SHIFTS.get(key, key)),
+                estimate_cell(shift.before, share),
+                estimate_cell(shift.now, share),
+                estimate_cell(shift.change, share, signed=True),
+            )
+        )
+    return Table(title, ("figure", "before", "now", "change"), tuple(rows), optional=("before",))
+
+
+def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str]:
+    for row in result.results:
+        where = f" on {row.criterion}" if len(result.results) > 1 else ""
+        if row.signals:
+            signals = dict.fromkeys(signal.finding for signal in row.signals)
+            yield f"What changed{where}: {'; '.join(list(signals)[:3])}."
+        elif row.detectable is not None:
+            yield (
+                f"A change{where} in {number(row.detectable, share=True)} of the anchors would "
+                "have been seen four times in five."
+            )
+        if row.humans:
+            moved = listed(row.humans.findings) or "no shift beyond chance"
+            differing = measured(row.humans.changed, share=True)
+            yield f"Fresh references{where} differ from the certified ones on {differing}: {moved}."
+    if focus.signals and focus.moved:
+        ids = listed(list(dict.fromkeys(item.id for item in focus.moved_items))[:3])
+        yield f"{count(focus.moved, 'anchor')} got a verdict never seen before, such as {ids}."
+    if focus.signals and focus.slices:
+        part = focus.slices[0]
+        yield f"Most changed: {part.column}={part.value}, {measured(part.changed, share=True)}."
+    if missing := unanswered(focus.counts):
+        yield f"Anchors without a verdict: {missing}."
+    if result.provider_changed:
+        yield (
+            f"The provider now serves {_served(result.served_now)}; "
+            f"before, it served {_served(result.served_before)}."
+        )
+
+
+def _served(served: Served) -> str:
+    marks = f" (fingerprint {listed(served.system_fingerprints)})"
+    return (listed(served.models) or "an unnamed model") + marks * bool(served.system_fingerprints)
+
+
+def _steps(result: AuditResult) -> Iterator[Step]:
+    if result.reason:
+        yield Step(result.reason)
+    if result.kind != "replacement":
+        yield Step(
+            "Commit the certificate, which now records this audit:",
+            shell("git", "add", result.certificate),
+        )
+
+
+def _notes(result: AuditResult) -> Iterator[str]:
+    runs = count(result.baseline_runs, "baseline run")
+    yield (
+        f"Held against {runs}; {result.audits_used} of the certificate's "
+        f"{result.audits_allowed} audits are used."
+    )
+    if result.kind == "replacement":
+        yield f"The certificate, {result.certificate}, is left as it was."
+    yield f"Agreement is with the {labels_of(result.labelled_by)}."
+    if not result.provider_changed and result.served_now.models:
+        yield f"The provider still serves {_served(result.served_now)}."
+    yield from cost_note(result.usage)
+
+
+def _limits(result: AuditResult) -> Iterator[str]:
+    if result.decision == "drift":
+        yield "That the judge got worse. Drift means changed; a new validation shows how good it is."
+    else:
+        yield "That nothing changed. A small change, or one on other items, can go unseen."
+    if not result.gate:
+        yield "That the judge suits today's traffic. The anchors are the items it was certified on."
+    if any(row.noise is None for row in result.results):
+        yield "How much of the difference is the judge's own noise. The baseline has one run."

@@ -1,0 +1,193 @@
+"""What a score says: the corrected figure beside the raw one, overall and for each system."""
+
+from collections.abc import Iterator, Sequence
+
+from judgekit.report.blocks import (
+    Block,
+    Forest,
+    Gauge,
+    Step,
+    Summary,
+    Table,
+    estimate_cell,
+)
+from judgekit.report.gates import check_gauge
+from judgekit.report.systems import ranking_table, score_axis, scores_table, systems_table
+from judgekit.report.text import command, count, interval, listed, measured
+from judgekit.report.wording import cost_note, labels_of, unanswered, unfinished
+from judgekit.schema.scoring import Score, ScoreResult
+
+_GATE_ENDINGS = {
+    "pass": "The outputs pass the release gate",
+    "fail": "The outputs fail the release gate",
+    "inconclusive": "These labels cannot settle the release gate",
+}
+_FIRST_SAMPLE = 100
+
+
+def summarize_score(result: ScoreResult) -> Summary:
+    subject = f"{result.judge} on {result.rubric}"
+    overall = [row for row in result.results if row.system is None]
+    if not overall or result.decision in ("incomplete", "refused"):
+        return unfinished(result, subject)
+    first = overall[0]
+    blocks: list[Block] = [
+        figures_forest(first, result) if len(overall) == 1 else _criteria_table(overall)
+    ]
+    gated = [row for row in result.results if row.gate]
+    if gated:
+        blocks.insert(0, _gate_forest(gated, len(overall) > 1))
+    ranking = next((one for one in result.rankings if one.standings), None)
+    if ranking:
+        blocks.append(ranking_table(ranking, len(overall) > 1))
+    elif any(row.system is not None for row in result.results):
+        blocks.append(systems_table(result, first.criterion))
+    return Summary(
+        decision=result.decision,
+        subject=f"{subject}, {count(first.n, 'item')}{'' if result.calibrated else ', uncalibrated'}",
+        headline=_headline(result, overall),
+        blocks=tuple(blocks),
+        findings=tuple(_findings(result, overall)),
+        warnings=result.warnings,
+        steps=tuple(_steps(result, overall)),
+        notes=(*_notes(result, overall), *result.notes),
+        limits=tuple(_limits(result, overall)),
+    )
+
+
+def _measure(row: Score) -> str:
+    if row.category is not None:
+        return f"share of {row.category}"
+    return "win rate of output a" if row.scale == "pairwise" else row.measure
+
+
+def _headline(result: ScoreResult, overall: Sequence[Score]) -> str:
+    row, ending = overall[0], _GATE_ENDINGS.get(result.decision)
+    share = score_axis(row).share
+    if len(overall) > 1:
+        corrected = sum(one.corrected is not None for one in overall)
+        which = {0: "none is", len(overall): "all are"}.get(corrected, f"{corrected} of them")
+        text = f"{len(overall)} criteria were scored, and {which} corrected for the judge's errors"
+    elif row.corrected:
+        figure = interval(row.corrected, share)
+        text = f"the {_measure(row)} is {figure}, after correcting for the judge's errors"
+    elif row.raw:
+        text = f"on the judge's word alone, the {_measure(row)} is {interval(row.raw, share)}"
+    else:
+        text = "the judge gave no item a label, so there is no score"
+    return f"{ending}: {text}." if ending else f"{text[0].upper()}{text[1:]}."
+
+
+def figures_forest(row: Score, result: ScoreResult) -> Forest:
+    """Corrected, raw and labels-only, on one scale."""
+    axis = score_axis(row)
+    labels = labels_of(result.labelled_by or result.certified_by)
+    figures = [
+        ("Corrected", row.corrected, f"What the {labels} would say of all the items."),
+        ("Judge alone (raw)", row.raw, f"The judge's word on {row.raw_over}."),
+        (f"{labels.capitalize()} alone", row.human_only, "From the labelled items only."),
+    ]
+    gauges = (
+        Gauge(label, estimate, estimate_cell(estimate, axis.share), axis, meaning=meaning)
+        for label, estimate, meaning in figures
+        if estimate
+    )
+    return Forest(_measure(row).capitalize(), tuple(gauges))
+
+
+def _criteria_table(overall: Sequence[Score]) -> Table:
+    return scores_table("", "criterion", [(row.criterion, row) for row in overall])
+
+
+def _gate_forest(rows: Sequence[Score], several: bool) -> Forest:
+    gauges = []
+    for row in rows:
+        for check in row.gate:
+            category = check.metric.partition(".")[2]
+            what = f"share of {category}" if category else _measure(row)
+            names = filter(None, [row.criterion if several else None, row.system])
+            label = ": ".join([*names, f"Corrected {what}"])
+            gauges.append(check_gauge(check, label, score_axis(row)))
+    return Forest("", tuple(gauges))
+
+
+def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
+    yield from dict.fromkeys(f"Not corrected: {row.reason}" for row in overall if row.reason)
+    if len(overall) == 1:
+        row = overall[0]
+        if row.gain is not None:
+            change = f"{abs(row.gain):.0%} {'narrower' if row.gain >= 0 else 'wider'}"
+            yield f"The corrected interval is {change} than that from the labels alone."
+        if missing := unanswered(row.counts):
+            yield f"Items without a verdict: {missing}."
+    for check in result.agreement:
+        if len(overall) == 1 or check.change == "lower":
+            where = f" on {check.criterion}" if len(overall) > 1 else ""
+            text = f"Agreement with these labels{where} is {measured(check.now, share=True)}"
+            if check.certified:
+                change = (
+                    "a change is not established"
+                    if check.change == "not established"
+                    else f"it is {check.change} now"
+                )
+                text += (
+                    f"; it was certified at {measured(check.certified, share=True)}, and {change}"
+                )
+            yield f"{text}."
+    gaps = [gap for gap in result.differences if gap.criterion and gap.estimate]
+    for metric in ("corrected", "raw"):
+        if compared := [gap for gap in gaps if gap.metric == metric]:
+            found = sum(gap.established for gap in compared)
+            yield (
+                f"Of {count(len(compared), f'{metric} difference')} between systems, {found:,} "
+                f"{'is' if found == 1 else 'are'} established; noise could explain any other."
+            )
+            break
+    yield from (f"No ranking: {one.reason}" for one in result.rankings if one.reason)
+    if result.unmeasured:
+        reasons = listed(f"{size:,} {reason}" for reason, size in result.unmeasured.items())
+        yield f"Unmeasured, outside the certificate's scope: {reasons}."
+
+
+def _steps(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Step]:
+    if result.reason:
+        yield Step(result.reason)
+    if result.needs_review:
+        items = count(result.needs_review, "high-risk item")
+        yield Step(f"Have a person review the {items}: a judge alone never clears one.")
+    uncorrected = any(row.method != "post-stratified" for row in overall)
+    if result.run and (uncorrected or result.decision == "inconclusive"):
+        aim = "To correct the score from these very items" if uncorrected else "To narrow it"
+        yield Step(
+            f"{aim}, label a sample, then score again with --human:",
+            command("labels", "sample", result.run, "--n", min(_FIRST_SAMPLE, overall[0].n)),
+        )
+    if rows := result.out or result.rows:
+        yield Step(f"Each item's verdict is in {rows}")
+
+
+def _notes(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
+    if result.calibrated:
+        yield f"Under {result.certificate}, which rests on {labels_of(result.certified_by)}."
+    if result.labelled_by:
+        labelled = max(row.labelled for row in overall)
+        yield f"{labelled:,} items have {labels_of(result.labelled_by)} ({result.sampling} sampling)."
+    yield from dict.fromkeys(row.assumes for row in overall if row.assumes and row.corrected)
+    if result.hard_cases:
+        yield f"Judged, but in no estimate: {count(result.hard_cases, 'hard case')}."
+    if result.usage and result.usage.settled_by_checks:
+        yield f"The rubric's checks settled {result.usage.settled_by_checks:,} without a call."
+    yield from cost_note(result.usage)
+
+
+def _limits(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
+    if not result.calibrated:
+        yield "That this judge can be trusted. No certificate stands behind it."
+    yield "That a raw score is right. Its interval allows for sampling, not for the judge's errors."
+    if any(row.method == "error-rates" for row in overall):
+        yield "That the judge errs here as it did when certified. Only fresh labels show that."
+    if "model" in (result.labelled_by, result.certified_by):
+        yield "What people would say. The reference is model-labelled."
+    if result.differences:
+        yield 'That two systems are equal. "Not established" means that these data cannot tell.'
+    yield "How the system does on other inputs than those that these items stand for."
