@@ -136,7 +136,9 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
         for scale, noise in product(("ordinal", "pairwise"), (0.07, 0.17))
     ]
     unchanged += [Setting("categorical", 0.17, even=True, abstains=True)]
-    ours, theirs = zip(*(false_alarms(setting, years) for setting in unchanged), strict=True)
+    # Two labels and one order are the quickest to test, so they get more years.
+    alarms = (false_alarms(s, years * (3 if s.scale == "binary" else 1)) for s in unchanged)
+    ours, theirs = zip(*alarms, strict=True)
     subject = f"Drift: an unchanged judge, {ALLOWED_AUDITS} audits"
     findings = [Finding(subject, _METHOD, "false alarms", ours, FALSE_ALARM_RATE)]
     if peers:
@@ -151,7 +153,7 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
         cells = [
             detection(Setting(scale, noise, even, abstains), share, one_way, audits, years)
             for scale, (even, abstains), one_way in product(
-                SCALES, ((False, False), (False, True), (True, False)), (True, False)
+                SCALES, ((False, True), (True, False)), (True, False)
             )
         ]
         when = "at the first audit" if audits == 1 else f"within {audits} audits"

@@ -1,11 +1,12 @@
 """`audit --human`: the certificate's gate on fresh labels, and whether the raters moved."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.anchors import Codes, decode
+from judgekit.calibration.anchors import Codes, decode, text_checksums
 from judgekit.calibration.assessment import assess
 from judgekit.calibration.audits import compare_humans
 from judgekit.calibration.coding import ABSENT, group_codes, places
@@ -16,10 +17,12 @@ from judgekit.calibration.slices import check_slices
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.auditing import HumanShift
+from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.errors import InputError
 from judgekit.schema.metrics import PROBE_METRICS, Gate
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.validation import CriterionResult
-from judgekit.stats.leaning import Design
+from judgekit.stats.leaning import Bools, Design
 from judgekit.workflows.auditing.setting import Setting
 from judgekit.workflows.validation.request import Choices
 from judgekit.workflows.validation.study import Study, prepare_study
@@ -29,10 +32,34 @@ def read_fresh_labels(setting: Setting) -> Study | None:
     request = setting.request
     if not request.sources.human:
         return None
-    dataset = load_dataset(replace(setting.sources, human=request.sources.human))
+    named = request.sources
+    columns = {**setting.sources.columns, **named.columns}
+    sources = replace(setting.sources, human=named.human, columns=columns)
+    dataset = _new_traffic(setting, sources) or load_dataset(sources)
     gated = [column for each in setting.certificate.results for column in _gate_of(each).slices]
     check_slices(dataset.items, gated)
     return prepare_study(dataset, Choices(sampling=request.sampling))
+
+
+def _new_traffic(setting: Setting, sources: Sources) -> Dataset | None:
+    """The fresh labels as a dataset of their own, if they bring texts that the old one lacks."""
+    with suppress(InputError):  # they cannot stand alone; read with the dataset, any fault is named
+        verdicts = setting.request.sources.verdicts
+        own = load_dataset(replace(sources, dataset=None, items=None, verdicts=verdicts))
+        labelled = own.items[own.items["id"].isin(own.labels["id"])]
+        if text_checksums(labelled, own.rubric) and not _known(setting, labelled).all():
+            return own
+    return None
+
+
+def _known(setting: Setting, items: pd.DataFrame) -> Bools:
+    """Which of these items the certified dataset has, with the same texts."""
+    old = setting.dataset.items
+    place = places(items["id"], old["id"])
+    known = place != ABSENT
+    for column in set(setting.dataset.rubric.show) & set(items) & set(old):
+        known &= items[column].fillna("").to_numpy() == old[column].fillna("").to_numpy()[place]
+    return known
 
 
 def rerun_gate(setting: Setting, study: Study, calls: pd.DataFrame) -> tuple[CriterionResult, ...]:
@@ -91,4 +118,5 @@ def _certified_references(setting: Setting, items: pd.DataFrame, criterion: Crit
         references[:] = find_references(items, dataset.labels, criterion).code
     anchor = places(items["id"], setting.anchors["id"])
     kept = decode(certificate.baseline.references[criterion.name], criterion)
-    return np.where(anchor == ABSENT, references, kept[anchor])
+    references[anchor != ABSENT] = kept[anchor[anchor != ABSENT]]
+    return np.where(_known(setting, items), references, ABSENT)

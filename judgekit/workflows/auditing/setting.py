@@ -25,6 +25,8 @@ from judgekit.workflows.judges import (
     why_void,
 )
 
+_UNNAMED = "recorded/judge"
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -76,11 +78,13 @@ def prepare(request: AuditRequest, certificate: Certificate) -> Setting:
 def _find_sources(request: AuditRequest, certificate: Certificate) -> Sources:
     """The certified dataset, with the certified labels and any part that the user names."""
     named, certified = request.sources, certificate.dataset
+    # With only fresh labels named, `--column` can only be about them.
+    names_a_part = named.dataset is not None or named.items is not None or named.verdicts
     sources = replace(
         named,
         human=(),
         rubric=certificate.instrument.rubric,
-        columns={**certified.columns, **named.columns},
+        columns={**certified.columns, **(named.columns if names_a_part or not named.human else {})},
     )
     if named.dataset is not None:
         return sources
@@ -116,17 +120,16 @@ def _find_sources(request: AuditRequest, certificate: Certificate) -> Sources:
 def _pick_judge(
     request: AuditRequest, certificate: Certificate, dataset: Dataset
 ) -> tuple[Dataset, JudgeLike | None]:
-    """With `--verdicts` and no `--judge`, find whose verdicts are meant."""
+    """Whose verdicts `--verdicts` means. A file that names another judge holds a replacement."""
     certified = certificate.instrument.judge
     files, known = request.sources.verdicts, recorded_judges(dataset.verdicts)
     if request.judge or not files or certified.model in known:
         return dataset, request.judge
-    if len(known) == 1 and certificate.identity == "measured":
-        return dataset, known[0]
-    unnamed = {f"recorded/{Path(file).stem}" for file in files if isinstance(file, str | Path)}
-    if len(known) == 1 and known[0] in {"recorded/judge", *unnamed}:
+    if known == [_UNNAMED] and certificate.identity == "declared":
         name = certified.model.removeprefix("recorded/")
         return replace(dataset, verdicts=dataset.verdicts.assign(judge=name)), None
+    if len(known) == 1:
+        return dataset, known[0]
     raise InputError(
         f"The verdicts are those of {name_some(known) or 'no judge'}, and {request.certificate} "
         f"certifies {certified.model}. Pick one with --judge to try it as a replacement."
