@@ -70,8 +70,8 @@ def decide(results: Iterable[CriterionResult]) -> GateDecision:
 def _confusion(comparison: Comparison) -> Confusion:
     columns = outcomes(comparison.criterion)
     rows = columns[: len(comparison.criterion.labels) + 1]
-    codes = comparison.references.code, comparison.verdicts.code
-    counts = tally(*(code[comparison.counted] for code in codes), shape=(len(rows), len(columns)))
+    counted, shape = comparison.counted, (len(rows), len(columns))
+    counts = tally(comparison.references.code[counted], comparison.verdicts.code[counted], shape)
     return Confusion(rows=rows, columns=columns, counts=counts.tolist())
 
 

@@ -7,12 +7,15 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.raters import LEAST_RATER_ALPHA, too_noisy
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.metrics import Gate
-from judgekit.stats.leaning import Measured
+from judgekit.stats.leaning import Design, Measured
 
 _BALANCE_DEPENDENT = {"kappa", "weighted_kappa", "alpha", "agreement"}
 _LEAST_TO_LOOK_BALANCED = 20
 _BALANCE_TOLERANCE = 0.01
 _MANY_CONTESTED = 0.1
+# From this many groups on, intervals hold even where groups differ far more than is assumed.
+_ENOUGH_GROUPS = 50
+_CLEARLY_MORE = 1.25
 
 
 def list_cautions(
@@ -57,12 +60,24 @@ def _noisy_raters(alpha: Measured | str) -> str | None:
 
 
 def _few_groups(comparison: Comparison) -> str | None:
-    sizes = comparison.design[comparison.counted].group_sizes
-    if sizes is None or len(sizes) >= FEW_GROUPS:
+    design = Design(comparison.design.groups)[comparison.counted]
+    if design.groups is None or design.group_sizes is None:
+        return None
+    count = len(design.group_sizes)
+    if count < FEW_GROUPS:
+        return (
+            f"The labelled items come from fewer than {FEW_GROUPS} groups ({count}), too few to "
+            "tell how much groups differ. Label items from more groups."
+        )
+    agrees = comparison.agrees[comparison.counted]
+    residuals = agrees - agrees.mean()
+    between = np.square(np.bincount(design.groups, residuals)).sum()
+    assumed = design.adverse_weight * (residuals @ residuals)
+    if count >= _ENOUGH_GROUPS or between <= _CLEARLY_MORE * assumed:
         return None
     return (
-        f"The labelled items come from fewer than {FEW_GROUPS} groups ({len(sizes)}). If groups "
-        "differ much, the intervals are too narrow. Label items from more groups."
+        f"The judge's mistakes bunch in some of the {count} groups, so the intervals may be too "
+        f"narrow. Label items from {_ENOUGH_GROUPS} groups or more."
     )
 
 

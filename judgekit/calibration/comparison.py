@@ -37,7 +37,8 @@ class Comparison:
     @cached_property
     def counted(self) -> Bools:
         """The items that estimates rest on: labelled, not set aside, and not picked as hard."""
-        return np.logical_and(self.references.code != ABSENT, ~self.hard_case)
+        counted: Bools = (self.references.code != ABSENT) & ~self.hard_case
+        return counted
 
     @cached_property
     def agrees(self) -> Bools:
@@ -64,18 +65,22 @@ class Comparison:
         """Every item that has a verdict or should have one, but for those picked as hard."""
         return self.counted | ~(self.verdicts.missing | self.hard_case)
 
+    @cached_property
+    def judged_unlabelled(self) -> Bools:
+        return self.judged & ~self.counted & ~self.references.set_aside
+
     def _weights_by_verdict(self) -> Floats:
-        code, labelled = self.verdicts.code, self.counted | self.references.set_aside
-        if not (self.judged & ~labelled).any():
+        if not self.judged_unlabelled.any():
             raise InputError(
                 f"Sampling is by-verdict, but {self.judge} has no verdict on an unlabelled item, "
                 "so how common each verdict is cannot be told. Give the items and verdicts of the "
                 "whole set that the labels were drawn from, or draw them with "
                 "`judgekit labels sample`, which records the weights."
             )
+        code = self.verdicts.code
         everyone, drawn = (
             np.bincount(code[self.judged & rows], minlength=code.max() + 1)
-            for rows in (True, labelled)
+            for rows in (True, ~self.judged_unlabelled)
         )
         weights: Floats = (everyone / drawn.clip(min=1))[code]
         return weights

@@ -100,7 +100,8 @@ def _overreach_rate(comparison: Comparison, within: Bools) -> Measured | str:
 def _judged(comparison: Comparison, within: Bools) -> tuple[Bools, Design]:
     """The items for a metric that needs no label, and how they were drawn."""
     design = comparison.design
-    if design.weights is not None and not (comparison.judged | comparison.hard_case).all():
+    census = comparison.judged_unlabelled.any() and (comparison.judged | comparison.hard_case).all()
+    if design.weights is not None and not census:
         return comparison.counted & within, design
     return comparison.judged & within, Design(design.groups)
 

@@ -20,7 +20,6 @@ LENGTH = "input_length"
 NO_VALUE = "(none)"
 FEW_GROUPS = 10
 _FEW_ITEMS = 20
-_LEAST_GROUPS_TESTED = 5
 _FALSE_FLAGS = 0.05
 _MOST_VALUES = 100
 _MOST_VALUES_UNASKED = 20
@@ -107,7 +106,8 @@ def measure_slices(comparison: Comparison, by: Sequence[str]) -> tuple[Slice, ..
     agrees, design = comparison.agrees[comparison.counted], comparison.design[comparison.counted]
     # Enough draws for the smallest p-value that Holm's correction asks for.
     draws = max(DRAWS, int(DRAWS_IN_TAIL / 2 * columns.nunique().sum() / _FALSE_FLAGS))
-    slices, tested = [], {}
+    slices: list[Slice] = []
+    tested: dict[int, float] = {}
     for name, column in columns.items():
         parts, examples = distinct(column.cat.codes.to_numpy(np.int64))
         p_values = below_the_rest(agrees, parts, design, draws)
@@ -115,7 +115,7 @@ def measure_slices(comparison: Comparison, by: Sequence[str]) -> tuple[Slice, ..
             rows = np.flatnonzero(parts == part)
             inside = design[rows]
             groups = len(rows) if inside.group_sizes is None else len(inside.group_sizes)
-            if len(rows) < len(parts) and groups >= _LEAST_GROUPS_TESTED:
+            if len(rows) < len(parts):
                 tested[len(slices)] = p_values[part]
             slices.append(
                 Slice(

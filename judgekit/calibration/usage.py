@@ -10,34 +10,39 @@ from judgekit.schema.tables import STATUSES
 from judgekit.stats.leaning import Bools, Floats, Ints
 from judgekit.stats.means import pooled_proportion
 
+_FIGURES = ("input_tokens", "output_tokens", "cost", "latency")
+
 
 def summarize_usage(calls: pd.DataFrame) -> Usage:
-    """From one judge's rows. A sum is known only if every reply that took tokens has its part."""
+    """From one judge's rows. A sum is unknown if any reply lacks its part of it."""
     status = places(calls["status"], STATUSES)
     item = pd.factorize(calls["id"])[0].astype(np.int64)
-    by_check = _is(calls, "source", "check")
+    by_check, cached = _is(calls, "source", "check"), _is(calls, "cached", True)
     replied = ~by_check & (status != STATUSES.index("error"))
-    cached = _is(calls, "cached", True)
-    tokens_in, tokens_out, cost, latency = (
-        _numbers(calls, name) for name in ("input_tokens", "output_tokens", "cost", "latency")
-    )
-    priced = not np.isnan(cost).all() and not (np.isnan(cost) & (tokens_in > 0)).any()
-    total = float(np.nansum(cost)) if priced else None
-    usable = _usable_verdicts(calls, item, status) if priced else 0
-    # A call that served several criteria has its figures on one of their rows.
-    timed = ~np.isnan(latency)
+    figures = {name: _numbers(calls, name) for name in _FIGURES}
+    metered = np.any([~np.isnan(values) for values in figures.values()], axis=0)
+    made = ~by_check & ~_served_with_another(calls, replied & ~metered)
+    tokens_in, tokens_out, cost = (_total(figures[name][metered]) for name in _FIGURES[:3])
+    usable = 0 if cost is None else _usable_verdicts(calls, item, status)
     return Usage(
-        calls=int((~by_check).sum()),
-        cached=int((cached & ~by_check).sum()),
+        calls=int(made.sum()),
+        cached=int((made & cached).sum()),
         settled_by_checks=int(by_check.sum()),
-        input_tokens=_total(tokens_in),
-        output_tokens=_total(tokens_out),
-        cost=total,
-        paid=float(np.nansum(cost[~cached])) if priced else None,
-        cost_per_verdict=total / usable if total is not None and usable else None,
-        latency=_latency(latency[timed & replied]),
+        input_tokens=None if tokens_in is None else round(tokens_in),
+        output_tokens=None if tokens_out is None else round(tokens_out),
+        cost=cost,
+        paid=None if cost is None else float(figures["cost"][metered & ~cached].sum()),
+        cost_per_verdict=cost / usable if cost is not None and usable else None,
+        latency=_latency(figures["latency"][replied & ~np.isnan(figures["latency"])]),
         valid_reply_rate=_valid_reply_rate(item[replied], status[replied]),
     )
+
+
+def _served_with_another(calls: pd.DataFrame, unmetered: Bools) -> Bools:
+    """A call for several criteria has its figures on one row, and its reply on them all."""
+    if "raw" not in calls or "latency" not in calls:
+        return np.zeros(len(calls), dtype=np.bool_)
+    return unmetered & calls.duplicated(["id", "order", "repeat", "raw"]).to_numpy()
 
 
 def _is(calls: pd.DataFrame, column: str, value: object) -> Bools:
@@ -49,11 +54,11 @@ def _is(calls: pd.DataFrame, column: str, value: object) -> Bools:
 def _numbers(calls: pd.DataFrame, column: str) -> Floats:
     if column not in calls:
         return np.full(len(calls), np.nan)
-    return calls[column].astype("Float64").to_numpy(np.float64, na_value=np.nan)
+    return np.asarray(calls[column].astype("Float64").to_numpy(na_value=np.nan), dtype=np.float64)
 
 
-def _total(tokens: Floats) -> int | None:
-    return None if np.isnan(tokens).all() else int(np.nansum(tokens))
+def _total(parts: Floats) -> float | None:
+    return None if len(parts) == 0 or np.isnan(parts).any() else float(parts.sum())
 
 
 def _usable_verdicts(calls: pd.DataFrame, item: Ints, status: Ints) -> int:

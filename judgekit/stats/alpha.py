@@ -72,7 +72,7 @@ def _alpha(
     units = Units.gather(cells, design)
     members = np.split(np.arange(len(units.unit)), np.flatnonzero(np.diff(units.unit)) + 1)
     rows = np.array(
-        [coincidences(patterns[units.cell[at]] * 1.0, units.weight[at]) for at in members]
+        [coincidences(patterns[units.cell[at]].astype(float), units.weight[at]) for at in members]
     )
     if design.weights is None and len(cells) * size**2 <= _LIBRARY_LIMIT:
         value = krippendorff.alpha(

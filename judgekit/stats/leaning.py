@@ -22,11 +22,11 @@ Bools = NDArray[np.bool_]
 
 DRAWS = 4000
 TAIL = 0.025
+_ASSUMED_GROUP_CORRELATION = 0.3
 # A quantile is read from draws only where this many of them lie beyond it.
 DRAWS_IN_TAIL = 20
 # Merging units at random keeps an interval valid, and this many are plenty to measure their spread.
 _MOST_UNITS = 500
-_ASSUMED_GROUP_CORRELATION = 0.3
 _NUMBERS_AT_ONCE = 1_000_000
 
 
@@ -115,9 +115,13 @@ class Design:
     @property
     def adverse_weight(self) -> float:
         """What one unseen observation could weigh, given the groups and the sampling weights."""
+        return self.unseen_group_weight(_ASSUMED_GROUP_CORRELATION)
+
+    def unseen_group_weight(self, correlation: float) -> float:
+        """The same, where observations in a group have this correlation."""
         sizes = self.group_sizes
         typical_size = 1.0 if sizes is None else float(sizes @ sizes / sizes.sum())
-        return self._unseen_weight * (1 + _ASSUMED_GROUP_CORRELATION * (typical_size - 1))
+        return self._unseen_weight * (1 + correlation * (typical_size - 1))
 
     @property
     def _unseen_weight(self) -> float:

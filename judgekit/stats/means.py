@@ -47,7 +47,7 @@ def pooled_proportion(hits: Ints, tries: Ints, design: Design = SIMPLE) -> Measu
     if tries.max() == 1:
         return proportion(hits > 0, design)
     cells, at = distinct(hits * (tries.max() + 1) + tries)
-    return _ratio(cells, hits[at] * 1.0, tries[at] * 1.0, (0.0, 1.0), design)
+    return _ratio(cells, hits[at].astype(float), tries[at].astype(float), (0.0, 1.0), design)
 
 
 def _ratio(
