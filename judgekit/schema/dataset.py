@@ -18,6 +18,15 @@ Sampling = Literal["random", "by-verdict", "by-label"]
 LabelledBy = Literal["human", "model"]
 
 
+class Download(Settings):
+    """The original files of a public set, pinned to one commit."""
+
+    url: str
+    """Where the paths start."""
+    files: dict[str, str]
+    """The SHA-256 of each path."""
+
+
 class DatasetCard(Settings):
     """The optional `dataset.yaml`."""
 
@@ -27,6 +36,9 @@ class DatasetCard(Settings):
     sampling: Sampling | None = None
     source: str | None = None
     licence: str | None = None
+    credit: str | None = None
+    download: Download | None = None
+    """Followed only for the built-in sets."""
 
 
 class SourceFile(Model):
@@ -61,6 +73,8 @@ class Dataset:
     rubric: Rubric
     rubric_path: Path | None = None
     """The user's own rubric file; `None` for one that is built in, inferred or passed whole."""
+    rubric_inferred: bool = False
+    """No rubric was given: this one has the scales of the labels, and asks no question."""
     card: DatasetCard = field(default_factory=DatasetCard)
     built_in: bool = False
     folder: Path | None = None

@@ -13,18 +13,19 @@ def _table(**spellings: str) -> dict[str, str]:
 _SCALE_WORDS = {
     "binary": _table(
         **{
-            "pass": "passed, yes, y, true, 1, correct",
-            "fail": "failed, no, n, false, 0, incorrect",
+            "pass": "passed, yes, y, true, 1, correct, wahr, vrai",
+            "fail": "failed, no, n, false, 0, incorrect, falsch, faux",
         }
     ),
     "pairwise": _table(
-        a="model a, output a, response a, answer a",
-        b="model b, output b, response b, answer b",
-        tie="draw, equal, same",
+        a="model a, output a, response a, answer a, assistant a, a is better, a wins",
+        b="model b, output b, response b, answer b, assistant b, b is better, b wins",
+        tie="draw, equal, same, tied, tie (bothbad)",
     ),
 }
+_ANY_SCALE_WORDS = {"pass", "fail", "a", "b", "tie"}.union(*_SCALE_WORDS.values())
 _OTHER_WORDS = _table(
-    insufficient=f"{INSUFFICIENT}, insufficient evidence, can't tell, cannot tell",
+    insufficient=f"{INSUFFICIENT}, insufficient evidence, can't tell, cant tell, cannot tell",
     ambiguous="ambiguous",
     invalid="invalid",
     na="na, n/a, not applicable",
@@ -42,3 +43,9 @@ def read_label(text: str, criterion: Criterion) -> str | None:
     own = {plain_word(label): label for label in criterion.labels}
     own |= {plain_word(word): label for word, label in criterion.words.items()}
     return (_OTHER_WORDS | _SCALE_WORDS.get(criterion.kind, {}) | own).get(plain_word(text))
+
+
+def is_label_word(text: str) -> bool:
+    """Whether this is a label of some usual scale: a known word, or a small whole number."""
+    word = plain_word(text)
+    return word in _ANY_SCALE_WORDS or word in _OTHER_WORDS or bool(re.fullmatch(r"-?\d\d?", word))

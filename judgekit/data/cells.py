@@ -1,0 +1,164 @@
+"""Raw tables: every cell is text, a blank one is "", and the index is the file's row number.
+
+Readers deliver them in batches, so that a large file's text is never held twice.
+"""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from judgekit.data import limits
+from judgekit.data.columns import plain_header
+from judgekit.schema.errors import InputError
+
+T = TypeVar("T")
+TEXT = pa.large_string()
+BATCH_ROWS = 2_000
+_STR = pd.StringDtype("pyarrow", na_value=np.nan)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a table: their numbers in the file, and an Arrow array for each header."""
+
+    rows: Sequence[int] | np.ndarray
+    columns: dict[str, Any]
+
+
+def batched(values: Iterable[T]) -> Iterator[list[T]]:
+    iterator = iter(values)
+    while batch := list(islice(iterator, BATCH_ROWS)):
+        yield batch
+
+
+def cell_text(value: object, where: str = "A cell") -> str:
+    """Any value as the text that a CSV file would hold: 7.0 is `7`, a list is JSON."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, str):
+        return value
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return "" if math.isnan(value) else repr(value).removesuffix(".0")
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(_plain(value, where, 1), ensure_ascii=False, default=str)
+    return str(value)
+
+
+def _plain(value: object, where: str, depth: int) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if not isinstance(value, list | tuple | dict):
+        return value
+    if depth > limits.NESTING:
+        raise limits.too_deep(where)
+    if isinstance(value, dict):
+        return {str(key): _plain(inner, where, depth + 1) for key, inner in value.items()}
+    return [_plain(inner, where, depth + 1) for inner in value]
+
+
+def text_array(values: Iterable[object], where: str = "A cell") -> Any:
+    texts = [value if type(value) is str else cell_text(value, where) for value in values]
+    try:
+        return pa.array(texts, TEXT)
+    except UnicodeEncodeError:
+        # Half an emoji, as a reply that was cut off may end in.
+        whole = (t.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for t in texts)
+        return pa.array(list(whole), TEXT)
+
+
+def arrow(column: pd.Series) -> Any:
+    """A text column's own chunks, not copied."""
+    array = pa.array(column, TEXT)
+    return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+
+def text_column(chunks: Iterable[Any]) -> Any:
+    """Arrow arrays as one pandas array, not copied."""
+    return _STR.__from_arrow__(pa.chunked_array(list(chunks), TEXT))
+
+
+def typed_batch(frame: pd.DataFrame, first_row: int, name: str) -> Batch:
+    """A frame of any types, from Parquet or from the caller."""
+    columns = {}
+    for header, (_, column) in zip(name_columns(frame.columns, name), frame.items(), strict=True):
+        if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow":
+            array = pa.array(column, TEXT)
+            columns[header] = array.fill_null("") if array.null_count else array
+        elif column.dtype.kind in "iu":
+            columns[header] = pa.array(column).cast(TEXT).fill_null("")
+        else:
+            columns[header] = text_array(column.tolist(), f'{name}, column "{header}"')
+    return Batch(np.arange(first_row, first_row + len(frame)), columns)
+
+
+def name_columns(headers: Iterable[object], name: str) -> list[str]:
+    """Plain headers. A column with none is named for its place."""
+    names = [plain_header(cell_text(header)) for header in headers]
+    limits.check_width(name, len(names))
+    names = [header or f"unnamed:_{place}" for place, header in enumerate(names)]
+    if len(set(names)) < len(names):
+        twice = next(header for header in names if names.count(header) > 1)
+        raise InputError(f'{name}: two columns are named "{twice}". Rename or remove one.')
+    return names
+
+
+def assemble(batches: Iterable[Batch], name: str, unit: str) -> pd.DataFrame:
+    """One raw table, without its empty rows and its empty unnamed columns."""
+    rows: list[np.ndarray] = []
+    chunks: dict[str, list[Any]] = {}
+    used: set[str] = set()
+    for batch in batches:
+        numbers = np.asarray(batch.rows, dtype=np.int64)
+        filled = np.zeros(len(numbers), dtype=np.bool_)
+        for header, array in batch.columns.items():
+            sizes = np.asarray(pc.binary_length(array))
+            if sizes.any():
+                where = f'{name}, {unit} {numbers[sizes.argmax()]}, column "{header}"'
+                limits.check_size(where, sizes.max(), limits.CELL_BYTES)
+                used.add(header)
+                filled |= sizes > 0
+            if header not in chunks:
+                chunks[header] = [repeated("", sum(map(len, rows)))]
+        limits.check_width(name, len(chunks))
+        filled &= ~_only_spaces(batch)
+        rows.append(numbers[filled])
+        for header, column in chunks.items():
+            array = batch.columns[header] if header in batch.columns else repeated("", len(filled))
+            array = array if filled.all() else array.filter(filled)
+            column += array.chunks if isinstance(array, pa.ChunkedArray) else [array]
+    return pd.DataFrame(
+        {
+            header: text_column(column)
+            for header, column in chunks.items()
+            if header in used or not header.startswith("unnamed:")
+        },
+        index=pd.Index(np.concatenate(rows or [np.zeros(0, np.int64)]), name=unit),
+        copy=False,
+    )
+
+
+def repeated(text: str, count: int) -> Any:
+    return pa.repeat(pa.scalar(text, TEXT), count)
+
+
+def _only_spaces(batch: Batch) -> np.ndarray:
+    blank = np.ones(len(batch.rows), dtype=np.bool_)
+    for array in batch.columns.values():
+        if not blank.any():
+            break
+        blank &= np.asarray(pc.utf8_is_space(array)) | (np.asarray(pc.binary_length(array)) == 0)
+    return blank

@@ -1,0 +1,126 @@
+"""The names that people and tools give to columns."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
+
+from judgekit.schema.errors import InputError, did_you_mean, name_some
+
+
+def _table(**others: str) -> dict[str, tuple[str, ...]]:
+    return {name: tuple(words.split()) for name, words in others.items()}
+
+
+def _side(letter: str, number: int) -> str:
+    stems = ("output", "response", "answer", "completion")
+    return " ".join(f"{stem}_{letter} {stem}_{number} {stem}{number}" for stem in stems)
+
+
+ID_NAMES = _table(id="case_id item_id example_id sample_id test_id record_id row_id uid uuid")
+ITEM_NAMES = _table(
+    input="prompt question query instruction user_input",
+    output="response answer completion actual_output model_output model_answer prediction",
+    output_a=_side("a", 1),
+    output_b=_side("b", 2),
+    reference="expected expected_output expected_answer reference_answer gold_answer "
+    "ground_truth target ideal",
+    context="contexts passages documents retrieved_contexts retrieval_context",
+    messages="conversation transcript chat",
+    model="model_name system_name",
+    model_a="model_1",
+    model_b="model_2",
+    group="group_id",
+    split="",
+    risk="",
+    hard_case="",
+    cost="cost_usd",
+    latency="latency_s latency_seconds",
+)
+LABEL_NAMES = _table(
+    label="verdict rating grade score judgment judgement annotation preference winner",
+    criterion="criteria metric dimension aspect",
+)
+RATER_NAMES = _table(
+    rater="annotator labeler labeller reviewer rater_id annotator_id labelled_by labeled_by"
+)
+CALL_NAMES = _table(
+    judge="judge_name judge_model grader evaluator",
+    order="",
+    repeat="epoch",
+    status="",
+    raw="raw_reply raw_response raw_output reply",
+    reasoning="explanation rationale critique",
+    input_tokens="prompt_tokens",
+    output_tokens="completion_tokens",
+    cost="cost_usd",
+    latency="latency_s latency_seconds",
+)
+_NAMES = ID_NAMES | ITEM_NAMES | LABEL_NAMES | RATER_NAMES | CALL_NAMES
+_KNOWN = {*_NAMES, *(other for others in _NAMES.values() for other in others)}
+
+# A column of a wide table: `human`, `human_2`, `rater3`, `judge_gpt-4o`.
+WIDE = re.compile(
+    r"(?P<side>human|rater|annotator|judge|llm[-_]judge)(?:[-_.:]+|(?=\d)|$)(?P<rest>.*)", re.S
+)
+# The probability of a label: `p:pass`, `p_pass`, `p4`.
+PROBABILITY = re.compile(r"(?:p:|p_|prob_|p(?=\d))(.+)")
+
+
+def plain_header(header: str) -> str:
+    """One spelling for all headers that differ only in case, spacing or invisible marks."""
+    if not header.isascii():
+        letters = unicodedata.normalize("NFC", header)
+        header = "".join(c for c in letters if unicodedata.category(c) not in ("Cf", "Cs"))
+    return "_".join(header.lower().split())
+
+
+def is_known(header: str, chosen: Collection[str] = ()) -> bool:
+    """Whether judgekit or the user has a meaning for this header."""
+    name = plain_header(header) if len(header) < 100 else ""
+    return name in chosen or name.replace("-", "_") in _KNOWN or bool(WIDE.fullmatch(name))
+
+
+def read_choices(columns: Mapping[str, str], criteria: Iterable[str]) -> dict[str, str]:
+    """`--column input=Frage` as {"frage": "input"}."""
+    names = [*_NAMES, *map(plain_header, criteria)]
+    for name in map(plain_header, columns):
+        if name not in names and not WIDE.fullmatch(name):
+            hint = did_you_mean(name, names) or " Write judgekit's name first: input=frage."
+            raise InputError(f'--column: judgekit has no column named "{name}".{hint}')
+    return {plain_header(theirs): plain_header(ours) for ours, theirs in columns.items()}
+
+
+def chosen_names(headers: Collection[str], choices: Mapping[str, str]) -> dict[str, str]:
+    """The user's renamings that apply here. A column that is in their way steps aside."""
+    renamed = {theirs: ours for theirs, ours in choices.items() if theirs in headers}
+    aside = [ours for ours in renamed.values() if ours in headers and ours not in renamed]
+    for ours in aside:
+        renamed[ours] = f"original_{ours}"
+        while renamed[ours] in headers:
+            renamed[ours] += "_"
+    return renamed
+
+
+def usual_names(
+    headers: Collection[str], names: Mapping[str, tuple[str, ...]], where: str
+) -> dict[str, str]:
+    """The headers that are other names for columns that the table lacks."""
+    renamed = {}
+    for name, others in names.items():
+        found = [header for header in headers if header.replace("-", "_") in (name, *others)]
+        if name in found:
+            continue
+        if len(found) > 1:
+            raise InputError(
+                f'{where}: "{found[0]}" and "{found[1]}" could both be the {name} column. '
+                f"Choose one, as with --column {name}={found[0]}"
+            )
+        renamed |= dict.fromkeys(found, name)
+    return renamed
+
+
+def missing_column(where: str, name: str, headers: Collection[str]) -> InputError:
+    return InputError(
+        f'{where}: no "{name}" column among {name_some(headers, 12) or "its headers"}.'
+        f"{did_you_mean(name, headers)} Add one, or name yours with --column {name}=HEADER"
+    )

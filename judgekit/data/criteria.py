@@ -1,0 +1,106 @@
+"""Fitting the criteria that files name to those of a rubric, given or inferred."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from judgekit.data.parts import Part, counted, recode
+from judgekit.data.scales import describe, infer_scale, read_scale
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.tables import DEFAULT_CRITERION
+from judgekit.schema.words import plain_word
+
+
+def criteria_of(parts: Iterable[Part]) -> list[str]:
+    """The criteria that these parts name, each in its first spelling."""
+    names: dict[str, str] = {}
+    for part in parts:
+        for name in part.frame["criterion"].unique().tolist() if "criterion" in part.frame else []:
+            names.setdefault(plain_word(name), name.strip())
+    return [name for name in names.values() if name]
+
+
+def fit_criteria(part: Part, names: Sequence[str], notes: list[str]) -> Part:
+    """The part with the rubric's names in `criterion`, less the rows of other criteria."""
+    own = criteria_of([part])
+    known = {plain_word(name): name for name in names}
+    if len(names) == 1:
+        known[""] = names[0]
+        if len(own) == 1 and plain_word(own[0]) not in known:
+            known[plain_word(own[0])] = names[0]
+            notes.append(f'{part.name}: its one criterion, "{own[0]}", was read as "{names[0]}".')
+    column = part.column("criterion")
+    fitted = recode(column, lambda name: known.get(plain_word(name)), names)
+    others = np.asarray(fitted.isna())
+    frame = part.frame.assign(criterion=fitted)
+    if not others.any():
+        return replace(part, frame=frame)
+    if not own:
+        raise InputError(
+            f"{part.name}: it does not say which criterion its labels are for "
+            f'({name_some(names)}). Add a "criterion" column, or give a rubric that has just one.'
+        )
+    if (blank := column.str.strip() == "").any() and len(names) > 1:
+        raise part.fault(blank, f"the criterion is empty. Write one of {name_some(names)}.")
+    if others.all():
+        raise InputError(
+            f"{part.name}: its criteria ({name_some(own)}) are not those being judged "
+            f"({name_some(names)}). Use the same names in the files and in the rubric."
+        )
+    left = [name for name in own if plain_word(name) not in known]
+    notes.append(f"{part.name}: left out {counted(others.sum(), 'row')} on {name_some(left)}.")
+    return replace(part, frame=frame[~others])
+
+
+def choose_criteria(labels: Sequence[Part], verdicts: Sequence[Part]) -> list[str]:
+    """Without a rubric: the criteria that have both labels and verdicts, where any do."""
+    human, judged = criteria_of(labels), criteria_of(verdicts)
+    if len(human) <= 1 and len(judged) <= 1:
+        return [*human, *judged, DEFAULT_CRITERION][:1]
+    shared = [name for name in human if plain_word(name) in map(plain_word, judged)]
+    return shared or max(human, judged, key=len)
+
+
+def infer_rubric(
+    title: str,
+    names: Sequence[str],
+    tables: tuple[Sequence[Part], Sequence[Part]],
+    pairs: bool,
+    scale: str | None,
+    notes: list[str],
+) -> Rubric:
+    """A rubric with no questions, from labels and verdicts whose criteria are fitted."""
+    human, judged = (_count_labels(parts) for parts in tables)
+    where = name_some(dict.fromkeys(part.name for part in tables[0] or tables[1]))
+    mixed = len(names) > 1  # a form may ask which is better, and also rate one of the two
+    criteria = [
+        read_scale(scale, name)
+        if scale
+        else infer_scale(
+            name, human.get(name, {}), judged.get(name, {}), pairs and not mixed, where
+        )
+        for name in names
+    ]
+    of_pairs = [criterion for criterion in criteria if criterion.kind == "pairwise"]
+    if pairs and mixed and not of_pairs and not scale:
+        infer_scale(names[0], human.get(names[0], {}), judged.get(names[0], {}), pairs, where)
+    if not scale and (human or judged):
+        notes.append(f"No rubric, so scales were inferred: {describe(of_pairs or criteria)}.")
+    mode = "pairwise" if of_pairs else "single"
+    return Rubric.model_validate({"name": title, "mode": mode, "criteria": of_pairs or criteria})
+
+
+def _count_labels(parts: Sequence[Part]) -> dict[str, Counter[str]]:
+    counts: dict[str, Counter[str]] = {}
+    for part in parts:
+        codes, texts = pd.factorize(part.column("label"))
+        criterion = part.frame["criterion"].cat
+        for place, name in enumerate(criterion.categories):
+            tally = np.bincount(codes[criterion.codes.to_numpy() == place], minlength=len(texts))
+            used = dict(zip(texts[tally > 0].tolist(), tally[tally > 0].tolist(), strict=True))
+            counts.setdefault(name, Counter()).update(used)
+    return counts

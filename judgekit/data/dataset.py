@@ -1,0 +1,165 @@
+"""From files, frames or a built-in name to the tidy tables of one dataset."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from judgekit.data.columns import read_choices
+from judgekit.data.criteria import choose_criteria, criteria_of, fit_criteria, infer_rubric
+from judgekit.data.items import tidy_items
+from judgekit.data.layout import Reading, Role, split_source
+from judgekit.data.locating import Location, locate
+from judgekit.data.matching import check_overlap, ids_seen, match_ids
+from judgekit.data.parts import Part, Parts
+from judgekit.data.ratings import tidy_labels
+from judgekit.data.settings import load_rubric, rubric_file
+from judgekit.data.tables import read_source
+from judgekit.data.verdicts import tidy_verdicts
+from judgekit.schema.dataset import Dataset, SourceFile, Sources
+from judgekit.schema.errors import InputError
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.tables import TEXT_COLUMNS
+
+Held = list[tuple[Role, Parts]]
+
+
+def load_dataset(sources: Sources) -> Dataset:
+    """Read, check and join everything. Whatever was assumed or left out is in `notes`."""
+    notes: list[str] = []
+    location = locate(sources, notes)
+    named_rubric = sources.rubric or location.rubric
+    rubric = None if named_rubric is None else load_rubric(named_rubric)
+    if rubric and sources.scale:
+        raise InputError(f"--scale: the rubric {rubric.name} has its own scales. Give only one.")
+    held, files = _read(location, sources, rubric, notes)
+
+    labels = _choose([(role, parts.labels) for role, parts in held], "human")
+    verdicts = _choose([(role, parts.verdicts) for role, parts in held], "verdicts")
+    items, owner = _items(held, labels, verdicts, rubric.show if rubric else (), notes)
+    ids = pd.CategoricalDtype(pd.Index(items["id"], name=None))
+
+    names = [one.name for one in rubric.criteria] if rubric else choose_criteria(labels, verdicts)
+    labels, verdicts = _fit(labels, names, notes), _fit(verdicts, names, notes)
+    if rubric is None:
+        pairs = "output_a" in items
+        rubric = infer_rubric(location.name, names, (labels, verdicts), pairs, sources.scale, notes)
+        if len(rubric.criteria) < len(names):
+            names = [criterion.name for criterion in rubric.criteria]
+            labels, verdicts = _fit(labels, names, notes), _fit(verdicts, names, notes)
+    labels, verdicts = (
+        [match_ids(part, ids, owner, notes) for part in parts] for parts in (labels, verdicts)
+    )
+    return Dataset(
+        name=location.name,
+        items=items,
+        labels=tidy_labels(labels, rubric, notes),
+        verdicts=tidy_verdicts(verdicts, rubric, notes),
+        rubric=rubric,
+        rubric_path=None if named_rubric is None else rubric_file(named_rubric),
+        rubric_inferred=named_rubric is None,
+        card=location.card,
+        built_in=location.built_in,
+        folder=location.folder,
+        files=tuple(files),
+        samples=tuple(dict.fromkeys(parts.sample for _, parts in held if parts.sample)),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _read(
+    location: Location, sources: Sources, rubric: Rubric | None, notes: list[str]
+) -> tuple[Held, list[SourceFile]]:
+    criteria = [criterion.name for criterion in rubric.criteria] if rubric else []
+    shown = rubric.show if rubric else ()
+    reading = Reading(read_choices(sources.columns, [*criteria, *shown]), criteria, shown, notes)
+    held: Held = []
+    files = []
+    for role, table in location.tables:
+        source = read_source(table, reading.choices, notes)
+        if location.built_in and source.path and source.path.parent == location.folder:
+            source = replace(source, name=str(Path(location.name, source.path.name)))
+        parts = split_source(source, role, reading)
+        held.append((role, parts))
+        path = None if source.path is None else str(source.path)
+        files.append(SourceFile(role=role, path=path, sha256=source.sha256))
+        if not rubric and parts.verdicts:
+            # Verdicts are read first: their criteria may be the headers of a file of labels.
+            reading.criteria = [*reading.criteria, *criteria_of([parts.verdicts])]
+    for theirs in reading.choices.keys() - reading.used_choices:
+        raise InputError(f'--column: no table has a column "{theirs}". Check its spelling.')
+    return held, files
+
+
+def _choose(offered: Sequence[tuple[Role, Part | None]], role: Role) -> list[Part]:
+    """The tables given for this role, else the dataset's, else those that came with the rest."""
+    for wanted in ({role}, {"dataset"}, {"items", "human", "verdicts"}):
+        if parts := [part for given, part in offered if part and given in wanted]:
+            return parts
+        if role in wanted and role in (given for given, _ in offered):
+            break
+    return []
+
+
+def _fit(parts: list[Part], names: list[str], notes: list[str]) -> list[Part]:
+    nothing = Part("", pd.DataFrame({"id": pd.Series(dtype="str")}))
+    return [fit_criteria(part, names, notes) for part in parts or [nothing]]
+
+
+def _items(
+    held: Held, labels: list[Part], verdicts: list[Part], shown: Sequence[str], notes: list[str]
+) -> tuple[pd.DataFrame, str]:
+    """The items, and what to call their source."""
+    offered = [(role, parts) for role, parts in held if parts.items]
+    given = [
+        parts.items for wanted in ("items", "dataset") for role, parts in offered if role == wanted
+    ]
+    complete = given[:1] or [parts.items for _, parts in offered if parts.lists_every_item]
+    if tables := [part for part in complete if part]:
+        items = _joined([tidy_items(_once(part), shown, notes) for part in tables])
+        owner = tables[0].name
+    else:
+        check_overlap(labels, verdicts)
+        items, owner = ids_seen([*verdicts, *labels]).to_frame(), "the other files"
+        # A table of labels or verdicts that has the texts beside them has the slices too.
+        for _, parts in offered:
+            if parts.items and _describes_items(parts.items):
+                details = tidy_items(_once(parts.items), shown, notes)
+                new = [name for name in details.columns if name == "id" or name not in items]
+                items = items.merge(details[new], on="id", how="left")
+        if "hard_case" in items:
+            items["hard_case"] = items["hard_case"].eq(True)
+    if items.empty:
+        names = [part.name for _, parts in held if (part := parts.items)] or ["The dataset"]
+        raise InputError(f"{names[0]}: there are no items. Add a row for each.")
+    return items, owner
+
+
+def _describes_items(part: Part) -> bool:
+    return any(
+        name in part.frame for name in (*TEXT_COLUMNS, "messages", "group", "model", "split")
+    )
+
+
+def _once(part: Part) -> Part:
+    """A long table repeats an item on each of its rows."""
+    again = part.frame["id"].duplicated().to_numpy()
+    if not again.any():
+        return part
+    for name in [name for name in TEXT_COLUMNS if name in part.frame]:
+        texts = part.frame[name]
+        first = texts.groupby(part.frame["id"].to_numpy(), sort=False).transform("first")
+        if (differs := ((texts != first) & (texts != "")).to_numpy()).any():
+            raise part.fault(
+                differs,
+                f'an earlier row has the id "{part.first(differs, "id")}" with another {name}. '
+                "Give each item an id of its own.",
+            )
+    return replace(part, frame=part.frame[~again])
+
+
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    if len(tables) == 1:
+        return tables[0]
+    return pd.concat(tables).drop_duplicates("id", ignore_index=True)

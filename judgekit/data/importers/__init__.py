@@ -1,0 +1,42 @@
+"""Other tools' exports, recognised by content.
+
+An importer is a module with `recognises(document)` and `read(document)`, and an entry below.
+"""
+
+from typing import Any, Protocol
+
+from judgekit.data.archives import Archive, damage_reported
+from judgekit.data.importers import inspect_log, label_studio, langfuse, promptfoo
+from judgekit.data.importers.export import Export
+from judgekit.schema.errors import InputError
+
+__all__ = ["Export", "import_archive", "import_document", "is_export"]
+
+
+class Importer(Protocol):
+    def recognises(self, document: Any) -> bool: ...
+    def read(self, document: Any) -> Export: ...
+
+
+IMPORTERS: tuple[Importer, ...] = (inspect_log, promptfoo, label_studio, langfuse)
+
+
+def is_export(document: Any) -> bool:
+    """`document` is parsed JSON, or a list of the first rows of any table."""
+    return any(importer.recognises(document) for importer in IMPORTERS)
+
+
+def import_document(document: Any, name: str) -> Export:
+    importer = next(importer for importer in IMPORTERS if importer.recognises(document))
+    with damage_reported(name, "the export that it resembles"):
+        return importer.read(document)
+
+
+def import_archive(archive: Archive, name: str) -> Export:
+    document = inspect_log.unpack(archive, name)
+    if document is None:
+        raise InputError(
+            f"{name}: an archive, but neither an xlsx workbook nor an Inspect log. "
+            "Unpack it, or save the table as xlsx or CSV."
+        )
+    return inspect_log.read(document)

@@ -1,0 +1,32 @@
+"""What an importer returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Export:
+    """Another tool's file as rows of judgekit's long tables. Labels are read afterwards."""
+
+    tool: str
+    items: list[Row] = field(default_factory=list)
+    labels: list[Row] = field(default_factory=list)
+    verdicts: list[Row] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def first_record(document: Any) -> Row:
+    """The first object of a list, by which to recognise it. Empty for anything else."""
+    first = document[0] if isinstance(document, list) and document else None
+    return first if isinstance(first, dict) else {}
+
+
+def slices_of(metadata: Row | None) -> Row:
+    """The plain values of a tool's metadata, as possible slices."""
+    return {
+        key: value
+        for key, value in (metadata or {}).items()
+        if isinstance(value, str | int | float) and not key.startswith("_")
+    }

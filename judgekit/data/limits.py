@@ -1,0 +1,32 @@
+"""How much judgekit reads: far above real use, and checked before the work is done."""
+
+from judgekit.schema.errors import InputError
+
+MEGABYTE = 1_000_000
+
+FILE_BYTES = 4_000 * MEGABYTE
+DOCUMENT_BYTES = 1_000 * MEGABYTE  # what must be parsed whole: JSON, and an archive unpacked
+LINE_BYTES = 100 * MEGABYTE
+CELL_BYTES = 10 * MEGABYTE
+COLUMNS = 2_000
+NESTING = 50
+YAML_BYTES = 1 * MEGABYTE
+YAML_VALUES = 100_000  # counted with every alias expanded
+
+
+def check_size(where: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(
+            f"{where}: larger than the limit of {limit // MEGABYTE:,} MB. Split or shorten it."
+        )
+
+
+def check_width(where: str, columns: int) -> None:
+    if columns > COLUMNS:
+        raise InputError(
+            f"{where}: more columns than the limit of {COLUMNS:,}. Give each item a row of its own."
+        )
+
+
+def too_deep(where: str) -> InputError:
+    return InputError(f"{where}: nested deeper than the limit of {NESTING} levels. Flatten it.")

@@ -1,0 +1,166 @@
+"""The one reader of tables. It goes by a file's content, and by its suffix only in doubt."""
+
+import hashlib
+import io
+import sys
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import pandas as pd
+
+from judgekit.data import limits
+from judgekit.data.archives import Archive, damage_reported
+from judgekit.data.cells import Batch, assemble, typed_batch
+from judgekit.data.delimited import read_delimited
+from judgekit.data.encoding import WINDOWS, as_text, find_encoding
+from judgekit.data.importers import Export, import_archive, import_document, is_export
+from judgekit.data.records import is_json_lines, json_document, json_lines, records_of, table_of
+from judgekit.data.workbook import read_workbook
+from judgekit.schema.dataset import Table
+from judgekit.schema.errors import InputError, did_you_mean
+
+STANDARD_INPUT = "-"
+_DELIMITED = (".csv", ".tsv")
+_JSON_LINES = (".jsonl", ".ndjson")
+TABLE_SUFFIXES = (*_DELIMITED, *_JSON_LINES, ".json", ".xlsx", ".xlsm", ".parquet", ".eval")
+_OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+
+
+@dataclass(frozen=True)
+class Source:
+    """What was read from one place: a raw table (see `cells`), or another tool's export."""
+
+    name: str
+    path: Path | None
+    sha256: str
+    content: pd.DataFrame | Export
+
+
+def read_table(table: Table) -> pd.DataFrame:
+    """A table as text under plain headers. A blank cell is "", and the index numbers the rows."""
+    source = read_source(table, (), [])
+    if isinstance(source.content, Export):
+        raise InputError(f"{source.name}: an export of {source.content.tool}, not a plain table.")
+    return source.content
+
+
+def read_source(table: Table, chosen: Collection[str], notes: list[str]) -> Source:
+    """Read a file, standard input or a DataFrame. `chosen` are headers that the user named."""
+    if isinstance(table, pd.DataFrame):
+        return _read_frame(table)
+    path = None if table == STANDARD_INPUT else Path(table)
+    name = str(path or "standard input")
+    try:
+        with _opened(path, name) as file:
+            limits.check_size(name, file.seek(0, io.SEEK_END), limits.FILE_BYTES)
+            content = _read(file, name, path.suffix.lower() if path else "", chosen, notes)
+            file.seek(0)
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    except FileNotFoundError:
+        others = Path(name).parent.glob("*.*")
+        hint = did_you_mean(Path(name).name, (other.name for other in others))
+        raise InputError(f"{name}: no such file.{hint or ' Check the path.'}") from None
+    except OSError as error:
+        raise InputError(f"{name}: cannot be read ({error.strerror}). Name a table.") from None
+    return Source(name, path, sha256, content)
+
+
+@contextmanager
+def _opened(path: Path | None, name: str) -> Iterator[IO[bytes]]:
+    """The file, or a copy of what a pipe brings, since it is read more than once."""
+    if path and path.is_file():
+        with path.open("rb") as file:
+            yield file
+        return
+    if path is None and sys.stdin.isatty():
+        raise InputError("Nothing is piped to standard input. Name a file, or pipe one in.")
+    with tempfile.TemporaryFile() as copy:
+        stream = path.open("rb") if path else sys.stdin.buffer
+        try:
+            while block := stream.read(1 << 20):
+                copy.write(block)
+                limits.check_size(name, copy.tell(), limits.FILE_BYTES)
+        finally:
+            if path:
+                stream.close()
+        yield copy
+
+
+def _read(
+    file: IO[bytes], name: str, suffix: str, chosen: Collection[str], notes: list[str]
+) -> pd.DataFrame | Export:
+    file.seek(0)
+    mark = file.read(4)
+    if mark == b"PAR1":
+        with damage_reported(name, "Parquet"):
+            return assemble(_parquet_batches(file, name), name, "row")
+    if mark == b"PK\x03\x04":
+        with damage_reported(name, "a workbook or a log"):
+            archive = Archive(file, name)
+            if "xl/workbook.xml" in archive.members:
+                return read_workbook(file, name, chosen, notes)
+            return import_archive(archive, name)
+    if mark == _OLD_WORKBOOK:
+        raise InputError(f"{name}: an old or encrypted workbook. Save it as plain xlsx or CSV.")
+
+    encoding = find_encoding(file, name)
+    if encoding == WINDOWS:
+        notes.append(f"{name}: not UTF-8, so it was read as Windows-1252.")
+    with as_text(file, encoding) as text:
+        start = text.read(4096).lstrip()
+    if start.startswith(("{", "[")) and suffix not in _DELIMITED:
+        return _read_json(file, encoding, name, suffix in _JSON_LINES)
+    if start and suffix in (".json", *_JSON_LINES):
+        raise InputError(f"{name}, line 1: not JSON. Give the file the suffix of its format.")
+    return read_delimited(file, encoding, name, chosen, notes)
+
+
+def _read_json(file: IO[bytes], encoding: str, name: str, lines: bool) -> pd.DataFrame | Export:
+    with as_text(file, encoding) as text:
+        by_line = is_json_lines(text, name, lines)
+    if not by_line:
+        document = json_document(file, encoding, name)
+        if is_export(document):
+            return import_document(document, name)
+        records = [document] if lines and isinstance(document, dict) else records_of(document, name)
+        if is_export(records):
+            return import_document(records, name)
+        return table_of(enumerate(records, 1), name)
+    with as_text(file, encoding) as text:
+        numbered = json_lines(text, name)
+        first = next(numbered)
+        if is_export([first[1]]):
+            return import_document([first[1], *(record for _, record in numbered)], name)
+        return table_of(chain([first], numbered), name, "line")
+
+
+def _parquet_batches(file: IO[bytes], name: str) -> Iterator[Batch]:
+    import pyarrow.parquet
+
+    parquet = pyarrow.parquet.ParquetFile(file)
+    groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+    unpacked = sum(group.total_byte_size for group in groups)
+    limits.check_size(f"{name}, unpacked", unpacked, limits.FILE_BYTES)
+    names = [field for field in parquet.schema_arrow.names if not field.startswith("__index_level")]
+    yield typed_batch(pd.DataFrame(columns=names), 1, name)
+    number = 1
+    for batch in parquet.iter_batches(20_000, columns=names, use_threads=False):
+        frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+        yield typed_batch(frame, number, name)
+        number += len(frame)
+
+
+def _read_frame(frame: pd.DataFrame) -> Source:
+    name = "the DataFrame"
+    if any(level is not None and level not in frame.columns for level in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    table = assemble([typed_batch(frame, 0, name)], name, "row")
+    digest = hashlib.sha256()
+    for start in range(0, len(table), 10_000):
+        digest.update(table.iloc[start : start + 10_000].to_json(orient="records").encode())
+    return Source(name, None, digest.hexdigest(), table)

@@ -1,0 +1,124 @@
+"""Writing a table in the format that its suffix names. Text never becomes a formula."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from judgekit.schema.errors import IncompleteError, InputError
+
+_CHUNK_ROWS = 5_000
+_WORKBOOK_ROWS = 1_048_575
+_WORKBOOK_CELL = 32_767
+_FORMULA = r"\s*[=+\-@]|[\t\r]"
+_NUMBER = r"[-+]?\d+([.,]\d+)?"
+
+
+def check_target(path: str | Path) -> None:
+    """Refuse a path that `write_table` could not write, before the work that fills it is done."""
+    path = Path(path)
+    if path.suffix.lower() not in _WRITERS:
+        raise InputError(f"{path}: not a format that is written. Use {', '.join(_WRITERS)}.")
+    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    if path.is_dir() or not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"{path}: no file can be written there. Choose another path.")
+
+
+def write_table(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write the table whole or not at all."""
+    path = Path(path)
+    check_target(path)
+    draft = path.with_name(f".{os.getpid()}-{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _WRITERS[path.suffix.lower()](frame, draft)
+        draft.replace(path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except OSError as error:
+        raise IncompleteError(
+            f"{path}: could not be written ({error.strerror}). Mend that, and run this again."
+        ) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _defused(column: pd.Series) -> pd.Series:
+    """An apostrophe before whatever a spreadsheet would run."""
+    if column.dtype.kind != "O":
+        return column
+    text = column.astype("str")
+    return text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)
+
+
+def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
+    headers = _defused(pd.Series(frame.columns, dtype="str")).tolist()
+    # Excel needs the mark to see UTF-8. With CRLF as the line end, a lone CR in a cell is quoted.
+    with path.open("w", encoding="utf-8-sig" if _beyond_ascii(frame) else "utf-8", newline="") as f:
+        for start in range(0, max(len(frame), 1), _CHUNK_ROWS):
+            chunk = frame.iloc[start : start + _CHUNK_ROWS]
+            safe = pd.DataFrame({name: _defused(column) for name, column in chunk.items()})
+            header = False if start else headers
+            safe.to_csv(f, sep=separator, index=False, header=header, lineterminator="\r\n")
+
+
+def _beyond_ascii(frame: pd.DataFrame) -> bool:
+    texts = (
+        column.dropna().astype("str") for _, column in frame.items() if column.dtype.kind == "O"
+    )
+    return not all(text.str.isascii().all() for text in texts)
+
+
+def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for start in range(0, len(frame), _CHUNK_ROWS):
+            file.write(_json(frame.iloc[start : start + _CHUNK_ROWS], lines=True))
+
+
+def _write_json(frame: pd.DataFrame, path: Path) -> None:
+    path.write_text(_json(frame, lines=False) + "\n", encoding="utf-8")
+
+
+def _json(frame: pd.DataFrame, lines: bool) -> str:
+    return frame.to_json(orient="records", lines=lines, double_precision=15, date_format="iso")
+
+
+def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
+    frame.to_parquet(path, index=False)
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    if len(frame) > _WORKBOOK_ROWS:
+        raise InputError(f"a workbook holds {_WORKBOOK_ROWS:,} rows at most. Write .csv instead.")
+    book = Workbook()
+    sheet = book.worksheets[0]
+    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False)
+    for number, row in enumerate([frame.columns, *rows], 1):
+        for place, value in enumerate(row, 1):
+            if not isinstance(value, str):
+                sheet.cell(number, place, value)
+            elif len(value) <= _WORKBOOK_CELL:
+                sheet.cell(
+                    number, place, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)
+                ).data_type = "s"
+            else:
+                raise InputError(
+                    f"row {number} has a text beyond the {_WORKBOOK_CELL:,} characters that a "
+                    "workbook's cell holds. Write .csv or .jsonl instead."
+                )
+    book.save(path)
+
+
+_WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
+    ".csv": partial(_write_delimited, separator=","),
+    ".tsv": partial(_write_delimited, separator="\t"),
+    ".jsonl": _write_json_lines,
+    ".json": _write_json,
+    ".xlsx": _write_workbook,
+    ".parquet": _write_parquet,
+}
