@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.coding import ABSENT, places
-from judgekit.schema.labels import SampleDesign
-from judgekit.stats.leaning import Bools, Floats
-from judgekit.stats.sampling import Round, label_weights
+from judgekit.schema.labels import SampleDesign, Stratum
+from judgekit.stats.leaning import Bools, Floats, Ints
+from judgekit.stats.sampling import Round, draw, label_weights
+
+_LEAST_LABELS = 2
+_UNKNOWN = "(none)"
 
 
 def hard_cases(items: pd.DataFrame) -> Bools:
@@ -21,6 +24,48 @@ def among(items: pd.DataFrame, ids: "Sequence[str] | pd.Series") -> Bools:
     """Whether each item is one of `ids`."""
     found = places(pd.Series(ids), items["id"])
     return np.bincount(found[found != ABSENT], minlength=len(items)) > 0
+
+
+def systems_of(items: pd.DataFrame) -> pd.Series | None:
+    """Each item's system; for a pair, both, in an order that does not depend on their sides."""
+    if "model_a" in items and "model_b" in items:
+        a, b = (items[side].fillna(_UNKNOWN) for side in ("model_a", "model_b"))
+        return a.where(a <= b, b) + " vs " + b.where(a <= b, a)
+    return items["model"].fillna(_UNKNOWN) if "model" in items else None
+
+
+def draw_strata(
+    ids: pd.Series, traits: pd.DataFrame, taken: Bools, count: int, rng: np.random.Generator
+) -> tuple[Stratum, ...]:
+    """Draw `count` items that are not taken, by the `system` and `verdict` among `traits`.
+
+    Where that leaves a stratum with fewer than two labels, fewer traits are used.
+    """
+    for names in (("system", "verdict"), ("verdict",), ("system",), ()):
+        used = [name for name in names if name in traits]
+        if len(used) < len(names):
+            continue
+        stratum = _number_strata(traits[used])
+        sizes, held = np.bincount(stratum), np.bincount(stratum, taken)
+        if (np.minimum(sizes, _LEAST_LABELS) - held).clip(min=0).sum() <= count:
+            break
+    drawn = np.zeros(len(ids), dtype=np.bool_)
+    drawn[draw(stratum, taken, count, rng)] = True
+    members = np.split(np.argsort(stratum, kind="stable"), sizes.cumsum()[:-1])
+    return tuple(
+        Stratum(
+            **{name: traits[name].iloc[rows[0]] for name in used},
+            items=tuple(ids.iloc[rows].tolist()),
+            drawn=tuple(ids.iloc[rows[drawn[rows]]].tolist()),
+        )
+        for rows in members
+    )
+
+
+def _number_strata(traits: pd.DataFrame) -> Ints:
+    if traits.columns.empty:
+        return np.zeros(len(traits), dtype=np.int64)
+    return traits.groupby(list(traits.columns)).ngroup().to_numpy(np.int64)
 
 
 def weigh_labels(

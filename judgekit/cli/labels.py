@@ -82,7 +82,9 @@ def sample(
     hard: Annotated[
         Path | None, o.option("--hard", None, "Hard cases to add and to label too.", "FILE")
     ] = None,
-    out: Annotated[Path | None, o.option("--out", None, "The sheet: .xlsx or .csv.", "FILE")] = None,
+    out: Annotated[
+        Path | None, o.option("--out", None, "The sheet: .xlsx or .csv.", "FILE")
+    ] = None,
     csv: Annotated[bool, o.option("--csv", None, "Write CSV under the default name.")] = False,
     rater: _Rater = None,
     seed: _Seed = 0,

@@ -46,7 +46,7 @@ def label_headers(criteria: tuple[str, ...]) -> list[str]:
     return ["label"] if len(criteria) == 1 else [f"label: {name}" for name in criteria]
 
 
-def plain_header(header: str) -> str:
+def bare_header(header: str) -> str:
     """What is left of a header whatever a reader does to its case and punctuation."""
     return re.sub(r"[\W_]+", "", header.casefold())
 

@@ -1,8 +1,15 @@
 """What the `labels` commands store and report."""
 
+from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
+from typing import Literal
 
 from judgekit.schema.base import Model, Stored
+from judgekit.schema.dataset import LabelledBy, Sources
+from judgekit.schema.estimate import Estimate
+from judgekit.schema.rubric import Rubric, ScaleKind
+from judgekit.schema.validation import GateDecision
 
 
 class Stratum(Model):
@@ -27,7 +34,159 @@ class SampleDesign(Stored):
     seed: int
     labelled_before: int
     strata: tuple[Stratum, ...]
+    hard_cases: tuple[str, ...] = ()
+    """On the sheet too, but in no stratum."""
+    rubric: Rubric | None = None
+    """The sheet's, for serving the same items where the dataset names none."""
 
     @property
     def drawn(self) -> list[str]:
         return [id_ for stratum in self.strata for id_ in stratum.drawn]
+
+
+@dataclass(frozen=True)
+class SampleRequest:
+    sources: Sources
+    """Its `dataset` may name a stored run instead."""
+    n: int
+    judge: str | None = None
+    criterion: str | None = None
+    split: Literal["dev", "test", "all"] | None = None
+    hard: Path | None = None
+    out: Path | None = None
+    csv: bool = False
+    rater: str | None = None
+    seed: int = 0
+
+
+class LabelsResult(Stored):
+    """The top of what `--json` prints."""
+
+    command: str
+    dataset: str
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class StratumCounts(Model):
+    system: str | None
+    verdict: str | None
+    items: int
+    labelled: int
+    drawn: int
+
+
+class SampleResult(LabelsResult):
+    command: Literal["labels sample"] = "labels sample"
+    sample: str
+    sheet: str
+    design: str
+    run: str | None
+    judge: str | None
+    n: int
+    """Items drawn. The sheet has these and the hard cases."""
+    hard_cases: int
+    top_up: bool
+    found_unasked: bool
+    """Whether the dataset takes in the sheet's labels without `--human`."""
+    strata: tuple[StratumCounts, ...]
+    arguments: tuple[str, ...]
+    """What a later command needs to read the dataset with this sheet's labels."""
+
+
+class Side(Model):
+    items: int
+    groups: int
+    labelled: int
+
+
+class SplitResult(LabelsResult):
+    command: Literal["labels split"] = "labels split"
+    folder: str
+    file: str
+    seed: int
+    dev: Side
+    test: Side
+
+
+class RaterHealth(Model):
+    rater: str
+    ratings: int
+    agreement: Estimate | None
+    """With the other raters of the same items."""
+    gap: Estimate | None
+    """That agreement, less the others' among themselves. It takes three raters."""
+    outlying: bool
+
+
+class LabelShare(Model):
+    label: str
+    items: int
+    share: Estimate
+
+
+class ContestedItem(Model):
+    id: str
+    ratings: tuple[tuple[str, str], ...]
+    even: bool
+    """The raters split evenly, so the reference was picked by lot."""
+
+
+class ThinSlice(Model):
+    column: str
+    value: str
+    items: int
+    labelled: int
+
+
+class Outlook(Model):
+    """What these labels would show of an imagined judge, whose errors are spread evenly."""
+
+    accuracy: float
+    metric: str
+    estimate: Estimate
+    threshold: float | None
+    decision: GateDecision | None
+
+
+class CriterionHealth(Model):
+    criterion: str
+    scale: ScaleKind
+    n: int
+    """Items with a reference, hard cases apart."""
+    ratings: int
+    set_aside: int
+    adjudicated: int
+    metrics: dict[str, Estimate | None]
+    unavailable: dict[str, str]
+    raters_too_noisy: bool
+    raters_in_doubt: bool
+    """The interval of their alpha reaches below what it takes to certify a judge."""
+    raters: tuple[RaterHealth, ...]
+    balance: tuple[LabelShare, ...]
+    disputed: int
+    """Items on which raters differ and nobody has adjudicated."""
+    evenly_split: int
+    contested: tuple[ContestedItem, ...]
+    """The first of the disputed items, even splits before the others."""
+    thin_slices: tuple[ThinSlice, ...]
+    outlook: tuple[Outlook, ...]
+
+
+class Duplicate(Model):
+    """Items that look the same to a judge."""
+
+    ids: tuple[str, ...]
+    conflicting: bool
+    """Their references differ."""
+    across_split: bool
+
+
+class CheckResult(LabelsResult):
+    command: Literal["labels check"] = "labels check"
+    labelled_by: LabelledBy
+    items: int
+    results: tuple[CriterionHealth, ...]
+    duplicates: tuple[Duplicate, ...]
+    arguments: tuple[str, ...]
+    """What a later command needs to read the same dataset."""

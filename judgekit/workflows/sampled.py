@@ -6,7 +6,8 @@ from pathlib import Path
 from judgekit.calibration.sampling import among, count_top_ups, weigh_labels
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.labels import SampleDesign
-from judgekit.stats.leaning import Floats
+from judgekit.stats.leaning import Bools, Floats
+from judgekit.store.page_labels import is_page_file, read_rows
 from judgekit.store.samples import designs_in, read_design
 
 
@@ -25,14 +26,20 @@ def sampling_of(dataset: Dataset) -> Sampled:
     if not designs:
         return Sampled()
     labelled = among(dataset.items, dataset.labels["id"])
-    filled = {d.id: int((labelled & among(dataset.items, d.drawn)).sum()) for d in designs}
+    designs = _with_labels(designs, dataset, labelled)
+    if not designs:
+        return Sampled()
     notes = [
-        f"Sample {d.id}: {filled[d.id]:,} of its {len(d.drawn):,} items are labelled."
+        f"Sample {d.id}: {(labelled & among(dataset.items, d.drawn)).sum():,} of its "
+        f"{len(d.drawn):,} items are labelled."
         for d in designs
     ]
-    designs = [design for design in designs if filled[design.id]]
-    if not designs:
-        return Sampled(notes=tuple(notes))
+    earlier = max(design.labelled_before for design in designs)
+    if (labelled & ~among(dataset.items, designs[-1].drawn)).sum() < earlier:
+        notes.append(
+            f"{earlier:,} items had labels before the latest sample, and not all are here. "
+            "--human replaces a dataset's labels: repeat it for each file."
+        )
     weights, unreached = weigh_labels(dataset.items, labelled, designs)
     if weights is not None:
         notes.append("Labels are weighted by their chance of being drawn.")
@@ -56,7 +63,29 @@ def designs_of(dataset: Dataset) -> list[SampleDesign]:
     The second kind keeps the weights right when a sheet's labels were copied to another file.
     """
     folders = design_folders(dataset)
-    found = {d.id: d for d in designs_in(folders) if d.dataset == dataset.name}
-    for sample in set(dataset.samples) - set(found):
+    inside = designs_in([dataset.folder] if dataset.folder else [])
+    beside = designs_in(folder for folder in folders if folder != dataset.folder)
+    found = {d.id: d for d in (*inside, *beside) if d in inside or d.dataset == dataset.name}
+    for sample in sorted({*dataset.samples, *_served_samples(dataset)} - set(found)):
         found[sample] = read_design(sample, folders)
     return sorted(found.values(), key=lambda design: (design.created, design.id))
+
+
+def _with_labels(
+    designs: list[SampleDesign], dataset: Dataset, labelled: Bools
+) -> list[SampleDesign]:
+    """Those that gave a label. An item that two drew is the later one's, or its sheet's."""
+    unclaimed, used = labelled.copy(), set()
+    for design in sorted(designs, key=lambda d: (d.id in dataset.samples, d.created), reverse=True):
+        drawn = among(dataset.items, design.drawn)
+        if (unclaimed & drawn).any():
+            used.add(design.id)
+        unclaimed &= ~drawn
+    return [design for design in designs if design.id in used]
+
+
+def _served_samples(dataset: Dataset) -> set[str]:
+    """The samples whose items were labelled on the page."""
+    paths = [Path(file.path) for file in dataset.files if file.role == "human" and file.path]
+    rows = (row for path in filter(is_page_file, paths) for row in read_rows(path))
+    return {row["sample"] for row in rows if "sample" in row}

@@ -2,17 +2,17 @@
 
 import pandas as pd
 
-from judgekit.data.sheet_key import KEY_COLUMN, RowKey, label_headers, plain_header
+from judgekit.data.sheet_key import KEY_COLUMN, RowKey, bare_header, label_headers
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.labelling import label_in_order
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.words import read_label
 
 _PAIR = Criterion(scale="pairwise")
-_OTHER_SIDE = {"a": "b", "b": "a"}
 
 
 def is_sheet(frame: pd.DataFrame) -> bool:
-    return plain_header(KEY_COLUMN) in map(plain_header, map(str, frame.columns))
+    return bare_header(KEY_COLUMN) in map(bare_header, map(str, frame.columns))
 
 
 def read_sheet(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
@@ -20,10 +20,10 @@ def read_sheet(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
 
     Rows keep their index, by which errors name them. Pairs name the item's own `a` and `b`.
     """
-    frame = frame.rename(columns=lambda header: plain_header(str(header)))
+    frame = frame.rename(columns=lambda header: bare_header(str(header)))
     rows, index, samples = [], [], set()
     for row, cells in zip(frame.index, frame.fillna("").to_dict("records"), strict=True):
-        key = RowKey.decode(cells[plain_header(KEY_COLUMN)])
+        key = RowKey.decode(cells[bare_header(KEY_COLUMN)])
         if key is None:
             if any(text.strip() for name, text in cells.items() if str(name).startswith("label")):
                 raise InputError(
@@ -33,9 +33,9 @@ def read_sheet(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
             continue
         samples.add(key.sample)
         for criterion, header in zip(key.criteria, label_headers(key.criteria), strict=True):
-            if plain_header(header) not in cells:
+            if bare_header(header) not in cells:
                 raise InputError(f'the sheet has lost its "{header}" column. Restore that header.')
-            if text := cells[plain_header(header)].strip():
+            if text := cells[bare_header(header)].strip():
                 label = _own_side(text, key.order, row) if key.order else text
                 rows.append((key.id, cells.get("rater", "").strip(), criterion, label))
                 index.append(row)
@@ -57,7 +57,7 @@ def _own_side(text: str, order: str, row: object) -> str:
             f'row {row}: "{text}" is not a label of a pair. '
             "Write A, B, tie, insufficient, ambiguous, invalid or na."
         )
-    return _OTHER_SIDE.get(label, label) if order == "ba" else label
+    return label_in_order(label, order)
 
 
 def _name_raters(labels: pd.DataFrame) -> pd.DataFrame:

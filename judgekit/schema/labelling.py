@@ -1,0 +1,67 @@
+"""What a rater is shown, on a sheet and on the page alike."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from judgekit.schema.rubric import Criterion, Rubric
+
+Order = Literal["", "ab", "ba"]
+
+_MEANINGS = {
+    "binary": {"pass": "the answer is yes", "fail": "the answer is no"},
+    "pairwise": {"a": "output A is better", "tie": "neither is better", "b": "output B is better"},
+}
+_OFF_SCALE = {
+    "insufficient": "what is shown is not enough to decide",
+    "ambiguous": "the item can be read in several ways; it is set aside",
+    "invalid": "the item is broken; it is set aside",
+    "na": "the question does not apply; the item is set aside",
+}
+
+
+@dataclass(frozen=True)
+class Text:
+    """One blinded field of an item."""
+
+    field: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    word: str
+    """How it is spelled for the rater."""
+    meaning: str = ""
+    anchor: str = ""
+    on_scale: bool = True
+
+
+def choices_of(criterion: Criterion) -> list[Choice]:
+    """Every label that a rater may give, in the order offered."""
+    if isinstance(criterion.scale, dict):
+        points = sorted(criterion.scale.items())
+        scale = [Choice(str(point), str(point), text, text) for point, text in points]
+    elif isinstance(criterion.scale, tuple):
+        scale = [Choice(label, label) for label in criterion.scale]
+    else:
+        scale = [
+            Choice(label, label.upper() if len(label) == 1 else label, meaning)
+            for label, meaning in _MEANINGS[criterion.kind].items()
+        ]
+    return scale + [
+        Choice(label, "n/a" if label == "na" else label, meaning, on_scale=False)
+        for label, meaning in _OFF_SCALE.items()
+        if label not in criterion.labels
+    ]
+
+
+def guide_of(rubric: Rubric) -> str:
+    """What the rubric says beyond its questions."""
+    return "\n\n".join(filter(None, (rubric.description.strip(), rubric.instructions.strip())))
+
+
+def label_in_order(label: str, order: str) -> str:
+    """From a pair's own side to the side shown, or back."""
+    return {"a": "b", "b": "a"}.get(label, label) if order == "ba" else label

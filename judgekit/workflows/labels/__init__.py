@@ -1,0 +1,1 @@
+"""The `labels` commands, a file each."""

@@ -1,0 +1,48 @@
+"""Where new labels go, and how a later command names the dataset together with them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from judgekit.data.locating import locate
+from judgekit.schema.dataset import Dataset, Sources
+
+
+def own_folder(sources: Sources) -> Path | None:
+    """The dataset's folder, where it is the user's own."""
+    named = sources.dataset
+    if not (isinstance(named, str | Path) and Path(named).is_dir()):
+        return None
+    return None if locate(sources, []).built_in else Path(named)
+
+
+def working_folder(sources: Sources) -> Path:
+    """The dataset's folder, else that of its table, else the current one."""
+    named = (sources.dataset, sources.items)
+    files = [Path(each) for each in named if isinstance(each, str | Path) and Path(each).is_file()]
+    return own_folder(sources) or (files[0].parent if files else Path())
+
+
+def read_with(sources: Sources, dataset: Dataset, file: Path) -> Sources:
+    """Sources that take in this file of labels too; the same, where they find it unasked."""
+    folder = own_folder(sources)
+    is_inside = folder is not None and file.parent.resolve() == folder.resolve()
+    if is_inside and file.name.lower().startswith("human") and not sources.human:
+        return sources
+    roles = ("human", "dataset") if len(dataset.labels) else ()
+    present = [each.path for each in dataset.files if each.role in roles and each.path]
+    return replace(sources, human=(*(sources.human or present), file))
+
+
+def arguments_of(sources: Sources) -> tuple[str, ...]:
+    options = [
+        ("--items", sources.items),
+        *(("--human", file) for file in sources.human),
+        *(("--verdicts", file) for file in sources.verdicts),
+        ("--rubric", sources.rubric),
+        *(("--column", f"{ours}={theirs}") for ours, theirs in sources.columns.items()),
+        ("--scale", sources.scale),
+    ]
+    words = [str(sources.dataset)] if isinstance(sources.dataset, str | Path) else []
+    for flag, value in options:
+        words += [flag, str(value)] if isinstance(value, str | Path) else []
+    return tuple(words)

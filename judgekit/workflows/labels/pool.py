@@ -1,0 +1,117 @@
+"""What `labels sample` draws from: a dataset or a stored run, and the verdicts that divide it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import outcomes
+from judgekit.calibration.verdicts import combine_calls
+from judgekit.data.dataset import load_dataset
+from judgekit.data.locating import locate
+from judgekit.data.settings import shipped
+from judgekit.judging.recorded import read_recorded
+from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.manifest import Manifest
+from judgekit.store.runs import Run
+
+NOT_JUDGED = "not judged"
+
+
+@dataclass(frozen=True)
+class Pool:
+    sources: Sources
+    dataset: Dataset
+    calls: pd.DataFrame
+    run: str | None = None
+
+
+def open_pool(sources: Sources) -> Pool:
+    run = _find_run(sources)
+    if run is None:
+        dataset = load_dataset(sources)
+        return Pool(sources, dataset, dataset.verdicts)
+    manifest = run.read_manifest()
+    if manifest.command not in ("validate", "score") or not manifest.judges:
+        raise InputError(f"Run {run.id} is no validate or score run. Name one, or a dataset.")
+    run.read_result()  # an interrupted run says so
+    sources = _sources_of(manifest, sources)
+    dataset = load_dataset(sources)
+    # A validation keeps the calls on labelled items only, but a recorded judge's file has all.
+    recorded = [judge.instrument.judge for judge in manifest.judges]
+    if all(judge.backend == "recorded" for judge in recorded):
+        names = [judge.model.removeprefix("recorded/") for judge in recorded]
+        calls = dataset.verdicts[dataset.verdicts["judge"].isin(names)]
+        if len(calls):
+            return Pool(sources, dataset, calls, run.id)
+    return Pool(sources, dataset, run.read_rows("verdicts"), run.id)
+
+
+def verdicts_of(
+    pool: Pool, judge: str | None, criterion: str | None, notes: list[str]
+) -> tuple[str, pd.Series] | None:
+    """A judge's name, and its verdict or status on each item."""
+    rubric, calls = pool.dataset.rubric, pool.calls
+    judges = [] if calls.empty else list(calls["judge"].unique())
+    judge = judge and judge.removeprefix("recorded/")
+    name = _choose("--criterion", criterion, [each.name for each in rubric.criteria])
+    if not (judges or judge):
+        return None
+    chosen = _choose("--judge", judge, judges)
+    if len(judges) > 1 and not judge:
+        notes.append(f"Of {len(judges)} judges, {chosen} made the strata; --judge picks another.")
+    if len(rubric.criteria) > 1 and not criterion:
+        notes.append(f'The verdicts are those on "{name}"; --criterion picks another.')
+    calls = read_recorded(calls[calls["judge"] == chosen], rubric)
+    verdicts = combine_calls(pool.dataset.items, calls, rubric.criterion(name))
+    names = np.array(outcomes(rubric.criterion(name)), dtype=object)[verdicts.code]
+    return chosen, pd.Series(np.where(verdicts.missing, NOT_JUDGED, names), dtype="str")
+
+
+def _choose(flag: str, asked: str | None, known: list[str]) -> str:
+    if asked and asked not in known:
+        found = f"There are {name_some(known, 12)}." if known else "There are no verdicts."
+        raise InputError(f'{flag}: no "{asked}" here. {found}{did_you_mean(asked, known)}')
+    return asked or known[0]
+
+
+def _find_run(sources: Sources) -> Run | None:
+    if not isinstance(sources.dataset, str | Path):
+        return None
+    path = Path(sources.dataset)
+    is_folder = (path / "manifest.json").is_file() and path.parent.name == "runs"
+    is_id = not path.exists() and re.fullmatch(r"last|[0-9a-f-]{3,}", str(path))
+    return Run.find(str(path)) if is_folder or is_id else None
+
+
+def _sources_of(manifest: Manifest, given: Sources) -> Sources:
+    """The run's files. A folder is read as it is now, with any labels that came since."""
+    files: dict[str, list[Path]] = {"dataset": [], "items": [], "human": [], "verdicts": []}
+    for file in manifest.files:
+        if file.path is not None and Path(file.path).is_file():
+            files[file.role].append(Path(file.path))
+        elif file.role != "human" and not given.items:
+            raise InputError(
+                f"Run {manifest.run} read {file.path or 'a table that was no file'}, which is not "
+                "here. Run this where that run was made, or name the items with --items FILE."
+            )
+    named: str | Path | None = next(iter(files["dataset"]), None)
+    homes = [path.parent for paths in files.values() for path in paths]
+    folder = next((each for each in homes if each.resolve().name == manifest.dataset), None)
+    if named is None and folder:
+        is_built_in = folder.is_relative_to(shipped("human_labels"))
+        named = manifest.dataset if is_built_in else folder
+        own = {Path(str(table)) for _, table in locate(Sources(named), []).tables}
+        files = {role: [] if own >= set(paths) else paths for role, paths in files.items()}
+    return Sources(
+        dataset=named,
+        items=given.items or next(iter(files["items"]), None),
+        human=given.human or files["human"],
+        verdicts=given.verdicts or files["verdicts"],
+        rubric=given.rubric or manifest.judges[0].instrument.rubric,
+        columns=given.columns or cast("dict[str, str]", manifest.options.get("columns") or {}),
+    )

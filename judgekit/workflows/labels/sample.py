@@ -1,0 +1,196 @@
+"""`labels sample`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.sampling import among, draw_strata, hard_cases, systems_of
+from judgekit.data.hard_cases import join_hard_cases
+from judgekit.data.sheet import SheetRow, check_sheet_path, sheet_table, write_sheet
+from judgekit.schema.base import digest, now
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.errors import InputError
+from judgekit.schema.labelling import Order
+from judgekit.schema.labels import SampleDesign, SampleRequest, SampleResult, Stratum, StratumCounts
+from judgekit.stats.leaning import Bools
+from judgekit.store.files import replacing
+from judgekit.store.samples import write_design
+from judgekit.workflows.labels.arguments import arguments_of, read_with, working_folder
+from judgekit.workflows.labels.hard import keep_hard_cases, read_hard_cases
+from judgekit.workflows.labels.pool import NOT_JUDGED, Pool, open_pool, verdicts_of
+from judgekit.workflows.labels.showing import BlindItems
+from judgekit.workflows.sampled import design_folders, designs_of
+
+
+def draw_sample(request: SampleRequest) -> SampleResult:
+    """Nothing is written until all is known to be right, and the design before its sheet."""
+    pool = open_pool(request.sources)
+    sources, dataset = pool.sources, pool.dataset
+    notes, warnings = list(dataset.notes), list[str]()
+    added = read_hard_cases(request.hard, sources, dataset, notes) if request.hard else None
+    if added is not None:
+        dataset = replace(dataset, items=join_hard_cases(dataset.items, added))
+        pool = replace(pool, dataset=dataset)
+    items, blind_items = dataset.items, BlindItems(dataset)
+
+    labelled, hard = among(items, dataset.labels["id"]), hard_cases(items)
+    taken = labelled | _on_open_sheets(dataset, labelled, warnings)
+    frame = _split_rows(dataset, request.split, notes) & ~hard
+    hard_ids = items["id"][hard & ~taken].tolist()
+    _check_room(request, dataset, int((frame & ~taken).sum()), len(hard_ids), warnings)
+
+    # Seeded by what is taken too, so that a later round does not retrace an earlier one.
+    rng = np.random.default_rng([request.seed, int(digest(items["id"][taken].tolist())[:8], 16)])
+    judge, strata = _draw(pool, request, frame, taken, rng, notes)
+    drawn = [id_ for stratum in strata for id_ in stratum.drawn]
+    sample = digest([request.seed, hard_ids, [stratum.model_dump() for stratum in strata]])[:8]
+    name = f"human-{sample}.{'csv' if request.csv else 'xlsx'}"
+    sheet = request.out or working_folder(sources) / name
+    check_sheet_path(sheet)
+    design = SampleDesign(
+        id=sample,
+        created=now(),
+        dataset=dataset.name,
+        sheet=sheet.name,
+        judge=judge,
+        seed=request.seed,
+        labelled_before=int((labelled & frame).sum()),
+        strata=strata,
+        hard_cases=tuple(hard_ids),
+        rubric=None if dataset.rubric_inferred else dataset.rubric,
+    )
+
+    ids = [*drawn, *hard_ids]
+    rows = _shuffled_rows(ids, dataset, blind_items, rng)
+    with_ids = not (hard_ids or blind_items.ids_name_systems(ids))
+    table = sheet_table(rows, dataset.rubric, sample, request.rater, with_ids)
+    with replacing(sheet) as draft:
+        _write_draft(table, dataset, draft, sheet)
+        if added is not None:
+            keep_hard_cases(added, sources)
+        design_file = write_design(design, sheet.parent)
+
+    later = read_with(sources, dataset, sheet)
+    return SampleResult(
+        dataset=dataset.name,
+        sample=sample,
+        sheet=str(sheet),
+        design=str(design_file),
+        run=pool.run,
+        judge=judge,
+        n=len(drawn),
+        hard_cases=len(hard_ids),
+        top_up=bool(drawn and design.labelled_before),
+        found_unasked=later == sources,
+        strata=_count(strata, set(items["id"][labelled].tolist())),
+        arguments=arguments_of(later),
+        warnings=tuple(warnings),
+        notes=(*notes, *blind_items.notes),
+    )
+
+
+def _on_open_sheets(dataset: Dataset, labelled: Bools, warnings: list[str]) -> Bools:
+    """Somebody may be labelling these now, so they are not drawn again."""
+    waiting = np.zeros(len(labelled), dtype=np.bool_)
+    for design in designs_of(dataset):
+        blank = among(dataset.items, [*design.drawn, *design.hard_cases]) & ~labelled
+        if blank.any() and any(
+            (place / design.sheet).exists() for place in design_folders(dataset)
+        ):
+            waiting |= blank
+            warnings.append(
+                f"{design.sheet} still has {blank.sum():,} items to label. None was drawn again."
+            )
+    return waiting
+
+
+def _split_rows(dataset: Dataset, asked: str | None, notes: list[str]) -> Bools:
+    items = dataset.items
+    has_split = "split" in items and items["split"].notna().any()
+    if asked in ("dev", "test") and not has_split:
+        raise InputError(f"{dataset.name} has no split. Make one with `judgekit labels split`.")
+    if asked == "all" or not has_split:
+        return np.ones(len(items), dtype=np.bool_)
+    if asked is None:
+        notes.append("Drawn from the test split, which validate uses; see --split.")
+    return (items["split"] == (asked or "test")).to_numpy(np.bool_, na_value=False)
+
+
+def _check_room(
+    request: SampleRequest, dataset: Dataset, free: int, hard: int, warnings: list[str]
+) -> None:
+    if request.n and dataset.card.sampling == "by-label":
+        raise InputError(
+            f"{dataset.name} was balanced by label, and a random sample cannot be mixed into "
+            "that. Add items of each label by hand, or sample from a new dataset."
+        )
+    if not (hard or request.n):
+        raise InputError("--n 0 draws nothing. Give a number of items, or add --hard FILE.")
+    if not (hard or free):
+        raise InputError(
+            f"{dataset.name} has no item left to draw: each is labelled or on a sheet already. "
+            "Add items, or delete a sheet that nobody will fill."
+        )
+    if free < request.n:
+        warnings.append(f"Only {free:,} items were left to draw, not {request.n:,}.")
+
+
+def _draw(
+    pool: Pool,
+    request: SampleRequest,
+    frame: Bools,
+    taken: Bools,
+    rng: np.random.Generator,
+    notes: list[str],
+) -> tuple[str | None, tuple[Stratum, ...]]:
+    """The judge whose verdicts made the strata, if any, and the strata."""
+    items = pool.dataset.items
+    if not (request.n and (frame & ~taken).any()):
+        return None, ()
+    traits = pd.DataFrame(index=items.index)
+    if (systems := systems_of(items)) is not None and systems[frame].nunique() > 1:
+        traits["system"] = systems
+    judge, verdicts = verdicts_of(pool, request.judge, request.criterion, notes) or (None, None)
+    # Were only the labelled items judged, the strata would just part old labels from new.
+    if verdicts is not None and (verdicts[frame & ~taken] == NOT_JUDGED).mean() > 0.5:
+        notes.append(f"{judge} has not judged most unlabelled items, so its verdicts are unused.")
+    elif verdicts is not None:
+        traits["verdict"] = verdicts
+    strata = draw_strata(items["id"][frame], traits[frame], taken[frame], request.n, rng)
+    if unused := [name for name in traits if getattr(strata[0], str(name)) is None]:
+        notes.append(f"{request.n:,} items are too few to stratify by {' or '.join(unused)}.")
+    return judge if strata[0].verdict else None, strata
+
+
+def _shuffled_rows(
+    ids: list[str], dataset: Dataset, blind_items: BlindItems, rng: np.random.Generator
+) -> list[SheetRow]:
+    """Half of the pairs are swapped."""
+    orders: tuple[Order, Order] = ("ab", "ba") if dataset.rubric.mode == "pairwise" else ("", "")
+    sides = (rng.permutation(len(ids)) + rng.integers(2)) % 2
+    return [
+        SheetRow(ids[place], orders[side], blind_items.show(ids[place], orders[side]))
+        for place, side in zip(rng.permutation(len(ids)), sides, strict=True)
+    ]
+
+
+def _write_draft(table: pd.DataFrame, dataset: Dataset, draft: Path, sheet: Path) -> None:
+    try:
+        write_sheet(table, dataset.rubric, draft)
+    except InputError as error:
+        raise InputError(str(error).replace(str(draft), str(sheet))) from None
+
+
+def _count(strata: tuple[Stratum, ...], labelled: set[str]) -> tuple[StratumCounts, ...]:
+    return tuple(
+        StratumCounts(
+            system=stratum.system,
+            verdict=stratum.verdict,
+            items=len(stratum.items),
+            labelled=len(labelled.intersection(stratum.items)),
+            drawn=len(stratum.drawn),
+        )
+        for stratum in strata
+    )

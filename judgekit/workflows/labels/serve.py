@@ -1,0 +1,57 @@
+"""`labels serve`: setting up the desk that stands behind the page."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from judgekit.data.dataset import load_dataset
+from judgekit.data.writing import check_target
+from judgekit.schema.base import digest
+from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.errors import InputError
+from judgekit.store.page_labels import Row, mend, page_files, read_rows
+from judgekit.store.samples import design_path, read_design, write_design
+from judgekit.workflows.labels.arguments import read_with, working_folder
+from judgekit.workflows.labels.desk import Desk
+from judgekit.workflows.labels.showing import BlindItems
+from judgekit.workflows.sampled import design_folders, designs_of
+
+
+def open_desk(
+    sources: Sources, out: Path | None = None, sample: str | None = None, seed: int = 0
+) -> tuple[Desk, list[str]]:
+    """The desk, and what the user should know of it."""
+    folder = out or working_folder(sources)
+    check_target(folder / "human.jsonl")
+    notes = [f"A torn last line was no label, and was moved to {path}." for path in mend(folder)]
+    dataset = load_dataset(sources)
+    design = read_design(sample, [folder, *design_folders(dataset)]) if sample else None
+    if design and design.rubric and dataset.rubric_inferred:
+        dataset = load_dataset(replace(sources, rubric=design.rubric, scale=None))
+    blind_items = BlindItems(dataset)
+    notes += [*dataset.notes, *blind_items.notes]
+    elsewhere = _labels_elsewhere(dataset, folder)
+
+    ids, labelled = dataset.items["id"].tolist(), {row["id"] for row in elsewhere}
+    if design:
+        ids = sorted({*design.drawn, *design.hard_cases} & set(ids))
+        if not ids:
+            raise InputError(f"Sample {sample} is of {design.dataset}. Serve that dataset.")
+        if not design_path(folder, design.id).exists():
+            write_design(design, folder)
+    elif waiting := [d.id for d in designs_of(dataset) if not labelled >= set(d.drawn)]:
+        notes.append(f"To label only the items of a sample, add --sample {waiting[-1]}")
+    if read_with(sources, dataset, folder / "human-x.jsonl") != sources:
+        notes.append("Give the label files to validate or score with --human.")
+
+    # In random order, so that the labels are a random sample wherever a rater stops.
+    queue = sorted(ids, key=lambda id_: (id_ in labelled, digest([seed, id_])))
+    return Desk(dataset.rubric, queue, blind_items.show, elsewhere, folder, seed, sample), notes
+
+
+def _labels_elsewhere(dataset: Dataset, folder: Path) -> list[Row]:
+    """The dataset's labels, less those in the page's own files, which the desk reads itself."""
+    key = ["id", "rater", "criterion"]
+    own = {tuple(row[name] for name in key) for p in page_files(folder) for row in read_rows(p)}
+    labels = dataset.labels[[*key, "label"]].astype(object)
+    rows = labels.itertuples(index=False, name=None)
+    return [dict(zip(labels.columns, row, strict=True)) for row in rows if row[:3] not in own]
