@@ -14,7 +14,7 @@ from judgekit.report.blocks import (
     decision_cell,
     estimate_cell,
 )
-from judgekit.report.gates import gate_forest
+from judgekit.report.gates import gate_block
 from judgekit.report.text import count, listed, measured, number, shell
 from judgekit.report.wording import cost_note, labels_of, unanswered, unfinished
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
@@ -22,7 +22,9 @@ from judgekit.schema.baseline import Served
 from judgekit.schema.rubric import ScaleKind
 
 _SCORES = {"binary": "pass rate", "ordinal": "mean score", "pairwise": "win rate of a"}
+_RARE = ("insufficient_rate", "invalid_rate")
 _SHIFTS = {
+    "agreement": "calls that agree",
     "insufficient_rate": "insufficient",
     "invalid_rate": "unreadable",
     "first_position_rate": "picks the first",
@@ -39,7 +41,7 @@ def summarize_audit(result: AuditResult) -> Summary:
         title = f"On {focus.criterion}" if len(result.results) > 1 else ""
         blocks.append(shifts_table(title, focus.shifts, focus.scale))
     if result.gate:
-        blocks.append(gate_forest(result.gate, f"The gate on fresh labels: {result.gate_decision}"))
+        blocks.append(gate_block(result.gate, f"The gate on fresh labels: {result.gate_decision}"))
     return Summary(
         decision=result.decision,
         subject=subject,
@@ -60,23 +62,16 @@ def _headline(result: AuditResult) -> str:
     if result.decision == "drift" and not changed and result.gate_decision == "fail":
         return f"{result.judge} fails its gate on the fresh labels."
     if result.kind == "replacement":
-        verb = "does not judge" if result.decision == "drift" else "shows no sign of judging other"
-        link = "like" if result.decision == "drift" else "than"
-        return f"{result.judge} {verb} {link} the certified {result.certified_judge}."
+        finding = "judges differently" if result.decision == "drift" else "shows no difference"
+        return f"{result.judge} {finding} from the certified {result.certified_judge}."
     if result.decision == "drift":
         return f"{result.judge} has changed since it was certified."
     return f"{result.judge} shows no change since it was certified."
 
 
-def change_axis(highs: list[float]) -> Axis:
-    """Changes are mostly small, so the axis ends soon after the largest."""
-    most = max(highs, default=0.0)
-    return Axis(0.0, next((end for end in (0.1, 0.2, 0.4) if most < end), 1.0), share=True)
-
-
 def _change_forest(result: AuditResult) -> Forest:
     rows = result.results
-    axis = change_axis([one.high for row in rows for one in (row.changed, row.noise) if one])
+    axis = Axis.of_rates([2 * one.high for row in rows for one in (row.changed, row.noise) if one])
     gauges = []
     for row in rows:
         name = f"{row.criterion}: " if len(rows) > 1 else ""
@@ -108,6 +103,8 @@ def _change_forest(result: AuditResult) -> Forest:
 def shifts_table(title: str, shifts: Mapping[str, Shift], scale: ScaleKind) -> Table:
     rows = []
     for key, shift in shifts.items():
+        if key in _RARE and not shift.before.value and not shift.now.value:
+            continue
         share = key != "score" or scale != "ordinal"
         rows.append(
             (
@@ -181,7 +178,7 @@ def _notes(result: AuditResult) -> Iterator[str]:
 
 def _limits(result: AuditResult) -> Iterator[str]:
     if result.decision == "drift":
-        yield "That the judge got worse. Drift means changed; a new validation shows how good it is."
+        yield "That the judge got worse. Drift means changed; validating it again shows more."
     else:
         yield "That nothing changed. A small change, or one on other items, can go unseen."
     if not result.gate:

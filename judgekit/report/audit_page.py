@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from judgekit.report.audit import change_axis, shifts_table
+from judgekit.report.audit import shifts_table
 from judgekit.report.blocks import (
+    Axis,
     Cell,
     Chart,
     Forest,
@@ -77,7 +78,7 @@ def _moves(row: CriterionAudit, with_shifts: bool) -> Iterator[PageBlock]:
             "The p-value is the chance that an unchanged judge would move so far.",
         )
     if row.slices:
-        axis = change_axis([part.changed.high for part in row.slices])
+        axis = Axis.of_rates([part.changed.high for part in row.slices])
         gauges = tuple(
             Gauge(
                 f"{part.column}={part.value}",

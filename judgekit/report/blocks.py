@@ -82,7 +82,7 @@ class Table:
         """The headings and then the rows. An n that a whole column shares moves to its heading."""
         columns = []
         for name, *cells in zip(self.columns, *self.rows, strict=True):
-            sizes = {cell.n for cell in cells} - {None}
+            sizes = {cell.n for cell in cells if cell.tone != "faint"}
             if len(sizes) == 1 and len(cells) > 1:
                 columns.append([Cell(name, n=sizes.pop()), *(replace(c, n=None) for c in cells)])
             else:
@@ -102,6 +102,12 @@ class Axis:
         ends = [end for estimate in estimates if estimate for end in (estimate.low, estimate.high)]
         reach = 1.15 * max((abs(end - centre) for end in ends), default=0.0) or 1.0
         return cls(centre - reach, centre + reach, share)
+
+    @classmethod
+    def of_rates(cls, rates: Iterable[float]) -> "Axis":
+        """For rates that are mostly small: it ends soon after the largest."""
+        most = max(rates, default=0.0)
+        return cls(0.0, next((end for end in (0.1, 0.2, 0.4) if most < end), 1.0), share=True)
 
     def place(self, value: float) -> float:
         """From 0 at the left end to 1 at the right."""

@@ -94,6 +94,10 @@ def _print_table(table: Table, console: Console) -> None:
         rows += [[_text(cell, console) for cell in line] for line in lines]
         if _width(rows) <= console.width:
             break
+    gauges = [next((cell.gauge for cell in line if cell.gauge), None) for line in lines]
+    if any(gauges) and _width(rows) + _GAP + _GAUGE_WIDTH <= console.width:
+        for row, gauge in zip(rows, [None, *gauges], strict=True):
+            row.append(_draw(gauge, console) if gauge else Text())
     _print_grid(rows, console)
 
 

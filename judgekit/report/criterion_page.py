@@ -15,7 +15,7 @@ from judgekit.report.blocks import (
     Table,
     estimate_cell,
 )
-from judgekit.report.gates import gate_gauges, metric_axis, metric_cell, metric_title
+from judgekit.report.gates import gate_forest, metric_axis, metric_cell, metric_title
 from judgekit.report.plots import draw_reliability
 from judgekit.report.text import count, is_share, measured, sentence
 from judgekit.report.wording import labels_of
@@ -24,18 +24,23 @@ from judgekit.schema.diagnostics import Diagnostic, Reliability
 from judgekit.schema.validation import CriterionResult, Slice
 
 _MOST_SLICES = 40
+_ABOUT_SLICES = (
+    "The dashed line is agreement on all items. Flagged: lower than on the other items, by more "
+    "than noise explains."
+)
 
 
 def criterion_blocks(
     result: CriterionResult, labelled_by: LabelledBy, with_gate: bool
 ) -> Iterator[PageBlock]:
     if with_gate:
-        yield Forest("The gate", gate_gauges(result))
+        yield gate_forest(result, "The gate")
         yield from result.warnings
     yield Matrix("Verdicts against the reference", result.confusion, _about(result, labelled_by))
     yield _ceiling(result, labelled_by)
-    for column in dict.fromkeys(part.column for part in result.slices):
-        yield _slices(result, column)
+    columns = list(dict.fromkeys(part.column for part in result.slices))
+    for column in columns:
+        yield _slices(result, column, _ABOUT_SLICES if column == columns[-1] else "")
     if result.diagnostics:
         yield Forest(
             "Biases and habits",
@@ -82,7 +87,7 @@ def _ceiling(result: CriterionResult, labelled_by: LabelledBy) -> PageBlock:
     words = {
         "human_agreement": (
             "Two raters agree",
-            "The ceiling: no judge can be expected to beat it by much.",
+            "The ceiling: about the best a judge can do.",
         ),
         "rater_agreement": (
             "The judge agrees with a rater",
@@ -90,7 +95,7 @@ def _ceiling(result: CriterionResult, labelled_by: LabelledBy) -> PageBlock:
         ),
         "ceiling_gap": (
             "The judge, less the raters",
-            "Below 0, it does worse than another rater would.",
+            "Below 0, it is worse than another rater.",
         ),
         "human_alpha": (
             "Raters agree beyond chance",
@@ -119,12 +124,8 @@ def slice_status(part: Slice) -> Cell:
     return Cell("too few items", "faint") if part.too_small else Cell("")
 
 
-def _slices(result: CriterionResult, column: str) -> Forest:
+def _slices(result: CriterionResult, column: str, caption: str) -> Forest:
     parts = [part for part in result.slices if part.column == column]
-    caption = (
-        "The dashed line is agreement on all items. Flagged: lower than on the other items, by "
-        "more than noise explains."
-    )
     if len(parts) > _MOST_SLICES:
         caption += f" {_MOST_SLICES} of {len(parts):,} are shown: the flagged, then the largest."
         parts = sorted(parts, key=lambda part: (not part.flagged, -part.n))[:_MOST_SLICES]
@@ -140,7 +141,7 @@ def _slices(result: CriterionResult, column: str) -> Forest:
         )
         for part in parts
     )
-    return Forest(f"Agreement by {column}", gauges, caption)
+    return Forest(f"Agreement by {column}", gauges, caption.strip())
 
 
 def _diagnostic(found: Diagnostic) -> Gauge:
@@ -163,8 +164,8 @@ def _diagnostic(found: Diagnostic) -> Gauge:
 
 def _reliability(reliability: Reliability) -> Iterator[PageBlock]:
     caption = (
-        "On the dashed line, a judge that is 80% sure is right 80% of the time; below it, the judge "
-        f"is too sure. Brier score (lower is better): {measured(reliability.brier)} as stated"
+        "On the dashed line, a judge that is 80% sure is right 80% of the time; below it, "
+        f"it is too sure. Brier score (lower is better): {measured(reliability.brier)} as stated"
     )
     if reliability.recalibrated_brier:
         caption += (

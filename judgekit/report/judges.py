@@ -1,25 +1,15 @@
 """Several judges side by side."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from judgekit.report.blocks import Axis, Cell, Table, decision_cell, estimate_cell
-from judgekit.report.gates import (
-    check_gauge,
-    lead_check,
-    lead_metric,
-    metric_axis,
-    metric_cell,
-    needs,
-)
+from judgekit.report.blocks import Cell, Table, decision_cell, estimate_cell
+from judgekit.report.gates import lead_caption, lead_columns, lead_metric, metric_cell
 from judgekit.report.text import UNKNOWN, is_share, listed, money, seconds
 from judgekit.schema.estimate import Difference
-from judgekit.schema.metrics import METRICS
 from judgekit.schema.validation import CriterionResult, JudgeResult, ValidationResult
 
 _BEST_FIRST = ("pass", "inconclusive", "fail", "incomplete")
-_COST, _LATENCY = "cost/verdict", "median latency"
 
 
 class Candidate(NamedTuple):
@@ -56,49 +46,32 @@ def candidates(result: ValidationResult) -> list[Candidate]:
 
 def judges_table(judges: Sequence[Candidate]) -> Table:
     """A row a judge, in the order given. Cost and latency are left out if no judge has them."""
-    several = any(len(one.criteria) > 1 for one in judges)
-    leads = list(dict.fromkeys(lead_metric(one.weakest) for one in judges))
-    metrics = list(dict.fromkeys([*leads, "agreement"]))
-    axes = {
-        metric: metric_axis(metric, (one.weakest.metrics.get(metric) for one in judges))
-        for metric in leads
+    weakest = [one.weakest for one in judges]
+    usages = [one.judge.usage for one in judges]
+    leads = lead_columns(weakest)
+    columns = {
+        "judge": [Cell(one.name) for one in judges],
+        "decision": [decision_cell(one.judge.decision) for one in judges],
+        "weakest on": [Cell(row.criterion) for row in weakest],
+        **leads,
+        "agreement": leads.get("agreement") or [metric_cell(row, "agreement") for row in weakest],
+        "cost/verdict": [Cell(money(usage.cost_per_verdict)) for usage in usages],
+        "latency": [
+            Cell(seconds(usage.latency.p50 if usage.latency else None)) for usage in usages
+        ],
     }
-    rows = tuple(
-        (
-            Cell(one.name),
-            decision_cell(one.judge.decision),
-            Cell(one.weakest.criterion),
-            *(_metric_cell(one.weakest, metric, axes.get(metric)) for metric in metrics),
-            Cell(money(one.judge.usage.cost_per_verdict)),
-            Cell(seconds(one.judge.usage.latency.p50 if one.judge.usage.latency else None)),
-        )
-        for one in judges
-    )
-    columns = ("judge", "decision", "weakest on", *metrics, _COST, _LATENCY)
-    unknown = [
-        columns[index] for index in (-2, -1) if all(row[index].text == UNKNOWN for row in rows)
-    ]
-    checks = filter(None, (lead_check(one.weakest) for one in judges))
-    caption = list(
-        dict.fromkeys(
-            f"{check.metric} ({METRICS[check.metric].title}) {needs(check, is_share(check.metric))}."
-            for check in checks
-        )
-    )
+    if all(len(one.criteria) == 1 for one in judges):
+        del columns["weakest on"]
+    caption = lead_caption(weakest)
+    spending = ("cost/verdict", "latency")
+    unknown = [name for name in spending if all(cell.text == UNKNOWN for cell in columns[name])]
     if unknown:
-        names = listed("cost" if name == _COST else "latency" for name in unknown)
-        caption.append(f"{names.capitalize()}: unknown.")
-    spare = (*metrics[len(leads) :], "weakest on")
-    table = Table("", columns, rows, " ".join(caption), spare)
-    return table.without(*unknown, *([] if several else ["weakest on"]))
-
-
-def _metric_cell(result: CriterionResult, metric: str, axis: Axis | None) -> Cell:
-    check = lead_check(result)
-    if axis and check and check.metric == metric:
-        gauge = check_gauge(check, metric, axis)
-        return replace(gauge.figure, gauge=gauge)
-    return metric_cell(result, metric)
+        caption += f" {listed(name.partition('/')[0] for name in unknown).capitalize()}: unknown."
+    if "latency" not in unknown:
+        caption += " Latency is the median."
+    rows = tuple(zip(*columns.values(), strict=True))
+    spare = ("weakest on",) if "agreement" in leads else ("agreement", "weakest on")
+    return Table("", tuple(columns), rows, caption, spare).without(*unknown)
 
 
 def differences_table(differences: Sequence[Difference], share: bool | None = None) -> Table:

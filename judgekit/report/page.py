@@ -1,4 +1,4 @@
-"""A result as one HTML page that needs no other file, no network, and runs no script but its own."""
+"""A result as one HTML page, which needs no other file and runs no script but its own."""
 
 from base64 import b64encode
 from collections import Counter

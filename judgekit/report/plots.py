@@ -38,7 +38,7 @@ _MARGIN = 0.06
 _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "judgekit",
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
     "font.size": 8.5,
     "text.color": _LABELS,
     "axes.labelcolor": _LABELS,

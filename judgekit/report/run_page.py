@@ -16,7 +16,7 @@ def usage_section(usages: Mapping[str, Usage]) -> Section:
         name for name in names if all(row[name].text == UNKNOWN for row in described.values())
     ]
     rows = tuple((Cell(judge), *row.values()) for judge, row in described.items())
-    caption = f"Unknown: {listed(unknown, len(names))}." if unknown else ""
+    caption = f"Unknown: {listed(name.partition(' (')[0] for name in unknown)}." if unknown else ""
     table = Table("", ("judge", *names), rows, caption).without(*unknown)
     return Section("Cost, latency and valid replies", (table,))
 
@@ -29,12 +29,12 @@ def _usage(usage: Usage) -> dict[str, Cell]:
         "valid replies": estimate_cell(usage.valid_reply_rate, share=True, reason=UNKNOWN),
         "cost": Cell(money(usage.cost)),
         "cost per usable verdict": Cell(money(usage.cost_per_verdict)),
-        "latency p50 / p95 / p99": (
-            Cell(" / ".join(map(seconds, (latency.p50, latency.p95, latency.p99))), n=latency.n)
+        "latency (p50, p95, p99)": (
+            Cell(", ".join(map(seconds, (latency.p50, latency.p95, latency.p99))), n=latency.n)
             if latency
             else Cell(UNKNOWN)
         ),
-        "tokens in / out": Cell(
+        "tokens (in / out)": Cell(
             UNKNOWN
             if tokens == (None, None)
             else " / ".join(UNKNOWN if size is None else f"{size:,}" for size in tokens)

@@ -1,6 +1,7 @@
 """What a score says: the corrected figure beside the raw one, overall and for each system."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from judgekit.report.blocks import (
     Block,
@@ -13,7 +14,7 @@ from judgekit.report.blocks import (
 )
 from judgekit.report.gates import check_gauge
 from judgekit.report.systems import ranking_table, score_axis, scores_table, systems_table
-from judgekit.report.text import command, count, interval, listed, measured
+from judgekit.report.text import command, count, interval, listed, measured, sentence
 from judgekit.report.wording import cost_note, labels_of, unanswered, unfinished
 from judgekit.schema.scoring import Score, ScoreResult
 
@@ -22,6 +23,7 @@ _GATE_ENDINGS = {
     "fail": "The outputs fail the release gate",
     "inconclusive": "These labels cannot settle the release gate",
 }
+_UNCALIBRATED = "Uncalibrated: no certificate stands behind these verdicts."
 _FIRST_SAMPLE = 100
 
 
@@ -34,21 +36,22 @@ def summarize_score(result: ScoreResult) -> Summary:
     blocks: list[Block] = [
         figures_forest(first, result) if len(overall) == 1 else _criteria_table(overall)
     ]
-    gated = [row for row in result.results if row.gate]
-    if gated:
+    drawn = first if len(overall) == 1 and _has_one_check(first) else None
+    if gated := [row for row in result.results if row.gate and row is not drawn]:
         blocks.insert(0, _gate_forest(gated, len(overall) > 1))
     ranking = next((one for one in result.rankings if one.standings), None)
     if ranking:
         blocks.append(ranking_table(ranking, len(overall) > 1))
     elif any(row.system is not None for row in result.results):
         blocks.append(systems_table(result, first.criterion))
+    subject += f", {count(first.n, 'item')}" + ("" if result.calibrated else ", uncalibrated")
     return Summary(
         decision=result.decision,
-        subject=f"{subject}, {count(first.n, 'item')}{'' if result.calibrated else ', uncalibrated'}",
+        subject=subject,
         headline=_headline(result, overall),
         blocks=tuple(blocks),
         findings=tuple(_findings(result, overall)),
-        warnings=result.warnings,
+        warnings=(*([] if result.calibrated else [_UNCALIBRATED]), *result.warnings),
         steps=tuple(_steps(result, overall)),
         notes=(*_notes(result, overall), *result.notes),
         limits=tuple(_limits(result, overall)),
@@ -75,7 +78,7 @@ def _headline(result: ScoreResult, overall: Sequence[Score]) -> str:
         text = f"on the judge's word alone, the {_measure(row)} is {interval(row.raw, share)}"
     else:
         text = "the judge gave no item a label, so there is no score"
-    return f"{ending}: {text}." if ending else f"{text[0].upper()}{text[1:]}."
+    return f"{ending}: {text}." if ending else sentence(text)
 
 
 def figures_forest(row: Score, result: ScoreResult) -> Forest:
@@ -87,12 +90,20 @@ def figures_forest(row: Score, result: ScoreResult) -> Forest:
         ("Judge alone (raw)", row.raw, f"The judge's word on {row.raw_over}."),
         (f"{labels.capitalize()} alone", row.human_only, "From the labelled items only."),
     ]
-    gauges = (
+    gauges = [
         Gauge(label, estimate, estimate_cell(estimate, axis.share), axis, meaning=meaning)
         for label, estimate, meaning in figures
         if estimate
-    )
-    return Forest(_measure(row).capitalize(), tuple(gauges))
+    ]
+    if _has_one_check(row):
+        checked = check_gauge(row.gate[0], gauges[0].label, axis)
+        gauges[0] = replace(checked, meaning=gauges[0].meaning)
+    return Forest(sentence(_measure(row)).removesuffix("."), tuple(gauges))
+
+
+def _has_one_check(row: Score) -> bool:
+    """Whether its gate can be drawn on its corrected figure."""
+    return bool(row.corrected) and [check.metric for check in row.gate] == ["score"]
 
 
 def _criteria_table(overall: Sequence[Score]) -> Table:
@@ -162,16 +173,17 @@ def _steps(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Step]:
             f"{aim}, label a sample, then score again with --human:",
             command("labels", "sample", result.run, "--n", min(_FIRST_SAMPLE, overall[0].n)),
         )
-    if rows := result.out or result.rows:
-        yield Step(f"Each item's verdict is in {rows}")
 
 
 def _notes(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
+    rows = result.out or "scores.jsonl, in the run's folder (see --out)"
+    yield f"Each item's verdict is in {rows}."
     if result.calibrated:
         yield f"Under {result.certificate}, which rests on {labels_of(result.certified_by)}."
     if result.labelled_by:
         labelled = max(row.labelled for row in overall)
-        yield f"{labelled:,} items have {labels_of(result.labelled_by)} ({result.sampling} sampling)."
+        labels = labels_of(result.labelled_by)
+        yield f"There are {labels} for {count(labelled, 'item')} ({result.sampling} sampling)."
     yield from dict.fromkeys(row.assumes for row in overall if row.assumes and row.corrected)
     if result.hard_cases:
         yield f"Judged, but in no estimate: {count(result.hard_cases, 'hard case')}."
@@ -182,7 +194,7 @@ def _notes(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
 
 def _limits(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
     if not result.calibrated:
-        yield "That this judge can be trusted. No certificate stands behind it."
+        yield "That this judge can be trusted. Only a validation shows that."
     yield "That a raw score is right. Its interval allows for sampling, not for the judge's errors."
     if any(row.method == "error-rates" for row in overall):
         yield "That the judge errs here as it did when certified. Only fresh labels show that."

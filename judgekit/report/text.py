@@ -84,7 +84,7 @@ def is_share(metric: str) -> bool:
 
 def number(value: float, share: bool = False, digits: int = 2, signed: bool = False) -> str:
     """`0.66`, or for a share `66.2%`, which has one decimal fewer."""
-    sign = "+" if signed else ""
+    sign = "+" if signed and value else ""
     return f"{value:{sign}z.{digits - 1}%}" if share else f"{value:{sign}z,.{digits}f}"
 
 
@@ -114,7 +114,7 @@ def interval(
         pairs += [(estimate.low, against), (estimate.high, against)]
     digits = max(digits_to_part(*pair, share) for pair in pairs)
     size = max(abs(estimate.low), abs(estimate.high))
-    if not share and size < 0.05:  # such as a mean cost
+    if not share and size < 0.01:  # such as a mean cost
         digits = max(digits, _significant(size))
     value, low, high = (
         number(point, share, digits, signed)

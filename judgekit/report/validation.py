@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from judgekit.report.blocks import Block, Step, Summary
-from judgekit.report.gates import gate_forest, open_checks
+from judgekit.report.gates import gate_block, open_checks
 from judgekit.report.judges import Candidate, candidates, differences_from, judges_table
-from judgekit.report.text import command, count, listed, measured
+from judgekit.report.text import command, count, interval, is_share, listed
 from judgekit.report.wording import cost_note, labels_of, masked_note, unanswered, unfinished
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
+_MOST_WARNINGS = 2
 _SHORTFALLS = {
     "tpr": "fails too many items that should pass",
     "tnr": "passes too many items that should fail",
@@ -30,13 +31,14 @@ def summarize_validation(result: ValidationResult) -> Summary:
     blocks: list[Block] = [judges_table(judges)] if len(judges) > 1 else []
     if best.judge.decision != "incomplete":
         role = "Cheapest that passes" if best.name == result.cheapest_passing else "Best"
-        blocks.append(gate_forest(best.criteria, f"{role}: {best.name}" if len(judges) > 1 else ""))
+        alone = len(judges) == 1
+        blocks.append(gate_block(best.criteria, "" if alone else f"{role}: {best.name}", alone))
     return Summary(
         decision=result.decision,
         subject=f"{who} on {best.judge.rubric}, {items}",
         headline=_headline(result, judges, best),
         blocks=tuple(blocks),
-        findings=(*_lead_over_others(result, best), *findings(best)),
+        findings=(*_lead_over_others(result, best), *_findings(best)),
         warnings=tuple(dict.fromkeys(_warnings(result, best))),
         steps=tuple(_steps(result, best)),
         notes=(*_notes(result, best), *result.notes),
@@ -55,16 +57,21 @@ def _headline(result: ValidationResult, judges: Sequence[Candidate], best: Candi
         return unfinished(result, "").headline
     noisy = [row.criterion for row in best.criteria if row.raters_too_noisy]
     if noisy and result.decision != "pass":
-        where = f" on {listed(noisy)}" if len(noisy) < len(best.criteria) else ""
-        return f"The raters agree too little among themselves{where} to certify anything."
+        where = _on(noisy, best) if len(noisy) < len(best.criteria) else ""
+        return f"The raters agree too little to certify anything{where}."
     if len(judges) == 1:
         return f"{best.name} {_standing(best, labels)}."
-    passing = [one.name for one in judges if one.judge.decision == "pass"]
+    passing = [one for one in judges if one.judge.decision == "pass"]
     if not passing:
-        return f"No judge passes; the closest, {best.name}, {_standing(best, labels)}."
+        if result.decision == "fail":
+            return f"All {len(judges)} judges fail the gate; {best.name} comes closest."
+        return f"No judge passes yet: {best.name} may be good enough, but there are too few labels."
     if len(passing) == 1:
-        return f"Of {len(judges)} judges, only {best.name} {_standing(best, labels)}."
-    role = "is the cheapest of them" if result.cheapest_passing else f"is closest to the {labels}"
+        return f"Of {len(judges)} judges, only {best.name} passes the gate."
+    role = f"is closest to the {labels}"
+    if result.cheapest_passing:
+        priced = all(one.judge.usage.cost_per_verdict is not None for one in passing)
+        role = "is the cheapest of " + ("them" if priced else "those whose cost is known")
     return f"{len(passing)} of {len(judges)} judges pass the gate, and {best.name} {role}."
 
 
@@ -73,9 +80,9 @@ def _standing(judge: Candidate, labels: str) -> str:
     if decision == "pass":
         return f"matches the {labels} closely enough to pass the gate"
     named = [row.criterion for row in judge.criteria if row.decision == decision]
-    where = f" on {listed(named)}" if named and len(judge.criteria) > 1 else ""
+    where = _on(named, judge)
     if decision != "fail":
-        return f"may or may not be good enough{where}: these {labels} cannot settle it"
+        return f"may or may not be good enough{where}: there are too few labels to tell"
     faults = dict.fromkeys(
         _SHORTFALLS.get(check.metric, f"misses the threshold for {check.metric}").format(
             labels=labels
@@ -86,6 +93,20 @@ def _standing(judge: Candidate, labels: str) -> str:
     return f"fails the gate{where}" + (f": it {listed(faults, 3)}" if faults else "")
 
 
+def _on(criteria: Sequence[str], judge: Candidate) -> str:
+    """Where something holds, if the judge has several criteria."""
+    total = len(judge.criteria)
+    if total == 1 or not criteria:
+        return ""
+    if len(criteria) == total:
+        return " on every criterion"
+    return (
+        f" on {listed(criteria)}"
+        if len(criteria) <= 3
+        else f" on {len(criteria)} of {total} criteria"
+    )
+
+
 def _lead_over_others(result: ValidationResult, best: Candidate) -> Iterator[str]:
     gaps = [gap for gap in differences_from(best.name, result.differences) if gap.estimate]
     rivals = list(dict.fromkeys(gap.second for gap in gaps))
@@ -93,10 +114,11 @@ def _lead_over_others(result: ValidationResult, best: Candidate) -> Iterator[str
     if level := [rival for rival in rivals if rival not in parted]:
         yield f"A difference between {best.name} and {listed(level)} is not established."
     elif rivals:
-        yield f"{best.name} differs from every other judge by more than noise explains."
+        where = ", on some criterion" if len(best.criteria) > 1 else ""
+        yield f"{best.name} differs from each other judge by more than noise explains{where}."
 
 
-def findings(judge: Candidate) -> Iterator[str]:
+def _findings(judge: Candidate) -> Iterator[str]:
     """Where the judge goes wrong, a line for each kind."""
     if judge.judge.decision == "incomplete":
         return
@@ -115,12 +137,15 @@ def findings(judge: Candidate) -> Iterator[str]:
         found.title for row in judge.criteria for found in row.diagnostics if found.flagged
     )
     if biases:
-        yield f"Flagged: {'; '.join(biases)}."
+        yield f"Flagged among its biases and habits: {'; '.join(biases)}."
 
 
 def _overview(row: CriterionResult) -> Iterator[str]:
     if agreement := row.metrics.get("agreement"):
-        yield f"Its verdict is the reference label on {measured(agreement, share=True)}."
+        yield (
+            f"{row.judge} agrees with the reference on {interval(agreement, share=True)} "
+            f"of {count(agreement.n, 'item')}."
+        )
     if missing := unanswered(row.counts):
         yield f"Items without a verdict: {missing}."
 
@@ -131,9 +156,18 @@ def _warnings(result: ValidationResult, best: Candidate) -> Iterator[str]:
     if result.attempts.gate_changed:
         yield "The gate was changed after the first look at these labels."
     yield from result.warnings
-    for warning in dict.fromkeys(warning for row in best.criteria for warning in row.warnings):
+    if any(
+        check.side == "min" and check.threshold <= 0 and not is_share(check.metric)
+        for check in open_checks(best.criteria, "pass")
+    ):
+        yield "The gate is set so low that a judge which guesses could pass it."
+    own = list(dict.fromkeys(warning for row in best.criteria for warning in row.warnings))
+    crowded = len(best.criteria) > 1 and len(own) > _MOST_WARNINGS + 1
+    for warning in own[:_MOST_WARNINGS] if crowded else own:
         where = [row.criterion for row in best.criteria if warning in row.warnings]
         yield warning if len(where) == len(best.criteria) else f"{listed(where)}: {warning}"
+    if crowded:
+        yield f"The report has {len(own) - _MOST_WARNINGS} more warnings, each with its criterion."
 
 
 def _notes(result: ValidationResult, best: Candidate) -> Iterator[str]:
@@ -177,7 +211,7 @@ def _steps(result: ValidationResult, best: Candidate) -> Iterator[Step]:
         yield _more_labels(result, rows)
     else:
         yield Step(
-            "Read the disagreements in the report: some may be errors in the labels. "
+            "Read the report's disagreements: some may be errors in the labels. "
             "Then try a clearer rubric or a stronger model."
         )
         if not result.split:
