@@ -5,10 +5,10 @@ show: [input, reference, output]
 instructions: >-
   Compare meaning, not wording. The reference may list several acceptable answers, and matching
   one is enough. Extra detail is fine unless it contradicts the reference. An output that
-  declines to answer, or hedges between answers, is not correct.
+  declines to answer, or hedges between answers, does not agree.
 criteria:
   - name: correct
-    question: Is the output a correct answer, given the reference?
+    question: Does the output agree with the reference answer?
     scale: binary
 gate:
   min: {kappa: 0.6}

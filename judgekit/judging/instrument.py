@@ -35,8 +35,9 @@ _MEANINGS = {
 }
 _ANSWER = '{"reasoning": "<a few sentences>", "verdict": "<one of the verdicts>"}'
 
-# Small models know these headings from their training, and are lost in long instructions.
+# Small models are lost in long instructions, and do better the more familiar the task looks.
 _PLAIN_HEADINGS = {"output_a": "Output A", "output_b": "Output B"}
+_QUIZ_HEADINGS = {"input": "Question", "reference": "Reference answer", "output": "Output answer"}
 _PLAIN_WORDS = {"pass": "yes", "fail": "no", ABSTENTION: "unknown"}
 
 
@@ -119,7 +120,7 @@ def _plain_prompt(rubric: Rubric, criterion: Criterion) -> Prompt:
             choices[ABSTENTION] = "insufficient"
         *words, abstention = choices.values()
         anchors = "".join(f"{point}: {text}\n" for point, text in _anchors(criterion) if text)
-        template = "".join(_line(name, name in rubric.optional) for name in rubric.show) + literal(
+        template = "".join(_line(name, rubric) for name in rubric.show) + literal(
             f"\n{criterion.question}\n{anchors}Answer {', '.join(words)} or {abstention}."
         )
     renderer = Renderer(template)
@@ -142,11 +143,12 @@ def _section(name: str, is_optional: bool) -> str:
     return f"{{% if {_field(name)} %}}{section}{{% endif %}}" if is_optional else section
 
 
-def _line(name: str, is_optional: bool) -> str:
+def _line(name: str, rubric: Rubric) -> str:
     """Further lines of a field are indented, so that none can pass for a heading."""
-    heading = _PLAIN_HEADINGS.get(name, name.replace("_", " ").capitalize())
+    headings = _PLAIN_HEADINGS | (_QUIZ_HEADINGS if "reference" in rubric.show else {})
+    heading = headings.get(name, name.replace("_", " ").capitalize())
     line = f"{literal(heading)}: {{{{ {_field(name)} | indent(2) }}}}\n"
-    return f"{{% if {_field(name)} %}}{line}{{% endif %}}" if is_optional else line
+    return f"{{% if {_field(name)} %}}{line}{{% endif %}}" if name in rubric.optional else line
 
 
 def _own_template(template: str, criterion: Criterion) -> str:

@@ -38,7 +38,12 @@ class Plan:
         self.orders = _orders(instrument, items, seed)
         self.settled = _settled(instrument.rubric, items)
         criteria = instrument.rubric.criteria
-        self.shape = (len(items), len(criteria), self.orders.shape[1], instrument.repeats)
+        self.shape: tuple[int, ...] = (
+            len(items),
+            len(criteria),
+            self.orders.shape[1],
+            instrument.repeats,
+        )
         self._places = {criterion.name: place for place, criterion in enumerate(criteria)}
 
     def __len__(self) -> int:
@@ -149,7 +154,9 @@ def _orders(instrument: Instrument, items: pd.DataFrame, seed: int) -> np.ndarra
     if instrument.rubric.mode == "single" or instrument.orders == "both":
         orders = [""] if instrument.rubric.mode == "single" else ["ab", "ba"]
         return np.tile(np.array(orders, dtype=object), (len(items), 1))
-    chosen = np.array(["ab", "ba"], dtype=object)[random_half(items["id"], seed).astype(int)]
+    chosen: np.ndarray = np.array(["ab", "ba"], dtype=object)[
+        random_half(items["id"], seed).astype(int)
+    ]
     if "order" in items:
         is_given = items["order"].isin(["ab", "ba"]).to_numpy()
         chosen[is_given] = items["order"].to_numpy()[is_given]

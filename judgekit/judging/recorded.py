@@ -29,9 +29,9 @@ def read_recorded(
     for name in Reading._fields:
         has_value = readings[name].notna().to_numpy()
         if has_value.any():
-            column = calls[name] if name in calls else pd.Series(None, calls.index, dtype="str")
-            filled[name] = column.astype("str").copy()
-            filled[name].iloc[rows[has_value]] = readings[name][has_value].to_numpy()
+            column = calls.reindex(columns=[name])[name].astype("str").copy()
+            column.iloc[rows[has_value]] = pd.Index(readings[name][has_value], dtype="str")
+            filled[name] = column
     return calls.assign(**filled)
 
 

@@ -43,18 +43,21 @@ _INTRODUCTION = re.compile(
     r"(?: (?:helpful|friendly|large|conversational|advanced),?){0,3}"
     r" (?:AI|LLM|chatbot|artificial intelligence|language model|virtual assistant)\b"
     r"(?: (?:language|model|assistant|system|chatbot)){0,2}(?![ -](?:researcher|engineer)))?"
+    rf"(?: (?:called|named) (?P<alias>{_NAME}))?"
     # made by Anthropic
     r"(?:,?(?: (?:and|that|which|I|was|an?|helpful|assistant|model)){0,4}"
     r" (?:(?P<made>made|created|developed|trained|built|designed) by|from|by)"
     r"(?: (?:the team|researchers) at)?"
     rf" \*{{0,2}}(?:(?P<maker>(?i:{_MAKERS}))\b|(?P<firm>{_NAME})))?"
+    # and a maker that comes later in the sentence
+    rf"(?:[^.!?\n]{{0,100}}? (?:by|from|at) (?P<later>(?i:{_MAKERS}))\b)?"
 )
 # What teams call the arms of an experiment. In a text, such a word is just a word.
 _GENERIC = re.compile(
     r"[\W\d_]*|[a-z]{1,2}|base(line)?|new|old|control|treatment|candidate|current|previous|human"
     r"|default|test|prod(uction)?|staging|model|system|reference|gold|small|medium|large|ours"
     r"|before|after|first|second|left|right|good|bad|best|weak|strong|fast|slow|long|short|other"
-    r"|main|latest|original|unknown|none|assistant|agent|bot|one|two"
+    r"|main|latest|original|unknown|none|assistant|agent|bot|one|two|alpha|beta|terse|verbose"
 )
 
 
@@ -62,7 +65,7 @@ def mask_systems(text: str, systems: Iterable[str], hide: Callable[[str], str]) 
     """Replaces the item's own system names, and the names in a self-introduction."""
     pieces, position = [], 0
     for found in _introductions(text):
-        for group in ("owner", "model", "name", "maker", "firm"):
+        for group in ("owner", "model", "name", "alias", "maker", "firm", "later"):
             if found.start(group) >= position:
                 pieces += [text[position : found.start(group)], hide(found[group])]
                 position = found.end(group)

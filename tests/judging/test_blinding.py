@@ -27,6 +27,8 @@ def blinded(text, *systems, **rules):
             "I am Zorb, an AI assistant from Acme.",
             "I am [SYSTEM_1], an AI assistant from [SYSTEM_2].",
         ),
+        ("I'm an AI assistant named Zorb.", "I'm an AI assistant named [SYSTEM_1]."),
+        ("I am Grok, a witty aide from xAI.", "I am [SYSTEM_1], a witty aide from [SYSTEM_2]."),
         ("Write to jo.b+x@mail.example.org.", "Write to [EMAIL_1]."),
         ("请联系jo@example.org谢谢", "请联系[EMAIL_1]谢谢"),
         ("Call (415) 555-0132 or +44 20 7946 0958.", "Call [PHONE_1] or [PHONE_2]."),

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import pytest
 from pydantic import ValidationError
 
@@ -126,3 +129,26 @@ def test_only_a_model_needs_a_question():
 def test_a_check_applies_only_where_it_should(check, output, reference, applies):
     criterion = rubric_with(checks=[{**check, "label": "fail"}]).criteria[0]
     assert (settle(criterion, output, reference) is not None) == applies
+
+
+def test_each_rubric_in_the_guide_can_be_put_to_a_judge(tmp_path):
+    guide = (Path(__file__).parents[2] / "docs/rubrics.md").read_text()
+    blocks = re.findall(r"```yaml\n(.*?)```", guide, re.DOTALL)
+    assert blocks
+    for block in blocks:
+        (tmp_path / "rubric.yaml").write_text(block)
+        assert build_instrument(REMOTE, load_rubric(tmp_path / "rubric.yaml")).prompts
+
+
+def test_a_local_model_is_scored_on_the_words_that_a_template_offers():
+    def choices(template, **settings):
+        rubric = rubric_with(template=template, **settings)
+        return build_instrument(Judge(model="local/judge"), rubric).prompts[0].choices
+
+    assert choices("{output} Yes or No?") == {"pass": "Yes", "fail": "No"}
+    words = {"good": "pass", "bad": "fail", "unsure": "insufficient"}
+    assert choices("{output} No preamble: good, bad or unsure?", words=words) == {
+        "pass": "good",
+        "fail": "bad",
+        "insufficient_evidence": "unsure",
+    }

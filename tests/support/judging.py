@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pandas as pd
+import pytest
 
 from judgekit.judging.budget import Budget
 from judgekit.judging.dispatch import Dispatcher
@@ -43,3 +44,14 @@ def run_judge(judge, rubric, items, cache=None, seed=0, observer=None, **design)
     with closing(Dispatcher(judge, CallOptions(retries=0), Budget(None), function)) as dispatcher:
         dispatcher.check()
         return judge_items(instrument, items, dispatcher, cache, observer or Observer(), seed)
+
+
+def downloaded(model):
+    """The name of a model that is at hand. Tests fetch nothing."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if not isinstance(try_to_load_from_cache(model, "model.safetensors"), str):
+        pytest.skip(
+            f"needs a model: hf download {model} --include '*.json' --include '*.safetensors'"
+        )
+    return model

@@ -137,7 +137,7 @@ def _first_line(error: BaseException) -> str:
 @contextmanager
 def _quietly() -> Iterator[None]:
     """The libraries' notices and progress bars would break into judgekit's own output."""
-    from huggingface_hub.utils import disable_progress_bars
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
