@@ -231,7 +231,7 @@ def _holds_labels(column: pd.Series) -> bool:
 
 def _items(table: Part, taken: Collection[str], may_repeat: bool) -> Part:
     """The table's other columns, a row an item."""
-    part = replace(table, frame=table.frame.drop(columns=list(dict.fromkeys(taken))))
+    part = replace(table, frame=table.frame.drop(columns=list(taken), errors="ignore"))
     if not may_repeat:
         check_unique(part)
     return part

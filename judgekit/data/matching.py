@@ -29,6 +29,8 @@ def match_ids(part: Part, ids: pd.CategoricalDtype, owner: str, notes: list[str]
     if "model" in part.frame and (places < 0).all():
         # Where a tool runs each test on several systems, an item's id names both.
         places = _places(own + "/" + part.frame["model"].str.strip(), known)
+    if (places < 0).all():  # pandas saves whole numbers as 7.0 once a column has had a gap
+        places = _places(own.str.removesuffix(".0"), known.str.removesuffix(".0"))
     lost = places < 0
     if len(lost) and lost.all():
         raise no_match(part.name, own, owner, known)

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
@@ -28,6 +29,7 @@ STANDARD_INPUT = "-"
 _DELIMITED = (".csv", ".tsv")
 _JSON_LINES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (*_DELIMITED, *_JSON_LINES, ".json", ".xlsx", ".xlsm", ".parquet", ".eval")
+_FOOTER = re.compile(r"\s*(```|(grand )?totals?|sum|average):?\s*", re.IGNORECASE)
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 
@@ -67,7 +69,26 @@ def read_source(table: Table, chosen: Collection[str], notes: list[str]) -> Sour
         raise InputError(f"{name}: no such file.{hint or ' Check the path.'}") from None
     except OSError as error:
         raise InputError(f"{name}: cannot be read ({error.strerror}). Name a table.") from None
+    if isinstance(content, pd.DataFrame):
+        content = _recognised(_without_footer(content, name, notes), name)
     return Source(name, path, sha256, content)
+
+
+def _without_footer(table: pd.DataFrame, name: str, notes: list[str]) -> pd.DataFrame:
+    """A spreadsheet's row of totals is no item, nor is the end of a Markdown fence."""
+    if table.empty or table.index.name != "row" or not _FOOTER.fullmatch(str(table.iloc[-1, 0])):
+        return table
+    if (table.iloc[-1] != "").all() and table.shape[1] > 2:
+        return table
+    notes.append(f'{name}: its last row, "{table.iloc[-1, 0]!s}", is no item and was skipped.')
+    return table.iloc[:-1]
+
+
+def _recognised(content: pd.DataFrame, name: str) -> pd.DataFrame | Export:
+    """Some tools also export to CSV or Parquet."""
+    if content.empty or not is_export([dict.fromkeys(content)]):
+        return content
+    return import_document(content.to_dict("records"), name)
 
 
 @contextmanager
@@ -163,4 +184,4 @@ def _read_frame(frame: pd.DataFrame) -> Source:
     digest = hashlib.sha256()
     for start in range(0, len(table), 10_000):
         digest.update(table.iloc[start : start + 10_000].to_json(orient="records").encode())
-    return Source(name, None, digest.hexdigest(), table)
+    return Source(name, None, digest.hexdigest(), _recognised(table, name))

@@ -1,6 +1,7 @@
 """The words that people and tools use for labels."""
 
 import re
+import unicodedata
 
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import INSUFFICIENT
@@ -33,9 +34,12 @@ _OTHER_WORDS = _table(
 
 
 def plain_word(text: str) -> str:
-    """One spelling for all that differ only in case, spacing, or `4.0` against `4`."""
-    word = " ".join(text.casefold().replace("_", " ").replace("\u2019", "'").split())
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", word)
+    """One spelling for all that differ only in case, spacing, a full stop, or `4.0` for `4`."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    word = " ".join(text.replace("_", " ").replace("\u2019", "'").split()).removesuffix(".")
+    if re.fullmatch(r"[-+]?\d{1,9}([.,]0+)?(e\+?0\d)?", word):
+        return str(int(float(word.replace(",", "."))))
+    return word
 
 
 def read_label(text: str, criterion: Criterion) -> str | None:
