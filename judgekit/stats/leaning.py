@@ -196,21 +196,12 @@ def draw_cell_totals(
     if len(cells) == 0:
         return np.zeros((draws, size))
     units = Units.gather(cells, design)
-    return draw_sums(units.tally(units.cell, size), rng, draws, units.copies)
-
-
-def draw_sums(
-    rows: Floats, rng: np.random.Generator, draws: int = DRAWS, copies: Ints | None = None
-) -> Floats:
-    """Draws of the sum of `rows`, each of their `copies` under an Exp(1) weight."""
-    rows, shapes = _merge_equal(rows, copies)
+    rows, shapes = _merge_equal(units.tally(units.cell, size), units.copies)
     return _draw_weights(shapes, rng, draws) @ rows
 
 
-def _merge_equal(rows: Floats, copies: Ints | None) -> tuple[Floats, Floats]:
+def _merge_equal(rows: Floats, copies: Ints) -> tuple[Floats, Floats]:
     """Equal rows share one Gamma draw, which is quicker and makes their order irrelevant."""
-    if len(rows) == 0:
-        return rows, np.zeros(0)
     scale = np.abs(rows).max(axis=0)
     probe = np.sin(np.arange(1.0, len(scale) + 1) ** 2) / np.where(scale > 0, scale, 1)
     numbers, at = distinct((rows @ probe).round(10))
