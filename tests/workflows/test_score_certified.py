@@ -1,0 +1,209 @@
+"""What a certificate permits, refuses and corrects."""
+
+from datetime import timedelta
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+import judgekit
+from judgekit.schema.base import now
+from judgekit.schema.errors import InputError
+from tests.support.scoring import RUBRIC, certify, edit_certificate, judged, score, table
+
+# TPR 0.95. Of the fails, 10% are passed and 10% get no label.
+CALIBRATION = (
+    (190, "pass", "pass"),
+    (10, "fail", "pass"),
+    (20, "pass", "fail"),
+    (160, "fail", "fail"),
+    (20, "insufficient", "fail"),
+)
+# What that judge makes of 1,000 items with a true pass rate of 0.6.
+NEW = (610, "pass", None), (350, "fail", None), (40, "insufficient", None)
+
+
+class Judge:
+    """Gives the verdict that an output spells out."""
+
+    def __init__(self):
+        self.calls, self.down, self.reversed = 0, (), False
+
+    def __call__(self, output):
+        self.calls += 1
+        verdict = output.split()[0]
+        if verdict in self.down:
+            raise ConnectionError("no route")
+        verdict = "fail" if self.reversed else verdict
+        return {
+            "reasoning": f"It reads {verdict}.",
+            "verdict": verdict.replace("ent", "ent_evidence"),
+        }
+
+
+def texts(*cells, **columns):
+    items = table(*judged(*cells, **columns))
+    outputs = items.pop("judge").str.pad(12, "right") + " " + items["id"]
+    return items.assign(input="Is this so?", output=outputs).dropna(axis=1, how="all")
+
+
+@pytest.fixture
+def judge():
+    return Judge()
+
+
+@pytest.fixture
+def live(judge):
+    """The options that score under a new certificate of `judge`."""
+    Path("rubric.yaml").write_text(yaml.safe_dump(RUBRIC.model_dump(mode="json")))
+    texts((30, "pass", "pass"), (30, "fail", "fail"), topic="law").to_csv("set.csv", index=False)
+    options = {"rubric": "rubric.yaml", "by": "topic", "baseline_runs": 2}
+    certificate = certify("set.csv", judge=judge, **options)
+    judge.calls = 0
+    return {"certificate": certificate, "judge": judge}
+
+
+@pytest.fixture
+def declared():
+    return certify(table(*judged(*CALIBRATION)), rubric=RUBRIC)
+
+
+FEW = (6, "pass", None), (4, "fail", None)
+
+
+def change_the_rubric(live):
+    Path("rubric.yaml").write_text(Path("rubric.yaml").read_text().replace("right", "kind"))
+
+
+def let_a_month_pass(live):
+    then = (now() - timedelta(days=31)).isoformat()
+    edit_certificate(live["certificate"], lambda fields: fields.update(issued=then))
+
+
+def drift(live):
+    live["judge"].reversed = True
+    assert judgekit.audit(**live, report=False).decision == "drift"
+
+
+@pytest.mark.parametrize(
+    ("lapse", "advice"),
+    [
+        (change_the_rubric, "rubric.yaml has changed"),
+        (lambda live: live.update(repeats=3), "fingerprint no longer matches"),
+        (let_a_month_pass, "Run `judgekit audit certificates/judge.json`"),
+        (drift, "found drift"),
+    ],
+)
+def test_a_lapsed_certificate_refuses_without_a_call_unless_uncalibrated(
+    live, judge, lapse, advice
+):
+    lapse(live)
+    judge.calls = 0
+    refused = score(texts(*FEW), **live, out="scores.csv")
+    assert (refused.decision, refused.exit_code, judge.calls) == ("refused", 1, 0)
+    assert advice in refused.reason
+    assert not Path("scores.csv").exists()
+
+    anyway = score(texts(*FEW), **live, uncalibrated=True)
+    assert (anyway.decision, anyway.calibrated) == ("scored", False)
+    assert anyway.results[0].corrected is None
+    assert anyway.scores()["calibrated"].tolist() == [False] * 10
+
+
+def test_a_stable_audit_renews_an_overdue_certificate(live):
+    let_a_month_pass(live)
+    assert judgekit.audit(**live, report=False).decision == "stable"
+    rows = score(texts(*FEW), **live).scores()
+    assert rows["calibrated"].all()
+    assert rows["reasoning"].tolist() == ["It reads pass."] * 6 + ["It reads fail."] * 4
+
+
+def test_failed_calls_leave_the_run_incomplete_with_its_rows_and_a_wider_interval(live, judge):
+    judge.down = ("fail",)
+    result = score(texts(*FEW), **live, out="scores.csv", retries=0)
+    assert (result.decision, result.exit_code) == ("incomplete", 4)
+    assert pd.read_csv("scores.csv")["status"].tolist() == ["ok"] * 6 + ["error"] * 4
+    assert result.results[0].corrected.low < 0.6
+
+
+def test_items_outside_the_scope_are_marked_and_counted(live):
+    items = texts(*FEW, topic="law")
+    items.loc[0, "output"] += " and so on" * 100
+    items.loc[1, "topic"] = "maths"
+    result = score(items, **live)
+    assert result.scores()["unmeasured"].notna().tolist() == [True] * 2 + [False] * 8
+    assert sorted(result.unmeasured.values()) == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"out": "./new.csv"}, "would overwrite an input"),
+        ({"out": "certificates/judge.json"}, "would overwrite an input"),
+        ({"out": "scores.txt"}, "not a format"),
+        ({"min": {"score": 0.5}}, "needs human labels"),
+        ({"by": "topik"}, "no such column"),
+        ({"repeats": 0}, "at least 1"),
+    ],
+)
+def test_bad_options_cost_no_call(live, judge, options, message):
+    texts(*FEW).to_csv("new.csv", index=False)
+    with pytest.raises(InputError, match=message):
+        score("new.csv", **live, **options)
+    assert judge.calls == 0
+
+
+def test_a_dry_run_calls_and_stores_nothing(live, judge):
+    result = score(texts(*FEW), **live, dry_run=True)
+    assert (result.previews[0].calls, result.run, judge.calls) == (10, None, 0)
+
+
+def test_scoring_needs_a_certificate_or_the_word_uncalibrated():
+    with pytest.raises(InputError, match="--uncalibrated"):
+        judgekit.score(table(*judged(*NEW)))
+
+
+def test_the_certificates_error_rates_count_abstentions_as_not_passing(declared):
+    (row,) = score(table(*judged(*NEW)), certificate=declared).results
+    assert (row.raw.value, row.corrected.value) == pytest.approx((610 / 960, 0.6))
+    assert row.method == "error-rates"
+    assert "95% of good outputs and 10% of bad ones" in row.assumes
+
+
+def test_the_certificates_error_rates_correct_no_single_system(declared):
+    items = table(*judged(*NEW, model="old"), *judged(*NEW, model="new"))
+    overall, *systems = score(items, certificate=declared).results
+    assert overall.corrected
+    assert [(row.system, row.corrected) for row in systems] == [("new", None), ("old", None)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "reason"),
+    [
+        ([(5000, "pass", None)], "cannot explain"),
+        ([(500, "pass", None), (500, "insufficient", None)], "Far more items have no verdict"),
+    ],
+)
+def test_error_rates_that_plainly_do_not_carry_over_correct_nothing(declared, cells, reason):
+    (row,) = score(table(*judged(*cells)), certificate=declared).results
+    assert row.corrected is None
+    assert reason in row.reason
+
+
+def test_another_judges_verdicts_are_refused(declared):
+    verdicts = pd.DataFrame({"id": ["x"], "judge": ["cheaper"], "label": ["pass"]})
+    assert score(None, certificate=declared, verdicts=verdicts).decision == "refused"
+
+
+def test_lower_agreement_than_certified_is_reported(declared):
+    cells = (40, "pass", "pass"), (40, "pass", "fail"), (20, "fail", "fail")
+    result = score(table(*judged(*cells)), certificate=declared)
+    (check,) = result.agreement
+    assert (check.now.value, check.certified.value, check.change) == (0.6, 0.875, "lower")
+
+
+def test_a_certificate_from_model_made_labels_says_so(declared):
+    edit_certificate(declared, lambda fields: fields.update(labelled_by="model"))
+    result = score(table(*judged(*NEW)), certificate=declared)
+    assert "model-labelled" in result.warnings[0]
