@@ -9,8 +9,9 @@ import asyncio
 import logging
 import pickle
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -26,6 +27,8 @@ _CONNECT_SECONDS = 5
 _WAIT_FOR_WORKERS_SECONDS = 120
 _TRANSIT_SECONDS = 15  # beyond the call's own deadline, before a silent worker is given up
 _ROLL_CALL_SECONDS = 0.5
+_local_clusters: dict[int | None, Any] = {}
+_users: Counter[int | None] = Counter()
 
 
 def check_cluster(options: CallOptions) -> None:
@@ -102,12 +105,14 @@ class Cluster:
             self._load[worker] -= 1
 
 
-def _connect(options: CallOptions, stack: ExitStack) -> Any:
-    from distributed import Client, LocalCluster
+@contextmanager
+def _local_cluster(workers: int | None) -> Iterator[Any]:
+    """One for all the judges of a command, since each worker holds litellm's 250 MB."""
+    from distributed import LocalCluster
 
-    cluster = options.scheduler or stack.enter_context(
-        LocalCluster(
-            n_workers=options.workers,
+    if workers not in _local_clusters:
+        _local_clusters[workers] = LocalCluster(
+            n_workers=workers,
             threads_per_worker=1,
             host="127.0.0.1",
             # Dask serves a few status routes even without a dashboard.
@@ -116,7 +121,19 @@ def _connect(options: CallOptions, stack: ExitStack) -> Any:
             silence_logs=logging.CRITICAL,
             memory_limit=None,
         )
-    )
+    _users[workers] += 1
+    try:
+        yield _local_clusters[workers]
+    finally:
+        _users[workers] -= 1
+        if not _users[workers]:
+            _local_clusters.pop(workers).close()
+
+
+def _connect(options: CallOptions, stack: ExitStack) -> Any:
+    from distributed import Client
+
+    cluster = options.scheduler or stack.enter_context(_local_cluster(options.workers))
     try:
         return stack.enter_context(Client(cluster, timeout=_CONNECT_SECONDS, set_as_default=False))
     except (OSError, ValueError) as error:
@@ -132,7 +149,13 @@ def _model(target: bytes) -> RemoteModel:
 
 
 async def _prepare_worker(target: bytes) -> None:
+    logging.getLogger("distributed.worker").addFilter(_is_not_an_attempt)
     await asyncio.to_thread(_model, target)
+
+
+def _is_not_an_attempt(record: logging.LogRecord) -> bool:
+    """A worker would log a line for each."""
+    return record.args != (_attempt_on_worker.__name__,)
 
 
 async def _attempt_on_worker(

@@ -118,6 +118,9 @@ def check_access(access: Access) -> None:
         )
     if access.endpoint or access.custom:
         _check_endpoint(access)
+    elif access.provider in ("hosted_vllm", "litellm_proxy", "lm_studio"):
+        # Left to itself, litellm may fall back on OpenAI's address.
+        raise InputError(f"{access.model} needs its server's address. Add --api-base URL.")
 
 
 def _check_endpoint(access: Access) -> None:

@@ -157,10 +157,12 @@ def _resolve(litellm: Any, access: Access) -> tuple[str, str]:
     provider, slash, name = access.model.partition("/")
     if not slash:
         name, provider, _, _ = litellm.get_llm_provider(access.model)
-    if provider in ("ollama", "ollama_chat"):
-        # litellm's plain "ollama" flattens the messages and hides cut-offs. And it asks a server
-        # on this machine about any model that is not on its list, whatever the endpoint.
+    if provider == "ollama":  # litellm's plain "ollama" flattens the messages and hides cut-offs
         provider = "ollama_chat"
+    self_hosted = access.custom and provider in ("openai", "hosted_vllm")
+    if provider == "ollama_chat" or (self_hosted and name not in litellm.model_cost):
+        # On every call litellm searches for a model that is not on its list. For Ollama it even
+        # asks a server on this machine, whatever the endpoint.
         entry = {"litellm_provider": provider, "mode": "chat"}
         litellm.model_cost.setdefault(f"{provider}/{name}", entry)
     try:

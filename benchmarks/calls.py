@@ -1,0 +1,193 @@
+"""Calls a second, beside a bare litellm loop and inspect-ai, and against a slow endpoint.
+
+Each client runs in a fresh process and warms up first, so that no import is timed. judgekit's
+time is a whole `score`: reading, blinding, prompts, calls, the cache, parsing and the run's files.
+"""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from multiprocessing import get_context
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from benchmarks.measurement import Measurement
+from benchmarks.server import serving
+from judgekit.data.settings import load_rubric
+from judgekit.judging.backends.parameters import parameters_for
+from judgekit.judging.instrument import build_instrument
+from judgekit.judging.plan import Plan
+from judgekit.schema.calling import CallOptions, Observer
+from judgekit.schema.dataset import Sources
+from judgekit.schema.judge import Judge
+from judgekit.schema.scoring import ScoreRequest
+from judgekit.workflows.score import score
+
+MODEL, RUBRIC = "openai/judge", "answer-correctness"
+SHARE_OF_BARE, TIMES_INSPECT, SHARE_OF_CEILING = 0.85, 2.5, 0.9
+_SENTENCE = "The river rises in the hills, and reaches the sea after some 300 miles. "
+
+Client = Callable[[pd.DataFrame, str, int], Callable[[], None]]
+"""Prepares to judge items at an address with some concurrency, and returns the work to time."""
+
+
+@dataclass(frozen=True)
+class Speed:
+    rate: float
+    cpu_ms: float
+
+    def __str__(self) -> str:
+        return f"{self.rate:.0f} calls a second ({self.cpu_ms:.1f} ms of CPU each)"
+
+
+def measure(calls: int = 1500, rounds: int = 3) -> list[Measurement]:
+    """The clients take turns, and each figure is the median of the rounds."""
+    with serving() as url:
+        clients = (_judgekit, _bare_litellm, _inspect)
+        turns = [[_in_new_process(c, url, calls, 64) for c in clients] for _ in range(rounds)]
+    ours, bare, inspect = (
+        Speed(median(s.rate for s in speeds), median(s.cpu_ms for s in speeds))
+        for speeds in zip(*turns, strict=True)
+    )
+    with serving(latency=0.5) as url:
+        slow = _in_new_process(_judgekit, url, 1920, 32)
+    ceiling = 32 / 0.5
+    instant = f"{calls:,} calls, instant endpoint, concurrency 64"
+    return [
+        _row(instant, ours, f"a bare litellm loop: {bare}", bare.rate, SHARE_OF_BARE),
+        _row(instant, ours, f"inspect-ai: {inspect}", inspect.rate, TIMES_INSPECT),
+        _row(
+            "1,920 calls, endpoint with 500 ms latency, concurrency 32",
+            slow,
+            f"the ceiling: {ceiling:.0f} calls a second",
+            ceiling,
+            SHARE_OF_CEILING,
+        ),
+    ]
+
+
+def made_up_items(count: int, size: int, first: int = 0) -> pd.DataFrame:
+    """Distinct items, each with about `size` bytes of text."""
+    ids = pd.Series(range(first, first + count)).astype(str)
+    return pd.DataFrame(
+        {
+            "id": ids,
+            "input": "Where does river " + ids + " end?",
+            "reference": "In the sea.",
+            "output": "River " + ids + ". " + _SENTENCE * (size // len(_SENTENCE)),
+        }
+    )
+
+
+def _row(work: str, ours: Speed, baseline: str, rate: float, target: float) -> Measurement:
+    ratio = ours.rate / rate
+    return Measurement(
+        work, str(ours), baseline, f"at least {target} times", f"{ratio:.2f} times", ratio >= target
+    )
+
+
+def _in_new_process(client: Client, url: str, calls: int, concurrency: int) -> Speed:
+    with TemporaryDirectory() as home, ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_time, client, url, calls, concurrency, home).result()
+
+
+def _time(client: Client, url: str, calls: int, concurrency: int, home: str) -> Speed:
+    os.environ.update(
+        JUDGEKIT_HOME=home,
+        INSPECT_LOG_DIR=home,
+        XDG_DATA_HOME=home,
+        LITELLM_LOCAL_MODEL_COST_MAP="True",
+        LITELLM_OFFLINE_MODE="true",
+        LITELLM_MODE="PRODUCTION",
+    )
+    client(made_up_items(concurrency, 1000, first=calls), url, concurrency)()
+    work = client(made_up_items(calls, 1000), url, concurrency)
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return Speed(calls / (time.perf_counter() - wall), (time.process_time() - cpu) / calls * 1000)
+
+
+def _judgekit(items: pd.DataFrame, url: str, concurrency: int) -> Callable[[], None]:
+    request = ScoreRequest(
+        sources=Sources(items, rubric=RUBRIC),
+        judge=MODEL,
+        uncalibrated=True,
+        options=CallOptions(api_base=url, concurrency=concurrency),
+    )
+
+    def work() -> None:
+        result = score(request, Observer())
+        assert result.usage is not None and result.usage.cached == 0
+        assert result.results[0].counts.ok == len(items)
+
+    return work
+
+
+def _bare_litellm(items: pd.DataFrame, url: str, concurrency: int) -> Callable[[], None]:
+    """The very requests that judgekit sends, worded beforehand. Nothing is read or stored."""
+    import litellm
+
+    judge = Judge(model=MODEL)
+    plan = Plan(build_instrument(judge, load_rubric(RUBRIC), "both", 1), items, seed=0)
+    requests = iter([call.request for call in plan])
+
+    async def send() -> None:
+        for request in requests:
+            await litellm.acompletion(
+                model=MODEL,
+                messages=list(request.messages),
+                api_base=url,
+                api_key="none",
+                max_retries=0,
+                **parameters_for(judge.decoding, request.schema, ()),
+            )
+
+    async def send_all() -> None:
+        await asyncio.gather(*(send() for _ in range(concurrency)))
+
+    return lambda: _bare_loop().run_until_complete(send_all())
+
+
+@cache
+def _bare_loop() -> asyncio.AbstractEventLoop:
+    """One for the warm-up and the timed calls, which keeps the connections, as judgekit does."""
+    return asyncio.new_event_loop()
+
+
+def _inspect(items: pd.DataFrame, url: str, concurrency: int) -> Callable[[], None]:
+    """`model_graded_qa` on given outputs: one call a sample, default logging, no display."""
+    import inspect_ai
+    from inspect_ai.dataset import Sample
+    from inspect_ai.model import ModelOutput, get_model
+    from inspect_ai.scorer import model_graded_qa
+    from inspect_ai.solver import solver
+
+    def given_output() -> Callable[..., Any]:
+        async def solve(state: Any, generate: Any) -> Any:
+            state.output = ModelOutput.from_content("given", state.metadata["output"])
+            return state
+
+        return solve
+
+    samples = [
+        Sample(input=row["input"], target=row["reference"], metadata={"output": row["output"]})
+        for row in items.to_dict("records")
+    ]
+    model = get_model(MODEL, base_url=url, api_key="none", responses_api=False, memoize=False)
+    task = inspect_ai.Task(samples, solver=solver(given_output)(), scorer=model_graded_qa())
+
+    def work() -> None:
+        (log,) = inspect_ai.eval(
+            task, model=model, max_connections=concurrency, display="none", ctl_server=False
+        )
+        assert log.results.completed_samples == len(items)
+        assert log.results.scores[0].metrics["accuracy"].value == 1
+
+    return work
