@@ -26,7 +26,7 @@ from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import ADJUDICATOR
 from judgekit.schema.validation import GateDecision
 from judgekit.stats.kappa import cohen_kappa
-from judgekit.stats.leaning import Bools, Design, Floats, Ints
+from judgekit.stats.leaning import Bools, Design, Floats, Ints, generator
 from judgekit.stats.means import proportion
 
 THIN = 20
@@ -158,7 +158,8 @@ def _outlook(labelled: Labelled, gate: Gate) -> tuple[Outlook, ...]:
     """Imagined judges err as often on every label, by a neighbouring label or the other side."""
     criterion, code = labelled.criterion, labelled.references.code
     size, metric = len(criterion.labels), main_kappa(criterion)
-    rows = np.flatnonzero(labelled.counted & (code < size))
+    # Shuffled, or errors would fall more evenly on the groups than a real judge's do.
+    rows = generator().permutation(np.flatnonzero(labelled.counted & (code < size)))
     rows = rows[np.argsort(code[rows], kind="stable")]
     truth, threshold = code[rows], (gate.min or {}).get(metric)
     if len(np.unique(truth)) < 2:

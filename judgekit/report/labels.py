@@ -156,7 +156,7 @@ def _headline(rows: Sequence[CriterionHealth]) -> str:
         where = f" on {worst.criterion}, where it is lowest," if len(rows) > 1 else ""
         doubt = " That may be too little to certify anything." if worst.raters_in_doubt else ""
         return f"The raters' agreement beyond chance{where} is alpha {measured(alpha)}.{doubt}"
-    return f"How far raters agree is unknown: {worst.unavailable['human_alpha']}."
+    return f"How far raters agree on these items is unknown: {worst.unavailable['human_alpha']}."
 
 
 def _overview(rows: Sequence[CriterionHealth]) -> Table:
@@ -189,7 +189,7 @@ def _details(row: CriterionHealth, which: str) -> Iterator[Table]:
             estimate_cell(r.gap, True, "takes three raters", signed=True),
         )
         for r in sorted(row.raters, key=lambda r: (not r.outlying, r.gap.value if r.gap else 0))
-        if len(row.raters) > 1
+        if row.metrics["human_agreement"]
     ]
     contested = [
         (
@@ -202,7 +202,11 @@ def _details(row: CriterionHealth, which: str) -> Iterator[Table]:
     thin = [(Cell(f"{s.column}={s.value}"), *_counts(s.items, s.labelled)) for s in row.thin_slices]
     tables = (
         _some(f"Class balance{which}", ("label", "items", "share"), balance),
-        _some(f"Raters{which}", ("rater", "ratings", "agrees with others", "beside them"), raters),
+        _some(
+            f"Raters{which}",
+            ("rater", "ratings", "agrees with others", "less theirs with each other"),
+            raters,
+        ),
         _some(f"To adjudicate{which}", ("item", "labels", "settled"), contested, row.disputed),
         _some(f"Slices too thin to judge by{which}", ("slice", "items", "labelled"), thin),
         _outlook(row, which),

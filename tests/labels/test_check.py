@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,15 +21,17 @@ def rated(errors, count=150, seed=0):
 
 def test_labels_alone_give_krippendorffs_published_alpha(cli, shared):
     folder = shared / "data" / "krippendorff-example"
-    for scale, published in (("1-5", 0.815), ("1,2,3,4,5", 0.743)):
-        row = cli("labels", "check", folder, "--scale", scale, "--json").json["results"][0]
+    Path("nominal.yaml").write_text("criteria: [{name: value, scale: ['1', '2', '3', '4', '5']}]")
+    for rubric, published in (((), 0.815), (("--rubric", "nominal.yaml"), 0.743)):
+        row = cli("labels", "check", folder, *rubric, "--json").json["results"][0]
         assert row["metrics"]["human_alpha"]["value"] == pytest.approx(published, abs=5e-4)
     assert "alpha 0.82" in cli("labels", "check", folder).out
 
 
 def test_the_raters_of_llm_rubric_agree_too_little(cli, shared):
-    outcome = cli("labels", "check", shared / "data" / "llm-rubric")
-    assert "The raters agree too little to certify anything" in outcome.out
+    folder = shared / "data" / "llm-rubric"
+    for items in ((), ("--items", folder / "meta.csv")):
+        assert "raters agree too little to certify" in cli("labels", "check", folder, *items).out
 
 
 def test_a_tie_breaker_is_not_blamed_for_getting_the_hard_items(cli, shared):

@@ -132,8 +132,11 @@ def test_raters_share_a_folder_and_an_adjudicator_settles_their_dispute():
     assert ada.card["at"] is None
 
     cy = Visitor("pairs", "Cy", "adjudicate")
-    votes = {v["rater"]: (v["label"], v["note"]) for v in cy.card["questions"][0]["votes"]}
+    votes = {v["rater"]: (v["label"], v["note"][:5]) for v in cy.card["questions"][0]["votes"]}
     assert cy.card["total"] == 1 and votes == {"Ada": (cy.good_side, "clear"), "Bo": ("tie", "")}
+    ada.card = ada.ask("card", at=cy.card["at"]).json
+    note = cy.card["questions"][0]["votes"][0]["note"]
+    assert ("other way round" in note) == (ada.good_side != cy.good_side)
     cy.label(cy.good_side)
     final = json.loads(Path("pairs/human-adjudicated.jsonl").read_text())
     assert (final["rater"], final["by"], final["label"]) == (

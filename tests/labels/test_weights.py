@@ -32,16 +32,12 @@ def test_rounds_with_different_strata_are_weighted_by_their_common_cells():
     assert not unreached.any()
 
 
-def test_strata_left_blank_by_chance_bias_no_total():
-    rng = np.random.default_rng(0)
-    stratum = np.repeat([1, 2, 3], [90, 6, 4])
-    totals = []
-    for _ in range(1500):
-        order = draw(stratum, np.zeros(100, bool), 16, rng)
-        drawn, labelled = (np.isin(np.arange(100), order[:count]) for count in (16, 3))
-        weights, _ = label_weights([Round(stratum, drawn)], labelled)
-        totals.append(weights[labelled & (stratum > 1)].sum())
-    assert np.mean(totals) == pytest.approx(10, abs=1)
+def test_while_a_stratum_is_blank_each_label_weighs_its_inverse_chance():
+    stratum, places = np.repeat([1, 2, 3, 0], [40, 8, 2, 1]), np.arange(51)
+    drawn, labelled = np.isin(places, [0, 1, 2, 3, 40, 48]), np.isin(places, [0, 1, 40])
+    weights, unreached = label_weights([Round(stratum, drawn)], labelled)
+    assert weights[labelled] == pytest.approx([40 / 4 * 2, 40 / 4 * 2, 8 / 1 * 2])
+    assert np.flatnonzero(unreached).tolist() == [50]
 
 
 def test_intervals_cover_after_top_ups_but_not_without_the_weights():

@@ -71,7 +71,9 @@ function showQuestion({ criterion: name, label, votes }) {
   const group = (className, members) =>
     make("div", `choices ${className}`, ...members.map((choice) => {
       const key = choice.key ? make("kbd", "", choice.key.toUpperCase()) : "";
-      const element = button(() => choose(choice), key, choice.anchor || choice.word);
+      const point = choice.key === choice.label ? "" : `${choice.word}: `;
+      const text = choice.anchor ? point + choice.anchor : choice.word;
+      const element = button(() => choose(choice), key, text);
       return Object.assign(element, { ariaPressed: choice.label === label, title: choice.meaning });
     }));
   const scale = choices.filter((choice) => choice.on_scale);
@@ -90,6 +92,9 @@ function showQuestion({ criterion: name, label, votes }) {
 function activate(name) {
   active = name;
   $("criteria").replaceChildren(...card.questions.map(showQuestion));
+  // Beside the item the rubric scrolls on its own, and a later criterion may be out of sight.
+  const [panel, open] = [$("rubric"), $("criteria").querySelector(".active")];
+  panel.scrollTop = open ? open.offsetTop + open.offsetHeight - panel.clientHeight : 0;
 }
 
 function showText({ field, title, text }) {

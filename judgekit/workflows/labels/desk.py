@@ -119,12 +119,13 @@ class Desk:
         if at is None:
             return Card(None, *progress)
         id_ = self.queue[at]
+        texts = self.show(id_, self._order(seat, id_))
         ratings = {name: work.ratings.get((id_, name), {}) for name in work.asked[at]}
         notes = (by[seat.signs_as]["note"] for by in ratings.values() if seat.signs_as in by)
         return Card(
             at,
             *progress,
-            texts=self.show(id_, self._order(seat, id_)),
+            texts=[each for each in texts if each.text or each.field not in self.rubric.optional],
             questions=[self._question(seat, id_, name, by) for name, by in ratings.items()],
             active=work.left.get(at, work.asked[at])[0],
             note=next(notes, ""),
@@ -139,14 +140,16 @@ class Desk:
         if label not in (choice.label for choice in choices_of(self.rubric.criterion(criterion))):
             raise InputError(f'"{label}" is not a label of "{criterion}". Reload the page.')
         id_ = self.queue[at]
+        order = self._order(seat, id_)
         row = {
             "id": id_,
             "rater": seat.signs_as,
             "criterion": criterion,
-            "label": label_in_order(label, self._order(seat, id_)),
+            "label": label_in_order(label, order),
             "note": note,
             "time": now().isoformat(),
         }
+        row |= {"shown": order} if order else {}
         row |= {"sample": self.sample} if self.sample else {}
         row |= {"by": seat.rater} if seat.view == "adjudicate" else {}
         with changing(self._file(seat)) as rows:
@@ -208,7 +211,7 @@ class Desk:
     def _question(self, seat: Seat, id_: str, criterion: str, by: Mapping[str, Row]) -> Question:
         order = self._order(seat, id_)
         votes = {
-            rater: Vote(rater, label_in_order(row["label"], order), row.get("note", ""))
+            rater: Vote(rater, label_in_order(row["label"], order), _note_of(row, order))
             for rater, row in sorted(by.items())
         }
         own = votes.pop(seat.signs_as, None)
@@ -218,6 +221,13 @@ class Desk:
 
 def _key(row: Row) -> tuple[str, str, str]:
     return row["id"], row["rater"], row["criterion"]
+
+
+def _note_of(row: Row, order: Order) -> str:
+    """A note speaks of A and B as its writer saw them."""
+    note = row.get("note", "")
+    swapped = note and row.get("shown", order) != order
+    return f"{note} (written with A and B the other way round)" if swapped else note
 
 
 def _disputed(by: Mapping[str, Row]) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 from judgekit.calibration.coding import outcomes
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.data.dataset import load_dataset
-from judgekit.data.locating import locate
+from judgekit.data.locating import built_in_datasets, locate
 from judgekit.data.settings import shipped
 from judgekit.judging.recorded import read_recorded
 from judgekit.schema.dataset import Dataset, Sources
@@ -101,10 +101,10 @@ def _sources_of(manifest: Manifest, given: Sources) -> Sources:
             )
     named: str | Path | None = next(iter(files["dataset"]), None)
     homes = [path.parent for paths in files.values() for path in paths]
-    folder = next((each for each in homes if each.resolve().name == manifest.dataset), None)
+    folder = next((each for each in homes if _is_folder_of(each, manifest.dataset)), None)
     if named is None and folder:
-        is_built_in = folder.is_relative_to(shipped("human_labels"))
-        named = manifest.dataset if is_built_in else folder
+        is_own = folder.resolve().name == manifest.dataset
+        named = folder if is_own and folder.parent != shipped("human_labels") else manifest.dataset
         own = {Path(str(table)) for _, table in locate(Sources(named), []).tables}
         files = {role: [] if own >= set(paths) else paths for role, paths in files.items()}
     return Sources(
@@ -115,3 +115,9 @@ def _sources_of(manifest: Manifest, given: Sources) -> Sources:
         rubric=given.rubric or manifest.judges[0].instrument.rubric,
         columns=given.columns or cast("dict[str, str]", manifest.options.get("columns") or {}),
     )
+
+
+def _is_folder_of(folder: Path, dataset: str) -> bool:
+    """A public set lies in the cache under its name and a digest."""
+    digest = "(-[0-9a-f]{8})?" if dataset in built_in_datasets() else ""
+    return bool(re.fullmatch(re.escape(dataset) + digest, folder.resolve().name))
