@@ -54,11 +54,11 @@ class AnchorHistory:
 
     @property
     def before(self) -> Codes:
-        return self.codes[self.age == 0]
+        return self.codes.compress(self.age == 0, axis=0)
 
     @property
     def now(self) -> Codes:
-        return self.codes[self.age == 1]
+        return self.codes.compress(self.age == 1, axis=0)
 
     @property
     def compared(self) -> Bools:

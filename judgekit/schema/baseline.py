@@ -58,6 +58,8 @@ class AuditRecord(Model):
     """Why the decision is not stable."""
     joins_baseline: bool = False
     """Made by `audit --baseline`."""
+    renews: bool = True
+    """False where it only read the dataset's old verdicts again, which puts off no audit."""
     runs: tuple[AnchorRun, ...] = ()
     """Empty where a verdict file only repeated runs that the certificate already holds."""
     served: Served = Served()

@@ -16,6 +16,7 @@ from judgekit.schema.base import now
 from judgekit.schema.baseline import ALLOWED_AUDITS, AuditRecord
 from judgekit.schema.calling import Observer
 from judgekit.schema.certificate import Certificate
+from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import IncompleteError
 from judgekit.stats.leaning import Design
 from judgekit.store.certificates import read_certificate, update_certificate
@@ -57,8 +58,8 @@ class _Auditor:
         setting, request = self.setting, self.setting.request
         settled = None if setting.is_replacement else conclusion.why_no_audit(setting.certificate)
         if not settled:
-            for _, items in self._work():
-                self.caller.check(setting.candidate, setting.dataset, items, request.dry_run)
+            for work in self._work():
+                self.caller.check(*work, request.dry_run)
         if request.dry_run:
             return self._dry_run(settled[1] if settled else None)
 
@@ -89,17 +90,17 @@ class _Auditor:
         occasion = f"audit {len(certificate.audits)} after {certificate.run}"
         return Passes(self.caller, self.setting.candidate, self.setting.anchors, occasion)
 
-    def _work(self) -> list[tuple[Candidate, pd.DataFrame]]:
+    def _work(self) -> list[tuple[Candidate, Dataset, pd.DataFrame]]:
         """Who judges what: the anchors, and then any freshly labelled items."""
-        work = [(self._passes.judge, self.setting.anchors)]
-        if self.fresh:
-            work.append((self.setting.candidate, self.fresh.items(self.fresh.to_judge)))
+        setting, fresh = self.setting, self.fresh
+        work = [(self._passes.judge, setting.dataset, setting.anchors)]
+        if fresh:
+            work.append((setting.candidate, fresh.dataset, fresh.items(fresh.to_judge)))
         return work
 
     def _collect(self) -> list[Judged]:
         scope = None if self.setting.candidate.is_recorded else self._passes.scope()
-        dataset = self.setting.dataset
-        return [self.caller.collect(judge, dataset, items, scope) for judge, items in self._work()]
+        return [self.caller.collect(*work, scope) for work in self._work()]
 
     def _why_incomplete(self, judged: list[Judged]) -> str | None:
         title = self.setting.candidate.title
@@ -117,7 +118,7 @@ class _Auditor:
         calls_nothing = reason or self.setting.candidate.is_recorded
         previews = tuple(
             self.caller.preview(judge, items, self._passes.scope())
-            for judge, items in ([] if calls_nothing else self._work())
+            for judge, _, items in ([] if calls_nothing else self._work())
         )
         return _with(self._blank(None), decision="dry-run", reason=reason, previews=previews)
 
@@ -153,6 +154,7 @@ class _Auditor:
             run=run,
             decision="inconclusive",
             joins_baseline=setting.request.baseline,
+            renews=bool(setting.request.sources.verdicts) or not setting.candidate.is_recorded,
             runs=anchor_runs(setting.anchors["id"], calls, setting.certificate.instrument.rubric),
             served=served_by(calls),
         )

@@ -47,7 +47,8 @@ def record_baseline(
     passes = Passes(caller, candidate, anchors, "baseline")
     count = _pass_count(candidate, runs)
     caller.observer.note(_announce(passes, count))
-    recorded, calls = [], []
+    recorded: list[AnchorRun] = []
+    calls = []
     for index in range(count):
         judged = caller.collect(passes.judge, dataset, anchors, passes.scope(index))
         calls.append(judged.calls.assign(repeat=index))

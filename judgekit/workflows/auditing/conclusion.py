@@ -55,7 +55,12 @@ def conclude(
         }
     )
     warnings = (*result.warnings, *_warnings(audit, result))
-    kept = {"decision": decision, "reason": cause, "runs": () if audit.is_copy else record.runs}
+    kept = {
+        "decision": decision,
+        "reason": cause,
+        "renews": record.renews or not audit.is_copy,
+        "runs": () if audit.is_copy else record.runs,
+    }
     return result.model_copy(update={"warnings": warnings}), record.model_copy(update=kept)
 
 
@@ -107,12 +112,14 @@ def _warnings(audit: Audit, result: AuditResult) -> Iterator[str]:
     if audit.is_copy:
         yield (
             "These verdicts are the same as an earlier run's. Unless the judge gave them anew, "
-            "this audit says nothing of how it behaves today."
+            "this audit says nothing of how it behaves today. Give new ones with --verdicts."
         )
-    if sum(run.counted for run in baseline_runs(audit.certificate)) == 1:
-        untried = audit.is_replacement or not any(each.runs for each in audit.certificate.audits)
-        tested = ", and only direction and agreement were tested" if untried else ""
-        yield f"The baseline has a single run, so judge noise cannot be told from change{tested}."
+    untried = audit.is_replacement or not any(each.runs for each in audit.certificate.audits)
+    if untried and sum(run.counted for run in baseline_runs(audit.certificate)) == 1:
+        yield (
+            "The baseline has a single run, so judge noise cannot be told from change, and only "
+            "direction and agreement were tested."
+        )
     for each in result.results:
         if each.n < result.anchors:
             yield (

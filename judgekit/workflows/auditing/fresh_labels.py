@@ -18,14 +18,16 @@ from judgekit.calibration.verdicts import combine_calls
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.auditing import HumanShift
 from judgekit.schema.dataset import Dataset, Sources
-from judgekit.schema.errors import InputError
+from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.metrics import PROBE_METRICS, Gate
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.validation import CriterionResult
 from judgekit.stats.leaning import Bools, Design
-from judgekit.workflows.auditing.setting import Setting
+from judgekit.workflows.auditing.setting import Setting, naming_verdicts
 from judgekit.workflows.validation.request import Choices
 from judgekit.workflows.validation.study import Study, prepare_study
+
+_MOST_LACKING = 0.05
 
 
 def read_fresh_labels(setting: Setting) -> Study | None:
@@ -38,7 +40,24 @@ def read_fresh_labels(setting: Setting) -> Study | None:
     dataset = _new_traffic(setting, sources) or load_dataset(sources)
     gated = [column for each in setting.certificate.results for column in _gate_of(each).slices]
     check_slices(dataset.items, gated)
-    return prepare_study(dataset, Choices(sampling=request.sampling))
+    dataset = naming_verdicts(dataset, setting.candidate.instrument.judge)
+    study = prepare_study(dataset, Choices(sampling=request.sampling))
+    if setting.candidate.is_recorded:
+        _check_replies(study, setting.candidate.instrument.judge.model)
+    return study
+
+
+def _check_replies(study: Study, model: str) -> None:
+    """A verdict file that lacks these items would fail the gate, and latch a drift that is none."""
+    calls, ids = study.dataset.verdicts, study.dataset.items["id"].iloc[study.labelled.rows]
+    replied = (calls["judge"] == model.removeprefix("recorded/")) & ~calls["status"].isin(["error"])
+    lacking = ids[~ids.isin(calls["id"][replied])]
+    if len(lacking) > _MOST_LACKING * len(ids):
+        raise InputError(
+            f"{model} has no verdict on {len(lacking):,} of the {len(ids):,} freshly labelled "
+            f"items: {name_some(lacking)}. Give them with --verdicts, or beside the labels in a "
+            "judge column."
+        )
 
 
 def _new_traffic(setting: Setting, sources: Sources) -> Dataset | None:
@@ -56,7 +75,7 @@ def _known(setting: Setting, items: pd.DataFrame) -> Bools:
     """Which of these items the certified dataset has, with the same texts."""
     old = setting.dataset.items
     place = places(items["id"], old["id"])
-    known = place != ABSENT
+    known: Bools = place != ABSENT
     for column in set(setting.dataset.rubric.show) & set(items) & set(old):
         known &= items[column].fillna("").to_numpy() == old[column].fillna("").to_numpy()[place]
     return known

@@ -14,6 +14,7 @@ from judgekit.schema.baseline import MOST_ADDED_RUNS
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.judge import Judge
 from judgekit.store.certificates import beside_certificate
 from judgekit.workflows.auditing.request import AuditRequest
 from judgekit.workflows.baseline import in_fixed_orders
@@ -24,8 +25,6 @@ from judgekit.workflows.judges import (
     recorded_judges,
     why_void,
 )
-
-_UNNAMED = "recorded/judge"
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,9 @@ def check_certificate(certificate: Certificate, path: Path) -> None:
 def prepare(request: AuditRequest, certificate: Certificate) -> Setting:
     sources = _find_sources(request, certificate)
     dataset = load_dataset(sources)
-    dataset, judge = _pick_judge(request, certificate, dataset)
+    if request.judge is None:
+        dataset = naming_verdicts(dataset, certificate.instrument.judge)
+    judge = _pick_judge(request, certificate, dataset)
     candidate = certified_candidate(certificate, request.certificate, request.options, judge)
     anchors, warnings = _find_anchors(request, certificate, dataset, candidate)
     certified_slices = [column for column in certificate.scope.slices if column in anchors]
@@ -78,58 +79,56 @@ def prepare(request: AuditRequest, certificate: Certificate) -> Setting:
 def _find_sources(request: AuditRequest, certificate: Certificate) -> Sources:
     """The certified dataset, with the certified labels and any part that the user names."""
     named, certified = request.sources, certificate.dataset
-    # With only fresh labels named, `--column` can only be about them.
     names_a_part = named.dataset is not None or named.items is not None or named.verdicts
-    sources = replace(
-        named,
-        human=(),
-        rubric=certificate.instrument.rubric,
-        columns={**certified.columns, **(named.columns if names_a_part or not named.human else {})},
-    )
+    # With only fresh labels named, `--column` can only be about them.
+    columns = {**certified.columns, **(named.columns if names_a_part or not named.human else {})}
+    sources = replace(named, human=(), rubric=certificate.instrument.rubric, columns=columns)
     if named.dataset is not None:
         return sources
 
-    def paths(role: str) -> list[Path]:
-        relative = [file.path for file in certified.files if file.role == role and file.path]
-        return [beside_certificate(path, request.certificate) for path in relative]
+    places = [("dataset", certified.folder), *((file.role, file.path) for file in certified.files)]
+    paths = [(role, beside_certificate(path, request.certificate)) for role, path in places if path]
 
-    if certified.folder and not certified.built_in:
-        whole = [beside_certificate(certified.folder, request.certificate)]
-    else:
-        whole = [] if certified.built_in else paths("dataset")
-    items = paths("items") if named.items is None else []
-    lost = [path for path in (*whole, *items) if not path.exists()]
-    if lost or not (certified.built_in or whole or items):
-        # A verdict file is enough: a judge that is not called needs no texts.
-        whole, items = [], []
-        if not certified.built_in and named.items is None and not named.verdicts:
-            cause = f"is not at {lost[0]}" if lost else "was not read from a file"
-            raise InputError(
-                f"{request.certificate}: its dataset, {certified.name}, {cause}. "
-                f"Name it: judgekit audit {request.certificate} DATASET"
-            )
-    return replace(
+    def found(role: str) -> list[Path]:
+        return [path for its_role, path in paths if its_role == role and path.exists()]
+
+    sources = replace(
         sources,
-        dataset=certified.name if certified.built_in else next(iter(whole), None),
-        items=next(iter(items), named.items),
-        human=[path for path in paths("human") if path.exists()],
-        verdicts=named.verdicts or [path for path in paths("verdicts") if path.exists()],
+        dataset=certified.name if certified.built_in else next(iter(found("dataset")), None),
+        items=next(iter(found("items")), None) if named.items is None else named.items,
+        human=found("human"),
+        verdicts=named.verdicts or found("verdicts"),
     )
+    # A judge that is not called needs no texts, so its verdicts are enough.
+    is_recorded = named.verdicts or (sources.verdicts and certificate.identity == "declared")
+    if sources.dataset is None and sources.items is None and not is_recorded:
+        lost = next((path for _, path in paths if not path.exists()), None)
+        raise InputError(
+            f"{request.certificate}: its dataset, {certified.name}, "
+            f"{f'is not at {lost}' if lost else 'was not read from a file'}. "
+            f"Name it: judgekit audit {request.certificate} DATASET"
+        )
+    return sources
+
+
+def naming_verdicts(dataset: Dataset, judge: Judge) -> Dataset:
+    """Verdicts that do not say whose they are belong to the recorded judge under audit."""
+    if judge.backend != "recorded" or recorded_judges(dataset.verdicts) != ["recorded/judge"]:
+        return dataset
+    name = judge.model.removeprefix("recorded/")
+    return replace(dataset, verdicts=dataset.verdicts.assign(judge=name))
 
 
 def _pick_judge(
     request: AuditRequest, certificate: Certificate, dataset: Dataset
-) -> tuple[Dataset, JudgeLike | None]:
+) -> JudgeLike | None:
     """Whose verdicts `--verdicts` means. A file that names another judge holds a replacement."""
     certified = certificate.instrument.judge
     files, known = request.sources.verdicts, recorded_judges(dataset.verdicts)
     if request.judge or not files or certified.model in known:
-        return dataset, request.judge
-    if known == [_UNNAMED] and certificate.identity == "declared":
-        name = certified.model.removeprefix("recorded/")
-        return replace(dataset, verdicts=dataset.verdicts.assign(judge=name)), None
+        return request.judge
     if len(known) == 1:
-        return dataset, known[0]
+        return known[0]
     raise InputError(
         f"The verdicts are those of {name_some(known) or 'no judge'}, and {request.certificate} "
         f"certifies {certified.model}. Pick one with --judge to try it as a replacement."
