@@ -19,7 +19,7 @@ def _side(letter: str, number: int) -> str:
 ID_NAMES = _table(id="case_id item_id example_id sample_id test_id record_id row_id uid uuid")
 ITEM_NAMES = _table(
     input="prompt question query instruction user_input",
-    output="response answer completion actual_output model_output model_answer prediction",
+    output="response answer reply completion actual_output model_output model_answer prediction",
     output_a=_side("a", 1),
     output_b=_side("b", 2),
     reference="expected expected_output expected_answer reference_answer gold_answer "
@@ -38,17 +38,17 @@ ITEM_NAMES = _table(
 )
 LABEL_NAMES = _table(
     label="verdict rating grade score judgment judgement annotation preference winner",
-    criterion="criteria metric dimension aspect",
+    criterion="metric dimension aspect",
 )
 RATER_NAMES = _table(
     rater="annotator labeler labeller reviewer rater_id annotator_id labelled_by labeled_by"
 )
 CALL_NAMES = _table(
-    judge="judge_name judge_model grader evaluator",
+    judge="judge_name judge_model grader",
     order="",
     repeat="epoch",
     status="",
-    raw="raw_reply raw_response raw_output reply",
+    raw="raw_reply raw_response",
     reasoning="explanation rationale critique",
     input_tokens="prompt_tokens",
     output_tokens="completion_tokens",
@@ -105,7 +105,7 @@ def usual_names(
     headers: Collection[str], names: Mapping[str, tuple[str, ...]], where: str
 ) -> dict[str, str]:
     """The headers that are other names for columns that the table lacks."""
-    renamed = {}
+    renamed: dict[str, str] = {}
     for name, others in names.items():
         found = [header for header in headers if header.replace("-", "_") in (name, *others)]
         if name in found:

@@ -76,18 +76,19 @@ def infer_rubric(
     """A rubric with no questions, from labels and verdicts whose criteria are fitted."""
     human, judged = (_count_labels(parts) for parts in tables)
     where = name_some(dict.fromkeys(part.name for part in tables[0] or tables[1]))
-    mixed = len(names) > 1  # a form may ask which is better, and also rate one of the two
     criteria = [
         read_scale(scale, name)
         if scale
-        else infer_scale(
-            name, human.get(name, {}), judged.get(name, {}), pairs and not mixed, where
-        )
+        else infer_scale(name, human.get(name, {}), judged.get(name, {}), pairs, where)
         for name in names
     ]
+    # A form may ask which is better and also rate one of the two. A rubric has one mode.
     of_pairs = [criterion for criterion in criteria if criterion.kind == "pairwise"]
-    if pairs and mixed and not of_pairs and not scale:
-        infer_scale(names[0], human.get(names[0], {}), judged.get(names[0], {}), pairs, where)
+    if pairs and not (of_pairs or scale):
+        raise InputError(
+            f"{where}: the items are pairs, but the labels are not a, b or tie. Numbers are never "
+            "guessed. Say what the labels mean, as in --scale 1=a,2=b,0=tie"
+        )
     if not scale and (human or judged):
         notes.append(f"No rubric, so scales were inferred: {describe(of_pairs or criteria)}.")
     mode = "pairwise" if of_pairs else "single"

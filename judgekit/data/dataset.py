@@ -87,8 +87,8 @@ def _read(
         if not rubric and parts.verdicts:
             # Verdicts are read first: their criteria may be the headers of a file of labels.
             reading.criteria = [*reading.criteria, *criteria_of([parts.verdicts])]
-    for theirs in reading.choices.keys() - reading.used_choices:
-        raise InputError(f'--column: no table has a column "{theirs}". Check its spelling.')
+    if unused := sorted(reading.choices.keys() - reading.used_choices):
+        raise InputError(f'--column: no table has a column "{unused[0]}". Check its spelling.')
     return held, files
 
 

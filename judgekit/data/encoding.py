@@ -49,7 +49,7 @@ def find_encoding(file: IO[bytes], name: str) -> str:
 def as_text(file: IO[bytes], encoding: str) -> Iterator[IO[str]]:
     """The file as text from its start, with line ends as they are. It stays open afterwards."""
     file.seek(0)
-    text = io.TextIOWrapper(file, encoding, newline="")  # type: ignore[type-var]
+    text = io.TextIOWrapper(file, encoding, newline="")
     try:
         yield text
     finally:

@@ -17,7 +17,7 @@ from judgekit.data.records import table_of
 from judgekit.data.tables import Source
 from judgekit.data.wide import Side, Voice, find_voices, lengthen
 from judgekit.schema.errors import InputError, name_some
-from judgekit.schema.tables import TEXT_COLUMNS
+from judgekit.schema.tables import STATUSES, TEXT_COLUMNS
 from judgekit.schema.words import is_label_word
 
 Role = Literal["dataset", "items", "human", "verdicts"]
@@ -185,21 +185,29 @@ def _split_wide(table: Part, role: Role, reading: Reading) -> Parts:
 
     taken = [header for voice in voices for header in voice.columns.values()]
     parts = {}
-    for one in {voice.side for voice in voices}:
+    for one in sorted({voice.side for voice in voices}):
         group = [voice for voice in voices if voice.side == one]
-        keys = ["criterion", "model", *(["rater"] if one == "human" else ["order", "repeat"])]
-        if one == "judge" and len(group) == 1:
-            keys += [
-                name for name in _CALL_COLUMNS if role == "verdicts" or name not in _OF_ITEMS_TOO
-            ]
-        keys += ["judge"] if one == "judge" and names_judge else []
-        shared = {key: key for key in ["id", *keys] if key in frame and key not in taken}
-        parts[one] = replace(table, frame=lengthen(frame, group, shared))
-        taken += [key for key in shared if key not in ("id", "model", "criterion")]
+        keys = ["rater"] if one == "human" else _call_columns(frame, role, len(group))
+        shared = [key for key in keys if key in frame and key not in taken]
+        common = [key for key in ("id", "criterion", "model") if key in frame]
+        parts[one] = replace(table, frame=lengthen(frame, group, [*common, *shared]))
+        taken += shared
     keys = [name for name in ("rater", "criterion", "order", "repeat") if name in frame]
     may_repeat = role != "dataset" or bool(voices and keys)
     items = _items(table, [*taken, *(["criterion"] if voices else [])], may_repeat)
     return Parts(items, parts.get("human"), parts.get("judge"))
+
+
+def _call_columns(frame: pd.DataFrame, role: Role, judges: int) -> list[str]:
+    """The plain columns that describe a wide table's calls, and not its items."""
+    if judges > 1:
+        return ["judge", "order", "repeat"]
+    if role == "verdicts":
+        return list(_CALL_COLUMNS)
+    names = [name for name in _CALL_COLUMNS if name not in _OF_ITEMS_TOO]
+    if "status" in frame and not frame["status"].str.lower().isin(["", *STATUSES]).all():
+        names.remove("status")
+    return names
 
 
 def _unnamed_voices(table: Part, side: Side, reading: Reading) -> list[Voice]:

@@ -30,7 +30,8 @@ def read_numbers(part: Part, name: str, whole: bool = False) -> np.ndarray:
     with suppress(pa.ArrowInvalid):
         texts = arrow(column)
         numbers = np.asarray(pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.float64()))
-        if not (np.isinf(numbers) | (numbers < 0) | (whole & (numbers % 1 > 0))).any():
+        pointed = whole and pc.any(pc.match_substring_regex(texts, "[.eE]")).as_py()
+        if not (pointed or np.isinf(numbers).any() or (numbers < 0).any()):
             return numbers
     codes, distinct = pd.factorize(column)
     words = [text.strip().lower() for text in distinct.tolist()]

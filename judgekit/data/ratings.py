@@ -19,21 +19,24 @@ _NO_VALUE = ("", "nan", "null", "none", "-")
 
 def tidy_labels(parts: Sequence[Part], rubric: Rubric, notes: list[str]) -> pd.DataFrame:
     """One table of parts whose ids are matched and whose criteria are fitted."""
-    frames = []
-    for part, default in zip(parts, default_names(parts, "rater", "human"), strict=True):
-        label = read_labels(part, rubric)
-        if (off := np.asarray(label.isna())).any():
-            raise off_scale(part, off, rubric)
-        frame = part.frame[["id"]].assign(
-            rater=recode(part.column("rater"), lambda name, d=default: _rater(name) or d),  # type: ignore[misc]
-            criterion=part.frame["criterion"],
-            label=label,
-        )
-        # In the labelling page's log a blank takes a label back. Elsewhere it is no rating.
-        frames.append(frame if "time" in part.frame else frame[np.asarray(label != BLANK)])
+    defaults = default_names(parts, "rater", "human")
+    frames = [_ratings(*pair, rubric) for pair in zip(parts, defaults, strict=True)]
     labels = join(frames, ["id", "rater", "criterion"], "rating", notes)
     labels["label"] = labels["label"].cat.remove_categories([BLANK])
     return labels.dropna(subset="label", ignore_index=True)
+
+
+def _ratings(part: Part, rater: str, rubric: Rubric) -> pd.DataFrame:
+    label = read_labels(part, rubric)
+    if (off := np.asarray(label.isna())).any():
+        raise off_scale(part, off, rubric)
+    frame = part.frame[["id"]].assign(
+        rater=recode(part.column("rater"), lambda name: _rater(name) or rater),
+        criterion=part.frame["criterion"],
+        label=label,
+    )
+    # In the labelling page's log a blank takes a label back. Elsewhere it is no rating.
+    return frame if "time" in part.frame else frame[np.asarray(label != BLANK)]
 
 
 def _rater(name: str) -> str:
@@ -45,14 +48,10 @@ def default_names(parts: Sequence[Part], column: str, name: str) -> list[str]:
     if sum(column not in part.frame for part in parts) < 2:
         return [name] * len(parts)
     stems = [re.sub(r"^(human|judges?)[-_.](?=.)", "", part.stem) for part in parts]
-    files = set(zip(stems, (part.name for part in parts), strict=True))
-    if len(set(stems)) == len(parts):
-        return stems
-    return (
-        [part.name for part in parts]
-        if len(files) == len(parts)
-        else [f"{name}_{n + 1}" for n in range(len(parts))]
-    )
+    for names in (stems, [part.name for part in parts]):
+        if len(set(names)) == len(parts):
+            return names
+    return [f"{name}_{number}" for number in range(1, len(parts) + 1)]
 
 
 def read_labels(part: Part, rubric: Rubric, also: Sequence[str] = ()) -> pd.Categorical:

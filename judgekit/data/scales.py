@@ -12,6 +12,7 @@ from judgekit.schema.words import plain_word, read_label
 
 _MOST_CATEGORIES = 20
 _MOST_POINTS = 101
+_NO_LABEL = ("", "error", "nan", "null", "-")
 _INTEGER = re.compile(r"-?[0-9]{1,6}")
 _FORMS = "binary, pairwise, a range such as 1-5, or a list such as low,mid,high"
 
@@ -34,10 +35,14 @@ def read_scale(text: str, name: str) -> Criterion:
         fields = {"scale": dict.fromkeys(map(int, entries), "") if numbered else entries}
     else:
         raise InputError(f'--scale: "{text}" is not a scale. Write {_FORMS}.')
+    return _checked("--scale", {"name": name, **fields})
+
+
+def _checked(where: str, fields: Mapping[str, object]) -> Criterion:
     try:
-        return Criterion.model_validate({"name": name, **fields})
+        return Criterion.model_validate(fields)
     except ValidationError as error:
-        raise invalid_fields("--scale", error) from None
+        raise invalid_fields(where, error) from None
 
 
 def infer_scale(
@@ -54,11 +59,6 @@ def infer_scale(
     if not seen:
         return Criterion(name=name, scale="pairwise" if pairs else "binary")
     if numbers.total() > seen.total() / 2:
-        if pairs:
-            raise InputError(
-                f"{where}: the labels of these pairs are numbers ({name_some(sorted(numbers))}), "
-                "which tools use in different ways. Say what they mean: --scale 1=a,2=b,0=tie"
-            )
         return _numbered(name, [*map(int, numbers)], judged, where)
     for criterion in (Criterion(name=name), Criterion(name=name, scale="pairwise")):
         fitting = sum(count for word, count in seen.items() if read_label(word, criterion))
@@ -70,7 +70,7 @@ def infer_scale(
             f'{where}: no scale fits the labels of "{name}" ({name_some(w[:30] for w in words)}). '
             f"Use whole numbers or a few words, and give a rubric or --scale: {_FORMS}."
         )
-    return Criterion(name=name, scale=tuple(words))
+    return _checked(where, {"name": name, "scale": words})
 
 
 def describe(criteria: Sequence[Criterion]) -> str:
@@ -88,7 +88,7 @@ def _on_some_scale(counts: Mapping[str, int]) -> Counter[str]:
     words: Counter[str] = Counter()
     for text, count in counts.items():
         word = plain_word(text)
-        if word not in ("", "error") and read_label(word, Criterion()) in (None, "pass", "fail"):
+        if word not in _NO_LABEL and read_label(word, Criterion()) in (None, "pass", "fail"):
             words[word] += count
     return words
 

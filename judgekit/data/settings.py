@@ -134,7 +134,7 @@ def _check_extent(text: str, path: Path) -> None:
     opened: list[tuple[str | None, int]] = []
     total = 0
     for event in yaml.parse(text, _Loader):
-        where = f"{path}, line {event.start_mark.line + 1}"
+        where = f"{path}, line {event.start_mark.line + 1 if event.start_mark else 1}"
         if isinstance(event, yaml.AliasEvent):
             # An alias inside its own anchor expands without end.
             endless = any(anchor == event.anchor for anchor, _ in opened)

@@ -62,7 +62,7 @@ def read_source(table: Table, chosen: Collection[str], notes: list[str]) -> Sour
             limits.check_size(name, file.seek(0, io.SEEK_END), limits.FILE_BYTES)
             content = _read(file, name, path.suffix.lower() if path else "", chosen, notes)
             file.seek(0)
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     except FileNotFoundError:
         others = Path(name).parent.glob("*.*")
         hint = did_you_mean(Path(name).name, (other.name for other in others))

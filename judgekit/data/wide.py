@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -69,25 +69,21 @@ def _at_end(name: str) -> str:
 
 def _shared_endings(parsed: list[tuple[str, Side, str, str]]) -> dict[str, str]:
     """Without a rubric: `human_fluency` beside `judge_fluency` names a criterion."""
-    rests = defaultdict(set)
+    rests: dict[Side, set[str]] = defaultdict(set)
     for _, side, rest, _ in parsed:
         rests[side] |= {rest, rest.rpartition("_")[2]}
-    shared = {rest for rest in rests["human"] & rests["judge"] if len(rest) > 1}
-    whole = {rest for rest in shared if not rest.isdigit()}
-    return {rest: rest for rest in whole}
+    shared = rests["human"] & rests["judge"]
+    return {rest: rest for rest in shared if len(rest) > 1 and not rest.isdigit()}
 
 
-def lengthen(frame: pd.DataFrame, voices: list[Voice], shared: Mapping[str, str]) -> pd.DataFrame:
+def lengthen(frame: pd.DataFrame, voices: list[Voice], shared: list[str]) -> pd.DataFrame:
     """A row for each item and voice. `shared` are columns that hold for every voice."""
     who = "rater" if voices[0].side == "human" else "judge"
     pieces = []
     for voice in voices:
-        columns = {
-            who if name == "name" else name: header for name, header in voice.columns.items()
-        }
-        piece = pd.DataFrame(
-            {name: frame[header] for name, header in {**shared, **columns}.items()}
-        )
+        columns = {who if key == "name" else key: one for key, one in voice.columns.items()}
+        headers = {name: name for name in shared} | columns
+        piece = pd.DataFrame({name: frame[header] for name, header in headers.items()})
         for name, text in ((who, voice.name), ("criterion", voice.criterion)):
             if text and name not in columns:
                 piece[name] = constant(text, len(frame))

@@ -98,7 +98,7 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
     book = Workbook()
     sheet = book.worksheets[0]
     rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False)
-    for number, row in enumerate([frame.columns, *rows], 1):
+    for number, row in enumerate([tuple(frame.columns), *rows], 1):
         for place, value in enumerate(row, 1):
             if not isinstance(value, str):
                 sheet.cell(number, place, value)

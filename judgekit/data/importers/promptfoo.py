@@ -10,8 +10,8 @@ from judgekit.schema.errors import name_some
 _GRADED = ("llm-rubric", "g-eval", "factuality", "model-graded", "answer-relevance", "context-")
 _COMPARING = ("select-best", "max-score")
 _ID_VARIABLES = ("id", "item_id", "case_id", "test_id")
-_UNREADABLE = ("Could not extract JSON", "llm-rubric produced malformed", "Invalid JSON")
-_FAILED = ("API call error", "API error", "No output")
+_UNREADABLE = ("Could not extract JSON", "llm-rubric produced malformed")
+_FAILED = ("API call error:", "API error:")
 
 
 def recognises(document: Any) -> bool:
@@ -120,7 +120,7 @@ def _outcome(parts: list[Row]) -> Row:
     """Assertions that share a metric must all pass. A grader's failure is stored as a fail."""
     for part in parts:
         reason = "" if part.get("pass") else str(part.get("reason"))
-        if "pass" not in part or reason.startswith(_FAILED):
+        if "pass" not in part or reason.startswith(_FAILED) or reason == "No output":
             return {"status": "error", "reason": "not_scored", "label": None}
         if (part.get("metadata") or {}).get("graderError") or reason.startswith(_UNREADABLE):
             return {"status": "invalid", "reason": "unreadable", "label": None}
