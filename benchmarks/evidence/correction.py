@@ -2,7 +2,8 @@
 
 A method that declines to answer is left out of that draw, but for judgekit's own, where declining
 counts as a miss. judgy takes about a second a call as it comes, so it gets the first 100 draws of
-each cell and 200 resamples in place of 20,000.
+each cell and 200 resamples in place of 20,000. Neither peer is told of groups, and both get only
+the items to which the judge gave a label.
 """
 
 from collections import defaultdict
@@ -196,9 +197,9 @@ def _five_point_worlds() -> Iterator[tuple[str, World]]:
 def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
     ours: dict[str, Method] = {OURS: post_stratified}
     ppi: dict[str, Method] = {"ppi-python": _ppi} if peers else {}
-    others = ppi | ({"judgy, 100 draws of 200 resamples": _judgy} if peers else {})
-    everyone = ours | {WILSON: wilson} | others
-    by_rates = {OURS: by_error_rates} | others
+    judgy: dict[str, Method] = {"judgy, 100 draws of 200 resamples": _judgy} if peers else {}
+    everyone = ours | {WILSON: wilson} | ppi | judgy
+    by_rates: dict[str, Method] = {OURS: by_error_rates, **judgy}
     designs: tuple[Sampling, ...] = ("random", "by-verdict")
     abstaining = {
         f"{n} labels, {picked}": World(binary(0.7), ABSTAINING, n, picked)
@@ -214,17 +215,15 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
             for count, rate in product(counts, (0.5, 0.9))
         }
 
+    by_verdict = grid(GOOD, "by-verdict", (30, 100))
     plans = {
         "Corrected pass rate, good judge": (grid(GOOD), everyone),
         "Corrected pass rate, mediocre judge": (grid(MEDIOCRE), everyone),
         "Corrected mean score, 1 to 5": (dict(_five_point_worlds()), ours | ppi),
-        "Corrected pass rate, judge abstains on 40% of failures": (abstaining, ours | ppi),
-        "Corrected pass rate, labels drawn by verdict": (
-            grid(GOOD, "by-verdict", (30, 100)),
-            ours | ppi,
-        ),
+        "Corrected pass rate, judge abstains on 40% of failures": (abstaining, ours),
+        "Corrected pass rate, labels drawn by verdict": (by_verdict, ours),
         "Corrected pass rate, 10 or 20 labelled groups": (clustered(10, 20), ours | ppi),
-        "Corrected pass rate, 2 or 5 labelled groups": (clustered(2, 5), ours | ppi),
+        "Corrected pass rate, 2 or 5 labelled groups": (clustered(2, 5), ours),
         "Pass rate by error rates (Rogan-Gladen)": (balanced, by_rates),
     }
     return [

@@ -66,7 +66,7 @@ def plan_gate(
     meanings = {name: (target, systems) for name, target in targets.items()}
     for system in filter(None, systems):
         meanings |= {f"{system}:{name}": (target, [system]) for name, target in targets.items()}
-    if unknown := next((name for name in minimum if name not in meanings), None):
+    if (unknown := next((name for name in minimum if name not in meanings), None)) is not None:
         hint = did_you_mean(unknown, meanings) or f" Choose from {name_some(targets, 10)}."
         raise InputError(f"--min {unknown}: {rubric.name} gives no such score.{hint}")
 
@@ -75,8 +75,8 @@ def plan_gate(
         scores, whose = meanings[name]
         _check_range(name, minimum[name], [criterion for criterion, _ in scores])
         for criterion, category in scores:
-            for system in whose:
-                thresholds.setdefault((criterion.name, system), {})[category] = minimum[name]
+            for owner in whose:
+                thresholds.setdefault((criterion.name, owner), {})[category] = minimum[name]
     checks = sum(map(len, thresholds.values()))
     return {key: Floors(floors, alpha, checks) for key, floors in thresholds.items()}
 

@@ -66,7 +66,8 @@ class Scored:
     @property
     def labelled(self) -> Bools:
         """Whether raters looked at the item, whatever they made of it."""
-        return np.logical_or(self.reference != ABSENT, self.set_aside)
+        looked_at: Bools = (self.reference != ABSENT) | self.set_aside
+        return looked_at
 
     def by_judge(self, category: str | None = None) -> Sample:
         """What the verdicts are worth: on the scale, or 1 for this category and 0 for others."""
@@ -81,7 +82,7 @@ class Scored:
         return Sample(self.verdict, self.labelled, values, worth.min(), worth.max(), self.design)
 
     def _on_scale(self, codes: Ints) -> Bools:
-        return np.logical_and(codes != ABSENT, codes < len(self.criterion.labels))
+        return (codes > ABSENT) & (codes < len(self.criterion.labels))
 
     def _worth(self, category: str | None) -> Floats:
         labels = self.criterion.labels

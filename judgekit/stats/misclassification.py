@@ -17,7 +17,8 @@ def rogan_gladen(observed: Estimate, tpr: Estimate, fpr: Estimate) -> Measured:
     def draw(rate: Estimate, more_hits: float, more_misses: float) -> Floats:
         size = _effective_size(rate)
         hits = rng.standard_gamma(size * rate.value + more_hits, DRAWS)
-        return hits / (hits + rng.standard_gamma(size * (1 - rate.value) + more_misses, DRAWS))
+        misses = rng.standard_gamma(size * (1 - rate.value) + more_misses, DRAWS)
+        return np.divide(hits, hits + misses, dtype=np.float64)
 
     seen = draw(observed, 0.5, 0.5)
 

@@ -46,7 +46,8 @@ def bradley_terry(games: Games) -> list[Draws]:
 
     def wins_of(totals: Floats) -> Floats:
         by_pair = totals.reshape(-1, len(pairs), 3)
-        return np.stack([by_pair @ _POINTS, by_pair @ (1 - _POINTS)]) + _SLIVER
+        wins: Floats = np.stack([by_pair @ _POINTS, by_pair @ (1 - _POINTS)]) + _SLIVER
+        return wins
 
     abilities = _fit(wins_of(cell_totals(cells, 3 * len(pairs))), sides, np.zeros((1, size)))
     wins = wins_of(draw_cell_totals(cells, 3 * len(pairs), games.design, rng, _DRAWS))

@@ -12,7 +12,6 @@ from judgekit.calibration.gaps import MOST_COMPARED, compare_expenses
 from judgekit.calibration.release import decide_release
 from judgekit.calibration.usage import summarize_usage
 from judgekit.calibration.verdicts import combine_calls
-from judgekit.data.writing import write_table
 from judgekit.schema.calling import Observer
 from judgekit.schema.errors import name_some
 from judgekit.schema.scoring import ScoreRequest, ScoreResult
@@ -20,7 +19,7 @@ from judgekit.workflows.caller import Caller, why_incomplete
 from judgekit.workflows.recording import Recording
 from judgekit.workflows.scoring.findings import find_scores
 from judgekit.workflows.scoring.permit import Permit, seek_permit
-from judgekit.workflows.scoring.rows import awaits_review, check_out, score_rows
+from judgekit.workflows.scoring.rows import awaits_review, check_out, score_rows, write_out
 from judgekit.workflows.scoring.study import Study, prepare_study
 
 
@@ -50,7 +49,7 @@ def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
     rows = score_rows(comparisons, study.unmeasured, permit.calibrated)
     recording.run.write_rows("scores", [rows])
     if request.out is not None:
-        write_table(rows, request.out)
+        write_out(rows, Path(request.out))
     result = _with(
         result,
         run=recording.run.id,

@@ -94,3 +94,21 @@ def test_systems_that_never_met_are_not_ranked():
     (ranking,) = score(table(*meeting("w", "x", 5, 1, 5), *meeting("y", "z", 5, 1, 5))).rankings
     assert not ranking.standings
     assert "never met" in ranking.reason
+
+
+def test_a_sheet_from_labels_sample_is_weighted_without_being_told(cli):
+    # The judge passes everything; the raters pass the large system and fail the small one.
+    items = pd.concat([answers("large", 900, total=900), answers("small", 100, total=100)])
+    items.assign(output=["good answer"] * 900 + ["bad answer"] * 100).to_csv(
+        "items.csv", index=False
+    )
+    score("items.csv")
+    assert cli("labels", "sample", "last", "--n", 80, "--out", "sheet.csv").code == 0
+    sheet = pd.read_csv("sheet.csv", dtype=str)
+    labels = sheet["output"].str.startswith("good").map({True: "pass", False: "fail"})
+    sheet.assign(label=labels).to_csv("sheet.csv", index=False)
+
+    result = score("items.csv", human="sheet.csv")
+    assert (labels == "pass").mean() < 0.8
+    assert result.results[0].corrected.value == pytest.approx(0.9)
+    assert not result.warnings

@@ -48,7 +48,8 @@ def find_scores(comparison: Comparison, study: Study, permit: Permit) -> Finding
         scores.append(score_items(own, usable, study.gate.get((name, title), UNGATED), title))
 
     comparable = "by-label" not in (scored.sampling, certificate and certificate.sampling)
-    agreement = check_agreement(scored, certified and certified.metrics["agreement"], comparable)
+    then = certified.metrics.get("agreement") if certified else None
+    agreement = check_agreement(scored, then, comparable)
     warnings = [*scores[0].warnings, *_cautions(scores[0], agreement, permit)]
     if study.sampled.weights is None:
         warnings += filter(None, [doubt_sampling(scored, study.facts.get("model"))])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
-from judgekit.data.writing import check_target
+from judgekit.data.writing import check_target, write_table
 from judgekit.schema.errors import InputError
 from judgekit.schema.tables import STATUSES, SYSTEM_COLUMNS
 from judgekit.stats.leaning import Bools, Ints
@@ -27,6 +27,12 @@ def check_out(out: Path, permit: Permit) -> None:
             raise InputError(
                 f"--out {out} would overwrite an input of this run. Choose a new name."
             )
+
+
+def write_out(rows: pd.DataFrame, out: Path) -> None:
+    if out.suffix.lower() == ".parquet" and rows["label"].dtype == object:
+        rows = rows.astype({"label": "str"})  # Parquet has no column for words and numbers both
+    write_table(rows, out)
 
 
 def awaits_review(comparison: Comparison) -> Bools:
