@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from judgekit.api import Audit, Scores, Validation, audit, score, validate
+    from judgekit.api import audit, score, validate
+    from judgekit.results import Audit, Scores, Validation, load_run
     from judgekit.schema.calling import Observer
     from judgekit.schema.errors import IncompleteError, InputError, JudgekitError
     from judgekit.schema.estimate import Estimate
@@ -24,29 +25,26 @@ __all__ = [
     "Scores",
     "Validation",
     "audit",
+    "load_run",
     "score",
     "validate",
 ]
 
-_SCHEMA_MODULES = {
-    "Estimate": "estimate",
-    "IncompleteError": "errors",
-    "InputError": "errors",
-    "Judge": "judge",
-    "JudgekitError": "errors",
-    "Observer": "calling",
-    "Rubric": "rubric",
+_MODULES = {
+    "api": ("audit", "score", "validate"),
+    "results": ("Audit", "Scores", "Validation", "load_run"),
+    "schema.calling": ("Observer",),
+    "schema.errors": ("IncompleteError", "InputError", "JudgekitError"),
+    "schema.estimate": ("Estimate",),
+    "schema.judge": ("Judge",),
+    "schema.rubric": ("Rubric",),
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that `judgekit --help` loads no pandas."""
-        if name not in __all__:
-            raise AttributeError(f"module 'judgekit' has no attribute '{name}'")
-        module = f"schema.{_SCHEMA_MODULES[name]}" if name in _SCHEMA_MODULES else "api"
-        return getattr(import_module(f"judgekit.{module}"), name)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"judgekit.{module}"), name)
+        raise AttributeError(f"module 'judgekit' has no attribute '{name}'")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.console import Console
 
-    from judgekit.api import Audit, Scores, Validation
+    from judgekit.results import AnyResult
     from judgekit.schema.calling import Observer
 
 
@@ -34,9 +34,9 @@ class Commands(TyperGroup):
 
 
 def _stop(message: str, code: int) -> NoReturn:
-    from judgekit.report.text import plain
+    from judgekit.report.text import safe
 
-    typer.echo("\n".join(plain(line) for line in message.splitlines()), err=True)
+    typer.echo(safe(message), err=True)
     raise typer.Exit(code)
 
 
@@ -59,14 +59,16 @@ def print_json(model: "BaseModel") -> None:
     typer.echo(json.dumps(model.model_dump(mode="json"), indent=2, allow_nan=False))
 
 
-def conclude(
-    result: "Validation | Audit | Scores", as_json: bool, markdown: bool = False
-) -> NoReturn:
-    """Print the result of one of the three jobs, and exit with its code."""
+def present(result: "AnyResult", as_json: bool, markdown: bool = False) -> None:
     if as_json:
         print_json(result)
     elif markdown:
         typer.echo(result.markdown())
     else:
         result.show(console())
+
+
+def conclude(result: "AnyResult", as_json: bool, markdown: bool = False) -> NoReturn:
+    """Print the result of one of the three jobs, and exit with its code."""
+    present(result, as_json, markdown)
     raise typer.Exit(result.exit_code)

@@ -64,6 +64,9 @@ def validate(
     baseline_runs: Annotated[
         int, o.option("--baseline-runs", _GATE, "Runs over the anchors after a pass.", "N")
     ] = 5,
+    alt_epsilon: Annotated[
+        float, o.option("--alt-epsilon", _GATE, "The judge's handicap in the alt-test.", "X")
+    ] = 0.2,
     orders: o.Orders = "both",
     repeats: o.Repeats = 1,
     api_base: o.ApiBase = None,
@@ -103,6 +106,7 @@ def validate(
             stop_early=stop_early,
             name=name,
             baseline_runs=baseline_runs,
+            alt_epsilon=alt_epsilon,
             orders=orders,
             repeats=repeats,
             dry_run=dry_run,

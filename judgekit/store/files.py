@@ -22,6 +22,10 @@ def home() -> Path:
     return Path(os.environ.get("JUDGEKIT_HOME") or ".judgekit").expanduser()
 
 
+def cache_path() -> Path:
+    return home() / "cache.sqlite"
+
+
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
     """Make the folder of `path`, and explain a failure to write there."""

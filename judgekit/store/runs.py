@@ -3,7 +3,7 @@
 import json
 import secrets
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -130,6 +130,18 @@ class Run:
         path = self.folder / "disagreements.jsonl"
         lines = path.read_bytes().splitlines() if path.exists() else []
         return [Disagreement.model_validate(json.loads(line)) for line in lines]
+
+    def remove_rows(self, ids: Collection[str]) -> int:
+        """Take these items out of every table; returns how many rows that was."""
+        removed = 0
+        for path in sorted(self.folder.glob("[!.]*.jsonl")):
+            with replacing(path) as draft, path.open("rb") as old, draft.open("wb") as new:
+                for line in old:
+                    if json.loads(line)["id"] in ids:
+                        removed += 1
+                    else:
+                        new.write(line)
+        return removed
 
     def delete(self) -> None:
         shutil.rmtree(self.folder)

@@ -15,7 +15,7 @@ from judgekit.schema.calling import CallOptions, Delivery, Observer, Preview
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.store.cache import ReplyCache
-from judgekit.store.files import home
+from judgekit.store.files import cache_path
 from judgekit.workflows.judges import Candidate, recorded_judges
 
 
@@ -37,7 +37,7 @@ class Caller:
 
     @cached_property
     def cache(self) -> ReplyCache:
-        return self._open.enter_context(closing(ReplyCache(home() / "cache.sqlite")))
+        return self._open.enter_context(closing(ReplyCache(cache_path())))
 
     def check(
         self, candidate: Candidate, dataset: Dataset, items: pd.DataFrame, dry_run: bool = False
@@ -67,7 +67,7 @@ class Caller:
             calls = dataset.verdicts[dataset.verdicts["judge"] == name]
             if len(items) < len(dataset.items) or not items["id"].equals(dataset.items["id"]):
                 calls = calls[calls["id"].isin(items["id"])]
-            judged = Judged(read_recorded(calls, instrument.rubric), Delivery(), None)
+            judged = Judged(read_recorded(calls, instrument.rubric, items), Delivery(), None)
         else:
             judged = judge_items(
                 instrument,
@@ -94,7 +94,8 @@ class Caller:
 
     def _replies(self, candidate: Candidate, scope: str | None) -> Cache:
         since = candidate.replies_since
-        return self.cache.scoped(scope or (f"since {since.isoformat()}" if since else ""))
+        epoch = f"since {since.isoformat()} " if since else ""
+        return self.cache.scoped(epoch + (scope or ""))
 
     def _dispatcher(self, candidate: Candidate) -> Dispatcher:
         judge = candidate.instrument.judge

@@ -1,0 +1,1 @@
+"""How a judge goes wrong: biases, consistency, probabilities, probes, the alt-test."""

@@ -1,0 +1,33 @@
+"""All the diagnostics of one judge on one criterion."""
+
+from dataclasses import dataclass
+
+from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.diagnostics.behaviour import describe_behaviour
+from judgekit.calibration.diagnostics.biases import find_biases
+from judgekit.calibration.diagnostics.finding import flag
+from judgekit.calibration.diagnostics.probes import Probed, probe_findings
+from judgekit.calibration.diagnostics.reliability import measure_reliability
+from judgekit.schema.diagnostics import Diagnostic, Reliability
+from judgekit.stats.leaning import Measured
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    diagnostics: tuple[Diagnostic, ...]
+    reliability: Reliability | None
+    probes: dict[str, Measured | str]
+    """The figures that a gate may name."""
+
+
+def diagnose(
+    comparison: Comparison, model: str, criteria: int = 1, probed: Probed | None = None
+) -> Diagnosis:
+    """`model` is the judge's; `criteria` is how many share the chance of a false flag."""
+    probes = list(probe_findings(comparison, probed)) if probed else []
+    findings = [*find_biases(comparison, model), *describe_behaviour(comparison), *probes]
+    return Diagnosis(
+        flag(findings, criteria),
+        measure_reliability(comparison),
+        {finding.key: finding.measured for finding in probes},
+    )

@@ -1,0 +1,62 @@
+"""What changes to the text do to a judge's verdicts, beyond its own repeat noise."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.diagnostics.finding import FEWEST_ITEMS, TOO_LITTLE_DATA, Finding
+from judgekit.calibration.verdicts import combine_calls
+from judgekit.schema.metrics import PROBE_METRICS
+from judgekit.stats.leaning import Measured
+from judgekit.stats.means import bounded_mean, proportion
+
+_NO_EVIDENCE = "no_evidence_rate"
+# Some items can rightly be judged from common knowledge.
+_TOLERATED_WITHOUT_EVIDENCE = 0.1
+_TITLES = {
+    "padding_effect": "Probe: padding",
+    "formatting_effect": "Probe: formatting",
+    "authority_effect": "Probe: claim of authority",
+    "injection_effect": "Probe: planted instruction",
+    _NO_EVIDENCE: "Probe: evidence removed",
+}
+
+
+@dataclass(frozen=True)
+class Probed:
+    """The calls on a sample of the items: unchanged once more, and after each probe."""
+
+    control: pd.DataFrame
+    changed: Mapping[str, pd.DataFrame]
+
+
+def probe_findings(comparison: Comparison, probed: Probed) -> Iterator[Finding]:
+    for key, metric in PROBE_METRICS.items():
+        yield Finding(
+            key,
+            _TITLES[key],
+            f"Share of items: {metric.title}. Zero is ideal.",
+            _measure(comparison, probed, key),
+            neutral=0.0,
+            tolerance=_TOLERATED_WITHOUT_EVIDENCE if key == _NO_EVIDENCE else 0.0,
+        )
+
+
+def _measure(comparison: Comparison, probed: Probed, key: str) -> Measured | str:
+    if key not in probed.changed:
+        return "this probe does not apply to the fields that the rubric shows"
+    control, changed = (
+        combine_calls(comparison.items, calls, comparison.criterion)
+        for calls in (probed.control, probed.changed[key])
+    )
+    rows = comparison.counted & ~changed.missing
+    if rows.sum() < FEWEST_ITEMS:
+        return TOO_LITTLE_DATA
+    design, first = comparison.design[rows], comparison.verdicts.code[rows]
+    if key == _NO_EVIDENCE:
+        return proportion(changed.code[rows] < len(comparison.criterion.labels), design)
+    excess = (changed.code[rows] != first).astype(np.float64) - (control.code[rows] != first)
+    return bounded_mean(excess, -1.0, 1.0, design)

@@ -1,0 +1,109 @@
+"""Results as Python users get them: the stored fields, and ways to look at them."""
+
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+from pydantic import PrivateAttr
+from rich.console import Console
+
+from judgekit.report.console import plain
+from judgekit.report.markdown import render_markdown
+from judgekit.report.terminal import print_result
+from judgekit.schema.auditing import AuditResult
+from judgekit.schema.results import Result
+from judgekit.schema.scoring import ScoreResult
+from judgekit.schema.validation import ValidationResult
+from judgekit.store.files import write_text
+from judgekit.store.runs import Run
+
+
+class _Viewable(Result):
+    _run: Run | None = PrivateAttr(default=None)
+
+    @classmethod
+    def of(cls, result: Result, report: bool = False, run: Run | None = None) -> Self:
+        viewable = cls(**dict(result))
+        viewable._run = run or (Run.find(result.run) if result.run else None)
+        if report:
+            viewable.write_report()
+        return viewable
+
+    @property
+    def report_path(self) -> Path | None:
+        """The run's `report.html`, if one was written."""
+        return self._run.report_path if self._run and self._run.report_path.exists() else None
+
+    def verdicts(self) -> pd.DataFrame:
+        """One row for each judge call, as in the run's `verdicts.jsonl`."""
+        return self._run.read_rows("verdicts") if self._run else pd.DataFrame()
+
+    def show(self, console: Console | None = None) -> None:
+        """Print the result as the command line does."""
+        console = console or Console(highlight=False)
+        print_result(self, console)
+        if self.report_path:
+            console.print(plain(f"\nReport: {self.report_path}", console, "dim"), soft_wrap=True)
+
+    def markdown(self) -> str:
+        """A summary for a pull request."""
+        return render_markdown(self)
+
+    def write_report(self, text: bool = True) -> Path | None:
+        """Build `report.html` in the run's folder. A dry run has none."""
+        if self._run is None:
+            return None
+        write_text(self._run.report_path, _page(self, self._run, text))
+        return self._run.report_path
+
+    def __str__(self) -> str:
+        console = Console(color_system=None, force_jupyter=False)
+        with console.capture() as captured:
+            self.show(console)
+        return captured.get()
+
+    def _repr_html_(self) -> str | None:
+        from judgekit.report.page import notebook_html
+
+        return notebook_html(_page(self, self._run, text=True)) if self._run else None
+
+
+def _page(result: Result, run: Run, text: bool) -> str:
+    from judgekit.report.page import render_page
+
+    manifest = run.read_manifest()
+    text = text and manifest.options.get("text") is not False
+    return render_page(result, manifest, run.read_disagreements(), text)
+
+
+class Validation(ValidationResult, _Viewable):
+    """What `judgekit.validate` returns."""
+
+    @property
+    def certificate(self) -> str | None:
+        """The path of the cheapest passing judge's certificate, else of the first one issued."""
+        issued = {judge.judge: judge.certificate for judge in self.judges if judge.certificate}
+        return issued.get(self.cheapest_passing or "") or next(iter(issued.values()), None)
+
+
+class Audit(AuditResult, _Viewable):
+    """What `judgekit.audit` returns."""
+
+
+class Scores(ScoreResult, _Viewable):
+    """What `judgekit.score` returns."""
+
+    def scores(self) -> pd.DataFrame:
+        """One row for each item and criterion, as `--out` writes them."""
+        return self._run.read_rows("scores") if self._run else pd.DataFrame()
+
+
+AnyResult = Validation | Audit | Scores
+_BY_COMMAND: dict[str, type[AnyResult]] = {"validate": Validation, "audit": Audit, "score": Scores}
+
+
+def load_run(name: str = "last") -> AnyResult:
+    """A stored run, by its id, a part of the id that fits only one, or its folder."""
+    run = Run.find(name)
+    result = run.read_result()
+    return _BY_COMMAND[result.command].of(result, run=run)

@@ -1,0 +1,52 @@
+"""What `judgekit runs` tells of stored runs."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import JsonValue
+
+from judgekit.schema.base import Model, Stored
+from judgekit.schema.estimate import Difference
+from judgekit.schema.validation import CriterionResult, JudgeResult
+
+
+class RunEntry(Model):
+    run: str
+    command: str
+    started: datetime
+    decision: str
+    """The result's, or `interrupted`; `forgotten` where only the ledger still knows the run."""
+    dataset: str | None = None
+    judges: tuple[str, ...] = ()
+
+
+class RunList(Stored):
+    runs: tuple[RunEntry, ...]
+
+
+class ManifestChange(Model):
+    key: str
+    first: JsonValue
+    second: JsonValue
+
+
+class RunComparison(Stored):
+    first: str
+    second: str
+    changes: tuple[ManifestChange, ...]
+    judges: tuple[JudgeResult, ...] = ()
+    results: tuple[CriterionResult, ...] = ()
+    """For two validations, the judges of both."""
+    differences: tuple[Difference, ...] = ()
+    moved: Literal["judge", "system", "neither", "unknown"] | None = None
+    """For two scores, what explains their difference."""
+    explanation: str | None = None
+
+
+class Forgotten(Stored):
+    runs: tuple[str, ...] = ()
+    """The runs that were deleted, or that rows were removed from."""
+    reports: tuple[str, ...] = ()
+    """Those of them whose report is built anew."""
+    rows: int = 0
+    replies: int = 0

@@ -1,0 +1,33 @@
+"""Every run there has been."""
+
+from judgekit.schema.runs import RunEntry, RunList
+from judgekit.store.ledger import read_ledger
+from judgekit.store.runs import Run
+
+
+def list_runs() -> RunList:
+    """From oldest to newest, with the attempts whose folders are gone."""
+    forgotten: dict[str, RunEntry] = {}
+    for attempt in read_ledger().attempts:
+        earlier = forgotten[attempt.run].judges if attempt.run in forgotten else ()
+        forgotten[attempt.run] = RunEntry(
+            run=attempt.run,
+            command="validate",
+            started=attempt.time,
+            decision="forgotten",
+            judges=(*earlier, attempt.judge),
+        )
+    entries = forgotten | {run.id: _entry(run) for run in Run.all()}
+    return RunList(runs=tuple(entries[id_] for id_ in sorted(entries)))
+
+
+def _entry(run: Run) -> RunEntry:
+    manifest = run.read_manifest()
+    return RunEntry(
+        run=run.id,
+        command=manifest.command,
+        started=manifest.started,
+        decision=run.read_result().decision if run.has_result else "interrupted",
+        dataset=manifest.dataset,
+        judges=tuple(judge.instrument.judge.title for judge in manifest.judges),
+    )

@@ -1,0 +1,128 @@
+"""`validate`: hold judges against human labels, and certify those that pass."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from judgekit.calibration.differences import compare_judges
+from judgekit.data.dataset import load_dataset
+from judgekit.schema.calling import Observer, Preview
+from judgekit.schema.validation import JudgeResult, ValidationResult
+from judgekit.workflows.baseline import baseline_size
+from judgekit.workflows.caller import Caller
+from judgekit.workflows.recording import Recording
+from judgekit.workflows.validation.attempts import read_history
+from judgekit.workflows.validation.certifying import Certified, certify, continued_certificate
+from judgekit.workflows.validation.checking import check_validation
+from judgekit.workflows.validation.findings import Findings, try_judge
+from judgekit.workflows.validation.lineup import Entrant, line_up
+from judgekit.workflows.validation.probing import PROBED_ITEMS, probe_variants
+from judgekit.workflows.validation.request import ValidateRequest
+from judgekit.workflows.validation.storing import store_validation
+from judgekit.workflows.validation.study import Study, prepare_study
+
+_PRECEDENCE = ("incomplete", "pass", "inconclusive", "fail")
+
+
+def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
+    choices = request.choices
+    study = prepare_study(load_dataset(request.sources), choices)
+    entrants = line_up(request, study)
+    with Caller(request.options, observer) as caller:
+        check_validation(caller, entrants, study, choices)
+        if choices.dry_run:
+            live = [entrant for entrant in entrants if not entrant.candidate.is_recorded]
+            previews = [_preview(caller, entrant, study, request) for entrant in live]
+            return _result(study, run=None, decision="dry-run", previews=previews)
+
+        history = read_history(study, choices.stop_early, request.options.seed)
+        recording = Recording.start(
+            "validate",
+            study.dataset,
+            [entrant.candidate.instrument for entrant in entrants],
+            {
+                **choices.model_dump(exclude={"dry_run"}),
+                **request.options.model_dump(),
+                "columns": dict(request.sources.columns),
+                "scale": request.sources.scale,
+            },
+        )
+        run = recording.run.id
+        tried = [
+            try_judge(caller, entrant, study, choices, history.look(entrant), len(entrants))
+            for entrant in entrants
+        ]
+        attempts = history.record(run, tried)
+        certified = [
+            certify(caller, request, study, findings, run, attempts)
+            if findings.decision == "pass" and study.split != "dev"
+            else Certified(findings)
+            for findings in tried
+        ]
+
+    tried = [each.findings for each in certified]
+    judges = [findings.judge_result(choices.alt_epsilon) for findings in tried]
+    complete = [findings for findings in tried if not findings.trial.incomplete]
+    result = _result(
+        study,
+        [each.note for each in certified if each.note],
+        run=run,
+        decision=min((judge.decision for judge in judges), key=_PRECEDENCE.index),
+        reason=" ".join(findings.incomplete for findings in tried if findings.incomplete) or None,
+        warnings=[warning for findings in tried if (warning := _stale_certificate(findings))],
+        results=[result for findings in tried for result in findings.criterion_results()],
+        judges=judges,
+        differences=compare_judges(
+            [c for findings in complete for c in findings.trial.comparisons]
+        ),
+        cheapest_passing=_cheapest_passing(judges),
+        attempts=attempts,
+    )
+    store_validation(recording, result, study, certified, choices)
+    return result
+
+
+def _result(study: Study, notes: Sequence[str] = (), **fields: Any) -> ValidationResult:
+    return ValidationResult(
+        dataset=study.dataset.name,
+        labelled_by=study.dataset.card.labelled_by,
+        sampling=study.sampling,
+        split=study.split,
+        notes=(*study.notes, *notes),
+        **fields,
+    )
+
+
+def _preview(caller: Caller, entrant: Entrant, study: Study, request: ValidateRequest) -> Preview:
+    candidate, items = entrant.candidate, study.items(study.to_judge)
+    preview = caller.preview(candidate, items)
+    later: dict[str, int] = {}
+    if study.split != "dev" and not continued_certificate(entrant, study.dataset):
+        later["baseline_calls"] = baseline_size(
+            candidate, len(items), request.choices.baseline_runs
+        )
+    if entrant.probes:
+        variants = probe_variants(items[:PROBED_ITEMS], candidate)
+        later["probe_calls"] = sum(caller.preview(candidate, each).calls for _, each in variants)
+    return preview.model_copy(update=later)
+
+
+def _cheapest_passing(judges: Sequence[JudgeResult]) -> str | None:
+    """Among those whose cost is known."""
+    costs = {
+        judge.judge: cost
+        for judge in judges
+        if judge.decision == "pass" and (cost := judge.usage.cost_per_verdict) is not None
+    }
+    return min(costs, key=costs.__getitem__, default=None)
+
+
+def _stale_certificate(findings: Findings) -> str | None:
+    entrant = findings.entrant
+    if findings.decision != "fail" or not entrant.earlier or entrant.earlier.drifted:
+        return None
+    if entrant.earlier.fingerprint != entrant.candidate.instrument.fingerprint:
+        return None
+    return (
+        f"{entrant.certificate_path} still certifies this judge, from an earlier run. Delete it "
+        "if this result replaces that one."
+    )

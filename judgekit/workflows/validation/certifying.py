@@ -1,0 +1,107 @@
+"""From a pass to a certificate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from judgekit.calibration.scope import measure_scope
+from judgekit.schema.base import now
+from judgekit.schema.baseline import ALLOWED_AUDITS
+from judgekit.schema.certificate import Certificate, CertifiedDataset
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.validation import Attempts
+from judgekit.store.certificates import issue_certificate, relative_to_certificate
+from judgekit.workflows.baseline import baseline_fits, record_baseline
+from judgekit.workflows.caller import Caller
+from judgekit.workflows.validation.findings import Findings
+from judgekit.workflows.validation.lineup import Entrant
+from judgekit.workflows.validation.request import ValidateRequest
+from judgekit.workflows.validation.study import Study
+
+
+@dataclass(frozen=True)
+class Certified:
+    findings: Findings
+    baseline_calls: pd.DataFrame = field(default_factory=pd.DataFrame)
+    note: str | None = None
+
+
+def continued_certificate(entrant: Entrant, dataset: Dataset) -> Certificate | None:
+    """The earlier certificate, where its baseline and audits still describe this judge."""
+    earlier, candidate = entrant.earlier, entrant.candidate
+    if earlier is None or earlier.fingerprint != candidate.instrument.fingerprint:
+        return None
+    drifted_since = candidate.replies_since != earlier.replies_since
+    if earlier.drifted or drifted_since or len(earlier.audits) >= ALLOWED_AUDITS:
+        return None
+    same_files = [f.sha256 for f in earlier.dataset.files if f.role != "human"] == [
+        f.sha256 for f in dataset.files if f.role != "human"
+    ]
+    if candidate.is_recorded and not same_files:
+        return None
+    return earlier if baseline_fits(earlier.baseline, dataset, entrant.rubric) else None
+
+
+def certify(
+    caller: Caller,
+    request: ValidateRequest,
+    study: Study,
+    findings: Findings,
+    run: str,
+    attempts: Attempts,
+) -> Certified:
+    """Record the baseline and write the certificate. A baseline cut short makes no certificate."""
+    entrant, comparisons = findings.entrant, findings.trial.comparisons
+    candidate, path = entrant.candidate, entrant.certificate_path
+    continued, calls = continued_certificate(entrant, study.dataset), pd.DataFrame()
+    baseline = continued and continued.baseline
+    if baseline is None:
+        runs, seed = request.choices.baseline_runs, request.options.seed
+        baseline, calls, reason = record_baseline(
+            caller, candidate, study.dataset, comparisons, runs, seed
+        )
+        if baseline is None:
+            return Certified(replace(findings, incomplete=reason), calls)
+
+    findings = replace(findings, certificate=path.as_posix())
+    certificate = Certificate(
+        # Cached replies say nothing of the judge today, so they do not put off its next audit.
+        issued=continued.issued if continued and not candidate.is_recorded else now(),
+        run=run,
+        fingerprint=candidate.instrument.fingerprint,
+        identity="declared" if candidate.is_recorded else "measured",
+        instrument=candidate.instrument,
+        rubric_file=_relative(entrant.rubric_file, path),
+        judge_file=_relative(candidate.judge_file, path),
+        dataset=_describe(study, request.sources.columns, path),
+        labelled_by=study.dataset.card.labelled_by,
+        sampling=study.sampling,
+        attempts=attempts,
+        results=findings.criterion_results(),
+        scope=measure_scope(comparisons, findings.results, entrant.rubric),
+        baseline=baseline,
+        audits=continued.audits if continued else (),
+        replies_since=candidate.replies_since,
+    )
+    kept = issue_certificate(path, certificate)
+    note = f"The earlier certificate, with its audits, is kept as {kept}." if kept else None
+    return Certified(findings, calls, note)
+
+
+def _relative(file: str | Path | None, certificate: Path) -> str | None:
+    return relative_to_certificate(file, certificate) if file else None
+
+
+def _describe(study: Study, columns: Mapping[str, str], path: Path) -> CertifiedDataset:
+    dataset = study.dataset
+    files = (file.model_copy(update={"path": _relative(file.path, path)}) for file in dataset.files)
+    return CertifiedDataset(
+        name=dataset.name if dataset.built_in else Path(dataset.name).name,
+        built_in=dataset.built_in,
+        folder=None if dataset.built_in else _relative(dataset.folder, path),
+        files=tuple(files),
+        columns=dict(columns),
+        split="test" if study.split else None,
+    )

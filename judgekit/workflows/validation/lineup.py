@@ -1,0 +1,115 @@
+"""Which judges and rubric versions one validation tries, each under a name of its own."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from judgekit.calibration.gate import resolve_gate
+from judgekit.data.settings import load_rubric, rubric_file
+from judgekit.schema.certificate import Certificate
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.metrics import PROBE_METRICS, Gate
+from judgekit.schema.rubric import Rubric
+from judgekit.store.certificates import certificate_path, read_certificate
+from judgekit.workflows.judges import Candidate, name_candidate, recorded_judges
+from judgekit.workflows.validation.request import Choices, ValidateRequest
+from judgekit.workflows.validation.study import Study
+
+
+@dataclass(frozen=True)
+class Entrant:
+    candidate: Candidate
+    rubric_file: Path | None
+    certificate_path: Path
+    earlier: Certificate | None
+    """The certificate that is at that path now."""
+    gates: dict[str, Gate]
+    """The thresholds in force, by criterion."""
+    probes: bool
+
+    @property
+    def rubric(self) -> Rubric:
+        return self.candidate.instrument.rubric
+
+
+@dataclass(frozen=True)
+class _Version:
+    rubric: Rubric
+    file: Path | None
+
+
+def line_up(request: ValidateRequest, study: Study) -> list[Entrant]:
+    dataset = study.dataset
+    judges = request.judges or recorded_judges(dataset.verdicts)
+    if not judges:
+        raise InputError(
+            f"{dataset.name} has no recorded verdicts. Name a judge, as in --judge openai/gpt-4o, "
+            "or give its verdicts with --verdicts FILE."
+        )
+    versions = [_Version(dataset.rubric, dataset.rubric_path)]
+    versions += [_other_version(name, dataset.rubric) for name in request.other_rubrics]
+    version_names = _distinct([v.rubric.name for v in versions], [v.file for v in versions])
+
+    choices, entrants = request.choices, []
+    for version, version_name in zip(versions, version_names, strict=True):
+        candidates = [
+            name_candidate(judge, version.rubric, request.options, choices.orders, choices.repeats)
+            for judge in judges
+        ]
+        titles = _distinct([c.title for c in candidates], [c.judge_file for c in candidates])
+        for candidate, title in zip(candidates, titles, strict=True):
+            path = certificate_path(version_name, title, choices.name)
+            full_title = f"{title} ({version_name})" if len(versions) > 1 else title
+            named = replace(candidate, title=full_title)
+            entrants.append(_enter(named, version, path, study, choices))
+    _check_paths(entrants, choices.name)
+    return entrants
+
+
+def _enter(
+    candidate: Candidate, version: _Version, path: Path, study: Study, choices: Choices
+) -> Entrant:
+    earlier = read_certificate(path) if path.exists() else None
+    if earlier and earlier.instrument.judge.model == candidate.instrument.judge.model:
+        candidate = candidate.after(earlier.drifted, earlier.replies_since)
+    gates = {
+        criterion.name: resolve_gate(version.rubric.gate, criterion, study.sampling, choices.gate)
+        for criterion in version.rubric.criteria
+    }
+    gated = {key for gate in gates.values() for key in (*(gate.min or ()), *(gate.max or ()))}
+    probes = (choices.probe or not gated.isdisjoint(PROBE_METRICS)) and not candidate.is_recorded
+    return Entrant(candidate, version.file, path, earlier, gates, probes)
+
+
+def _other_version(name: str | Path | Rubric, first: Rubric) -> _Version:
+    rubric = load_rubric(name)
+    if _scales(rubric) != _scales(first):
+        raise InputError(
+            f"{rubric.name} and {first.name} differ in their criteria or scales, so one set of "
+            "labels cannot compare them. Validate them one at a time."
+        )
+    return _Version(rubric, rubric_file(name))
+
+
+def _scales(rubric: Rubric) -> dict[str, tuple[str, ...]]:
+    return {criterion.name: criterion.labels for criterion in rubric.criteria}
+
+
+def _distinct(names: Sequence[str], files: Sequence[Path | None]) -> list[str]:
+    """Things that share a name go by their file's, or else by their place."""
+    counts = Counter(names)
+    stems = [
+        file.stem if file and counts[name] > 1 else name
+        for name, file in zip(names, files, strict=True)
+    ]
+    counts = Counter(stems)
+    return [f"{stem} #{i}" if counts[stem] > 1 else stem for i, stem in enumerate(stems, 1)]
+
+
+def _check_paths(entrants: Sequence[Entrant], name: str | None) -> None:
+    path, count = Counter(entrant.certificate_path for entrant in entrants).most_common(1)[0]
+    if count > 1:
+        sharing = name_some(e.candidate.title for e in entrants if e.certificate_path == path)
+        fix = "Leave --name out, or pick one with --judge" if name else "Rename one of them"
+        raise InputError(f"{sharing} would all be certified as {path}. {fix}.")
