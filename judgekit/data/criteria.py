@@ -89,7 +89,7 @@ def infer_rubric(
             f"{where}: the items are pairs, but the labels are not a, b or tie. Numbers are never "
             "guessed. Say what the labels mean, as in --scale 1=a,2=b,0=tie"
         )
-    if not scale and (human or judged):
+    if not scale and any([*human.values(), *judged.values()]):
         notes.append(f"No rubric, so scales were inferred: {describe(of_pairs or criteria)}.")
     mode = "pairwise" if of_pairs else "single"
     return Rubric.model_validate({"name": title, "mode": mode, "criteria": of_pairs or criteria})

@@ -24,6 +24,8 @@ from judgekit.schema.tables import TEXT_COLUMNS
 
 Held = list[tuple[Role, Parts]]
 
+_REMARKS = ["note", "notes", "comment", "comments", "remarks", "reason", "reasoning", "timestamp"]
+
 
 def load_dataset(sources: Sources) -> Dataset:
     """Read, check and join everything. Whatever was assumed or left out is in `notes`."""
@@ -122,10 +124,9 @@ def _items(
     else:
         check_overlap(labels, verdicts)
         items, owner = ids_seen([*verdicts, *labels]).to_frame(), "the other files"
-        # A table of labels or verdicts that has the texts beside them has the slices too.
-        for _, parts in offered:
-            if parts.items and _describes_items(parts.items):
-                details = tidy_items(_once(parts.items), shown, notes)
+        for role, parts in offered:
+            if parts.items and (described := _description(parts.items, role)):
+                details = tidy_items(_once(described), shown, notes)
                 new = [name for name in details.columns if name == "id" or name not in items]
                 items = items.merge(details[new], on="id", how="left")
         if "hard_case" in items:
@@ -136,10 +137,11 @@ def _items(
     return items, owner
 
 
-def _describes_items(part: Part) -> bool:
-    return any(
-        name in part.frame for name in (*TEXT_COLUMNS, "messages", "group", "model", "split")
-    )
+def _description(part: Part, role: Role) -> Part | None:
+    """What a file of labels or verdicts says of the items. A judge's other columns are its own."""
+    frame = part.frame.drop(columns=_REMARKS, errors="ignore")
+    telling = set(frame.columns) - {"id"} if role == "human" else {*TEXT_COLUMNS, "group", "model"}
+    return replace(part, frame=frame) if telling.intersection(frame.columns) else None
 
 
 def _once(part: Part) -> Part:

@@ -69,7 +69,10 @@ def no_match(name: str, own: pd.Series, owner: str, known: pd.Series) -> InputEr
 def join(
     frames: Sequence[pd.DataFrame], keys: Sequence[str], noun: str, notes: list[str]
 ) -> pd.DataFrame:
-    """The frames as one. Of rows with the same keys the last stands, and the repeats are named."""
+    """The frames as one. Of rows with the same keys the last stands, and the repeats are named.
+
+    The keys start with `id` and the column that says who spoke.
+    """
     frame = frames[0].reset_index(drop=True)
     if len(frames) > 1:
         frame = pd.concat(frames, ignore_index=True)
@@ -83,8 +86,10 @@ def join(
     if not (ordered[1:] == ordered[:-1]).any():
         return frame
     replaced = pd.Series(key).duplicated(keep="last")
+    who = keys[1]
+    hint = f' If several {who}s gave them, name them in a "{who}" column.'
     notes.append(
-        f"{counted(replaced.sum(), noun)} repeated by a later row of the same {keys[1]}, which "
-        f"was kept: {some(frame['id'][replaced])}."
+        f"{counted(replaced.sum(), noun)} repeated by a later row of the same {who}, which "
+        f"was kept: {some(frame['id'][replaced])}.{hint if frame[who].nunique() == 1 else ''}"
     )
     return frame[~replaced].reset_index(drop=True)

@@ -78,8 +78,9 @@ def _without_footer(table: pd.DataFrame, name: str, notes: list[str]) -> pd.Data
     """A spreadsheet's row of totals is no item, nor is the end of a Markdown fence."""
     if table.empty or table.index.name != "row" or not _FOOTER.fullmatch(str(table.iloc[-1, 0])):
         return table
-    if (table.iloc[-1] != "").all() and table.shape[1] > 2:
-        return table
+    cells = table.iloc[-1].tolist()[1:]
+    if "" not in cells or any(letter.isalpha() for cell in cells for letter in cell):
+        return table  # an item whose id happens to be "sum"
     notes.append(f'{name}: its last row, "{table.iloc[-1, 0]!s}", is no item and was skipped.')
     return table.iloc[:-1]
 

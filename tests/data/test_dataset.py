@@ -2,6 +2,7 @@ import hashlib
 
 import pytest
 
+from judgekit.data.sheet_key import KEY_COLUMN, RowKey
 from judgekit.schema.rubric import Criterion, Rubric
 from tests.support.loading import content, load, noted, refusal, rows, write
 
@@ -249,3 +250,21 @@ def test_ids_that_pandas_saved_as_floats_still_match():
 def test_a_blank_in_the_labelling_pages_log_takes_a_label_back(folder):
     write("set/human-ann.jsonl", '{"id": "b", "rater": "ann", "label": "", "time": "noon"}\n')
     assert rows(load(folder).labels, "id") == [("a",)]
+
+
+def test_a_file_of_labels_supplies_slices_where_no_items_are_given():
+    human = write("h.csv", "id,topic,label,notes\na,billing,pass,unsure\n")
+    verdicts = write("v.csv", "id,label,cached\na,pass,true\nb,fail,false\n")
+    assert rows(load(human=[human], verdicts=[verdicts]).items) == [("a", "billing"), ("b", None)]
+
+
+def test_an_item_named_like_a_row_of_totals_is_kept():
+    assert load(write("x.csv", "id,human,judge\nmax,,pass\nsum,,fail\n")).items["id"].size == 2
+
+
+def test_a_filled_sheet_adds_its_labels_unswapped_and_names_its_sample():
+    write("pairs/items.csv", "id,output_a,output_b\np,x,y\n")
+    key = RowKey("3f2a", "p", "ba", ("overall",)).encode()
+    write("pairs/human-3f2a.csv", f"output_a,output_b,label,{KEY_COLUMN}\ny,x,A,{key}\n")
+    dataset = load("pairs")
+    assert (rows(dataset.labels, "id", "label"), dataset.samples) == ([("p", "b")], ("3f2a",))
