@@ -83,7 +83,8 @@ def weigh_labels(
 
 
 def count_top_ups(designs: Sequence[SampleDesign]) -> int:
-    """Every round but the first adds to earlier labels, and the first may too."""
+    """Every round but the first adds to earlier labels, and the first may too. Dev is no look."""
+    designs = [design for design in designs if design.split != "dev"]
     return len(designs) - any(design.labelled_before == 0 for design in designs)
 
 

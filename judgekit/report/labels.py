@@ -47,7 +47,9 @@ def _counts(*numbers: int) -> tuple[Cell, ...]:
     return tuple(Cell(f"{each:,}") for each in numbers)
 
 
-def _some(title: str, columns: tuple[str, ...], rows: list[tuple[Cell, ...]], of: int = 0) -> Table:
+def _some(
+    title: str, columns: tuple[str, ...], rows: Sequence[tuple[Cell, ...]], of: int = 0
+) -> Table:
     more = max(of, len(rows)) - _MOST_ROWS
     caption = f"And {more:,} more; see --json." if more > 0 else ""
     return Table(title, columns, tuple(rows[:_MOST_ROWS]), caption)
@@ -88,7 +90,10 @@ def _sampled(result: SampleResult) -> Summary:
         headline=f"Wrote {result.sheet}: {listed(parts)}.",
         blocks=(table,) if used else (),
         warnings=result.warnings,
-        notes=(*result.notes, f"Keep {result.design} with the labels, but from the raters."),
+        notes=(
+            *result.notes,
+            f"Keep {result.design}: it weights the labels. Raters must not see it.",
+        ),
         steps=(
             Step(
                 "Fill the sheet from the top, or label the same items on a page:",
@@ -264,7 +269,11 @@ def _duplicates(result: CheckResult) -> Iterator[str]:
 
 def _steps(result: CheckResult) -> Iterator[Step]:
     serve = command("labels", "serve", *result.arguments)
-    if any(row.disputed for row in result.results):
+    disputed = any(row.disputed for row in result.results)
+    if not result.has_texts:
+        if disputed:
+            yield Step('To settle a disputed item, give it a label from the rater "adjudicated".')
+    elif disputed:
         yield Step("Settle the disputed items in the Adjudicate view:", serve)
     elif not any(row.metrics["human_agreement"] for row in result.results):
         yield Step(

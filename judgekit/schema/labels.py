@@ -32,6 +32,8 @@ class SampleDesign(Stored):
     """The sheet's file name."""
     judge: str | None = None
     seed: int
+    split: str | None = None
+    """The side that was asked for, if any."""
     labelled_before: int
     strata: tuple[Stratum, ...]
     hard_cases: tuple[str, ...] = ()
@@ -186,6 +188,7 @@ class CheckResult(LabelsResult):
     command: Literal["labels check"] = "labels check"
     labelled_by: LabelledBy
     items: int
+    has_texts: bool
     results: tuple[CriterionHealth, ...]
     duplicates: tuple[Duplicate, ...]
     arguments: tuple[str, ...]

@@ -6,11 +6,12 @@ import openpyxl
 import pandas as pd
 import pytest
 
+import judgekit
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError
 from judgekit.workflows.sampled import sampling_of
-from tests.support.labelling import fill, labels_in, pairs, read_cells, sums, write_dataset
+from tests.support.labelling import PAIRS, fill, labels_in, pairs, read_cells, sums, write_dataset
 
 
 @pytest.fixture
@@ -57,6 +58,15 @@ def test_random_labels_two_rounds_and_a_half_filled_sheet_weigh_rightly(sample):
     assert len(load_dataset(Sources("sums")).labels) == 115
     assert stood_for() == pytest.approx({"pass": 400, "fail": 100})
     assert top_ups() == 2
+
+
+def test_labels_for_dev_are_no_look_at_test(cli, sample):
+    truth = sums()
+    cli("labels", "split", "sums")
+    for side in ("dev", "test"):
+        fill(sample("sums", "--n", 9, "--split", side, "--csv")["sheet"], lambda r: truth[r["id"]])
+    assert top_ups() == 0
+    assert stood_for() == pytest.approx({"pass": 400, "fail": 100})
 
 
 def test_the_design_travels_with_the_folder_and_its_loss_is_an_error(sample, monkeypatch):
@@ -128,6 +138,19 @@ def test_a_spoilt_row_is_named_and_never_guessed(sample, column, spoil, message)
         load_dataset(Sources("pairs"))
 
 
+def test_pairs_that_lost_their_keys_are_refused_and_not_read_as_shown(sample):
+    write_dataset("two", {"id": ["x", "y"], "output_a": "left", "output_b": "right"}, PAIRS)
+    sheet = sample("two", "--n", 2, "--csv")["sheet"]
+    read_cells(sheet).assign(label="A").drop(columns="judgekit_key").to_csv(sheet, index=False)
+    with pytest.raises(InputError, match='no "id" column'):
+        load_dataset(Sources("two"))
+
+
+def test_ids_that_name_a_system_are_kept_off_the_sheet(sample):
+    write_dataset("one", {"id": ["Kite-1"], "input": "q", "output": "x", "model": "acme/kite"})
+    assert "id" not in read_cells(sample("one", "--n", 1, "--csv")["sheet"])
+
+
 def test_a_workbook_has_a_menu_for_each_criterion_and_runs_no_formula(sample):
     rubric = """
     name: two
@@ -174,6 +197,13 @@ def test_a_stored_run_names_the_dataset_and_the_verdicts(cli, sample, command):
         "fail": 30,
     }
     assert Path(result["sheet"]).parent == Path("sums") and result["found_unasked"]
+
+
+def test_a_live_validation_that_judged_only_labelled_items_makes_no_strata(sample):
+    sums(labelled=30)
+    run = judgekit.validate("sums", judge=lambda *_, **__: "pass", report=False).run
+    result = sample(run, "--n", 10, "--csv")
+    assert [(s["verdict"], s["items"], s["drawn"]) for s in result["strata"]] == [(None, 500, 10)]
 
 
 def test_one_table_is_read_with_the_command_that_sample_prints(cli, sample):

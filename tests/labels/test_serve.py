@@ -146,6 +146,12 @@ def test_raters_share_a_folder_and_an_adjudicator_settles_their_dispute():
     )
 
 
+def test_a_long_queue_is_cut_but_keeps_its_disputes(monkeypatch):
+    monkeypatch.setattr("judgekit.workflows.labels.serve._MOST_SERVED", 3)
+    pairs(human={"id": "zephyr-9/5", "rater": ["Al", "Bo"], "label": ["a", "b"]})
+    assert [Visitor("pairs", view=view).card["total"] for view in ("label", "adjudicate")] == [4, 1]
+
+
 def test_an_item_stays_until_every_criterion_is_answered():
     rubric = "name: two\ncriteria: [{name: right}, {name: kind}]"
     write_dataset("two", {"id": ["a", "b"], "input": "q", "output": "x"}, rubric)

@@ -33,6 +33,7 @@ def check_labels(sources: Sources, by: Sequence[str] = ()) -> CheckResult:
         dataset=dataset.name,
         labelled_by=dataset.card.labelled_by,
         items=len(items),
+        has_texts="output" in items or "output_a" in items,
         results=results,
         duplicates=find_duplicates(items, rubric.show, [each.references for each in criteria]),
         arguments=arguments_of(sources),

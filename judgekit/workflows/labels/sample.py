@@ -56,6 +56,7 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         sheet=sheet.name,
         judge=judge,
         seed=request.seed,
+        split=request.split,
         labelled_before=int((labelled & frame).sum()),
         strata=strata,
         hard_cases=tuple(hard_ids),
@@ -64,7 +65,8 @@ def draw_sample(request: SampleRequest) -> SampleResult:
 
     ids = [*drawn, *hard_ids]
     rows = _shuffled_rows(ids, dataset, blind_items, rng)
-    with_ids = not (hard_ids or blind_items.ids_name_systems(ids))
+    # With ids, a sheet of pairs that lost its keys would be read, and half of it wrongly.
+    with_ids = not (rows[0].order or hard_ids or blind_items.ids_name_systems(ids))
     table = sheet_table(rows, dataset.rubric, sample, request.rater, with_ids)
     with replacing(sheet) as draft:
         _write_draft(table, dataset, draft, sheet)
@@ -159,7 +161,7 @@ def _draw(
     elif verdicts is not None:
         traits["verdict"] = verdicts
     strata = draw_strata(items["id"][frame], traits[frame], taken[frame], request.n, rng)
-    if unused := [name for name in traits if getattr(strata[0], str(name)) is None]:
+    if unused := [name for name in traits.columns if getattr(strata[0], name) is None]:
         notes.append(f"{request.n:,} items are too few to stratify by {' or '.join(unused)}.")
     return judge if strata[0].verdict else None, strata
 

@@ -15,6 +15,9 @@ from judgekit.workflows.labels.desk import Desk
 from judgekit.workflows.labels.showing import BlindItems
 from judgekit.workflows.sampled import design_folders, designs_of
 
+# Each key press goes through the whole queue, and must feel instant.
+_MOST_SERVED = 5000
+
 
 def open_desk(
     sources: Sources, out: Path | None = None, sample: str | None = None, seed: int = 0
@@ -45,7 +48,20 @@ def open_desk(
 
     # In random order, so that the labels are a random sample wherever a rater stops.
     queue = sorted(ids, key=lambda id_: (id_ in labelled, digest([seed, id_])))
+    if len(queue) > _MOST_SERVED:
+        disputed = _disputed(dataset)
+        queue[_MOST_SERVED:] = [id_ for id_ in queue[_MOST_SERVED:] if id_ in disputed]
+        served = set(queue)
+        elsewhere = [row for row in elsewhere if row["id"] in served]
+        notes.append(
+            f"Of {len(ids):,} items, a random {_MOST_SERVED:,} and any disputed are served."
+        )
     return Desk(dataset.rubric, queue, blind_items.show, elsewhere, folder, seed, sample), notes
+
+
+def _disputed(dataset: Dataset) -> set[str]:
+    kinds = dataset.labels.drop_duplicates(["id", "criterion", "label"])
+    return set(kinds["id"][kinds.duplicated(["id", "criterion"])])
 
 
 def _labels_elsewhere(dataset: Dataset, folder: Path) -> list[Row]:

@@ -97,7 +97,7 @@ def _write_dataset(dataset: Dataset, folder: Path) -> None:
     for name, table in (("items", items), ("human", dataset.labels), ("judges", dataset.verdicts)):
         if len(table):
             write_table(table, folder / f"{name}.jsonl")
-    card = dataset.card.model_copy(update={"rubric": "rubric.yaml"})
+    card = dataset.card.model_copy(update={"rubric": "rubric.yaml", "download": None})
     for name, settings in (("rubric", dataset.rubric), ("dataset", card)):
         fields = settings.model_dump(mode="json", exclude_defaults=True)
         write_text(folder / f"{name}.yaml", yaml.safe_dump(fields, sort_keys=False))
