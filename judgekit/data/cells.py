@@ -88,7 +88,7 @@ def arrow(column: pd.Series) -> Any:
 
 def text_column(chunks: Iterable[Any]) -> Any:
     """Arrow arrays as one pandas array, not copied."""
-    return pd.arrays.ArrowStringArray(pa.chunked_array(list(chunks), TEXT), dtype=_STR)
+    return pd.array(pa.chunked_array(list(chunks), TEXT), dtype=_STR, copy=False)
 
 
 def typed_batch(frame: pd.DataFrame, first_row: int, name: str) -> Batch:
