@@ -51,6 +51,8 @@ class World:
     picked: Sampling = "random"
     group_size: int = 1
     correlation: float = 0.0
+    weak_system: bool = False
+    """A small system makes a third of the failures, and labels are drawn by system too."""
 
     @property
     def criterion(self) -> Criterion:
@@ -80,6 +82,8 @@ class World:
         if self.picked == "random":
             return np.arange(ITEMS) < self.labels, None
         kinds = true if self.picked == "by-label" else verdict
+        if self.weak_system:
+            kinds = 2 * kinds + (np.arange(ITEMS) % np.where(true == 0, 3, 20) == 0)
         sizes = np.bincount(kinds)
         portions = np.ones(len(sizes)) if self.picked == "by-label" else np.sqrt(sizes)
         quotas = np.minimum(np.ceil(self.labels * portions / portions.sum()), sizes)
@@ -155,7 +159,9 @@ def coverage(
             count = len(found) if name == OURS else len(given)
             if len(given):
                 held = (given[:, 0] <= world.truth) & (world.truth <= given[:, 1])
-                cells[name].append(Cell(setting, held.sum() / count, count, np.diff(given).mean()))
+                cells[name].append(
+                    Cell(setting, int(held.sum()) / count, count, float(np.diff(given).mean()))
+                )
     target = 0.93 if any(world.group_size > 1 for world in worlds.values()) else 0.94
     return [
         Finding(subject, name, "coverage", cells[name], target if name == OURS else None)
@@ -216,6 +222,12 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
         }
 
     by_verdict = grid(GOOD, "by-verdict", (30, 100))
+    by_verdict |= {
+        f"rate 0.9, {n} labels, by system too": World(
+            binary(0.9), GOOD, n, "by-verdict", weak_system=True
+        )
+        for n in (30, 100)
+    }
     plans = {
         "Corrected pass rate, good judge": (grid(GOOD), everyone),
         "Corrected pass rate, mediocre judge": (grid(MEDIOCRE), everyone),

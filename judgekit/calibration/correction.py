@@ -79,7 +79,7 @@ def _correct(
             return _Correction("none", "Labels picked by their class correct only a pass rate.")
         return _by_rates(scored, rates_of_labels(scored))
     drawn = "at random" if scored.design.weights is None else "with the declared chances"
-    assumes = f"The labelled items were drawn {drawn} from the scored ones, within each verdict."
+    assumes = f"The correction assumes that labels were drawn {drawn} within each verdict."
     if (scored.labelled & ~scored.rated).any():
         assumes += " The score leaves out the kind of item that the raters could not score."
     corrected = {name: post_stratify(scored.by_raters(name)) for name in categories}
@@ -93,9 +93,9 @@ def _by_rates(scored: Scored, rates: ErrorRates | str) -> _Correction:
     if isinstance(corrected, str):
         return _Correction("none", f"{corrected} Label a random sample, and give it with --human.")
     assumes = (
-        f"The judge errs here as it did on {rates.source}, where it passed {rates.tpr.value:.0%} "
-        f"of good outputs and {rates.fpr.value:.0%} of bad ones. Another system's outputs may "
-        "break that, and the interval does not allow for it."
+        f"The correction assumes that the judge errs here as it did on {rates.source}, where it "
+        f"passed {rates.tpr.value:.0%} of good outputs and {rates.fpr.value:.0%} of bad ones. "
+        "Another system's outputs may break that, and the interval does not allow for it."
     )
     return _Correction("error-rates", assumes, {None: corrected})
 

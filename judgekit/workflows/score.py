@@ -131,7 +131,7 @@ def _conclude(
     missing = ids[np.any([each.verdicts.missing for each in comparisons], axis=0)]
     if len(missing):
         warnings.append(
-            f"{len(missing):,} items have no recorded verdict, and count as invalid: "
+            f"Counted as invalid, with no recorded verdict ({len(missing):,}): "
             f"{name_some(missing)}."
         )
     labelled = not permit.dataset.labels.empty
@@ -173,6 +173,6 @@ def _notes(request: ScoreRequest, permit: Permit, study: Study) -> Iterator[str]
     if study.groups is not None and "group" not in dataset.items:
         yield "Items with the same input are treated as one group."
     if systems.names and (unnamed := (systems.sides == ABSENT).all(axis=0).sum()):
-        yield f"{unnamed:,} items name no system, and count only in the overall score."
+        yield f"Items that name no system ({unnamed:,}) count only in the overall score."
     if len(systems.names) > MOST_COMPARED:
         yield f"With over {MOST_COMPARED} systems, each is compared only with the commonest one."

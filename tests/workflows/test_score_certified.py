@@ -191,6 +191,13 @@ def test_error_rates_that_plainly_do_not_carry_over_correct_nothing(declared, ce
     assert reason in row.reason
 
 
+def test_verdicts_that_name_no_judge_are_the_certified_ones():
+    certificate = certify(table(*judged(*CALIBRATION)).rename(columns={"judge": "judge_gpt"}))
+    verdicts = pd.DataFrame({"id": ["x", "y"], "label": ["pass", "fail"]})
+    result = score(None, certificate=certificate, verdicts=verdicts)
+    assert (result.judge, result.calibrated, result.results[0].raw.value) == ("gpt", True, 0.5)
+
+
 def test_another_judges_verdicts_are_refused(declared):
     verdicts = pd.DataFrame({"id": ["x"], "judge": ["cheaper"], "label": ["pass"]})
     assert score(None, certificate=declared, verdicts=verdicts).decision == "refused"

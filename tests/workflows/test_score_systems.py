@@ -105,7 +105,7 @@ def test_a_sheet_from_labels_sample_is_weighted_without_being_told(cli):
     score("items.csv")
     assert cli("labels", "sample", "last", "--n", 80, "--out", "sheet.csv").code == 0
     sheet = pd.read_csv("sheet.csv", dtype=str)
-    labels = sheet["output"].str.startswith("good").map({True: "pass", False: "fail"})
+    labels = sheet["Output"].str.startswith("good").map({True: "pass", False: "fail"})
     sheet.assign(label=labels).to_csv("sheet.csv", index=False)
 
     result = score("items.csv", human="sheet.csv")

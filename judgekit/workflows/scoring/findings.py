@@ -83,8 +83,8 @@ def _slices(scored: Scored, study: Study) -> Iterator[SliceScore]:
 def _cautions(overall: Score, agreement: AgreementCheck | None, permit: Permit) -> Iterator[str]:
     if overall.human_insufficient or overall.set_aside:
         yield (
-            f"The raters called {overall.human_insufficient:,} labelled items insufficient and "
-            f"set {overall.set_aside:,} aside. The score is over the items they can score."
+            f"Of the labelled items, the raters called {overall.human_insufficient:,} insufficient "
+            f"and set {overall.set_aside:,} aside. The score is over the items they can score."
         )
     if agreement and agreement.change == "lower":
         yield (

@@ -13,6 +13,7 @@ from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.scoring import ScoreRequest
 from judgekit.store.certificates import read_certificate
 from judgekit.store.ledger import read_ledger
+from judgekit.workflows.auditing.setting import naming_verdicts
 from judgekit.workflows.judges import (
     Candidate,
     JudgeLike,
@@ -43,6 +44,8 @@ def seek_permit(request: ScoreRequest) -> Permit:
     certificate = read_certificate(path)
     dataset = load_dataset(replace(sources, rubric=sources.rubric or certificate.instrument.rubric))
     judge = request.judge
+    if judge is None:
+        dataset = naming_verdicts(dataset, certificate.instrument.judge)
     if judge is None and (sources.verdicts or certificate.identity == "declared"):
         known = recorded_judges(dataset.verdicts)
         # Verdicts of another judge are not scored under the certified one's name.
