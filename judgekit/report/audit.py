@@ -38,7 +38,7 @@ def summarize_audit(result: AuditResult) -> Summary:
     focus = next((row for row in result.results if row.signals), result.results[0])
     blocks: list[Block] = [_change_forest(result)]
     if focus.shifts:
-        title = f"On {focus.criterion}" if len(result.results) > 1 else ""
+        title = "Direction" + (f", on {focus.criterion}" if len(result.results) > 1 else "")
         blocks.append(shifts_table(title, focus.shifts, focus.scale))
     if result.gate:
         blocks.append(gate_block(result.gate, f"The gate on fresh labels: {result.gate_decision}"))
@@ -83,7 +83,7 @@ def _change_forest(result: AuditResult) -> Forest:
                 axis,
                 mark=row.noise.value if row.noise else None,
                 status=decision_cell(row.decision),
-                meaning="How often a verdict now is not the one given at certification.",
+                meaning="How often a verdict is not what it was then.",
             )
         )
         if row.noise:
@@ -94,7 +94,7 @@ def _change_forest(result: AuditResult) -> Forest:
                     estimate_cell(row.noise, share=True),
                     axis,
                     mark=row.noise.value,
-                    meaning="How often two runs of the baseline differed from each other.",
+                    meaning="How often two baseline runs differed.",
                 )
             )
     return Forest("", tuple(gauges))
@@ -120,10 +120,7 @@ def shifts_table(title: str, shifts: Mapping[str, Shift], scale: ScaleKind) -> T
 def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str]:
     for row in result.results:
         where = f" on {row.criterion}" if len(result.results) > 1 else ""
-        if row.signals:
-            signals = dict.fromkeys(signal.finding for signal in row.signals)
-            yield f"What changed{where}: {'; '.join(list(signals)[:3])}."
-        elif row.detectable is not None:
+        if row.detectable is not None:
             yield (
                 f"A change{where} in {number(row.detectable, share=True)} of the anchors would "
                 "have been seen four times in five."
@@ -137,7 +134,8 @@ def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str]:
         yield f"{count(focus.moved, 'anchor')} got a verdict never seen before, such as {ids}."
     if focus.signals and focus.slices:
         part = focus.slices[0]
-        yield f"Most changed: {part.column}={part.value}, {measured(part.changed, share=True)}."
+        changed = measured(part.changed, share=True)
+        yield f"Most clearly changed: {part.column}={part.value}, {changed}."
     if missing := unanswered(focus.counts):
         yield f"Anchors without a verdict: {missing}."
     if result.provider_changed:

@@ -16,7 +16,6 @@ Tone = Literal["good", "bad", "unsure", "plain", "faint"]
 TONES: dict[str, Tone] = {
     "pass": "good",
     "stable": "good",
-    "scored": "good",
     "fail": "bad",
     "drift": "bad",
     "refused": "bad",
@@ -73,6 +72,12 @@ class Table:
         rows = tuple(tuple(row[index] for index in kept) for row in self.rows)
         return replace(self, columns=tuple(self.columns[index] for index in kept), rows=rows)
 
+    def head(self, most: int) -> "Table":
+        if len(self.rows) <= most:
+            return self
+        caption = f"{self.caption} The first {most} of {len(self.rows):,}; the report goes on."
+        return replace(self, rows=self.rows[:most], caption=caption.strip())
+
     def without_blanks(self) -> "Table":
         """Less the columns in which no row says anything."""
         cells = zip(self.columns, *self.rows, strict=True)
@@ -100,7 +105,9 @@ class Axis:
     def around(cls, estimates: Iterable[Estimate | None], centre: float, share: bool) -> "Axis":
         """Wide enough for every interval, with `centre` in the middle."""
         ends = [end for estimate in estimates if estimate for end in (estimate.low, estimate.high)]
-        reach = 1.15 * max((abs(end - centre) for end in ends), default=0.0) or 1.0
+        furthest = max((abs(end - centre) for end in ends), default=0.0)
+        # Few widths, so that a small effect looks small and neighbours mostly share a scale.
+        reach = next((step for step in (0.25, 0.5, 1.0) if furthest <= step), 1.1 * furthest)
         return cls(centre - reach, centre + reach, share)
 
     @classmethod

@@ -30,18 +30,17 @@ def plain(text: object, console: Console, style: str = "") -> Text:
 
 
 def print_wrapped(text: Text, console: Console, lead: Text | str = "") -> None:
-    """A paragraph that hangs from its lead. A long word, such as a path, is never broken."""
+    """A paragraph that hangs from its lead. A long word, such as a path, is never broken.
+
+    Its own line breaks become spaces, so that a name cannot start a line of its own.
+    """
     width = max(min(console.width, _PROSE_WIDTH) - len(lead), 20)
-    for paragraph in text.split():
-        start = 0
-        for line in textwrap.wrap(
-            paragraph.plain, width, break_long_words=False, break_on_hyphens=False
-        ):
-            start = paragraph.plain.index(line, start)
-            piece = paragraph[start : start + len(line)]
-            piece.style = text.style
-            console.print(Text.assemble(lead, piece), soft_wrap=True)
-            start, lead = start + len(line), " " * len(lead)
+    words, start = text.plain.replace("\n", " ").replace("\t", " "), 0
+    text = Text(words, text.style, spans=text.spans)
+    for line in textwrap.wrap(words, width, break_long_words=False, break_on_hyphens=False):
+        start = words.index(line, start)
+        console.print(Text.assemble(lead, text[start : start + len(line)]), soft_wrap=True)
+        start, lead = start + len(line), " " * len(lead)
 
 
 def print_list(lines: Iterable[str], console: Console, bullet: str = "-", style: str = "") -> None:

@@ -21,6 +21,7 @@ from judgekit.report.text import count, is_share, measured, sentence
 from judgekit.report.wording import labels_of
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.diagnostics import Diagnostic, Reliability
+from judgekit.schema.metrics import METRICS
 from judgekit.schema.validation import CriterionResult, Slice
 
 _MOST_SLICES = 40
@@ -148,6 +149,8 @@ def _diagnostic(found: Diagnostic) -> Gauge:
     share = is_share(found.key)
     if found.neutral is not None:
         axis = Axis.around([found.estimate], found.neutral, share)
+        if share:
+            axis = Axis(max(axis.low, METRICS[found.key].lowest), axis.high, share)
     else:
         ends = (found.estimate.low, found.estimate.high) if found.estimate else ()
         axis = Axis(min([0.0, *ends]), max([1.0, *ends]), share)

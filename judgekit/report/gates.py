@@ -19,6 +19,10 @@ from judgekit.schema.metrics import METRICS
 from judgekit.schema.validation import CriterionResult, GateCheck
 
 _DISPLAYED_ALPHA = 0.025
+WIDER_INTERVAL = (
+    "Several judges or looks get several chances to be lucky, so the gate uses a wider interval "
+    "than the one shown"
+)
 _CHANCE_SCALE = "Guessing gets 0; a perfect match is 1."
 _MEANINGS = {
     "kappa": _CHANCE_SCALE,
@@ -44,6 +48,8 @@ def metric_axis(metric: str, estimates: Iterable[Estimate | None], mark: float =
 
 
 def metric_cell(result: CriterionResult, metric: str) -> Cell:
+    if result.decision == "incomplete":
+        return Cell("no result", "faint")
     reason = result.unavailable.get(metric)
     return estimate_cell(result.metrics.get(metric), is_share(metric), reason)
 
@@ -83,10 +89,7 @@ def _bounds_caption(checks: Iterable[GateCheck]) -> str:
             bounds[f"{number(bound, share, digits)} for {check.metric}"] = None
     if not bounds:
         return ""
-    return (
-        "Several judges or looks get several chances to be lucky, so the gate uses a stricter "
-        f"bound than the interval's: {listed(bounds)}."
-    )
+    return f"{WIDER_INTERVAL}, reaching {listed(bounds)}."
 
 
 def lead_check(result: CriterionResult) -> GateCheck | None:
@@ -108,7 +111,7 @@ def open_checks(results: Iterable[CriterionResult], decision: str) -> list[GateC
 def _lead_cell(result: CriterionResult, axis: Axis) -> Cell:
     """The leading metric, drawn against its threshold if it has one."""
     check, metric = lead_check(result), lead_metric(result)
-    if check is None or check.metric != metric:
+    if check is None or check.metric != metric or result.decision == "incomplete":
         return metric_cell(result, metric)
     gauge = check_gauge(check, metric, axis)
     return replace(gauge.figure, gauge=gauge)

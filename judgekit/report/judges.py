@@ -1,14 +1,17 @@
 """Several judges side by side."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from judgekit.report.blocks import Cell, Table, decision_cell, estimate_cell
+from judgekit.report.blocks import Axis, Cell, Gauge, Table, decision_cell, estimate_cell
 from judgekit.report.gates import lead_caption, lead_columns, lead_metric, metric_cell
 from judgekit.report.text import UNKNOWN, is_share, listed, money, seconds
 from judgekit.schema.estimate import Difference
+from judgekit.schema.metrics import METRICS
 from judgekit.schema.validation import CriterionResult, JudgeResult, ValidationResult
 
+_MOST_DRAWN = 20
 _BEST_FIRST = ("pass", "inconclusive", "fail", "incomplete")
 
 
@@ -76,28 +79,25 @@ def judges_table(judges: Sequence[Candidate]) -> Table:
 
 def differences_table(differences: Sequence[Difference], share: bool | None = None) -> Table:
     """First less second. `share` says whether to read percentages, where the metric does not."""
-    rows = tuple(
-        (
-            Cell(f"{gap.first} vs {gap.second}"),
-            Cell(gap.criterion),
-            Cell(gap.metric),
-            estimate_cell(
-                gap.estimate,
-                is_share(gap.metric) if share is None else share,
-                gap.reason,
-                signed=True,
-            ),
-            Cell("established") if gap.established else Cell("not established", "faint"),
-        )
-        for gap in differences
-    )
     metrics = {gap.metric for gap in differences}
+    drawn = len(metrics) == 1 and metrics <= METRICS.keys() and len(differences) <= _MOST_DRAWN
+    rows = []
+    for gap in differences:
+        percent = is_share(gap.metric) if share is None else share
+        figure = estimate_cell(gap.estimate, percent, gap.reason, signed=True)
+        finding = Cell("established") if gap.established else Cell("not established", "faint")
+        if drawn:
+            axis = Axis.around((one.estimate for one in differences), 0.0, percent)
+            gauge = Gauge(gap.metric, gap.estimate, figure, axis, mark=0.0, status=finding)
+            figure = replace(figure, gauge=gauge)
+        pair = Cell(f"{gap.first} vs {gap.second}")
+        rows.append((pair, Cell(gap.criterion), Cell(gap.metric), figure, finding))
     alike = ["criterion"] if len({gap.criterion for gap in differences}) < 2 else []
     alike += ["metric"] if len(metrics) < 2 else []
     return Table(
         f"Differences in {listed(sorted(metrics))}" if metrics else "Differences",
         ("pair", "criterion", "metric", "difference", "finding"),
-        rows,
+        tuple(rows),
         'First less second, on the same items. "Not established": noise could explain it, '
         "given how many pairs were compared.",
     ).without(*alike)

@@ -99,7 +99,8 @@ def _count_disagreements(result: Result) -> int:
     """A run stores only some of them, but its confusion tables count them all."""
     if not isinstance(result, ValidationResult) or result.decision == "incomplete":
         return 0
-    return sum(
+    hard = (row.hard_cases for row in result.results if row.hard_cases)
+    return sum(round(one.n * (1 - one.value)) for one in hard) + sum(
         size
         for row in result.results
         for reference, sizes in zip(row.confusion.rows, row.confusion.counts, strict=True)

@@ -17,7 +17,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from judgekit.report.blocks import TONES, Axis, Gauge, Tone
 from judgekit.report.text import threshold
@@ -39,7 +39,7 @@ _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "judgekit",
     "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
-    "font.size": 8.5,
+    "font.size": 9.5,
     "text.color": _LABELS,
     "axes.labelcolor": _LABELS,
     "axes.edgecolor": _RULE,
@@ -118,17 +118,21 @@ def draw_gauge(gauge: Gauge) -> str:
 @lru_cache(maxsize=256)
 def draw_axis(axis: Axis) -> str:
     """The numbers under a column of gauges."""
-    figure = Figure((_STRIP_INCHES, 0.16), frameon=False)
+    figure = Figure((_STRIP_INCHES, 0.17), frameon=False)
     for tick in _ticks(axis):
         label = threshold(tick, share=True) if axis.share else f"{tick:zg}"
-        figure.text(_across(axis, tick), 0.2, label, ha="center", size=7.5)
+        figure.text(_across(axis, tick), 0.2, label, ha="center", size=8.5)
     return _image(figure)
+
+
+def _percent(share: float, _: int) -> str:
+    return threshold(round(share, 6), share=True)
 
 
 def _chart(height: float) -> tuple[Figure, Axes]:
     figure = Figure((4.4, height), frameon=False)
-    axes = figure.add_axes((0.15, 0.5 / height, 0.81, 1 - 0.62 / height))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes = figure.add_axes((0.15, 0.55 / height, 0.8, 1 - 0.67 / height))
+    axes.yaxis.set_major_formatter(_percent)
     axes.grid(axis="y", color=_RULE, lw=0.5)
     return figure, axes
 
@@ -138,7 +142,7 @@ def _points(
 ) -> None:
     lows, highs = [one.low for one in estimates], [one.high for one in estimates]
     axes.vlines(places, lows, highs, colors=style["color"], lw=1.2)
-    axes.plot(places, [one.value for one in estimates], ls="", ms=4.5, clip_on=False, **style)
+    axes.plot(places, [one.value for one in estimates], ls="", ms=5.5, clip_on=False, **style)
 
 
 def draw_reliability(reliability: Reliability) -> str:
@@ -152,7 +156,7 @@ def draw_reliability(reliability: Reliability) -> str:
             places, shares = [one.confidence for one in bins], [one.agreement for one in bins]
             _points(axes, places, shares, color=colour, marker=marker, label=label)
     axes.set(xlim=(0, 1.02), ylim=(0, 1), xlabel="Confidence", ylabel="Agrees with the reference")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_percent)
     axes.legend(loc="upper left")
     return _image(figure)
 

@@ -13,10 +13,18 @@ from judgekit.report.blocks import (
     estimate_cell,
 )
 from judgekit.report.gates import check_gauge
-from judgekit.report.systems import ranking_table, score_axis, scores_table, systems_table
-from judgekit.report.text import command, count, interval, listed, measured, sentence
+from judgekit.report.systems import (
+    gap_tables,
+    ranking_table,
+    score_axis,
+    scores_table,
+    shares_table,
+    slice_tables,
+    systems_table,
+)
+from judgekit.report.text import command, count, interval, measured, sentence
 from judgekit.report.wording import cost_note, labels_of, unanswered, unfinished
-from judgekit.schema.scoring import Score, ScoreResult
+from judgekit.schema.scoring import Score, ScoreResult, Standing
 
 _GATE_ENDINGS = {
     "pass": "The outputs pass the release gate",
@@ -24,6 +32,8 @@ _GATE_ENDINGS = {
     "inconclusive": "These labels cannot settle the release gate",
 }
 _UNCALIBRATED = "Uncalibrated: no certificate stands behind these verdicts."
+_MOST_ROWS = 20
+_MOST_PAIRS = 3
 _FIRST_SAMPLE = 100
 
 
@@ -33,29 +43,45 @@ def summarize_score(result: ScoreResult) -> Summary:
     if not overall or result.decision in ("incomplete", "refused"):
         return unfinished(result, subject)
     first = overall[0]
-    blocks: list[Block] = [
-        figures_forest(first, result) if len(overall) == 1 else _criteria_table(overall)
-    ]
-    drawn = first if len(overall) == 1 and _has_one_check(first) else None
-    if gated := [row for row in result.results if row.gate and row is not drawn]:
-        blocks.insert(0, _gate_forest(gated, len(overall) > 1))
-    ranking = next((one for one in result.rankings if one.standings), None)
-    if ranking:
-        blocks.append(ranking_table(ranking, len(overall) > 1))
-    elif any(row.system is not None for row in result.results):
-        blocks.append(systems_table(result, first.criterion))
     subject += f", {count(first.n, 'item')}" + ("" if result.calibrated else ", uncalibrated")
     return Summary(
         decision=result.decision,
         subject=subject,
         headline=_headline(result, overall),
-        blocks=tuple(blocks),
+        blocks=tuple(
+            block.head(_MOST_ROWS) if isinstance(block, Table) else block
+            for block in _blocks(result, overall)
+        ),
         findings=tuple(_findings(result, overall)),
         warnings=(*([] if result.calibrated else [_UNCALIBRATED]), *result.warnings),
         steps=tuple(_steps(result, overall)),
         notes=(*_notes(result, overall), *result.notes),
         limits=tuple(_limits(result, overall)),
     )
+
+
+def _blocks(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Block]:
+    """Every criterion overall; systems and slices for the first, as the page has the rest."""
+    first, several = overall[0], len(overall) > 1
+    drawn = first if not several and _has_one_check(first) else None
+    if gated := [row for row in result.results if row.gate and row is not drawn]:
+        yield _gate_forest(gated, several)
+    ranking = next((one for one in result.rankings if one.standings), None)
+    if ranking:
+        yield ranking_table(ranking, several)
+    if several:
+        named = [(f"{row.criterion}: {_measure(row)}", row) for row in overall]
+        yield scores_table("", "criterion", named)
+    else:
+        yield shares_table(first) if first.shares else figures_forest(first, result)
+    if any(row.system is not None for row in result.results):
+        if not ranking or any(one.cost or one.latency for one in result.systems):
+            yield systems_table(result, first.criterion)
+        gaps = gap_tables(result, first.criterion, score_axis(first).share)
+        best = gaps.get("corrected") or gaps.get("raw")
+        if best and len(best.rows) <= _MOST_PAIRS:
+            yield best
+    yield from slice_tables(result, first.criterion)
 
 
 def _measure(row: Score) -> str:
@@ -71,6 +97,8 @@ def _headline(result: ScoreResult, overall: Sequence[Score]) -> str:
         corrected = sum(one.corrected is not None for one in overall)
         which = {0: "none is", len(overall): "all are"}.get(corrected, f"{corrected} of them")
         text = f"{len(overall)} criteria were scored, and {which} corrected for the judge's errors"
+    elif not ending and result.rankings and result.rankings[0].standings:
+        return _leader(result.rankings[0].standings)
     elif row.corrected:
         figure = interval(row.corrected, share)
         text = f"the {_measure(row)} is {figure}, after correcting for the judge's errors"
@@ -81,14 +109,20 @@ def _headline(result: ScoreResult, overall: Sequence[Score]) -> str:
     return f"{ending}: {text}." if ending else sentence(text)
 
 
+def _leader(standings: Sequence[Standing]) -> str:
+    first = standings[0]
+    doubt = ", but its lead is not established" if first.worst_rank > 1 else ""
+    return f"On the judge's word, {first.system} ranks first of {len(standings):,} systems{doubt}."
+
+
 def figures_forest(row: Score, result: ScoreResult) -> Forest:
     """Corrected, raw and labels-only, on one scale."""
     axis = score_axis(row)
     labels = labels_of(result.labelled_by or result.certified_by)
     figures = [
         ("Corrected", row.corrected, f"What the {labels} would say of all the items."),
-        ("Judge alone (raw)", row.raw, f"The judge's word on {row.raw_over}."),
-        (f"{labels.capitalize()} alone", row.human_only, "From the labelled items only."),
+        ("Judge alone (raw)", row.raw, f"Over {row.raw_over}."),
+        ("Labels alone", row.human_only, f"From the {labels} only."),
     ]
     gauges = [
         Gauge(label, estimate, estimate_cell(estimate, axis.share), axis, meaning=meaning)
@@ -104,10 +138,6 @@ def figures_forest(row: Score, result: ScoreResult) -> Forest:
 def _has_one_check(row: Score) -> bool:
     """Whether its gate can be drawn on its corrected figure."""
     return bool(row.corrected) and [check.metric for check in row.gate] == ["score"]
-
-
-def _criteria_table(overall: Sequence[Score]) -> Table:
-    return scores_table("", "criterion", [(row.criterion, row) for row in overall])
 
 
 def _gate_forest(rows: Sequence[Score], several: bool) -> Forest:
@@ -156,7 +186,9 @@ def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
             break
     yield from (f"No ranking: {one.reason}" for one in result.rankings if one.reason)
     if result.unmeasured:
-        reasons = listed(f"{size:,} {reason}" for reason, size in result.unmeasured.items())
+        reasons = "; ".join(
+            f"{count(size, 'item')} ({why})" for why, size in result.unmeasured.items()
+        )
         yield f"Unmeasured, outside the certificate's scope: {reasons}."
 
 
@@ -168,7 +200,7 @@ def _steps(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Step]:
         yield Step(f"Have a person review the {items}: a judge alone never clears one.")
     uncorrected = any(row.method != "post-stratified" for row in overall)
     if result.run and (uncorrected or result.decision == "inconclusive"):
-        aim = "To correct the score from these very items" if uncorrected else "To narrow it"
+        aim = "To correct it with labels on these items" if uncorrected else "To narrow it"
         yield Step(
             f"{aim}, label a sample, then score again with --human:",
             command("labels", "sample", result.run, "--n", min(_FIRST_SAMPLE, overall[0].n)),

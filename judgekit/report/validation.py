@@ -28,7 +28,9 @@ def summarize_validation(result: ValidationResult) -> Summary:
     who = best.name if len(judges) == 1 else f"{len(judges)} judges"
     kind = "model-labelled item" if result.labelled_by == "model" else "labelled item"
     items = count(max(row.n for row in result.results), kind)
-    blocks: list[Block] = [judges_table(judges)] if len(judges) > 1 else []
+    blocks: list[Block] = [result.reason] if result.reason else []
+    if len(judges) > 1:
+        blocks.append(judges_table(judges))
     if best.judge.decision != "incomplete":
         role = "Cheapest that passes" if best.name == result.cheapest_passing else "Best"
         alone = len(judges) == 1
@@ -64,7 +66,9 @@ def _headline(result: ValidationResult, judges: Sequence[Candidate], best: Candi
     passing = [one for one in judges if one.judge.decision == "pass"]
     if not passing:
         if result.decision == "fail":
-            return f"All {len(judges)} judges fail the gate; {best.name} comes closest."
+            return (
+                f"{_how_many(len(judges), len(judges))} fail the gate; {best.name} comes closest."
+            )
         return f"No judge passes yet: {best.name} may be good enough, but there are too few labels."
     if len(passing) == 1:
         return f"Of {len(judges)} judges, only {best.name} passes the gate."
@@ -72,7 +76,13 @@ def _headline(result: ValidationResult, judges: Sequence[Candidate], best: Candi
     if result.cheapest_passing:
         priced = all(one.judge.usage.cost_per_verdict is not None for one in passing)
         role = "is the cheapest of " + ("them" if priced else "those whose cost is known")
-    return f"{len(passing)} of {len(judges)} judges pass the gate, and {best.name} {role}."
+    return f"{_how_many(len(passing), len(judges))} pass the gate, and {best.name} {role}."
+
+
+def _how_many(some: int, judges: int) -> str:
+    if some < judges:
+        return f"{some} of {judges} judges"
+    return "Both judges" if judges == 2 else f"All {judges} judges"
 
 
 def _standing(judge: Candidate, labels: str) -> str:
@@ -113,9 +123,8 @@ def _lead_over_others(result: ValidationResult, best: Candidate) -> Iterator[str
     parted = {gap.second for gap in gaps if gap.established}
     if level := [rival for rival in rivals if rival not in parted]:
         yield f"A difference between {best.name} and {listed(level)} is not established."
-    elif rivals:
-        where = ", on some criterion" if len(best.criteria) > 1 else ""
-        yield f"{best.name} differs from each other judge by more than noise explains{where}."
+    elif rivals and len(best.criteria) == 1:
+        yield f"{best.name} differs from every other judge by more than noise explains."
 
 
 def _findings(judge: Candidate) -> Iterator[str]:
@@ -133,6 +142,13 @@ def _findings(judge: Candidate) -> Iterator[str]:
     )
     if weak:
         yield f"Agreement is lower than elsewhere on {listed(weak)}."
+    thin = dict.fromkeys(
+        f"{part.column}={part.value}"
+        for part in judge.weakest.slices
+        if part.too_small and not part.flagged
+    )
+    if thin:
+        yield f"Too few items to say anything of {listed(thin, 3)}."
     biases = dict.fromkeys(
         found.title for row in judge.criteria for found in row.diagnostics if found.flagged
     )
@@ -176,6 +192,10 @@ def _notes(result: ValidationResult, best: Candidate) -> Iterator[str]:
     gate = "changed" if result.attempts.gate_changed else "unchanged"
     split = f"the {result.split} split of these labels" if result.split else "these labels"
     yield f"{tried} tried on {split}; gate {gate}; look {judge.look} at this judge."
+    named = best.judge.certificate if result.decision == "pass" else None  # by the next steps
+    others = [one.certificate for one in result.judges if one.certificate not in (None, named)]
+    if others:
+        yield f"{'Also written' if named else 'Certificates'}: {listed(map(str, others))}."
     if judge.stopped_early_at:
         yield f"Stopped early: {count(judge.stopped_early_at, 'item')} decided the gate."
     if settled := max(row.settled_by_checks for row in best.criteria):

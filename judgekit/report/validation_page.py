@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from judgekit.report.blocks import Cell, PageBlock, Section, Table, decision_cell, estimate_cell
 from judgekit.report.criterion_page import criterion_blocks, slice_status
-from judgekit.report.gates import lead_metric, metric_cell
+from judgekit.report.gates import WIDER_INTERVAL, lead_metric, metric_cell
 from judgekit.report.judges import Candidate, candidates, differences_from, differences_table
 from judgekit.report.run_page import usage_section
 from judgekit.report.text import count, listed
@@ -58,7 +58,7 @@ def _details(result: ValidationResult, judge: Candidate, with_gate: bool) -> Ite
 
 def _alt_test(test: AltTest) -> Table:
     rows = {
-        "Could the judge replace a rater?": Cell("yes, by this test" if test.passed else "no"),
+        "Outcome": Cell("passed" if test.passed else "not passed"),
         "Raters that it could replace (winning rate)": Cell(
             f"{test.winning_rate:.0%} of {test.raters}"
         ),
@@ -68,10 +68,11 @@ def _alt_test(test: AltTest) -> Table:
     }
     return Table(
         "The alt-test",
-        ("question", "answer"),
+        ("what", "measured"),
         tuple((Cell(question), answer) for question, answer in rows.items()),
         f"Calderon et al. (2025), with all criteria pooled and an allowance of {test.epsilon:g} "
-        "for the judge. For comparison with papers: it decides nothing here.",
+        "for the judge. For comparison with papers: it decides nothing here, and noisy raters make "
+        "it easy to pass.",
     )
 
 
@@ -84,10 +85,13 @@ def _comparison(
         for column in dict.fromkeys(part.column for part in best.criteria[0].slices):
             yield _by_slice(judges, column)
     if result.differences:
-        table = differences_table(differences_from(best.name, result.differences))
+        own = differences_from(best.name, result.differences)
+        leading = [gap for gap in own if gap.metric == lead_metric(best.weakest)] or own
+        names = [one.name for one in judges]
+        leading.sort(key=lambda gap: names.index(gap.second))
         if len(best.criteria) == 1:
-            yield table
-        if len(judges) > 2 or len(best.criteria) > 1:
+            yield differences_table(leading)
+        if len(best.criteria) > 1 or len(leading) < len(result.differences):
             every = differences_table(result.differences)
             yield Section("Differences between every pair", (every,), folded=True)
 
@@ -104,7 +108,9 @@ def _by_criterion(judges: Sequence[Candidate]) -> Iterator[Table]:
                 cells[row.criterion] = replace(cell, badge=decision_cell(row.decision))
             rows.append((Cell(one.name), *(cells.get(name, Cell("")) for name in shown)))
         metrics = listed(dict.fromkeys(criteria[name] for name in shown))
-        yield Table(f"Each criterion, by {metrics}", ("judge", *shown), tuple(rows))
+        yield Table(
+            f"Each criterion, by {metrics}", ("judge", *shown), tuple(rows), f"{WIDER_INTERVAL}."
+        )
 
 
 def _by_slice(judges: Sequence[Candidate], column: str) -> Table:

@@ -8,6 +8,12 @@ from judgekit.schema.calling import Usage
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.results import Counts, Result
 
+_NO_RESULT = {
+    "incomplete": "The run stopped before it reached a decision.",
+    "refused": "Nothing was scored, because the certificate does not hold.",
+    "drift": "The certificate no longer holds: an earlier audit found drift.",
+}
+
 
 def labels_of(labelled_by: LabelledBy | None) -> str:
     return "model-labelled references" if labelled_by == "model" else "human labels"
@@ -40,7 +46,8 @@ def unfinished(result: Result, subject: str) -> Summary:
     return Summary(
         decision=result.decision,
         subject=subject,
-        headline=result.reason or "The run ended before it reached a decision.",
+        headline=_NO_RESULT.get(result.decision, "No test could be run."),
+        blocks=(result.reason,) if result.reason else (),
         warnings=result.warnings,
         steps=(resume,) if result.decision == "incomplete" and not result.reason else (),
         notes=result.notes,

@@ -1,22 +1,36 @@
 """Results made by hand, so that each test says what the report is given."""
 
 import io
+from datetime import UTC, datetime
 
 from rich.console import Console
 
 from judgekit.report.terminal import print_result
+from judgekit.schema.auditing import (
+    AuditResult,
+    CriterionAudit,
+    HistoryPoint,
+    MovedItem,
+    Shift,
+    Signal,
+)
 from judgekit.schema.calling import Usage
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.manifest import Manifest
 from judgekit.schema.results import Counts
+from judgekit.schema.scoring import Score, ScoreResult
 from judgekit.schema.validation import (
     Confusion,
     CriterionResult,
+    Disagreement,
     GateCheck,
     JudgeResult,
     LabelsNeeded,
+    Slice,
     ValidationResult,
 )
 
+NOW = datetime(2026, 3, 2, tzinfo=UTC)
 KAPPAS = {"pass": (0.78, 0.66, 0.88), "inconclusive": (0.66, 0.51, 0.78), "fail": (0.3, 0.15, 0.45)}
 
 
@@ -90,3 +104,116 @@ def terminal(result, width=80, encoding="utf-8", **options):
 def prose(text):
     """Text with its line breaks undone."""
     return " ".join(text.split())
+
+
+def manifest(command="validate", **changes):
+    return Manifest(run="run-1", command=command, started=NOW, dataset="support/", **changes)
+
+
+def disagreement(id_="item-1", **changes):
+    fields = {
+        "id": id_,
+        "judge": "small-model",
+        "criterion": "correct",
+        "reference": "fail",
+        "verdict": "pass",
+        "ratings": (("r1", "fail"), ("r2", "pass"), ("r3", "fail")),
+        "texts": {"input": "Which moon is the largest?", "output": "Europa, surely."},
+        "reasoning": "It sounds confident.",
+    }
+    return Disagreement(**fields | changes)
+
+
+def part(value, flagged=False, too_small=False, column="topic"):
+    agreement = estimate(0.5, 0.31, 0.69, 30)
+    return Slice(
+        column=column, value=value, n=30, agreement=agreement, flagged=flagged, too_small=too_small
+    )
+
+
+def audit(decision="drift", name="correct", **changes):
+    changed, noise = estimate(0.22, 0.16, 0.29), estimate(0.05, 0.03, 0.09)
+    before, now = estimate(0.85, 0.77, 0.91), estimate(0.7, 0.61, 0.78)
+    signal = Signal(finding="more passes", audits=1, p_value=1e-9, alpha=1e-4)
+    row = CriterionAudit(
+        criterion=name,
+        scale="binary",
+        n=120,
+        decision=decision,
+        counts=Counts(ok=120),
+        signals=[signal] if decision == "drift" else [],
+        changed=changed,
+        noise=noise,
+        shifts={"agreement": Shift(before=before, now=now, change=estimate(-0.15, -0.23, -0.07))},
+        detectable=0.06 if decision == "stable" else None,
+        moved=1,
+        moved_items=[MovedItem(id=name, before="fail", now="pass")],
+        history=[
+            HistoryPoint(time=NOW, run="a", decision="baseline", agreement=before, changed=noise),
+            HistoryPoint(time=NOW, run="b", decision=decision, agreement=now, changed=changed),
+        ],
+    )
+    fields = {
+        "run": "run-1",
+        "decision": decision,
+        "certificate": "certificates/small.json",
+        "judge": "small-model",
+        "certified_judge": "small-model",
+        "rubric": "answer-correctness",
+        "dataset": "support/",
+        "anchors": 120,
+        "baseline_runs": 5,
+        "audits_used": 1,
+        "results": [row],
+    }
+    return AuditResult(**fields | changes)
+
+
+def score_row(system=None, **changes):
+    fields = {
+        "criterion": "correct",
+        "system": system,
+        "scale": "binary",
+        "measure": "pass rate",
+        "n": 500,
+        "counts": Counts(ok=500),
+        "raw": estimate(0.8, 0.76, 0.83, 500),
+        "raw_over": "all 500 items",
+        "corrected": estimate(0.7, 0.63, 0.76, 100),
+        "human_only": estimate(0.69, 0.59, 0.78, 100),
+        "method": "post-stratified",
+        "labelled": 100,
+    }
+    return Score(**fields | changes)
+
+
+def score(*rows, **changes):
+    fields = {
+        "run": "run-1",
+        "decision": "scored",
+        "calibrated": True,
+        "dataset": "outputs.jsonl",
+        "judge": "small-model",
+        "rubric": "answer-correctness",
+        "fingerprint": "f" * 64,
+        "certificate": "certificates/small.json",
+        "certified_by": "human",
+        "results": rows or [score_row()],
+    }
+    return ScoreResult(**fields | changes)
+
+
+def named(name):
+    """A result of each kind, with `name` wherever a user's words can stand."""
+    rows = [
+        criterion(decision, judge, title, slices=[part(name, flagged=True, column=name)])
+        for decision, judge in (("inconclusive", name), ("fail", "other"))
+        for title in (name, "tone")
+    ]
+    words = {"dataset": name, "warnings": [name], "notes": [name]}
+    return [
+        validation(rows[0], **words),
+        validation(*rows, **words),
+        audit(name=name, judge=name, reason=name, **words),
+        score(score_row(), score_row(name), judge=name, **words),
+    ]
