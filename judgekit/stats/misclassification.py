@@ -18,7 +18,8 @@ def rogan_gladen(observed: Estimate, tpr: Estimate, fpr: Estimate) -> Measured:
         size = _effective_size(rate)
         hits = rng.standard_gamma(size * rate.value + more_hits, DRAWS)
         misses = rng.standard_gamma(size * (1 - rate.value) + more_misses, DRAWS)
-        return np.divide(hits, hits + misses, dtype=np.float64)
+        shares: Floats = hits / (hits + misses)
+        return shares
 
     seen = draw(observed, 0.5, 0.5)
 

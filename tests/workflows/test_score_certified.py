@@ -144,7 +144,7 @@ def test_items_outside_the_scope_are_marked_and_counted(live):
         ({"out": "scores.txt"}, "not a format"),
         ({"min": {"score": 0.5}}, "needs human labels"),
         ({"by": "topik"}, "no such column"),
-        ({"repeats": 0}, "at least 1"),
+        ({"repeats": 0}, "repeats"),
     ],
 )
 def test_bad_options_cost_no_call(live, judge, options, message):

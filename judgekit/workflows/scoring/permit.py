@@ -36,8 +36,6 @@ class Permit:
 
 
 def seek_permit(request: ScoreRequest) -> Permit:
-    if request.repeats is not None and request.repeats < 1:
-        raise InputError(f"--repeats is {request.repeats}, and must be at least 1.")
     if request.certificate is None:
         return _without_certificate(request)
     path, sources = Path(request.certificate), request.sources

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.gate import look_alpha
 from judgekit.calibration.references import References, find_references
 from judgekit.calibration.release import Plan, plan_gate
+from judgekit.calibration.sampling import hard_cases
 from judgekit.calibration.scope import outside_scope
 from judgekit.calibration.slices import slice_columns
 from judgekit.calibration.systems import Systems, shared_sources
@@ -41,9 +41,7 @@ class Study:
 def prepare_study(request: ScoreRequest, permit: Permit) -> Study:
     dataset, rubric = permit.dataset, permit.dataset.rubric
     items = dataset.items
-    usual = (
-        ~items["hard_case"].to_numpy(bool) if "hard_case" in items else np.ones(len(items), bool)
-    )
+    usual = ~hard_cases(items)
     if not usual.any():
         raise InputError(f"{dataset.name} has nothing to score but hard cases. Add usual items.")
     facts = items[[name for name in items if name not in TEXT_COLUMNS]][usual]
