@@ -81,15 +81,15 @@ def _stricter_bound(check: GateCheck) -> float | None:
 
 def _bounds_caption(checks: Iterable[GateCheck]) -> str:
     """Why a check can be open although its interval clears the threshold."""
-    bounds = {}
+    bounds = []
     for check in checks:
         bound, share = _stricter_bound(check), is_share(check.metric)
         if bound is not None and check.decision == "inconclusive":
             digits = digits_to_part(bound, check.threshold, share)
-            bounds[f"{number(bound, share, digits)} for {check.metric}"] = None
+            bounds.append(f"{number(bound, share, digits)} for {check.metric}")
     if not bounds:
         return ""
-    return f"{WIDER_INTERVAL}, reaching {listed(bounds)}."
+    return f"{WIDER_INTERVAL}, reaching {listed(dict.fromkeys(bounds))}."
 
 
 def lead_check(result: CriterionResult) -> GateCheck | None:
@@ -138,12 +138,12 @@ def lead_columns(results: Sequence[CriterionResult]) -> dict[str, list[Cell]]:
 
 def lead_caption(results: Iterable[CriterionResult]) -> str:
     """What the leading metrics mean, and what they need."""
-    lines = {}
+    lines = []
     for check in filter(None, map(lead_check, results)):
         share = is_share(check.metric)
         title = METRICS[check.metric].title + ("" if share else "; 0 is guessing, 1 is perfect")
-        lines[f"{check.metric} ({title}) {needs(check, share)}."] = None
-    return " ".join(lines)
+        lines.append(f"{check.metric} ({title}) {needs(check, share)}.")
+    return " ".join(dict.fromkeys(lines))
 
 
 def gate_forest(result: CriterionResult, title: str) -> Forest:

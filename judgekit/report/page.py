@@ -55,6 +55,8 @@ def render_page(
     text: bool = True,
 ) -> str:
     """`text=False` leaves out item text, the judge's reasoning and the prompts."""
+    if result.decision == "incomplete":  # its missing replies are no disagreements
+        disagreements = ()
     rooms = {part: _Room(size) for part, size in _ROOM.items()}
     with plots.house_style():
         return _template().render(

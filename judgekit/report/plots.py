@@ -60,7 +60,7 @@ def house_style() -> AbstractContextManager[None]:
 def _image(figure: Figure) -> str:
     svg = io.StringIO()
     blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    FigureCanvasSVG(figure).print_svg(svg, metadata=blank)
+    FigureCanvasSVG(figure).print_svg(svg, metadata=blank)  # type: ignore[no-untyped-call]
     markup = " ".join(svg.getvalue()[svg.getvalue().index("<svg") :].split())
     return f"data:image/svg+xml;base64,{b64encode(markup.encode()).decode()}"
 
@@ -125,7 +125,7 @@ def draw_axis(axis: Axis) -> str:
     return _image(figure)
 
 
-def _percent(share: float, _: int) -> str:
+def _percent(share: float, _: float) -> str:
     return threshold(round(share, 6), share=True)
 
 

@@ -8,6 +8,8 @@ from judgekit.report.text import UNKNOWN, listed, money, seconds
 from judgekit.schema.calling import Usage
 from judgekit.schema.manifest import Manifest, ManifestJudge
 
+_FILES = {"dataset": "Table", "items": "Items", "human": "Labels", "verdicts": "Verdicts"}
+
 
 def usage_section(usages: Mapping[str, Usage]) -> Section:
     described = {judge: _usage(usage) for judge, usage in usages.items()}
@@ -53,7 +55,7 @@ def manifest_section(manifest: Manifest, text: bool) -> Section:
         "Versions": ", ".join(f"{name} {version}" for name, version in manifest.versions.items()),
     }
     files = [
-        (f"File: {file.role}", f"{file.path or 'given in memory'}, SHA-256 {file.sha256}")
+        (_FILES[file.role], f"{file.path or 'given in memory'}, SHA-256 {file.sha256}")
         for file in manifest.files
     ]
     judges = (

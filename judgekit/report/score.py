@@ -81,7 +81,8 @@ def _blocks(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Block]:
         best = gaps.get("corrected") or gaps.get("raw")
         if best and len(best.rows) <= _MOST_PAIRS:
             yield best
-    yield from slice_tables(result, first.criterion)
+    slices = slice_tables(result, first.criterion)
+    yield from (table for table in slices if table.columns[0] != "input_length")  # not asked for
 
 
 def _measure(row: Score) -> str:

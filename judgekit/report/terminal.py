@@ -1,6 +1,5 @@
 """A result on the terminal: the decision first, then what matters."""
 
-from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
@@ -12,13 +11,8 @@ from judgekit.report.text import one_line
 from judgekit.schema.results import Result
 
 
-def print_result(result: Result, console: Console, report: Path | None = None) -> None:
-    """`report` is where the run's page is, if one was written."""
+def print_result(result: Result, console: Console) -> None:
     print_summary(summarize(result), console)
-    if report:
-        nearby = report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report
-        console.line()
-        console.print(plain(f"Report: {nearby}", console), soft_wrap=True)
 
 
 def print_summary(summary: Summary, console: Console) -> None:

@@ -191,7 +191,8 @@ def _notes(result: ValidationResult, best: Candidate) -> Iterator[str]:
     tried = count(result.attempts.judges_tried, "judge")
     gate = "changed" if result.attempts.gate_changed else "unchanged"
     split = f"the {result.split} split of these labels" if result.split else "these labels"
-    yield f"{tried} tried on {split}; gate {gate}; look {judge.look} at this judge."
+    look = "first look" if judge.look == 1 else f"look {judge.look}"
+    yield f"{tried} tried on {split}; gate {gate}; {look} at this judge."
     named = best.judge.certificate if result.decision == "pass" else None  # by the next steps
     others = [one.certificate for one in result.judges if one.certificate not in (None, named)]
     if others:
@@ -252,14 +253,18 @@ def _more_labels(result: ValidationResult, rows: Sequence[CriterionResult]) -> S
         )
     if len(likely) == len(needed):
         size = max(likely)
-        text = f"About {size:,} more labels would likely decide it ({max(even):,} for even odds):"
+        text = f"About {size:,} more labels would likely decide it ({max(even):,} for even odds)."
     else:
         size = max(even)
-        text = f"About {size:,} more labels give an even chance of deciding it:"
+        text = f"About {size:,} more labels give an even chance of deciding it."
+    text += " Draw them from the dataset's unlabelled items:"
     return Step(text, command("labels", "sample", result.dataset, "--n", size))
 
 
 def _limits(result: ValidationResult, best: Candidate) -> Iterator[str]:
+    if result.decision == "incomplete":
+        yield from unfinished(result, "").limits
+        return
     if result.labelled_by == "model":
         yield "That the judge agrees with people. The reference is model-labelled."
     else:
