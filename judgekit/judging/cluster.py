@@ -120,6 +120,8 @@ def _local_cluster(workers: int | None) -> Iterator[Any]:
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
             memory_limit=None,
+            # Ctrl-C reaches the workers too, and each would print a traceback.
+            preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
         )
     _users[workers] += 1
     try:
