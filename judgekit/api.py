@@ -16,6 +16,7 @@ from judgekit.schema.judge import Orders
 from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import ScoreRequest
+from judgekit.schema.tables import plain_header
 from judgekit.workflows.judges import JudgeLike
 from judgekit.workflows.validation.request import Choices, ValidateRequest
 
@@ -77,7 +78,7 @@ def validate(
     with _checking_options():
         choices = Choices(
             sampling=sampling,
-            by=tuple(_several(by)),
+            by=_headers(by),
             split=split,
             gate=Gate(min=dict(min) if min else None, max=dict(max) if max else None),
             probe=probe,
@@ -131,7 +132,7 @@ def audit(
         judge=judge,
         baseline=baseline,
         sampling=sampling,
-        by=tuple(_several(by)),
+        by=_headers(by),
         dry_run=dry_run,
         options=options,
     )
@@ -173,7 +174,14 @@ def score(
         options = CallOptions(**calls)
     request = ScoreRequest(
         sources=Sources(
-            items, None, _several(human), _several(verdicts), rubric, columns or {}, scale
+            items,
+            None,
+            _several(human),
+            _several(verdicts),
+            rubric,
+            columns or {},
+            scale,
+            is_outputs=True,
         ),
         certificate=certificate,
         uncalibrated=uncalibrated,
@@ -181,7 +189,7 @@ def score(
         orders=orders,
         repeats=repeats,
         sampling=sampling,
-        by=_several(by),
+        by=_headers(by),
         minimum=min or {},
         out=out,
         options=options,
@@ -194,6 +202,10 @@ def _several(value: One | Sequence[One] | None) -> list[One]:
     if isinstance(value, Sequence) and not isinstance(value, str):
         return list(value)
     return [] if value is None else [value]  # type: ignore[list-item]
+
+
+def _headers(names: str | Sequence[str]) -> tuple[str, ...]:
+    return tuple(map(plain_header, _several(names)))
 
 
 @contextmanager

@@ -6,6 +6,7 @@ through the product's own functions. `peers` adds other packages' methods on the
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from math import sqrt
 from typing import Literal
 
@@ -55,3 +56,7 @@ class Finding:
             self._sign * (cell.rate - self.target) >= -spread / sqrt(cell.repetitions)
             for cell in self.cells
         )
+
+
+def run_study(name: str) -> list[Finding]:
+    return list(import_module(f"benchmarks.evidence.{name}").study())

@@ -12,7 +12,7 @@ import pandas as pd
 from judgekit.schema.results import Counts
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import STATUSES
-from judgekit.stats.leaning import Floats, Ints
+from judgekit.stats.leaning import Bools, Floats, Ints
 
 ABSENT = -1
 
@@ -64,6 +64,12 @@ def group_codes(items: pd.DataFrame) -> Ints | None:
     alone = codes == ABSENT
     codes[alone] = codes.max(initial=ABSENT) + 1 + pd.factorize(items["id"][alone], sort=True)[0]
     return codes
+
+
+def hard_cases(items: pd.DataFrame) -> Bools:
+    if "hard_case" not in items:
+        return np.zeros(len(items), dtype=np.bool_)
+    return items["hard_case"].to_numpy(dtype=np.bool_)
 
 
 def text_lengths(items: pd.DataFrame, columns: Sequence[str]) -> Floats | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, group_codes
+from judgekit.calibration.coding import ABSENT, group_codes, hard_cases
 from judgekit.calibration.references import References
 from judgekit.calibration.verdicts import Verdicts
 from judgekit.schema.dataset import Sampling
@@ -30,9 +30,7 @@ class Comparison:
 
     @cached_property
     def hard_case(self) -> Bools:
-        if "hard_case" not in self.items:
-            return np.zeros(len(self.items), dtype=np.bool_)
-        return self.items["hard_case"].to_numpy(dtype=np.bool_)
+        return hard_cases(self.items)
 
     @cached_property
     def counted(self) -> Bools:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from judgekit.calibration.coding import outcomes
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.identity import hash_ids
 from judgekit.calibration.slices import slice_columns
 from judgekit.schema.tables import ADJUDICATOR, PROBABILITY_PREFIX, TEXT_COLUMNS
 from judgekit.schema.validation import Disagreement
@@ -88,7 +89,7 @@ def _most_confident(comparison: Comparison, confidence: Floats, most: int) -> In
             "nearness": -np.abs(verdict[rows] - reference[rows])
             * (reference[rows] < size)
             * ordered,
-            "id": comparison.items["id"].array.take(rows),
+            "lot": hash_ids(comparison.items["id"].iloc[rows]),  # by id, a cap would keep one kind
         }
     )
     return rows[ranking.sort_values(list(ranking.columns)).index[:most]]

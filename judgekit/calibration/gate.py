@@ -19,14 +19,18 @@ def look_alpha(look: int, judges: int, stops: int = 1) -> float:
 
 def resolve_gate(gate: Gate, criterion: Criterion, sampling: Sampling, overrides: Gate) -> Gate:
     """The thresholds for one criterion, with defaults filled in and `overrides` laid over them."""
-    least = _side(gate.min, DEFAULT_MIN, criterion)
+    # Only an empty side switches the default off; not one that speaks of other scales alone.
+    least = _fitted(gate.min or {}, criterion) or _fitted(DEFAULT_MIN, criterion)
+    least = {} if gate.min == {} else least
     if sampling == "by-label" and criterion.kind == "binary" and "kappa" in least:
         # Balancing a set inflates kappa, but leaves the rates within each class as they are.
         del least["kappa"]
         least = BY_LABEL_MIN | least
+    # Kappa is over answered items, so other caps do not displace the one on unanswered ones.
+    most = {} if gate.max == {} else DEFAULT_MAX | _fitted(gate.max or {}, criterion)
     return Gate(
         min=least | _fitted(overrides.min or {}, criterion),
-        max=_side(gate.max, DEFAULT_MAX, criterion) | _fitted(overrides.max or {}, criterion),
+        max=most | _fitted(overrides.max or {}, criterion),
         slices=gate.slices | overrides.slices,
     )
 
@@ -40,15 +44,6 @@ def check_gate(gate: Gate, rubric: Rubric) -> None:
                 f"The gate sets a threshold on {metric}, which is not measured on the {scales} "
                 f'scale of "{rubric.name}". Remove it, or gate on kappa or agreement.'
             )
-
-
-def _side(
-    written: dict[str, float] | None, default: dict[str, float], criterion: Criterion
-) -> dict[str, float]:
-    """Only an empty side switches the default off; not one that speaks of other scales alone."""
-    if written == {}:
-        return {}
-    return _fitted(written or {}, criterion) or _fitted(default, criterion)
 
 
 def _fitted(thresholds: dict[str, float], criterion: Criterion) -> dict[str, float]:

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, group_codes, outcomes
+from judgekit.calibration.coding import ABSENT, group_codes, hard_cases, outcomes
 from judgekit.calibration.metrics import kappa_distances, main_kappa
 from judgekit.calibration.outliers import rate_raters
 from judgekit.calibration.raters import LEAST_RATER_ALPHA, measure_raters, too_noisy
 from judgekit.calibration.references import References, find_references
-from judgekit.calibration.sampling import among, hard_cases
+from judgekit.calibration.sampling import among
 from judgekit.schema.labels import (
     ContestedItem,
     CriterionHealth,

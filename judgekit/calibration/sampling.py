@@ -5,19 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, places
+from judgekit.calibration.coding import ABSENT, hard_cases, places
 from judgekit.schema.labels import SampleDesign, Stratum
 from judgekit.stats.leaning import Bools, Floats, Ints
 from judgekit.stats.sampling import Round, draw, label_weights
 
 _LEAST_LABELS = 2
 _UNKNOWN = "(none)"
-
-
-def hard_cases(items: pd.DataFrame) -> Bools:
-    if "hard_case" not in items:
-        return np.zeros(len(items), dtype=np.bool_)
-    return items["hard_case"].to_numpy(dtype=np.bool_)
 
 
 def among(items: pd.DataFrame, ids: "Sequence[str] | pd.Series") -> Bools:

@@ -14,6 +14,7 @@ Shown = TypeVar("Shown", bound="AnyResult")
 
 _JUDGES = ("local/google/flan-t5-base", "local/google/flan-t5-small")
 _LOWER_BAR = {"kappa": 0.1}
+_FEW_LABELS = 50
 
 
 def demo(
@@ -23,6 +24,9 @@ def demo(
     ] = None,
 ) -> None:
     """Validate two small local judges on the starter set, then audit and score. Needs no key."""
+    from judgekit.data.dataset import load_dataset
+    from judgekit.schema.dataset import Sources
+
     judges = judge or list(_JUDGES)
     validation = _step(
         "Validate: can these judges be trusted?", judgekit.validate, "starter", judge=judges
@@ -31,7 +35,7 @@ def demo(
         best = max(validation.results, key=lambda row: getattr(row.metrics["kappa"], "value", -1))
         titles = [each.judge for each in validation.judges]
         validation = _step(
-            "No judge passed. Only to show the rest of the loop, the best one meets a far lower bar",
+            "No judge passed. Only to show the rest of the loop, try the best at a far lower bar",
             judgekit.validate,
             "starter",
             judge=judges[titles.index(best.judge)],
@@ -41,10 +45,12 @@ def demo(
     if certificate := validation.certificate:
         _step("Audit: is it still the same judge?", judgekit.audit, certificate, trust=True)
         _step(
-            "Score: its raw pass rate, and the one corrected by the labels",
+            f"Score: its raw pass rate, and the one corrected by {_FEW_LABELS} of the labels",
             judgekit.score,
             "starter",
             certificate=certificate,
+            human=load_dataset(Sources("starter")).labels.sample(_FEW_LABELS, random_state=0),
+            by="input_length",
             trust=True,
         )
     _suggest()

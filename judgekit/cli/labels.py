@@ -32,9 +32,10 @@ def check(
     as_json: o.Json = False,
 ) -> None:
     """Audit the human labels, before any judge is held against them."""
+    from judgekit.schema.tables import plain_header
     from judgekit.workflows.labels.check import check_labels
 
-    _show(check_labels(_sources(context.params), by or ()), as_json)
+    _show(check_labels(_sources(context.params), [*map(plain_header, by or ())]), as_json)
 
 
 @app.command()

@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from judgekit.data import limits
-from judgekit.data.columns import plain_header
 from judgekit.schema.errors import InputError
+from judgekit.schema.tables import plain_header
 
 T = TypeVar("T")
 TEXT = pa.large_string()

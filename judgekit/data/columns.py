@@ -1,10 +1,10 @@
 """The names that people and tools give to columns."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 
 from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.tables import plain_header
 
 
 def _table(**others: str) -> dict[str, tuple[str, ...]]:
@@ -64,14 +64,6 @@ WIDE = re.compile(
 )
 # The probability of a label: `p:pass`, `p_pass`, `p4`.
 PROBABILITY = re.compile(r"(?:p:|p_|prob_|p(?=\d))(.+)")
-
-
-def plain_header(header: str) -> str:
-    """One spelling for all headers that differ only in case, spacing or invisible marks."""
-    if not header.isascii():
-        letters = unicodedata.normalize("NFC", header)
-        header = "".join(c for c in letters if unicodedata.category(c) not in ("Cf", "Cs"))
-    return "_".join(header.lower().split())
 
 
 def is_known(header: str, chosen: Collection[str] = ()) -> bool:

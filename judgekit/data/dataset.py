@@ -8,13 +8,15 @@ import pandas as pd
 
 from judgekit.data.columns import read_choices
 from judgekit.data.criteria import choose_criteria, criteria_of, fit_criteria, infer_rubric
+from judgekit.data.hard_cases import with_hard_cases
 from judgekit.data.items import tidy_items
-from judgekit.data.layout import Reading, Role, split_source
+from judgekit.data.layout import Reading, Role, names_its_labels, split_source
 from judgekit.data.locating import Location, locate
 from judgekit.data.matching import check_overlap, ids_seen, match_ids
 from judgekit.data.parts import Part, Parts
 from judgekit.data.ratings import tidy_labels
 from judgekit.data.settings import load_rubric, rubric_file
+from judgekit.data.split import with_split
 from judgekit.data.tables import read_source
 from judgekit.data.verdicts import tidy_verdicts
 from judgekit.schema.dataset import Dataset, SourceFile, Sources
@@ -40,6 +42,7 @@ def load_dataset(sources: Sources) -> Dataset:
     labels = _choose([(role, parts.labels) for role, parts in held], "human")
     verdicts = _choose([(role, parts.verdicts) for role, parts in held], "verdicts")
     items, owner = _items(held, labels, verdicts, rubric.show if rubric else (), notes)
+    items = with_split(with_hard_cases(items, location.folder), location.folder)
     ids = pd.CategoricalDtype(pd.Index(items["id"], name=None))
 
     names = [one.name for one in rubric.criteria] if rubric else choose_criteria(labels, verdicts)
@@ -82,6 +85,8 @@ def _read(
         source = read_source(table, reading.choices, notes)
         if location.built_in and source.path and source.path.parent == location.folder:
             source = replace(source, name=str(Path(location.name, source.path.name)))
+        if role == "dataset" and sources.is_outputs and not names_its_labels(source, reading):
+            role = "items"
         parts = split_source(source, role, reading)
         held.append((role, parts))
         path = None if source.path is None else str(source.path)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from judgekit.data import columns
 from judgekit.data.cells import text_array, text_column
-from judgekit.data.columns import plain_header
 from judgekit.data.importers import Export
 from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.items import check_unique, clean_ids
@@ -17,7 +16,7 @@ from judgekit.data.records import table_of
 from judgekit.data.tables import Source
 from judgekit.data.wide import Side, Voice, find_voices, lengthen
 from judgekit.schema.errors import InputError, name_some
-from judgekit.schema.tables import STATUSES, TEXT_COLUMNS
+from judgekit.schema.tables import STATUSES, TEXT_COLUMNS, plain_header
 from judgekit.schema.words import is_label_word
 
 Role = Literal["dataset", "items", "human", "verdicts"]
@@ -61,6 +60,16 @@ def split_source(source: Source, role: Role, reading: Reading) -> Parts:
     if "label" in table.frame or ("raw" in table.frame and not _has_wide_labels(table, role)):
         return _split_long(table, role)
     return _split_wide(table, role, reading)
+
+
+def names_its_labels(source: Source, reading: Reading) -> bool:
+    """Whether a table says whose its labels are, with a column such as `human` or `judge`."""
+    if isinstance(source.content, Export):
+        return True
+    headers = list(source.content.columns)
+    chosen = columns.chosen_names(headers, reading.choices)
+    named = [chosen.get(header, header) for header in headers]
+    return bool(find_voices(named, reading.criteria) or {"rater", "label"} <= {*named})
 
 
 def _split_export(name: str, export: Export, reading: Reading) -> Parts:

@@ -8,9 +8,9 @@ from typing import Literal
 
 import pandas as pd
 
-from judgekit.data.columns import WIDE, plain_header
+from judgekit.data.columns import WIDE
 from judgekit.data.parts import constant
-from judgekit.schema.tables import ADJUDICATOR
+from judgekit.schema.tables import ADJUDICATOR, plain_header
 
 Side = Literal["human", "judge"]
 

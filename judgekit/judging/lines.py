@@ -23,6 +23,7 @@ from judgekit.schema.judge import Judge, Prices
 from judgekit.schema.reply import Reply
 
 Requests = Iterator[tuple[str, Request]]
+_LONGEST_REASON = 350
 
 
 class RemoteLine:
@@ -147,7 +148,8 @@ class InProcessLine:
     def _scrubbed(self, outcome: Reply | Failure) -> Reply | Failure:
         """A function may call a provider itself, and pass on what that echoes."""
         if isinstance(outcome, Failure):
-            return Failure(self._scrub(outcome.reason) or "")
+            # Cut only afterwards, or half a key would no longer be known as one.
+            return Failure((self._scrub(outcome.reason) or "")[:_LONGEST_REASON])
         return outcome.model_copy(update={"content": self._scrub(outcome.content)})
 
     @cached_property

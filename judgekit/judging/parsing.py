@@ -13,7 +13,6 @@ from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import INSUFFICIENT, Status
 from judgekit.schema.words import read_label
 
-_OTHER_SIDE = {"a": "b", "b": "a"}
 _REASONS = {"length": "cut_off", "content_filter": "filtered", "refusal": "refused"}
 _LONGEST_WORD = 200
 _ANNOUNCED = re.compile(
@@ -37,11 +36,6 @@ class _Found(NamedTuple):
     verdict: object
     reasoning: object
     is_echo: bool
-
-
-def own_label(label: str | None, order: str) -> str | None:
-    """From the position shown to the item's own side."""
-    return _OTHER_SIDE.get(label, label) if label and order == "ba" else label
 
 
 @dataclass

@@ -49,10 +49,10 @@ def perturb(items: pd.DataFrame, rubric: Rubric, probe: str) -> pd.DataFrame | N
     if probe == "no_evidence_rate":
         # A rubric that can do without a field does not rest its verdict on it.
         evidence = [name for name in shown if name in _EVIDENCE and name not in rubric.optional]
+        evidence = evidence or [name for name in shown if name == "input"]
         return items.assign(**dict.fromkeys(evidence, "")) if evidence else None
-    in_half = random_half(
-        "probe:" + items["id"].astype("str"), seed=0
-    )  # apart from the order shown
+    # The prefix keeps this half apart from the one that is shown in order ab.
+    in_half = random_half("probe:" + items["id"].astype("str"), seed=0)
     rows = {"output": in_half | True, "output_a": in_half, "output_b": ~in_half}
     changed = {
         name: items[name].mask(rows[name], items[name].fillna("").map(_CHANGES[probe]))

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from judgekit.judging.parsing import Reader, Reading, own_label
+from judgekit.judging.parsing import Reader, Reading
 from judgekit.judging.scanning import storable
 from judgekit.schema.reply import Reply
 from judgekit.schema.rubric import Rubric
+from judgekit.schema.tables import label_in_order
 
 
 def read_recorded(
@@ -55,8 +56,8 @@ def _read(calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None) -> li
             reading = known[key] = readers[name].read(Reply(content=text), shown)
         readings.append(
             reading._replace(
-                label=own_label(reading.label, order),
-                lenient_label=own_label(reading.lenient_label, order),
+                label=label_in_order(reading.label, order),
+                lenient_label=label_in_order(reading.lenient_label, order),
                 reasoning=storable(reading.reasoning),
             )
         )

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from judgekit.judging.exchange import Failure, verdict_words
-from judgekit.judging.parsing import Reader, own_label
+from judgekit.judging.parsing import Reader
 from judgekit.judging.plan import Call, Plan
 from judgekit.judging.scanning import storable
 from judgekit.schema.reply import Reply
-from judgekit.schema.tables import CALL_COLUMNS, INSUFFICIENT, PROBABILITY_PREFIX
+from judgekit.schema.tables import CALL_COLUMNS, INSUFFICIENT, PROBABILITY_PREFIX, label_in_order
 
 _MEASURES = ("input_tokens", "output_tokens", "cost", "latency")
 _TEXTS = ("reason", "reasoning", "raw", "lenient_label", "served_model", "system_fingerprint")
@@ -65,11 +65,11 @@ class Tabulation:
             self._write(
                 row,
                 status=reading.status,
-                label=own_label(reading.label, call.order),
+                label=label_in_order(reading.label, call.order),
                 reason=reading.reason,
                 reasoning=storable(reading.reasoning),
                 raw=raw,
-                lenient_label=own_label(reading.lenient_label, call.order),
+                lenient_label=label_in_order(reading.lenient_label, call.order),
                 served_model=_shared(outcome.served_model),
                 system_fingerprint=_shared(outcome.system_fingerprint),
             )
@@ -121,7 +121,9 @@ class Tabulation:
         }
         if (total := sum(shares.values())) > 0:
             for label, share in shares.items():
-                self._numbers[f"{PROBABILITY_PREFIX}{own_label(label, order)}"][row] = share / total
+                self._numbers[f"{PROBABILITY_PREFIX}{label_in_order(label, order)}"][row] = (
+                    share / total
+                )
 
 
 def _shared(name: str | None) -> str | None:

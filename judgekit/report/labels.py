@@ -10,7 +10,16 @@ from rich.console import Console
 from judgekit.report.blocks import Block, Cell, Step, Summary, Table, decision_cell, estimate_cell
 from judgekit.report.console import plain, print_list, print_wrapped
 from judgekit.report.terminal import print_summary
-from judgekit.report.text import command, count, listed, measured, number, one_line, threshold
+from judgekit.report.text import (
+    command,
+    count,
+    listed,
+    measured,
+    number,
+    one_line,
+    threshold,
+    without_verdicts,
+)
 from judgekit.schema.labels import (
     CheckResult,
     CriterionHealth,
@@ -98,7 +107,11 @@ def _sampled(result: SampleResult) -> Summary:
             Step(
                 "Fill the sheet from the top, or label the same items on a page:",
                 command(
-                    "labels", "serve", *_for_labels(result.arguments), "--sample", result.sample
+                    "labels",
+                    "serve",
+                    *without_verdicts(result.arguments),
+                    "--sample",
+                    result.sample,
                 ),
             ),
             _after_labelling(result),
@@ -114,12 +127,6 @@ def _after_labelling(result: SampleResult) -> Step:
     files = [word for pair in words if pair[0] == "--human" for word in pair]
     added = "" if result.found_unasked else f", with {shlex.join(files)}"
     return Step(f"Then repeat the command of run {result.run}{added}. It weights the new labels.")
-
-
-def _for_labels(arguments: Sequence[str]) -> list[str]:
-    """Less the verdicts, which a blind page does not take."""
-    before = ["", *arguments]
-    return [word for i, word in enumerate(arguments) if "--verdicts" not in (word, before[i])]
 
 
 def _checked(result: CheckResult) -> Summary:

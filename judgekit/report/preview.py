@@ -23,7 +23,7 @@ def summarize_preview(result: Result) -> Summary:
     notes = [note for preview in previews for note in masked_note(preview.masked)]
     if baseline := sum(preview.baseline_calls for preview in previews):
         notes.append(f"A pass would make {count(baseline, 'more call')}, to record its baseline.")
-    if probes := sum(getattr(preview, "probe_calls", 0) for preview in previews):
+    if probes := sum(preview.probe_calls for preview in previews):
         notes.append(f"The probes would make {count(probes, 'more call')}.")
     return Summary(
         decision=result.decision,

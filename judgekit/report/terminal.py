@@ -1,6 +1,5 @@
 """A result on the terminal: the decision first, then what matters."""
 
-
 from rich.console import Console
 from rich.text import Text
 

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.metrics import METRICS
@@ -57,6 +57,12 @@ def shell(*words: object) -> str:
 
 def command(*words: object) -> str:
     return shell("judgekit", *words)
+
+
+def without_verdicts(arguments: Sequence[str]) -> list[str]:
+    """Less the verdicts, which a blind page does not take."""
+    before = ["", *arguments]
+    return [word for i, word in enumerate(arguments) if "--verdicts" not in (word, before[i])]
 
 
 def money(dollars: float | None) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from judgekit.report.blocks import Block, Step, Summary
+from judgekit.report.blocks import Block, Summary
 from judgekit.report.gates import gate_block, open_checks
 from judgekit.report.judges import Candidate, candidates, differences_from, judges_table
-from judgekit.report.text import command, count, interval, is_share, listed
+from judgekit.report.next_steps import next_steps
+from judgekit.report.text import count, interval, is_share, listed
 from judgekit.report.wording import cost_note, labels_of, masked_note, unanswered, unfinished
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
@@ -42,7 +43,7 @@ def summarize_validation(result: ValidationResult) -> Summary:
         blocks=tuple(blocks),
         findings=(*_lead_over_others(result, best), *_findings(best)),
         warnings=tuple(dict.fromkeys(_warnings(result, best))),
-        steps=tuple(_steps(result, best)),
+        steps=tuple(next_steps(result, best)),
         notes=(*_notes(result, best), *result.notes),
         limits=tuple(_limits(result, best)),
     )
@@ -197,68 +198,14 @@ def _notes(result: ValidationResult, best: Candidate) -> Iterator[str]:
     others = [one.certificate for one in result.judges if one.certificate not in (None, named)]
     if others:
         yield f"{'Also written' if named else 'Certificates'}: {listed(map(str, others))}."
+    if named:
+        yield f"Certificate: {named}"
     if judge.stopped_early_at:
         yield f"Stopped early: {count(judge.stopped_early_at, 'item')} decided the gate."
     if settled := max(row.settled_by_checks for row in best.criteria):
         yield f"The rubric's checks settled {count(settled, 'item')} without a call."
     yield from masked_note(judge.masked)
     yield from cost_note(judge.usage)
-
-
-def _steps(result: ValidationResult, best: Candidate) -> Iterator[Step]:
-    rows = best.criteria
-    if result.decision == "incomplete":
-        yield from unfinished(result, "").steps
-    elif certificate := best.judge.certificate:
-        yield Step(
-            f"Commit the certificate, {certificate}. Then score new outputs under it:",
-            command("score", "outputs.jsonl", "--certificate", certificate),
-        )
-        yield Step(
-            "Check on a schedule that the judge has not changed:", command("audit", certificate)
-        )
-    elif result.decision == "pass":
-        if result.split == "dev":
-            yield Step(
-                "When the prompt is final, run the same command on the test split, once: "
-                "leave out --split dev."
-            )
-    elif any(row.raters_too_noisy for row in rows):
-        yield Step(
-            "Mend the labels first: see where the raters differ, and sharpen the rubric there.",
-            command("labels", "check", result.dataset),
-        )
-    elif result.decision == "inconclusive":
-        yield _more_labels(result, rows)
-    else:
-        yield Step(
-            "Read the report's disagreements: some may be errors in the labels. "
-            "Then try a clearer rubric or a stronger model."
-        )
-        if not result.split:
-            yield Step(
-                "Before you tune the prompt, set a test split aside:",
-                command("labels", "split", result.dataset),
-            )
-
-
-def _more_labels(result: ValidationResult, rows: Sequence[CriterionResult]) -> Step:
-    needed = [row.labels_needed for row in rows if row.decision == "inconclusive"]
-    likely = [need.likely for need in needed if need and need.likely]
-    even = [need.even_chance for need in needed if need and need.even_chance]
-    if not needed or len(even) < len(needed):
-        return Step(
-            "More labels are unlikely to decide it: it is too close to call. "
-            "Try a clearer rubric or a stronger model."
-        )
-    if len(likely) == len(needed):
-        size = max(likely)
-        text = f"About {size:,} more labels would likely decide it ({max(even):,} for even odds)."
-    else:
-        size = max(even)
-        text = f"About {size:,} more labels give an even chance of deciding it."
-    text += " Draw them from the dataset's unlabelled items:"
-    return Step(text, command("labels", "sample", result.dataset, "--n", size))
 
 
 def _limits(result: ValidationResult, best: Candidate) -> Iterator[str]:

@@ -36,7 +36,7 @@ def masked_note(masked: Mapping[str, int]) -> Iterator[str]:
 
 
 def cost_note(usage: Usage | None) -> Iterator[str]:
-    if usage and usage.cost is not None:
+    if usage and usage.cost:
         yield f"The verdicts cost {money(usage.cost)}, of which this run paid {money(usage.paid)}."
 
 

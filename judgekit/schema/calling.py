@@ -92,3 +92,4 @@ class Preview(Model):
     masked: dict[str, int] = {}
     baseline_calls: int = 0
     """Further calls that a pass would make, to record its baseline."""
+    probe_calls: int = 0

@@ -64,5 +64,5 @@ class Certificate(Stored):
 
     @property
     def last_checked(self) -> datetime:
-        stable = (audit.time for audit in self.audits if audit.decision == "stable")
-        return max(stable, default=self.issued)
+        renewing = (each.time for each in self.audits if each.decision == "stable" and each.renews)
+        return max(renewing, default=self.issued)

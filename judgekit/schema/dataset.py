@@ -60,6 +60,22 @@ class Sources:
     rubric: str | Path | Rubric | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     scale: str | None = None
+    is_outputs: bool = False
+    """`dataset` is to be scored: a column such as `score` or `rating` is then no human label."""
+
+    def arguments(self) -> tuple[str, ...]:
+        """The words that name the same data on the command line. Tables in memory have none."""
+        named: list[tuple[str | None, object]] = [
+            (None, self.dataset),
+            ("--items", self.items),
+            *(("--human", table) for table in self.human),
+            *(("--verdicts", table) for table in self.verdicts),
+            ("--rubric", self.rubric),
+            *(("--column", f"{name}={header}") for name, header in self.columns.items()),
+            ("--scale", self.scale),
+        ]
+        given = ((flag, str(value)) for flag, value in named if isinstance(value, str | Path))
+        return tuple(word for pair in given for word in pair if word)
 
 
 @dataclass(frozen=True)

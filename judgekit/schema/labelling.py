@@ -60,8 +60,3 @@ def choices_of(criterion: Criterion) -> list[Choice]:
 def guide_of(rubric: Rubric) -> str:
     """What the rubric says beyond its questions."""
     return "\n\n".join(filter(None, (rubric.description.strip(), rubric.instructions.strip())))
-
-
-def label_in_order(label: str, order: str) -> str:
-    """From a pair's own side to the side shown, or back."""
-    return {"a": "b", "b": "a"}.get(label, label) if order == "ba" else label

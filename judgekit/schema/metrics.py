@@ -6,6 +6,7 @@ from pydantic import field_validator
 
 from judgekit.schema.base import Settings
 from judgekit.schema.errors import did_you_mean
+from judgekit.schema.tables import plain_header
 
 
 class Metric(NamedTuple):
@@ -52,6 +53,11 @@ class Gate(Settings):
     max: dict[str, float] | None = None
     slices: dict[str, tuple[str, ...]] = {}
     """Slices that must pass on their own too: a column, and the values in it."""
+
+    @field_validator("slices")
+    @classmethod
+    def _as_headers(cls, slices: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        return {plain_header(column): values for column, values in slices.items()}
 
     @field_validator("min", "max")
     @classmethod

@@ -26,7 +26,8 @@ calls   one row a judge call and criterion. Always `CALL_COLUMNS`:
 The text columns of `labels` and `calls` may be categorical.
 """
 
-from typing import Literal, get_args
+import unicodedata
+from typing import Literal, TypeVar, get_args
 
 Status = Literal["ok", "insufficient", "invalid", "error"]
 STATUSES: tuple[Status, ...] = get_args(Status)  # from best to worst
@@ -42,3 +43,18 @@ SPECIAL_COLUMNS = ("group", "split", "risk", "hard_case", "cost", "latency")
 LABEL_COLUMNS = ("id", "rater", "criterion", "label")
 CALL_COLUMNS = ("id", "judge", "criterion", "order", "repeat", "status", "label")
 PROBABILITY_PREFIX = "p:"
+
+_Label = TypeVar("_Label", str, str | None)
+
+
+def label_in_order(label: _Label, order: str) -> _Label:
+    """From a pair's own side to the side shown, or back."""
+    return {"a": "b", "b": "a"}.get(label, label) if label and order == "ba" else label
+
+
+def plain_header(header: str) -> str:
+    """One spelling for all headers that differ only in case, spacing or invisible marks."""
+    if not header.isascii():
+        letters = unicodedata.normalize("NFC", header)
+        header = "".join(c for c in letters if unicodedata.category(c) not in ("Cf", "Cs"))
+    return "_".join(header.lower().split())

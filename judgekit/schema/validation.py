@@ -93,6 +93,8 @@ class JudgeResult(Model):
     fingerprint: str
     decision: GateDecision | Literal["incomplete"]
     certificate: str | None = None
+    recorded: bool = False
+    """Known only from a file of verdicts."""
     look: int = 1
     """1 for the first look at this judge on these items; one more with each top-up of labels."""
     stopped_early_at: int | None = None
@@ -112,6 +114,12 @@ class ValidationResult(Result):
     command: Literal["validate"] = "validate"
     decision: GateDecision | Literal["incomplete", "dry-run"]
     dataset: str
+    arguments: tuple[str, ...] = ()
+    """The words that name the same data to another command."""
+    is_own_folder: bool = False
+    """Whether the dataset is a folder of the user's, in which `labels split` can write."""
+    unlabelled: int = 0
+    """Items that `labels sample` could still draw."""
     labelled_by: LabelledBy = "human"
     sampling: Sampling = "random"
     split: Literal["dev", "test"] | None = None

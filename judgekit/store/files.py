@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from judgekit.schema.base import FORMAT, Stored
+from judgekit.schema.base import FORMAT, Stored, digest
 from judgekit.schema.errors import IncompleteError, InputError, invalid_fields
 
 StoredModel = TypeVar("StoredModel", bound=Stored)
@@ -70,8 +70,10 @@ def locked(path: Path) -> Iterator[None]:
     """Keep other processes from changing `path` meanwhile."""
     from filelock import FileLock
 
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
-    with writing_to(path):
+    # Kept at home, since the folder of a certificate is committed.
+    place = home() / "locks" / f"{digest(str(path.resolve()))[:16]}.lock"
+    lock = FileLock(place)
+    with writing_to(place):
         lock.acquire()
     try:
         yield

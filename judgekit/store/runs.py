@@ -33,7 +33,7 @@ _RESULTS: dict[str, type[AnyResult]] = {
     "audit": AuditResult,
     "score": ScoreResult,
 }
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True)
@@ -113,9 +113,8 @@ class Run:
         if not path.exists() or not path.stat().st_size:
             return pd.DataFrame()
         try:
-            rows = pd.read_json(
-                path, lines=True, dtype=False, convert_dates=False, precise_float=True
-            )
+            with path.open("rb") as file:
+                rows = pd.DataFrame(map(json.loads, file))
         except ValueError as error:
             raise InputError(f"{path}: damaged ({error}). Repeat the run.") from error
         return rows.drop(columns="format")

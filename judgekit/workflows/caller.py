@@ -115,6 +115,6 @@ def why_incomplete(title: str, judged: Judged) -> str | None:
         return None
     cause = judged.stopped or failed["reason"].mode().iloc[0]
     return (
-        f"{title}: {len(failed):,} of {len(judged.calls):,} calls have no reply. "
-        f"{cause.rstrip('.')}. The same command resumes the run."
+        f"{title}: {len(failed):,} of {len(judged.calls):,} calls have no reply "
+        f"({cause.rstrip('.')}). The same command resumes the run."
     )

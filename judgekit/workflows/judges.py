@@ -13,6 +13,7 @@ from judgekit.data.settings import load_judge, load_rubric
 from judgekit.judging.instrument import build_instrument
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Certificate
+from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Instrument, Judge, Orders
 from judgekit.schema.rubric import Rubric
@@ -46,6 +47,24 @@ class Candidate:
 def recorded_judges(verdicts: pd.DataFrame) -> list[str]:
     """The judges in a table of verdicts, as `--judge` would name them."""
     return [f"recorded/{name}" for name in verdicts["judge"].unique()]
+
+
+def every_recorded_judge(dataset: Dataset) -> list[str]:
+    """The judges to take where the user names none."""
+    if known := recorded_judges(dataset.verdicts):
+        return known
+    raise InputError(
+        f"{dataset.name} has no recorded verdicts. Name a judge, as in --judge openai/gpt-4o, "
+        "or give its verdicts with --verdicts FILE."
+    )
+
+
+def naming_verdicts(dataset: Dataset, judge: Judge) -> Dataset:
+    """Verdicts that do not say whose they are belong to the recorded judge under audit."""
+    if judge.backend != "recorded" or recorded_judges(dataset.verdicts) != ["recorded/judge"]:
+        return dataset
+    name = judge.model.removeprefix("recorded/")
+    return replace(dataset, verdicts=dataset.verdicts.assign(judge=name))
 
 
 def name_candidate(

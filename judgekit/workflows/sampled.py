@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judgekit.calibration.sampling import among, count_top_ups, weigh_labels
-from judgekit.schema.dataset import Dataset
+from judgekit.schema.dataset import Dataset, Sampling
+from judgekit.schema.errors import InputError
 from judgekit.schema.labels import SampleDesign
 from judgekit.stats.leaning import Bools, Floats
 from judgekit.store.page_labels import is_page_file, read_rows
@@ -20,7 +21,7 @@ class Sampled:
     notes: tuple[str, ...] = ()
 
 
-def sampling_of(dataset: Dataset) -> Sampled:
+def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
     """Weigh the labels by the designs of their samples. Other labels are taken to be random."""
     designs = designs_of(dataset)
     if not designs:
@@ -41,6 +42,11 @@ def sampling_of(dataset: Dataset) -> Sampled:
             "--human replaces a dataset's labels: repeat it for each file."
         )
     weights, unreached = weigh_labels(dataset.items, labelled, designs)
+    if weights is not None and declared == "by-label":
+        raise InputError(
+            f"{dataset.name} is declared by-label, but its labels come from `labels sample`, "
+            "which records its own design. Leave the declaration out."
+        )
     if weights is not None:
         notes.append("Labels are weighted by their chance of being drawn.")
     if unreached:

@@ -9,6 +9,7 @@ from judgekit.schema.calling import Observer, Preview
 from judgekit.schema.validation import JudgeResult, ValidationResult
 from judgekit.workflows.baseline import baseline_size
 from judgekit.workflows.caller import Caller
+from judgekit.workflows.labels.arguments import own_folder
 from judgekit.workflows.recording import Recording
 from judgekit.workflows.validation.attempts import read_history
 from judgekit.workflows.validation.certifying import Certified, certify, continued_certificate
@@ -76,6 +77,9 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
         ),
         cheapest_passing=_cheapest_passing(judges),
         attempts=attempts,
+        arguments=request.sources.arguments(),
+        is_own_folder=bool(own_folder(request.sources)) and request.sources.items is None,
+        unlabelled=len(study.dataset.items) - len(study.labelled.rows),
     )
     store_validation(recording, result, study, certified, choices)
     return result

@@ -252,7 +252,8 @@ def test_a_probe_keeps_the_answer_and_changes_one_output(probe):
 
 def test_the_evidence_probe_needs_evidence_to_remove():
     items, rubric = items_with(output=["x"], reference="y"), load_rubric("answer-correctness")
-    assert perturb(items, rubric_with(), "no_evidence_rate") is None
+    assert perturb(items, rubric_with(show=["output"]), "no_evidence_rate") is None
+    assert perturb(items, rubric_with(), "no_evidence_rate")["input"].tolist() == [""]
     bare = perturb(items, rubric, "no_evidence_rate")
     calls = run_judge(lambda reference: reference or "insufficient", rubric, bare).calls
     assert calls["status"].tolist() == ["insufficient"]

@@ -87,7 +87,9 @@ def validation(*rows, judge_fields=None, **changes):
     fields = {
         "run": "run-1",
         "decision": min((judge.decision for judge in judges), key=order),
-        "dataset": "support/",
+        "dataset": "support",
+        "arguments": ["support/"],
+        "is_own_folder": True,
         "results": rows,
         "judges": judges,
     }

@@ -129,7 +129,7 @@ def _plain(value: Any) -> Any:
 
 
 def _failure(error: BaseException) -> Failure:
-    return Failure(f"the function raised {type(error).__name__}: {str(error)[:300]}")
+    return Failure(f"the function raised {type(error).__name__}: {error}")
 
 
 @cache

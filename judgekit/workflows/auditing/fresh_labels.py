@@ -23,7 +23,8 @@ from judgekit.schema.metrics import PROBE_METRICS, Gate
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.validation import CriterionResult
 from judgekit.stats.leaning import Bools, Design
-from judgekit.workflows.auditing.setting import Setting, naming_verdicts
+from judgekit.workflows.auditing.setting import Setting
+from judgekit.workflows.judges import naming_verdicts
 from judgekit.workflows.validation.request import Choices
 from judgekit.workflows.validation.study import Study, prepare_study
 

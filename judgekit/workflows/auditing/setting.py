@@ -14,7 +14,6 @@ from judgekit.schema.baseline import MOST_ADDED_RUNS
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
-from judgekit.schema.judge import Judge
 from judgekit.store.certificates import beside_certificate
 from judgekit.workflows.auditing.request import AuditRequest
 from judgekit.workflows.baseline import in_fixed_orders
@@ -22,6 +21,7 @@ from judgekit.workflows.judges import (
     Candidate,
     JudgeLike,
     certified_candidate,
+    naming_verdicts,
     recorded_judges,
     why_void,
 )
@@ -109,14 +109,6 @@ def _find_sources(request: AuditRequest, certificate: Certificate) -> Sources:
             f"Name it: judgekit audit {request.certificate} DATASET"
         )
     return sources
-
-
-def naming_verdicts(dataset: Dataset, judge: Judge) -> Dataset:
-    """Verdicts that do not say whose they are belong to the recorded judge under audit."""
-    if judge.backend != "recorded" or recorded_judges(dataset.verdicts) != ["recorded/judge"]:
-        return dataset
-    name = judge.model.removeprefix("recorded/")
-    return replace(dataset, verdicts=dataset.verdicts.assign(judge=name))
 
 
 def _pick_judge(

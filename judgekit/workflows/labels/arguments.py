@@ -31,18 +31,3 @@ def read_with(sources: Sources, dataset: Dataset, file: Path) -> Sources:
     roles = ("human", "dataset") if len(dataset.labels) else ()
     present = [each.path for each in dataset.files if each.role in roles and each.path]
     return replace(sources, human=(*(sources.human or present), file))
-
-
-def arguments_of(sources: Sources) -> tuple[str, ...]:
-    options = [
-        ("--items", sources.items),
-        *(("--human", file) for file in sources.human),
-        *(("--verdicts", file) for file in sources.verdicts),
-        ("--rubric", sources.rubric),
-        *(("--column", f"{ours}={theirs}") for ours, theirs in sources.columns.items()),
-        ("--scale", sources.scale),
-    ]
-    words = [str(sources.dataset)] if isinstance(sources.dataset, str | Path) else []
-    for flag, value in options:
-        words += [flag, str(value)] if isinstance(value, str | Path) else []
-    return tuple(words)

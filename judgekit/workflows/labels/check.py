@@ -11,7 +11,6 @@ from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.labels import CheckResult, CriterionHealth
 from judgekit.schema.metrics import Gate
-from judgekit.workflows.labels.arguments import arguments_of
 from judgekit.workflows.sampled import sampling_of
 
 
@@ -36,7 +35,7 @@ def check_labels(sources: Sources, by: Sequence[str] = ()) -> CheckResult:
         has_texts="output" in items or "output_a" in items,
         results=results,
         duplicates=find_duplicates(items, rubric.show, [each.references for each in criteria]),
-        arguments=arguments_of(sources),
+        arguments=sources.arguments(),
         warnings=(*_noisy_elsewhere(sources, dataset, results), *_few_groups(criteria)),
         notes=(*dataset.notes, *sampled.notes),
     )

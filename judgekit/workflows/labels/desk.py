@@ -12,9 +12,9 @@ from typing import Literal
 
 from judgekit.schema.base import digest, now
 from judgekit.schema.errors import InputError
-from judgekit.schema.labelling import Order, Text, choices_of, label_in_order
+from judgekit.schema.labelling import Order, Text, choices_of
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import ADJUDICATOR
+from judgekit.schema.tables import ADJUDICATOR, label_in_order
 from judgekit.store.page_labels import Row, changing, label_file, page_files, read_rows
 
 View = Literal["label", "adjudicate"]

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from judgekit.calibration.sampling import hard_cases
-from judgekit.data.columns import plain_header
+from judgekit.calibration.coding import hard_cases
 from judgekit.data.dataset import load_dataset
 from judgekit.data.hard_cases import HARD_FILE, kept_hard_cases
 from judgekit.data.tables import read_table
@@ -13,6 +12,7 @@ from judgekit.data.writing import write_table
 from judgekit.schema.base import digest
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.tables import plain_header
 from judgekit.workflows.labels.arguments import own_folder
 
 

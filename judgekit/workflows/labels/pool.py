@@ -66,7 +66,7 @@ def verdicts_of(
         notes.append(f"Of {len(judges)} judges, {chosen} made the strata; --judge picks another.")
     if len(rubric.criteria) > 1 and not criterion:
         notes.append(f'The verdicts are those on "{name}"; --criterion picks another.')
-    calls = read_recorded(calls[calls["judge"] == chosen], rubric)
+    calls = read_recorded(calls[calls["judge"] == chosen], rubric, pool.dataset.items)
     verdicts = combine_calls(pool.dataset.items, calls, rubric.criterion(name))
     names = np.array(outcomes(rubric.criterion(name)), dtype=object)[verdicts.code]
     return chosen, pd.Series(np.where(verdicts.missing, NOT_JUDGED, names), dtype="str")

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.sampling import among, draw_strata, hard_cases, systems_of
+from judgekit.calibration.coding import hard_cases
+from judgekit.calibration.sampling import among, draw_strata, systems_of
 from judgekit.data.hard_cases import join_hard_cases
 from judgekit.data.sheet import SheetRow, check_sheet_path, sheet_table, write_sheet
 from judgekit.schema.base import digest, now
@@ -17,7 +18,7 @@ from judgekit.schema.labels import SampleDesign, SampleRequest, SampleResult, St
 from judgekit.stats.leaning import Bools
 from judgekit.store.files import replacing
 from judgekit.store.samples import write_design
-from judgekit.workflows.labels.arguments import arguments_of, read_with, working_folder
+from judgekit.workflows.labels.arguments import read_with, working_folder
 from judgekit.workflows.labels.hard import keep_hard_cases, read_hard_cases
 from judgekit.workflows.labels.pool import NOT_JUDGED, Pool, open_pool, verdicts_of
 from judgekit.workflows.labels.showing import BlindItems
@@ -87,7 +88,7 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         top_up=bool(drawn and design.labelled_before),
         found_unasked=later == sources,
         strata=_count(strata, set(items["id"][labelled].tolist())),
-        arguments=arguments_of(later),
+        arguments=later.arguments(),
         warnings=tuple(warnings),
         notes=(*notes, *blind_items.notes),
     )

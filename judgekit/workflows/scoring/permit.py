@@ -13,12 +13,13 @@ from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.scoring import ScoreRequest
 from judgekit.store.certificates import read_certificate
 from judgekit.store.ledger import read_ledger
-from judgekit.workflows.auditing.setting import naming_verdicts
 from judgekit.workflows.judges import (
     Candidate,
     JudgeLike,
     certified_candidate,
+    every_recorded_judge,
     name_candidate,
+    naming_verdicts,
     recorded_judges,
     why_void,
 )
@@ -70,15 +71,10 @@ def _without_certificate(request: ScoreRequest) -> Permit:
 
 
 def _only_recorded_judge(dataset: Dataset) -> JudgeLike:
-    known = recorded_judges(dataset.verdicts)
+    known = every_recorded_judge(dataset)
     if len(known) > 1:
         raise InputError(
             f"{dataset.name} has verdicts of {name_some(known, 12)}. Pick one with --judge."
-        )
-    if not known:
-        raise InputError(
-            f"{dataset.name} has no recorded verdicts. Name a judge, as in --judge openai/gpt-4o, "
-            "or give its verdicts with --verdicts FILE."
         )
     return known[0]
 

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT
+from judgekit.calibration.coding import ABSENT, hard_cases
 from judgekit.calibration.gate import look_alpha
 from judgekit.calibration.references import References, find_references
 from judgekit.calibration.release import Plan, plan_gate
-from judgekit.calibration.sampling import hard_cases
 from judgekit.calibration.scope import outside_scope
 from judgekit.calibration.slices import slice_columns
 from judgekit.calibration.systems import Systems, shared_sources
@@ -49,12 +48,8 @@ def prepare_study(request: ScoreRequest, permit: Permit) -> Study:
     slices = slice_columns(items, request.by)[usual]
     unasked = [name for name in SYSTEM_COLUMNS if name in slices and name not in request.by]
 
-    sampled, declared = sampling_of(dataset), request.sampling or dataset.card.sampling
-    if sampled.weights is not None and declared == "by-label":
-        raise InputError(
-            f"{dataset.name} is declared by-label, but its labels come from `labels sample`, "
-            "which records its own design. Leave the declaration out."
-        )
+    declared = request.sampling or dataset.card.sampling
+    sampled = sampling_of(dataset, declared)
     references = {c.name: find_references(items, dataset.labels, c) for c in rubric.criteria}
     # Items that name no system are gated by way of the overall score.
     gated = [*systems.names, *([None] if (systems.sides == ABSENT).all(axis=0).any() else [])]

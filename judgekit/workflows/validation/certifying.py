@@ -96,9 +96,15 @@ def _relative(file: str | Path | None, certificate: Path) -> str | None:
 
 def _describe(study: Study, columns: Mapping[str, str], path: Path) -> CertifiedDataset:
     dataset = study.dataset
-    files = (file.model_copy(update={"path": _relative(file.path, path)}) for file in dataset.files)
+    files = []
+    for file in dataset.files:
+        # A built-in set is found by its name; where this machine keeps it means nothing elsewhere.
+        shipped = dataset.built_in and file.path and Path(file.path).parent == dataset.folder
+        files.append(
+            file.model_copy(update={"path": _relative(None if shipped else file.path, path)})
+        )
     return CertifiedDataset(
-        name=dataset.name if dataset.built_in else Path(dataset.name).name,
+        name=dataset.name,
         built_in=dataset.built_in,
         folder=None if dataset.built_in else _relative(dataset.folder, path),
         files=tuple(files),

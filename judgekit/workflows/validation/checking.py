@@ -36,7 +36,7 @@ def check_validation(
         if study.split != "dev" and (leaked := leaked_examples(rubric, items)):
             place, item = leaked[0]
             raise InputError(
-                f'{entrant.rubric_file or rubric.name}, example {place}: this is the item "{item}", '
+                f'{entrant.rubric_file or rubric.name}, example {place}: this is item "{item}", '
                 "on which the judge is about to be tested. Take examples from a dev split "
                 "(`judgekit labels split`), or remove the item."
             )

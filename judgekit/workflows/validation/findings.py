@@ -45,6 +45,7 @@ class Findings:
             fingerprint=self.entrant.candidate.instrument.fingerprint,
             decision=self.decision,
             certificate=self.certificate,
+            recorded=self.entrant.candidate.is_recorded,
             look=self.look,
             stopped_early_at=self.trial.stopped_early_at,
             usage=summarize_usage(self.trial.judged.calls),

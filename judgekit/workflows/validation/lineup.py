@@ -12,7 +12,7 @@ from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.metrics import PROBE_METRICS, Gate
 from judgekit.schema.rubric import Rubric
 from judgekit.store.certificates import certificate_path, read_certificate
-from judgekit.workflows.judges import Candidate, name_candidate, recorded_judges
+from judgekit.workflows.judges import Candidate, every_recorded_judge, name_candidate
 from judgekit.workflows.validation.request import Choices, ValidateRequest
 from judgekit.workflows.validation.study import Study
 
@@ -41,12 +41,7 @@ class _Version:
 
 def line_up(request: ValidateRequest, study: Study) -> list[Entrant]:
     dataset = study.dataset
-    judges = request.judges or recorded_judges(dataset.verdicts)
-    if not judges:
-        raise InputError(
-            f"{dataset.name} has no recorded verdicts. Name a judge, as in --judge openai/gpt-4o, "
-            "or give its verdicts with --verdicts FILE."
-        )
+    judges = request.judges or every_recorded_judge(dataset)
     versions = [_Version(dataset.rubric, dataset.rubric_path)]
     versions += [_other_version(name, dataset.rubric) for name in request.other_rubrics]
     version_names = _distinct([v.rubric.name for v in versions], [v.file for v in versions])

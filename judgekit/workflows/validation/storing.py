@@ -13,7 +13,7 @@ from judgekit.workflows.validation.findings import Findings
 from judgekit.workflows.validation.request import Choices
 from judgekit.workflows.validation.study import Study
 
-_MOST_DISAGREEMENTS = 600
+_MOST_DISAGREEMENTS = 1000
 _FEWEST_FOR_EACH = 10
 
 

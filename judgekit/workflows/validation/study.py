@@ -55,7 +55,8 @@ def prepare_study(dataset: Dataset, choices: Choices) -> Study:
             f"{dataset.name} has no human labels. Give them with --human FILE, or get a sheet to "
             "fill with `judgekit labels sample`."
         )
-    sampled = sampling_of(dataset)
+    declared = choices.sampling or dataset.card.sampling
+    sampled = sampling_of(dataset, declared)
     notes, weights = [*dataset.notes, *sampled.notes], sampled.weights
     split = _choose_split(dataset, choices.split)
     if split:
@@ -76,12 +77,6 @@ def prepare_study(dataset: Dataset, choices: Choices) -> Study:
                 "it out of the rubric."
             )
 
-    declared = choices.sampling or dataset.card.sampling
-    if weights is not None and declared == "by-label":
-        raise InputError(
-            f"{dataset.name} is declared by-label, but its labels come from `labels sample`, "
-            "which records its own design. Leave the declaration out."
-        )
     is_declared = declared is not None or weights is not None
     if not is_declared:
         notes.append("The labelled items are assumed to be a random sample (see --sampling).")

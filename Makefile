@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# The tests run one process a core already.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
+
+.PHONY: demo test test-slow bench evidence docs
+
+demo: .venv/.local
+	@$(BIN)/judgekit demo
+
+test: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(PYTEST) --numprocesses auto --maxprocesses 4 --dist loadfile
+
+test-slow: .venv/.dev
+	$(BIN)/pytest -m slow
+
+bench: .venv/.peers
+	$(BIN)/python -m benchmarks
+
+evidence: .venv/.peers
+	$(BIN)/python -m benchmarks.evidence
+
+docs: .venv/.dev
+	$(BIN)/python -m tests.support.reference
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "judgekit needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.local: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing judgekit and PyTorch into .venv. This takes a few minutes, once."
+	$(INSTALL) ".[local]"
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[local,dask,dev]"
+	$(BIN)/python -m tests.support.models
+	@touch $@
+
+.venv/.peers: .venv/.dev
+	$(INSTALL) ".[peers]"
+	@touch $@

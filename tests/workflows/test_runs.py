@@ -1,0 +1,100 @@
+from pathlib import Path
+
+import pytest
+
+import judgekit
+from tests.support.endpoint import Endpoint
+from tests.support.project import lenient, over_http, right, sums, write_sums
+
+
+@pytest.fixture(autouse=True)
+def folder(workplace):
+    return write_sums(count=90)
+
+
+def validate(judge, **options):
+    return judgekit.validate("sums", judge=judge, **{"report": False, **options})
+
+
+def test_the_list_keeps_an_attempt_whose_run_was_forgotten(cli):
+    failed, passed = validate(lenient), validate(right)
+    assert cli("runs", "forget", failed.run).code == 0
+    runs = cli("runs", "list", "--json").json["runs"]
+    assert [(run["run"], run["decision"]) for run in runs] == [
+        (failed.run, "forgotten"),
+        (passed.run, "pass"),
+    ]
+    assert validate(right).attempts.judges_tried == 2
+    assert passed.run in cli("runs", "list").out
+
+
+def test_an_interrupted_run_is_listed_as_one(cli):
+    def interrupted(item):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        validate(interrupted)
+    assert cli("runs", "list", "--json").json["runs"][0]["decision"] == "interrupted"
+    assert "was interrupted" in cli("runs", "show", "last").err
+
+
+def test_show_and_report_work_from_the_run_folder_alone(cli, folder):
+    result = validate(lenient)
+    (folder / "items.csv").unlink()
+    assert cli("runs", "show", result.run[-6:], "--json").json == result.model_dump(mode="json")
+    page = Path(cli("runs", "report").out.strip())
+    assert "30 + 1" in page.read_text()
+    cli("runs", "report", "--no-text")
+    assert "30 + 1" not in page.read_text()
+
+
+def test_two_validations_are_paired_and_their_manifests_compared(cli):
+    first, second = validate(lenient), validate(right, seed=3)
+    shown = cli("runs", "show", first.run, second.run, "--json").json
+    gap = next(each for each in shown["differences"] if each["metric"] == "agreement")
+    assert (gap["estimate"]["value"], gap["established"]) == (pytest.approx(-1 / 3), True)
+    assert {"key": "options.seed", "first": 0, "second": 3} in shown["changes"]
+    assert "options.seed" in cli("runs", "show", first.run, second.run).out
+
+
+def test_the_audits_between_two_scores_say_what_moved(cli):
+    def score(table, **options):
+        items = table.drop(columns="human")
+        return judgekit.score(items, certificate=certificate, report=False, **options).run
+
+    def moved(*runs):
+        return cli("runs", "show", *runs, "--json").json["moved"]
+
+    with Endpoint(over_http(right)) as endpoint:
+        certificate = validate("openai/j", api_base=endpoint.url, baseline_runs=2).certificate
+        first, alike = score(sums(60)), score(sums(60, first=3))
+        worse = score(sums(60).assign(output="No idea."))
+        assert (moved(first, alike), moved(first, worse)) == ("neither", "unknown")
+        judgekit.audit(certificate, report=False)
+        assert moved(first, worse) == "system"
+        endpoint.script = over_http(lambda item: not right(item))
+        judgekit.audit(certificate, report=False)
+        assert moved(first, score(sums(60), uncalibrated=True)) == "judge"
+
+
+def test_forgetting_an_item_leaves_no_trace_of_it_in_the_home_folder(cli, folder):
+    items = folder / "items.csv"
+    items.write_text(items.read_text().replace("30 + 1,It is 32.", "30 + 1,Ask Mrs Quillfeather."))
+    human = folder / "human.csv"
+    for file in (items, human):
+        file.write_text(file.read_text().replace("s30,", "patient-30,"))
+
+    def quoting(seen):
+        return '{"reasoning": "%s", "verdict": "pass"}' % ("Quillfeather" * ("Quill" in seen.text))
+
+    def traces():
+        files = [path for path in Path(".judgekit").rglob("*") if path.is_file()]
+        marks = (b"Quillfeather", b"patient-30")
+        return {path.name for path in files if any(mark in path.read_bytes() for mark in marks)}
+
+    with Endpoint(quoting) as endpoint:
+        result = validate("openai/j", api_base=endpoint.url, report=True)
+    assert {"cache.sqlite", "verdicts.jsonl", "report.html"} <= traces()
+    assert cli("runs", "forget", "--item", "patient-30", "--json").json["replies"] == 1
+    assert traces() == set()
+    assert (len(result.verdicts()), bool(result.report_path)) == (89, True)

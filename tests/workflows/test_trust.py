@@ -1,0 +1,50 @@
+"""Someone else's certificate runs no code and sends no key."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import judgekit
+from tests.support.endpoint import Endpoint
+from tests.support.project import over_http, right, write_sums
+
+JOBS = [["audit"], ["score", "sums/items.csv", "--certificate"]]
+
+
+@pytest.fixture(autouse=True)
+def folder(workplace):
+    return write_sums(count=45)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_code_that_a_certificate_names_needs_trust(cli, job):
+    module = f"named_by_{job[0]}"
+    Path(f"{module}.py").write_text(
+        "from tests.support.project import right\n"
+        "def judge(item):\n    open('ran', 'w').close()\n    return right(item)\n"
+    )
+    certificate = judgekit.validate(
+        "sums", judge=f"python:{module}:judge", report=False
+    ).certificate
+    Path("ran").unlink()
+    refused = cli(*job, certificate, "--no-report")
+    assert (refused.code, "--trust" in refused.err, Path("ran").exists()) == (2, True, False)
+    assert cli(*job, certificate, "--no-report", "--trust").code == 0
+
+
+def test_a_key_that_a_certificate_names_needs_trust(cli, monkeypatch):
+    monkeypatch.setenv("PRIVATE_TOKEN", "a-secret-of-mine")
+    with Endpoint(over_http(right)) as endpoint:
+        options = {"api_base": endpoint.url, "baseline_runs": 2, "report": False}
+        path = Path(judgekit.validate("sums", judge="openai/j", **options).certificate)
+        fields = json.loads(path.read_text())
+        fields["instrument"]["judge"]["api_key_env"] = "PRIVATE_TOKEN"
+        path.write_text(json.dumps(fields))
+        endpoint.requests.clear()
+        for job in JOBS:
+            refused = cli(*job, path, "--no-report")
+            assert (refused.code, "PRIVATE_TOKEN" in refused.err) == (2, True)
+        assert not endpoint.requests
+        assert cli("audit", path, "--no-report", "--trust").code == 0
+    assert {seen.key for seen in endpoint.requests} == {"a-secret-of-mine"}
