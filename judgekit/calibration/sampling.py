@@ -59,7 +59,7 @@ def draw_strata(
 def _number_strata(traits: pd.DataFrame) -> Ints:
     if traits.columns.empty:
         return np.zeros(len(traits), dtype=np.int64)
-    return traits.groupby(list(traits.columns)).ngroup().to_numpy(np.int64)
+    return traits.groupby(list(traits.columns)).ngroup().to_numpy().astype(np.int64)
 
 
 def weigh_labels(

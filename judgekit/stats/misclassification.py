@@ -25,7 +25,8 @@ def rogan_gladen(observed: Estimate, tpr: Estimate, fpr: Estimate) -> Measured:
 
     def solve(true: Floats, false: Floats, uninformative: float) -> Floats:
         rates = np.full(DRAWS, uninformative)
-        return np.divide(seen - false, true - false, out=rates, where=true > false).clip(0, 1)
+        np.divide(seen - false, true - false, out=rates, where=true > false)
+        return rates.clip(0, 1)
 
     return Measured.from_draws(
         min(max((observed.value - fpr.value) / (tpr.value - fpr.value), 0.0), 1.0),

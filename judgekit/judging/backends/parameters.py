@@ -51,7 +51,7 @@ def parameters_for(
 ) -> dict[str, Any]:
     """litellm's arguments, in the order in which to suspect them when a model refuses one."""
     wrapped = {"name": "verdict", "schema": schema, "strict": True}
-    asked = {
+    asked: dict[str, Any] = {
         SCHEMA: {"type": "json_schema", "json_schema": wrapped} if schema else None,
         "logprobs": decoding.logprobs or None,
         "seed": decoding.seed,
