@@ -1,15 +1,13 @@
 """Peak memory of `judgekit score` on many long items, every one judged over HTTP."""
 
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.calls import MODEL, RUBRIC, made_up_items
 from benchmarks.measurement import Measurement
-from benchmarks.server import ROOT, serving
+from benchmarks.processes import JUDGEKIT, run_python
+from benchmarks.server import serving
 
 ITEM_BYTES, TARGET_MB = 4096, 1000
 _CHUNK = 5000
@@ -26,7 +24,8 @@ def measure(items: int = 100_000) -> list[Measurement]:
         size = path.stat().st_size / 1e6
         options = ["--uncalibrated", "--judge", MODEL, "--rubric", RUBRIC, "--api-base", url]
         options += ["--concurrency", "64", "--out", "scores.csv", "--json"]
-        output, peak = _run([str(ROOT / "cli.py"), "score", str(path), *options], folder)
+        finished = run_python([JUDGEKIT, "score", str(path), *options], folder)
+    output, peak = finished.output, finished.peak_mb
     assert json.loads(output)["results"][0]["counts"]["ok"] == items
     return [
         Measurement(
@@ -38,14 +37,3 @@ def measure(items: int = 100_000) -> list[Measurement]:
             met=peak < TARGET_MB,
         )
     ]
-
-
-def _run(arguments: list[str], folder: str) -> tuple[bytes, float]:
-    """What a Python process prints, and its largest resident size in MB."""
-    environment = os.environ | {"JUDGEKIT_HOME": str(Path(folder, "home"))}
-    command = [sys.executable, *arguments]
-    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, _, usage = os.wait4(process.pid, 0)
-    return output, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6

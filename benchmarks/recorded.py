@@ -1,5 +1,6 @@
 """Whole `validate` commands on recorded verdicts: at scale, and how soon a small one is done."""
 
+import compileall
 import json
 import shutil
 from pathlib import Path
@@ -87,6 +88,7 @@ def _at_scale() -> list[Measurement]:
 
 def _start_up() -> list[Measurement]:
     """The median of nine rounds, each with its own baseline."""
+    compileall.compile_dir(Path(JUDGEKIT).with_name("judgekit"), quiet=1)  # as an install does
     with TemporaryDirectory() as folder:
         write_dataset(Path(folder, "data"), 1000)
         rounds = [

@@ -1,5 +1,8 @@
 """The command line. Each command takes options, makes one call and prints the result."""
 
+import atexit
+import gc
+
 import typer
 
 from judgekit.cli import audit, demo, init, labels, runs, score, validate
@@ -47,4 +50,8 @@ app.command()(demo.demo)
 
 
 def main() -> None:
+    # Importing pandas and litellm makes many objects that live to the end. Sweeping them again and
+    # again, and once more at exit, would take a good part of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="judgekit")
