@@ -78,10 +78,10 @@ def _correct(
         if scored.criterion.kind != "binary":
             return _Correction("none", "Labels picked by their class correct only a pass rate.")
         return _by_rates(scored, rates_of_labels(scored))
-    drawn = "at random" if scored.design.weights is None else "with the declared chances"
-    assumes = f"The correction assumes that labels were drawn {drawn} within each verdict."
-    if (scored.labelled & ~scored.rated).any():
-        assumes += " The score leaves out the kind of item that the raters could not score."
+    assumes = "The labelled items are assumed to be a random sample (see --sampling)."
+    if scored.sampling == "by-verdict":
+        drawn = "at random" if scored.design.weights is None else "with the recorded chances"
+        assumes = f"The labelled items are assumed to be drawn {drawn} within each verdict."
     corrected = {name: post_stratify(scored.by_raters(name)) for name in categories}
     return _Correction("post-stratified", assumes, corrected)
 

@@ -1,6 +1,7 @@
 """What an audit says: whether the judge changed, by how much, and in which direction."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from judgekit.report.blocks import (
     Axis,
@@ -15,7 +16,7 @@ from judgekit.report.blocks import (
     estimate_cell,
 )
 from judgekit.report.gates import gate_block
-from judgekit.report.text import count, listed, measured, number, shell
+from judgekit.report.text import command, count, listed, measured, number, shell
 from judgekit.report.wording import cost_note, labels_of, unanswered, unfinished
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
 from judgekit.schema.baseline import Served
@@ -34,7 +35,9 @@ _SHIFTS = {
 def summarize_audit(result: AuditResult) -> Summary:
     subject = f"{result.judge} on {result.rubric}, {count(result.anchors, 'anchor item')}"
     if not result.results:
-        return unfinished(result, subject)
+        summary = unfinished(result, subject)
+        steps = (Step(result.reason or "", result.next_command),)
+        return replace(summary, blocks=(), steps=steps) if result.next_command else summary
     focus = next((row for row in result.results if row.signals), result.results[0])
     blocks: list[Block] = [_change_forest(result)]
     if focus.shifts:
@@ -61,6 +64,8 @@ def _headline(result: AuditResult) -> str:
         return f"This audit cannot tell whether {result.judge} has changed."
     if result.decision == "drift" and not changed and result.gate_decision == "fail":
         return f"{result.judge} fails its gate on the fresh labels."
+    if not result.renews:
+        return f"These verdicts were seen before, and say nothing of {result.judge} today."
     if result.kind == "replacement":
         finding = "judges differently" if result.decision == "drift" else "shows no difference"
         return f"{result.judge} {finding} from the certified {result.certified_judge}."
@@ -138,7 +143,9 @@ def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str]:
         yield f"Most clearly changed: {part.column}={part.value}, {changed}."
     if missing := unanswered(focus.counts):
         yield f"Anchors without a verdict: {missing}."
-    if result.provider_changed:
+    if result.provider_changed and result.judge.startswith("python:"):
+        yield "The judge's Python file, or one beside it, has changed."
+    elif result.provider_changed:
         yield (
             f"The provider now serves {_served(result.served_now)}; "
             f"before, it served {_served(result.served_before)}."
@@ -151,8 +158,13 @@ def _served(served: Served) -> str:
 
 
 def _steps(result: AuditResult) -> Iterator[Step]:
-    if result.reason:
-        yield Step(result.reason)
+    if result.reason or result.next_command:
+        yield Step(result.reason or "Start a new baseline:", result.next_command)
+    if not result.renews:
+        yield Step(
+            "Judge the anchors again in your own system, and audit those verdicts:",
+            command("audit", result.certificate, "--verdicts", "VERDICTS"),
+        )
     if result.kind != "replacement":
         yield Step(
             "Commit the certificate, which now records this audit:",

@@ -1,5 +1,6 @@
 """What a score says: the corrected figure beside the raw one, overall and for each system."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -14,6 +15,8 @@ from judgekit.report.blocks import (
 )
 from judgekit.report.gates import check_gauge
 from judgekit.report.systems import (
+    criteria_tables,
+    expenses_table,
     gap_tables,
     ranking_table,
     score_axis,
@@ -22,7 +25,7 @@ from judgekit.report.systems import (
     slice_tables,
     systems_table,
 )
-from judgekit.report.text import command, count, interval, measured, sentence
+from judgekit.report.text import command, count, interval, listed, measured, sentence
 from judgekit.report.wording import cost_note, labels_of, unanswered, unfinished
 from judgekit.schema.scoring import Score, ScoreResult, Standing
 
@@ -31,22 +34,29 @@ _GATE_ENDINGS = {
     "fail": "The outputs fail the release gate",
     "inconclusive": "These labels cannot settle the release gate",
 }
-_UNCALIBRATED = "Uncalibrated: no certificate stands behind these verdicts."
+_ANYWAY = Step("Or add --uncalibrated, which scores all the same and marks every row.")
+_UNCALIBRATED = "No certificate stands behind these verdicts."
 _MOST_ROWS = 20
 _MOST_PAIRS = 3
+_MOST_UNASKED_SLICES = 6
 _FIRST_SAMPLE = 100
 
 
 def summarize_score(result: ScoreResult) -> Summary:
     subject = f"{result.judge} on {result.rubric}"
     overall = [row for row in result.results if row.system is None]
-    if not overall or result.decision in ("incomplete", "refused"):
+    if result.decision == "refused":
+        steps = Step(result.reason or "", result.next_command), _ANYWAY
+        return replace(unfinished(result, subject), blocks=(), steps=steps)
+    if not overall or result.decision == "incomplete":
         return unfinished(result, subject)
-    first = overall[0]
-    subject += f", {count(first.n, 'item')}" + ("" if result.calibrated else ", uncalibrated")
+    subject += f", {count(overall[0].n, 'item')}"
+    if result.labelled_by:
+        labelled = "model-labelled" if result.labelled_by == "model" else "labelled"
+        subject += f", {_labelled(overall):,} {labelled}"
     return Summary(
         decision=result.decision,
-        subject=subject,
+        subject=subject if result.calibrated else f"{subject}, uncalibrated",
         headline=_headline(result, overall),
         blocks=tuple(
             block.head(_MOST_ROWS) if isinstance(block, Table) else block
@@ -60,29 +70,70 @@ def summarize_score(result: ScoreResult) -> Summary:
     )
 
 
+def _labelled(overall: Sequence[Score]) -> int:
+    """The items that raters looked at, on the criterion with the fewest."""
+    return min(row.labelled + row.human_insufficient + row.set_aside for row in overall)
+
+
 def _blocks(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Block]:
-    """Every criterion overall; systems and slices for the first, as the page has the rest."""
     first, several = overall[0], len(overall) > 1
     drawn = first if not several and _has_one_check(first) else None
     if gated := [row for row in result.results if row.gate and row is not drawn]:
         yield _gate_forest(gated, several)
-    ranking = next((one for one in result.rankings if one.standings), None)
-    if ranking:
-        yield ranking_table(ranking, several)
-    if several:
-        named = [(f"{row.criterion}: {_measure(row)}", row) for row in overall]
-        yield scores_table("", "criterion", named)
-    else:
-        yield shares_table(first) if first.shares else figures_forest(first, result)
-    if any(row.system is not None for row in result.results):
-        if not ranking or any(one.cost or one.latency for one in result.systems):
-            yield systems_table(result, first.criterion)
-        gaps = gap_tables(result, first.criterion, score_axis(first).share)
-        best = gaps.get("corrected") or gaps.get("raw")
-        if best and len(best.rows) <= _MOST_PAIRS:
-            yield best
-    slices = slice_tables(result, first.criterion)
-    yield from (table for table in slices if table.columns[0] != "input_length")  # not asked for
+    yield from (ranking_table(one, several) for one in result.rankings if one.standings)
+    yield from _several_criteria(result, overall) if several else _one_criterion(result, first)
+
+
+def _one_criterion(result: ScoreResult, row: Score) -> Iterator[Block]:
+    if row.shares:
+        yield shares_table(row)
+    elif row.corrected:  # else the headline has the only figure
+        yield figures_forest(row, result)
+    if _named_systems(result) and not any(one.standings for one in result.rankings):
+        yield systems_table(result, row.criterion)
+    if gaps := _few_gaps(result):
+        yield gaps
+    columns = _slice_columns(result)
+    yield from (one for one in slice_tables(result, row.criterion) if one.columns[0] in columns)
+
+
+def _several_criteria(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Block]:
+    yield scores_table("", "criterion", [(f"{r.criterion}: {_measure(r)}", r) for r in overall])
+    if not any(one.standings for one in result.rankings):
+        yield from criteria_tables("system", _named_systems(result))
+    if any(one.cost or one.latency for one in result.systems):
+        yield expenses_table(result)
+    for column in _slice_columns(result):
+        parts = [(part.value, part) for part in result.slices if part.column == column]
+        yield from criteria_tables(column, parts)
+
+
+def _named_systems(result: ScoreResult) -> list[tuple[str, Score]]:
+    return [(row.system, row) for row in result.results if row.system is not None]
+
+
+def _few_gaps(result: ScoreResult) -> Table | None:
+    """The differences between systems, where there is one criterion and they are few."""
+    first = result.results[0]
+    if any(row.criterion != first.criterion for row in result.results):
+        return None
+    gaps = gap_tables(result, first.criterion, score_axis(first).share)
+    best = gaps.get("corrected") or gaps.get("raw")
+    return best if best and len(best.rows) <= _MOST_PAIRS else None
+
+
+def _slice_columns(result: ScoreResult) -> list[str]:
+    """Those that were asked for, else as many as are quick to read. The page has them all."""
+    slices = dict.fromkeys((part.column, part.value) for part in result.slices)
+    sizes = Counter(column for column, _ in slices)
+    if result.by:
+        return [column for column in sizes if column in result.by]
+    shown, room = [], _MOST_UNASKED_SLICES
+    for column, size in sizes.items():
+        if column != "input_length" and size <= room:
+            shown.append(column)
+            room -= size
+    return shown
 
 
 def _measure(row: Score) -> str:
@@ -94,6 +145,13 @@ def _measure(row: Score) -> str:
 def _headline(result: ScoreResult, overall: Sequence[Score]) -> str:
     row, ending = overall[0], _GATE_ENDINGS.get(result.decision)
     share = score_axis(row).share
+    if ending and any(one.gate for _, one in _named_systems(result)):
+        deciding = (
+            one.system or "the items together"
+            for one in result.results
+            if any(check.decision == result.decision for check in one.gate)
+        )
+        return f"{ending} for {listed(dict.fromkeys(deciding))}."
     if len(overall) > 1:
         corrected = sum(one.corrected is not None for one in overall)
         which = {0: "none is", len(overall): "all are"}.get(corrected, f"{corrected} of them")
@@ -154,12 +212,13 @@ def _gate_forest(rows: Sequence[Score], several: bool) -> Forest:
 
 
 def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
-    yield from dict.fromkeys(f"Not corrected: {row.reason}" for row in overall if row.reason)
     if len(overall) == 1:
         row = overall[0]
-        if row.gain is not None:
-            change = f"{abs(row.gain):.0%} {'narrower' if row.gain >= 0 else 'wider'}"
-            yield f"The corrected interval is {change} than that from the labels alone."
+        if row.reason:
+            yield f"Not corrected: {row.reason}"
+        if row.gain is not None and _labelled(overall) < row.n:
+            gain = f"{row.gain:.0%}" if round(row.gain, 2) > 0 else "no"
+            yield f"The corrected interval is {gain} narrower than that from the labels alone."
         if missing := unanswered(row.counts):
             yield f"Items without a verdict: {missing}."
     for check in result.agreement:
@@ -177,7 +236,7 @@ def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
                 )
             yield f"{text}."
     gaps = [gap for gap in result.differences if gap.criterion and gap.estimate]
-    for metric in ("corrected", "raw"):
+    for metric in () if _few_gaps(result) else ("corrected", "raw"):
         if compared := [gap for gap in gaps if gap.metric == metric]:
             found = sum(gap.established for gap in compared)
             yield (
@@ -194,30 +253,28 @@ def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
 
 
 def _steps(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Step]:
-    if result.reason:
-        yield Step(result.reason)
     if result.needs_review:
         items = count(result.needs_review, "high-risk item")
         yield Step(f"Have a person review the {items}: a judge alone never clears one.")
     uncorrected = any(row.method != "post-stratified" for row in overall)
-    if result.run and (uncorrected or result.decision == "inconclusive"):
+    unlabelled = overall[0].n - _labelled(overall)
+    if result.run and unlabelled and (uncorrected or result.decision == "inconclusive"):
         aim = "To correct it with labels on these items" if uncorrected else "To narrow it"
         yield Step(
             f"{aim}, label a sample, then score again with --human:",
-            command("labels", "sample", result.run, "--n", min(_FIRST_SAMPLE, overall[0].n)),
+            command("labels", "sample", result.run, "--n", min(_FIRST_SAMPLE, unlabelled)),
         )
 
 
 def _notes(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
-    rows = result.out or "scores.jsonl, in the run's folder (see --out)"
-    yield f"Each item's verdict is in {rows}."
-    if result.calibrated:
-        yield f"Under {result.certificate}, which rests on {labels_of(result.certified_by)}."
-    if result.labelled_by:
-        labelled = max(row.labelled for row in overall)
-        labels = labels_of(result.labelled_by)
-        yield f"There are {labels} for {count(labelled, 'item')} ({result.sampling} sampling)."
-    yield from dict.fromkeys(row.assumes for row in overall if row.assumes and row.corrected)
+    rows = result.out or "the run's scores.jsonl (see --out)"
+    under = f"Scored under {result.certificate}. " if result.calibrated else ""
+    yield f"{under}Each item's verdict is in {rows}."
+    shown = {*_slice_columns(result), "input_length"}
+    if others := dict.fromkeys(part.column for part in result.slices if part.column not in shown):
+        yield f"Also sliced by {listed(others)}: see the report, or --by."
+    if _labelled(overall) < overall[0].n:
+        yield from dict.fromkeys(row.assumes for row in overall if row.assumes)
     if result.hard_cases:
         yield f"Judged, but in no estimate: {count(result.hard_cases, 'hard case')}."
     if result.usage and result.usage.settled_by_checks:

@@ -137,6 +137,10 @@ class AuditResult(Result):
     audits_allowed: int = ALLOWED_AUDITS
     drifted: datetime | None = None
     """When drift was first found under this certificate, at this audit or an earlier one."""
+    renews: bool = True
+    """False where it only read the dataset's old verdicts again, which puts off no audit."""
+    next_command: str | None = None
+    """What `reason` advises, to paste, where every part of it has a name."""
     results: tuple[CriterionAudit, ...] = ()
     """Empty where nothing was tested: incomplete, a dry run, earlier drift, or a spent budget."""
     served_before: Served = Served()

@@ -146,6 +146,8 @@ class ScoreResult(Result):
     fingerprint: str
     certificate: str | None = None
     """Its path, as given."""
+    next_command: str | None = None
+    """After a refusal, what would mend it, to paste, where every part of that has a name."""
     certificate_run: str | None = None
     """The run that issued it, which tells it from a later certificate at the same path."""
     certified_by: LabelledBy | None = None
@@ -156,6 +158,8 @@ class ScoreResult(Result):
     results: tuple[Score, ...] = ()
     """For each criterion, the overall score and then each system's."""
     slices: tuple[SliceScore, ...] = ()
+    by: tuple[str, ...] = ()
+    """The columns that were named to slice by."""
     systems: tuple[System, ...] = ()
     differences: tuple[Difference, ...] = ()
     """Between systems. `metric` is `raw` or `corrected` (for pairs: wins less losses, head to

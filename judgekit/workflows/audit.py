@@ -79,6 +79,7 @@ class _Auditor:
             result = _with(result, decision="incomplete", reason=reason)
         else:
             result = self._conclude(result, recording.run.id, judged)
+        result = _with(result, next_command=conclusion.next_command(setting, result))
         if judged:
             result = _with(result, usage=summarize_usage(pd.concat([j.calls for j in judged])))
         recording.finish(result, [j.calls for j in judged], [j.delivery for j in judged[:1]])

@@ -31,8 +31,8 @@ def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
     if request.out is not None:
         check_out(Path(request.out), permit)
     study = prepare_study(request, permit)
-    notes, warnings = tuple(_notes(request, permit, study)), tuple(_warnings(permit))
-    result = _with(result, notes=notes, warnings=warnings)
+    notes, warnings = tuple(_notes(permit, study)), tuple(_warnings(permit))
+    result = _with(result, notes=notes, warnings=warnings, by=tuple(request.by))
 
     with Caller(request.options, observer) as caller:
         caller.check(candidate, dataset, dataset.items, request.dry_run)
@@ -46,7 +46,7 @@ def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
     result = _conclude(result, comparisons, permit, study)
     if not candidate.is_recorded and (reason := why_incomplete(candidate.title, judged)):
         result = _with(result, decision="incomplete", reason=reason)
-    rows = score_rows(comparisons, study.unmeasured, permit.calibrated)
+    rows = score_rows(comparisons, study, permit.calibrated)
     recording.run.write_rows("scores", [rows])
     if request.out is not None:
         write_out(rows, Path(request.out))
@@ -90,8 +90,9 @@ def _start(request: ScoreRequest, permit: Permit) -> Recording:
 
 
 def _refuse(request: ScoreRequest, permit: Permit, result: ScoreResult) -> ScoreResult:
-    reason = f"{permit.lapse} --uncalibrated scores all the same, and marks every row."
-    result = _with(result, decision="refused", reason=reason)
+    result = _with(
+        result, decision="refused", reason=permit.lapse, next_command=permit.next_command
+    )
     if not request.dry_run:
         recording = _start(request, permit)
         result = _with(result, run=recording.run.id)
@@ -156,20 +157,19 @@ def _conclude(
 def _warnings(permit: Permit) -> Iterator[str]:
     if permit.lapse:
         yield permit.lapse
-    if permit.calibrated and permit.certificate and permit.certificate.labelled_by == "model":
-        yield "The certificate rests on model-labelled items, so it shows agreement with a model."
     if not permit.dataset.labels.empty and permit.dataset.card.labelled_by == "model":
         yield "These items are model-labelled, so the corrected score is what that model would say."
+    elif permit.calibrated and permit.certificate and permit.certificate.labelled_by == "model":
+        yield "The certificate rests on model-labelled items, so it shows agreement with a model."
 
 
-def _notes(request: ScoreRequest, permit: Permit, study: Study) -> Iterator[str]:
+def _notes(permit: Permit, study: Study) -> Iterator[str]:
     dataset, systems = permit.dataset, study.systems
     yield from (*dataset.notes, *study.sampled.notes)
-    declared = request.sampling or dataset.card.sampling or study.sampled.notes
-    if not (dataset.labels.empty or declared):
-        yield "The labelled items are assumed to be a random sample (see --sampling)."
     if permit.calibrated and permit.candidate.is_recorded:
         yield "The judge is known only from verdict files: nothing but its name was checked."
+    if not (permit.candidate.is_recorded or dataset.verdicts.empty):
+        yield "The recorded verdicts were not used: the judge was called."
     if study.groups is not None and "group" not in dataset.items:
         yield "Items with the same input are treated as one group."
     if systems.names and (unnamed := (systems.sides == ABSENT).all(axis=0).sum()):

@@ -205,7 +205,7 @@ def test_a_score_leads_with_the_corrected_figure_and_its_gate():
 def test_an_uncorrected_score_says_so_and_why():
     row = score_row(corrected=None, human_only=None, method="none", reason="There are no labels.")
     shown = prose(terminal(score(row, calibrated=False, needs_review=3)))
-    for fact in ("judge's word alone", "There are no labels.", "Uncalibrated", "3 high-risk items"):
+    for fact in ("judge's word alone", "There are no labels.", "uncalibrated", "3 high-risk items"):
         assert fact in shown
 
 
@@ -273,5 +273,5 @@ def test_a_score_compares_systems_and_lists_slices():
     shown = prose(terminal(result))
     assert shown.index("new 80.0% [76.0, 83.0] 90.0% [80.0, 96.0] n=50") < shown.index("old 80.0%")
     assert "new vs old +20.0% [-1.0, +38.0] n=100 not established" in shown
-    assert "law 80.0% [76.0, 83.0] n=500 none" in shown
+    assert "topic raw law 80.0% [76.0, 83.0] n=500" in shown
     assert "Not corrected: It has no labels." in shown

@@ -81,7 +81,7 @@ def test_labels_that_raters_could_not_give_are_counted_and_named():
     (row,) = result.results
     assert (row.labelled, row.human_insufficient, row.set_aside) == (40, 4, 2)
     assert row.corrected.value == pytest.approx(0.75)
-    assert warns(result, "4 insufficient and set 2 aside")
+    assert warns(result, "could not score 6 of the labelled items")
 
 
 def test_a_verdict_without_labels_is_named():

@@ -91,7 +91,7 @@ def drift(live):
     [
         (change_the_rubric, "rubric.yaml has changed"),
         (lambda live: live.update(repeats=3), "fingerprint no longer matches"),
-        (let_a_month_pass, "Run `judgekit audit certificates/judge.json`"),
+        (let_a_month_pass, "audit is overdue"),
         (drift, "found drift"),
     ],
 )
@@ -117,6 +117,25 @@ def test_a_stable_audit_renews_an_overdue_certificate(live):
     rows = score(texts(*FEW), **live).scores()
     assert rows["calibrated"].all()
     assert rows["reasoning"].tolist() == ["It reads pass."] * 6 + ["It reads fail."] * 4
+
+
+def test_old_verdicts_read_again_do_not_renew_an_overdue_certificate(cli):
+    table(*judged(*CALIBRATION)).to_csv("set.csv", index=False)
+    certificate = certify("set.csv")
+    let_a_month_pass({"certificate": certificate})
+    assert "say nothing of judge today" in cli("audit", certificate, "--no-report").out
+    refused = score(table(*judged(*FEW)), certificate=certificate)
+    assert refused.next_command == "judgekit audit certificates/judge.json --verdicts VERDICTS"
+    fresh = table(*judged(*CALIBRATION))[["id", "judge"]].set_axis(["id", "label"], axis=1)
+    judgekit.audit(certificate, verdicts=fresh, report=False)
+    assert score(table(*judged(*FEW)), certificate=certificate).decision == "scored"
+
+
+def test_recorded_verdicts_do_not_pass_for_a_judge_that_is_called(live):
+    verdicts = pd.DataFrame({"id": ["x"], "label": ["pass"]})
+    result = score(None, certificate=live["certificate"], verdicts=verdicts)
+    assert (result.decision, result.next_command) == ("refused", None)
+    assert "without verdicts" in result.reason
 
 
 def test_failed_calls_leave_the_run_incomplete_with_its_rows_and_a_wider_interval(live, judge):

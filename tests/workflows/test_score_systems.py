@@ -1,5 +1,7 @@
 """Several systems: their own scores, their differences, and their ranking."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -112,3 +114,18 @@ def test_a_sheet_from_labels_sample_is_weighted_without_being_told(cli):
     assert (labels == "pass").mean() < 0.8
     assert result.results[0].corrected.value == pytest.approx(0.9)
     assert not result.warnings
+
+
+def test_the_terminal_shows_every_criterion_of_each_system_and_the_slices_asked_for(cli):
+    rows = [
+        {"id": f"{model}{n}", "model": model, "criterion": name, "judge": "j", "label": label}
+        | {"output": "x" * (n + 1)}
+        for model, passes in (("old", {"true": 2, "kind": 8}), ("new", {"true": 6, "kind": 4}))
+        for name, count in passes.items()
+        for n, label in enumerate(["pass"] * count + ["fail"] * (10 - count))
+    ]
+    pd.DataFrame(rows).to_csv("set.csv", index=False)
+    shown = cli("score", "set.csv", "--uncalibrated", "--by", "input_length", "--no-report").out
+    lines = [re.findall(r"^(?:new|old)|[\d.]+%", line) for line in shown.splitlines()]
+    assert lines.index(["new", "60.0%", "40.0%"]) + 1 == lines.index(["old", "20.0%", "80.0%"])
+    assert "By input_length" in shown

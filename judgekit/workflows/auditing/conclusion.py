@@ -7,6 +7,8 @@ from judgekit.schema.auditing import AuditResult, CriterionAudit, HumanShift
 from judgekit.schema.baseline import ALLOWED_AUDITS, AuditDecision, AuditRecord, Served
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.validation import GateDecision
+from judgekit.workflows.auditing.setting import Setting
+from judgekit.workflows.certified import validate_command
 
 _RENEW = "Run `judgekit validate` again"
 _FEW_AUDITS_LEFT = 4
@@ -41,13 +43,15 @@ def conclude(
         if drifted and decision != "drift":
             decision, cause = "drift", "Another audit found drift while this one ran."
         drifted = drifted or (record.time if decision == "drift" else None)
+    renews = record.renews or not audit.is_copy
     added = record.joins_baseline and decision == "stable" and not audit.is_copy
     result = blank.model_copy(
         update={
             "decision": decision,
-            "reason": cause and f"{cause} {_advice(decision, audit.is_replacement)}",
+            "reason": cause and f"{cause} {_advice(decision, audit, blank.gate_decision)}",
             "results": results,
             "drifted": drifted,
+            "renews": renews,
             "audits_used": len(certificate.audits) + (not audit.is_replacement),
             "baseline_runs": blank.baseline_runs + added * len(record.runs),
             "served_now": record.served,
@@ -58,7 +62,7 @@ def conclude(
     kept = {
         "decision": decision,
         "reason": cause,
-        "renews": record.renews or not audit.is_copy,
+        "renews": renews,
         "runs": () if audit.is_copy else record.runs,
     }
     return result.model_copy(update={"warnings": warnings}), record.model_copy(update=kept)
@@ -85,12 +89,25 @@ def _decide(
     return "stable", None
 
 
-def _advice(decision: AuditDecision, is_replacement: bool) -> str:
+def _advice(decision: AuditDecision, audit: Audit, gate: GateDecision | None) -> str:
     if decision == "inconclusive":
         return "Give verdicts for more anchors, or delete the certificate and validate on more."
-    if is_replacement:
+    if audit.is_replacement:
         return "This judge needs a certificate of its own: run `judgekit validate` with it."
+    if gate == "fail":
+        return "Scoring is refused until a judge passes `judgekit validate` on labels like these."
     return f"Changed need not mean worse. {_RENEW}; until then, scoring is refused."
+
+
+def next_command(setting: Setting, result: AuditResult) -> str | None:
+    """The validation that is due. After fresh labels failed, the old ones would prove nothing."""
+    request, renews = setting.request, not setting.is_replacement
+    spent = renews and result.audits_used >= ALLOWED_AUDITS
+    if result.gate_decision == "fail" or not (result.decision == "drift" or spent):
+        return None
+    return validate_command(
+        setting.certificate, request.certificate, setting.candidate, request.sources, renews
+    )
 
 
 def served_so_far(certificate: Certificate) -> Served:
@@ -109,11 +126,13 @@ def _provider_changed(before: Served, now: Served) -> bool:
 
 
 def _warnings(audit: Audit, result: AuditResult) -> Iterator[str]:
-    if audit.is_copy:
+    if audit.is_copy and result.renews:
         yield (
             "These verdicts are the same as an earlier run's. Unless the judge gave them anew, "
             "this audit says nothing of how it behaves today. Give new ones with --verdicts."
         )
+    elif audit.is_copy:
+        yield "No new verdicts were given, so this audit does not put off the next one."
     untried = audit.is_replacement or not any(each.runs for each in audit.certificate.audits)
     if untried and sum(run.counted for run in baseline_runs(audit.certificate)) == 1:
         yield (
@@ -128,7 +147,7 @@ def _warnings(audit: Audit, result: AuditResult) -> Iterator[str]:
             )
         if each.humans and each.humans.findings:
             yield f'"{each.criterion}": the raters moved: {"; ".join(each.humans.findings)}.'
-    if result.gate_decision == "inconclusive":
+    if result.gate_decision == "inconclusive" and result.decision != "drift":
         yield "The fresh labels neither pass nor fail the gate. Label more items."
     left = ALLOWED_AUDITS - result.audits_used
     if left <= _FEW_AUDITS_LEFT and result.decision != "drift" and not audit.is_replacement:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from shlex import quote
 
 import numpy as np
 import pandas as pd
@@ -14,9 +15,9 @@ from judgekit.schema.baseline import MOST_ADDED_RUNS
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
-from judgekit.store.certificates import beside_certificate
 from judgekit.workflows.auditing.request import AuditRequest
 from judgekit.workflows.baseline import in_fixed_orders
+from judgekit.workflows.certified import certified_paths, certified_sources
 from judgekit.workflows.judges import (
     Candidate,
     JudgeLike,
@@ -77,36 +78,17 @@ def prepare(request: AuditRequest, certificate: Certificate) -> Setting:
 
 
 def _find_sources(request: AuditRequest, certificate: Certificate) -> Sources:
-    """The certified dataset, with the certified labels and any part that the user names."""
-    named, certified = request.sources, certificate.dataset
-    names_a_part = named.dataset is not None or named.items is not None or named.verdicts
-    # With only fresh labels named, `--column` can only be about them.
-    columns = {**certified.columns, **(named.columns if names_a_part or not named.human else {})}
-    sources = replace(named, human=(), rubric=certificate.instrument.rubric, columns=columns)
-    if named.dataset is not None:
-        return sources
-
-    places = [("dataset", certified.folder), *((file.role, file.path) for file in certified.files)]
-    paths = [(role, beside_certificate(path, request.certificate)) for role, path in places if path]
-
-    def found(role: str) -> list[Path]:
-        return [path for its_role, path in paths if its_role == role and path.exists()]
-
-    sources = replace(
-        sources,
-        dataset=certified.name if certified.built_in else next(iter(found("dataset")), None),
-        items=next(iter(found("items")), None) if named.items is None else named.items,
-        human=found("human"),
-        verdicts=named.verdicts or found("verdicts"),
-    )
+    named, path = request.sources, request.certificate
+    sources = certified_sources(certificate, path, named)
     # A judge that is not called needs no texts, so its verdicts are enough.
     is_recorded = named.verdicts or (sources.verdicts and certificate.identity == "declared")
     if sources.dataset is None and sources.items is None and not is_recorded:
-        lost = next((path for _, path in paths if not path.exists()), None)
+        paths = certified_paths(certificate, path)
+        lost = next((file for _, file in paths if not file.exists()), None)
         raise InputError(
-            f"{request.certificate}: its dataset, {certified.name}, "
+            f"{path}: its dataset, {certificate.dataset.name}, "
             f"{f'is not at {lost}' if lost else 'was not read from a file'}. "
-            f"Name it: judgekit audit {request.certificate} DATASET"
+            f"Name it: judgekit audit {quote(str(path))} DATASET"
         )
     return sources
 

@@ -1,13 +1,11 @@
 """Why two scores differ: the judge moved, or the system did."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
+from judgekit.calibration.between_runs import ScoredRun, compare_scored_runs
 from judgekit.schema.auditing import AuditResult
-from judgekit.schema.estimate import Difference
 from judgekit.schema.runs import RunComparison
 from judgekit.schema.scoring import ScoreResult
-from judgekit.stats.association import difference_of
 from judgekit.store.certificates import read_certificate
 from judgekit.store.runs import Run
 
@@ -15,7 +13,7 @@ Stored = tuple[Run, ScoreResult]
 
 
 def compare_scores(comparison: RunComparison, first: Stored, second: Stored) -> RunComparison:
-    differences = tuple(_differences(first[1], second[1]))
+    differences = tuple(compare_scored_runs(_scored(*first), _scored(*second)))
     earlier, later = sorted((first, second), key=lambda stored: stored[0].id)
     moved, explanation = _what_moved(earlier, later)
     if not differences:
@@ -27,24 +25,9 @@ def compare_scores(comparison: RunComparison, first: Stored, second: Stored) -> 
     )
 
 
-def _differences(first: ScoreResult, second: ScoreResult) -> Iterator[Difference]:
-    others = {(score.criterion, score.system): score.raw for score in second.results}
-    pairs = [
-        (score, score.raw, other)
-        for score in first.results
-        if score.raw and (other := others.get((score.criterion, score.system)))
-    ]
-    for score, one, other in pairs:
-        difference = difference_of(one, other)
-        low, high = difference.bounds(0.025 / len(pairs))
-        yield Difference(
-            first=f"A: {score.system or 'all'}",
-            second=f"B: {score.system or 'all'}",
-            criterion=score.criterion,
-            metric="raw",
-            estimate=difference.estimate(),
-            established=low > 0 or high < 0,
-        )
+def _scored(run: Run, result: ScoreResult) -> ScoredRun:
+    rubric = run.read_manifest().judges[0].instrument.rubric
+    return ScoredRun(rubric, result.results, run.read_rows("scores"))
 
 
 def _what_moved(earlier: Stored, later: Stored) -> tuple[str, str]:
@@ -74,19 +57,24 @@ def _what_moved(earlier: Stored, later: Stored) -> tuple[str, str]:
 
 
 def _audits(earlier: Run, later: Run, fingerprint: str) -> dict[str, str]:
-    """This judge's audits: those in its certificates, and those run from this home folder."""
+    """This judge's audits: those in its certificates, and those run from this home folder.
+
+    One that only read old verdicts again says nothing of the judge, and is left out.
+    """
     audits: dict[str, str] = {}
     for run in (earlier, later):
         path = run.read_manifest().certificate
         if path and Path(path).exists():
             certificate = read_certificate(Path(path))
             if certificate.fingerprint == fingerprint:
-                audits |= {audit.run: audit.decision for audit in certificate.audits}
+                audits |= {each.run: each.decision for each in certificate.audits if each.renews}
     for run in Run.all():
         manifest = run.read_manifest()
         own = any(judge.fingerprint == fingerprint for judge in manifest.judges)
         if manifest.command == "audit" and own and run.has_result:
             result = run.read_result()
-            if isinstance(result, AuditResult) and result.kind != "replacement" and result.results:
+            if not isinstance(result, AuditResult) or result.kind == "replacement":
+                continue
+            if result.results and result.renews:
                 audits[run.id] = result.decision
     return audits

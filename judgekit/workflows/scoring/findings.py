@@ -18,8 +18,8 @@ from judgekit.schema.validation import CriterionResult
 from judgekit.workflows.scoring.permit import Permit
 from judgekit.workflows.scoring.study import Study
 
-_LABEL_SOME = "Label a random sample (`judgekit labels sample`), and give it with --human."
-_OWN_LABELS = "A {} is corrected only from its own labels, and this one has none."
+_LABEL_SOME = "Labels on a sample of these items (--human) would do."
+_OWN_LABELS = "A {} needs labels of its own."
 # A pass rate this far from the certified one makes the certified kappa a poor guide.
 _FAR_PASS_RATE = 0.25
 
@@ -66,7 +66,7 @@ def find_scores(comparison: Comparison, study: Study, permit: Permit) -> Finding
 
 def _certified_rates(scored: Scored, certified: CriterionResult | None) -> ErrorRates | str:
     if certified is None:
-        return f"There is neither a certificate nor a human label to correct it by. {_LABEL_SOME}"
+        return "It takes a certificate, or labels on a sample of these items (--human)."
     if scored.criterion.kind != "binary":
         return f"A certificate's error rates correct only a pass rate. {_LABEL_SOME}"
     rates = rates_of_certificate(certified, outcomes(scored.criterion))
@@ -81,10 +81,10 @@ def _slices(scored: Scored, study: Study) -> Iterator[SliceScore]:
 
 
 def _cautions(overall: Score, agreement: AgreementCheck | None, permit: Permit) -> Iterator[str]:
-    if overall.human_insufficient or overall.set_aside:
+    if unscored := overall.human_insufficient + overall.set_aside:
         yield (
-            f"Of the labelled items, the raters called {overall.human_insufficient:,} insufficient "
-            f"and set {overall.set_aside:,} aside. The score is over the items they can score."
+            f"The raters could not score {unscored:,} of the labelled items (insufficient, or set "
+            "aside). The corrected score leaves out that kind of item."
         )
     if agreement and agreement.change == "lower":
         yield (

@@ -3,16 +3,17 @@
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
-from shlex import quote
+from shlex import join
 
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.base import now
 from judgekit.schema.certificate import Certificate
-from judgekit.schema.dataset import Dataset
+from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.scoring import ScoreRequest
 from judgekit.store.certificates import read_certificate
 from judgekit.store.ledger import read_ledger
+from judgekit.workflows.certified import FRESH_VERDICTS, validate_command
 from judgekit.workflows.judges import (
     Candidate,
     JudgeLike,
@@ -33,6 +34,7 @@ class Permit:
     certificate: Certificate | None = None
     lapse: str | None = None
     """Why the certificate no longer holds, and what would mend that."""
+    next_command: str | None = None
     calibrated: bool = False
 
 
@@ -54,8 +56,9 @@ def seek_permit(request: ScoreRequest) -> Permit:
     asked = {"orders": request.orders, "repeats": request.repeats}
     changes = {name: value for name, value in asked.items() if value is not None}
     candidate = replace(candidate, instrument=candidate.instrument.model_copy(update=changes))
-    lapse = _why_lapsed(certificate, path, candidate)
-    return Permit(dataset, candidate, path, certificate, lapse, not (lapse or request.uncalibrated))
+    lapse, command = _why_lapsed(certificate, path, candidate, request)
+    calibrated = not (lapse or request.uncalibrated)
+    return Permit(dataset, candidate, path, certificate, lapse, command, calibrated)
 
 
 def _without_certificate(request: ScoreRequest) -> Permit:
@@ -79,12 +82,23 @@ def _only_recorded_judge(dataset: Dataset) -> JudgeLike:
     return known[0]
 
 
-def _why_lapsed(certificate: Certificate, path: Path, candidate: Candidate) -> str | None:
+def _why_lapsed(
+    certificate: Certificate, path: Path, candidate: Candidate, request: ScoreRequest
+) -> tuple[str | None, str | None]:
+    """The reason, and the command that would mend it."""
+    certified, named = certificate.instrument.judge, Sources(rubric=request.sources.rubric)
+    if candidate.is_recorded and certificate.identity == "measured":
+        return (
+            f"{path} certifies {certified.title} as judgekit calls it, and nothing shows that "
+            "recorded verdicts are that judge's. Give the outputs without verdicts."
+        ), None
     if void := why_void(certificate, path, candidate):
+        # Another recorded judge has verdicts on these items, which are not the labelled ones.
+        is_stranger = candidate.is_recorded and candidate.instrument.judge.model != certified.model
         return (
             f"The fingerprint no longer matches: {void}. Go back to what was certified "
-            f"({certificate.instrument.judge.title}), or run `judgekit validate` on the change."
-        )
+            f"({certified.title}), or run `judgekit validate` on the change."
+        ), None if is_stranger else validate_command(certificate, path, candidate, named)
     drifted = certificate.drifted
     if drifted is None and certificate.identity == "measured":
         # The drift may have been found under another certificate, or another copy of this one.
@@ -92,14 +106,27 @@ def _why_lapsed(certificate: Certificate, path: Path, candidate: Candidate) -> s
         drifted = known if known and known > certificate.issued else None
     if drifted:
         return (
-            f"An audit found drift on {drifted:%Y-%m-%d}: the judge is no longer the one that "
-            f"{path} certifies. Run `judgekit validate` again."
-        )
+            f"An audit found drift on {drifted:%Y-%m-%d}, so {path} no longer describes this "
+            "judge. Run `judgekit validate` again."
+        ), validate_command(certificate, path, candidate, named)
     days = candidate.instrument.rubric.audit_every_days
     if (age := now() - certificate.last_checked) > timedelta(days=days):
-        fresh = " --verdicts FILE" if certificate.identity == "declared" else ""
         return (
             f"The audit is overdue: the judge was last checked {age.days:,} days ago, and the "
-            f"rubric allows {days}. Run `judgekit audit {quote(str(path))}{fresh}`."
-        )
-    return None
+            f"rubric allows {days}. Run `judgekit audit` on {path}."
+        ), join(["judgekit", "audit", str(path), *_audit_options(certificate, request)])
+    return None, None
+
+
+def _audit_options(certificate: Certificate, request: ScoreRequest) -> list[str]:
+    """An audit reaches the judge as this run would have."""
+    if certificate.identity == "declared":
+        return ["--verdicts", FRESH_VERDICTS]
+    options = request.options
+    given = {
+        "--judge": request.judge,
+        "--api-base": options.api_base,
+        "--api-key-env": options.api_key_env,
+    }
+    named = ((flag, value) for flag, value in given.items() if isinstance(value, str | Path))
+    return [str(word) for pair in named for word in pair] + ["--trust"] * options.trust

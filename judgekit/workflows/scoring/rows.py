@@ -12,6 +12,7 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.tables import STATUSES, SYSTEM_COLUMNS
 from judgekit.stats.leaning import Bools, Ints
 from judgekit.workflows.scoring.permit import Permit
+from judgekit.workflows.scoring.study import Study
 
 _TOLD = ["reasoning", "reason", "order"]
 
@@ -44,15 +45,13 @@ def awaits_review(comparison: Comparison) -> Bools:
     return np.logical_and(risky.to_numpy(bool), ~rated)
 
 
-def score_rows(
-    comparisons: Sequence[Comparison], unmeasured: pd.Series, calibrated: bool
-) -> pd.DataFrame:
+def score_rows(comparisons: Sequence[Comparison], study: Study, calibrated: bool) -> pd.DataFrame:
     """In the order of the items, with an item's criteria together."""
-    tables = [_rows(comparison, unmeasured, calibrated) for comparison in comparisons]
+    tables = [_rows(comparison, study, calibrated) for comparison in comparisons]
     return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
 
 
-def _rows(comparison: Comparison, unmeasured: pd.Series, calibrated: bool) -> pd.DataFrame:
+def _rows(comparison: Comparison, study: Study, calibrated: bool) -> pd.DataFrame:
     items, criterion, verdicts = comparison.items, comparison.criterion, comparison.verdicts
     size = len(criterion.labels)
     call = _telling_calls(comparison).reindex(index=items.index, columns=_TOLD)
@@ -72,9 +71,10 @@ def _rows(comparison: Comparison, unmeasured: pd.Series, calibrated: bool) -> pd
         **{name: items[name] for name in SYSTEM_COLUMNS if name in items},
         **(pair if criterion.kind == "pairwise" else {}),
         "calibrated": calibrated,
-        "unmeasured": unmeasured,
+        "unmeasured": study.unmeasured,
         "needs_review": awaits_review(comparison),
         **({"hard_case": comparison.hard_case} if "hard_case" in items else {}),
+        **({} if study.groups is None else {"cluster": study.groups}),
     }
     return pd.DataFrame(columns)
 
