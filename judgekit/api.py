@@ -1,16 +1,18 @@
 """The three jobs for Python: a workflow, and then its report."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Literal, TypedDict, TypeVar, Unpack
+from typing import Literal, ParamSpec, TypeVar, Unpack
 
-from pydantic import ValidationError
+import pandas as pd
+from pydantic import ConfigDict, PositiveInt, ValidationError, validate_call
+from typing_extensions import TypedDict  # pydantic cannot read that of Python 3.11
 
 from judgekit.results import Audit, Scores, Validation
 from judgekit.schema.baseline import DEFAULT_BASELINE_RUNS
 from judgekit.schema.calling import CallOptions, Observer
-from judgekit.schema.dataset import Sampling, Sources, Table
+from judgekit.schema.dataset import Sampling, Sources
 from judgekit.schema.errors import invalid_fields
 from judgekit.schema.judge import Orders
 from judgekit.schema.metrics import Gate
@@ -21,7 +23,9 @@ from judgekit.workflows.judges import JudgeLike
 from judgekit.workflows.validation.request import Choices, ValidateRequest
 
 RubricLike = str | Path | Rubric
+Table = str | Path | pd.DataFrame
 One = TypeVar("One")
+Arguments = ParamSpec("Arguments")
 
 
 class Calls(TypedDict, total=False):
@@ -40,14 +44,30 @@ class Calls(TypedDict, total=False):
     trust: bool
 
 
+def _checked(job: Callable[Arguments, One]) -> Callable[Arguments, One]:
+    """Hold a job's arguments to their annotations, and refuse wrong ones as bad input."""
+    config = ConfigDict(arbitrary_types_allowed=True, defer_build=True, extra="forbid")
+    validated = validate_call(config=config)(job)
+
+    @wraps(job)
+    def checked(*positional: Arguments.args, **named: Arguments.kwargs) -> One:
+        try:
+            return validated(*positional, **named)
+        except ValidationError as error:
+            raise invalid_fields("Options", error) from error
+
+    return checked
+
+
+@_checked
 def validate(
-    dataset: "Table | None" = None,
+    dataset: Table | None = None,
     *,
     judge: JudgeLike | Sequence[JudgeLike] | None = None,
     rubric: RubricLike | Sequence[RubricLike] | None = None,
-    items: "Table | None" = None,
-    human: "Table | Sequence[Table] | None" = None,
-    verdicts: "Table | Sequence[Table] | None" = None,
+    items: Table | None = None,
+    human: Table | Sequence[Table] | None = None,
+    verdicts: Table | Sequence[Table] | None = None,
     columns: Mapping[str, str] | None = None,
     scale: str | None = None,
     sampling: Sampling | None = None,
@@ -57,7 +77,7 @@ def validate(
     max: Mapping[str, float] | None = None,
     probe: bool = False,
     stop_early: bool = False,
-    name: str | None = None,
+    name: str | Path | None = None,
     baseline_runs: int = DEFAULT_BASELINE_RUNS,
     alt_epsilon: float = 0.2,
     orders: Orders = "both",
@@ -75,23 +95,22 @@ def validate(
     from judgekit.workflows.validate import validate as run
 
     first_rubric, *other_rubrics = _several(rubric) or [None]
-    with _checking_options():
-        choices = Choices(
-            sampling=sampling,
-            by=_headers(by),
-            split=split,
-            gate=Gate(min=dict(min) if min else None, max=dict(max) if max else None),
-            probe=probe,
-            stop_early=stop_early,
-            name=name,
-            baseline_runs=baseline_runs,
-            alt_epsilon=alt_epsilon,
-            orders=orders,
-            repeats=repeats,
-            dry_run=dry_run,
-            text=text,
-        )
-        options = CallOptions(**calls)
+    choices = Choices(
+        sampling=sampling,
+        by=_headers(by),
+        split=split,
+        gate=Gate(min=dict(min) if min else None, max=dict(max) if max else None),
+        probe=probe,
+        stop_early=stop_early,
+        name=name and str(name),
+        baseline_runs=baseline_runs,
+        alt_epsilon=alt_epsilon,
+        orders=orders,
+        repeats=repeats,
+        dry_run=dry_run,
+        text=text,
+    )
+    options = CallOptions(**calls)
     sources = Sources(
         dataset, items, _several(human), _several(verdicts), first_rubric, columns or {}, scale
     )
@@ -99,15 +118,16 @@ def validate(
     return Validation.of(run(request, observer or Observer()), report)
 
 
+@_checked
 def audit(
     certificate: str | Path,
-    dataset: "Table | None" = None,
+    dataset: Table | None = None,
     *,
     judge: JudgeLike | None = None,
     baseline: bool = False,
-    items: "Table | None" = None,
-    verdicts: "Table | Sequence[Table] | None" = None,
-    human: "Table | Sequence[Table] | None" = None,
+    items: Table | None = None,
+    verdicts: Table | Sequence[Table] | None = None,
+    human: Table | Sequence[Table] | None = None,
     columns: Mapping[str, str] | None = None,
     sampling: Sampling | None = None,
     by: str | Sequence[str] = (),
@@ -123,9 +143,7 @@ def audit(
     from judgekit.workflows.audit import audit as run
     from judgekit.workflows.auditing.request import AuditRequest
 
-    with _checking_options():
-        Choices(sampling=sampling)
-        options = CallOptions(**calls)
+    options = CallOptions(**calls)
     request = AuditRequest(
         certificate=Path(certificate),
         sources=Sources(dataset, items, _several(human), _several(verdicts), None, columns or {}),
@@ -139,15 +157,16 @@ def audit(
     return Audit.of(run(request, observer or Observer()), report)
 
 
+@_checked
 def score(
-    items: "Table | None" = None,
+    items: Table | None = None,
     *,
     certificate: str | Path | None = None,
     uncalibrated: bool = False,
     judge: JudgeLike | None = None,
     rubric: RubricLike | None = None,
-    human: "Table | Sequence[Table] | None" = None,
-    verdicts: "Table | Sequence[Table] | None" = None,
+    human: Table | Sequence[Table] | None = None,
+    verdicts: Table | Sequence[Table] | None = None,
     columns: Mapping[str, str] | None = None,
     scale: str | None = None,
     sampling: Sampling | None = None,
@@ -155,7 +174,7 @@ def score(
     min: Mapping[str, float] | None = None,
     out: str | Path | None = None,
     orders: Orders | None = None,
-    repeats: int | None = None,
+    repeats: PositiveInt | None = None,
     dry_run: bool = False,
     report: bool = True,
     observer: Observer | None = None,
@@ -167,11 +186,7 @@ def score(
     """
     from judgekit.workflows.score import score as run
 
-    with _checking_options():
-        Choices(
-            sampling=sampling, orders=orders or "both", repeats=1 if repeats is None else repeats
-        )
-        options = CallOptions(**calls)
+    options = CallOptions(**calls)
     request = ScoreRequest(
         sources=Sources(
             items,
@@ -206,11 +221,3 @@ def _several(value: One | Sequence[One] | None) -> list[One]:
 
 def _headers(names: str | Sequence[str]) -> tuple[str, ...]:
     return tuple(map(plain_header, _several(names)))
-
-
-@contextmanager
-def _checking_options() -> Iterator[None]:
-    try:
-        yield
-    except ValidationError as error:
-        raise invalid_fields("Options", error) from error

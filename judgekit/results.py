@@ -43,7 +43,9 @@ class _Viewable(Result):
         console = console or Console(highlight=False)
         print_result(self, console)
         if self.report_path:
-            console.print(plain(f"\nReport: {self.report_path}", console, "dim"), soft_wrap=True)
+            console.print(
+                plain(f"\nReport: {_nearby(self.report_path)}", console, "dim"), soft_wrap=True
+            )
 
     def markdown(self) -> str:
         """A summary for a pull request."""
@@ -66,6 +68,10 @@ class _Viewable(Result):
         from judgekit.report.page import notebook_html
 
         return notebook_html(_page(self, self._run, text=True)) if self._run else None
+
+
+def _nearby(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def _page(result: Result, run: Run, text: bool) -> str:

@@ -12,7 +12,7 @@ OUTPUT = "Output"
 
 
 def option(name: str, panel: str | None, text: str, metavar: str | None = None) -> Any:
-    return typer.Option(name, help=text, rich_help_panel=panel, metavar=metavar)
+    return typer.Option(name, help=text, rich_help_panel=panel, metavar=metavar or " ")
 
 
 DatasetArgument = Annotated[

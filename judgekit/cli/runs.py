@@ -61,7 +61,7 @@ def report(run: RunArgument = "last", no_text: o.NoText = False) -> None:
 
 @app.command()
 def forget(
-    runs: Annotated[list[str] | None, typer.Argument(metavar="RUN...", help=_RUN)] = None,
+    runs: Annotated[list[str] | None, typer.Argument(metavar="RUN", help=_RUN)] = None,
     item: Annotated[
         list[str] | None,
         o.option("--item", None, "Forget this item in all runs and the cache. Repeatable.", "ID"),

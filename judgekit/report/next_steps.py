@@ -14,13 +14,16 @@ def next_steps(result: ValidationResult, best: Candidate) -> Iterator[Step]:
     if result.decision == "incomplete":
         yield from unfinished(result, "").steps
     elif certificate := best.judge.certificate:
+        trust = ("--trust",) if best.judge.needs_trust else ()
         verdicts = ("--verdicts", "VERDICTS") if best.judge.recorded else ()
         yield Step(
             "Commit the certificate. Then score your outputs under it:",
-            command("score", "OUTPUTS", "--certificate", certificate, *verdicts),
+            command("score", "OUTPUTS", "--certificate", certificate, *verdicts, *trust),
         )
         again = "With fresh verdicts on these items, check" if verdicts else "Check on a schedule"
-        yield Step(f"{again} that it has not changed:", command("audit", certificate, *verdicts))
+        yield Step(
+            f"{again} that it has not changed:", command("audit", certificate, *verdicts, *trust)
+        )
     elif result.decision == "pass":
         if result.split == "dev":
             yield Step(
@@ -48,6 +51,12 @@ def next_steps(result: ValidationResult, best: Candidate) -> Iterator[Step]:
 
 
 def _more_labels(result: ValidationResult, rows: Sequence[CriterionResult]) -> Step:
+    unmeasured = (check for row in rows for check in row.gate if check.estimate is None)
+    if check := next(unmeasured, None):
+        return Step(
+            f"{check.metric} could not be measured: {check.reason}. Label items of every kind:",
+            command("labels", "sample", *_data(result)),
+        )
     needed = [row.labels_needed for row in rows if row.decision == "inconclusive"]
     likely = [need.likely for need in needed if need and need.likely]
     even = [need.even_chance for need in needed if need and need.even_chance]

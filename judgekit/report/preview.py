@@ -24,7 +24,7 @@ def summarize_preview(result: Result) -> Summary:
     if baseline := sum(preview.baseline_calls for preview in previews):
         notes.append(f"A pass would make {count(baseline, 'more call')}, to record its baseline.")
     if probes := sum(preview.probe_calls for preview in previews):
-        notes.append(f"The probes would make {count(probes, 'more call')}.")
+        notes.append(f"Probes are {probes:,} of these calls.")
     return Summary(
         decision=result.decision,
         subject=f"{result.command}: nothing was sent, and nothing was stored",
@@ -46,7 +46,12 @@ def _headline(previews: tuple[Preview, ...]) -> str:
     costs = [preview.likely_cost for preview in paying if preview.likely_cost is not None]
     if len(costs) < len(paying):
         return f"The run would make {calls}. Their cost is unknown."
-    return f"The run would make {calls}, likely costing {money(sum(costs))}."
+    baselines = sum(
+        cost * one.baseline_calls / (one.calls - one.cached)
+        for one, cost in zip(paying, costs, strict=True)
+    )
+    more = f" A pass would add about {money(baselines)}." if baselines else ""
+    return f"The run would make {calls}, likely costing {money(sum(costs))}.{more}"
 
 
 def _table(previews: tuple[Preview, ...]) -> Table:

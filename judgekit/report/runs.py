@@ -17,7 +17,7 @@ def print_runs(runs: RunList, console: Console) -> None:
     rows = tuple(
         (
             Cell(entry.run),
-            Cell(entry.command),
+            Cell(entry.command or ""),
             decision_cell(entry.decision),
             Cell(one_line(entry.dataset or "", 40)),
             Cell(listed(entry.judges, 2)),

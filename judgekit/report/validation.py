@@ -6,8 +6,8 @@ from judgekit.report.blocks import Block, Summary
 from judgekit.report.gates import gate_block, open_checks
 from judgekit.report.judges import Candidate, candidates, differences_from, judges_table
 from judgekit.report.next_steps import next_steps
-from judgekit.report.text import count, interval, is_share, listed
-from judgekit.report.wording import cost_note, labels_of, masked_note, unanswered, unfinished
+from judgekit.report.text import count, interval, is_share, listed, money
+from judgekit.report.wording import labels_of, masked_note, unanswered, unfinished
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
 _MOST_WARNINGS = 2
@@ -165,6 +165,11 @@ def _overview(row: CriterionResult) -> Iterator[str]:
         )
     if missing := unanswered(row.counts):
         yield f"Items without a verdict: {missing}."
+    if row.set_aside:
+        yield f"The raters set {count(row.set_aside, 'more item')} aside."
+    if row.hard_cases:
+        agreement = interval(row.hard_cases, share=True)
+        yield f"On {count(row.hard_cases.n, 'hard case')}, counted apart, agreement is {agreement}."
 
 
 def _warnings(result: ValidationResult, best: Candidate) -> Iterator[str]:
@@ -205,7 +210,9 @@ def _notes(result: ValidationResult, best: Candidate) -> Iterator[str]:
     if settled := max(row.settled_by_checks for row in best.criteria):
         yield f"The rubric's checks settled {count(settled, 'item')} without a call."
     yield from masked_note(judge.masked)
-    yield from cost_note(judge.usage)
+    if result.calls_made:
+        price = f", for {money(result.paid)}" if result.paid else ""
+        yield f"This run made {count(result.calls_made, 'call')} in all{price}."
 
 
 def _limits(result: ValidationResult, best: Candidate) -> Iterator[str]:

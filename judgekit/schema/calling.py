@@ -93,3 +93,4 @@ class Preview(Model):
     baseline_calls: int = 0
     """Further calls that a pass would make, to record its baseline."""
     probe_calls: int = 0
+    """How many of `calls` are probes."""

@@ -53,6 +53,8 @@ class Certificate(Stored):
     results: tuple[CriterionResult, ...]
     scope: Scope
     baseline: Baseline
+    baseline_of: str | None = None
+    """A digest of what answered beyond the fingerprint: the endpoint, the code or the files."""
     audits: tuple[AuditRecord, ...] = ()
     replies_since: datetime | None = None
     """When drift was last found before this certificate. Older cached replies are not used."""

@@ -12,6 +12,8 @@ class Attempt(Model):
     time: datetime
     judge: str
     fingerprint: str
+    verdicts: str | None
+    """A digest of them, which tells apart judges that share a name. `None` if calls failed."""
     decision: str
     look: int
     gate: str

@@ -12,10 +12,10 @@ from judgekit.schema.validation import CriterionResult, JudgeResult
 
 class RunEntry(Model):
     run: str
-    command: str
-    started: datetime
     decision: str
-    """The result's, or `interrupted`; `forgotten` where only the ledger still knows the run."""
+    """The result's; else `interrupted`, `unreadable`, or `forgotten` by all but the ledger."""
+    command: str | None = None
+    started: datetime | None = None
     dataset: str | None = None
     judges: tuple[str, ...] = ()
 

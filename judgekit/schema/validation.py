@@ -95,6 +95,8 @@ class JudgeResult(Model):
     certificate: str | None = None
     recorded: bool = False
     """Known only from a file of verdicts."""
+    needs_trust: bool = False
+    """Whether using its certificate takes `--trust`."""
     look: int = 1
     """1 for the first look at this judge on these items; one more with each top-up of labels."""
     stopped_early_at: int | None = None
@@ -127,6 +129,9 @@ class ValidationResult(Result):
     results: tuple[CriterionResult, ...] = ()
     judges: tuple[JudgeResult, ...] = ()
     differences: tuple[Difference, ...] = ()
+    calls_made: int = 0
+    paid: float | None = None
+    """US dollars for `calls_made`: every judge's, probes and baselines too. `None` if unknown."""
     cheapest_passing: str | None = None
     attempts: Attempts = Attempts()
 

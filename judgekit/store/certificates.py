@@ -17,9 +17,9 @@ def slug(name: str) -> str:
 
 
 def certificate_path(rubric: str, judge: str, name: str | None = None) -> Path:
-    """`name` is a file name under `certificates/`, or a path where it names a folder."""
-    if name is None:
-        return FOLDER / f"{slug(rubric)}--{slug(judge)}.json"
+    """`name` is a file name under `certificates/`, a path, or a folder that ends in a slash."""
+    if not name or name.endswith(("/", os.sep)):
+        return Path(name or FOLDER, f"{slug(rubric)}--{slug(judge)}.json")
     path = Path(name if name.endswith(".json") else f"{name}.json")
     return FOLDER / path if Path(name).name == name else path
 

@@ -1,13 +1,14 @@
 """Run folders. The manifest is written first and finished last, so a torn run shows as one."""
 
+import io
 import json
 import secrets
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -36,6 +37,25 @@ _RESULTS: dict[str, type[AnyResult]] = {
 _ROWS_AT_ONCE = 5_000
 
 
+def _runs_folder() -> Path:
+    return (home() / "runs").resolve()
+
+
+def _rows_in(path: Path) -> Iterator[dict[str, Any]]:
+    """The rows of a table of a run, each without its format."""
+    with path.open("rb") if path.exists() else io.BytesIO() as file:
+        for number, line in enumerate(file, start=1):
+            try:
+                row = json.loads(line)
+                del row["format"]
+            except (ValueError, KeyError, TypeError) as error:
+                raise InputError(
+                    f"{path}, line {number}: damaged. Repeat the run, and delete this one with "
+                    f"`judgekit runs forget {path.parent.name}`."
+                ) from error
+            yield row
+
+
 @dataclass(frozen=True)
 class Run:
     folder: Path
@@ -45,18 +65,18 @@ class Run:
         """Ids sort by time; the last two digits keep two processes apart."""
         time = datetime.now(UTC)
         id_ = f"{time:%Y%m%d-%H%M%S}-{time.microsecond // 16:04x}{secrets.token_hex(1)}"
-        return cls(home() / "runs" / id_)
+        return cls(_runs_folder() / id_)
 
     @classmethod
     def all(cls) -> list[Self]:
         """From oldest to newest."""
-        return [cls(path.parent) for path in sorted((home() / "runs").glob("*/manifest.json"))]
+        return [cls(path.parent) for path in sorted(_runs_folder().glob("*/manifest.json"))]
 
     @classmethod
     def find(cls, name: str) -> Self:
         """By id, a part of the id that fits only one run, `last`, or folder."""
         if (Path(name) / "manifest.json").is_file():
-            return cls(Path(name))
+            return cls(Path(name).resolve())
         runs = cls.all()
         found = runs[-1:] if name == "last" else [run for run in runs if name and name in run.id]
         if len(found) > 1:
@@ -109,15 +129,7 @@ class Run:
                     file.write(rows.to_json(orient="records", lines=True, double_precision=15))
 
     def read_rows(self, name: str) -> pd.DataFrame:
-        path = self.folder / f"{name}.jsonl"
-        if not path.exists() or not path.stat().st_size:
-            return pd.DataFrame()
-        try:
-            with path.open("rb") as file:
-                rows = pd.DataFrame(map(json.loads, file))
-        except ValueError as error:
-            raise InputError(f"{path}: damaged ({error}). Repeat the run.") from error
-        return rows.drop(columns="format")
+        return pd.DataFrame(_rows_in(self.folder / f"{name}.jsonl"))
 
     def write_disagreements(self, disagreements: Sequence[Disagreement]) -> None:
         lines = (
@@ -126,21 +138,21 @@ class Run:
         write_text(self.folder / "disagreements.jsonl", "".join(f"{line}\n" for line in lines))
 
     def read_disagreements(self) -> list[Disagreement]:
-        path = self.folder / "disagreements.jsonl"
-        lines = path.read_bytes().splitlines() if path.exists() else []
-        return [Disagreement.model_validate(json.loads(line)) for line in lines]
+        return [Disagreement(**row) for row in _rows_in(self.folder / "disagreements.jsonl")]
 
     def remove_rows(self, ids: Collection[str]) -> int:
         """Take these items out of every table; returns how many rows that was."""
         removed = 0
         for path in sorted(self.folder.glob("[!.]*.jsonl")):
             with replacing(path) as draft, path.open("rb") as old, draft.open("wb") as new:
-                for line in old:
-                    if json.loads(line)["id"] in ids:
+                for line, row in zip(old, _rows_in(path), strict=True):
+                    if row.get("id") in ids:
                         removed += 1
                     else:
                         new.write(line)
         return removed
 
     def delete(self) -> None:
+        if self.folder.parent != _runs_folder():
+            raise InputError(f"{self.folder} is not a run in {home()}, so it is left as it is.")
         shutil.rmtree(self.folder)

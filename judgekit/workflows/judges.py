@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
+from types import CodeType
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,6 +13,7 @@ import pandas as pd
 
 from judgekit.data.settings import load_judge, load_rubric
 from judgekit.judging.instrument import build_instrument
+from judgekit.schema.base import digest
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.dataset import Dataset
@@ -100,8 +103,8 @@ def certified_candidate(
     Compare its fingerprint with the certificate's to learn whether it is still the same one.
     """
     certified = certificate.instrument
-    if judge is None:
-        _check_trust(certified.judge, path, options)
+    if judge is None and not options.trust and (wish := needs_trust(certified.judge, options)):
+        raise InputError(f"{path}: this certificate {wish}. If you trust it, add --trust.")
     named = name_candidate(
         judge or certified.judge,
         rubric or certified.rubric,
@@ -151,8 +154,24 @@ def _with_certified_wording(instrument: Instrument, certified: Instrument) -> In
 def _load(judge: JudgeLike) -> Judge:
     if not callable(judge):
         return load_judge(judge)
-    name = getattr(judge, "__qualname__", type(judge).__qualname__)
-    return Judge(model=f"python:{judge.__module__}:{name}")
+    inner = judge.func if isinstance(judge, partial) else judge
+    name = getattr(inner, "__qualname__", type(inner).__qualname__)
+    if inner is not judge or name.endswith("<lambda>"):  # the name alone would fit any other
+        name += f"-{code_digest(judge)[:6]}"
+    return Judge(model=f"python:{inner.__module__}:{name}")
+
+
+def code_digest(function: Callable[..., Any]) -> str:
+    """Tells apart functions that are passed whole, by their own code and bound arguments."""
+    if isinstance(function, partial):
+        return digest([code_digest(function.func), repr((function.args, function.keywords))])
+    return digest(_instructions(getattr(function, "__code__", None)))
+
+
+def _instructions(code: object) -> object:
+    if not isinstance(code, CodeType):
+        return sorted(map(repr, code)) if isinstance(code, frozenset) else repr(code)
+    return [code.co_code.hex(), code.co_names, *map(_instructions, code.co_consts)]
 
 
 def _reached_by(judge: Judge, options: CallOptions) -> Judge:
@@ -161,20 +180,17 @@ def _reached_by(judge: Judge, options: CallOptions) -> Judge:
     return Judge.model_validate(judge.model_dump() | given) if judge.backend == "litellm" else judge
 
 
-def _check_trust(judge: Judge, path: Path, options: CallOptions) -> None:
+def needs_trust(judge: Judge, options: CallOptions) -> str | None:
     """A certificate may be a stranger's: what it says to run or to send needs the user's word."""
     endpoint = None if options.api_base else judge.api_base
     if judge.backend == "python":
-        wish = f"runs the Python code {judge.model.removeprefix('python:')}"
-    elif judge.api_key_env and not options.api_key_env:
+        return f"runs the Python code {judge.model.removeprefix('python:')}"
+    if judge.api_key_env and not options.api_key_env:
         target = options.api_base or endpoint or "its provider"
-        wish = f"sends the key in {judge.api_key_env} to {target}"
-    elif endpoint and (options.api_key_env or not _is_loopback(endpoint)):
-        wish = f"sends your {'key and ' if options.api_key_env else ''}items to {endpoint}"
-    else:
-        return
-    if not options.trust:
-        raise InputError(f"{path}: this certificate {wish}. If you trust it, add --trust.")
+        return f"sends the key in {judge.api_key_env} to {target}"
+    if endpoint and (options.api_key_env or not _is_loopback(endpoint)):
+        return f"sends your {'key and ' if options.api_key_env else ''}items to {endpoint}"
+    return None
 
 
 def _is_loopback(endpoint: str) -> bool:

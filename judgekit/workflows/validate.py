@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from judgekit.calibration.differences import compare_judges
+from judgekit.calibration.usage import summarize_usage
 from judgekit.data.dataset import load_dataset
-from judgekit.schema.calling import Observer, Preview
+from judgekit.schema.calling import Observer
 from judgekit.schema.validation import JudgeResult, ValidationResult
-from judgekit.workflows.baseline import baseline_size
 from judgekit.workflows.caller import Caller
 from judgekit.workflows.labels.arguments import own_folder
 from judgekit.workflows.recording import Recording
 from judgekit.workflows.validation.attempts import read_history
-from judgekit.workflows.validation.certifying import Certified, certify, continued_certificate
+from judgekit.workflows.validation.certifying import Certified, certify
 from judgekit.workflows.validation.checking import check_validation
 from judgekit.workflows.validation.findings import Findings, try_judge
-from judgekit.workflows.validation.lineup import Entrant, line_up
-from judgekit.workflows.validation.probing import PROBED_ITEMS, probe_variants
+from judgekit.workflows.validation.lineup import line_up
+from judgekit.workflows.validation.previewing import preview_validation
 from judgekit.workflows.validation.request import ValidateRequest
 from judgekit.workflows.validation.storing import store_validation
 from judgekit.workflows.validation.study import Study, prepare_study
@@ -32,7 +32,7 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
         check_validation(caller, entrants, study, choices)
         if choices.dry_run:
             live = [entrant for entrant in entrants if not entrant.candidate.is_recorded]
-            previews = [_preview(caller, entrant, study, request) for entrant in live]
+            previews = [preview_validation(caller, entrant, study, choices) for entrant in live]
             return _result(study, run=None, decision="dry-run", previews=previews)
 
         history = read_history(study, choices.stop_early, request.options.seed)
@@ -69,7 +69,11 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
         run=run,
         decision=min((judge.decision for judge in judges), key=_PRECEDENCE.index),
         reason=" ".join(findings.incomplete for findings in tried if findings.incomplete) or None,
-        warnings=[warning for findings in tried if (warning := _stale_certificate(findings))],
+        warnings=[
+            warning
+            for findings in tried
+            if study.split != "dev" and (warning := _stale_certificate(findings))
+        ],
         results=[result for findings in tried for result in findings.criterion_results()],
         judges=judges,
         differences=compare_judges(
@@ -77,6 +81,7 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
         ),
         cheapest_passing=_cheapest_passing(judges),
         attempts=attempts,
+        **_bill(certified),
         arguments=request.sources.arguments(),
         is_own_folder=bool(own_folder(request.sources)) and request.sources.items is None,
         unlabelled=len(study.dataset.items) - len(study.labelled.rows),
@@ -96,18 +101,18 @@ def _result(study: Study, notes: Sequence[str] = (), **fields: Any) -> Validatio
     )
 
 
-def _preview(caller: Caller, entrant: Entrant, study: Study, request: ValidateRequest) -> Preview:
-    candidate, items = entrant.candidate, study.items(study.to_judge)
-    preview = caller.preview(candidate, items)
-    later: dict[str, int] = {}
-    if study.split != "dev" and not continued_certificate(entrant, study.dataset):
-        later["baseline_calls"] = baseline_size(
-            candidate, len(items), request.choices.baseline_runs
-        )
-    if entrant.probes:
-        variants = probe_variants(items[:PROBED_ITEMS], candidate)
-        later["probe_calls"] = sum(caller.preview(candidate, each).calls for _, each in variants)
-    return preview.model_copy(update=later)
+def _bill(certified: Sequence[Certified]) -> dict[str, Any]:
+    tables = []
+    for each in (each for each in certified if not each.findings.entrant.candidate.is_recorded):
+        probed = each.findings.probed
+        tables += [each.findings.trial.judged.calls, each.baseline_calls]
+        tables += [probed.control, *probed.changed.values()] if probed else []
+    usages = [summarize_usage(calls) for calls in tables if len(calls)]
+    paid = [usage.paid for usage in usages if usage.calls > usage.cached]
+    return {
+        "calls_made": sum(usage.calls - usage.cached for usage in usages),
+        "paid": None if None in paid else sum(filter(None, paid)),
+    }
 
 
 def _cheapest_passing(judges: Sequence[JudgeResult]) -> str | None:

@@ -110,3 +110,9 @@ def test_the_alt_test_reproduces_the_published_figures_on_summeval(shared):
         ours[f"{judge.judge} winning_rate"] = judge.alt_test.winning_rate
         ours[f"{judge.judge} advantage_probability"] = judge.alt_test.advantage_probability.value
     assert ours == pytest.approx(published, abs=1e-6)
+
+
+def test_repeats_that_mostly_agree_still_give_two_points_of_the_diagram():
+    runs = {("", 0): "pass " * 60, ("", 1): "pass " * 60, ("", 2): "pass " * 55 + "fail " * 5}
+    bins = diagnose(compare("pass " * 60, runs), JUDGE).reliability.bins
+    assert [(round(each.confidence, 2), each.agreement.n) for each in bins] == [(0.67, 5), (1, 55)]

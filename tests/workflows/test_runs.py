@@ -98,3 +98,28 @@ def test_forgetting_an_item_leaves_no_trace_of_it_in_the_home_folder(cli, folder
     assert cli("runs", "forget", "--item", "patient-30", "--json").json["replies"] == 1
     assert traces() == set()
     assert (len(result.verdicts()), bool(result.report_path)) == (89, True)
+
+
+def test_forget_deletes_nothing_but_runs(cli):
+    Path("webapp").mkdir()
+    Path("webapp/manifest.json").write_text("{}")
+    assert cli("runs", "forget", "webapp").code == 2
+    assert Path("webapp/manifest.json").exists()
+
+
+def test_a_damaged_run_is_named_and_blocks_no_other(cli):
+    damaged, whole = (Path(".judgekit/runs", validate(lenient).run) for _ in range(2))
+    (damaged / "result.json").write_text('{"format": 1, "com')
+    (whole / "disagreements.jsonl").write_text('{"format": 1, "id')
+    decisions = [run["decision"] for run in cli("runs", "list", "--json").json["runs"]]
+    assert decisions == ["unreadable", "fail"]
+    assert "disagreements.jsonl, line 1: damaged" in cli("runs", "report").err
+    assert cli("runs", "forget", damaged.name).code == 0
+
+
+def test_runs_with_labels_picked_by_verdict_can_be_compared(cli):
+    table = sums(300).assign(judge=lambda table: table["human"])
+    table.loc[60:, "human"] = None
+    runs = [judgekit.validate(table, sampling="by-verdict", report=False).run for _ in range(2)]
+    (gap, _) = cli("runs", "show", *runs, "--json").json["differences"]
+    assert (gap["estimate"]["value"], gap["estimate"]["n"]) == (0, 60)

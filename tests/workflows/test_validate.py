@@ -264,3 +264,53 @@ def test_a_rating_column_beside_outputs_to_score_is_not_taken_for_human_labels(f
     options = {"uncalibrated": True, "judge": right, "rubric": folder / "rubric.yaml"}
     assert judgekit.score(outputs, **options, report=False).results[0].labelled == 0
     assert judgekit.score(sums(30), **options, report=False).results[0].labelled == 30
+
+
+def test_an_edited_judge_counts_as_another_and_gets_a_baseline_of_its_own(folder):
+    source = "from tests.support.project import right\ndef judge(item):\n    return right(item)"
+    Path("edited.py").write_text(f"{source} != item['input'].endswith('10 + 1')\n")
+    validate(judge="python:edited:judge")
+    Path("edited.py").write_text(source)
+    result = validate(judge="python:edited:judge")
+    assert result.attempts.judges_tried == 2
+    assert "--trust" in str(result)
+    assert judgekit.audit(result.certificate, trust=True, report=False).results[0].moved == 0
+
+
+def test_a_lambda_does_not_score_under_the_certificate_of_another(folder):
+    certificate = validate(judge=lambda item: right(item)).certificate
+    scores = judgekit.score("sums", certificate=certificate, judge=lambda item: True, report=False)
+    assert scores.decision == "refused"
+
+
+def test_the_bill_and_the_dry_run_cover_probes_and_the_baseline():
+    write_sums(count=40)
+    with Endpoint(over_http(right)) as endpoint:
+        prices = {"input": 10, "output": 50}  # 100 and 20 tokens make $0.002 a call
+        judge = judgekit.Judge(model="openai/j", api_base=endpoint.url, prices=prices)
+        options = {"judge": judge, "probe": True, "baseline_runs": 1}
+        (preview,) = validate(**options, dry_run=True).previews
+        result = validate(**options)
+    foreseen = preview.calls - preview.cached + preview.baseline_calls
+    assert result.calls_made == len(endpoint.requests) == foreseen
+    assert result.paid == pytest.approx(0.002 * len(endpoint.requests))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"name": "sums/items.csv/c.json"}, "cannot write here"),
+        ({"min": 0.5}, "min"),
+        ({"dataset": [1, 2]}, "dataset"),
+        ({"colour": "red"}, "colour"),
+        ({"sampling": "by-verdict"}, "every item is labelled"),
+        (
+            {"rubric": {"name": "x", "criteria": [{}], "gate": {"slices": {"parity": ["od"]}}}},
+            "odd",
+        ),
+    ],
+)
+def test_bad_arguments_from_python_are_refused_before_any_call(folder, options, message):
+    with pytest.raises(judgekit.InputError, match=message):
+        judgekit.validate(**{"dataset": "sums", "judge": pytest.fail, **options})
+    assert not Path(".judgekit/runs").exists()

@@ -71,7 +71,9 @@ def _recalibrate(confidence: Floats, right: Bools, design: Design) -> Floats | N
 
 def _bins(confidence: Floats, right: Bools, design: Design) -> tuple[ReliabilityBin, ...]:
     edges = np.quantile(confidence, np.linspace(0, 1, _BINS + 1)[1:-1])
-    places = np.searchsorted(edges, confidence)
+    # A value that many share, such as 1 with repeats, gets a bin apart from those below it.
+    shared = edges[[(confidence == edge).mean() >= 1 / _BINS for edge in edges]]
+    places = np.searchsorted(edges, confidence) + np.searchsorted(shared, confidence, "right")
     return tuple(
         ReliabilityBin(
             confidence=float(np.average(confidence[rows], weights=design[rows].weights)),

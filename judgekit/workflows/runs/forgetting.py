@@ -27,6 +27,9 @@ def forget_items(ids: Collection[str]) -> Forgotten:
 
     The report of each run that is touched is deleted, for the caller to build anew.
     """
+    with closing(ReplyCache(cache_path())) as cache:
+        replies = cache.forget(list(ids))
+    update_ledger(lambda ledger: _without_hashes(ledger, set(hash_ids(list(ids)).tolist())))
     touched, reports, rows = [], [], 0
     for run in Run.all():
         removed = run.remove_rows(ids)
@@ -40,9 +43,6 @@ def forget_items(ids: Collection[str]) -> Forgotten:
             if run.report_path.exists():
                 run.report_path.unlink()
                 reports.append(run.id)
-    with closing(ReplyCache(cache_path())) as cache:
-        replies = cache.forget(list(ids))
-    update_ledger(lambda ledger: _without_hashes(ledger, set(hash_ids(list(ids)).tolist())))
     return Forgotten(runs=tuple(touched), reports=tuple(reports), rows=rows, replies=replies)
 
 

@@ -1,5 +1,6 @@
 """Every run there has been."""
 
+from judgekit.schema.errors import InputError
 from judgekit.schema.runs import RunEntry, RunList
 from judgekit.store.ledger import read_ledger
 from judgekit.store.runs import Run
@@ -22,12 +23,16 @@ def list_runs() -> RunList:
 
 
 def _entry(run: Run) -> RunEntry:
-    manifest = run.read_manifest()
+    try:
+        manifest = run.read_manifest()
+        decision = run.read_result().decision if run.has_result else "interrupted"
+    except InputError:
+        return RunEntry(run=run.id, decision="unreadable")
     return RunEntry(
         run=run.id,
         command=manifest.command,
         started=manifest.started,
-        decision=run.read_result().decision if run.has_result else "interrupted",
+        decision=decision,
         dataset=manifest.dataset,
         judges=tuple(judge.instrument.judge.title for judge in manifest.judges),
     )

@@ -51,6 +51,10 @@ def _comparisons(side: str, stored: Stored, labels: pd.DataFrame) -> Iterator[Co
     items = labels.drop_duplicates("id").reset_index(drop=True)
     weights = items["weight"].to_numpy(float) if "weight" in items else None
     calls = run.read_rows("verdicts")
+    if weights is None and result.sampling == "by-verdict":  # the unlabelled items give the weights
+        items = pd.concat([items, calls[["id"]]]).drop_duplicates("id", ignore_index=True)
+        if "hard_case" in items:
+            items["hard_case"] = items["hard_case"].eq(True)
     for judge, entry in zip(result.judges, run.read_manifest().judges, strict=False):
         own = calls[calls["judge"] == judge.judge]
         # A judge that was stopped early is compared on the items that it reached.

@@ -1,7 +1,9 @@
 """What earlier attempts on the same labels mean for this one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 
 from judgekit.schema.base import digest, now
 from judgekit.schema.ledger import Attempt
@@ -35,6 +37,7 @@ class History:
                 time=now(),
                 judge=findings.entrant.candidate.title,
                 fingerprint=findings.entrant.candidate.instrument.fingerprint,
+                verdicts=None if findings.trial.incomplete else self._digest(findings),
                 decision=findings.decision,
                 look=findings.look,
                 gate=digest([gate.model_dump() for gate in findings.entrant.gates.values()])[:16],
@@ -47,9 +50,24 @@ class History:
         everything = [*self.earlier, *attempts]
         first_gates = {each.gate for each in everything if each.run == everything[0].run}
         return Attempts(
-            judges_tried=len({attempt.fingerprint for attempt in everything}),
+            judges_tried=_count_judges(everything),
             gate_changed=any(attempt.gate not in first_gates for attempt in attempts),
         )
+
+    def _digest(self, findings: Findings) -> str:
+        rows = self.study.labelled.rows
+        codes = b"".join(each.verdicts.code[rows].tobytes() for each in findings.trial.comparisons)
+        return sha256(codes).hexdigest()[:16]
+
+
+def _count_judges(attempts: Sequence[Attempt]) -> int:
+    """Other verdicts on the same items are another judge's, as from an edited file or function."""
+    versions = {(each.fingerprint, each.labelled, each.verdicts) for each in attempts}
+    counts = Counter((judge, items) for judge, items, verdicts in versions if verdicts)
+    return sum(
+        max((count for (judge, _), count in counts.items() if judge == fingerprint), default=1)
+        for fingerprint in {attempt.fingerprint for attempt in attempts}
+    )
 
 
 def read_history(study: Study, stop_early: bool, seed: int) -> History:

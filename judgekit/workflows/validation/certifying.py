@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.calibration.scope import measure_scope
-from judgekit.schema.base import now
+from judgekit.judging.backends.function import FunctionJudge
+from judgekit.schema.base import digest, now
 from judgekit.schema.baseline import ALLOWED_AUDITS
 from judgekit.schema.certificate import Certificate, CertifiedDataset
 from judgekit.schema.dataset import Dataset
@@ -15,6 +16,7 @@ from judgekit.schema.validation import Attempts
 from judgekit.store.certificates import issue_certificate, relative_to_certificate
 from judgekit.workflows.baseline import baseline_fits, record_baseline
 from judgekit.workflows.caller import Caller
+from judgekit.workflows.judges import Candidate, code_digest
 from judgekit.workflows.validation.findings import Findings
 from judgekit.workflows.validation.lineup import Entrant
 from judgekit.workflows.validation.request import ValidateRequest
@@ -36,12 +38,21 @@ def continued_certificate(entrant: Entrant, dataset: Dataset) -> Certificate | N
     drifted_since = candidate.replies_since != earlier.replies_since
     if earlier.drifted or drifted_since or len(earlier.audits) >= ALLOWED_AUDITS:
         return None
-    same_files = [f.sha256 for f in earlier.dataset.files if f.role != "human"] == [
-        f.sha256 for f in dataset.files if f.role != "human"
-    ]
-    if candidate.is_recorded and not same_files:
+    if earlier.baseline_of != _answering(candidate, dataset):
         return None
     return earlier if baseline_fits(earlier.baseline, dataset, entrant.rubric) else None
+
+
+def _answering(candidate: Candidate, dataset: Dataset) -> str:
+    """A judge keeps its fingerprint when these change, but an old baseline would read as drift."""
+    judge = candidate.instrument.judge
+    parts: object = judge.api_base
+    if candidate.is_recorded:
+        parts = [file.sha256 for file in dataset.files if file.role != "human"]
+    elif judge.backend == "python":
+        function = candidate.function
+        parts = code_digest(function) if function else FunctionJudge(judge).identity
+    return digest(parts)[:16]
 
 
 def certify(
@@ -82,6 +93,7 @@ def certify(
         results=findings.criterion_results(),
         scope=measure_scope(comparisons, findings.results, entrant.rubric),
         baseline=baseline,
+        baseline_of=_answering(candidate, study.dataset),
         audits=continued.audits if continued else (),
         replies_since=candidate.replies_since,
     )

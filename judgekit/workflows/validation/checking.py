@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from judgekit.calibration.gate import check_gate
 from judgekit.calibration.holdout import leaked_examples
-from judgekit.calibration.slices import check_slices
-from judgekit.schema.errors import InputError
+from judgekit.calibration.slices import check_slices, slice_columns
+from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.metrics import Gate
+from judgekit.store.files import check_writable
 from judgekit.workflows.caller import Caller
 from judgekit.workflows.validation.lineup import Entrant
 from judgekit.workflows.validation.request import Choices
@@ -16,12 +20,13 @@ def check_validation(
     caller: Caller, entrants: Sequence[Entrant], study: Study, choices: Choices
 ) -> None:
     items = study.items(study.to_judge)
-    if choices.probe and all(entrant.candidate.is_recorded for entrant in entrants):
+    weighs_by_verdict = study.sampling == "by-verdict" and study.weights is None
+    if weighs_by_verdict and len(study.labelled.rows) == len(items):
         raise InputError(
-            "--probe asks the judge again, which recorded verdicts cannot do. Name a live judge "
-            "with --judge, or leave --probe out."
+            "Sampling is by-verdict, but every item is labelled, so how common each verdict is "
+            "cannot be told. Give the whole set that the labels were drawn from."
         )
-    if choices.stop_early and study.sampling == "by-verdict" and study.weights is None:
+    if weighs_by_verdict and choices.stop_early:
         raise InputError(
             "Labels picked by verdict are weighted by the verdicts on all items, so the run "
             "cannot stop early. Leave --stop-early out."
@@ -31,8 +36,13 @@ def check_validation(
         rubric = entrant.rubric
         for gate in (rubric.gate, choices.gate):
             check_gate(gate, rubric)
-            if gate.slices:
-                check_slices(study.dataset.items, list(gate.slices))
+            _check_gated_slices(gate, study.dataset.items)
+        if entrant.probed_items and entrant.candidate.is_recorded:
+            raise InputError(
+                f"Probes ask the judge again, and {entrant.candidate.title} is only recorded. "
+                "Name a live judge with --judge, or leave out --probe and any gate on a probe."
+            )
+        check_writable(entrant.certificate_path)
         if study.split != "dev" and (leaked := leaked_examples(rubric, items)):
             place, item = leaked[0]
             raise InputError(
@@ -41,3 +51,11 @@ def check_validation(
                 "(`judgekit labels split`), or remove the item."
             )
         caller.check(entrant.candidate, study.dataset, items, choices.dry_run)
+
+
+def _check_gated_slices(gate: Gate, items: pd.DataFrame) -> None:
+    for column, values in gate.slices.items():
+        known = slice_columns(items, [column])[column].unique().tolist()
+        if unknown := [value for value in values if value not in known]:
+            hint = did_you_mean(unknown[0], known) or f" Choose from {name_some(known, 10)}."
+            raise InputError(f'gate.slices: no item has {column} "{unknown[0]}".{hint}')

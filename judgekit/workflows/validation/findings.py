@@ -10,8 +10,10 @@ from judgekit.calibration.diagnostics.diagnosis import diagnose
 from judgekit.calibration.diagnostics.probes import Probed
 from judgekit.calibration.gate import look_alpha
 from judgekit.calibration.usage import summarize_usage
+from judgekit.schema.calling import CallOptions
 from judgekit.schema.validation import CriterionResult, GateDecision, JudgeResult
 from judgekit.workflows.caller import Caller
+from judgekit.workflows.judges import needs_trust
 from judgekit.workflows.validation.lineup import Entrant
 from judgekit.workflows.validation.probing import run_probes
 from judgekit.workflows.validation.request import Choices
@@ -46,6 +48,7 @@ class Findings:
             decision=self.decision,
             certificate=self.certificate,
             recorded=self.entrant.candidate.is_recorded,
+            needs_trust=bool(needs_trust(self.entrant.candidate.instrument.judge, CallOptions())),
             look=self.look,
             stopped_early_at=self.trial.stopped_early_at,
             usage=summarize_usage(self.trial.judged.calls),
@@ -64,8 +67,10 @@ def try_judge(
     trial = run_trial(caller, candidate, study, stages, entrant.gates, alpha)
 
     probed, incomplete = None, trial.incomplete
-    if entrant.probes and not incomplete:
-        outcome = run_probes(caller, candidate, study.dataset, trial.comparisons)
+    if entrant.probed_items and not incomplete:
+        outcome = run_probes(
+            caller, candidate, study.dataset, trial.comparisons, entrant.probed_items
+        )
         probed, incomplete = (None, outcome) if isinstance(outcome, str) else (outcome, None)
 
     results, criteria = [], len(trial.comparisons)

@@ -16,6 +16,8 @@ from judgekit.workflows.judges import Candidate, every_recorded_judge, name_cand
 from judgekit.workflows.validation.request import Choices, ValidateRequest
 from judgekit.workflows.validation.study import Study
 
+_PROBED_ITEMS = 100
+
 
 @dataclass(frozen=True)
 class Entrant:
@@ -26,7 +28,8 @@ class Entrant:
     """The certificate that is at that path now."""
     gates: dict[str, Gate]
     """The thresholds in force, by criterion."""
-    probes: bool
+    probed_items: int
+    """How many items `--probe` judges again; 0 without it."""
 
     @property
     def rubric(self) -> Rubric:
@@ -73,8 +76,9 @@ def _enter(
         for criterion in version.rubric.criteria
     }
     gated = {key for gate in gates.values() for key in (*(gate.min or ()), *(gate.max or ()))}
-    probes = (choices.probe or not gated.isdisjoint(PROBE_METRICS)) and not candidate.is_recorded
-    return Entrant(candidate, version.file, path, earlier, gates, probes)
+    # A gate may be too tight for any sample to decide, so then every item is probed.
+    probed = len(study.labelled.rows) if gated & {*PROBE_METRICS} else _PROBED_ITEMS * choices.probe
+    return Entrant(candidate, version.file, path, earlier, gates, probed)
 
 
 def _other_version(name: str | Path | Rubric, first: Rubric) -> _Version:

@@ -14,7 +14,8 @@ from judgekit.workflows.baseline import in_fixed_orders
 from judgekit.workflows.caller import Caller, why_incomplete
 from judgekit.workflows.judges import Candidate
 
-PROBED_ITEMS = 100
+# A scope of its own, or the control would read back the very replies that it checks.
+SCOPE = "probes"
 CONTROL = "control"
 
 
@@ -29,17 +30,20 @@ def probe_variants(
 
 
 def run_probes(
-    caller: Caller, candidate: Candidate, dataset: Dataset, comparisons: Sequence[Comparison]
+    caller: Caller,
+    candidate: Candidate,
+    dataset: Dataset,
+    comparisons: Sequence[Comparison],
+    size: int,
 ) -> Probed | str:
     """Text is the reason why the calls are incomplete."""
     counted = np.flatnonzero(np.any([each.counted for each in comparisons], axis=0))
-    rows = np.random.default_rng(caller.options.seed).permutation(counted)[:PROBED_ITEMS]
+    rows = np.random.default_rng(caller.options.seed).permutation(counted)[:size]
     swapped = comparisons[0].verdicts.by_order[0][rows] == ABSENT
     sample = in_fixed_orders(dataset.items.iloc[rows], candidate, swapped)
     calls = {}
     for name, items in probe_variants(sample, candidate):
-        # A scope of its own, or the control would read back the very replies that it checks.
-        judged = caller.collect(candidate, dataset, items, scope="probes")
+        judged = caller.collect(candidate, dataset, items, SCOPE)
         if reason := why_incomplete(f"The probes of {candidate.title}", judged):
             return reason
         calls[name] = judged.calls
