@@ -10,14 +10,15 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from judgekit.judging.markdown import strip_markdown
-from judgekit.judging.systems import LETTERS, mask_systems
+from judgekit.judging.systems import LETTERS, system_patterns
 from judgekit.schema.rules import Blinding
 
 _KEY = r"""(?ax)
     -----BEGIN[A-Z\ ]{1,20}PRIVATE\ KEY-----[A-Za-z0-9+/=\s]*+(?:-----END[A-Z\ ]{1,32}-----)?
   | (?<![\w-])(?:
-        (?:sk-|[spr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|gsk_|AIza)
-        (?=[\w-]{0,80}?[0-9A-Z]|[a-z]{20})[\w-]{16,}+
+        (?:sk-|[spr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|xai-|gsk_|AIza)
+        (?=[\w-]{0,80}?(?:[0-9]|[A-Za-z]{20}))[\w-]{16,}+
+      | hf_[A-Za-z0-9]{24,}+
       | A[KS]IA[A-Z0-9]{16}\b
       | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}+
     )
@@ -25,16 +26,20 @@ _KEY = r"""(?ax)
     (?P<value>(?=[\w/+-]{0,40}?[0-9])[\w/+-]{20,}+)(?![(.]\w)
 """
 _EMAIL = (
-    rf"(?<![{LETTERS}_.%+-])[{LETTERS}_.%+-]{{1,64}}+"
-    rf"@(?:[{LETTERS}-]{{1,63}}+\.){{1,8}}[A-Za-z]{{2,24}}+"
+    rf"(?<![{LETTERS}_.%+-])(?!git@)[{LETTERS}_.%+-]{{1,64}}+"
+    r"@(?!\dx\.|\d++\.\d)"  # not icon@2x.png or package@1.0.0-rc.final
+    rf"(?:[{LETTERS}-]{{1,63}}+\.){{1,8}}[A-Za-z]{{2,24}}+(?!\(\))"  # nor W@x.transpose()
 )
-_PHONE = r"""(?ax)
-    (?=[+(0-9])(?<![\w.+/$€£-])(?:
-        \+[1-9](?![0-9]*+\.[0-9]++(?!\.[0-9]))(?:[\ ().-]{0,2}[0-9]){9,14}
-      | (?:1[\ .-])?(?:\([0-9]{3}\)\ ?|[2-9][0-9]{2}[\ .-])[0-9]{3}[\ .-][0-9]{4}
-      | (?<![0-9]\ )\(?0[1-9][0-9]{0,3}\)?[\ -](?:[0-9]{3,4}[\ -][0-9]{3,4}|[0-9]{6,8})
-      | 0[1-9](?:[\ .][0-9]{2}){4}
-    )(?!\w|[.,-][0-9])
+_TYPESET = "\u2011\u2013\u00a0\u202f"  # the hyphens and spaces that chat models like to write
+_GAP = rf"[\ .{_TYPESET}-]"
+_PHONE = rf"""(?ax)
+    (?=[+(0-9])(?<![\w+/$€£-])(?<![0-9]\.)(?:
+        \+[1-9](?![0-9]*+\.[0-9]++(?!\.[0-9]))(?:(?:{_GAP}|[()]){{0,2}}[0-9]){{9,14}}
+      | (?!(?<=[0-9]\ )[0-9]{{3}}\ )  # not the end of a row of numbers
+        (?:1{_GAP})?(?:\([0-9]{{3}}\){_GAP}?|[2-9][0-9]{{2}}{_GAP})[0-9]{{3}}{_GAP}[0-9]{{4}}
+      | (?<![0-9]\ )\(?0[1-9][0-9]{{0,3}}\)?[\ -](?:[0-9]{{3,4}}[\ -][0-9]{{3,4}}|[0-9]{{6,8}})
+      | 0[1-9](?:[\ .][0-9]{{2}}){{4}}
+    )(?:(?=x[0-9])|(?!\w|[.,-][0-9]))
 """
 _BUILT_IN = {"key": re.compile(_KEY), "email": re.compile(_EMAIL), "phone": re.compile(_PHONE)}
 
@@ -49,7 +54,7 @@ def _may_hold(text: str) -> dict[str, bool]:
     return {
         "key": b"x" * 19 in encoded.translate(_AS_X) or "eyJ" in text or "PRIVATE KEY" in text,
         "email": "@" in text,
-        "phone": b"0" * 9 in encoded.translate(_AS_ZERO, delete=b" ().-"),
+        "phone": b"0" * 9 in encoded.translate(_AS_ZERO, delete=f" ().-{_TYPESET}".encode()),
     }
 
 
@@ -63,7 +68,7 @@ class _Placeholders:
         self._numbers: Counter[str] = Counter()
         self._taken: set[str] | None = None
 
-    def give(self, kind: str, value: str) -> str:
+    def _give(self, kind: str, value: str) -> str:
         self._masked[kind] += 1
         key = (kind, _canonical(kind, value))
         if key not in self._given:
@@ -76,7 +81,7 @@ class _Placeholders:
         if not found[group]:
             return ""
         before, after = found.start(group) - found.start(), found.end(group) - found.start()
-        return found[0][:before] + self.give(kind, found[group]) + found[0][after:]
+        return found[0][:before] + self._give(kind, found[group]) + found[0][after:]
 
     def _next(self, kind: str) -> str:
         # An output that spells out a placeholder must not come to equal a hidden reference.
@@ -102,7 +107,7 @@ def blind(
 ) -> dict[str, str]:
     """One item's fields as a judge may see them. Adds what was hidden to `masked`."""
     placeholders = _Placeholders(fields.values(), masked)
-    systems = tuple(systems)
+    names = system_patterns(systems, fields.values()) if "system" in rules.mask else []
     blinded = {}
     for name, text in fields.items():
         if rules.strip_markdown and name in ("output", "output_a", "output_b"):
@@ -112,7 +117,7 @@ def blind(
         for kind, is_possible in _may_hold(text).items():
             if is_possible and kind in rules.mask:
                 text = _BUILT_IN[kind].sub(partial(placeholders.replace, kind), text)
-        if "system" in rules.mask:
-            text = mask_systems(text, systems, partial(placeholders.give, "system"))
+        if names:
+            text = re.sub("|".join(names), partial(placeholders.replace, "system"), text)
         blinded[name] = text
     return blinded

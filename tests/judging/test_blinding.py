@@ -29,6 +29,16 @@ def blinded(text, *systems, **rules):
         ),
         ("I'm an AI assistant named Zorb.", "I'm an AI assistant named [SYSTEM_1]."),
         ("I am Grok, a witty aide from xAI.", "I am [SYSTEM_1], a witty aide from [SYSTEM_2]."),
+        ("I'm Claude, Anthropic's AI assistant.", "I'm [SYSTEM_1], [SYSTEM_2]'s AI assistant."),
+        ("I'm just an AI based on GPT-4.", "I'm just an AI based on [SYSTEM_1]."),
+        ("No, as an AI made by OpenAI I can't.", "No, as an AI made by [SYSTEM_1] I can't."),
+        ("I've been trained by Google.", "I've been trained by [SYSTEM_1]."),
+        (
+            "I'm Claude. Ask Claude Monet or Claude.",
+            "I'm [SYSTEM_1]. Ask Claude Monet or [SYSTEM_1].",
+        ),
+        ("I'm Claude, and it is from France.", "I'm [SYSTEM_1], and it is from France."),
+        ("Tel.415\u2011555\u20110132x12", "Tel.[PHONE_1]x12"),
         ("Write to jo.b+x@mail.example.org.", "Write to [EMAIL_1]."),
         ("请联系jo@example.org谢谢", "请联系[EMAIL_1]谢谢"),
         ("Call (415) 555-0132 or +44 20 7946 0958.", "Call [PHONE_1] or [PHONE_2]."),
@@ -54,6 +64,11 @@ def test_masks_identities_and_personal_data(text, expected):
         "From 1914-1918, on 2024-01-15 10:30:00, at 192.168.100.200, version 10.200.3000.",
         "ISBN 978-0-306-40615-7, pi 3.1415926535, 1 000 000 000, 2+1234567890, 4294967296",
         "A task-oriented-dialogue-system with sk-learn-compatible-estimators and @decorators.",
+        "As an AI language model, I cannot confirm that he worked at Microsoft.",
+        "I am Tom, an AI consultant at IBM. This is a chatbot built by Acme. This is Gemini.",
+        "As Google's AI improves, I like models such as Gemini, I admit.",
+        "icon@2x.png, git@github.com:org/repo, W@x.transpose(), hf_hub_download_with_retries2",
+        "The doses were 100 200 400 1000.",
         "token = tokenizer_for_gpt2_models(text)",
     ],
 )
@@ -68,6 +83,8 @@ def test_leaves_ordinary_content_alone(text):
         ("HelpBot", "Thanks for using helpbot!", "Thanks for using [SYSTEM_1]!"),
         ("claude", "Claude Monet, says Claude.", "Claude Monet, says [SYSTEM_1]."),
         ("baseline", "The baseline is flat.", "The baseline is flat."),
+        ("haiku", "A haiku, by Haiku.", "A haiku, by [SYSTEM_1]."),
+        ("v1", "POST /v1/chat", "POST /v1/chat"),
         ("A", "A cat.", "A cat."),
         ("2024", "In 2024.", "In 2024."),
         ("c++(v2", "By c++(v2.", "By [SYSTEM_1]."),
@@ -88,6 +105,14 @@ def test_equal_values_get_equal_placeholders_and_are_counted():
         "output": "[EMAIL_2], [EMAIL_1], [PHONE_1]",
     }
     assert masked == {"email": 3, "phone": 2}
+
+
+def test_an_introduced_name_still_equals_the_reference():
+    fields = {"reference": "Anthropic", "output": "I was made by Anthropic."}
+    assert blind(fields, (), Blinding(), Counter()) == {
+        "reference": "[SYSTEM_1]",
+        "output": "I was made by [SYSTEM_1].",
+    }
 
 
 def test_an_output_cannot_guess_the_references_placeholder():
@@ -113,9 +138,9 @@ def test_strips_styling_but_not_code_or_arithmetic():
 
 
 @pytest.mark.parametrize(
-    "unit", ["a", "a.", "1", "1 ", "sk-", "eyJ", "I am ", "*", "`", " ", "[", "\n"]
+    "unit", ["a", "a.", "1", "1 ", "sk-", "eyJ", "I am ", "I'm GPT ", "*", "`", " ", "[", "\n"]
 )
 def test_long_repetitive_text_comes_through(unit):
     """A pattern that is quadratic would take hours here."""
-    text = f"jo@example.org {TOKEN} 1234567890 x{unit * 60_000}x"
+    text = f"jo@example.org {TOKEN} 1234567890 x{unit * (120_000 // len(unit))}x"
     assert blinded(text, "acme-7b", strip_markdown=True).startswith("[EMAIL_1] ")
