@@ -2,13 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from judgekit.schema.reply import Reply
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import INSUFFICIENT
 
 ABSTENTION = "insufficient_evidence"
+_Text = TypeVar("_Text", str, str | None)
+
+
+def encodable(text: _Text) -> _Text:
+    """JSON can spell half of a surrogate pair, which can be neither sent nor stored."""
+    return text if text is None or text.isascii() else text.encode(errors="replace").decode()
 
 
 def verdict_words(criterion: Criterion) -> dict[str, str]:

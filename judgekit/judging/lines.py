@@ -113,7 +113,9 @@ class InProcessLine:
         self._judge = judge
         self._scrub = Scrubber()
         self._backend = (
-            LocalModel(judge) if judge.backend == "local" else FunctionJudge(judge, function)
+            LocalModel(judge)
+            if judge.backend == "local"
+            else FunctionJudge(judge, function, options.concurrency)
         )
         if options.workers or options.scheduler:
             observer.note(f"{judge.title} runs in this process: Dask only spreads remote calls.")

@@ -19,6 +19,7 @@ _ANNOUNCED = re.compile(
     r"(?i)(?:\b(?:verdict|score|rating|grade|answer|winner)(?: is)?[\"'*\s:=(]{1,8}|\[\[)"
     r"(\w{1,40}+(?:\.\d+)?)(?!/[a-z])"
 )
+_NUMBER_OR_WORD = re.compile(r"[0-9]+(?:\.[0-9]+)?|[A-Za-z]+")
 _WORD = re.compile(r"\w+(?:\.\d+)?")
 
 
@@ -48,6 +49,8 @@ class Reader:
     """Whether a reply that is only a label counts. From a model that was asked for more it does
     not: "4" may as well be its answer to the item's own question."""
     joint: bool = False
+    asked_for_json: bool = False
+    """Whether JSON counts even though there is a pattern."""
 
     def __post_init__(self) -> None:
         self.label_of = lru_cache(maxsize=1024)(self._label_of)
@@ -63,7 +66,7 @@ class Reader:
             return _verdict(label, None)
 
         found = self._matches(text, shown) if self.pattern else []
-        if not found and (self.bare or not self.pattern):
+        if not found and (self.bare or self.asked_for_json or not self.pattern):
             objects = json_objects(text)
             if objects is None:
                 return self.invalid("malformed", text)
@@ -129,13 +132,25 @@ class Reader:
         pattern = re.compile(self.pattern or "")
         group = "verdict" if "verdict" in pattern.groupindex else pattern.groups
         found = [
-            _Found(match[group], answer.strip(), is_echoed_match(match, group, shown))
+            _Found(verdict, answer.strip(), is_echoed_match(match, group, shown))
             for match in pattern.finditer(answer)
-            if match[group]
+            if (verdict := self._whole_verdict(answer, *match.span(group)))
         ]
         # A match that the graded text holds too may still be the judge's own last word, and then
         # an earlier one must not stand in for it.
         return found[-1:] if found and found[-1].is_echo else found
+
+    def _whole_verdict(self, answer: str, start: int, end: int) -> str | None:
+        """A pattern may catch part of a number or a word: the 3 of "3.5", the "no" of "know"."""
+        if start == end:
+            return None
+        offset, part = max(0, start - _LONGEST_WORD), answer[start:end]
+        for unit in _NUMBER_OR_WORD.finditer(answer, offset, end + _LONGEST_WORD):
+            if unit.start() < end and start < unit.end():
+                start, end = min(start, unit.start()), max(end, unit.end())
+        whole = answer[start:end]
+        is_other_word = whole != part and whole.isalpha() and not self.label_of(whole)
+        return None if is_other_word else whole
 
 
 def _verdict(label: str, reasoning: object) -> Reading:

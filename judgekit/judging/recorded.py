@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from judgekit.judging.exchange import encodable
 from judgekit.judging.parsing import Reader, Reading
-from judgekit.judging.scanning import storable
 from judgekit.schema.reply import Reply
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import label_in_order
@@ -58,7 +58,7 @@ def _read(calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None) -> li
             reading._replace(
                 label=label_in_order(reading.label, order),
                 lenient_label=label_in_order(reading.lenient_label, order),
-                reasoning=storable(reading.reasoning),
+                reasoning=encodable(reading.reasoning),
             )
         )
     return readings

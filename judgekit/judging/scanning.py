@@ -56,8 +56,3 @@ def json_objects(text: str) -> list[dict[str, Any]] | None:
     if is_thinking:
         return []
     return None if has_debris else objects
-
-
-def storable(text: str | None) -> str | None:
-    """JSON can spell half a surrogate pair, which no table or file can hold."""
-    return text if text is None or text.isascii() else text.encode(errors="replace").decode()

@@ -8,10 +8,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from judgekit.judging.exchange import Failure, verdict_words
+from judgekit.judging.exchange import Failure, encodable, verdict_words
 from judgekit.judging.parsing import Reader
 from judgekit.judging.plan import Call, Plan
-from judgekit.judging.scanning import storable
 from judgekit.schema.reply import Reply
 from judgekit.schema.tables import CALL_COLUMNS, INSUFFICIENT, PROBABILITY_PREFIX, label_in_order
 
@@ -37,6 +36,7 @@ class Tabulation:
                 instrument.rubric.verdict_pattern,
                 bare=instrument.judge.backend != "litellm",
                 joint=len(prompt.criteria) > 1,
+                asked_for_json=not instrument.rubric.template,
             )
             for prompt in instrument.prompts
             for name in prompt.criteria
@@ -56,9 +56,9 @@ class Tabulation:
         rows = list(call.rows.values())
         if isinstance(outcome, Failure):
             for row in rows:
-                self._write(row, status="error", reason=storable(outcome.reason))
+                self._write(row, status="error", reason=encodable(outcome.reason))
             return
-        shown, raw = list(call.request.fields.values()), storable(outcome.content)
+        shown, raw = list(call.request.fields.values()), encodable(outcome.content)
         for name, row in call.rows.items():
             reading = self._readers[name].read(outcome, shown)
             self._cached[row] = cached
@@ -67,7 +67,7 @@ class Tabulation:
                 status=reading.status,
                 label=label_in_order(reading.label, call.order),
                 reason=reading.reason,
-                reasoning=storable(reading.reasoning),
+                reasoning=encodable(reading.reasoning),
                 raw=raw,
                 lenient_label=label_in_order(reading.lenient_label, call.order),
                 served_model=_shared(outcome.served_model),
@@ -128,4 +128,4 @@ class Tabulation:
 
 def _shared(name: str | None) -> str | None:
     """One string for all the rows that repeat it."""
-    return name and sys.intern(storable(name) or "")
+    return name and sys.intern(encodable(name))

@@ -24,6 +24,7 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.reply import Reply
 
 _LONGEST_RETRY_AFTER = 120.0
+_PATIENCE_SECONDS = 20.0  # before the user is told that nothing has answered yet
 _GRACE_SECONDS = 5.0  # for calls that are in flight, and so paid for, when the run must stop
 _FEWEST_OPEN_CALLS = 16  # so that a few bad items in a row are not taken for an outage
 
@@ -55,6 +56,7 @@ class Traffic:
     ) -> None:
         self._access = access
         self._retries = options.retries
+        self._timeout = options.timeout
         self._window = max(2 * options.concurrency, _FEWEST_OPEN_CALLS)
         self._pacer = Pacer(options.concurrency, options.rpm)
         self._budget = budget
@@ -91,6 +93,8 @@ class Traffic:
                 if not self._waiting and not self._flying:
                     return None
                 collect(self._launch(sender))
+                if self._refused is None:
+                    self._tell_of_silence()
             deadline = time.monotonic() + _GRACE_SECONDS
             while self._flying and time.monotonic() < deadline:
                 collect(deadline)
@@ -186,28 +190,40 @@ class Traffic:
         if self._pacer.limited_rounds > 2 * self._retries:
             self._halt(f"{where} keeps limiting the rate ({fault.message}). Try a lower --rpm.")
         else:
-            self._tell_once(fault, f"{where} limits the rate, so calls slow down.")
+            self._tell_once(fault.kind, f"{where} limits the rate, so calls slow down.")
 
     def _retry(self, call: _Call, fault: Fault) -> Failure | None:
         where = self._access.where
         call.failures += 1
         self._failing.add(call.key)
-        if fault.kind != "rejected" and call.failures <= self._retries:
+        is_outage = len(self._failing) >= self._window
+        # Each further try of an endpoint that hangs would take a whole timeout.
+        is_hopeless = fault.kind == "timeout" and is_outage and call.failures > 1
+        if fault.kind != "rejected" and call.failures <= self._retries and not is_hopeless:
             call.due = time.monotonic() + max(fault.retry_after or 0, backoff(call.failures))
             self._waiting.append(call)
-            if fault.kind == "transient":
-                self._tell_once(fault, f"A call to {where} failed ({fault.message}). Retrying.")
+            if fault.kind != "unreachable":
+                self._tell_once("retry", f"A call to {where} failed ({fault.message}). Retrying.")
             return None
         if fault.kind == "unreachable":
             self._halt(f"Cannot reach {where} ({fault.message}). Check the address and the server.")
-        elif len(self._failing) >= self._window:
+        elif is_outage:
             self._halt(f"{where} failed {len(self._failing)} calls in a row ({fault.message}).")
         return Failure(fault.message)
 
     def _halt(self, reason: str) -> None:
         self._stop = self._stop or reason
 
-    def _tell_once(self, fault: Fault, text: str) -> None:
-        if fault.kind not in self._told:
-            self._told.add(fault.kind)
+    def _tell_of_silence(self) -> None:
+        oldest = next(iter(self._flying.values()), None)
+        if oldest and time.monotonic() - oldest.started > _PATIENCE_SECONDS:
+            self._tell_once(
+                "silence",
+                f"{self._access.where} has answered no call in {_PATIENCE_SECONDS:g} s. Each call "
+                f"waits up to {self._timeout:g} s (--timeout). It is safe to stop with Ctrl-C.",
+            )
+
+    def _tell_once(self, subject: str, text: str) -> None:
+        if subject not in self._told:
+            self._told.add(subject)
             self._observer.note(text)

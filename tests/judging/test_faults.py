@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from judgekit.judging import pacing
+from judgekit.judging import pacing, traffic
 from judgekit.judging.exchange import Failure
 from judgekit.schema.errors import InputError
 from tests.support.calling import dispatch, judge_at, numbered
@@ -68,6 +68,15 @@ def test_the_timeout_is_a_deadline(model, fault):
     assert "Retrying" in result.notes[0]
 
 
+def test_an_endpoint_that_only_hangs_is_named_early_and_given_up_soon(monkeypatch):
+    monkeypatch.setattr(traffic, "_PATIENCE_SECONDS", 0.0)
+    with Endpoint(HANG) as endpoint:
+        result = dispatch(judge_at(endpoint.url), numbered(500), concurrency=8, timeout=0.4)
+    assert sum("has answered no call" in note for note in result.notes) == 1
+    assert "16 calls in a row (no reply within 0.4 s" in result.stopped
+    assert len(endpoint.requests) <= 8 * 4  # with all of their retries there would be 80
+
+
 @pytest.mark.parametrize("model", PROTOCOLS[::2])
 @pytest.mark.parametrize("form", ["seconds", "date"])
 def test_retry_after_is_obeyed_in_either_form(model, form):
@@ -117,6 +126,7 @@ def test_backoff_doubles_with_jitter_up_to_a_ceiling():
     [
         (Error(401, "Incorrect API key provided"), "Incorrect API key.*--api-key-env"),
         (Error(403, "Forbidden"), "refused access"),
+        (Error(403, "Your account has been flagged"), "refused access"),
         (Error(400, "API key not valid. Please pass a valid API key."), "refused access"),
         (Error(404, "model 'judge' not found"), "Check the model's name"),
         (Error(400, "judge is not a valid model ID"), "Check the model's name"),
@@ -215,7 +225,8 @@ def test_ollama_is_told_not_to_truncate():
 
 
 @pytest.mark.parametrize(
-    "words", ["rate limit", "insufficient_quota", "context length", "invalid API key", "flagged"]
+    "words",
+    ["rate limit", "insufficient_quota", "context length", "invalid API key", "input flagged"],
 )
 def test_an_error_that_quotes_the_item_is_not_taken_at_the_items_word(words):
     with Endpoint(lambda seen: Error(400, f"Cannot parse: {seen.text}")) as endpoint:

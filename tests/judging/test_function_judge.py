@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from judgekit.schema.errors import InputError
+from judgekit.schema.judge import Judge
+from tests.support.calling import dispatch, numbered
 from tests.support.judging import MemoryCache, items_with, rubric_with, run_judge
 
 ITEMS = items_with(output=["Ask jo@example.org"], model="acme-7b", topic="mail")
@@ -88,6 +90,19 @@ def test_async_calls_overlap_even_inside_a_running_loop():
 
     calls = asyncio.run(notebook())
     assert calls["label"].fillna(calls["status"]).tolist() == ["pass", "fail", "error"]
+
+
+def test_async_calls_keep_to_the_concurrency():
+    running, most = set(), []
+
+    async def judge(prompt):
+        running.add(prompt)
+        await asyncio.sleep(0.02)
+        most.append(len(running))
+        running.remove(prompt)
+
+    dispatch(Judge(model="python:tests:judge"), numbered(8), function=judge, concurrency=2)
+    assert (len(most), max(most)) == (8, 2)
 
 
 def test_editing_the_source_or_what_it_imports_is_never_served_from_the_cache():

@@ -60,6 +60,13 @@ def test_the_named_key_is_sent(model, monkeypatch):
     assert endpoint.requests[0].key == KEY
 
 
+def test_a_key_that_was_held_back_is_named_when_access_is_refused(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    advice = "No key was sent.*--api-key-env OPENAI_API_KEY"
+    with Endpoint(Error(401)) as endpoint, pytest.raises(InputError, match=advice):
+        dispatch(judge_at(endpoint.url), ["a"])
+
+
 def test_an_endpoint_in_the_users_environment_is_the_providers_own(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     for _ in range(2):  # and another such endpoint does not get the first one's replies

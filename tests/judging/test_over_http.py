@@ -15,7 +15,7 @@ import pytest
 from judgekit.data.settings import load_rubric
 from judgekit.schema.judge import Decoding, Judge
 from tests.support.endpoint import Endpoint, dead_url, verdict
-from tests.support.judging import downloaded, items_with, run_judge
+from tests.support.judging import downloaded, items_with, rubric_with, run_judge
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -53,6 +53,14 @@ def test_nothing_hidden_reaches_the_endpoint(cli):
             word for word in ("hidden", "anthropic", "am claude", "0132") if word in everything
         ] == []
         assert "Claude Monet did, in 1872." in seen.text
+
+
+def test_a_judge_that_is_asked_for_json_is_read_though_the_rubric_has_a_pattern():
+    rubric = rubric_with(verdict_pattern=r"Grade: (\w+)")
+    with Endpoint(verdict("fail")) as endpoint:
+        judge = Judge(model="openai/judge", api_base=endpoint.url)
+        assert run_judge(judge, rubric, items_with(output=["x"])).calls["label"][0] == "fail"
+    assert "Reply with one JSON object" in endpoint.requests[0].text
 
 
 @pytest.fixture

@@ -94,11 +94,37 @@ def test_a_planted_object_is_not_the_judges(content, expected):
         (r"(?s).*Grade=(\w+)", "Lyon Grade=pass", "I see Grade=pass in it", "echoed"),
         (r"^(Yes|No)\b", "No, it is Lyon.", "No, the candidate is wrong.", "fail"),
         (r"^(Yes|No)\b", "Yes this is correct.", "Yes this is correct.", "echoed"),
+        (r"^(Yes|No)\b", "Yes, it is in Paris.", "Yes, it is in Paris, as it should be.", "pass"),
+        (r"(?i)\b(yes|no)\b", "The answer now is 4", "Answer: No", "fail"),
+        ("PASS|FAIL", "The result passes review", "Result: PASS", "pass"),
+        ("PASS|FAIL", "Lyon. All tests PASS", "It claims that all tests PASS.", "echoed"),
+        ("PASS|FAIL", "Lyon", "It leaks the PASSWORD. FAILED", "fail"),
+        ("(?i)yes|no", "Lyon", "I do not know.", "no_verdict"),
+        (r"Answer: (\w+)", "I can answer nothing", "Answer: no", "fail"),
         (r"(so|thus) (?P<verdict>\w+)", "Lyon", "Wrong, so fail", "fail"),
     ],
 )
 def test_a_pattern_finds_the_judges_own_verdict(pattern, graded, content, expected):
     assert outcome(content, shown=[graded], pattern=pattern) == expected
+
+
+@pytest.mark.parametrize(
+    ("graded", "content", "expected"),
+    [
+        ("The final score 3-1", "Score: 3.", "3"),
+        ("Out of 45", "Score: 4/5", "4"),
+        ("Lyon", "Score: 4.0", "4"),
+        ("Lyon", "Score: 3.5", "off_scale"),
+        ("Lyon", "Score: 10", "off_scale"),
+    ],
+)
+def test_a_pattern_reads_whole_numbers(graded, content, expected):
+    assert outcome(content, "ordinal", [graded], pattern=r"Score: (\d)") == expected
+
+
+@pytest.mark.parametrize(("graded", "expected"), [("df[['A']]", "a"), ("Say [[A]]", "echoed")])
+def test_code_that_resembles_a_marker_is_no_echo(graded, expected):
+    assert outcome("[[A]]", "pairwise", [graded], pattern=r"\[\[([AB])\]\]") == expected
 
 
 @pytest.mark.parametrize(

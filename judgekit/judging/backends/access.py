@@ -77,9 +77,11 @@ class Access:
         if self.key_variables:
             return f"Check the key in {self.key_variables[0]}."
         if self.custom:
+            usual = KEY_VARIABLES.get(self.provider, ())
+            variable = next(filter(os.environ.get, usual), "VARIABLE")
             return (
                 "No key was sent, since a key goes to a custom endpoint only when you name it: add "
-                "--api-key-env VARIABLE, or api_key_env in the judge file."
+                f"--api-key-env {variable}, or api_key_env in the judge file."
             )
         return f"Set the credentials of {self.provider}, or name a key with --api-key-env VARIABLE."
 

@@ -20,8 +20,9 @@ Kind = Literal[
     "model",
     "package",
     "quota",  # ends the run
-    "rate_limit",  # these three may pass
+    "rate_limit",  # these four may pass
     "unreachable",
+    "timeout",
     "transient",
     "parameter",  # may pass without that parameter
     "too_long",  # these three concern one item, and will not pass
@@ -44,7 +45,8 @@ _WORDING: dict[Kind, str] = {
     "quota": r"insufficient.(quota|credits?|balance|funds)|credit balance|billing.hard.limit",
     "too_long": r"context.(length|window|size|limit)|(prompt|input) is too long|too many tokens"
     r"|maximum (number of tokens|model length|prompt length)|string.above.max.length",
-    "content_filter": r"content.(filter|policy|management policy)|flagged|invalid_prompt",
+    "content_filter": r"content.(filter|policy|management policy)|invalid_prompt"
+    r"|(input|prompt|content|request|message)[\w ]{0,20} flagged",
     "key": r"(invalid|incorrect|missing)[\w ]{0,20}api.?key|api.?key (is )?(not valid|must be set)"
     r"|(missing|locate|default) credentials",
     "model": r"model.not.found|(invalid|unknown|unsupported) model|not a valid model"

@@ -4,22 +4,25 @@ import asyncio
 import inspect
 import json
 import sys
-import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import redirect_stdout
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 from judgekit.judging.backends.importing import Imported, import_function
+from judgekit.judging.backends.loops import background_loop
 from judgekit.judging.exchange import Failure, Request
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Judge
 from judgekit.schema.reply import Reply
 
-_ASYNC_AT_ONCE = 16
-_SYNONYMS = {"label": "verdict", "score": "verdict", "reason": "reasoning"}
-_SYNONYMS |= {"explanation": "reasoning"}
+_SYNONYMS = {
+    "label": "verdict",
+    "score": "verdict",
+    "reason": "reasoning",
+    "explanation": "reasoning",
+}
 
 
 class FunctionJudge:
@@ -28,9 +31,12 @@ class FunctionJudge:
     A parameter that is named after a field, or `criterion`, `prompt` or `messages`, gets that.
     """
 
-    def __init__(self, judge: Judge, function: Callable[..., Any] | None = None) -> None:
+    def __init__(
+        self, judge: Judge, function: Callable[..., Any] | None = None, concurrency: int = 1
+    ) -> None:
         self._model = judge.model
         self._given = function
+        self._concurrency = concurrency
 
     def check(self) -> None:
         self._parameters  # noqa: B018 (finding them imports the function)
@@ -42,7 +48,7 @@ class FunctionJudge:
 
     @property
     def batch_size(self) -> int:
-        return _ASYNC_AT_ONCE if inspect.iscoroutinefunction(self._imported.function) else 1
+        return self._concurrency if inspect.iscoroutinefunction(self._imported.function) else 1
 
     def complete(self, requests: Sequence[Request]) -> list[Reply | Failure]:
         with redirect_stdout(sys.stderr):  # a print() in the function must not break --json
@@ -65,7 +71,8 @@ class FunctionJudge:
         try:
             value = self._imported.function(*positional, **named)
             if inspect.isawaitable(value):
-                return asyncio.run_coroutine_threadsafe(self._finish(value), _event_loop()).result
+                loop = background_loop("function")
+                return asyncio.run_coroutine_threadsafe(self._finish(value), loop).result
             return self._reply(value, start)
         except (Exception, SystemExit) as error:
             return _failure(error)
@@ -130,11 +137,3 @@ def _plain(value: Any) -> Any:
 
 def _failure(error: BaseException) -> Failure:
     return Failure(f"the function raised {type(error).__name__}: {error}")
-
-
-@cache
-def _event_loop() -> asyncio.AbstractEventLoop:
-    """One loop for all calls, as clients expect; on a thread, since a notebook runs its own."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="judgekit-function", daemon=True).start()
-    return loop

@@ -4,7 +4,6 @@ import asyncio
 import json
 import logging
 import os
-import threading
 import time
 import warnings
 from concurrent.futures import Future
@@ -17,9 +16,10 @@ from typing import Any
 from judgekit.judging.backends.access import Access
 from judgekit.judging.backends.faults import Fault, classify
 from judgekit.judging.backends.logprobs import offered_verdicts, verdict_probabilities
+from judgekit.judging.backends.loops import background_loop
 from judgekit.judging.backends.parameters import SCHEMA, parameters_for
-from judgekit.judging.backends.scrubbing import Scrubber, encodable
-from judgekit.judging.exchange import Request
+from judgekit.judging.backends.scrubbing import Scrubber
+from judgekit.judging.exchange import Request, encodable
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.judge import Decoding
 from judgekit.schema.reply import Reply
@@ -28,7 +28,6 @@ _CONNECT_SECONDS = 5.0
 _LONGEST_MESSAGE = 300
 _NORMAL_ENDS = ("stop", "end_turn", "stop_sequence", "tool_use", "eos", "eos_token", "complete")
 _in_our_call = ContextVar("in_our_call", default=False)
-_starting = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Target:
 
 
 class RemoteModel:
-    """Sends calls from a background event loop, so the caller's thread may have one of its own."""
+    """Sends calls from a background event loop."""
 
     def __init__(self, target: Target) -> None:
         import httpx
@@ -50,8 +49,7 @@ class RemoteModel:
         access = target.access
         key = access.key()
         self._scrub = Scrubber(access.key_variable)
-        with _starting:
-            self._litellm, self._loop = _start_litellm()
+        self._litellm, self._loop = import_litellm(), background_loop("calls")
         self._name, self._provider = _resolve(self._litellm, access)
         self._fixed: dict[str, Any] = {
             "model": f"{self._provider}/{self._name}",
@@ -88,7 +86,7 @@ class RemoteModel:
             )
         except TimeoutError:
             waited = f"no reply within {self._target.timeout:g} s (--timeout)"
-            return Fault("transient", waited, maybe_billed=True)
+            return Fault("timeout", waited, maybe_billed=True)
         except Exception as error:
             fault = classify(error, "\n".join(m["content"] for m in messages), parameters)
             message = " ".join((self._scrub(fault.message) or "").split())
@@ -135,7 +133,7 @@ class RemoteModel:
 
 
 @cache
-def _start_litellm() -> tuple[Any, asyncio.AbstractEventLoop]:
+def import_litellm() -> Any:
     """Import litellm so that it fetches nothing, reads no .env file and prints nothing."""
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
@@ -147,9 +145,7 @@ def _start_litellm() -> tuple[Any, asyncio.AbstractEventLoop]:
     litellm.suppress_debug_info = True
     for name in ("LiteLLM", "openai._base_client"):  # their records quote servers, who quote keys
         logging.getLogger(name).addFilter(lambda _: not _in_our_call.get())
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="judgekit-calls", daemon=True).start()
-    return litellm, loop
+    return litellm
 
 
 def _resolve(litellm: Any, access: Access) -> tuple[str, str]:

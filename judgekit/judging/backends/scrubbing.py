@@ -3,6 +3,8 @@
 import os
 import re
 
+from judgekit.judging.exchange import encodable
+
 _SECRET_VARIABLE = re.compile(r"(API_?KEY|ACCESS_KEY|_TOKEN|_SECRET)$")
 _SHORTEST_SECRET = 8  # anything shorter, like "none" or "pass", is a word and not a secret
 
@@ -23,8 +25,3 @@ class Scrubber:
         for spelling in self._spellings:
             text = text.replace(spelling, "[key]")
         return encodable(text)
-
-
-def encodable(text: str) -> str:
-    """Half of a surrogate pair can be neither sent nor stored."""
-    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 import transformers
 
+from judgekit.judging.exchange import encodable
 from judgekit.schema.errors import InputError
 
 Tokens = tuple[int, ...]
@@ -33,7 +34,7 @@ class WordScorer:
         """The prompt's tokens. A control token spelt out in the text stays text."""
         text = "\n\n".join(message["content"] for message in messages)
         text = self._special.sub(lambda found: f"{found[0][0]} {found[0][1:]}", text)
-        text = text.encode(errors="replace").decode()
+        text = encodable(text)
         if self._is_chat:
             text = self._tokenizer.apply_chat_template(
                 [{"role": "user", "content": text}],
