@@ -14,7 +14,9 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Decoding, Prices
 from tests.support.calling import dispatch, judge_at, numbered
 from tests.support.endpoint import PASS, Answer, Endpoint, Error, dead_url
+from tests.support.forking import start_server
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
 KEY = "sk-known-only-to-the-workers"
@@ -22,15 +24,18 @@ KEY = "sk-known-only-to-the-workers"
 
 @pytest.fixture(scope="module")
 def cluster():
-    with distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-        env={"WORKERS_ONLY": KEY},
-    ) as started:
+    start_server()
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        started = distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+            env={"WORKERS_ONLY": KEY},
+        )
+    with started:
         yield started
 
 

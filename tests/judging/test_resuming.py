@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.endpoint import HANG, Endpoint, verdict
+from tests.support.forking import Command
 
 ROOT = Path(__file__).parents[2]
 ITEMS, CONCURRENCY = 60, 4
@@ -49,28 +50,17 @@ def command(endpoint):
 
 @pytest.fixture
 def start(command):
-    """Starts the command in a process of its own, after some lines of Python."""
-    processes = []
+    """Starts the command in a process of its own."""
+    started = []
 
-    def run(prelude="pass"):
-        # A test runner started in the background hands down an ignored SIGINT.
-        code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
-        code += f"{prelude}; from judgekit.cli import main; main()"
-        processes.append(
-            subprocess.Popen(
-                [sys.executable, "-c", code, *command],
-                env=os.environ | {"PYTHONPATH": str(ROOT)},
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                text=True,
-            )
-        )
-        return processes[-1]
+    def run(largest_file=None):
+        started.append(Command(command, largest_file))
+        return started[-1]
 
     yield run
-    for process in processes:
-        process.kill()
-        process.wait()
+    for one in started:
+        one.process.kill()
+        one.process.join()
 
 
 def assert_whole(output):
@@ -91,11 +81,11 @@ def test_a_run_that_was_ended_repeats_only_the_calls_in_flight(
         return opinion(seen) if seen.number < 20 else HANG
 
     endpoint.script = answer_twenty
-    process = start()
+    running = start()
     assert stuck.wait(180)
-    process.send_signal(ending)
-    out, err = process.communicate(timeout=60)
-    assert (process.returncode, out) == (code, "")
+    os.kill(running.process.pid, ending)
+    exit_code, out, err = running.wait()
+    assert (exit_code, out) == (code, "")
     assert "Traceback" not in err
 
     endpoint.script = opinion
@@ -105,9 +95,8 @@ def test_a_run_that_was_ended_repeats_only_the_calls_in_flight(
 
 def test_a_full_disk_exits_4_and_the_same_command_resumes(endpoint, command, start, cli):
     # The system refuses to let any file grow past this size, which the cache's log soon reaches.
-    process = start("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (300_000,) * 2)")
-    _, err = process.communicate(timeout=180)
-    assert process.returncode == 4
+    exit_code, _, err = start(largest_file=300_000).wait()
+    assert exit_code == 4
     assert "disk is full" in err
     assert "Traceback" not in err
     assert CONCURRENCY < len(endpoint.requests) < ITEMS
@@ -130,14 +119,19 @@ def test_two_processes_share_a_home_and_a_third_needs_no_litellm(endpoint, comma
     first = start()
     assert first_is_calling.wait(180)
     second = cli(*command)
-    out, _ = first.communicate(timeout=180)
+    _, out, _ = first.wait()
     assert_whole(out)
     assert_whole(second.out)
     assert json.loads(out)["run"] != second.json["run"]
 
     made = len(endpoint.requests)
     report = "import atexit, sys; atexit.register(lambda: print('litellm' in sys.modules))"
-    out, _ = start(report).communicate(timeout=180)
+    out = subprocess.run(
+        [sys.executable, "-c", f"{report}; from judgekit.cli import main; main()", *command],
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+    ).stdout
     assert out.endswith("}\nFalse\n")
     assert_whole(out.removesuffix("False\n"))
     assert len(endpoint.requests) == made
