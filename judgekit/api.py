@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Literal, ParamSpec, TypeVar, Unpack
+from typing import Any, Literal, ParamSpec, TypeVar, Unpack
 
 import pandas as pd
 from pydantic import ConfigDict, PositiveInt, ValidationError, validate_call
@@ -24,7 +24,7 @@ from judgekit.workflows.validation.request import Choices, ValidateRequest
 
 RubricLike = str | Path | Rubric
 Table = str | Path | pd.DataFrame
-One = TypeVar("One")
+Returned = TypeVar("Returned")
 Arguments = ParamSpec("Arguments")
 
 
@@ -44,13 +44,13 @@ class Calls(TypedDict, total=False):
     trust: bool
 
 
-def _checked(job: Callable[Arguments, One]) -> Callable[Arguments, One]:
+def _checked(job: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     """Hold a job's arguments to their annotations, and refuse wrong ones as bad input."""
     config = ConfigDict(arbitrary_types_allowed=True, defer_build=True, extra="forbid")
     validated = validate_call(config=config)(job)
 
     @wraps(job)
-    def checked(*positional: Arguments.args, **named: Arguments.kwargs) -> One:
+    def checked(*positional: Arguments.args, **named: Arguments.kwargs) -> Returned:
         try:
             return validated(*positional, **named)
         except ValidationError as error:
@@ -213,10 +213,10 @@ def score(
     return Scores.of(run(request, observer or Observer()), report)
 
 
-def _several(value: One | Sequence[One] | None) -> list[One]:
+def _several(value: object) -> list[Any]:
     if isinstance(value, Sequence) and not isinstance(value, str):
         return list(value)
-    return [] if value is None else [value]  # type: ignore[list-item]
+    return [] if value is None else [value]
 
 
 def _headers(names: str | Sequence[str]) -> tuple[str, ...]:

@@ -238,8 +238,12 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
         "Corrected pass rate, 2 or 5 labelled groups": (clustered(2, 5), ours),
         "Pass rate by error rates (Rogan-Gladen)": (balanced, by_rates),
     }
-    return [
+    findings = [
         finding
         for subject, (worlds, methods) in plans.items()
         for finding in coverage(subject, worlds, methods, repetitions)
     ]
+    for subject, most in zip(plans, (0.80, 1.02), strict=False):
+        ratio = Cell("mean of the cells", width_ratio(findings, subject), repetitions)
+        findings.append(Finding(subject, OURS, "width against Wilson's", [ratio], most))
+    return findings

@@ -28,7 +28,9 @@ class Cell:
 class Finding:
     subject: str
     method: str
-    measure: Literal["coverage", "false passes", "false alarms", "detection"]
+    measure: Literal[
+        "coverage", "false passes", "false alarms", "detection", "width against Wilson's"
+    ]
     cells: Sequence[Cell]
     target: float | None = None
     """`None` for a peer, and for a figure that only describes."""
@@ -51,6 +53,8 @@ class Finding:
         """Whether every cell meets the target, within simulation error."""
         if self.target is None:
             return True
+        if self.measure == "width against Wilson's":
+            return self.worst.rate <= self.target
         spread = _STANDARD_ERRORS * sqrt(self.target * (1 - self.target))
         return all(
             self._sign * (cell.rate - self.target) >= -spread / sqrt(cell.repetitions)

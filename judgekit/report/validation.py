@@ -168,8 +168,8 @@ def _overview(row: CriterionResult) -> Iterator[str]:
     if row.set_aside:
         yield f"The raters set {count(row.set_aside, 'more item')} aside."
     if row.hard_cases:
-        agreement = interval(row.hard_cases, share=True)
-        yield f"On {count(row.hard_cases.n, 'hard case')}, counted apart, agreement is {agreement}."
+        hard = interval(row.hard_cases, share=True)
+        yield f"On {count(row.hard_cases.n, 'hard case')}, counted apart, agreement is {hard}."
 
 
 def _warnings(result: ValidationResult, best: Candidate) -> Iterator[str]:
