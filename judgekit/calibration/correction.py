@@ -53,7 +53,7 @@ def score_items(
         highest=highest,
         n=len(scored),
         counts=count_statuses(scored.verdict, criterion),
-        raw_over=f"the {scored.answered.sum():,} of {len(scored):,} items with a judge's label",
+        raw_over=f"the items with a judge's label, {scored.answered.sum():,} of {len(scored):,}",
         method=correction.method,
         assumes=None if reason else correction.text,
         reason=reason,

@@ -20,7 +20,7 @@ from judgekit.report.criterion_page import criterion_blocks
 from judgekit.report.plots import draw_history
 from judgekit.report.run_page import usage_section
 from judgekit.report.text import count
-from judgekit.schema.auditing import AuditResult, CriterionAudit
+from judgekit.schema.auditing import AuditResult, CriterionAudit, Signal
 
 _CHARTS = {
     "changed": ("Verdicts that differ from the baseline", "For the baseline, its own noise."),
@@ -63,6 +63,9 @@ def _moves(row: CriterionAudit, with_shifts: bool) -> Iterator[PageBlock]:
     if with_shifts and row.shifts:
         yield shifts_table("Direction", row.shifts, row.scale)
     if row.signals:
+        strongest: dict[str, Signal] = {}
+        for signal in row.signals:
+            strongest.setdefault(signal.finding, signal)
         yield Table(
             "What raised the alarm",
             ("finding", "over the last", "p-value", "alarm at"),
@@ -73,9 +76,10 @@ def _moves(row: CriterionAudit, with_shifts: bool) -> Iterator[PageBlock]:
                     Cell(f"{signal.p_value:.1e}"),
                     Cell(f"{signal.alpha:.1e}"),
                 )
-                for signal in row.signals
+                for signal in strongest.values()
             ),
-            "The p-value is the chance that an unchanged judge would move so far.",
+            "The p-value is the chance that an unchanged judge would move so far. "
+            "None is given as less than 1e-12.",
         )
     if row.slices:
         axis = Axis.of_rates([part.changed.high for part in row.slices])

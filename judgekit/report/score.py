@@ -89,7 +89,7 @@ def _one_criterion(result: ScoreResult, row: Score) -> Iterator[Block]:
         yield shares_table(row)
     elif row.corrected:  # else the headline has the only figure
         yield figures_forest(row, result)
-    if _named_systems(result) and not any(one.standings for one in result.rankings):
+    if _tabled_systems(result):
         yield systems_table(result, row.criterion)
     if gaps := _few_gaps(result):
         yield gaps
@@ -99,8 +99,7 @@ def _one_criterion(result: ScoreResult, row: Score) -> Iterator[Block]:
 
 def _several_criteria(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Block]:
     yield scores_table("", "criterion", [(f"{r.criterion}: {_measure(r)}", r) for r in overall])
-    if not any(one.standings for one in result.rankings):
-        yield from criteria_tables("system", _named_systems(result))
+    yield from criteria_tables("system", _tabled_systems(result))
     if any(one.cost or one.latency for one in result.systems):
         yield expenses_table(result)
     for column in _slice_columns(result):
@@ -110,6 +109,12 @@ def _several_criteria(result: ScoreResult, overall: Sequence[Score]) -> Iterator
 
 def _named_systems(result: ScoreResult) -> list[tuple[str, Score]]:
     return [(row.system, row) for row in result.results if row.system is not None]
+
+
+def _tabled_systems(result: ScoreResult) -> list[tuple[str, Score]]:
+    """Beside a ranking, raw scores say nothing new."""
+    named, ranked = _named_systems(result), any(one.standings for one in result.rankings)
+    return [] if ranked and not any(row.corrected for _, row in named) else named
 
 
 def _few_gaps(result: ScoreResult) -> Table | None:
@@ -147,7 +152,7 @@ def _headline(result: ScoreResult, overall: Sequence[Score]) -> str:
     share = score_axis(row).share
     if ending and any(one.gate for _, one in _named_systems(result)):
         deciding = (
-            one.system or "the items together"
+            f'"{one.system}"' if one.system else "the items together"
             for one in result.results
             if any(check.decision == result.decision for check in one.gate)
         )
@@ -260,9 +265,11 @@ def _steps(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Step]:
     unlabelled = overall[0].n - _labelled(overall)
     if result.run and unlabelled and (uncorrected or result.decision == "inconclusive"):
         aim = "To correct it with labels on these items" if uncorrected else "To narrow it"
+        items_again = () if result.from_files else ("--items", "FILE")
+        size = min(_FIRST_SAMPLE, unlabelled)
         yield Step(
             f"{aim}, label a sample, then score again with --human:",
-            command("labels", "sample", result.run, "--n", min(_FIRST_SAMPLE, unlabelled)),
+            command("labels", "sample", result.run, *items_again, "--n", size),
         )
 
 

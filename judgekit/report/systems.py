@@ -9,6 +9,7 @@ from judgekit.report.text import UNKNOWN
 from judgekit.schema.scoring import Figures, Ranking, Score, ScoreResult
 
 _MOST_COLUMNS = 4
+_NOT_ESTABLISHED = ' "Not established": noise could explain it.'
 
 
 def score_axis(row: Score) -> Axis:
@@ -121,10 +122,11 @@ def gap_tables(result: ScoreResult, criterion: str, share: bool) -> dict[str, Ta
         own = [gap for gap in gaps if gap.metric == metric]
         unpaired = any(gap.estimate and gap.reason for gap in own)
         pairing = "unpaired where the two answered different inputs" if unpaired else "paired"
+        doubt = "" if all(gap.established for gap in own) else _NOT_ESTABLISHED
         tables[metric] = replace(
             differences_table(own, share),
             title=f"Differences between systems: {metric}",
-            caption=f'First less second, {pairing}. "Not established": noise could explain it.',
+            caption=f"First less second, {pairing}.{doubt}",
         )
     return tables
 

@@ -69,7 +69,7 @@ class Score(Figures):
     n: int
     counts: Counts
     raw_over: str
-    """What `raw` covers, such as `the 180 of 200 items with a label from the judge`."""
+    """What `raw` covers, such as `the items with a judge's label, 180 of 200`."""
     method: Method
     assumes: str | None = None
     """What must be true for `corrected` to hold, as a sentence."""
@@ -141,6 +141,8 @@ class ScoreResult(Result):
     calibrated: bool
     """Whether a certificate that still holds stands behind the verdicts."""
     dataset: str
+    from_files: bool = True
+    """False where the items were piped in or passed in Python, and so cannot be read again."""
     judge: str
     rubric: str
     fingerprint: str

@@ -72,6 +72,7 @@ def _opening(permit: Permit) -> ScoreResult:
         decision="scored",
         calibrated=permit.calibrated,
         dataset=dataset.name,
+        from_files=all(file.path for file in dataset.files if file.role != "human"),
         judge=permit.candidate.title,
         rubric=dataset.rubric.name,
         fingerprint=permit.candidate.instrument.fingerprint,
@@ -166,6 +167,8 @@ def _warnings(permit: Permit) -> Iterator[str]:
 def _notes(permit: Permit, study: Study) -> Iterator[str]:
     dataset, systems = permit.dataset, study.systems
     yield from (*dataset.notes, *study.sampled.notes)
+    if dataset.labels.empty and "label" in dataset.items:
+        yield 'The column "label" is not read as labels. If raters gave them, name it "human".'
     if permit.calibrated and permit.candidate.is_recorded:
         yield "The judge is known only from verdict files: nothing but its name was checked."
     if not (permit.candidate.is_recorded or dataset.verdicts.empty):

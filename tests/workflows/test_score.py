@@ -205,3 +205,13 @@ def test_items_come_from_standard_input(cli):
     )
     outcome = cli("score", "--uncalibrated", "--json", "--no-report", stdin=lines)
     assert outcome.json["results"][0]["raw"]["value"] == 0.75
+
+
+def test_a_column_of_the_outputs_own_is_labels_only_when_named():
+    items = table((30, {"label": "pass"}), (10, {"label": "fail"}))
+    verdicts = items[["id"]].assign(label="pass")
+    unnamed = score(items, verdicts=verdicts)
+    assert unnamed.results[0].corrected is None
+    assert any('name it "human"' in note for note in unnamed.notes)
+    named = score(items.rename(columns={"label": "human"}), verdicts=verdicts)
+    assert named.results[0].corrected.value == 0.75

@@ -66,7 +66,7 @@ def find_scores(comparison: Comparison, study: Study, permit: Permit) -> Finding
 
 def _certified_rates(scored: Scored, certified: CriterionResult | None) -> ErrorRates | str:
     if certified is None:
-        return "It takes a certificate, or labels on a sample of these items (--human)."
+        return "It takes a valid certificate, or labels on a sample of these items (--human)."
     if scored.criterion.kind != "binary":
         return f"A certificate's error rates correct only a pass rate. {_LABEL_SOME}"
     rates = rates_of_certificate(certified, outcomes(scored.criterion))
