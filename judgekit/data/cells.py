@@ -23,6 +23,8 @@ T = TypeVar("T")
 TEXT = pa.large_string()
 BATCH_ROWS = 2_000
 _STR = pd.StringDtype("pyarrow", na_value=np.nan)
+# Arrow's default pool is quick for scratch work, but holds a fifth more than is kept in it.
+_LASTING = pa.system_memory_pool()
 
 
 @dataclass(frozen=True)
@@ -73,11 +75,17 @@ def _plain(value: object, where: str, depth: int) -> object:
 def text_array(values: Iterable[object], where: str = "A cell") -> Any:
     texts = [value if type(value) is str else cell_text(value, where) for value in values]
     try:
-        return pa.array(texts, TEXT)
+        return pa.array(texts, TEXT, memory_pool=_LASTING)
     except UnicodeEncodeError:
         # Half an emoji, as a reply that was cut off may end in.
         whole = (t.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for t in texts)
         return pa.array(list(whole), TEXT)
+
+
+def lasting(column: Any) -> Any:
+    """A copy of what Arrow's readers made, which takes no more room than its text."""
+    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    return pa.concat_arrays(chunks or [text_array([])], memory_pool=_LASTING)
 
 
 def arrow(column: pd.Series) -> Any:
@@ -93,13 +101,17 @@ def text_column(chunks: Iterable[Any]) -> Any:
 
 def typed_batch(frame: pd.DataFrame, first_row: int, name: str) -> Batch:
     """A frame of any types, from Parquet or from the caller."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for header, (_, column) in zip(name_columns(frame.columns, name), frame.items(), strict=True):
         if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow":
             array = pa.array(column, TEXT)
             columns[header] = array.fill_null("") if array.null_count else array
         elif column.dtype.kind in "iu":
             columns[header] = pa.array(column).cast(TEXT).fill_null("")
+        elif header == "metadata" and all(isinstance(one, dict) for one in column.dropna()):
+            objects = [one if isinstance(one, dict) else {} for one in column]
+            lifted = pd.DataFrame(objects, dtype=object).add_prefix("metadata.")
+            columns = typed_batch(lifted, first_row, name).columns | columns
         else:
             columns[header] = text_array(column.tolist(), f'{name}, column "{header}"')
     return Batch(np.arange(first_row, first_row + len(frame)), columns)

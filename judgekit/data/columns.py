@@ -17,6 +17,7 @@ def _side(letter: str, number: int) -> str:
 
 
 ID_NAMES = _table(id="case_id item_id example_id sample_id test_id record_id row_id uid uuid")
+LAST_RESORT_ID_NAMES = _table(id="trace_id traceid")
 ITEM_NAMES = _table(
     input="prompt question query instruction user_input",
     output="response answer reply completion actual_output model_output model_answer prediction",

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from judgekit.data.columns import read_choices
 from judgekit.data.criteria import choose_criteria, criteria_of, fit_criteria, infer_rubric
@@ -19,7 +20,7 @@ from judgekit.data.settings import load_rubric, rubric_file
 from judgekit.data.split import with_split
 from judgekit.data.tables import read_source
 from judgekit.data.verdicts import tidy_verdicts
-from judgekit.schema.dataset import Dataset, SourceFile, Sources
+from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import TEXT_COLUMNS
@@ -31,6 +32,12 @@ _REMARKS = ["note", "notes", "comment", "comments", "remarks", "reason", "reason
 
 def load_dataset(sources: Sources) -> Dataset:
     """Read, check and join everything. Whatever was assumed or left out is in `notes`."""
+    dataset = _load(sources)
+    pa.default_memory_pool().release_unused()
+    return dataset
+
+
+def _load(sources: Sources) -> Dataset:
     notes: list[str] = []
     location = locate(sources, notes)
     named_rubric = sources.rubric or location.rubric
@@ -42,13 +49,13 @@ def load_dataset(sources: Sources) -> Dataset:
     labels = _choose([(role, parts.labels) for role, parts in held], "human")
     verdicts = _choose([(role, parts.verdicts) for role, parts in held], "verdicts")
     items, owner = _items(held, labels, verdicts, rubric.show if rubric else (), notes)
-    items = with_split(with_hard_cases(items, location.folder), location.folder)
+    items = with_split(with_hard_cases(items, location.folder), location.folder, notes)
     ids = pd.CategoricalDtype(pd.Index(items["id"], name=None))
 
     names = [one.name for one in rubric.criteria] if rubric else choose_criteria(labels, verdicts)
     labels, verdicts = _fit(labels, names, notes), _fit(verdicts, names, notes)
     if rubric is None:
-        pairs = "output_a" in items
+        pairs = "output_a" in items or "model_a" in items
         rubric = infer_rubric(location.name, names, (labels, verdicts), pairs, sources.scale, notes)
         if len(rubric.criteria) < len(names):
             names = [criterion.name for criterion in rubric.criteria]
@@ -80,8 +87,12 @@ def _read(
     shown = rubric.show if rubric else ()
     reading = Reading(read_choices(sources.columns, [*criteria, *shown]), criteria, shown, notes)
     held: Held = []
-    files = []
+    files: list[SourceFile] = []
     for role, table in location.tables:
+        if role == "human" and (own := _own_labels(table, held, files)):
+            held.append((role, Parts(labels=own)))
+            files.append(files[0].model_copy(update={"role": role}))
+            continue
         source = read_source(table, reading.choices, notes)
         if location.built_in and source.path and source.path.parent == location.folder:
             source = replace(source, name=str(Path(location.name, source.path.name)))
@@ -97,6 +108,14 @@ def _read(
     if unused := sorted(reading.choices.keys() - reading.used_choices):
         raise InputError(f'--column: no table has a column "{unused[0]}". Check its spelling.')
     return held, files
+
+
+def _own_labels(table: Table, held: Held, files: list[SourceFile]) -> Part | None:
+    """`--human` may name the dataset's one table, to keep its labels as they were read."""
+    if not (files and files[0].role == "dataset" and files[0].path):
+        return None
+    same = isinstance(table, str | Path) and Path(table).resolve() == Path(files[0].path).resolve()
+    return held[0][1].labels if same else None
 
 
 def _choose(offered: Sequence[tuple[Role, Part | None]], role: Role) -> list[Part]:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from judgekit.data import limits
-from judgekit.data.cells import TEXT, Batch, assemble, name_columns
+from judgekit.data.cells import TEXT, Batch, assemble, lasting, name_columns
 from judgekit.data.encoding import UTF_8, as_text, blocks
 from judgekit.data.grid import HEAD_ROWS, count_known, find_header, grid_batches, title_note
 from judgekit.schema.errors import InputError
@@ -89,7 +89,8 @@ def _arrow_batches(file: IO[bytes], separator: str, names: list[str], skip: int)
         table = pyarrow.csv.read_csv(pa.BufferReader(data[:end]), reading, *options)
         rows = np.arange(number, number + len(table))
         below = max(skip + 1 - number, 0)
-        yield Batch(rows[below:], dict(zip(names, table.slice(below).columns, strict=True)))
+        columns = map(lasting, table.slice(below).columns)
+        yield Batch(rows[below:], dict(zip(names, columns, strict=True)))
         rest, number = data[end:], number + len(table)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from judgekit.data import columns
 from judgekit.data.cells import text_array, text_column
+from judgekit.data.finding import find_items
 from judgekit.data.importers import Export
 from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.items import check_unique, clean_ids
@@ -35,6 +36,8 @@ class Reading:
     shown: Collection[str] = ()
     notes: list[str] = field(default_factory=list)
     used_choices: set[str] = field(default_factory=set)
+    export: tuple[Export, str] | None = None
+    """The export whose items the later tables speak of, and its name."""
 
 
 def split_source(source: Source, role: Role, reading: Reading) -> Parts:
@@ -84,6 +87,7 @@ def _split_export(name: str, export: Export, reading: Reading) -> Parts:
     if items:
         items = _named(items, "items", reading)
         check_unique(items)
+        reading.export = export, name
     return Parts(items, labels, verdicts, lists_every_item=bool(items and verdicts))
 
 
@@ -97,10 +101,14 @@ def _named(part: Part, role: Role, reading: Reading) -> Part:
     own = {*spelt, *map(plain_header, reading.criteria)} - {*TEXT_COLUMNS}
     free = [header for header in headers if header not in own]
     usual = columns.usual_names(free, _names_for(headers, role, reading), part.name)
+    if "id" not in (*headers, *usual.values()):
+        usual |= columns.usual_names(free, columns.LAST_RESORT_ID_NAMES, part.name)
     renamed = {old: usual.get(new, new) for old, new in zip(part.frame, headers, strict=True)}
     if changes := [f'"{old}" as {new}' for old, new in renamed.items() if old != new]:
         reading.notes.append(f"{part.name}: read {', '.join(changes)}.")
     frame = part.frame.set_axis([spelt.get(new, new) for new in renamed.values()], axis=1)
+    if reading.export and role in ("human", "verdicts"):
+        frame = find_items(replace(part, frame=frame), *reading.export, reading.notes).frame
 
     if "id" not in frame:
         if role in ("human", "verdicts") or "rater" in frame or "criterion" in frame:
@@ -155,7 +163,7 @@ def _split_long(table: Part, role: Role) -> Parts:
         if name in _RATING_COLUMNS
         or (has_calls and (name in _CALL_COLUMNS or columns.PROBABILITY.fullmatch(name)))
     ]
-    rows = frame[["id", *own, *(["model"] if "model" in frame else [])]]
+    rows = frame[["id", *own]]
     has_labels = "label" in frame and (not has_calls or not by_judge.all())
     keys = [name for name in ("rater", "judge", "criterion", "order", "repeat") if name in frame]
     items = _items(table, own, may_repeat=role != "dataset" or bool(keys))
@@ -198,7 +206,7 @@ def _split_wide(table: Part, role: Role, reading: Reading) -> Parts:
         group = [voice for voice in voices if voice.side == one]
         keys = ["rater"] if one == "human" else _call_columns(frame, role, len(group))
         shared = [key for key in keys if key in frame and key not in taken]
-        common = [key for key in ("id", "criterion", "model") if key in frame]
+        common = [key for key in ("id", "criterion") if key in frame]
         parts[one] = replace(table, frame=lengthen(frame, group, [*common, *shared]))
         taken += shared
     keys = [name for name in ("rater", "criterion", "order", "repeat") if name in frame]

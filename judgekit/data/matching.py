@@ -26,9 +26,6 @@ def match_ids(part: Part, ids: pd.CategoricalDtype, owner: str, notes: list[str]
     """The part's rows that have an item, with `id` as a category of the items' ids."""
     own, known = part.frame["id"], pd.Series(ids.categories)
     places = _places(own, known)
-    if "model" in part.frame and (places < 0).all():
-        # Where a tool runs each test on several systems, an item's id names both.
-        places = _places(own + "/" + part.frame["model"].str.strip(), known)
     if (places < 0).all():  # pandas saves whole numbers as 7.0 once a column has had a gap
         places = _places(own.str.removesuffix(".0"), known.str.removesuffix(".0"))
     lost = places < 0
@@ -36,12 +33,28 @@ def match_ids(part: Part, ids: pd.CategoricalDtype, owner: str, notes: list[str]
         raise no_match(part.name, own, owner, known)
     frame = part.frame.assign(id=pd.Categorical.from_codes(places, dtype=ids, validate=False))
     if lost.any():
+        _refuse_count_from_zero(part, lost, known, owner)
         notes.append(
             f"{part.name}: left out {counted(lost.sum(), 'row')} whose id is not in {owner}: "
             f"{some(own[lost])}."
         )
         frame = frame[~lost]
     return replace(part, frame=frame)
+
+
+def _refuse_count_from_zero(part: Part, lost: np.ndarray, known: pd.Series, owner: str) -> None:
+    """Nearly all such ids would match, each to the item before its own."""
+    zero = lost & (part.frame["id"] == "0").to_numpy()
+    if zero.any() and set(known) == set(map(str, range(1, len(known) + 1))):
+        raise one_off(part, zero, owner)
+
+
+def one_off(part: Part, zero: np.ndarray | pd.Series, owner: str) -> InputError:
+    return part.fault(
+        zero,
+        f"the id is 0, but {owner} is numbered from 1, so every row may be one off. "
+        "Number both files alike, or remove this row.",
+    )
 
 
 def check_overlap(labels: Sequence[Part], verdicts: Sequence[Part]) -> None:

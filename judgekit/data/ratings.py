@@ -1,6 +1,7 @@
 """The table of human labels."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -40,7 +41,9 @@ def _ratings(part: Part, rater: str, rubric: Rubric) -> pd.DataFrame:
 
 
 def _rater(name: str) -> str:
-    return ADJUDICATOR if plain_word(name) in (ADJUDICATOR, "adjudicator") else name.strip()
+    if plain_word(name) in (ADJUDICATOR, "adjudicator"):
+        return ADJUDICATOR
+    return unicodedata.normalize("NFC", name.strip())
 
 
 def default_names(parts: Sequence[Part], column: str, name: str) -> list[str]:
@@ -82,8 +85,9 @@ def off_scale(part: Part, rows: np.ndarray, rubric: Rubric) -> InputError:
         fix = " Numbers for pairs are never guessed: add words: {1: a, 2: b, 0: tie} to the rubric."
     else:
         fix = did_you_mean(text.lower(), allowed) or (
-            " Correct it, add it to the criterion's words in the rubric, or give another --scale."
+            " Correct it, add it to the criterion's words in the rubric, or give another --scale, "
+            "such as 1-5 or good=pass,bad=fail."
         )
-    more = f" {rows.sum() - 1:,} more are off the scale." if rows.sum() > 1 else ""
+    more = f" In all, {rows.sum():,} labels are off the scale." if rows.sum() > 1 else ""
     cause = f'"{text}" is not a label of "{criterion.name}" ({", ".join(allowed)}).{fix}{more}'
     return part.fault(rows, cause)

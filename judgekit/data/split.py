@@ -5,14 +5,14 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.data.items import check_unique, clean_ids
-from judgekit.data.parts import Part
+from judgekit.data.parts import Part, counted, some
 from judgekit.data.tables import read_table
 from judgekit.schema.errors import InputError
 
 SPLIT_FILE = "split.csv"
 
 
-def with_split(items: pd.DataFrame, folder: Path | None) -> pd.DataFrame:
+def with_split(items: pd.DataFrame, folder: Path | None, notes: list[str]) -> pd.DataFrame:
     """The items with the `split` that the folder's file gives them, over any of their own."""
     if folder is None or not (path := folder / SPLIT_FILE).is_file():
         return items
@@ -24,5 +24,10 @@ def with_split(items: pd.DataFrame, folder: Path | None) -> pd.DataFrame:
     check_unique(part)
     if (wrong := ~sides.isin(["dev", "test"])).any():
         raise part.fault(wrong, f'the split is "{part.first(wrong, "split")}". Write dev or test.')
+    if (lost := ~table["id"].isin(items["id"])).any():
+        notes.append(
+            f"{path}: left out {counted(lost.sum(), 'row')} whose id is no item's: "
+            f"{some(table['id'][lost])}."
+        )
     split = items["id"].map(sides.set_axis(table["id"])).astype("str")
     return items.assign(split=split.fillna(items["split"]) if "split" in items else split)

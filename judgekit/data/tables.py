@@ -16,10 +16,11 @@ import pandas as pd
 
 from judgekit.data import limits
 from judgekit.data.archives import Archive, damage_reported
-from judgekit.data.cells import Batch, assemble, typed_batch
+from judgekit.data.cells import assemble, typed_batch
 from judgekit.data.delimited import read_delimited
 from judgekit.data.encoding import WINDOWS, as_text, find_encoding
 from judgekit.data.importers import Export, import_archive, import_document, is_export
+from judgekit.data.parquet import read_parquet
 from judgekit.data.records import is_json_lines, json_document, json_lines, records_of, table_of
 from judgekit.data.workbook import read_workbook
 from judgekit.schema.dataset import Table
@@ -120,7 +121,7 @@ def _read(
     mark = file.read(4)
     if mark == b"PAR1":
         with damage_reported(name, "Parquet"):
-            return assemble(_parquet_batches(file, name), name, "row")
+            return read_parquet(file, name)
     if mark == b"PK\x03\x04":
         with damage_reported(name, "a workbook or a log"):
             archive = Archive(file, name)
@@ -159,22 +160,6 @@ def _read_json(file: IO[bytes], encoding: str, name: str, lines: bool) -> pd.Dat
         if is_export([first[1]]):
             return import_document([first[1], *(record for _, record in numbered)], name)
         return table_of(chain([first], numbered), name, "line")
-
-
-def _parquet_batches(file: IO[bytes], name: str) -> Iterator[Batch]:
-    import pyarrow.parquet
-
-    parquet = pyarrow.parquet.ParquetFile(file)
-    groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-    unpacked = sum(group.total_byte_size for group in groups)
-    limits.check_size(f"{name}, unpacked", unpacked, limits.FILE_BYTES)
-    names = [field for field in parquet.schema_arrow.names if not field.startswith("__index_level")]
-    yield typed_batch(pd.DataFrame(columns=names), 1, name)
-    number = 1
-    for batch in parquet.iter_batches(20_000, columns=names, use_threads=False):
-        frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-        yield typed_batch(frame, number, name)
-        number += len(frame)
 
 
 def _read_frame(frame: pd.DataFrame) -> Source:

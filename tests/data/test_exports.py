@@ -40,6 +40,8 @@ def test_an_inspect_sample_that_was_never_scored_is_an_error(exports):
     [
         {"id": ["q1/openai:cand-a", "q1/openai:cand-b"]},
         {"id": ["q1", "q1"], "model": ["openai:cand-a", "openai:cand-b"]},
+        {"id": ["q1", "q1"], "Provider": ["openai:chat:cand-a", "cand-b"]},
+        {"testIdx": [0, 0], "model": ["cand-a", "cand-b"]},
     ],
 )
 def test_promptfoo_results_meet_a_workbook_of_labels(keys, exports):
@@ -54,6 +56,69 @@ def test_promptfoo_results_meet_a_workbook_of_labels(keys, exports):
     shown = ("id", "criterion", "label")
     assert rows(dataset.labels, *shown) == rows(dataset.verdicts, *shown)[:2]
     assert dataset.items["group"].tolist() == ["q1", "q1", "q3", "q3"]
+
+
+@pytest.fixture
+def results():
+    """promptfoo's results for two tests without ids, on the providers that are named."""
+
+    def make(*providers):
+        graded = {"componentResults": [{"assertion": {"type": "llm-rubric"}, "pass": True}]}
+        results = [
+            {
+                "id": f"run-{test}{place}",
+                "testIdx": test,
+                "promptIdx": place,
+                "testCase": {},
+                "provider": {"id": provider},
+                "vars": {"question": f"Sum {test}?"},
+                "response": {"output": f"{provider} says\n{test}"},
+                "gradingResult": graded,
+            }
+            for test in (0, 1)
+            for place, provider in enumerate(providers)
+        ]
+        return [write("results.json", json.dumps({"results": results}))]
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "id,label\nrun-10,pass\nrun-11,fail\n",
+        "id,x,y\n2,pass,fail\n",
+        "question,answer,human\nSum 1?,x says 1,pass\nSum 1?,y says 1,fail\n",
+    ],
+)
+def test_labels_find_an_exports_items_without_its_ids(sheet, results):
+    dataset = load(verdicts=results("x", "y"), human=[write("labels.csv", sheet)])
+    assert rows(dataset.labels, "id", "label") == [("2/x", "pass"), ("2/y", "fail")]
+
+
+def test_a_label_that_fits_several_systems_is_refused(results):
+    message = refusal(verdicts=results("x", "y"), human=[write("l.csv", "id,label\n2,pass\n")])
+    assert "l.csv, row 2: it fits several items of results.json (2/x, 2/y)" in message
+
+
+def test_labels_of_another_runs_outputs_are_named(results):
+    sheet = write("l.csv", "question,output,label\nSum 0?,x says 0,pass\nSum 1?,old,fail\n")
+    dataset = load(verdicts=results("x"), human=[sheet])
+    assert rows(dataset.labels, "id", "label") == [("1", "pass")]
+    assert "left out 1 row whose id is not in results.json: row 3" in noted(dataset)
+    write("l.csv", "id,output,label\n1,x says 0,pass\n2,old,fail\n")
+    assert "results.json in 1 row: 2." in noted(load(verdicts=results("x"), human=[sheet]))
+
+
+@pytest.mark.parametrize("providers", ["x", "xy"])
+def test_ids_that_count_from_zero_are_not_matched_one_off(providers, results):
+    sheet = write("l.csv", "id,model,label\n0,x,pass\n1,x,fail\n")
+    assert "row 2: the id is 0" in refusal(verdicts=results(*providers), human=[sheet])
+
+
+def test_a_trace_id_serves_only_where_there_is_no_other_id():
+    assert rows(load(write("a.csv", "Trace ID,human\nt1,pass\n")).labels, "id") == [("t1",)]
+    assert rows(load(write("b.csv", "case_id,trace_id,human\nc,t,1\n")).labels, "id") == [("c",)]
 
 
 def test_a_promptfoo_test_that_was_never_graded_is_an_error(exports):

@@ -222,3 +222,22 @@ def test_what_is_broken_or_ambiguous_is_named(name, saved, message, large_bytes,
 def test_each_limit_is_enforced(limit, name, monkeypatch):
     monkeypatch.setattr(limits, limit, 5)
     assert "than the limit of" in refusal(write(name, FORMS[name]))
+
+
+def test_parquet_keeps_ids_that_pandas_saved_as_a_range():
+    table = pd.DataFrame({"human": ["pass", "fail"]}, pd.RangeIndex(5, 9, 2, name="id"))
+    table.to_parquet("labels.parquet")
+    assert rows(load("labels.parquet").labels, "id", "label") == [("5", "pass"), ("7", "fail")]
+
+
+def test_metadata_gives_the_same_slices_in_every_typed_format():
+    table = pd.DataFrame({"id": ["a", "b"], "metadata": [{"topic": "x", "tier": 1}, None]})
+    table.to_parquet("items.parquet")
+    for source in (table, "items.parquet", write("items.json", table.to_json(orient="records"))):
+        items = load(items=source).items
+        assert rows(items, "metadata.topic", "metadata.tier") == [("x", "1"), (None, None)]
+
+
+def test_numbers_are_not_guessed_for_pairs_known_only_by_their_systems():
+    path = write("pairs.csv", "id,model_a,model_b,human\n1,x,y,1\n2,x,y,2\n3,x,y,0\n")
+    assert "--scale 1=a,2=b,0=tie" in refusal(path)

@@ -14,6 +14,8 @@ class Export:
     items: list[Row] = field(default_factory=list)
     labels: list[Row] = field(default_factory=list)
     verdicts: list[Row] = field(default_factory=list)
+    other_names: list[tuple[str, str, Any]] = field(default_factory=list)
+    """An item's id, then a header and a value by which a person's sheet may name that item."""
     notes: list[str] = field(default_factory=list)
 
 

@@ -38,9 +38,12 @@ def read(document: Any) -> Export:
         seen[id_] += 1
         id_ += f"#{seen[id_]}" if seen[id_] > 1 else ""
         export.items.append(_item(result) | {"id": id_, "group": test, "model": system})
+        export.other_names.extend((id_, *pair) for pair in _other_names(result))
         export.verdicts.extend({"id": id_} | verdict for verdict in _verdicts(result, kept))
     if len(systems) > 1:
         export.notes.append(f'an id is the test and its system, as in "{export.items[0]["id"]}".')
+    if not any(map(_test_name, results)):
+        export.notes.append("its tests have no id or description, so they are numbered from 1.")
     if kinds - kept:
         export.notes.append(
             f"left out {name_some(sorted(kinds - kept))}: not a judge's verdict on one output."
@@ -63,10 +66,28 @@ def _provider(provider: Any) -> str | None:
 
 
 def _test_id(result: Row) -> str:
+    return _test_name(result) or str(result["testIdx"] + 1)
+
+
+def _test_name(result: Row) -> str:
     test = result["testCase"]
     given = {**(test.get("metadata") or {}), **(result.get("vars") or {})}
     ids = [given[name] for name in _ID_VARIABLES if given.get(name) is not None]
-    return str(ids[0] if ids else test.get("description") or result["testIdx"] + 1)
+    return str(ids[0] if ids else test.get("description") or "")
+
+
+def _other_names(result: Row) -> Iterator[tuple[str, Any]]:
+    yield from (("id", _test_id(result)), ("id", result.get("id")))
+    yield from (
+        ("description", result["testCase"].get("description")),
+        ("testIdx", result["testIdx"]),
+    )
+    provider = result.get("provider")
+    name = (provider.get("id") if isinstance(provider, dict) else provider) or ""
+    # The results call `openai:chat:gpt-4o` of the configuration `openai:gpt-4o`.
+    vendor, _, model = name.partition(":")
+    for spelling in (_provider(provider), name, model, f"{vendor}:chat:{model}"):
+        yield "model", spelling
 
 
 def _item(result: Row) -> Row:
