@@ -120,13 +120,14 @@ def _sampled(result: SampleResult) -> Summary:
 
 
 def _after_labelling(result: SampleResult) -> Step:
-    if result.run is None:
+    if result.options is not None:
         text = "Then validate or score; both weight the new labels by themselves:"
-        return Step(text, command("validate", *result.arguments))
+        return Step(text, command("validate", *result.arguments, *result.options))
     words = pairwise(result.arguments)
     files = [word for pair in words if pair[0] == "--human" for word in pair]
     added = "" if result.found_unasked else f", with {shlex.join(files)}"
-    return Step(f"Then repeat the command of run {result.run}{added}. It weights the new labels.")
+    text = f"Then repeat the command of run {result.follows}{added}. It weights the new labels."
+    return Step(text)
 
 
 def _checked(result: CheckResult) -> Summary:

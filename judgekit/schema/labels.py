@@ -94,6 +94,10 @@ class SampleResult(LabelsResult):
     strata: tuple[StratumCounts, ...]
     arguments: tuple[str, ...]
     """What a later command needs to read the dataset with this sheet's labels."""
+    follows: str | None = None
+    """The run to repeat once the sheet is filled: `run`, else the dataset's latest validation."""
+    options: tuple[str, ...] | None = ()
+    """What `validate` needs beside `arguments` to repeat it; `None` where that is not known."""
 
 
 class Side(Model):

@@ -27,10 +27,18 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
     if not designs:
         return Sampled()
     labelled = among(dataset.items, dataset.labels["id"])
-    designs = _with_labels(designs, dataset, labelled)
-    if not designs:
-        return Sampled()
+    used = _with_labels(designs, dataset, labelled)
     notes = [
+        f"{sheet} was not read. Once filled, give it and the earlier labels each with --human."
+        for design in designs
+        if design not in used
+        and design.id not in dataset.samples
+        and (sheet := sheet_of(design, dataset))
+    ]
+    designs = used
+    if not designs:
+        return Sampled(notes=tuple(notes))
+    notes += [
         f"Sample {d.id}: {(labelled & among(dataset.items, d.drawn)).sum():,} of its "
         f"{len(d.drawn):,} items are labelled."
         for d in designs
@@ -75,6 +83,12 @@ def designs_of(dataset: Dataset) -> list[SampleDesign]:
     for sample in sorted({*dataset.samples, *_served_samples(dataset)} - set(found)):
         found[sample] = read_design(sample, folders)
     return sorted(found.values(), key=lambda design: (design.created, design.id))
+
+
+def sheet_of(design: SampleDesign, dataset: Dataset) -> Path | None:
+    """The design's sheet, if it still lies where it was written."""
+    places = (folder / design.sheet for folder in design_folders(dataset))
+    return next(filter(Path.exists, places), None)
 
 
 def _with_labels(

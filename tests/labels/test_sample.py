@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -268,3 +269,17 @@ def test_inconclusive_then_sampled_then_labelled_is_decided_on_nq301(cli, sample
     assert second["results"][0]["gate"][0]["alpha"] == 0.0125
     kappa = second["results"][0]["metrics"]["kappa"]
     assert kappa["low"] < 0.695 < kappa["high"]  # on all 1,490 labels
+
+
+def test_the_printed_command_tops_up_one_table_under_the_same_judge_and_gate(cli):
+    verdicts = ["pass", "fail"] * 40
+    table = {"question": range(80), "answer": verdicts, "human": verdicts[:6] + [""] * 74}
+    pd.DataFrame({**table, "judge_a": verdicts, "judge_b": "pass"}).to_csv("my.csv", index=False)
+    first = ("validate", "my.csv", "--judge", "recorded/a", "--min", "kappa=0.7", "--no-report")
+    assert cli(*first).code == 3
+    printed = cli("labels", "sample", "my.csv", "--n", 60, "--csv").out.splitlines()[-1]
+    (sheet,) = Path().glob("human-*.csv")
+    fill(sheet, lambda row: row["Output"])
+    assert f"{sheet} was not read" in " ".join(cli(*first, "--json").json["notes"])
+    (result,) = cli(*shlex.split(printed)[1:], "--no-report", "--json").json["results"]
+    assert (result["n"], result["decision"], result["gate"][0]["threshold"]) == (66, "pass", 0.7)

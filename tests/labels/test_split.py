@@ -6,7 +6,7 @@ import pytest
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError
-from tests.support.labelling import write_dataset
+from tests.support.labelling import sums, write_dataset
 
 ITEMS = pd.DataFrame(
     {"id": f"={n:03}", "input": f"Q{n // 4}", "output": str(n), "group": f"g{n // 4}"}
@@ -82,3 +82,11 @@ def test_a_side_that_is_neither_is_named_by_row():
     write_dataset("set", ITEMS, split={"id": ["=000", "=001"], "split": ["Dev", "train"]})
     with pytest.raises(InputError, match=r'split\.csv, row 3: the split is "train"'):
         sides("set")
+
+
+def test_rows_of_a_split_that_match_no_item_are_named():
+    sums()
+    Path("sums/split.csv").write_text("id,split\n7,dev\n100,test\n")  # a spreadsheet made 007 a 7
+    assert "left out 1 row whose id is no item's: 7." in " ".join(
+        load_dataset(Sources("sums")).notes
+    )

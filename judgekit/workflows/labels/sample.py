@@ -21,8 +21,9 @@ from judgekit.store.samples import write_design
 from judgekit.workflows.labels.arguments import read_with, working_folder
 from judgekit.workflows.labels.hard import keep_hard_cases, read_hard_cases
 from judgekit.workflows.labels.pool import NOT_JUDGED, Pool, open_pool, verdicts_of
+from judgekit.workflows.labels.repeating import latest_validation, options_of
 from judgekit.workflows.labels.showing import BlindItems
-from judgekit.workflows.sampled import design_folders, designs_of
+from judgekit.workflows.sampled import designs_of, sheet_of
 
 
 def draw_sample(request: SampleRequest) -> SampleResult:
@@ -76,6 +77,7 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         design_file = write_design(design, sheet.parent)
 
     later = read_with(sources, dataset, sheet)
+    follows, options = _run_to_repeat(pool)
     return SampleResult(
         dataset=dataset.name,
         sample=sample,
@@ -89,9 +91,18 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         found_unasked=later == sources,
         strata=_count(strata, set(items["id"][labelled].tolist())),
         arguments=later.arguments(),
+        follows=follows,
+        options=options,
         warnings=tuple(warnings),
         notes=(*notes, *blind_items.notes),
     )
+
+
+def _run_to_repeat(pool: Pool) -> tuple[str | None, tuple[str, ...] | None]:
+    if pool.run:
+        return pool.run, None
+    earlier = latest_validation(pool.dataset)
+    return (earlier.run, options_of(earlier, pool.dataset)) if earlier else (None, ())
 
 
 def _on_open_sheets(dataset: Dataset, labelled: Bools, warnings: list[str]) -> Bools:
@@ -99,9 +110,7 @@ def _on_open_sheets(dataset: Dataset, labelled: Bools, warnings: list[str]) -> B
     waiting = np.zeros(len(labelled), dtype=np.bool_)
     for design in designs_of(dataset):
         blank = among(dataset.items, [*design.drawn, *design.hard_cases]) & ~labelled
-        if blank.any() and any(
-            (place / design.sheet).exists() for place in design_folders(dataset)
-        ):
+        if blank.any() and sheet_of(design, dataset):
             waiting |= blank
             warnings.append(
                 f"{design.sheet} still has {blank.sum():,} items to label. None was drawn again."

@@ -1,5 +1,6 @@
 """`labels serve`: setting up the desk that stands behind the page."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,8 +44,9 @@ def open_desk(
             write_design(design, folder)
     elif waiting := [d.id for d in designs_of(dataset) if not labelled >= set(d.drawn)]:
         notes.append(f"To label only the items of a sample, add --sample {waiting[-1]}")
-    if read_with(sources, dataset, folder / "human-x.jsonl") != sources:
-        notes.append("Give the label files to validate or score with --human.")
+    if (later := read_with(sources, dataset, folder / "human-RATER.jsonl")) != sources:
+        files = shlex.join(word for file in later.human for word in ("--human", str(file)))
+        notes.append(f"Afterwards, give validate or score each file of labels: {files}")
 
     # In random order, so that the labels are a random sample wherever a rater stops.
     queue = sorted(ids, key=lambda id_: (id_ in labelled, digest([seed, id_])))
