@@ -55,7 +55,7 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
     return [
         *findings,
         Finding("gate on kappa, any of 12 judges", "judgekit", "false passes", twelve, 0.025),
-        Finding("a fail on any of 3 thresholds just met", "judgekit", "false alarms", fails, 0.025),
+        Finding("a fail on any of 3 thresholds just met", "judgekit", "false alarms", fails, 0.05),
         Finding("a flag on any of 20 equal slices", "judgekit", "false alarms", flags, 0.05),
         Finding("a slice of 30 items at 0.60, the rest at 0.85", "judgekit", "detection", planted),
         Finding("a difference among 5 equal judges", "judgekit", "false alarms", established, 0.05),

@@ -88,12 +88,19 @@ def hold(
     demands: list[Demand], rater_alpha: Measured | str, alpha: float, criteria: int
 ) -> tuple[GateCheck, ...]:
     """A pass needs every check, so each may spend `alpha`. A fail needs one, so they share it."""
-    checks = [_check(demand, alpha, alpha / (len(demands) * criteria)) for demand in demands]
+    checks = [
+        _check(demand, alpha, _fail_alpha(alpha, len(demands) * criteria)) for demand in demands
+    ]
     if too_noisy(rater_alpha):
         floor = _check(Demand("human_alpha", "min", LEAST_RATER_ALPHA, rater_alpha), alpha, alpha)
         # That the raters fall short is no finding against the judge.
         checks.append(floor.model_copy(update={"decision": "inconclusive", "reason": NOISY_RATERS}))
     return tuple(checks)
+
+
+def _fail_alpha(alpha: float, checks: int) -> float:
+    """Twice `alpha` in all, so that the default gate fails just where its intervals show it to."""
+    return alpha * min(1, 2 / checks)
 
 
 def _check(demand: Demand, alpha: float, fail_alpha: float) -> GateCheck:
@@ -144,7 +151,7 @@ def labels_needed(
         metric, above = METRICS[demand.metric], demand.side == "min"
         known = demand.measured, (metric.lowest, metric.highest), demand.threshold
         all_pass *= chance_to_clear(*known, above, alpha / 2, growth)
-        fail_alpha = alpha / 2 / (len(demands) * criteria)
+        fail_alpha = _fail_alpha(alpha / 2, len(demands) * criteria)
         none_fails *= 1 - chance_to_clear(*known, not above, fail_alpha, growth)
     decided = all_pass + 1 - none_fails
     even_chance, likely = (

@@ -92,14 +92,16 @@ def differences_table(differences: Sequence[Difference], share: bool | None = No
             figure = replace(figure, gauge=gauge)
         pair = Cell(f"{gap.first} vs {gap.second}")
         rows.append((pair, Cell(gap.criterion), Cell(gap.metric), figure, finding))
+    caveats = (gap for gap in differences if gap.estimate and gap.reason)
+    remarks = " ".join(dict.fromkeys(f"{gap.metric}: {gap.reason}" for gap in caveats))
     alike = ["criterion"] if len({gap.criterion for gap in differences}) < 2 else []
     alike += ["metric"] if len(metrics) < 2 else []
     return Table(
         f"Differences in {listed(sorted(metrics))}" if metrics else "Differences",
         ("pair", "criterion", "metric", "difference", "finding"),
         tuple(rows),
-        'First less second, on the same items. "Not established": noise could explain it, '
-        "given how many pairs were compared.",
+        f'First less second{"" if remarks else ", on the same items"}. "Not established": noise '
+        f"could explain it, given how many pairs were compared. {remarks}".rstrip(),
     ).without(*alike)
 
 

@@ -63,7 +63,7 @@ def every_recorded_judge(dataset: Dataset) -> list[str]:
 
 
 def naming_verdicts(dataset: Dataset, judge: Judge) -> Dataset:
-    """Verdicts that do not say whose they are belong to the recorded judge under audit."""
+    """Verdicts that do not say whose they are belong to the recorded judge that is named."""
     if judge.backend != "recorded" or recorded_judges(dataset.verdicts) != ["recorded/judge"]:
         return dataset
     name = judge.model.removeprefix("recorded/")

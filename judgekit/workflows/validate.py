@@ -7,8 +7,10 @@ from judgekit.calibration.differences import compare_judges
 from judgekit.calibration.usage import summarize_usage
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.calling import Observer
+from judgekit.schema.judge import Judge
 from judgekit.schema.validation import JudgeResult, ValidationResult
 from judgekit.workflows.caller import Caller
+from judgekit.workflows.judges import naming_verdicts
 from judgekit.workflows.labels.arguments import own_folder
 from judgekit.workflows.recording import Recording
 from judgekit.workflows.validation.attempts import read_history
@@ -26,7 +28,10 @@ _PRECEDENCE = ("incomplete", "pass", "inconclusive", "fail")
 
 def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
     choices = request.choices
-    study = prepare_study(load_dataset(request.sources), choices)
+    dataset = load_dataset(request.sources)
+    if len(request.judges) == 1 and str(request.judges[0]).startswith("recorded/"):
+        dataset = naming_verdicts(dataset, Judge(model=str(request.judges[0])))
+    study = prepare_study(dataset, choices)
     entrants = line_up(request, study)
     with Caller(request.options, observer) as caller:
         check_validation(caller, entrants, study, choices)
