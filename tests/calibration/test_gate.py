@@ -77,8 +77,9 @@ def test_thresholds_and_criteria_share_the_chance_of_a_false_fail():
     alone = Gate(min={"agreement": threshold})
     two = Gate(min={"agreement": threshold, "tpr": 0.1})
     assert decision_of(gate_checks(comparison, alone, 0.025)) == "fail"
-    assert decision_of(gate_checks(comparison, two, 0.025)) == "inconclusive"
-    assert decision_of(gate_checks(comparison, alone, 0.025, criteria=2)) == "inconclusive"
+    assert decision_of(gate_checks(comparison, two, 0.025)) == "fail"
+    assert decision_of(gate_checks(comparison, two, 0.025, criteria=2)) == "inconclusive"
+    assert decision_of(gate_checks(comparison, alone, 0.025, criteria=3)) == "inconclusive"
 
 
 def test_a_judge_passes_only_on_all_criteria():

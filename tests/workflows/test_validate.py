@@ -314,3 +314,8 @@ def test_bad_arguments_from_python_are_refused_before_any_call(folder, options, 
     with pytest.raises(judgekit.InputError, match=message):
         judgekit.validate(**{"dataset": "sums", "judge": pytest.fail, **options})
     assert not Path(".judgekit/runs").exists()
+
+
+def test_the_only_judge_of_a_sheet_takes_the_name_that_it_is_given():
+    result = validate(recorded(60), judge="recorded/gpt-4o")
+    assert (result.results[0].judge, result.results[0].counts.ok) == ("gpt-4o", 60)
