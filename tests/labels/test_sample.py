@@ -283,3 +283,11 @@ def test_the_printed_command_tops_up_one_table_under_the_same_judge_and_gate(cli
     assert f"{sheet} was not read" in " ".join(cli(*first, "--json").json["notes"])
     (result,) = cli(*shlex.split(printed)[1:], "--no-report", "--json").json["results"]
     assert (result["n"], result["decision"], result["gate"][0]["threshold"]) == (66, "pass", 0.7)
+
+
+def test_the_printed_command_validates_the_side_that_was_drawn_from(cli, sample):
+    sums(labelled=20)
+    cli("labels", "split", "sums")
+    cli("validate", "sums", "--split", "dev", "--no-report")
+    assert sample("sums", "--n", 4, "--csv")["options"] == []
+    assert sample("sums", "--n", 4, "--csv", "--split", "dev")["options"] == ["--split", "dev"]

@@ -17,12 +17,14 @@ _DEFAULTS = {
 }
 
 
-def latest_validation(dataset: Dataset) -> Manifest | None:
+def latest_validation(dataset: Dataset, on_dev: bool) -> Manifest | None:
+    """On the side of the split that was drawn from, since no other reads the new labels."""
     digests = {file.sha256 for file in dataset.files}
     for run in reversed(Run.all()):
         with suppress(InputError):  # another run's damaged manifest is no reason to stop
             manifest = run.read_manifest()
             is_same = manifest.command == "validate" and manifest.dataset == dataset.name
+            is_same &= (manifest.options.get("split") == "dev") == on_dev
             if is_same and digests & {file.sha256 for file in manifest.files}:
                 return manifest
     return None

@@ -77,7 +77,7 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         design_file = write_design(design, sheet.parent)
 
     later = read_with(sources, dataset, sheet)
-    follows, options = _run_to_repeat(pool)
+    follows, options = _run_to_repeat(pool, request.split == "dev")
     return SampleResult(
         dataset=dataset.name,
         sample=sample,
@@ -98,11 +98,13 @@ def draw_sample(request: SampleRequest) -> SampleResult:
     )
 
 
-def _run_to_repeat(pool: Pool) -> tuple[str | None, tuple[str, ...] | None]:
+def _run_to_repeat(pool: Pool, on_dev: bool) -> tuple[str | None, tuple[str, ...] | None]:
     if pool.run:
         return pool.run, None
-    earlier = latest_validation(pool.dataset)
-    return (earlier.run, options_of(earlier, pool.dataset)) if earlier else (None, ())
+    earlier = latest_validation(pool.dataset, on_dev)
+    if earlier:
+        return earlier.run, options_of(earlier, pool.dataset)
+    return None, ("--split", "dev") if on_dev else ()
 
 
 def _on_open_sheets(dataset: Dataset, labelled: Bools, warnings: list[str]) -> Bools:
