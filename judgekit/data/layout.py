@@ -93,7 +93,9 @@ def _split_export(name: str, export: Export, reading: Reading) -> Parts:
 
 def _named(part: Part, role: Role, reading: Reading) -> Part:
     """The table with judgekit's names on its columns, and an id for each row."""
-    chosen = columns.chosen_names(list(part.frame.columns), reading.choices)
+    other_side = {"human": "judge", "verdicts": "human"}.get(role)
+    choices = {theirs: ours for theirs, ours in reading.choices.items() if ours != other_side}
+    chosen = columns.chosen_names(list(part.frame.columns), choices)
     reading.used_choices |= chosen.keys()
     headers = [chosen.get(header, header) for header in part.frame.columns]
     # A column that the rubric names is what it says, and is spelt as the rubric spells it.

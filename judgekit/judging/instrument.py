@@ -27,8 +27,8 @@ _GROUND_RULES = (
     "such as [EMAIL_1] hides a value, and equal placeholders hide equal values."
 )
 _MEANINGS = {
-    "pass": "the answer to the question is yes",
-    "fail": "the answer to the question is no",
+    "pass": "yes, the criterion holds",
+    "fail": "no, it does not",
     "A": "output A is better",
     "B": "output B is better",
     "tie": "neither is better",
@@ -87,7 +87,7 @@ def _chat_prompt(rubric: Rubric, criteria: Sequence[Criterion]) -> Prompt:
     renderer = Renderer(template)
     for criterion in criteria:
         if asks_for_json:
-            heading = f'Criterion "{criterion.name}"' if is_joint else "Question"
+            heading = f'Criterion "{criterion.name}"' if is_joint else "Criterion"
             parts += [f"{heading}: {criterion.question}" if criterion.question else ""]
             parts += [f"Verdicts:\n{_scale(criterion)}"]
         for example, fields, verdict in _examples(rubric, criterion):

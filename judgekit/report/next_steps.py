@@ -71,7 +71,10 @@ def _more_labels(result: ValidationResult, rows: Sequence[CriterionResult]) -> S
     else:
         size = max(even)
         text = f"About {size:,} more labels give an even chance of deciding it."
-    if result.unlabelled < size:
+    if max(even) <= result.unlabelled < size:
+        size = result.unlabelled
+        text += f" The dataset has {size:,} unlabelled items left:"
+    elif result.unlabelled < size:
         left = f"only {result.unlabelled:,}" if result.unlabelled else "no"
         text += f" The dataset has {left} unlabelled items, so add more items first, then draw:"
     return Step(text, command("labels", "sample", *_data(result), "--n", size))

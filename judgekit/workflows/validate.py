@@ -12,6 +12,7 @@ from judgekit.schema.validation import JudgeResult, ValidationResult
 from judgekit.workflows.caller import Caller
 from judgekit.workflows.judges import naming_verdicts
 from judgekit.workflows.labels.arguments import own_folder
+from judgekit.workflows.labels.left_out import noisy_elsewhere
 from judgekit.workflows.recording import Recording
 from judgekit.workflows.validation.attempts import read_history
 from judgekit.workflows.validation.certifying import Certified, certify
@@ -75,9 +76,8 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
         decision=min((judge.decision for judge in judges), key=_PRECEDENCE.index),
         reason=" ".join(findings.incomplete for findings in tried if findings.incomplete) or None,
         warnings=[
-            warning
-            for findings in tried
-            if study.split != "dev" and (warning := _stale_certificate(findings))
+            *noisy_elsewhere(request.sources, dataset, tried[0].results),
+            *(filter(None, map(_stale_certificate, tried)) if study.split != "dev" else ()),
         ],
         results=[result for findings in tried for result in findings.criterion_results()],
         judges=judges,

@@ -319,3 +319,15 @@ def test_bad_arguments_from_python_are_refused_before_any_call(folder, options, 
 def test_the_only_judge_of_a_sheet_takes_the_name_that_it_is_given():
     result = validate(recorded(60), judge="recorded/gpt-4o")
     assert (result.results[0].judge, result.results[0].counts.ok) == ("gpt-4o", 60)
+
+
+def test_naming_the_human_column_leaves_a_verdict_files_label_column_alone():
+    sheet, verdicts = sums(60).rename(columns={"human": "label"}), recorded(60)[["id", "judge"]]
+    options = {"verdicts": verdicts.rename(columns={"judge": "label"}), "judge": None}
+    result = validate(sheet, columns={"human": "label"}, **options)
+    assert result.results[0].metrics["agreement"].value == 0.9
+
+
+def test_raters_who_share_only_left_out_items_are_still_said_to_agree_too_little(shared):
+    result = validate(shared / "data/llm-rubric", judge=None)
+    assert "The raters agree too little to certify anything" in result.warnings[0]

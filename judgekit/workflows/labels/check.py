@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from judgekit.calibration.gate import resolve_gate
 from judgekit.calibration.label_health import Labelled, check_criterion, find_duplicates
-from judgekit.calibration.raters import human_alpha, too_noisy
 from judgekit.calibration.slices import FEW_GROUPS, slice_columns
 from judgekit.data.dataset import load_dataset
-from judgekit.schema.dataset import Dataset, Sources
-from judgekit.schema.errors import InputError, name_some
-from judgekit.schema.labels import CheckResult, CriterionHealth
+from judgekit.schema.dataset import Sources
+from judgekit.schema.errors import InputError
+from judgekit.schema.labels import CheckResult
 from judgekit.schema.metrics import Gate
+from judgekit.workflows.labels.left_out import noisy_elsewhere
 from judgekit.workflows.sampled import sampling_of
 
 
@@ -36,33 +36,9 @@ def check_labels(sources: Sources, by: Sequence[str] = ()) -> CheckResult:
         results=results,
         duplicates=find_duplicates(items, rubric.show, [each.references for each in criteria]),
         arguments=sources.arguments(),
-        warnings=(*_noisy_elsewhere(sources, dataset, results), *_few_groups(criteria)),
+        warnings=(*noisy_elsewhere(sources, dataset, results), *_few_groups(criteria)),
         notes=(*dataset.notes, *sampled.notes),
     )
-
-
-def _noisy_elsewhere(
-    sources: Sources, dataset: Dataset, results: Sequence[CriterionHealth]
-) -> Iterator[str]:
-    """Raters who share none of the items may share others, whose labels were left out."""
-    files = [file.path for file in dataset.files if file.role == "human" and file.path]
-    if not files or any(row.metrics["human_agreement"] or len(row.raters) < 2 for row in results):
-        return
-    try:
-        whole = load_dataset(Sources(human=files, rubric=dataset.rubric, columns=sources.columns))
-    except InputError:
-        return  # rows that the dataset does not use need not be readable
-    noisy = []
-    for criterion in dataset.rubric.criteria:
-        each = Labelled(whole.items, whole.labels, criterion)
-        alpha = human_alpha(each.references, criterion, each.design, each.counted)
-        if not isinstance(alpha, str) and too_noisy(alpha):
-            noisy.append(f"{criterion.name} {alpha.estimate()}")
-    if noisy:
-        yield (
-            "The raters agree too little to certify anything. On the labelled ids that are not "
-            f"among the items, their alpha is: {name_some(noisy, 3)}."
-        )
 
 
 def _few_groups(criteria: Sequence[Labelled]) -> Iterator[str]:
