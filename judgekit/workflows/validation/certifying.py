@@ -78,8 +78,8 @@ def certify(
 
     findings = replace(findings, certificate=path.as_posix())
     certificate = Certificate(
-        # Cached replies say nothing of the judge today, so they do not put off its next audit.
-        issued=continued.issued if continued and not candidate.is_recorded else now(),
+        # Old verdicts say nothing of the judge today, so they do not put off its next audit.
+        issued=continued.issued if continued else now(),
         run=run,
         fingerprint=candidate.instrument.fingerprint,
         identity="declared" if candidate.is_recorded else "measured",
