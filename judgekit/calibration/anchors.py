@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from judgekit.calibration.coding import ABSENT, call_codes, places
+from judgekit.calibration.coding import ABSENT, call_codes, places, status_code
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.verdicts import ORDERS
 from judgekit.schema.baseline import AnchorRun, Baseline
@@ -129,7 +129,7 @@ def decode(line: str, criterion: Criterion) -> Codes:
 
 
 def _place_values(criterion: Criterion) -> Codes:
-    width = len(str(len(criterion.labels) + 1))
+    width = len(str(status_code("invalid", criterion)))
     return np.array([10**power for power in reversed(range(width))], dtype=np.int16)
 
 
@@ -143,7 +143,7 @@ def is_whole(baseline: Baseline, runs: Sequence[AnchorRun], rubric: Rubric) -> b
         if not (count and sized and digits):
             return False
         codes = decode(line, criterion)
-        return bool(codes.min() >= ABSENT and codes.max() <= len(criterion.labels) + 1)
+        return bool(codes.min() >= ABSENT and codes.max() <= status_code("invalid", criterion))
 
     for criterion in rubric.criteria:
         verdicts = [run.verdicts.get(criterion.name, ()) for run in (*baseline.runs, *runs)]

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from judgekit.calibration.cautions import list_cautions
-from judgekit.calibration.checks import decision_of, hold, labels_needed, list_demands
+from judgekit.calibration.checks import check_demands, decision_of, labels_needed, list_demands
 from judgekit.calibration.coding import ABSENT, count_statuses, outcomes, tally
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.metrics import measure
 from judgekit.calibration.raters import too_noisy
+from judgekit.calibration.result_fields import estimates_of, reasons_of
 from judgekit.calibration.slices import measure_slices
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.metrics import Gate
@@ -34,7 +35,7 @@ def assess(
     metrics = {**measure(comparison), **extra}
     rater_alpha, counted = metrics["human_alpha"], comparison.counted
     demands = list_demands(comparison, gate, metrics)
-    checks = hold(demands, rater_alpha, alpha, criteria)
+    checks = check_demands(demands, rater_alpha, alpha, criteria)
     decision, n = decision_of(checks), int(counted.sum())
     more_would_help = decision == "inconclusive" and not too_noisy(rater_alpha)
     return CriterionResult(
@@ -44,11 +45,8 @@ def assess(
         n=n,
         decision=decision,
         counts=count_statuses(comparison.verdicts.code[counted], comparison.criterion),
-        metrics={
-            key: None if isinstance(found, str) else found.estimate()
-            for key, found in metrics.items()
-        },
-        unavailable={key: found for key, found in metrics.items() if isinstance(found, str)},
+        metrics=estimates_of(metrics),
+        unavailable=reasons_of(metrics),
         gate=checks,
         labels_needed=labels_needed(demands, n, alpha, criteria) if more_would_help else None,
         confusion=_confusion(comparison),

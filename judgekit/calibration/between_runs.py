@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.result_fields import difference_row
 from judgekit.schema.estimate import Difference
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import Figures, Score
 from judgekit.stats.association import difference_of
 from judgekit.stats.leaning import Design, Measured
-from judgekit.stats.stratified import Sample, beyond_noise, draw_mean, fold_groups
+from judgekit.stats.stratified import Sample, draw_mean, fold_groups
 
 _UNPAIRED = "Not paired: the runs are taken to be independent."
 
@@ -53,7 +54,7 @@ class ScoredRun:
 
 def compare_scored_runs(first: ScoredRun, second: ScoredRun) -> list[Difference]:
     """First less second. Corrected scores are compared only where one method made both."""
-    gaps: list[tuple[Score, Figures, str, Measured, bool]] = []
+    gaps: list[tuple[Score, Figures, str, Measured, str | None]] = []
     others = second.figures()
     for key, (score, one) in first.figures().items():
         if key not in others:
@@ -62,21 +63,20 @@ def compare_scored_runs(first: ScoredRun, second: ScoredRun) -> list[Difference]
         if one.raw and other.raw:
             paired = _paired(first, second, score, one.category)
             raw = paired or difference_of(one.raw, other.raw)
-            gaps.append((score, one, "raw", raw, paired is not None))
+            gaps.append((score, one, "raw", raw, None if paired else _UNPAIRED))
         if one.corrected and other.corrected and score.method == other_score.method:
             corrected = difference_of(one.corrected, other.corrected)
-            gaps.append((score, one, "corrected", corrected, False))
+            gaps.append((score, one, "corrected", corrected, _UNPAIRED))
     return [
-        Difference(
-            first=f"A: {score.system or 'all'}",
-            second=f"B: {score.system or 'all'}",
-            criterion=".".join(filter(None, [score.criterion, figures.category])),
-            metric=metric,
-            estimate=gap.estimate(),
-            established=beyond_noise(gap, len(gaps)),
-            reason=None if is_paired else _UNPAIRED,
+        difference_row(
+            (f"A: {score.system or 'all'}", f"B: {score.system or 'all'}"),
+            ".".join(filter(None, [score.criterion, figures.category])),
+            metric,
+            gap,
+            len(gaps),
+            caveat,
         )
-        for score, figures, metric, gap, is_paired in gaps
+        for score, figures, metric, gap, caveat in gaps
     ]
 
 

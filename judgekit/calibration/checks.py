@@ -12,7 +12,7 @@ from judgekit.calibration.raters import LEAST_RATER_ALPHA, too_noisy
 from judgekit.calibration.slices import slice_columns
 from judgekit.schema.metrics import METRICS, Gate
 from judgekit.schema.validation import GateCheck, GateDecision, LabelsNeeded
-from judgekit.stats.leaning import Measured
+from judgekit.stats.leaning import TAIL, Measured
 from judgekit.stats.planning import chance_to_clear
 
 NOISY_RATERS = (
@@ -45,7 +45,7 @@ def gate_checks(
     gated = ["human_alpha", *(gate.min or {}), *(gate.max or {})]
     metrics = {**measure(comparison, gated), **extra}
     demands = list_demands(comparison, gate, metrics)
-    return hold(demands, metrics["human_alpha"], alpha, criteria)
+    return check_demands(demands, metrics["human_alpha"], alpha, criteria)
 
 
 def decision_of(decisions: Iterable[GateCheck | str]) -> GateDecision:
@@ -54,6 +54,23 @@ def decision_of(decisions: Iterable[GateCheck | str]) -> GateDecision:
     if "fail" in found:
         return "fail"
     return "pass" if found == {"pass"} else "inconclusive"
+
+
+def decide_threshold(
+    measured: Measured,
+    side: Literal["min", "max"],
+    threshold: float,
+    alpha: float = TAIL,
+    fail_alpha: float = TAIL,
+) -> GateDecision:
+    """`alpha` is the chance of a false pass, and `fail_alpha` that of a false fail."""
+    low, high = measured.bounds(alpha)
+    clears = low >= threshold if side == "min" else high <= threshold
+    if clears:
+        return "pass"
+    low, high = measured.bounds(fail_alpha)
+    falls_short = high < threshold if side == "min" else low > threshold
+    return "fail" if falls_short else "inconclusive"
 
 
 def list_demands(
@@ -84,7 +101,7 @@ def list_demands(
     return demands
 
 
-def hold(
+def check_demands(
     demands: list[Demand], rater_alpha: Measured | str, alpha: float, criteria: int
 ) -> tuple[GateCheck, ...]:
     """A pass needs every check, so each may spend `alpha`. A fail needs one, so they share it."""
@@ -109,13 +126,10 @@ def _check(demand: Demand, alpha: float, fail_alpha: float) -> GateCheck:
     if isinstance(measured, str):
         reason = measured
     else:
-        sign, near, far = (1, 0, 1) if demand.side == "min" else (-1, 1, 0)
-        bound, estimate = measured.bounds(alpha)[near], measured.estimate()
-        if sign * (bound - demand.threshold) >= 0:
-            decision = "pass"
-        elif sign * (measured.bounds(fail_alpha)[far] - demand.threshold) < 0:
-            decision = "fail"
-        elif not estimate.low <= demand.threshold <= estimate.high:
+        low, high = measured.bounds(alpha)
+        bound, estimate = low if demand.side == "min" else high, measured.estimate()
+        decision = decide_threshold(measured, demand.side, demand.threshold, alpha, fail_alpha)
+        if decision == "inconclusive" and not estimate.low <= demand.threshold <= estimate.high:
             reason = (
                 "the 95% interval lies to one side of the threshold, but not far enough for the "
                 "number of judges, looks and thresholds tried"

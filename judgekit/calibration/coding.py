@@ -11,7 +11,7 @@ import pandas as pd
 
 from judgekit.schema.results import Counts
 from judgekit.schema.rubric import Criterion
-from judgekit.schema.tables import STATUSES
+from judgekit.schema.tables import STATUSES, Status
 from judgekit.stats.leaning import Bools, Floats, Ints
 
 ABSENT = -1
@@ -20,6 +20,11 @@ ABSENT = -1
 def outcomes(criterion: Criterion) -> tuple[str, ...]:
     """The name of each code."""
     return (*criterion.labels, *STATUSES[1:])
+
+
+def status_code(status: Status, criterion: Criterion) -> int:
+    """The code of a status other than `ok`."""
+    return len(criterion.labels) - 1 + STATUSES.index(status)
 
 
 def places(values: pd.Series, among: "Sequence[str] | pd.Series") -> Ints:
@@ -52,7 +57,7 @@ def middle_codes(votes: Ints) -> tuple[Ints, Ints]:
 
 def count_statuses(codes: Ints, criterion: Criterion) -> Counts:
     size = len(criterion.labels)
-    counts = np.bincount(codes, minlength=size + 3).tolist()
+    counts = np.bincount(codes, minlength=len(outcomes(criterion))).tolist()
     return Counts(**dict(zip(STATUSES, [sum(counts[:size]), *counts[size:]], strict=True)))
 
 

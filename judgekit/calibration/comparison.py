@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, group_codes, hard_cases
+from judgekit.calibration.coding import group_codes, hard_cases
 from judgekit.calibration.references import References
 from judgekit.calibration.verdicts import Verdicts
 from judgekit.schema.dataset import Sampling
@@ -34,9 +34,7 @@ class Comparison:
 
     @cached_property
     def counted(self) -> Bools:
-        """The items that estimates rest on: labelled, not set aside, and not picked as hard."""
-        counted: Bools = (self.references.code != ABSENT) & ~self.hard_case
-        return counted
+        return self.references.counted(self.items)
 
     @cached_property
     def agrees(self) -> Bools:

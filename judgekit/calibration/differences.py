@@ -8,9 +8,10 @@ import numpy as np
 from judgekit.calibration.coding import places
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.metrics import kappa_distances, main_kappa
+from judgekit.calibration.result_fields import difference_row
 from judgekit.schema.estimate import Difference
 from judgekit.stats.kappa import kappa_difference
-from judgekit.stats.leaning import TAIL, Measured
+from judgekit.stats.leaning import Measured
 from judgekit.stats.means import bounded_mean
 
 
@@ -27,23 +28,11 @@ def compare_judges(comparisons: Sequence[Comparison]) -> list[Difference]:
     differences = []
     for first, second in pairs:
         paired = _paired(first, second)
-        for metric, measured in paired.items():
-            low, high = (
-                (0, 0)
-                if isinstance(measured, str)
-                else measured.bounds(TAIL / (len(pairs) * len(paired)))
-            )
-            differences.append(
-                Difference(
-                    first=first.judge,
-                    second=second.judge,
-                    criterion=first.criterion.name,
-                    metric=metric,
-                    estimate=None if isinstance(measured, str) else measured.estimate(),
-                    established=low > 0 or high < 0,
-                    reason=measured if isinstance(measured, str) else None,
-                )
-            )
+        names, criterion = (first.judge, second.judge), first.criterion.name
+        differences += [
+            difference_row(names, criterion, metric, gap, len(pairs) * len(paired))
+            for metric, gap in paired.items()
+        ]
     return differences
 
 

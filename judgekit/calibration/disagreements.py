@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import outcomes
+from judgekit.calibration.coding import ABSENT, outcomes
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.confidence import verdict_support
 from judgekit.calibration.identity import hash_ids
 from judgekit.calibration.slices import slice_columns
-from judgekit.schema.tables import ADJUDICATOR, PROBABILITY_PREFIX, TEXT_COLUMNS
+from judgekit.schema.tables import ADJUDICATOR, TEXT_COLUMNS
 from judgekit.schema.validation import Disagreement
 from judgekit.stats.leaning import Floats, Ints
 
@@ -19,7 +20,7 @@ LONGEST_TEXT = 2000
 
 def list_disagreements(comparison: Comparison, by: Sequence[str], most: int) -> list[Disagreement]:
     """At most `most`, hard cases included, with each text cut to `LONGEST_TEXT` characters."""
-    confidence = _confidence(comparison)
+    confidence = verdict_support(comparison)
     rows = _most_confident(comparison, confidence, most)
     items, names = comparison.items.iloc[rows], outcomes(comparison.criterion)
     slices = slice_columns(comparison.items, by).iloc[rows]
@@ -53,30 +54,10 @@ def _cut(text: str) -> str:
     return f"{text[:LONGEST_TEXT]} [... {left_out:,} more characters]" if left_out > 0 else text
 
 
-def _confidence(comparison: Comparison) -> Floats:
-    """The judge's mean probability of its verdict, or else the share of its calls that gave it.
-
-    NaN for an item with no label, or with a single call that came without probabilities.
-    """
-    calls, verdict = comparison.verdicts.calls, comparison.verdicts.code
-    item = calls["item"].to_numpy()
-    stated = np.full(len(calls), np.nan)
-    for code, label in enumerate(comparison.criterion.labels):
-        if (column := PROBABILITY_PREFIX + label) in calls:
-            probability = calls[column].to_numpy(np.float64, na_value=np.nan)
-            stated = np.where(verdict[item] == code, probability, stated)
-    support = np.where(np.isnan(stated), calls["code"].to_numpy() == verdict[item], stated)
-    count, has_stated, total = (
-        np.bincount(item, values, len(verdict)) for values in (None, ~np.isnan(stated), support)
-    )
-    known = ((count > 1) | (has_stated > 0)) & (verdict < len(comparison.criterion.labels))
-    return np.where(known, total / count.clip(min=1), np.nan)
-
-
 def _most_confident(comparison: Comparison, confidence: Floats, most: int) -> Ints:
     """Labels before statuses; then by the judge's confidence, the raters' unity, and distance."""
     reference, verdict = comparison.references.code, comparison.verdicts.code
-    rows = np.flatnonzero((reference >= 0) & ~comparison.agrees)
+    rows = np.flatnonzero((reference != ABSENT) & ~comparison.agrees)
     votes = comparison.references.votes[rows]
     behind = votes[np.arange(len(rows)), reference[rows]]
     size = len(comparison.criterion.labels)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from judgekit.calibration.anchors import Codes
-from judgekit.calibration.coding import ABSENT
+from judgekit.calibration.coding import ABSENT, status_code
 from judgekit.schema.auditing import Signal
 from judgekit.schema.baseline import ALLOWED_AUDITS, FALSE_ALARM_RATE
 from judgekit.schema.rubric import Criterion
@@ -118,9 +118,11 @@ def _features(history: AnchorHistory) -> Iterator[_Feature]:
     if present[:, 1:].any():
         by_position = np.stack([codes[:, 0], size - 1 - codes[:, 1]], axis=1)
         yield higher(by_position, ("more wins for the first shown", "more wins for the last shown"))
+    insufficient = codes == status_code("insufficient", criterion)
+    invalid = codes == status_code("invalid", criterion)
     for marked, among, more, fewer in (
-        (codes == size, present, "more insufficient verdicts", "fewer insufficient verdicts"),
-        (codes == size + 1, present, "more invalid replies", "fewer invalid replies"),
+        (insufficient, present, "more insufficient verdicts", "fewer insufficient verdicts"),
+        (invalid, present, "more invalid replies", "fewer invalid replies"),
         (
             codes == history.references,
             present & (history.references != ABSENT),
@@ -143,7 +145,7 @@ def could_alarm(history: AnchorHistory, alpha: float) -> bool:
     """Whether even the grossest change would be seen: every reply now being unreadable."""
     history = _sample(history)
     now = (history.age == 1)[:, None, None] & (history.codes != ABSENT)
-    broken = np.where(now, len(history.criterion.labels) + 1, history.codes)
+    broken = np.where(now, status_code("invalid", history.criterion), history.codes)
     return bool(find_signals(replace(history, codes=broken), alpha))
 
 

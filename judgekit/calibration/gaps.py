@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.coding import ABSENT
+from judgekit.calibration.result_fields import difference_row
 from judgekit.calibration.scored import Scored
 from judgekit.calibration.systems import Systems
 from judgekit.schema.estimate import Difference
@@ -17,7 +18,6 @@ from judgekit.stats.leaning import Bools, Design, Ints, Measured
 from judgekit.stats.stratified import (
     Draws,
     Sample,
-    beyond_noise,
     draw_mean,
     fold_groups,
     post_stratify,
@@ -26,8 +26,8 @@ from judgekit.stats.stratified import (
 # With more systems than this, each is compared with the one that has the most items.
 MOST_COMPARED = 30
 
-Gap = tuple[int, int, Measured | None, str | None]
-"""Two systems, the first less the second, and any reservation."""
+Gap = tuple[int, int, Measured | str, str | None]
+"""Two systems; the first less the second, or why that is unknown; and any caveat."""
 
 
 def compare_quality(scored: Scored, systems: Systems) -> list[Difference]:
@@ -43,7 +43,7 @@ def compare_quality(scored: Scored, systems: Systems) -> list[Difference]:
             gaps = _head_to_head(scored, view, systems)
         else:
             gaps = _paired(view(scored), systems, Sample.__getitem__)
-        differences += _name(list(gaps), systems, scored.criterion.name, metric)
+        differences += _as_rows(list(gaps), systems, scored.criterion.name, metric)
     return differences
 
 
@@ -63,7 +63,7 @@ def compare_expenses(
         means = {name: post_stratify(s).estimate() for name, s in own.items() if s.valued.any()}
         table.append(System(system=title, n=int(rows.sum()), **means))
     for name, sample in samples.items():
-        differences += _name(list(_paired(sample, systems, _up_to_largest)), systems, "", name)
+        differences += _as_rows(list(_paired(sample, systems, _up_to_largest)), systems, "", name)
     return table, differences
 
 
@@ -108,7 +108,7 @@ def _paired(
         )
         if first is None or second is None:
             lacking = systems.names[pair[0] if first is None else pair[1]]
-            yield *pair, None, f"{lacking} has no value on the items to compare."
+            yield *pair, f"{lacking} has no value on the items to compare.", None
         else:
             caveat = None if paired else "Not paired: the two answered different inputs."
             yield *pair, first.minus(second), caveat
@@ -126,19 +126,12 @@ def _head_to_head(
             margins = replace(sample, values=2 * sample.values - 1, lowest=-1.0)
             yield first, second, post_stratify(margins), None
         else:
-            yield first, second, None, "None of their pairs has a label."
+            yield first, second, "None of their pairs has a label.", None
 
 
-def _name(gaps: list[Gap], systems: Systems, criterion: str, metric: str) -> list[Difference]:
+def _as_rows(gaps: list[Gap], systems: Systems, criterion: str, metric: str) -> list[Difference]:
+    names = systems.names
     return [
-        Difference(
-            first=systems.names[first],
-            second=systems.names[second],
-            criterion=criterion,
-            metric=metric,
-            estimate=gap.estimate() if gap else None,
-            established=gap is not None and beyond_noise(gap, len(gaps)),
-            reason=reason,
-        )
-        for first, second, gap, reason in gaps
+        difference_row((names[first], names[second]), criterion, metric, gap, len(gaps), caveat)
+        for first, second, gap, caveat in gaps
     ]

@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, group_codes, hard_cases, outcomes
+from judgekit.calibration.checks import decide_threshold
+from judgekit.calibration.coding import ABSENT, group_codes, outcomes
 from judgekit.calibration.metrics import kappa_distances, main_kappa
 from judgekit.calibration.outliers import rate_raters
 from judgekit.calibration.raters import LEAST_RATER_ALPHA, measure_raters, too_noisy
 from judgekit.calibration.references import References, find_references
+from judgekit.calibration.result_fields import estimates_of, reasons_of
 from judgekit.calibration.sampling import among
 from judgekit.schema.labels import (
     ContestedItem,
@@ -24,7 +26,6 @@ from judgekit.schema.labels import (
 from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import ADJUDICATOR
-from judgekit.schema.validation import GateDecision
 from judgekit.stats.kappa import cohen_kappa
 from judgekit.stats.leaning import Bools, Design, Floats, Ints, generator
 from judgekit.stats.means import proportion
@@ -49,7 +50,7 @@ class Labelled:
 
     @cached_property
     def counted(self) -> Bools:
-        return np.logical_and(self.references.code != ABSENT, ~hard_cases(self.items))
+        return self.references.counted(self.items)
 
     @cached_property
     def design(self) -> Design:
@@ -73,8 +74,8 @@ def check_criterion(labelled: Labelled, slices: pd.DataFrame, gate: Gate) -> Cri
         ratings=len(labels),
         set_aside=int(references.set_aside.sum()),
         adjudicated=int(adjudicated.sum()),
-        metrics={key: None if isinstance(m, str) else m.estimate() for key, m in metrics.items()},
-        unavailable={key: m for key, m in metrics.items() if isinstance(m, str)},
+        metrics=estimates_of(metrics),
+        unavailable=reasons_of(metrics),
         raters_too_noisy=too_noisy(alpha),
         raters_in_doubt=not isinstance(alpha, str) and alpha.bounds()[0] < LEAST_RATER_ALPHA,
         raters=rate_raters(references, labelled.design, labelled.counted),
@@ -99,7 +100,8 @@ def find_duplicates(
     kind = twins.groupby(columns, dropna=False, sort=False).ngroup()
 
     def differ(values: pd.Series) -> pd.Series:
-        return values[kind.index].groupby(kind).nunique() > 1
+        distinct: pd.Series = values[kind.index].groupby(kind).nunique()
+        return distinct > 1
 
     conflicting = np.any(
         [differ(pd.Series(each.code).where(each.code != ABSENT)) for each in references], axis=0
@@ -177,7 +179,7 @@ def _outlook(labelled: Labelled, gate: Gate) -> tuple[Outlook, ...]:
                 metric=metric,
                 estimate=kappa.estimate(),
                 threshold=threshold,
-                decision=None if threshold is None else _decide(*kappa.bounds(), threshold),
+                decision=None if threshold is None else decide_threshold(kappa, "min", threshold),
             )
     return tuple(found.values())
 
@@ -187,7 +189,3 @@ def _mistaken(truth: Ints, criterion: Criterion) -> Ints:
     if criterion.kind == "pairwise":
         return np.where(truth == 0, size - 1, 0)
     return np.where(truth == size - 1, truth - 1, truth + 1)
-
-
-def _decide(low: float, high: float, threshold: float) -> GateDecision:
-    return "pass" if low >= threshold else "fail" if high < threshold else "inconclusive"

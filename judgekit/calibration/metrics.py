@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from judgekit.calibration import raters
-from judgekit.calibration.coding import ABSENT, places
+from judgekit.calibration.coding import ABSENT, places, status_code
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.verdicts import ORDERS
 from judgekit.schema.rubric import Criterion, ScaleKind
-from judgekit.schema.tables import STATUSES, Status
+from judgekit.schema.tables import Status
 from judgekit.stats.alpha import paired_alpha
 from judgekit.stats.kappa import cohen_kappa, nominal_distances, quadratic_distances
 from judgekit.stats.leaning import Bools, Design, Floats, Measured
@@ -107,7 +107,7 @@ def _judged(comparison: Comparison, within: Bools) -> tuple[Bools, Design]:
 
 
 def _status_rate(status: Status, comparison: Comparison, within: Bools) -> Measured | str:
-    code = len(comparison.criterion.labels) - 1 + STATUSES.index(status)
+    code = status_code(status, comparison.criterion)
     return _share(
         comparison.verdicts.code == code, *_judged(comparison, within), "no item was judged"
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.anchors import Codes
-from judgekit.calibration.coding import ABSENT, outcomes
+from judgekit.calibration.coding import ABSENT, outcomes, status_code
 from judgekit.calibration.drift import AnchorHistory
 from judgekit.calibration.verdicts import ORDERS
 from judgekit.schema.auditing import MovedItem, MovedSlice, Shift
@@ -109,8 +109,8 @@ def _figures(runs: Codes, references: Codes, criterion: Criterion) -> dict[str, 
     if criterion.values:
         figures["score"] = _mean(np.take(criterion.values, runs, mode="clip"), labelled)
     figures["agreement"] = agreement_shares(runs, references)
-    figures["insufficient_rate"] = _mean(runs == size, present)
-    figures["invalid_rate"] = _mean(runs == size + 1, present)
+    figures["insufficient_rate"] = _mean(runs == status_code("insufficient", criterion), present)
+    figures["invalid_rate"] = _mean(runs == status_code("invalid", criterion), present)
     if runs.shape[1] == len(ORDERS):
         a, b, tie = (criterion.labels.index(label) for label in ("a", "b", "tie"))
         # With no call in order ba, the order was not recorded.

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.references import References
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.alpha import Level, raters_alpha
@@ -30,10 +29,9 @@ def rated_twice(votes: Ints, among: Bools) -> Ints:
 
 
 def measure_raters(
-    references: References, criterion: Criterion, design: Design, among: Bools | None = None
+    references: References, criterion: Criterion, design: Design, among: Bools
 ) -> dict[str, Measured | str]:
-    """`human_alpha` and `human_agreement`, on the items that are not set aside, or those given."""
-    among = references.code != ABSENT if among is None else among
+    """`human_alpha` and `human_agreement`, on the items marked in `among`."""
     return {
         "human_alpha": human_alpha(references, criterion, design, among),
         "human_agreement": human_agreement(references, design, among),

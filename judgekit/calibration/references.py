@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, middle_codes, places, tally
+from judgekit.calibration.coding import ABSENT, hard_cases, middle_codes, places, tally
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
 from judgekit.stats.leaning import Bools, Ints
@@ -34,6 +34,11 @@ class References:
     """Ratings by item and code, insufficient last."""
     ratings: Ratings
     adjudicated: Bools
+
+    def counted(self, items: pd.DataFrame) -> Bools:
+        """The items that estimates rest on: labelled, not set aside, and not picked as hard."""
+        counted: Bools = (self.code != ABSENT) & ~hard_cases(items)
+        return counted
 
 
 def find_references(items: pd.DataFrame, labels: pd.DataFrame, criterion: Criterion) -> References:

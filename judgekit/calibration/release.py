@@ -7,6 +7,7 @@ system, or with `SYSTEM:` before it, for that one. The more specific name wins.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from judgekit.calibration.checks import decide_threshold, decision_of
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.scoring import Score
@@ -36,10 +37,9 @@ class Floors:
         threshold = self.thresholds[category]
         bound = score.bounds(self.alpha)[0] if score else None
         decision: GateDecision = "inconclusive"
-        if bound is not None and bound >= threshold:
-            decision = "pass"
-        elif score and score.bounds(self.alpha / self.checks)[1] < threshold:
-            decision = "fail"
+        if score:
+            fail_alpha = self.alpha / self.checks
+            decision = decide_threshold(score, "min", threshold, self.alpha, fail_alpha)
         return GateCheck(
             metric=EVERY_CRITERION if category is None else f"{EVERY_CRITERION}.{category}",
             side="min",
@@ -82,8 +82,7 @@ def plan_gate(
 
 
 def decide_release(scores: Iterable[Score]) -> GateDecision:
-    decisions = {check.decision for score in scores for check in score.gate}
-    return "fail" if "fail" in decisions else "pass" if decisions == {"pass"} else "inconclusive"
+    return decision_of(check for score in scores for check in score.gate)
 
 
 def _targets(rubric: Rubric) -> dict[str, list[tuple[Criterion, str | None]]]:

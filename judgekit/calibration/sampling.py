@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.coding import ABSENT, hard_cases, places
+from judgekit.calibration.slices import NO_VALUE
 from judgekit.schema.labels import SampleDesign, Stratum
 from judgekit.stats.leaning import Bools, Floats, Ints
 from judgekit.stats.sampling import Round, draw, label_weights
 
 _LEAST_LABELS = 2
-_UNKNOWN = "(none)"
 
 
 def among(items: pd.DataFrame, ids: "Sequence[str] | pd.Series") -> Bools:
@@ -23,9 +23,9 @@ def among(items: pd.DataFrame, ids: "Sequence[str] | pd.Series") -> Bools:
 def systems_of(items: pd.DataFrame) -> pd.Series | None:
     """Each item's system; for a pair, both, in an order that does not depend on their sides."""
     if "model_a" in items and "model_b" in items:
-        a, b = (items[side].fillna(_UNKNOWN) for side in ("model_a", "model_b"))
+        a, b = (items[side].fillna(NO_VALUE) for side in ("model_a", "model_b"))
         return a.where(a <= b, b) + " vs " + b.where(a <= b, a)
-    return items["model"].fillna(_UNKNOWN) if "model" in items else None
+    return items["model"].fillna(NO_VALUE) if "model" in items else None
 
 
 def draw_strata(

@@ -9,8 +9,8 @@ from judgekit.calibration.scored import Scored
 from judgekit.calibration.systems import Systems
 from judgekit.schema.scoring import Ranking, Standing
 from judgekit.stats.leaning import Design
+from judgekit.stats.multiplicity import beyond_noise
 from judgekit.stats.ranking import Games, bradley_terry
-from judgekit.stats.stratified import beyond_noise
 
 MOST_RANKED = 100
 

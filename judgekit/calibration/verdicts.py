@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, call_codes, middle_codes, places, tally
+from judgekit.calibration.coding import (
+    ABSENT,
+    call_codes,
+    middle_codes,
+    outcomes,
+    places,
+    status_code,
+    tally,
+)
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.leaning import Bools, Ints
 
@@ -48,7 +56,8 @@ def combine_calls(items: pd.DataFrame, calls: pd.DataFrame, criterion: Criterion
     if flipped.any():
         code[flipped] = criterion.labels.index("tie")
     missing = code == ABSENT
-    return Verdicts(np.where(missing, size + 1, code), missing, flipped, (first, second), calls)
+    code[missing] = status_code("invalid", criterion)
+    return Verdicts(code, missing, flipped, (first, second), calls)
 
 
 def _combine_repeats(item: Ints, code: Ints, count: int, criterion: Criterion) -> Ints:
@@ -63,7 +72,7 @@ def _combine_repeats(item: Ints, code: Ints, count: int, criterion: Criterion) -
         combined[item] = code
         return combined
     size = len(criterion.labels)
-    votes = tally(item, code, (count, size + 3))
+    votes = tally(item, code, (count, len(outcomes(criterion))))
     on_scale = votes[:, :size]
     if criterion.kind == "ordinal":
         label = middle_codes(on_scale)[0]

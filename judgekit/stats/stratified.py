@@ -13,7 +13,6 @@ import numpy as np
 from judgekit.stats.leaning import (
     DRAWS,
     SIMPLE,
-    TAIL,
     Bools,
     Design,
     Floats,
@@ -69,12 +68,6 @@ class Draws:
     def minus(self, other: "Draws") -> Measured:
         lower, upper = self.lower - other.upper, self.upper - other.lower
         return Measured.from_draws(self.value - other.value, min(self.n, other.n), lower, upper)
-
-
-def beyond_noise(gap: Measured, comparisons: int) -> bool:
-    """Whether a difference excludes zero after Bonferroni's correction."""
-    low, high = gap.bounds(TAIL / comparisons)
-    return low > 0 or high < 0
 
 
 def post_stratify(sample: Sample) -> Measured:

@@ -69,7 +69,7 @@ def test_the_judge_meets_the_raters_like_for_like():
     comparison = compare(raters, "pass fail fail")
     found = values(comparison, "human_agreement", "rater_agreement", "ceiling_gap")
     assert found == pytest.approx([2 / 3, 2 / 3, 0])
-    alone = measure_raters(comparison.references, BINARY, comparison.design)
+    alone = measure_raters(comparison.references, BINARY, comparison.design, comparison.counted)
     assert alone["human_agreement"].estimate() == measure(comparison)["human_agreement"].estimate()
 
 

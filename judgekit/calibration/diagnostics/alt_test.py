@@ -10,9 +10,11 @@ import numpy as np
 from scipy.special import stdtr
 
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.metrics import kappa_distances, main_kappa
 from judgekit.schema.diagnostics import AltTest
-from judgekit.stats.leaning import Design, Floats, Ints
+from judgekit.stats.leaning import Design, Ints
 from judgekit.stats.means import bounded_mean
+from judgekit.stats.multiplicity import count_discoveries
 
 _FEWEST_RATINGS = 30
 _FALSE_DISCOVERY_RATE = 0.05
@@ -33,7 +35,8 @@ def alt_test(comparisons: Sequence[Comparison], epsilon: float) -> AltTest | Non
     means = np.bincount(rater, lead, len(names))[tested] / sizes[tested]
     squares = np.bincount(rater, lead**2, len(names))[tested] / sizes[tested]
     errors = np.sqrt(np.maximum(squares - means**2, 1e-12) / (sizes[tested] - 1))
-    winning_rate = _rejections(stdtr(sizes[tested] - 1, (means - epsilon) / errors)) / tested.sum()
+    p_values = stdtr(sizes[tested] - 1, (means - epsilon) / errors)
+    winning_rate = count_discoveries(p_values, _FALSE_DISCOVERY_RATE) / tested.sum()
 
     rows = tested[rater]
     judge_holds = (lead[rows] <= 0).astype(np.float64)
@@ -60,18 +63,9 @@ def _contests(comparison: Comparison, names: list[str]) -> tuple[Ints, Ints, Int
     item, own = ratings.item[rows], ratings.code[rows]
     verdict = comparison.verdicts.code[item]
 
-    distance = 1 - np.eye(size)
-    if criterion.kind == "ordinal":
-        distance = np.subtract.outer(np.array(criterion.values), np.array(criterion.values)) ** 2
+    distance = kappa_distances(main_kappa(criterion), criterion)
     to_all = votes @ distance
     lead = np.sign(to_all[item, verdict] - distance[own, verdict] - to_all[item, own])
     groups = comparison.design.groups
     rater = np.searchsorted(names, ratings.rater_names)[ratings.rater[rows]]
     return rater, item if groups is None else groups[item], lead.astype(np.int64)
-
-
-def _rejections(p_values: Floats) -> int:
-    """How many hypotheses Benjamini and Yekutieli's procedure rejects."""
-    ranks = np.arange(1, len(p_values) + 1)
-    limits = ranks / len(ranks) * _FALSE_DISCOVERY_RATE / (1 / ranks).sum()
-    return int(ranks[np.sort(p_values) <= limits].max(initial=0))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from judgekit.calibration.coding import tally
+from judgekit.calibration.coding import outcomes, tally
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.finding import (
     FEWEST_ITEMS,
@@ -26,7 +26,7 @@ def _self_consistency(comparison: Comparison) -> Iterator[Finding]:
     calls, count = comparison.verdicts.calls, len(comparison.items)
     if calls["repeat"].nunique() < 2:
         return
-    size = len(comparison.criterion.labels) + 3
+    size = len(outcomes(comparison.criterion))
     shown = 2 * calls["item"].to_numpy() + (calls["order"] == "ba").to_numpy()
     # A call with no reply says nothing about the judge.
     votes = tally(shown, calls["code"].to_numpy(), (2 * count, size))[:, :-1]

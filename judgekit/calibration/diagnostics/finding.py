@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from judgekit.calibration.result_fields import estimate_of
 from judgekit.schema.diagnostics import Diagnostic
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.leaning import Floats, Ints, Measured
@@ -40,7 +41,7 @@ def flag(findings: Sequence[Finding], criteria: int) -> tuple[Diagnostic, ...]:
             key=finding.key,
             title=finding.title,
             meaning=finding.meaning,
-            estimate=None if isinstance(finding.measured, str) else finding.measured.estimate(),
+            estimate=estimate_of(finding.measured),
             reason=finding.measured if isinstance(finding.measured, str) else None,
             neutral=finding.neutral,
             flagged=_is_off_neutral(finding, tail),

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import logit
 
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.confidence import verdict_probabilities
 from judgekit.schema.diagnostics import Reliability, ReliabilityBin
-from judgekit.schema.tables import PROBABILITY_PREFIX
 from judgekit.stats.leaning import Bools, Design, Floats
 from judgekit.stats.means import bounded_mean, proportion
 
@@ -30,24 +30,6 @@ def measure_reliability(comparison: Comparison) -> Reliability | None:
         else bounded_mean((better - right) ** 2, 0.0, 1.0, design).estimate(),
         recalibrated_bins=() if better is None else _bins(better, right, design),
     )
-
-
-def verdict_probabilities(comparison: Comparison) -> Floats:
-    """The judge's probability of each item's verdict: its own, else its share of the repeats."""
-    calls, labels = comparison.verdicts.calls, comparison.criterion.labels
-    item = calls["item"].to_numpy()
-    verdict = comparison.verdicts.code[item]
-    columns = [PROBABILITY_PREFIX + label for label in labels]
-    if any(column in calls and calls[column].notna().any() for column in columns):
-        stated = calls.reindex(columns=columns).to_numpy(np.float64, na_value=np.nan)
-        chance = stated[np.arange(len(calls)), verdict.clip(max=len(labels) - 1)].clip(0, 1)
-    elif calls["repeat"].nunique() > 1:
-        chance = (calls["code"].to_numpy() == verdict).astype(np.float64)
-    else:
-        chance = np.full(len(calls), np.nan)
-    known, count = ~np.isnan(chance) & (verdict < len(labels)), len(comparison.items)
-    totals, counts = (np.bincount(item[known], w, count) for w in (chance[known], None))
-    return totals / np.where(counts > 0, counts, np.nan)
 
 
 def _recalibrate(confidence: Floats, right: Bools, design: Design) -> Floats | None:
