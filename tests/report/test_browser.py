@@ -95,3 +95,13 @@ def test_a_notebook_shows_the_page_and_keeps_its_own_style(page, tmp_path):
     assert shown(frame) == ["second"]
     assert page.evaluate("getComputedStyle(document.body).marginTop") == "8px"
     assert page.errors == []
+
+
+def test_folded_sections_print_open_and_fold_again(page, tmp_path):
+    visit(page, tmp_path, render_page(validation(), manifest()))
+    folded = "document.querySelectorAll('details:not([open])').length"
+    before = page.evaluate(folded)
+    page.evaluate(f"addEventListener('beforeprint', () => {{ window.onPaper = {folded} }})")
+    page.pdf()
+    assert page.evaluate("window.onPaper") == 0
+    assert page.evaluate(folded) == before > 0

@@ -1,3 +1,11 @@
+// Paper cannot be unfolded, so folded sections are opened while the page prints.
+addEventListener("beforeprint", () => {
+  const folded = document.querySelectorAll("details:not([open])");
+  const show = (open) => folded.forEach((section) => (section.open = open));
+  show(true);
+  addEventListener("afterprint", () => show(false), { once: true });
+});
+
 // Filters the disagreements. Without this script the page shows them all.
 (() => {
   const cards = [...document.querySelectorAll("#disagreements article")];
