@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from judgekit.data.parts import Part, counted, recode
+from judgekit.data.parts import Part, recode
 from judgekit.data.scales import describe, infer_scale, read_scale
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import DEFAULT_CRITERION
 from judgekit.schema.words import plain_word
@@ -52,7 +53,7 @@ def fit_criteria(part: Part, names: Sequence[str], notes: list[str]) -> Part:
             f"({name_some(names)}). Use the same names in the files and in the rubric."
         )
     left = [name for name in own if plain_word(name) not in known]
-    notes.append(f"{part.name}: left out {counted(others.sum(), 'row')} on {name_some(left)}.")
+    notes.append(f"{part.name}: left out {count(others.sum(), 'row')} on {name_some(left)}.")
     return replace(part, frame=frame[~others])
 
 

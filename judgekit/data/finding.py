@@ -12,8 +12,9 @@ from judgekit.data.cells import cell_text
 from judgekit.data.columns import ITEM_NAMES
 from judgekit.data.importers.export import Export, Row
 from judgekit.data.matching import one_off
-from judgekit.data.parts import Part, counted, some
+from judgekit.data.parts import Part, some
 from judgekit.schema.errors import name_some
+from judgekit.schema.phrases import count
 from judgekit.schema.tables import plain_header
 
 Index = dict[str, dict[str, set[str]]]
@@ -61,7 +62,7 @@ def _other_outputs(part: Part, ids: pd.Series, outputs: Row, owner: str) -> list
     if not any(differs):
         return []
     return [
-        f"{part.name}: the output is not that of {owner} in {counted(sum(differs), 'row')}: "
+        f"{part.name}: the output is not that of {owner} in {count(sum(differs), 'row')}: "
         f"{some(ids[differs])}. If those labels are of another run, remove them."
     ]
 

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from judgekit.data.cells import arrow, text_array, text_column
 from judgekit.data.numbers import read_numbers, seconds
-from judgekit.data.parts import Part, counted, recode, some
+from judgekit.data.parts import Part, recode, some
 from judgekit.data.texts import render_lists, rewrite, split_conversation
+from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import TEXT_COLUMNS
 from judgekit.schema.words import plain_word, read_label
@@ -58,7 +59,7 @@ def tidy_items(part: Part, shown: Collection[str], notes: list[str]) -> pd.DataF
         )
     for name in [name for name in OUTPUTS if name in frame]:
         if (empty := frame[name] == "").any():
-            which = f"{counted(empty.sum(), 'item')}: {some(frame['id'][empty])}"
+            which = f"{count(empty.sum(), 'item')}: {some(frame['id'][empty])}"
             notes.append(f"{part.name}: {name} is empty for {which}.")
     frame = frame.drop(columns="latency_ms", errors="ignore").assign(**typed)
     others = [name for name in frame.columns if name != "id" and frame[name].notna().any()]

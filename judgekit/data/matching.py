@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from judgekit.data.cells import TEXT, arrow, text_column
-from judgekit.data.parts import Part, counted, some
+from judgekit.data.parts import Part, some
 from judgekit.schema.errors import InputError
+from judgekit.schema.phrases import count
 
 
 def ids_seen(parts: Sequence[Part]) -> pd.Series:
@@ -35,7 +36,7 @@ def match_ids(part: Part, ids: pd.CategoricalDtype, owner: str, notes: list[str]
     if lost.any():
         _refuse_count_from_zero(part, lost, known, owner)
         notes.append(
-            f"{part.name}: left out {counted(lost.sum(), 'row')} whose id is not in {owner}: "
+            f"{part.name}: left out {count(lost.sum(), 'row')} whose id is not in {owner}: "
             f"{some(own[lost])}."
         )
         frame = frame[~lost]
@@ -102,7 +103,7 @@ def join(
     who = keys[1]
     hint = f' If several {who}s gave them, name them in a "{who}" column.'
     notes.append(
-        f"{counted(replaced.sum(), noun)} repeated by a later row of the same {who}, which "
+        f"{count(replaced.sum(), noun)} repeated by a later row of the same {who}, which "
         f"was kept: {some(frame['id'][replaced])}.{hint if frame[who].nunique() == 1 else ''}"
     )
     return frame[~replaced].reset_index(drop=True)

@@ -75,10 +75,6 @@ def shorten(text: str) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def some(values: pd.Series) -> str:
     """A few of the distinct values, for a message."""
     distinct = values.drop_duplicates()

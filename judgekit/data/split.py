@@ -5,9 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.data.items import check_unique, clean_ids
-from judgekit.data.parts import Part, counted, some
+from judgekit.data.parts import Part, some
 from judgekit.data.tables import read_table
 from judgekit.schema.errors import InputError
+from judgekit.schema.phrases import count
 
 SPLIT_FILE = "split.csv"
 
@@ -26,7 +27,7 @@ def with_split(items: pd.DataFrame, folder: Path | None, notes: list[str]) -> pd
         raise part.fault(wrong, f'the split is "{part.first(wrong, "split")}". Write dev or test.')
     if (lost := ~table["id"].isin(items["id"])).any():
         notes.append(
-            f"{path}: left out {counted(lost.sum(), 'row')} whose id is no item's: "
+            f"{path}: left out {count(lost.sum(), 'row')} whose id is no item's: "
             f"{some(table['id'][lost])}."
         )
     split = items["id"].map(sides.set_axis(table["id"])).astype("str")

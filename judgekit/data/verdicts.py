@@ -9,8 +9,9 @@ import pandas as pd
 from judgekit.data.columns import PROBABILITY
 from judgekit.data.matching import join
 from judgekit.data.numbers import read_numbers, seconds
-from judgekit.data.parts import Part, counted, recode, some
+from judgekit.data.parts import Part, recode, some
 from judgekit.data.ratings import BLANK, default_names, off_scale, read_labels
+from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import INSUFFICIENT, PROBABILITY_PREFIX, SET_ASIDE, STATUSES
 from judgekit.schema.words import plain_word, read_label
@@ -79,7 +80,7 @@ def _outcomes(
         raise off_scale(part, off, rubric)
     if off.any():
         notes.append(
-            f"{part.name}: {counted(off.sum(), 'verdict')} off the scale counted as invalid: "
+            f"{part.name}: {count(off.sum(), 'verdict')} off the scale counted as invalid: "
             f"{some(part.frame['label'][off])} (first in {part.row(int(off.argmax()))})."
         )
     unread = blank & ("label" not in part.frame) & np.asarray(part.column("raw") != "")

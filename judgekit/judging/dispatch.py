@@ -89,12 +89,14 @@ class Dispatcher:
                 self._observer.note(f"{self._title} refuses {name}, so it is left out.")
         news = {
             "sent": known.sent | reply.sent,
-            "left_out": _with(known.left_out, *reply.left_out),
-            "served_models": _with(known.served_models, reply.served_model),
-            "system_fingerprints": _with(known.system_fingerprints, reply.system_fingerprint),
+            "left_out": _sorted_union(known.left_out, *reply.left_out),
+            "served_models": _sorted_union(known.served_models, reply.served_model),
+            "system_fingerprints": _sorted_union(
+                known.system_fingerprints, reply.system_fingerprint
+            ),
         }
         self.delivery = known.model_copy(update=news)
 
 
-def _with(known: tuple[str, ...], *more: str | None) -> tuple[str, ...]:
+def _sorted_union(known: tuple[str, ...], *more: str | None) -> tuple[str, ...]:
     return tuple(sorted({*known, *filter(None, more)}))

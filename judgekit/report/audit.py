@@ -16,10 +16,11 @@ from judgekit.report.blocks import (
     estimate_cell,
 )
 from judgekit.report.gates import gate_block
-from judgekit.report.text import command, count, listed, measured, number, shell
+from judgekit.report.text import command, measured, number, shell
 from judgekit.report.wording import cost_note, labels_of, unanswered, unfinished
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
 from judgekit.schema.baseline import Served
+from judgekit.schema.phrases import count, listed
 from judgekit.schema.rubric import ScaleKind
 
 _SCORES = {"binary": "pass rate", "ordinal": "mean score", "pairwise": "win rate of a"}
@@ -153,8 +154,8 @@ def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str]:
 
 
 def _served(served: Served) -> str:
-    marks = f" (fingerprint {listed(served.system_fingerprints)})"
-    return (listed(served.models) or "an unnamed model") + marks * bool(served.system_fingerprints)
+    models, marks = listed(served.models) or "an unnamed model", listed(served.system_fingerprints)
+    return f"{models} (fingerprint {marks})" if marks else models
 
 
 def _steps(result: AuditResult) -> Iterator[Step]:

@@ -19,8 +19,8 @@ from judgekit.report.blocks import (
 from judgekit.report.criterion_page import criterion_blocks
 from judgekit.report.plots import draw_history
 from judgekit.report.run_page import usage_section
-from judgekit.report.text import count
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Signal
+from judgekit.schema.phrases import count
 
 _CHARTS = {
     "changed": ("Verdicts that differ from the baseline", "For the baseline, its own noise."),

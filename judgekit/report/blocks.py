@@ -3,7 +3,7 @@
 Every string here is plain text, to be escaped by whoever lays it out.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -22,6 +22,7 @@ TONES: dict[str, Tone] = {
     "inconclusive": "unsure",
     "incomplete": "unsure",
 }
+_SHORT_TABLE_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class Cell:
 
 def decision_cell(decision: str) -> Cell:
     return Cell(decision, TONES.get(decision, "plain"))
+
+
+def count_cells(*numbers: int) -> tuple[Cell, ...]:
+    return tuple(Cell(f"{each:,}") for each in numbers)
 
 
 def estimate_cell(
@@ -93,6 +98,15 @@ class Table:
             else:
                 columns.append([Cell(name), *cells])
         return tuple(zip(*columns, strict=True))
+
+
+def short_table(
+    title: str, columns: tuple[str, ...], rows: Sequence[tuple[Cell, ...]], total: int = 0
+) -> Table:
+    """The first rows, for a result that has no page. `total` counts any left out before."""
+    more = max(total, len(rows)) - _SHORT_TABLE_ROWS
+    caption = f"And {more:,} more; see --json." if more > 0 else ""
+    return Table(title, columns, tuple(rows[:_SHORT_TABLE_ROWS]), caption)
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,12 @@ from judgekit.report.blocks import (
 )
 from judgekit.report.gates import gate_forest, metric_axis, metric_cell, metric_title
 from judgekit.report.plots import draw_reliability
-from judgekit.report.text import count, is_share, measured, sentence
+from judgekit.report.text import capitalised, is_share, measured, sentence
 from judgekit.report.wording import labels_of
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.diagnostics import Diagnostic, Reliability
 from judgekit.schema.metrics import METRICS
+from judgekit.schema.phrases import count
 from judgekit.schema.validation import CriterionResult, Slice
 
 _MOST_SLICES = 40
@@ -155,7 +156,7 @@ def _diagnostic(found: Diagnostic) -> Gauge:
         ends = (found.estimate.low, found.estimate.high) if found.estimate else ()
         axis = Axis(min([0.0, *ends]), max([1.0, *ends]), share)
     return Gauge(
-        sentence(found.title).removesuffix("."),
+        capitalised(found.title),
         found.estimate,
         estimate_cell(found.estimate, share, found.reason),
         axis,

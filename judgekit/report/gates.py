@@ -13,9 +13,10 @@ from judgekit.report.blocks import (
     decision_cell,
     estimate_cell,
 )
-from judgekit.report.text import digits_to_part, is_share, listed, number, sentence, threshold
+from judgekit.report.text import capitalised, digits_to_part, is_share, number, threshold
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.metrics import METRICS
+from judgekit.schema.phrases import listed
 from judgekit.schema.validation import CriterionResult, GateCheck
 
 _DISPLAYED_ALPHA = 0.025
@@ -38,7 +39,7 @@ def metric_title(metric: str) -> str:
     """Plain words, then the key that `--min` and the JSON use."""
     if metric not in METRICS:
         return metric
-    return f"{sentence(METRICS[metric].title).removesuffix('.')} ({metric})"
+    return f"{capitalised(METRICS[metric].title)} ({metric})"
 
 
 def metric_axis(metric: str, estimates: Iterable[Estimate | None], mark: float = 0.0) -> Axis:
@@ -104,7 +105,7 @@ def lead_metric(result: CriterionResult) -> str:
     return check.metric if check and check.side == "min" else "agreement"
 
 
-def open_checks(results: Iterable[CriterionResult], decision: str) -> list[GateCheck]:
+def checks_decided(results: Iterable[CriterionResult], decision: str) -> list[GateCheck]:
     return [check for result in results for check in result.gate if check.decision == decision]
 
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from judgekit.report.blocks import Axis, Cell, Gauge, Table, decision_cell, estimate_cell
 from judgekit.report.gates import lead_caption, lead_columns, lead_metric, metric_cell
-from judgekit.report.text import UNKNOWN, is_share, listed, money, seconds
+from judgekit.report.text import UNKNOWN, is_share, money, seconds
+from judgekit.schema.base import updated
 from judgekit.schema.estimate import Difference
 from judgekit.schema.metrics import METRICS
+from judgekit.schema.phrases import listed
 from judgekit.schema.validation import CriterionResult, JudgeResult, ValidationResult
 
 _MOST_DRAWN = 20
@@ -35,16 +37,27 @@ def _weakness(result: CriterionResult) -> tuple[int, float]:
     return _BEST_FIRST.index(result.decision), -estimate.value if estimate else float("inf")
 
 
+def join_results(
+    judges: Sequence[JudgeResult], results: Sequence[CriterionResult]
+) -> list[Candidate]:
+    return [
+        Candidate(judge, tuple(row for row in results if row.judge == judge.judge))
+        for judge in judges
+    ]
+
+
 def candidates(result: ValidationResult) -> list[Candidate]:
     """Best first: by decision, then by each judge's weakest criterion."""
-    found = [
-        Candidate(judge, tuple(row for row in result.results if row.judge == judge.judge))
-        for judge in result.judges
-    ]
+    found = join_results(result.judges, result.results)
     return sorted(
         (candidate for candidate in found if candidate.criteria),
         key=lambda one: (_BEST_FIRST.index(one.judge.decision), _weakness(one.weakest)),
     )
+
+
+def featured(result: ValidationResult, judges: Sequence[Candidate]) -> Candidate:
+    """The judge that the report dwells on."""
+    return next((one for one in judges if one.name == result.cheapest_passing), judges[0])
 
 
 def judges_table(judges: Sequence[Candidate]) -> Table:
@@ -115,7 +128,6 @@ def differences_from(name: str, differences: Sequence[Difference]) -> list[Diffe
 
 
 def _turned(gap: Difference) -> Difference:
-    estimate = gap.estimate and gap.estimate.model_copy(
-        update={"value": -gap.estimate.value, "low": -gap.estimate.high, "high": -gap.estimate.low}
-    )
-    return gap.model_copy(update={"first": gap.second, "second": gap.first, "estimate": estimate})
+    old = gap.estimate
+    estimate = old and updated(old, value=-old.value, low=-old.high, high=-old.low)
+    return updated(gap, first=gap.second, second=gap.first, estimate=estimate)

@@ -14,12 +14,11 @@ from markupsafe import Markup, escape
 from judgekit.report import plots
 from judgekit.report.audit_page import audit_sections
 from judgekit.report.blocks import TONES, Section
-from judgekit.report.judges import candidates
+from judgekit.report.judges import candidates, featured
 from judgekit.report.run_page import manifest_section
 from judgekit.report.score_page import score_sections
 from judgekit.report.summary import summarize
 from judgekit.report.text import one_line, safe
-from judgekit.report.validation import chosen
 from judgekit.report.validation_page import validation_sections
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.manifest import Manifest
@@ -93,7 +92,7 @@ def _sections(result: Result) -> Iterator[Section]:
 
 def _first_judge(result: Result) -> str | None:
     if isinstance(result, ValidationResult) and (judges := candidates(result)):
-        return chosen(result, judges).name
+        return featured(result, judges).name
     return None
 
 

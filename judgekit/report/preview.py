@@ -1,9 +1,10 @@
 """What a dry run says: the calls, their likely cost, and the exact prompt."""
 
-from judgekit.report.blocks import Block, Cell, Step, Summary, Table, Verbatim
-from judgekit.report.text import count, listed, money
+from judgekit.report.blocks import Block, Cell, Step, Summary, Table, Verbatim, count_cells
+from judgekit.report.text import money
 from judgekit.report.wording import masked_note
 from judgekit.schema.calling import Preview
+from judgekit.schema.phrases import count, listed
 from judgekit.schema.results import Result
 
 
@@ -59,10 +60,7 @@ def _table(previews: tuple[Preview, ...]) -> Table:
     rows = tuple(
         (
             Cell(one.judge),
-            *(
-                Cell(f"{size:,}")
-                for size in (one.calls, one.cached, one.settled_by_checks, one.input_tokens)
-            ),
+            *count_cells(one.calls, one.cached, one.settled_by_checks, one.input_tokens),
             Cell(money(one.likely_cost)),
         )
         for one in previews

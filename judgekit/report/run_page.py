@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator, Mapping
 
 from judgekit.report.blocks import Cell, PageBlock, Section, Table, Verbatim, estimate_cell
-from judgekit.report.text import UNKNOWN, listed, money, seconds
+from judgekit.report.text import UNKNOWN, money, seconds
 from judgekit.schema.calling import Usage
 from judgekit.schema.manifest import Manifest, ManifestJudge
+from judgekit.schema.phrases import listed
 
 _FILES = {"dataset": "Table", "items": "Items", "human": "Labels", "verdicts": "Verdicts"}
 

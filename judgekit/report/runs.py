@@ -6,8 +6,9 @@ from rich.console import Console
 
 from judgekit.report.blocks import Block, Cell, Summary, Table, decision_cell
 from judgekit.report.console import print_block
-from judgekit.report.judges import Candidate, differences_table, judges_table
-from judgekit.report.text import count, listed, one_line
+from judgekit.report.judges import differences_table, join_results, judges_table
+from judgekit.report.text import one_line
+from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Forgotten, RunComparison, RunList
 
 _MOST_CHANGES = 20
@@ -32,11 +33,7 @@ def print_runs(runs: RunList, console: Console) -> None:
 def summarize_comparison(comparison: RunComparison) -> Summary:
     blocks: list[Block] = []
     if comparison.results:
-        judges = [
-            Candidate(judge, tuple(row for row in comparison.results if row.judge == judge.judge))
-            for judge in comparison.judges
-        ]
-        blocks.append(judges_table(judges))
+        blocks.append(judges_table(join_results(comparison.judges, comparison.results)))
     if comparison.differences:
         blocks.append(differences_table(comparison.differences))
     blocks.append(_changes(comparison))

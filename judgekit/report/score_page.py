@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from judgekit.report.blocks import Cell, PageBlock, Section, Table
 from judgekit.report.run_page import usage_section
-from judgekit.report.score import figures_forest, summarize_score
+from judgekit.report.score import summarize_score
+from judgekit.report.score_blocks import figures_forest
 from judgekit.report.systems import (
     gap_tables,
     ranking_table,

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from judgekit.report.blocks import Block, Summary
-from judgekit.report.gates import gate_block, open_checks
-from judgekit.report.judges import Candidate, candidates, differences_from, judges_table
+from judgekit.report.gates import checks_decided, gate_block
+from judgekit.report.judges import Candidate, candidates, differences_from, featured, judges_table
 from judgekit.report.next_steps import next_steps
-from judgekit.report.text import count, interval, is_share, listed, money
-from judgekit.report.wording import labels_of, masked_note, unanswered, unfinished
+from judgekit.report.text import interval, is_share, money
+from judgekit.report.wording import labelled_word, labels_of, masked_note, unanswered, unfinished
+from judgekit.schema.phrases import count, listed
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
 _MOST_WARNINGS = 2
@@ -25,9 +26,9 @@ def summarize_validation(result: ValidationResult) -> Summary:
     judges = candidates(result)
     if not judges:
         return unfinished(result, result.dataset)
-    best = chosen(result, judges)
+    best = featured(result, judges)
     who = best.name if len(judges) == 1 else f"{len(judges)} judges"
-    kind = "model-labelled item" if result.labelled_by == "model" else "labelled item"
+    kind = f"{labelled_word(result.labelled_by)} item"
     items = count(max(row.n for row in result.results), kind)
     blocks: list[Block] = [result.reason] if result.reason else []
     if len(judges) > 1:
@@ -47,11 +48,6 @@ def summarize_validation(result: ValidationResult) -> Summary:
         notes=(*_notes(result, best), *result.notes),
         limits=tuple(_limits(result, best)),
     )
-
-
-def chosen(result: ValidationResult, judges: Sequence[Candidate]) -> Candidate:
-    """The judge that the report dwells on."""
-    return next((one for one in judges if one.name == result.cheapest_passing), judges[0])
 
 
 def _headline(result: ValidationResult, judges: Sequence[Candidate], best: Candidate) -> str:
@@ -99,7 +95,7 @@ def _standing(judge: Candidate, labels: str) -> str:
             labels=labels
         )
         + (f" where {check.slice}" if check.slice else "")
-        for check in open_checks(judge.criteria, "fail")
+        for check in checks_decided(judge.criteria, "fail")
     )
     return f"fails the gate{where}" + (f": it {listed(faults, 3)}" if faults else "")
 
@@ -180,7 +176,7 @@ def _warnings(result: ValidationResult, best: Candidate) -> Iterator[str]:
     yield from result.warnings
     if any(
         check.side == "min" and check.threshold <= 0 and not is_share(check.metric)
-        for check in open_checks(best.criteria, "pass")
+        for check in checks_decided(best.criteria, "pass")
     ):
         yield "The gate is set so low that a judge which guesses could pass it."
     own = list(dict.fromkeys(warning for row in best.criteria for warning in row.warnings))

@@ -7,11 +7,16 @@ from dataclasses import replace
 from judgekit.report.blocks import Cell, PageBlock, Section, Table, decision_cell, estimate_cell
 from judgekit.report.criterion_page import criterion_blocks, slice_status
 from judgekit.report.gates import WIDER_INTERVAL, lead_metric, metric_cell
-from judgekit.report.judges import Candidate, candidates, differences_from, differences_table
+from judgekit.report.judges import (
+    Candidate,
+    candidates,
+    differences_from,
+    differences_table,
+    featured,
+)
 from judgekit.report.run_page import usage_section
-from judgekit.report.text import count, listed
-from judgekit.report.validation import chosen
 from judgekit.schema.diagnostics import AltTest
+from judgekit.schema.phrases import count, listed
 from judgekit.schema.validation import Slice, ValidationResult
 
 _MOST_COLUMNS = 6
@@ -21,7 +26,7 @@ def validation_sections(result: ValidationResult) -> Iterator[Section]:
     judges = candidates(result)
     if not judges:
         return
-    best = chosen(result, judges)
+    best = featured(result, judges)
     if result.decision != "incomplete":
         if len(judges) > 1:
             yield Section("The judges compared", tuple(_comparison(result, judges, best)))

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from judgekit.report.blocks import Step, Summary
-from judgekit.report.text import listed, money
+from judgekit.report.text import money
 from judgekit.schema.calling import Usage
 from judgekit.schema.dataset import LabelledBy
+from judgekit.schema.phrases import listed
 from judgekit.schema.results import Counts, Result
 
 _NO_RESULT = {
@@ -17,6 +18,10 @@ _NO_RESULT = {
 
 def labels_of(labelled_by: LabelledBy | None) -> str:
     return "model-labelled references" if labelled_by == "model" else "human labels"
+
+
+def labelled_word(labelled_by: LabelledBy) -> str:
+    return "model-labelled" if labelled_by == "model" else "labelled"
 
 
 def unanswered(counts: Counts) -> str:

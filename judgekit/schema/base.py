@@ -3,6 +3,7 @@
 import hashlib
 import json
 from datetime import UTC, datetime
+from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -25,6 +26,14 @@ class Stored(Model):
     """The top of a file that later releases must open."""
 
     format: int = FORMAT
+
+
+ModelT = TypeVar("ModelT", bound=Model)
+
+
+def updated(model: ModelT, **fields: object) -> ModelT:
+    """A copy with these fields changed."""
+    return model.model_copy(update=fields)
 
 
 def digest(value: object) -> str:

@@ -12,7 +12,7 @@ from judgekit.calibration.coding import group_codes
 from judgekit.calibration.usage import summarize_usage
 from judgekit.judging.runner import Judged
 from judgekit.schema.auditing import AuditKind, AuditResult
-from judgekit.schema.base import now
+from judgekit.schema.base import now, updated
 from judgekit.schema.baseline import ALLOWED_AUDITS, AuditRecord
 from judgekit.schema.calling import Observer
 from judgekit.schema.certificate import Certificate
@@ -74,14 +74,14 @@ class _Auditor:
         result = self._blank(recording.run.id)
         judged = [] if settled else self._collect()
         if settled:
-            result = _with(result, decision=settled[0], reason=settled[1])
+            result = updated(result, decision=settled[0], reason=settled[1])
         elif reason := self._why_incomplete(judged):
-            result = _with(result, decision="incomplete", reason=reason)
+            result = updated(result, decision="incomplete", reason=reason)
         else:
             result = self._conclude(result, recording.run.id, judged)
-        result = _with(result, next_command=conclusion.next_command(setting, result))
+        result = updated(result, next_command=conclusion.next_command(setting, result))
         if judged:
-            result = _with(result, usage=summarize_usage(pd.concat([j.calls for j in judged])))
+            result = updated(result, usage=summarize_usage(pd.concat([j.calls for j in judged])))
         recording.finish(result, [j.calls for j in judged], [j.delivery for j in judged[:1]])
         return result
 
@@ -121,7 +121,7 @@ class _Auditor:
             self.caller.preview(judge, items, self._passes.scope())
             for judge, _, items in ([] if calls_nothing else self._work())
         )
-        return _with(self._blank(None), decision="dry-run", reason=reason, previews=previews)
+        return updated(self._blank(None), decision="dry-run", reason=reason, previews=previews)
 
     def _blank(self, run: str | None) -> AuditResult:
         setting, certificate = self.setting, self.setting.certificate
@@ -149,7 +149,7 @@ class _Auditor:
         setting, calls = self.setting, judged[0].calls
         if self.fresh:
             gate = rerun_gate(setting, self.fresh, judged[1].calls)
-            blank = _with(blank, gate=gate, gate_decision=decide(gate))
+            blank = updated(blank, gate=gate, gate_decision=decide(gate))
         record = AuditRecord(
             time=now(),
             run=run,
@@ -187,7 +187,3 @@ class _Auditor:
         setting = self.setting
         design = Design(group_codes(setting.anchors))
         return Audit(certificate, record, setting.is_replacement, setting.slices, design)
-
-
-def _with(result: AuditResult, **fields: object) -> AuditResult:
-    return result.model_copy(update=fields)

@@ -125,7 +125,10 @@ def why_void(certificate: Certificate, path: Path, candidate: Candidate) -> str 
     if certified.fingerprint != certificate.fingerprint:
         return f"{path} was edited after it was issued"
     if candidate.instrument.fingerprint != certificate.fingerprint:
-        same_judge = _with(certified, judge=candidate.instrument.judge) == certificate.fingerprint
+        same_judge = (
+            _fingerprint_with(certified, judge=candidate.instrument.judge)
+            == certificate.fingerprint
+        )
         return f"the {'rubric' if same_judge else 'judge'} is not the one that {path} certifies"
     sources = (
         ("rubric", certificate.rubric_file, load_rubric),
@@ -133,19 +136,23 @@ def why_void(certificate: Certificate, path: Path, candidate: Candidate) -> str 
     )
     for part, relative, load in sources:
         file = beside_certificate(relative, path) if relative else None
-        if file and file.is_file() and _with(certified, **{part: load(file)}) != _with(certified):
+        if (
+            file
+            and file.is_file()
+            and _fingerprint_with(certified, **{part: load(file)}) != _fingerprint_with(certified)
+        ):
             return f"{file} has changed since {path} was issued"
     return None
 
 
-def _with(instrument: Instrument, **parts: object) -> str:
+def _fingerprint_with(instrument: Instrument, **parts: object) -> str:
     """The fingerprint that the instrument would have with these parts."""
     return instrument.model_copy(update=parts).fingerprint
 
 
 def _with_certified_wording(instrument: Instrument, certified: Instrument) -> Instrument:
     """An upgrade may word prompts anew; what was certified keeps its wording."""
-    same_rubric = _with(certified, rubric=instrument.rubric) == certified.fingerprint
+    same_rubric = _fingerprint_with(certified, rubric=instrument.rubric) == certified.fingerprint
     if same_rubric and instrument.judge.backend == certified.judge.backend:
         return instrument.model_copy(update={"prompts": certified.prompts})
     return instrument

@@ -12,6 +12,7 @@ from judgekit.calibration.gaps import MOST_COMPARED, compare_expenses
 from judgekit.calibration.release import decide_release
 from judgekit.calibration.usage import summarize_usage
 from judgekit.calibration.verdicts import combine_calls
+from judgekit.schema.base import updated
 from judgekit.schema.calling import Observer
 from judgekit.schema.errors import name_some
 from judgekit.schema.scoring import ScoreRequest, ScoreResult
@@ -32,25 +33,25 @@ def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
         check_out(Path(request.out), permit)
     study = prepare_study(request, permit)
     notes, warnings = tuple(_notes(permit, study)), tuple(_warnings(permit))
-    result = _with(result, notes=notes, warnings=warnings, by=tuple(request.by))
+    result = updated(result, notes=notes, warnings=warnings, by=tuple(request.by))
 
     with Caller(request.options, observer) as caller:
         caller.check(candidate, dataset, dataset.items, request.dry_run)
         if request.dry_run:
             previews = () if candidate.is_recorded else (caller.preview(candidate, dataset.items),)
-            return _with(result, decision="dry-run", previews=previews)
+            return updated(result, decision="dry-run", previews=previews)
         recording = _start(request, permit)
         judged = caller.collect(candidate, dataset, dataset.items)
 
     comparisons = _compare(judged.calls, permit, study)
     result = _conclude(result, comparisons, permit, study)
     if not candidate.is_recorded and (reason := why_incomplete(candidate.title, judged)):
-        result = _with(result, decision="incomplete", reason=reason)
+        result = updated(result, decision="incomplete", reason=reason)
     rows = score_rows(comparisons, study, permit.calibrated)
     recording.run.write_rows("scores", [rows])
     if request.out is not None:
         write_out(rows, Path(request.out))
-    result = _with(
+    result = updated(
         result,
         run=recording.run.id,
         usage=summarize_usage(judged.calls),
@@ -59,10 +60,6 @@ def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
     )
     recording.finish(result, [judged.calls], [judged.delivery])
     return result
-
-
-def _with(result: ScoreResult, **fields: object) -> ScoreResult:
-    return result.model_copy(update=fields)
 
 
 def _opening(permit: Permit) -> ScoreResult:
@@ -91,12 +88,12 @@ def _start(request: ScoreRequest, permit: Permit) -> Recording:
 
 
 def _refuse(request: ScoreRequest, permit: Permit, result: ScoreResult) -> ScoreResult:
-    result = _with(
+    result = updated(
         result, decision="refused", reason=permit.lapse, next_command=permit.next_command
     )
     if not request.dry_run:
         recording = _start(request, permit)
-        result = _with(result, run=recording.run.id)
+        result = updated(result, run=recording.run.id)
         recording.finish(result, [], [])
     return result
 
@@ -137,7 +134,7 @@ def _conclude(
             f"{name_some(missing)}."
         )
     labelled = not permit.dataset.labels.empty
-    return _with(
+    return updated(
         result,
         decision=decide_release(scores) if study.gate else "scored",
         labelled_by=permit.dataset.card.labelled_by if labelled else None,

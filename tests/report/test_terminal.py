@@ -4,9 +4,10 @@ import pytest
 from rich.console import Console
 
 from judgekit.report.progress import TerminalObserver
+from judgekit.report.summary import summarize
 from judgekit.schema.calling import Latency, Preview, Usage
 from judgekit.schema.estimate import Difference
-from judgekit.schema.scoring import Ranking, SliceScore, Standing
+from judgekit.schema.scoring import AgreementCheck, Ranking, SliceScore, Standing
 from judgekit.schema.validation import Attempts, GateCheck, LabelsNeeded
 from tests.report.examples import (
     audit,
@@ -275,3 +276,17 @@ def test_a_score_compares_systems_and_lists_slices():
     assert "new vs old +20.0% [-1.0, +38.0] n=100 not established" in shown
     assert "topic raw law 80.0% [76.0, 83.0] n=500" in shown
     assert "Not corrected: It has no labels." in shown
+
+
+@pytest.mark.parametrize(
+    ("change", "ending"),
+    [
+        ("lower", "and it is lower now."),
+        ("not established", "and a change is not established."),
+        (None, "and labels picked by their class make the two unfit to compare."),
+    ],
+)
+def test_agreement_is_set_beside_the_certified_one(change, ending):
+    now, then = estimate(0.7, 0.6, 0.8), estimate(0.9, 0.85, 0.95)
+    check = AgreementCheck(criterion="correct", now=now, certified=then, change=change)
+    assert summarize(score(agreement=[check])).findings[-1].endswith(ending)

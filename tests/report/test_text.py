@@ -3,6 +3,7 @@ import shlex
 import pytest
 
 from judgekit.report import text
+from judgekit.schema.phrases import listed
 from tests.report.examples import estimate
 
 
@@ -62,7 +63,7 @@ def test_a_command_survives_the_shell():
 
 
 def test_a_long_list_is_counted():
-    assert [text.listed("abcdefg"[:size], 3) for size in (0, 1, 3, 7)] == [
+    assert [listed("abcdefg"[:size], 3) for size in (0, 1, 3, 7)] == [
         "",
         "a",
         "a, b and c",

@@ -37,11 +37,11 @@ def options_of(manifest: Manifest, dataset: Dataset) -> tuple[str, ...] | None:
         return None
     names = list(dict.fromkeys(judge.model for judge in judges))
     named = names if len(names) < dataset.verdicts["judge"].nunique() else []
-    pairs = [*(("--judge", name) for name in named), *_choices(manifest.options)]
+    pairs = [*(("--judge", name) for name in named), *_flags(manifest.options)]
     return tuple(word for pair in pairs for word in pair)
 
 
-def _choices(options: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _flags(options: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for side in ("min", "max"):
         for metric, threshold in (options.get("gate", {}).get(side) or {}).items():
             yield f"--{side}", f"{metric}={threshold}"

@@ -15,6 +15,7 @@ from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.labelling import Order
 from judgekit.schema.labels import SampleDesign, SampleRequest, SampleResult, Stratum, StratumCounts
+from judgekit.schema.phrases import count
 from judgekit.stats.leaning import Bools
 from judgekit.store.files import replacing
 from judgekit.store.samples import write_design
@@ -39,13 +40,13 @@ def draw_sample(request: SampleRequest) -> SampleResult:
 
     labelled, hard = among(items, dataset.labels["id"]), hard_cases(items)
     taken = labelled | _on_open_sheets(dataset, labelled, warnings)
-    frame = _split_rows(dataset, request.split, notes) & ~hard
+    eligible = _split_rows(dataset, request.split, notes) & ~hard
     hard_ids = items["id"][hard & ~taken].tolist()
-    _check_room(request, dataset, int((frame & ~taken).sum()), len(hard_ids), warnings)
+    _check_room(request, dataset, int((eligible & ~taken).sum()), len(hard_ids), warnings)
 
     # Seeded by what is taken too, so that a later round does not retrace an earlier one.
     rng = np.random.default_rng([request.seed, int(digest(items["id"][taken].tolist())[:8], 16)])
-    judge, strata = _draw(pool, request, frame, taken, rng, notes)
+    judge, strata = _draw(pool, request, eligible, taken, rng, notes)
     drawn = [id_ for stratum in strata for id_ in stratum.drawn]
     sample = digest([request.seed, hard_ids, [stratum.model_dump() for stratum in strata]])[:8]
     name = f"human-{sample}.{'csv' if request.csv else 'xlsx'}"
@@ -59,7 +60,7 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         judge=judge,
         seed=request.seed,
         split=request.split,
-        labelled_before=int((labelled & frame).sum()),
+        labelled_before=int((labelled & eligible).sum()),
         strata=strata,
         hard_cases=tuple(hard_ids),
         rubric=None if dataset.rubric_inferred else dataset.rubric,
@@ -89,7 +90,7 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         hard_cases=len(hard_ids),
         top_up=bool(drawn and design.labelled_before),
         found_unasked=later == sources,
-        strata=_count(strata, set(items["id"][labelled].tolist())),
+        strata=_count_strata(strata, set(items["id"][labelled].tolist())),
         arguments=later.arguments(),
         follows=follows,
         options=options,
@@ -115,7 +116,8 @@ def _on_open_sheets(dataset: Dataset, labelled: Bools, warnings: list[str]) -> B
         if blank.any() and sheet_of(design, dataset):
             waiting |= blank
             warnings.append(
-                f"{design.sheet} still has {blank.sum():,} items to label. None was drawn again."
+                f"{design.sheet} still has {count(blank.sum(), 'item')} to label. "
+                "None was drawn again."
             )
     return waiting
 
@@ -154,25 +156,25 @@ def _check_room(
 def _draw(
     pool: Pool,
     request: SampleRequest,
-    frame: Bools,
+    eligible: Bools,
     taken: Bools,
     rng: np.random.Generator,
     notes: list[str],
 ) -> tuple[str | None, tuple[Stratum, ...]]:
     """The judge whose verdicts made the strata, if any, and the strata."""
     items = pool.dataset.items
-    if not (request.n and (frame & ~taken).any()):
+    if not (request.n and (eligible & ~taken).any()):
         return None, ()
     traits = pd.DataFrame(index=items.index)
-    if (systems := systems_of(items)) is not None and systems[frame].nunique() > 1:
+    if (systems := systems_of(items)) is not None and systems[eligible].nunique() > 1:
         traits["system"] = systems
     judge, verdicts = verdicts_of(pool, request.judge, request.criterion, notes) or (None, None)
     # Were only the labelled items judged, the strata would just part old labels from new.
-    if verdicts is not None and (verdicts[frame & ~taken] == NOT_JUDGED).mean() > 0.5:
+    if verdicts is not None and (verdicts[eligible & ~taken] == NOT_JUDGED).mean() > 0.5:
         notes.append(f"{judge} has not judged most unlabelled items, so its verdicts are unused.")
     elif verdicts is not None:
         traits["verdict"] = verdicts
-    strata = draw_strata(items["id"][frame], traits[frame], taken[frame], request.n, rng)
+    strata = draw_strata(items["id"][eligible], traits[eligible], taken[eligible], request.n, rng)
     if unused := [name for name in traits.columns if getattr(strata[0], name) is None]:
         notes.append(f"{request.n:,} items are too few to stratify by {' or '.join(unused)}.")
     return judge if strata[0].verdict else None, strata
@@ -197,7 +199,7 @@ def _write_draft(table: pd.DataFrame, dataset: Dataset, draft: Path, sheet: Path
         raise InputError(str(error).replace(str(draft), str(sheet))) from None
 
 
-def _count(strata: tuple[Stratum, ...], labelled: set[str]) -> tuple[StratumCounts, ...]:
+def _count_strata(strata: tuple[Stratum, ...], labelled: set[str]) -> tuple[StratumCounts, ...]:
     return tuple(
         StratumCounts(
             system=stratum.system,
