@@ -131,6 +131,7 @@ def audit(
     columns: Mapping[str, str] | None = None,
     sampling: Sampling | None = None,
     by: str | Sequence[str] = (),
+    repeats: PositiveInt | None = None,
     dry_run: bool = False,
     report: bool = True,
     observer: Observer | None = None,
@@ -151,6 +152,7 @@ def audit(
         baseline=baseline,
         sampling=sampling,
         by=_headers(by),
+        repeats=repeats,
         dry_run=dry_run,
         options=options,
     )

@@ -174,7 +174,7 @@ def width_ratio(findings: Iterable[Finding], subject: str) -> float:
     widths = {
         finding.method: np.array([cell.width for cell in finding.cells], dtype=float)
         for finding in findings
-        if finding.subject == subject
+        if finding.subject == subject and finding.measure == "coverage"
     }
     return float((widths[OURS] / widths[WILSON]).mean())
 

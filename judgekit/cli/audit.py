@@ -41,6 +41,9 @@ def audit(
     column: o.Columns = None,
     sampling: o.Sampling = None,
     by: o.By = None,
+    repeats: Annotated[
+        int | None, o.option("--repeats", o.CALLS, "Must be as certified, if given.", "N")
+    ] = None,
     api_base: o.ApiBase = None,
     api_key_env: o.ApiKeyEnv = None,
     concurrency: o.Concurrency = 16,
@@ -70,6 +73,7 @@ def audit(
             columns=o.column_names(column),
             sampling=sampling,
             by=by or (),
+            repeats=repeats,
             dry_run=dry_run,
             report=not no_report,
             observer=observer,

@@ -29,6 +29,11 @@ class Budget:
             self._overrun = max(self._overrun, cost / worst_case)
 
     def explain_refusal(self, worst_case: float) -> str:
+        if not self.spent:
+            return (
+                f"The budget of ${self.max_cost:g} is less than one call could cost, "
+                f"${worst_case:.4g}. Raise --max-cost, or lower the judge's max_tokens."
+            )
         return (
             f"The budget of ${self.max_cost:g} is used up: at most ${self.spent:.4g} is spent, and "
             f"the next call could cost ${worst_case * self._overrun:.4g}. Raise --max-cost, or "

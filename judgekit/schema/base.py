@@ -19,7 +19,7 @@ class Model(BaseModel):
 class Settings(Model):
     """What people write by hand, where an unknown key is most likely a typo."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, hide_input_in_errors=True)
 
 
 class Stored(Model):

@@ -7,13 +7,14 @@ from pydantic import Field, JsonValue
 
 from judgekit.schema.base import Model, Settings
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.reach import Endpoint, KeyVariable
 
 
 class CallOptions(Settings):
     """Options that change how fast and how far a run goes, but not what the judge is."""
 
-    api_base: str | None = None
-    api_key_env: str | None = None
+    api_base: Endpoint | None = None
+    api_key_env: KeyVariable | None = None
     concurrency: int = Field(default=16, ge=1)
     timeout: float = Field(default=120.0, gt=0)
     retries: int = Field(default=4, ge=0)

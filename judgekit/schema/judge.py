@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue
 
 from judgekit.schema.base import Model, Settings, digest
+from judgekit.schema.reach import Endpoint, KeyVariable
 from judgekit.schema.rubric import Rubric
 
 Orders = Literal["both", "one"]
@@ -34,8 +35,8 @@ class Judge(Settings):
 
     model: str = Field(min_length=1)
     name: str | None = None
-    api_base: str | None = None
-    api_key_env: str | None = None
+    api_base: Endpoint | None = None
+    api_key_env: KeyVariable | None = None
     decoding: Decoding = Decoding()
     prices: Prices | None = None
 

@@ -25,6 +25,7 @@ from judgekit.schema.templating import CRITERION_VARIABLES, variables
 
 ScaleKind = Literal["binary", "categorical", "ordinal", "pairwise"]
 
+_SPELT_OUT = {("fail", "pass"): "binary", ("a", "b", "tie"): "pairwise"}
 _RESERVED_LABELS = {*STATUSES[1:], *SET_ASIDE, "insufficient evidence"}
 _HIDDEN_COLUMNS = {*CALL_COLUMNS, *LABEL_COLUMNS, *SYSTEM_COLUMNS, *SPECIAL_COLUMNS, "verdict"}
 _LABEL_COLUMN = re.compile(r"(human|judge)(_.*|\d*)")
@@ -68,6 +69,11 @@ class Criterion(Settings):
     def _is_a_scale(cls, scale: Any) -> Any:
         if scale in ("binary", "pairwise"):
             return scale
+        spelt_out = scale.split("/") if isinstance(scale, str) else scale
+        if isinstance(spelt_out, list | tuple):
+            words = tuple(sorted(str(word).strip().lower() for word in spelt_out))
+            if words in _SPELT_OUT:
+                return _SPELT_OUT[words]
         if not isinstance(scale, list | tuple | dict) or (
             isinstance(scale, dict) and not all(re.fullmatch(r"-?\d+", str(key)) for key in scale)
         ):

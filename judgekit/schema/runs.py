@@ -13,7 +13,7 @@ from judgekit.schema.validation import CriterionResult, JudgeResult
 class RunEntry(Model):
     run: str
     decision: str
-    """The result's; else `interrupted`, `unreadable`, or `forgotten` by all but the ledger."""
+    """The result's; else `unfinished`, `unreadable`, or `forgotten` by all but the ledger."""
     command: str | None = None
     started: datetime | None = None
     dataset: str | None = None

@@ -1,7 +1,7 @@
 """The ledger on disk."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from judgekit.schema.ledger import Attempt, Ledger
 from judgekit.store.files import home, locked, read_stored, write_stored
@@ -23,6 +23,7 @@ def record_attempts(attempts: Sequence[Attempt]) -> None:
     update_ledger(lambda old: old.model_copy(update={"attempts": (*old.attempts, *attempts)}))
 
 
-def record_drift(fingerprint: str, time: datetime) -> None:
-    """From now on, this judge's replies from before `time` are not reused."""
+def record_drift(fingerprint: str) -> None:
+    """The replies that this judge has given so far are not to be reused."""
+    time = datetime.now(UTC)
     update_ledger(lambda old: old.model_copy(update={"drifts": {**old.drifts, fingerprint: time}}))

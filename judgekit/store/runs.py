@@ -112,7 +112,7 @@ class Run:
         path = self.folder / "result.json"
         if not self.has_result:
             raise InputError(
-                f"Run {self.id} was interrupted and has no result. The same command resumes it."
+                f"Run {self.id} was cut short and has no result. The same command resumes it."
             )
         fields = read_fields(path, "result")
         return parse_stored(path, fields, _RESULTS.get(fields.get("command", ""), ValidationResult))

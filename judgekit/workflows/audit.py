@@ -17,7 +17,7 @@ from judgekit.schema.baseline import ALLOWED_AUDITS, AuditRecord
 from judgekit.schema.calling import Observer
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.dataset import Dataset
-from judgekit.schema.errors import IncompleteError
+from judgekit.schema.errors import IncompleteError, InputError
 from judgekit.stats.leaning import Design
 from judgekit.store.certificates import read_certificate, update_certificate
 from judgekit.store.files import home, locked
@@ -44,6 +44,11 @@ def audit(request: AuditRequest, observer: Observer) -> AuditResult:
     ):
         certificate = read_certificate(request.certificate)
         check_certificate(certificate, request.certificate)
+        if request.repeats not in (None, certified := certificate.instrument.repeats):
+            raise InputError(
+                f"{request.certificate} certifies --repeats {certified}, and an audit must ask as "
+                "the baseline did. Leave --repeats out."
+            )
         setting = prepare(request, certificate)
         return _Auditor(setting, read_fresh_labels(setting), caller).run()
 
@@ -178,7 +183,7 @@ class _Auditor:
         else:
             certificate = update_certificate(setting.request.certificate, add)
             if result.decision == "drift":
-                record_drift(certificate.fingerprint, now())
+                record_drift(certificate.fingerprint)
         if not setting.candidate.is_recorded:
             self._passes.finish()
         return result

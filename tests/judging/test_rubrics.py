@@ -9,6 +9,7 @@ from judgekit.judging.checks import settle
 from judgekit.judging.instrument import build_instrument
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Instrument, Judge
+from judgekit.schema.rubric import Rubric
 from tests.support.judging import rubric_with
 
 REMOTE = Judge(model="openai/judge")
@@ -152,3 +153,16 @@ def test_a_local_model_is_scored_on_the_words_that_a_template_offers():
         "fail": "bad",
         "insufficient_evidence": "unsure",
     }
+
+
+@pytest.mark.parametrize(
+    ("mode", "scale", "kind"),
+    [
+        ("single", ["pass", "fail"], "binary"),
+        ("single", "Fail/Pass", "binary"),
+        ("pairwise", ["a", "b", "tie"], "pairwise"),
+        ("pairwise", "a/b/tie", "pairwise"),
+    ],
+)
+def test_the_usual_scales_may_be_spelt_out(mode, scale, kind):
+    assert Rubric(name="r", mode=mode, criteria=[{"scale": scale}]).criteria[0].kind == kind

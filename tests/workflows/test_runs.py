@@ -28,14 +28,14 @@ def test_the_list_keeps_an_attempt_whose_run_was_forgotten(cli):
     assert passed.run in cli("runs", "list").out
 
 
-def test_an_interrupted_run_is_listed_as_one(cli):
+def test_an_interrupted_run_is_listed_as_unfinished(cli):
     def interrupted(item):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         validate(interrupted)
-    assert cli("runs", "list", "--json").json["runs"][0]["decision"] == "interrupted"
-    assert "was interrupted" in cli("runs", "show", "last").err
+    assert cli("runs", "list", "--json").json["runs"][0]["decision"] == "unfinished"
+    assert "was cut short" in cli("runs", "show", "last").err
 
 
 def test_show_and_report_work_from_the_run_folder_alone(cli, folder):

@@ -48,3 +48,18 @@ def test_a_key_that_a_certificate_names_needs_trust(cli, monkeypatch):
         assert not endpoint.requests
         assert cli("audit", path, "--no-report", "--trust").code == 0
     assert {seen.key for seen in endpoint.requests} == {"a-secret-of-mine"}
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [
+        (["--api-base", "http://me:sk-made-up@127.0.0.1"], "password"),
+        (["--api-base", "http://127.0.0.1?key=sk-made-up"], "password"),
+        (["--api-base", "http://127.0.0.1/v1?password=sk-made-up"], "password"),
+        (["--api-key-env", "sk-made-up"], "name of a variable"),
+    ],
+)
+def test_a_secret_in_an_option_is_refused_even_where_no_call_is_made(cli, option, words):
+    refused = cli("validate", "sums", "--verdicts", "sums/human.csv", *option)
+    assert (refused.code, words in refused.err, "sk-made-up" in refused.err) == (2, True, False)
+    assert not Path(".judgekit").exists()

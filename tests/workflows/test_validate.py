@@ -84,6 +84,12 @@ def test_after_drift_validate_judges_afresh_and_keeps_the_old_history():
         assert judgekit.audit(certificate, report=False).decision == "drift"
         assert validate(**options).decision == "fail"
         assert validate(**options, name="elsewhere").decision == "fail"
+        validate(**options)
+        endpoint.script = over_http(right)
+        assert validate(**options).decision == "pass"
+        assert judgekit.score("sums", certificate=certificate, report=False).decision == "scored"
+    (kept,) = Path("certificates/superseded").glob("*.json")
+    assert read(kept)["audits"][0]["decision"] == "drift"
 
 
 def test_a_superseded_certificate_is_kept_with_its_audits(folder):
@@ -331,3 +337,10 @@ def test_naming_the_human_column_leaves_a_verdict_files_label_column_alone():
 def test_raters_who_share_only_left_out_items_are_still_said_to_agree_too_little(shared):
     result = validate(shared / "data/llm-rubric", judge=None)
     assert "The raters agree too little to certify anything" in result.warnings[0]
+
+
+def test_an_audit_takes_the_certified_repeats_and_no_other(folder):
+    certificate = validate().certificate
+    assert judgekit.audit(certificate, judge=right, repeats=1, report=False).decision == "stable"
+    with pytest.raises(judgekit.InputError, match="certifies --repeats 1"):
+        judgekit.audit(certificate, judge=right, repeats=2)

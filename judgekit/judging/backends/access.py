@@ -113,11 +113,6 @@ def check_access(access: Access) -> None:
             f"{access.model}: use hosted_vllm/MODEL for a vLLM server, or local/MODEL to run a "
             "model in this process."
         )
-    if access.key_variable and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", access.key_variable):
-        raise InputError(
-            f"{access.model}: api_key_env takes the name of a variable, such as MY_API_KEY, "
-            "and not the key itself."
-        )
     if access.endpoint or access.custom:
         _check_endpoint(access)
     elif access.provider in ("hosted_vllm", "litellm_proxy", "lm_studio"):
@@ -134,11 +129,6 @@ def _check_endpoint(access: Access) -> None:
     if not usable:
         raise InputError(
             f"{access.model}: the endpoint must be an address such as http://localhost:8000/v1."
-        )
-    if url.username or url.password or re.search("key|token|secret|sig", url.query, re.I):
-        raise InputError(
-            f"{access.model}: the endpoint is shown and stored, so it cannot hold a password or "
-            "a key. Put that in a variable, and name it with --api-key-env."
         )
     if access.custom and access.provider not in KEY_VARIABLES and not access.key_variable:
         raise InputError(

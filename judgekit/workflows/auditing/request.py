@@ -19,5 +19,6 @@ class AuditRequest:
     sampling: Sampling | None = None
     """How the freshly labelled items were picked."""
     by: tuple[str, ...] = ()
+    repeats: int | None = None
     dry_run: bool = False
     options: CallOptions = field(default_factory=CallOptions)

@@ -25,7 +25,7 @@ def list_runs() -> RunList:
 def _entry(run: Run) -> RunEntry:
     try:
         manifest = run.read_manifest()
-        decision = run.read_result().decision if run.has_result else "interrupted"
+        decision = run.read_result().decision if run.has_result else "unfinished"
     except InputError:
         return RunEntry(run=run.id, decision="unreadable")
     return RunEntry(

@@ -103,7 +103,8 @@ def _why_lapsed(
     if drifted is None and certificate.identity == "measured":
         # The drift may have been found under another certificate, or another copy of this one.
         known = read_ledger().drifts.get(certificate.fingerprint)
-        drifted = known if known and known > certificate.issued else None
+        fresh_since = max(certificate.issued, certificate.replies_since or certificate.issued)
+        drifted = known if known and known > fresh_since else None
     if drifted:
         return (
             f"An audit found drift on {drifted:%Y-%m-%d}, so {path} no longer describes this "

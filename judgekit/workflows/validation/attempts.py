@@ -8,7 +8,7 @@ from hashlib import sha256
 from judgekit.schema.base import digest, now
 from judgekit.schema.ledger import Attempt
 from judgekit.schema.validation import Attempts
-from judgekit.store.ledger import read_ledger, record_attempts
+from judgekit.store.ledger import read_ledger, record_attempts, record_drift
 from judgekit.workflows.validation.findings import Findings
 from judgekit.workflows.validation.lineup import Entrant
 from judgekit.workflows.validation.study import Study
@@ -47,6 +47,13 @@ class History:
             for findings in tried
         ]
         record_attempts(attempts)
+        for findings in tried:
+            earlier = findings.entrant.earlier
+            # The provider may yet roll back, which these replies would hide from the next attempt.
+            if earlier and earlier.drifted and findings.decision in ("fail", "inconclusive"):
+                fingerprint = findings.entrant.candidate.instrument.fingerprint
+                if fingerprint == earlier.fingerprint:
+                    record_drift(fingerprint)
         everything = [*self.earlier, *attempts]
         first_gates = {each.gate for each in everything if each.run == everything[0].run}
         return Attempts(
