@@ -27,6 +27,7 @@ from judgekit.store.files import (
     write_stored,
     write_text,
 )
+from judgekit.store.json_lines import json_lines
 
 AnyResult = ValidationResult | AuditResult | ScoreResult
 _RESULTS: dict[str, type[AnyResult]] = {
@@ -34,7 +35,7 @@ _RESULTS: dict[str, type[AnyResult]] = {
     "audit": AuditResult,
     "score": ScoreResult,
 }
-_ROWS_AT_ONCE = 5_000
+_ROWS_AT_ONCE = 10_000
 
 
 def _runs_folder() -> Path:
@@ -121,12 +122,12 @@ class Run:
         """Store tables one after another as `<name>.jsonl`."""
         with (
             replacing(self.folder / f"{name}.jsonl") as draft,
-            draft.open("w", encoding="ascii", newline="\n") as file,
+            draft.open("wb") as file,
         ):
             for table in tables:
                 for start in range(0, len(table), _ROWS_AT_ONCE):
                     rows = table[start : start + _ROWS_AT_ONCE].assign(format=FORMAT)
-                    file.write(rows.to_json(orient="records", lines=True, double_precision=15))
+                    file.write(json_lines(rows))
 
     def read_rows(self, name: str) -> pd.DataFrame:
         return pd.DataFrame(_rows_in(self.folder / f"{name}.jsonl"))
