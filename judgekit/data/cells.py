@@ -75,7 +75,8 @@ def _plain(value: object, where: str, depth: int) -> object:
 def text_array(values: Iterable[object], where: str = "A cell") -> Any:
     texts = [value if type(value) is str else cell_text(value, where) for value in values]
     try:
-        return pa.array(texts, TEXT, memory_pool=_LASTING)
+        # Grown in the lasting pool, it would leave gaps there a third of its size.
+        return lasting(pa.array(texts, TEXT))
     except UnicodeEncodeError:
         # Half an emoji, as a reply that was cut off may end in.
         whole = (t.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for t in texts)
@@ -83,7 +84,7 @@ def text_array(values: Iterable[object], where: str = "A cell") -> Any:
 
 
 def lasting(column: Any) -> Any:
-    """A copy of what Arrow's readers made, which takes no more room than its text."""
+    """A copy of what Arrow built or read, which takes no more room than its text."""
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
     return pa.concat_arrays(chunks or [text_array([])], memory_pool=_LASTING)
 
