@@ -35,7 +35,7 @@ def demo(
         best = max(validation.results, key=lambda row: getattr(row.metrics["kappa"], "value", -1))
         titles = [each.judge for each in validation.judges]
         validation = _step(
-            "No judge passed. Only to show the rest of the loop, try the best at a far lower bar",
+            "No judge passed. Only to show the rest: the best one, at a far lower bar",
             judgekit.validate,
             "starter",
             judge=judges[titles.index(best.judge)],
