@@ -7,7 +7,7 @@ time is a whole `score`: reading, blinding, prompts, calls, the cache, parsing a
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -47,28 +47,26 @@ class Speed:
         return f"{self.rate:.0f} calls a second ({self.cpu_ms:.1f} ms of CPU each)"
 
 
-def measure(calls: int = 1500, rounds: int = 3) -> list[Measurement]:
-    """The clients take turns, and each figure is the median of the rounds."""
+def measure(calls: int = 1500, rounds: int = 7) -> list[Measurement]:
+    """The clients take turns, since a shared machine's speed wanders from minute to minute."""
     with serving() as url:
         clients = (_judgekit, _bare_litellm, _inspect)
         turns = [[_in_new_process(c, url, calls, 64) for c in clients] for _ in range(rounds)]
-    ours, bare, inspect = (
-        Speed(median(s.rate for s in speeds), median(s.cpu_ms for s in speeds))
-        for speeds in zip(*turns, strict=True)
-    )
+    ours, bare, inspect = zip(*turns, strict=True)
     with serving(latency=0.5) as url:
         slow = _in_new_process(_judgekit, url, 1920, 32)
     ceiling = 32 / 0.5
     instant = f"{calls:,} calls, instant endpoint, concurrency 64"
     return [
-        _row(instant, ours, f"a bare litellm loop: {bare}", bare.rate, SHARE_OF_BARE),
-        _row(instant, ours, f"inspect-ai: {inspect}", inspect.rate, TIMES_INSPECT),
-        _row(
-            "1,920 calls, endpoint with 500 ms latency, concurrency 32",
-            slow,
-            f"the ceiling: {ceiling:.0f} calls a second",
-            ceiling,
-            SHARE_OF_CEILING,
+        _row_of_rounds(instant, ours, "a bare litellm loop", bare, SHARE_OF_BARE),
+        _row_of_rounds(instant, ours, "inspect-ai", inspect, TIMES_INSPECT),
+        Measurement(
+            work="1,920 calls, endpoint with 500 ms latency, concurrency 32",
+            ours=str(slow),
+            baseline=f"the ceiling: {ceiling:.0f} calls a second",
+            target=f"at least {SHARE_OF_CEILING} times",
+            achieved=f"{slow.rate / ceiling:.2f} times",
+            met=slow.rate >= SHARE_OF_CEILING * ceiling,
         ),
     ]
 
@@ -86,11 +84,22 @@ def made_up_items(count: int, size: int, first: int = 0) -> pd.DataFrame:
     )
 
 
-def _row(work: str, ours: Speed, baseline: str, rate: float, target: float) -> Measurement:
-    ratio = ours.rate / rate
+def _row_of_rounds(
+    work: str, ours: Sequence[Speed], peer: str, theirs: Sequence[Speed], target: float
+) -> Measurement:
+    ratios = [one.rate / other.rate for one, other in zip(ours, theirs, strict=True)]
     return Measurement(
-        work, str(ours), baseline, f"at least {target} times", f"{ratio:.2f} times", ratio >= target
+        work=work,
+        ours=str(_median(ours)),
+        baseline=f"{peer}: {_median(theirs)}",
+        target=f"at least {target} times",
+        achieved=f"{median(ratios):.2f} times ({min(ratios):.2f} to {max(ratios):.2f})",
+        met=median(ratios) >= target,
     )
+
+
+def _median(speeds: Sequence[Speed]) -> Speed:
+    return Speed(median(s.rate for s in speeds), median(s.cpu_ms for s in speeds))
 
 
 def _in_new_process(client: Client, url: str, calls: int, concurrency: int) -> Speed:

@@ -14,7 +14,7 @@ _CHUNK = 5000
 
 
 def measure(items: int = 100_000) -> list[Measurement]:
-    """Takes as long as litellm needs for that many calls: about ten minutes."""
+    """Takes as long as litellm needs for that many calls: 10 to 20 minutes."""
     with TemporaryDirectory() as folder, serving() as url:
         path = Path(folder, "items.jsonl")
         with path.open("w") as file:  # in parts, as a child's peak starts from its parent's
