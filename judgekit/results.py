@@ -14,7 +14,7 @@ from judgekit.schema.auditing import AuditResult
 from judgekit.schema.results import Result
 from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.validation import ValidationResult
-from judgekit.store.files import write_text
+from judgekit.store.files import from_here, write_text
 from judgekit.store.runs import Run
 
 
@@ -44,7 +44,7 @@ class _Viewable(Result):
         print_result(self, console)
         if self.report_path:
             console.print(
-                plain(f"\nReport: {_nearby(self.report_path)}", console, "dim"), soft_wrap=True
+                plain(f"\nReport: {from_here(self.report_path)}", console, "dim"), soft_wrap=True
             )
 
     def markdown(self) -> str:
@@ -68,10 +68,6 @@ class _Viewable(Result):
         from judgekit.report.page import notebook_html
 
         return notebook_html(_page(self, self._run, text=True)) if self._run else None
-
-
-def _nearby(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def _page(result: Result, run: Run, text: bool) -> str:

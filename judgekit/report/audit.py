@@ -20,6 +20,7 @@ from judgekit.report.text import command, measured, number, shell
 from judgekit.report.wording import cost_note, labels_of, unanswered, unfinished
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
 from judgekit.schema.baseline import Served
+from judgekit.schema.commands import FRESH_VERDICTS
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.rubric import ScaleKind
 
@@ -164,7 +165,7 @@ def _steps(result: AuditResult) -> Iterator[Step]:
     if not result.renews:
         yield Step(
             "Judge the anchors again in your own system, and audit those verdicts:",
-            command("audit", result.certificate, "--verdicts", "VERDICTS"),
+            command("audit", result.certificate, "--verdicts", FRESH_VERDICTS),
         )
     if result.kind != "replacement":
         yield Step(

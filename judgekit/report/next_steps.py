@@ -6,6 +6,7 @@ from judgekit.report.blocks import Step
 from judgekit.report.judges import Candidate
 from judgekit.report.text import command, without_verdicts
 from judgekit.report.wording import unfinished
+from judgekit.schema.commands import FRESH_VERDICTS
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
 
@@ -15,7 +16,7 @@ def next_steps(result: ValidationResult, best: Candidate) -> Iterator[Step]:
         yield from unfinished(result, "").steps
     elif certificate := best.judge.certificate:
         trust = ("--trust",) if best.judge.needs_trust else ()
-        verdicts = ("--verdicts", "VERDICTS") if best.judge.recorded else ()
+        verdicts = ("--verdicts", FRESH_VERDICTS) if best.judge.recorded else ()
         yield Step(
             "Commit the certificate. Then score your outputs under it:",
             command("score", "OUTPUTS", "--certificate", certificate, *verdicts, *trust),

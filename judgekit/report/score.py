@@ -11,11 +11,11 @@ from judgekit.report.blocks import (
 from judgekit.report.score_blocks import (
     few_gaps_table,
     measure_name,
-    named_systems,
     score_blocks,
     shown_slice_columns,
 )
 from judgekit.report.systems import (
+    named_systems,
     score_axis,
 )
 from judgekit.report.text import command, interval, measured, sentence

@@ -16,6 +16,7 @@ from judgekit.report.systems import (
     criteria_tables,
     expenses_table,
     gap_tables,
+    named_systems,
     ranking_table,
     score_axis,
     scores_table,
@@ -61,10 +62,6 @@ def _several_criteria(result: ScoreResult, overall: Sequence[Score]) -> Iterator
     for column in shown_slice_columns(result):
         parts = [(part.value, part) for part in result.slices if part.column == column]
         yield from criteria_tables(column, parts)
-
-
-def named_systems(result: ScoreResult) -> list[tuple[str, Score]]:
-    return [(row.system, row) for row in result.results if row.system is not None]
 
 
 def _tabled_systems(result: ScoreResult) -> list[tuple[str, Score]]:

@@ -71,13 +71,13 @@ def expenses_table(result: ScoreResult) -> Table:
     return _with_expenses(Table("What the systems took", ("system",), rows), result)
 
 
+def named_systems(result: ScoreResult) -> list[tuple[str, Score]]:
+    return [(row.system, row) for row in result.results if row.system is not None]
+
+
 def systems_table(result: ScoreResult, criterion: str) -> Table:
     """Quality, cost and latency, best first."""
-    named = [
-        (row.system, row)
-        for row in result.results
-        if row.criterion == criterion and row.system is not None
-    ]
+    named = [(name, row) for name, row in named_systems(result) if row.criterion == criterion]
     corrected = all(row.corrected for _, row in named)
     table = scores_table(_by("system", result, criterion), "system", _best_first(named, corrected))
     return replace(_with_expenses(table, result), optional=("raw",) if corrected else ())

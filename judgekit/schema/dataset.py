@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from judgekit.schema.base import Model, Settings
+from judgekit.schema.commands import option_words
 from judgekit.schema.rubric import Rubric
 
 if TYPE_CHECKING:
@@ -74,8 +75,7 @@ class Sources:
             *(("--column", f"{name}={header}") for name, header in self.columns.items()),
             ("--scale", self.scale),
         ]
-        given = ((flag, str(value)) for flag, value in named if isinstance(value, str | Path))
-        return tuple(word for pair in given for word in pair if word)
+        return option_words(named)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,11 @@ def home() -> Path:
     return Path(os.environ.get("JUDGEKIT_HOME") or ".judgekit").expanduser()
 
 
+def from_here(path: Path) -> str:
+    """As it is shown: from the working folder, where it lies within that."""
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+
+
 def cache_path() -> Path:
     return home() / "cache.sqlite"
 

@@ -1,6 +1,5 @@
 """What a certificate was made from, and the command that makes it anew."""
 
-import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,14 +9,13 @@ from judgekit.calibration.gate import resolve_gate
 from judgekit.data.locating import locate
 from judgekit.data.settings import built_in_rubrics, load_rubric
 from judgekit.schema.certificate import Certificate
+from judgekit.schema.commands import FRESH_VERDICTS, option_words
 from judgekit.schema.dataset import Sources, Table
 from judgekit.schema.judge import Decoding
 from judgekit.schema.metrics import Gate
 from judgekit.store.certificates import beside_certificate
+from judgekit.store.files import from_here
 from judgekit.workflows.judges import Candidate
-
-FRESH_VERDICTS = "VERDICTS"
-"""In a command, the place of a file that only the user can make."""
 
 
 def certified_paths(certificate: Certificate, path: Path) -> list[tuple[str, Path]]:
@@ -95,7 +93,7 @@ def _shortest(sources: Sources) -> Sources:
     def short(*tables: "Table | None") -> list[str]:
         if all(table is None or str(table) in own for table in tables):
             return []
-        return [_from_here(table) if isinstance(table, Path) else str(table) for table in tables]
+        return [from_here(table) if isinstance(table, Path) else str(table) for table in tables]
 
     return Sources(
         dataset=next(iter(short(folder)), None),
@@ -106,13 +104,9 @@ def _shortest(sources: Sources) -> Sources:
     )
 
 
-def _from_here(path: Path) -> str:
-    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
-
-
 def _file(relative: str | None, certificate: Path) -> str | None:
     file = beside_certificate(relative, certificate) if relative else None
-    return _from_here(file) if file and file.is_file() else None
+    return from_here(file) if file and file.is_file() else None
 
 
 def _rubric_words(certificate: Certificate, path: Path, named: Sources) -> list[str] | None:
@@ -138,8 +132,7 @@ def _judge_words(certificate: Certificate, path: Path, candidate: Candidate) -> 
     if candidate.function or not (file or judge.decoding == Decoding()):
         return None
     reach = {"--api-base": judge.api_base, "--api-key-env": judge.api_key_env}
-    flags = [word for flag, value in reach.items() if value for word in (flag, value)]
-    return ["--judge", str(file or judge.model), *flags]
+    return ["--judge", str(file or judge.model), *option_words(reach.items())]
 
 
 def _choices(certificate: Certificate, candidate: Candidate) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from judgekit.schema.commands import option_words
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.manifest import Manifest
@@ -37,8 +38,7 @@ def options_of(manifest: Manifest, dataset: Dataset) -> tuple[str, ...] | None:
         return None
     names = list(dict.fromkeys(judge.model for judge in judges))
     named = names if len(names) < dataset.verdicts["judge"].nunique() else []
-    pairs = [*(("--judge", name) for name in named), *_flags(manifest.options)]
-    return tuple(word for pair in pairs for word in pair)
+    return option_words([*(("--judge", name) for name in named), *_flags(manifest.options)])
 
 
 def _flags(options: dict[str, Any]) -> Iterator[tuple[str, str]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from judgekit.data.dataset import load_dataset
 from judgekit.data.writing import check_target
 from judgekit.schema.base import digest
+from judgekit.schema.commands import option_words
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError
 from judgekit.store.page_labels import Row, mend, page_files, read_rows
@@ -45,7 +46,7 @@ def open_desk(
     elif waiting := [d.id for d in designs_of(dataset) if not labelled >= set(d.drawn)]:
         notes.append(f"To label only the items of a sample, add --sample {waiting[-1]}")
     if (later := read_with(sources, dataset, folder / "human-RATER.jsonl")) != sources:
-        files = shlex.join(word for file in later.human for word in ("--human", str(file)))
+        files = shlex.join(option_words(("--human", file) for file in later.human))
         notes.append(f"Afterwards, give validate or score each file of labels: {files}")
 
     # In random order, so that the labels are a random sample wherever a rater stops.

@@ -8,12 +8,13 @@ from shlex import join
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.base import now
 from judgekit.schema.certificate import Certificate
+from judgekit.schema.commands import FRESH_VERDICTS, option_words
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.scoring import ScoreRequest
 from judgekit.store.certificates import read_certificate
 from judgekit.store.ledger import read_ledger
-from judgekit.workflows.certified import FRESH_VERDICTS, validate_command
+from judgekit.workflows.certified import validate_command
 from judgekit.workflows.judges import (
     Candidate,
     JudgeLike,
@@ -129,5 +130,4 @@ def _audit_options(certificate: Certificate, request: ScoreRequest) -> list[str]
         "--api-base": options.api_base,
         "--api-key-env": options.api_key_env,
     }
-    named = ((flag, value) for flag, value in given.items() if isinstance(value, str | Path))
-    return [str(word) for pair in named for word in pair] + ["--trust"] * options.trust
+    return [*option_words(given.items())] + ["--trust"] * options.trust
