@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import judgekit
+from tests.support.released import losses
 
 ROOT = Path(__file__).parents[1]
 CERTIFICATE = "certificates/sums--openai-judge.json"
@@ -41,21 +42,12 @@ def stored(monkeypatch):
     monkeypatch.setenv("JUDGEKIT_HOME", "home")
 
 
-def holds(later, earlier):
-    """Whether `later` has all that `earlier` has. It may have gained keys."""
-    if isinstance(earlier, dict):
-        return all(key in later and holds(later[key], earlier[key]) for key in earlier)
-    if isinstance(earlier, list):
-        return len(later) == len(earlier) and all(map(holds, later, earlier))
-    return later == earlier
-
-
 def test_format_1_runs_open_whole(stored, cli):
     runs = cli("runs", "list", "--json").json["runs"]
     assert [run["decision"] for run in runs] == ["pass", "stable", "scored"]
     for run in runs:
         written = json.loads(Path("home/runs", run["run"], "result.json").read_text())
-        assert holds(cli("runs", "show", run["run"], "--json").json, written)
+        assert losses(cli("runs", "show", run["run"], "--json").json, written) == []
         assert len(judgekit.load_run(run["run"]).verdicts()) >= 30
         assert cli("runs", "report", run["run"]).code == 0
 
