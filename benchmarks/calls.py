@@ -21,14 +21,14 @@ import pandas as pd
 from benchmarks.measurement import Measurement
 from benchmarks.server import serving
 from judgekit.data.settings import load_rubric
-from judgekit.judging.backends.parameters import parameters_for
-from judgekit.judging.instrument import build_instrument
-from judgekit.judging.plan import Plan
+from judgekit.judging.backends.hosted.parameters import parameters_for
+from judgekit.judging.call_plan import Plan
+from judgekit.judging.prompts.build import build_instrument
 from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.dataset import Sources
 from judgekit.schema.judge import Judge
 from judgekit.schema.scoring import ScoreRequest
-from judgekit.workflows.score import score
+from judgekit.workflows.score.workflow import score
 
 MODEL, RUBRIC = "openai/judge", "answer-correctness"
 SHARE_OF_BARE, TIMES_INSPECT, SHARE_OF_CEILING = 0.85, 2.5, 0.9

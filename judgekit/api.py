@@ -10,8 +10,8 @@ from pydantic import ConfigDict, PositiveInt, ValidationError, validate_call
 from typing_extensions import TypedDict  # pydantic cannot read that of Python 3.11
 
 from judgekit.results import Audit, Scores, Validation
-from judgekit.schema.baseline import DEFAULT_BASELINE_RUNS
 from judgekit.schema.calling import CallOptions, Observer
+from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS
 from judgekit.schema.dataset import Sampling, Sources
 from judgekit.schema.errors import invalid_fields
 from judgekit.schema.judge import Orders
@@ -20,7 +20,7 @@ from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import ScoreRequest
 from judgekit.schema.tables import plain_header
 from judgekit.workflows.judges import JudgeLike
-from judgekit.workflows.validation.request import Choices, ValidateRequest
+from judgekit.workflows.validate.request import Choices, ValidateRequest
 
 RubricLike = str | Path | Rubric
 Table = str | Path | pd.DataFrame
@@ -92,7 +92,7 @@ def validate(
 
     Tables are paths or DataFrames. A failed gate is a result; only bad input raises.
     """
-    from judgekit.workflows.validate import validate as run
+    from judgekit.workflows.validate.workflow import validate as run
 
     first_rubric, *other_rubrics = _several(rubric) or [None]
     choices = Choices(
@@ -141,8 +141,8 @@ def audit(
 
     Another `judge` is held against the baseline as a replacement, and changes no certificate.
     """
-    from judgekit.workflows.audit import audit as run
-    from judgekit.workflows.auditing.request import AuditRequest
+    from judgekit.workflows.audit.inputs import AuditRequest
+    from judgekit.workflows.audit.workflow import audit as run
 
     options = CallOptions(**calls)
     request = AuditRequest(
@@ -186,7 +186,7 @@ def score(
 
     A certificate that no longer holds gives the decision `refused`, and nothing is judged.
     """
-    from judgekit.workflows.score import score as run
+    from judgekit.workflows.score.workflow import score as run
 
     options = CallOptions(**calls)
     request = ScoreRequest(

@@ -7,9 +7,8 @@ import pandas as pd
 from pydantic import PrivateAttr
 from rich.console import Console
 
-from judgekit.report.console import plain
-from judgekit.report.markdown import render_markdown
-from judgekit.report.terminal import print_result
+from judgekit.report.render.markdown import render_markdown
+from judgekit.report.render.terminal import plain, print_result
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.results import Result
 from judgekit.schema.scoring import ScoreResult
@@ -65,13 +64,13 @@ class _Viewable(Result):
         return captured.get()
 
     def _repr_html_(self) -> str | None:
-        from judgekit.report.page import notebook_html
+        from judgekit.report.render.html import notebook_html
 
         return notebook_html(_page(self, self._run, text=True)) if self._run else None
 
 
 def _page(result: Result, run: Run, text: bool) -> str:
-    from judgekit.report.page import render_page
+    from judgekit.report.render.html import render_page
 
     manifest = run.read_manifest()
     text = text and manifest.options.get("text") is not False

@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks.evidence.finding import Cell, Finding
 from benchmarks.evidence.percentile import percentile_interval
 from benchmarks.evidence.population import Population
+from judgekit.calibration.agreement.comparing_judges import compare_judges
+from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.differences import compare_judges
-from judgekit.calibration.metrics import measure
 
 Interval = tuple[float, float] | None
 

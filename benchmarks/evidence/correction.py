@@ -17,12 +17,12 @@ from scipy.special import ndtri
 
 from benchmarks.evidence.finding import Cell, Finding
 from judgekit.calibration.coding import ABSENT
-from judgekit.calibration.error_rates import correct_by_rates, rates_of_labels
-from judgekit.calibration.scored import Scored
+from judgekit.calibration.correction.error_rates import correct_by_rates, rates_of_labels
+from judgekit.calibration.correction.scored_items import Scored
 from judgekit.schema.dataset import Sampling
 from judgekit.schema.rubric import Criterion
-from judgekit.stats.leaning import Bools, Design, Floats, Ints
-from judgekit.stats.stratified import post_stratify
+from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
+from judgekit.stats.poststratification import post_stratify
 
 Interval = tuple[float, float] | None
 Method = Callable[[Scored], Interval]

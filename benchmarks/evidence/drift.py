@@ -13,11 +13,11 @@ from scipy.optimize import brentq
 from scipy.special import bdtr, expit
 
 from benchmarks.evidence.finding import Cell, Finding
-from judgekit.calibration.anchors import MOST_ANCHORS, Codes
-from judgekit.calibration.drift import AUDIT_ALPHA, AnchorHistory, find_signals
-from judgekit.schema.baseline import ALLOWED_AUDITS, DEFAULT_BASELINE_RUNS, FALSE_ALARM_RATE
+from judgekit.calibration.drift.alarm import AUDIT_ALPHA, AnchorHistory, find_signals
+from judgekit.calibration.drift.anchors import MOST_ANCHORS, Codes
+from judgekit.schema.certificate import ALLOWED_AUDITS, DEFAULT_BASELINE_RUNS, FALSE_ALARM_RATE
 from judgekit.schema.rubric import Criterion
-from judgekit.stats.leaning import Floats
+from judgekit.stats.bootstrap import Floats
 
 SCALES = {
     "binary": Criterion(),

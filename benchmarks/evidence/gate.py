@@ -9,12 +9,12 @@ import numpy as np
 from benchmarks.evidence.finding import Cell, Finding
 from benchmarks.evidence.percentile import percentile_interval
 from benchmarks.evidence.population import Population
-from judgekit.calibration.checks import decision_of, gate_checks, labels_needed, list_demands
+from judgekit.calibration.agreement.comparing_judges import compare_judges
+from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.differences import compare_judges
-from judgekit.calibration.gate import look_alpha
-from judgekit.calibration.metrics import measure
+from judgekit.calibration.gate.decision import decision_of, gate_checks, labels_needed, list_demands
+from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.slices import measure_slices
 from judgekit.schema.metrics import Gate
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from judgekit.calibration.comparison import Comparison
-from judgekit.stats.leaning import Floats
+from judgekit.stats.bootstrap import Floats
 
 RESAMPLES = 1000
 _OF_RATINGS = ("human_alpha", "ceiling_gap")

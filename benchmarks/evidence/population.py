@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.coding import ABSENT, tally
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.metrics import measure
 from judgekit.calibration.references import Ratings, References
 from judgekit.calibration.verdicts import Verdicts
 from judgekit.schema.rubric import Criterion
-from judgekit.stats.leaning import Floats, Ints, Measured
+from judgekit.stats.bootstrap import Floats, Ints, Measured
 
 _WHOLE_POPULATION = 400_000
 _NO_CALLS = pd.DataFrame()

@@ -8,13 +8,13 @@ from scipy.special import expit
 
 from benchmarks.evidence.finding import Cell, Finding
 from judgekit.calibration.coding import ABSENT
-from judgekit.calibration.gaps import compare_quality
-from judgekit.calibration.scored import Scored
-from judgekit.calibration.standings import rank_systems
-from judgekit.calibration.systems import Systems
+from judgekit.calibration.correction.comparing_systems import compare_quality
+from judgekit.calibration.correction.ranking import rank_systems
+from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.systems import Systems
 from judgekit.schema.estimate import Difference, Estimate
 from judgekit.schema.rubric import Criterion
-from judgekit.stats.leaning import Design, Floats, Ints
+from judgekit.stats.bootstrap import Design, Floats, Ints
 
 OURS = "judgekit"
 # The judge passes 95% of good outputs, and this share of each system's bad ones.

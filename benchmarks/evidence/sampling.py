@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.evidence.finding import Cell, Finding
-from judgekit.calibration.checks import decision_of, gate_checks
+from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.gate import look_alpha
-from judgekit.calibration.metrics import measure
+from judgekit.calibration.gate.decision import decision_of, gate_checks
+from judgekit.calibration.gate.thresholds import look_alpha
+from judgekit.calibration.labels.sampling import among, count_top_ups, draw_strata, weigh_labels
 from judgekit.calibration.references import find_references
-from judgekit.calibration.sampling import among, count_top_ups, draw_strata, weigh_labels
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.schema.base import now
 from judgekit.schema.labels import SampleDesign
 from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Criterion
-from judgekit.stats.leaning import Bools
+from judgekit.stats.bootstrap import Bools
 
 _CRITERION = Criterion()
 _IDS = pd.Series([f"item-{number}" for number in range(2000)], dtype="str")

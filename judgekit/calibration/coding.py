@@ -12,7 +12,7 @@ import pandas as pd
 from judgekit.schema.results import Counts
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import STATUSES, Status
-from judgekit.stats.leaning import Bools, Floats, Ints
+from judgekit.stats.bootstrap import Bools, Floats, Ints
 
 ABSENT = -1
 

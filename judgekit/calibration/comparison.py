@@ -12,7 +12,7 @@ from judgekit.calibration.verdicts import Verdicts
 from judgekit.schema.dataset import Sampling
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Criterion
-from judgekit.stats.leaning import Bools, Design, Floats
+from judgekit.stats.bootstrap import Bools, Design, Floats
 
 
 @dataclass(frozen=True)

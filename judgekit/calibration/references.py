@@ -9,7 +9,7 @@ import pandas as pd
 from judgekit.calibration.coding import ABSENT, hard_cases, middle_codes, places, tally
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
-from judgekit.stats.leaning import Bools, Ints
+from judgekit.stats.bootstrap import Bools, Ints
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from judgekit.calibration.slices import LENGTH, NO_VALUE, length_bands, length_e
 from judgekit.schema.certificate import Scope
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.validation import CriterionResult, Slice
-from judgekit.stats.leaning import Bools, cell_totals
+from judgekit.stats.bootstrap import Bools, cell_totals
 
 # How many times longer than the longest, or shorter than the shortest, is far.
 _FAR = 2

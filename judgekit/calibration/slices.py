@@ -11,8 +11,8 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.tables import SPECIAL_COLUMNS, TEXT_COLUMNS
 from judgekit.schema.validation import Slice
-from judgekit.stats.contrasts import below_the_rest
-from judgekit.stats.leaning import DRAWS, DRAWS_IN_TAIL, distinct
+from judgekit.stats.association import below_the_rest
+from judgekit.stats.bootstrap import DRAWS, DRAWS_IN_TAIL, distinct
 from judgekit.stats.means import proportion
 from judgekit.stats.multiplicity import holm
 

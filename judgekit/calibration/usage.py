@@ -7,7 +7,7 @@ from judgekit.calibration.coding import places
 from judgekit.schema.calling import Latency, Usage
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.tables import STATUSES
-from judgekit.stats.leaning import Bools, Floats, Ints
+from judgekit.stats.bootstrap import Bools, Floats, Ints
 from judgekit.stats.means import pooled_proportion
 
 _FIGURES = ("input_tokens", "output_tokens", "cost", "latency")

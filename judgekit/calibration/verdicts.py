@@ -15,7 +15,7 @@ from judgekit.calibration.coding import (
     tally,
 )
 from judgekit.schema.rubric import Criterion
-from judgekit.stats.leaning import Bools, Ints
+from judgekit.stats.bootstrap import Bools, Ints
 
 ORDERS = ("ab", "ba")
 

@@ -34,7 +34,7 @@ class Commands(TyperGroup):
 
 
 def _stop(message: str, code: int) -> NoReturn:
-    from judgekit.report.text import safe
+    from judgekit.report.content.text import safe
 
     typer.echo(safe(message), err=True)
     raise typer.Exit(code)
@@ -49,7 +49,7 @@ def console(stderr: bool = False) -> "Console":
 @contextmanager
 def working() -> Iterator["Observer"]:
     """Progress goes to standard error, and so does whatever a judge's own code prints."""
-    from judgekit.report.progress import TerminalObserver
+    from judgekit.report.render.progress import TerminalObserver
 
     with redirect_stdout(sys.stderr):
         yield TerminalObserver(console(stderr=True))

@@ -12,9 +12,9 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write.")] = Path(),
 ) -> None:
     """Write a rubric, a judge file and a tiny dataset to edit."""
-    from judgekit.report.blocks import Step, Summary
-    from judgekit.report.terminal import print_summary
-    from judgekit.report.text import command
+    from judgekit.report.content.blocks import Step, Summary
+    from judgekit.report.content.text import command
+    from judgekit.report.render.terminal import print_summary
     from judgekit.workflows.init import init_project
 
     written = init_project(folder)

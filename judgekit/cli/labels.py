@@ -130,7 +130,7 @@ def serve(
 ) -> None:
     """Label items on a blind page, which only this machine can reach."""
     from judgekit.labeling.server import serve_page
-    from judgekit.report.labels import print_serving
+    from judgekit.report.content.labels.summary import print_serving
     from judgekit.workflows.labels.serve import open_desk
 
     desk, notes = open_desk(_sources(context.params), out, sample, seed)
@@ -162,7 +162,7 @@ def _sources(given: Mapping[str, Any]) -> "Sources":
 
 
 def _show(result: "LabelsResult", as_json: bool) -> None:
-    from judgekit.report.labels import print_labels
+    from judgekit.report.content.labels.summary import print_labels
 
     if as_json:
         print_json(result)

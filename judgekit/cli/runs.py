@@ -16,7 +16,7 @@ RunArgument = Annotated[str, typer.Argument(metavar="RUN", help=_RUN)]
 @app.command("list")
 def list_(as_json: o.Json = False) -> None:
     """List every run, failed and interrupted ones too."""
-    from judgekit.report.runs import print_runs
+    from judgekit.report.content.runs import print_runs
     from judgekit.workflows.runs.listing import list_runs
 
     runs = list_runs()
@@ -35,11 +35,11 @@ def show(
     as_json: o.Json = False,
 ) -> None:
     """Show a run's result again, or compare two runs."""
-    from judgekit.report.runs import summarize_comparison
-    from judgekit.report.terminal import print_summary
+    from judgekit.report.content.runs import summarize_comparison
+    from judgekit.report.render.terminal import print_summary
     from judgekit.results import load_run
     from judgekit.store.runs import Run
-    from judgekit.workflows.runs.comparing import compare_runs
+    from judgekit.workflows.runs.compare import compare_runs
 
     if other is None:
         present(load_run(run), as_json)
@@ -69,9 +69,9 @@ def forget(
     as_json: o.Json = False,
 ) -> None:
     """Delete runs, or every stored trace of some items. The ledger still counts the attempts."""
-    from judgekit.report.runs import describe_forgotten
+    from judgekit.report.content.runs import describe_forgotten
     from judgekit.results import load_run
-    from judgekit.workflows.runs.forgetting import forget_items, forget_runs
+    from judgekit.workflows.runs.forget import forget_items, forget_runs
 
     if bool(runs) == bool(item):
         raise typer.BadParameter("name either runs, or items with --item.")

@@ -8,18 +8,18 @@ import pandas as pd
 import pyarrow as pa
 
 from judgekit.data.columns import read_choices
-from judgekit.data.criteria import choose_criteria, criteria_of, fit_criteria, infer_rubric
-from judgekit.data.hard_cases import with_hard_cases
-from judgekit.data.items import tidy_items
-from judgekit.data.layout import Reading, Role, names_its_labels, split_source
 from judgekit.data.locating import Location, locate
-from judgekit.data.matching import check_overlap, ids_seen, match_ids
-from judgekit.data.parts import Part, Parts
-from judgekit.data.ratings import tidy_labels
 from judgekit.data.settings import load_rubric, rubric_file
-from judgekit.data.split import with_split
 from judgekit.data.tables import read_source
-from judgekit.data.verdicts import tidy_verdicts
+from judgekit.data.tidy.criteria import choose_criteria, criteria_of, fit_criteria, infer_rubric
+from judgekit.data.tidy.hard_cases import with_hard_cases
+from judgekit.data.tidy.items import tidy_items
+from judgekit.data.tidy.labels import tidy_labels
+from judgekit.data.tidy.layout import Reading, Role, names_its_labels, split_source
+from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
+from judgekit.data.tidy.source_table import Part, Parts
+from judgekit.data.tidy.split import with_split
+from judgekit.data.tidy.verdicts import tidy_verdicts
 from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric

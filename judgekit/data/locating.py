@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from judgekit.data.layout import Role
 from judgekit.data.settings import built_in_rubrics, load_card, shipped
 from judgekit.data.tables import STANDARD_INPUT, TABLE_SUFFIXES
+from judgekit.data.tidy.layout import Role
 from judgekit.schema.dataset import DatasetCard, Sources, Table
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 

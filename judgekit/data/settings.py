@@ -8,7 +8,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from judgekit.data import limits
-from judgekit.data.encoding import find_encoding
+from judgekit.data.formats.encoding import find_encoding
 from judgekit.schema.dataset import DatasetCard
 from judgekit.schema.errors import InputError, did_you_mean, invalid_fields
 from judgekit.schema.judge import Judge

@@ -15,14 +15,20 @@ from typing import IO
 import pandas as pd
 
 from judgekit.data import limits
-from judgekit.data.archives import Archive, damage_reported
-from judgekit.data.cells import assemble, typed_batch
-from judgekit.data.delimited import read_delimited
-from judgekit.data.encoding import WINDOWS, as_text, find_encoding
+from judgekit.data.formats.archives import Archive, damage_reported
+from judgekit.data.formats.cells import assemble, typed_batch
+from judgekit.data.formats.delimited import read_delimited
+from judgekit.data.formats.encoding import WINDOWS, as_text, find_encoding
+from judgekit.data.formats.json_records import (
+    is_json_lines,
+    json_document,
+    json_lines,
+    records_of,
+    table_of,
+)
+from judgekit.data.formats.parquet import read_parquet
+from judgekit.data.formats.workbook import read_workbook
 from judgekit.data.importers import Export, import_archive, import_document, is_export
-from judgekit.data.parquet import read_parquet
-from judgekit.data.records import is_json_lines, json_document, json_lines, records_of, table_of
-from judgekit.data.workbook import read_workbook
 from judgekit.schema.dataset import Table
 from judgekit.schema.errors import InputError, did_you_mean
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from judgekit.judging.plan import random_half
+from judgekit.judging.call_plan import random_half
 from judgekit.schema.metrics import PROBE_METRICS
 from judgekit.schema.rubric import Rubric
 

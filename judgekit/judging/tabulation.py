@@ -8,10 +8,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from judgekit.judging.exchange import Failure, encodable, verdict_words
-from judgekit.judging.parsing import Reader
-from judgekit.judging.plan import Call, Plan
-from judgekit.schema.reply import Reply
+from judgekit.judging.backends.protocol import Failure, encodable, verdict_words
+from judgekit.judging.call_plan import Call, Plan
+from judgekit.judging.prompts.parse import Reader
+from judgekit.schema.calling import Reply
 from judgekit.schema.tables import CALL_COLUMNS, INSUFFICIENT, PROBABILITY_PREFIX, label_in_order
 
 _MEASURES = ("input_tokens", "output_tokens", "cost", "latency")

@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 from judgekit.labeling.keys import describe_rubric
 from judgekit.schema.base import Settings
 from judgekit.schema.errors import JudgekitError, invalid_fields
-from judgekit.workflows.labels.desk import Desk, Seat, View
+from judgekit.workflows.labels.session import Desk, Seat, View
 
 MOST_BYTES = 64_000
 # Any port, so that the page also works through an SSH tunnel.

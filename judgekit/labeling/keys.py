@@ -4,7 +4,7 @@ import string
 from dataclasses import asdict
 from typing import Any
 
-from judgekit.schema.labelling import Choice, choices_of, guide_of
+from judgekit.schema.rater_view import Choice, choices_of, guide_of
 from judgekit.schema.rubric import Criterion, Rubric
 
 _OFF_SCALE = {"insufficient": "i", "ambiguous": "m", "invalid": "x", "na": "-"}

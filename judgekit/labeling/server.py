@@ -8,7 +8,7 @@ import waitress
 
 from judgekit.labeling.app import MOST_BYTES, create_app
 from judgekit.schema.errors import InputError
-from judgekit.workflows.labels.desk import Desk
+from judgekit.workflows.labels.session import Desk
 
 
 def serve_page(desk: Desk, rater: str | None, port: int, ready: Callable[[str], None]) -> None:

@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Literal
 
 from judgekit.schema.base import Model
-from judgekit.schema.baseline import ALLOWED_AUDITS, AuditDecision, Served
 from judgekit.schema.calling import Usage
+from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, Served
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.results import Counts, Result

@@ -1,13 +1,55 @@
-"""How live calls are made, and what is known of them afterwards."""
+"""Live calls: the way to a judge, how calls are made, the reply, and what they took."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Annotated
+from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue
 
 from judgekit.schema.base import Model, Settings
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.reach import Endpoint, KeyVariable
+
+
+def _holds_no_secret(endpoint: str) -> str:
+    has_login = "@" in (urlsplit(endpoint).netloc or endpoint)
+    if has_login or re.search(r"[?#](?!api-version=[\w.-]+$)", endpoint):
+        raise ValueError(
+            "the endpoint is shown and stored, so it cannot hold a password, a key or any other "
+            "query. Put the key in a variable, and name that with --api-key-env."
+        )
+    return endpoint
+
+
+def _names_a_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("this takes the name of a variable, such as MY_API_KEY, and not the key.")
+    return name
+
+
+Endpoint = Annotated[str, AfterValidator(_holds_no_secret)]
+KeyVariable = Annotated[str, AfterValidator(_names_a_variable)]
+
+
+class Reply(Model):
+    """What came back from one call, unread. Unknown is `None`, never zero."""
+
+    content: str | None
+    finish_reason: str = "stop"
+    """Anything but `stop` makes the reply invalid: `length`, `content_filter`, `too_long`, ..."""
+    probabilities: dict[str, float] | None = None
+    """By verdict, as the judge was asked to word it."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    latency: float | None = None
+    served_model: str | None = None
+    system_fingerprint: str | None = None
+    sent: dict[str, JsonValue] = {}
+    """The generation parameters as they were sent."""
+    left_out: tuple[str, ...] = ()
+    """Parameters that the model refused."""
 
 
 class CallOptions(Settings):

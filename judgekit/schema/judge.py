@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, JsonValue
 
 from judgekit.schema.base import Model, Settings, digest
-from judgekit.schema.reach import Endpoint, KeyVariable
+from judgekit.schema.calling import Endpoint, KeyVariable
 from judgekit.schema.rubric import Rubric
 
 Orders = Literal["both", "one"]

@@ -1,4 +1,4 @@
-"""What `judgekit runs` tells of stored runs."""
+"""A run's manifest, which is what it takes to repeat it, and what `judgekit runs` tells."""
 
 from datetime import datetime
 from typing import Literal
@@ -6,8 +6,32 @@ from typing import Literal
 from pydantic import JsonValue
 
 from judgekit.schema.base import Model, Stored
+from judgekit.schema.calling import Delivery
+from judgekit.schema.dataset import SourceFile
 from judgekit.schema.estimate import Difference
+from judgekit.schema.judge import Instrument
 from judgekit.schema.validation import CriterionResult, JudgeResult
+
+
+class ManifestJudge(Model):
+    instrument: Instrument
+    fingerprint: str
+    delivery: Delivery = Delivery()
+
+
+class Manifest(Stored):
+    run: str
+    command: str
+    started: datetime
+    finished: datetime | None = None
+    """`None` while the run is under way, and after it was interrupted."""
+    dataset: str
+    files: tuple[SourceFile, ...] = ()
+    judges: tuple[ManifestJudge, ...] = ()
+    certificate: str | None = None
+    """The certificate that an audit or a score ran under."""
+    options: dict[str, JsonValue] = {}
+    versions: dict[str, str] = {}
 
 
 class RunEntry(Model):

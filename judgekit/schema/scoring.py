@@ -31,7 +31,7 @@ class ScoreRequest:
     sampling: Sampling | None = None
     by: Sequence[str] = ()
     minimum: Mapping[str, float] = field(default_factory=dict)
-    """The release gate; `calibration.release` has the forms of its keys."""
+    """The release gate; `release_gate` has the forms of its keys."""
     out: str | Path | None = None
     options: CallOptions = field(default_factory=CallOptions)
     dry_run: bool = False

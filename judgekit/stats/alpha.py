@@ -6,8 +6,7 @@ from typing import Literal
 import krippendorff
 import numpy as np
 
-from judgekit.stats.kappa import adverse_pairs, nominal_distances, quadratic_distances
-from judgekit.stats.leaning import (
+from judgekit.stats.bootstrap import (
     SIMPLE,
     Design,
     Floats,
@@ -18,6 +17,7 @@ from judgekit.stats.leaning import (
     generator,
     lean,
 )
+from judgekit.stats.kappa import adverse_pairs, nominal_distances, quadratic_distances
 
 Level = Literal["nominal", "ordinal", "interval", "ratio"]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from judgekit.stats.leaning import SIMPLE, Design, Floats, Ints, Measured, Units, lean
+from judgekit.stats.bootstrap import SIMPLE, Design, Floats, Ints, Measured, Units, lean
 
 # On a longer scale the pseudo-observation falls on this many evenly spaced labels.
 _MOST_ADVERSE_LABELS = 7

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv
 
-from judgekit.stats.leaning import (
+from judgekit.stats.bootstrap import (
     SIMPLE,
     Bools,
     Design,

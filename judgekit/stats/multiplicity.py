@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from judgekit.stats.leaning import TAIL, Floats, Measured
+from judgekit.stats.bootstrap import TAIL, Floats, Measured
 
 
 def holm(p_values: Floats) -> Floats:

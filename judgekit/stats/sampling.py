@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judgekit.stats.leaning import Bools, Floats, Ints
+from judgekit.stats.bootstrap import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)

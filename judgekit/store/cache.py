@@ -13,8 +13,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from judgekit.schema.base import FORMAT
+from judgekit.schema.calling import Reply
 from judgekit.schema.errors import IncompleteError, InputError, JudgekitError
-from judgekit.schema.reply import Reply
 
 _RESUMABLE_SECONDS = 24 * 3600
 _LOCK_WAIT_SECONDS = 60

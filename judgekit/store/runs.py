@@ -15,7 +15,7 @@ import pandas as pd
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.base import FORMAT
 from judgekit.schema.errors import InputError, did_you_mean, name_some
-from judgekit.schema.manifest import Manifest
+from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.validation import Disagreement, ValidationResult
 from judgekit.store.files import (

@@ -6,11 +6,11 @@ from typing import Self
 
 import pandas as pd
 
-from judgekit.judging.budget import Budget
-from judgekit.judging.dispatch import Dispatcher
-from judgekit.judging.exchange import Cache
-from judgekit.judging.recorded import read_recorded
-from judgekit.judging.runner import Judged, check_items, judge_items, preview
+from judgekit.judging.backends.budget import Budget
+from judgekit.judging.backends.dispatcher import Dispatcher
+from judgekit.judging.backends.protocol import Cache
+from judgekit.judging.judges.prompted import Judged, check_items, judge_items, preview
+from judgekit.judging.judges.recorded import read_recorded
 from judgekit.schema.calling import CallOptions, Delivery, Observer, Preview
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, did_you_mean, name_some

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pandas as pd
 
 from judgekit.data.settings import load_judge, load_rubric
-from judgekit.judging.instrument import build_instrument
+from judgekit.judging.prompts.build import build_instrument
 from judgekit.schema.base import digest
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Certificate

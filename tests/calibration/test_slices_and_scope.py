@@ -1,6 +1,6 @@
 import pytest
 
-from judgekit.calibration.assessment import assess
+from judgekit.calibration.gate.assessment import assess
 from judgekit.calibration.scope import measure_scope, outside_scope
 from judgekit.calibration.slices import check_slices, measure_slices, slice_columns
 from judgekit.schema.errors import InputError

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from judgekit.calibration.disagreements import LONGEST_TEXT, list_disagreements
+from judgekit.calibration.agreement.disagreements import LONGEST_TEXT, list_disagreements
 from judgekit.calibration.usage import summarize_usage
 from tests.support.comparisons import (
     BINARY,

@@ -2,8 +2,8 @@ import hashlib
 
 import pytest
 
-from judgekit.data.sheet_key import KEY_COLUMN, RowKey
 from judgekit.schema.rubric import Criterion, Rubric
+from judgekit.schema.sheet_key import KEY_COLUMN, RowKey
 from tests.support.loading import content, load, noted, refusal, rows, write
 
 TWO = Rubric(name="two", criteria=[Criterion(name="tone"), Criterion(name="facts")])

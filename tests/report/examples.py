@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from rich.console import Console
 
-from judgekit.report.terminal import print_result
+from judgekit.report.render.terminal import print_result
 from judgekit.schema.auditing import (
     AuditResult,
     CriterionAudit,
@@ -16,8 +16,8 @@ from judgekit.schema.auditing import (
 )
 from judgekit.schema.calling import Usage
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.manifest import Manifest
 from judgekit.schema.results import Counts
+from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import Score, ScoreResult
 from judgekit.schema.validation import (
     Confusion,

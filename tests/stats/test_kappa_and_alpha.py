@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from judgekit.stats.alpha import paired_alpha, raters_alpha
+from judgekit.stats.bootstrap import Design, generator
 from judgekit.stats.kappa import (
     cohen_kappa,
     kappa_difference,
     nominal_distances,
     quadratic_distances,
 )
-from judgekit.stats.leaning import Design, generator
 
 LEVELS = ("nominal", "ordinal", "interval", "ratio")
 VALUES = (1, 2, 3, 4)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from judgekit.schema.calling import Reply
 from judgekit.schema.errors import IncompleteError, InputError
-from judgekit.schema.reply import Reply
 from judgekit.store.cache import ReplyCache
 
 PATH = Path("home/cache.sqlite")

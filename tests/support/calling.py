@@ -3,9 +3,9 @@
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from judgekit.judging.budget import Budget
-from judgekit.judging.dispatch import Dispatcher
-from judgekit.judging.exchange import Request
+from judgekit.judging.backends.budget import Budget
+from judgekit.judging.backends.dispatcher import Dispatcher
+from judgekit.judging.backends.protocol import Request
 from judgekit.schema.calling import CallOptions, Delivery, Observer
 from judgekit.schema.judge import Judge
 from judgekit.store.cache import ReplyCache

@@ -5,10 +5,10 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
-from judgekit.judging.budget import Budget
-from judgekit.judging.dispatch import Dispatcher
-from judgekit.judging.instrument import build_instrument
-from judgekit.judging.runner import check_items, judge_items
+from judgekit.judging.backends.budget import Budget
+from judgekit.judging.backends.dispatcher import Dispatcher
+from judgekit.judging.judges.prompted import check_items, judge_items
+from judgekit.judging.prompts.build import build_instrument
 from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.judge import Judge
 from judgekit.schema.rubric import Rubric

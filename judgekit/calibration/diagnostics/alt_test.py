@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtr
 
+from judgekit.calibration.agreement.metrics import kappa_distances, main_kappa
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.metrics import kappa_distances, main_kappa
-from judgekit.schema.diagnostics import AltTest
-from judgekit.stats.leaning import Design, Ints
+from judgekit.schema.validation import AltTest
+from judgekit.stats.bootstrap import Design, Ints
 from judgekit.stats.means import bounded_mean
 from judgekit.stats.multiplicity import count_discoveries
 

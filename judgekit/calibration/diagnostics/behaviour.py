@@ -6,7 +6,7 @@ import numpy as np
 
 from judgekit.calibration.coding import outcomes, tally
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.diagnostics.finding import (
+from judgekit.calibration.diagnostics.flagging import (
     FEWEST_ITEMS,
     TOO_LITTLE_DATA,
     Finding,

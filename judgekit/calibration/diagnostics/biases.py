@@ -6,16 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.diagnostics.finding import (
+from judgekit.calibration.diagnostics.flagging import (
     FEWEST_ITEMS,
     TOO_LITTLE_DATA,
     Finding,
     short_scale,
 )
-from judgekit.calibration.metrics import measure
 from judgekit.stats.association import stratified_difference
-from judgekit.stats.leaning import Design, Ints
+from judgekit.stats.bootstrap import Design, Ints
 from judgekit.stats.means import bounded_mean
 
 _MARKDOWN = r"(?m)^ {0,3}(?:#{1,6} |[-*+] |\d{1,3}\. |```|\|.*\|)|\*\*[^*\n]+\*\*|`[^`\n]+`"

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.behaviour import describe_behaviour
 from judgekit.calibration.diagnostics.biases import find_biases
-from judgekit.calibration.diagnostics.finding import flag
+from judgekit.calibration.diagnostics.flagging import flag
 from judgekit.calibration.diagnostics.probes import Probed, probe_findings
 from judgekit.calibration.diagnostics.reliability import measure_reliability
-from judgekit.schema.diagnostics import Diagnostic, Reliability
-from judgekit.stats.leaning import Measured
+from judgekit.schema.validation import Diagnostic, Reliability
+from judgekit.stats.bootstrap import Measured
 
 
 @dataclass(frozen=True)

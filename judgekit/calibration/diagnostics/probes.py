@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.diagnostics.finding import FEWEST_ITEMS, TOO_LITTLE_DATA, Finding
+from judgekit.calibration.diagnostics.flagging import FEWEST_ITEMS, TOO_LITTLE_DATA, Finding
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.schema.metrics import PROBE_METRICS
-from judgekit.stats.leaning import Measured
+from judgekit.stats.bootstrap import Measured
 from judgekit.stats.means import bounded_mean, proportion
 
 _NO_EVIDENCE = "no_evidence_rate"

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import logit
 
+from judgekit.calibration.agreement.confidence import verdict_probabilities
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.confidence import verdict_probabilities
-from judgekit.schema.diagnostics import Reliability, ReliabilityBin
-from judgekit.stats.leaning import Bools, Design, Floats
+from judgekit.schema.validation import Reliability, ReliabilityBin
+from judgekit.stats.bootstrap import Bools, Design, Floats
 from judgekit.stats.means import bounded_mean, proportion
 
 _FEWEST_ITEMS = 30

@@ -5,7 +5,7 @@ An importer is a module with `recognises(document)` and `read(document)`, and an
 
 from typing import Any, Protocol
 
-from judgekit.data.archives import Archive, damage_reported
+from judgekit.data.formats.archives import Archive, damage_reported
 from judgekit.data.importers import inspect_log, label_studio, langfuse, promptfoo
 from judgekit.data.importers.export import Export
 from judgekit.schema.errors import InputError

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from judgekit.data.archives import Archive
+from judgekit.data.formats.archives import Archive
+from judgekit.data.formats.json_records import parse_json
 from judgekit.data.importers.export import Export, Row, slices_of
-from judgekit.data.records import parse_json
 from judgekit.schema.errors import name_some
 
 _GRADES = {"C": "pass", "I": "fail", "N": "fail", "P": "partial"}

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from judgekit.data.columns import ID_NAMES, ITEM_NAMES
+from judgekit.data.formats.json_records import parse_json
 from judgekit.data.importers.export import Export, Row, first_record
-from judgekit.data.records import parse_json
 from judgekit.schema.errors import name_some
 from judgekit.schema.tables import plain_header
 from judgekit.schema.words import is_label_word

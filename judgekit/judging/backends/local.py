@@ -12,11 +12,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from judgekit.judging.exchange import Failure, Request
+from judgekit.judging.backends.protocol import Failure, Request
 from judgekit.schema.base import digest
+from judgekit.schema.calling import Reply
 from judgekit.schema.errors import InputError, missing_extra
 from judgekit.schema.judge import Judge
-from judgekit.schema.reply import Reply
 
 if TYPE_CHECKING:
     from judgekit.judging.backends.word_scoring import WordScorer

@@ -3,7 +3,7 @@
 import os
 import re
 
-from judgekit.judging.exchange import encodable
+from judgekit.judging.backends.protocol import encodable
 
 _SECRET_VARIABLE = re.compile(r"(API_?KEY|ACCESS_KEY|_TOKEN|_SECRET)$")
 _SHORTEST_SECRET = 8  # anything shorter, like "none" or "pass", is a word and not a secret

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 import transformers
 
-from judgekit.judging.exchange import encodable
+from judgekit.judging.backends.protocol import encodable
 from judgekit.schema.errors import InputError
 
 Tokens = tuple[int, ...]

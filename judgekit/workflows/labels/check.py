@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from judgekit.calibration.gate import resolve_gate
-from judgekit.calibration.label_health import Labelled, check_criterion, find_duplicates
+from judgekit.calibration.agreement.raters import human_alpha, too_noisy
+from judgekit.calibration.gate.thresholds import resolve_gate
+from judgekit.calibration.labels.health import Labelled, check_criterion, find_duplicates
 from judgekit.calibration.slices import FEW_GROUPS, slice_columns
 from judgekit.data.dataset import load_dataset
-from judgekit.schema.dataset import Sources
-from judgekit.schema.errors import InputError
-from judgekit.schema.labels import CheckResult
+from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.labels import CheckResult, CriterionHealth
 from judgekit.schema.metrics import Gate
-from judgekit.workflows.labels.left_out import noisy_elsewhere
-from judgekit.workflows.sampled import sampling_of
+from judgekit.schema.validation import CriterionResult
+from judgekit.workflows.labelled import sampling_of
 
 
 def check_labels(sources: Sources, by: Sequence[str] = ()) -> CheckResult:
@@ -50,3 +51,28 @@ def _few_groups(criteria: Sequence[Labelled]) -> Iterator[str]:
                 f"interval is too narrow. Label items from {FEW_GROUPS} groups or more."
             )
             return
+
+
+def noisy_elsewhere(
+    sources: Sources, dataset: Dataset, results: Sequence[CriterionHealth | CriterionResult]
+) -> Iterator[str]:
+    """Raters who share none of the items may share others, whose labels were left out."""
+    files = [file.path for file in dataset.files if file.role == "human" and file.path]
+    measured = any(row.metrics["human_agreement"] for row in results)
+    if measured or not files or dataset.labels["rater"].nunique() < 2:
+        return
+    try:
+        whole = load_dataset(Sources(human=files, rubric=dataset.rubric, columns=sources.columns))
+    except InputError:
+        return  # rows that the dataset does not use need not be readable
+    noisy = []
+    for criterion in dataset.rubric.criteria:
+        each = Labelled(whole.items, whole.labels, criterion)
+        alpha = human_alpha(each.references, criterion, each.design, each.counted)
+        if not isinstance(alpha, str) and too_noisy(alpha):
+            noisy.append(f"{criterion.name} {alpha.estimate()}")
+    if noisy:
+        yield (
+            "The raters agree too little to certify anything. On the labelled ids that are not "
+            f"among the items, their alpha is: {name_some(noisy, 3)}."
+        )

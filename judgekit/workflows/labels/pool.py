@@ -1,9 +1,11 @@
-"""What `labels sample` draws from: a dataset or a stored run, and the verdicts that divide it."""
+"""What `labels sample` draws from, and the validation that its labels will top up."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -13,10 +15,11 @@ from judgekit.calibration.verdicts import combine_calls
 from judgekit.data.dataset import load_dataset
 from judgekit.data.locating import built_in_datasets, locate
 from judgekit.data.settings import shipped
-from judgekit.judging.recorded import read_recorded
+from judgekit.judging.judges.recorded import read_recorded
+from judgekit.schema.commands import option_words
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, did_you_mean, name_some
-from judgekit.schema.manifest import Manifest
+from judgekit.schema.runs import Manifest
 from judgekit.store.runs import Run
 
 NOT_JUDGED = "not judged"
@@ -121,3 +124,45 @@ def _is_folder_of(folder: Path, dataset: str) -> bool:
     """A public set lies in the cache under its name and a digest."""
     digest = "(-[0-9a-f]{8})?" if dataset in built_in_datasets() else ""
     return bool(re.fullmatch(re.escape(dataset) + digest, folder.resolve().name))
+
+
+_DEFAULTS = {
+    **dict.fromkeys(("sampling", "split", "name")),
+    "orders": "both",
+    "repeats": 1,
+    "seed": 0,
+}
+
+
+def latest_validation(dataset: Dataset, on_dev: bool) -> Manifest | None:
+    """On the side of the split that was drawn from, since no other reads the new labels."""
+    digests = {file.sha256 for file in dataset.files}
+    for run in reversed(Run.all()):
+        with suppress(InputError):  # another run's damaged manifest is no reason to stop
+            manifest = run.read_manifest()
+            is_same = manifest.command == "validate" and manifest.dataset == dataset.name
+            is_same &= (manifest.options.get("split") == "dev") == on_dev
+            if is_same and digests & {file.sha256 for file in manifest.files}:
+                return manifest
+    return None
+
+
+def options_of(manifest: Manifest, dataset: Dataset) -> tuple[str, ...] | None:
+    """Its options beyond the data. `None` for a live judge, which may have come from a file."""
+    judges = [each.instrument.judge for each in manifest.judges]
+    if any(judge.backend != "recorded" for judge in judges):
+        return None
+    names = list(dict.fromkeys(judge.model for judge in judges))
+    named = names if len(names) < dataset.verdicts["judge"].nunique() else []
+    return option_words([*(("--judge", name) for name in named), *_flags(manifest.options)])
+
+
+def _flags(options: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for side in ("min", "max"):
+        for metric, threshold in (options.get("gate", {}).get(side) or {}).items():
+            yield f"--{side}", f"{metric}={threshold}"
+    for column in options.get("by", ()):
+        yield "--by", column
+    for name, default in _DEFAULTS.items():
+        if options.get(name, default) != default:
+            yield f"--{name}", str(options[name])

@@ -7,24 +7,30 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.coding import hard_cases
-from judgekit.calibration.sampling import among, draw_strata, systems_of
-from judgekit.data.hard_cases import join_hard_cases
-from judgekit.data.sheet import SheetRow, check_sheet_path, sheet_table, write_sheet
+from judgekit.calibration.labels.sampling import among, draw_strata, systems_of
+from judgekit.data.tidy.hard_cases import join_hard_cases
 from judgekit.schema.base import digest, now
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
-from judgekit.schema.labelling import Order
 from judgekit.schema.labels import SampleDesign, SampleRequest, SampleResult, Stratum, StratumCounts
 from judgekit.schema.phrases import count
-from judgekit.stats.leaning import Bools
+from judgekit.schema.rater_view import Order
+from judgekit.stats.bootstrap import Bools
 from judgekit.store.files import replacing
 from judgekit.store.samples import write_design
-from judgekit.workflows.labels.arguments import read_with, working_folder
-from judgekit.workflows.labels.hard import keep_hard_cases, read_hard_cases
-from judgekit.workflows.labels.pool import NOT_JUDGED, Pool, open_pool, verdicts_of
-from judgekit.workflows.labels.repeating import latest_validation, options_of
-from judgekit.workflows.labels.showing import BlindItems
-from judgekit.workflows.sampled import designs_of, sheet_of
+from judgekit.store.sheets import SheetRow, check_sheet_path, sheet_table, write_sheet
+from judgekit.workflows.labelled import designs_of, sheet_of
+from judgekit.workflows.labels.folders import read_with, working_folder
+from judgekit.workflows.labels.hard_cases import keep_hard_cases, read_hard_cases
+from judgekit.workflows.labels.pool import (
+    NOT_JUDGED,
+    Pool,
+    latest_validation,
+    open_pool,
+    options_of,
+    verdicts_of,
+)
+from judgekit.workflows.labels.rater_view import BlindItems
 
 
 def draw_sample(request: SampleRequest) -> SampleResult:

@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from judgekit.data.dataset import load_dataset
-from judgekit.data.writing import check_target
 from judgekit.schema.base import digest
 from judgekit.schema.commands import option_words
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError
 from judgekit.store.page_labels import Row, mend, page_files, read_rows
 from judgekit.store.samples import design_path, read_design, write_design
-from judgekit.workflows.labels.arguments import read_with, working_folder
-from judgekit.workflows.labels.desk import Desk
-from judgekit.workflows.labels.showing import BlindItems
-from judgekit.workflows.sampled import design_folders, designs_of
+from judgekit.store.tables import check_target
+from judgekit.workflows.labelled import design_folders, designs_of
+from judgekit.workflows.labels.folders import read_with, working_folder
+from judgekit.workflows.labels.rater_view import BlindItems
+from judgekit.workflows.labels.session import Desk
 
 # Each key press goes through the whole queue, and must feel instant.
 _MOST_SERVED = 5000

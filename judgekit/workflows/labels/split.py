@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.sampling import among
-from judgekit.calibration.splitting import count_side, draw_split
+from judgekit.calibration.labels.holdout import count_side, draw_split
+from judgekit.calibration.labels.sampling import among
 from judgekit.data.dataset import load_dataset
-from judgekit.data.split import SPLIT_FILE
-from judgekit.data.writing import write_table
+from judgekit.data.tidy.split import SPLIT_FILE
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError
 from judgekit.schema.labels import Side, SplitResult
 from judgekit.store.files import write_text, writing_to
 from judgekit.store.samples import write_design
-from judgekit.workflows.labels.arguments import own_folder
-from judgekit.workflows.sampled import designs_of
+from judgekit.store.tables import write_table
+from judgekit.workflows.labelled import designs_of
+from judgekit.workflows.labels.folders import own_folder
 
 _FEW_LABELS = 50
 

@@ -1,0 +1,1 @@
+"""Scores of new outputs, corrected for the judge's errors, and their comparison."""

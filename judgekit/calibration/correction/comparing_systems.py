@@ -1,0 +1,137 @@
+"""How far apart systems are in quality, cost and latency, and whether noise could explain it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import ABSENT
+from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.systems import Systems
+from judgekit.calibration.estimates import difference_row
+from judgekit.schema.estimate import Difference
+from judgekit.schema.scoring import System
+from judgekit.stats.bootstrap import Bools, Design, Ints, Measured
+from judgekit.stats.poststratification import (
+    Draws,
+    Sample,
+    draw_mean,
+    fold_groups,
+    post_stratify,
+)
+
+# With more systems than this, each is compared with the one that has the most items.
+MOST_COMPARED = 30
+
+Gap = tuple[int, int, Measured | str, str | None]
+"""Two systems; the first less the second, or why that is unknown; and any caveat."""
+
+
+def compare_quality(scored: Scored, systems: Systems) -> list[Difference]:
+    """Differences by the judge's word, and corrected ones where there are labels."""
+    if scored.criterion.values is None:
+        return []
+    views: dict[str, Callable[[Scored], Sample]] = {"raw": Scored.by_judge}
+    if scored.rated.any() and scored.sampling != "by-label":
+        views["corrected"] = Scored.by_raters
+    differences = []
+    for metric, view in views.items():
+        if systems.pairwise:
+            gaps = _head_to_head(scored, view, systems)
+        else:
+            gaps = _paired(view(scored), systems, Sample.__getitem__)
+        differences += _as_rows(list(gaps), systems, scored.criterion.name, metric)
+    return differences
+
+
+def compare_expenses(
+    items: pd.DataFrame, systems: Systems, groups: Ints | None
+) -> tuple[list[System], list[Difference]]:
+    """Each system's mean cost and latency, and their differences. A pair's are no one system's."""
+    samples = {
+        name: Sample.complete(items[name].to_numpy(float, na_value=np.nan), 0, 0, Design(groups))
+        for name in ("cost", "latency")
+        if name in items and items[name].notna().any() and not systems.pairwise
+    }
+    table, differences = [], []
+    for system, title in enumerate(systems.names):
+        rows = systems.rows(system)
+        own = {name: _up_to_largest(sample, rows) for name, sample in samples.items()}
+        means = {name: post_stratify(s).estimate() for name, s in own.items() if s.valued.any()}
+        table.append(System(system=title, n=int(rows.sum()), **means))
+    for name, sample in samples.items():
+        differences += _as_rows(list(_paired(sample, systems, _up_to_largest)), systems, "", name)
+    return table, differences
+
+
+def _up_to_largest(sample: Sample, rows: Bools) -> Sample:
+    """Cost and latency have no upper end, so the largest value seen stands in for it."""
+    own = sample[rows]
+    return replace(own, highest=float(np.nanmax(own.values, initial=0.0)))
+
+
+def _pairs(systems: Systems) -> list[tuple[int, int]]:
+    count = len(systems.names)
+    if count <= MOST_COMPARED:
+        return list(combinations(range(count), 2))
+    common = int(np.bincount(systems.sides[systems.sides != ABSENT]).argmax())
+    return [(system, common) for system in range(count) if system != common]
+
+
+def _paired(
+    sample: Sample, systems: Systems, cut: Callable[[Sample, Bools], Sample]
+) -> Iterator[Gap]:
+    """On the groups that both systems answered, each group under one weight for both."""
+    groups = sample.design.groups
+    groups = np.arange(len(sample.values)) if groups is None else groups
+    units = fold_groups(groups, sample.labelled)
+
+    def draw(rows: Bools) -> Draws | None:
+        own = cut(sample, rows)
+        return draw_mean(own, units[rows]) if own.valued.any() else None
+
+    whole = cache(lambda system: draw(systems.rows(system)))
+    answered = cache(
+        lambda system: np.bincount(groups[systems.rows(system)], minlength=groups.max() + 1) > 0
+    )
+    for pair in _pairs(systems):
+        shared = answered(pair[0]) & answered(pair[1])
+        paired = 2 * shared.sum() >= min(answered(system).sum() for system in pair)
+        first, second = (
+            draw(systems.rows(system) & shared[groups])
+            if paired and (answered(system) != shared).any()
+            else whole(system)
+            for system in pair
+        )
+        if first is None or second is None:
+            lacking = systems.names[pair[0] if first is None else pair[1]]
+            yield *pair, f"{lacking} has no value on the items to compare.", None
+        else:
+            caveat = None if paired else "Not paired: the two answered different inputs."
+            yield *pair, first.minus(second), caveat
+
+
+def _head_to_head(
+    scored: Scored, view: Callable[[Scored], Sample], systems: Systems
+) -> Iterator[Gap]:
+    """Wins less losses, as a share of the pairs in which the two met."""
+    for first, second in _pairs(systems):
+        if not (met := systems.rows(first) & systems.rows(second)).any():
+            continue
+        sample = view(systems.own(scored, first, met))
+        if sample.valued.any():
+            margins = replace(sample, values=2 * sample.values - 1, lowest=-1.0)
+            yield first, second, post_stratify(margins), None
+        else:
+            yield first, second, "None of their pairs has a label.", None
+
+
+def _as_rows(gaps: list[Gap], systems: Systems, criterion: str, metric: str) -> list[Difference]:
+    names = systems.names
+    return [
+        difference_row((names[first], names[second]), criterion, metric, gap, len(gaps), caveat)
+        for first, second, gap, caveat in gaps
+    ]

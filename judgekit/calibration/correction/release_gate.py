@@ -1,0 +1,116 @@
+"""The release gate: floors under corrected scores.
+
+A floor is named `score` (every criterion), `CRITERION`, or `CRITERION.CATEGORY`. It holds for each
+system, or with `SYSTEM:` before it, for that one. The more specific name wins.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from judgekit.calibration.gate.decision import decide_threshold, decision_of
+from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.rubric import Criterion, Rubric
+from judgekit.schema.scoring import Score
+from judgekit.schema.validation import GateCheck, GateDecision
+from judgekit.stats.bootstrap import TAIL, Measured
+
+EVERY_CRITERION = "score"
+
+
+@dataclass(frozen=True)
+class Floors:
+    """What the gate asks of one system on one criterion."""
+
+    thresholds: Mapping[str | None, float] = field(default_factory=dict)
+    """By category; the key is `None` on other scales."""
+    alpha: float = TAIL
+    checks: int = 1
+    """In the whole gate. Any one of them can fail it, so they share the error of failing."""
+
+    def check(
+        self, corrected: Mapping[str | None, Measured], reason: str | None
+    ) -> tuple[GateCheck, ...]:
+        """`reason` says why a score is missing."""
+        return tuple(self._check(name, corrected.get(name), reason) for name in self.thresholds)
+
+    def _check(self, category: str | None, score: Measured | None, reason: str | None) -> GateCheck:
+        threshold = self.thresholds[category]
+        bound = score.bounds(self.alpha)[0] if score else None
+        decision: GateDecision = "inconclusive"
+        if score:
+            fail_alpha = self.alpha / self.checks
+            decision = decide_threshold(score, "min", threshold, self.alpha, fail_alpha)
+        return GateCheck(
+            metric=EVERY_CRITERION if category is None else f"{EVERY_CRITERION}.{category}",
+            side="min",
+            threshold=threshold,
+            bound=bound,
+            alpha=self.alpha,
+            decision=decision,
+            estimate=score.estimate() if score else None,
+            reason=reason,
+        )
+
+
+UNGATED = Floors()
+Plan = dict[tuple[str, str | None], Floors]
+"""By criterion and system; the system is `None` for all items together."""
+
+
+def plan_gate(
+    minimum: Mapping[str, float], rubric: Rubric, systems: Sequence[str | None], alpha: float
+) -> Plan:
+    """`systems` are the sets of items that a floor holds for unless it names one."""
+    targets = _targets(rubric)
+    # From the least specific name to the most, so that later ones overwrite.
+    meanings = {name: (target, systems) for name, target in targets.items()}
+    for system in filter(None, systems):
+        meanings |= {f"{system}:{name}": (target, [system]) for name, target in targets.items()}
+    if (unknown := next((name for name in minimum if name not in meanings), None)) is not None:
+        hint = did_you_mean(unknown, meanings) or f" Choose from {name_some(targets, 10)}."
+        raise InputError(f"--min {unknown}: {rubric.name} gives no such score.{hint}")
+
+    thresholds: dict[tuple[str, str | None], dict[str | None, float]] = {}
+    for name in filter(minimum.__contains__, meanings):
+        scores, whose = meanings[name]
+        _check_range(name, minimum[name], [criterion for criterion, _ in scores])
+        for criterion, category in scores:
+            for owner in whose:
+                thresholds.setdefault((criterion.name, owner), {})[category] = minimum[name]
+    checks = sum(map(len, thresholds.values()))
+    return {key: Floors(floors, alpha, checks) for key, floors in thresholds.items()}
+
+
+def decide_release(scores: Iterable[Score]) -> GateDecision:
+    return decision_of(check for score in scores for check in score.gate)
+
+
+def _targets(rubric: Rubric) -> dict[str, list[tuple[Criterion, str | None]]]:
+    """The scores that each name stands for: a criterion, and a category where it has them."""
+    targets: dict[str, list[tuple[Criterion, str | None]]] = {}
+    if all(criterion.values for criterion in rubric.criteria):
+        targets[EVERY_CRITERION] = [(criterion, None) for criterion in rubric.criteria]
+    for criterion in rubric.criteria:
+        if criterion.values:
+            targets.setdefault(criterion.name, [(criterion, None)])
+        else:
+            targets |= {
+                f"{criterion.name}.{name}": [(criterion, name)] for name in criterion.labels
+            }
+    return targets
+
+
+def _check_range(name: str, threshold: float, criteria: Sequence[Criterion]) -> None:
+    ranges = {(values[0], values[-1]) for values in (c.values or (0, 1) for c in criteria)}
+    if len(ranges) > 1:
+        raise InputError(
+            f"--min {name}: the criteria are on different scales, so one floor cannot fit them. "
+            f"Give one for each, as in --min {criteria[0].name}={threshold:g}."
+        )
+    lowest, highest = ranges.pop()
+    if not lowest <= threshold <= highest:
+        hint = " Write 80% as 0.8." if highest == 1 else ""
+        raise InputError(
+            f"--min {name}: this score lies between {lowest:g} and {highest:g}, so {threshold:g} "
+            f"cannot be its floor.{hint}"
+        )

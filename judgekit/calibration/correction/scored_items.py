@@ -1,0 +1,92 @@
+"""Scored items as arrays, to be cut into systems and slices."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from judgekit.calibration.coding import ABSENT
+from judgekit.calibration.comparison import Comparison
+from judgekit.schema.dataset import Sampling
+from judgekit.schema.rubric import Criterion
+from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
+from judgekit.stats.poststratification import Sample
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One criterion. Every array has an entry for each item; the codes are those of `coding`."""
+
+    criterion: Criterion
+    verdict: Ints
+    reference: Ints
+    set_aside: Bools
+    unmeasured: Bools
+    design: Design
+    sampling: Sampling
+
+    @classmethod
+    def of(cls, comparison: Comparison, groups: Ints | None, unmeasured: Bools) -> Self:
+        """The items that enter estimates, which are all but the hard cases."""
+        references, design = comparison.references, Design(groups, comparison.design.weights)
+        arrays = comparison.verdicts.code, references.code, references.set_aside, unmeasured
+        scored = cls(comparison.criterion, *arrays, design, comparison.sampling)
+        return scored[~comparison.hard_case]
+
+    def __len__(self) -> int:
+        return len(self.verdict)
+
+    def __getitem__(self, rows: Bools) -> Self:
+        return replace(
+            self,
+            verdict=self.verdict[rows],
+            reference=self.reference[rows],
+            set_aside=self.set_aside[rows],
+            unmeasured=self.unmeasured[rows],
+            design=self.design[rows],
+        )
+
+    def seen_from_b(self, rows: Bools) -> Self:
+        """Pairs, with `a` and `b` exchanged in these rows."""
+
+        def mirror(codes: Ints) -> Ints:
+            return np.where(rows & self._on_scale(codes), 2 - codes, codes)
+
+        return replace(self, verdict=mirror(self.verdict), reference=mirror(self.reference))
+
+    @property
+    def answered(self) -> Bools:
+        return self._on_scale(self.verdict)
+
+    @property
+    def rated(self) -> Bools:
+        """Whether the reference is a label of the scale."""
+        return self._on_scale(self.reference)
+
+    @property
+    def labelled(self) -> Bools:
+        """Whether raters looked at the item, whatever they made of it."""
+        looked_at: Bools = (self.reference != ABSENT) | self.set_aside
+        return looked_at
+
+    def by_judge(self, category: str | None = None) -> Sample:
+        """What the verdicts are worth: on the scale, or 1 for this category and 0 for others."""
+        worth = self._worth(category)
+        values = self._values(self.verdict, worth)
+        return Sample.complete(values, worth.min(), worth.max(), Design(self.design.groups))
+
+    def by_raters(self, category: str | None = None) -> Sample:
+        """What the references are worth, with each verdict and each status as a stratum."""
+        worth = self._worth(category)
+        values = self._values(self.reference, worth)
+        return Sample(self.verdict, self.labelled, values, worth.min(), worth.max(), self.design)
+
+    def _on_scale(self, codes: Ints) -> Bools:
+        return (codes > ABSENT) & (codes < len(self.criterion.labels))
+
+    def _worth(self, category: str | None) -> Floats:
+        labels = self.criterion.labels
+        return np.array(self.criterion.values or [label == category for label in labels], float)
+
+    def _values(self, codes: Ints, worth: Floats) -> Floats:
+        return np.where(self._on_scale(codes), worth.take(codes, mode="clip"), np.nan)

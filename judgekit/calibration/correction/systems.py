@@ -1,0 +1,50 @@
+"""Several systems in one table of items: whose items are whose, and which belong together."""
+
+import hashlib
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import group_codes
+from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.slices import FEW_GROUPS
+from judgekit.schema.tables import SYSTEM_COLUMNS
+from judgekit.stats.bootstrap import Bools, Ints
+
+_QUESTION_COLUMNS = ("input", "context")
+
+
+class Systems:
+    """The system behind each item, or for pairs, behind each side. `ABSENT` where none is named."""
+
+    def __init__(self, items: pd.DataFrame, pairwise: bool) -> None:
+        sides = items.reindex(columns=["model_a", "model_b"] if pairwise else ["model"])
+        codes, names = pd.factorize(sides.to_numpy(object).ravel(), sort=True)
+        self.names: list[str] = names.tolist()
+        self.pairwise = pairwise
+        self.sides: Ints = codes.astype(np.int64).reshape(sides.shape).T
+
+    def rows(self, system: int) -> Bools:
+        """A system's items. A pair that it plays against itself says nothing about it."""
+        rows: Bools = (self.sides == system).sum(axis=0) == 1
+        return rows
+
+    def own(self, scored: Scored, system: int, rows: Bools | None = None) -> Scored:
+        """The system's items, or these rows of them; in pairs it always stands as `a`."""
+        rows = self.rows(system) if rows is None else rows
+        if not self.pairwise:
+            return scored[rows]
+        return scored[rows].seen_from_b(self.sides[1, rows] == system)
+
+
+def shared_sources(items: pd.DataFrame) -> Ints | None:
+    """The `group` column, or without one, the inputs that several systems answered."""
+    if "group" in items and items["group"].notna().any():
+        return group_codes(items)
+    texts = [items[column] for column in _QUESTION_COLUMNS if column in items]
+    if not texts or not any(column in items for column in SYSTEM_COLUMNS):
+        return None
+    # One row at a time, since factorizing would copy all the text.
+    digests = (hashlib.sha256(ascii(row).encode()).digest()[:8] for row in zip(*texts, strict=True))
+    inputs, codes = np.unique(np.fromiter(digests, "S8", len(items)), return_inverse=True)
+    return codes.astype(np.int64) if FEW_GROUPS <= len(inputs) < len(items) else None

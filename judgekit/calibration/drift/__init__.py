@@ -1,0 +1,1 @@
+"""Whether a judge still answers as it did when it was certified."""

@@ -1,0 +1,154 @@
+"""One audit's runs held against a certificate's, criterion by criterion."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import ABSENT, count_statuses
+from judgekit.calibration.drift.alarm import (
+    AUDIT_ALPHA,
+    AnchorHistory,
+    could_alarm,
+    find_signals,
+    smallest_detectable,
+)
+from judgekit.calibration.drift.anchors import Codes, decode, run_codes
+from judgekit.calibration.drift.effect_sizes import (
+    agreement_shares,
+    changed_shares,
+    estimate_mean,
+    measure_shifts,
+    moved_items,
+    moved_slices,
+    noise_shares,
+)
+from judgekit.schema.auditing import CriterionAudit, HistoryPoint, HumanShift
+from judgekit.schema.certificate import (
+    FALSE_ALARM_RATE,
+    AnchorRun,
+    AuditDecision,
+    AuditRecord,
+    Certificate,
+)
+from judgekit.schema.rubric import Criterion
+from judgekit.stats.bootstrap import Design
+
+
+@dataclass(frozen=True)
+class Audit:
+    """New runs on the anchors. `record` holds them; its decision is yet to be made."""
+
+    certificate: Certificate
+    record: AuditRecord
+    is_replacement: bool
+    slices: pd.DataFrame
+    """The anchors' slice columns."""
+    design: Design
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether a verdict file only repeats earlier runs, which would hide the judge's noise."""
+        certificate = self.certificate
+        if self.is_replacement or certificate.identity != "declared":
+            return False
+        earlier = [*certificate.baseline.runs, *(r for a in certificate.audits for r in a.runs)]
+        return all(run in earlier for run in self.record.runs)
+
+    @property
+    def alpha(self) -> float:
+        whole = FALSE_ALARM_RATE if self.is_replacement else AUDIT_ALPHA
+        return whole / len(self.certificate.instrument.rubric.criteria)
+
+    def history(self, criterion: Criterion) -> AnchorHistory:
+        earlier = [a.runs for a in self.certificate.audits if a.runs and not _in_baseline(a)]
+        audits = [self.record.runs, *([] if self.is_replacement else reversed(earlier))]
+        groups = [run_codes(runs, criterion) for runs in (baseline_runs(self.certificate), *audits)]
+        age = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+        if self.is_copy:
+            age[age > 1] = -1  # a window must not hold a run together with its copy
+        references = decode(self.certificate.baseline.references[criterion.name], criterion)
+        return AnchorHistory(criterion, references, np.concatenate(groups), age)
+
+
+def baseline_runs(certificate: Certificate) -> list[AnchorRun]:
+    added = [run for audit in certificate.audits if _in_baseline(audit) for run in audit.runs]
+    return [*certificate.baseline.runs, *added]
+
+
+def _in_baseline(audit: AuditRecord) -> bool:
+    return audit.joins_baseline and audit.decision == "stable"
+
+
+def examine(audit: Audit, criterion: Criterion) -> CriterionAudit:
+    history, design = audit.history(criterion), audit.design
+    signals = find_signals(history, audit.alpha)
+    decision: AuditDecision = "drift"
+    if not signals:
+        decision = "stable" if could_alarm(history, audit.alpha) else "inconclusive"
+    changed = changed_shares(history.before, history.now)
+    moved, items = moved_items(history, audit.certificate.baseline.ids)
+    worst_now = history.now.max(axis=(0, 1))[history.compared]
+    record = audit.record.model_copy(update={"decision": decision})
+    return CriterionAudit(
+        criterion=criterion.name,
+        scale=criterion.kind,
+        n=len(worst_now),
+        decision=decision,
+        counts=count_statuses(worst_now.astype(np.int64), criterion),
+        signals=tuple(signals),
+        changed=estimate_mean(changed, design),
+        noise=estimate_mean(noise_shares(history.before), design),
+        shifts=measure_shifts(history, design),
+        detectable=smallest_detectable(history, audit.alpha) if decision == "stable" else None,
+        moved=moved,
+        moved_items=items,
+        slices=moved_slices(changed, audit.slices, design) if np.nansum(changed) else (),
+        history=_points(audit, record, history),
+    )
+
+
+def _points(audit: Audit, latest: AuditRecord, history: AnchorHistory) -> tuple[HistoryPoint, ...]:
+    """Each audit against the baseline as it was then."""
+    certificate, design = audit.certificate, audit.design
+    baseline = run_codes(certificate.baseline.runs, history.criterion)
+    points = [
+        HistoryPoint(
+            time=certificate.baseline.recorded,
+            run=certificate.run,
+            decision="baseline",
+            agreement=estimate_mean(agreement_shares(baseline, history.references), design),
+            changed=estimate_mean(noise_shares(baseline), design),
+        )
+    ]
+    for record in (*(each for each in certificate.audits if each.runs), latest):
+        runs = run_codes(record.runs, history.criterion)
+        points.append(
+            HistoryPoint(
+                time=record.time,
+                run=record.run,
+                decision=record.decision,
+                agreement=estimate_mean(agreement_shares(runs, history.references), design),
+                changed=estimate_mean(changed_shares(baseline, runs), design),
+            )
+        )
+        if _in_baseline(record):
+            baseline = np.concatenate([baseline, runs])
+    return tuple(points)
+
+
+def compare_humans(
+    before: Codes, now: Codes, criterion: Criterion, design: Design
+) -> HumanShift | None:
+    """Two rounds of references on the same items, tested as two runs of one judge would be."""
+    unknown = np.full_like(before, ABSENT)
+    history = AnchorHistory(criterion, unknown, np.array([[before], [now]]), np.arange(2))
+    changed = estimate_mean(changed_shares(history.before, history.now), design)
+    if changed is None:
+        return None
+    return HumanShift(
+        n=changed.n,
+        changed=changed,
+        score=measure_shifts(history, design).get("score"),
+        findings=tuple(signal.finding for signal in find_signals(history, FALSE_ALARM_RATE)),
+    )

@@ -1,0 +1,138 @@
+"""How verdicts on the anchors moved: how much, which way, and where. Describes; tests nothing."""
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import ABSENT, outcomes, status_code
+from judgekit.calibration.drift.alarm import AnchorHistory
+from judgekit.calibration.drift.anchors import Codes
+from judgekit.calibration.verdicts import ORDERS
+from judgekit.schema.auditing import MovedItem, MovedSlice, Shift
+from judgekit.schema.estimate import Estimate
+from judgekit.schema.rubric import Criterion
+from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
+from judgekit.stats.means import bounded_mean
+
+_MOST_ITEMS = 100
+_MOST_SLICES = 20
+
+
+def changed_shares(before: Codes, now: Codes) -> Floats:
+    """For each anchor, how often a call now differs from one before; NaN where none compares."""
+    return _ratio(*_differences(before, now))
+
+
+def noise_shares(runs: Codes) -> Floats:
+    """For each anchor, how often two of these runs differ."""
+    differing, pairs = _differences(runs, runs)
+    return _ratio(differing, pairs - (runs != ABSENT).sum(axis=(0, 1)))
+
+
+def agreement_shares(runs: Codes, references: Codes) -> Floats:
+    return _mean(runs == references, (runs != ABSENT) & (references != ABSENT))
+
+
+def estimate_mean(
+    values: Floats, design: Design, lowest: float = 0.0, highest: float = 1.0
+) -> Estimate | None:
+    """The mean over the anchors that have a value."""
+    known = ~np.isnan(values)
+    if not known.any():
+        return None
+    return bounded_mean(values[known], lowest, highest, design[known]).estimate()
+
+
+def measure_shifts(history: AnchorHistory, design: Design) -> dict[str, Shift]:
+    criterion = history.criterion
+    before, now = (
+        _figures(runs, history.references, criterion) for runs in (history.before, history.now)
+    )
+    shifts = {}
+    for name in before:
+        scale = criterion.values if name == "score" and criterion.values else (0.0, 1.0)
+        lowest, highest = min(scale), max(scale)
+        difference = now[name] - before[name]
+        change = estimate_mean(difference, design, lowest - highest, highest - lowest)
+        first, second = (
+            estimate_mean(np.where(np.isnan(difference), np.nan, values), design, lowest, highest)
+            for values in (before[name], now[name])
+        )
+        if first and second and change:
+            shifts[name] = Shift(before=first, now=second, change=change)
+    return shifts
+
+
+def moved_items(history: AnchorHistory, ids: tuple[str, ...]) -> tuple[int, tuple[MovedItem, ...]]:
+    """How many anchors now get a verdict that they never got in the baseline, and the first."""
+    before, names = history.before, outcomes(history.criterion)
+    known = (before != ABSENT).any(axis=0)
+    now = history.now
+    novel = np.array([known & (run != ABSENT) & (before != run).all(axis=0) for run in now])
+    moved = np.flatnonzero(novel.any(axis=(0, 1)))
+    items = []
+    for anchor in moved[:_MOST_ITEMS]:
+        run, order = np.argwhere(novel[..., anchor])[0]
+        earlier, reference = before[:, order, anchor], history.references[anchor]
+        items.append(
+            MovedItem(
+                id=ids[anchor],
+                order=ORDERS[order] if (history.codes[:, 1:, anchor] != ABSENT).any() else None,
+                before=names[np.bincount(earlier[earlier != ABSENT]).argmax()],
+                now=names[now[run, order, anchor]],
+                reference=None if reference == ABSENT else names[reference],
+            )
+        )
+    return len(moved), tuple(items)
+
+
+def moved_slices(changed: Floats, columns: pd.DataFrame, design: Design) -> tuple[MovedSlice, ...]:
+    """The slices that changed most, as far as their size can vouch for it."""
+    slices = []
+    for column in columns:
+        codes, values = pd.factorize(columns[column], sort=True)
+        known = (codes != ABSENT) & ~np.isnan(changed)
+        moves = np.bincount(codes[known], changed[known], len(values))
+        for code in np.argsort(-moves, kind="stable")[:_MOST_SLICES]:
+            rows = codes == code
+            if len(values) > 1 and (estimate := estimate_mean(changed[rows], design[rows])):
+                name, value = str(column), str(values[code])
+                slices.append(MovedSlice(column=name, value=value, n=estimate.n, changed=estimate))
+    slices.sort(key=lambda each: (-each.changed.low, -each.changed.value))
+    return tuple(slices[:_MOST_SLICES])
+
+
+def _figures(runs: Codes, references: Codes, criterion: Criterion) -> dict[str, Floats]:
+    size = len(criterion.labels)
+    present = runs != ABSENT
+    labelled = present & (runs < size)
+    figures = {}
+    if criterion.values:
+        figures["score"] = _mean(np.take(criterion.values, runs, mode="clip"), labelled)
+    figures["agreement"] = agreement_shares(runs, references)
+    figures["insufficient_rate"] = _mean(runs == status_code("insufficient", criterion), present)
+    figures["invalid_rate"] = _mean(runs == status_code("invalid", criterion), present)
+    if runs.shape[1] == len(ORDERS):
+        a, b, tie = (criterion.labels.index(label) for label in ("a", "b", "tie"))
+        # With no call in order ba, the order was not recorded.
+        sided = labelled & (runs != tie) & present[:, 1].any()
+        figures["first_position_rate"] = _mean(runs == np.array([[a], [b]]), sided)
+    return figures
+
+
+def _differences(before: Codes, now: Codes) -> tuple[Ints, Ints]:
+    """For each anchor, the pairs of calls in one order that differ, and all such pairs."""
+    differing, pairs = np.zeros((2, before.shape[-1]), dtype=np.int64)
+    for run in now:
+        both = (before != ABSENT) & (run != ABSENT)
+        differing += (both & (before != run)).sum(axis=(0, 1))
+        pairs += both.sum(axis=(0, 1))
+    return differing, pairs
+
+
+def _mean(values: Floats | Bools, among: Bools) -> Floats:
+    return _ratio((values * among).sum(axis=(0, 1)), among.sum(axis=(0, 1)))
+
+
+def _ratio(part: Floats | Ints, whole: Ints) -> Floats:
+    ratio: Floats = np.divide(part, whole, out=np.full(len(whole), np.nan), where=whole > 0)
+    return ratio

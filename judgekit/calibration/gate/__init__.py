@@ -1,0 +1,1 @@
+"""The thresholds that a judge must clear, and whether it does."""

@@ -1,0 +1,93 @@
+"""All that `validate` finds of one judge on one criterion."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from judgekit.calibration.agreement.metrics import measure
+from judgekit.calibration.agreement.raters import too_noisy
+from judgekit.calibration.coding import ABSENT, count_statuses, outcomes, tally
+from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.estimates import estimates_of, reasons_of
+from judgekit.calibration.gate.decision import (
+    check_demands,
+    decision_of,
+    labels_needed,
+    list_demands,
+)
+from judgekit.calibration.gate.warnings import list_cautions
+from judgekit.calibration.slices import measure_slices
+from judgekit.schema.estimate import Estimate
+from judgekit.schema.metrics import Gate
+from judgekit.schema.validation import Confusion, CriterionResult, GateDecision
+from judgekit.stats.bootstrap import Design, Measured
+from judgekit.stats.means import proportion
+
+
+def assess(
+    comparison: Comparison,
+    gate: Gate,
+    alpha: float,
+    by: Sequence[str],
+    extra: Mapping[str, Measured | str] = {},
+    criteria: int = 1,
+) -> CriterionResult:
+    """Measure the judge, and hold it against a resolved gate.
+
+    `extra` has metrics measured elsewhere, such as probes. `criteria` is how many the rubric has:
+    any of them can fail the judge, so they share the chance of a false fail.
+    """
+    metrics = {**measure(comparison), **extra}
+    rater_alpha, counted = metrics["human_alpha"], comparison.counted
+    demands = list_demands(comparison, gate, metrics)
+    checks = check_demands(demands, rater_alpha, alpha, criteria)
+    decision, n = decision_of(checks), int(counted.sum())
+    more_would_help = decision == "inconclusive" and not too_noisy(rater_alpha)
+    return CriterionResult(
+        judge=comparison.judge,
+        criterion=comparison.criterion.name,
+        scale=comparison.criterion.kind,
+        n=n,
+        decision=decision,
+        counts=count_statuses(comparison.verdicts.code[counted], comparison.criterion),
+        metrics=estimates_of(metrics),
+        unavailable=reasons_of(metrics),
+        gate=checks,
+        labels_needed=labels_needed(demands, n, alpha, criteria) if more_would_help else None,
+        confusion=_confusion(comparison),
+        slices=measure_slices(comparison, by),
+        set_aside=int(comparison.references.set_aside.sum()),
+        contested=int(comparison.references.contested[counted].sum()),
+        settled_by_checks=_settled_by_checks(comparison),
+        hard_cases=_hard_cases(comparison),
+        raters_too_noisy=too_noisy(rater_alpha),
+        warnings=list_cautions(comparison, gate, rater_alpha),
+    )
+
+
+def decide(results: Iterable[CriterionResult]) -> GateDecision:
+    """A judge passes when all its criteria do, and fails when any does."""
+    return decision_of(result.decision for result in results)
+
+
+def _confusion(comparison: Comparison) -> Confusion:
+    columns = outcomes(comparison.criterion)
+    rows = columns[: len(comparison.criterion.labels) + 1]
+    counted, shape = comparison.counted, (len(rows), len(columns))
+    counts = tally(comparison.references.code[counted], comparison.verdicts.code[counted], shape)
+    return Confusion(rows=rows, columns=columns, counts=counts.tolist())
+
+
+def _settled_by_checks(comparison: Comparison) -> int:
+    calls = comparison.verdicts.calls
+    if "source" not in calls:
+        return 0
+    settled = np.unique(calls["item"][calls["source"] == "check"])
+    return int(comparison.counted[settled].sum())
+
+
+def _hard_cases(comparison: Comparison) -> Estimate | None:
+    rows = comparison.hard_case & (comparison.references.code != ABSENT)
+    if not rows.any():
+        return None
+    return proportion(comparison.agrees[rows], Design(comparison.design.groups)[rows]).estimate()

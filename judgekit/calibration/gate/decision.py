@@ -1,0 +1,175 @@
+"""Holding a judge's bounds against the gate."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from judgekit.calibration.agreement.metrics import measure
+from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, too_noisy
+from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.slices import slice_columns
+from judgekit.schema.metrics import METRICS, Gate
+from judgekit.schema.validation import GateCheck, GateDecision, LabelsNeeded
+from judgekit.stats.bootstrap import TAIL, Measured
+from judgekit.stats.sample_size import chance_to_clear
+
+NOISY_RATERS = (
+    "the raters agree too little with each other to certify anything. Sharpen the rubric, "
+    "go through their disagreements with `judgekit labels check`, and label again"
+)
+_NOT_PROBED = "it was not measured: add --probe"
+_MOST_LABELS_PLANNED = 10_000
+
+
+@dataclass(frozen=True)
+class Demand:
+    """One threshold, and what was measured for it."""
+
+    metric: str
+    side: Literal["min", "max"]
+    threshold: float
+    measured: Measured | str
+    slice: str | None = None
+
+
+def gate_checks(
+    comparison: Comparison,
+    gate: Gate,
+    alpha: float,
+    extra: Mapping[str, Measured | str] = {},
+    criteria: int = 1,
+) -> tuple[GateCheck, ...]:
+    """The checks of a resolved gate, measuring nothing else. `decision_of` sums them up."""
+    gated = ["human_alpha", *(gate.min or {}), *(gate.max or {})]
+    metrics = {**measure(comparison, gated), **extra}
+    demands = list_demands(comparison, gate, metrics)
+    return check_demands(demands, metrics["human_alpha"], alpha, criteria)
+
+
+def decision_of(decisions: Iterable[GateCheck | str]) -> GateDecision:
+    """Pass if all pass, fail if any fails. With nothing checked, nothing is shown."""
+    found = {each if isinstance(each, str) else each.decision for each in decisions}
+    if "fail" in found:
+        return "fail"
+    return "pass" if found == {"pass"} else "inconclusive"
+
+
+def decide_threshold(
+    measured: Measured,
+    side: Literal["min", "max"],
+    threshold: float,
+    alpha: float = TAIL,
+    fail_alpha: float = TAIL,
+) -> GateDecision:
+    """`alpha` is the chance of a false pass, and `fail_alpha` that of a false fail."""
+    low, high = measured.bounds(alpha)
+    clears = low >= threshold if side == "min" else high <= threshold
+    if clears:
+        return "pass"
+    low, high = measured.bounds(fail_alpha)
+    falls_short = high < threshold if side == "min" else low > threshold
+    return "fail" if falls_short else "inconclusive"
+
+
+def list_demands(
+    comparison: Comparison, gate: Gate, metrics: Mapping[str, Measured | str]
+) -> list[Demand]:
+    """Each threshold on all the items, and again on each slice that the gate names."""
+    sides: dict[Literal["min", "max"], dict[str, float] | None] = {"min": gate.min, "max": gate.max}
+    overall = [
+        Demand(metric, side, threshold, metrics.get(metric, _NOT_PROBED))
+        for side, thresholds in sides.items()
+        for metric, threshold in (thresholds or {}).items()
+    ]
+    demands = list(overall)
+    for column, values in gate.slices.items():
+        cells = slice_columns(comparison.items, [column])[column]
+        for value in values:
+            within = (cells == value).to_numpy()
+            there = measure(comparison, [demand.metric for demand in overall], within)
+            if not (within & comparison.counted).any():
+                there = dict.fromkeys(there, f'no labelled item has {column} "{value}"')
+            demands += [
+                Demand(
+                    each.metric, each.side, each.threshold, there[each.metric], f"{column}={value}"
+                )
+                for each in overall
+                if each.metric in there
+            ]
+    return demands
+
+
+def check_demands(
+    demands: list[Demand], rater_alpha: Measured | str, alpha: float, criteria: int
+) -> tuple[GateCheck, ...]:
+    """A pass needs every check, so each may spend `alpha`. A fail needs one, so they share it."""
+    checks = [
+        _check(demand, alpha, _fail_alpha(alpha, len(demands) * criteria)) for demand in demands
+    ]
+    if too_noisy(rater_alpha):
+        floor = _check(Demand("human_alpha", "min", LEAST_RATER_ALPHA, rater_alpha), alpha, alpha)
+        # That the raters fall short is no finding against the judge.
+        checks.append(floor.model_copy(update={"decision": "inconclusive", "reason": NOISY_RATERS}))
+    return tuple(checks)
+
+
+def _fail_alpha(alpha: float, checks: int) -> float:
+    """Twice `alpha` in all, so that the default gate fails just where its intervals show it to."""
+    return alpha * min(1, 2 / checks)
+
+
+def _check(demand: Demand, alpha: float, fail_alpha: float) -> GateCheck:
+    decision: GateDecision = "inconclusive"
+    measured, bound, estimate, reason = demand.measured, None, None, None
+    if isinstance(measured, str):
+        reason = measured
+    else:
+        low, high = measured.bounds(alpha)
+        bound, estimate = low if demand.side == "min" else high, measured.estimate()
+        decision = decide_threshold(measured, demand.side, demand.threshold, alpha, fail_alpha)
+        if decision == "inconclusive" and not estimate.low <= demand.threshold <= estimate.high:
+            reason = (
+                "the 95% interval lies to one side of the threshold, but not far enough for the "
+                "number of judges, looks and thresholds tried"
+            )
+    return GateCheck(
+        metric=demand.metric,
+        side=demand.side,
+        threshold=demand.threshold,
+        bound=bound,
+        alpha=alpha,
+        decision=decision,
+        estimate=estimate,
+        slice=demand.slice,
+        reason=reason,
+    )
+
+
+def labels_needed(
+    demands: list[Demand], n: int, alpha: float, criteria: int
+) -> LabelsNeeded | None:
+    """More labels that would decide the gate at the next look, which has half this one's `alpha`.
+
+    `None` where a gated metric has no value to plan from.
+    """
+    if not demands or n == 0:
+        return None
+    more = np.unique(np.geomspace(1, max(_MOST_LABELS_PLANNED, 2 * n), 300).round())
+    growth = 1 + more / n
+    all_pass, none_fails = np.ones(len(more)), np.ones(len(more))
+    for demand in demands:
+        if isinstance(demand.measured, str):
+            return None
+        metric, above = METRICS[demand.metric], demand.side == "min"
+        known = demand.measured, (metric.lowest, metric.highest), demand.threshold
+        all_pass *= chance_to_clear(*known, above, alpha / 2, growth)
+        fail_alpha = _fail_alpha(alpha / 2, len(demands) * criteria)
+        none_fails *= 1 - chance_to_clear(*known, not above, fail_alpha, growth)
+    decided = all_pass + 1 - none_fails
+    even_chance, likely = (
+        int(more[decided >= chance][0]) if decided.max() >= chance else None
+        for chance in (0.5, 0.8)
+    )
+    return LabelsNeeded(even_chance=even_chance, likely=likely)

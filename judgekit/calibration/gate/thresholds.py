@@ -1,0 +1,54 @@
+"""Which thresholds a judge must clear, and how sure each look at it must be."""
+
+from judgekit.calibration.agreement.metrics import applies, main_kappa
+from judgekit.schema.dataset import Sampling
+from judgekit.schema.errors import InputError
+from judgekit.schema.metrics import Gate
+from judgekit.schema.rubric import Criterion, Rubric
+from judgekit.stats.bootstrap import TAIL
+
+DEFAULT_MIN = {"kappa": 0.6}
+DEFAULT_MAX = {"unanswered_rate": 0.1}
+BY_LABEL_MIN = {"tpr": 0.8, "tnr": 0.8}
+
+
+def look_alpha(look: int, judges: int, stops: int = 1) -> float:
+    """The chance of a false pass that one decision may spend. Over all looks it sums to 5%."""
+    return TAIL * 0.5 ** (look - 1) / (judges * stops)
+
+
+def resolve_gate(gate: Gate, criterion: Criterion, sampling: Sampling, overrides: Gate) -> Gate:
+    """The thresholds for one criterion, with defaults filled in and `overrides` laid over them."""
+    # Only an empty side switches the default off; not one that speaks of other scales alone.
+    least = _fitted(gate.min or {}, criterion) or _fitted(DEFAULT_MIN, criterion)
+    least = {} if gate.min == {} else least
+    if sampling == "by-label" and criterion.kind == "binary" and "kappa" in least:
+        # Balancing a set inflates kappa, but leaves the rates within each class as they are.
+        del least["kappa"]
+        least = BY_LABEL_MIN | least
+    # Kappa is over answered items, so other caps do not displace the one on unanswered ones.
+    most = {} if gate.max == {} else DEFAULT_MAX | _fitted(gate.max or {}, criterion)
+    return Gate(
+        min=least | _fitted(overrides.min or {}, criterion),
+        max=most | _fitted(overrides.max or {}, criterion),
+        slices=gate.slices | overrides.slices,
+    )
+
+
+def check_gate(gate: Gate, rubric: Rubric) -> None:
+    """Refuse a threshold that no criterion of the rubric could be held to."""
+    for metric in (gate.min or {}) | (gate.max or {}):
+        if not any(applies(metric, criterion) for criterion in rubric.criteria):
+            scales = " or ".join(sorted({criterion.kind for criterion in rubric.criteria}))
+            raise InputError(
+                f"The gate sets a threshold on {metric}, which is not measured on the {scales} "
+                f'scale of "{rubric.name}". Remove it, or gate on kappa or agreement.'
+            )
+
+
+def _fitted(thresholds: dict[str, float], criterion: Criterion) -> dict[str, float]:
+    fitting = {key: value for key, value in thresholds.items() if applies(key, criterion)}
+    if "kappa" not in fitting:
+        return fitting
+    kappa = fitting.pop("kappa")
+    return {main_kappa(criterion): kappa} | fitting

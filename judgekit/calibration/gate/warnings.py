@@ -1,0 +1,115 @@
+"""What weakens a result without changing it."""
+
+import numpy as np
+
+from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, too_noisy
+from judgekit.calibration.coding import outcomes
+from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.slices import FEW_GROUPS
+from judgekit.schema.metrics import Gate
+from judgekit.stats.bootstrap import Design, Measured
+
+_BALANCE_DEPENDENT = {"kappa", "weighted_kappa", "alpha", "agreement"}
+_LEAST_TO_LOOK_BALANCED = 20
+_BALANCE_TOLERANCE = 0.01
+_MANY_CONTESTED = 0.1
+# From this many groups on, intervals hold even where groups differ far more than is assumed.
+_ENOUGH_GROUPS = 50
+_CLEARLY_MORE = 1.25
+
+
+def list_cautions(
+    comparison: Comparison, gate: Gate, rater_alpha: Measured | str
+) -> tuple[str, ...]:
+    found = (
+        _noisy_raters(rater_alpha),
+        _few_groups(comparison),
+        _many_contested(comparison),
+        _unsampled_verdicts(comparison),
+        _gate_depends_on_balance(comparison, gate),
+        None if gate.min or gate.max else "The gate sets no threshold, so nothing can pass it.",
+    )
+    return tuple(caution for caution in found if caution)
+
+
+def balance_warning(comparison: Comparison) -> str | None:
+    """For a set whose sampling was not declared: do its labels look picked to be half and half?"""
+    codes = comparison.references.code[comparison.counted]
+    if comparison.criterion.kind != "binary" or comparison.weights is not None:
+        return None
+    fails, passes = np.bincount(codes, minlength=2)[:2]
+    total = fails + passes
+    # A random sample of an even population is seldom closer to even than this.
+    tolerance = max(1, min(2 * _BALANCE_TOLERANCE * total, np.sqrt(total) / 4))
+    if total < _LEAST_TO_LOOK_BALANCED or abs(passes - fails) > tolerance:
+        return None
+    return (
+        f'The labels of "{comparison.criterion.name}" look balanced ({passes:,} pass, {fails:,} '
+        "fail). If they were picked that way, kappa reads higher than it will on real traffic: "
+        "use --sampling by-label. If they were drawn at random, say so with --sampling random."
+    )
+
+
+def _noisy_raters(alpha: Measured | str) -> str | None:
+    if isinstance(alpha, str) or alpha.value >= LEAST_RATER_ALPHA:
+        return None
+    figure = f"their alpha is {alpha.estimate()}, and {LEAST_RATER_ALPHA} is the least that will do"
+    if too_noisy(alpha):
+        return f"The raters agree too little to certify anything: {figure}."
+    return f"The raters may agree too little to certify anything: {figure}. Label more items twice."
+
+
+def _few_groups(comparison: Comparison) -> str | None:
+    design = Design(comparison.design.groups)[comparison.counted]
+    if design.groups is None or design.group_sizes is None:
+        return None
+    count = len(design.group_sizes)
+    if count < FEW_GROUPS:
+        return (
+            f"The labelled items come from fewer than {FEW_GROUPS} groups ({count}), too few to "
+            "tell how much groups differ. Label items from more groups."
+        )
+    agrees = comparison.agrees[comparison.counted]
+    residuals = agrees - agrees.mean()
+    between = np.square(np.bincount(design.groups, residuals)).sum()
+    assumed = design.adverse_weight * (residuals @ residuals)
+    if count >= _ENOUGH_GROUPS or between <= _CLEARLY_MORE * assumed:
+        return None
+    return (
+        f"The judge's mistakes bunch in some of the {count} groups, so the intervals may be too "
+        f"narrow. Label items from {_ENOUGH_GROUPS} groups or more."
+    )
+
+
+def _many_contested(comparison: Comparison) -> str | None:
+    contested = comparison.references.contested[comparison.counted]
+    if contested.sum() <= _MANY_CONTESTED * len(contested):
+        return None
+    return (
+        f"The raters split evenly on {contested.sum():,} of {len(contested):,} items, whose "
+        "reference was picked by lot. Adjudicate them: `judgekit labels check` lists them."
+    )
+
+
+def _unsampled_verdicts(comparison: Comparison) -> str | None:
+    if comparison.sampling != "by-verdict" or comparison.weights is not None:
+        return None
+    code = comparison.verdicts.code
+    left_out = comparison.judged & ~np.isin(code, code[comparison.counted])
+    if not left_out.any():
+        return None
+    names = " or ".join(outcomes(comparison.criterion)[each] for each in np.unique(code[left_out]))
+    return (
+        f"No labelled item has the verdict {names}, so agreement leaves out the "
+        f"{left_out.sum():,} items that do. Label some of them."
+    )
+
+
+def _gate_depends_on_balance(comparison: Comparison, gate: Gate) -> str | None:
+    gated = sorted(_BALANCE_DEPENDENT & set(gate.min or {}))
+    if comparison.sampling != "by-label" or not gated:
+        return None
+    return (
+        f"The set was balanced by label, so the gated {' and '.join(gated)} can read higher here "
+        "than on real traffic."
+    )

@@ -1,0 +1,1 @@
+"""The labels themselves: their health, which to get next, and which to hold out."""

@@ -1,0 +1,69 @@
+"""Knowing a set of labelled items again, also after it has grown or moved."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import ABSENT
+from judgekit.calibration.references import References
+from judgekit.schema.base import digest
+from judgekit.schema.tables import TEXT_COLUMNS
+from judgekit.stats.bootstrap import Ints
+
+_SKETCH_SIZE = 32
+# Sets are the same where enough of the ids recur, and nearly all of those with the same content.
+_RECURRING_IDS = 0.25
+_SAME_CONTENT = 0.8
+
+
+def hash_ids(ids: Iterable[str] | pd.Series) -> Ints:
+    """Stable across machines, and small enough for any JSON reader."""
+    hashes = pd.util.hash_array(pd.Series(ids).to_numpy(object), categorize=False)
+    return (hashes >> np.uint64(12)).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    items: pd.DataFrame
+    references: Sequence[References]
+    rows: Ints
+    """The labelled rows, in the order of `hashes`."""
+    hashes: Ints
+    """The hashes of their ids, sorted."""
+
+    @property
+    def digest(self) -> str:
+        """Changes when an item is added, but not when a label is corrected."""
+        return digest([len(self.hashes), int(np.bitwise_xor.reduce(self.hashes))])[:16]
+
+    @property
+    def sketch(self) -> dict[int, int]:
+        first = slice(_SKETCH_SIZE)
+        return dict(zip(self.hashes[first].tolist(), self._content(self.rows[first]), strict=True))
+
+    def includes(self, sketch: Mapping[int, int]) -> bool:
+        """Whether an earlier set, known by its sketch, was largely these same items."""
+        ids, contents = np.array(list(sketch), dtype=np.int64), np.array(list(sketch.values()))
+        places = np.searchsorted(self.hashes, ids).clip(max=len(self.hashes) - 1)
+        recurs = self.hashes[places] == ids
+        if not recurs.any() or recurs.mean() < _RECURRING_IDS:
+            return False
+        same = np.array(self._content(self.rows[places[recurs]])) == contents[recurs]
+        return bool(same.mean() >= _SAME_CONTENT)
+
+    def _content(self, rows: Ints) -> list[int]:
+        """Ids such as 1, 2, 3 recur in unrelated sets; texts, or else labels, tell those apart."""
+        columns = [self.items[name].iloc[rows] for name in TEXT_COLUMNS if name in self.items]
+        parts = [column.tolist() for column in columns] or [
+            references.code[rows].tolist() for references in self.references
+        ]
+        return [int(digest(list(map(str, row)))[:8], 16) for row in zip(*parts, strict=True)]
+
+
+def labelled_set(items: pd.DataFrame, references: Sequence[References]) -> LabelledSet:
+    rows = np.flatnonzero(np.any([each.code != ABSENT for each in references], axis=0))
+    hashes = hash_ids(items["id"].iloc[rows])
+    order = np.argsort(hashes)
+    return LabelledSet(items, references, rows[order], hashes[order])

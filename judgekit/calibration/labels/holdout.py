@@ -1,0 +1,76 @@
+"""The dev/test split, and keeping test items out of a judge's prompt."""
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import group_codes
+from judgekit.schema.labels import Side
+from judgekit.schema.rubric import Example, Rubric
+from judgekit.stats.bootstrap import Bools, Ints
+
+
+def draw_split(items: pd.DataFrame, labelled: Bools, dev: float, seed: int) -> pd.Series:
+    """`dev` or `test` for each item, whatever the order of rows. Any `split` it has stays.
+
+    An item joins the side that its group is on already. The other groups are dealt out, those
+    with labels apart from those without, so that both sides get their share of the labels.
+    """
+    items = items.sort_values("id")
+    group, labelled = _groups(items), labelled[items.index]
+    given = items.get("split", pd.Series(index=items.index, dtype="str"))
+    given = given.fillna(given.groupby(group).transform("first"))
+
+    sizes = np.bincount(group, given.isna()).astype(np.int64)
+    has_labels = np.bincount(group, labelled) > 0
+    in_dev = np.zeros(len(sizes), dtype=np.bool_)
+    # The second word keeps this draw apart from others that were given the same seed.
+    rng = np.random.default_rng([seed, 1])
+    for kind in (has_labels, ~has_labels):
+        dealt = rng.permutation(np.flatnonzero(kind & (sizes > 0)))
+        in_dev[dealt[: _cut(sizes[dealt], dev)]] = True
+    drawn = pd.Series(np.where(in_dev[group], "dev", "test"), items.index, dtype="str")
+    return given.fillna(drawn).sort_index()
+
+
+def count_side(items: pd.DataFrame, rows: Bools, labelled: Bools) -> Side:
+    groups = len(np.unique(_groups(items)[rows]))
+    return Side(items=int(rows.sum()), groups=groups, labelled=int((rows & labelled).sum()))
+
+
+def _groups(items: pd.DataFrame) -> Ints:
+    codes = group_codes(items)
+    return np.arange(len(items)) if codes is None else codes
+
+
+def _cut(sizes: Ints, share: float) -> int:
+    """How many of the first groups come nearest to the share. Of several, each side gets one."""
+    if len(sizes) < 2:
+        return 0
+    return 1 + int(np.abs(sizes.cumsum()[:-1] - share * sizes.sum()).argmin())
+
+
+def leaked_examples(rubric: Rubric, items: pd.DataFrame) -> list[tuple[int, str]]:
+    """The place of each few-shot example that is one of the items, and that item's id."""
+    if not rubric.examples:
+        return []
+    own_columns = [name for name in rubric.show if name not in ("context", "reference")]
+    texts = pd.DataFrame({name: _plain(items[name]) for name in own_columns if name in items})
+    leaked = []
+    for place, example in enumerate(rubric.examples, start=1):
+        same = items["id"] == example.id
+        for swapped in (False, True) if len(texts.columns) else ():
+            same |= (texts == _example_texts(example, tuple(texts.columns), swapped)).all(axis=1)
+        if same.any():
+            leaked.append((place, items["id"][same].iloc[0]))
+    return leaked
+
+
+def _example_texts(example: Example, columns: tuple[str, ...], swapped: bool) -> pd.Series:
+    texts = _plain(pd.Series(example.texts(columns), dtype="str"))
+    sides = {"output_a": "output_b", "output_b": "output_a"} if swapped else {}
+    return texts.rename(sides).reindex(columns)
+
+
+def _plain(texts: pd.Series) -> pd.Series:
+    """Retyping an item with other spacing or case does not make it another."""
+    return texts.fillna("").str.lower().str.replace(r"\s+", " ", regex=True).str.strip()

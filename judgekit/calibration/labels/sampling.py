@@ -1,0 +1,89 @@
+"""Which items to label next, and how much the labels of such samples weigh."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import ABSENT, hard_cases, places
+from judgekit.calibration.slices import NO_VALUE
+from judgekit.schema.labels import SampleDesign, Stratum
+from judgekit.stats.bootstrap import Bools, Floats, Ints
+from judgekit.stats.sampling import Round, draw, label_weights
+
+_LEAST_LABELS = 2
+
+
+def among(items: pd.DataFrame, ids: "Sequence[str] | pd.Series") -> Bools:
+    """Whether each item is one of `ids`."""
+    found = places(pd.Series(ids), items["id"])
+    return np.bincount(found[found != ABSENT], minlength=len(items)) > 0
+
+
+def systems_of(items: pd.DataFrame) -> pd.Series | None:
+    """Each item's system; for a pair, both, in an order that does not depend on their sides."""
+    if "model_a" in items and "model_b" in items:
+        a, b = (items[side].fillna(NO_VALUE) for side in ("model_a", "model_b"))
+        return a.where(a <= b, b) + " vs " + b.where(a <= b, a)
+    return items["model"].fillna(NO_VALUE) if "model" in items else None
+
+
+def draw_strata(
+    ids: pd.Series, traits: pd.DataFrame, taken: Bools, count: int, rng: np.random.Generator
+) -> tuple[Stratum, ...]:
+    """Draw `count` items that are not taken, by the `system` and `verdict` among `traits`.
+
+    Where that leaves a stratum with fewer than two labels, fewer traits are used.
+    """
+    for names in (("system", "verdict"), ("verdict",), ("system",), ()):
+        used = [name for name in names if name in traits]
+        if len(used) < len(names):
+            continue
+        stratum = _number_strata(traits[used])
+        sizes, held = np.bincount(stratum), np.bincount(stratum, taken)
+        if (np.minimum(sizes, _LEAST_LABELS) - held).clip(min=0).sum() <= count:
+            break
+    drawn = np.zeros(len(ids), dtype=np.bool_)
+    drawn[draw(stratum, taken, count, rng)] = True
+    members = np.split(np.argsort(stratum, kind="stable"), sizes.cumsum()[:-1])
+    return tuple(
+        Stratum(
+            **{name: traits[name].iloc[rows[0]] for name in used},
+            items=tuple(ids.iloc[rows].tolist()),
+            drawn=tuple(ids.iloc[rows[drawn[rows]]].tolist()),
+        )
+        for rows in members
+    )
+
+
+def _number_strata(traits: pd.DataFrame) -> Ints:
+    if traits.columns.empty:
+        return np.zeros(len(traits), dtype=np.int64)
+    return traits.groupby(list(traits.columns)).ngroup().to_numpy().astype(np.int64)
+
+
+def weigh_labels(
+    items: pd.DataFrame, labelled: Bools, designs: Sequence[SampleDesign]
+) -> tuple[Floats | None, int]:
+    """A weight for each item, or `None` if all labels weigh alike; and the items out of reach."""
+    usual = ~hard_cases(items)
+    if not (labelled & usual).any():
+        return None, 0
+    rounds = [_as_round(items[["id"]][usual], design) for design in designs]
+    weights = np.ones(len(items))
+    weights[usual], unreached = label_weights(rounds, labelled[usual])
+    alike = np.ptp(weights[labelled & usual]) < 1e-9
+    return None if alike else weights, int(unreached.sum())
+
+
+def count_top_ups(designs: Sequence[SampleDesign]) -> int:
+    """Every round but the first adds to earlier labels, and the first may too. Dev is no look."""
+    designs = [design for design in designs if design.split != "dev"]
+    return len(designs) - any(design.labelled_before == 0 for design in designs)
+
+
+def _as_round(items: pd.DataFrame, design: SampleDesign) -> Round:
+    ids = [id_ for stratum in design.strata for id_ in stratum.items]
+    sizes = [len(stratum.items) for stratum in design.strata]
+    stratum = np.append(np.repeat(np.arange(len(sizes)) + 1, sizes), 0)
+    return Round(stratum[places(items["id"], ids)], among(items, design.drawn))

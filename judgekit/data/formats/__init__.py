@@ -1,0 +1,1 @@
+"""From bytes to a raw table, in which every cell is text."""

@@ -1,0 +1,62 @@
+"""From a grid of cells, as CSV files and workbooks hold, to a header and the rows below it."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from statistics import median_low
+
+from judgekit.data.columns import is_known
+from judgekit.data.formats.cells import Batch, batched, name_columns, text_array
+from judgekit.schema.errors import InputError
+
+HEAD_ROWS = 50
+
+
+def count_known(row: Sequence[str], chosen: Collection[str]) -> int:
+    return sum(is_known(cell, chosen) for cell in row)
+
+
+def find_header(head: Sequence[Sequence[str]], chosen: Collection[str]) -> int | None:
+    """The place of the first row that names known columns, else of the first that is no title."""
+    widths = [sum(bool(cell.strip()) for cell in row) for row in head]
+    if not any(widths):
+        return None
+    usual = median_low([width for width in widths if width > 1] or [1])
+    for place, row in enumerate(head):
+        known = count_known(row, chosen)
+        if known >= 2 or (known and widths[place] >= usual):
+            return place
+    return next(place for place, width in enumerate(widths) if width >= usual)
+
+
+def grid_batches(
+    rows: Iterable[Sequence[str]], name: str, chosen: Collection[str], notes: list[str]
+) -> Iterator[Batch]:
+    """The rows below the header, numbered as a spreadsheet does. Short ones are padded."""
+    rows = iter(rows)
+    head = list(islice(rows, HEAD_ROWS))
+    place = find_header(head, chosen)
+    if place is None:
+        return
+    notes += title_note(head, place, name)
+    headers = name_columns(head[place], name)
+    width = len(headers)
+    yield Batch([], dict.fromkeys(headers, text_array([])))
+    for batch in batched(enumerate(chain(head[place + 1 :], rows), place + 2)):
+        cells = [row if len(row) == width else _fit(row, width, name, at) for at, row in batch]
+        columns = map(text_array, zip(*cells, strict=True))
+        yield Batch([at for at, _ in batch], dict(zip(headers, columns, strict=True)))
+
+
+def title_note(head: Sequence[Sequence[str]], place: int, name: str) -> list[str]:
+    if not any(cell.strip() for row in head[:place] for cell in row):
+        return []
+    return [f"{name}: the header is row {place + 1}; what stands above it was skipped."]
+
+
+def _fit(row: Sequence[str], width: int, name: str, number: int) -> Sequence[str]:
+    if any(cell.strip() for cell in row[width:]):
+        raise InputError(
+            f"{name}, row {number}: {len(row)} cells under {width} headers. "
+            "Put quotes around text that holds the separator, or add the missing header."
+        )
+    return [*row[:width], *[""] * (width - len(row))]

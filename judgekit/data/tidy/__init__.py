@@ -1,0 +1,1 @@
+"""From raw tables to items, labels and verdicts."""

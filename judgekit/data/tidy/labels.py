@@ -1,0 +1,93 @@
+"""The table of human labels."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from judgekit.data.tidy.matching import join
+from judgekit.data.tidy.source_table import Part, recode
+from judgekit.schema.errors import InputError, did_you_mean
+from judgekit.schema.rubric import Criterion, Rubric
+from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
+from judgekit.schema.words import plain_word, read_label
+
+BLANK = ""
+_NO_VALUE = ("", "nan", "null", "none", "-")
+
+
+def tidy_labels(parts: Sequence[Part], rubric: Rubric, notes: list[str]) -> pd.DataFrame:
+    """One table of parts whose ids are matched and whose criteria are fitted."""
+    defaults = default_names(parts, "rater", "human")
+    frames = [_ratings(*pair, rubric) for pair in zip(parts, defaults, strict=True)]
+    labels = join(frames, ["id", "rater", "criterion"], "rating", notes)
+    labels["label"] = labels["label"].cat.remove_categories([BLANK])
+    return labels.dropna(subset="label", ignore_index=True)
+
+
+def _ratings(part: Part, rater: str, rubric: Rubric) -> pd.DataFrame:
+    label = read_labels(part, rubric)
+    if (off := np.asarray(label.isna())).any():
+        raise off_scale(part, off, rubric)
+    frame = part.frame[["id"]].assign(
+        rater=recode(part.column("rater"), lambda name: _rater(name) or rater),
+        criterion=part.frame["criterion"],
+        label=label,
+    )
+    # In the labelling page's log a blank takes a label back. Elsewhere it is no rating.
+    return frame if "time" in part.frame else frame[np.asarray(label != BLANK)]
+
+
+def _rater(name: str) -> str:
+    if plain_word(name) in (ADJUDICATOR, "adjudicator"):
+        return ADJUDICATOR
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def default_names(parts: Sequence[Part], column: str, name: str) -> list[str]:
+    """Who speaks in a file that does not say. Of several such files, each is named for itself."""
+    if sum(column not in part.frame for part in parts) < 2:
+        return [name] * len(parts)
+    stems = [re.sub(r"^(human|judges?)[-_.](?=.)", "", part.stem) for part in parts]
+    for names in (stems, [part.name for part in parts]):
+        if len(set(names)) == len(parts):
+            return names
+    return [f"{name}_{number}" for number in range(1, len(parts) + 1)]
+
+
+def read_labels(part: Part, rubric: Rubric, also: Sequence[str] = ()) -> pd.Categorical:
+    """Each row's label on its criterion's scale: `BLANK` where it has none, NA where it is off."""
+    names = [label for criterion in rubric.criteria for label in criterion.labels]
+    names = list(dict.fromkeys([*names, INSUFFICIENT, *SET_ASIDE, *also, BLANK]))
+    places = {name: place for place, name in enumerate(names)}
+
+    def read(text: str, criterion: Criterion) -> int:
+        word = plain_word(text)
+        other = BLANK if word in _NO_VALUE else word if word in also else None
+        label = read_label(text, criterion) or other
+        return -1 if label is None else places[label]
+
+    codes, distinct = pd.factorize(part.column("label"))
+    table = [[read(text, one) for text in distinct.tolist()] for one in rubric.criteria]
+    criterion = part.frame["criterion"].cat.codes.to_numpy()
+    found = np.array(table, dtype=np.int32)[criterion, codes]
+    return pd.Categorical.from_codes(found, pd.Index(names, dtype="str"), validate=False)
+
+
+def off_scale(part: Part, rows: np.ndarray, rubric: Rubric) -> InputError:
+    text = part.first(rows, "label")
+    criterion = rubric.criterion(part.frame["criterion"].iloc[int(rows.argmax())])
+    labels = criterion.labels if criterion.kind != "binary" else ("pass", "fail")
+    allowed = (*labels, INSUFFICIENT)
+    if criterion.kind == "pairwise" and plain_word(text).lstrip("-").isdigit():
+        fix = " Numbers for pairs are never guessed: add words: {1: a, 2: b, 0: tie} to the rubric."
+    else:
+        fix = did_you_mean(text.lower(), allowed) or (
+            " Correct it, add it to the criterion's words in the rubric, or give another --scale, "
+            "such as 1-5 or good=pass,bad=fail."
+        )
+    more = f" In all, {rows.sum():,} labels are off the scale." if rows.sum() > 1 else ""
+    cause = f'"{text}" is not a label of "{criterion.name}" ({", ".join(allowed)}).{fix}{more}'
+    return part.fault(rows, cause)

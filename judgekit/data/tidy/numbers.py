@@ -1,0 +1,76 @@
+"""Numbers as spreadsheets of any country write them."""
+
+import math
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from judgekit.data.formats.cells import arrow
+from judgekit.data.tidy.source_table import Part
+
+_UNKNOWN = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
+_DECORATION = re.compile(r"us\$|usd|[$\s']|(?<=\d)\s*s$")
+_GROUPED = r"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+"
+_FORMS = {
+    decimal: re.compile(
+        rf"\+?(?:\d*|{_GROUPED.format(mark=re.escape(other))})"
+        rf"(?:{re.escape(decimal)}\d*)?(?<=\d)(?:e[-+]?\d{{1,2}})?"
+    )
+    for decimal, other in (".,", ",.")
+}
+
+
+def read_numbers(part: Part, name: str, whole: bool = False) -> np.ndarray:
+    """A column of amounts, none below zero. What is blank is NaN."""
+    column = part.frame[name]
+    with suppress(pa.ArrowInvalid):
+        texts = arrow(column)
+        numbers = np.asarray(pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.float64()))
+        pointed = whole and pc.any(pc.match_substring_regex(texts, "[.eE]")).as_py()
+        if not (pointed or np.isinf(numbers).any() or (numbers < 0).any()):
+            return numbers
+    codes, distinct = pd.factorize(column)
+    words = [text.strip().lower() for text in distinct.tolist()]
+    readings = np.array([[_read(word, mark, whole) for word in words] for mark in ".,"])
+    unread = readings == -1
+    fitting = readings[~unread.any(axis=1)]
+    if not len(fitting):
+        rows = (unread.all(axis=0) if unread.all(axis=0).any() else unread[0])[codes]
+        raise part.fault(
+            rows,
+            f'"{part.first(rows, name)}" is not a {"whole " * whole}number of zero or more, '
+            f'written like the others under "{name}". Correct it, or leave it blank.',
+        )
+    rows = ((fitting[0] != fitting[-1]) & ~np.isnan(fitting[0]))[codes]
+    if rows.any():
+        raise part.fault(
+            rows,
+            f'"{part.first(rows, name)}" under "{name}" could have a decimal mark or a thousands '
+            "separator. Write it with a decimal point and no separator.",
+        )
+    return np.asarray(fitting[0][codes])
+
+
+def _read(word: str, decimal: str, whole: bool) -> float:
+    """The number if `decimal` is the decimal mark, else -1."""
+    if word in _UNKNOWN:
+        return math.nan
+    word = _DECORATION.sub("", word)
+    if not _FORMS[decimal].fullmatch(word):
+        return -1
+    number = float(word.replace("," if decimal == "." else ".", "").replace(",", "."))
+    is_whole = number % 1 == 0 and not re.search(rf"{re.escape(decimal)}\d{{3}}$", word)
+    return -1 if math.isinf(number) or (whole and not is_whole) else number
+
+
+def seconds(part: Part) -> dict[str, np.ndarray]:
+    """`latency`, from a column in seconds or in milliseconds."""
+    if "latency" in part.frame:
+        return {"latency": read_numbers(part, "latency")}
+    if "latency_ms" in part.frame:
+        return {"latency": read_numbers(part, "latency_ms") / 1000}
+    return {}

@@ -1,0 +1,82 @@
+"""The long tables that one source holds, still as text, and how to point at their rows."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from judgekit.data.formats.cells import repeated, text_column
+from judgekit.schema.errors import InputError, name_some
+
+
+@dataclass(frozen=True)
+class Part:
+    """Items, labels or verdicts of one source. The index holds the source's own row numbers."""
+
+    name: str
+    frame: pd.DataFrame
+
+    @property
+    def stem(self) -> str:
+        return Path(self.name).stem
+
+    def row(self, place: int) -> str:
+        return f"{self.frame.index.name or 'row'} {self.frame.index[place]}"
+
+    def fault(self, rows: np.ndarray | pd.Series, cause: str) -> InputError:
+        """The error for the first of these rows."""
+        return InputError(f"{self.name}, {self.row(int(np.argmax(rows)))}: {cause}")
+
+    def first(self, rows: np.ndarray | pd.Series, column: str) -> str:
+        """The first of these rows' cells, short enough for a message."""
+        return shorten(self.frame[column].iloc[int(np.argmax(rows))])
+
+    def column(self, name: str) -> pd.Series:
+        """The column, or blanks where the source has none."""
+        if name in self.frame:
+            return self.frame[name]
+        return pd.Series(constant("", len(self.frame)), self.frame.index)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """All that one source holds."""
+
+    items: Part | None = None
+    labels: Part | None = None
+    verdicts: Part | None = None
+    sample: str | None = None
+    lists_every_item: bool = False
+    """An evaluation's log does; a file of labels may carry the texts of only some."""
+
+
+def constant(text: str, count: int) -> pd.api.extensions.ExtensionArray:
+    array: pd.api.extensions.ExtensionArray = text_column([repeated(text, count)])
+    return array
+
+
+def recode(
+    column: pd.Series, read: Callable[[str], str | None], categories: Iterable[str] | None = None
+) -> pd.Categorical:
+    """Read each distinct value once. `None` becomes NA."""
+    codes, distinct = pd.factorize(column)
+    values = [read(value) for value in distinct.tolist()]
+    names = sorted({v for v in values if v is not None}) if categories is None else categories
+    places = {name: place for place, name in enumerate(dict.fromkeys(names))}
+    table = np.array([-1 if value is None else places[value] for value in values], dtype=np.int32)
+    dtype = pd.CategoricalDtype(pd.Index(list(places), dtype="str"))
+    return pd.Categorical.from_codes(table[codes], dtype=dtype, validate=False)
+
+
+def shorten(text: str) -> str:
+    text = " ".join(text[:200].split())
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def some(values: pd.Series) -> str:
+    """A few of the distinct values, for a message."""
+    distinct = values.drop_duplicates()
+    shown = name_some(map(shorten, distinct.iloc[:5].tolist()))
+    return shown if len(distinct) <= 5 else f"{shown} and {len(distinct) - 5:,} more"

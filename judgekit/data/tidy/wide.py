@@ -1,0 +1,91 @@
+"""Wide tables, which have a column for each rater, judge or criterion."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+from judgekit.data.columns import WIDE
+from judgekit.data.tidy.source_table import constant
+from judgekit.schema.tables import ADJUDICATOR, plain_header
+
+Side = Literal["human", "judge"]
+
+# The last word of a header such as `judge_gpt_reasoning`, and the long table's column for it.
+_FIELDS = {
+    **dict.fromkeys(("label", "verdict", "score", "rating", "grade"), "label"),
+    **dict.fromkeys(("reasoning", "reason", "explanation", "rationale", "critique"), "reasoning"),
+    **dict.fromkeys(("note", "notes", "comment", "comments", "feedback"), "reasoning"),
+    **dict.fromkeys(("id", "name", "model"), "name"),
+    **{name: name for name in ("raw", "status", "cost", "latency", "confidence")},
+}
+
+
+@dataclass
+class Voice:
+    """The columns of one rater or judge on one criterion. An empty name is one not given."""
+
+    side: Side
+    name: str = ""
+    criterion: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+def find_voices(headers: Iterable[str], criteria: Collection[str]) -> list[Voice]:
+    """The voices of columns such as `human_2`, `judge_gpt` and `judge_gpt_fluency`."""
+    parsed = [(header, *found) for header in headers if (found := _parse(header))]
+    names = {plain_header(name): name for name in criteria} or _shared_endings(parsed)
+    voices: dict[tuple[str, str, str], Voice] = {}
+    for header, side, rest, column in parsed:
+        ending = max((n for n in names if re.search(_at_end(n), rest)), key=len, default="")
+        name = re.sub(_at_end(ending), "", rest) if ending else rest
+        name = f"{side}_{name}" if name.isdigit() else name
+        key = side, name, names.get(ending, "")
+        columns = voices.setdefault(key, Voice(*key)).columns
+        if column in columns:  # `judge_verdict` and `judge_score` are two voices
+            voices[side, header, ""] = Voice(side, header, key[2], {column: header})
+        else:
+            columns[column] = header
+    return [voice for voice in voices.values() if "label" in voice.columns]
+
+
+def _parse(header: str) -> tuple[Side, str, str] | None:
+    if header == ADJUDICATOR:
+        return "human", ADJUDICATOR, "label"
+    match = WIDE.fullmatch(header)
+    if not match or (match["side"] in ("rater", "annotator") and not match["rest"]):
+        return None
+    before, _, last = match["rest"].rpartition("_")
+    side: Side = "judge" if match["side"].endswith("judge") else "human"
+    return (side, before, _FIELDS[last]) if last in _FIELDS else (side, match["rest"], "label")
+
+
+def _at_end(name: str) -> str:
+    return rf"(^|[-_.:]+){re.escape(name)}$"
+
+
+def _shared_endings(parsed: list[tuple[str, Side, str, str]]) -> dict[str, str]:
+    """Without a rubric: `human_fluency` beside `judge_fluency` names a criterion."""
+    rests: dict[Side, set[str]] = defaultdict(set)
+    for _, side, rest, _ in parsed:
+        rests[side] |= {rest, rest.rpartition("_")[2]}
+    shared = rests["human"] & rests["judge"]
+    return {rest: rest for rest in shared if len(rest) > 1 and not rest.isdigit()}
+
+
+def lengthen(frame: pd.DataFrame, voices: list[Voice], shared: list[str]) -> pd.DataFrame:
+    """A row for each item and voice. `shared` are columns that hold for every voice."""
+    who = "rater" if voices[0].side == "human" else "judge"
+    pieces = []
+    for voice in voices:
+        columns = {who if key == "name" else key: one for key, one in voice.columns.items()}
+        headers = {name: name for name in shared} | columns
+        piece = pd.DataFrame({name: frame[header] for name, header in headers.items()})
+        for name, text in ((who, voice.name), ("criterion", voice.criterion)):
+            if text and name not in columns:
+                piece[name] = constant(text, len(frame))
+        pieces.append(piece)
+    return pieces[0] if len(pieces) == 1 else pd.concat(pieces).fillna("")

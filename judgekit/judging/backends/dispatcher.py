@@ -1,0 +1,101 @@
+"""Gets an outcome for every request: from the cache if it can, else from the judge, once."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from judgekit.judging.backends.budget import Budget
+from judgekit.judging.backends.in_process import InProcessLine, RemoteLine
+from judgekit.judging.backends.protocol import Cache, Failure, Request
+from judgekit.schema.calling import CallOptions, Delivery, Observer, Reply
+from judgekit.schema.judge import Judge
+
+Receive = Callable[[int, Reply | Failure, bool], None]
+
+
+class Dispatcher:
+    """Calls one judge. Connects on the first request that the cache cannot answer."""
+
+    def __init__(
+        self,
+        judge: Judge,
+        options: CallOptions,
+        budget: Budget,
+        function: Callable[..., Any] | None = None,
+        observer: Observer | None = None,
+    ) -> None:
+        self._title = judge.title
+        self._observer = observer or Observer()
+        self._line = (
+            RemoteLine(judge, options, budget, self._observer)
+            if judge.backend == "litellm"
+            else InProcessLine(judge, options, function, self._observer)
+        )
+        self.delivery = Delivery()
+        """What was sent and what answered, over all runs, for cached replies too."""
+
+    def check(self) -> None:
+        """Raise whatever can be known to be wrong without a call."""
+        self._line.check()
+
+    def run(
+        self, jobs: Iterable[tuple[str, Request]], cache: Cache, receive: Receive
+    ) -> str | None:
+        """Call `receive(index, outcome, cached)` on this thread for each (item id, request).
+
+        Outcomes come in any order. Returns why the run stopped early, if it did; the jobs that
+        were left then get no outcome. A request is sent once, and its twins count as cached.
+        """
+        waiting: dict[str, list[tuple[int, str]]] = {}
+
+        def misses() -> Iterator[tuple[str, Request]]:
+            for index, (item, request) in enumerate(jobs):
+                key = self._line.key(request)
+                if key in waiting:
+                    waiting[key].append((index, item))
+                elif self._line.cacheable and (stored := cache.get(key, item)):
+                    self._record(stored)
+                    receive(index, self._line.priced(stored), True)
+                else:
+                    waiting[key] = [(index, item)]
+                    yield key, request
+
+        def deliver(key: str, outcome: Reply | Failure) -> None:
+            twins = waiting.get(key, [])  # none, if Ctrl-C made it land twice
+            if isinstance(outcome, Reply):
+                if self._line.cacheable:
+                    cache.put(key, outcome, [item for _, item in twins])
+                self._record(outcome)
+            waiting.pop(key, None)
+            for position, (index, _) in enumerate(twins):
+                receive(index, outcome, position > 0 and isinstance(outcome, Reply))
+
+        return self._line.send(misses(), deliver)
+
+    def is_cached(self, item: str, request: Request, cache: Cache) -> bool:
+        return self._line.cacheable and cache.get(self._line.key(request), item) is not None
+
+    def estimate(self, request: Request) -> tuple[int, float | None]:
+        """The likely input tokens and cost. The cost is `None` where prices are unknown."""
+        return self._line.estimate(request)
+
+    def close(self) -> None:
+        self._line.close()
+
+    def _record(self, reply: Reply) -> None:
+        known = self.delivery
+        for name in reply.left_out:
+            if name not in known.left_out:
+                self._observer.note(f"{self._title} refuses {name}, so it is left out.")
+        news = {
+            "sent": known.sent | reply.sent,
+            "left_out": _sorted_union(known.left_out, *reply.left_out),
+            "served_models": _sorted_union(known.served_models, reply.served_model),
+            "system_fingerprints": _sorted_union(
+                known.system_fingerprints, reply.system_fingerprint
+            ),
+        }
+        self.delivery = known.model_copy(update=news)
+
+
+def _sorted_union(known: tuple[str, ...], *more: str | None) -> tuple[str, ...]:
+    return tuple(sorted({*known, *filter(None, more)}))

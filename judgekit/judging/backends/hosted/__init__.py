@@ -1,0 +1,1 @@
+"""Calls to a model over the network, through litellm."""

@@ -1,0 +1,1 @@
+"""Hiding who wrote a text, personal data and styling."""

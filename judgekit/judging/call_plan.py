@@ -1,0 +1,177 @@
+"""The calls that judging some items takes, worded one at a time as they are needed."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from judgekit.judging.backends.protocol import Request, verdict_words
+from judgekit.judging.blinding.masking import blind
+from judgekit.judging.prompts.prechecks import settle
+from judgekit.judging.prompts.present import Renderer
+from judgekit.schema.judge import Instrument, Prompt
+from judgekit.schema.rubric import Criterion, Rubric
+from judgekit.schema.tables import SYSTEM_COLUMNS
+from judgekit.stats.bootstrap import Bools
+
+
+class Call(NamedTuple):
+    item_id: str
+    request: Request
+    order: str
+    rows: dict[str, int]
+    """For each criterion that awaits this call, its row in the table of calls."""
+    is_twin: bool
+    """Whether an earlier call of this run asks exactly the same."""
+
+
+class Plan:
+    """Rows run over items, criteria, orders and repeats, the last changing fastest."""
+
+    def __init__(self, instrument: Instrument, items: pd.DataFrame, seed: int) -> None:
+        self.instrument, self.items, self._seed = instrument, items, seed
+        self.masked: Counter[str] = Counter()
+        self.orders = _orders(instrument, items, seed)
+        self.settled = _settled(instrument.rubric, items)
+        criteria = instrument.rubric.criteria
+        self.shape: tuple[int, ...] = (
+            len(items),
+            len(criteria),
+            self.orders.shape[1],
+            instrument.repeats,
+        )
+        self._places = {criterion.name: place for place, criterion in enumerate(criteria)}
+
+    def __len__(self) -> int:
+        idle = sum(
+            all((item, name) in self.settled for name in prompt.criteria)
+            for item in {item for item, _ in self.settled}
+            for prompt in self.instrument.prompts
+        )
+        return (len(self.items) * len(self.instrument.prompts) - idle) * self.rows_a_verdict
+
+    @property
+    def rows_a_verdict(self) -> int:
+        return self.shape[2] * self.shape[3]
+
+    def first_row(self, item: int, criterion: str) -> int:
+        return (item * self.shape[1] + self._places[criterion]) * self.rows_a_verdict
+
+    def __iter__(self) -> Iterator[Call]:
+        """Items in random order, and each item's calls too; a run cut short has whole items."""
+        rubric, repeats = self.instrument.rubric, self.instrument.repeats
+        wordings = [_Wording(prompt, rubric) for prompt in self.instrument.prompts]
+        shuffler, asked = random.Random(self._seed), set()
+        for item, cells in self._shuffled_items():
+            open_criteria = {name for name in self._places if (item, name) not in self.settled}
+            if not open_criteria:
+                continue
+            texts = {name: cells.get(name, "") for name in rubric.show}
+            systems = [cells[name] for name in SYSTEM_COLUMNS if cells.get(name)]
+            blinded = blind(texts, systems, rubric.blinding, self.masked)
+            slots = list(product(wordings, enumerate(self.orders[item]), range(repeats)))
+            shuffler.shuffle(slots)
+            for wording, (place, order), repeat in slots:
+                rows = {
+                    name: self.first_row(item, name) + place * repeats + repeat
+                    for name in wording.prompt.criteria
+                    if name in open_criteria
+                }
+                if rows:
+                    request = wording.request(_swap(blinded) if order == "ba" else blinded, repeat)
+                    mark = hash((id(wording), repeat, *request.fields.values()))
+                    yield Call(cells["id"], request, order, rows, is_twin=mark in asked)
+                    asked.add(mark)
+
+    def _shuffled_items(self) -> Iterator[tuple[int, dict[str, str]]]:
+        names = ("id", *self.instrument.rubric.show, *SYSTEM_COLUMNS)
+        # Cell by cell: taking many rows from a chunked column would copy all of it.
+        columns = {name: self.items[name].array for name in names if name in self.items}
+        for item in np.random.default_rng(self._seed).permutation(len(self.items)).tolist():
+            yield item, {name: _text(column[item]) for name, column in columns.items()}
+
+
+class _Wording:
+    def __init__(self, prompt: Prompt, rubric: Rubric) -> None:
+        self.prompt = prompt
+        self._renderer = Renderer(prompt.template)
+        self._fixed = ({"role": "system", "content": prompt.system},) if prompt.system else ()
+        criteria = [rubric.criterion(name) for name in prompt.criteria]
+        self._schema = None if rubric.verdict_pattern else _reply_schema(criteria)
+        spoken = verdict_words(criteria[0]) if len(criteria) == 1 else {}
+        self._choices = prompt.choices or {word: word for word in spoken}
+
+    def request(self, fields: dict[str, str], repeat: int) -> Request:
+        messages = (*self._fixed, {"role": "user", "content": self._renderer.render(fields)})
+        return Request(messages, repeat, self._schema, self._choices, fields, self.prompt.criteria)
+
+
+def _reply_schema(criteria: Sequence[Criterion]) -> dict[str, Any]:
+    answers = {
+        criterion.name: _object(
+            reasoning={"type": "string"},
+            verdict={"type": "string", "enum": list(verdict_words(criterion))},
+        )
+        for criterion in criteria
+    }
+    return _object(**answers) if len(criteria) > 1 else answers[criteria[0].name]
+
+
+def _object(**properties: object) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _text(cell: Any) -> str:
+    return cell if isinstance(cell, str) else "" if pd.isna(cell) else str(cell)
+
+
+def _swap(fields: dict[str, str]) -> dict[str, str]:
+    """Every pair of fields trades places: `output_a` with `output_b`, `steps_a` with `steps_b`."""
+    swapped = dict(fields)
+    for name in fields:
+        if name.endswith("_a") and (other := f"{name[:-1]}b") in fields:
+            swapped[name], swapped[other] = fields[other], fields[name]
+    return swapped
+
+
+def random_half(ids: pd.Series, seed: int) -> Bools:
+    """Chosen by a hash of each id, so that neither the order of rows nor a top-up moves many."""
+    keys = pd.util.hash_array((f"{seed}:" + ids.astype("str")).to_numpy(dtype=object))
+    return keys.argsort().argsort() < len(ids) // 2
+
+
+def _orders(instrument: Instrument, items: pd.DataFrame, seed: int) -> np.ndarray:
+    """For each item, the orders in which it is shown."""
+    if instrument.rubric.mode == "single" or instrument.orders == "both":
+        orders = [""] if instrument.rubric.mode == "single" else ["ab", "ba"]
+        return np.tile(np.array(orders, dtype=object), (len(items), 1))
+    chosen: np.ndarray = np.array(["ab", "ba"], dtype=object)[
+        random_half(items["id"], seed).astype(int)
+    ]
+    if "order" in items:
+        is_given = items["order"].isin(["ab", "ba"]).to_numpy()
+        chosen[is_given] = items["order"].to_numpy()[is_given]
+    return chosen[:, None]
+
+
+def _settled(rubric: Rubric, items: pd.DataFrame) -> dict[tuple[int, str], tuple[str, str]]:
+    """By item and criterion, the labels that checks give. They see the text unblinded."""
+    checked = [criterion for criterion in rubric.criteria if criterion.checks]
+    if not checked:
+        return {}
+    references = items["reference"] if "reference" in items else [""] * len(items)
+    return {
+        (item, criterion.name): verdict
+        for item, (output, reference) in enumerate(zip(items["output"], references, strict=True))
+        for criterion in checked
+        if (verdict := settle(criterion, _text(output), _text(reference)))
+    }

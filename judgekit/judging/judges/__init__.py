@@ -1,0 +1,1 @@
+"""The kinds of judge, a file each, behind one protocol."""

@@ -1,0 +1,160 @@
+"""Reads the verdict in a reply, and says "invalid" wherever that would take a guess."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from judgekit.judging.prompts.echoes import is_echoed_match, is_echoed_object
+from judgekit.judging.prompts.extract import after_thinking, json_objects
+from judgekit.schema.calling import Reply
+from judgekit.schema.rubric import Criterion
+from judgekit.schema.tables import INSUFFICIENT, Status
+from judgekit.schema.words import read_label
+
+_REASONS = {"length": "cut_off", "content_filter": "filtered", "refusal": "refused"}
+_LONGEST_WORD = 200
+_ANNOUNCED = re.compile(
+    r"(?i)(?:\b(?:verdict|score|rating|grade|answer|winner)(?: is)?[\"'*\s:=(]{1,8}|\[\[)"
+    r"(\w{1,40}+(?:\.\d+)?)(?!/[a-z])"
+)
+_NUMBER_OR_WORD = re.compile(r"[0-9]+(?:\.[0-9]+)?|[A-Za-z]+")
+_WORD = re.compile(r"\w+(?:\.\d+)?")
+
+
+class Reading(NamedTuple):
+    """What a reply says on one criterion. A pair's label names the position shown."""
+
+    status: Status
+    label: str | None = None
+    reason: str | None = None
+    reasoning: str | None = None
+    lenient_label: str | None = None
+
+
+class _Found(NamedTuple):
+    verdict: object
+    reasoning: object
+    is_echo: bool
+
+
+@dataclass
+class Reader:
+    """Reads replies on one criterion."""
+
+    criterion: Criterion
+    pattern: str | None = None
+    bare: bool = False
+    """Whether a reply that is only a label counts. From a model that was asked for more it does
+    not: "4" may as well be its answer to the item's own question."""
+    joint: bool = False
+    asked_for_json: bool = False
+    """Whether JSON counts even though there is a pattern."""
+
+    def __post_init__(self) -> None:
+        self.label_of = lru_cache(maxsize=1024)(self._label_of)
+
+    def read(self, reply: Reply, shown: Sequence[str] = ()) -> Reading:
+        """`shown` is the text that was graded, from which the judge may have copied a verdict."""
+        text = reply.content or ""
+        if reply.finish_reason != "stop":
+            return self.invalid(_REASONS.get(reply.finish_reason, reply.finish_reason), text)
+        if not text.strip():
+            return Reading("invalid", reason="empty")
+        if self.bare and not self.joint and (label := self.label_of(text)):
+            return _verdict(label, None)
+
+        found = self._matches(text, shown) if self.pattern else []
+        if not found and (self.bare or self.asked_for_json or not self.pattern):
+            objects = json_objects(text)
+            if objects is None:
+                return self.invalid("malformed", text)
+            found = self._verdicts_in(objects, shown)
+        return self._settle(found, text)
+
+    def invalid(self, reason: str, text: str) -> Reading:
+        return Reading("invalid", reason=reason, lenient_label=self.lenient(text))
+
+    def lenient(self, text: str) -> str | None:
+        """The guess of a forgiving parser: the last verdict announced, else a label anywhere."""
+        if self.joint:
+            text = text.partition(self.criterion.name)[2].partition("}")[0]
+        words = _WORD.findall(text)
+        # In prose, "a" is an article.
+        named = [word for word in words if word != "a" and word.lower() in self.criterion.labels]
+        for word in (*reversed(_ANNOUNCED.findall(text)), text, *words[:1], *reversed(named)):
+            if (label := self.label_of(word[:_LONGEST_WORD])) in self.criterion.labels:
+                return label
+        return None
+
+    def _label_of(self, verdict: str) -> str | None:
+        if len(verdict) > _LONGEST_WORD:
+            return None
+        label = read_label(verdict, self.criterion)
+        return label if label == INSUFFICIENT or label in self.criterion.labels else None
+
+    def _settle(self, found: list[_Found], text: str) -> Reading:
+        own = [one for one in found if not one.is_echo]
+        if not found:
+            return self.invalid("no_verdict", text)
+        if not own:
+            return Reading("invalid", reason="echoed")
+        labels = {
+            self.label_of(str(one.verdict)) if isinstance(one.verdict, str | int | float) else None
+            for one in own
+        }
+        if len(labels) > 1:
+            return self.invalid("conflicting", text)
+        if (label := labels.pop()) is None:
+            return self.invalid("off_scale", text)
+        return _verdict(label, own[-1].reasoning)
+
+    def _verdicts_in(self, objects: list[dict[str, Any]], shown: Sequence[str]) -> list[_Found]:
+        name, found = self.criterion.name.casefold(), []
+        for whole in objects:
+            if "verdict" in whole and not self.joint:
+                part, key = whole, "verdict"
+            elif isinstance(whole.get(name), dict):
+                part, key = whole[name], "verdict"
+            elif self.joint or self.bare:
+                part, key = whole, name
+            else:
+                continue
+            if key in part:
+                found.append(
+                    _Found(part[key], part.get("reasoning"), is_echoed_object(part, shown))
+                )
+        return found
+
+    def _matches(self, text: str, shown: Sequence[str]) -> list[_Found]:
+        answer = after_thinking(text)
+        pattern = re.compile(self.pattern or "")
+        group = "verdict" if "verdict" in pattern.groupindex else pattern.groups
+        found = [
+            _Found(verdict, answer.strip(), is_echoed_match(match, group, shown))
+            for match in pattern.finditer(answer)
+            if (verdict := self._whole_verdict(answer, *match.span(group)))
+        ]
+        # A match that the graded text holds too may still be the judge's own last word, and then
+        # an earlier one must not stand in for it.
+        return found[-1:] if found and found[-1].is_echo else found
+
+    def _whole_verdict(self, answer: str, start: int, end: int) -> str | None:
+        """A pattern may catch part of a number or a word: the 3 of "3.5", the "no" of "know"."""
+        if start == end:
+            return None
+        offset, part = max(0, start - _LONGEST_WORD), answer[start:end]
+        for unit in _NUMBER_OR_WORD.finditer(answer, offset, end + _LONGEST_WORD):
+            if unit.start() < end and start < unit.end():
+                start, end = min(start, unit.start()), max(end, unit.end())
+        whole = answer[start:end]
+        is_other_word = whole != part and whole.isalpha() and not self.label_of(whole)
+        return None if is_other_word else whole
+
+
+def _verdict(label: str, reasoning: object) -> Reading:
+    explained = reasoning if isinstance(reasoning, str) and reasoning else None
+    if label == INSUFFICIENT:
+        return Reading("insufficient", reasoning=explained)
+    return Reading("ok", label, reasoning=explained)

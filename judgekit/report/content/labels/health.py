@@ -1,0 +1,190 @@
+"""What `labels check` says: how far the raters agree, and what their labels can show."""
+
+from collections.abc import Iterator, Sequence
+
+from judgekit.report.content.blocks import (
+    Block,
+    Cell,
+    Step,
+    Summary,
+    Table,
+    count_cells,
+    decision_cell,
+    estimate_cell,
+    short_table,
+)
+from judgekit.report.content.text import command, measured, number, one_line, threshold
+from judgekit.report.content.wording import labelled_word
+from judgekit.schema.labels import (
+    CheckResult,
+    CriterionHealth,
+)
+from judgekit.schema.phrases import count, listed
+
+_MOST_CRITERIA_IN_DETAIL = 2
+_MOST_CRITERIA_WARNED_OF = 8
+_RARE = 20
+
+
+def summarize_check(result: CheckResult) -> Summary:
+    rows = result.results
+    blocks: list[Block] = [_overview(rows)]
+    # With many criteria, the one on which the raters agree least speaks for them.
+    detailed = rows if len(rows) <= _MOST_CRITERIA_IN_DETAIL else [min(rows, key=_alpha)]
+    for row in detailed:
+        blocks += _details(row, f", {row.criterion}" if len(rows) > 1 else "")
+    notes = list(result.notes)
+    if len(detailed) < len(rows):
+        notes.append(f"Details are for {detailed[0].criterion}; --json has every criterion's.")
+    who = labelled_word(result.labelled_by)
+    return Summary(
+        decision="checked",
+        subject=f"{result.dataset}, {max(row.n for row in rows):,} of {result.items:,} items {who}",
+        headline=_headline(rows),
+        blocks=tuple(blocks),
+        warnings=(*_problems(rows), *_duplicates(result), *result.warnings),
+        notes=tuple(notes),
+        steps=tuple(_steps(result)),
+    )
+
+
+def _alpha(row: CriterionHealth) -> float:
+    alpha = row.metrics["human_alpha"]
+    return alpha.value if alpha else 1.0
+
+
+def _headline(rows: Sequence[CriterionHealth]) -> str:
+    if noisy := [row.criterion for row in rows if row.raters_too_noisy]:
+        where = f" on {listed(noisy)}" if len(noisy) < len(rows) else ""
+        return (
+            f"The raters agree too little to certify anything{where}. Sharpen the rubric where "
+            "they differ, and label again."
+        )
+    worst = min(rows, key=_alpha)
+    if alpha := worst.metrics["human_alpha"]:
+        where = f" on {worst.criterion}, where it is lowest," if len(rows) > 1 else ""
+        doubt = " That may be too little to certify anything." if worst.raters_in_doubt else ""
+        return f"The raters' agreement beyond chance{where} is alpha {measured(alpha)}.{doubt}"
+    return f"How far raters agree on these items is unknown: {worst.unavailable['human_alpha']}."
+
+
+def _overview(rows: Sequence[CriterionHealth]) -> Table:
+    return Table(
+        "",
+        ("criterion", "items", "set aside", "raters' alpha", "two raters agree", "disputed"),
+        tuple(
+            (
+                Cell(row.criterion, "bad" if row.raters_too_noisy else "plain"),
+                *count_cells(row.n, row.set_aside),
+                estimate_cell(row.metrics["human_alpha"]),
+                estimate_cell(row.metrics["human_agreement"], share=True),
+                *count_cells(row.disputed),
+            )
+            for row in rows
+        ),
+        optional=("set aside", "items"),
+    )
+
+
+def _details(row: CriterionHealth, which: str) -> Iterator[Table]:
+    balance = [
+        (Cell(b.label), *count_cells(b.items), estimate_cell(b.share, True)) for b in row.balance
+    ]
+    raters = [
+        (
+            Cell(f"{r.rater} (outlying)", "bad") if r.outlying else Cell(r.rater),
+            *count_cells(r.ratings),
+            estimate_cell(r.agreement, True, "shares no item"),
+            estimate_cell(r.gap, True, "takes three raters", signed=True),
+        )
+        for r in sorted(row.raters, key=lambda r: (not r.outlying, r.gap.value if r.gap else 0))
+        if row.metrics["human_agreement"]
+    ]
+    contested = [
+        (
+            Cell(item.id),
+            Cell(", ".join(f"{rater}: {label}" for rater, label in item.ratings)),
+            Cell("by lot", "unsure") if item.even else Cell("by vote"),
+        )
+        for item in row.contested
+    ]
+    thin = [
+        (Cell(f"{s.column}={s.value}"), *count_cells(s.items, s.labelled)) for s in row.thin_slices
+    ]
+    tables = (
+        short_table(f"Class balance{which}", ("label", "items", "share"), balance),
+        short_table(
+            f"Raters{which}",
+            ("rater", "ratings", "agrees with others", "less theirs with each other"),
+            raters,
+        ),
+        short_table(
+            f"To adjudicate{which}", ("item", "labels", "settled"), contested, row.disputed
+        ),
+        short_table(f"Slices too thin to judge by{which}", ("slice", "items", "labelled"), thin),
+        _outlook(row, which),
+    )
+    return (table for table in tables if table.rows)
+
+
+def _outlook(row: CriterionHealth, which: str) -> Table:
+    metric, needs = next(((o.metric, o.threshold) for o in row.outlook), ("", None))
+    return Table(
+        f"What these labels can show{which}",
+        (
+            "a judge that agrees on",
+            f"would measure {metric.replace('_', ' ')}",
+            "" if needs is None else f"against {threshold(needs)}",
+        ),
+        tuple(
+            (
+                Cell(number(o.accuracy, share=True, digits=1)),
+                estimate_cell(o.estimate, against=needs),
+                decision_cell(o.decision or ""),
+            )
+            for o in row.outlook
+        ),
+        "Imagined judges, with their errors spread evenly over the labels.",
+    )
+
+
+def _problems(rows: Sequence[CriterionHealth]) -> Iterator[str]:
+    for row in rows:
+        on = f" on {row.criterion}" if len(rows) > 1 else ""
+        if not row.n:
+            yield f"No item has a usable label{on}."
+        if outlying := [one_line(rater.rater) for rater in row.raters if rater.outlying]:
+            yield f"Out of line with the other raters{on}: {listed(outlying)}."
+        if row.outlook and row.outlook[-1].decision == "inconclusive":
+            yield f"With so few labels{on}, not even a flawless judge would pass."
+        rare = [b for b in row.balance if b.items < _RARE and b.label != "insufficient"]
+        rarity_matters = row.scale != "ordinal" or not row.outlook
+        if rare and rarity_matters and len(rows) <= _MOST_CRITERIA_WARNED_OF:
+            labels = listed(f"{b.label} ({b.items})" for b in rare)
+            yield f"Too few items{on} to show how a judge treats {labels}."
+
+
+def _duplicates(result: CheckResult) -> Iterator[str]:
+    kinds = {
+        "of items that look the same to a judge": result.duplicates,
+        "of duplicates with different labels": [d for d in result.duplicates if d.conflicting],
+        "of duplicates in both dev and test": [d for d in result.duplicates if d.across_split],
+    }
+    for kind, sets in kinds.items():
+        if sets:
+            named = listed((" = ".join(map(one_line, each.ids[:3])) for each in sets), 4)
+            yield f"{count(len(sets), 'set')} {kind}: {named}."
+
+
+def _steps(result: CheckResult) -> Iterator[Step]:
+    serve = command("labels", "serve", *result.arguments)
+    disputed = any(row.disputed for row in result.results)
+    if not result.has_texts:
+        if disputed:
+            yield Step('To settle a disputed item, give it a label from the rater "adjudicated".')
+    elif disputed:
+        yield Step("Settle the disputed items in the Adjudicate view:", serve)
+    elif not any(row.metrics["human_agreement"] for row in result.results):
+        yield Step(
+            "Have a second rater label 50 of the items, to learn how far people agree:", serve
+        )

@@ -1,0 +1,112 @@
+"""The results of the `labels` commands, on the terminal."""
+
+import shlex
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from rich.console import Console
+
+from judgekit.report.content.blocks import (
+    Cell,
+    Step,
+    Summary,
+    Table,
+    count_cells,
+    short_table,
+)
+from judgekit.report.content.labels.health import summarize_check
+from judgekit.report.content.text import command, without_verdicts
+from judgekit.report.render.terminal import plain, print_list, print_summary, print_wrapped
+from judgekit.schema.labels import (
+    CheckResult,
+    LabelsResult,
+    SampleResult,
+    SplitResult,
+)
+from judgekit.schema.phrases import count, listed
+
+
+def print_labels(result: LabelsResult, console: Console) -> None:
+    if isinstance(result, CheckResult):
+        print_summary(summarize_check(result), console)
+    elif isinstance(result, SampleResult):
+        print_summary(_summarize_sample(result), console)
+    elif isinstance(result, SplitResult):
+        print_summary(_summarize_split(result), console)
+
+
+def print_serving(
+    address: str, folder: Path, items: int, notes: Sequence[str], console: Console
+) -> None:
+    print_list(notes, console, style="dim")
+    where = folder / "human-<rater>.jsonl"
+    print_wrapped(plain(f"Serving {count(items, 'item')}. Labels go to {where}", console), console)
+    console.print(plain(f"  {address}", console, "cyan"), soft_wrap=True)
+    print_wrapped(plain("Each label is saved at once. Stop with Ctrl+C.", console), console)
+
+
+def _summarize_split(result: SplitResult) -> Summary:
+    sides = {"dev": result.dev, "test": result.test}
+    rows = tuple((Cell(n), *count_cells(s.items, s.groups, s.labelled)) for n, s in sides.items())
+    return Summary(
+        decision="split",
+        subject=result.dataset,
+        headline=f"Wrote {result.file}, with seed {result.seed}.",
+        blocks=(Table("", ("side", "items", "groups", "labelled"), rows),),
+        warnings=result.warnings,
+        notes=result.notes,
+        steps=(
+            Step("Tune the judge on dev:", command("validate", result.folder, "--split", "dev")),
+            Step("Then certify it once, on test:", command("validate", result.folder)),
+        ),
+    )
+
+
+def _summarize_sample(result: SampleResult) -> Summary:
+    columns = ("system", "verdict", "items", "labelled before", "drawn")
+    rows = [
+        (Cell(s.system or ""), Cell(s.verdict or ""), *count_cells(s.items, s.labelled, s.drawn))
+        for s in result.strata
+    ]
+    used = [name for name in columns[:2] if any(getattr(s, name) for s in result.strata)]
+    table = short_table("", columns, rows).without(*(set(columns[:2]) - set(used)))
+    how = f"by {listed(used)}" if used else "at random"
+    how += f" (verdicts of {result.judge})" if result.judge else ""
+    parts = [f"{count(result.n, 'item')} drawn {how}"] if result.n else []
+    parts += [count(result.hard_cases, "hard case")] if result.hard_cases else []
+    return Summary(
+        decision="sampled",
+        subject=f"{result.dataset}, sample {result.sample}",
+        headline=f"Wrote {result.sheet}: {listed(parts)}.",
+        blocks=(table,) if used else (),
+        warnings=result.warnings,
+        notes=(
+            *result.notes,
+            f"Keep {result.design}: it weights the labels. Raters must not see it.",
+        ),
+        steps=(
+            Step(
+                "Fill the sheet from the top, or label the same items on a page:",
+                command(
+                    "labels",
+                    "serve",
+                    *without_verdicts(result.arguments),
+                    "--sample",
+                    result.sample,
+                ),
+            ),
+            _after_labelling(result),
+        ),
+    )
+
+
+def _after_labelling(result: SampleResult) -> Step:
+    if result.options is not None:
+        text = "Then validate or score; both weight the new labels by themselves:"
+        return Step(text, command("validate", *result.arguments, *result.options))
+    words = pairwise(result.arguments)
+    files = [word for pair in words if pair[0] == "--human" for word in pair]
+    added = "" if result.found_unasked else f", with {shlex.join(files)}"
+    text = f"Then repeat the command of run {result.follows}{added}. It weights the new labels."
+    return Step(text)

@@ -1,0 +1,70 @@
+"""What a dry run says: the calls, their likely cost, and the exact prompt."""
+
+from judgekit.report.content.blocks import Block, Cell, Step, Summary, Table, Verbatim, count_cells
+from judgekit.report.content.text import money
+from judgekit.report.content.wording import masked_note
+from judgekit.schema.calling import Preview
+from judgekit.schema.phrases import count, listed
+from judgekit.schema.results import Result
+
+
+def summarize_preview(result: Result) -> Summary:
+    previews = result.previews
+    blocks: list[Block] = [_table(previews)] if previews else []
+    # Judges that share a rubric share their prompt, which is shown once.
+    prompts: dict[tuple[tuple[str, str], ...], list[str]] = {}
+    for preview in previews:
+        messages = tuple((message["role"], message["content"]) for message in preview.messages)
+        prompts.setdefault(messages, []).append(preview.judge)
+    for messages, judges in prompts.items():
+        blocks += [
+            Verbatim(f"First call to {listed(judges)}: {role} message", content)
+            for role, content in messages
+        ]
+    notes = [note for preview in previews for note in masked_note(preview.masked)]
+    if baseline := sum(preview.baseline_calls for preview in previews):
+        notes.append(f"A pass would make {count(baseline, 'more call')}, to record its baseline.")
+    if probes := sum(preview.probe_calls for preview in previews):
+        notes.append(f"Probes are {probes:,} of these calls.")
+    return Summary(
+        decision=result.decision,
+        subject=f"{result.command}: nothing was sent, and nothing was stored",
+        headline=_headline(previews),
+        blocks=tuple(blocks),
+        warnings=result.warnings,
+        steps=(Step("To go ahead, leave out --dry-run. --max-cost caps what a run may spend."),),
+        notes=(*dict.fromkeys(notes), *result.notes),
+    )
+
+
+def _headline(previews: tuple[Preview, ...]) -> str:
+    paying = [preview for preview in previews if preview.calls > preview.cached]
+    if not paying:
+        return (
+            "The run would make no call: every verdict is recorded, cached or settled by a check."
+        )
+    calls = count(sum(preview.calls - preview.cached for preview in paying), "call")
+    costs = [preview.likely_cost for preview in paying if preview.likely_cost is not None]
+    if len(costs) < len(paying):
+        return f"The run would make {calls}. Their cost is unknown."
+    baselines = sum(
+        cost * one.baseline_calls / (one.calls - one.cached)
+        for one, cost in zip(paying, costs, strict=True)
+    )
+    more = f" A pass would add about {money(baselines)}." if baselines else ""
+    return f"The run would make {calls}, likely costing {money(sum(costs))}.{more}"
+
+
+def _table(previews: tuple[Preview, ...]) -> Table:
+    columns = ("judge", "calls", "cached", "settled by checks", "input tokens", "likely cost")
+    rows = tuple(
+        (
+            Cell(one.judge),
+            *count_cells(one.calls, one.cached, one.settled_by_checks, one.input_tokens),
+            Cell(money(one.likely_cost)),
+        )
+        for one in previews
+    )
+    table = Table("", columns, rows)
+    checked = any(one.settled_by_checks for one in previews)
+    return table if checked else table.without("settled by checks")

@@ -1,0 +1,77 @@
+"""Stored runs: the list, and two side by side."""
+
+import json
+
+from rich.console import Console
+
+from judgekit.report.content.blocks import Block, Cell, Summary, Table, decision_cell
+from judgekit.report.content.text import one_line
+from judgekit.report.content.validation.judges import differences_table, join_results, judges_table
+from judgekit.report.render.terminal import print_block
+from judgekit.schema.phrases import count, listed
+from judgekit.schema.runs import Forgotten, RunComparison, RunList
+
+_MOST_CHANGES = 20
+
+
+def print_runs(runs: RunList, console: Console) -> None:
+    rows = tuple(
+        (
+            Cell(entry.run),
+            Cell(entry.command or ""),
+            decision_cell(entry.decision),
+            Cell(one_line(entry.dataset or "", 40)),
+            Cell(listed(entry.judges, 2)),
+        )
+        for entry in runs.runs
+    )
+    columns = ("run (UTC)", "command", "decision", "dataset", "judges")
+    empty = "No runs yet. `judgekit demo` or `judgekit init` makes a start."
+    print_block(Table("", columns, rows, optional=("dataset",)) if rows else empty, console)
+
+
+def summarize_comparison(comparison: RunComparison) -> Summary:
+    blocks: list[Block] = []
+    if comparison.results:
+        blocks.append(judges_table(join_results(comparison.judges, comparison.results)))
+    if comparison.differences:
+        blocks.append(differences_table(comparison.differences))
+    blocks.append(_changes(comparison))
+    return Summary(
+        decision="compared",
+        subject=f"A = {comparison.first}, B = {comparison.second}",
+        headline=comparison.explanation or "Only the manifests of these runs can be compared.",
+        blocks=tuple(blocks),
+    )
+
+
+def _changes(comparison: RunComparison) -> Block:
+    if not comparison.changes:
+        return "The manifests are the same."
+    rows = tuple(
+        (Cell(change.key), *map(Cell, _where_they_part(change.first, change.second)))
+        for change in comparison.changes[:_MOST_CHANGES]
+    )
+    more = len(comparison.changes) - len(rows)
+    caption = f"And {more:,} more; --json has them all." if more else ""
+    return Table("What differs in the manifests", ("key", "A", "B"), rows, caption)
+
+
+def _where_they_part(*values: object) -> list[str]:
+    """Long values, such as prompts, are shown from just before their first difference."""
+    texts = [value if isinstance(value, str) else json.dumps(value) for value in values]
+    shared = next((i for i, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), None)
+    start = max((min(map(len, texts)) if shared is None else shared) - 10, 0)
+    if max(map(len, texts)) <= 40 or not start:
+        return [one_line(text, 40) for text in texts]
+    return [one_line(f"...{text[start:]}", 40) for text in texts]
+
+
+def describe_forgotten(forgotten: Forgotten, of_items: bool) -> str:
+    if not of_items:
+        return f"Deleted {count(len(forgotten.runs), 'run')}. The ledger still counts the attempts."
+    return (
+        f"Removed {count(forgotten.rows, 'row')} from {count(len(forgotten.runs), 'run')}, and "
+        f"{count(forgotten.replies, 'cached reply', 'cached replies')}. Your datasets are "
+        "untouched, and so are certificates and sampling designs, which hold ids but no text."
+    )

@@ -1,0 +1,24 @@
+"""Any result, as the one set of sentences that terminal, Markdown and page share."""
+
+from judgekit.report.content.audit.summary import summarize_audit
+from judgekit.report.content.blocks import Summary
+from judgekit.report.content.preview import summarize_preview
+from judgekit.report.content.score.summary import summarize_score
+from judgekit.report.content.validation.summary import summarize_validation
+from judgekit.report.content.wording import unfinished
+from judgekit.schema.auditing import AuditResult
+from judgekit.schema.results import Result
+from judgekit.schema.scoring import ScoreResult
+from judgekit.schema.validation import ValidationResult
+
+
+def summarize(result: Result) -> Summary:
+    if result.decision == "dry-run":
+        return summarize_preview(result)
+    if isinstance(result, ValidationResult):
+        return summarize_validation(result)
+    if isinstance(result, AuditResult):
+        return summarize_audit(result)
+    if isinstance(result, ScoreResult):
+        return summarize_score(result)
+    return unfinished(result, result.command)

@@ -1,0 +1,189 @@
+"""One judge on one criterion, as the page shows it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from judgekit.report.content.blocks import (
+    Axis,
+    Cell,
+    Chart,
+    Forest,
+    Gauge,
+    Matrix,
+    PageBlock,
+    Section,
+    Table,
+    estimate_cell,
+)
+from judgekit.report.content.gates import gate_forest, metric_axis, metric_cell, metric_title
+from judgekit.report.content.text import capitalised, is_share, measured, sentence
+from judgekit.report.content.wording import labels_of
+from judgekit.report.render.plots import draw_reliability
+from judgekit.schema.dataset import LabelledBy
+from judgekit.schema.metrics import METRICS
+from judgekit.schema.phrases import count
+from judgekit.schema.validation import CriterionResult, Diagnostic, Reliability, Slice
+
+_MOST_SLICES = 40
+_ABOUT_SLICES = (
+    "The dashed line is agreement on all items. Flagged: lower than on the other items, by more "
+    "than noise explains."
+)
+
+
+def criterion_blocks(
+    result: CriterionResult, labelled_by: LabelledBy, with_gate: bool
+) -> Iterator[PageBlock]:
+    if with_gate:
+        yield gate_forest(result, "The gate")
+        yield from result.warnings
+    yield Matrix("Verdicts against the reference", result.confusion, _about(result, labelled_by))
+    yield _ceiling(result, labelled_by)
+    columns = list(dict.fromkeys(part.column for part in result.slices))
+    for column in columns:
+        yield _slices(result, column, _ABOUT_SLICES if column == columns[-1] else "")
+    if result.diagnostics:
+        yield Forest(
+            "Biases and habits",
+            tuple(map(_diagnostic, sorted(result.diagnostics, key=lambda one: not one.estimate))),
+            "The dashed line is what a fair judge would show. Flagged: further from it than noise "
+            "explains, given how many things were checked.",
+        )
+    if result.reliability:
+        yield from _reliability(result.reliability)
+    keys = dict.fromkeys([*result.metrics, *result.unavailable])
+    rows = tuple((Cell(metric_title(key)), metric_cell(result, key)) for key in keys)
+    yield Section("Every metric", (Table("", ("metric", "measured"), rows),), folded=True)
+
+
+def _about(result: CriterionResult, labelled_by: LabelledBy) -> str:
+    parts = [
+        f"Rows are the {labels_of(labelled_by)}; green is agreement. Insufficient: the evidence "
+        "allows no verdict. Invalid: no verdict could be read. Error: no reply came."
+    ]
+    if result.contested:
+        parts.append(f"Raters split evenly on {count(result.contested, 'item')}.")
+    if result.set_aside:
+        parts.append(f"Raters set {count(result.set_aside, 'more item')} aside.")
+    if result.settled_by_checks:
+        parts.append(f"The rubric's checks settled {count(result.settled_by_checks, 'item')}.")
+    if result.hard_cases:
+        agreement = measured(result.hard_cases, share=True)
+        parts.append(f"On the hard cases, which enter no other figure, agreement is {agreement}.")
+    return " ".join(parts)
+
+
+def _ceiling(result: CriterionResult, labelled_by: LabelledBy) -> PageBlock:
+    title = "Beside the human ceiling" if labelled_by == "human" else "Beside the raters"
+    metrics = result.metrics
+    if not metrics.get("human_agreement"):
+        reason = result.unavailable.get("human_agreement", "no item has two raters")
+        return Forest(title, (), f"Not measured. {sentence(reason)}")
+    axes = {
+        "human_agreement": Axis(share=True),
+        "rater_agreement": Axis(share=True),
+        "ceiling_gap": Axis.around([metrics.get("ceiling_gap")], 0.0, share=True),
+        "human_alpha": metric_axis("human_alpha", [metrics.get("human_alpha")]),
+    }
+    words = {
+        "human_agreement": (
+            "Two raters agree",
+            "The ceiling: about the best a judge can do.",
+        ),
+        "rater_agreement": (
+            "The judge agrees with a rater",
+            "One rater at a time, not their majority.",
+        ),
+        "ceiling_gap": (
+            "The judge, less the raters",
+            "Below 0, it is worse than another rater.",
+        ),
+        "human_alpha": (
+            "Raters agree beyond chance",
+            "Krippendorff's alpha: 0 is guessing, 1 is perfect.",
+        ),
+    }
+    noisy = Cell("too low", "bad") if result.raters_too_noisy else Cell("")
+    gauges = tuple(
+        Gauge(
+            label,
+            metrics.get(key),
+            metric_cell(result, key),
+            axes[key],
+            mark=0.0 if key == "ceiling_gap" else None,
+            status=noisy if key == "human_alpha" else Cell(""),
+            meaning=meaning,
+        )
+        for key, (label, meaning) in words.items()
+    )
+    return Forest(title, gauges)
+
+
+def slice_status(part: Slice) -> Cell:
+    if part.flagged:
+        return Cell("flagged", "bad")
+    return Cell("too few items", "faint") if part.too_small else Cell("")
+
+
+def _slices(result: CriterionResult, column: str, caption: str) -> Forest:
+    parts = [part for part in result.slices if part.column == column]
+    if len(parts) > _MOST_SLICES:
+        caption += f" {_MOST_SLICES} of {len(parts):,} are shown: the flagged, then the largest."
+        parts = sorted(parts, key=lambda part: (not part.flagged, -part.n))[:_MOST_SLICES]
+    overall = result.metrics.get("agreement")
+    gauges = tuple(
+        Gauge(
+            part.value,
+            part.agreement,
+            estimate_cell(part.agreement, share=True),
+            Axis(share=True),
+            mark=overall.value if overall else None,
+            status=slice_status(part),
+        )
+        for part in parts
+    )
+    return Forest(f"Agreement by {column}", gauges, caption.strip())
+
+
+def _diagnostic(found: Diagnostic) -> Gauge:
+    share = is_share(found.key)
+    if found.neutral is not None:
+        axis = Axis.around([found.estimate], found.neutral, share)
+        if share:
+            axis = Axis(max(axis.low, METRICS[found.key].lowest), axis.high, share)
+    else:
+        ends = (found.estimate.low, found.estimate.high) if found.estimate else ()
+        axis = Axis(min([0.0, *ends]), max([1.0, *ends]), share)
+    return Gauge(
+        capitalised(found.title),
+        found.estimate,
+        estimate_cell(found.estimate, share, found.reason),
+        axis,
+        mark=found.neutral,
+        status=Cell("flagged", "bad") if found.flagged else Cell(""),
+        meaning=found.meaning,
+    )
+
+
+def _reliability(reliability: Reliability) -> Iterator[PageBlock]:
+    caption = (
+        "On the dashed line, a judge that is 80% sure is right 80% of the time; below it, "
+        f"it is too sure. Brier score (lower is better): {measured(reliability.brier)} as stated"
+    )
+    if reliability.recalibrated_brier:
+        caption += (
+            f", {measured(reliability.recalibrated_brier)} after cross-validated recalibration"
+        )
+    yield Chart(
+        "Can its confidence be believed?", partial(draw_reliability, reliability), f"{caption}."
+    )
+    rows = tuple(
+        (Cell(name), Cell(f"{one.confidence:.0%}"), estimate_cell(one.agreement, share=True))
+        for name, bins in (
+            ("as stated", reliability.bins),
+            ("recalibrated", reliability.recalibrated_bins),
+        )
+        for one in bins
+    )
+    table = Table("", ("probabilities", "confidence", "agrees with the reference"), rows)
+    yield Section("The points of that diagram", (table,), folded=True)

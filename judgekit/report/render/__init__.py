@@ -1,0 +1,1 @@
+"""Blocks to the terminal, Markdown and HTML."""

@@ -1,0 +1,47 @@
+"""What the terminal shows while a run is under way."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+from judgekit.report.content.text import one_line
+from judgekit.report.render.terminal import plain
+from judgekit.schema.calling import Observer
+
+
+class TerminalObserver(Observer):
+    """Writes to the console that it is given, which should be standard error."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+
+    def note(self, text: str) -> None:
+        self._console.print(plain(text, self._console, "dim"))
+
+    @contextmanager
+    def progress(self, title: str, total: int) -> Iterator[Callable[[int], None]]:
+        """A bar that leaves no trace, and that a log file never gets."""
+        if not self._console.is_terminal or not total:
+            yield lambda steps: None
+            return
+        bar = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(),
+            console=self._console,
+            transient=True,
+            refresh_per_second=4,
+            redirect_stdout=False,  # it may be a pipe that is waiting for JSON
+        )
+        with bar:
+            task = bar.add_task(plain(one_line(title, 40), self._console).plain, total=total)
+            yield lambda steps: bar.advance(task, steps)

@@ -1,0 +1,159 @@
+"""From an audit's findings to its decision, and the words that go with it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from judgekit.calibration.drift.anchor_audit import Audit, baseline_runs, examine
+from judgekit.schema.auditing import AuditResult, CriterionAudit, HumanShift
+from judgekit.schema.certificate import (
+    ALLOWED_AUDITS,
+    AuditDecision,
+    AuditRecord,
+    Certificate,
+    Served,
+)
+from judgekit.schema.validation import GateDecision
+from judgekit.workflows.audit.inputs import Setting
+from judgekit.workflows.certificates.sources import validate_command
+
+_RENEW = "Run `judgekit validate` again"
+_FEW_AUDITS_LEFT = 4
+
+
+def why_no_audit(certificate: Certificate) -> tuple[AuditDecision, str] | None:
+    """Where the certificate's history settles the matter, no call is worth paying for."""
+    for audit in certificate.audits:
+        if audit.decision == "drift":
+            found = f"Drift was found on {audit.time:%Y-%m-%d}, and stands. {audit.reason or ''}"
+            return "drift", f"{found.strip()} {_RENEW}."
+    if len(certificate.audits) >= ALLOWED_AUDITS:
+        return "inconclusive", (
+            f"The {ALLOWED_AUDITS} audits that share this certificate's error budget are spent. "
+            f"{_RENEW}, which starts a new baseline."
+        )
+    return None
+
+
+def conclude(
+    audit: Audit, blank: AuditResult, humans: Mapping[str, HumanShift | None]
+) -> tuple[AuditResult, AuditRecord]:
+    """The result, and what the certificate keeps of it. `blank` has what needs no anchor."""
+    certificate, record = audit.certificate, audit.record
+    results = tuple(
+        examine(audit, criterion).model_copy(update={"humans": humans.get(criterion.name)})
+        for criterion in certificate.instrument.rubric.criteria
+    )
+    decision, cause = _decide(results, blank.gate_decision)
+    drifted = certificate.drifted
+    if not audit.is_replacement:
+        if drifted and decision != "drift":
+            decision, cause = "drift", "Another audit found drift while this one ran."
+        drifted = drifted or (record.time if decision == "drift" else None)
+    renews = record.renews or not audit.is_copy
+    added = record.joins_baseline and decision == "stable" and not audit.is_copy
+    result = blank.model_copy(
+        update={
+            "decision": decision,
+            "reason": cause and f"{cause} {_advice(decision, audit, blank.gate_decision)}",
+            "results": results,
+            "drifted": drifted,
+            "renews": renews,
+            "audits_used": len(certificate.audits) + (not audit.is_replacement),
+            "baseline_runs": blank.baseline_runs + added * len(record.runs),
+            "served_now": record.served,
+            "provider_changed": _provider_changed(blank.served_before, record.served),
+        }
+    )
+    warnings = (*result.warnings, *_warnings(audit, result))
+    kept = {
+        "decision": decision,
+        "reason": cause,
+        "renews": renews,
+        "runs": () if audit.is_copy else record.runs,
+    }
+    return result.model_copy(update={"warnings": warnings}), record.model_copy(update=kept)
+
+
+def _decide(
+    results: Sequence[CriterionAudit], gate: GateDecision | None
+) -> tuple[AuditDecision, str | None]:
+    """The decision, and its cause where it is not stable."""
+    causes = []
+    for result in results:
+        if result.signals:
+            findings = list(dict.fromkeys(signal.finding for signal in result.signals))
+            causes.append(f'"{result.criterion}" changed: {"; ".join(findings[:3])}.')
+    if gate == "fail":
+        causes.append("The judge fails its gate on the fresh labels.")
+    if causes:
+        return "drift", " ".join(causes)
+    for result in results:
+        if result.decision == "inconclusive":
+            return "inconclusive", (
+                f'Too few anchors to see any change in "{result.criterion}" ({result.n:,}).'
+            )
+    return "stable", None
+
+
+def _advice(decision: AuditDecision, audit: Audit, gate: GateDecision | None) -> str:
+    if decision == "inconclusive":
+        return "Give verdicts for more anchors, or delete the certificate and validate on more."
+    if audit.is_replacement:
+        return "This judge needs a certificate of its own: run `judgekit validate` with it."
+    if gate == "fail":
+        return "Scoring is refused until a judge passes `judgekit validate` on labels like these."
+    return f"Changed need not mean worse. {_RENEW}; until then, scoring is refused."
+
+
+def next_command(setting: Setting, result: AuditResult) -> str | None:
+    """The validation that is due. After fresh labels failed, the old ones would prove nothing."""
+    request, renews = setting.request, not setting.is_replacement
+    spent = renews and result.audits_used >= ALLOWED_AUDITS
+    if result.gate_decision == "fail" or not (result.decision == "drift" or spent):
+        return None
+    return validate_command(
+        setting.certificate, request.certificate, setting.candidate, request.sources, renews
+    )
+
+
+def served_so_far(certificate: Certificate) -> Served:
+    seen = [certificate.baseline.served, *(audit.served for audit in certificate.audits)]
+    return Served(
+        models=tuple(dict.fromkeys(name for each in seen for name in each.models)),
+        system_fingerprints=tuple(
+            dict.fromkeys(name for each in seen for name in each.system_fingerprints)
+        ),
+    )
+
+
+def _provider_changed(before: Served, now: Served) -> bool:
+    pairs = ((before.models, now.models), (before.system_fingerprints, now.system_fingerprints))
+    return any(earlier and set(later) - set(earlier) for earlier, later in pairs)
+
+
+def _warnings(audit: Audit, result: AuditResult) -> Iterator[str]:
+    if audit.is_copy and result.renews:
+        yield (
+            "These verdicts are the same as an earlier run's. Unless the judge gave them anew, "
+            "this audit says nothing of how it behaves today. Give new ones with --verdicts."
+        )
+    elif audit.is_copy:
+        yield "No new verdicts were given, so this audit does not put off the next one."
+    untried = audit.is_replacement or not any(each.runs for each in audit.certificate.audits)
+    if untried and sum(run.counted for run in baseline_runs(audit.certificate)) == 1:
+        yield (
+            "The baseline has a single run, so judge noise cannot be told from change, and only "
+            "direction and agreement were tested."
+        )
+    for each in result.results:
+        if each.n < result.anchors:
+            yield (
+                f'"{each.criterion}": {result.anchors - each.n:,} of {result.anchors:,} anchors '
+                "have no verdict to compare, and were left out."
+            )
+        if each.humans and each.humans.findings:
+            yield f'"{each.criterion}": the raters moved: {"; ".join(each.humans.findings)}.'
+    if result.gate_decision == "inconclusive" and result.decision != "drift":
+        yield "The fresh labels neither pass nor fail the gate. Label more items."
+    left = ALLOWED_AUDITS - result.audits_used
+    if left <= _FEW_AUDITS_LEFT and result.decision != "drift" and not audit.is_replacement:
+        yield f"Audits left in this certificate's error budget: {left}. {_RENEW} soon."

@@ -1,0 +1,165 @@
+"""What `audit` is asked."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from shlex import quote
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import ABSENT
+from judgekit.calibration.drift.anchors import is_whole, match_anchors, run_codes
+from judgekit.calibration.slices import slice_columns
+from judgekit.data.dataset import load_dataset
+from judgekit.schema.calling import CallOptions
+from judgekit.schema.certificate import MOST_ADDED_RUNS, Certificate
+from judgekit.schema.dataset import Dataset, Sampling, Sources
+from judgekit.schema.errors import InputError, name_some
+from judgekit.workflows.certificates.baseline import in_fixed_orders
+from judgekit.workflows.certificates.sources import certified_paths, certified_sources
+from judgekit.workflows.judges import (
+    Candidate,
+    JudgeLike,
+    certified_candidate,
+    naming_verdicts,
+    recorded_judges,
+    why_void,
+)
+
+
+@dataclass(frozen=True)
+class AuditRequest:
+    certificate: Path
+    sources: Sources = field(default_factory=Sources)
+    """What is left out is found from the certificate. `human` holds fresh labels for the gate."""
+    judge: JudgeLike | None = None
+    baseline: bool = False
+    """Add this run to the baseline, if it passes as an audit."""
+    sampling: Sampling | None = None
+    """How the freshly labelled items were picked."""
+    by: tuple[str, ...] = ()
+    repeats: int | None = None
+    dry_run: bool = False
+    options: CallOptions = field(default_factory=CallOptions)
+
+
+@dataclass(frozen=True)
+class Setting:
+    request: AuditRequest
+    certificate: Certificate
+    sources: Sources
+    dataset: Dataset
+    candidate: Candidate
+    anchors: pd.DataFrame
+    """A row for each of the baseline's ids, in their order."""
+    slices: pd.DataFrame
+    warnings: tuple[str, ...]
+
+    @property
+    def is_replacement(self) -> bool:
+        return self.candidate.instrument.fingerprint != self.certificate.fingerprint
+
+
+def check_certificate(certificate: Certificate, path: Path) -> None:
+    runs = [run for audit in certificate.audits for run in audit.runs]
+    if certificate.instrument.fingerprint != certificate.fingerprint:
+        fault = "its judge or rubric was edited after it was issued"
+    elif not is_whole(certificate.baseline, runs, certificate.instrument.rubric):
+        fault = "its anchor verdicts are damaged"
+    else:
+        return
+    raise InputError(f"{path}: {fault}. Restore the file, or run `judgekit validate` again.")
+
+
+def prepare(request: AuditRequest, certificate: Certificate) -> Setting:
+    sources = _find_sources(request, certificate)
+    dataset = load_dataset(sources)
+    if request.judge is None:
+        dataset = naming_verdicts(dataset, certificate.instrument.judge)
+    judge = _pick_judge(request, certificate, dataset)
+    candidate = certified_candidate(certificate, request.certificate, request.options, judge)
+    anchors, warnings = _find_anchors(request, certificate, dataset, candidate)
+    certified_slices = [column for column in certificate.scope.slices if column in anchors]
+    slices = slice_columns(anchors, request.by or certified_slices)
+    setting = Setting(request, certificate, sources, dataset, candidate, anchors, slices, warnings)
+    if request.baseline:
+        _check_addition(setting)
+    if not setting.is_replacement and (
+        why := why_void(certificate, request.certificate, candidate)
+    ):
+        warning = f"This audit used the certified judge and rubric, but {why}. Validate again."
+        return replace(setting, warnings=(*warnings, warning))
+    return setting
+
+
+def _find_sources(request: AuditRequest, certificate: Certificate) -> Sources:
+    named, path = request.sources, request.certificate
+    sources = certified_sources(certificate, path, named)
+    # A judge that is not called needs no texts, so its verdicts are enough.
+    is_recorded = named.verdicts or (sources.verdicts and certificate.identity == "declared")
+    if sources.dataset is None and sources.items is None and not is_recorded:
+        paths = certified_paths(certificate, path)
+        lost = next((file for _, file in paths if not file.exists()), None)
+        raise InputError(
+            f"{path}: its dataset, {certificate.dataset.name}, "
+            f"{f'is not at {lost}' if lost else 'was not read from a file'}. "
+            f"Name it: judgekit audit {quote(str(path))} DATASET"
+        )
+    return sources
+
+
+def _pick_judge(
+    request: AuditRequest, certificate: Certificate, dataset: Dataset
+) -> JudgeLike | None:
+    """Whose verdicts `--verdicts` means. A file that names another judge holds a replacement."""
+    certified = certificate.instrument.judge
+    files, known = request.sources.verdicts, recorded_judges(dataset.verdicts)
+    if request.judge or not files or certified.model in known:
+        return request.judge
+    if len(known) == 1:
+        return known[0]
+    raise InputError(
+        f"The verdicts are those of {name_some(known) or 'no judge'}, and {request.certificate} "
+        f"certifies {certified.model}. Pick one with --judge to try it as a replacement."
+    )
+
+
+def _find_anchors(
+    request: AuditRequest, certificate: Certificate, dataset: Dataset, candidate: Candidate
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    baseline, rubric = certificate.baseline, certificate.instrument.rubric
+    ids = pd.Series(baseline.ids, dtype=dataset.items["id"].dtype)
+    place, changed = match_anchors(baseline, dataset.items, rubric)
+    lost = place == ABSENT
+    remedy = "Restore the certified dataset, or run `judgekit validate` on this one."
+    if lost.all() or (lost.any() and not candidate.is_recorded):
+        raise InputError(
+            f"{dataset.name} lacks {lost.sum():,} of the {len(ids):,} anchors of "
+            f"{request.certificate}: {name_some(ids[lost])}. {remedy}"
+        )
+    if changed is not None and changed.any():
+        raise InputError(
+            f"{dataset.name}: the text of {changed.sum():,} of the {len(ids):,} anchors has "
+            f"changed since {request.certificate} was issued: {name_some(ids[changed])}. {remedy}"
+        )
+    warnings: tuple[str, ...] = ()
+    if changed is None and (baseline.checksums or not candidate.is_recorded):
+        warnings = ("The anchors' texts could not be compared with those that were certified.",)
+    anchors = dataset.items.reindex(place).reset_index(drop=True).assign(id=ids)
+    first_orders = [run_codes(baseline.runs, each)[:, 0] for each in rubric.criteria]
+    swapped = (np.concatenate(first_orders) == ABSENT).all(axis=0)
+    return in_fixed_orders(anchors, candidate, swapped), warnings
+
+
+def _check_addition(setting: Setting) -> None:
+    path, certificate = setting.request.certificate, setting.certificate
+    if setting.is_replacement:
+        raise InputError(
+            f"{setting.candidate.title} is not the judge that {path} certifies, so its verdicts "
+            "cannot join that baseline. Leave out --baseline, or validate this judge."
+        )
+    if sum(audit.joins_baseline for audit in certificate.audits) >= MOST_ADDED_RUNS:
+        raise InputError(
+            f"{path}: {MOST_ADDED_RUNS} runs have been added to its baseline, and more could hide "
+            "a slow drift. Leave out --baseline."
+        )

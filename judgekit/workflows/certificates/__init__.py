@@ -1,0 +1,1 @@
+"""Issuing a certificate, its baseline, and whether it still holds."""

@@ -1,0 +1,156 @@
+"""What a certificate was made from, and the command that makes it anew."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from judgekit.calibration.gate.thresholds import resolve_gate
+from judgekit.data.locating import locate
+from judgekit.data.settings import built_in_rubrics, load_rubric
+from judgekit.schema.certificate import Certificate
+from judgekit.schema.commands import FRESH_VERDICTS, option_words
+from judgekit.schema.dataset import Sources, Table
+from judgekit.schema.judge import Decoding
+from judgekit.schema.metrics import Gate
+from judgekit.store.certificates import beside_certificate
+from judgekit.store.files import from_here
+from judgekit.workflows.judges import Candidate
+
+
+def certified_paths(certificate: Certificate, path: Path) -> list[tuple[str, Path]]:
+    """Each file's role, and where the certificate expects it."""
+    certified = certificate.dataset
+    places = [("dataset", certified.folder), *((file.role, file.path) for file in certified.files)]
+    return [(role, beside_certificate(place, path)) for role, place in places if place]
+
+
+def certified_sources(certificate: Certificate, path: Path, named: Sources) -> Sources:
+    """What is still there of the certified dataset, with any part that the user names instead.
+
+    The labels are the certified ones, never those named.
+    """
+    certified = certificate.dataset
+    names_a_part = named.dataset is not None or named.items is not None or named.verdicts
+    # With only fresh labels named, `--column` can only be about them.
+    columns = {**certified.columns, **(named.columns if names_a_part or not named.human else {})}
+    sources = replace(named, human=(), rubric=certificate.instrument.rubric, columns=columns)
+    if named.dataset is not None:
+        return sources
+    paths = certified_paths(certificate, path)
+
+    def found(role: str) -> list[Path]:
+        return [file for its_role, file in paths if its_role == role and file.exists()]
+
+    return replace(
+        sources,
+        dataset=certified.name if certified.built_in else next(iter(found("dataset")), None),
+        items=next(iter(found("items")), None) if named.items is None else named.items,
+        human=found("human"),
+        verdicts=named.verdicts or found("verdicts"),
+    )
+
+
+def validate_command(
+    certificate: Certificate, path: Path, candidate: Candidate, named: Sources, renews: bool = True
+) -> str | None:
+    """Validate the candidate as the certified judge was. `renews`: write to the same file.
+
+    `None` where a part is lost, or was passed in Python and so has no name.
+    """
+    sources = certified_sources(certificate, path, named)
+    if renews and candidate.is_recorded and not named.verdicts:
+        sources = replace(sources, verdicts=[FRESH_VERDICTS])
+    tables = [sources.dataset, sources.items, *sources.human, *sources.verdicts]
+    judge = _judge_words(certificate, path, candidate)
+    rubric = _rubric_words(certificate, path, named)
+    if (
+        judge is None
+        or rubric is None
+        or not all(table is None or isinstance(table, str | Path) for table in tables)
+        or (named.dataset is None and not _is_all_there(certificate, path))
+    ):
+        return None
+    words = [*_shortest(sources).arguments(), *rubric, *judge, *_choices(certificate, candidate)]
+    if renews:  # a bare file name would be taken to lie in the certificates' folder
+        words += ["--name", str(path) if path.parent.name else f"./{path}"]
+    return shlex.join(["judgekit", "validate", *words])
+
+
+def _is_all_there(certificate: Certificate, path: Path) -> bool:
+    certified = certificate.dataset
+    were_files = certified.built_in or all(file.path for file in certified.files)
+    needed = (file for role, file in certified_paths(certificate, path) if role != "verdicts")
+    return were_files and all(file.exists() for file in needed)
+
+
+def _shortest(sources: Sources) -> Sources:
+    """Paths from here, and none for the tables that the dataset's folder supplies by itself."""
+    folder, own = sources.dataset, set()
+    if isinstance(folder, Path) and folder.is_dir():
+        own = {str(table) for _, table in locate(Sources(folder), []).tables}
+
+    def short(*tables: "Table | None") -> list[str]:
+        if all(table is None or str(table) in own for table in tables):
+            return []
+        return [from_here(table) if isinstance(table, Path) else str(table) for table in tables]
+
+    return Sources(
+        dataset=next(iter(short(folder)), None),
+        items=next(iter(short(sources.items)), None),
+        human=short(*sources.human),
+        verdicts=short(*sources.verdicts),
+        columns=sources.columns,
+    )
+
+
+def _file(relative: str | None, certificate: Path) -> str | None:
+    file = beside_certificate(relative, certificate) if relative else None
+    return from_here(file) if file and file.is_file() else None
+
+
+def _rubric_words(certificate: Certificate, path: Path, named: Sources) -> list[str] | None:
+    rubric = certificate.instrument.rubric
+    if given := named.rubric or _file(certificate.rubric_file, path):
+        return ["--rubric", str(given)] if isinstance(given, str | Path) else None
+    if rubric.name in built_in_rubrics() and load_rubric(rubric.name) == rubric:
+        return ["--rubric", rubric.name]
+    if any(criterion.question for criterion in rubric.criteria):
+        return None
+    # It was inferred. Labels need not reach a scale's ends, so that a scale may have been given.
+    first, *others = rubric.criteria
+    if first.kind in ("binary", "pairwise") or any(one.labels != first.labels for one in others):
+        return []
+    ends = f"{first.labels[0]}-{first.labels[-1]}"
+    return ["--scale", ends if first.kind == "ordinal" else ",".join(first.labels)]
+
+
+def _judge_words(certificate: Certificate, path: Path, candidate: Candidate) -> list[str] | None:
+    judge, certified = candidate.instrument.judge, certificate.instrument.judge
+    is_certified = (judge.model, judge.decoding) == (certified.model, certified.decoding)
+    file = candidate.judge_file or (_file(certificate.judge_file, path) if is_certified else None)
+    if candidate.function or not (file or judge.decoding == Decoding()):
+        return None
+    reach = {"--api-base": judge.api_base, "--api-key-env": judge.api_key_env}
+    return ["--judge", str(file or judge.model), *option_words(reach.items())]
+
+
+def _choices(certificate: Certificate, candidate: Candidate) -> Iterator[str]:
+    """The options that were not left at their defaults."""
+    instrument = candidate.instrument
+    for flag, value, default in (
+        ("--sampling", certificate.sampling, "random"),
+        ("--orders", instrument.orders, "both"),
+        ("--repeats", instrument.repeats, 1),
+    ):
+        if value != default:
+            yield from (flag, str(value))
+    rubric, overrides = certificate.instrument.rubric, {}
+    for result in certificate.results:
+        criterion = rubric.criterion(result.criterion)
+        usual = resolve_gate(rubric.gate, criterion, certificate.sampling, Gate())
+        for check in result.gate:
+            if (getattr(usual, check.side) or {}).get(check.metric) != check.threshold:
+                overrides[check.side, check.metric] = check.threshold
+    for (side, metric), threshold in overrides.items():
+        yield from (f"--{side}", f"{metric}={threshold:g}")

@@ -1,0 +1,240 @@
+"""What stands behind the labelling page: whose turn it is for which item, and their labels.
+
+The page knows an item only by its place in the queue, and a pair's sides only as shown.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from judgekit.schema.base import digest, now
+from judgekit.schema.errors import InputError
+from judgekit.schema.rater_view import Order, Text, choices_of
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.tables import ADJUDICATOR, label_in_order
+from judgekit.store.page_labels import Row, changing, label_file, page_files, read_rows
+
+View = Literal["label", "adjudicate"]
+Ratings = Mapping[tuple[str, str], Mapping[str, Row]]
+"""By item and criterion, then by rater."""
+
+
+@dataclass(frozen=True)
+class Seat:
+    """Who is at the page, and in which view."""
+
+    rater: str
+    view: View = "label"
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[^\W_]([\w .'@-]{0,38}[\w.])?", self.rater):
+            raise InputError(
+                "A rater's name has 1 to 40 letters, digits, spaces, dots or dashes, and starts "
+                "with a letter or a digit."
+            )
+        if self.rater.casefold() == ADJUDICATOR:
+            raise InputError(f'"{ADJUDICATOR}" is the name of final labels. Choose another.')
+
+    @property
+    def signs_as(self) -> str:
+        return self.rater if self.view == "label" else ADJUDICATOR
+
+
+@dataclass(frozen=True)
+class Vote:
+    rater: str
+    label: str
+    note: str
+
+
+@dataclass(frozen=True)
+class Question:
+    criterion: str
+    label: str | None
+    votes: tuple[Vote, ...]
+    """The raters' labels, which only an adjudicator sees."""
+
+
+@dataclass(frozen=True)
+class Card:
+    """All that the page shows at one time. `at` is `None` when nothing is left."""
+
+    at: int | None
+    before: int | None
+    after: int | None
+    done: int
+    total: int
+    can_undo: bool
+    file: str
+    texts: Sequence[Text] = ()
+    questions: Sequence[Question] = ()
+    active: str | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class _Work:
+    """One seat's places in the queue, each with the criteria to answer there."""
+
+    asked: dict[int, list[str]]
+    left: dict[int, list[str]]
+    ratings: Ratings
+
+    def next_after(self, at: int) -> int | None:
+        return next((place for place in self.left if place > at), next(iter(self.left), None))
+
+
+@dataclass
+class Desk:
+    """Takes one request at a time. Each reads the files anew, so that servers can share them."""
+
+    rubric: Rubric
+    queue: Sequence[str]
+    show: Callable[[str, Order], Sequence[Text]]
+    """An item's blinded texts."""
+    elsewhere: Sequence[Row]
+    """The labels in files that the page does not write."""
+    folder: Path
+    seed: int = 0
+    sample: str | None = None
+    _replaced: dict[tuple[str, str, str], list[Row]] = field(default_factory=dict)
+
+    def card(self, seat: Seat, at: int | None = None) -> Card:
+        """The item at a place; by default the first that lacks a label."""
+        work = self._work(seat)
+        at = at if at in work.asked else work.next_after(-1)
+        places = list(work.asked)
+        index = len(places) if at is None else places.index(at)
+        progress = (
+            places[index - 1] if index else None,
+            places[index + 1] if index + 1 < len(places) else None,
+            len(work.asked) - len(work.left),
+            len(work.asked),
+            bool(self._undoable(seat, read_rows(self._file(seat)))),
+            str(self._file(seat)),
+        )
+        if at is None:
+            return Card(None, *progress)
+        id_ = self.queue[at]
+        texts = self.show(id_, self._order(seat, id_))
+        ratings = {name: work.ratings.get((id_, name), {}) for name in work.asked[at]}
+        notes = (by[seat.signs_as]["note"] for by in ratings.values() if seat.signs_as in by)
+        return Card(
+            at,
+            *progress,
+            texts=[each for each in texts if each.text or each.field not in self.rubric.optional],
+            questions=[self._question(seat, id_, name, by) for name, by in ratings.items()],
+            active=work.left.get(at, work.asked[at])[0],
+            note=next(notes, ""),
+        )
+
+    def label(
+        self, seat: Seat, at: int | None, criterion: str, label: str, note: str
+    ) -> int | None:
+        """Save a label, given as shown. Returns the place to show next."""
+        if at is None or criterion not in self._work(seat).asked.get(at, ()):
+            raise InputError("This item no longer asks for that label. Reload the page.")
+        if label not in (choice.label for choice in choices_of(self.rubric.criterion(criterion))):
+            raise InputError(f'"{label}" is not a label of "{criterion}". Reload the page.')
+        id_ = self.queue[at]
+        order = self._order(seat, id_)
+        row = {
+            "id": id_,
+            "rater": seat.signs_as,
+            "criterion": criterion,
+            "label": label_in_order(label, order),
+            "note": note,
+            "time": now().isoformat(),
+        }
+        row |= {"shown": order} if order else {}
+        row |= {"sample": self.sample} if self.sample else {}
+        row |= {"by": seat.rater} if seat.view == "adjudicate" else {}
+        with changing(self._file(seat)) as rows:
+            earlier = [old for old in rows if _key(old) == _key(row)]
+            rows[:] = [old for old in rows if _key(old) != _key(row)] + [row]
+            _set_note(rows, id_, seat, note)
+        self._replaced.setdefault(_key(row), []).extend(earlier)
+        work = self._work(seat)
+        return at if at in work.left else work.next_after(at)
+
+    def note(self, seat: Seat, at: int | None, note: str) -> None:
+        """Change the note on an item that has a label."""
+        if at is not None and at in self._work(seat).asked:
+            with changing(self._file(seat)) as rows:
+                _set_note(rows, self.queue[at], seat, note)
+
+    def undo(self, seat: Seat) -> int | None:
+        """Take back the latest label, restoring any that it replaced. Returns its place."""
+        with changing(self._file(seat)) as rows:
+            if not (own := self._undoable(seat, rows)):
+                return None
+            rows.remove(own[-1])
+            if earlier := self._replaced.get(_key(own[-1])):
+                rows.append(earlier.pop())
+                rows.sort(key=lambda row: row["time"])
+        return self.queue.index(own[-1]["id"])
+
+    def _file(self, seat: Seat) -> Path:
+        return label_file(self.folder, seat.signs_as)
+
+    def _undoable(self, seat: Seat, rows: Sequence[Row]) -> list[Row]:
+        served = set(self.queue)
+        return [r for r in rows if r.get("by", r["rater"]) == seat.rater and r["id"] in served]
+
+    def _order(self, seat: Seat, id_: str) -> Order:
+        if self.rubric.mode != "pairwise":
+            return ""
+        return "ba" if int(digest([self.seed, seat.signs_as, id_]), 16) % 2 else "ab"
+
+    def _work(self, seat: Seat) -> _Work:
+        ratings: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
+        on_page = [row for path in page_files(self.folder) for row in read_rows(path)]
+        for row in (*self.elsewhere, *on_page):
+            ratings[row["id"], row["criterion"]][row["rater"]] = row
+        fixed = {_key(row) for row in self.elsewhere if row["rater"] == seat.signs_as}
+
+        asked, left = defaultdict(list), defaultdict(list)
+        for at, id_ in enumerate(self.queue):
+            for name in (criterion.name for criterion in self.rubric.criteria):
+                by = ratings.get((id_, name), {})
+                if seat.view == "adjudicate" and not _disputed(by):
+                    continue
+                if (id_, seat.signs_as, name) not in fixed:
+                    asked[at].append(name)
+                    if seat.signs_as not in by:
+                        left[at].append(name)
+        return _Work(dict(asked), dict(left), ratings)
+
+    def _question(self, seat: Seat, id_: str, criterion: str, by: Mapping[str, Row]) -> Question:
+        order = self._order(seat, id_)
+        votes = {
+            rater: Vote(rater, label_in_order(row["label"], order), _note_of(row, order))
+            for rater, row in sorted(by.items())
+        }
+        own = votes.pop(seat.signs_as, None)
+        others = tuple(votes.values()) if seat.view == "adjudicate" else ()
+        return Question(criterion, own.label if own else None, others)
+
+
+def _key(row: Row) -> tuple[str, str, str]:
+    return row["id"], row["rater"], row["criterion"]
+
+
+def _note_of(row: Row, order: Order) -> str:
+    """A note speaks of A and B as its writer saw them."""
+    note = row.get("note", "")
+    swapped = note and row.get("shown", order) != order
+    return f"{note} (written with A and B the other way round)" if swapped else note
+
+
+def _disputed(by: Mapping[str, Row]) -> bool:
+    return len({row["label"] for rater, row in by.items() if rater != ADJUDICATOR}) > 1
+
+
+def _set_note(rows: Sequence[Row], id_: str, seat: Seat, note: str) -> None:
+    for row in rows:
+        if (row["id"], row["rater"]) == (id_, seat.signs_as):
+            row["note"] = note

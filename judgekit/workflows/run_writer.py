@@ -1,0 +1,80 @@
+"""Keeping the record of a run, from its start to its result."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+from pydantic_core import to_jsonable_python
+
+from judgekit.schema.base import now
+from judgekit.schema.calling import Delivery
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.judge import Instrument
+from judgekit.schema.runs import Manifest, ManifestJudge
+from judgekit.store.runs import AnyResult, Run
+
+_PACKAGES = {"litellm": ("litellm",), "local": ("transformers", "torch")}
+
+
+@dataclass(frozen=True)
+class Recording:
+    run: Run
+    manifest: Manifest
+
+    @classmethod
+    def start(
+        cls,
+        command: str,
+        dataset: Dataset,
+        instruments: Sequence[Instrument],
+        options: Mapping[str, object],
+        certificate: Path | None = None,
+    ) -> Self:
+        """Call this before the first judge call, so that an interrupted run is kept too."""
+        run = Run.new()
+        manifest = Manifest(
+            run=run.id,
+            command=command,
+            started=now(),
+            dataset=dataset.name,
+            files=dataset.files,
+            judges=tuple(
+                ManifestJudge(instrument=instrument, fingerprint=instrument.fingerprint)
+                for instrument in instruments
+            ),
+            certificate=str(certificate.resolve()) if certificate else None,
+            options=to_jsonable_python(options),
+            versions=_versions(instruments),
+        )
+        run.write_manifest(manifest)
+        return cls(run, manifest)
+
+    def finish(
+        self, result: AnyResult, calls: Sequence[pd.DataFrame], deliveries: Sequence[Delivery]
+    ) -> None:
+        """`deliveries` has one entry for each instrument, or none where nothing was judged."""
+        self.run.write_rows("verdicts", calls)
+        self.run.write_result(result)
+        judges = tuple(
+            judge.model_copy(update={"delivery": delivery})
+            for judge, delivery in zip(self.manifest.judges, deliveries, strict=False)
+        )
+        finished = {"finished": now(), "judges": judges or self.manifest.judges}
+        self.run.write_manifest(self.manifest.model_copy(update=finished))
+
+
+def _versions(instruments: Sequence[Instrument]) -> dict[str, str]:
+    packages = ["judgekit-calibration", "numpy", "pandas"]
+    for instrument in instruments:
+        packages += _PACKAGES.get(instrument.judge.backend, ())
+    versions = {"python": platform.python_version()}
+    for package in dict.fromkeys(packages):
+        try:
+            versions[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            versions[package] = "not installed"
+    return versions

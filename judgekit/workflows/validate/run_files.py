@@ -1,0 +1,60 @@
+"""What a validation leaves in its run folder."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from judgekit.calibration.agreement.disagreements import list_disagreements
+from judgekit.calibration.coding import ABSENT, outcomes
+from judgekit.schema.validation import ValidationResult
+from judgekit.workflows.certificates.issue import Certified
+from judgekit.workflows.evaluation import Findings
+from judgekit.workflows.labelled import Study
+from judgekit.workflows.run_writer import Recording
+from judgekit.workflows.validate.request import Choices
+
+_MOST_DISAGREEMENTS = 1000
+_FEWEST_FOR_EACH = 10
+
+
+def store_validation(
+    recording: Recording,
+    result: ValidationResult,
+    study: Study,
+    certified: Sequence[Certified],
+    choices: Choices,
+) -> None:
+    run, tried = recording.run, [each.findings for each in certified]
+    comparisons = [comparison for findings in tried for comparison in findings.trial.comparisons]
+    most = max(_MOST_DISAGREEMENTS // len(comparisons), _FEWEST_FOR_EACH)
+    run.write_disagreements(
+        [
+            row if choices.text else row.model_copy(update={"texts": {}, "reasoning": None})
+            for comparison in comparisons
+            for row in list_disagreements(comparison, choices.by, most)
+        ]
+    )
+    run.write_rows("references", list(_references(study)))
+    if baselines := [each.baseline_calls for each in certified if len(each.baseline_calls)]:
+        run.write_rows("baseline", baselines)
+    if probes := list(_probe_calls(tried)):
+        run.write_rows("probes", probes)
+    judged = [findings.trial.judged for findings in tried]
+    recording.finish(result, [each.calls for each in judged], [each.delivery for each in judged])
+
+
+def _references(study: Study) -> Iterator[pd.DataFrame]:
+    """What it takes to pair this run with another when the dataset has changed or gone."""
+    items = study.dataset.items.filter(["id", "group", "hard_case"])
+    if study.weights is not None:
+        items = items.assign(weight=study.weights)
+    for criterion in study.dataset.rubric.criteria:
+        code = study.references[criterion.name].code
+        labels = pd.Categorical.from_codes(code, pd.Index(outcomes(criterion)))
+        yield items.assign(criterion=criterion.name, label=labels)[code != ABSENT]
+
+
+def _probe_calls(tried: Sequence[Findings]) -> Iterator[pd.DataFrame]:
+    for probed in (findings.probed for findings in tried if findings.probed):
+        for probe, calls in {"control": probed.control, **probed.changed}.items():
+            yield calls.assign(probe=probe)

@@ -1,0 +1,71 @@
+import shlex
+
+import pytest
+
+from judgekit.report.content import text
+from judgekit.schema.phrases import listed
+from tests.report.examples import estimate
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("\x1b[31mred", "\\x1b[31mred"),
+        ("\x9b2J", "\\x9b2J"),
+        ("over\rwritten", "over\\rwritten"),
+        ("\u202etxt", "\\u202etxt"),
+        ("half \ud83d", "half \\ud83d"),
+        ("two\r\nlines\tcafé 日本", "two\nlines\tcafé 日本"),
+    ],
+)
+def test_control_codes_are_spelled_out(given, shown):
+    assert text.safe(given) == shown
+
+
+@pytest.mark.parametrize(
+    ("dollars", "shown"),
+    [
+        (None, "unknown"),
+        (0, "$0.00"),
+        (0.000042, "$0.000042"),
+        (0.016, "$0.016"),
+        (1234.5, "$1,234.50"),
+    ],
+)
+def test_money_tells_unknown_from_free_from_cheap(dollars, shown):
+    assert text.money(dollars) == shown
+
+
+@pytest.mark.parametrize(
+    ("numbers", "options", "shown"),
+    [
+        ((0.661, 0.512, 0.784), {}, "0.66 [0.51, 0.78]"),
+        ((0.661, 0.512, 0.784), {"share": True}, "66.1% [51.2, 78.4]"),
+        ((0.7, 0.5981, 0.8), {"against": 0.6}, "0.700 [0.598, 0.800]"),
+        ((0.7, 0.6991, 0.7009), {}, "0.700 [0.699, 0.701]"),
+        ((-0.001, -0.1, 0.1), {}, "0.00 [-0.10, 0.10]"),
+        ((0.00042, 0.00031, 0.00055), {}, "0.00042 [0.00031, 0.00055]"),
+        ((0.05, -0.02, 0.12), {"share": True, "signed": True}, "+5.0% [-2.0, +12.0]"),
+    ],
+)
+def test_rounding_hides_neither_a_near_miss_nor_the_width(numbers, options, shown):
+    assert text.interval(estimate(*numbers), **options) == shown
+
+
+def test_a_command_survives_the_shell():
+    name = "my data/it's $HOME; `x`"
+    assert shlex.split(text.command("labels", "check", name)) == [
+        "judgekit",
+        "labels",
+        "check",
+        name,
+    ]
+
+
+def test_a_long_list_is_counted():
+    assert [listed("abcdefg"[:size], 3) for size in (0, 1, 3, 7)] == [
+        "",
+        "a",
+        "a, b and c",
+        "a, b and 5 more",
+    ]
