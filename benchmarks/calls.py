@@ -22,7 +22,7 @@ from benchmarks.measurement import Measurement
 from benchmarks.server import serving
 from judgekit.data.settings import load_rubric
 from judgekit.judging.backends.hosted.parameters import parameters_for
-from judgekit.judging.call_plan import Plan
+from judgekit.judging.call_plan import CallPlan
 from judgekit.judging.prompts.build import build_instrument
 from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.dataset import Sources
@@ -144,7 +144,7 @@ def _bare_litellm(items: pd.DataFrame, url: str, concurrency: int) -> Callable[[
     import litellm
 
     judge = Judge(model=MODEL)
-    plan = Plan(build_instrument(judge, load_rubric(RUBRIC), "both", 1), items, seed=0)
+    plan = CallPlan(build_instrument(judge, load_rubric(RUBRIC), "both", 1), items, seed=0)
     requests = iter([call.request for call in plan])
 
     async def send() -> None:

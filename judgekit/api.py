@@ -20,7 +20,7 @@ from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import ScoreRequest
 from judgekit.schema.tables import plain_header
 from judgekit.workflows.judges import JudgeLike
-from judgekit.workflows.validate.request import Choices, ValidateRequest
+from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
 
 RubricLike = str | Path | Rubric
 Table = str | Path | pd.DataFrame
@@ -95,7 +95,7 @@ def validate(
     from judgekit.workflows.validate.workflow import validate as run
 
     first_rubric, *other_rubrics = _several(rubric) or [None]
-    choices = Choices(
+    choices = ValidateOptions(
         sampling=sampling,
         by=_headers(by),
         split=split,

@@ -18,14 +18,14 @@ from scipy.special import ndtri
 from benchmarks.evidence.finding import Cell, Finding
 from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.correction.error_rates import correct_by_rates, rates_of_labels
-from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.schema.dataset import Sampling
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
 from judgekit.stats.poststratification import post_stratify
 
 Interval = tuple[float, float] | None
-Method = Callable[[Scored], Interval]
+Method = Callable[[ScoredItems], Interval]
 
 OURS = "judgekit"
 WILSON = "human labels only (Wilson)"
@@ -62,7 +62,7 @@ class World:
     def truth(self) -> float:
         return float(self.shares @ np.array(self.criterion.values))
 
-    def draw(self, rng: np.random.Generator) -> Scored:
+    def draw(self, rng: np.random.Generator) -> ScoredItems:
         groups = np.arange(ITEMS) // self.group_size
         true = self.shares.cumsum().searchsorted(self._chances(groups, rng))
         verdict = (self.judge.cumsum(axis=1)[true] < self._chances(groups, rng)[:, None]).sum(1)
@@ -70,7 +70,9 @@ class World:
         design = Design(groups if self.group_size > 1 else None, weights)
         nothing = np.zeros(ITEMS, dtype=bool)
         reference = np.where(labelled, true, ABSENT)
-        return Scored(self.criterion, verdict, reference, nothing, nothing, design, self.picked)
+        return ScoredItems(
+            self.criterion, verdict, reference, nothing, nothing, design, self.picked
+        )
 
     def _chances(self, groups: Ints, rng: np.random.Generator) -> Floats:
         """Uniform numbers. Some items take their group's, which correlates any function of them."""
@@ -96,24 +98,24 @@ def binary(rate: float) -> Floats:
     return np.array([1 - rate, rate])
 
 
-def post_stratified(scored: Scored) -> Interval:
+def post_stratified(scored: ScoredItems) -> Interval:
     return post_stratify(scored.by_raters()).bounds()
 
 
-def by_error_rates(scored: Scored) -> Interval:
+def by_error_rates(scored: ScoredItems) -> Interval:
     rates = rates_of_labels(scored)
     rate = rates if isinstance(rates, str) else correct_by_rates(scored, rates)
     return None if isinstance(rate, str) else rate.bounds()
 
 
-def wilson(scored: Scored) -> Interval:
+def wilson(scored: ScoredItems) -> Interval:
     labels, z = scored.reference[scored.labelled], ndtri(0.975)
     n, share = len(labels), labels.mean()
     middle, half = share + z**2 / (2 * n), z * sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)
     return (middle - half) / (1 + z**2 / n), (middle + half) / (1 + z**2 / n)
 
 
-def _for_peers(scored: Scored) -> tuple[Floats, Floats, Floats]:
+def _for_peers(scored: ScoredItems) -> tuple[Floats, Floats, Floats]:
     """Labels, their verdicts, and the other verdicts. Peers have no place for abstentions."""
     judged, human = scored.by_judge().values, scored.by_raters().values
     both = scored.labelled & scored.answered
@@ -122,7 +124,7 @@ def _for_peers(scored: Scored) -> tuple[Floats, Floats, Floats]:
     return human[both], judged[both], judged[others]
 
 
-def _ppi(scored: Scored) -> Interval:
+def _ppi(scored: ScoredItems) -> Interval:
     from ppi_py import ppi_mean_ci
 
     with np.errstate(all="ignore"):
@@ -130,7 +132,7 @@ def _ppi(scored: Scored) -> Interval:
     return (low, high) if np.isfinite(high - low) else None
 
 
-def _judgy(scored: Scored) -> Interval:
+def _judgy(scored: ScoredItems) -> Interval:
     from judgy import estimate_success_rate
 
     try:

@@ -13,7 +13,12 @@ from judgekit.calibration.agreement.comparing_judges import compare_judges
 from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.gate.decision import decision_of, gate_checks, labels_needed, list_demands
+from judgekit.calibration.gate.decision import (
+    decision_of,
+    gate_checks,
+    labels_needed,
+    list_thresholds,
+)
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.slices import measure_slices
 from judgekit.schema.metrics import Gate
@@ -128,8 +133,8 @@ def _decides_as_planned(population: Population, rng: np.random.Generator) -> boo
     first = _labelled_up_to(judge, n)
     if _decision(first, gate) != "inconclusive":
         return None
-    demands = list_demands(first, gate, measure(first, ["kappa"]))
-    needed = labels_needed(demands, n, look_alpha(1, 1), criteria=1)
+    thresholds = list_thresholds(first, gate, measure(first, ["kappa"]))
+    needed = labels_needed(thresholds, n, look_alpha(1, 1), criteria=1)
     if needed is None or needed.likely is None:
         return None
     return _decision(_labelled_up_to(judge, n + needed.likely), gate, look=2) != "inconclusive"

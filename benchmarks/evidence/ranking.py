@@ -10,7 +10,7 @@ from benchmarks.evidence.finding import Cell, Finding
 from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.correction.comparing_systems import compare_quality
 from judgekit.calibration.correction.ranking import rank_systems
-from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.correction.systems import Systems
 from judgekit.schema.estimate import Difference, Estimate
 from judgekit.schema.rubric import Criterion
@@ -22,9 +22,11 @@ _LENIENCY = np.array([0.1, 0.4, 0.1, 0.1, 0.1])
 _TPR = 0.95
 
 
-def _scored(criterion: Criterion, verdict: Ints, reference: Ints, groups: Ints | None) -> Scored:
+def _scored(
+    criterion: Criterion, verdict: Ints, reference: Ints, groups: Ints | None
+) -> ScoredItems:
     nothing = np.zeros(len(verdict), dtype=bool)
-    return Scored(criterion, verdict, reference, nothing, nothing, Design(groups), "random")
+    return ScoredItems(criterion, verdict, reference, nothing, nothing, Design(groups), "random")
 
 
 def _differences(
@@ -74,7 +76,7 @@ def _tournament(
     games: int,
     grouped: bool,
     rng: np.random.Generator,
-) -> tuple[Scored, Systems]:
+) -> tuple[ScoredItems, Systems]:
     """A fifth of the closest games are ties. In a group, each system's luck is shared."""
     first, second = np.repeat(meetings, games, axis=0).T
     chance, round_ = expit(abilities[first] - abilities[second]), np.arange(len(first)) % games

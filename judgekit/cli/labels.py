@@ -131,12 +131,12 @@ def serve(
     """Label items on a blind page, which only this machine can reach."""
     from judgekit.labeling.server import serve_page
     from judgekit.report.content.labels.summary import print_serving
-    from judgekit.workflows.labels.serve import open_desk
+    from judgekit.workflows.labels.serve import open_labelling
 
-    desk, notes = open_desk(_sources(context.params), out, sample, seed)
+    session, notes = open_labelling(_sources(context.params), out, sample, seed)
 
     def ready(address: str) -> None:
-        print_serving(address, desk.folder, len(desk.queue), notes, console())
+        print_serving(address, session.folder, len(session.queue), notes, console())
         if not no_open:
             import webbrowser
             from threading import Thread
@@ -144,7 +144,7 @@ def serve(
             # A text browser would hold this thread until it is closed.
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-    serve_page(desk, rater, port, ready)
+    serve_page(session, rater, port, ready)
 
 
 def _sources(given: Mapping[str, Any]) -> "Sources":

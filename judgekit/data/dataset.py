@@ -15,9 +15,9 @@ from judgekit.data.tidy.criteria import choose_criteria, criteria_of, fit_criter
 from judgekit.data.tidy.hard_cases import with_hard_cases
 from judgekit.data.tidy.items import tidy_items
 from judgekit.data.tidy.labels import tidy_labels
-from judgekit.data.tidy.layout import Reading, Role, names_its_labels, split_source
+from judgekit.data.tidy.layout import ReadContext, Role, names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
-from judgekit.data.tidy.source_table import Part, Parts
+from judgekit.data.tidy.source_table import SourceTable, SourceTables
 from judgekit.data.tidy.split import with_split
 from judgekit.data.tidy.verdicts import tidy_verdicts
 from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table
@@ -25,7 +25,7 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import TEXT_COLUMNS
 
-Held = list[tuple[Role, Parts]]
+Held = list[tuple[Role, SourceTables]]
 
 _REMARKS = ["note", "notes", "comment", "comments", "remarks", "reason", "reasoning", "timestamp"]
 
@@ -85,32 +85,34 @@ def _read(
 ) -> tuple[Held, list[SourceFile]]:
     criteria = [criterion.name for criterion in rubric.criteria] if rubric else []
     shown = rubric.show if rubric else ()
-    reading = Reading(read_choices(sources.columns, [*criteria, *shown]), criteria, shown, notes)
+    context = ReadContext(
+        read_choices(sources.columns, [*criteria, *shown]), criteria, shown, notes
+    )
     held: Held = []
     files: list[SourceFile] = []
     for role, table in location.tables:
         if role == "human" and (own := _own_labels(table, held, files)):
-            held.append((role, Parts(labels=own)))
+            held.append((role, SourceTables(labels=own)))
             files.append(files[0].model_copy(update={"role": role}))
             continue
-        source = read_source(table, reading.choices, notes)
+        source = read_source(table, context.choices, notes)
         if location.built_in and source.path and source.path.parent == location.folder:
             source = replace(source, name=str(Path(location.name, source.path.name)))
-        if role == "dataset" and sources.is_outputs and not names_its_labels(source, reading):
+        if role == "dataset" and sources.is_outputs and not names_its_labels(source, context):
             role = "items"
-        parts = split_source(source, role, reading)
+        parts = split_source(source, role, context)
         held.append((role, parts))
         path = None if source.path is None else str(source.path)
         files.append(SourceFile(role=role, path=path, sha256=source.sha256))
         if not rubric and parts.verdicts:
             # Verdicts are read first: their criteria may be the headers of a file of labels.
-            reading.criteria = [*reading.criteria, *criteria_of([parts.verdicts])]
-    if unused := sorted(reading.choices.keys() - reading.used_choices):
+            context.criteria = [*context.criteria, *criteria_of([parts.verdicts])]
+    if unused := sorted(context.choices.keys() - context.used_choices):
         raise InputError(f'--column: no table has a column "{unused[0]}". Check its spelling.')
     return held, files
 
 
-def _own_labels(table: Table, held: Held, files: list[SourceFile]) -> Part | None:
+def _own_labels(table: Table, held: Held, files: list[SourceFile]) -> SourceTable | None:
     """`--human` may name the dataset's one table, to keep its labels as they were read."""
     if not (files and files[0].role == "dataset" and files[0].path):
         return None
@@ -118,7 +120,7 @@ def _own_labels(table: Table, held: Held, files: list[SourceFile]) -> Part | Non
     return held[0][1].labels if same else None
 
 
-def _choose(offered: Sequence[tuple[Role, Part | None]], role: Role) -> list[Part]:
+def _choose(offered: Sequence[tuple[Role, SourceTable | None]], role: Role) -> list[SourceTable]:
     """The tables given for this role, else the dataset's, else those that came with the rest."""
     for wanted in ({role}, {"dataset"}, {"items", "human", "verdicts"}):
         if parts := [part for given, part in offered if part and given in wanted]:
@@ -128,13 +130,17 @@ def _choose(offered: Sequence[tuple[Role, Part | None]], role: Role) -> list[Par
     return []
 
 
-def _fit(parts: list[Part], names: list[str], notes: list[str]) -> list[Part]:
-    nothing = Part("", pd.DataFrame({"id": pd.Series(dtype="str")}))
+def _fit(parts: list[SourceTable], names: list[str], notes: list[str]) -> list[SourceTable]:
+    nothing = SourceTable("", pd.DataFrame({"id": pd.Series(dtype="str")}))
     return [fit_criteria(part, names, notes) for part in parts or [nothing]]
 
 
 def _items(
-    held: Held, labels: list[Part], verdicts: list[Part], shown: Sequence[str], notes: list[str]
+    held: Held,
+    labels: list[SourceTable],
+    verdicts: list[SourceTable],
+    shown: Sequence[str],
+    notes: list[str],
 ) -> tuple[pd.DataFrame, str]:
     """The items, and what to call their source."""
     offered = [(role, parts) for role, parts in held if parts.items]
@@ -161,14 +167,14 @@ def _items(
     return items, owner
 
 
-def _description(part: Part, role: Role) -> Part | None:
+def _description(part: SourceTable, role: Role) -> SourceTable | None:
     """What a file of labels or verdicts says of the items. A judge's other columns are its own."""
     frame = part.frame.drop(columns=_REMARKS, errors="ignore")
     telling = set(frame.columns) - {"id"} if role == "human" else {*TEXT_COLUMNS, "group", "model"}
     return replace(part, frame=frame) if telling.intersection(frame.columns) else None
 
 
-def _once(part: Part) -> Part:
+def _once(part: SourceTable) -> SourceTable:
     """A long table repeats an item on each of its rows."""
     again = part.frame["id"].duplicated().to_numpy()
     if not again.any():

@@ -29,7 +29,7 @@ class Call(NamedTuple):
     """Whether an earlier call of this run asks exactly the same."""
 
 
-class Plan:
+class CallPlan:
     """Rows run over items, criteria, orders and repeats, the last changing fastest."""
 
     def __init__(self, instrument: Instrument, items: pd.DataFrame, seed: int) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from judgekit.judging.backends.protocol import Failure, encodable, verdict_words
-from judgekit.judging.call_plan import Call, Plan
-from judgekit.judging.prompts.parse import Reader
+from judgekit.judging.call_plan import Call, CallPlan
+from judgekit.judging.prompts.parse import ReplyParser
 from judgekit.schema.calling import Reply
 from judgekit.schema.tables import CALL_COLUMNS, INSUFFICIENT, PROBABILITY_PREFIX, label_in_order
 
@@ -21,7 +21,7 @@ _TEXTS = ("reason", "reasoning", "raw", "lenient_label", "served_model", "system
 class Tabulation:
     """One array a column, made when the first value for it comes."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: CallPlan) -> None:
         self._plan, instrument = plan, plan.instrument
         size = math.prod(plan.shape)
         self._texts: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, None))
@@ -29,7 +29,7 @@ class Tabulation:
         self._cached = np.zeros(size, dtype=bool)
         self._by_check = np.zeros(size, dtype=bool)
         self._readers = {
-            name: Reader(
+            name: ReplyParser(
                 criterion
                 if instrument.reads_own_words
                 else criterion.model_copy(update={"words": {}}),

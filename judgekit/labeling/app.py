@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 from judgekit.labeling.keys import describe_rubric
 from judgekit.schema.base import Settings
 from judgekit.schema.errors import JudgekitError, invalid_fields
-from judgekit.workflows.labels.session import Desk, Seat, View
+from judgekit.workflows.labels.session import LabellingSession, Rater, View
 
 MOST_BYTES = 64_000
 # Any port, so that the page also works through an SSH tunnel.
@@ -37,7 +37,7 @@ class _Asked(Settings):
     note: str = Field(default="", max_length=5000)
 
 
-def create_app(desk: Desk, token: str, rater: str | None = None) -> Flask:
+def create_app(session: LabellingSession, token: str, rater: str | None = None) -> Flask:
     """Every route lies under `/<token>/`. `rater` spares the first visitor typing a name."""
     app = Flask(__name__, static_url_path=f"/{token}")
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
@@ -45,7 +45,7 @@ def create_app(desk: Desk, token: str, rater: str | None = None) -> Flask:
     app.after_request(_seal)
     app.register_error_handler(HTTPException, lambda e: ({"error": e.description}, e.code))
     app.register_error_handler(JudgekitError, lambda error: ({"error": str(error)}, 400))
-    rubric = describe_rubric(desk.rubric) | {"rater": rater and Seat(rater).rater}
+    rubric = describe_rubric(session.rubric) | {"rater": rater and Rater(rater).rater}
 
     @app.get(f"/{token}/")
     def page() -> Response:
@@ -61,14 +61,14 @@ def create_app(desk: Desk, token: str, rater: str | None = None) -> Flask:
             asked = _Asked.model_validate_json(request.get_data())
         except ValidationError as error:
             raise invalid_fields("The request", error) from error
-        seat, at = Seat(asked.rater, asked.view), asked.at
+        rater, at = Rater(asked.rater, asked.view), asked.at
         if action == "label":
-            at = desk.label(seat, at, asked.criterion, asked.label, asked.note)
+            at = session.label(rater, at, asked.criterion, asked.label, asked.note)
         elif action == "note":
-            desk.note(seat, at, asked.note)
+            session.note(rater, at, asked.note)
         elif action == "undo":
-            at = desk.undo(seat)
-        return asdict(desk.card(seat, at))
+            at = session.undo(rater)
+        return asdict(session.item_view(rater, at))
 
     return app
 

@@ -8,14 +8,16 @@ import waitress
 
 from judgekit.labeling.app import MOST_BYTES, create_app
 from judgekit.schema.errors import InputError
-from judgekit.workflows.labels.session import Desk
+from judgekit.workflows.labels.session import LabellingSession
 
 
-def serve_page(desk: Desk, rater: str | None, port: int, ready: Callable[[str], None]) -> None:
+def serve_page(
+    session: LabellingSession, rater: str | None, port: int, ready: Callable[[str], None]
+) -> None:
     """Serve until interrupted. `ready` gets the address, which holds this server's token."""
     token = secrets.token_urlsafe(24)
-    app = create_app(desk, token, rater)
-    # One thread, since the desk takes one request at a time; waiting in line is then no news.
+    app = create_app(session, token, rater)
+    # One thread, since the session takes one request at a time; waiting in line is then no news.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
         server = waitress.create_server(

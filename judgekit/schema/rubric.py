@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from judgekit.schema.base import Settings
 from judgekit.schema.errors import did_you_mean
 from judgekit.schema.metrics import Gate
-from judgekit.schema.rules import Blinding, Check, Regex, Text
+from judgekit.schema.rules import Blinding, Precheck, Regex, Text
 from judgekit.schema.tables import (
     CALL_COLUMNS,
     DEFAULT_CRITERION,
@@ -39,7 +39,7 @@ class Criterion(Settings):
     scale: Literal["binary", "pairwise"] | tuple[str, ...] | dict[int, str] = "binary"
     words: dict[str, str] = {}
     """The team's own words for labels, such as `{good: pass}`."""
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Precheck, ...] = ()
     """The first that applies settles an item."""
 
     @property

@@ -33,7 +33,7 @@ Text = Annotated[str, Field(min_length=1)]
 Regex = Annotated[Text, AfterValidator(_compiles)]
 
 
-class Check(Settings):
+class Precheck(Settings):
     """Gives `label`, with no call, `when` the output passes a test or `unless` it does."""
 
     when: Test | None = None

@@ -25,12 +25,12 @@ from judgekit.schema.dataset import Dataset
 from judgekit.schema.metrics import Gate
 from judgekit.schema.validation import CriterionResult, GateDecision, JudgeResult
 from judgekit.stats.bootstrap import Bools
-from judgekit.workflows.caller import Caller, why_incomplete
 from judgekit.workflows.certificates.baseline import in_fixed_orders
 from judgekit.workflows.judges import Candidate, needs_trust
 from judgekit.workflows.labelled import Study
-from judgekit.workflows.validate.lineup import Entrant
-from judgekit.workflows.validate.request import Choices
+from judgekit.workflows.session import Session, why_incomplete
+from judgekit.workflows.validate.lineup import JudgeUnderTest
+from judgekit.workflows.validate.request import ValidateOptions
 
 # Each stop costs a share of the error rate, so there are few, each three times the last.
 _STOPS = (40, 120, 360, 1080)
@@ -56,7 +56,7 @@ def planned_stages(study: Study, stop_early: bool, seed: int) -> list[Bools]:
 
 
 def run_trial(
-    caller: Caller,
+    session: Session,
     candidate: Candidate,
     study: Study,
     stages: list[Bools],
@@ -70,7 +70,7 @@ def run_trial(
         is_last = rows is stages[-1]
         # Recorded verdicts on unlabelled items cost nothing, and tell how often the judge abstains.
         wanted = everything if is_last and candidate.is_recorded else rows
-        parts.append(caller.collect(candidate, study.dataset, study.items(wanted & ~done)))
+        parts.append(session.collect(candidate, study.dataset, study.items(wanted & ~done)))
         done, judged = rows, _joined(parts)
         comparisons = _compare(candidate, study, judged.calls, None if is_last else rows)
         incomplete = None if candidate.is_recorded else why_incomplete(candidate.title, judged)
@@ -134,7 +134,7 @@ def probe_variants(
 
 
 def run_probes(
-    caller: Caller,
+    session: Session,
     candidate: Candidate,
     dataset: Dataset,
     comparisons: Sequence[Comparison],
@@ -142,12 +142,12 @@ def run_probes(
 ) -> Probed | str:
     """Text is the reason why the calls are incomplete."""
     counted = np.flatnonzero(np.any([each.counted for each in comparisons], axis=0))
-    rows = np.random.default_rng(caller.options.seed).permutation(counted)[:size]
+    rows = np.random.default_rng(session.options.seed).permutation(counted)[:size]
     swapped = comparisons[0].verdicts.by_order[0][rows] == ABSENT
     sample = in_fixed_orders(dataset.items.iloc[rows], candidate, swapped)
     calls = {}
     for name, items in probe_variants(sample, candidate):
-        judged = caller.collect(candidate, dataset, items, SCOPE)
+        judged = session.collect(candidate, dataset, items, SCOPE)
         if reason := why_incomplete(f"The probes of {candidate.title}", judged):
             return reason
         calls[name] = judged.calls
@@ -155,8 +155,8 @@ def run_probes(
 
 
 @dataclass(frozen=True)
-class Findings:
-    entrant: Entrant
+class Evaluation:
+    tested: JudgeUnderTest
     look: int
     trial: Trial
     probed: Probed | None
@@ -175,13 +175,13 @@ class Findings:
 
     def judge_result(self, alt_epsilon: float) -> JudgeResult:
         return JudgeResult(
-            judge=self.entrant.candidate.title,
-            rubric=self.entrant.rubric.name,
-            fingerprint=self.entrant.candidate.instrument.fingerprint,
+            judge=self.tested.candidate.title,
+            rubric=self.tested.rubric.name,
+            fingerprint=self.tested.candidate.instrument.fingerprint,
             decision=self.decision,
             certificate=self.certificate,
-            recorded=self.entrant.candidate.is_recorded,
-            needs_trust=bool(needs_trust(self.entrant.candidate.instrument.judge, CallOptions())),
+            recorded=self.tested.candidate.is_recorded,
+            needs_trust=bool(needs_trust(self.tested.candidate.instrument.judge, CallOptions())),
             look=self.look,
             stopped_early_at=self.trial.stopped_early_at,
             usage=summarize_usage(self.trial.judged.calls),
@@ -191,25 +191,30 @@ class Findings:
 
 
 def try_judge(
-    caller: Caller, entrant: Entrant, study: Study, choices: Choices, look: int, judges: int
-) -> Findings:
+    session: Session,
+    tested: JudgeUnderTest,
+    study: Study,
+    choices: ValidateOptions,
+    look: int,
+    judges: int,
+) -> Evaluation:
     """`judges` are tried in this run, and share the look's error rate."""
-    candidate = entrant.candidate
-    stages = planned_stages(study, choices.stop_early, caller.options.seed)
+    candidate = tested.candidate
+    stages = planned_stages(study, choices.stop_early, session.options.seed)
     alpha = look_alpha(look, judges, len(stages))
-    trial = run_trial(caller, candidate, study, stages, entrant.gates, alpha)
+    trial = run_trial(session, candidate, study, stages, tested.gates, alpha)
 
     probed, incomplete = None, trial.incomplete
-    if entrant.probed_items and not incomplete:
+    if tested.probed_items and not incomplete:
         outcome = run_probes(
-            caller, candidate, study.dataset, trial.comparisons, entrant.probed_items
+            session, candidate, study.dataset, trial.comparisons, tested.probed_items
         )
         probed, incomplete = (None, outcome) if isinstance(outcome, str) else (outcome, None)
 
     results, criteria = [], len(trial.comparisons)
     for comparison in trial.comparisons:
         found = diagnose(comparison, candidate.instrument.judge.model, criteria, probed)
-        gate = entrant.gates[comparison.criterion.name]
+        gate = tested.gates[comparison.criterion.name]
         result = assess(comparison, gate, alpha, choices.by, found.probes, criteria)
         balance = None if study.is_declared else balance_warning(comparison)
         more = {
@@ -218,4 +223,4 @@ def try_judge(
             "warnings": (*result.warnings, *filter(None, [balance])),
         }
         results.append(result.model_copy(update=more))
-    return Findings(entrant, look, trial, probed, results, incomplete)
+    return Evaluation(tested, look, trial, probed, results, incomplete)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.coding import ABSENT
-from judgekit.calibration.labels.fingerprint import LabelledSet, labelled_set
+from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprint_labels
 from judgekit.calibration.labels.sampling import among, count_top_ups, weigh_labels
 from judgekit.calibration.references import References, find_references
 from judgekit.schema.dataset import Dataset, Sampling
@@ -18,7 +18,7 @@ from judgekit.schema.labels import SampleDesign
 from judgekit.stats.bootstrap import Bools, Floats
 from judgekit.store.page_labels import is_page_file, read_rows
 from judgekit.store.samples import designs_in, read_design
-from judgekit.workflows.validate.request import Choices
+from judgekit.workflows.validate.request import ValidateOptions
 
 
 @dataclass(frozen=True)
@@ -138,8 +138,8 @@ class Study:
     notes: tuple[str, ...]
 
     @cached_property
-    def labelled(self) -> LabelledSet:
-        return labelled_set(self.dataset.items, list(self.references.values()))
+    def labelled(self) -> LabelFingerprint:
+        return fingerprint_labels(self.dataset.items, list(self.references.values()))
 
     @cached_property
     def to_judge(self) -> Bools:
@@ -153,7 +153,7 @@ class Study:
         return self.dataset.items if rows.all() else self.dataset.items[rows].reset_index(drop=True)
 
 
-def prepare_study(dataset: Dataset, choices: Choices) -> Study:
+def prepare_study(dataset: Dataset, choices: ValidateOptions) -> Study:
     if dataset.labels.empty:
         raise InputError(
             f"{dataset.name} has no human labels. Give them with --human FILE, or get a sheet to "

@@ -21,7 +21,7 @@ _PACKAGES = {"litellm": ("litellm",), "local": ("transformers", "torch")}
 
 
 @dataclass(frozen=True)
-class Recording:
+class RunWriter:
     run: Run
     manifest: Manifest
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.coding import ABSENT
-from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.correction.systems import Systems
 from judgekit.calibration.estimates import difference_row
 from judgekit.schema.estimate import Difference
@@ -26,17 +26,17 @@ from judgekit.stats.poststratification import (
 # With more systems than this, each is compared with the one that has the most items.
 MOST_COMPARED = 30
 
-Gap = tuple[int, int, Measured | str, str | None]
+_PairDifference = tuple[int, int, Measured | str, str | None]
 """Two systems; the first less the second, or why that is unknown; and any caveat."""
 
 
-def compare_quality(scored: Scored, systems: Systems) -> list[Difference]:
+def compare_quality(scored: ScoredItems, systems: Systems) -> list[Difference]:
     """Differences by the judge's word, and corrected ones where there are labels."""
     if scored.criterion.values is None:
         return []
-    views: dict[str, Callable[[Scored], Sample]] = {"raw": Scored.by_judge}
+    views: dict[str, Callable[[ScoredItems], Sample]] = {"raw": ScoredItems.by_judge}
     if scored.rated.any() and scored.sampling != "by-label":
-        views["corrected"] = Scored.by_raters
+        views["corrected"] = ScoredItems.by_raters
     differences = []
     for metric, view in views.items():
         if systems.pairwise:
@@ -83,7 +83,7 @@ def _pairs(systems: Systems) -> list[tuple[int, int]]:
 
 def _paired(
     sample: Sample, systems: Systems, cut: Callable[[Sample, Bools], Sample]
-) -> Iterator[Gap]:
+) -> Iterator[_PairDifference]:
     """On the groups that both systems answered, each group under one weight for both."""
     groups = sample.design.groups
     groups = np.arange(len(sample.values)) if groups is None else groups
@@ -115,8 +115,8 @@ def _paired(
 
 
 def _head_to_head(
-    scored: Scored, view: Callable[[Scored], Sample], systems: Systems
-) -> Iterator[Gap]:
+    scored: ScoredItems, view: Callable[[ScoredItems], Sample], systems: Systems
+) -> Iterator[_PairDifference]:
     """Wins less losses, as a share of the pairs in which the two met."""
     for first, second in _pairs(systems):
         if not (met := systems.rows(first) & systems.rows(second)).any():
@@ -129,7 +129,9 @@ def _head_to_head(
             yield first, second, "None of their pairs has a label.", None
 
 
-def _as_rows(gaps: list[Gap], systems: Systems, criterion: str, metric: str) -> list[Difference]:
+def _as_rows(
+    gaps: list[_PairDifference], systems: Systems, criterion: str, metric: str
+) -> list[Difference]:
     names = systems.names
     return [
         difference_row((names[first], names[second]), criterion, metric, gap, len(gaps), caveat)

@@ -12,7 +12,7 @@ from judgekit.calibration.correction.error_rates import (
     rates_of_labels,
 )
 from judgekit.calibration.correction.release_gate import UNGATED, Floors
-from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.errors import name_some
 from judgekit.schema.estimate import Estimate
@@ -38,7 +38,10 @@ class _Correction:
 
 
 def score_items(
-    scored: Scored, rates: ErrorRates | str, floors: Floors = UNGATED, system: str | None = None
+    scored: ScoredItems,
+    rates: ErrorRates | str,
+    floors: Floors = UNGATED,
+    system: str | None = None,
 ) -> Score:
     """Correct by these items' own labels, else by `rates`; a string is why that will not do."""
     criterion = scored.criterion
@@ -67,12 +70,12 @@ def score_items(
         set_aside=int(scored.set_aside.sum()),
         unmeasured=int(scored.unmeasured.sum()),
         gate=floors.check(correction.by_category, reason),
-        warnings=_weaknesses(scored, correction.method),
+        warnings=_warnings(scored, correction.method),
     )
 
 
 def _correct(
-    scored: Scored, rates: ErrorRates | str, categories: tuple[str | None, ...]
+    scored: ScoredItems, rates: ErrorRates | str, categories: tuple[str | None, ...]
 ) -> _Correction:
     if not scored.rated.any():
         if scored.labelled.any():
@@ -90,7 +93,7 @@ def _correct(
     return _Correction("post-stratified", assumes, corrected)
 
 
-def _by_rates(scored: Scored, rates: ErrorRates | str) -> _Correction:
+def _by_rates(scored: ScoredItems, rates: ErrorRates | str) -> _Correction:
     if isinstance(rates, str):
         return _Correction("none", rates)
     corrected = correct_by_rates(scored, rates)
@@ -104,7 +107,7 @@ def _by_rates(scored: Scored, rates: ErrorRates | str) -> _Correction:
     return _Correction("error-rates", assumes, {None: corrected})
 
 
-def _figures(scored: Scored, category: str | None, measured: Measured | None) -> Figures:
+def _figures(scored: ScoredItems, category: str | None, measured: Measured | None) -> Figures:
     corrected = measured.estimate() if measured else None
     human = None if scored.sampling == "by-label" else _plain_mean(scored.by_raters(category))
     return Figures(
@@ -129,7 +132,7 @@ def _plain_mean(sample: Sample) -> Estimate | None:
     return bounded_mean(known.values, known.lowest, known.highest, known.design).estimate()
 
 
-def _weaknesses(scored: Scored, method: Method) -> tuple[str, ...]:
+def _warnings(scored: ScoredItems, method: Method) -> tuple[str, ...]:
     warnings = []
     if method == "post-stratified":
         bare = scored.verdict[~np.isin(scored.verdict, scored.verdict[scored.labelled])]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from judgekit.calibration.coding import outcomes
-from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.validation import CriterionResult
 from judgekit.stats.bootstrap import Design, Measured
@@ -27,7 +27,7 @@ class ErrorRates:
     source: str
 
 
-def rates_of_labels(scored: Scored) -> ErrorRates | str:
+def rates_of_labels(scored: ScoredItems) -> ErrorRates | str:
     """From labels that were picked by their class. A string says why there are none."""
     classes = [scored[scored.reference == code] for code in (_FAIL, _PASS)]
     if not all(len(items) for items in classes):
@@ -59,7 +59,7 @@ def rates_of_certificate(result: CriterionResult, names: tuple[str, ...]) -> Err
     return ErrorRates(tpr, fpr, (failed, passed), "the certificate's items")
 
 
-def correct_by_rates(scored: Scored, rates: ErrorRates) -> Measured | str:
+def correct_by_rates(scored: ScoredItems, rates: ErrorRates) -> Measured | str:
     """The pass rate that raters would give, or why the rates cannot tell."""
     if rates.tpr.value <= rates.fpr.value:
         return f"On {rates.source} the judge passed bad outputs as often as good ones."

@@ -5,7 +5,7 @@ from math import comb
 import numpy as np
 
 from judgekit.calibration.coding import ABSENT
-from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.correction.systems import Systems
 from judgekit.schema.scoring import Ranking, Standing
 from judgekit.stats.bootstrap import Design
@@ -15,7 +15,7 @@ from judgekit.stats.multiplicity import beyond_noise
 MOST_RANKED = 100
 
 
-def rank_systems(scored: Scored, systems: Systems) -> Ranking:
+def rank_systems(scored: ScoredItems, systems: Systems) -> Ranking:
     """Pairs without a verdict are left out; each system's own score counts them."""
     first, second = systems.sides
     played = scored.answered & (first != second) & (first != ABSENT) & (second != ABSENT)

@@ -53,13 +53,13 @@ class Floors:
 
 
 UNGATED = Floors()
-Plan = dict[tuple[str, str | None], Floors]
+ReleaseGate = dict[tuple[str, str | None], Floors]
 """By criterion and system; the system is `None` for all items together."""
 
 
 def plan_gate(
     minimum: Mapping[str, float], rubric: Rubric, systems: Sequence[str | None], alpha: float
-) -> Plan:
+) -> ReleaseGate:
     """`systems` are the sets of items that a floor holds for unless it names one."""
     targets = _targets(rubric)
     # From the least specific name to the most, so that later ones overwrite.

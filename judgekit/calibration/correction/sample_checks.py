@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.coding import ABSENT, outcomes
-from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.scoring import AgreementCheck
 from judgekit.stats.association import difference_of
@@ -17,7 +17,7 @@ from judgekit.stats.means import clopper_pearson, proportion
 _FALSE_DOUBT = 0.001
 
 
-def doubt_sampling(scored: Scored, systems: pd.Series | None) -> str | None:
+def doubt_sampling(scored: ScoredItems, systems: pd.Series | None) -> str | None:
     """A warning where the labelled items plainly are not the sample that was declared."""
     if scored.sampling == "by-label" or not scored.labelled.any():
         return None
@@ -36,7 +36,7 @@ def doubt_sampling(scored: Scored, systems: pd.Series | None) -> str | None:
     return None
 
 
-def _lopsided(scored: Scored, kinds: Ints, strata: Ints, names: list[str]) -> str | None:
+def _lopsided(scored: ScoredItems, kinds: Ints, strata: Ints, names: list[str]) -> str | None:
     """Names a kind whose share of the labels is beyond chance, were they random in each stratum."""
     labelled = scored.labelled
     chances = (np.bincount(strata, labelled) / np.bincount(strata).clip(1))[strata]
@@ -57,7 +57,7 @@ def _lopsided(scored: Scored, kinds: Ints, strata: Ints, names: list[str]) -> st
 
 
 def check_agreement(
-    scored: Scored, certified: Estimate | None, comparable: bool
+    scored: ScoredItems, certified: Estimate | None, comparable: bool
 ) -> AgreementCheck | None:
     """Agreement now and then. It depends on the classes' shares, so picked sets do not compare."""
     counted = scored[scored.reference != ABSENT]

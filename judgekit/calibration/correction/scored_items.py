@@ -14,7 +14,7 @@ from judgekit.stats.poststratification import Sample
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredItems:
     """One criterion. Every array has an entry for each item; the codes are those of `coding`."""
 
     criterion: Criterion

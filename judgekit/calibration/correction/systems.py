@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.coding import group_codes
-from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.tables import SYSTEM_COLUMNS
 from judgekit.stats.bootstrap import Bools, Ints
@@ -29,7 +29,7 @@ class Systems:
         rows: Bools = (self.sides == system).sum(axis=0) == 1
         return rows
 
-    def own(self, scored: Scored, system: int, rows: Bools | None = None) -> Scored:
+    def own(self, scored: ScoredItems, system: int, rows: Bools | None = None) -> ScoredItems:
         """The system's items, or these rows of them; in pairs it always stands as `a`."""
         rows = self.rows(system) if rows is None else rows
         if not self.pairwise:

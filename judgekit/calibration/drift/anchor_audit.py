@@ -36,7 +36,7 @@ from judgekit.stats.bootstrap import Design
 
 
 @dataclass(frozen=True)
-class Audit:
+class AnchorAudit:
     """New runs on the anchors. `record` holds them; its decision is yet to be made."""
 
     certificate: Certificate
@@ -80,7 +80,7 @@ def _in_baseline(audit: AuditRecord) -> bool:
     return audit.joins_baseline and audit.decision == "stable"
 
 
-def examine(audit: Audit, criterion: Criterion) -> CriterionAudit:
+def examine(audit: AnchorAudit, criterion: Criterion) -> CriterionAudit:
     history, design = audit.history(criterion), audit.design
     signals = find_signals(history, audit.alpha)
     decision: AuditDecision = "drift"
@@ -108,7 +108,9 @@ def examine(audit: Audit, criterion: Criterion) -> CriterionAudit:
     )
 
 
-def _points(audit: Audit, latest: AuditRecord, history: AnchorHistory) -> tuple[HistoryPoint, ...]:
+def _points(
+    audit: AnchorAudit, latest: AuditRecord, history: AnchorHistory
+) -> tuple[HistoryPoint, ...]:
     """Each audit against the baseline as it was then."""
     certificate, design = audit.certificate, audit.design
     baseline = run_codes(certificate.baseline.runs, history.criterion)

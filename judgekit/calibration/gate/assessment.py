@@ -10,12 +10,12 @@ from judgekit.calibration.coding import ABSENT, count_statuses, outcomes, tally
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import estimates_of, reasons_of
 from judgekit.calibration.gate.decision import (
-    check_demands,
+    check_thresholds,
     decision_of,
     labels_needed,
-    list_demands,
+    list_thresholds,
 )
-from judgekit.calibration.gate.warnings import list_cautions
+from judgekit.calibration.gate.warnings import list_warnings
 from judgekit.calibration.slices import measure_slices
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.metrics import Gate
@@ -39,8 +39,8 @@ def assess(
     """
     metrics = {**measure(comparison), **extra}
     rater_alpha, counted = metrics["human_alpha"], comparison.counted
-    demands = list_demands(comparison, gate, metrics)
-    checks = check_demands(demands, rater_alpha, alpha, criteria)
+    thresholds = list_thresholds(comparison, gate, metrics)
+    checks = check_thresholds(thresholds, rater_alpha, alpha, criteria)
     decision, n = decision_of(checks), int(counted.sum())
     more_would_help = decision == "inconclusive" and not too_noisy(rater_alpha)
     return CriterionResult(
@@ -53,7 +53,7 @@ def assess(
         metrics=estimates_of(metrics),
         unavailable=reasons_of(metrics),
         gate=checks,
-        labels_needed=labels_needed(demands, n, alpha, criteria) if more_would_help else None,
+        labels_needed=labels_needed(thresholds, n, alpha, criteria) if more_would_help else None,
         confusion=_confusion(comparison),
         slices=measure_slices(comparison, by),
         set_aside=int(comparison.references.set_aside.sum()),
@@ -61,7 +61,7 @@ def assess(
         settled_by_checks=_settled_by_checks(comparison),
         hard_cases=_hard_cases(comparison),
         raters_too_noisy=too_noisy(rater_alpha),
-        warnings=list_cautions(comparison, gate, rater_alpha),
+        warnings=list_warnings(comparison, gate, rater_alpha),
     )
 
 

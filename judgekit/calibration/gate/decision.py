@@ -24,12 +24,12 @@ _MOST_LABELS_PLANNED = 10_000
 
 
 @dataclass(frozen=True)
-class Demand:
+class Threshold:
     """One threshold, and what was measured for it."""
 
     metric: str
     side: Literal["min", "max"]
-    threshold: float
+    value: float
     measured: Measured | str
     slice: str | None = None
 
@@ -44,8 +44,8 @@ def gate_checks(
     """The checks of a resolved gate, measuring nothing else. `decision_of` sums them up."""
     gated = ["human_alpha", *(gate.min or {}), *(gate.max or {})]
     metrics = {**measure(comparison, gated), **extra}
-    demands = list_demands(comparison, gate, metrics)
-    return check_demands(demands, metrics["human_alpha"], alpha, criteria)
+    thresholds = list_thresholds(comparison, gate, metrics)
+    return check_thresholds(thresholds, metrics["human_alpha"], alpha, criteria)
 
 
 def decision_of(decisions: Iterable[GateCheck | str]) -> GateDecision:
@@ -73,43 +73,46 @@ def decide_threshold(
     return "fail" if falls_short else "inconclusive"
 
 
-def list_demands(
+def list_thresholds(
     comparison: Comparison, gate: Gate, metrics: Mapping[str, Measured | str]
-) -> list[Demand]:
+) -> list[Threshold]:
     """Each threshold on all the items, and again on each slice that the gate names."""
     sides: dict[Literal["min", "max"], dict[str, float] | None] = {"min": gate.min, "max": gate.max}
     overall = [
-        Demand(metric, side, threshold, metrics.get(metric, _NOT_PROBED))
-        for side, thresholds in sides.items()
-        for metric, threshold in (thresholds or {}).items()
+        Threshold(metric, side, limit, metrics.get(metric, _NOT_PROBED))
+        for side, limits in sides.items()
+        for metric, limit in (limits or {}).items()
     ]
-    demands = list(overall)
+    thresholds = list(overall)
     for column, values in gate.slices.items():
         cells = slice_columns(comparison.items, [column])[column]
         for value in values:
             within = (cells == value).to_numpy()
-            there = measure(comparison, [demand.metric for demand in overall], within)
+            there = measure(comparison, [threshold.metric for threshold in overall], within)
             if not (within & comparison.counted).any():
                 there = dict.fromkeys(there, f'no labelled item has {column} "{value}"')
-            demands += [
-                Demand(
-                    each.metric, each.side, each.threshold, there[each.metric], f"{column}={value}"
+            thresholds += [
+                Threshold(
+                    each.metric, each.side, each.value, there[each.metric], f"{column}={value}"
                 )
                 for each in overall
                 if each.metric in there
             ]
-    return demands
+    return thresholds
 
 
-def check_demands(
-    demands: list[Demand], rater_alpha: Measured | str, alpha: float, criteria: int
+def check_thresholds(
+    thresholds: list[Threshold], rater_alpha: Measured | str, alpha: float, criteria: int
 ) -> tuple[GateCheck, ...]:
     """A pass needs every check, so each may spend `alpha`. A fail needs one, so they share it."""
     checks = [
-        _check(demand, alpha, _fail_alpha(alpha, len(demands) * criteria)) for demand in demands
+        _check(threshold, alpha, _fail_alpha(alpha, len(thresholds) * criteria))
+        for threshold in thresholds
     ]
     if too_noisy(rater_alpha):
-        floor = _check(Demand("human_alpha", "min", LEAST_RATER_ALPHA, rater_alpha), alpha, alpha)
+        floor = _check(
+            Threshold("human_alpha", "min", LEAST_RATER_ALPHA, rater_alpha), alpha, alpha
+        )
         # That the raters fall short is no finding against the judge.
         checks.append(floor.model_copy(update={"decision": "inconclusive", "reason": NOISY_RATERS}))
     return tuple(checks)
@@ -120,52 +123,52 @@ def _fail_alpha(alpha: float, checks: int) -> float:
     return alpha * min(1, 2 / checks)
 
 
-def _check(demand: Demand, alpha: float, fail_alpha: float) -> GateCheck:
+def _check(threshold: Threshold, alpha: float, fail_alpha: float) -> GateCheck:
     decision: GateDecision = "inconclusive"
-    measured, bound, estimate, reason = demand.measured, None, None, None
+    measured, bound, estimate, reason = threshold.measured, None, None, None
     if isinstance(measured, str):
         reason = measured
     else:
         low, high = measured.bounds(alpha)
-        bound, estimate = low if demand.side == "min" else high, measured.estimate()
-        decision = decide_threshold(measured, demand.side, demand.threshold, alpha, fail_alpha)
-        if decision == "inconclusive" and not estimate.low <= demand.threshold <= estimate.high:
+        bound, estimate = low if threshold.side == "min" else high, measured.estimate()
+        decision = decide_threshold(measured, threshold.side, threshold.value, alpha, fail_alpha)
+        if decision == "inconclusive" and not estimate.low <= threshold.value <= estimate.high:
             reason = (
                 "the 95% interval lies to one side of the threshold, but not far enough for the "
                 "number of judges, looks and thresholds tried"
             )
     return GateCheck(
-        metric=demand.metric,
-        side=demand.side,
-        threshold=demand.threshold,
+        metric=threshold.metric,
+        side=threshold.side,
+        threshold=threshold.value,
         bound=bound,
         alpha=alpha,
         decision=decision,
         estimate=estimate,
-        slice=demand.slice,
+        slice=threshold.slice,
         reason=reason,
     )
 
 
 def labels_needed(
-    demands: list[Demand], n: int, alpha: float, criteria: int
+    thresholds: list[Threshold], n: int, alpha: float, criteria: int
 ) -> LabelsNeeded | None:
     """More labels that would decide the gate at the next look, which has half this one's `alpha`.
 
     `None` where a gated metric has no value to plan from.
     """
-    if not demands or n == 0:
+    if not thresholds or n == 0:
         return None
     more = np.unique(np.geomspace(1, max(_MOST_LABELS_PLANNED, 2 * n), 300).round())
     growth = 1 + more / n
     all_pass, none_fails = np.ones(len(more)), np.ones(len(more))
-    for demand in demands:
-        if isinstance(demand.measured, str):
+    for threshold in thresholds:
+        if isinstance(threshold.measured, str):
             return None
-        metric, above = METRICS[demand.metric], demand.side == "min"
-        known = demand.measured, (metric.lowest, metric.highest), demand.threshold
+        metric, above = METRICS[threshold.metric], threshold.side == "min"
+        known = threshold.measured, (metric.lowest, metric.highest), threshold.value
         all_pass *= chance_to_clear(*known, above, alpha / 2, growth)
-        fail_alpha = _fail_alpha(alpha / 2, len(demands) * criteria)
+        fail_alpha = _fail_alpha(alpha / 2, len(thresholds) * criteria)
         none_fails *= 1 - chance_to_clear(*known, not above, fail_alpha, growth)
     decided = all_pass + 1 - none_fails
     even_chance, likely = (

@@ -18,7 +18,7 @@ _ENOUGH_GROUPS = 50
 _CLEARLY_MORE = 1.25
 
 
-def list_cautions(
+def list_warnings(
     comparison: Comparison, gate: Gate, rater_alpha: Measured | str
 ) -> tuple[str, ...]:
     found = (

@@ -25,7 +25,7 @@ def hash_ids(ids: Iterable[str] | pd.Series) -> Ints:
 
 
 @dataclass(frozen=True)
-class LabelledSet:
+class LabelFingerprint:
     items: pd.DataFrame
     references: Sequence[References]
     rows: Ints
@@ -62,8 +62,8 @@ class LabelledSet:
         return [int(digest(list(map(str, row)))[:8], 16) for row in zip(*parts, strict=True)]
 
 
-def labelled_set(items: pd.DataFrame, references: Sequence[References]) -> LabelledSet:
+def fingerprint_labels(items: pd.DataFrame, references: Sequence[References]) -> LabelFingerprint:
     rows = np.flatnonzero(np.any([each.code != ABSENT for each in references], axis=0))
     hashes = hash_ids(items["id"].iloc[rows])
     order = np.argsort(hashes)
-    return LabelledSet(items, references, rows[order], hashes[order])
+    return LabelFingerprint(items, references, rows[order], hashes[order])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from judgekit.data.tidy.source_table import Part, recode
+from judgekit.data.tidy.source_table import SourceTable, recode
 from judgekit.schema.errors import InputError, invalid_fields, name_some
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion, Rubric
@@ -117,7 +117,7 @@ def _points(lowest: int, highest: int) -> dict[int, str]:
     return dict.fromkeys(range(lowest, highest + 1), "")
 
 
-def criteria_of(parts: Iterable[Part]) -> list[str]:
+def criteria_of(parts: Iterable[SourceTable]) -> list[str]:
     """The criteria that these parts name, each in its first spelling."""
     names: dict[str, str] = {}
     for part in parts:
@@ -126,7 +126,7 @@ def criteria_of(parts: Iterable[Part]) -> list[str]:
     return [name for name in names.values() if name]
 
 
-def fit_criteria(part: Part, names: Sequence[str], notes: list[str]) -> Part:
+def fit_criteria(part: SourceTable, names: Sequence[str], notes: list[str]) -> SourceTable:
     """The part with the rubric's names in `criterion`, less the rows of other criteria."""
     own = criteria_of([part])
     known = {plain_word(name): name for name in names}
@@ -158,7 +158,7 @@ def fit_criteria(part: Part, names: Sequence[str], notes: list[str]) -> Part:
     return replace(part, frame=frame[~others])
 
 
-def choose_criteria(labels: Sequence[Part], verdicts: Sequence[Part]) -> list[str]:
+def choose_criteria(labels: Sequence[SourceTable], verdicts: Sequence[SourceTable]) -> list[str]:
     """Without a rubric: the criteria that have both labels and verdicts, where any do."""
     human, judged = criteria_of(labels), criteria_of(verdicts)
     if len(human) <= 1 and len(judged) <= 1:
@@ -170,7 +170,7 @@ def choose_criteria(labels: Sequence[Part], verdicts: Sequence[Part]) -> list[st
 def infer_rubric(
     title: str,
     names: Sequence[str],
-    tables: tuple[Sequence[Part], Sequence[Part]],
+    tables: tuple[Sequence[SourceTable], Sequence[SourceTable]],
     pairs: bool,
     scale: str | None,
     notes: list[str],
@@ -197,7 +197,7 @@ def infer_rubric(
     return Rubric.model_validate({"name": title, "mode": mode, "criteria": of_pairs or criteria})
 
 
-def _count_labels(parts: Sequence[Part]) -> dict[str, Counter[str]]:
+def _count_labels(parts: Sequence[SourceTable]) -> dict[str, Counter[str]]:
     counts: dict[str, Counter[str]] = {}
     for part in parts:
         codes, texts = pd.factorize(part.column("label"))

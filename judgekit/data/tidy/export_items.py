@@ -12,7 +12,7 @@ from judgekit.data.columns import ITEM_NAMES
 from judgekit.data.formats.cells import cell_text
 from judgekit.data.importers.export import Export, Row
 from judgekit.data.tidy.matching import one_off
-from judgekit.data.tidy.source_table import Part, some
+from judgekit.data.tidy.source_table import SourceTable, some
 from judgekit.schema.errors import name_some
 from judgekit.schema.phrases import count
 from judgekit.schema.tables import plain_header
@@ -25,7 +25,7 @@ _USUAL["provider"] = "model"
 _NOT_TELLING = ("cost", "latency", "group", "label")
 
 
-def find_items(part: Part, export: Export, owner: str, notes: list[str]) -> Part:
+def find_items(part: SourceTable, export: Export, owner: str, notes: list[str]) -> SourceTable:
     """The table with the export's ids. It is left as it is if it has them, or nothing fits."""
     outputs = {cell_text(item["id"]): item.get("output") for item in export.items}
     own = part.column("id").str.strip()
@@ -53,7 +53,7 @@ def find_items(part: Part, export: Export, owner: str, notes: list[str]) -> Part
     return replace(long, frame=long.frame.assign(id=pd.array(ids, dtype="str")))
 
 
-def _other_outputs(part: Part, ids: pd.Series, outputs: Row, owner: str) -> list[str]:
+def _other_outputs(part: SourceTable, ids: pd.Series, outputs: Row, owner: str) -> list[str]:
     """Ids outlast a rerun of the tool, but a label holds only for the output that was rated."""
     differs = [
         bool(text.strip() and outputs.get(id_)) and _plain(text) != _plain(outputs[id_])

@@ -6,7 +6,7 @@ import pandas as pd
 
 from judgekit.data.tables import read_table
 from judgekit.data.tidy.items import check_unique, clean_ids, tidy_items
-from judgekit.data.tidy.source_table import Part
+from judgekit.data.tidy.source_table import SourceTable
 from judgekit.schema.errors import InputError
 
 HARD_FILE = "hard_cases.jsonl"
@@ -20,7 +20,7 @@ def with_hard_cases(items: pd.DataFrame, folder: Path | None) -> pd.DataFrame:
 def kept_hard_cases(folder: Path | None) -> pd.DataFrame | None:
     if folder is None or not (path := folder / HARD_FILE).is_file():
         return None
-    part = Part(str(path), read_table(path))
+    part = SourceTable(str(path), read_table(path))
     if part.frame.empty:
         return None
     if "id" not in part.frame:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from judgekit.data.formats.cells import arrow, text_array, text_column
 from judgekit.data.tidy.numbers import read_numbers, seconds
-from judgekit.data.tidy.source_table import Part, recode, some
+from judgekit.data.tidy.source_table import SourceTable, recode, some
 from judgekit.data.tidy.transcripts import render_lists, rewrite, split_conversation
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion
@@ -20,7 +20,7 @@ from judgekit.schema.words import plain_word, read_label
 OUTPUTS = ("output", "output_a", "output_b")
 
 
-def clean_ids(part: Part) -> None:
+def clean_ids(part: SourceTable) -> None:
     """Trim the ids, and take off the apostrophe that keeps one from being a formula."""
     ids = pc.utf8_trim(pc.utf8_trim_whitespace(arrow(part.frame["id"])), "\u200b\ufeff")
     if pc.any(pc.starts_with(ids, "'")).as_py():
@@ -31,7 +31,7 @@ def clean_ids(part: Part) -> None:
     part.frame["id"] = text_column(ids.chunks)
 
 
-def check_unique(part: Part) -> None:
+def check_unique(part: SourceTable) -> None:
     ids = part.frame["id"]
     again = ids.duplicated().to_numpy()
     if again.any():
@@ -43,7 +43,7 @@ def check_unique(part: Part) -> None:
         )
 
 
-def tidy_items(part: Part, shown: Collection[str], notes: list[str]) -> pd.DataFrame:
+def tidy_items(part: SourceTable, shown: Collection[str], notes: list[str]) -> pd.DataFrame:
     """The table of `schema.tables`. It takes over the part's columns, which may be large."""
     frame = part.frame
     if "messages" in frame and "messages" not in shown:
@@ -80,7 +80,7 @@ def _tidy_chunk(chunk: Any, name: str, is_text: bool) -> Any:
     return pc.if_else(blank, None, chunk)
 
 
-def _split_messages(part: Part, notes: list[str]) -> None:
+def _split_messages(part: SourceTable, notes: list[str]) -> None:
     frame = part.frame
     if "input" in frame:
         return
@@ -101,7 +101,7 @@ def _split_messages(part: Part, notes: list[str]) -> None:
     notes.append(f"{part.name}: the assistant's last message is the output, the rest the input.")
 
 
-def _hard_cases(part: Part) -> np.ndarray:
+def _hard_cases(part: SourceTable) -> np.ndarray:
     def read(text: str) -> str | None:
         return {"": "fail", "x": "pass"}.get(plain_word(text)) or read_label(text, Criterion())
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.data.tidy.matching import join
-from judgekit.data.tidy.source_table import Part, recode
+from judgekit.data.tidy.source_table import SourceTable, recode
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
@@ -18,7 +18,7 @@ BLANK = ""
 _NO_VALUE = ("", "nan", "null", "none", "-")
 
 
-def tidy_labels(parts: Sequence[Part], rubric: Rubric, notes: list[str]) -> pd.DataFrame:
+def tidy_labels(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]) -> pd.DataFrame:
     """One table of parts whose ids are matched and whose criteria are fitted."""
     defaults = default_names(parts, "rater", "human")
     frames = [_ratings(*pair, rubric) for pair in zip(parts, defaults, strict=True)]
@@ -27,7 +27,7 @@ def tidy_labels(parts: Sequence[Part], rubric: Rubric, notes: list[str]) -> pd.D
     return labels.dropna(subset="label", ignore_index=True)
 
 
-def _ratings(part: Part, rater: str, rubric: Rubric) -> pd.DataFrame:
+def _ratings(part: SourceTable, rater: str, rubric: Rubric) -> pd.DataFrame:
     label = read_labels(part, rubric)
     if (off := np.asarray(label.isna())).any():
         raise off_scale(part, off, rubric)
@@ -46,7 +46,7 @@ def _rater(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
-def default_names(parts: Sequence[Part], column: str, name: str) -> list[str]:
+def default_names(parts: Sequence[SourceTable], column: str, name: str) -> list[str]:
     """Who speaks in a file that does not say. Of several such files, each is named for itself."""
     if sum(column not in part.frame for part in parts) < 2:
         return [name] * len(parts)
@@ -57,7 +57,7 @@ def default_names(parts: Sequence[Part], column: str, name: str) -> list[str]:
     return [f"{name}_{number}" for number in range(1, len(parts) + 1)]
 
 
-def read_labels(part: Part, rubric: Rubric, also: Sequence[str] = ()) -> pd.Categorical:
+def read_labels(part: SourceTable, rubric: Rubric, also: Sequence[str] = ()) -> pd.Categorical:
     """Each row's label on its criterion's scale: `BLANK` where it has none, NA where it is off."""
     names = [label for criterion in rubric.criteria for label in criterion.labels]
     names = list(dict.fromkeys([*names, INSUFFICIENT, *SET_ASIDE, *also, BLANK]))
@@ -76,7 +76,7 @@ def read_labels(part: Part, rubric: Rubric, also: Sequence[str] = ()) -> pd.Cate
     return pd.Categorical.from_codes(found, pd.Index(names, dtype="str"), validate=False)
 
 
-def off_scale(part: Part, rows: np.ndarray, rubric: Rubric) -> InputError:
+def off_scale(part: SourceTable, rows: np.ndarray, rubric: Rubric) -> InputError:
     text = part.first(rows, "label")
     criterion = rubric.criterion(part.frame["criterion"].iloc[int(rows.argmax())])
     labels = criterion.labels if criterion.kind != "binary" else ("pass", "fail")

@@ -14,8 +14,8 @@ from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.tables import Source
 from judgekit.data.tidy.export_items import find_items
 from judgekit.data.tidy.items import check_unique, clean_ids
-from judgekit.data.tidy.source_table import Part, Parts
-from judgekit.data.tidy.wide import Side, Voice, find_voices, lengthen
+from judgekit.data.tidy.source_table import SourceTable, SourceTables
+from judgekit.data.tidy.wide import RaterColumns, Side, find_rater_columns, lengthen
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.tables import STATUSES, TEXT_COLUMNS, plain_header
 from judgekit.schema.words import is_label_word
@@ -28,7 +28,7 @@ _OF_ITEMS_TOO = ("cost", "latency", "latency_ms")
 
 
 @dataclass
-class Reading:
+class ReadContext:
     """What is known while the sources are read, and what is said about them."""
 
     choices: Mapping[str, str]
@@ -40,89 +40,89 @@ class Reading:
     """The export whose items the later tables speak of, and its name."""
 
 
-def split_source(source: Source, role: Role, reading: Reading) -> Parts:
+def split_source(source: Source, role: Role, context: ReadContext) -> SourceTables:
     """The source's long tables under judgekit's names."""
     name, content = source.name, source.content
     if isinstance(content, Export):
-        return _split_export(name, content, reading)
+        return _split_export(name, content, context)
     if role != "items" and is_sheet(content):
         try:
             labels, sample = read_sheet(content)
         except InputError as error:
             raise InputError(f"{name}, {error}") from None
-        return Parts(labels=Part(name, labels), sample=sample)
+        return SourceTables(labels=SourceTable(name, labels), sample=sample)
     if not len(content.columns):
         if role in ("human", "verdicts"):
-            return Parts()
+            return SourceTables()
         raise InputError(f"{name}: it is empty. Add a header and a row for each item.")
 
-    table = _named(Part(name, content), role, reading)
+    table = _named(SourceTable(name, content), role, context)
     if role == "items":
         check_unique(table)
-        return Parts(items=table)
+        return SourceTables(items=table)
     if "label" in table.frame or ("raw" in table.frame and not _has_wide_labels(table, role)):
         return _split_long(table, role)
-    return _split_wide(table, role, reading)
+    return _split_wide(table, role, context)
 
 
-def names_its_labels(source: Source, reading: Reading) -> bool:
+def names_its_labels(source: Source, context: ReadContext) -> bool:
     """Whether a table says whose its labels are, with a column such as `human` or `judge`."""
     if isinstance(source.content, Export):
         return True
     headers = list(source.content.columns)
-    chosen = columns.chosen_names(headers, reading.choices)
+    chosen = columns.chosen_names(headers, context.choices)
     named = [chosen.get(header, header) for header in headers]
-    return bool(find_voices(named, reading.criteria) or {"rater", "label"} <= {*named})
+    return bool(find_rater_columns(named, context.criteria) or {"rater", "label"} <= {*named})
 
 
-def _split_export(name: str, export: Export, reading: Reading) -> Parts:
-    reading.notes.append(f"{name}: read as an export of {export.tool}.")
-    reading.notes += [f"{name}: {note}" for note in export.notes]
+def _split_export(name: str, export: Export, context: ReadContext) -> SourceTables:
+    context.notes.append(f"{name}: read as an export of {export.tool}.")
+    context.notes += [f"{name}: {note}" for note in export.notes]
     items, labels, verdicts = (
-        Part(name, table_of(enumerate(rows, 1), name)) if rows else None
+        SourceTable(name, table_of(enumerate(rows, 1), name)) if rows else None
         for rows in (export.items, export.labels, export.verdicts)
     )
     for part in filter(None, (labels, verdicts)):
         clean_ids(part)
     if items:
-        items = _named(items, "items", reading)
+        items = _named(items, "items", context)
         check_unique(items)
-        reading.export = export, name
-    return Parts(items, labels, verdicts, lists_every_item=bool(items and verdicts))
+        context.export = export, name
+    return SourceTables(items, labels, verdicts, lists_every_item=bool(items and verdicts))
 
 
-def _named(part: Part, role: Role, reading: Reading) -> Part:
+def _named(part: SourceTable, role: Role, context: ReadContext) -> SourceTable:
     """The table with judgekit's names on its columns, and an id for each row."""
     other_side = {"human": "judge", "verdicts": "human"}.get(role)
-    choices = {theirs: ours for theirs, ours in reading.choices.items() if ours != other_side}
+    choices = {theirs: ours for theirs, ours in context.choices.items() if ours != other_side}
     chosen = columns.chosen_names(list(part.frame.columns), choices)
-    reading.used_choices |= chosen.keys()
+    context.used_choices |= chosen.keys()
     headers = [chosen.get(header, header) for header in part.frame.columns]
     # A column that the rubric names is what it says, and is spelt as the rubric spells it.
-    spelt = {plain_header(name): name for name in reading.shown}
-    own = {*spelt, *map(plain_header, reading.criteria)} - {*TEXT_COLUMNS}
+    spelt = {plain_header(name): name for name in context.shown}
+    own = {*spelt, *map(plain_header, context.criteria)} - {*TEXT_COLUMNS}
     free = [header for header in headers if header not in own]
-    usual = columns.usual_names(free, _names_for(headers, role, reading), part.name)
+    usual = columns.usual_names(free, _names_for(headers, role, context), part.name)
     if "id" not in (*headers, *usual.values()):
         usual |= columns.usual_names(free, columns.LAST_RESORT_ID_NAMES, part.name)
     renamed = {old: usual.get(new, new) for old, new in zip(part.frame, headers, strict=True)}
     if changes := [f'"{old}" as {new}' for old, new in renamed.items() if old != new]:
-        reading.notes.append(f"{part.name}: read {', '.join(changes)}.")
+        context.notes.append(f"{part.name}: read {', '.join(changes)}.")
     frame = part.frame.set_axis([spelt.get(new, new) for new in renamed.values()], axis=1)
-    if reading.export and role in ("human", "verdicts"):
-        frame = find_items(replace(part, frame=frame), *reading.export, reading.notes).frame
+    if context.export and role in ("human", "verdicts"):
+        frame = find_items(replace(part, frame=frame), *context.export, context.notes).frame
 
     if "id" not in frame:
         if role in ("human", "verdicts") or "rater" in frame or "criterion" in frame:
             raise columns.missing_column(part.name, "id", list(frame.columns))
         frame["id"] = text_column([text_array(range(1, len(frame) + 1))])
-        reading.notes.append(f"{part.name}: no id column, so the rows are numbered from 1.")
+        context.notes.append(f"{part.name}: no id column, so the rows are numbered from 1.")
     part = replace(part, frame=frame)
     clean_ids(part)
     return part
 
 
-def _names_for(headers: list[str], role: Role, reading: Reading) -> dict[str, tuple[str, ...]]:
+def _names_for(headers: list[str], role: Role, context: ReadContext) -> dict[str, tuple[str, ...]]:
     names = columns.ID_NAMES | columns.ITEM_NAMES
     if role == "items":
         return names
@@ -134,24 +134,26 @@ def _names_for(headers: list[str], role: Role, reading: Reading) -> dict[str, tu
     if role != "dataset":  # the texts are incidental here, and never worth an error
         for name, others in columns.ITEM_NAMES.items():
             names[name] = others if len({*others} & {*headers}) < 2 else ()
-    voices = find_voices([header for header in headers if header != "judge"], reading.criteria)
-    sides = {voice.side for voice in voices}
+    raters = find_rater_columns(
+        [header for header in headers if header != "judge"], context.criteria
+    )
+    sides = {rater.side for rater in raters}
     if ("judge" if role == "verdicts" else "human") in sides:
         names["label"] = ()
         # Beside `human`, a column such as `verdict` is the judge's.
         names["judge"] = () if "judge" in sides else (*columns.LABEL_NAMES["label"], "llm")
-    if "judge" in sides or any(plain_header(name) in headers for name in reading.criteria):
+    if "judge" in sides or any(plain_header(name) in headers for name in context.criteria):
         names["judge"] = ()
         names["label"] = names["label"] if role != "verdicts" and "judge" in sides else ()
     return names
 
 
-def _has_wide_labels(table: Part, role: Role) -> bool:
-    sides = {voice.side for voice in find_voices(table.frame.columns, ())}
+def _has_wide_labels(table: SourceTable, role: Role) -> bool:
+    sides = {rater.side for rater in find_rater_columns(table.frame.columns, ())}
     return role == "human" or "human" in sides
 
 
-def _split_long(table: Part, role: Role) -> Parts:
+def _split_long(table: SourceTable, role: Role) -> SourceTables:
     frame = table.frame
     if role == "dataset":
         _refuse_label_beside_wide(table)
@@ -169,52 +171,54 @@ def _split_long(table: Part, role: Role) -> Parts:
     has_labels = "label" in frame and (not has_calls or not by_judge.all())
     keys = [name for name in ("rater", "judge", "criterion", "order", "repeat") if name in frame]
     items = _items(table, own, may_repeat=role != "dataset" or bool(keys))
-    return Parts(
+    return SourceTables(
         items=items,
         labels=replace(table, frame=rows[~by_judge.to_numpy()]) if has_labels else None,
         verdicts=replace(table, frame=rows[by_judge.to_numpy()]) if has_calls else None,
     )
 
 
-def _refuse_label_beside_wide(table: Part) -> None:
-    for voice in find_voices(table.frame.columns, ()):
-        header = voice.columns["label"]
+def _refuse_label_beside_wide(table: SourceTable) -> None:
+    for rater in find_rater_columns(table.frame.columns, ()):
+        header = rater.columns["label"]
         if _holds_labels(table.frame[header]) and "label" in table.frame:
-            other = "judge" if voice.side == "human" else "human"
+            other = "judge" if rater.side == "human" else "human"
             raise InputError(
                 f'{table.name}: "label" means a row for each rating, but "{header}" holds labels '
                 f"too. Name the columns human and judge, as with --column {other}=HEADER"
             )
 
 
-def _split_wide(table: Part, role: Role, reading: Reading) -> Parts:
+def _split_wide(table: SourceTable, role: Role, context: ReadContext) -> SourceTables:
     frame = table.frame
     headers = list(frame.columns)
     side: Side = "judge" if role == "verdicts" else "human"
-    by_criterion = [name for name in reading.criteria if plain_header(name) in headers]
+    by_criterion = [name for name in context.criteria if plain_header(name) in headers]
     # Beside a column for each criterion, `judge` says who gave the verdicts.
     names_judge = role == "verdicts" and "judge" in frame and not _holds_labels(frame["judge"])
-    voices = find_voices(
-        [h for h in headers if not (names_judge and h == "judge")], reading.criteria
+    raters = find_rater_columns(
+        [h for h in headers if not (names_judge and h == "judge")], context.criteria
     )
-    if not any(voice.side == side for voice in voices):
-        voices += [Voice(side, "", name, {"label": plain_header(name)}) for name in by_criterion]
-    if role != "dataset" and not any(voice.side == side for voice in voices):
-        voices += _unnamed_voices(table, side, reading)
+    if not any(rater.side == side for rater in raters):
+        raters += [
+            RaterColumns(side, "", name, {"label": plain_header(name)}) for name in by_criterion
+        ]
+    if role != "dataset" and not any(rater.side == side for rater in raters):
+        raters += _unnamed_raters(table, side, context)
 
-    taken = [header for voice in voices for header in voice.columns.values()]
+    taken = [header for rater in raters for header in rater.columns.values()]
     parts = {}
-    for one in sorted({voice.side for voice in voices}):
-        group = [voice for voice in voices if voice.side == one]
+    for one in sorted({rater.side for rater in raters}):
+        group = [rater for rater in raters if rater.side == one]
         keys = ["rater"] if one == "human" else _call_columns(frame, role, len(group))
         shared = [key for key in keys if key in frame and key not in taken]
         common = [key for key in ("id", "criterion") if key in frame]
         parts[one] = replace(table, frame=lengthen(frame, group, [*common, *shared]))
         taken += shared
     keys = [name for name in ("rater", "criterion", "order", "repeat") if name in frame]
-    may_repeat = role != "dataset" or bool(voices and keys)
-    items = _items(table, [*taken, *(["criterion"] if voices else [])], may_repeat)
-    return Parts(items, parts.get("human"), parts.get("judge"))
+    may_repeat = role != "dataset" or bool(raters and keys)
+    items = _items(table, [*taken, *(["criterion"] if raters else [])], may_repeat)
+    return SourceTables(items, parts.get("human"), parts.get("judge"))
 
 
 def _call_columns(frame: pd.DataFrame, role: Role, judges: int) -> list[str]:
@@ -229,7 +233,7 @@ def _call_columns(frame: pd.DataFrame, role: Role, judges: int) -> list[str]:
     return names
 
 
-def _unnamed_voices(table: Part, side: Side, reading: Reading) -> list[Voice]:
+def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> list[RaterColumns]:
     """The columns that hold labels under headers of the user's own."""
     frame = table.frame
     found = [
@@ -247,8 +251,8 @@ def _unnamed_voices(table: Part, side: Side, reading: Reading) -> list[Voice]:
             f'in a rubric. If not, head them like "{side}_{found[0]}", or choose one with '
             f"--column label={found[0]}"
         )
-    reading.notes.append(f"{table.name}: read the labels under {name_some(found)}.")
-    return [Voice(side, "", header, {"label": header}) for header in found]
+    context.notes.append(f"{table.name}: read the labels under {name_some(found)}.")
+    return [RaterColumns(side, "", header, {"label": header}) for header in found]
 
 
 def _holds_labels(column: pd.Series) -> bool:
@@ -256,7 +260,7 @@ def _holds_labels(column: pd.Series) -> bool:
     return sum(map(is_label_word, sample)) > len(sample) / 2
 
 
-def _items(table: Part, taken: Collection[str], may_repeat: bool) -> Part:
+def _items(table: SourceTable, taken: Collection[str], may_repeat: bool) -> SourceTable:
     """The table's other columns, a row an item."""
     part = replace(table, frame=table.frame.drop(columns=list(taken), errors="ignore"))
     if not may_repeat:

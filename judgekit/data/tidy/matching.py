@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from judgekit.data.formats.cells import TEXT, arrow, text_column
-from judgekit.data.tidy.source_table import Part, some
+from judgekit.data.tidy.source_table import SourceTable, some
 from judgekit.schema.errors import InputError
 from judgekit.schema.phrases import count
 
 
-def ids_seen(parts: Sequence[Part]) -> pd.Series:
+def ids_seen(parts: Sequence[SourceTable]) -> pd.Series:
     chunks = [chunk for part in parts for chunk in arrow(part.frame["id"]).chunks]
     return pd.Series(text_column([pc.unique(pa.chunked_array(chunks, TEXT))]), name="id")
 
@@ -23,7 +23,9 @@ def _places(ids: pd.Series, among: pd.Series) -> np.ndarray:
     return np.asarray(pc.index_in(arrow(ids), arrow(among)).fill_null(-1))
 
 
-def match_ids(part: Part, ids: pd.CategoricalDtype, owner: str, notes: list[str]) -> Part:
+def match_ids(
+    part: SourceTable, ids: pd.CategoricalDtype, owner: str, notes: list[str]
+) -> SourceTable:
     """The part's rows that have an item, with `id` as a category of the items' ids."""
     own, known = part.frame["id"], pd.Series(ids.categories)
     places = _places(own, known)
@@ -43,14 +45,16 @@ def match_ids(part: Part, ids: pd.CategoricalDtype, owner: str, notes: list[str]
     return replace(part, frame=frame)
 
 
-def _refuse_count_from_zero(part: Part, lost: np.ndarray, known: pd.Series, owner: str) -> None:
+def _refuse_count_from_zero(
+    part: SourceTable, lost: np.ndarray, known: pd.Series, owner: str
+) -> None:
     """Nearly all such ids would match, each to the item before its own."""
     zero = lost & (part.frame["id"] == "0").to_numpy()
     if zero.any() and set(known) == set(map(str, range(1, len(known) + 1))):
         raise one_off(part, zero, owner)
 
 
-def one_off(part: Part, zero: np.ndarray | pd.Series, owner: str) -> InputError:
+def one_off(part: SourceTable, zero: np.ndarray | pd.Series, owner: str) -> InputError:
     return part.fault(
         zero,
         f"the id is 0, but {owner} is numbered from 1, so every row may be one off. "
@@ -58,7 +62,7 @@ def one_off(part: Part, zero: np.ndarray | pd.Series, owner: str) -> InputError:
     )
 
 
-def check_overlap(labels: Sequence[Part], verdicts: Sequence[Part]) -> None:
+def check_overlap(labels: Sequence[SourceTable], verdicts: Sequence[SourceTable]) -> None:
     """With no items to match, each file must share an id with the files of the other kind."""
     for parts, others in ((labels, verdicts), (verdicts, labels)):
         others = [other for other in others if len(other.frame)]

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from judgekit.data.formats.cells import arrow
-from judgekit.data.tidy.source_table import Part
+from judgekit.data.tidy.source_table import SourceTable
 
 _UNKNOWN = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
 _DECORATION = re.compile(r"us\$|usd|[$\s']|(?<=\d)\s*s$")
@@ -24,7 +24,7 @@ _FORMS = {
 }
 
 
-def read_numbers(part: Part, name: str, whole: bool = False) -> np.ndarray:
+def read_numbers(part: SourceTable, name: str, whole: bool = False) -> np.ndarray:
     """A column of amounts, none below zero. What is blank is NaN."""
     column = part.frame[name]
     with suppress(pa.ArrowInvalid):
@@ -67,7 +67,7 @@ def _read(word: str, decimal: str, whole: bool) -> float:
     return -1 if math.isinf(number) or (whole and not is_whole) else number
 
 
-def seconds(part: Part) -> dict[str, np.ndarray]:
+def seconds(part: SourceTable) -> dict[str, np.ndarray]:
     """`latency`, from a column in seconds or in milliseconds."""
     if "latency" in part.frame:
         return {"latency": read_numbers(part, "latency")}

@@ -12,7 +12,7 @@ from judgekit.schema.errors import InputError, name_some
 
 
 @dataclass(frozen=True)
-class Part:
+class SourceTable:
     """Items, labels or verdicts of one source. The index holds the source's own row numbers."""
 
     name: str
@@ -41,12 +41,12 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Parts:
+class SourceTables:
     """All that one source holds."""
 
-    items: Part | None = None
-    labels: Part | None = None
-    verdicts: Part | None = None
+    items: SourceTable | None = None
+    labels: SourceTable | None = None
+    verdicts: SourceTable | None = None
     sample: str | None = None
     lists_every_item: bool = False
     """An evaluation's log does; a file of labels may carry the texts of only some."""

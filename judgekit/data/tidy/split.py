@@ -6,7 +6,7 @@ import pandas as pd
 
 from judgekit.data.tables import read_table
 from judgekit.data.tidy.items import check_unique, clean_ids
-from judgekit.data.tidy.source_table import Part, some
+from judgekit.data.tidy.source_table import SourceTable, some
 from judgekit.schema.errors import InputError
 from judgekit.schema.phrases import count
 
@@ -20,7 +20,7 @@ def with_split(items: pd.DataFrame, folder: Path | None, notes: list[str]) -> pd
     table = read_table(path)
     if not {"id", "split"} <= set(table.columns):
         raise InputError(f'{path}: needs the columns "id" and "split". Add them, or delete it.')
-    part, sides = Part(str(path), table), table["split"].str.strip().str.lower()
+    part, sides = SourceTable(str(path), table), table["split"].str.strip().str.lower()
     clean_ids(part)
     check_unique(part)
     if (wrong := ~sides.isin(["dev", "test"])).any():

@@ -10,7 +10,7 @@ from judgekit.data.columns import PROBABILITY
 from judgekit.data.tidy.labels import BLANK, default_names, off_scale, read_labels
 from judgekit.data.tidy.matching import join
 from judgekit.data.tidy.numbers import read_numbers, seconds
-from judgekit.data.tidy.source_table import Part, recode, some
+from judgekit.data.tidy.source_table import SourceTable, recode, some
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import INSUFFICIENT, PROBABILITY_PREFIX, SET_ASIDE, STATUSES
@@ -27,14 +27,14 @@ _STATUS_WORDS = {
 _TEXTS = ("reasoning", "raw", "served_model", "system_fingerprint")
 
 
-def tidy_verdicts(parts: Sequence[Part], rubric: Rubric, notes: list[str]) -> pd.DataFrame:
+def tidy_verdicts(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]) -> pd.DataFrame:
     """One table of parts whose ids are matched and whose criteria are fitted."""
     defaults = default_names(parts, "judge", "judge")
     frames = [_calls(*pair, rubric, notes) for pair in zip(parts, defaults, strict=True)]
     return join(frames, ["id", "judge", "criterion", "order", "repeat"], "verdict", notes)
 
 
-def _calls(part: Part, judge: str, rubric: Rubric, notes: list[str]) -> pd.DataFrame:
+def _calls(part: SourceTable, judge: str, rubric: Rubric, notes: list[str]) -> pd.DataFrame:
     status, label, reason = _outcomes(part, rubric, notes)
     frame = part.frame
     repeat = read_numbers(part, "repeat", whole=True) if "repeat" in frame else np.zeros(len(frame))
@@ -62,7 +62,7 @@ def _calls(part: Part, judge: str, rubric: Rubric, notes: list[str]) -> pd.DataF
 
 
 def _outcomes(
-    part: Part, rubric: Rubric, notes: list[str]
+    part: SourceTable, rubric: Rubric, notes: list[str]
 ) -> tuple[np.ndarray, pd.Categorical, pd.Series]:
     """Each row's status code, label and reason. A status that the file gives wins over a label."""
     stated = recode(
@@ -103,7 +103,7 @@ def _outcomes(
     return status, label, pd.Series(reason, part.frame.index)
 
 
-def _orders(part: Part, rubric: Rubric) -> pd.Categorical:
+def _orders(part: SourceTable, rubric: Rubric) -> pd.Categorical:
     def read(text: str) -> str | None:
         letters = "".join(filter(str.isalnum, text.lower())) if rubric.mode == "pairwise" else ""
         return letters if letters in ("", "ab", "ba") else None
@@ -115,7 +115,7 @@ def _orders(part: Part, rubric: Rubric) -> pd.Categorical:
     return orders
 
 
-def _amounts(part: Part, rubric: Rubric) -> dict[str, np.ndarray]:
+def _amounts(part: SourceTable, rubric: Rubric) -> dict[str, np.ndarray]:
     amounts = seconds(part)
     for name in part.frame.columns:
         if name in ("input_tokens", "output_tokens", "cost"):

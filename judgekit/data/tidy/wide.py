@@ -25,7 +25,7 @@ _FIELDS = {
 
 
 @dataclass
-class Voice:
+class RaterColumns:
     """The columns of one rater or judge on one criterion. An empty name is one not given."""
 
     side: Side
@@ -34,22 +34,22 @@ class Voice:
     columns: dict[str, str] = field(default_factory=dict)
 
 
-def find_voices(headers: Iterable[str], criteria: Collection[str]) -> list[Voice]:
-    """The voices of columns such as `human_2`, `judge_gpt` and `judge_gpt_fluency`."""
+def find_rater_columns(headers: Iterable[str], criteria: Collection[str]) -> list[RaterColumns]:
+    """The raters and judges behind columns such as `human_2`, `judge_gpt` and `judge_gpt_fluency`."""
     parsed = [(header, *found) for header in headers if (found := _parse(header))]
     names = {plain_header(name): name for name in criteria} or _shared_endings(parsed)
-    voices: dict[tuple[str, str, str], Voice] = {}
+    raters: dict[tuple[str, str, str], RaterColumns] = {}
     for header, side, rest, column in parsed:
         ending = max((n for n in names if re.search(_at_end(n), rest)), key=len, default="")
         name = re.sub(_at_end(ending), "", rest) if ending else rest
         name = f"{side}_{name}" if name.isdigit() else name
         key = side, name, names.get(ending, "")
-        columns = voices.setdefault(key, Voice(*key)).columns
-        if column in columns:  # `judge_verdict` and `judge_score` are two voices
-            voices[side, header, ""] = Voice(side, header, key[2], {column: header})
+        columns = raters.setdefault(key, RaterColumns(*key)).columns
+        if column in columns:  # `judge_verdict` and `judge_score` are two judges
+            raters[side, header, ""] = RaterColumns(side, header, key[2], {column: header})
         else:
             columns[column] = header
-    return [voice for voice in voices.values() if "label" in voice.columns]
+    return [rater for rater in raters.values() if "label" in rater.columns]
 
 
 def _parse(header: str) -> tuple[Side, str, str] | None:
@@ -76,15 +76,15 @@ def _shared_endings(parsed: list[tuple[str, Side, str, str]]) -> dict[str, str]:
     return {rest: rest for rest in shared if len(rest) > 1 and not rest.isdigit()}
 
 
-def lengthen(frame: pd.DataFrame, voices: list[Voice], shared: list[str]) -> pd.DataFrame:
-    """A row for each item and voice. `shared` are columns that hold for every voice."""
-    who = "rater" if voices[0].side == "human" else "judge"
+def lengthen(frame: pd.DataFrame, raters: list[RaterColumns], shared: list[str]) -> pd.DataFrame:
+    """A row for each item and rater or judge. `shared` are columns that hold for all of them."""
+    who = "rater" if raters[0].side == "human" else "judge"
     pieces = []
-    for voice in voices:
-        columns = {who if key == "name" else key: one for key, one in voice.columns.items()}
+    for rater in raters:
+        columns = {who if key == "name" else key: one for key, one in rater.columns.items()}
         headers = {name: name for name in shared} | columns
         piece = pd.DataFrame({name: frame[header] for name, header in headers.items()})
-        for name, text in ((who, voice.name), ("criterion", voice.criterion)):
+        for name, text in ((who, rater.name), ("criterion", rater.criterion)):
             if text and name not in columns:
                 piece[name] = constant(text, len(frame))
         pieces.append(piece)

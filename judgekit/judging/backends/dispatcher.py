@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from judgekit.judging.backends.budget import Budget
-from judgekit.judging.backends.in_process import InProcessLine, RemoteLine
+from judgekit.judging.backends.in_process import HostedBackend, InProcessBackend
 from judgekit.judging.backends.protocol import Cache, Failure, Request
 from judgekit.schema.calling import CallOptions, Delivery, Observer, Reply
 from judgekit.schema.judge import Judge
@@ -25,17 +25,17 @@ class Dispatcher:
     ) -> None:
         self._title = judge.title
         self._observer = observer or Observer()
-        self._line = (
-            RemoteLine(judge, options, budget, self._observer)
+        self._backend = (
+            HostedBackend(judge, options, budget, self._observer)
             if judge.backend == "litellm"
-            else InProcessLine(judge, options, function, self._observer)
+            else InProcessBackend(judge, options, function, self._observer)
         )
         self.delivery = Delivery()
         """What was sent and what answered, over all runs, for cached replies too."""
 
     def check(self) -> None:
         """Raise whatever can be known to be wrong without a call."""
-        self._line.check()
+        self._backend.check()
 
     def run(
         self, jobs: Iterable[tuple[str, Request]], cache: Cache, receive: Receive
@@ -49,12 +49,12 @@ class Dispatcher:
 
         def misses() -> Iterator[tuple[str, Request]]:
             for index, (item, request) in enumerate(jobs):
-                key = self._line.key(request)
+                key = self._backend.key(request)
                 if key in waiting:
                     waiting[key].append((index, item))
-                elif self._line.cacheable and (stored := cache.get(key, item)):
+                elif self._backend.cacheable and (stored := cache.get(key, item)):
                     self._record(stored)
-                    receive(index, self._line.priced(stored), True)
+                    receive(index, self._backend.priced(stored), True)
                 else:
                     waiting[key] = [(index, item)]
                     yield key, request
@@ -62,24 +62,24 @@ class Dispatcher:
         def deliver(key: str, outcome: Reply | Failure) -> None:
             twins = waiting.get(key, [])  # none, if Ctrl-C made it land twice
             if isinstance(outcome, Reply):
-                if self._line.cacheable:
+                if self._backend.cacheable:
                     cache.put(key, outcome, [item for _, item in twins])
                 self._record(outcome)
             waiting.pop(key, None)
             for position, (index, _) in enumerate(twins):
                 receive(index, outcome, position > 0 and isinstance(outcome, Reply))
 
-        return self._line.send(misses(), deliver)
+        return self._backend.send(misses(), deliver)
 
     def is_cached(self, item: str, request: Request, cache: Cache) -> bool:
-        return self._line.cacheable and cache.get(self._line.key(request), item) is not None
+        return self._backend.cacheable and cache.get(self._backend.key(request), item) is not None
 
     def estimate(self, request: Request) -> tuple[int, float | None]:
         """The likely input tokens and cost. The cost is `None` where prices are unknown."""
-        return self._line.estimate(request)
+        return self._backend.estimate(request)
 
     def close(self) -> None:
-        self._line.close()
+        self._backend.close()
 
     def _record(self, reply: Reply) -> None:
         known = self.delivery

@@ -101,7 +101,7 @@ _SYNONYMS = {
 }
 
 
-class FunctionJudge:
+class PythonFunction:
     """Calls `function(item)`, where `item` is a dict of the blinded fields as shown.
 
     A parameter that is named after a field, or `criterion`, `prompt` or `messages`, gets that.

@@ -6,13 +6,13 @@ from itertools import chain, islice
 from typing import Any
 
 from judgekit.judging.backends.budget import Budget
-from judgekit.judging.backends.function import FunctionJudge
-from judgekit.judging.backends.hosted.client import RemoteModel, Target
+from judgekit.judging.backends.function import PythonFunction
+from judgekit.judging.backends.hosted.client import LitellmClient, Target
 from judgekit.judging.backends.hosted.cost import cost_of, likely_tokens, listed_prices, most_tokens
 from judgekit.judging.backends.hosted.credentials import access_of, check_access
-from judgekit.judging.backends.hosted.dask import Cluster, check_cluster
+from judgekit.judging.backends.hosted.dask import DaskClient, check_cluster
 from judgekit.judging.backends.hosted.parameters import check_parameters
-from judgekit.judging.backends.hosted.retry_scheduler import Deliver, Sender, Traffic
+from judgekit.judging.backends.hosted.retry_scheduler import Deliver, RetryScheduler, Sender
 from judgekit.judging.backends.local import LocalModel
 from judgekit.judging.backends.protocol import Failure, Request
 from judgekit.judging.backends.scrubbing import Scrubber
@@ -25,7 +25,7 @@ Requests = Iterator[tuple[str, Request]]
 _LONGEST_REASON = 350
 
 
-class RemoteLine:
+class HostedBackend:
     """A model that litellm reaches."""
 
     cacheable = True
@@ -39,7 +39,7 @@ class RemoteLine:
         self._access = access_of(judge)
         self._identity = [judge.model, self._access.endpoint, _decoding(judge)]
         self._sender: Sender | None = None
-        self._traffic = Traffic(self._access, options, budget, observer)
+        self._scheduler = RetryScheduler(self._access, options, budget, observer)
 
     def check(self) -> None:
         check_access(self._access)
@@ -80,9 +80,9 @@ class RemoteLine:
             self.check()
             target = Target(self._access, self._judge.decoding, self._options.timeout)
             spread = self._options.workers or self._options.scheduler
-            self._sender = Cluster(target, self._options) if spread else RemoteModel(target)
+            self._sender = DaskClient(target, self._options) if spread else LitellmClient(target)
         calls = ((key, r, self._worst_case(r)) for key, r in chain([first], requests))
-        return self._traffic.run(calls, self._sender, self.priced, deliver)
+        return self._scheduler.run(calls, self._sender, self.priced, deliver)
 
     def close(self) -> None:
         if self._sender is not None:
@@ -99,7 +99,7 @@ class RemoteLine:
         return cost_of(self._prices, *most_tokens(request, self._judge.decoding.max_tokens))
 
 
-class InProcessLine:
+class InProcessBackend:
     """A local model or a Python function. Neither counts against the budget."""
 
     def __init__(
@@ -114,7 +114,7 @@ class InProcessLine:
         self._backend = (
             LocalModel(judge)
             if judge.backend == "local"
-            else FunctionJudge(judge, function, options.concurrency)
+            else PythonFunction(judge, function, options.concurrency)
         )
         if options.workers or options.scheduler:
             observer.note(f"{judge.title} runs in this process: Dask only spreads remote calls.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from judgekit.judging.backends.protocol import Cache, Failure, Request
-from judgekit.judging.call_plan import Call, Plan
+from judgekit.judging.call_plan import Call, CallPlan
 from judgekit.judging.tabulation import Tabulation
 from judgekit.schema.calling import Delivery, Observer, Preview, Reply
 from judgekit.schema.errors import InputError, did_you_mean, name_some
@@ -43,7 +43,7 @@ def check_items(instrument: Instrument, items: pd.DataFrame) -> None:
                 "a rubric that does without it."
             )
     # A template can fail on any real text, which had better happen before the first call.
-    next(iter(Plan(instrument, items.head(1), seed=0)), None)
+    next(iter(CallPlan(instrument, items.head(1), seed=0)), None)
 
 
 def judge_items(
@@ -55,7 +55,7 @@ def judge_items(
     seed: int,
 ) -> Judged:
     """A row for each item, criterion, order and repeat, in that order."""
-    plan = Plan(instrument, items, seed)
+    plan = CallPlan(instrument, items, seed)
     tabulation = Tabulation(plan)
     awaited: dict[int, Call] = {}
 
@@ -79,7 +79,7 @@ def preview(
     instrument: Instrument, items: pd.DataFrame, dispatcher: Dispatcher, cache: Cache, seed: int
 ) -> Preview:
     """What `judge_items` would send. A call that repeats another counts as cached."""
-    plan = Plan(instrument, items, seed)
+    plan = CallPlan(instrument, items, seed)
     messages: tuple[dict[str, str], ...] = ()
     cached = input_tokens = 0
     likely_cost: float | None = 0.0

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.judging.backends.protocol import encodable
-from judgekit.judging.prompts.parse import Reader, Reading
+from judgekit.judging.prompts.parse import ParsedReply, ReplyParser
 from judgekit.schema.calling import Reply
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import label_in_order
@@ -27,7 +27,7 @@ def read_recorded(
     chosen = calls.iloc[rows].reindex(columns=["id", "criterion", "order", "status", "raw"])
     readings = pd.DataFrame(_read(chosen, rubric, items), dtype=object)
     filled = {}
-    for name in Reading._fields:
+    for name in ParsedReply._fields:
         has_value = readings[name].notna().to_numpy()
         if has_value.any():
             column = calls.reindex(columns=[name])[name].astype("str").copy()
@@ -36,20 +36,20 @@ def read_recorded(
     return calls.assign(**filled)
 
 
-def _read(calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None) -> list[Reading]:
+def _read(calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None) -> list[ParsedReply]:
     readers = {
-        criterion.name: Reader(criterion, rubric.verdict_pattern, bare=True)
+        criterion.name: ReplyParser(criterion, rubric.verdict_pattern, bare=True)
         for criterion in rubric.criteria
     }
     graded = pd.DataFrame() if items is None else items.set_index("id").filter(rubric.show)
     texts = graded.reindex(calls["id"].astype("str")).fillna("").to_numpy().tolist()
-    known: dict[tuple[str, ...], Reading] = {}
+    known: dict[tuple[str, ...], ParsedReply] = {}
     readings = []
     columns = (calls[name].tolist() for name in ("criterion", "order", "status", "raw"))
     for shown, name, order, status, raw in zip(texts, *columns, strict=True):
         text = raw if isinstance(raw, str) else ""
         if isinstance(status, str):
-            reading = Reading("invalid", lenient_label=readers[name].lenient(text))
+            reading = ParsedReply("invalid", lenient_label=readers[name].lenient(text))
         elif (key := (name, text, *shown)) in known:
             reading = known[key]
         else:

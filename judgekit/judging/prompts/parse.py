@@ -23,7 +23,7 @@ _NUMBER_OR_WORD = re.compile(r"[0-9]+(?:\.[0-9]+)?|[A-Za-z]+")
 _WORD = re.compile(r"\w+(?:\.\d+)?")
 
 
-class Reading(NamedTuple):
+class ParsedReply(NamedTuple):
     """What a reply says on one criterion. A pair's label names the position shown."""
 
     status: Status
@@ -40,7 +40,7 @@ class _Found(NamedTuple):
 
 
 @dataclass
-class Reader:
+class ReplyParser:
     """Reads replies on one criterion."""
 
     criterion: Criterion
@@ -55,13 +55,13 @@ class Reader:
     def __post_init__(self) -> None:
         self.label_of = lru_cache(maxsize=1024)(self._label_of)
 
-    def read(self, reply: Reply, shown: Sequence[str] = ()) -> Reading:
+    def read(self, reply: Reply, shown: Sequence[str] = ()) -> ParsedReply:
         """`shown` is the text that was graded, from which the judge may have copied a verdict."""
         text = reply.content or ""
         if reply.finish_reason != "stop":
             return self.invalid(_REASONS.get(reply.finish_reason, reply.finish_reason), text)
         if not text.strip():
-            return Reading("invalid", reason="empty")
+            return ParsedReply("invalid", reason="empty")
         if self.bare and not self.joint and (label := self.label_of(text)):
             return _verdict(label, None)
 
@@ -73,8 +73,8 @@ class Reader:
             found = self._verdicts_in(objects, shown)
         return self._settle(found, text)
 
-    def invalid(self, reason: str, text: str) -> Reading:
-        return Reading("invalid", reason=reason, lenient_label=self.lenient(text))
+    def invalid(self, reason: str, text: str) -> ParsedReply:
+        return ParsedReply("invalid", reason=reason, lenient_label=self.lenient(text))
 
     def lenient(self, text: str) -> str | None:
         """The guess of a forgiving parser: the last verdict announced, else a label anywhere."""
@@ -94,12 +94,12 @@ class Reader:
         label = read_label(verdict, self.criterion)
         return label if label == INSUFFICIENT or label in self.criterion.labels else None
 
-    def _settle(self, found: list[_Found], text: str) -> Reading:
+    def _settle(self, found: list[_Found], text: str) -> ParsedReply:
         own = [one for one in found if not one.is_echo]
         if not found:
             return self.invalid("no_verdict", text)
         if not own:
-            return Reading("invalid", reason="echoed")
+            return ParsedReply("invalid", reason="echoed")
         labels = {
             self.label_of(str(one.verdict)) if isinstance(one.verdict, str | int | float) else None
             for one in own
@@ -153,8 +153,8 @@ class Reader:
         return None if is_other_word else whole
 
 
-def _verdict(label: str, reasoning: object) -> Reading:
+def _verdict(label: str, reasoning: object) -> ParsedReply:
     explained = reasoning if isinstance(reasoning, str) and reasoning else None
     if label == INSUFFICIENT:
-        return Reading("insufficient", reasoning=explained)
-    return Reading("ok", label, reasoning=explained)
+        return ParsedReply("insufficient", reasoning=explained)
+    return ParsedReply("ok", label, reasoning=explained)

@@ -6,7 +6,7 @@ import unicodedata
 from typing import NoReturn
 
 from judgekit.schema.rubric import Criterion
-from judgekit.schema.rules import Check
+from judgekit.schema.rules import Precheck
 
 # Scripts that put no spaces between words have no word edges to look for.
 _WORD_EDGE = re.compile(r"[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
@@ -25,7 +25,7 @@ def settle(criterion: Criterion, output: str, reference: str) -> tuple[str, str]
     return None
 
 
-def _holds(check: Check, output: str, reference: str) -> bool:
+def _holds(check: Precheck, output: str, reference: str) -> bool:
     if check.test == "valid_json":
         return _is_json(output)
     if check.pattern:

@@ -17,7 +17,7 @@ from judgekit.report.content.run_page import manifest_section
 from judgekit.report.content.score.page import score_sections
 from judgekit.report.content.summary import summarize
 from judgekit.report.content.text import one_line, safe
-from judgekit.report.content.validation.judges import candidates, featured
+from judgekit.report.content.validation.judges import featured, judge_rows
 from judgekit.report.content.validation.page import validation_sections
 from judgekit.report.render import plots
 from judgekit.schema.auditing import AuditResult
@@ -91,7 +91,7 @@ def _sections(result: Result) -> Iterator[Section]:
 
 
 def _first_judge(result: Result) -> str | None:
-    if isinstance(result, ValidationResult) and (judges := candidates(result)):
+    if isinstance(result, ValidationResult) and (judges := judge_rows(result)):
         return featured(result, judges).name
     return None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from judgekit.calibration.drift.anchor_audit import Audit, baseline_runs, examine
+from judgekit.calibration.drift.anchor_audit import AnchorAudit, baseline_runs, examine
 from judgekit.schema.auditing import AuditResult, CriterionAudit, HumanShift
 from judgekit.schema.certificate import (
     ALLOWED_AUDITS,
@@ -12,7 +12,7 @@ from judgekit.schema.certificate import (
     Served,
 )
 from judgekit.schema.validation import GateDecision
-from judgekit.workflows.audit.inputs import Setting
+from judgekit.workflows.audit.inputs import AuditInputs
 from judgekit.workflows.certificates.sources import validate_command
 
 _RENEW = "Run `judgekit validate` again"
@@ -34,7 +34,7 @@ def why_no_audit(certificate: Certificate) -> tuple[AuditDecision, str] | None:
 
 
 def conclude(
-    audit: Audit, blank: AuditResult, humans: Mapping[str, HumanShift | None]
+    audit: AnchorAudit, blank: AuditResult, humans: Mapping[str, HumanShift | None]
 ) -> tuple[AuditResult, AuditRecord]:
     """The result, and what the certificate keeps of it. `blank` has what needs no anchor."""
     certificate, record = audit.certificate, audit.record
@@ -94,7 +94,7 @@ def _decide(
     return "stable", None
 
 
-def _advice(decision: AuditDecision, audit: Audit, gate: GateDecision | None) -> str:
+def _advice(decision: AuditDecision, audit: AnchorAudit, gate: GateDecision | None) -> str:
     if decision == "inconclusive":
         return "Give verdicts for more anchors, or delete the certificate and validate on more."
     if audit.is_replacement:
@@ -104,14 +104,14 @@ def _advice(decision: AuditDecision, audit: Audit, gate: GateDecision | None) ->
     return f"Changed need not mean worse. {_RENEW}; until then, scoring is refused."
 
 
-def next_command(setting: Setting, result: AuditResult) -> str | None:
+def next_command(inputs: AuditInputs, result: AuditResult) -> str | None:
     """The validation that is due. After fresh labels failed, the old ones would prove nothing."""
-    request, renews = setting.request, not setting.is_replacement
+    request, renews = inputs.request, not inputs.is_replacement
     spent = renews and result.audits_used >= ALLOWED_AUDITS
     if result.gate_decision == "fail" or not (result.decision == "drift" or spent):
         return None
     return validate_command(
-        setting.certificate, request.certificate, setting.candidate, request.sources, renews
+        inputs.certificate, request.certificate, inputs.candidate, request.sources, renews
     )
 
 
@@ -130,7 +130,7 @@ def _provider_changed(before: Served, now: Served) -> bool:
     return any(earlier and set(later) - set(earlier) for earlier, later in pairs)
 
 
-def _warnings(audit: Audit, result: AuditResult) -> Iterator[str]:
+def _warnings(audit: AnchorAudit, result: AuditResult) -> Iterator[str]:
     if audit.is_copy and result.renews:
         yield (
             "These verdicts are the same as an earlier run's. Unless the judge gave them anew, "

@@ -23,28 +23,28 @@ from judgekit.schema.metrics import PROBE_METRICS, Gate
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.validation import CriterionResult
 from judgekit.stats.bootstrap import Bools, Design
-from judgekit.workflows.audit.inputs import Setting
+from judgekit.workflows.audit.inputs import AuditInputs
 from judgekit.workflows.judges import naming_verdicts
 from judgekit.workflows.labelled import Study, prepare_study
-from judgekit.workflows.validate.request import Choices
+from judgekit.workflows.validate.request import ValidateOptions
 
 _MOST_LACKING = 0.05
 
 
-def read_fresh_labels(setting: Setting) -> Study | None:
-    request = setting.request
+def read_fresh_labels(inputs: AuditInputs) -> Study | None:
+    request = inputs.request
     if not request.sources.human:
         return None
     named = request.sources
-    columns = {**setting.sources.columns, **named.columns}
-    sources = replace(setting.sources, human=named.human, columns=columns)
-    dataset = _new_traffic(setting, sources) or load_dataset(sources)
-    gated = [column for each in setting.certificate.results for column in _gate_of(each).slices]
+    columns = {**inputs.sources.columns, **named.columns}
+    sources = replace(inputs.sources, human=named.human, columns=columns)
+    dataset = _new_traffic(inputs, sources) or load_dataset(sources)
+    gated = [column for each in inputs.certificate.results for column in _gate_of(each).slices]
     check_slices(dataset.items, gated)
-    dataset = naming_verdicts(dataset, setting.candidate.instrument.judge)
-    study = prepare_study(dataset, Choices(sampling=request.sampling))
-    if setting.candidate.is_recorded:
-        _check_replies(study, setting.candidate.instrument.judge.model)
+    dataset = naming_verdicts(dataset, inputs.candidate.instrument.judge)
+    study = prepare_study(dataset, ValidateOptions(sampling=request.sampling))
+    if inputs.candidate.is_recorded:
+        _check_replies(study, inputs.candidate.instrument.judge.model)
     return study
 
 
@@ -61,33 +61,35 @@ def _check_replies(study: Study, model: str) -> None:
         )
 
 
-def _new_traffic(setting: Setting, sources: Sources) -> Dataset | None:
+def _new_traffic(inputs: AuditInputs, sources: Sources) -> Dataset | None:
     """The fresh labels as a dataset of their own, if they bring texts that the old one lacks."""
     with suppress(InputError):  # they cannot stand alone; read with the dataset, any fault is named
-        verdicts = setting.request.sources.verdicts
+        verdicts = inputs.request.sources.verdicts
         own = load_dataset(replace(sources, dataset=None, items=None, verdicts=verdicts))
         labelled = own.items[own.items["id"].isin(own.labels["id"])]
-        if text_checksums(labelled, own.rubric) and not _known(setting, labelled).all():
+        if text_checksums(labelled, own.rubric) and not _known(inputs, labelled).all():
             return own
     return None
 
 
-def _known(setting: Setting, items: pd.DataFrame) -> Bools:
+def _known(inputs: AuditInputs, items: pd.DataFrame) -> Bools:
     """Which of these items the certified dataset has, with the same texts."""
-    old = setting.dataset.items
+    old = inputs.dataset.items
     place = places(items["id"], old["id"])
     known: Bools = place != ABSENT
-    for column in set(setting.dataset.rubric.show) & set(items) & set(old):
+    for column in set(inputs.dataset.rubric.show) & set(items) & set(old):
         known &= items[column].fillna("").to_numpy() == old[column].fillna("").to_numpy()[place]
     return known
 
 
-def rerun_gate(setting: Setting, study: Study, calls: pd.DataFrame) -> tuple[CriterionResult, ...]:
+def rerun_gate(
+    inputs: AuditInputs, study: Study, calls: pd.DataFrame
+) -> tuple[CriterionResult, ...]:
     items, results = study.dataset.items, []
-    for certified in setting.certificate.results:
+    for certified in inputs.certificate.results:
         criterion = study.dataset.rubric.criterion(certified.criterion)
         comparison = Comparison(
-            setting.candidate.title,
+            inputs.candidate.title,
             criterion,
             items,
             study.references[criterion.name],
@@ -96,7 +98,7 @@ def rerun_gate(setting: Setting, study: Study, calls: pd.DataFrame) -> tuple[Cri
             study.weights,
         )
         gate, criteria = _gate_of(certified), len(study.references)
-        by = [*dict.fromkeys([*setting.request.by, *gate.slices])]
+        by = [*dict.fromkeys([*inputs.request.by, *gate.slices])]
         results.append(assess(comparison, gate, look_alpha(1, 1), by, criteria=criteria))
     return tuple(results)
 
@@ -115,11 +117,11 @@ def _gate_of(certified: CriterionResult) -> Gate:
     return Gate(min=sides["min"], max=sides["max"], slices=named)
 
 
-def human_shifts(setting: Setting, study: Study) -> dict[str, HumanShift | None]:
+def human_shifts(inputs: AuditInputs, study: Study) -> dict[str, HumanShift | None]:
     items = study.dataset.items
     return {
         criterion.name: compare_humans(
-            _certified_references(setting, items, criterion),
+            _certified_references(inputs, items, criterion),
             study.references[criterion.name].code.astype(np.int16),
             criterion,
             Design(group_codes(items)),
@@ -128,15 +130,15 @@ def human_shifts(setting: Setting, study: Study) -> dict[str, HumanShift | None]
     }
 
 
-def _certified_references(setting: Setting, items: pd.DataFrame, criterion: Criterion) -> Codes:
+def _certified_references(inputs: AuditInputs, items: pd.DataFrame, criterion: Criterion) -> Codes:
     """The certificate keeps the anchors'; the dataset has the rest, if its labels are unchanged."""
-    certificate, dataset = setting.certificate, setting.dataset
+    certificate, dataset = inputs.certificate, inputs.dataset
     certified = {file.sha256 for file in certificate.dataset.files}
     labelling = [file for file in dataset.files if file.role in ("dataset", "human")]
     references = np.full(len(items), ABSENT, dtype=np.int16)
     if all(file.sha256 in certified for file in labelling):
         references[:] = find_references(items, dataset.labels, criterion).code
-    anchor = places(items["id"], setting.anchors["id"])
+    anchor = places(items["id"], inputs.anchors["id"])
     kept = decode(certificate.baseline.references[criterion.name], criterion)
     references[anchor != ABSENT] = kept[anchor[anchor != ABSENT]]
-    return np.where(_known(setting, items), references, ABSENT)
+    return np.where(_known(inputs, items), references, ABSENT)

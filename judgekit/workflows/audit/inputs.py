@@ -44,7 +44,7 @@ class AuditRequest:
 
 
 @dataclass(frozen=True)
-class Setting:
+class AuditInputs:
     request: AuditRequest
     certificate: Certificate
     sources: Sources
@@ -71,7 +71,7 @@ def check_certificate(certificate: Certificate, path: Path) -> None:
     raise InputError(f"{path}: {fault}. Restore the file, or run `judgekit validate` again.")
 
 
-def prepare(request: AuditRequest, certificate: Certificate) -> Setting:
+def read_inputs(request: AuditRequest, certificate: Certificate) -> AuditInputs:
     sources = _find_sources(request, certificate)
     dataset = load_dataset(sources)
     if request.judge is None:
@@ -81,15 +81,15 @@ def prepare(request: AuditRequest, certificate: Certificate) -> Setting:
     anchors, warnings = _find_anchors(request, certificate, dataset, candidate)
     certified_slices = [column for column in certificate.scope.slices if column in anchors]
     slices = slice_columns(anchors, request.by or certified_slices)
-    setting = Setting(request, certificate, sources, dataset, candidate, anchors, slices, warnings)
+    inputs = AuditInputs(
+        request, certificate, sources, dataset, candidate, anchors, slices, warnings
+    )
     if request.baseline:
-        _check_addition(setting)
-    if not setting.is_replacement and (
-        why := why_void(certificate, request.certificate, candidate)
-    ):
+        _check_addition(inputs)
+    if not inputs.is_replacement and (why := why_void(certificate, request.certificate, candidate)):
         warning = f"This audit used the certified judge and rubric, but {why}. Validate again."
-        return replace(setting, warnings=(*warnings, warning))
-    return setting
+        return replace(inputs, warnings=(*warnings, warning))
+    return inputs
 
 
 def _find_sources(request: AuditRequest, certificate: Certificate) -> Sources:
@@ -151,11 +151,11 @@ def _find_anchors(
     return in_fixed_orders(anchors, candidate, swapped), warnings
 
 
-def _check_addition(setting: Setting) -> None:
-    path, certificate = setting.request.certificate, setting.certificate
-    if setting.is_replacement:
+def _check_addition(inputs: AuditInputs) -> None:
+    path, certificate = inputs.request.certificate, inputs.certificate
+    if inputs.is_replacement:
         raise InputError(
-            f"{setting.candidate.title} is not the judge that {path} certifies, so its verdicts "
+            f"{inputs.candidate.title} is not the judge that {path} certifies, so its verdicts "
             "cannot join that baseline. Leave out --baseline, or validate this judge."
         )
     if sum(audit.joins_baseline for audit in certificate.audits) >= MOST_ADDED_RUNS:

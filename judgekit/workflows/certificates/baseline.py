@@ -24,12 +24,12 @@ from judgekit.schema.dataset import Dataset
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import CALL_COLUMNS
 from judgekit.stats.bootstrap import Bools, Ints
-from judgekit.workflows.caller import Caller, why_incomplete
 from judgekit.workflows.judges import Candidate
+from judgekit.workflows.session import Session, why_incomplete
 
 
 def record_baseline(
-    caller: Caller,
+    session: Session,
     candidate: Candidate,
     dataset: Dataset,
     comparisons: Sequence[Comparison],
@@ -44,13 +44,13 @@ def record_baseline(
     chosen = choose_anchors(comparisons, rubric, seed)
     swapped = comparisons[0].verdicts.by_order[0][chosen] == ABSENT
     anchors = in_fixed_orders(comparisons[0].items.iloc[chosen], candidate, swapped)
-    passes = Passes(caller, candidate, anchors, "baseline")
+    passes = Passes(session, candidate, anchors, "baseline")
     count = _pass_count(candidate, runs)
-    caller.observer.note(_announce(passes, count))
+    session.observer.note(_announce(passes, count))
     recorded: list[AnchorRun] = []
     calls = []
     for index in range(count):
-        judged = caller.collect(passes.judge, dataset, anchors, passes.scope(index))
+        judged = session.collect(passes.judge, dataset, anchors, passes.scope(index))
         calls.append(judged.calls.assign(repeat=index))
         if reason := why_incomplete(f"The baseline of {candidate.title}", judged):
             return None, pd.concat(calls, ignore_index=True), reason
@@ -89,7 +89,7 @@ class Passes:
     An interrupted command finds its own replies again, until `finish`.
     """
 
-    caller: Caller
+    session: Session
     candidate: Candidate
     items: pd.DataFrame
     occasion: str
@@ -104,7 +104,7 @@ class Passes:
         return f"{self.caller.cache.fresh_scope(self._purpose)} {index}"
 
     def finish(self) -> None:
-        self.caller.cache.finish_scope(self._purpose)
+        self.session.cache.finish_scope(self._purpose)
 
     @property
     def _purpose(self) -> str:
@@ -131,7 +131,7 @@ def served_by(calls: pd.DataFrame) -> Served:
 
 def _announce(passes: Passes, count: int) -> str:
     previews = [
-        passes.caller.preview(passes.judge, passes.items, passes.scope(index))
+        passes.session.preview(passes.judge, passes.items, passes.scope(index))
         for index in range(count)
     ]
     calls = sum(preview.calls - preview.cached for preview in previews)

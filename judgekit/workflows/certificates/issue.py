@@ -7,31 +7,31 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.calibration.scope import measure_scope
-from judgekit.judging.backends.function import FunctionJudge
+from judgekit.judging.backends.function import PythonFunction
 from judgekit.schema.base import digest, now
 from judgekit.schema.certificate import ALLOWED_AUDITS, Certificate, CertifiedDataset
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.validation import Attempts
 from judgekit.store.certificates import issue_certificate, relative_to_certificate
-from judgekit.workflows.caller import Caller
 from judgekit.workflows.certificates.baseline import baseline_fits, record_baseline
-from judgekit.workflows.evaluation import Findings
+from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.judges import Candidate, code_digest
 from judgekit.workflows.labelled import Study
-from judgekit.workflows.validate.lineup import Entrant
+from judgekit.workflows.session import Session
+from judgekit.workflows.validate.lineup import JudgeUnderTest
 from judgekit.workflows.validate.request import ValidateRequest
 
 
 @dataclass(frozen=True)
 class Certified:
-    findings: Findings
+    evaluation: Evaluation
     baseline_calls: pd.DataFrame = field(default_factory=pd.DataFrame)
     note: str | None = None
 
 
-def continued_certificate(entrant: Entrant, dataset: Dataset) -> Certificate | None:
+def continued_certificate(tested: JudgeUnderTest, dataset: Dataset) -> Certificate | None:
     """The earlier certificate, where its baseline and audits still describe this judge."""
-    earlier, candidate = entrant.earlier, entrant.candidate
+    earlier, candidate = tested.earlier, tested.candidate
     if earlier is None or earlier.fingerprint != candidate.instrument.fingerprint:
         return None
     drifted_since = candidate.replies_since != earlier.replies_since
@@ -39,7 +39,7 @@ def continued_certificate(entrant: Entrant, dataset: Dataset) -> Certificate | N
         return None
     if earlier.baseline_of != _answering(candidate, dataset):
         return None
-    return earlier if baseline_fits(earlier.baseline, dataset, entrant.rubric) else None
+    return earlier if baseline_fits(earlier.baseline, dataset, tested.rubric) else None
 
 
 def _answering(candidate: Candidate, dataset: Dataset) -> str:
@@ -50,32 +50,32 @@ def _answering(candidate: Candidate, dataset: Dataset) -> str:
         parts = [file.sha256 for file in dataset.files if file.role != "human"]
     elif judge.backend == "python":
         function = candidate.function
-        parts = code_digest(function) if function else FunctionJudge(judge).identity
+        parts = code_digest(function) if function else PythonFunction(judge).identity
     return digest(parts)[:16]
 
 
 def certify(
-    caller: Caller,
+    session: Session,
     request: ValidateRequest,
     study: Study,
-    findings: Findings,
+    evaluation: Evaluation,
     run: str,
     attempts: Attempts,
 ) -> Certified:
     """Record the baseline and write the certificate. A baseline cut short makes no certificate."""
-    entrant, comparisons = findings.entrant, findings.trial.comparisons
-    candidate, path = entrant.candidate, entrant.certificate_path
-    continued, calls = continued_certificate(entrant, study.dataset), pd.DataFrame()
+    tested, comparisons = evaluation.tested, evaluation.trial.comparisons
+    candidate, path = tested.candidate, tested.certificate_path
+    continued, calls = continued_certificate(tested, study.dataset), pd.DataFrame()
     baseline = continued and continued.baseline
     if baseline is None:
         runs, seed = request.choices.baseline_runs, request.options.seed
         baseline, calls, reason = record_baseline(
-            caller, candidate, study.dataset, comparisons, runs, seed
+            session, candidate, study.dataset, comparisons, runs, seed
         )
         if baseline is None:
-            return Certified(replace(findings, incomplete=reason), calls)
+            return Certified(replace(evaluation, incomplete=reason), calls)
 
-    findings = replace(findings, certificate=path.as_posix())
+    evaluation = replace(evaluation, certificate=path.as_posix())
     certificate = Certificate(
         # Old verdicts say nothing of the judge today, so they do not put off its next audit.
         issued=continued.issued if continued else now(),
@@ -83,14 +83,14 @@ def certify(
         fingerprint=candidate.instrument.fingerprint,
         identity="declared" if candidate.is_recorded else "measured",
         instrument=candidate.instrument,
-        rubric_file=_relative(entrant.rubric_file, path),
+        rubric_file=_relative(tested.rubric_file, path),
         judge_file=_relative(candidate.judge_file, path),
         dataset=_describe(study, request.sources.columns, path),
         labelled_by=study.dataset.card.labelled_by,
         sampling=study.sampling,
         attempts=attempts,
-        results=findings.criterion_results(),
-        scope=measure_scope(comparisons, findings.results, entrant.rubric),
+        results=evaluation.criterion_results(),
+        scope=measure_scope(comparisons, evaluation.results, tested.rubric),
         baseline=baseline,
         baseline_of=_answering(candidate, study.dataset),
         audits=continued.audits if continued else (),
@@ -98,7 +98,7 @@ def certify(
     )
     kept = issue_certificate(path, certificate)
     note = f"The earlier certificate, with its audits, is kept as {kept}." if kept else None
-    return Certified(findings, calls, note)
+    return Certified(evaluation, calls, note)
 
 
 def _relative(file: str | Path | None, certificate: Path) -> str | None:

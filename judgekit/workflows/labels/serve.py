@@ -1,4 +1,4 @@
-"""`labels serve`: setting up the desk that stands behind the page."""
+"""`labels serve`: setting up the labelling session."""
 
 import shlex
 from dataclasses import replace
@@ -15,16 +15,16 @@ from judgekit.store.tables import check_target
 from judgekit.workflows.labelled import design_folders, designs_of
 from judgekit.workflows.labels.folders import read_with, working_folder
 from judgekit.workflows.labels.rater_view import BlindItems
-from judgekit.workflows.labels.session import Desk
+from judgekit.workflows.labels.session import LabellingSession
 
 # Each key press goes through the whole queue, and must feel instant.
 _MOST_SERVED = 5000
 
 
-def open_desk(
+def open_labelling(
     sources: Sources, out: Path | None = None, sample: str | None = None, seed: int = 0
-) -> tuple[Desk, list[str]]:
-    """The desk, and what the user should know of it."""
+) -> tuple[LabellingSession, list[str]]:
+    """The labelling session, and what the user should know of it."""
     folder = out or working_folder(sources)
     check_target(folder / "human.jsonl")
     notes = [f"A torn last line was no label, and was moved to {path}." for path in mend(folder)]
@@ -59,7 +59,9 @@ def open_desk(
         notes.append(
             f"Of {len(ids):,} items, a random {_MOST_SERVED:,} and any disputed are served."
         )
-    return Desk(dataset.rubric, queue, blind_items.show, elsewhere, folder, seed, sample), notes
+    return LabellingSession(
+        dataset.rubric, queue, blind_items.show, elsewhere, folder, seed, sample
+    ), notes
 
 
 def _disputed(dataset: Dataset) -> set[str]:
@@ -68,7 +70,7 @@ def _disputed(dataset: Dataset) -> set[str]:
 
 
 def _labels_elsewhere(dataset: Dataset, folder: Path) -> list[Row]:
-    """The dataset's labels, less those in the page's own files, which the desk reads itself."""
+    """The dataset's labels, less those in the page's own files, which the session reads itself."""
     key = ["id", "rater", "criterion"]
     own = {tuple(row[name] for name in key) for p in page_files(folder) for row in read_rows(p)}
     labels = dataset.labels[[*key, "label"]].astype(object)

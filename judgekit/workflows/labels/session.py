@@ -23,24 +23,24 @@ Ratings = Mapping[tuple[str, str], Mapping[str, Row]]
 
 
 @dataclass(frozen=True)
-class Seat:
+class Rater:
     """Who is at the page, and in which view."""
 
-    rater: str
+    name: str
     view: View = "label"
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[^\W_]([\w .'@-]{0,38}[\w.])?", self.rater):
+        if not re.fullmatch(r"[^\W_]([\w .'@-]{0,38}[\w.])?", self.name):
             raise InputError(
                 "A rater's name has 1 to 40 letters, digits, spaces, dots or dashes, and starts "
                 "with a letter or a digit."
             )
-        if self.rater.casefold() == ADJUDICATOR:
+        if self.name.casefold() == ADJUDICATOR:
             raise InputError(f'"{ADJUDICATOR}" is the name of final labels. Choose another.')
 
     @property
     def signs_as(self) -> str:
-        return self.rater if self.view == "label" else ADJUDICATOR
+        return self.name if self.view == "label" else ADJUDICATOR
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Card:
+class ItemView:
     """All that the page shows at one time. `at` is `None` when nothing is left."""
 
     at: int | None
@@ -77,7 +77,7 @@ class Card:
 
 @dataclass(frozen=True)
 class _Work:
-    """One seat's places in the queue, each with the criteria to answer there."""
+    """One rater's places in the queue, each with the criteria to answer there."""
 
     asked: dict[int, list[str]]
     left: dict[int, list[str]]
@@ -88,7 +88,7 @@ class _Work:
 
 
 @dataclass
-class Desk:
+class LabellingSession:
     """Takes one request at a time. Each reads the files anew, so that servers can share them."""
 
     rubric: Rubric
@@ -102,9 +102,9 @@ class Desk:
     sample: str | None = None
     _replaced: dict[tuple[str, str, str], list[Row]] = field(default_factory=dict)
 
-    def card(self, seat: Seat, at: int | None = None) -> Card:
+    def item_view(self, rater: Rater, at: int | None = None) -> ItemView:
         """The item at a place; by default the first that lacks a label."""
-        work = self._work(seat)
+        work = self._work(rater)
         at = at if at in work.asked else work.next_after(-1)
         places = list(work.asked)
         index = len(places) if at is None else places.index(at)
@@ -113,37 +113,37 @@ class Desk:
             places[index + 1] if index + 1 < len(places) else None,
             len(work.asked) - len(work.left),
             len(work.asked),
-            bool(self._undoable(seat, read_rows(self._file(seat)))),
-            str(self._file(seat)),
+            bool(self._undoable(rater, read_rows(self._file(rater)))),
+            str(self._file(rater)),
         )
         if at is None:
-            return Card(None, *progress)
+            return ItemView(None, *progress)
         id_ = self.queue[at]
-        texts = self.show(id_, self._order(seat, id_))
+        texts = self.show(id_, self._order(rater, id_))
         ratings = {name: work.ratings.get((id_, name), {}) for name in work.asked[at]}
-        notes = (by[seat.signs_as]["note"] for by in ratings.values() if seat.signs_as in by)
-        return Card(
+        notes = (by[rater.signs_as]["note"] for by in ratings.values() if rater.signs_as in by)
+        return ItemView(
             at,
             *progress,
             texts=[each for each in texts if each.text or each.field not in self.rubric.optional],
-            questions=[self._question(seat, id_, name, by) for name, by in ratings.items()],
+            questions=[self._question(rater, id_, name, by) for name, by in ratings.items()],
             active=work.left.get(at, work.asked[at])[0],
             note=next(notes, ""),
         )
 
     def label(
-        self, seat: Seat, at: int | None, criterion: str, label: str, note: str
+        self, rater: Rater, at: int | None, criterion: str, label: str, note: str
     ) -> int | None:
         """Save a label, given as shown. Returns the place to show next."""
-        if at is None or criterion not in self._work(seat).asked.get(at, ()):
+        if at is None or criterion not in self._work(rater).asked.get(at, ()):
             raise InputError("This item no longer asks for that label. Reload the page.")
         if label not in (choice.label for choice in choices_of(self.rubric.criterion(criterion))):
             raise InputError(f'"{label}" is not a label of "{criterion}". Reload the page.')
         id_ = self.queue[at]
-        order = self._order(seat, id_)
+        order = self._order(rater, id_)
         row = {
             "id": id_,
-            "rater": seat.signs_as,
+            "rater": rater.signs_as,
             "criterion": criterion,
             "label": label_in_order(label, order),
             "note": note,
@@ -151,25 +151,25 @@ class Desk:
         }
         row |= {"shown": order} if order else {}
         row |= {"sample": self.sample} if self.sample else {}
-        row |= {"by": seat.rater} if seat.view == "adjudicate" else {}
-        with changing(self._file(seat)) as rows:
+        row |= {"by": rater.name} if rater.view == "adjudicate" else {}
+        with changing(self._file(rater)) as rows:
             earlier = [old for old in rows if _key(old) == _key(row)]
             rows[:] = [old for old in rows if _key(old) != _key(row)] + [row]
-            _set_note(rows, id_, seat, note)
+            _set_note(rows, id_, rater, note)
         self._replaced.setdefault(_key(row), []).extend(earlier)
-        work = self._work(seat)
+        work = self._work(rater)
         return at if at in work.left else work.next_after(at)
 
-    def note(self, seat: Seat, at: int | None, note: str) -> None:
+    def note(self, rater: Rater, at: int | None, note: str) -> None:
         """Change the note on an item that has a label."""
-        if at is not None and at in self._work(seat).asked:
-            with changing(self._file(seat)) as rows:
-                _set_note(rows, self.queue[at], seat, note)
+        if at is not None and at in self._work(rater).asked:
+            with changing(self._file(rater)) as rows:
+                _set_note(rows, self.queue[at], rater, note)
 
-    def undo(self, seat: Seat) -> int | None:
+    def undo(self, rater: Rater) -> int | None:
         """Take back the latest label, restoring any that it replaced. Returns its place."""
-        with changing(self._file(seat)) as rows:
-            if not (own := self._undoable(seat, rows)):
+        with changing(self._file(rater)) as rows:
+            if not (own := self._undoable(rater, rows)):
                 return None
             rows.remove(own[-1])
             if earlier := self._replaced.get(_key(own[-1])):
@@ -177,45 +177,45 @@ class Desk:
                 rows.sort(key=lambda row: row["time"])
         return self.queue.index(own[-1]["id"])
 
-    def _file(self, seat: Seat) -> Path:
-        return label_file(self.folder, seat.signs_as)
+    def _file(self, rater: Rater) -> Path:
+        return label_file(self.folder, rater.signs_as)
 
-    def _undoable(self, seat: Seat, rows: Sequence[Row]) -> list[Row]:
+    def _undoable(self, rater: Rater, rows: Sequence[Row]) -> list[Row]:
         served = set(self.queue)
-        return [r for r in rows if r.get("by", r["rater"]) == seat.rater and r["id"] in served]
+        return [r for r in rows if r.get("by", r["rater"]) == rater.name and r["id"] in served]
 
-    def _order(self, seat: Seat, id_: str) -> Order:
+    def _order(self, rater: Rater, id_: str) -> Order:
         if self.rubric.mode != "pairwise":
             return ""
-        return "ba" if int(digest([self.seed, seat.signs_as, id_]), 16) % 2 else "ab"
+        return "ba" if int(digest([self.seed, rater.signs_as, id_]), 16) % 2 else "ab"
 
-    def _work(self, seat: Seat) -> _Work:
+    def _work(self, rater: Rater) -> _Work:
         ratings: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
         on_page = [row for path in page_files(self.folder) for row in read_rows(path)]
         for row in (*self.elsewhere, *on_page):
             ratings[row["id"], row["criterion"]][row["rater"]] = row
-        fixed = {_key(row) for row in self.elsewhere if row["rater"] == seat.signs_as}
+        fixed = {_key(row) for row in self.elsewhere if row["rater"] == rater.signs_as}
 
         asked, left = defaultdict(list), defaultdict(list)
         for at, id_ in enumerate(self.queue):
             for name in (criterion.name for criterion in self.rubric.criteria):
                 by = ratings.get((id_, name), {})
-                if seat.view == "adjudicate" and not _disputed(by):
+                if rater.view == "adjudicate" and not _disputed(by):
                     continue
-                if (id_, seat.signs_as, name) not in fixed:
+                if (id_, rater.signs_as, name) not in fixed:
                     asked[at].append(name)
-                    if seat.signs_as not in by:
+                    if rater.signs_as not in by:
                         left[at].append(name)
         return _Work(dict(asked), dict(left), ratings)
 
-    def _question(self, seat: Seat, id_: str, criterion: str, by: Mapping[str, Row]) -> Question:
-        order = self._order(seat, id_)
+    def _question(self, rater: Rater, id_: str, criterion: str, by: Mapping[str, Row]) -> Question:
+        order = self._order(rater, id_)
         votes = {
-            rater: Vote(rater, label_in_order(row["label"], order), _note_of(row, order))
-            for rater, row in sorted(by.items())
+            name: Vote(name, label_in_order(row["label"], order), _note_of(row, order))
+            for name, row in sorted(by.items())
         }
-        own = votes.pop(seat.signs_as, None)
-        others = tuple(votes.values()) if seat.view == "adjudicate" else ()
+        own = votes.pop(rater.signs_as, None)
+        others = tuple(votes.values()) if rater.view == "adjudicate" else ()
         return Question(criterion, own.label if own else None, others)
 
 
@@ -234,7 +234,7 @@ def _disputed(by: Mapping[str, Row]) -> bool:
     return len({row["label"] for rater, row in by.items() if rater != ADJUDICATOR}) > 1
 
 
-def _set_note(rows: Sequence[Row], id_: str, seat: Seat, note: str) -> None:
+def _set_note(rows: Sequence[Row], id_: str, rater: Rater, note: str) -> None:
     for row in rows:
-        if (row["id"], row["rater"]) == (id_, seat.signs_as):
+        if (row["id"], row["rater"]) == (id_, rater.signs_as):
             row["note"] = note

@@ -8,7 +8,7 @@ from shlex import join
 import pandas as pd
 
 from judgekit.calibration.coding import ABSENT, hard_cases
-from judgekit.calibration.correction.release_gate import Plan, plan_gate
+from judgekit.calibration.correction.release_gate import ReleaseGate, plan_gate
 from judgekit.calibration.correction.systems import Systems, shared_sources
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.references import References, find_references
@@ -40,7 +40,7 @@ from judgekit.workflows.labelled import Sampled, sampling_of
 
 
 @dataclass(frozen=True)
-class Permit:
+class ScoreInputs:
     dataset: Dataset
     candidate: Candidate
     path: Path | None = None
@@ -51,7 +51,7 @@ class Permit:
     calibrated: bool = False
 
 
-def seek_permit(request: ScoreRequest) -> Permit:
+def read_inputs(request: ScoreRequest) -> ScoreInputs:
     if request.certificate is None:
         return _without_certificate(request)
     path, sources = Path(request.certificate), request.sources
@@ -71,10 +71,10 @@ def seek_permit(request: ScoreRequest) -> Permit:
     candidate = replace(candidate, instrument=candidate.instrument.model_copy(update=changes))
     lapse, command = _why_lapsed(certificate, path, candidate, request)
     calibrated = not (lapse or request.uncalibrated)
-    return Permit(dataset, candidate, path, certificate, lapse, command, calibrated)
+    return ScoreInputs(dataset, candidate, path, certificate, lapse, command, calibrated)
 
 
-def _without_certificate(request: ScoreRequest) -> Permit:
+def _without_certificate(request: ScoreRequest) -> ScoreInputs:
     if not request.uncalibrated:
         raise InputError(
             "Scoring needs a certificate: give --certificate FILE, which `judgekit validate` "
@@ -83,7 +83,9 @@ def _without_certificate(request: ScoreRequest) -> Permit:
     dataset = load_dataset(request.sources)
     judge = request.judge or _only_recorded_judge(dataset)
     orders, repeats = request.orders or "both", request.repeats or 1
-    return Permit(dataset, name_candidate(judge, dataset.rubric, request.options, orders, repeats))
+    return ScoreInputs(
+        dataset, name_candidate(judge, dataset.rubric, request.options, orders, repeats)
+    )
 
 
 def _only_recorded_judge(dataset: Dataset) -> JudgeLike:
@@ -159,11 +161,11 @@ class ScoreSetup:
     """Their columns, but for the texts."""
     slices: pd.DataFrame
     systems: Systems
-    gate: Plan
+    gate: ReleaseGate
 
 
-def prepare_scoring(request: ScoreRequest, permit: Permit) -> ScoreSetup:
-    dataset, rubric = permit.dataset, permit.dataset.rubric
+def prepare_scoring(request: ScoreRequest, inputs: ScoreInputs) -> ScoreSetup:
+    dataset, rubric = inputs.dataset, inputs.dataset.rubric
     items = dataset.items
     usual = ~hard_cases(items)
     if not usual.any():
@@ -188,8 +190,8 @@ def prepare_scoring(request: ScoreRequest, permit: Permit) -> ScoreSetup:
             )
 
     unmeasured = pd.Series(pd.NA, index=items.index, dtype="str")
-    if permit.calibrated and permit.certificate:
-        unmeasured = outside_scope(permit.certificate.scope, items, rubric)
+    if inputs.calibrated and inputs.certificate:
+        unmeasured = outside_scope(inputs.certificate.scope, items, rubric)
     return ScoreSetup(
         references=references,
         sampling="by-verdict" if sampled.weights is not None else declared or "random",

@@ -11,18 +11,18 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.tables import STATUSES, SYSTEM_COLUMNS
 from judgekit.stats.bootstrap import Bools, Ints
 from judgekit.store.tables import check_target, write_table
-from judgekit.workflows.score.inputs import Permit, ScoreSetup
+from judgekit.workflows.score.inputs import ScoreInputs, ScoreSetup
 
 _TOLD = ["reasoning", "reason", "order"]
 
 
-def check_out(out: Path, permit: Permit) -> None:
+def check_out(out: Path, inputs: ScoreInputs) -> None:
     """Refuse a path that cannot be written, or that holds one of the run's inputs."""
     check_target(out)
-    dataset = permit.dataset
-    inputs = [file.path for file in dataset.files]
-    others = [dataset.rubric_path, permit.path, permit.candidate.judge_file]
-    for source in map(Path, filter(None, [*inputs, *others])):
+    dataset = inputs.dataset
+    files = [file.path for file in dataset.files]
+    others = [dataset.rubric_path, inputs.path, inputs.candidate.judge_file]
+    for source in map(Path, filter(None, [*files, *others])):
         if out.exists() and source.exists() and out.samefile(source):
             raise InputError(
                 f"--out {out} would overwrite an input of this run. Choose a new name."
@@ -45,14 +45,14 @@ def awaits_review(comparison: Comparison) -> Bools:
 
 
 def score_rows(
-    comparisons: Sequence[Comparison], study: ScoreSetup, calibrated: bool
+    comparisons: Sequence[Comparison], setup: ScoreSetup, calibrated: bool
 ) -> pd.DataFrame:
     """In the order of the items, with an item's criteria together."""
-    tables = [_rows(comparison, study, calibrated) for comparison in comparisons]
+    tables = [_rows(comparison, setup, calibrated) for comparison in comparisons]
     return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
 
 
-def _rows(comparison: Comparison, study: ScoreSetup, calibrated: bool) -> pd.DataFrame:
+def _rows(comparison: Comparison, setup: ScoreSetup, calibrated: bool) -> pd.DataFrame:
     items, criterion, verdicts = comparison.items, comparison.criterion, comparison.verdicts
     size = len(criterion.labels)
     call = _telling_calls(comparison).reindex(index=items.index, columns=_TOLD)
@@ -72,10 +72,10 @@ def _rows(comparison: Comparison, study: ScoreSetup, calibrated: bool) -> pd.Dat
         **{name: items[name] for name in SYSTEM_COLUMNS if name in items},
         **(pair if criterion.kind == "pairwise" else {}),
         "calibrated": calibrated,
-        "unmeasured": study.unmeasured,
+        "unmeasured": setup.unmeasured,
         "needs_review": awaits_review(comparison),
         **({"hard_case": comparison.hard_case} if "hard_case" in items else {}),
-        **({} if study.groups is None else {"cluster": study.groups}),
+        **({} if setup.groups is None else {"cluster": setup.groups}),
     }
     return pd.DataFrame(columns)
 

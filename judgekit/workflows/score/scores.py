@@ -11,11 +11,11 @@ from judgekit.calibration.correction.error_rates import ErrorRates, rates_of_cer
 from judgekit.calibration.correction.ranking import rank_systems
 from judgekit.calibration.correction.release_gate import UNGATED
 from judgekit.calibration.correction.sample_checks import check_agreement, doubt_sampling
-from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.schema.estimate import Difference
 from judgekit.schema.scoring import AgreementCheck, Ranking, Score, SliceScore
 from judgekit.schema.validation import CriterionResult
-from judgekit.workflows.score.inputs import Permit, ScoreSetup
+from judgekit.workflows.score.inputs import ScoreInputs, ScoreSetup
 
 _LABEL_SOME = "Labels on a sample of these items (--human) would do."
 _OWN_LABELS = "A {} needs labels of its own."
@@ -24,7 +24,7 @@ _FAR_PASS_RATE = 0.25
 
 
 @dataclass(frozen=True)
-class Findings:
+class CriterionScores:
     scores: list[Score]
     slices: list[SliceScore]
     differences: list[Difference]
@@ -33,29 +33,29 @@ class Findings:
     warnings: list[str]
 
 
-def find_scores(comparison: Comparison, study: ScoreSetup, permit: Permit) -> Findings:
-    scored = Scored.of(comparison, study.groups, study.unmeasured.notna().to_numpy())
-    name, systems, certificate = scored.criterion.name, study.systems, permit.certificate
+def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> CriterionScores:
+    scored = ScoredItems.of(comparison, setup.groups, setup.unmeasured.notna().to_numpy())
+    name, systems, certificate = scored.criterion.name, setup.systems, inputs.certificate
     results = certificate.results if certificate else ()
     certified = next((result for result in results if result.criterion == name), None)
-    rates = _certified_rates(scored, certified if permit.calibrated else None)
+    rates = _certified_rates(scored, certified if inputs.calibrated else None)
 
-    scores = [score_items(scored, rates, study.gate.get((name, None), UNGATED))]
+    scores = [score_items(scored, rates, setup.gate.get((name, None), UNGATED))]
     for system, title in enumerate(systems.names):
         own = systems.own(scored, system)
         usable = rates if len(own) == len(scored) else _OWN_LABELS.format("system")
-        scores.append(score_items(own, usable, study.gate.get((name, title), UNGATED), title))
+        scores.append(score_items(own, usable, setup.gate.get((name, title), UNGATED), title))
 
     comparable = "by-label" not in (scored.sampling, certificate and certificate.sampling)
     then = certified.metrics.get("agreement") if certified else None
     agreement = check_agreement(scored, then, comparable)
-    warnings = [*scores[0].warnings, *_cautions(scores[0], agreement, permit)]
-    if study.sampled.weights is None:
-        warnings += filter(None, [doubt_sampling(scored, study.facts.get("model"))])
+    warnings = [*scores[0].warnings, *_warnings(scores[0], agreement, inputs)]
+    if setup.sampled.weights is None:
+        warnings += filter(None, [doubt_sampling(scored, setup.facts.get("model"))])
     ranked = systems.pairwise and len(systems.names) > 2
-    return Findings(
+    return CriterionScores(
         scores=scores,
-        slices=list(_slices(scored, study)),
+        slices=list(_slices(scored, setup)),
         differences=compare_quality(scored, systems),
         ranking=rank_systems(scored, systems) if ranked else None,
         agreement=agreement,
@@ -63,7 +63,7 @@ def find_scores(comparison: Comparison, study: ScoreSetup, permit: Permit) -> Fi
     )
 
 
-def _certified_rates(scored: Scored, certified: CriterionResult | None) -> ErrorRates | str:
+def _certified_rates(scored: ScoredItems, certified: CriterionResult | None) -> ErrorRates | str:
     if certified is None:
         return "It takes a valid certificate, or labels on a sample of these items (--human)."
     if scored.criterion.kind != "binary":
@@ -72,14 +72,16 @@ def _certified_rates(scored: Scored, certified: CriterionResult | None) -> Error
     return f"{rates} {_LABEL_SOME}" if isinstance(rates, str) else rates
 
 
-def _slices(scored: Scored, study: ScoreSetup) -> Iterator[SliceScore]:
-    for name, column in study.slices.items():
+def _slices(scored: ScoredItems, setup: ScoreSetup) -> Iterator[SliceScore]:
+    for name, column in setup.slices.items():
         for value in column.cat.remove_unused_categories().cat.categories:
             score = score_items(scored[(column == value).to_numpy()], _OWN_LABELS.format("slice"))
             yield SliceScore(**dict(score), column=str(name), value=value)
 
 
-def _cautions(overall: Score, agreement: AgreementCheck | None, permit: Permit) -> Iterator[str]:
+def _warnings(
+    overall: Score, agreement: AgreementCheck | None, inputs: ScoreInputs
+) -> Iterator[str]:
     if unscored := overall.human_insufficient + overall.set_aside:
         yield (
             f"The raters could not score {unscored:,} of the labelled items (insufficient, or set "
@@ -92,8 +94,8 @@ def _cautions(overall: Score, agreement: AgreementCheck | None, permit: Permit) 
         )
     if overall.method == "error-rates" and overall.unmeasured and not overall.labelled:
         yield "The correction applies the certificate's error rates to unmeasured items too."
-    if permit.calibrated and permit.certificate and (rate := overall.corrected):
-        then = permit.certificate.scope.pass_rate.get(overall.criterion)
+    if inputs.calibrated and inputs.certificate and (rate := overall.corrected):
+        then = inputs.certificate.scope.pass_rate.get(overall.criterion)
         if then is not None and max(rate.low - then, then - rate.high) > _FAR_PASS_RATE:
             yield (
                 f"The judge was certified at a pass rate of {then:.0%}, far from this one, so its "

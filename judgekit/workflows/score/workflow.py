@@ -16,160 +16,160 @@ from judgekit.schema.base import updated
 from judgekit.schema.calling import Observer
 from judgekit.schema.errors import name_some
 from judgekit.schema.scoring import ScoreRequest, ScoreResult
-from judgekit.workflows.caller import Caller, why_incomplete
-from judgekit.workflows.run_writer import Recording
-from judgekit.workflows.score.inputs import Permit, ScoreSetup, prepare_scoring, seek_permit
+from judgekit.workflows.run_writer import RunWriter
+from judgekit.workflows.score.inputs import ScoreInputs, ScoreSetup, prepare_scoring, read_inputs
 from judgekit.workflows.score.rows import awaits_review, check_out, score_rows, write_out
 from judgekit.workflows.score.scores import find_scores
+from judgekit.workflows.session import Session, why_incomplete
 
 
 def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
-    permit = seek_permit(request)
-    dataset, candidate, result = permit.dataset, permit.candidate, _opening(permit)
-    if permit.lapse and not request.uncalibrated:
-        return _refuse(request, permit, result)
+    inputs = read_inputs(request)
+    dataset, candidate, result = inputs.dataset, inputs.candidate, _opening(inputs)
+    if inputs.lapse and not request.uncalibrated:
+        return _refuse(request, inputs, result)
     if request.out is not None:
-        check_out(Path(request.out), permit)
-    study = prepare_scoring(request, permit)
-    notes, warnings = tuple(_notes(permit, study)), tuple(_warnings(permit))
+        check_out(Path(request.out), inputs)
+    setup = prepare_scoring(request, inputs)
+    notes, warnings = tuple(_notes(inputs, setup)), tuple(_warnings(inputs))
     result = updated(result, notes=notes, warnings=warnings, by=tuple(request.by))
 
-    with Caller(request.options, observer) as caller:
-        caller.check(candidate, dataset, dataset.items, request.dry_run)
+    with Session(request.options, observer) as session:
+        session.check(candidate, dataset, dataset.items, request.dry_run)
         if request.dry_run:
-            previews = () if candidate.is_recorded else (caller.preview(candidate, dataset.items),)
+            previews = () if candidate.is_recorded else (session.preview(candidate, dataset.items),)
             return updated(result, decision="dry-run", previews=previews)
-        recording = _start(request, permit)
-        judged = caller.collect(candidate, dataset, dataset.items)
+        writer = _start(request, inputs)
+        judged = session.collect(candidate, dataset, dataset.items)
 
-    comparisons = _compare(judged.calls, permit, study)
-    result = _conclude(result, comparisons, permit, study)
+    comparisons = _compare(judged.calls, inputs, setup)
+    result = _conclude(result, comparisons, inputs, setup)
     if not candidate.is_recorded and (reason := why_incomplete(candidate.title, judged)):
         result = updated(result, decision="incomplete", reason=reason)
-    rows = score_rows(comparisons, study, permit.calibrated)
-    recording.run.write_rows("scores", [rows])
+    rows = score_rows(comparisons, setup, inputs.calibrated)
+    writer.run.write_rows("scores", [rows])
     if request.out is not None:
         write_out(rows, Path(request.out))
     result = updated(
         result,
-        run=recording.run.id,
+        run=writer.run.id,
         usage=summarize_usage(judged.calls),
         out=None if request.out is None else str(request.out),
-        rows=str(recording.run.folder / "scores.jsonl"),
+        rows=str(writer.run.folder / "scores.jsonl"),
     )
-    recording.finish(result, [judged.calls], [judged.delivery])
+    writer.finish(result, [judged.calls], [judged.delivery])
     return result
 
 
-def _opening(permit: Permit) -> ScoreResult:
-    dataset, certificate = permit.dataset, permit.certificate
+def _opening(inputs: ScoreInputs) -> ScoreResult:
+    dataset, certificate = inputs.dataset, inputs.certificate
     return ScoreResult(
         run=None,
         decision="scored",
-        calibrated=permit.calibrated,
+        calibrated=inputs.calibrated,
         dataset=dataset.name,
         from_files=all(file.path for file in dataset.files if file.role != "human"),
-        judge=permit.candidate.title,
+        judge=inputs.candidate.title,
         rubric=dataset.rubric.name,
-        fingerprint=permit.candidate.instrument.fingerprint,
-        certificate=str(permit.path) if permit.path else None,
+        fingerprint=inputs.candidate.instrument.fingerprint,
+        certificate=str(inputs.path) if inputs.path else None,
         certificate_run=certificate.run if certificate else None,
         certified_by=certificate.labelled_by if certificate else None,
     )
 
 
-def _start(request: ScoreRequest, permit: Permit) -> Recording:
+def _start(request: ScoreRequest, inputs: ScoreInputs) -> RunWriter:
     kept = ("uncalibrated", "sampling", "by", "minimum", "out")
     options = {name: getattr(request, name) for name in kept} | request.options.model_dump()
     options["columns"] = dict(request.sources.columns)
-    instruments = [permit.candidate.instrument]
-    return Recording.start("score", permit.dataset, instruments, options, permit.path)
+    instruments = [inputs.candidate.instrument]
+    return RunWriter.start("score", inputs.dataset, instruments, options, inputs.path)
 
 
-def _refuse(request: ScoreRequest, permit: Permit, result: ScoreResult) -> ScoreResult:
+def _refuse(request: ScoreRequest, inputs: ScoreInputs, result: ScoreResult) -> ScoreResult:
     result = updated(
-        result, decision="refused", reason=permit.lapse, next_command=permit.next_command
+        result, decision="refused", reason=inputs.lapse, next_command=inputs.next_command
     )
     if not request.dry_run:
-        recording = _start(request, permit)
-        result = updated(result, run=recording.run.id)
-        recording.finish(result, [], [])
+        writer = _start(request, inputs)
+        result = updated(result, run=writer.run.id)
+        writer.finish(result, [], [])
     return result
 
 
-def _compare(calls: pd.DataFrame, permit: Permit, study: ScoreSetup) -> list[Comparison]:
-    items = permit.dataset.items
+def _compare(calls: pd.DataFrame, inputs: ScoreInputs, setup: ScoreSetup) -> list[Comparison]:
+    items = inputs.dataset.items
     return [
         Comparison(
-            permit.candidate.title,
+            inputs.candidate.title,
             criterion,
             items,
-            study.references[criterion.name],
+            setup.references[criterion.name],
             combine_calls(items, calls, criterion),
-            study.sampling if not permit.dataset.labels.empty else "random",
-            study.sampled.weights,
+            setup.sampling if not inputs.dataset.labels.empty else "random",
+            setup.sampled.weights,
         )
-        for criterion in permit.dataset.rubric.criteria
+        for criterion in inputs.dataset.rubric.criteria
     ]
 
 
 def _conclude(
-    result: ScoreResult, comparisons: Sequence[Comparison], permit: Permit, study: ScoreSetup
+    result: ScoreResult, comparisons: Sequence[Comparison], inputs: ScoreInputs, setup: ScoreSetup
 ) -> ScoreResult:
-    found = {each.criterion.name: find_scores(each, study, permit) for each in comparisons}
+    found = {each.criterion.name: find_scores(each, setup, inputs) for each in comparisons}
     scores = tuple(score for findings in found.values() for score in findings.scores)
-    groups = None if study.groups is None else study.groups[study.usual]
-    systems, expenses = compare_expenses(study.facts, study.systems, groups)
+    groups = None if setup.groups is None else setup.groups[setup.usual]
+    systems, expenses = compare_expenses(setup.facts, setup.systems, groups)
     warnings = [
         f"{name}: {warning}" if len(found) > 1 else warning
         for name, findings in found.items()
         for warning in findings.warnings
     ]
-    ids = permit.dataset.items["id"]
+    ids = inputs.dataset.items["id"]
     missing = ids[np.any([each.verdicts.missing for each in comparisons], axis=0)]
     if len(missing):
         warnings.append(
             f"Counted as invalid, with no recorded verdict ({len(missing):,}): "
             f"{name_some(missing)}."
         )
-    labelled = not permit.dataset.labels.empty
+    labelled = not inputs.dataset.labels.empty
     return updated(
         result,
-        decision=decide_release(scores) if study.gate else "scored",
-        labelled_by=permit.dataset.card.labelled_by if labelled else None,
-        sampling=study.sampling if labelled else None,
+        decision=decide_release(scores) if setup.gate else "scored",
+        labelled_by=inputs.dataset.card.labelled_by if labelled else None,
+        sampling=setup.sampling if labelled else None,
         results=scores,
         slices=tuple(each for findings in found.values() for each in findings.slices),
         systems=tuple(systems),
         differences=(*(gap for each in found.values() for gap in each.differences), *expenses),
         rankings=tuple(each.ranking for each in found.values() if each.ranking),
         agreement=tuple(each.agreement for each in found.values() if each.agreement),
-        unmeasured=study.unmeasured.value_counts().to_dict(),
+        unmeasured=setup.unmeasured.value_counts().to_dict(),
         needs_review=int(np.any([awaits_review(each) for each in comparisons], axis=0).sum()),
-        hard_cases=int((~study.usual).sum()),
+        hard_cases=int((~setup.usual).sum()),
         warnings=(*result.warnings, *warnings),
     )
 
 
-def _warnings(permit: Permit) -> Iterator[str]:
-    if permit.lapse:
-        yield permit.lapse
-    if not permit.dataset.labels.empty and permit.dataset.card.labelled_by == "model":
+def _warnings(inputs: ScoreInputs) -> Iterator[str]:
+    if inputs.lapse:
+        yield inputs.lapse
+    if not inputs.dataset.labels.empty and inputs.dataset.card.labelled_by == "model":
         yield "These items are model-labelled, so the corrected score is what that model would say."
-    elif permit.calibrated and permit.certificate and permit.certificate.labelled_by == "model":
+    elif inputs.calibrated and inputs.certificate and inputs.certificate.labelled_by == "model":
         yield "The certificate rests on model-labelled items, so it shows agreement with a model."
 
 
-def _notes(permit: Permit, study: ScoreSetup) -> Iterator[str]:
-    dataset, systems = permit.dataset, study.systems
-    yield from (*dataset.notes, *study.sampled.notes)
+def _notes(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[str]:
+    dataset, systems = inputs.dataset, setup.systems
+    yield from (*dataset.notes, *setup.sampled.notes)
     if dataset.labels.empty and "label" in dataset.items:
         yield 'The column "label" is not read as labels. If raters gave them, name it "human".'
-    if permit.calibrated and permit.candidate.is_recorded:
+    if inputs.calibrated and inputs.candidate.is_recorded:
         yield "The judge is known only from verdict files: nothing but its name was checked."
-    if not (permit.candidate.is_recorded or dataset.verdicts.empty):
+    if not (inputs.candidate.is_recorded or dataset.verdicts.empty):
         yield "The recorded verdicts were not used: the judge was called."
-    if study.groups is not None and "group" not in dataset.items:
+    if setup.groups is not None and "group" not in dataset.items:
         yield "Items with the same input are treated as one group."
     if systems.names and (unnamed := (systems.sides == ABSENT).all(axis=0).sum()):
         yield f"Items that name no system ({unnamed:,}) count only in the overall score."

@@ -9,9 +9,9 @@ from judgekit.schema.base import digest, now
 from judgekit.schema.ledger import Attempt
 from judgekit.schema.validation import Attempts
 from judgekit.store.ledger import read_ledger, record_attempts, record_drift
-from judgekit.workflows.evaluation import Findings
+from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.labelled import Study
-from judgekit.workflows.validate.lineup import Entrant
+from judgekit.workflows.validate.lineup import JudgeUnderTest
 
 
 @dataclass(frozen=True)
@@ -21,37 +21,37 @@ class History:
     """Names what this run looks at."""
     earlier: Sequence[Attempt]
 
-    def look(self, entrant: Entrant) -> int:
+    def look(self, tested: JudgeUnderTest) -> int:
         """Looking again at the same labelled items is the same look; each top-up is the next."""
-        fingerprint = entrant.candidate.instrument.fingerprint
+        fingerprint = tested.candidate.instrument.fingerprint
         own = [attempt for attempt in self.earlier if attempt.fingerprint == fingerprint]
         same = [attempt.look for attempt in own if attempt.labelled == self.labelled]
         known = same[0] if same else 1 + max((attempt.look for attempt in own), default=0)
         return max(known, 1 + self.study.top_ups)
 
-    def record(self, run: str, tried: Sequence[Findings]) -> Attempts:
+    def record(self, run: str, tried: Sequence[Evaluation]) -> Attempts:
         """Add this run's attempts to the ledger, and count them together with the earlier."""
         attempts = [
             Attempt(
                 run=run,
                 time=now(),
-                judge=findings.entrant.candidate.title,
-                fingerprint=findings.entrant.candidate.instrument.fingerprint,
-                verdicts=None if findings.trial.incomplete else self._digest(findings),
-                decision=findings.decision,
-                look=findings.look,
-                gate=digest([gate.model_dump() for gate in findings.entrant.gates.values()])[:16],
+                judge=evaluation.tested.candidate.title,
+                fingerprint=evaluation.tested.candidate.instrument.fingerprint,
+                verdicts=None if evaluation.trial.incomplete else self._digest(evaluation),
+                decision=evaluation.decision,
+                look=evaluation.look,
+                gate=digest([gate.model_dump() for gate in evaluation.tested.gates.values()])[:16],
                 labelled=self.labelled,
                 sketch=self.study.labelled.sketch,
             )
-            for findings in tried
+            for evaluation in tried
         ]
         record_attempts(attempts)
-        for findings in tried:
-            earlier = findings.entrant.earlier
+        for evaluation in tried:
+            earlier = evaluation.tested.earlier
             # The provider may yet roll back, which these replies would hide from the next attempt.
-            if earlier and earlier.drifted and findings.decision in ("fail", "inconclusive"):
-                fingerprint = findings.entrant.candidate.instrument.fingerprint
+            if earlier and earlier.drifted and evaluation.decision in ("fail", "inconclusive"):
+                fingerprint = evaluation.tested.candidate.instrument.fingerprint
                 if fingerprint == earlier.fingerprint:
                     record_drift(fingerprint)
         everything = [*self.earlier, *attempts]
@@ -61,9 +61,11 @@ class History:
             gate_changed=any(attempt.gate not in first_gates for attempt in attempts),
         )
 
-    def _digest(self, findings: Findings) -> str:
+    def _digest(self, evaluation: Evaluation) -> str:
         rows = self.study.labelled.rows
-        codes = b"".join(each.verdicts.code[rows].tobytes() for each in findings.trial.comparisons)
+        codes = b"".join(
+            each.verdicts.code[rows].tobytes() for each in evaluation.trial.comparisons
+        )
         return sha256(codes).hexdigest()[:16]
 
 

@@ -17,16 +17,16 @@ from judgekit.schema.metrics import PROBE_METRICS, Gate
 from judgekit.schema.rubric import Rubric
 from judgekit.store.certificates import certificate_path, read_certificate
 from judgekit.store.files import check_writable
-from judgekit.workflows.caller import Caller
 from judgekit.workflows.judges import Candidate, every_recorded_judge, name_candidate
 from judgekit.workflows.labelled import Study
-from judgekit.workflows.validate.request import Choices, ValidateRequest
+from judgekit.workflows.session import Session
+from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
 
 _PROBED_ITEMS = 100
 
 
 @dataclass(frozen=True)
-class Entrant:
+class JudgeUnderTest:
     candidate: Candidate
     rubric_file: Path | None
     certificate_path: Path
@@ -48,14 +48,14 @@ class _Version:
     file: Path | None
 
 
-def line_up(request: ValidateRequest, study: Study) -> list[Entrant]:
+def line_up(request: ValidateRequest, study: Study) -> list[JudgeUnderTest]:
     dataset = study.dataset
     judges = request.judges or every_recorded_judge(dataset)
     versions = [_Version(dataset.rubric, dataset.rubric_path)]
     versions += [_other_version(name, dataset.rubric) for name in request.other_rubrics]
     version_names = _distinct([v.rubric.name for v in versions], [v.file for v in versions])
 
-    choices, entrants = request.choices, []
+    choices, lineup = request.choices, []
     for version, version_name in zip(versions, version_names, strict=True):
         candidates = [
             name_candidate(judge, version.rubric, request.options, choices.orders, choices.repeats)
@@ -66,14 +66,14 @@ def line_up(request: ValidateRequest, study: Study) -> list[Entrant]:
             path = certificate_path(version_name, title, choices.name)
             full_title = f"{title} ({version_name})" if len(versions) > 1 else title
             named = replace(candidate, title=full_title)
-            entrants.append(_enter(named, version, path, study, choices))
-    _check_paths(entrants, choices.name)
-    return entrants
+            lineup.append(_enter(named, version, path, study, choices))
+    _check_paths(lineup, choices.name)
+    return lineup
 
 
 def _enter(
-    candidate: Candidate, version: _Version, path: Path, study: Study, choices: Choices
-) -> Entrant:
+    candidate: Candidate, version: _Version, path: Path, study: Study, choices: ValidateOptions
+) -> JudgeUnderTest:
     earlier = read_certificate(path) if path.exists() else None
     if earlier and earlier.instrument.judge.model == candidate.instrument.judge.model:
         candidate = candidate.after(earlier.drifted, earlier.replies_since)
@@ -84,7 +84,7 @@ def _enter(
     gated = {key for gate in gates.values() for key in (*(gate.min or ()), *(gate.max or ()))}
     # A gate may be too tight for any sample to decide, so then every item is probed.
     probed = len(study.labelled.rows) if gated & {*PROBE_METRICS} else _PROBED_ITEMS * choices.probe
-    return Entrant(candidate, version.file, path, earlier, gates, probed)
+    return JudgeUnderTest(candidate, version.file, path, earlier, gates, probed)
 
 
 def _other_version(name: str | Path | Rubric, first: Rubric) -> _Version:
@@ -112,16 +112,16 @@ def _distinct(names: Sequence[str], files: Sequence[Path | None]) -> list[str]:
     return [f"{stem} #{i}" if counts[stem] > 1 else stem for i, stem in enumerate(stems, 1)]
 
 
-def _check_paths(entrants: Sequence[Entrant], name: str | None) -> None:
-    path, count = Counter(entrant.certificate_path for entrant in entrants).most_common(1)[0]
+def _check_paths(lineup: Sequence[JudgeUnderTest], name: str | None) -> None:
+    path, count = Counter(tested.certificate_path for tested in lineup).most_common(1)[0]
     if count > 1:
-        sharing = name_some(e.candidate.title for e in entrants if e.certificate_path == path)
+        sharing = name_some(e.candidate.title for e in lineup if e.certificate_path == path)
         fix = "Leave --name out, or pick one with --judge" if name else "Rename one of them"
         raise InputError(f"{sharing} would all be certified as {path}. {fix}.")
 
 
 def check_validation(
-    caller: Caller, entrants: Sequence[Entrant], study: Study, choices: Choices
+    session: Session, lineup: Sequence[JudgeUnderTest], study: Study, choices: ValidateOptions
 ) -> None:
     items = study.items(study.to_judge)
     weighs_by_verdict = study.sampling == "by-verdict" and study.weights is None
@@ -136,25 +136,25 @@ def check_validation(
             "cannot stop early. Leave --stop-early out."
         )
     check_slices(study.dataset.items, choices.by)
-    for entrant in entrants:
-        rubric = entrant.rubric
+    for tested in lineup:
+        rubric = tested.rubric
         for gate in (rubric.gate, choices.gate):
             check_gate(gate, rubric)
             _check_gated_slices(gate, study.dataset.items)
-        if entrant.probed_items and entrant.candidate.is_recorded:
+        if tested.probed_items and tested.candidate.is_recorded:
             raise InputError(
-                f"Probes ask the judge again, and {entrant.candidate.title} is only recorded. "
+                f"Probes ask the judge again, and {tested.candidate.title} is only recorded. "
                 "Name a live judge with --judge, or leave out --probe and any gate on a probe."
             )
-        check_writable(entrant.certificate_path)
+        check_writable(tested.certificate_path)
         if study.split != "dev" and (leaked := leaked_examples(rubric, items)):
             place, item = leaked[0]
             raise InputError(
-                f'{entrant.rubric_file or rubric.name}, example {place}: this is item "{item}", '
+                f'{tested.rubric_file or rubric.name}, example {place}: this is item "{item}", '
                 "on which the judge is about to be tested. Take examples from a dev split "
                 "(`judgekit labels split`), or remove the item."
             )
-        caller.check(entrant.candidate, study.dataset, items, choices.dry_run)
+        session.check(tested.candidate, study.dataset, items, choices.dry_run)
 
 
 def _check_gated_slices(gate: Gate, items: pd.DataFrame) -> None:

@@ -17,7 +17,7 @@ from judgekit.schema.rubric import Rubric
 from judgekit.workflows.judges import JudgeLike
 
 
-class Choices(Settings):
+class ValidateOptions(Settings):
     """The plain options, which the manifest keeps."""
 
     sampling: Sampling | None = None
@@ -42,5 +42,5 @@ class ValidateRequest:
     judges: Sequence[JudgeLike]
     other_rubrics: Sequence[str | Path | Rubric]
     """Versions to compare with the one in `sources`."""
-    choices: Choices
+    choices: ValidateOptions
     options: CallOptions

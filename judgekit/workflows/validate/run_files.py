@@ -8,24 +8,26 @@ from judgekit.calibration.agreement.disagreements import list_disagreements
 from judgekit.calibration.coding import ABSENT, outcomes
 from judgekit.schema.validation import ValidationResult
 from judgekit.workflows.certificates.issue import Certified
-from judgekit.workflows.evaluation import Findings
+from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.labelled import Study
-from judgekit.workflows.run_writer import Recording
-from judgekit.workflows.validate.request import Choices
+from judgekit.workflows.run_writer import RunWriter
+from judgekit.workflows.validate.request import ValidateOptions
 
 _MOST_DISAGREEMENTS = 1000
 _FEWEST_FOR_EACH = 10
 
 
 def store_validation(
-    recording: Recording,
+    writer: RunWriter,
     result: ValidationResult,
     study: Study,
     certified: Sequence[Certified],
-    choices: Choices,
+    choices: ValidateOptions,
 ) -> None:
-    run, tried = recording.run, [each.findings for each in certified]
-    comparisons = [comparison for findings in tried for comparison in findings.trial.comparisons]
+    run, tried = writer.run, [each.evaluation for each in certified]
+    comparisons = [
+        comparison for evaluation in tried for comparison in evaluation.trial.comparisons
+    ]
     most = max(_MOST_DISAGREEMENTS // len(comparisons), _FEWEST_FOR_EACH)
     run.write_disagreements(
         [
@@ -39,8 +41,8 @@ def store_validation(
         run.write_rows("baseline", baselines)
     if probes := list(_probe_calls(tried)):
         run.write_rows("probes", probes)
-    judged = [findings.trial.judged for findings in tried]
-    recording.finish(result, [each.calls for each in judged], [each.delivery for each in judged])
+    judged = [evaluation.trial.judged for evaluation in tried]
+    writer.finish(result, [each.calls for each in judged], [each.delivery for each in judged])
 
 
 def _references(study: Study) -> Iterator[pd.DataFrame]:
@@ -54,7 +56,7 @@ def _references(study: Study) -> Iterator[pd.DataFrame]:
         yield items.assign(criterion=criterion.name, label=labels)[code != ABSENT]
 
 
-def _probe_calls(tried: Sequence[Findings]) -> Iterator[pd.DataFrame]:
-    for probed in (findings.probed for findings in tried if findings.probed):
+def _probe_calls(tried: Sequence[Evaluation]) -> Iterator[pd.DataFrame]:
+    for probed in (evaluation.probed for evaluation in tried if evaluation.probed):
         for probe, calls in {"control": probed.control, **probed.changed}.items():
             yield calls.assign(probe=probe)

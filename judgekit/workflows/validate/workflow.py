@@ -9,18 +9,18 @@ from judgekit.data.dataset import load_dataset
 from judgekit.schema.calling import Observer, Preview
 from judgekit.schema.judge import Judge
 from judgekit.schema.validation import JudgeResult, ValidationResult
-from judgekit.workflows.caller import Caller
 from judgekit.workflows.certificates.baseline import baseline_size
 from judgekit.workflows.certificates.issue import Certified, certify, continued_certificate
-from judgekit.workflows.evaluation import SCOPE, Findings, probe_variants, try_judge
+from judgekit.workflows.evaluation import SCOPE, Evaluation, probe_variants, try_judge
 from judgekit.workflows.judges import naming_verdicts
 from judgekit.workflows.labelled import Study, prepare_study
 from judgekit.workflows.labels.check import noisy_elsewhere
 from judgekit.workflows.labels.folders import own_folder
-from judgekit.workflows.run_writer import Recording
+from judgekit.workflows.run_writer import RunWriter
+from judgekit.workflows.session import Session
 from judgekit.workflows.validate.attempts import read_history
-from judgekit.workflows.validate.lineup import Entrant, check_validation, line_up
-from judgekit.workflows.validate.request import Choices, ValidateRequest
+from judgekit.workflows.validate.lineup import JudgeUnderTest, check_validation, line_up
+from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
 from judgekit.workflows.validate.run_files import store_validation
 
 _PRECEDENCE = ("incomplete", "pass", "inconclusive", "fail")
@@ -32,19 +32,19 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
     if len(request.judges) == 1 and str(request.judges[0]).startswith("recorded/"):
         dataset = naming_verdicts(dataset, Judge(model=str(request.judges[0])))
     study = prepare_study(dataset, choices)
-    entrants = line_up(request, study)
-    with Caller(request.options, observer) as caller:
-        check_validation(caller, entrants, study, choices)
+    lineup = line_up(request, study)
+    with Session(request.options, observer) as session:
+        check_validation(session, lineup, study, choices)
         if choices.dry_run:
-            live = [entrant for entrant in entrants if not entrant.candidate.is_recorded]
-            previews = [preview_validation(caller, entrant, study, choices) for entrant in live]
+            live = [tested for tested in lineup if not tested.candidate.is_recorded]
+            previews = [preview_validation(session, tested, study, choices) for tested in live]
             return _result(study, run=None, decision="dry-run", previews=previews)
 
         history = read_history(study, choices.stop_early, request.options.seed)
-        recording = Recording.start(
+        writer = RunWriter.start(
             "validate",
             study.dataset,
-            [entrant.candidate.instrument for entrant in entrants],
+            [tested.candidate.instrument for tested in lineup],
             {
                 **choices.model_dump(exclude={"dry_run"}),
                 **request.options.model_dump(),
@@ -52,36 +52,37 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
                 "scale": request.sources.scale,
             },
         )
-        run = recording.run.id
+        run = writer.run.id
         tried = [
-            try_judge(caller, entrant, study, choices, history.look(entrant), len(entrants))
-            for entrant in entrants
+            try_judge(session, tested, study, choices, history.look(tested), len(lineup))
+            for tested in lineup
         ]
         attempts = history.record(run, tried)
         certified = [
-            certify(caller, request, study, findings, run, attempts)
-            if findings.decision == "pass" and study.split != "dev"
-            else Certified(findings)
-            for findings in tried
+            certify(session, request, study, evaluation, run, attempts)
+            if evaluation.decision == "pass" and study.split != "dev"
+            else Certified(evaluation)
+            for evaluation in tried
         ]
 
-    tried = [each.findings for each in certified]
-    judges = [findings.judge_result(choices.alt_epsilon) for findings in tried]
-    complete = [findings for findings in tried if not findings.trial.incomplete]
+    tried = [each.evaluation for each in certified]
+    judges = [evaluation.judge_result(choices.alt_epsilon) for evaluation in tried]
+    complete = [evaluation for evaluation in tried if not evaluation.trial.incomplete]
     result = _result(
         study,
         [each.note for each in certified if each.note],
         run=run,
         decision=min((judge.decision for judge in judges), key=_PRECEDENCE.index),
-        reason=" ".join(findings.incomplete for findings in tried if findings.incomplete) or None,
+        reason=" ".join(evaluation.incomplete for evaluation in tried if evaluation.incomplete)
+        or None,
         warnings=[
             *noisy_elsewhere(request.sources, dataset, tried[0].results),
             *(filter(None, map(_stale_certificate, tried)) if study.split != "dev" else ()),
         ],
-        results=[result for findings in tried for result in findings.criterion_results()],
+        results=[result for evaluation in tried for result in evaluation.criterion_results()],
         judges=judges,
         differences=compare_judges(
-            [c for findings in complete for c in findings.trial.comparisons]
+            [c for evaluation in complete for c in evaluation.trial.comparisons]
         ),
         cheapest_passing=_cheapest_passing(judges),
         attempts=attempts,
@@ -90,7 +91,7 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
         is_own_folder=bool(own_folder(request.sources)) and request.sources.items is None,
         unlabelled=len(study.dataset.items) - len(study.labelled.rows),
     )
-    store_validation(recording, result, study, certified, choices)
+    store_validation(writer, result, study, certified, choices)
     return result
 
 
@@ -107,9 +108,9 @@ def _result(study: Study, notes: Sequence[str] = (), **fields: Any) -> Validatio
 
 def _bill(certified: Sequence[Certified]) -> dict[str, Any]:
     tables = []
-    for each in (each for each in certified if not each.findings.entrant.candidate.is_recorded):
-        probed = each.findings.probed
-        tables += [each.findings.trial.judged.calls, each.baseline_calls]
+    for each in (each for each in certified if not each.evaluation.tested.candidate.is_recorded):
+        probed = each.evaluation.probed
+        tables += [each.evaluation.trial.judged.calls, each.baseline_calls]
         tables += [probed.control, *probed.changed.values()] if probed else []
     usages = [summarize_usage(calls) for calls in tables if len(calls)]
     paid = [usage.paid for usage in usages if usage.calls > usage.cached]
@@ -129,32 +130,34 @@ def _cheapest_passing(judges: Sequence[JudgeResult]) -> str | None:
     return min(costs, key=costs.__getitem__, default=None)
 
 
-def _stale_certificate(findings: Findings) -> str | None:
-    entrant = findings.entrant
-    if findings.decision != "fail" or not entrant.earlier or entrant.earlier.drifted:
+def _stale_certificate(evaluation: Evaluation) -> str | None:
+    tested = evaluation.tested
+    if evaluation.decision != "fail" or not tested.earlier or tested.earlier.drifted:
         return None
-    if entrant.earlier.fingerprint != entrant.candidate.instrument.fingerprint:
+    if tested.earlier.fingerprint != tested.candidate.instrument.fingerprint:
         return None
     return (
-        f"{entrant.certificate_path} still certifies this judge, from an earlier run. Delete it "
+        f"{tested.certificate_path} still certifies this judge, from an earlier run. Delete it "
         "if this result replaces that one."
     )
 
 
-def preview_validation(caller: Caller, entrant: Entrant, study: Study, choices: Choices) -> Preview:
+def preview_validation(
+    session: Session, tested: JudgeUnderTest, study: Study, choices: ValidateOptions
+) -> Preview:
     """Probes are certain, so they are in the figures. A baseline follows only on a pass."""
-    candidate, items = entrant.candidate, study.items(study.to_judge)
+    candidate, items = tested.candidate, study.items(study.to_judge)
     variants = (
-        probe_variants(items[: entrant.probed_items], candidate) if entrant.probed_items else ()
+        probe_variants(items[: tested.probed_items], candidate) if tested.probed_items else ()
     )
-    probes = [caller.preview(candidate, each, SCOPE) for _, each in variants]
-    parts = [caller.preview(candidate, items), *probes]
+    probes = [session.preview(candidate, each, SCOPE) for _, each in variants]
+    parts = [session.preview(candidate, items), *probes]
     totals: dict[str, float] = {
         name: sum(getattr(part, name) for part in parts)
         for name in ("calls", "cached", "input_tokens", "likely_cost")
         if all(getattr(part, name) is not None for part in parts)
     }
     totals["probe_calls"] = sum(probe.calls for probe in probes)
-    if study.split != "dev" and not continued_certificate(entrant, study.dataset):
+    if study.split != "dev" and not continued_certificate(tested, study.dataset):
         totals["baseline_calls"] = baseline_size(candidate, len(items), choices.baseline_runs)
     return parts[0].model_copy(update=totals)

@@ -6,7 +6,7 @@ import pytest
 from judgekit.data.settings import load_rubric
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.dispatcher import Dispatcher
-from judgekit.judging.call_plan import Plan
+from judgekit.judging.call_plan import CallPlan
 from judgekit.judging.judges.prompted import judge_items, preview
 from judgekit.judging.probes import PROBES, perturb
 from judgekit.judging.prompts.build import build_instrument
@@ -41,7 +41,7 @@ def scripted(rubric, items, **reply):
 
 
 def requests(rubric, items, judge=REMOTE):
-    return [call.request for call in Plan(build_instrument(judge, rubric), items, seed=0)]
+    return [call.request for call in CallPlan(build_instrument(judge, rubric), items, seed=0)]
 
 
 def user_message(rubric, judge=REMOTE, **fields):
@@ -149,7 +149,7 @@ def test_a_template_cannot_reach_python():
 def test_only_the_stored_wording_is_sent():
     old = Prompt(criteria=["overall"], system="Old.", template="Was {{ output }}")
     instrument = build_instrument(REMOTE, rubric_with()).model_copy(update={"prompts": (old,)})
-    (call,) = Plan(instrument, items_with(output=["x"]), seed=0)
+    (call,) = CallPlan(instrument, items_with(output=["x"]), seed=0)
     assert [message["content"] for message in call.request.messages] == ["Old.", "Was x"]
 
 

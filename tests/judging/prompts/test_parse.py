@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from judgekit.judging.judges.recorded import read_recorded
-from judgekit.judging.prompts.parse import Reader
+from judgekit.judging.prompts.parse import ReplyParser
 from judgekit.schema.calling import Reply
 from judgekit.schema.rubric import Criterion
 from tests.support.judging import rubric_with
@@ -23,7 +23,7 @@ MARKED = r"(?i)verdict: *(\w+)"
 
 
 def read(content, scale="binary", shown=(), **how):
-    return Reader(SCALES[scale], **how).read(Reply(content=content), shown)
+    return ReplyParser(SCALES[scale], **how).read(Reply(content=content), shown)
 
 
 def outcome(*arguments, **how):
@@ -35,7 +35,7 @@ def outcome(*arguments, **how):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["case"])
 def test_reads_each_known_reply_rightly(case, bare):
     reply = Reply(content=case["content"], finish_reason=case["finish_reason"])
-    reading = Reader(SCALES[case["scale"]], bare=bare).read(reply)
+    reading = ReplyParser(SCALES[case["scale"]], bare=bare).read(reply)
     assert (reading.label or reading.status) == str(case["expect"]).lower()
 
 

@@ -3,8 +3,8 @@
 from collections import Counter
 
 import pandas as pd
-from tests.report.render.test_browser import assert_quiet, shown
 
+from tests.report.render.test_browser import assert_quiet, shown
 from tests.support.browser import browser, page  # noqa: F401
 
 # ruff: noqa: F811

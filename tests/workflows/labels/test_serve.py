@@ -9,7 +9,7 @@ from judgekit.labeling.keys import describe_rubric
 from judgekit.schema.dataset import Sources
 from judgekit.schema.rubric import Rubric
 from judgekit.workflows.labelled import sampling_of
-from judgekit.workflows.labels.serve import open_desk
+from judgekit.workflows.labels.serve import open_labelling
 from tests.support.labelling import labels_in, pairs, read_cells, sums, write_dataset
 
 OWN = {"Origin": "http://localhost"}
@@ -19,13 +19,13 @@ class Visitor:
     """Asks the app what the page would, in this process."""
 
     def __init__(self, folder, rater="Ada", view="label", **options):
-        desk, self.notes = open_desk(Sources(folder), **options)
-        self.client = create_app(desk, "token").test_client()
-        self.seat = {"rater": rater, "view": view}
+        session, self.notes = open_labelling(Sources(folder), **options)
+        self.client = create_app(session, "token").test_client()
+        self.who = {"rater": rater, "view": view}
         self.card = self.ask("card").json
 
     def ask(self, action, **fields):
-        return self.client.post(f"/token/{action}", json=self.seat | fields, headers=OWN)
+        return self.client.post(f"/token/{action}", json=self.who | fields, headers=OWN)
 
     def label(self, label, **fields):
         here = {"at": self.card["at"], "criterion": self.card["active"]}
@@ -54,7 +54,7 @@ def labels(folder):
 def test_only_the_pages_own_requests_are_taken(path, headers):
     pairs()
     visitor = Visitor("pairs")
-    label = visitor.seat | {"at": 0, "criterion": "better", "label": "a"}
+    label = visitor.who | {"at": 0, "criterion": "better", "label": "a"}
     assert visitor.client.post(path, json=label, headers=headers).status_code == 403
     assert visitor.client.get("/").status_code == 403
     assert labels("pairs") == {}

@@ -7,7 +7,7 @@ import pytest
 
 from judgekit.calibration.coding import ABSENT, group_codes
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.correction.scored_items import Scored
+from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.correction.systems import Systems
 from judgekit.calibration.references import find_references
 from judgekit.calibration.verdicts import combine_calls
@@ -29,7 +29,7 @@ def coverage(folder, items, judge, draws):
         references = find_references(items, dataset.labels, criterion)
         verdicts = combine_calls(items, calls, criterion)
         comparison = Comparison(judge, criterion, items, references, verdicts)
-        full = Scored.of(comparison, group_codes(items), np.zeros(len(items), bool))
+        full = ScoredItems.of(comparison, group_codes(items), np.zeros(len(items), bool))
         truth = full.by_raters().values
         for _ in range(draws):
             shown = rng.permutation(len(items)) < 150

@@ -39,7 +39,7 @@ class Target:
     timeout: float
 
 
-class RemoteModel:
+class LitellmClient:
     """Sends calls from a background event loop."""
 
     def __init__(self, target: Target) -> None:

@@ -16,7 +16,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-from judgekit.judging.backends.hosted.client import RemoteModel, Target
+from judgekit.judging.backends.hosted.client import LitellmClient, Target
 from judgekit.judging.backends.hosted.errors import Fault
 from judgekit.judging.backends.protocol import Request
 from judgekit.schema.calling import CallOptions, Reply
@@ -37,7 +37,7 @@ def check_cluster(options: CallOptions) -> None:
         raise missing_extra("dask", "--workers" if options.workers else "--scheduler")
 
 
-class Cluster:
+class DaskClient:
     """Sends each attempt to the least busy worker. Workers may come and go."""
 
     def __init__(self, target: Target, options: CallOptions) -> None:
@@ -145,8 +145,8 @@ def _connect(options: CallOptions, stack: ExitStack) -> Any:
 
 
 @cache
-def _model(target: bytes) -> RemoteModel:
-    return RemoteModel(pickle.loads(target))
+def _model(target: bytes) -> LitellmClient:
+    return LitellmClient(pickle.loads(target))
 
 
 async def _prepare_worker(target: bytes) -> None:

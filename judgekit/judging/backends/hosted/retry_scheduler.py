@@ -94,7 +94,7 @@ class _Call:
     started: float = 0.0
 
 
-class Traffic:
+class RetryScheduler:
     """Holds a window of calls, however many there are. What it learns lasts from run to run."""
 
     def __init__(

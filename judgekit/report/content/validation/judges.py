@@ -17,7 +17,7 @@ _MOST_DRAWN = 20
 _BEST_FIRST = ("pass", "inconclusive", "fail", "incomplete")
 
 
-class Candidate(NamedTuple):
+class JudgeRow(NamedTuple):
     """A judge with its results on each criterion."""
 
     judge: JudgeResult
@@ -39,14 +39,14 @@ def _weakness(result: CriterionResult) -> tuple[int, float]:
 
 def join_results(
     judges: Sequence[JudgeResult], results: Sequence[CriterionResult]
-) -> list[Candidate]:
+) -> list[JudgeRow]:
     return [
-        Candidate(judge, tuple(row for row in results if row.judge == judge.judge))
+        JudgeRow(judge, tuple(row for row in results if row.judge == judge.judge))
         for judge in judges
     ]
 
 
-def candidates(result: ValidationResult) -> list[Candidate]:
+def judge_rows(result: ValidationResult) -> list[JudgeRow]:
     """Best first: by decision, then by each judge's weakest criterion."""
     found = join_results(result.judges, result.results)
     return sorted(
@@ -55,12 +55,12 @@ def candidates(result: ValidationResult) -> list[Candidate]:
     )
 
 
-def featured(result: ValidationResult, judges: Sequence[Candidate]) -> Candidate:
+def featured(result: ValidationResult, judges: Sequence[JudgeRow]) -> JudgeRow:
     """The judge that the report dwells on."""
     return next((one for one in judges if one.name == result.cheapest_passing), judges[0])
 
 
-def judges_table(judges: Sequence[Candidate]) -> Table:
+def judges_table(judges: Sequence[JudgeRow]) -> Table:
     """A row a judge, in the order given. Cost and latency are left out if no judge has them."""
     weakest = [one.weakest for one in judges]
     usages = [one.judge.usage for one in judges]

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from judgekit.report.content.blocks import Step
 from judgekit.report.content.text import command, without_verdicts
-from judgekit.report.content.validation.judges import Candidate
+from judgekit.report.content.validation.judges import JudgeRow
 from judgekit.report.content.wording import unfinished
 from judgekit.schema.commands import FRESH_VERDICTS
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
 
-def next_steps(result: ValidationResult, best: Candidate) -> Iterator[Step]:
+def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step]:
     rows = best.criteria
     if result.decision == "incomplete":
         yield from unfinished(result, "").steps

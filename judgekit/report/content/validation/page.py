@@ -16,11 +16,11 @@ from judgekit.report.content.gates import WIDER_INTERVAL, lead_metric, metric_ce
 from judgekit.report.content.run_page import usage_section
 from judgekit.report.content.validation.criterion_page import criterion_blocks, slice_status
 from judgekit.report.content.validation.judges import (
-    Candidate,
-    candidates,
+    JudgeRow,
     differences_from,
     differences_table,
     featured,
+    judge_rows,
 )
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.validation import AltTest, Slice, ValidationResult
@@ -29,7 +29,7 @@ _MOST_COLUMNS = 6
 
 
 def validation_sections(result: ValidationResult) -> Iterator[Section]:
-    judges = candidates(result)
+    judges = judge_rows(result)
     if not judges:
         return
     best = featured(result, judges)
@@ -53,7 +53,7 @@ def validation_sections(result: ValidationResult) -> Iterator[Section]:
     yield usage_section({one.name: one.judge.usage for one in judges})
 
 
-def _details(result: ValidationResult, judge: Candidate, with_gate: bool) -> Iterator[PageBlock]:
+def _details(result: ValidationResult, judge: JudgeRow, with_gate: bool) -> Iterator[PageBlock]:
     if with_gate and judge.judge.certificate:
         yield f"Its certificate is {judge.judge.certificate}"
     for row in judge.criteria:
@@ -88,7 +88,7 @@ def _alt_test(test: AltTest) -> Table:
 
 
 def _comparison(
-    result: ValidationResult, judges: Sequence[Candidate], best: Candidate
+    result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeRow
 ) -> Iterator[PageBlock]:
     if len(best.criteria) > 1:
         yield from _by_criterion(judges)
@@ -107,7 +107,7 @@ def _comparison(
             yield Section("Differences between every pair", (every,), folded=True)
 
 
-def _by_criterion(judges: Sequence[Candidate]) -> Iterator[Table]:
+def _by_criterion(judges: Sequence[JudgeRow]) -> Iterator[Table]:
     criteria = {row.criterion: lead_metric(row) for one in judges for row in one.criteria}
     names = list(criteria)
     for start in range(0, len(names), _MOST_COLUMNS):
@@ -124,7 +124,7 @@ def _by_criterion(judges: Sequence[Candidate]) -> Iterator[Table]:
         )
 
 
-def _by_slice(judges: Sequence[Candidate], column: str) -> Table:
+def _by_slice(judges: Sequence[JudgeRow], column: str) -> Table:
     """Judges against the values of one column; of many values, the most often flagged."""
     found = [
         {part.value: part for part in one.criteria[0].slices if part.column == column}

@@ -6,10 +6,10 @@ from judgekit.report.content.blocks import Block, Summary
 from judgekit.report.content.gates import checks_decided, gate_block
 from judgekit.report.content.text import interval, is_share, money
 from judgekit.report.content.validation.judges import (
-    Candidate,
-    candidates,
+    JudgeRow,
     differences_from,
     featured,
+    judge_rows,
     judges_table,
 )
 from judgekit.report.content.validation.next_steps import next_steps
@@ -35,7 +35,7 @@ _SHORTFALLS = {
 
 
 def summarize_validation(result: ValidationResult) -> Summary:
-    judges = candidates(result)
+    judges = judge_rows(result)
     if not judges:
         return unfinished(result, result.dataset)
     best = featured(result, judges)
@@ -62,7 +62,7 @@ def summarize_validation(result: ValidationResult) -> Summary:
     )
 
 
-def _headline(result: ValidationResult, judges: Sequence[Candidate], best: Candidate) -> str:
+def _headline(result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeRow) -> str:
     labels = labels_of(result.labelled_by)
     if result.decision == "incomplete":
         return unfinished(result, "").headline
@@ -94,7 +94,7 @@ def _how_many(some: int, judges: int) -> str:
     return "Both judges" if judges == 2 else f"All {judges} judges"
 
 
-def _standing(judge: Candidate, labels: str) -> str:
+def _standing(judge: JudgeRow, labels: str) -> str:
     decision = judge.judge.decision
     if decision == "pass":
         return f"matches the {labels} closely enough to pass the gate"
@@ -112,7 +112,7 @@ def _standing(judge: Candidate, labels: str) -> str:
     return f"fails the gate{where}" + (f": it {listed(faults, 3)}" if faults else "")
 
 
-def _on(criteria: Sequence[str], judge: Candidate) -> str:
+def _on(criteria: Sequence[str], judge: JudgeRow) -> str:
     """Where something holds, if the judge has several criteria."""
     total = len(judge.criteria)
     if total == 1 or not criteria:
@@ -126,7 +126,7 @@ def _on(criteria: Sequence[str], judge: Candidate) -> str:
     )
 
 
-def _lead_over_others(result: ValidationResult, best: Candidate) -> Iterator[str]:
+def _lead_over_others(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
     gaps = [gap for gap in differences_from(best.name, result.differences) if gap.estimate]
     rivals = list(dict.fromkeys(gap.second for gap in gaps))
     parted = {gap.second for gap in gaps if gap.established}
@@ -136,7 +136,7 @@ def _lead_over_others(result: ValidationResult, best: Candidate) -> Iterator[str
         yield f"{best.name} differs from every other judge by more than noise explains."
 
 
-def _findings(judge: Candidate) -> Iterator[str]:
+def _findings(judge: JudgeRow) -> Iterator[str]:
     """Where the judge goes wrong, a line for each kind."""
     if judge.judge.decision == "incomplete":
         return
@@ -180,7 +180,7 @@ def _overview(row: CriterionResult) -> Iterator[str]:
         yield f"On {count(row.hard_cases.n, 'hard case')}, counted apart, agreement is {hard}."
 
 
-def _warnings(result: ValidationResult, best: Candidate) -> Iterator[str]:
+def _warnings(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
     if result.split == "dev":
         yield "This is the dev split: the result is exploratory, and certifies nothing."
     if result.attempts.gate_changed:
@@ -200,7 +200,7 @@ def _warnings(result: ValidationResult, best: Candidate) -> Iterator[str]:
         yield f"The report has {len(own) - _MOST_WARNINGS} more warnings, each with its criterion."
 
 
-def _notes(result: ValidationResult, best: Candidate) -> Iterator[str]:
+def _notes(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
     judge = best.judge
     tried = count(result.attempts.judges_tried, "judge")
     gate = "changed" if result.attempts.gate_changed else "unchanged"
@@ -223,7 +223,7 @@ def _notes(result: ValidationResult, best: Candidate) -> Iterator[str]:
         yield f"This run made {count(result.calls_made, 'call')} in all{price}."
 
 
-def _limits(result: ValidationResult, best: Candidate) -> Iterator[str]:
+def _limits(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
     if result.decision == "incomplete":
         yield from unfinished(result, "").limits
         return

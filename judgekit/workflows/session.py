@@ -19,7 +19,7 @@ from judgekit.store.files import cache_path
 from judgekit.workflows.judges import Candidate, recorded_judges
 
 
-class Caller:
+class Session:
     """Holds what the calls of one command share: the cache, the budget, the connections."""
 
     def __init__(self, options: CallOptions, observer: Observer) -> None:
