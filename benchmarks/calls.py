@@ -23,7 +23,7 @@ from benchmarks.server import serving
 from judgekit.data.settings import load_rubric
 from judgekit.judging.backends.hosted.parameters import parameters_for
 from judgekit.judging.call_plan import CallPlan
-from judgekit.judging.prompts.build import build_instrument
+from judgekit.judging.judges.registry import build_instrument
 from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.dataset import Sources
 from judgekit.schema.judge import Judge

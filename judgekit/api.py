@@ -14,12 +14,11 @@ from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS
 from judgekit.schema.dataset import Sampling, Sources
 from judgekit.schema.errors import invalid_fields
-from judgekit.schema.judge import Orders
+from judgekit.schema.judge import JudgeLike, Orders
 from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import ScoreRequest
 from judgekit.schema.tables import plain_header
-from judgekit.workflows.judges import JudgeLike
 from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
 
 RubricLike = str | Path | Rubric

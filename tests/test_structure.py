@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,34 +12,77 @@ import pytest
 import judgekit
 import judgekit.cli
 from judgekit.api import Calls
+from judgekit.judging.judges.hosted import HostedJudge
+from judgekit.judging.judges.registry import KINDS
 from judgekit.schema.calling import CallOptions
 from tests.support.project import sums
 
 PACKAGE = Path(judgekit.__file__).parent
-LAYERS = [
-    ["cli"],
-    ["api"],
-    ["results"],
-    ["labeling"],
-    ["report"],
-    ["workflows"],
-    ["calibration", "judging", "data", "store"],
-    ["stats"],
-    ["schema"],
-]
-DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
+# In each folder, imports point down its list. Names on one line do not import one another.
+LAYERS = {
+    "": [
+        "cli",
+        "api",
+        "results",
+        "labeling",
+        "report",
+        "workflows",
+        "calibration judging data store",
+        "stats",
+        "schema",
+    ],
+    "report": ["render", "content"],
+    "report.content": ["audit score labels", "validation"],
+    "workflows": ["validate audit score runs", "labels certificates"],
+    "calibration": ["correction labels diagnostics drift", "gate", "agreement"],
+    "judging": ["judges", "prompts backends", "blinding"],
+    "judging.backends": ["hosted"],
+    "data": ["tidy public", "importers", "formats"],
+}
 
 
-def test_imports_point_down_only():
-    wrong = []
+def imports():
     for path in PACKAGE.rglob("*.py"):
-        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text())) if part in DEPTH else ():
+        for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("judgekit."):
-                target = node.module.split(".")[1]
-                if target != part and DEPTH[target] <= DEPTH[part]:
-                    wrong.append(f"{path.relative_to(PACKAGE)} imports {node.module}")
+                yield ".".join(path.relative_to(PACKAGE).with_suffix("").parts), node.module[9:]
+
+
+@pytest.mark.parametrize("folder", LAYERS)
+def test_imports_point_down_only(folder):
+    depth = {name: at for at, line in enumerate(LAYERS[folder]) for name in line.split()}
+    prefix = f"{folder}." if folder else ""
+    inside = [
+        [module.removeprefix(prefix).split(".")[0] for module in pair] + [pair]
+        for pair in imports()
+        if all(module.startswith(prefix) for module in pair)
+    ]
+    assert inside
+    wrong = [
+        pair
+        for source, target, pair in inside
+        if source != target and {source, target} <= set(depth) and depth[target] <= depth[source]
+    ]
     assert wrong == []
+
+
+def test_every_folder_has_a_layer():
+    listed = {f"{folder}.{name}".strip(".") for folder in LAYERS for name in names_in(folder)}
+    packages = {".".join(p.parent.relative_to(PACKAGE).parts) for p in PACKAGE.rglob("__init__.py")}
+    assert packages - listed == {""}
+
+
+def names_in(folder):
+    return " ".join(LAYERS[folder]).split()
+
+
+def test_only_the_judges_and_the_schema_know_the_kinds_of_judge():
+    names = "|".join(kind.__name__ for kind in (HostedJudge, *KINDS.values()))
+    prefixes = "|".join(map(re.escape, KINDS))
+    asking = re.compile(rf"judge\.backend\b|\b({names}|kind_of)\b|startswith\(.({prefixes})")
+    sources = {path.relative_to(PACKAGE).as_posix(): path for path in PACKAGE.rglob("*.py")}
+    found = [name for name, path in sources.items() if asking.search(path.read_text())]
+    assert found and all(name.startswith(("judging/judges/", "schema/")) for name in found)
 
 
 @pytest.mark.parametrize(

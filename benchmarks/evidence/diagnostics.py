@@ -8,9 +8,8 @@ import pandas as pd
 from benchmarks.evidence.finding import Cell, Finding
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.diagnosis import diagnose
-from judgekit.calibration.references import find_references
+from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.slices import measure_slices
-from judgekit.calibration.verdicts import combine_calls
 from judgekit.schema.rubric import Criterion
 
 JUDGE = "openai/gpt-4o"
@@ -62,13 +61,7 @@ def simulate(scale: str, bias: str | None, n: int, rng: np.random.Generator) -> 
         calls.append(items[["id"]].assign(order=order, label=labels[verdict]))
     verdicts = pd.concat(calls).assign(criterion=criterion.name, repeat=0, status="ok")
     human = items[["id"]].assign(rater="r", criterion=criterion.name, label=labels[truth])
-    return Comparison(
-        JUDGE,
-        criterion,
-        items,
-        find_references(items, human, criterion),
-        combine_calls(items, verdicts, criterion),
-    )
+    return LabelledItems.of(items, human, [criterion]).compare(JUDGE, verdicts)[0]
 
 
 def flags(comparison: Comparison) -> set[str]:

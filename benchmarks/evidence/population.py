@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.agreement.metrics import measure
-from judgekit.calibration.coding import ABSENT, tally
+from judgekit.calibration.coding import ABSENT, group_codes, tally
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.references import Ratings, References
 from judgekit.calibration.verdicts import Verdicts
@@ -72,6 +72,7 @@ class Population:
                 items,
                 references,
                 _verdicts(codes[rows]),
+                group_codes(items),
                 weights=weights,
             )
             for number, codes in enumerate(verdicts)

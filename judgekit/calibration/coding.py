@@ -4,7 +4,7 @@ On a scale of K labels an outcome's code is the label's place in `criterion.labe
 insufficient, K + 1 invalid and K + 2 error. A worse status has the higher code.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -81,3 +81,9 @@ def text_lengths(items: pd.DataFrame, columns: Sequence[str]) -> Floats | None:
     """Characters in these columns together, or `None` where the items have none of them."""
     present = [items[column].str.len().fillna(0) for column in columns if column in items]
     return np.sum(present, axis=0, dtype=np.float64) if present else None
+
+
+def hash_ids(ids: Iterable[str] | pd.Series) -> Ints:
+    """Stable across machines, and small enough for any JSON reader."""
+    hashes = pd.util.hash_array(pd.Series(ids).to_numpy(object), categorize=False)
+    return (hashes >> np.uint64(12)).astype(np.int64)

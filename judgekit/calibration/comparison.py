@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import group_codes, hard_cases
+from judgekit.calibration.coding import hard_cases
 from judgekit.calibration.references import References
 from judgekit.calibration.verdicts import Verdicts
 from judgekit.schema.dataset import Sampling
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Criterion
-from judgekit.stats.bootstrap import Bools, Design, Floats
+from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Comparison:
     items: pd.DataFrame
     references: References
     verdicts: Verdicts
+    groups: Ints | None = None
     sampling: Sampling = "random"
     weights: Floats | None = None
     """How many items each labelled one stands for, where they were not drawn alike."""
@@ -54,7 +55,7 @@ class Comparison:
             weights = self._weights_by_verdict()
         # Which items pass or fail is an outcome: one from any stratum could have been among them.
         heaviest = None if weights is None else float(weights[self.counted].max(initial=0))
-        return Design(group_codes(self.items), weights, heaviest)
+        return Design(self.groups, weights, heaviest)
 
     @cached_property
     def judged(self) -> Bools:

@@ -13,8 +13,8 @@ def init(
 ) -> None:
     """Write a rubric, a judge file and a tiny dataset to edit."""
     from judgekit.report.content.blocks import Step, Summary
-    from judgekit.report.content.text import command
     from judgekit.report.render.terminal import print_summary
+    from judgekit.schema.commands import command
     from judgekit.workflows.init import init_project
 
     written = init_project(folder)

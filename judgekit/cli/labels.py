@@ -11,7 +11,7 @@ from judgekit.cli.edge import console, print_json
 
 if TYPE_CHECKING:
     from judgekit.schema.dataset import Sources
-    from judgekit.schema.labels import LabelsResult
+    from judgekit.schema.labels import CheckResult, SampleResult, SplitResult
 
 app = typer.Typer(help="Check, split, sample and make human labels.", no_args_is_help=True)
 
@@ -130,7 +130,7 @@ def serve(
 ) -> None:
     """Label items on a blind page, which only this machine can reach."""
     from judgekit.labeling.server import serve_page
-    from judgekit.report.content.labels.summary import print_serving
+    from judgekit.report.render.terminal import print_serving
     from judgekit.workflows.labels.serve import open_labelling
 
     session, notes = open_labelling(_sources(context.params), out, sample, seed)
@@ -161,10 +161,11 @@ def _sources(given: Mapping[str, Any]) -> "Sources":
     )
 
 
-def _show(result: "LabelsResult", as_json: bool) -> None:
-    from judgekit.report.content.labels.summary import print_labels
+def _show(result: "CheckResult | SampleResult | SplitResult", as_json: bool) -> None:
+    from judgekit.report.content.labels.summary import summarize_labels
+    from judgekit.report.render.terminal import print_summary
 
     if as_json:
         print_json(result)
     else:
-        print_labels(result, console())
+        print_summary(summarize_labels(result), console())

@@ -16,14 +16,15 @@ RunArgument = Annotated[str, typer.Argument(metavar="RUN", help=_RUN)]
 @app.command("list")
 def list_(as_json: o.Json = False) -> None:
     """List every run, failed and interrupted ones too."""
-    from judgekit.report.content.runs import print_runs
+    from judgekit.report.content.runs import runs_table
+    from judgekit.report.render.terminal import print_block
     from judgekit.workflows.runs.listing import list_runs
 
     runs = list_runs()
     if as_json:
         print_json(runs)
     else:
-        print_runs(runs, console())
+        print_block(runs_table(runs), console())
 
 
 @app.command()

@@ -68,7 +68,7 @@ def load_rubric(rubric: str | Path | Rubric) -> Rubric:
     return _load(path, Rubric, name=path.stem)
 
 
-def load_judge(judge: str | Path | Judge) -> Judge:
+def read_judge(judge: str | Path | Judge) -> Judge:
     """A judge from its YAML file, or from a model's name."""
     if isinstance(judge, Judge):
         return judge

@@ -18,7 +18,7 @@ from judgekit.data import limits
 from judgekit.data.formats.archives import Archive, damage_reported
 from judgekit.data.formats.cells import assemble, typed_batch
 from judgekit.data.formats.delimited import read_delimited
-from judgekit.data.formats.encoding import WINDOWS, as_text, find_encoding
+from judgekit.data.formats.encoding import as_text, find_encoding
 from judgekit.data.formats.json_records import (
     is_json_lines,
     json_document,
@@ -28,7 +28,8 @@ from judgekit.data.formats.json_records import (
 )
 from judgekit.data.formats.parquet import read_parquet
 from judgekit.data.formats.workbook import read_workbook
-from judgekit.data.importers import Export, import_archive, import_document, is_export
+from judgekit.data.importers import import_archive, import_document, is_export
+from judgekit.data.importers.export import Export
 from judgekit.schema.dataset import Table
 from judgekit.schema.errors import InputError, did_you_mean
 
@@ -70,6 +71,11 @@ def read_source(table: Table, chosen: Collection[str], notes: list[str]) -> Sour
             content = _read(file, name, path.suffix.lower() if path else "", chosen, notes)
             file.seek(0)
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{name}: begins as {error.encoding}, but goes on with bytes that are not. "
+            "Save it as UTF-8."
+        ) from None
     except FileNotFoundError:
         others = Path(name).parent.glob("*.*")
         hint = did_you_mean(Path(name).name, (other.name for other in others))
@@ -138,8 +144,8 @@ def _read(
         raise InputError(f"{name}: an old or encrypted workbook. Save it as plain xlsx or CSV.")
 
     encoding = find_encoding(file, name)
-    if encoding == WINDOWS:
-        notes.append(f"{name}: not UTF-8, so it was read as Windows-1252.")
+    if not encoding.startswith("utf"):
+        notes.append(f"{name}: not UTF-8, so it was read as {encoding.replace('cp', 'Windows-')}.")
     with as_text(file, encoding) as text:
         start = text.read(4096).lstrip()
     if start.startswith(("{", "[")) and suffix not in _DELIMITED:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from judgekit.judging.backends.protocol import Request, verdict_words
-from judgekit.judging.blinding.masking import blind
+from judgekit.judging.backends.protocol import Request
+from judgekit.judging.prompts.build import verdict_words
 from judgekit.judging.prompts.prechecks import settle
-from judgekit.judging.prompts.present import Renderer
+from judgekit.judging.prompts.present import Renderer, present
 from judgekit.schema.judge import Instrument, Prompt
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import SYSTEM_COLUMNS
@@ -70,9 +70,7 @@ class CallPlan:
             open_criteria = {name for name in self._places if (item, name) not in self.settled}
             if not open_criteria:
                 continue
-            texts = {name: cells.get(name, "") for name in rubric.show}
-            systems = [cells[name] for name in SYSTEM_COLUMNS if cells.get(name)]
-            blinded = blind(texts, systems, rubric.blinding, self.masked)
+            shown = present(cells, rubric, self.orders[item], self.masked)
             slots = list(product(wordings, enumerate(self.orders[item]), range(repeats)))
             shuffler.shuffle(slots)
             for wording, (place, order), repeat in slots:
@@ -82,7 +80,7 @@ class CallPlan:
                     if name in open_criteria
                 }
                 if rows:
-                    request = wording.request(_swap(blinded) if order == "ba" else blinded, repeat)
+                    request = wording.request(shown[order], repeat)
                     mark = hash((id(wording), repeat, *request.fields.values()))
                     yield Call(cells["id"], request, order, rows, is_twin=mark in asked)
                     asked.add(mark)
@@ -134,19 +132,17 @@ def _text(cell: Any) -> str:
     return cell if isinstance(cell, str) else "" if pd.isna(cell) else str(cell)
 
 
-def _swap(fields: dict[str, str]) -> dict[str, str]:
-    """Every pair of fields trades places: `output_a` with `output_b`, `steps_a` with `steps_b`."""
-    swapped = dict(fields)
-    for name in fields:
-        if name.endswith("_a") and (other := f"{name[:-1]}b") in fields:
-            swapped[name], swapped[other] = fields[other], fields[name]
-    return swapped
-
-
 def random_half(ids: pd.Series, seed: int) -> Bools:
     """Chosen by a hash of each id, so that neither the order of rows nor a top-up moves many."""
     keys = pd.util.hash_array((f"{seed}:" + ids.astype("str")).to_numpy(dtype=object))
     return keys.argsort().argsort() < len(ids) // 2
+
+
+def in_fixed_orders(items: pd.DataFrame, instrument: Instrument, swapped: Bools) -> pd.DataFrame:
+    """A judge that sees each pair in one order must see it in the same order in every run."""
+    if instrument.orders == "one" and instrument.rubric.mode == "pairwise":
+        items = items.assign(order=np.where(swapped, "ba", "ab"))
+    return items.reset_index(drop=True)
 
 
 def _orders(instrument: Instrument, items: pd.DataFrame, seed: int) -> np.ndarray:

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from judgekit.judging.backends.protocol import Failure, encodable, verdict_words
+from judgekit.judging.backends.protocol import Failure, encodable
 from judgekit.judging.call_plan import Call, CallPlan
+from judgekit.judging.prompts.build import verdict_words
 from judgekit.judging.prompts.parse import ReplyParser
 from judgekit.schema.calling import Reply
 from judgekit.schema.tables import CALL_COLUMNS, INSUFFICIENT, PROBABILITY_PREFIX, label_in_order
@@ -21,7 +22,7 @@ _TEXTS = ("reason", "reasoning", "raw", "lenient_label", "served_model", "system
 class Tabulation:
     """One array a column, made when the first value for it comes."""
 
-    def __init__(self, plan: CallPlan) -> None:
+    def __init__(self, plan: CallPlan, bare_replies: bool) -> None:
         self._plan, instrument = plan, plan.instrument
         size = math.prod(plan.shape)
         self._texts: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, None))
@@ -34,7 +35,7 @@ class Tabulation:
                 if instrument.reads_own_words
                 else criterion.model_copy(update={"words": {}}),
                 instrument.rubric.verdict_pattern,
-                bare=instrument.judge.backend != "litellm",
+                bare=bare_replies,
                 joint=len(prompt.criteria) > 1,
                 asked_for_json=not instrument.rubric.template,
             )
@@ -80,7 +81,7 @@ class Tabulation:
                 if (value := getattr(outcome, measure)) is not None:
                     self._numbers[measure][rows[0]] = value
 
-    def table(self, unanswered: str) -> pd.DataFrame:
+    def table(self, judge: str, unanswered: str) -> pd.DataFrame:
         """A call that was never made is an error, for the reason `unanswered`."""
         instrument, items = self._plan.instrument, self._plan.items
         if (is_open := pd.isna(self._texts["status"])).any():
@@ -89,7 +90,7 @@ class Tabulation:
         names = np.array([one.name for one in instrument.rubric.criteria], dtype=object)
         texts = {
             "id": items["id"].to_numpy()[item],
-            "judge": np.full(len(item), instrument.judge.title, dtype=object),
+            "judge": np.full(len(item), judge, dtype=object),
             "criterion": names[criterion],
             "order": self._plan.orders[item, order],
             "status": self._texts["status"],

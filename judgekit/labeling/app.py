@@ -45,7 +45,7 @@ def create_app(session: LabellingSession, token: str, rater: str | None = None) 
     app.after_request(_seal)
     app.register_error_handler(HTTPException, lambda e: ({"error": e.description}, e.code))
     app.register_error_handler(JudgekitError, lambda error: ({"error": str(error)}, 400))
-    rubric = describe_rubric(session.rubric) | {"rater": rater and Rater(rater).rater}
+    rubric = describe_rubric(session.rubric) | {"rater": rater and Rater(rater).name}
 
     @app.get(f"/{token}/")
     def page() -> Response:

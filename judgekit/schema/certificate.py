@@ -7,13 +7,14 @@ All codes of a line have the same number of digits, and dots stand where there i
 """
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from judgekit.schema.base import Model, Stored
 from judgekit.schema.dataset import LabelledBy, Sampling, SourceFile
 from judgekit.schema.judge import Instrument
+from judgekit.schema.metrics import Gate
 from judgekit.schema.validation import Attempts, CriterionResult
 
 DEFAULT_BASELINE_RUNS = 5
@@ -109,6 +110,8 @@ class Certificate(Stored):
     sampling: Sampling
     attempts: Attempts = Attempts()
     results: tuple[CriterionResult, ...]
+    gates: dict[str, Gate] = {}
+    """The thresholds that the judge was held to, by criterion."""
     scope: Scope
     baseline: Baseline
     baseline_of: str | None = None
@@ -116,6 +119,14 @@ class Certificate(Stored):
     audits: tuple[AuditRecord, ...] = ()
     replies_since: datetime | None = None
     """When drift was last found before this certificate. Older cached replies are not used."""
+
+    @model_validator(mode="after")
+    def _has_gates(self) -> Self:
+        """The first release kept the thresholds only inside the results."""
+        for result in self.results:
+            if result.criterion not in self.gates:
+                self.gates[result.criterion] = _gate_behind(result)
+        return self
 
     @property
     def drifted(self) -> datetime | None:
@@ -126,3 +137,16 @@ class Certificate(Stored):
     def last_checked(self) -> datetime:
         renewing = (each.time for each in self.audits if each.decision == "stable" and each.renews)
         return max(renewing, default=self.issued)
+
+
+def _gate_behind(certified: CriterionResult) -> Gate:
+    sides: dict[str, dict[str, float]] = {"min": {}, "max": {}}
+    slices: dict[str, dict[str, None]] = {}
+    for check in certified.gate:
+        if check.slice:
+            column, _, value = check.slice.partition("=")
+            slices.setdefault(column, {})[value] = None
+        else:
+            sides[check.side][check.metric] = check.threshold
+    named = {column: tuple(values) for column, values in slices.items()}
+    return Gate(min=sides["min"], max=sides["max"], slices=named)

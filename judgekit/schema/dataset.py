@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Table: TypeAlias = "str | Path | pd.DataFrame"
 Sampling = Literal["random", "by-verdict", "by-label"]
+Split = Literal["dev", "test"]
 LabelledBy = Literal["human", "model"]
 
 
@@ -66,16 +67,16 @@ class Sources:
 
     def arguments(self) -> tuple[str, ...]:
         """The words that name the same data on the command line. Tables in memory have none."""
-        named: list[tuple[str | None, object]] = [
-            (None, self.dataset),
-            ("--items", self.items),
-            *(("--human", table) for table in self.human),
-            *(("--verdicts", table) for table in self.verdicts),
-            ("--rubric", self.rubric),
-            *(("--column", f"{name}={header}") for name, header in self.columns.items()),
-            ("--scale", self.scale),
-        ]
-        return option_words(named)
+        named = [str(self.dataset)] if isinstance(self.dataset, str | Path) else []
+        options = option_words(
+            items=self.items,
+            human=self.human,
+            verdicts=self.verdicts,
+            rubric=self.rubric,
+            column=self.columns,
+            scale=self.scale,
+        )
+        return (*named, *options)
 
 
 @dataclass(frozen=True)

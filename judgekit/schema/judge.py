@@ -1,5 +1,7 @@
 """A judge, and the instrument that it makes together with a rubric."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue
@@ -52,6 +54,10 @@ class Judge(Settings):
     def title(self) -> str:
         """What results call this judge. A recorded one keeps the name that its file gives it."""
         return self.name or self.model.removeprefix("recorded/")
+
+
+JudgeLike = str | Path | Judge | Callable[..., Any]
+"""How a user names a judge."""
 
 
 class Prompt(Model):

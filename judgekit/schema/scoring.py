@@ -1,15 +1,15 @@
 """What `score` is asked, and its result."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from judgekit.schema.base import Model
 from judgekit.schema.calling import CallOptions, Usage
 from judgekit.schema.dataset import LabelledBy, Sampling, Sources
 from judgekit.schema.estimate import Difference, Estimate
-from judgekit.schema.judge import Judge, Orders
+from judgekit.schema.judge import JudgeLike, Orders
 from judgekit.schema.results import Counts, Result
 from judgekit.schema.rubric import ScaleKind
 from judgekit.schema.validation import GateCheck, GateDecision
@@ -25,7 +25,7 @@ class ScoreRequest:
     sources: Sources
     certificate: str | Path | None = None
     uncalibrated: bool = False
-    judge: str | Path | Judge | Callable[..., Any] | None = None
+    judge: JudgeLike | None = None
     orders: Orders | None = None
     repeats: int | None = None
     sampling: Sampling | None = None

@@ -27,6 +27,7 @@ The text columns of `labels` and `calls` may be categorical.
 """
 
 import unicodedata
+from collections.abc import Mapping
 from typing import Literal, TypeVar, get_args
 
 Status = Literal["ok", "insufficient", "invalid", "error"]
@@ -50,6 +51,17 @@ _Label = TypeVar("_Label", str, str | None)
 def label_in_order(label: _Label, order: str) -> _Label:
     """From a pair's own side to the side shown, or back."""
     return {"a": "b", "b": "a"}.get(label, label) if label and order == "ba" else label
+
+
+def fields_in_order(fields: Mapping[str, str], order: str) -> dict[str, str]:
+    """In order ba each pair of fields trades places: `output_a` and `output_b`, `steps_a` and
+    `steps_b`.
+    """
+    shown = dict(fields)
+    for name in fields if order == "ba" else ():
+        if name.endswith("_a") and (other := f"{name[:-1]}b") in fields:
+            shown[name], shown[other] = fields[other], fields[name]
+    return shown
 
 
 def plain_header(header: str) -> str:

@@ -1,4 +1,4 @@
-"""What `validate` is asked, and its result."""
+"""The result of `validate`."""
 
 from typing import Literal
 

@@ -27,7 +27,7 @@ from judgekit.store.files import (
     write_stored,
     write_text,
 )
-from judgekit.store.json_lines import json_lines
+from judgekit.store.tables import json_lines
 
 AnyResult = ValidationResult | AuditResult | ScoreResult
 _RESULTS: dict[str, type[AnyResult]] = {
@@ -35,7 +35,6 @@ _RESULTS: dict[str, type[AnyResult]] = {
     "audit": AuditResult,
     "score": ScoreResult,
 }
-_ROWS_AT_ONCE = 10_000
 
 
 def _runs_folder() -> Path:
@@ -122,12 +121,10 @@ class Run:
         """Store tables one after another as `<name>.jsonl`."""
         with (
             replacing(self.folder / f"{name}.jsonl") as draft,
-            draft.open("wb") as file,
+            draft.open("w", encoding="utf-8", newline="") as file,
         ):
             for table in tables:
-                for start in range(0, len(table), _ROWS_AT_ONCE):
-                    rows = table[start : start + _ROWS_AT_ONCE].assign(format=FORMAT)
-                    file.write(json_lines(rows))
+                file.writelines(json_lines(table.assign(format=FORMAT)))
 
     def read_rows(self, name: str) -> pd.DataFrame:
         return pd.DataFrame(_rows_in(self.folder / f"{name}.jsonl"))

@@ -1,13 +1,13 @@
 """Writing a table in the format that its suffix names. Text never becomes a formula."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from judgekit.schema.errors import IncompleteError, InputError
+from judgekit.schema.errors import InputError
+from judgekit.store.files import check_writable, replacing
 
 _CHUNK_ROWS = 5_000
 _WORKBOOK_ROWS = 1_048_575
@@ -21,28 +21,18 @@ def check_target(path: str | Path) -> None:
     path = Path(path)
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"{path}: not a format that is written. Use {', '.join(_WRITERS)}.")
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
-    if path.is_dir() or not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"{path}: no file can be written there. Choose another path.")
+    check_writable(path)
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     """Write the table whole or not at all."""
     path = Path(path)
     check_target(path)
-    draft = path.with_name(f".{os.getpid()}-{path.name}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _WRITERS[path.suffix.lower()](frame, draft)
-        draft.replace(path)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except OSError as error:
-        raise IncompleteError(
-            f"{path}: could not be written ({error.strerror}). Mend that, and run this again."
-        ) from error
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as draft:
+        try:
+            _WRITERS[path.suffix.lower()](frame, draft)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
 
 
 def _defused(column: pd.Series) -> pd.Series:
@@ -71,10 +61,15 @@ def _beyond_ascii(frame: pd.DataFrame) -> bool:
     return not all(text.str.isascii().all() for text in texts)
 
 
+def json_lines(frame: pd.DataFrame) -> Iterator[str]:
+    """In pieces, so that a large table is never held twice. Numbers keep 15 decimals."""
+    for start in range(0, len(frame), _CHUNK_ROWS):
+        yield _json(frame.iloc[start : start + _CHUNK_ROWS], lines=True)
+
+
 def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        for start in range(0, len(frame), _CHUNK_ROWS):
-            file.write(_json(frame.iloc[start : start + _CHUNK_ROWS], lines=True))
+        file.writelines(json_lines(frame))
 
 
 def _write_json(frame: pd.DataFrame, path: Path) -> None:

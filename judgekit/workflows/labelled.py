@@ -1,24 +1,19 @@
-"""How a dataset's labels were drawn, where `labels sample` drew some of them."""
+"""From a dataset to its labelled items: the side of its split, and how its labels were drawn."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from judgekit.calibration.coding import ABSENT
-from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprint_labels
+from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.sampling import among, count_top_ups, weigh_labels
-from judgekit.calibration.references import References, find_references
-from judgekit.schema.dataset import Dataset, Sampling
+from judgekit.schema.dataset import Dataset, Sampling, Split
 from judgekit.schema.errors import InputError
 from judgekit.schema.labels import SampleDesign
 from judgekit.stats.bootstrap import Bools, Floats
 from judgekit.store.page_labels import is_page_file, read_rows
 from judgekit.store.samples import designs_in, read_design
-from judgekit.workflows.validate.request import ValidateOptions
 
 
 @dataclass(frozen=True)
@@ -28,6 +23,55 @@ class Sampled:
     top_ups: int = 0
     """Rounds that added to earlier labels. The look is at least one more than this."""
     notes: tuple[str, ...] = ()
+
+
+def read_labelled(
+    dataset: Dataset, sampling: Sampling | None = None, split: Split | None = None
+) -> LabelledItems:
+    """The dataset's items, or those on one side of its split, with whatever labels they have."""
+    declared = sampling or dataset.card.sampling
+    sampled = sampling_of(dataset, declared)
+    items, weights, notes = dataset.items, sampled.weights, [*dataset.notes, *sampled.notes]
+    if split:
+        rows = (items["split"] == split).to_numpy(np.bool_, na_value=False)
+        notes.append(f"Used the {rows.sum():,} of {len(rows):,} items in the {split} split.")
+        items = items[rows].reset_index(drop=True)
+        weights = None if weights is None else weights[rows]
+    return LabelledItems.of(
+        items,
+        dataset.labels,
+        dataset.rubric.criteria,
+        sampling="by-verdict" if weights is not None else declared or "random",
+        weights=weights,
+        is_declared=declared is not None or weights is not None,
+        top_ups=sampled.top_ups,
+        split=split,
+        notes=tuple(notes),
+    )
+
+
+def read_test_items(
+    dataset: Dataset, sampling: Sampling | None = None, split: Split | None = None
+) -> LabelledItems:
+    """Those that a judge is tested on: of the test split by default, and with every criterion."""
+    if dataset.labels.empty:
+        raise InputError(
+            f"{dataset.name} has no human labels. Give them with --human FILE, or get a sheet to "
+            "fill with `judgekit labels sample`."
+        )
+    split = _choose_split(dataset, split)
+    labelled = read_labelled(dataset, sampling, split)
+    for name, found in labelled.references.items():
+        if (found.code == ABSENT).all():
+            where = f"The {split} split of {dataset.name}" if split else dataset.name
+            raise InputError(
+                f'{where} has no usable human label for "{name}". Label some items on it, or take '
+                "it out of the rubric."
+            )
+    if labelled.is_declared:
+        return labelled
+    assumed = "The labelled items are assumed to be a random sample (see --sampling)."
+    return replace(labelled, notes=(*labelled.notes, assumed))
 
 
 def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
@@ -118,76 +162,6 @@ def _served_samples(dataset: Dataset) -> set[str]:
     paths = [Path(file.path) for file in dataset.files if file.role == "human" and file.path]
     rows = (row for path in filter(is_page_file, paths) for row in read_rows(path))
     return {row["sample"] for row in rows if "sample" in row}
-
-
-Split = Literal["dev", "test"]
-
-
-@dataclass(frozen=True)
-class Study:
-    dataset: Dataset
-    """With only the items of `split`."""
-    split: Split | None
-    references: dict[str, References]
-    """By criterion."""
-    sampling: Sampling
-    is_declared: bool
-    """Whether the sampling is known, and not just assumed."""
-    weights: Floats | None
-    top_ups: int
-    notes: tuple[str, ...]
-
-    @cached_property
-    def labelled(self) -> LabelFingerprint:
-        return fingerprint_labels(self.dataset.items, list(self.references.values()))
-
-    @cached_property
-    def to_judge(self) -> Bools:
-        """Unlabelled items matter only where they tell how common each verdict is."""
-        needs_all = self.sampling == "by-verdict" and self.weights is None
-        rows = np.full(len(self.dataset.items), needs_all)
-        rows[self.labelled.rows] = True
-        return rows
-
-    def items(self, rows: Bools) -> pd.DataFrame:
-        return self.dataset.items if rows.all() else self.dataset.items[rows].reset_index(drop=True)
-
-
-def prepare_study(dataset: Dataset, choices: ValidateOptions) -> Study:
-    if dataset.labels.empty:
-        raise InputError(
-            f"{dataset.name} has no human labels. Give them with --human FILE, or get a sheet to "
-            "fill with `judgekit labels sample`."
-        )
-    declared = choices.sampling or dataset.card.sampling
-    sampled = sampling_of(dataset, declared)
-    notes, weights = [*dataset.notes, *sampled.notes], sampled.weights
-    split = _choose_split(dataset, choices.split)
-    if split:
-        rows = (dataset.items["split"] == split).to_numpy(np.bool_, na_value=False)
-        notes.append(f"Used the {rows.sum():,} of {len(rows):,} items in the {split} split.")
-        dataset = replace(dataset, items=dataset.items[rows].reset_index(drop=True))
-        weights = None if weights is None else weights[rows]
-
-    references = {
-        criterion.name: find_references(dataset.items, dataset.labels, criterion)
-        for criterion in dataset.rubric.criteria
-    }
-    for name, found in references.items():
-        if (found.code == ABSENT).all():
-            where = f"The {split} split of {dataset.name}" if split else dataset.name
-            raise InputError(
-                f'{where} has no usable human label for "{name}". Label some items on it, or take '
-                "it out of the rubric."
-            )
-
-    is_declared = declared is not None or weights is not None
-    if not is_declared:
-        notes.append("The labelled items are assumed to be a random sample (see --sampling).")
-    sampling = "by-verdict" if weights is not None else declared or "random"
-    return Study(
-        dataset, split, references, sampling, is_declared, weights, sampled.top_ups, tuple(notes)
-    )
 
 
 def _choose_split(dataset: Dataset, asked: Split | None) -> Split | None:

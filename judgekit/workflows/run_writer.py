@@ -10,14 +10,13 @@ from typing import Self
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
+from judgekit.judging.judges.registry import grader_for
 from judgekit.schema.base import now
 from judgekit.schema.calling import Delivery
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.judge import Instrument
 from judgekit.schema.runs import Manifest, ManifestJudge
 from judgekit.store.runs import AnyResult, Run
-
-_PACKAGES = {"litellm": ("litellm",), "local": ("transformers", "torch")}
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class RunWriter:
 def _versions(instruments: Sequence[Instrument]) -> dict[str, str]:
     packages = ["judgekit-calibration", "numpy", "pandas"]
     for instrument in instruments:
-        packages += _PACKAGES.get(instrument.judge.backend, ())
+        packages += grader_for(instrument).traits.packages
     versions = {"python": platform.python_version()}
     for package in dict.fromkeys(packages):
         try:

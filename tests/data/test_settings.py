@@ -1,6 +1,6 @@
 import pytest
 
-from judgekit.data.settings import built_in_rubrics, load_judge, load_rubric
+from judgekit.data.settings import built_in_rubrics, load_rubric, read_judge
 from judgekit.schema.errors import InputError
 from tests.support.loading import write
 
@@ -25,9 +25,9 @@ def test_criteria_can_share_a_scale_through_an_alias():
 
 
 def test_a_judge_is_a_name_or_a_file():
-    assert load_judge("openai/gpt-4o").model == "openai/gpt-4o"
+    assert read_judge("openai/gpt-4o").model == "openai/gpt-4o"
     write("j.yaml", "model: ollama/qwen3\nprices: {input: 1e-1, output: 2}\n")
-    assert load_judge("j.yaml").prices.input == 0.1
+    assert read_judge("j.yaml").prices.input == 0.1
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))

@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from judgekit.data.settings import built_in_rubrics, load_rubric
-from judgekit.judging.prompts.build import build_instrument
+from judgekit.judging.judges.registry import build_instrument
 from judgekit.judging.prompts.prechecks import settle
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Instrument, Judge

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Request
+from judgekit.judging.judges.registry import grader_for
+from judgekit.judging.session import Session
 from judgekit.schema.calling import CallOptions, Delivery, Observer
-from judgekit.schema.judge import Judge
+from judgekit.schema.judge import Instrument, Judge
 from judgekit.store.cache import ReplyCache
+from tests.support.judging import rubric_with
 
 SCHEMA = {
     "type": "object",
@@ -55,12 +58,19 @@ def judge_at(url, model="openai/judge", **more):
     return Judge(model=model, api_base=url, **more)
 
 
+def dispatcher_for(judge, budget=None, function=None, observer=None, **options):
+    observer = observer or Observer()
+    session = Session(CallOptions(**options), observer, None, budget or Budget())
+    grader = grader_for(Instrument(judge=judge, rubric=rubric_with()), function)
+    return Dispatcher(grader.connect(session), judge.title, observer)
+
+
 def dispatch(judge, asks, budget=None, function=None, **options):
     """Run texts or requests through a new dispatcher, with the cache of the test's folder."""
     result = Result()
     jobs = ((str(n), ask(a) if isinstance(a, str) else a) for n, a in enumerate(asks))
-    dispatcher = Dispatcher(judge, CallOptions(**options), budget or Budget(), function, result)
-    with closing(dispatcher), closing(ReplyCache("cache.sqlite")) as cache:
+    dispatcher = dispatcher_for(judge, budget, function, result, **options)
+    with closing(dispatcher.backend), closing(ReplyCache("cache.sqlite")) as cache:
         result.stopped = dispatcher.run(jobs, cache.scoped(""), result.receive)
     result.delivery = dispatcher.delivery
     return result

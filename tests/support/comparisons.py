@@ -2,9 +2,7 @@
 
 import pandas as pd
 
-from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.references import find_references
-from judgekit.calibration.verdicts import combine_calls
+from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import CALL_COLUMNS, LABEL_COLUMNS, STATUSES
 
@@ -42,10 +40,7 @@ def calls_table(judge):
 
 
 def from_tables(items, labels, calls, criterion, name="judge", **options):
-    references = find_references(items, labels, criterion)
-    return Comparison(
-        name, criterion, items, references, combine_calls(items, calls, criterion), **options
-    )
+    return LabelledItems.of(items, labels, [criterion], **options).compare(name, calls)[0]
 
 
 def compare(human, judge, criterion=BINARY, columns=None, **options):

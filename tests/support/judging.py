@@ -1,4 +1,4 @@
-"""Small rubrics, and a run of the judge runner with no workflow around it."""
+"""Small rubrics, and a run of a judge with no workflow around it."""
 
 from contextlib import closing
 
@@ -6,9 +6,8 @@ import pandas as pd
 import pytest
 
 from judgekit.judging.backends.budget import Budget
-from judgekit.judging.backends.dispatcher import Dispatcher
-from judgekit.judging.judges.prompted import check_items, judge_items
-from judgekit.judging.prompts.build import build_instrument
+from judgekit.judging.judges.registry import build_instrument, grader_for
+from judgekit.judging.session import Session
 from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.judge import Judge
 from judgekit.schema.rubric import Rubric
@@ -20,6 +19,14 @@ class MemoryCache(dict):
 
     def put(self, key, reply, items):
         self[key] = reply
+
+    def scoped(self, name):
+        return self
+
+
+def session_with(cache=None, observer=None, **options):
+    cache = MemoryCache() if cache is None else cache
+    return Session(CallOptions(retries=0, **options), observer or Observer(), cache, Budget())
 
 
 def rubric_with(scale=None, checks=(), words=None, **settings):
@@ -38,12 +45,10 @@ def run_judge(judge, rubric, items, cache=None, seed=0, observer=None, **design)
     function = judge if callable(judge) else None
     if not isinstance(judge, Judge):
         judge = Judge(model="python:tests:judge" if function else judge)
-    instrument = build_instrument(judge, rubric, **design)
-    check_items(instrument, items)
-    cache = MemoryCache() if cache is None else cache
-    with closing(Dispatcher(judge, CallOptions(retries=0), Budget(None), function)) as dispatcher:
-        dispatcher.check()
-        return judge_items(instrument, items, dispatcher, cache, observer or Observer(), seed)
+    grader = grader_for(build_instrument(judge, rubric, **design), function)
+    with closing(session_with(cache, observer, seed=seed)) as session:
+        grader.check(items, session)
+        return grader.grade(items, session)
 
 
 def downloaded(model):

@@ -26,9 +26,10 @@ class ScoredItems:
     sampling: Sampling
 
     @classmethod
-    def of(cls, comparison: Comparison, groups: Ints | None, unmeasured: Bools) -> Self:
+    def of(cls, comparison: Comparison, unmeasured: Bools) -> Self:
         """The items that enter estimates, which are all but the hard cases."""
-        references, design = comparison.references, Design(groups, comparison.design.weights)
+        references = comparison.references
+        design = Design(comparison.groups, comparison.design.weights)
         arrays = comparison.verdicts.code, references.code, references.set_aside, unmeasured
         scored = cls(comparison.criterion, *arrays, design, comparison.sampling)
         return scored[~comparison.hard_case]

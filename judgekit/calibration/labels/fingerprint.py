@@ -1,12 +1,12 @@
 """Knowing a set of labelled items again, also after it has grown or moved."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT
+from judgekit.calibration.coding import ABSENT, hash_ids
 from judgekit.calibration.references import References
 from judgekit.schema.base import digest
 from judgekit.schema.tables import TEXT_COLUMNS
@@ -16,12 +16,6 @@ _SKETCH_SIZE = 32
 # Sets are the same where enough of the ids recur, and nearly all of those with the same content.
 _RECURRING_IDS = 0.25
 _SAME_CONTENT = 0.8
-
-
-def hash_ids(ids: Iterable[str] | pd.Series) -> Ints:
-    """Stable across machines, and small enough for any JSON reader."""
-    hashes = pd.util.hash_array(pd.Series(ids).to_numpy(object), categorize=False)
-    return (hashes >> np.uint64(12)).astype(np.int64)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ _ACCURACIES = (0.7, 0.8, 0.9, 0.95, 1.0)
 
 
 @dataclass(frozen=True)
-class Labelled:
+class CriterionLabels:
     """The labels of one criterion."""
 
     items: pd.DataFrame
@@ -57,7 +57,7 @@ class Labelled:
         return Design(group_codes(self.items), self.weights)
 
 
-def check_criterion(labelled: Labelled, slices: pd.DataFrame, gate: Gate) -> CriterionHealth:
+def check_criterion(labelled: CriterionLabels, slices: pd.DataFrame, gate: Gate) -> CriterionHealth:
     """`slices` has each item's slices, and `gate` is resolved."""
     items, criterion, references = labelled.items, labelled.criterion, labelled.references
     metrics = measure_raters(references, criterion, labelled.design, labelled.counted)
@@ -115,7 +115,7 @@ def find_duplicates(
     return tuple(sorted(found, key=lambda duplicate: not duplicate.conflicting))
 
 
-def _balance(labelled: Labelled) -> tuple[LabelShare, ...]:
+def _balance(labelled: CriterionLabels) -> tuple[LabelShare, ...]:
     codes, design = labelled.references.code[labelled.counted], labelled.design[labelled.counted]
     size = len(labelled.criterion.labels)
     return tuple(
@@ -130,7 +130,7 @@ def _balance(labelled: Labelled) -> tuple[LabelShare, ...]:
 
 
 def _contested(
-    labelled: Labelled, labels: pd.DataFrame, disputed: Bools
+    labelled: CriterionLabels, labels: pd.DataFrame, disputed: Bools
 ) -> tuple[ContestedItem, ...]:
     even = labelled.references.contested
     rows = np.flatnonzero(disputed)
@@ -156,7 +156,7 @@ def _thin_slices(slices: pd.DataFrame, counted: Bools) -> tuple[ThinSlice, ...]:
     return tuple(sorted(found, key=lambda thin: thin.labelled))
 
 
-def _outlook(labelled: Labelled, gate: Gate) -> tuple[Outlook, ...]:
+def _outlook(labelled: CriterionLabels, gate: Gate) -> tuple[Outlook, ...]:
     """Imagined judges err as often on every label, by a neighbouring label or the other side."""
     criterion, code = labelled.criterion, labelled.references.code
     size, metric = len(criterion.labels), main_kappa(criterion)

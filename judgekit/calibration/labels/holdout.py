@@ -6,6 +6,7 @@ import pandas as pd
 from judgekit.calibration.coding import group_codes
 from judgekit.schema.labels import Side
 from judgekit.schema.rubric import Example, Rubric
+from judgekit.schema.tables import fields_in_order
 from judgekit.stats.bootstrap import Bools, Ints
 
 
@@ -58,17 +59,15 @@ def leaked_examples(rubric: Rubric, items: pd.DataFrame) -> list[tuple[int, str]
     leaked = []
     for place, example in enumerate(rubric.examples, start=1):
         same = items["id"] == example.id
-        for swapped in (False, True) if len(texts.columns) else ():
-            same |= (texts == _example_texts(example, tuple(texts.columns), swapped)).all(axis=1)
+        for order in ("ab", "ba") if len(texts.columns) else ():
+            same |= (texts == _example_texts(example, tuple(texts.columns), order)).all(axis=1)
         if same.any():
             leaked.append((place, items["id"][same].iloc[0]))
     return leaked
 
 
-def _example_texts(example: Example, columns: tuple[str, ...], swapped: bool) -> pd.Series:
-    texts = _plain(pd.Series(example.texts(columns), dtype="str"))
-    sides = {"output_a": "output_b", "output_b": "output_a"} if swapped else {}
-    return texts.rename(sides).reindex(columns)
+def _example_texts(example: Example, columns: tuple[str, ...], order: str) -> pd.Series:
+    return _plain(pd.Series(fields_in_order(example.texts(columns), order), dtype="str"))
 
 
 def _plain(texts: pd.Series) -> pd.Series:

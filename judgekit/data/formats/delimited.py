@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from judgekit.data import limits
 from judgekit.data.formats.cells import TEXT, Batch, assemble, lasting, name_columns
-from judgekit.data.formats.encoding import UTF_8, as_text, blocks
+from judgekit.data.formats.encoding import UTF_8, as_text
 from judgekit.data.formats.grid import HEAD_ROWS, count_known, find_header, grid_batches, title_note
 from judgekit.schema.errors import InputError
 
@@ -28,7 +28,10 @@ LARGE_BYTES = 1 << 18
 def read_delimited(
     file: IO[bytes], encoding: str, name: str, chosen: Collection[str], notes: list[str]
 ) -> pd.DataFrame:
-    """Arrow reads large, regular files. The `csv` module reads the rest, and names their faults."""
+    """Arrow reads large, regular files, nine times as fast as the `csv` module.
+
+    That reads the rest, since Arrow takes no short row and cannot say where a quote is left open.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
     with as_text(file, encoding) as text:
         sample = text.read(_SAMPLE_CHARACTERS)
@@ -43,7 +46,7 @@ def read_delimited(
         and encoding == UTF_8
         and f'{separator} "' not in sample.partition("\n")[0]
         and file.seek(0, io.SEEK_END) > LARGE_BYTES
-        and sum(block.count(b'"') for block in blocks(file)) % 2 == 0
+        and sum(block.count(b'"') for block in _blocks(file)) % 2 == 0
     )
     if regular and place is not None:
         with suppress(pa.ArrowInvalid):
@@ -55,6 +58,12 @@ def read_delimited(
         padded = all(cell.startswith(" ") for cell in head[place or 0][1:]) if head else False
         rows = _rows(text, separator, name, padded, bool(declared))
         return assemble(grid_batches(rows, name, chosen, notes), name, "row")
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    file.seek(0)
+    while block := file.read(1 << 20):
+        yield block
 
 
 def _head(sample: str, separator: str) -> list[list[str]]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from judgekit.data.importers import Export
+from judgekit.data.importers.export import Export
 from judgekit.data.public import llmbar, nq301, pandalm
 from judgekit.schema.base import digest
 from judgekit.schema.dataset import Download

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
 
-from judgekit.data.importers import Export
+from judgekit.data.importers.export import Export
 
 _SUBSETS = (
     "Natural",

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from judgekit.data.importers import Export
+from judgekit.data.importers.export import Export
 
 _JUDGES = ("text-davinci-003", "gpt-4")
 _GOLD = "model_outputs/NQ301_text-davinci-003_zeroshot.jsonl"

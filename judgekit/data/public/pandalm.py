@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from judgekit.data.importers import Export
+from judgekit.data.importers.export import Export
 
 _JUDGES = {"gpt-3.5-turbo": "gpt", "pandalm-7b": "pandalm"}
 _LABELS = {"1": "a", "2": "b", "0": "tie", "tie": "tie"}

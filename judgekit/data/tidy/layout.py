@@ -9,7 +9,7 @@ import pandas as pd
 from judgekit.data import columns
 from judgekit.data.formats.cells import text_array, text_column
 from judgekit.data.formats.json_records import table_of
-from judgekit.data.importers import Export
+from judgekit.data.importers.export import Export
 from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.tables import Source
 from judgekit.data.tidy.export_items import find_items

@@ -35,7 +35,7 @@ class RaterColumns:
 
 
 def find_rater_columns(headers: Iterable[str], criteria: Collection[str]) -> list[RaterColumns]:
-    """The raters and judges behind columns such as `human_2`, `judge_gpt` and `judge_gpt_fluency`."""
+    """Whose are columns such as `human_2`, `judge_gpt` and `judge_gpt_fluency`."""
     parsed = [(header, *found) for header in headers if (found := _parse(header))]
     names = {plain_header(name): name for name in criteria} or _shared_endings(parsed)
     raters: dict[tuple[str, str, str], RaterColumns] = {}

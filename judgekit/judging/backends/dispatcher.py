@@ -1,13 +1,9 @@
 """Gets an outcome for every request: from the cache if it can, else from the judge, once."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
-from judgekit.judging.backends.budget import Budget
-from judgekit.judging.backends.in_process import HostedBackend, InProcessBackend
-from judgekit.judging.backends.protocol import Cache, Failure, Request
-from judgekit.schema.calling import CallOptions, Delivery, Observer, Reply
-from judgekit.schema.judge import Judge
+from judgekit.judging.backends.protocol import Backend, Cache, Failure, Request
+from judgekit.schema.calling import Delivery, Observer, Reply
 
 Receive = Callable[[int, Reply | Failure, bool], None]
 
@@ -15,27 +11,12 @@ Receive = Callable[[int, Reply | Failure, bool], None]
 class Dispatcher:
     """Calls one judge. Connects on the first request that the cache cannot answer."""
 
-    def __init__(
-        self,
-        judge: Judge,
-        options: CallOptions,
-        budget: Budget,
-        function: Callable[..., Any] | None = None,
-        observer: Observer | None = None,
-    ) -> None:
-        self._title = judge.title
-        self._observer = observer or Observer()
-        self._backend = (
-            HostedBackend(judge, options, budget, self._observer)
-            if judge.backend == "litellm"
-            else InProcessBackend(judge, options, function, self._observer)
-        )
+    def __init__(self, backend: Backend, title: str, observer: Observer) -> None:
+        self.backend = backend
+        self._title = title
+        self._observer = observer
         self.delivery = Delivery()
         """What was sent and what answered, over all runs, for cached replies too."""
-
-    def check(self) -> None:
-        """Raise whatever can be known to be wrong without a call."""
-        self._backend.check()
 
     def run(
         self, jobs: Iterable[tuple[str, Request]], cache: Cache, receive: Receive
@@ -49,12 +30,12 @@ class Dispatcher:
 
         def misses() -> Iterator[tuple[str, Request]]:
             for index, (item, request) in enumerate(jobs):
-                key = self._backend.key(request)
+                key = self.backend.key(request)
                 if key in waiting:
                     waiting[key].append((index, item))
-                elif self._backend.cacheable and (stored := cache.get(key, item)):
+                elif self.backend.cacheable and (stored := cache.get(key, item)):
                     self._record(stored)
-                    receive(index, self._backend.priced(stored), True)
+                    receive(index, self.backend.priced(stored), True)
                 else:
                     waiting[key] = [(index, item)]
                     yield key, request
@@ -62,24 +43,17 @@ class Dispatcher:
         def deliver(key: str, outcome: Reply | Failure) -> None:
             twins = waiting.get(key, [])  # none, if Ctrl-C made it land twice
             if isinstance(outcome, Reply):
-                if self._backend.cacheable:
+                if self.backend.cacheable:
                     cache.put(key, outcome, [item for _, item in twins])
                 self._record(outcome)
             waiting.pop(key, None)
             for position, (index, _) in enumerate(twins):
                 receive(index, outcome, position > 0 and isinstance(outcome, Reply))
 
-        return self._backend.send(misses(), deliver)
+        return self.backend.send(misses(), deliver)
 
     def is_cached(self, item: str, request: Request, cache: Cache) -> bool:
-        return self._backend.cacheable and cache.get(self._backend.key(request), item) is not None
-
-    def estimate(self, request: Request) -> tuple[int, float | None]:
-        """The likely input tokens and cost. The cost is `None` where prices are unknown."""
-        return self._backend.estimate(request)
-
-    def close(self) -> None:
-        self._backend.close()
+        return self.backend.cacheable and cache.get(self.backend.key(request), item) is not None
 
     def _record(self, reply: Reply) -> None:
         known = self.delivery

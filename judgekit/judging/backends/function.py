@@ -107,6 +107,8 @@ class PythonFunction:
     A parameter that is named after a field, or `criterion`, `prompt` or `messages`, gets that.
     """
 
+    likely_cost = None
+
     def __init__(
         self, judge: Judge, function: Callable[..., Any] | None = None, concurrency: int = 1
     ) -> None:

@@ -1,121 +1,46 @@
-"""The two ways to a judge: many calls at once over the network, or batches in this process."""
+"""The back end of whatever answers in this process: a local model, or a function."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain, islice
-from typing import Any
+from itertools import islice
+from typing import Protocol
 
-from judgekit.judging.backends.budget import Budget
-from judgekit.judging.backends.function import PythonFunction
-from judgekit.judging.backends.hosted.client import LitellmClient, Target
-from judgekit.judging.backends.hosted.cost import cost_of, likely_tokens, listed_prices, most_tokens
-from judgekit.judging.backends.hosted.credentials import access_of, check_access
-from judgekit.judging.backends.hosted.dask import DaskClient, check_cluster
-from judgekit.judging.backends.hosted.parameters import check_parameters
-from judgekit.judging.backends.hosted.retry_scheduler import Deliver, RetryScheduler, Sender
-from judgekit.judging.backends.local import LocalModel
-from judgekit.judging.backends.protocol import Failure, Request
+from judgekit.judging.backends.hosted.cost import likely_tokens
+from judgekit.judging.backends.protocol import Deliver, Failure, Request, Requests, decoding_key
 from judgekit.judging.backends.scrubbing import Scrubber
 from judgekit.schema.base import digest
 from judgekit.schema.calling import CallOptions, Observer, Reply
-from judgekit.schema.errors import InputError
-from judgekit.schema.judge import Judge, Prices
+from judgekit.schema.judge import Judge
 
-Requests = Iterator[tuple[str, Request]]
 _LONGEST_REASON = 350
 
 
-class HostedBackend:
-    """A model that litellm reaches."""
+class InProcessModel(Protocol):
+    @property
+    def identity(self) -> str | None:
+        """Changes whenever the replies might. `None` if nothing tells, and then none is cached."""
 
-    cacheable = True
+    @property
+    def batch_size(self) -> int: ...
 
-    def __init__(
-        self, judge: Judge, options: CallOptions, budget: Budget, observer: Observer
-    ) -> None:
-        self._judge = judge
-        self._options = options
-        self._budget = budget
-        self._access = access_of(judge)
-        self._identity = [judge.model, self._access.endpoint, _decoding(judge)]
-        self._sender: Sender | None = None
-        self._scheduler = RetryScheduler(self._access, options, budget, observer)
+    @property
+    def likely_cost(self) -> float | None:
+        """Of one call, in US dollars; `None` where it is unknown."""
 
-    def check(self) -> None:
-        check_access(self._access)
-        check_parameters(self._judge)
-        check_cluster(self._options)
-        if not self._options.scheduler:  # whose workers hold the key themselves
-            self._access.key()
-        if self._budget.max_cost is not None and self._prices is None:
-            raise InputError(
-                f"--max-cost needs the prices of {self._judge.model}, which are not known. "
-                "Give them in a judge file, in US dollars for a million tokens:\n"
-                f"  model: {self._judge.model}\n  prices: {{input: 0.15, output: 0.60}}"
-            )
+    def check(self) -> None: ...
 
-    def key(self, request: Request) -> str:
-        verdicts = sorted(request.choices) if self._judge.decoding.logprobs else []
-        return digest([self._identity, request.messages, request.schema, verdicts, request.repeat])
-
-    def estimate(self, request: Request) -> tuple[int, float | None]:
-        tokens = likely_tokens(request, self._judge.decoding.max_tokens)
-        return tokens[0], cost_of(self._prices, *tokens) if self._prices else None
-
-    def priced(self, reply: Reply) -> Reply:
-        """The judge's own prices win over litellm's, also for replies stored before."""
-        if reply.input_tokens is None or reply.output_tokens is None:
-            return reply
-        prices = self._judge.prices if reply.cost is not None else self._prices
-        if prices is None:
-            return reply
-        cost = cost_of(prices, reply.input_tokens, reply.output_tokens)
-        return reply.model_copy(update={"cost": cost})
-
-    def send(self, requests: Requests, deliver: Deliver) -> str | None:
-        first = next(requests, None)
-        if first is None:
-            return None
-        if self._sender is None:
-            self.check()
-            target = Target(self._access, self._judge.decoding, self._options.timeout)
-            spread = self._options.workers or self._options.scheduler
-            self._sender = DaskClient(target, self._options) if spread else LitellmClient(target)
-        calls = ((key, r, self._worst_case(r)) for key, r in chain([first], requests))
-        return self._scheduler.run(calls, self._sender, self.priced, deliver)
-
-    def close(self) -> None:
-        if self._sender is not None:
-            self._sender.close()
-            self._sender = None
-
-    @cached_property
-    def _prices(self) -> Prices | None:
-        return self._judge.prices or listed_prices(self._judge.model)
-
-    def _worst_case(self, request: Request) -> float:
-        if self._budget.max_cost is None or self._prices is None:
-            return 0.0
-        return cost_of(self._prices, *most_tokens(request, self._judge.decoding.max_tokens))
+    def complete(self, requests: Sequence[Request]) -> list[Reply | Failure]: ...
 
 
 class InProcessBackend:
-    """A local model or a Python function. Neither counts against the budget."""
+    """Sends batches to the model, and counts nothing against the budget."""
 
     def __init__(
-        self,
-        judge: Judge,
-        options: CallOptions,
-        function: Callable[..., Any] | None,
-        observer: Observer,
+        self, judge: Judge, model: InProcessModel, options: CallOptions, observer: Observer
     ) -> None:
         self._judge = judge
         self._scrub = Scrubber()
-        self._backend = (
-            LocalModel(judge)
-            if judge.backend == "local"
-            else PythonFunction(judge, function, options.concurrency)
-        )
+        self._model = model
         if options.workers or options.scheduler:
             observer.note(f"{judge.title} runs in this process: Dask only spreads remote calls.")
 
@@ -124,7 +49,7 @@ class InProcessBackend:
         return self._identity is not None
 
     def check(self) -> None:
-        self._backend.check()
+        self._model.check()
 
     def key(self, request: Request) -> str:
         asked = [request.messages, dict(request.choices), dict(request.fields), request.criteria]
@@ -132,14 +57,14 @@ class InProcessBackend:
 
     def estimate(self, request: Request) -> tuple[int, float | None]:
         input_tokens, _ = likely_tokens(request, self._judge.decoding.max_tokens)
-        return input_tokens, 0.0 if self._judge.backend == "local" else None
+        return input_tokens, self._model.likely_cost
 
     def priced(self, reply: Reply) -> Reply:
         return reply
 
     def send(self, requests: Requests, deliver: Deliver) -> None:
-        while batch := dict(islice(requests, self._backend.batch_size)):
-            outcomes = self._backend.complete(list(batch.values()))
+        while batch := dict(islice(requests, self._model.batch_size)):
+            outcomes = self._model.complete(list(batch.values()))
             for key, outcome in zip(batch, outcomes, strict=True):
                 deliver(key, self._scrubbed(outcome))
 
@@ -155,10 +80,5 @@ class InProcessBackend:
 
     @cached_property
     def _identity(self) -> list[object] | None:
-        own = self._backend.identity
-        return None if own is None else [self._judge.model, own, _decoding(self._judge)]
-
-
-def _decoding(judge: Judge) -> dict[str, Any]:
-    """Without defaults, so that a field added by a later release keeps the cache valid."""
-    return judge.decoding.model_dump(mode="json", exclude_defaults=True)
+        own = self._model.identity
+        return None if own is None else [self._judge.model, own, decoding_key(self._judge)]

@@ -28,6 +28,7 @@ class LocalModel:
     """The weights are loaded by the first call that the cache cannot answer."""
 
     batch_size = 64
+    likely_cost = 0.0
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge

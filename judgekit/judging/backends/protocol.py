@@ -1,29 +1,18 @@
-"""What passes between the code that words a call and the code that makes it."""
+"""A back end carries requests to a model. This is its protocol, and what passes through it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from judgekit.schema.calling import Reply
-from judgekit.schema.rubric import Criterion
-from judgekit.schema.tables import INSUFFICIENT
+from judgekit.schema.judge import Judge
 
-ABSTENTION = "insufficient_evidence"
 _Text = TypeVar("_Text", str, str | None)
 
 
 def encodable(text: _Text) -> _Text:
     """JSON can spell half of a surrogate pair, which can be neither sent nor stored."""
     return text if text is None or text.isascii() else text.encode(errors="replace").decode()
-
-
-def verdict_words(criterion: Criterion) -> dict[str, str]:
-    """The verdicts that a judge is offered, each with its label. A pair's name a position."""
-    words = {
-        "binary": {"pass": "pass", "fail": "fail"},
-        "pairwise": {"A": "a", "B": "b", "tie": "tie"},
-    }.get(criterion.kind, {label: label for label in criterion.labels})
-    return words | {ABSTENTION: INSUFFICIENT}
 
 
 @dataclass(frozen=True)
@@ -56,3 +45,37 @@ class Cache(Protocol):
 
     def put(self, key: str, reply: Reply, items: Sequence[str]) -> None:
         """Store a reply so that it outlives the process."""
+
+
+Requests = Iterator[tuple[str, Request]]
+"""Each with its cache key."""
+Deliver = Callable[[str, Reply | Failure], None]
+
+
+class Backend(Protocol):
+    """Never sees an item's id, and knows nothing of the cache but its keys."""
+
+    @property
+    def cacheable(self) -> bool: ...
+
+    def check(self) -> None:
+        """Raise whatever can be known to be wrong without a call."""
+
+    def key(self, request: Request) -> str:
+        """A digest of all that decides the reply. It must not change between releases."""
+
+    def estimate(self, request: Request) -> tuple[int, float | None]:
+        """The likely input tokens and cost. The cost is `None` where prices are unknown."""
+
+    def priced(self, reply: Reply) -> Reply:
+        """A cached reply, at today's prices."""
+
+    def send(self, requests: Requests, deliver: Deliver) -> str | None:
+        """Deliver each outcome on this thread, in any order. Returns why it stopped early."""
+
+    def close(self) -> None: ...
+
+
+def decoding_key(judge: Judge) -> dict[str, Any]:
+    """Without defaults, so that a field added by a later release keeps the cache valid."""
+    return judge.decoding.model_dump(mode="json", exclude_defaults=True)

@@ -1,19 +1,85 @@
-"""Reads the raw replies of a recorded judge by the rules for a live one."""
+"""`recorded/NAME`: a judge that is known only from a file of its verdicts."""
+
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from judgekit.judging.backends.protocol import encodable
+from judgekit.judging.judges.protocol import Grader, Judged, Traits
 from judgekit.judging.prompts.parse import ParsedReply, ReplyParser
+from judgekit.judging.session import Session
 from judgekit.schema.calling import Reply
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import label_in_order
+
+PREFIX = "recorded/"
+
+
+class RecordedJudge(Grader):
+    traits = Traits(live=False)
+
+    def check(self, items: pd.DataFrame, session: Session) -> None:
+        dataset, model = self._dataset(session), self.instrument.judge.model
+        if model not in (known := recorded_judges(dataset.verdicts)):
+            found = f"It has {name_some(known, 12)}." if known else "Give them with --verdicts."
+            raise InputError(
+                f"{dataset.name} has no verdicts of {model}. {found}{did_you_mean(model, known)}"
+            )
+
+    def grade(self, items: pd.DataFrame, session: Session) -> Judged:
+        dataset = self._dataset(session)
+        calls = recorded_calls(dataset.verdicts, [self.instrument.judge.model])
+        if len(items) < len(dataset.items) or not items["id"].equals(dataset.items["id"]):
+            calls = calls[calls["id"].isin(items["id"])]
+        return Judged(read_recorded(calls, self.instrument.rubric, items).assign(judge=self.title))
+
+    def _answering(self, session: Session) -> object:
+        return [file.sha256 for file in self._dataset(session).files if file.role != "human"]
+
+    def _dataset(self, session: Session) -> Dataset:
+        if session.dataset is None:
+            raise InputError(
+                f"{self.title} is known only from verdict files, so it cannot be called. "
+                "Give its verdicts with --verdicts."
+            )
+        return session.dataset
+
+
+def recorded_judges(verdicts: pd.DataFrame) -> list[str]:
+    """The judges in a table of verdicts, as `--judge` would name them."""
+    return [f"{PREFIX}{name}" for name in verdicts["judge"].unique()]
+
+
+def every_recorded_judge(dataset: Dataset) -> list[str]:
+    """The judges to take where the user names none."""
+    if known := recorded_judges(dataset.verdicts):
+        return known
+    raise InputError(
+        f"{dataset.name} has no recorded verdicts. Name a judge, as in --judge openai/gpt-4o, "
+        "or give its verdicts with --verdicts FILE."
+    )
+
+
+def recorded_calls(verdicts: pd.DataFrame, models: Iterable[str]) -> pd.DataFrame:
+    """The rows of these judges, which are named as `--judge` would name them."""
+    return verdicts[verdicts["judge"].isin([model.removeprefix(PREFIX) for model in models])]
+
+
+def naming_verdicts(dataset: Dataset, model: str) -> Dataset:
+    """Verdicts that do not say whose they are belong to the recorded judge that is named."""
+    if not model.startswith(PREFIX) or recorded_judges(dataset.verdicts) != [f"{PREFIX}judge"]:
+        return dataset
+    return replace(dataset, verdicts=dataset.verdicts.assign(judge=model.removeprefix(PREFIX)))
 
 
 def read_recorded(
     calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None = None
 ) -> pd.DataFrame:
-    """Reads `raw` where a call has no status, and leniently where it is invalid.
+    """Reads `raw` as a live reply where a call has no status, and leniently where it is invalid.
 
     With `items`, a verdict that a reply merely copies from the graded text is recognised.
     """

@@ -5,14 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from judgekit.judging.backends.protocol import ABSTENTION, verdict_words
 from judgekit.judging.blinding.masking import blind
 from judgekit.judging.prompts.present import Renderer
 from judgekit.schema.errors import InputError
-from judgekit.schema.judge import Instrument, Judge, Orders, Prompt
+from judgekit.schema.judge import Prompt
 from judgekit.schema.rubric import Criterion, Example, Rubric
+from judgekit.schema.tables import INSUFFICIENT
 from judgekit.schema.templating import as_jinja, literal, variables
 from judgekit.schema.words import read_label
+
+ABSTENTION = "insufficient_evidence"
 
 _TASK = {
     "single": "You are grading one output.",
@@ -41,30 +43,27 @@ _QUIZ_HEADINGS = {"input": "Question", "reference": "Reference answer", "output"
 _PLAIN_WORDS = {"pass": "yes", "fail": "no", ABSTENTION: "unknown"}
 
 
-def build_instrument(
-    judge: Judge, rubric: Rubric, orders: Orders = "both", repeats: int = 1
-) -> Instrument:
-    """A judge together with every word that it will be sent."""
-    if judge.backend in ("litellm", "local"):
-        _check_can_ask(rubric)
-    if judge.backend == "recorded":
-        prompts = []
-    elif judge.backend == "local":
-        prompts = [_plain_prompt(rubric, criterion) for criterion in rubric.criteria]
-    elif rubric.joint:
-        prompts = [_chat_prompt(rubric, rubric.criteria)]
-    else:
-        prompts = [_chat_prompt(rubric, [criterion]) for criterion in rubric.criteria]
-    return Instrument(
-        judge=judge,
-        rubric=rubric,
-        prompts=tuple(prompts),
-        orders=orders if rubric.mode == "pairwise" else "both",
-        repeats=repeats,
-    )
+def verdict_words(criterion: Criterion) -> dict[str, str]:
+    """The verdicts that a judge is offered, each with its label. A pair's name a position."""
+    words = {
+        "binary": {"pass": "pass", "fail": "fail"},
+        "pairwise": {"A": "a", "B": "b", "tie": "tie"},
+    }.get(criterion.kind, {label: label for label in criterion.labels})
+    return words | {ABSTENTION: INSUFFICIENT}
 
 
-def _check_can_ask(rubric: Rubric) -> None:
+def chat_prompts(rubric: Rubric) -> tuple[Prompt, ...]:
+    """For a model that writes its reply: one for each criterion, or a joint one."""
+    together = [rubric.criteria] if rubric.joint else [(each,) for each in rubric.criteria]
+    return tuple(_chat_prompt(rubric, criteria) for criteria in together)
+
+
+def plain_prompts(rubric: Rubric) -> tuple[Prompt, ...]:
+    """For a model that scores the words of the verdicts."""
+    return tuple(_plain_prompt(rubric, criterion) for criterion in rubric.criteria)
+
+
+def check_questions(rubric: Rubric) -> None:
     for criterion in rubric.criteria:
         if not (criterion.question.strip() or rubric.template):
             raise InputError(

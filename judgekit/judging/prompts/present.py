@@ -1,13 +1,27 @@
-"""Puts an item's text into a template, where it stays text."""
+"""An item as judge, sheet and page show it, and its text in a template, where it stays text."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
+from judgekit.judging.blinding.masking import blind
 from judgekit.schema.errors import InputError
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.tables import SYSTEM_COLUMNS, fields_in_order
 from judgekit.schema.templating import sandbox
 
 _CLOSING_TAG = re.compile(r"</([\w-]+)>")
 _MARKER_LINE = re.compile(r"^[ \t]*(\[[^\[\]{}\n]{3,80}\]|```|\"\"\"|''')[ \t]*$", re.MULTILINE)
+
+
+def present(
+    item: Mapping[str, str], rubric: Rubric, orders: Iterable[str], masked: Counter[str]
+) -> dict[str, dict[str, str]]:
+    """For each order, the blinded fields that the rubric shows. Adds what it hid to `masked`."""
+    systems = [item[name] for name in SYSTEM_COLUMNS if item.get(name)]
+    texts = {name: item.get(name, "") for name in rubric.show}
+    blinded = blind(texts, systems, rubric.blinding, masked)
+    return {order: fields_in_order(blinded, order) for order in orders}
 
 
 class Renderer:

@@ -3,13 +3,14 @@
 Every string here is plain text, to be escaped by whoever lays it out.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from judgekit.report.content.text import interval
+from judgekit.schema.auditing import HistoryPoint
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.validation import Confusion
+from judgekit.schema.validation import Confusion, Reliability
 
 Tone = Literal["good", "bad", "unsure", "plain", "faint"]
 
@@ -189,10 +190,17 @@ class Matrix:
 
 
 @dataclass(frozen=True)
+class Trend:
+    """One figure of each audit, in order."""
+
+    history: Sequence[HistoryPoint]
+    field: str
+
+
+@dataclass(frozen=True)
 class Chart:
     title: str
-    draw: Callable[[], str]
-    """Gives the image. It is called only if the page has room."""
+    shows: Reliability | Trend
     caption: str
 
 

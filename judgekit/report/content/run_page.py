@@ -81,7 +81,7 @@ def _settings(settings: Mapping[str, object]) -> str:
 def _instrument(one: ManifestJudge, text: bool) -> Iterator[PageBlock]:
     instrument, delivery = one.instrument, one.delivery
     judge, rubric = instrument.judge, instrument.rubric
-    live = judge.backend != "recorded"
+    live = bool(instrument.prompts)
     facts: dict[str, object] = {
         "Model asked for": judge.model,
         "Model served": ", ".join(delivery.served_models),

@@ -2,19 +2,16 @@
 
 import json
 
-from rich.console import Console
-
 from judgekit.report.content.blocks import Block, Cell, Summary, Table, decision_cell
 from judgekit.report.content.text import one_line
 from judgekit.report.content.validation.judges import differences_table, join_results, judges_table
-from judgekit.report.render.terminal import print_block
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Forgotten, RunComparison, RunList
 
 _MOST_CHANGES = 20
 
 
-def print_runs(runs: RunList, console: Console) -> None:
+def runs_table(runs: RunList) -> Block:
     rows = tuple(
         (
             Cell(entry.run),
@@ -27,7 +24,7 @@ def print_runs(runs: RunList, console: Console) -> None:
     )
     columns = ("run (UTC)", "command", "decision", "dataset", "judges")
     empty = "No runs yet. `judgekit demo` or `judgekit init` makes a start."
-    print_block(Table("", columns, rows, optional=("dataset",)) if rows else empty, console)
+    return Table("", columns, rows, optional=("dataset",)) if rows else empty
 
 
 def summarize_comparison(comparison: RunComparison) -> Summary:

@@ -1,7 +1,6 @@
 """Text that stays text, and numbers as people read them."""
 
 import re
-import shlex
 from collections.abc import Sequence
 
 from judgekit.schema.estimate import Estimate
@@ -40,15 +39,6 @@ def capitalised(text: str) -> str:
 def sentence(text: str) -> str:
     """A phrase of ours with a capital and a full stop."""
     return capitalised(text) + ("" if text.endswith((".", "?", "!")) else ".")
-
-
-def shell(*words: object) -> str:
-    """A command, quoted so that it can be pasted."""
-    return shlex.join(str(word) for word in words)
-
-
-def command(*words: object) -> str:
-    return shell("judgekit", *words)
 
 
 def without_verdicts(arguments: Sequence[str]) -> list[str]:

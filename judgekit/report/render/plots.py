@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from judgekit.report.content.blocks import TONES, Axis, Gauge, Tone
+from judgekit.report.content.blocks import TONES, Axis, Chart, Gauge, Tone, Trend
 from judgekit.report.content.text import threshold
 from judgekit.schema.auditing import HistoryPoint
 from judgekit.schema.estimate import Estimate
@@ -145,7 +145,13 @@ def _points(
     axes.plot(places, [one.value for one in estimates], ls="", ms=5.5, clip_on=False, **style)
 
 
-def draw_reliability(reliability: Reliability) -> str:
+def draw_chart(chart: Chart) -> str:
+    if isinstance(chart.shows, Trend):
+        return _draw_history(chart.shows.history, chart.shows.field)
+    return _draw_reliability(chart.shows)
+
+
+def _draw_reliability(reliability: Reliability) -> str:
     figure, axes = _chart(3.3)
     axes.plot([0, 1], [0, 1], color=_INK, lw=0.8, ls="--")
     for label, bins, colour, marker in (
@@ -161,7 +167,7 @@ def draw_reliability(reliability: Reliability) -> str:
     return _image(figure)
 
 
-def draw_history(history: Sequence[HistoryPoint], field: str) -> str:
+def _draw_history(history: Sequence[HistoryPoint], field: str) -> str:
     """One figure of each audit, in order. Drift has its own shape as well as its own colour."""
     figure, axes = _chart(2.4)
     shapes = {"baseline": "s", "stable": "o", "inconclusive": "D", "drift": "X"}

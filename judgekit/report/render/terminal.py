@@ -1,7 +1,8 @@
 """A result on the terminal: the decision first, then what matters."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from rich import table as rich_table
 from rich.cells import cell_len
@@ -21,6 +22,7 @@ from judgekit.report.content.blocks import (
 )
 from judgekit.report.content.summary import summarize
 from judgekit.report.content.text import one_line, safe
+from judgekit.schema.phrases import count
 from judgekit.schema.results import Result
 
 
@@ -179,3 +181,13 @@ def _draw(gauge: Gauge, console: Console) -> Text:
     for before, (value, *sign) in enumerate(sorted(signs, key=lambda sign: sign[0])):
         line.insert(round(gauge.axis.place(value) * slots) + before, (sign[0], sign[1]))
     return Text.assemble(*line)
+
+
+def print_serving(
+    address: str, folder: Path, items: int, notes: Sequence[str], console: Console
+) -> None:
+    print_list(notes, console, style="dim")
+    where = folder / "human-<rater>.jsonl"
+    print_wrapped(plain(f"Serving {count(items, 'item')}. Labels go to {where}", console), console)
+    console.print(plain(f"  {address}", console, "cyan"), soft_wrap=True)
+    print_wrapped(plain("Each label is saved at once. Stop with Ctrl+C.", console), console)

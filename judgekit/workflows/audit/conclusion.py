@@ -14,23 +14,9 @@ from judgekit.schema.certificate import (
 from judgekit.schema.validation import GateDecision
 from judgekit.workflows.audit.inputs import AuditInputs
 from judgekit.workflows.certificates.sources import validate_command
+from judgekit.workflows.certificates.status import RENEW
 
-_RENEW = "Run `judgekit validate` again"
 _FEW_AUDITS_LEFT = 4
-
-
-def why_no_audit(certificate: Certificate) -> tuple[AuditDecision, str] | None:
-    """Where the certificate's history settles the matter, no call is worth paying for."""
-    for audit in certificate.audits:
-        if audit.decision == "drift":
-            found = f"Drift was found on {audit.time:%Y-%m-%d}, and stands. {audit.reason or ''}"
-            return "drift", f"{found.strip()} {_RENEW}."
-    if len(certificate.audits) >= ALLOWED_AUDITS:
-        return "inconclusive", (
-            f"The {ALLOWED_AUDITS} audits that share this certificate's error budget are spent. "
-            f"{_RENEW}, which starts a new baseline."
-        )
-    return None
 
 
 def conclude(
@@ -101,7 +87,7 @@ def _advice(decision: AuditDecision, audit: AnchorAudit, gate: GateDecision | No
         return "This judge needs a certificate of its own: run `judgekit validate` with it."
     if gate == "fail":
         return "Scoring is refused until a judge passes `judgekit validate` on labels like these."
-    return f"Changed need not mean worse. {_RENEW}; until then, scoring is refused."
+    return f"Changed need not mean worse. {RENEW}; until then, scoring is refused."
 
 
 def next_command(inputs: AuditInputs, result: AuditResult) -> str | None:
@@ -111,7 +97,7 @@ def next_command(inputs: AuditInputs, result: AuditResult) -> str | None:
     if result.gate_decision == "fail" or not (result.decision == "drift" or spent):
         return None
     return validate_command(
-        inputs.certificate, request.certificate, inputs.candidate, request.sources, renews
+        inputs.certificate, request.certificate, inputs.grader, request.sources, renews
     )
 
 
@@ -156,4 +142,4 @@ def _warnings(audit: AnchorAudit, result: AuditResult) -> Iterator[str]:
         yield "The fresh labels neither pass nor fail the gate. Label more items."
     left = ALLOWED_AUDITS - result.audits_used
     if left <= _FEW_AUDITS_LEFT and result.decision != "drift" and not audit.is_replacement:
-        yield f"Audits left in this certificate's error budget: {left}. {_RENEW} soon."
+        yield f"Audits left in this certificate's error budget: {left}. {RENEW} soon."

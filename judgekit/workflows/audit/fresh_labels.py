@@ -1,37 +1,41 @@
 """`audit --human`: the certificate's gate on fresh labels, and whether the raters moved."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, group_codes, places
-from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.coding import ABSENT, places
 from judgekit.calibration.drift.anchor_audit import compare_humans
 from judgekit.calibration.drift.anchors import Codes, decode, text_checksums
-from judgekit.calibration.gate.assessment import assess
-from judgekit.calibration.gate.thresholds import look_alpha
+from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.references import find_references
 from judgekit.calibration.slices import check_slices
-from judgekit.calibration.verdicts import combine_calls
 from judgekit.data.dataset import load_dataset
+from judgekit.judging.judges.recorded import naming_verdicts, recorded_calls
+from judgekit.judging.session import Session
 from judgekit.schema.auditing import HumanShift
+from judgekit.schema.base import updated
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
-from judgekit.schema.metrics import PROBE_METRICS, Gate
+from judgekit.schema.metrics import PROBE_METRICS
 from judgekit.schema.rubric import Criterion
-from judgekit.schema.validation import CriterionResult
 from judgekit.stats.bootstrap import Bools, Design
 from judgekit.workflows.audit.inputs import AuditInputs
-from judgekit.workflows.judges import naming_verdicts
-from judgekit.workflows.labelled import Study, prepare_study
-from judgekit.workflows.validate.request import ValidateOptions
+from judgekit.workflows.evaluation import Evaluation, evaluate
+from judgekit.workflows.labelled import read_test_items
 
 _MOST_LACKING = 0.05
 
 
-def read_fresh_labels(inputs: AuditInputs) -> Study | None:
+@dataclass(frozen=True)
+class FreshLabels:
+    dataset: Dataset
+    labelled: LabelledItems
+
+
+def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
     request = inputs.request
     if not request.sources.human:
         return None
@@ -39,20 +43,21 @@ def read_fresh_labels(inputs: AuditInputs) -> Study | None:
     columns = {**inputs.sources.columns, **named.columns}
     sources = replace(inputs.sources, human=named.human, columns=columns)
     dataset = _new_traffic(inputs, sources) or load_dataset(sources)
-    gated = [column for each in inputs.certificate.results for column in _gate_of(each).slices]
+    gated = [column for gate in inputs.certificate.gates.values() for column in gate.slices]
     check_slices(dataset.items, gated)
-    dataset = naming_verdicts(dataset, inputs.candidate.instrument.judge)
-    study = prepare_study(dataset, ValidateOptions(sampling=request.sampling))
-    if inputs.candidate.is_recorded:
-        _check_replies(study, inputs.candidate.instrument.judge.model)
-    return study
+    dataset = naming_verdicts(dataset, inputs.grader.instrument.judge.model)
+    labelled = read_test_items(dataset, request.sampling)
+    fresh = FreshLabels(replace(dataset, items=labelled.items), labelled)
+    if not inputs.grader.traits.live:
+        _check_replies(fresh, inputs.grader.instrument.judge.model)
+    return fresh
 
 
-def _check_replies(study: Study, model: str) -> None:
+def _check_replies(fresh: FreshLabels, model: str) -> None:
     """A verdict file that lacks these items would fail the gate, and latch a drift that is none."""
-    calls, ids = study.dataset.verdicts, study.dataset.items["id"].iloc[study.labelled.rows]
-    replied = (calls["judge"] == model.removeprefix("recorded/")) & ~calls["status"].isin(["error"])
-    lacking = ids[~ids.isin(calls["id"][replied])]
+    calls = recorded_calls(fresh.dataset.verdicts, [model])
+    ids = fresh.labelled.items["id"].iloc[fresh.labelled.rows]
+    lacking = ids[~ids.isin(calls["id"][~calls["status"].isin(["error"])])]
     if len(lacking) > _MOST_LACKING * len(ids):
         raise InputError(
             f"{model} has no verdict on {len(lacking):,} of the {len(ids):,} freshly labelled "
@@ -82,51 +87,32 @@ def _known(inputs: AuditInputs, items: pd.DataFrame) -> Bools:
     return known
 
 
-def rerun_gate(
-    inputs: AuditInputs, study: Study, calls: pd.DataFrame
-) -> tuple[CriterionResult, ...]:
-    items, results = study.dataset.items, []
-    for certified in inputs.certificate.results:
-        criterion = study.dataset.rubric.criterion(certified.criterion)
-        comparison = Comparison(
-            inputs.candidate.title,
-            criterion,
-            items,
-            study.references[criterion.name],
-            combine_calls(items, calls, criterion),
-            study.sampling,
-            study.weights,
-        )
-        gate, criteria = _gate_of(certified), len(study.references)
-        by = [*dict.fromkeys([*inputs.request.by, *gate.slices])]
-        results.append(assess(comparison, gate, look_alpha(1, 1), by, criteria=criteria))
-    return tuple(results)
+def rerun_gate(inputs: AuditInputs, fresh: FreshLabels, session: Session) -> Evaluation:
+    """The certified thresholds, but for those on probes, which labels do not move."""
+
+    def unprobed(side: dict[str, float] | None) -> dict[str, float]:
+        return {key: value for key, value in (side or {}).items() if key not in PROBE_METRICS}
+
+    gates = {
+        name: updated(gate, min=unprobed(gate.min), max=unprobed(gate.max))
+        for name, gate in inputs.certificate.gates.items()
+    }
+    gated = [column for gate in gates.values() for column in gate.slices]
+    by = [*dict.fromkeys([*inputs.request.by, *gated])]
+    session = session.on(fresh.dataset)
+    return evaluate(inputs.grader, fresh.labelled, gates, session, by=by, diagnostics=False)
 
 
-def _gate_of(certified: CriterionResult) -> Gate:
-    """The thresholds that the judge was held to, but for the probes, which labels do not move."""
-    sides: dict[str, dict[str, float]] = {"min": {}, "max": {}}
-    slices: dict[str, dict[str, None]] = {}
-    for check in certified.gate:
-        if check.slice:
-            column, _, value = check.slice.partition("=")
-            slices.setdefault(column, {})[value] = None
-        elif check.metric not in PROBE_METRICS:
-            sides[check.side][check.metric] = check.threshold
-    named = {column: tuple(values) for column, values in slices.items()}
-    return Gate(min=sides["min"], max=sides["max"], slices=named)
-
-
-def human_shifts(inputs: AuditInputs, study: Study) -> dict[str, HumanShift | None]:
-    items = study.dataset.items
+def human_shifts(inputs: AuditInputs, labelled: LabelledItems) -> dict[str, HumanShift | None]:
+    items = labelled.items
     return {
         criterion.name: compare_humans(
             _certified_references(inputs, items, criterion),
-            study.references[criterion.name].code.astype(np.int16),
+            labelled.references[criterion.name].code.astype(np.int16),
             criterion,
-            Design(group_codes(items)),
+            Design(labelled.groups),
         )
-        for criterion in study.dataset.rubric.criteria
+        for criterion in labelled.criteria
     }
 
 

@@ -1,30 +1,27 @@
-"""What `audit` is asked."""
+"""What an audit is asked, and what it needs before its first call: the anchors and the judge."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from shlex import quote
 
 import numpy as np
 import pandas as pd
 
 from judgekit.calibration.coding import ABSENT
-from judgekit.calibration.drift.anchors import is_whole, match_anchors, run_codes
+from judgekit.calibration.drift.anchors import match_anchors, run_codes
 from judgekit.calibration.slices import slice_columns
 from judgekit.data.dataset import load_dataset
+from judgekit.judging.call_plan import in_fixed_orders
+from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.recorded import naming_verdicts, recorded_judges
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import MOST_ADDED_RUNS, Certificate
+from judgekit.schema.commands import command
 from judgekit.schema.dataset import Dataset, Sampling, Sources
 from judgekit.schema.errors import InputError, name_some
-from judgekit.workflows.certificates.baseline import in_fixed_orders
+from judgekit.schema.judge import JudgeLike
 from judgekit.workflows.certificates.sources import certified_paths, certified_sources
-from judgekit.workflows.judges import (
-    Candidate,
-    JudgeLike,
-    certified_candidate,
-    naming_verdicts,
-    recorded_judges,
-    why_void,
-)
+from judgekit.workflows.certificates.status import CertificateStatus
+from judgekit.workflows.judges import certified_grader
 
 
 @dataclass(frozen=True)
@@ -49,44 +46,35 @@ class AuditInputs:
     certificate: Certificate
     sources: Sources
     dataset: Dataset
-    candidate: Candidate
+    grader: Grader
     anchors: pd.DataFrame
     """A row for each of the baseline's ids, in their order."""
     slices: pd.DataFrame
     warnings: tuple[str, ...]
 
     @property
+    def status(self) -> CertificateStatus:
+        return CertificateStatus(self.certificate, self.request.certificate, self.grader)
+
+    @property
     def is_replacement(self) -> bool:
-        return self.candidate.instrument.fingerprint != self.certificate.fingerprint
-
-
-def check_certificate(certificate: Certificate, path: Path) -> None:
-    runs = [run for audit in certificate.audits for run in audit.runs]
-    if certificate.instrument.fingerprint != certificate.fingerprint:
-        fault = "its judge or rubric was edited after it was issued"
-    elif not is_whole(certificate.baseline, runs, certificate.instrument.rubric):
-        fault = "its anchor verdicts are damaged"
-    else:
-        return
-    raise InputError(f"{path}: {fault}. Restore the file, or run `judgekit validate` again.")
+        return not self.status.is_same_judge
 
 
 def read_inputs(request: AuditRequest, certificate: Certificate) -> AuditInputs:
     sources = _find_sources(request, certificate)
     dataset = load_dataset(sources)
     if request.judge is None:
-        dataset = naming_verdicts(dataset, certificate.instrument.judge)
+        dataset = naming_verdicts(dataset, certificate.instrument.judge.model)
     judge = _pick_judge(request, certificate, dataset)
-    candidate = certified_candidate(certificate, request.certificate, request.options, judge)
-    anchors, warnings = _find_anchors(request, certificate, dataset, candidate)
+    grader = certified_grader(certificate, request.certificate, request.options, judge)
+    anchors, warnings = _find_anchors(request, certificate, dataset, grader)
     certified_slices = [column for column in certificate.scope.slices if column in anchors]
     slices = slice_columns(anchors, request.by or certified_slices)
-    inputs = AuditInputs(
-        request, certificate, sources, dataset, candidate, anchors, slices, warnings
-    )
+    inputs = AuditInputs(request, certificate, sources, dataset, grader, anchors, slices, warnings)
     if request.baseline:
         _check_addition(inputs)
-    if not inputs.is_replacement and (why := why_void(certificate, request.certificate, candidate)):
+    if not inputs.is_replacement and (why := inputs.status.why_void()):
         warning = f"This audit used the certified judge and rubric, but {why}. Validate again."
         return replace(inputs, warnings=(*warnings, warning))
     return inputs
@@ -96,14 +84,14 @@ def _find_sources(request: AuditRequest, certificate: Certificate) -> Sources:
     named, path = request.sources, request.certificate
     sources = certified_sources(certificate, path, named)
     # A judge that is not called needs no texts, so its verdicts are enough.
-    is_recorded = named.verdicts or (sources.verdicts and certificate.identity == "declared")
-    if sources.dataset is None and sources.items is None and not is_recorded:
+    has_verdicts = named.verdicts or (sources.verdicts and certificate.identity == "declared")
+    if sources.dataset is None and sources.items is None and not has_verdicts:
         paths = certified_paths(certificate, path)
         lost = next((file for _, file in paths if not file.exists()), None)
         raise InputError(
             f"{path}: its dataset, {certificate.dataset.name}, "
             f"{f'is not at {lost}' if lost else 'was not read from a file'}. "
-            f"Name it: judgekit audit {quote(str(path))} DATASET"
+            f"Name it: {command('audit', path, 'DATASET')}"
         )
     return sources
 
@@ -125,14 +113,14 @@ def _pick_judge(
 
 
 def _find_anchors(
-    request: AuditRequest, certificate: Certificate, dataset: Dataset, candidate: Candidate
+    request: AuditRequest, certificate: Certificate, dataset: Dataset, grader: Grader
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     baseline, rubric = certificate.baseline, certificate.instrument.rubric
     ids = pd.Series(baseline.ids, dtype=dataset.items["id"].dtype)
     place, changed = match_anchors(baseline, dataset.items, rubric)
     lost = place == ABSENT
     remedy = "Restore the certified dataset, or run `judgekit validate` on this one."
-    if lost.all() or (lost.any() and not candidate.is_recorded):
+    if lost.all() or (lost.any() and grader.traits.live):
         raise InputError(
             f"{dataset.name} lacks {lost.sum():,} of the {len(ids):,} anchors of "
             f"{request.certificate}: {name_some(ids[lost])}. {remedy}"
@@ -143,19 +131,19 @@ def _find_anchors(
             f"changed since {request.certificate} was issued: {name_some(ids[changed])}. {remedy}"
         )
     warnings: tuple[str, ...] = ()
-    if changed is None and (baseline.checksums or not candidate.is_recorded):
+    if changed is None and (baseline.checksums or grader.traits.live):
         warnings = ("The anchors' texts could not be compared with those that were certified.",)
     anchors = dataset.items.reindex(place).reset_index(drop=True).assign(id=ids)
     first_orders = [run_codes(baseline.runs, each)[:, 0] for each in rubric.criteria]
     swapped = (np.concatenate(first_orders) == ABSENT).all(axis=0)
-    return in_fixed_orders(anchors, candidate, swapped), warnings
+    return in_fixed_orders(anchors, grader.instrument, swapped), warnings
 
 
 def _check_addition(inputs: AuditInputs) -> None:
     path, certificate = inputs.request.certificate, inputs.certificate
     if inputs.is_replacement:
         raise InputError(
-            f"{inputs.candidate.title} is not the judge that {path} certifies, so its verdicts "
+            f"{inputs.grader.title} is not the judge that {path} certifies, so its verdicts "
             "cannot join that baseline. Leave out --baseline, or validate this judge."
         )
     if sum(audit.joins_baseline for audit in certificate.audits) >= MOST_ADDED_RUNS:

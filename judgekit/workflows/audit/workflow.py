@@ -8,34 +8,31 @@ import pandas as pd
 from judgekit.calibration.coding import group_codes
 from judgekit.calibration.drift.anchor_audit import AnchorAudit, baseline_runs
 from judgekit.calibration.drift.anchors import anchor_runs
-from judgekit.calibration.gate.assessment import decide
 from judgekit.calibration.usage import summarize_usage
-from judgekit.judging.judges.prompted import Judged
+from judgekit.judging.judges.protocol import Grader, Judged
+from judgekit.judging.session import Session
 from judgekit.schema.auditing import AuditKind, AuditResult
 from judgekit.schema.base import now, updated
 from judgekit.schema.calling import Observer
 from judgekit.schema.certificate import ALLOWED_AUDITS, AuditRecord, Certificate
-from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import IncompleteError, InputError
 from judgekit.stats.bootstrap import Design
 from judgekit.store.certificates import read_certificate, update_certificate
 from judgekit.store.files import home, locked
 from judgekit.store.ledger import record_drift
 from judgekit.workflows.audit import conclusion
-from judgekit.workflows.audit.fresh_labels import human_shifts, read_fresh_labels, rerun_gate
-from judgekit.workflows.audit.inputs import (
-    AuditInputs,
-    AuditRequest,
-    check_certificate,
-    read_inputs,
+from judgekit.workflows.audit.fresh_labels import (
+    FreshLabels,
+    human_shifts,
+    read_fresh_labels,
+    rerun_gate,
 )
+from judgekit.workflows.audit.inputs import AuditInputs, AuditRequest, read_inputs
 from judgekit.workflows.certificates.baseline import Passes, served_by
-from judgekit.workflows.judges import Candidate
-from judgekit.workflows.labelled import Study
+from judgekit.workflows.certificates.status import check_intact
+from judgekit.workflows.evaluation import Evaluation
+from judgekit.workflows.judges import open_session
 from judgekit.workflows.run_writer import RunWriter
-from judgekit.workflows.session import Session, why_incomplete
-
-__all__ = ["AuditRequest", "audit"]
 
 
 def audit(request: AuditRequest, observer: Observer) -> AuditResult:
@@ -43,31 +40,31 @@ def audit(request: AuditRequest, observer: Observer) -> AuditResult:
     turn = home() / "audits" / read_certificate(request.certificate).instrument.fingerprint
     with (
         nullcontext() if request.dry_run else locked(turn),
-        Session(request.options, observer) as session,
+        open_session(request.options, observer, dry_run=request.dry_run) as session,
     ):
         certificate = read_certificate(request.certificate)
-        check_certificate(certificate, request.certificate)
+        check_intact(certificate, request.certificate)
         if request.repeats not in (None, certified := certificate.instrument.repeats):
             raise InputError(
                 f"{request.certificate} certifies --repeats {certified}, and an audit must ask as "
                 "the baseline did. Leave --repeats out."
             )
         inputs = read_inputs(request, certificate)
-        return _Auditor(inputs, read_fresh_labels(inputs), session).run()
+        return _Auditor(inputs, read_fresh_labels(inputs), session.on(inputs.dataset)).run()
 
 
 @dataclass(frozen=True)
 class _Auditor:
     inputs: AuditInputs
-    fresh: Study | None
+    fresh: FreshLabels | None
     session: Session
 
     def run(self) -> AuditResult:
         inputs, request = self.inputs, self.inputs.request
-        settled = None if inputs.is_replacement else conclusion.why_no_audit(inputs.certificate)
+        settled = None if inputs.is_replacement else inputs.status.why_no_audit()
         if not settled:
-            for work in self._work():
-                self.session.check(*work, request.dry_run)
+            for grader, items, session in self._work(self.session):
+                grader.check(items, session)
         if request.dry_run:
             return self._dry_run(settled[1] if settled else None)
 
@@ -75,18 +72,18 @@ class _Auditor:
         writer = RunWriter.start(
             "audit",
             inputs.dataset,
-            [inputs.candidate.instrument],
+            [inputs.grader.instrument],
             options | request.options.model_dump(),
             request.certificate,
         )
         result = self._blank(writer.run.id)
-        judged = [] if settled else self._collect()
+        judged, rerun = ([], None) if settled else self._collect()
         if settled:
             result = updated(result, decision=settled[0], reason=settled[1])
         elif reason := self._why_incomplete(judged):
             result = updated(result, decision="incomplete", reason=reason)
         else:
-            result = self._conclude(result, writer.run.id, judged)
+            result = self._conclude(result, writer.run.id, judged[0].calls, rerun)
         result = updated(result, next_command=conclusion.next_command(inputs, result))
         if judged:
             result = updated(result, usage=summarize_usage(pd.concat([j.calls for j in judged])))
@@ -97,38 +94,41 @@ class _Auditor:
     def _passes(self) -> Passes:
         certificate = self.inputs.certificate
         occasion = f"audit {len(certificate.audits)} after {certificate.run}"
-        return Passes(self.session, self.inputs.candidate, self.inputs.anchors, occasion)
+        return Passes(self.session, self.inputs.grader, self.inputs.anchors, occasion)
 
-    def _work(self) -> list[tuple[Candidate, Dataset, pd.DataFrame]]:
+    def _work(self, session: Session) -> list[tuple[Grader, pd.DataFrame, Session]]:
         """Who judges what: the anchors, and then any freshly labelled items."""
-        inputs, fresh = self.inputs, self.fresh
-        work = [(self._passes.judge, inputs.dataset, inputs.anchors)]
-        if fresh:
-            work.append((inputs.candidate, fresh.dataset, fresh.items(fresh.to_judge)))
+        work = [(self._passes.judge, self.inputs.anchors, session)]
+        if fresh := self.fresh:
+            items = fresh.labelled.take(fresh.labelled.to_judge)
+            work.append((self.inputs.grader, items, session.on(fresh.dataset)))
         return work
 
-    def _collect(self) -> list[Judged]:
-        scope = None if self.inputs.candidate.is_recorded else self._passes.scope()
-        return [self.session.collect(*work, scope) for work in self._work()]
+    def _collect(self) -> tuple[list[Judged], Evaluation | None]:
+        """All the calls, those on the anchors first, and the gate on any fresh labels."""
+        session = self._passes.fresh()
+        anchors = self._passes.judge.grade(self.inputs.anchors, session)
+        if self.fresh is None:
+            return [anchors], None
+        rerun = rerun_gate(self.inputs, self.fresh, session)
+        return [anchors, rerun.judged], rerun
 
     def _why_incomplete(self, judged: list[Judged]) -> str | None:
-        title = self.inputs.candidate.title
-        if not self.inputs.candidate.is_recorded:
-            return next(filter(None, (why_incomplete(title, each) for each in judged)), None)
+        grader = self.inputs.grader
+        if grader.traits.live:
+            return next(filter(None, map(grader.why_incomplete, judged)), None)
         failed = judged[0].calls["status"] == "error"
         if 2 * failed.sum() <= len(failed):
             return None
         return (
-            f"{title}: {failed.sum():,} of {len(failed):,} recorded calls have no reply, which is "
-            "an outage and not drift. Judge the anchors again."
+            f"{grader.title}: {failed.sum():,} of {len(failed):,} recorded calls have no reply, "
+            "which is an outage and not drift. Judge the anchors again."
         )
 
     def _dry_run(self, reason: str | None) -> AuditResult:
-        calls_nothing = reason or self.inputs.candidate.is_recorded
-        previews = tuple(
-            self.session.preview(judge, items, self._passes.scope())
-            for judge, _, items in ([] if calls_nothing else self._work())
-        )
+        work = [] if reason else self._work(self._passes.fresh())
+        shown = (grader.preview(items, session) for grader, items, session in work)
+        previews = tuple(filter(None, shown))
         return updated(self._blank(None), decision="dry-run", reason=reason, previews=previews)
 
     def _blank(self, run: str | None) -> AuditResult:
@@ -139,7 +139,7 @@ class _Auditor:
             decision="incomplete",
             kind="replacement" if inputs.is_replacement else kind,
             certificate=str(inputs.request.certificate),
-            judge=inputs.candidate.title,
+            judge=inputs.grader.title,
             certified_judge=certificate.instrument.judge.title,
             rubric=certificate.instrument.rubric.name,
             dataset=inputs.dataset.name,
@@ -150,24 +150,25 @@ class _Auditor:
             drifted=certificate.drifted,
             served_before=conclusion.served_so_far(certificate),
             warnings=inputs.warnings,
-            notes=self.fresh.notes if self.fresh else inputs.dataset.notes,
+            notes=self.fresh.labelled.notes if self.fresh else inputs.dataset.notes,
         )
 
-    def _conclude(self, blank: AuditResult, run: str, judged: list[Judged]) -> AuditResult:
-        inputs, calls = self.inputs, judged[0].calls
-        if self.fresh:
-            gate = rerun_gate(inputs, self.fresh, judged[1].calls)
-            blank = updated(blank, gate=gate, gate_decision=decide(gate))
+    def _conclude(
+        self, blank: AuditResult, run: str, calls: pd.DataFrame, rerun: Evaluation | None
+    ) -> AuditResult:
+        inputs = self.inputs
+        if rerun:
+            blank = updated(blank, gate=tuple(rerun.results), gate_decision=rerun.decision)
         record = AuditRecord(
             time=now(),
             run=run,
             decision="inconclusive",
             joins_baseline=inputs.request.baseline,
-            renews=bool(inputs.request.sources.verdicts) or not inputs.candidate.is_recorded,
+            renews=bool(inputs.request.sources.verdicts) or inputs.grader.traits.live,
             runs=anchor_runs(inputs.anchors["id"], calls, inputs.certificate.instrument.rubric),
             served=served_by(calls),
         )
-        humans = human_shifts(inputs, self.fresh) if self.fresh else {}
+        humans = human_shifts(inputs, self.fresh.labelled) if self.fresh else {}
         result = blank
 
         def add(latest: Certificate) -> Certificate:
@@ -187,8 +188,7 @@ class _Auditor:
             certificate = update_certificate(inputs.request.certificate, add)
             if result.decision == "drift":
                 record_drift(certificate.fingerprint)
-        if not inputs.candidate.is_recorded:
-            self._passes.finish()
+        self._passes.finish()
         return result
 
     def _audit(self, certificate: Certificate, record: AuditRecord) -> AnchorAudit:

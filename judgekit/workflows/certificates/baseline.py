@@ -1,7 +1,7 @@
 """Recording the anchor verdicts that later audits are held against."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -18,59 +18,51 @@ from judgekit.calibration.drift.anchors import (
     order_count,
     text_checksums,
 )
-from judgekit.schema.base import digest, now
+from judgekit.judging.call_plan import in_fixed_orders
+from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.session import Session
+from judgekit.schema.base import digest, now, updated
 from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS, AnchorRun, Baseline, Served
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import CALL_COLUMNS
-from judgekit.stats.bootstrap import Bools, Ints
-from judgekit.workflows.judges import Candidate
-from judgekit.workflows.session import Session, why_incomplete
+from judgekit.stats.bootstrap import Ints
 
 
 def record_baseline(
-    session: Session,
-    candidate: Candidate,
-    dataset: Dataset,
-    comparisons: Sequence[Comparison],
-    runs: int = DEFAULT_BASELINE_RUNS,
-    seed: int = 0,
+    grader: Grader, comparisons: Sequence[Comparison], session: Session, runs: int
 ) -> tuple[Baseline | None, pd.DataFrame, str | None]:
     """The baseline of a judge that passed, the calls made for it, and why it is incomplete."""
-    rubric = candidate.instrument.rubric
-    if candidate.is_recorded:
+    rubric = grader.instrument.rubric
+    if not grader.traits.live:
         return _from_records(comparisons, rubric), pd.DataFrame(columns=CALL_COLUMNS), None
-
-    chosen = choose_anchors(comparisons, rubric, seed)
+    chosen = choose_anchors(comparisons, rubric, session.options.seed)
     swapped = comparisons[0].verdicts.by_order[0][chosen] == ABSENT
-    anchors = in_fixed_orders(comparisons[0].items.iloc[chosen], candidate, swapped)
-    passes = Passes(session, candidate, anchors, "baseline")
-    count = _pass_count(candidate, runs)
+    anchors = in_fixed_orders(comparisons[0].items.iloc[chosen], grader.instrument, swapped)
+    passes = Passes(session, grader, anchors, "baseline")
+    count = _pass_count(grader, runs)
     session.observer.note(_announce(passes, count))
     recorded: list[AnchorRun] = []
     calls = []
     for index in range(count):
-        judged = session.collect(passes.judge, dataset, anchors, passes.scope(index))
+        judged = passes.judge.grade(anchors, passes.fresh(index))
         calls.append(judged.calls.assign(repeat=index))
-        if reason := why_incomplete(f"The baseline of {candidate.title}", judged):
+        if reason := grader.why_incomplete(judged, f"The baseline of {grader.title}"):
             return None, pd.concat(calls, ignore_index=True), reason
         recorded += anchor_runs(anchors["id"], judged.calls, rubric)
     passes.finish()
-
-    if _is_deterministic(candidate):
-        recorded = [recorded[0].model_copy(update={"counted": DEFAULT_BASELINE_RUNS})]
+    if grader.traits.deterministic:
+        recorded = [updated(recorded[0], counted=DEFAULT_BASELINE_RUNS)]
     made = pd.concat(calls, ignore_index=True)
     return _baseline(comparisons, chosen, rubric, recorded, served_by(made)), made, None
 
 
-def baseline_size(candidate: Candidate, labelled_items: int, runs: int) -> int:
-    """The most calls that `record_baseline` would make."""
-    instrument = candidate.instrument
-    if candidate.is_recorded:
-        return 0
+def baseline_size(grader: Grader, labelled_items: int, runs: int) -> int:
+    """The most calls that `record_baseline` would make of a live judge."""
+    instrument = grader.instrument
     orders = order_count(instrument.rubric) if instrument.orders == "both" else 1
     prompts = len(instrument.prompts) or len(instrument.rubric.criteria)
-    return min(labelled_items, MOST_ANCHORS) * orders * prompts * _pass_count(candidate, runs)
+    return min(labelled_items, MOST_ANCHORS) * orders * prompts * _pass_count(grader, runs)
 
 
 def baseline_fits(baseline: Baseline, dataset: Dataset, rubric: Rubric) -> bool:
@@ -84,41 +76,36 @@ def baseline_fits(baseline: Baseline, dataset: Dataset, rubric: Rubric) -> bool:
 
 @dataclass(frozen=True)
 class Passes:
-    """Passes of a live judge over some items, which share no reply with any other pass.
+    """Passes of a judge over some items, which share no reply with any other pass.
 
     An interrupted command finds its own replies again, until `finish`.
     """
 
     session: Session
-    candidate: Candidate
+    grader: Grader
     items: pd.DataFrame
     occasion: str
 
     @property
-    def judge(self) -> Candidate:
+    def judge(self) -> Grader:
         """Every pass sends the very same requests, once each, whatever the judge's repeats."""
-        once = self.candidate.instrument.model_copy(update={"repeats": 1})
-        return replace(self.candidate, instrument=once)
+        return self.grader.changed(repeats=1)
 
-    def scope(self, index: int = 0) -> str:
-        return f"{self.caller.cache.fresh_scope(self._purpose)} {index}"
+    def fresh(self, index: int = 0) -> Session:
+        """The session of one pass."""
+        if not self.grader.traits.live:
+            return self.session
+        return self.session.scoped(f"{self.session.store.fresh_scope(self._purpose)} {index}")
 
     def finish(self) -> None:
-        self.session.cache.finish_scope(self._purpose)
+        if self.grader.traits.live:
+            self.session.store.finish_scope(self._purpose)
 
     @property
     def _purpose(self) -> str:
-        since = str(self.candidate.replies_since)
-        what = [self.candidate.instrument.fingerprint, since, self.items["id"].tolist()]
+        since = str(self.grader.replies_since)
+        what = [self.grader.instrument.fingerprint, since, self.items["id"].tolist()]
         return f"{self.occasion} {digest(what)}"
-
-
-def in_fixed_orders(anchors: pd.DataFrame, candidate: Candidate, swapped: Bools) -> pd.DataFrame:
-    """A judge that sees each pair in one order must see it in the same order in every run."""
-    instrument = candidate.instrument
-    if instrument.orders == "one" and instrument.rubric.mode == "pairwise":
-        anchors = anchors.assign(order=np.where(swapped, "ba", "ab"))
-    return anchors.reset_index(drop=True)
 
 
 def served_by(calls: pd.DataFrame) -> Served:
@@ -130,30 +117,23 @@ def served_by(calls: pd.DataFrame) -> Served:
 
 
 def _announce(passes: Passes, count: int) -> str:
-    previews = [
-        passes.session.preview(passes.judge, passes.items, passes.scope(index))
-        for index in range(count)
-    ]
+    shown = (passes.judge.preview(passes.items, passes.fresh(index)) for index in range(count))
+    previews = [preview for preview in shown if preview]
     calls = sum(preview.calls - preview.cached for preview in previews)
     costs = [preview.likely_cost for preview in previews if preview.likely_cost is not None]
     price = ""
-    if passes.candidate.instrument.judge.backend == "litellm":
+    if passes.grader.traits.billed:
         known = f"about ${sum(costs):,.2f}" if sum(costs) >= 0.01 else "under $0.01"
         price = f", {known if costs else 'at an unknown price'}"
     runs = "one run" if count == 1 else f"{count} runs"
     return (
-        f"Recording the baseline of {passes.candidate.title} for later audits: {runs} of "
+        f"Recording the baseline of {passes.grader.title} for later audits: {runs} of "
         f"{len(passes.items):,} anchors, {calls:,} calls{price}."
     )
 
 
-def _is_deterministic(candidate: Candidate) -> bool:
-    """A local model scores the label words by probability, and so samples nothing."""
-    return candidate.instrument.judge.backend == "local"
-
-
-def _pass_count(candidate: Candidate, runs: int) -> int:
-    return 1 if _is_deterministic(candidate) else runs
+def _pass_count(grader: Grader, runs: int) -> int:
+    return 1 if grader.traits.deterministic else runs
 
 
 def _from_records(comparisons: Sequence[Comparison], rubric: Rubric) -> Baseline:

@@ -1,21 +1,22 @@
-"""What a certificate was made from, and the command that makes it anew."""
+"""What a certificate was made from, and the commands that renew it."""
 
-import shlex
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from judgekit.calibration.gate.thresholds import resolve_gate
 from judgekit.data.locating import locate
 from judgekit.data.settings import built_in_rubrics, load_rubric
+from judgekit.judging.judges.protocol import Grader
+from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Certificate
-from judgekit.schema.commands import FRESH_VERDICTS, option_words
+from judgekit.schema.commands import FRESH_VERDICTS, command
 from judgekit.schema.dataset import Sources, Table
-from judgekit.schema.judge import Decoding
+from judgekit.schema.judge import Decoding, JudgeLike
 from judgekit.schema.metrics import Gate
 from judgekit.store.certificates import beside_certificate
 from judgekit.store.files import from_here
-from judgekit.workflows.judges import Candidate
+
+_Options = dict[str, object]
 
 
 def certified_paths(certificate: Certificate, path: Path) -> list[tuple[str, Path]]:
@@ -52,18 +53,18 @@ def certified_sources(certificate: Certificate, path: Path, named: Sources) -> S
 
 
 def validate_command(
-    certificate: Certificate, path: Path, candidate: Candidate, named: Sources, renews: bool = True
+    certificate: Certificate, path: Path, grader: Grader, named: Sources, renews: bool = True
 ) -> str | None:
     """Validate the candidate as the certified judge was. `renews`: write to the same file.
 
     `None` where a part is lost, or was passed in Python and so has no name.
     """
     sources = certified_sources(certificate, path, named)
-    if renews and candidate.is_recorded and not named.verdicts:
+    if renews and not grader.traits.live and not named.verdicts:
         sources = replace(sources, verdicts=[FRESH_VERDICTS])
     tables = [sources.dataset, sources.items, *sources.human, *sources.verdicts]
-    judge = _judge_words(certificate, path, candidate)
-    rubric = _rubric_words(certificate, path, named)
+    judge = _judge_options(certificate, path, grader)
+    rubric = _rubric_options(certificate, path, named)
     if (
         judge is None
         or rubric is None
@@ -71,10 +72,29 @@ def validate_command(
         or (named.dataset is None and not _is_all_there(certificate, path))
     ):
         return None
-    words = [*_shortest(sources).arguments(), *rubric, *judge, *_choices(certificate, candidate)]
-    if renews:  # a bare file name would be taken to lie in the certificates' folder
-        words += ["--name", str(path) if path.parent.name else f"./{path}"]
-    return shlex.join(["judgekit", "validate", *words])
+    # A bare file name would be taken to lie in the certificates' folder.
+    name = str(path) if path.parent.name else f"./{path}"
+    return command(
+        "validate",
+        *_shortest(sources).arguments(),
+        **rubric,
+        **judge,
+        sampling=None if certificate.sampling == "random" else certificate.sampling,
+        orders=grader.instrument.orders,
+        repeats=grader.instrument.repeats,
+        **_gate_overrides(certificate),
+        name=name if renews else None,
+    )
+
+
+def audit_command(
+    certificate: Certificate, path: Path, judge: JudgeLike | None, options: CallOptions
+) -> str:
+    """An audit that reaches the judge in this way."""
+    if certificate.identity == "declared":
+        return command("audit", path, verdicts=FRESH_VERDICTS)
+    reach = options.model_dump(include={"api_base", "api_key_env", "trust"})
+    return command("audit", path, judge=judge, **reach)
 
 
 def _is_all_there(certificate: Certificate, path: Path) -> bool:
@@ -109,48 +129,38 @@ def _file(relative: str | None, certificate: Path) -> str | None:
     return from_here(file) if file and file.is_file() else None
 
 
-def _rubric_words(certificate: Certificate, path: Path, named: Sources) -> list[str] | None:
+def _rubric_options(certificate: Certificate, path: Path, named: Sources) -> _Options | None:
     rubric = certificate.instrument.rubric
     if given := named.rubric or _file(certificate.rubric_file, path):
-        return ["--rubric", str(given)] if isinstance(given, str | Path) else None
+        return {"rubric": given} if isinstance(given, str | Path) else None
     if rubric.name in built_in_rubrics() and load_rubric(rubric.name) == rubric:
-        return ["--rubric", rubric.name]
+        return {"rubric": rubric.name}
     if any(criterion.question for criterion in rubric.criteria):
         return None
     # It was inferred. Labels need not reach a scale's ends, so that a scale may have been given.
     first, *others = rubric.criteria
     if first.kind in ("binary", "pairwise") or any(one.labels != first.labels for one in others):
-        return []
+        return {}
     ends = f"{first.labels[0]}-{first.labels[-1]}"
-    return ["--scale", ends if first.kind == "ordinal" else ",".join(first.labels)]
+    return {"scale": ends if first.kind == "ordinal" else ",".join(first.labels)}
 
 
-def _judge_words(certificate: Certificate, path: Path, candidate: Candidate) -> list[str] | None:
-    judge, certified = candidate.instrument.judge, certificate.instrument.judge
+def _judge_options(certificate: Certificate, path: Path, grader: Grader) -> _Options | None:
+    judge, certified = grader.instrument.judge, certificate.instrument.judge
     is_certified = (judge.model, judge.decoding) == (certified.model, certified.decoding)
-    file = candidate.judge_file or (_file(certificate.judge_file, path) if is_certified else None)
-    if candidate.function or not (file or judge.decoding == Decoding()):
+    file = grader.file or (_file(certificate.judge_file, path) if is_certified else None)
+    if grader.function or not (file or judge.decoding == Decoding()):
         return None
-    reach = {"--api-base": judge.api_base, "--api-key-env": judge.api_key_env}
-    return ["--judge", str(file or judge.model), *option_words(reach.items())]
+    return {"judge": file or judge.model, **judge.model_dump(include={"api_base", "api_key_env"})}
 
 
-def _choices(certificate: Certificate, candidate: Candidate) -> Iterator[str]:
-    """The options that were not left at their defaults."""
-    instrument = candidate.instrument
-    for flag, value, default in (
-        ("--sampling", certificate.sampling, "random"),
-        ("--orders", instrument.orders, "both"),
-        ("--repeats", instrument.repeats, 1),
-    ):
-        if value != default:
-            yield from (flag, str(value))
-    rubric, overrides = certificate.instrument.rubric, {}
-    for result in certificate.results:
-        criterion = rubric.criterion(result.criterion)
-        usual = resolve_gate(rubric.gate, criterion, certificate.sampling, Gate())
-        for check in result.gate:
-            if (getattr(usual, check.side) or {}).get(check.metric) != check.threshold:
-                overrides[check.side, check.metric] = check.threshold
-    for (side, metric), threshold in overrides.items():
-        yield from (f"--{side}", f"{metric}={threshold:g}")
+def _gate_overrides(certificate: Certificate) -> dict[str, dict[str, float]]:
+    """By side, the thresholds that the rubric would not set by itself."""
+    rubric = certificate.instrument.rubric
+    overrides: dict[str, dict[str, float]] = {"min": {}, "max": {}}
+    for name, gate in certificate.gates.items():
+        usual = resolve_gate(rubric.gate, rubric.criterion(name), certificate.sampling, Gate())
+        for side, thresholds in overrides.items():
+            own, default = (getattr(each, side) or {} for each in (gate, usual))
+            thresholds |= {key: value for key, value in own.items() if default.get(key) != value}
+    return overrides

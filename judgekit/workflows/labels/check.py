@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from judgekit.calibration.agreement.raters import human_alpha, too_noisy
 from judgekit.calibration.gate.thresholds import resolve_gate
-from judgekit.calibration.labels.health import Labelled, check_criterion, find_duplicates
+from judgekit.calibration.labels.health import CriterionLabels, check_criterion, find_duplicates
 from judgekit.calibration.slices import FEW_GROUPS, slice_columns
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.dataset import Dataset, Sources
@@ -24,7 +24,9 @@ def check_labels(sources: Sources, by: Sequence[str] = ()) -> CheckResult:
         )
     items, rubric, sampled = dataset.items, dataset.rubric, sampling_of(dataset)
     slices, sampling = slice_columns(items, by), dataset.card.sampling or "random"
-    criteria = [Labelled(items, dataset.labels, each, sampled.weights) for each in rubric.criteria]
+    criteria = [
+        CriterionLabels(items, dataset.labels, each, sampled.weights) for each in rubric.criteria
+    ]
     results = tuple(
         check_criterion(each, slices, resolve_gate(rubric.gate, each.criterion, sampling, Gate()))
         for each in criteria
@@ -42,7 +44,7 @@ def check_labels(sources: Sources, by: Sequence[str] = ()) -> CheckResult:
     )
 
 
-def _few_groups(criteria: Sequence[Labelled]) -> Iterator[str]:
+def _few_groups(criteria: Sequence[CriterionLabels]) -> Iterator[str]:
     for each in criteria:
         sizes = each.design[each.counted].group_sizes if each.counted.any() else None
         if sizes is not None and len(sizes) < FEW_GROUPS:
@@ -67,7 +69,7 @@ def noisy_elsewhere(
         return  # rows that the dataset does not use need not be readable
     noisy = []
     for criterion in dataset.rubric.criteria:
-        each = Labelled(whole.items, whole.labels, criterion)
+        each = CriterionLabels(whole.items, whole.labels, criterion)
         alpha = human_alpha(each.references, criterion, each.design, each.counted)
         if not isinstance(alpha, str) and too_noisy(alpha):
             noisy.append(f"{criterion.name} {alpha.estimate()}")

@@ -1,7 +1,6 @@
 """What `labels sample` draws from, and the validation that its labels will top up."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,8 @@ from judgekit.calibration.verdicts import combine_calls
 from judgekit.data.dataset import load_dataset
 from judgekit.data.locating import built_in_datasets, locate
 from judgekit.data.settings import shipped
-from judgekit.judging.judges.recorded import read_recorded
+from judgekit.judging.judges.recorded import read_recorded, recorded_calls
+from judgekit.judging.judges.registry import grader_for
 from judgekit.schema.commands import option_words
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, did_you_mean, name_some
@@ -23,6 +23,7 @@ from judgekit.schema.runs import Manifest
 from judgekit.store.runs import Run
 
 NOT_JUDGED = "not judged"
+_REPEATED = ("by", "sampling", "split", "name", "orders", "repeats", "seed")
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,8 @@ def open_pool(sources: Sources) -> Pool:
     sources = _sources_of(manifest, sources)
     dataset = load_dataset(sources)
     # A validation keeps the calls on labelled items only, but a recorded judge's file has all.
-    recorded = [judge.instrument.judge for judge in manifest.judges]
-    if all(judge.backend == "recorded" for judge in recorded):
-        names = [judge.model.removeprefix("recorded/") for judge in recorded]
-        calls = dataset.verdicts[dataset.verdicts["judge"].isin(names)]
-        if len(calls):
-            return Pool(sources, dataset, calls, run.id)
-    return Pool(sources, dataset, run.read_rows("verdicts"), run.id)
+    calls = recorded_calls(dataset.verdicts, _only_recorded(manifest))
+    return Pool(sources, dataset, calls if len(calls) else run.read_rows("verdicts"), run.id)
 
 
 def verdicts_of(
@@ -126,14 +122,6 @@ def _is_folder_of(folder: Path, dataset: str) -> bool:
     return bool(re.fullmatch(re.escape(dataset) + digest, folder.resolve().name))
 
 
-_DEFAULTS = {
-    **dict.fromkeys(("sampling", "split", "name")),
-    "orders": "both",
-    "repeats": 1,
-    "seed": 0,
-}
-
-
 def latest_validation(dataset: Dataset, on_dev: bool) -> Manifest | None:
     """On the side of the split that was drawn from, since no other reads the new labels."""
     digests = {file.sha256 for file in dataset.files}
@@ -149,20 +137,19 @@ def latest_validation(dataset: Dataset, on_dev: bool) -> Manifest | None:
 
 def options_of(manifest: Manifest, dataset: Dataset) -> tuple[str, ...] | None:
     """Its options beyond the data. `None` for a live judge, which may have come from a file."""
-    judges = [each.instrument.judge for each in manifest.judges]
-    if any(judge.backend != "recorded" for judge in judges):
+    if not (names := _only_recorded(manifest)):
         return None
-    names = list(dict.fromkeys(judge.model for judge in judges))
-    named = names if len(names) < dataset.verdicts["judge"].nunique() else []
-    return option_words([*(("--judge", name) for name in named), *_flags(manifest.options)])
+    options: dict[str, Any] = manifest.options
+    return option_words(
+        judge=names if len(names) < dataset.verdicts["judge"].nunique() else (),
+        **{side: options.get("gate", {}).get(side) for side in ("min", "max")},
+        **{name: options.get(name) for name in _REPEATED},
+    )
 
 
-def _flags(options: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for side in ("min", "max"):
-        for metric, threshold in (options.get("gate", {}).get(side) or {}).items():
-            yield f"--{side}", f"{metric}={threshold}"
-    for column in options.get("by", ()):
-        yield "--by", column
-    for name, default in _DEFAULTS.items():
-        if options.get(name, default) != default:
-            yield f"--{name}", str(options[name])
+def _only_recorded(manifest: Manifest) -> list[str]:
+    """The models of the run's judges, if none of them was called."""
+    instruments = [each.instrument for each in manifest.judges]
+    if any(grader_for(each).traits.live for each in instruments):
+        return []
+    return list(dict.fromkeys(each.judge.model for each in instruments))

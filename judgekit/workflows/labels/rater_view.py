@@ -5,14 +5,13 @@ from functools import cached_property
 
 import pandas as pd
 
-from judgekit.judging.blinding.masking import blind
+from judgekit.judging.prompts.present import present
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.rater_view import Order, Text
-from judgekit.schema.tables import SYSTEM_COLUMNS, TEXT_COLUMNS
+from judgekit.schema.tables import SYSTEM_COLUMNS, TEXT_COLUMNS, fields_in_order
 
 _TITLES = {"output_a": "Output A", "output_b": "Output B"}
-_OTHER_SIDE = {"output_a": "output_b", "output_b": "output_a"}
 
 
 class BlindItems:
@@ -21,7 +20,7 @@ class BlindItems:
         rubric = dataset.rubric
         self._fields = [name for name in rubric.show if name in dataset.items]
         missing = [name for name in rubric.show if name not in (*self._fields, *rubric.optional)]
-        if not self._fields or {"output", *_OTHER_SIDE} & set(missing):
+        if not self._fields or {"output", *_TITLES} & set(missing):
             raise InputError(
                 f"{dataset.name} has no {name_some(missing)} to show a rater. Give the items' "
                 "texts with --items FILE, or name their columns with --column."
@@ -43,13 +42,15 @@ class BlindItems:
 
     def show(self, id_: str, order: Order) -> list[Text]:
         item = self._by_id.loc[[id_]].iloc[0].dropna()
+        rubric = self._dataset.rubric
         # Swapped first, or the numbers of the placeholders would give the order away.
-        sides = _OTHER_SIDE if order == "ba" else {}
-        fields = {name: str(item.get(sides.get(name, name), "")) for name in self._fields}
-        blinded = blind(fields, self._systems(item), self._dataset.rubric.blinding, Counter())
+        texts = fields_in_order({name: str(item.get(name, "")) for name in rubric.show}, order)
+        systems = {name: item[name] for name in SYSTEM_COLUMNS if name in item}
+        blinded = present(texts | systems, rubric, [""], Counter())[""]
         return [
             Text(name, _TITLES.get(name, name.replace("_", " ").capitalize()), text)
             for name, text in blinded.items()
+            if name in self._fields
         ]
 
     def ids_name_systems(self, ids: list[str]) -> bool:

@@ -46,7 +46,7 @@ def open_labelling(
     elif waiting := [d.id for d in designs_of(dataset) if not labelled >= set(d.drawn)]:
         notes.append(f"To label only the items of a sample, add --sample {waiting[-1]}")
     if (later := read_with(sources, dataset, folder / "human-RATER.jsonl")) != sources:
-        files = shlex.join(option_words(("--human", file) for file in later.human))
+        files = shlex.join(option_words(human=later.human))
         notes.append(f"Afterwards, give validate or score each file of labels: {files}")
 
     # In random order, so that the labels are a random sample wherever a rater stops.

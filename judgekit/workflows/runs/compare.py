@@ -7,8 +7,7 @@ import pandas as pd
 
 from judgekit.calibration.agreement.comparing_judges import compare_judges
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.references import find_references
-from judgekit.calibration.verdicts import combine_calls
+from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.schema.runs import Manifest, ManifestChange, RunComparison
 from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.validation import ValidationResult
@@ -55,10 +54,12 @@ def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         yield from _leaves(entry, f"{key}.{name}" if key else str(name))
 
 
-Stored = tuple[Run, ValidationResult]
+_StoredValidation = tuple[Run, ValidationResult]
 
 
-def compare_validations(comparison: RunComparison, first: Stored, second: Stored) -> RunComparison:
+def compare_validations(
+    comparison: RunComparison, first: _StoredValidation, second: _StoredValidation
+) -> RunComparison:
     """Both runs' judges are held against the second run's references, on the items they share."""
     sides = {"A": first, "B": second}
     renamed = {
@@ -89,7 +90,9 @@ def compare_validations(comparison: RunComparison, first: Stored, second: Stored
     )
 
 
-def _comparisons(side: str, stored: Stored, labels: pd.DataFrame) -> Iterator[Comparison]:
+def _comparisons(
+    side: str, stored: _StoredValidation, labels: pd.DataFrame
+) -> Iterator[Comparison]:
     run, result = stored
     items = labels.drop_duplicates("id").reset_index(drop=True)
     weights = items["weight"].to_numpy(float) if "weight" in items else None
@@ -102,14 +105,13 @@ def _comparisons(side: str, stored: Stored, labels: pd.DataFrame) -> Iterator[Co
         own = calls[calls["judge"] == judge.judge]
         # A judge that was stopped early is compared on the items that it reached.
         reached = labels[labels["id"].isin(own["id"])] if judge.stopped_early_at else labels
-        for criterion in entry.instrument.rubric.criteria:
-            if (labels["criterion"] == criterion.name).any():
-                yield Comparison(
-                    f"{side}: {judge.judge}",
-                    criterion,
-                    items,
-                    find_references(items, reached.assign(rater="reference"), criterion),
-                    combine_calls(items, own, criterion),
-                    result.sampling,
-                    weights,
-                )
+        rubric = entry.instrument.rubric
+        criteria = [each for each in rubric.criteria if (labels["criterion"] == each.name).any()]
+        labelled = LabelledItems.of(
+            items,
+            reached.assign(rater="reference"),
+            criteria,
+            sampling=result.sampling,
+            weights=weights,
+        )
+        yield from labelled.compare(f"{side}: {judge.judge}", own)

@@ -9,10 +9,12 @@ from judgekit.schema.scoring import ScoreResult
 from judgekit.store.certificates import read_certificate
 from judgekit.store.runs import Run
 
-Stored = tuple[Run, ScoreResult]
+_StoredScore = tuple[Run, ScoreResult]
 
 
-def compare_scores(comparison: RunComparison, first: Stored, second: Stored) -> RunComparison:
+def compare_scores(
+    comparison: RunComparison, first: _StoredScore, second: _StoredScore
+) -> RunComparison:
     differences = tuple(compare_scored_runs(_scored(*first), _scored(*second)))
     earlier, later = sorted((first, second), key=lambda stored: stored[0].id)
     moved, explanation = _what_moved(earlier, later)
@@ -30,7 +32,7 @@ def _scored(run: Run, result: ScoreResult) -> ScoredRun:
     return ScoredRun(rubric, result.results, run.read_rows("scores"))
 
 
-def _what_moved(earlier: Stored, later: Stored) -> tuple[str, str]:
+def _what_moved(earlier: _StoredScore, later: _StoredScore) -> tuple[str, str]:
     """Run ids sort by time, so they place each audit before, between or after the two runs."""
     if earlier[1].fingerprint != later[1].fingerprint:
         return "judge", "The judge moved: the runs used different judges, prompts or rubrics."

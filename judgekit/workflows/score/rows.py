@@ -21,7 +21,7 @@ def check_out(out: Path, inputs: ScoreInputs) -> None:
     check_target(out)
     dataset = inputs.dataset
     files = [file.path for file in dataset.files]
-    others = [dataset.rubric_path, inputs.path, inputs.candidate.judge_file]
+    others = [dataset.rubric_path, inputs.path, inputs.grader.file]
     for source in map(Path, filter(None, [*files, *others])):
         if out.exists() and source.exists() and out.samefile(source):
             raise InputError(
@@ -75,7 +75,7 @@ def _rows(comparison: Comparison, setup: ScoreSetup, calibrated: bool) -> pd.Dat
         "unmeasured": setup.unmeasured,
         "needs_review": awaits_review(comparison),
         **({"hard_case": comparison.hard_case} if "hard_case" in items else {}),
-        **({} if setup.groups is None else {"cluster": setup.groups}),
+        **({} if setup.labelled.groups is None else {"cluster": setup.labelled.groups}),
     }
     return pd.DataFrame(columns)
 

@@ -34,7 +34,7 @@ class CriterionScores:
 
 
 def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> CriterionScores:
-    scored = ScoredItems.of(comparison, setup.groups, setup.unmeasured.notna().to_numpy())
+    scored = ScoredItems.of(comparison, setup.unmeasured.notna().to_numpy())
     name, systems, certificate = scored.criterion.name, setup.systems, inputs.certificate
     results = certificate.results if certificate else ()
     certified = next((result for result in results if result.criterion == name), None)
@@ -50,7 +50,7 @@ def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) 
     then = certified.metrics.get("agreement") if certified else None
     agreement = check_agreement(scored, then, comparable)
     warnings = [*scores[0].warnings, *_warnings(scores[0], agreement, inputs)]
-    if setup.sampled.weights is None:
+    if setup.labelled.weights is None:
         warnings += filter(None, [doubt_sampling(scored, setup.facts.get("model"))])
     ranked = systems.pairwise and len(systems.names) > 2
     return CriterionScores(

@@ -4,28 +4,26 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.correction.comparing_systems import MOST_COMPARED, compare_expenses
 from judgekit.calibration.correction.release_gate import decide_release
 from judgekit.calibration.usage import summarize_usage
-from judgekit.calibration.verdicts import combine_calls
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Observer
 from judgekit.schema.errors import name_some
 from judgekit.schema.scoring import ScoreRequest, ScoreResult
+from judgekit.workflows.judges import open_session
 from judgekit.workflows.run_writer import RunWriter
 from judgekit.workflows.score.inputs import ScoreInputs, ScoreSetup, prepare_scoring, read_inputs
 from judgekit.workflows.score.rows import awaits_review, check_out, score_rows, write_out
 from judgekit.workflows.score.scores import find_scores
-from judgekit.workflows.session import Session, why_incomplete
 
 
 def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
     inputs = read_inputs(request)
-    dataset, candidate, result = inputs.dataset, inputs.candidate, _opening(inputs)
+    dataset, grader, result = inputs.dataset, inputs.grader, _opening(inputs)
     if inputs.lapse and not request.uncalibrated:
         return _refuse(request, inputs, result)
     if request.out is not None:
@@ -34,17 +32,17 @@ def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
     notes, warnings = tuple(_notes(inputs, setup)), tuple(_warnings(inputs))
     result = updated(result, notes=notes, warnings=warnings, by=tuple(request.by))
 
-    with Session(request.options, observer) as session:
-        session.check(candidate, dataset, dataset.items, request.dry_run)
+    with open_session(request.options, observer, dataset, request.dry_run) as session:
+        grader.check(dataset.items, session)
         if request.dry_run:
-            previews = () if candidate.is_recorded else (session.preview(candidate, dataset.items),)
+            previews = tuple(filter(None, [grader.preview(dataset.items, session)]))
             return updated(result, decision="dry-run", previews=previews)
         writer = _start(request, inputs)
-        judged = session.collect(candidate, dataset, dataset.items)
+        judged = grader.grade(dataset.items, session)
 
-    comparisons = _compare(judged.calls, inputs, setup)
+    comparisons = setup.labelled.compare(grader.title, judged.calls)
     result = _conclude(result, comparisons, inputs, setup)
-    if not candidate.is_recorded and (reason := why_incomplete(candidate.title, judged)):
+    if reason := grader.why_incomplete(judged):
         result = updated(result, decision="incomplete", reason=reason)
     rows = score_rows(comparisons, setup, inputs.calibrated)
     writer.run.write_rows("scores", [rows])
@@ -69,9 +67,9 @@ def _opening(inputs: ScoreInputs) -> ScoreResult:
         calibrated=inputs.calibrated,
         dataset=dataset.name,
         from_files=all(file.path for file in dataset.files if file.role != "human"),
-        judge=inputs.candidate.title,
+        judge=inputs.grader.title,
         rubric=dataset.rubric.name,
-        fingerprint=inputs.candidate.instrument.fingerprint,
+        fingerprint=inputs.grader.instrument.fingerprint,
         certificate=str(inputs.path) if inputs.path else None,
         certificate_run=certificate.run if certificate else None,
         certified_by=certificate.labelled_by if certificate else None,
@@ -82,7 +80,7 @@ def _start(request: ScoreRequest, inputs: ScoreInputs) -> RunWriter:
     kept = ("uncalibrated", "sampling", "by", "minimum", "out")
     options = {name: getattr(request, name) for name in kept} | request.options.model_dump()
     options["columns"] = dict(request.sources.columns)
-    instruments = [inputs.candidate.instrument]
+    instruments = [inputs.grader.instrument]
     return RunWriter.start("score", inputs.dataset, instruments, options, inputs.path)
 
 
@@ -97,28 +95,12 @@ def _refuse(request: ScoreRequest, inputs: ScoreInputs, result: ScoreResult) -> 
     return result
 
 
-def _compare(calls: pd.DataFrame, inputs: ScoreInputs, setup: ScoreSetup) -> list[Comparison]:
-    items = inputs.dataset.items
-    return [
-        Comparison(
-            inputs.candidate.title,
-            criterion,
-            items,
-            setup.references[criterion.name],
-            combine_calls(items, calls, criterion),
-            setup.sampling if not inputs.dataset.labels.empty else "random",
-            setup.sampled.weights,
-        )
-        for criterion in inputs.dataset.rubric.criteria
-    ]
-
-
 def _conclude(
     result: ScoreResult, comparisons: Sequence[Comparison], inputs: ScoreInputs, setup: ScoreSetup
 ) -> ScoreResult:
     found = {each.criterion.name: find_scores(each, setup, inputs) for each in comparisons}
     scores = tuple(score for findings in found.values() for score in findings.scores)
-    groups = None if setup.groups is None else setup.groups[setup.usual]
+    groups = None if setup.labelled.groups is None else setup.labelled.groups[setup.usual]
     systems, expenses = compare_expenses(setup.facts, setup.systems, groups)
     warnings = [
         f"{name}: {warning}" if len(found) > 1 else warning
@@ -137,7 +119,7 @@ def _conclude(
         result,
         decision=decide_release(scores) if setup.gate else "scored",
         labelled_by=inputs.dataset.card.labelled_by if labelled else None,
-        sampling=setup.sampling if labelled else None,
+        sampling=setup.labelled.sampling if labelled else None,
         results=scores,
         slices=tuple(each for findings in found.values() for each in findings.slices),
         systems=tuple(systems),
@@ -162,14 +144,14 @@ def _warnings(inputs: ScoreInputs) -> Iterator[str]:
 
 def _notes(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[str]:
     dataset, systems = inputs.dataset, setup.systems
-    yield from (*dataset.notes, *setup.sampled.notes)
+    yield from setup.labelled.notes
     if dataset.labels.empty and "label" in dataset.items:
         yield 'The column "label" is not read as labels. If raters gave them, name it "human".'
-    if inputs.calibrated and inputs.candidate.is_recorded:
+    if inputs.calibrated and not inputs.grader.traits.live:
         yield "The judge is known only from verdict files: nothing but its name was checked."
-    if not (inputs.candidate.is_recorded or dataset.verdicts.empty):
+    if inputs.grader.traits.live and not dataset.verdicts.empty:
         yield "The recorded verdicts were not used: the judge was called."
-    if setup.groups is not None and "group" not in dataset.items:
+    if setup.labelled.groups is not None and "group" not in dataset.items:
         yield "Items with the same input are treated as one group."
     if systems.names and (unnamed := (systems.sides == ABSENT).all(axis=0).sum()):
         yield f"Items that name no system ({unnamed:,}) count only in the overall score."

@@ -5,55 +5,56 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
+from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.schema.base import digest, now
 from judgekit.schema.ledger import Attempt
 from judgekit.schema.validation import Attempts
 from judgekit.store.ledger import read_ledger, record_attempts, record_drift
+from judgekit.workflows.certificates.issue import JudgeUnderTest
 from judgekit.workflows.evaluation import Evaluation
-from judgekit.workflows.labelled import Study
-from judgekit.workflows.validate.lineup import JudgeUnderTest
 
 
 @dataclass(frozen=True)
-class History:
-    study: Study
-    labelled: str
+class EarlierAttempts:
+    labelled: LabelledItems
+    subject: str
     """Names what this run looks at."""
     earlier: Sequence[Attempt]
 
     def look(self, tested: JudgeUnderTest) -> int:
         """Looking again at the same labelled items is the same look; each top-up is the next."""
-        fingerprint = tested.candidate.instrument.fingerprint
+        fingerprint = tested.grader.instrument.fingerprint
         own = [attempt for attempt in self.earlier if attempt.fingerprint == fingerprint]
-        same = [attempt.look for attempt in own if attempt.labelled == self.labelled]
+        same = [attempt.look for attempt in own if attempt.labelled == self.subject]
         known = same[0] if same else 1 + max((attempt.look for attempt in own), default=0)
-        return max(known, 1 + self.study.top_ups)
+        return max(known, 1 + self.labelled.top_ups)
 
-    def record(self, run: str, tried: Sequence[Evaluation]) -> Attempts:
+    def record(
+        self, run: str, lineup: Sequence[JudgeUnderTest], tried: Sequence[Evaluation]
+    ) -> Attempts:
         """Add this run's attempts to the ledger, and count them together with the earlier."""
         attempts = [
             Attempt(
                 run=run,
                 time=now(),
-                judge=evaluation.tested.candidate.title,
-                fingerprint=evaluation.tested.candidate.instrument.fingerprint,
-                verdicts=None if evaluation.trial.incomplete else self._digest(evaluation),
+                judge=evaluation.grader.title,
+                fingerprint=evaluation.grader.instrument.fingerprint,
+                verdicts=None if evaluation.incomplete else self._digest(evaluation),
                 decision=evaluation.decision,
                 look=evaluation.look,
-                gate=digest([gate.model_dump() for gate in evaluation.tested.gates.values()])[:16],
-                labelled=self.labelled,
-                sketch=self.study.labelled.sketch,
+                gate=digest([gate.model_dump() for gate in evaluation.gates.values()])[:16],
+                labelled=self.subject,
+                sketch=self.labelled.fingerprint.sketch,
             )
             for evaluation in tried
         ]
         record_attempts(attempts)
-        for evaluation in tried:
-            earlier = evaluation.tested.earlier
+        for tested, evaluation in zip(lineup, tried, strict=True):
+            earlier = tested.earlier
+            has_drifted = earlier and earlier.is_same_judge and earlier.certificate.drifted
             # The provider may yet roll back, which these replies would hide from the next attempt.
-            if earlier and earlier.drifted and evaluation.decision in ("fail", "inconclusive"):
-                fingerprint = evaluation.tested.candidate.instrument.fingerprint
-                if fingerprint == earlier.fingerprint:
-                    record_drift(fingerprint)
+            if has_drifted and evaluation.decision in ("fail", "inconclusive"):
+                record_drift(evaluation.grader.instrument.fingerprint)
         everything = [*self.earlier, *attempts]
         first_gates = {each.gate for each in everything if each.run == everything[0].run}
         return Attempts(
@@ -62,10 +63,8 @@ class History:
         )
 
     def _digest(self, evaluation: Evaluation) -> str:
-        rows = self.study.labelled.rows
-        codes = b"".join(
-            each.verdicts.code[rows].tobytes() for each in evaluation.trial.comparisons
-        )
+        rows = self.labelled.rows
+        codes = b"".join(each.verdicts.code[rows].tobytes() for each in evaluation.comparisons)
         return sha256(codes).hexdigest()[:16]
 
 
@@ -79,8 +78,10 @@ def _count_judges(attempts: Sequence[Attempt]) -> int:
     )
 
 
-def read_history(study: Study, stop_early: bool, seed: int) -> History:
+def read_attempts(labelled: LabelledItems, stop_early: bool, seed: int) -> EarlierAttempts:
     # Stopping early looks at other subsets, which each seed draws anew: that is another look.
-    labelled = study.labelled.digest + (f" in stages, seed {seed}" if stop_early else "")
-    related = [each for each in read_ledger().attempts if study.labelled.includes(each.sketch)]
-    return History(study, labelled, related)
+    subject = labelled.fingerprint.digest + (f" in stages, seed {seed}" if stop_early else "")
+    related = [
+        each for each in read_ledger().attempts if labelled.fingerprint.includes(each.sketch)
+    ]
+    return EarlierAttempts(labelled, subject, related)

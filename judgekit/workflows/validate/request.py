@@ -11,10 +11,9 @@ from judgekit.schema.base import Settings
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS
 from judgekit.schema.dataset import Sampling, Sources
-from judgekit.schema.judge import Orders
+from judgekit.schema.judge import JudgeLike, Orders
 from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Rubric
-from judgekit.workflows.judges import JudgeLike
 
 
 class ValidateOptions(Settings):

@@ -6,10 +6,10 @@ import pandas as pd
 
 from judgekit.calibration.agreement.disagreements import list_disagreements
 from judgekit.calibration.coding import ABSENT, outcomes
+from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.schema.validation import ValidationResult
-from judgekit.workflows.certificates.issue import Certified
+from judgekit.workflows.certificates.issue import Outcome
 from judgekit.workflows.evaluation import Evaluation
-from judgekit.workflows.labelled import Study
 from judgekit.workflows.run_writer import RunWriter
 from judgekit.workflows.validate.request import ValidateOptions
 
@@ -20,14 +20,12 @@ _FEWEST_FOR_EACH = 10
 def store_validation(
     writer: RunWriter,
     result: ValidationResult,
-    study: Study,
-    certified: Sequence[Certified],
+    labelled: LabelledItems,
+    ended: Sequence[Outcome],
     choices: ValidateOptions,
 ) -> None:
-    run, tried = writer.run, [each.evaluation for each in certified]
-    comparisons = [
-        comparison for evaluation in tried for comparison in evaluation.trial.comparisons
-    ]
+    run, tried = writer.run, [each.evaluation for each in ended]
+    comparisons = [comparison for evaluation in tried for comparison in evaluation.comparisons]
     most = max(_MOST_DISAGREEMENTS // len(comparisons), _FEWEST_FOR_EACH)
     run.write_disagreements(
         [
@@ -36,22 +34,22 @@ def store_validation(
             for row in list_disagreements(comparison, choices.by, most)
         ]
     )
-    run.write_rows("references", list(_references(study)))
-    if baselines := [each.baseline_calls for each in certified if len(each.baseline_calls)]:
+    run.write_rows("references", list(_references(labelled)))
+    if baselines := [each.baseline_calls for each in ended if len(each.baseline_calls)]:
         run.write_rows("baseline", baselines)
     if probes := list(_probe_calls(tried)):
         run.write_rows("probes", probes)
-    judged = [evaluation.trial.judged for evaluation in tried]
+    judged = [evaluation.judged for evaluation in tried]
     writer.finish(result, [each.calls for each in judged], [each.delivery for each in judged])
 
 
-def _references(study: Study) -> Iterator[pd.DataFrame]:
+def _references(labelled: LabelledItems) -> Iterator[pd.DataFrame]:
     """What it takes to pair this run with another when the dataset has changed or gone."""
-    items = study.dataset.items.filter(["id", "group", "hard_case"])
-    if study.weights is not None:
-        items = items.assign(weight=study.weights)
-    for criterion in study.dataset.rubric.criteria:
-        code = study.references[criterion.name].code
+    items = labelled.items.filter(["id", "group", "hard_case"])
+    if labelled.weights is not None:
+        items = items.assign(weight=labelled.weights)
+    for criterion in labelled.criteria:
+        code = labelled.references[criterion.name].code
         labels = pd.Categorical.from_codes(code, pd.Index(outcomes(criterion)))
         yield items.assign(criterion=criterion.name, label=labels)[code != ABSENT]
 

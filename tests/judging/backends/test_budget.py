@@ -1,11 +1,9 @@
 import pytest
 
 from judgekit.judging.backends.budget import Budget
-from judgekit.judging.backends.dispatcher import Dispatcher
-from judgekit.schema.calling import CallOptions
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Decoding, Judge, Prices
-from tests.support.calling import ask, dispatch, judge_at, numbered
+from tests.support.calling import ask, dispatch, dispatcher_for, judge_at, numbered
 from tests.support.endpoint import DROP, PASS, Answer, Endpoint
 
 # The endpoint bills 20 output tokens a call, or $0.02. The worst case is $0.10.
@@ -77,5 +75,5 @@ def test_a_listed_model_has_its_published_price_unless_usage_is_missing():
     [("gpt-4o-mini", 0.00024), ("openai/gpt-4o-mini", 0.00024), ("ollama/gpt-4o-mini", None)],
 )
 def test_an_estimate_needs_no_key(model, cost):
-    dispatcher = Dispatcher(Judge(model=model), CallOptions(), Budget())
-    assert dispatcher.estimate(ask("word" * 1000, schema=None)) == (1000, pytest.approx(cost))
+    backend = dispatcher_for(Judge(model=model)).backend
+    assert backend.estimate(ask("word" * 1000, schema=None)) == (1000, pytest.approx(cost))

@@ -4,13 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from judgekit.judging.backends.budget import Budget
-from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Failure
-from judgekit.schema.calling import CallOptions
 from judgekit.schema.judge import Decoding
 from judgekit.store.cache import ReplyCache
-from tests.support.calling import Result, ask, dispatch, judge_at, numbered
+from tests.support.calling import Result, ask, dispatch, dispatcher_for, judge_at, numbered
 from tests.support.endpoint import PASS, Answer, Endpoint, Error
 
 
@@ -77,7 +74,7 @@ def test_jobs_are_read_lazily_and_concurrency_is_kept():
 def test_one_dispatcher_runs_again_after_a_stop_and_inside_an_event_loop():
     script = [Error(402), Answer(PASS, model="judge-1", fingerprint="f"), Answer(PASS, model="j-2")]
     with Endpoint(script) as endpoint, closing(ReplyCache("cache.sqlite")) as cache:
-        dispatcher = Dispatcher(judge_at(endpoint.url), CallOptions(), Budget())
+        dispatcher = dispatcher_for(judge_at(endpoint.url))
 
         async def cell(scope):
             return dispatcher.run([("1", ask("a"))], cache.scoped(scope), Result().receive)
@@ -99,7 +96,7 @@ def test_an_interrupt_keeps_the_replies_that_have_arrived():
 
     interrupted = []
     with Endpoint() as endpoint, closing(ReplyCache("cache.sqlite")) as cache:
-        dispatcher = Dispatcher(judge_at(endpoint.url), CallOptions(concurrency=3), Budget())
+        dispatcher = dispatcher_for(judge_at(endpoint.url), concurrency=3)
         with pytest.raises(KeyboardInterrupt):
             dispatcher.run([(t, ask(t)) for t in numbered(9)], cache.scoped(""), receive)
         assert dispatch(judge_at(endpoint.url), numbered(9)).cached == {0, 1, 2}

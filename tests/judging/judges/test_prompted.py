@@ -4,17 +4,15 @@ from contextlib import contextmanager
 import pytest
 
 from judgekit.data.settings import load_rubric
-from judgekit.judging.backends.budget import Budget
-from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.call_plan import CallPlan
-from judgekit.judging.judges.prompted import judge_items, preview
+from judgekit.judging.judges.hosted import HostedJudge
+from judgekit.judging.judges.registry import build_instrument, grader_for
 from judgekit.judging.probes import PROBES, perturb
-from judgekit.judging.prompts.build import build_instrument
-from judgekit.schema.calling import CallOptions, Delivery, Observer, Reply
+from judgekit.schema.calling import Delivery, Observer, Reply
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Judge, Prompt
 from judgekit.schema.tables import CALL_COLUMNS
-from tests.support.judging import MemoryCache, items_with, rubric_with, run_judge
+from tests.support.judging import items_with, rubric_with, run_judge, session_with
 
 REMOTE = Judge(model="openai/judge")
 PAIRWISE = rubric_with(mode="pairwise")
@@ -36,8 +34,11 @@ class Scripted:
 
 
 def scripted(rubric, items, **reply):
-    instrument = build_instrument(REMOTE, rubric)
-    return judge_items(instrument, items, Scripted(**reply), None, Observer(), seed=0)
+    class Answered(HostedJudge):
+        def _dispatcher(self, session):
+            return Scripted(**reply)
+
+    return Answered(build_instrument(REMOTE, rubric), REMOTE.title).grade(items, session_with())
 
 
 def requests(rubric, items, judge=REMOTE):
@@ -229,8 +230,8 @@ def test_a_preview_counts_what_would_be_sent():
     rubric = rubric_with(checks=[{"when": "valid_json", "label": "pass"}])
     items = items_with(output=["{}", "jo@example.org", "al@example.org"])
     judge = Judge(model="python:tests:judge")
-    dispatcher = Dispatcher(judge, CallOptions(), Budget(None), lambda item: 1 / 0)
-    shown = preview(build_instrument(judge, rubric), items, dispatcher, MemoryCache(), seed=0)
+    grader = grader_for(build_instrument(judge, rubric), lambda item: 1 / 0)
+    shown = grader.preview(items, session_with())
     assert (shown.calls, shown.cached, shown.settled_by_checks) == (2, 1, 1)
     assert (shown.masked, shown.likely_cost) == ({"email": 2}, None)
     assert "[EMAIL_1]" in shown.messages[-1]["content"]

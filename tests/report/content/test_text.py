@@ -3,6 +3,7 @@ import shlex
 import pytest
 
 from judgekit.report.content import text
+from judgekit.schema.commands import command
 from judgekit.schema.phrases import listed
 from tests.report.examples import estimate
 
@@ -54,7 +55,7 @@ def test_rounding_hides_neither_a_near_miss_nor_the_width(numbers, options, show
 
 def test_a_command_survives_the_shell():
     name = "my data/it's $HOME; `x`"
-    assert shlex.split(text.command("labels", "check", name)) == [
+    assert shlex.split(command("labels", "check", name)) == [
         "judgekit",
         "labels",
         "check",

@@ -28,8 +28,8 @@ def coverage(folder, items, judge, draws):
     for criterion in dataset.rubric.criteria:
         references = find_references(items, dataset.labels, criterion)
         verdicts = combine_calls(items, calls, criterion)
-        comparison = Comparison(judge, criterion, items, references, verdicts)
-        full = ScoredItems.of(comparison, group_codes(items), np.zeros(len(items), bool))
+        comparison = Comparison(judge, criterion, items, references, verdicts, group_codes(items))
+        full = ScoredItems.of(comparison, np.zeros(len(items), bool))
         truth = full.by_raters().values
         for _ in range(draws):
             shown = rng.permutation(len(items)) < 150

@@ -18,7 +18,7 @@ from typing import Protocol
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.hosted.credentials import Access
 from judgekit.judging.backends.hosted.errors import Fault
-from judgekit.judging.backends.protocol import Failure, Request
+from judgekit.judging.backends.protocol import Deliver, Failure, Request
 from judgekit.schema.calling import CallOptions, Observer, Reply
 from judgekit.schema.errors import InputError
 
@@ -73,8 +73,6 @@ _LONGEST_RETRY_AFTER = 120.0
 _PATIENCE_SECONDS = 20.0  # before the user is told that nothing has answered yet
 _GRACE_SECONDS = 5.0  # for calls that are in flight, and so paid for, when the run must stop
 _FEWEST_OPEN_CALLS = 16  # so that a few bad items in a row are not taken for an outage
-
-Deliver = Callable[[str, Reply | Failure], None]
 
 
 class Sender(Protocol):

@@ -1,7 +1,6 @@
 """The sections of an audit's page, below its summary."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from judgekit.report.content.audit.summary import shifts_table
 from judgekit.report.content.blocks import (
@@ -13,12 +12,12 @@ from judgekit.report.content.blocks import (
     PageBlock,
     Section,
     Table,
+    Trend,
     decision_cell,
     estimate_cell,
 )
 from judgekit.report.content.run_page import usage_section
 from judgekit.report.content.validation.criterion_page import criterion_blocks
-from judgekit.report.render.plots import draw_history
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Signal
 from judgekit.schema.phrases import count
 
@@ -44,7 +43,7 @@ def audit_sections(result: AuditResult) -> Iterator[Section]:
 def _history(row: CriterionAudit) -> Iterator[PageBlock]:
     for field, (title, caption) in _CHARTS.items():
         if any(getattr(point, field) for point in row.history):
-            yield Chart(title, partial(draw_history, row.history, field), caption)
+            yield Chart(title, Trend(row.history, field), caption)
     rows = tuple(
         (
             Cell(f"{point.time:%Y-%m-%d %H:%M}"),

@@ -1,5 +1,6 @@
 """What an audit says: whether the judge changed, by how much, and in which direction."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -16,11 +17,11 @@ from judgekit.report.content.blocks import (
     estimate_cell,
 )
 from judgekit.report.content.gates import gate_block
-from judgekit.report.content.text import command, measured, number, shell
+from judgekit.report.content.text import measured, number
 from judgekit.report.content.wording import cost_note, labels_of, unanswered, unfinished
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
 from judgekit.schema.certificate import Served
-from judgekit.schema.commands import FRESH_VERDICTS
+from judgekit.schema.commands import FRESH_VERDICTS, command
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.rubric import ScaleKind
 
@@ -145,8 +146,8 @@ def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str]:
         yield f"Most clearly changed: {part.column}={part.value}, {changed}."
     if missing := unanswered(focus.counts):
         yield f"Anchors without a verdict: {missing}."
-    if result.provider_changed and result.judge.startswith("python:"):
-        yield "The judge's Python file, or one beside it, has changed."
+    if result.provider_changed and not result.served_now.models:
+        yield "The judge has another version, as when its Python file, or one beside it, is edited."
     elif result.provider_changed:
         yield (
             f"The provider now serves {_served(result.served_now)}; "
@@ -170,7 +171,7 @@ def _steps(result: AuditResult) -> Iterator[Step]:
     if result.kind != "replacement":
         yield Step(
             "Commit the certificate, which now records this audit:",
-            shell("git", "add", result.certificate),
+            shlex.join(["git", "add", result.certificate]),
         )
 
 

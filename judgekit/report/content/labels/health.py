@@ -13,8 +13,9 @@ from judgekit.report.content.blocks import (
     estimate_cell,
     short_table,
 )
-from judgekit.report.content.text import command, measured, number, one_line, threshold
+from judgekit.report.content.text import measured, number, one_line, threshold
 from judgekit.report.content.wording import labelled_word
+from judgekit.schema.commands import command
 from judgekit.schema.labels import (
     CheckResult,
     CriterionHealth,

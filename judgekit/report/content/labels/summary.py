@@ -1,11 +1,7 @@
-"""The results of the `labels` commands, on the terminal."""
+"""What `labels split` and `labels sample` say."""
 
 import shlex
-from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
-
-from rich.console import Console
 
 from judgekit.report.content.blocks import (
     Cell,
@@ -16,34 +12,22 @@ from judgekit.report.content.blocks import (
     short_table,
 )
 from judgekit.report.content.labels.health import summarize_check
-from judgekit.report.content.text import command, without_verdicts
-from judgekit.report.render.terminal import plain, print_list, print_summary, print_wrapped
+from judgekit.report.content.text import without_verdicts
+from judgekit.schema.commands import command
 from judgekit.schema.labels import (
     CheckResult,
-    LabelsResult,
     SampleResult,
     SplitResult,
 )
 from judgekit.schema.phrases import count, listed
 
 
-def print_labels(result: LabelsResult, console: Console) -> None:
+def summarize_labels(result: CheckResult | SampleResult | SplitResult) -> Summary:
     if isinstance(result, CheckResult):
-        print_summary(summarize_check(result), console)
-    elif isinstance(result, SampleResult):
-        print_summary(_summarize_sample(result), console)
-    elif isinstance(result, SplitResult):
-        print_summary(_summarize_split(result), console)
-
-
-def print_serving(
-    address: str, folder: Path, items: int, notes: Sequence[str], console: Console
-) -> None:
-    print_list(notes, console, style="dim")
-    where = folder / "human-<rater>.jsonl"
-    print_wrapped(plain(f"Serving {count(items, 'item')}. Labels go to {where}", console), console)
-    console.print(plain(f"  {address}", console, "cyan"), soft_wrap=True)
-    print_wrapped(plain("Each label is saved at once. Stop with Ctrl+C.", console), console)
+        return summarize_check(result)
+    if isinstance(result, SampleResult):
+        return _summarize_sample(result)
+    return _summarize_split(result)
 
 
 def _summarize_split(result: SplitResult) -> Summary:

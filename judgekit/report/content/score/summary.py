@@ -18,8 +18,9 @@ from judgekit.report.content.score.tables import (
     score_blocks,
     shown_slice_columns,
 )
-from judgekit.report.content.text import command, interval, measured, sentence
+from judgekit.report.content.text import interval, measured, sentence
 from judgekit.report.content.wording import cost_note, labelled_word, unanswered, unfinished
+from judgekit.schema.commands import command
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.scoring import AgreementCheck, Score, ScoreResult, Standing
 

@@ -1,7 +1,6 @@
 """One judge on one criterion, as the page shows it."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from judgekit.report.content.blocks import (
     Axis,
@@ -18,7 +17,6 @@ from judgekit.report.content.blocks import (
 from judgekit.report.content.gates import gate_forest, metric_axis, metric_cell, metric_title
 from judgekit.report.content.text import capitalised, is_share, measured, sentence
 from judgekit.report.content.wording import labels_of
-from judgekit.report.render.plots import draw_reliability
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.metrics import METRICS
 from judgekit.schema.phrases import count
@@ -174,9 +172,7 @@ def _reliability(reliability: Reliability) -> Iterator[PageBlock]:
         caption += (
             f", {measured(reliability.recalibrated_brier)} after cross-validated recalibration"
         )
-    yield Chart(
-        "Can its confidence be believed?", partial(draw_reliability, reliability), f"{caption}."
-    )
+    yield Chart("Can its confidence be believed?", reliability, f"{caption}.")
     rows = tuple(
         (Cell(name), Cell(f"{one.confidence:.0%}"), estimate_cell(one.agreement, share=True))
         for name, bins in (

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from judgekit.report.content.blocks import Step
-from judgekit.report.content.text import command, without_verdicts
+from judgekit.report.content.text import without_verdicts
 from judgekit.report.content.validation.judges import JudgeRow
 from judgekit.report.content.wording import unfinished
-from judgekit.schema.commands import FRESH_VERDICTS
+from judgekit.schema.commands import FRESH_VERDICTS, command
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
 

@@ -4,20 +4,17 @@ from pathlib import Path
 
 import pytest
 
-from judgekit.judging.backends.budget import Budget
-from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.hosted.credentials import KEY_VARIABLES
-from judgekit.schema.calling import CallOptions
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Judge
-from tests.support.calling import dispatch, judge_at
+from tests.support.calling import dispatch, dispatcher_for, judge_at
 from tests.support.endpoint import Answer, Endpoint, Error, Raw
 
 KEY = "sk-made/up-0123456789abcdef"
 
 
 def check(**judge):
-    Dispatcher(Judge(**judge), CallOptions(), Budget()).check()
+    dispatcher_for(Judge(**judge)).backend.check()
 
 
 @pytest.fixture(scope="module")

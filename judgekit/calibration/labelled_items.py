@@ -1,0 +1,95 @@
+"""Items with their references, weights and groups: what every judge is held against."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.coding import ABSENT, group_codes
+from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprint_labels
+from judgekit.calibration.references import References, find_references
+from judgekit.calibration.verdicts import combine_calls
+from judgekit.schema.dataset import Sampling, Split
+from judgekit.schema.rubric import Criterion
+from judgekit.stats.bootstrap import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class LabelledItems:
+    """Every array has an entry for each row of `items`, labelled or not."""
+
+    items: pd.DataFrame
+    criteria: tuple[Criterion, ...]
+    references: Mapping[str, References]
+    """By the criterion's name."""
+    groups: Ints | None
+    sampling: Sampling = "random"
+    weights: Floats | None = None
+    """How many items each labelled one stands for, where they were not drawn alike."""
+    is_declared: bool = True
+    """Whether the sampling is known, and not just assumed."""
+    top_ups: int = 0
+    """Rounds that added to earlier labels. The look is at least one more than this."""
+    split: Split | None = None
+    """The side of the dataset's split that these items are."""
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, items: pd.DataFrame, labels: pd.DataFrame, criteria: Iterable[Criterion], **more: Any
+    ) -> Self:
+        criteria = tuple(criteria)
+        references = {each.name: find_references(items, labels, each) for each in criteria}
+        return cls(items, criteria, references, group_codes(items), **more)
+
+    @cached_property
+    def fingerprint(self) -> LabelFingerprint:
+        return fingerprint_labels(self.items, list(self.references.values()))
+
+    @property
+    def rows(self) -> Ints:
+        """Those with a reference, in an order that does not depend on the file's."""
+        return self.fingerprint.rows
+
+    @property
+    def weighs_by_verdict(self) -> bool:
+        """Whether the weights are yet to come from how common each verdict is."""
+        return self.sampling == "by-verdict" and self.weights is None
+
+    @cached_property
+    def to_judge(self) -> Bools:
+        """Unlabelled items matter only where they tell how common each verdict is."""
+        rows = np.full(len(self.items), self.weighs_by_verdict)
+        rows[self.rows] = True
+        return rows
+
+    def take(self, rows: Bools) -> pd.DataFrame:
+        return self.items if rows.all() else self.items[rows].reset_index(drop=True)
+
+    def labelled_within(self, rows: Bools) -> Self:
+        """The same items, of which the others count as unlabelled."""
+        references = {
+            name: replace(found, code=np.where(rows, found.code, ABSENT))
+            for name, found in self.references.items()
+        }
+        return replace(self, references=references)
+
+    def compare(self, judge: str, calls: pd.DataFrame) -> list[Comparison]:
+        """One judge's table of calls beside the references, for each criterion."""
+        return [
+            Comparison(
+                judge,
+                criterion,
+                self.items,
+                self.references[criterion.name],
+                combine_calls(self.items, calls, criterion),
+                self.groups,
+                self.sampling,
+                self.weights,
+            )
+            for criterion in self.criteria
+        ]

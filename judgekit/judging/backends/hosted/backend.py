@@ -1,0 +1,89 @@
+"""The back end of a model that litellm reaches: its cache keys, its prices and its calls."""
+
+from functools import cached_property
+from itertools import chain
+
+from judgekit.judging.backends.budget import Budget
+from judgekit.judging.backends.hosted.client import LitellmClient, Target
+from judgekit.judging.backends.hosted.cost import cost_of, likely_tokens, listed_prices, most_tokens
+from judgekit.judging.backends.hosted.credentials import access_of, check_access
+from judgekit.judging.backends.hosted.dask import DaskClient, check_cluster
+from judgekit.judging.backends.hosted.parameters import check_parameters
+from judgekit.judging.backends.hosted.retry_scheduler import RetryScheduler, Sender
+from judgekit.judging.backends.protocol import Deliver, Request, Requests, decoding_key
+from judgekit.schema.base import digest
+from judgekit.schema.calling import CallOptions, Observer, Reply
+from judgekit.schema.errors import InputError
+from judgekit.schema.judge import Judge, Prices
+
+
+class HostedBackend:
+    cacheable = True
+
+    def __init__(
+        self, judge: Judge, options: CallOptions, budget: Budget, observer: Observer
+    ) -> None:
+        self._judge = judge
+        self._options = options
+        self._budget = budget
+        self._access = access_of(judge)
+        self._identity = [judge.model, self._access.endpoint, decoding_key(judge)]
+        self._sender: Sender | None = None
+        self._scheduler = RetryScheduler(self._access, options, budget, observer)
+
+    def check(self) -> None:
+        check_access(self._access)
+        check_parameters(self._judge)
+        check_cluster(self._options)
+        if not self._options.scheduler:  # whose workers hold the key themselves
+            self._access.key()
+        if self._budget.max_cost is not None and self._prices is None:
+            raise InputError(
+                f"--max-cost needs the prices of {self._judge.model}, which are not known. "
+                "Give them in a judge file, in US dollars for a million tokens:\n"
+                f"  model: {self._judge.model}\n  prices: {{input: 0.15, output: 0.60}}"
+            )
+
+    def key(self, request: Request) -> str:
+        verdicts = sorted(request.choices) if self._judge.decoding.logprobs else []
+        return digest([self._identity, request.messages, request.schema, verdicts, request.repeat])
+
+    def estimate(self, request: Request) -> tuple[int, float | None]:
+        tokens = likely_tokens(request, self._judge.decoding.max_tokens)
+        return tokens[0], cost_of(self._prices, *tokens) if self._prices else None
+
+    def priced(self, reply: Reply) -> Reply:
+        """The judge's own prices win over litellm's, also for replies stored before."""
+        if reply.input_tokens is None or reply.output_tokens is None:
+            return reply
+        prices = self._judge.prices if reply.cost is not None else self._prices
+        if prices is None:
+            return reply
+        cost = cost_of(prices, reply.input_tokens, reply.output_tokens)
+        return reply.model_copy(update={"cost": cost})
+
+    def send(self, requests: Requests, deliver: Deliver) -> str | None:
+        first = next(requests, None)
+        if first is None:
+            return None
+        if self._sender is None:
+            self.check()
+            target = Target(self._access, self._judge.decoding, self._options.timeout)
+            spread = self._options.workers or self._options.scheduler
+            self._sender = DaskClient(target, self._options) if spread else LitellmClient(target)
+        calls = ((key, r, self._worst_case(r)) for key, r in chain([first], requests))
+        return self._scheduler.run(calls, self._sender, self.priced, deliver)
+
+    def close(self) -> None:
+        if self._sender is not None:
+            self._sender.close()
+            self._sender = None
+
+    @cached_property
+    def _prices(self) -> Prices | None:
+        return self._judge.prices or listed_prices(self._judge.model)
+
+    def _worst_case(self, request: Request) -> float:
+        if self._budget.max_cost is None or self._prices is None:
+            return 0.0
+        return cost_of(self._prices, *most_tokens(request, self._judge.decoding.max_tokens))

@@ -1,0 +1,109 @@
+"""A runnable judge. Callers ask its traits, and never its kind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from judgekit.judging.session import Session
+from judgekit.schema.base import digest, updated
+from judgekit.schema.calling import CallOptions, Delivery, Preview
+from judgekit.schema.judge import Instrument, Judge, Prompt
+from judgekit.schema.rubric import Rubric
+
+
+@dataclass(frozen=True)
+class Traits:
+    live: bool = True
+    """judgekit calls it, so its verdicts are today's and it can be asked again."""
+    deterministic: bool = False
+    """It samples nothing, so a second run would only repeat the first."""
+    billed: bool = False
+    """Its calls cost money."""
+    packages: tuple[str, ...] = ()
+    """Those whose versions a run's manifest keeps."""
+
+
+@dataclass(frozen=True)
+class Judged:
+    calls: pd.DataFrame
+    """The table of calls of `schema.tables`."""
+    delivery: Delivery = field(default_factory=Delivery)
+    stopped: str | None = None
+    """Why the run ended early. The calls that it never made are errors."""
+
+
+@dataclass(frozen=True)
+class Grader(ABC):
+    """An instrument that can be run. A kind of judge is a subclass, listed in the registry."""
+
+    instrument: Instrument
+    title: str
+    """What results call it."""
+    function: Callable[..., Any] | None = None
+    """Where the judge is a function that was passed whole."""
+    file: Path | None = None
+    """The judge file that it came from."""
+    replies_since: datetime | None = None
+    """Replies cached before this time came from a judge that has since drifted."""
+
+    @property
+    @abstractmethod
+    def traits(self) -> Traits: ...
+
+    @abstractmethod
+    def check(self, items: pd.DataFrame, session: Session) -> None:
+        """Raise whatever can be known to be wrong before a call is paid for."""
+
+    @abstractmethod
+    def grade(self, items: pd.DataFrame, session: Session) -> Judged:
+        """The calls on these items, under `title`. A call that fails is a row, not an exception."""
+
+    def preview(self, items: pd.DataFrame, session: Session) -> Preview | None:
+        """What `grade` would send; `None` for a judge that is sent nothing."""
+        return None
+
+    def version(self, session: Session) -> str:
+        """A digest of the endpoint, code or files that answer behind the fingerprint."""
+        return digest(self._answering(session))[:16]
+
+    def needs_trust(self, options: CallOptions) -> str | None:
+        """What a stranger's certificate would have it run or send, as in "runs the code X"."""
+        return None
+
+    @classmethod
+    def write_prompts(cls, judge: Judge, rubric: Rubric) -> tuple[Prompt, ...]:
+        """Every word that this judge will be sent. The instrument keeps them."""
+        return ()
+
+    @classmethod
+    def reached_by(cls, judge: Judge, options: CallOptions) -> Judge:
+        """The judge with those options that say how to reach it."""
+        return judge
+
+    def after(self, *times: datetime | None) -> Self:
+        """The same judge, reusing no reply from before any of these times."""
+        latest = max((time for time in (self.replies_since, *times) if time), default=None)
+        return replace(self, replies_since=latest)
+
+    def changed(self, **fields: object) -> Self:
+        """The same judge, with these fields of its instrument changed."""
+        return replace(self, instrument=updated(self.instrument, **fields))
+
+    def why_incomplete(self, judged: Judged, subject: str | None = None) -> str | None:
+        """What to tell the user where calls are missing that a second try could make."""
+        failed = judged.calls[judged.calls["status"] == "error"] if self.traits.live else None
+        if failed is None or (judged.stopped is None and failed.empty):
+            return None
+        cause = judged.stopped or failed["reason"].mode().iloc[0]
+        return (
+            f"{subject or self.title}: {len(failed):,} of {len(judged.calls):,} calls have no "
+            f"reply ({cause.rstrip('.')}). The same command resumes the run."
+        )
+
+    def _answering(self, session: Session) -> object:
+        return self.instrument.judge.api_base

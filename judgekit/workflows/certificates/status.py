@@ -1,0 +1,147 @@
+"""Whether a certificate holds and, if not, why and what mends it. It needs no dataset."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Literal
+
+from judgekit.calibration.drift.anchors import is_whole
+from judgekit.data.settings import load_rubric, read_judge
+from judgekit.judging.judges.protocol import Grader
+from judgekit.schema.base import now, updated
+from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, Certificate
+from judgekit.schema.errors import InputError
+from judgekit.store.certificates import beside_certificate
+from judgekit.store.ledger import read_ledger
+
+RENEW = "Run `judgekit validate` again"
+
+
+@dataclass(frozen=True)
+class Lapse:
+    reason: str
+    """Why the certificate does not hold, and the way out, in sentences."""
+    remedy: Literal["validate", "audit"] | None
+    """The command that mends it, where one can."""
+
+
+@dataclass(frozen=True)
+class CertificateStatus:
+    certificate: Certificate
+    path: Path
+    grader: Grader
+    """The judge that is about to be used under it."""
+
+    def lapse(self) -> Lapse | None:
+        """Why its verdicts may not be called calibrated now. `None`: the certificate holds."""
+        certificate, path, grader = self.certificate, self.path, self.grader
+        certified = certificate.instrument.judge
+        if not grader.traits.live and certificate.identity == "measured":
+            return Lapse(
+                f"{path} certifies {certified.title} as judgekit calls it, and nothing shows that "
+                "recorded verdicts are that judge's. Give the outputs without verdicts.",
+                None,
+            )
+        if void := self.why_void():
+            # Another recorded judge has verdicts on these items, which are not the labelled ones.
+            is_stranger = (
+                not grader.traits.live and grader.instrument.judge.model != certified.model
+            )
+            return Lapse(
+                f"The fingerprint no longer matches: {void}. Go back to what was certified "
+                f"({certified.title}), or run `judgekit validate` on the change.",
+                None if is_stranger else "validate",
+            )
+        if drifted := certificate.drifted or self._drifted_elsewhere():
+            return Lapse(
+                f"An audit found drift on {drifted:%Y-%m-%d}, so {path} no longer describes this "
+                f"judge. {RENEW}.",
+                "validate",
+            )
+        days = grader.instrument.rubric.audit_every_days
+        if (age := now() - certificate.last_checked) > timedelta(days=days):
+            return Lapse(
+                f"The audit is overdue: the judge was last checked {age.days:,} days ago, and the "
+                f"rubric allows {days}. Run `judgekit audit` on {path}.",
+                "audit",
+            )
+        return None
+
+    @property
+    def is_same_judge(self) -> bool:
+        return self.grader.instrument.fingerprint == self.certificate.fingerprint
+
+    def why_void(self) -> str | None:
+        """What no longer matches the certificate's fingerprint, if anything."""
+        certificate, path = self.certificate, self.path
+        certified = certificate.instrument
+        if _is_edited(certificate):
+            return f"{path} was edited after it was issued"
+        if not self.is_same_judge:
+            with_judge = updated(certified, judge=self.grader.instrument.judge)
+            part = "rubric" if with_judge.fingerprint == certificate.fingerprint else "judge"
+            return f"the {part} is not the one that {path} certifies"
+        sources = (
+            ("rubric", certificate.rubric_file, load_rubric),
+            ("judge", certificate.judge_file, read_judge),
+        )
+        for part, relative, load in sources:
+            file = beside_certificate(relative, path) if relative else None
+            if not (file and file.is_file()):
+                continue
+            if updated(certified, **{part: load(file)}).fingerprint != certificate.fingerprint:
+                return f"{file} has changed since {path} was issued"
+        return None
+
+    def why_no_audit(self) -> tuple[AuditDecision, str] | None:
+        """Where its history settles an audit, so that no call is worth paying for."""
+        for audit in self.certificate.audits:
+            if audit.decision == "drift":
+                found = (
+                    f"Drift was found on {audit.time:%Y-%m-%d}, and stands. {audit.reason or ''}"
+                )
+                return "drift", f"{found.strip()} {RENEW}."
+        if len(self.certificate.audits) >= ALLOWED_AUDITS:
+            return "inconclusive", (
+                f"The {ALLOWED_AUDITS} audits that share this certificate's error budget are "
+                f"spent. {RENEW}, which starts a new baseline."
+            )
+        return None
+
+    def can_continue(self, version: str) -> bool:
+        """Whether its baseline and audits still describe the judge, which answers as `version`.
+
+        A judge keeps its fingerprint from one version to the next, but an old baseline would read
+        as drift.
+        """
+        certificate = self.certificate
+        return (
+            self.is_same_judge
+            and not self.why_no_audit()
+            and self.grader.replies_since == certificate.replies_since
+            and certificate.baseline_of == version
+        )
+
+    def _drifted_elsewhere(self) -> datetime | None:
+        """Under another certificate of this judge, or another copy of this one."""
+        certificate = self.certificate
+        if certificate.identity != "measured":
+            return None
+        known = read_ledger().drifts.get(certificate.fingerprint)
+        fresh_since = max(certificate.issued, certificate.replies_since or certificate.issued)
+        return known if known and known > fresh_since else None
+
+
+def check_intact(certificate: Certificate, path: Path) -> None:
+    runs = [run for audit in certificate.audits for run in audit.runs]
+    if _is_edited(certificate):
+        fault = "its judge or rubric was edited after it was issued"
+    elif not is_whole(certificate.baseline, runs, certificate.instrument.rubric):
+        fault = "its anchor verdicts are damaged"
+    else:
+        return
+    raise InputError(f"{path}: {fault}. Restore the file, or run `judgekit validate` again.")
+
+
+def _is_edited(certificate: Certificate) -> bool:
+    return certificate.instrument.fingerprint != certificate.fingerprint
