@@ -16,9 +16,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from benchmarks.evidence.finding import Cell, Finding
-from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.correction.error_rates import correct_by_rates, rates_of_labels
 from judgekit.calibration.correction.scored_items import ScoredItems
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.schema.dataset import Sampling
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints

@@ -11,7 +11,6 @@ from benchmarks.evidence.percentile import percentile_interval
 from benchmarks.evidence.population import Population
 from judgekit.calibration.agreement.comparing_judges import compare_judges
 from judgekit.calibration.agreement.metrics import measure
-from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.gate.decision import (
     decision_of,
@@ -20,6 +19,7 @@ from judgekit.calibration.gate.decision import (
     list_thresholds,
 )
 from judgekit.calibration.gate.thresholds import look_alpha
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.slices import measure_slices
 from judgekit.schema.metrics import Gate
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.agreement.metrics import measure
-from judgekit.calibration.coding import ABSENT, group_codes, tally
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.outcome_codes import ABSENT, group_codes, tally
 from judgekit.calibration.references import Ratings, References
 from judgekit.calibration.verdicts import Verdicts
 from judgekit.schema.rubric import Criterion

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import hard_cases
+from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.calibration.references import References
 from judgekit.calibration.verdicts import Verdicts
 from judgekit.schema.dataset import Sampling

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, group_codes
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprint_labels
+from judgekit.calibration.outcome_codes import ABSENT, group_codes
 from judgekit.calibration.references import References, find_references
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.schema.dataset import Sampling, Split

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, hard_cases, middle_codes, places, tally
+from judgekit.calibration.outcome_codes import ABSENT, hard_cases, middle_codes, places, tally
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
 from judgekit.stats.bootstrap import Bools, Ints

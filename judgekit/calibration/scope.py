@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import text_lengths
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.outcome_codes import text_lengths
 from judgekit.calibration.slices import LENGTH, NO_VALUE, length_bands, length_edges
 from judgekit.schema.certificate import Scope
 from judgekit.schema.rubric import Rubric

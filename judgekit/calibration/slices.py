@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, text_lengths
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.outcome_codes import ABSENT, text_lengths
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.tables import SPECIAL_COLUMNS, TEXT_COLUMNS
 from judgekit.schema.validation import Slice

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import places
+from judgekit.calibration.outcome_codes import places
 from judgekit.schema.calling import Latency, Usage
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.tables import STATUSES

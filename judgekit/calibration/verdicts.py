@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import (
+from judgekit.calibration.outcome_codes import (
     ABSENT,
     call_codes,
     middle_codes,

@@ -6,7 +6,7 @@ import gc
 import typer
 
 from judgekit.cli import audit, demo, init, labels, runs, score, validate
-from judgekit.cli.edge import Commands
+from judgekit.cli.output import Commands
 
 app = typer.Typer(
     name="judgekit",

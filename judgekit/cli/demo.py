@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import judgekit
 from judgekit.cli import options as o
-from judgekit.cli.edge import console, working
+from judgekit.cli.output import console, working
 
 if TYPE_CHECKING:
     from judgekit.results import AnyResult

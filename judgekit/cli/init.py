@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from judgekit.cli.edge import console
+from judgekit.cli.output import console
 
 
 def init(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from judgekit.cli import options as o
-from judgekit.cli.edge import console, print_json
+from judgekit.cli.output import console, print_json
 
 if TYPE_CHECKING:
     from judgekit.schema.dataset import Sources

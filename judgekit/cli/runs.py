@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from judgekit.cli import options as o
-from judgekit.cli.edge import console, present, print_json
+from judgekit.cli.output import console, present, print_json
 
 app = typer.Typer(no_args_is_help=True, help="List, compare, report on and forget stored runs.")
 

@@ -8,7 +8,7 @@ import typer
 
 import judgekit
 from judgekit.cli import options as o
-from judgekit.cli.edge import conclude, working
+from judgekit.cli.output import conclude, working
 
 
 def score(

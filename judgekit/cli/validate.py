@@ -6,7 +6,7 @@ import typer
 
 import judgekit
 from judgekit.cli import options as o
-from judgekit.cli.edge import conclude, working
+from judgekit.cli.output import conclude, working
 
 _GATE = "Gate and certificate"
 

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.diagnosis import diagnose
 from judgekit.calibration.diagnostics.probes import Probed
@@ -16,6 +15,7 @@ from judgekit.calibration.gate.decision import decision_of, gate_checks
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.gate.warnings import balance_warning
 from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import Grader, Judged
 from judgekit.judging.probes import PROBES, perturb

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from judgekit.calibration.coding import ABSENT, outcomes
+from judgekit.calibration.outcome_codes import ABSENT, outcomes
 from tests.support.comparisons import BINARY, ORDINAL, PAIRWISE, compare
 
 

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from judgekit.calibration.agreement.metrics import kappa_distances, main_kappa
-from judgekit.calibration.coding import places
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import difference_row
+from judgekit.calibration.outcome_codes import places
 from judgekit.schema.estimate import Difference
 from judgekit.stats.bootstrap import Measured
 from judgekit.stats.kappa import kappa_difference

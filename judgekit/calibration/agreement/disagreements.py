@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.agreement.confidence import verdict_support
-from judgekit.calibration.coding import ABSENT, hash_ids, outcomes
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.outcome_codes import ABSENT, hash_ids, outcomes
 from judgekit.calibration.slices import slice_columns
 from judgekit.schema.tables import ADJUDICATOR, TEXT_COLUMNS
 from judgekit.schema.validation import Disagreement

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from judgekit.calibration.agreement import raters
-from judgekit.calibration.coding import ABSENT, places, status_code
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.outcome_codes import ABSENT, places, status_code
 from judgekit.calibration.verdicts import ORDERS
 from judgekit.schema.rubric import Criterion, ScaleKind
 from judgekit.schema.tables import Status

@@ -8,10 +8,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.correction.systems import Systems
 from judgekit.calibration.estimates import difference_row
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.schema.estimate import Difference
 from judgekit.schema.scoring import System
 from judgekit.stats.bootstrap import Bools, Design, Ints, Measured

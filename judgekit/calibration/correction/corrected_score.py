@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from judgekit.calibration.coding import count_statuses, outcomes
 from judgekit.calibration.correction.error_rates import (
     ErrorRates,
     correct_by_rates,
@@ -13,6 +12,7 @@ from judgekit.calibration.correction.error_rates import (
 )
 from judgekit.calibration.correction.release_gate import UNGATED, Floors
 from judgekit.calibration.correction.scored_items import ScoredItems
+from judgekit.calibration.outcome_codes import count_statuses, outcomes
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.errors import name_some
 from judgekit.schema.estimate import Estimate

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judgekit.calibration.coding import outcomes
 from judgekit.calibration.correction.scored_items import ScoredItems
+from judgekit.calibration.outcome_codes import outcomes
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.validation import CriterionResult
 from judgekit.stats.bootstrap import Design, Measured

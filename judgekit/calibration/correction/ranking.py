@@ -4,9 +4,9 @@ from math import comb
 
 import numpy as np
 
-from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.correction.systems import Systems
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.schema.scoring import Ranking, Standing
 from judgekit.stats.bootstrap import Design
 from judgekit.stats.bradley_terry import Games, bradley_terry

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, outcomes
 from judgekit.calibration.correction.scored_items import ScoredItems
+from judgekit.calibration.outcome_codes import ABSENT, outcomes
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.scoring import AgreementCheck
 from judgekit.stats.association import difference_of

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.schema.dataset import Sampling
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
@@ -15,7 +15,7 @@ from judgekit.stats.poststratification import Sample
 
 @dataclass(frozen=True)
 class ScoredItems:
-    """One criterion. Every array has an entry for each item; the codes are those of `coding`."""
+    """One criterion. Every array has an entry for each item; see `outcome_codes` for the codes."""
 
     criterion: Criterion
     verdict: Ints

@@ -5,8 +5,8 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import group_codes
 from judgekit.calibration.correction.scored_items import ScoredItems
+from judgekit.calibration.outcome_codes import group_codes
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.tables import SYSTEM_COLUMNS
 from judgekit.stats.bootstrap import Bools, Ints

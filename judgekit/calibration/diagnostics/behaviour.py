@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from judgekit.calibration.coding import outcomes, tally
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.flagging import (
     FEWEST_ITEMS,
@@ -12,6 +11,7 @@ from judgekit.calibration.diagnostics.flagging import (
     Finding,
     short_scale,
 )
+from judgekit.calibration.outcome_codes import outcomes, tally
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.stats.association import rank_correlation, stratified_difference
 from judgekit.stats.means import bounded_mean

@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from judgekit.calibration.coding import ABSENT, status_code
 from judgekit.calibration.drift.anchors import Codes
+from judgekit.calibration.outcome_codes import ABSENT, status_code
 from judgekit.schema.auditing import Signal
 from judgekit.schema.certificate import ALLOWED_AUDITS, FALSE_ALARM_RATE
 from judgekit.schema.rubric import Criterion

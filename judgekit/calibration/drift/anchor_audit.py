@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, count_statuses
 from judgekit.calibration.drift.alarm import (
     AUDIT_ALPHA,
     AnchorHistory,
@@ -23,6 +22,7 @@ from judgekit.calibration.drift.effect_sizes import (
     moved_slices,
     noise_shares,
 )
+from judgekit.calibration.outcome_codes import ABSENT, count_statuses
 from judgekit.schema.auditing import CriterionAudit, HistoryPoint, HumanShift
 from judgekit.schema.certificate import (
     FALSE_ALARM_RATE,

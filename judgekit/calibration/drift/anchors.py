@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from judgekit.calibration.coding import ABSENT, call_codes, places, status_code
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.outcome_codes import ABSENT, call_codes, places, status_code
 from judgekit.calibration.verdicts import ORDERS
 from judgekit.schema.certificate import AnchorRun, Baseline
 from judgekit.schema.rubric import Criterion, Rubric

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, outcomes, status_code
 from judgekit.calibration.drift.alarm import AnchorHistory
 from judgekit.calibration.drift.anchors import Codes
+from judgekit.calibration.outcome_codes import ABSENT, outcomes, status_code
 from judgekit.calibration.verdicts import ORDERS
 from judgekit.schema.auditing import MovedItem, MovedSlice, Shift
 from judgekit.schema.estimate import Estimate

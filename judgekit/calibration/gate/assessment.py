@@ -6,7 +6,6 @@ import numpy as np
 
 from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.agreement.raters import too_noisy
-from judgekit.calibration.coding import ABSENT, count_statuses, outcomes, tally
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import estimates_of, reasons_of
 from judgekit.calibration.gate.decision import (
@@ -16,6 +15,7 @@ from judgekit.calibration.gate.decision import (
     list_thresholds,
 )
 from judgekit.calibration.gate.warnings import list_warnings
+from judgekit.calibration.outcome_codes import ABSENT, count_statuses, outcomes, tally
 from judgekit.calibration.slices import measure_slices
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.metrics import Gate

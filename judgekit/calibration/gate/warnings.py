@@ -3,8 +3,8 @@
 import numpy as np
 
 from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, too_noisy
-from judgekit.calibration.coding import outcomes
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.metrics import Gate
 from judgekit.stats.bootstrap import Design, Measured

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, hash_ids
+from judgekit.calibration.outcome_codes import ABSENT, hash_ids
 from judgekit.calibration.references import References
 from judgekit.schema.base import digest
 from judgekit.schema.tables import TEXT_COLUMNS

@@ -9,11 +9,11 @@ import pandas as pd
 
 from judgekit.calibration.agreement.metrics import kappa_distances, main_kappa
 from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, measure_raters, too_noisy
-from judgekit.calibration.coding import ABSENT, group_codes, outcomes
 from judgekit.calibration.estimates import estimates_of, reasons_of
 from judgekit.calibration.gate.decision import decide_threshold
 from judgekit.calibration.labels.outlying_raters import rate_raters
 from judgekit.calibration.labels.sampling import among
+from judgekit.calibration.outcome_codes import ABSENT, group_codes, outcomes
 from judgekit.calibration.references import References, find_references
 from judgekit.schema.labels import (
     ContestedItem,

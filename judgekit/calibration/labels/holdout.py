@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import group_codes
+from judgekit.calibration.outcome_codes import group_codes
 from judgekit.schema.labels import Side
 from judgekit.schema.rubric import Example, Rubric
 from judgekit.schema.tables import fields_in_order

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, hard_cases, places
+from judgekit.calibration.outcome_codes import ABSENT, hard_cases, places
 from judgekit.calibration.slices import NO_VALUE
 from judgekit.schema.labels import SampleDesign, Stratum
 from judgekit.stats.bootstrap import Bools, Floats, Ints

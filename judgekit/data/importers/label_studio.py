@@ -7,8 +7,8 @@ from judgekit.data.columns import ID_NAMES, ITEM_NAMES
 from judgekit.data.formats.json_records import parse_json
 from judgekit.data.importers.export import Export, Row, first_record
 from judgekit.schema.errors import name_some
+from judgekit.schema.label_words import is_label_word
 from judgekit.schema.tables import plain_header
-from judgekit.schema.words import is_label_word
 
 _SIDES = {"left": "a", "right": "b"}
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}

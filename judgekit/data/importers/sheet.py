@@ -3,10 +3,10 @@
 import pandas as pd
 
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.label_words import read_label
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.sheet_key import KEY_COLUMN, RowKey, bare_header, label_headers
 from judgekit.schema.tables import label_in_order
-from judgekit.schema.words import read_label
 
 _PAIR = Criterion(scale="pairwise")
 

@@ -11,10 +11,10 @@ from pydantic import ValidationError
 
 from judgekit.data.tidy.source_table import SourceTable, recode
 from judgekit.schema.errors import InputError, invalid_fields, name_some
+from judgekit.schema.label_words import plain_word, read_label
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import DEFAULT_CRITERION
-from judgekit.schema.words import plain_word, read_label
 
 _MOST_CATEGORIES = 20
 _MOST_POINTS = 101

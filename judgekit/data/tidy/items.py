@@ -12,10 +12,10 @@ from judgekit.data.formats.cells import arrow, text_array, text_column
 from judgekit.data.tidy.numbers import read_numbers, seconds
 from judgekit.data.tidy.source_table import SourceTable, recode, some
 from judgekit.data.tidy.transcripts import render_lists, rewrite, split_conversation
+from judgekit.schema.label_words import plain_word, read_label
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import TEXT_COLUMNS
-from judgekit.schema.words import plain_word, read_label
 
 OUTPUTS = ("output", "output_a", "output_b")
 

@@ -10,9 +10,9 @@ import pandas as pd
 from judgekit.data.tidy.matching import join
 from judgekit.data.tidy.source_table import SourceTable, recode
 from judgekit.schema.errors import InputError, did_you_mean
+from judgekit.schema.label_words import plain_word, read_label
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
-from judgekit.schema.words import plain_word, read_label
 
 BLANK = ""
 _NO_VALUE = ("", "nan", "null", "none", "-")

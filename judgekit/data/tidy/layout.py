@@ -17,8 +17,8 @@ from judgekit.data.tidy.items import check_unique, clean_ids
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
 from judgekit.data.tidy.wide import RaterColumns, Side, find_rater_columns, lengthen
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.label_words import is_label_word
 from judgekit.schema.tables import STATUSES, TEXT_COLUMNS, plain_header
-from judgekit.schema.words import is_label_word
 
 Role = Literal["dataset", "items", "human", "verdicts"]
 

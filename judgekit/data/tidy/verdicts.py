@@ -11,10 +11,10 @@ from judgekit.data.tidy.labels import BLANK, default_names, off_scale, read_labe
 from judgekit.data.tidy.matching import join
 from judgekit.data.tidy.numbers import read_numbers, seconds
 from judgekit.data.tidy.source_table import SourceTable, recode, some
+from judgekit.schema.label_words import plain_word, read_label
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import INSUFFICIENT, PROBABILITY_PREFIX, SET_ASIDE, STATUSES
-from judgekit.schema.words import plain_word, read_label
 
 _OK, _INSUFFICIENT, _INVALID, _ERROR = range(len(STATUSES))
 _UNREAD = -1

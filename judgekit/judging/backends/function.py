@@ -15,7 +15,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from judgekit.judging.backends.loops import background_loop
+from judgekit.judging.backends.event_loops import background_loop
 from judgekit.judging.backends.protocol import Failure, Request
 from judgekit.schema.calling import Reply
 from judgekit.schema.errors import InputError, did_you_mean

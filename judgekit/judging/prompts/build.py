@@ -9,10 +9,10 @@ from judgekit.judging.blinding.masking import blind
 from judgekit.judging.prompts.present import Renderer
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Prompt
+from judgekit.schema.label_words import read_label
 from judgekit.schema.rubric import Criterion, Example, Rubric
 from judgekit.schema.tables import INSUFFICIENT
 from judgekit.schema.templating import as_jinja, literal, variables
-from judgekit.schema.words import read_label
 
 ABSTENTION = "insufficient_evidence"
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from judgekit.judging.prompts.echoes import is_echoed_match, is_echoed_object
+from judgekit.judging.prompts.copied_verdicts import is_echoed_match, is_echoed_object
 from judgekit.judging.prompts.extract import after_thinking, json_objects
 from judgekit.schema.calling import Reply
+from judgekit.schema.label_words import read_label
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import INSUFFICIENT, Status
-from judgekit.schema.words import read_label
 
 _REASONS = {"length": "cut_off", "content_filter": "filtered", "refusal": "refused"}
 _LONGEST_WORD = 200

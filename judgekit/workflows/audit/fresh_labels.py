@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, places
 from judgekit.calibration.drift.anchor_audit import compare_humans
 from judgekit.calibration.drift.anchors import Codes, decode, text_checksums
 from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.outcome_codes import ABSENT, places
 from judgekit.calibration.references import find_references
 from judgekit.calibration.slices import check_slices
 from judgekit.data.dataset import load_dataset
@@ -24,7 +24,7 @@ from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Design
 from judgekit.workflows.audit.inputs import AuditInputs
 from judgekit.workflows.evaluation import Evaluation, evaluate
-from judgekit.workflows.labelled import read_test_items
+from judgekit.workflows.labelled_items import read_test_items
 
 _MOST_LACKING = 0.05
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.drift.anchors import match_anchors, run_codes
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.slices import slice_columns
 from judgekit.data.dataset import load_dataset
 from judgekit.judging.call_plan import in_fixed_orders

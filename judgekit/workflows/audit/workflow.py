@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from judgekit.calibration.coding import group_codes
 from judgekit.calibration.drift.anchor_audit import AnchorAudit, baseline_runs
 from judgekit.calibration.drift.anchors import anchor_runs
+from judgekit.calibration.outcome_codes import group_codes
 from judgekit.calibration.usage import summarize_usage
 from judgekit.judging.judges.protocol import Grader, Judged
 from judgekit.judging.session import Session

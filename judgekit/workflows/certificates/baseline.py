@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.drift.anchors import (
     MOST_ANCHORS,
@@ -18,6 +17,7 @@ from judgekit.calibration.drift.anchors import (
     order_count,
     text_checksums,
 )
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.session import Session

@@ -12,7 +12,7 @@ from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.labels import CheckResult, CriterionHealth
 from judgekit.schema.metrics import Gate
 from judgekit.schema.validation import CriterionResult
-from judgekit.workflows.labelled import sampling_of
+from judgekit.workflows.labelled_items import sampling_of
 
 
 def check_labels(sources: Sources, by: Sequence[str] = ()) -> CheckResult:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from judgekit.calibration.coding import hard_cases
+from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import read_table
 from judgekit.data.tidy.hard_cases import HARD_FILE, kept_hard_cases

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import outcomes
+from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.data.dataset import load_dataset
 from judgekit.data.locating import built_in_datasets, locate

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.coding import hard_cases
 from judgekit.calibration.labels.sampling import among, draw_strata, systems_of
+from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.data.tidy.hard_cases import join_hard_cases
 from judgekit.schema.base import digest, now
 from judgekit.schema.dataset import Dataset
@@ -19,7 +19,7 @@ from judgekit.stats.bootstrap import Bools
 from judgekit.store.files import replacing
 from judgekit.store.samples import write_design
 from judgekit.store.sheets import SheetRow, check_sheet_path, sheet_table, write_sheet
-from judgekit.workflows.labelled import designs_of, sheet_of
+from judgekit.workflows.labelled_items import designs_of, sheet_of
 from judgekit.workflows.labels.folders import read_with, working_folder
 from judgekit.workflows.labels.hard_cases import keep_hard_cases, read_hard_cases
 from judgekit.workflows.labels.pool import (

@@ -12,7 +12,7 @@ from judgekit.schema.errors import InputError
 from judgekit.store.page_labels import Row, mend, page_files, read_rows
 from judgekit.store.samples import design_path, read_design, write_design
 from judgekit.store.tables import check_target
-from judgekit.workflows.labelled import design_folders, designs_of
+from judgekit.workflows.labelled_items import design_folders, designs_of
 from judgekit.workflows.labels.folders import read_with, working_folder
 from judgekit.workflows.labels.rater_view import BlindItems
 from judgekit.workflows.labels.session import LabellingSession

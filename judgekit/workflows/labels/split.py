@@ -18,7 +18,7 @@ from judgekit.schema.labels import Side, SplitResult
 from judgekit.store.files import write_text, writing_to
 from judgekit.store.samples import write_design
 from judgekit.store.tables import write_table
-from judgekit.workflows.labelled import designs_of
+from judgekit.workflows.labelled_items import designs_of
 from judgekit.workflows.labels.folders import own_folder
 
 _FEW_LABELS = 50

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import closing
 
-from judgekit.calibration.coding import hash_ids
+from judgekit.calibration.outcome_codes import hash_ids
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.ledger import Ledger
 from judgekit.schema.runs import Forgotten

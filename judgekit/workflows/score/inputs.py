@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from judgekit.calibration.coding import ABSENT, hard_cases
 from judgekit.calibration.correction.release_gate import ReleaseGate, plan_gate
 from judgekit.calibration.correction.systems import Systems, shared_sources
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.outcome_codes import ABSENT, hard_cases
 from judgekit.calibration.scope import outside_scope
 from judgekit.calibration.slices import slice_columns
 from judgekit.data.dataset import load_dataset
@@ -26,7 +26,7 @@ from judgekit.store.certificates import read_certificate
 from judgekit.workflows.certificates.sources import audit_command, validate_command
 from judgekit.workflows.certificates.status import CertificateStatus
 from judgekit.workflows.judges import certified_grader, named_grader
-from judgekit.workflows.labelled import read_labelled
+from judgekit.workflows.labelled_items import read_labelled
 
 
 @dataclass(frozen=True)

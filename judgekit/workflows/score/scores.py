@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from judgekit.calibration.coding import outcomes
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.correction.comparing_systems import compare_quality
 from judgekit.calibration.correction.corrected_score import score_items
@@ -12,6 +11,7 @@ from judgekit.calibration.correction.ranking import rank_systems
 from judgekit.calibration.correction.release_gate import UNGATED
 from judgekit.calibration.correction.sample_checks import check_agreement, doubt_sampling
 from judgekit.calibration.correction.scored_items import ScoredItems
+from judgekit.calibration.outcome_codes import outcomes
 from judgekit.schema.estimate import Difference
 from judgekit.schema.scoring import AgreementCheck, Ranking, Score, SliceScore
 from judgekit.schema.validation import CriterionResult

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.correction.comparing_systems import MOST_COMPARED, compare_expenses
 from judgekit.calibration.correction.release_gate import decide_release
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.usage import summarize_usage
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Observer

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from judgekit.calibration.agreement.disagreements import list_disagreements
-from judgekit.calibration.coding import ABSENT, outcomes
 from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.outcome_codes import ABSENT, outcomes
 from judgekit.schema.validation import ValidationResult
 from judgekit.workflows.certificates.issue import Outcome
 from judgekit.workflows.evaluation import Evaluation

@@ -19,7 +19,7 @@ from judgekit.workflows.certificates.baseline import baseline_size
 from judgekit.workflows.certificates.issue import JudgeUnderTest, Outcome, certify
 from judgekit.workflows.evaluation import Evaluation, evaluate, preview_evaluation
 from judgekit.workflows.judges import open_session
-from judgekit.workflows.labelled import read_test_items
+from judgekit.workflows.labelled_items import read_test_items
 from judgekit.workflows.labels.check import noisy_elsewhere
 from judgekit.workflows.labels.folders import own_folder
 from judgekit.workflows.run_writer import RunWriter

@@ -11,7 +11,7 @@ import judgekit
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError
-from judgekit.workflows.labelled import sampling_of
+from judgekit.workflows.labelled_items import sampling_of
 from tests.support.labelling import PAIRS, fill, labels_in, pairs, read_cells, sums, write_dataset
 
 

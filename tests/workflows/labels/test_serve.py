@@ -8,7 +8,7 @@ from judgekit.labeling.app import create_app
 from judgekit.labeling.keys import describe_rubric
 from judgekit.schema.dataset import Sources
 from judgekit.schema.rubric import Rubric
-from judgekit.workflows.labelled import sampling_of
+from judgekit.workflows.labelled_items import sampling_of
 from judgekit.workflows.labels.serve import open_labelling
 from tests.support.labelling import labels_in, pairs, read_cells, sums, write_dataset
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from judgekit.calibration.coding import ABSENT, group_codes
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.correction.systems import Systems
+from judgekit.calibration.outcome_codes import ABSENT, group_codes
 from judgekit.calibration.references import find_references
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.data.dataset import load_dataset

@@ -13,11 +13,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from judgekit.judging.backends.event_loops import background_loop
 from judgekit.judging.backends.hosted.credentials import Access
 from judgekit.judging.backends.hosted.errors import Fault, classify
 from judgekit.judging.backends.hosted.logprobs import offered_verdicts, verdict_probabilities
 from judgekit.judging.backends.hosted.parameters import SCHEMA, parameters_for
-from judgekit.judging.backends.loops import background_loop
 from judgekit.judging.backends.protocol import Request, encodable
 from judgekit.judging.backends.scrubbing import Scrubber
 from judgekit.schema.calling import Reply

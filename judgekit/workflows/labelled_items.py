@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from judgekit.calibration.coding import ABSENT
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.sampling import among, count_top_ups, weigh_labels
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.schema.dataset import Dataset, Sampling, Split
 from judgekit.schema.errors import InputError
 from judgekit.schema.labels import SampleDesign
