@@ -1,0 +1,30 @@
+"""What a label or a verdict is about, without the text: `input:1a2b3c4d output:5e6f7a8b`.
+
+Each field has its own digest, so that a dataset may gain or lose a column and keep its labels.
+"""
+
+import unicodedata
+from collections.abc import Mapping
+from hashlib import sha256
+from urllib.parse import quote, unquote
+
+TEXT_DIGEST = "text_digest"
+"""The column, in any table of labels, verdicts or scores."""
+
+
+def text_digest(fields: Mapping[str, str]) -> str:
+    """Of an item's fields as the dataset has them, before blinding. Empty ones are left out."""
+    return " ".join(f"{quote(name)}:{_digest(text)}" for name, text in fields.items() if text)
+
+
+def other_texts(digest: str, fields: Mapping[str, str]) -> list[str]:
+    """The fields that both have, and whose text is not the one that was digested."""
+    pairs = (word.rpartition(":") for word in digest.split())
+    known = {unquote(name): value for name, _, value in pairs}
+    return [name for name, text in fields.items() if name in known and known[name] != _digest(text)]
+
+
+def _digest(text: str) -> str:
+    """Spreadsheets and checkouts change spacing and line ends, which makes it no other text."""
+    plain = " ".join(unicodedata.normalize("NFC", text).split())
+    return sha256(plain.encode(errors="replace")).hexdigest()[:8]
