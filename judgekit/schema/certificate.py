@@ -98,6 +98,8 @@ class Scope(Model):
 class Certificate(Stored):
     issued: datetime
     run: str
+    replaces: str | None = None
+    """The run of the certificate in `superseded/` whose place this one took."""
     fingerprint: str
     identity: Literal["measured", "declared"]
     """`declared`: known from a verdict file, so that nothing but its name can be checked."""
@@ -137,6 +139,13 @@ class Certificate(Stored):
     def last_checked(self) -> datetime:
         renewing = (each.time for each in self.audits if each.decision == "stable" and each.renews)
         return max(renewing, default=self.issued)
+
+    @property
+    def served_models(self) -> tuple[str, ...]:
+        """Those that the baseline or a stable audit has seen."""
+        stable = (audit.served for audit in self.audits if audit.decision == "stable")
+        seen = (name for served in (self.baseline.served, *stable) for name in served.models)
+        return tuple(dict.fromkeys(seen))
 
 
 def _gate_behind(certified: CriterionResult) -> Gate:

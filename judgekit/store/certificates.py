@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from judgekit.schema.base import updated
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.errors import InputError
 from judgekit.store.files import locked, parse_stored, read_fields, write_stored
@@ -57,10 +58,16 @@ def issue_certificate(path: Path, certificate: Certificate) -> Path | None:
         earlier = read_certificate(path) if path.exists() else None
         kept = None
         if earlier and not _continues(certificate, earlier):
-            kept = path.parent / "superseded" / f"{path.stem}--{slug(earlier.run)}.json"
+            kept = superseded_path(path, earlier.run)
             write_stored(kept, earlier)
-        write_stored(path, certificate)
+        replaces = earlier and (earlier.run if kept else earlier.replaces)
+        write_stored(path, updated(certificate, replaces=replaces))
     return kept
+
+
+def superseded_path(path: Path, run: str) -> Path:
+    """Where the certificate that this run issued at `path` goes once it is replaced."""
+    return path.parent / "superseded" / f"{path.stem}--{slug(run)}.json"
 
 
 def _continues(later: Certificate, earlier: Certificate) -> bool:

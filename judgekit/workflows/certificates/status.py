@@ -1,5 +1,6 @@
 """Whether a certificate holds and, if not, why and what mends it. It needs no dataset."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -10,7 +11,7 @@ from judgekit.data.settings import load_rubric, read_judge
 from judgekit.judging.judges.protocol import Grader
 from judgekit.schema.base import now, updated
 from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, Certificate
-from judgekit.schema.errors import InputError
+from judgekit.schema.errors import InputError, name_some
 from judgekit.store.certificates import beside_certificate
 from judgekit.store.ledger import read_ledger
 
@@ -66,6 +67,21 @@ class CertificateStatus:
                 "audit",
             )
         return None
+
+    def served_lapse(self, served_models: Iterable[str]) -> Lapse | None:
+        """Why replies from these served models are not covered. `None`: they are."""
+        certificate = self.certificate
+        known = certificate.served_models
+        unseen = sorted({model for model in served_models if model} - set(known))
+        # A verdict file that named no model says nothing against one that does.
+        if not unseen or (not known and certificate.identity == "declared"):
+            return None
+        return Lapse(
+            f"The replies come from {name_some(unseen)}, and {self.path} has only seen "
+            f"{name_some(known) or 'replies that name no model'}. Run `judgekit audit` on it: if "
+            "that is stable, it covers this model too.",
+            "audit",
+        )
 
     @property
     def is_same_judge(self) -> bool:
