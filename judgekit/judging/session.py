@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.dispatcher import Dispatcher
-from judgekit.judging.backends.protocol import Backend, Cache
+from judgekit.judging.backends.protocol import Backend, Cache, StopRule
 from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.dataset import Dataset
 
@@ -25,7 +25,7 @@ class ReplyStore(Protocol):
 
 @dataclass(frozen=True)
 class Session:
-    """`on` and `scoped` give views of one session, which share its budget and connections."""
+    """`on`, `scoped` and `stopping` give views that share one budget and its connections."""
 
     options: CallOptions
     observer: Observer
@@ -35,6 +35,7 @@ class Session:
     """Where the items come from, and with them any recorded verdicts."""
     dry_run: bool = False
     scope: str = ""
+    stop_rules: tuple[StopRule, ...] = ()
     _dispatchers: dict[Hashable, Dispatcher] = field(default_factory=dict)
 
     def on(self, dataset: Dataset) -> Self:
@@ -43,6 +44,13 @@ class Session:
     def scoped(self, scope: str) -> Self:
         """Replies are shared only within one scope."""
         return replace(self, scope=scope)
+
+    def stopping(self, rule: StopRule) -> Self:
+        """A run ends at the first reply for which `rule` gives a reason, as `Judged.stopped`.
+
+        That reply and those in flight are kept. The calls that were not made are errors.
+        """
+        return replace(self, stop_rules=(*self.stop_rules, rule))
 
     def cache(self, since: datetime | None) -> Cache:
         """This scope's replies, none of them from before `since`."""

@@ -1,8 +1,8 @@
 """Gets an outcome for every request: from the cache if it can, else from the judge, once."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from judgekit.judging.backends.protocol import Backend, Cache, Failure, Request
+from judgekit.judging.backends.protocol import Backend, Cache, Failure, Request, StopRule
 from judgekit.schema.calling import Delivery, Observer, Reply
 
 Receive = Callable[[int, Reply | Failure, bool], None]
@@ -19,7 +19,11 @@ class Dispatcher:
         """What was sent and what answered, over all runs, for cached replies too."""
 
     def run(
-        self, jobs: Iterable[tuple[str, Request]], cache: Cache, receive: Receive
+        self,
+        jobs: Iterable[tuple[str, Request]],
+        cache: Cache,
+        receive: Receive,
+        rules: Sequence[StopRule] = (),
     ) -> str | None:
         """Call `receive(index, outcome, cached)` on this thread for each (item id, request).
 
@@ -27,15 +31,24 @@ class Dispatcher:
         were left then get no outcome. A request is sent once, and its twins count as cached.
         """
         waiting: dict[str, list[tuple[int, str]]] = {}
+        stopped: str | None = None
+
+        def take(index: int, outcome: Reply | Failure, cached: bool) -> None:
+            nonlocal stopped
+            receive(index, outcome, cached)
+            if isinstance(outcome, Reply) and not stopped:
+                stopped = next(filter(None, (rule(outcome) for rule in rules)), None)
 
         def misses() -> Iterator[tuple[str, Request]]:
             for index, (item, request) in enumerate(jobs):
+                if stopped:
+                    return
                 key = self.backend.key(request)
                 if key in waiting:
                     waiting[key].append((index, item))
                 elif self.backend.cacheable and (stored := cache.get(key, item)):
                     self._record(stored)
-                    receive(index, self.backend.priced(stored), True)
+                    take(index, self.backend.priced(stored), True)
                 else:
                     waiting[key] = [(index, item)]
                     yield key, request
@@ -48,9 +61,9 @@ class Dispatcher:
                 self._record(outcome)
             waiting.pop(key, None)
             for position, (index, _) in enumerate(twins):
-                receive(index, outcome, position > 0 and isinstance(outcome, Reply))
+                take(index, outcome, position > 0 and isinstance(outcome, Reply))
 
-        return self.backend.send(misses(), deliver)
+        return self.backend.send(misses(), deliver, lambda: stopped) or stopped
 
     def is_cached(self, item: str, request: Request, cache: Cache) -> bool:
         return self.backend.cacheable and cache.get(self.backend.key(request), item) is not None

@@ -6,7 +6,14 @@ from itertools import islice
 from typing import Protocol
 
 from judgekit.judging.backends.hosted.cost import likely_tokens
-from judgekit.judging.backends.protocol import Deliver, Failure, Request, Requests, decoding_key
+from judgekit.judging.backends.protocol import (
+    Deliver,
+    Failure,
+    Halted,
+    Request,
+    Requests,
+    decoding_key,
+)
 from judgekit.judging.backends.scrubbing import Scrubber
 from judgekit.schema.base import digest
 from judgekit.schema.calling import CallOptions, Observer, Reply
@@ -62,8 +69,8 @@ class InProcessBackend:
     def priced(self, reply: Reply) -> Reply:
         return reply
 
-    def send(self, requests: Requests, deliver: Deliver) -> None:
-        while batch := dict(islice(requests, self._model.batch_size)):
+    def send(self, requests: Requests, deliver: Deliver, halted: Halted) -> None:
+        while (batch := dict(islice(requests, self._model.batch_size))) and not halted():
             outcomes = self._model.complete(list(batch.values()))
             for key, outcome in zip(batch, outcomes, strict=True):
                 deliver(key, self._scrubbed(outcome))

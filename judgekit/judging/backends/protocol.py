@@ -50,6 +50,10 @@ class Cache(Protocol):
 Requests = Iterator[tuple[str, Request]]
 """Each with its cache key."""
 Deliver = Callable[[str, Reply | Failure], None]
+StopRule = Callable[[Reply], str | None]
+"""Sees each reply, cached or new, and says why the run must stop, if it must."""
+Halted = Callable[[], str | None]
+"""Why the caller wants no more calls, once it does."""
 
 
 class Backend(Protocol):
@@ -70,8 +74,11 @@ class Backend(Protocol):
     def priced(self, reply: Reply) -> Reply:
         """A cached reply, at today's prices."""
 
-    def send(self, requests: Requests, deliver: Deliver) -> str | None:
-        """Deliver each outcome on this thread, in any order. Returns why it stopped early."""
+    def send(self, requests: Requests, deliver: Deliver, halted: Halted) -> str | None:
+        """Deliver each outcome on this thread, in any order. Returns why it stopped early.
+
+        Once `halted`, `requests` ends, and those already drawn from it are not to be sent.
+        """
 
     def close(self) -> None: ...
 

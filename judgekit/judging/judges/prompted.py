@@ -48,7 +48,8 @@ class PromptedJudge(Grader):
                 tabulation.add(awaited.pop(index), outcome, cached)
                 advance(1)
 
-            stopped = dispatcher.run(jobs(), session.cache(self.replies_since), receive)
+            cache = session.cache(self.replies_since)
+            stopped = dispatcher.run(jobs(), cache, receive, session.stop_rules)
         calls = tabulation.table(self.title, stopped or "not_called")
         return Judged(calls, updated(dispatcher.delivery, masked=dict(plan.masked)), stopped)
 

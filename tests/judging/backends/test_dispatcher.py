@@ -106,3 +106,19 @@ def test_an_interrupt_keeps_the_replies_that_have_arrived():
 def test_half_a_surrogate_pair_loses_no_call():
     with Endpoint(lambda seen: f"{seen.text} \ud83d") as endpoint:
         assert dispatch(judge_at(endpoint.url), ["é \ud83d"]).contents == ["é ? ?"]
+
+
+def test_a_stop_rule_ends_the_run_at_its_reply_whether_new_or_cached():
+    def rule(reply):
+        return "It is another model." if reply.served_model == "new" else None
+
+    def run(texts):
+        result, jobs = Result(), [(text, ask(text)) for text in texts]
+        dispatcher = dispatcher_for(judge_at(endpoint.url), concurrency=1)
+        return dispatcher.run(jobs, cache.scoped(""), result.receive, [rule]), len(result.outcomes)
+
+    script = [PASS, PASS, Answer(PASS, model="new")]
+    with Endpoint(script) as endpoint, closing(ReplyCache("cache.sqlite")) as cache:
+        assert run(numbered(50)) == ("It is another model.", 3)
+        assert run(["unsent", *numbered(50)]) == ("It is another model.", 3)
+    assert len(endpoint.requests) == 3

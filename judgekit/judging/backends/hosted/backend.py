@@ -10,7 +10,7 @@ from judgekit.judging.backends.hosted.credentials import access_of, check_access
 from judgekit.judging.backends.hosted.dask import DaskClient, check_cluster
 from judgekit.judging.backends.hosted.parameters import check_parameters
 from judgekit.judging.backends.hosted.retry_scheduler import RetryScheduler, Sender
-from judgekit.judging.backends.protocol import Deliver, Request, Requests, decoding_key
+from judgekit.judging.backends.protocol import Deliver, Halted, Request, Requests, decoding_key
 from judgekit.schema.base import digest
 from judgekit.schema.calling import CallOptions, Observer, Reply
 from judgekit.schema.errors import InputError
@@ -62,7 +62,7 @@ class HostedBackend:
         cost = cost_of(prices, reply.input_tokens, reply.output_tokens)
         return reply.model_copy(update={"cost": cost})
 
-    def send(self, requests: Requests, deliver: Deliver) -> str | None:
+    def send(self, requests: Requests, deliver: Deliver, halted: Halted) -> str | None:
         first = next(requests, None)
         if first is None:
             return None
@@ -72,7 +72,7 @@ class HostedBackend:
             spread = self._options.workers or self._options.scheduler
             self._sender = DaskClient(target, self._options) if spread else LitellmClient(target)
         calls = ((key, r, self._worst_case(r)) for key, r in chain([first], requests))
-        return self._scheduler.run(calls, self._sender, self.priced, deliver)
+        return self._scheduler.run(calls, self._sender, self.priced, deliver, halted)
 
     def close(self) -> None:
         if self._sender is not None:

@@ -18,7 +18,7 @@ from typing import Protocol
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.hosted.credentials import Access
 from judgekit.judging.backends.hosted.errors import Fault
-from judgekit.judging.backends.protocol import Deliver, Failure, Request
+from judgekit.judging.backends.protocol import Deliver, Failure, Halted, Request
 from judgekit.schema.calling import CallOptions, Observer, Reply
 from judgekit.schema.errors import InputError
 
@@ -119,6 +119,7 @@ class RetryScheduler:
         sender: Sender,
         priced: Callable[[Reply], Reply],
         deliver: Deliver,
+        halted: Halted,
     ) -> str | None:
         """Deliver an outcome for each (key, request, worst cost), or return why not."""
 
@@ -134,6 +135,9 @@ class RetryScheduler:
             while self._stop is None:
                 room = self._window - len(self._waiting) - len(self._flying)
                 self._waiting += [_Call(*call) for call in islice(calls, room)]
+                if reason := halted():
+                    self._halt(reason)
+                    break
                 if not self._waiting and not self._flying:
                     return None
                 collect(self._launch(sender))
