@@ -1,5 +1,9 @@
-"""What the calls of one command share: options, cache, budget and connections."""
+"""What the calls of one command share: options, cache, budget and connections.
 
+Many threads may grade in one session at once, as those of a service do.
+"""
+
+import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -37,6 +41,7 @@ class Session:
     scope: str = ""
     stop_rules: tuple[StopRule, ...] = ()
     _dispatchers: dict[Hashable, Dispatcher] = field(default_factory=dict)
+    _connecting: threading.Lock = field(default_factory=threading.Lock)
 
     def on(self, dataset: Dataset) -> Self:
         return replace(self, dataset=dataset)
@@ -59,9 +64,10 @@ class Session:
 
     def dispatcher(self, key: Hashable, title: str, connect: Callable[[], Backend]) -> Dispatcher:
         """One for each judge, so that what it learns of the endpoint lasts for the command."""
-        if key not in self._dispatchers:
-            self._dispatchers[key] = Dispatcher(connect(), title, self.observer)
-        return self._dispatchers[key]
+        with self._connecting:
+            if key not in self._dispatchers:
+                self._dispatchers[key] = Dispatcher(connect(), title, self.observer)
+            return self._dispatchers[key]
 
     def close(self) -> None:
         while self._dispatchers:

@@ -4,6 +4,7 @@ import errno
 import json
 import secrets
 import sqlite3
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,6 +40,7 @@ class ReplyCache:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self._connection: sqlite3.Connection | None = None
+        self._in_use = threading.RLock()
 
     def scoped(self, name: str) -> "ScopedCache":
         """The replies stored under `name`, which never mix with those of another scope."""
@@ -83,18 +85,20 @@ class ReplyCache:
         return erased
 
     def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        with self._in_use:
+            if self._connection is not None:
+                self._connection.close()
+                self._connection = None
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Commits on leaving, and rewords whatever goes wrong with the file."""
         try:
-            if self._connection is None:
-                self._connection = self._open()
-            with self._connection:
-                yield self._connection
+            with self._in_use:
+                if self._connection is None:
+                    self._connection = self._open()
+                with self._connection:
+                    yield self._connection
         except (sqlite3.Error, OSError, ValueError) as error:
             raise self._explain(error) from error
 

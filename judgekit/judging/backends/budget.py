@@ -1,5 +1,7 @@
 """The spending limit of one command."""
 
+import threading
+
 
 class Budget:
     """Sets aside each call's worst case before it is sent, so concurrent calls cannot overspend.
@@ -10,23 +12,30 @@ class Budget:
     def __init__(self, max_cost: float | None = None) -> None:
         self.max_cost = max_cost
         self.spent = 0.0
+        self.open_calls = 0
+        """Those with money set aside, some of which may come back."""
+        self.lock = threading.RLock()
         self._reserved = 0.0
         self._overrun = 1.0  # above 1 once a provider has billed more than a call's worst case
 
     def reserve(self, worst_case: float) -> bool:
         """Set the amount aside, if the limit leaves room for it."""
-        at_stake = (self._reserved + worst_case) * self._overrun
-        if worst_case and self.max_cost is not None and self.spent + at_stake > self.max_cost:
-            return False
-        self._reserved += worst_case
-        return True
+        with self.lock:
+            at_stake = (self._reserved + worst_case) * self._overrun
+            if worst_case and self.max_cost is not None and self.spent + at_stake > self.max_cost:
+                return False
+            self._reserved += worst_case
+            self.open_calls += 1
+            return True
 
     def settle(self, worst_case: float, cost: float | None) -> None:
         """Replace a reservation with the cost. An unknown cost counts as the worst case."""
-        self._reserved -= worst_case
-        self.spent += worst_case if cost is None else cost
-        if cost and worst_case:
-            self._overrun = max(self._overrun, cost / worst_case)
+        with self.lock:
+            self._reserved -= worst_case
+            self.open_calls -= 1
+            self.spent += worst_case if cost is None else cost
+            if cost and worst_case:
+                self._overrun = max(self._overrun, cost / worst_case)
 
     def explain_refusal(self, worst_case: float) -> str:
         if not self.spent:

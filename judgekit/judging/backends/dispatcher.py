@@ -1,5 +1,6 @@
 """Gets an outcome for every request: from the cache if it can, else from the judge, once."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from judgekit.judging.backends.protocol import Backend, Cache, Failure, Request, StopRule
@@ -15,6 +16,7 @@ class Dispatcher:
         self.backend = backend
         self._title = title
         self._observer = observer
+        self._recording = threading.Lock()
         self.delivery = Delivery()
         """What was sent and what answered, over all runs, for cached replies too."""
 
@@ -69,19 +71,20 @@ class Dispatcher:
         return self.backend.cacheable and cache.get(self.backend.key(request), item) is not None
 
     def _record(self, reply: Reply) -> None:
-        known = self.delivery
+        with self._recording:
+            known = self.delivery
+            news = {
+                "sent": known.sent | reply.sent,
+                "left_out": _sorted_union(known.left_out, *reply.left_out),
+                "served_models": _sorted_union(known.served_models, reply.served_model),
+                "system_fingerprints": _sorted_union(
+                    known.system_fingerprints, reply.system_fingerprint
+                ),
+            }
+            self.delivery = known.model_copy(update=news)
         for name in reply.left_out:
             if name not in known.left_out:
                 self._observer.note(f"{self._title} refuses {name}, so it is left out.")
-        news = {
-            "sent": known.sent | reply.sent,
-            "left_out": _sorted_union(known.left_out, *reply.left_out),
-            "served_models": _sorted_union(known.served_models, reply.served_model),
-            "system_fingerprints": _sorted_union(
-                known.system_fingerprints, reply.system_fingerprint
-            ),
-        }
-        self.delivery = known.model_copy(update=news)
 
 
 def _sorted_union(known: tuple[str, ...], *more: str | None) -> tuple[str, ...]:

@@ -9,7 +9,6 @@ import json
 import sys
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import redirect_stdout
 from functools import cached_property, reduce
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -129,14 +128,12 @@ class PythonFunction:
         return self._concurrency if inspect.iscoroutinefunction(self._imported.function) else 1
 
     def complete(self, requests: Sequence[Request]) -> list[Reply | Failure]:
-        with redirect_stdout(sys.stderr):  # a print() in the function must not break --json
-            outcomes = [self._call(request) for request in requests]
-            return [one if isinstance(one, Reply | Failure) else one() for one in outcomes]
+        outcomes = [self._call(request) for request in requests]
+        return [one if isinstance(one, Reply | Failure) else one() for one in outcomes]
 
     @cached_property
     def _imported(self) -> Imported:
-        with redirect_stdout(sys.stderr):
-            return Imported(self._given, None) if self._given else import_function(self._model)
+        return Imported(self._given, None) if self._given else import_function(self._model)
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:

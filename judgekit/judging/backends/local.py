@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import logging
+import threading
 import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from judgekit.judging.backends.word_scoring import WordScorer
 
 _TOKENS_A_PASS = 2048
+_NOISY_LOGGERS = ("transformers", "huggingface_hub", "torch")
+_one_at_a_time = threading.RLock()  # a tokenizer serves one thread, and a pass takes every core
 
 
 class LocalModel:
@@ -64,7 +68,10 @@ class LocalModel:
         return Path(config).parent.name
 
     def complete(self, requests: Sequence[Request]) -> list[Reply | Failure]:
-        with _quietly():
+        self.check()
+        with _one_at_a_time:
+            import_module("transformers")  # before it is silenced, since it sets its logger's level
+        with _one_at_a_time, _quietly():
             scorer = self._scorer
             prompts = [scorer.encode(request.messages) for request in requests]
             replies: dict[int, Reply | Failure] = {}
@@ -104,7 +111,6 @@ class LocalModel:
 
     @cached_property
     def _scorer(self) -> WordScorer:
-        self.check()
         from judgekit.judging.backends.word_scoring import load_scorer
 
         is_folder = (self._folder / "config.json").is_file()
@@ -140,11 +146,13 @@ def _quietly() -> Iterator[None]:
     """The libraries' notices and progress bars would break into judgekit's own output."""
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
+    levels = {logger: logger.level for logger in map(logging.getLogger, _NOISY_LOGGERS)}
     try:
+        for logger in levels:
+            logger.setLevel(logging.ERROR)
         with warnings.catch_warnings(action="ignore"):
             disable_progress_bars()
             yield
     finally:
-        logging.disable(before)
+        for logger, level in levels.items():
+            logger.setLevel(level)

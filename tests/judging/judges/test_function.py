@@ -67,7 +67,7 @@ def test_reads_what_a_function_returns(value, scale, expected):
     assert outcome(lambda item: value, rubric_with(scale)) == expected
 
 
-def test_an_exception_is_an_error_and_printing_stays_off_standard_output(capsys):
+def test_an_exception_is_an_error_and_standard_output_is_left_alone(capsys):
     def fragile(output):
         print("thinking")
         return 1 / len(output) > 0
@@ -75,7 +75,7 @@ def test_an_exception_is_an_error_and_printing_stays_off_standard_output(capsys)
     calls = run_judge(fragile, rubric_with(), items_with(output=["x", ""])).calls
     assert calls["status"].tolist() == ["ok", "error"]
     assert "ZeroDivisionError" in calls["reason"][1]
-    assert capsys.readouterr().out == ""
+    assert capsys.readouterr().out == "thinking\n" * 2
 
 
 def test_async_calls_overlap_even_inside_a_running_loop():

@@ -1,5 +1,6 @@
 """The back end of a model that litellm reaches: its cache keys, its prices and its calls."""
 
+import threading
 from functools import cached_property
 from itertools import chain
 
@@ -9,7 +10,7 @@ from judgekit.judging.backends.hosted.cost import cost_of, likely_tokens, listed
 from judgekit.judging.backends.hosted.credentials import access_of, check_access
 from judgekit.judging.backends.hosted.dask import DaskClient, check_cluster
 from judgekit.judging.backends.hosted.parameters import check_parameters
-from judgekit.judging.backends.hosted.retry_scheduler import RetryScheduler, Sender
+from judgekit.judging.backends.hosted.retry_scheduler import Pacer, RetryScheduler, Sender
 from judgekit.judging.backends.protocol import Deliver, Halted, Request, Requests, decoding_key
 from judgekit.schema.base import digest
 from judgekit.schema.calling import CallOptions, Observer, Reply
@@ -29,7 +30,9 @@ class HostedBackend:
         self._access = access_of(judge)
         self._identity = [judge.model, self._access.endpoint, decoding_key(judge)]
         self._sender: Sender | None = None
-        self._scheduler = RetryScheduler(self._access, options, budget, observer)
+        self._connecting = threading.Lock()
+        self._observer = observer
+        self._pacer = Pacer(options.concurrency, options.rpm)
 
     def check(self) -> None:
         check_access(self._access)
@@ -66,13 +69,16 @@ class HostedBackend:
         first = next(requests, None)
         if first is None:
             return None
-        if self._sender is None:
-            self.check()
-            target = Target(self._access, self._judge.decoding, self._options.timeout)
-            spread = self._options.workers or self._options.scheduler
-            self._sender = DaskClient(target, self._options) if spread else LitellmClient(target)
+        options = self._options
+        with self._connecting:
+            if self._sender is None:
+                self.check()
+                target = Target(self._access, self._judge.decoding, options.timeout)
+                spread = options.workers or options.scheduler
+                self._sender = DaskClient(target, options) if spread else LitellmClient(target)
         calls = ((key, r, self._worst_case(r)) for key, r in chain([first], requests))
-        return self._scheduler.run(calls, self._sender, self.priced, deliver, halted)
+        scheduler = RetryScheduler(self._access, options, self._budget, self._observer, self._pacer)
+        return scheduler.run(calls, self._sender, self.priced, deliver, halted)
 
     def close(self) -> None:
         if self._sender is not None:

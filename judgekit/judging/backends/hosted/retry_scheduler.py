@@ -6,6 +6,7 @@ loop or a cluster, so there is one rate limit and one budget however many proces
 
 import math
 import random
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -32,46 +33,88 @@ def backoff(failures: int) -> float:
     return min(doubled, _LONGEST_BACKOFF) * random.uniform(0.75, 1.25)
 
 
-class Pacer:
-    """Additive increase, multiplicative decrease, under a ceiling and an even `rpm` spacing.
+Inbox = SimpleQueue[Future[Reply | Fault] | None]
+"""Where a run's calls land. `None` only wakes it."""
 
-    Times are seconds on any one clock.
+
+class Pacer:
+    """What all runs on one endpoint share, from whichever thread: its limits, and what it taught.
+
+    Additive increase, multiplicative decrease, under a ceiling and an even `rpm` spacing. Runs
+    that wait for room are served in turn. Times are seconds on any one clock.
     """
 
     def __init__(self, concurrency: int, rpm: float | None) -> None:
-        self.next_start = float("-inf")
+        self.lock = threading.RLock()
         self.limited_rounds = 0
         """How often in a row slowing down has not helped."""
+        self.refused: frozenset[str] | None = None
+        """What the first reply had to do without."""
+        self.told: set[str] = set()
+        self._next_start = float("-inf")
         self._ceiling = concurrency
         self._limit = float(concurrency)
         self._spacing = 60 / rpm if rpm else 0.0
         self._slowed_at = float("-inf")
+        self._in_flight = 0
+        self._line: dict[Inbox, None] = {}
 
-    @property
-    def concurrency(self) -> int:
-        return int(self._limit)
+    def turn_of(self, run: Inbox) -> float:
+        """Join the line. Returns when this run may send; if that is not known, it will be woken."""
+        with self.lock:
+            self._line.setdefault(run)
+            has_room = next(iter(self._line)) is run and self._in_flight < int(self._limit)
+            return self._next_start if has_room else math.inf
 
-    def started(self, now: float) -> None:
-        self.next_start = now + self._spacing
+    def started(self, run: Inbox, now: float) -> None:
+        with self.lock:
+            self._next_start = now + self._spacing
+            self._in_flight += 1
+            self.leave_line(run)
+
+    def leave_line(self, run: Inbox) -> None:
+        with self.lock:
+            self._line.pop(run, None)
+            self._wake_first(run)
+
+    def ended(self, run: Inbox) -> None:
+        with self.lock:
+            self._in_flight -= 1
+            self._wake_first(run)
 
     def answered(self) -> None:
-        self.limited_rounds = 0
-        self._limit = min(self._limit + 1 / self.concurrency, self._ceiling)
+        with self.lock:
+            self.limited_rounds = 0
+            self._limit = min(self._limit + 1 / int(self._limit), self._ceiling)
 
     def limited(self, started: float, now: float, retry_after: float | None) -> None:
         """A rate limit is the endpoint's, not one call's, so every call waits."""
         wait = retry_after or 0.0
-        if started > self._slowed_at:  # calls that left together count as one signal
-            self._slowed_at = now
-            self._limit = max(self._limit / 2, 1.0)
-            self.limited_rounds += 1
-            wait = wait or backoff(self.limited_rounds)
-        self.next_start = max(self.next_start, now + wait)
+        with self.lock:
+            if started > self._slowed_at:  # calls that left together count as one signal
+                self._slowed_at = now
+                self._limit = max(self._limit / 2, 1.0)
+                self.limited_rounds += 1
+                wait = wait or backoff(self.limited_rounds)
+            self._next_start = max(self._next_start, now + wait)
+
+    def run_over(self, run: Inbox) -> None:
+        """Once the endpoint is idle, the next run starts with full patience."""
+        with self.lock:
+            self.leave_line(run)
+            if not self._line and not self._in_flight:
+                self.limited_rounds = 0
+
+    def _wake_first(self, awake: Inbox) -> None:
+        first = next(iter(self._line), awake)
+        if first is not awake and self._in_flight < int(self._limit):
+            first.put(None)
 
 
 _LONGEST_RETRY_AFTER = 120.0
 _PATIENCE_SECONDS = 20.0  # before the user is told that nothing has answered yet
 _GRACE_SECONDS = 5.0  # for calls that are in flight, and so paid for, when the run must stop
+_BUDGET_WAIT_SECONDS = 0.05  # between looks at whether open calls have given money back
 _FEWEST_OPEN_CALLS = 16  # so that a few bad items in a row are not taken for an outage
 
 
@@ -93,23 +136,21 @@ class _Call:
 
 
 class RetryScheduler:
-    """Holds a window of calls, however many there are. What it learns lasts from run to run."""
+    """One run, on one thread. Holds a window of calls, however many there are."""
 
     def __init__(
-        self, access: Access, options: CallOptions, budget: Budget, observer: Observer
+        self, access: Access, options: CallOptions, budget: Budget, observer: Observer, pacer: Pacer
     ) -> None:
         self._access = access
         self._retries = options.retries
         self._timeout = options.timeout
         self._window = max(2 * options.concurrency, _FEWEST_OPEN_CALLS)
-        self._pacer = Pacer(options.concurrency, options.rpm)
+        self._pacer = pacer
         self._budget = budget
         self._observer = observer
-        self._told: set[str] = set()
-        self._refused: frozenset[str] | None = None  # what the first reply had to do without
         self._waiting: list[_Call] = []
         self._flying: dict[Future[Reply | Fault], _Call] = {}
-        self._landed: SimpleQueue[Future[Reply | Fault]] = SimpleQueue()
+        self._landed: Inbox = SimpleQueue()
         self._failing: set[str] = set()  # the calls that have failed since the last reply
         self._stop: str | InputError | None = None
 
@@ -129,7 +170,8 @@ class RetryScheduler:
 
         def collect(until: float) -> None:
             with suppress(Empty):  # a wait without end could not be interrupted on Windows
-                land(self._landed.get(timeout=min(max(until - time.monotonic(), 0), 1)))
+                if future := self._landed.get(timeout=min(max(until - time.monotonic(), 0), 1)):
+                    land(future)
 
         try:
             while self._stop is None:
@@ -141,8 +183,9 @@ class RetryScheduler:
                 if not self._waiting and not self._flying:
                     return None
                 collect(self._launch(sender))
-                if self._refused is None:
+                if self._pacer.refused is None:
                     self._tell_of_silence()
+            self._pacer.leave_line(self._landed)
             deadline = time.monotonic() + _GRACE_SECONDS
             while self._flying and time.monotonic() < deadline:
                 collect(deadline)
@@ -160,27 +203,30 @@ class RetryScheduler:
         for future, call in self._flying.items():
             future.cancel()
             self._budget.settle(call.worst_case, None)
-        self._waiting, self._flying, self._landed = [], {}, SimpleQueue()
-        self._failing, self._stop, self._pacer.limited_rounds = set(), None, 0
+            self._pacer.ended(self._landed)
+        self._pacer.run_over(self._landed)
 
     def _launch(self, sender: Sender) -> float:
         """Send what may be sent. Returns when to look again, if nothing lands before."""
-        while self._waiting and len(self._flying) < self._pacer.concurrency:
+        while self._waiting:
             now = time.monotonic()
             call = next((call for call in self._waiting if call.due <= now), None)
-            if call is None or now < self._pacer.next_start:
-                return max(self._pacer.next_start, min(call.due for call in self._waiting))
-            if not self._budget.reserve(call.worst_case):
-                if self._flying:  # they may cost less than was set aside
-                    break
-                self._halt(self._budget.explain_refusal(call.worst_case))
-                return now
+            if call is None:
+                return min(call.due for call in self._waiting)
+            with self._pacer.lock, self._budget.lock:
+                if now < (turn := self._pacer.turn_of(self._landed)):
+                    return turn
+                if not self._budget.reserve(call.worst_case):
+                    if self._budget.open_calls:  # they may cost less than was set aside
+                        return now + _BUDGET_WAIT_SECONDS
+                    self._halt(self._budget.explain_refusal(call.worst_case))
+                    return now
+                self._pacer.started(self._landed, now)
             call.started = now
-            call.left_out |= self._refused or frozenset()
+            call.left_out |= self._pacer.refused or frozenset()
             future = sender.submit(call.request, call.left_out)
             self._flying[future] = call
             self._waiting.remove(call)
-            self._pacer.started(now)
             future.add_done_callback(self._landed.put)
         return math.inf
 
@@ -192,8 +238,8 @@ class RetryScheduler:
             deliver(call.key, outcome)
             self._failing.clear()
             self._pacer.answered()
-            if self._refused is None:
-                self._refused = call.left_out
+            if self._pacer.refused is None:
+                self._pacer.refused = call.left_out
             cost = outcome.cost
         else:
             if final := self._handle(call, outcome):
@@ -201,6 +247,7 @@ class RetryScheduler:
             cost = None if outcome.maybe_billed else 0.0
         del self._flying[future]  # only now, so that Ctrl-C cannot lose a reply in between
         self._budget.settle(call.worst_case, cost)
+        self._pacer.ended(self._landed)
 
     def _handle(self, call: _Call, fault: Fault) -> Reply | Failure | None:
         """The call's outcome, if this fault is its last."""
@@ -272,6 +319,6 @@ class RetryScheduler:
             )
 
     def _tell_once(self, subject: str, text: str) -> None:
-        if subject not in self._told:
-            self._told.add(subject)
+        if subject not in self._pacer.told:
+            self._pacer.told.add(subject)
             self._observer.note(text)
