@@ -68,6 +68,7 @@ def validate(
     human: Table | Sequence[Table] | None = None,
     verdicts: Table | Sequence[Table] | None = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     scale: str | None = None,
     sampling: Sampling | None = None,
     by: str | Sequence[str] = (),
@@ -111,7 +112,14 @@ def validate(
     )
     options = CallOptions(**calls)
     sources = Sources(
-        dataset, items, _several(human), _several(verdicts), first_rubric, columns or {}, scale
+        dataset,
+        items,
+        _several(human),
+        _several(verdicts),
+        first_rubric,
+        columns or {},
+        scale,
+        encoding=encoding,
     )
     request = ValidateRequest(sources, _several(judge), other_rubrics, choices, options)
     return Validation.of(run(request, observer or Observer()), report)
@@ -128,6 +136,7 @@ def audit(
     verdicts: Table | Sequence[Table] | None = None,
     human: Table | Sequence[Table] | None = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     sampling: Sampling | None = None,
     by: str | Sequence[str] = (),
     repeats: PositiveInt | None = None,
@@ -146,7 +155,15 @@ def audit(
     options = CallOptions(**calls)
     request = AuditRequest(
         certificate=Path(certificate),
-        sources=Sources(dataset, items, _several(human), _several(verdicts), None, columns or {}),
+        sources=Sources(
+            dataset,
+            items,
+            _several(human),
+            _several(verdicts),
+            None,
+            columns or {},
+            encoding=encoding,
+        ),
         judge=judge,
         baseline=baseline,
         sampling=sampling,
@@ -169,6 +186,7 @@ def score(
     human: Table | Sequence[Table] | None = None,
     verdicts: Table | Sequence[Table] | None = None,
     columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
     scale: str | None = None,
     sampling: Sampling | None = None,
     by: str | Sequence[str] = (),
@@ -198,6 +216,7 @@ def score(
             columns or {},
             scale,
             is_outputs=True,
+            encoding=encoding,
         ),
         certificate=certificate,
         uncalibrated=uncalibrated,

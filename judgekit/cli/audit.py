@@ -39,6 +39,7 @@ def audit(
         o.option("--human", o.DATA, "Fresh labels to rerun the gate on. Repeatable.", "FILE"),
     ] = None,
     column: o.Columns = None,
+    encoding: o.Encoding = None,
     sampling: o.Sampling = None,
     by: o.By = None,
     repeats: Annotated[
@@ -71,6 +72,7 @@ def audit(
             verdicts=verdicts,
             human=human,
             columns=o.column_names(column),
+            encoding=encoding,
             sampling=sampling,
             by=by or (),
             repeats=repeats,

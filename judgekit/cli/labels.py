@@ -27,6 +27,7 @@ def check(
     human: o.Human = None,
     rubric: o.Rubric = None,
     column: o.Columns = None,
+    encoding: o.Encoding = None,
     scale: o.Scale = None,
     by: o.By = None,
     as_json: o.Json = False,
@@ -53,6 +54,7 @@ def split(
     verdicts: o.Verdicts = None,
     rubric: o.Rubric = None,
     column: o.Columns = None,
+    encoding: o.Encoding = None,
     scale: o.Scale = None,
     as_json: o.Json = False,
 ) -> None:
@@ -94,6 +96,7 @@ def sample(
     verdicts: o.Verdicts = None,
     rubric: o.Rubric = None,
     column: o.Columns = None,
+    encoding: o.Encoding = None,
     scale: o.Scale = None,
     as_json: o.Json = False,
 ) -> None:
@@ -126,6 +129,7 @@ def serve(
     human: o.Human = None,
     rubric: o.Rubric = None,
     column: o.Columns = None,
+    encoding: o.Encoding = None,
     scale: o.Scale = None,
 ) -> None:
     """Label items on a blind page, which only this machine can reach."""
@@ -158,6 +162,7 @@ def _sources(given: Mapping[str, Any]) -> "Sources":
         rubric=given["rubric"],
         columns=o.column_names(given["column"]),
         scale=given["scale"],
+        encoding=given["encoding"],
     )
 
 

@@ -31,7 +31,15 @@ Rubric = Annotated[
 ]
 Columns = Annotated[
     list[str] | None,
-    option("--column", DATA, "Name a column, as in input=frage. Repeatable.", "NAME=HEADER"),
+    option(
+        "--column",
+        DATA,
+        "Name a column: input=frage, or id=question+turn. Repeatable.",
+        "NAME=HEADER",
+    ),
+]
+Encoding = Annotated[
+    str | None, option("--encoding", DATA, "Of the files that are not UTF, as in cp1250.", "NAME")
 ]
 Scale = Annotated[
     str | None,

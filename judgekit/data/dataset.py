@@ -8,9 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from judgekit.data.columns import read_choices
+from judgekit.data.formats.encoding import check_encoding
 from judgekit.data.locating import Location, locate
 from judgekit.data.settings import load_rubric, rubric_file
-from judgekit.data.tables import read_source
+from judgekit.data.tables import Reading, read_source
 from judgekit.data.tidy.criteria import choose_criteria, criteria_of, fit_criteria, infer_rubric
 from judgekit.data.tidy.hard_cases import with_hard_cases
 from judgekit.data.tidy.items import tidy_items
@@ -38,13 +39,14 @@ def load_dataset(sources: Sources) -> Dataset:
 
 
 def _load(sources: Sources) -> Dataset:
-    notes: list[str] = []
+    reading = Reading(encoding=check_encoding(sources.encoding) if sources.encoding else None)
+    notes = reading.notes
     location = locate(sources, notes)
     named_rubric = sources.rubric or location.rubric
     rubric = None if named_rubric is None else load_rubric(named_rubric)
     if rubric and sources.scale:
         raise InputError(f"--scale: the rubric {rubric.name} has its own scales. Give only one.")
-    held, files = _read(location, sources, rubric, notes)
+    held, files = _read(location, sources, rubric, reading)
 
     labels = _choose([(role, parts.labels) for role, parts in held], "human")
     verdicts = _choose([(role, parts.verdicts) for role, parts in held], "verdicts")
@@ -76,18 +78,21 @@ def _load(sources: Sources) -> Dataset:
         folder=location.folder,
         files=tuple(files),
         samples=tuple(dict.fromkeys(parts.sample for _, parts in held if parts.sample)),
+        encoding=sources.encoding,
         notes=tuple(dict.fromkeys(notes)),
+        warnings=tuple(dict.fromkeys(reading.warnings)),
     )
 
 
 def _read(
-    location: Location, sources: Sources, rubric: Rubric | None, notes: list[str]
+    location: Location, sources: Sources, rubric: Rubric | None, reading: Reading
 ) -> tuple[Held, list[SourceFile]]:
     criteria = [criterion.name for criterion in rubric.criteria] if rubric else []
     shown = rubric.show if rubric else ()
     context = ReadContext(
-        read_choices(sources.columns, [*criteria, *shown]), criteria, shown, notes
+        read_choices(sources.columns, [*criteria, *shown]), criteria, shown, reading.notes
     )
+    reading.chosen = context.choices
     held: Held = []
     files: list[SourceFile] = []
     for role, table in location.tables:
@@ -95,7 +100,7 @@ def _read(
             held.append((role, SourceTables(labels=own)))
             files.append(files[0].model_copy(update={"role": role}))
             continue
-        source = read_source(table, context.choices, notes)
+        source = read_source(table, reading)
         if location.built_in and source.path and source.path.parent == location.folder:
             source = replace(source, name=str(Path(location.name, source.path.name)))
         if role == "dataset" and sources.is_outputs and not names_its_labels(source, context):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from judgekit.data.settings import built_in_rubrics, load_card, shipped
-from judgekit.data.tables import STANDARD_INPUT, TABLE_SUFFIXES
+from judgekit.data.tables import STANDARD_INPUT, TABLE_SUFFIXES, unpacked_path
 from judgekit.data.tidy.layout import Role
 from judgekit.schema.dataset import DatasetCard, Sources, Table
 from judgekit.schema.errors import InputError, did_you_mean, name_some
@@ -68,7 +68,7 @@ def _base(dataset: Table) -> Location:
         names = built_in_datasets()
         hint = did_you_mean(str(dataset), names) or f" Built in: {', '.join(names)}."
         raise InputError(f"{dataset}: no such folder, file or built-in dataset.{hint}")
-    return Location(path.stem, [("dataset", path)])
+    return Location(_title(path), [("dataset", path)])
 
 
 def _built_in(name: str) -> Location:
@@ -83,13 +83,15 @@ def _built_in(name: str) -> Location:
 
 def _tables_in(folder: Path) -> list[tuple[Role, Table]]:
     try:
-        paths = [path for path in folder.iterdir() if path.suffix.lower() in TABLE_SUFFIXES]
+        # A packed copy beside its original is no second table.
+        found = {unpacked_path(path): path for path in sorted(folder.iterdir(), reverse=True)}
     except OSError as error:
         raise InputError(f"{folder}: cannot be read ({error.strerror}). Check the path.") from None
     # By stem, so that human.csv comes before the sheets and logs that add to it.
-    paths.sort(key=lambda path: (path.stem.lower(), path.suffix))
-    items = [path for path in paths if path.stem.lower() == "items"]
-    items = items or [path for path in paths if path.stem.lower() == "meta"]
+    order = sorted(found, key=lambda plain: (plain.stem.lower(), plain.suffix))
+    paths = [found[plain] for plain in order if plain.suffix.lower() in TABLE_SUFFIXES]
+    items = [path for path in paths if _title(path).lower() == "items"]
+    items = items or [path for path in paths if _title(path).lower() == "meta"]
     if len(items) > 1:
         names = name_some(path.name for path in items)
         raise InputError(f"{folder}: {names} could each be the items. Keep one in this folder.")
@@ -101,4 +103,4 @@ def _tables_in(folder: Path) -> list[tuple[Role, Table]]:
 
 def _title(table: Table) -> str:
     is_file = isinstance(table, str | Path) and table != STANDARD_INPUT
-    return Path(str(table)).stem if is_file else "dataset"
+    return unpacked_path(Path(str(table))).stem if is_file else "dataset"

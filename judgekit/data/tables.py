@@ -1,13 +1,15 @@
 """The one reader of tables. It goes by a file's content, and by its suffix only in doubt."""
 
+import gzip
 import hashlib
 import io
 import re
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -18,7 +20,7 @@ from judgekit.data import limits
 from judgekit.data.formats.archives import Archive, damage_reported
 from judgekit.data.formats.cells import assemble, typed_batch
 from judgekit.data.formats.delimited import read_delimited
-from judgekit.data.formats.encoding import as_text, find_encoding
+from judgekit.data.formats.encoding import as_text, encoding_warning, find_encoding
 from judgekit.data.formats.json_records import (
     is_json_lines,
     json_document,
@@ -39,6 +41,18 @@ _JSON_LINES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (*_DELIMITED, *_JSON_LINES, ".json", ".xlsx", ".xlsm", ".parquet", ".eval")
 _FOOTER = re.compile(r"\s*(```|(grand )?totals?|sum|average):?\s*", re.IGNORECASE)
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+_GZIP = b"\x1f\x8b"
+
+
+@dataclass(kw_only=True)
+class Reading:
+    """What the user said of the files, and what there is to tell the user."""
+
+    chosen: Collection[str] = ()
+    """The headers that `--column` names."""
+    encoding: str | None = None
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -51,16 +65,21 @@ class Source:
     content: pd.DataFrame | Export
 
 
-def read_table(table: Table) -> pd.DataFrame:
+def unpacked_path(path: Path) -> Path:
+    """`items.jsonl` for `items.jsonl.gz`."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def read_table(table: Table, encoding: str | None = None) -> pd.DataFrame:
     """A table as text under plain headers. A blank cell is "", and the index numbers the rows."""
-    source = read_source(table, (), [])
+    source = read_source(table, Reading(encoding=encoding))
     if isinstance(source.content, Export):
         raise InputError(f"{source.name}: an export of {source.content.tool}, not a plain table.")
     return source.content
 
 
-def read_source(table: Table, chosen: Collection[str], notes: list[str]) -> Source:
-    """Read a file, standard input or a DataFrame. `chosen` are headers that the user named."""
+def read_source(table: Table, reading: Reading) -> Source:
+    """Read a file, standard input or a DataFrame."""
     if isinstance(table, pd.DataFrame):
         return _read_frame(table)
     path = None if table == STANDARD_INPUT else Path(table)
@@ -68,14 +87,13 @@ def read_source(table: Table, chosen: Collection[str], notes: list[str]) -> Sour
     try:
         with _opened(path, name) as file:
             limits.check_size(name, file.seek(0, io.SEEK_END), limits.FILE_BYTES)
-            content = _read(file, name, path.suffix.lower() if path else "", chosen, notes)
+            suffix = unpacked_path(path).suffix.lower() if path else ""
+            with _unpacked(file, name) as plain:
+                content = _read(plain, name, suffix, reading)
             file.seek(0)
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{name}: begins as {error.encoding}, but goes on with bytes that are not. "
-            "Save it as UTF-8."
-        ) from None
+    except UnicodeError as error:
+        raise _undecodable(name, error, reading.encoding) from None
     except FileNotFoundError:
         others = Path(name).parent.glob("*.*")
         hint = did_you_mean(Path(name).name, (other.name for other in others))
@@ -83,8 +101,21 @@ def read_source(table: Table, chosen: Collection[str], notes: list[str]) -> Sour
     except OSError as error:
         raise InputError(f"{name}: cannot be read ({error.strerror}). Name a table.") from None
     if isinstance(content, pd.DataFrame):
-        content = _recognised(_without_footer(content, name, notes), name)
+        content = _recognised(_without_footer(content, name, reading.notes), name)
     return Source(name, path, sha256, content)
+
+
+def _undecodable(name: str, error: UnicodeError, given: str | None) -> InputError:
+    where = ""
+    if isinstance(error, UnicodeDecodeError):
+        before = error.object[: error.start][-30:].decode("ascii", "ignore").replace("\0", "")
+        where = f' after "{" ".join(before.split())}"'
+    if given:
+        return InputError(
+            f"{name}: the bytes{where} are not {given.removesuffix('-sig')}. Mend them, or give "
+            "another --encoding."
+        )
+    return InputError(f"{name}: its encoding changes{where}. Save it as UTF-8, or give --encoding.")
 
 
 def _without_footer(table: pd.DataFrame, name: str, notes: list[str]) -> pd.DataFrame:
@@ -115,20 +146,32 @@ def _opened(path: Path | None, name: str) -> Iterator[IO[bytes]]:
     if path is None and sys.stdin.isatty():
         raise InputError("Nothing is piped to standard input. Name a file, or pipe one in.")
     with tempfile.TemporaryFile() as copy:
-        stream = path.open("rb") if path else sys.stdin.buffer
-        try:
-            while block := stream.read(1 << 20):
-                copy.write(block)
-                limits.check_size(name, copy.tell(), limits.FILE_BYTES)
-        finally:
-            if path:
-                stream.close()
+        with path.open("rb") if path else nullcontext(sys.stdin.buffer) as stream:
+            _copy(stream, copy, name)
         yield copy
 
 
-def _read(
-    file: IO[bytes], name: str, suffix: str, chosen: Collection[str], notes: list[str]
-) -> pd.DataFrame | Export:
+@contextmanager
+def _unpacked(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    file.seek(0)
+    if file.read(2) != _GZIP:
+        yield file
+        return
+    file.seek(0)
+    with tempfile.TemporaryFile() as copy:
+        with damage_reported(name, "gzip"), gzip.GzipFile(fileobj=file, mode="rb") as stream:
+            _copy(stream, copy, f"{name}, unpacked")
+        yield copy
+
+
+def _copy(stream: IO[bytes] | BufferedIOBase, copy: IO[bytes], name: str) -> None:
+    while block := stream.read(1 << 20):
+        copy.write(block)
+        limits.check_size(name, copy.tell(), limits.FILE_BYTES)
+
+
+def _read(file: IO[bytes], name: str, suffix: str, reading: Reading) -> pd.DataFrame | Export:
+    chosen, notes = reading.chosen, reading.notes
     file.seek(0)
     mark = file.read(4)
     if mark == b"PAR1":
@@ -143,9 +186,9 @@ def _read(
     if mark == _OLD_WORKBOOK:
         raise InputError(f"{name}: an old or encrypted workbook. Save it as plain xlsx or CSV.")
 
-    encoding = find_encoding(file, name)
-    if not encoding.startswith("utf"):
-        notes.append(f"{name}: not UTF-8, so it was read as {encoding.replace('cp', 'Windows-')}.")
+    encoding = find_encoding(file, name, reading.encoding)
+    if not (encoding.startswith("utf") or reading.encoding):
+        reading.warnings.append(encoding_warning(file, encoding, name))
     with as_text(file, encoding) as text:
         start = text.read(4096).lstrip()
     if start.startswith(("{", "[")) and suffix not in _DELIMITED:

@@ -77,6 +77,7 @@ class CertifiedDataset(Model):
     folder: str | None = None
     files: tuple[SourceFile, ...] = ()
     columns: dict[str, str] = {}
+    encoding: str | None = None
     split: Literal["test"] | None = None
 
 

@@ -64,6 +64,8 @@ class Sources:
     scale: str | None = None
     is_outputs: bool = False
     """`dataset` is to be scored: a column such as `score` or `rating` is then no human label."""
+    encoding: str | None = None
+    """Of the text files that are not UTF."""
 
     def arguments(self) -> tuple[str, ...]:
         """The words that name the same data on the command line. Tables in memory have none."""
@@ -75,6 +77,7 @@ class Sources:
             rubric=self.rubric,
             column=self.columns,
             scale=self.scale,
+            encoding=self.encoding,
         )
         return (*named, *options)
 
@@ -98,5 +101,9 @@ class Dataset:
     files: tuple[SourceFile, ...] = ()
     samples: tuple[str, ...] = ()
     """The ids of the `labels sample` sheets that labels came from."""
+    encoding: str | None = None
+    """As the user named it."""
     notes: tuple[str, ...] = ()
     """What was assumed, mapped, inferred or set aside while reading."""
+    warnings: tuple[str, ...] = ()
+    """What was read in a way that could change a decision."""

@@ -149,7 +149,9 @@ class _Auditor:
             audits_used=len(certificate.audits),
             drifted=certificate.drifted,
             served_before=conclusion.served_so_far(certificate),
-            warnings=inputs.warnings,
+            warnings=tuple(
+                dict.fromkeys([*inputs.warnings, *(self.fresh or inputs).dataset.warnings])
+            ),
             notes=self.fresh.labelled.notes if self.fresh else inputs.dataset.notes,
         )
 

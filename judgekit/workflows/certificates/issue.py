@@ -124,5 +124,6 @@ def _describe(
         folder=None if dataset.built_in else _relative(dataset.folder, path),
         files=tuple(files),
         columns=dict(columns),
+        encoding=dataset.encoding,
         split="test" if split else None,
     )

@@ -36,6 +36,7 @@ def certified_sources(certificate: Certificate, path: Path, named: Sources) -> S
     # With only fresh labels named, `--column` can only be about them.
     columns = {**certified.columns, **(named.columns if names_a_part or not named.human else {})}
     sources = replace(named, human=(), rubric=certificate.instrument.rubric, columns=columns)
+    sources = replace(sources, encoding=named.encoding or certified.encoding)
     if named.dataset is not None:
         return sources
     paths = certified_paths(certificate, path)
@@ -121,6 +122,7 @@ def _shortest(sources: Sources) -> Sources:
         human=short(*sources.human),
         verdicts=short(*sources.verdicts),
         columns=sources.columns,
+        encoding=sources.encoding,
     )
 
 

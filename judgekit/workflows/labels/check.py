@@ -39,7 +39,11 @@ def check_labels(sources: Sources, by: Sequence[str] = ()) -> CheckResult:
         results=results,
         duplicates=find_duplicates(items, rubric.show, [each.references for each in criteria]),
         arguments=sources.arguments(),
-        warnings=(*noisy_elsewhere(sources, dataset, results), *_few_groups(criteria)),
+        warnings=(
+            *dataset.warnings,
+            *noisy_elsewhere(sources, dataset, results),
+            *_few_groups(criteria),
+        ),
         notes=(*dataset.notes, *sampled.notes),
     )
 
@@ -64,7 +68,14 @@ def noisy_elsewhere(
     if measured or not files or dataset.labels["rater"].nunique() < 2:
         return
     try:
-        whole = load_dataset(Sources(human=files, rubric=dataset.rubric, columns=sources.columns))
+        whole = load_dataset(
+            Sources(
+                human=files,
+                rubric=dataset.rubric,
+                columns=sources.columns,
+                encoding=sources.encoding,
+            )
+        )
     except InputError:
         return  # rows that the dataset does not use need not be readable
     noisy = []

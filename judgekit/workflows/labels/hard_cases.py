@@ -25,11 +25,13 @@ def read_hard_cases(
             f"--hard: {dataset.name} is no folder of yours, so there is no place for its "
             f'{HARD_FILE}. Add the rows to the items, with a column "hard_case" that is true.'
         )
-    headers = read_table(file).columns if sources.columns else ()
+    headers = read_table(file, sources.encoding).columns if sources.columns else ()
     columns = {ours: own for ours, own in sources.columns.items() if plain_header(own) in headers}
-    read = load_dataset(Sources(items=file, rubric=dataset.rubric, columns=columns))
+    read = load_dataset(
+        Sources(items=file, rubric=dataset.rubric, columns=columns, encoding=sources.encoding)
+    )
     items, hard = dataset.items, read.items
-    notes += read.notes
+    notes += [*read.warnings, *read.notes]
     shown = [name for name in dataset.rubric.show if name in items]
     if missing := [name for name in shown if name not in (*hard, *dataset.rubric.optional)]:
         raise InputError(f"{file}: no {name_some(missing)}, which the rubric shows. Add it.")

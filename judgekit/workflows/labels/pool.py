@@ -113,6 +113,7 @@ def _sources_of(manifest: Manifest, given: Sources) -> Sources:
         verdicts=given.verdicts or files["verdicts"],
         rubric=given.rubric or manifest.judges[0].instrument.rubric,
         columns=given.columns or cast("dict[str, str]", manifest.options.get("columns") or {}),
+        encoding=given.encoding or cast("str | None", manifest.options.get("encoding")),
     )
 
 

@@ -37,7 +37,7 @@ def draw_sample(request: SampleRequest) -> SampleResult:
     """Nothing is written until all is known to be right, and the design before its sheet."""
     pool = open_pool(request.sources)
     sources, dataset = pool.sources, pool.dataset
-    notes, warnings = list(dataset.notes), list[str]()
+    notes, warnings = list(dataset.notes), list(dataset.warnings)
     added = read_hard_cases(request.hard, sources, dataset, notes) if request.hard else None
     if added is not None:
         dataset = replace(dataset, items=join_hard_cases(dataset.items, added))

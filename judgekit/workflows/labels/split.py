@@ -63,7 +63,10 @@ def split_dataset(
         seed=seed,
         dev=count_side(items, in_dev, labelled),
         test=test,
-        warnings=tuple(_warnings(items, split, test, redrawn=bool(force and placed))),
+        warnings=(
+            *dataset.warnings,
+            *_warnings(items, split, test, redrawn=bool(force and placed)),
+        ),
         notes=tuple(notes),
     )
 

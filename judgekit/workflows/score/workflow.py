@@ -80,6 +80,7 @@ def _start(request: ScoreRequest, inputs: ScoreInputs) -> RunWriter:
     kept = ("uncalibrated", "sampling", "by", "minimum", "out")
     options = {name: getattr(request, name) for name in kept} | request.options.model_dump()
     options["columns"] = dict(request.sources.columns)
+    options["encoding"] = request.sources.encoding
     instruments = [inputs.grader.instrument]
     return RunWriter.start("score", inputs.dataset, instruments, options, inputs.path)
 
@@ -136,6 +137,7 @@ def _conclude(
 def _warnings(inputs: ScoreInputs) -> Iterator[str]:
     if inputs.lapse:
         yield inputs.lapse
+    yield from inputs.dataset.warnings
     if not inputs.dataset.labels.empty and inputs.dataset.card.labelled_by == "model":
         yield "These items are model-labelled, so the corrected score is what that model would say."
     elif inputs.calibrated and inputs.certificate and inputs.certificate.labelled_by == "model":

@@ -45,6 +45,7 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
         labelled_by=dataset.card.labelled_by,
         sampling=labelled.sampling,
         split=labelled.split,
+        warnings=dataset.warnings,
         notes=labelled.notes,
     )
     with open_session(request.options, observer, dataset, choices.dry_run) as session:
@@ -93,7 +94,11 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
         run=writer.run.id,
         decision=min((judge.decision for judge in judges), key=_PRECEDENCE.index),
         reason=" ".join(filter(None, (each.evaluation.incomplete for each in ended))) or None,
-        warnings=(*noisy_elsewhere(request.sources, whole, tried[0].results), *filter(None, stale)),
+        warnings=(
+            *result.warnings,
+            *noisy_elsewhere(request.sources, whole, tried[0].results),
+            *filter(None, stale),
+        ),
         notes=(*result.notes, *(each.note for each in ended if each.note)),
         results=tuple(row for each in ended for row in each.results),
         judges=judges,
@@ -132,6 +137,7 @@ def _start(
         **request.options.model_dump(),
         "columns": dict(request.sources.columns),
         "scale": request.sources.scale,
+        "encoding": request.sources.encoding,
     }
     instruments = [tested.grader.instrument for tested in lineup]
     return RunWriter.start("validate", dataset, instruments, options)
