@@ -9,6 +9,7 @@ the items to which the judge gave a label.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from math import sqrt
 
@@ -22,6 +23,7 @@ from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.schema.dataset import Sampling
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
+from judgekit.stats.means import bounded_mean
 from judgekit.stats.poststratification import post_stratify
 
 Interval = tuple[float, float] | None
@@ -29,10 +31,10 @@ Method = Callable[[ScoredItems], Interval]
 
 OURS = "judgekit"
 WILSON = "human labels only (Wilson)"
+LABELS_ALONE = "human labels only"
 ITEMS = 2000
 SIZES = (30, 50, 100, 300)
 BINARY = Criterion()
-FIVE_POINTS = Criterion(scale=dict.fromkeys(range(1, 6), ""))
 # The chance of each outcome (fail, pass, insufficient), given a true fail and a true pass.
 GOOD = np.array([[0.90, 0.10], [0.05, 0.95]])
 MEDIOCRE = np.array([[0.60, 0.40], [0.15, 0.85]])
@@ -54,9 +56,10 @@ class World:
     weak_system: bool = False
     """A small system makes a third of the failures, and labels are drawn by system too."""
 
-    @property
+    @cached_property
     def criterion(self) -> Criterion:
-        return BINARY if len(self.shares) == 2 else FIVE_POINTS
+        points = range(1, len(self.shares) + 1)
+        return BINARY if len(points) == 2 else Criterion(scale=dict.fromkeys(points, ""))
 
     @property
     def truth(self) -> float:
@@ -113,6 +116,11 @@ def wilson(scored: ScoredItems) -> Interval:
     n, share = len(labels), labels.mean()
     middle, half = share + z**2 / (2 * n), z * sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)
     return (middle - half) / (1 + z**2 / n), (middle + half) / (1 + z**2 / n)
+
+
+def labels_alone(scored: ScoredItems) -> Interval:
+    labels = scored.by_raters()[scored.labelled]
+    return bounded_mean(labels.values, labels.lowest, labels.highest, labels.design).bounds()
 
 
 def _for_peers(scored: ScoredItems) -> tuple[Floats, Floats, Floats]:
@@ -202,6 +210,16 @@ def _five_point_worlds() -> Iterator[tuple[str, World]]:
         yield f"{name}, {n} labels", World(np.array(shares), judge, n)
 
 
+def long_scale_worlds() -> Iterator[tuple[str, World]]:
+    """A judge that is off by a twentieth of the scale, and one that is off by half of it."""
+    for size, error, n in product((10, 100), (0.05, 0.5), (30, 100)):
+        places = np.linspace(0, 1, size)
+        shares = np.exp(-(((places - 0.65) / 0.2) ** 2) / 2)
+        judge = np.exp(-((np.subtract.outer(places + 0.03, places) / error) ** 2) / 2)
+        world = World(shares / shares.sum(), judge / judge.sum(axis=1, keepdims=True), n)
+        yield f"1 to {size}, judge off by {error:.0%}, {n} labels", world
+
+
 def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
     ours: dict[str, Method] = {OURS: post_stratified}
     ppi: dict[str, Method] = {"ppi-python": _ppi} if peers else {}
@@ -234,6 +252,10 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
         "Corrected pass rate, good judge": (grid(GOOD), everyone),
         "Corrected pass rate, mediocre judge": (grid(MEDIOCRE), everyone),
         "Corrected mean score, 1 to 5": (dict(_five_point_worlds()), ours | ppi),
+        "Corrected mean score, long scales": (
+            dict(long_scale_worlds()),
+            ours | {LABELS_ALONE: labels_alone},
+        ),
         "Corrected pass rate, judge abstains on 40% of failures": (abstaining, ours),
         "Corrected pass rate, labels drawn by verdict": (by_verdict, ours),
         "Corrected pass rate, 10 or 20 labelled groups": (clustered(10, 20), ours | ppi),

@@ -135,7 +135,8 @@ def _plain_mean(sample: Sample) -> Estimate | None:
 def _warnings(scored: ScoredItems, method: Method) -> tuple[str, ...]:
     warnings = []
     if method == "post-stratified":
-        bare = scored.verdict[~np.isin(scored.verdict, scored.verdict[scored.labelled])]
+        strata = scored.strata
+        bare = scored.verdict[~np.isin(strata, strata[scored.labelled])]
         if len(bare):
             names = name_some(outcomes(scored.criterion)[code] for code in np.unique(bare))
             warnings.append(

@@ -12,6 +12,9 @@ from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
 from judgekit.stats.poststratification import Sample
 
+_LONGEST_UNBINNED = 5
+_LABELS_A_BIN = 15
+
 
 @dataclass(frozen=True)
 class ScoredItems:
@@ -77,10 +80,25 @@ class ScoredItems:
         return Sample.complete(values, worth.min(), worth.max(), Design(self.design.groups))
 
     def by_raters(self, category: str | None = None) -> Sample:
-        """What the references are worth, with each verdict and each status as a stratum."""
+        """What the references are worth, stratified by what the judge said."""
         worth = self._worth(category)
         values = self._values(self.reference, worth)
-        return Sample(self.verdict, self.labelled, values, worth.min(), worth.max(), self.design)
+        return Sample(self.strata, self.labelled, values, worth.min(), worth.max(), self.design)
+
+    @property
+    def strata(self) -> Ints:
+        """Each verdict and each status. On a long scale, neighbouring verdicts share a stratum.
+
+        Most of a hundred verdicts would get no label, and each of those spans the whole scale.
+        The bins hold about equally many items, and do not depend on which ones are labelled.
+        """
+        size, answered = len(self.criterion.labels), self.answered
+        if self.criterion.kind != "ordinal" or size <= _LONGEST_UNBINNED or not answered.any():
+            return self.verdict
+        counts = np.bincount(self.verdict[answered], minlength=size)
+        bins = min(max(int(self.labelled.sum()) // _LABELS_A_BIN, 1), size)
+        bin_of = ((counts.cumsum() - counts / 2) / counts.sum() * bins).astype(np.int64)
+        return np.where(answered, bin_of.take(self.verdict, mode="clip"), self.verdict)
 
     def _on_scale(self, codes: Ints) -> Bools:
         return (codes > ABSENT) & (codes < len(self.criterion.labels))

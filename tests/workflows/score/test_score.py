@@ -1,5 +1,6 @@
 """What is estimated, from which labels, and what is written."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest
@@ -23,6 +24,20 @@ LENIENT = (
 
 def warns(result, words):
     return any(words in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize(("error", "widest"), [(5, 0.8), (100, 1.1)])
+def test_on_a_long_scale_correcting_is_never_much_worse_than_the_labels_alone(error, widest):
+    rng = np.random.default_rng(0)
+    truth = rng.normal(65, 18, 1000).round().clip(0, 100).astype(int)
+    verdicts = (truth + rng.integers(-error, error + 1, 1000)).clip(0, 100)
+    human = pd.Series(truth[:60], dtype="Int64").reindex(range(1000))
+    items = pd.DataFrame({"id": range(1000), "judge": verdicts, "human": human})
+    result = score(items, scale="0-100")
+    corrected, alone = result.results[0].corrected, result.results[0].human_only
+    assert corrected.low < truth.mean() < corrected.high
+    assert corrected.high - corrected.low < widest * (alone.high - alone.low)
+    assert not warns(result, "No label falls")
 
 
 def test_abstentions_leave_the_raw_score_but_stay_in_the_corrected_one():
