@@ -1,17 +1,21 @@
 """What a validation measured, and which new items lie outside it."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import text_lengths
-from judgekit.calibration.slices import LENGTH, NO_VALUE, length_bands, length_edges
+from judgekit.calibration.slices import LENGTH, NO_VALUE, band_names, length_bands, length_edges
 from judgekit.schema.certificate import Scope
 from judgekit.schema.rubric import Rubric
+from judgekit.schema.tables import TEXT_COLUMNS
 from judgekit.schema.validation import CriterionResult, Slice
-from judgekit.stats.bootstrap import Bools, cell_totals
+from judgekit.stats.bootstrap import cell_totals
 
 # How many times longer than the longest, or shorter than the shortest, is far.
 _FAR = 2
@@ -53,21 +57,43 @@ def _pass_rate(comparison: Comparison) -> float | None:
 
 def outside_scope(scope: Scope, items: pd.DataFrame, rubric: Rubric) -> pd.Series:
     """Why each item is unmeasured, or NA. A column that the items lack says nothing of them."""
-    found: list[tuple[Bools, str]] = []
-    lengths = text_lengths(items, rubric.show)
-    if lengths is not None and scope.longest and scope.shortest is not None:
-        found.append((lengths > _FAR * scope.longest, "far longer than any calibrated item"))
-        found.append((lengths < scope.shortest / _FAR, "far shorter than any calibrated item"))
+    found = []
+    if (lengths := text_lengths(items, rubric.show)) is not None:
+        found.append(_by_value(pd.Series(lengths, items.index), partial(_odd_length, scope)))
     columns = {name: items[name].astype("str") for name in scope.slices if name in items}
     if LENGTH in scope.slices and LENGTH not in items:
         columns[LENGTH] = length_bands(items, scope.length_edges).astype("str")
-    for name, values in columns.items():
-        flagged = values.fillna(NO_VALUE).isin(scope.flagged.get(name, ()))
-        unseen = values.notna() & ~values.isin(scope.slices[name])
-        found.append((unseen.to_numpy(), f"its {name} was not among those calibrated"))
-        found.append((flagged.to_numpy(), f"its {name} is a flagged slice"))
+    found += [_by_value(cells, partial(_odd_slice, scope, name)) for name, cells in columns.items()]
+    return reduce(pd.Series.fillna, found, pd.Series(pd.NA, index=items.index, dtype="str"))
 
-    reasons = pd.Series(pd.NA, index=items.index, dtype="str")
-    for rows, reason in reversed(found):
-        reasons[rows] = reason
-    return reasons
+
+def why_unmeasured(scope: Scope, item: Mapping[str, str], rubric: Rubric) -> str | None:
+    """`outside_scope` for one item, without the cost of a table."""
+    found = [_odd_length(scope, sum(len(item.get(name, "")) for name in rubric.show))]
+    values = {name: item[name] for name in scope.slices if name in item}
+    if LENGTH in scope.slices and (texts := [item[name] for name in TEXT_COLUMNS if name in item]):
+        band = bisect_right(scope.length_edges, sum(map(len, texts)))
+        values.setdefault(LENGTH, band_names(scope.length_edges)[band])
+    found += [_odd_slice(scope, name, value) for name, value in values.items()]
+    return next(filter(None, found), None)
+
+
+def _by_value(cells: pd.Series, reason: Callable[[Any], str | None]) -> pd.Series:
+    """Asks once for each distinct value, and for `None` in place of NA."""
+    codes, values = pd.factorize(cells)
+    return pd.Series(pd.array([*map(reason, values), reason(None)], "str")[codes], cells.index)
+
+
+def _odd_length(scope: Scope, length: float | None) -> str | None:
+    if length is None or not scope.longest or scope.shortest is None:
+        return None
+    if length > _FAR * scope.longest:
+        return "far longer than any calibrated item"
+    return "far shorter than any calibrated item" if length < scope.shortest / _FAR else None
+
+
+def _odd_slice(scope: Scope, name: str, value: str | None) -> str | None:
+    if value is not None and value not in scope.slices[name]:
+        return f"its {name} was not among those calibrated"
+    is_flagged = (NO_VALUE if value is None else value) in scope.flagged.get(name, ())
+    return f"its {name} is a flagged slice" if is_flagged else None

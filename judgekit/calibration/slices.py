@@ -77,12 +77,15 @@ def length_edges(items: pd.DataFrame) -> tuple[int, ...]:
 
 def length_bands(items: pd.DataFrame, edges: Sequence[int]) -> pd.Series:
     """The band in which each item's length falls. NA where the items have no text."""
-    spans = (dict.fromkeys([f"{start:,}", f"{end - 1:,}"]) for start, end in pairwise([0, *edges]))
-    names = [f"{' to '.join(span)} characters" for span in spans]
-    names.append(f"{max(edges, default=0):,} characters or more")
-    lengths = text_lengths(items, TEXT_COLUMNS)
+    names, lengths = band_names(edges), text_lengths(items, TEXT_COLUMNS)
     bands = [ABSENT] * len(items) if lengths is None else np.searchsorted(edges, lengths, "right")
     return pd.Series(pd.Categorical.from_codes(bands, pd.Index(names)), index=items.index)
+
+
+def band_names(edges: Sequence[int]) -> list[str]:
+    spans = (dict.fromkeys([f"{start:,}", f"{end - 1:,}"]) for start, end in pairwise([0, *edges]))
+    names = [f"{' to '.join(span)} characters" for span in spans]
+    return [*names, f"{max(edges, default=0):,} characters or more"]
 
 
 def _suits(column: pd.Series) -> bool:

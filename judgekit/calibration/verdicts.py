@@ -35,29 +35,38 @@ class Verdicts:
 
 
 def combine_calls(items: pd.DataFrame, calls: pd.DataFrame, criterion: Criterion) -> Verdicts:
-    """Combine one judge's repeats by majority, and then the two orders.
-
-    Two labels that differ make a tie marked as flipped. Otherwise the worse status stands.
-    """
-    size = len(criterion.labels)
+    """One judge's verdicts, from its table of calls."""
     calls = calls[calls["criterion"] == criterion.name]
     calls = calls.assign(item=places(calls["id"], items["id"]), code=call_codes(calls, criterion))
     calls = calls[calls["item"] != ABSENT]
     swapped = (calls["order"] == "ba").to_numpy()
+    item, code = calls["item"].to_numpy(), calls["code"].to_numpy()
+    return Verdicts(*combine_codes(item, code, swapped, len(items), criterion), calls)
+
+
+def combine_codes(
+    item: Ints, of_call: Ints, swapped: Bools, count: int, criterion: Criterion
+) -> tuple[Ints, Bools, Bools, tuple[Ints, Ints]]:
+    """Combine repeats by majority, and then the two orders, into the first fields of `Verdicts`.
+
+    Two labels that differ make a tie marked as flipped. Otherwise the worse status stands.
+    """
     first, second = (
-        _combine_repeats(
-            calls["item"].to_numpy()[rows], calls["code"].to_numpy()[rows], len(items), criterion
-        )
+        _combine_repeats(item[rows], of_call[rows], count, criterion)
         for rows in (~swapped, swapped)
     )
-
-    code = np.maximum(first, second)
+    code, size = np.maximum(first, second), len(criterion.labels)
     flipped = (np.minimum(first, second) != ABSENT) & (code < size) & (first != second)
     if flipped.any():
         code[flipped] = criterion.labels.index("tie")
     missing = code == ABSENT
     code[missing] = status_code("invalid", criterion)
-    return Verdicts(code, missing, flipped, (first, second), calls)
+    return code, missing, flipped, (first, second)
+
+
+def most_telling_first(dissents: Bools, swapped: Bools, repeat: Ints) -> Ints:
+    """Calls that gave their item's verdict come first; for a pair, those that showed `a` first."""
+    return np.lexsort([repeat, swapped, dissents])
 
 
 def _combine_repeats(item: Ints, code: Ints, count: int, criterion: Criterion) -> Ints:

@@ -22,6 +22,12 @@ class IncompleteError(JudgekitError):
     exit_code = 4
 
 
+class CertificateError(JudgekitError):
+    """The certificate of a loaded judge does not hold. The message says why, and what mends it."""
+
+    exit_code = 1
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing where no choice is close."""
     close = get_close_matches(word, list(choices), n=1)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.verdicts import most_telling_first
 from judgekit.schema.errors import InputError
 from judgekit.schema.tables import STATUSES, SYSTEM_COLUMNS
 from judgekit.stats.bootstrap import Bools, Ints
@@ -86,9 +87,10 @@ def _named(codes: Ints, names: Sequence[str]) -> pd.Series:
 
 
 def _telling_calls(comparison: Comparison) -> pd.DataFrame:
-    """For each item, a call that gave its verdict; for a pair, best one that showed `a` first."""
+    """For each item, the call whose reasoning is shown."""
     calls = comparison.verdicts.calls
     dissents = calls["code"].to_numpy() != comparison.verdicts.code[calls["item"].to_numpy()]
-    order = np.lexsort([calls["repeat"].to_numpy(), (calls["order"] == "ba").to_numpy(), dissents])
+    swapped = (calls["order"] == "ba").to_numpy()
+    order = most_telling_first(dissents, swapped, calls["repeat"].to_numpy())
     telling = calls.filter(["item", *_TOLD]).iloc[order]
     return telling.drop_duplicates("item").set_index("item")
