@@ -8,7 +8,7 @@ from pydantic import PrivateAttr
 from rich.console import Console
 
 from judgekit.report.render.markdown import render_markdown
-from judgekit.report.render.terminal import plain, print_result
+from judgekit.report.render.terminal import print_result
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.results import Result
 from judgekit.schema.scoring import ScoreResult
@@ -37,14 +37,10 @@ class _Viewable(Result):
         """One row for each judge call, as in the run's `verdicts.jsonl`."""
         return self._run.read_rows("verdicts") if self._run else pd.DataFrame()
 
-    def show(self, console: Console | None = None) -> None:
+    def show(self, console: Console | None = None, verbose: bool = False) -> None:
         """Print the result as the command line does."""
-        console = console or Console(highlight=False)
-        print_result(self, console)
-        if self.report_path:
-            console.print(
-                plain(f"\nReport: {from_here(self.report_path)}", console, "dim"), soft_wrap=True
-            )
+        report = str(from_here(self.report_path)) if self.report_path else None
+        print_result(self, console or Console(highlight=False), verbose, report)
 
     def markdown(self) -> str:
         """A summary for a pull request."""

@@ -59,6 +59,7 @@ def audit(
     dry_run: o.DryRun = False,
     as_json: o.Json = False,
     markdown: o.Markdown = False,
+    verbose: o.Verbose = False,
     no_report: o.NoReport = False,
 ) -> None:
     """Judge a certificate's anchor items again, and tell drift from noise."""
@@ -81,4 +82,4 @@ def audit(
             observer=observer,
             **o.call_options(context.params),
         )
-    conclude(result, as_json, markdown)
+    conclude(result, as_json, markdown, verbose)

@@ -90,6 +90,7 @@ DryRun = Annotated[
 
 Json = Annotated[bool, option("--json", OUTPUT, "Print one JSON object and nothing else.")]
 Markdown = Annotated[bool, option("--markdown", OUTPUT, "Print a summary for a pull request.")]
+Verbose = Annotated[bool, option("--verbose", OUTPUT, "Print the details too.")]
 NoReport = Annotated[bool, option("--no-report", OUTPUT, "Write no report.html.")]
 NoText = Annotated[bool, option("--no-text", OUTPUT, "Leave item text out of the report.")]
 

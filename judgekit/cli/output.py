@@ -2,6 +2,7 @@
 
 import json
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from judgekit.results import AnyResult
     from judgekit.schema.calling import Observer
 
+_UNEXPECTED = 70  # EX_SOFTWARE of sysexits.h
+
 
 class Commands(TyperGroup):
     """Turns judgekit's errors into a message and an exit code, for every command."""
@@ -25,12 +28,24 @@ class Commands(TyperGroup):
             return super().invoke(ctx)
         except KeyboardInterrupt:
             _stop("Interrupted. Every reply so far is kept; the same command resumes.", 130)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             from judgekit.schema.errors import JudgekitError
 
-            if not isinstance(error, JudgekitError):
+            if isinstance(error, JudgekitError):
+                _stop(f"Error: {error}", error.exit_code)
+            if hasattr(error, "exit_code"):  # typer's own exits and usage errors
                 raise
-            _stop(f"Error: {error}", error.exit_code)
+            _stop(*_explain(error))
+
+
+def _explain(error: BaseException) -> tuple[str, int]:
+    """Python would exit with 1, which reads as "fail", and a judge's own `exit()` with 0."""
+    if BrokenPipeError in (type(error), type(error.__context__)):
+        return "The output was closed before it was all written.", 141
+    if isinstance(error, OSError) and error.filename:
+        return f"Error: {error.filename}: {error.strerror}.", 2
+    trace = "".join(traceback.format_exception(error))
+    return f"{trace}\nError: judgekit did not expect this, and reached no decision.", _UNEXPECTED
 
 
 def _stop(message: str, code: int) -> NoReturn:
@@ -59,16 +74,20 @@ def print_json(model: "BaseModel") -> None:
     typer.echo(json.dumps(model.model_dump(mode="json"), indent=2, allow_nan=False))
 
 
-def present(result: "AnyResult", as_json: bool, markdown: bool = False) -> None:
+def present(
+    result: "AnyResult", as_json: bool, markdown: bool = False, verbose: bool = False
+) -> None:
     if as_json:
         print_json(result)
     elif markdown:
         typer.echo(result.markdown())
     else:
-        result.show(console())
+        result.show(console(), verbose)
 
 
-def conclude(result: "AnyResult", as_json: bool, markdown: bool = False) -> NoReturn:
+def conclude(
+    result: "AnyResult", as_json: bool, markdown: bool = False, verbose: bool = False
+) -> NoReturn:
     """Print the result of one of the three jobs, and exit with its code."""
-    present(result, as_json, markdown)
+    present(result, as_json, markdown, verbose)
     raise typer.Exit(result.exit_code)

@@ -34,6 +34,7 @@ def show(
         str | None, typer.Argument(metavar="OTHER", help="A run to compare it with.")
     ] = None,
     as_json: o.Json = False,
+    verbose: o.Verbose = False,
 ) -> None:
     """Show a run's result again, or compare two runs."""
     from judgekit.report.content.runs import summarize_comparison
@@ -43,13 +44,13 @@ def show(
     from judgekit.workflows.runs.compare import compare_runs
 
     if other is None:
-        present(load_run(run), as_json)
+        present(load_run(run), as_json, verbose=verbose)
         return
     comparison = compare_runs(Run.find(run), Run.find(other))
     if as_json:
         print_json(comparison)
     else:
-        print_summary(summarize_comparison(comparison), console())
+        print_summary(summarize_comparison(comparison), console(), verbose)
 
 
 @app.command()

@@ -71,6 +71,7 @@ def score(
     ] = None,
     as_json: o.Json = False,
     markdown: o.Markdown = False,
+    verbose: o.Verbose = False,
     no_report: o.NoReport = False,
 ) -> None:
     """Judge new outputs under a certificate, and correct the score for the judge's errors."""
@@ -101,4 +102,4 @@ def score(
             observer=observer,
             **o.call_options(context.params),
         )
-    conclude(result, as_json, markdown)
+    conclude(result, as_json, markdown, verbose)

@@ -84,6 +84,7 @@ def validate(
     dry_run: o.DryRun = False,
     as_json: o.Json = False,
     markdown: o.Markdown = False,
+    verbose: o.Verbose = False,
     no_report: o.NoReport = False,
     no_text: o.NoText = False,
 ) -> None:
@@ -117,4 +118,4 @@ def validate(
             observer=observer,
             **o.call_options(context.params),
         )
-    conclude(result, as_json, markdown)
+    conclude(result, as_json, markdown, verbose)

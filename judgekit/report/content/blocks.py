@@ -5,7 +5,7 @@ Every string here is plain text, to be escaped by whoever lays it out.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from judgekit.report.content.text import interval
 from judgekit.schema.auditing import HistoryPoint
@@ -217,6 +217,26 @@ class Section:
 PageBlock = Block | Matrix | Chart | Section
 
 
+_Part = TypeVar("_Part", covariant=True)
+
+
+@dataclass(frozen=True)
+class Detail(Generic[_Part]):
+    """A part of a summary that the terminal shows only with `--verbose`."""
+
+    full: _Part
+    brief: _Part | None = None
+    """What the terminal shows in its place, if anything."""
+
+
+def shown(parts: Iterable[_Part | Detail[_Part]], verbose: bool = True) -> list[_Part]:
+    chosen = (
+        (part.full if verbose else part.brief) if isinstance(part, Detail) else part
+        for part in parts
+    )
+    return [part for part in chosen if part is not None]
+
+
 @dataclass(frozen=True)
 class Summary:
     """What every form of a report says."""
@@ -224,11 +244,22 @@ class Summary:
     decision: str
     subject: str
     headline: str
-    blocks: tuple[Block, ...] = ()
-    findings: tuple[str, ...] = ()
+    blocks: tuple[Block | Detail[Block], ...] = ()
+    findings: tuple[str | Detail[str], ...] = ()
     warnings: tuple[str, ...] = ()
-    steps: tuple[Step, ...] = ()
-    notes: tuple[str, ...] = ()
+    """Never a detail."""
+    steps: tuple[Step | Detail[Step], ...] = ()
+    notes: tuple[str | Detail[str], ...] = ()
     """How the result came about."""
     limits: tuple[str, ...] = ()
     """What it does not establish."""
+
+    def in_full(self) -> "Summary":
+        """With every detail as an ordinary part."""
+        return replace(
+            self,
+            blocks=tuple(shown(self.blocks)),
+            findings=tuple(shown(self.findings)),
+            steps=tuple(shown(self.steps)),
+            notes=tuple(shown(self.notes)),
+        )

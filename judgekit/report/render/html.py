@@ -59,7 +59,7 @@ def render_page(
     rooms = {part: _Room(size) for part, size in _ROOM.items()}
     with plots.house_style():
         return _template().render(
-            summary=summarize(result),
+            summary=summarize(result).in_full(),
             result=result,
             manifest=manifest,
             sections=list(_sections(result)),

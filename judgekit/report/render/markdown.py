@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from judgekit.report.content.blocks import Block, Cell, Forest, Table, Verbatim
+from judgekit.report.content.blocks import Block, Cell, Forest, Table, Verbatim, shown
 from judgekit.report.content.summary import summarize
 from judgekit.report.content.text import one_line, safe
 from judgekit.schema.results import Result
@@ -20,16 +20,17 @@ def render_markdown(result: Result) -> str:
     summary = summarize(result)
     decision = summary.decision.upper().replace("-", " ")
     parts = [f"### {decision}: {_escape(summary.subject)}", _escape(summary.headline)]
-    for block in summary.blocks:
+    blocks: list[Block] = shown(summary.blocks)
+    for block in blocks:
         parts += _block(block)
-    parts.append(_bullets(summary.findings))
+    parts.append(_bullets(shown(summary.findings)))
     parts += [f"> **Warning:** {_escape(warning)}" for warning in summary.warnings]
     if summary.steps:
         parts.append("**What to do next**")
-    for step in summary.steps:
+    for step in shown(summary.steps):
         parts += [_escape(step.text), _fenced(step.command) if step.command else ""]
     for title, lines in (
-        ("How this was measured", summary.notes),
+        ("How this was measured", shown(summary.notes)),
         ("What this does not establish", summary.limits),
     ):
         if lines:

@@ -19,6 +19,7 @@ from judgekit.report.content.blocks import (
     Table,
     Tone,
     Verbatim,
+    shown,
 )
 from judgekit.report.content.summary import summarize
 from judgekit.report.content.text import one_line, safe
@@ -26,30 +27,41 @@ from judgekit.schema.phrases import count
 from judgekit.schema.results import Result
 
 
-def print_result(result: Result, console: Console) -> None:
-    print_summary(summarize(result), console)
+def print_result(
+    result: Result, console: Console, verbose: bool = False, report: str | None = None
+) -> None:
+    print_summary(summarize(result), console, verbose, report)
 
 
-def print_summary(summary: Summary, console: Console) -> None:
+def print_summary(
+    summary: Summary, console: Console, verbose: bool = False, report: str | None = None
+) -> None:
     """All of a summary but its limits, which the page and the Markdown have room for."""
     style = f"bold {STYLES[TONES.get(summary.decision, 'plain')]}"
     decision = Text.assemble((summary.decision.upper().replace("-", " "), style), "  ")
     print_wrapped(plain(one_line(summary.subject, 500), console, "bold"), console, decision)
     print_wrapped(plain(summary.headline, console), console)
-    for block in summary.blocks:
+    blocks: list[Block] = shown(summary.blocks, verbose)
+    for block in blocks:
         console.line()
         print_block(block, console)
-    if summary.findings or summary.warnings or summary.notes:
+    findings, notes = shown(summary.findings, verbose), shown(summary.notes, verbose)
+    if findings or summary.warnings or notes:
         console.line()
-    print_list(summary.findings, console)
+    print_list(findings, console)
     print_list(summary.warnings, console, "!", STYLES["unsure"])
-    print_list(summary.notes, console, style=STYLES["faint"])
-    if summary.steps:
+    print_list(notes, console, style=STYLES["faint"])
+    steps = shown(summary.steps, verbose)
+    more = "" if verbose or summary == summary.in_full() else "More: --verbose. "
+    footer = f"{more}Report: {report}" if report else more.strip()
+    if steps or footer:
         console.line()
-    for step in summary.steps:
+    for step in steps:
         print_wrapped(plain(step.text, console), console)
         if step.command:  # never wrapped, so that it can be pasted
             console.print(plain(f"  {step.command}", console, "cyan"), soft_wrap=True)
+    if footer:
+        console.print(plain(footer, console, "dim"), soft_wrap=True)
 
 
 STYLES: dict[Tone, str] = {

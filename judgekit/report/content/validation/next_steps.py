@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from judgekit.report.content.blocks import Step
+from judgekit.report.content.blocks import Step, shown
 from judgekit.report.content.text import without_verdicts
 from judgekit.report.content.validation.judges import JudgeRow
 from judgekit.report.content.wording import unfinished
@@ -13,7 +13,7 @@ from judgekit.schema.validation import CriterionResult, ValidationResult
 def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step]:
     rows = best.criteria
     if result.decision == "incomplete":
-        yield from unfinished(result, "").steps
+        yield from shown(unfinished(result, "").steps)
     elif certificate := best.judge.certificate:
         trust = ("--trust",) if best.judge.needs_trust else ()
         verdicts = ("--verdicts", FRESH_VERDICTS) if best.judge.recorded else ()
