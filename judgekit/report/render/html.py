@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
@@ -24,7 +25,7 @@ from judgekit.schema.auditing import AuditResult
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
-from judgekit.schema.validation import Disagreement, ValidationResult
+from judgekit.schema.validation import CriterionResult, Disagreement, ValidationResult
 
 # Bytes for each part of the page. With what surrounds them, they stay under 10 MB.
 _ROOM = {"summary": 700_000, "findings": 3_800_000, "disagreements": 3_500_000, "manifest": 700_000}
@@ -54,8 +55,11 @@ def render_page(
     text: bool = True,
 ) -> str:
     """`text=False` leaves out item text, the judge's reasoning and the prompts."""
+    rows = result.results if isinstance(result, ValidationResult) else ()
     if result.decision == "incomplete":  # its missing replies are no disagreements
-        disagreements = ()
+        disagreements, rows = (), ()
+    cells, hard = _disagreement_cells(rows), [row.hard_cases for row in rows if row.hard_cases]
+    counted = sum(cell["items"] for cell in cells) + sum(round(h.n * (1 - h.value)) for h in hard)
     rooms = {part: _Room(size) for part, size in _ROOM.items()}
     with plots.house_style():
         return _template().render(
@@ -65,7 +69,8 @@ def render_page(
             sections=list(_sections(result)),
             manifest_section=manifest_section(manifest, text),
             disagreements=_in_turns(disagreements),
-            all_disagreements=max(_count_disagreements(result), len(disagreements)),
+            all_disagreements=max(counted, len(disagreements)),
+            disagreement_cells=cells,
             first_judge=_first_judge(result),
             with_text=text,
             gated=result.decision in ("pass", "fail", "inconclusive") and result.command != "audit",
@@ -96,18 +101,21 @@ def _first_judge(result: Result) -> str | None:
     return None
 
 
-def _count_disagreements(result: Result) -> int:
-    """A run stores only some of them, but its confusion tables count them all."""
-    if not isinstance(result, ValidationResult) or result.decision == "incomplete":
-        return 0
-    hard = (row.hard_cases for row in result.results if row.hard_cases)
-    return sum(round(one.n * (1 - one.value)) for one in hard) + sum(
-        size
-        for row in result.results
+def _disagreement_cells(rows: Sequence[CriterionResult]) -> list[dict[str, Any]]:
+    """A run stores only some disagreements, but its confusion tables count them all."""
+    return [
+        {
+            "judge": one_line(row.judge),
+            "criterion": one_line(row.criterion),
+            "reference": one_line(reference),
+            "verdict": one_line(verdict),
+            "items": size,
+        }
+        for row in rows
         for reference, sizes in zip(row.confusion.rows, row.confusion.counts, strict=True)
         for verdict, size in zip(row.confusion.columns, sizes, strict=True)
-        if verdict != reference
-    )
+        if size and verdict != reference
+    ]
 
 
 def _in_turns(disagreements: Sequence[Disagreement]) -> list[Disagreement]:

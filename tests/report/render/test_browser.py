@@ -71,6 +71,42 @@ def test_text_stays_text_and_fits_a_phone(result, page, tmp_path):
     assert_quiet(page)
 
 
+def test_the_filters_give_the_tables_count_and_keep_in_step_after_back(page, tmp_path):
+    row = criterion("fail")
+    confusion = row.confusion.model_copy(
+        update={
+            "rows": ("fail", "pass"),
+            "columns": ("fail", "pass"),
+            "counts": ((9, 1305), (7, 9)),
+        }
+    )
+    rows = [
+        disagreement(f"{verdict}-{i}", judge=row.judge, reference=reference, verdict=verdict)
+        for reference, verdict, size in (("fail", "pass", 41), ("pass", "fail", 7))
+        for i in range(size)
+    ]
+    result = validation(row.model_copy(update={"confusion": confusion}))
+    visit(page, tmp_path, render_page(result, manifest(), rows))
+    page.select_option("[name=verdict]", "pass")
+    said = "Showing 10 of 1,305 with verdict pass. This page holds 41 of them."
+    assert page.inner_text("#matching") == said
+    page.select_option("[name=verdict]", "fail")
+    page.goto("about:blank")
+    page.go_back()
+    page.get_by_text("Showing 7 of 7 with verdict fail.").wait_for(timeout=5000)
+    assert page.input_value("[name=verdict]") == "fail"
+    assert shown(page) == [f"fail-{i}" for i in range(7)]
+
+
+def test_a_dark_screen_gets_a_dark_page_and_paper_a_white_one_in_readable_type(page, tmp_path):
+    visit(page, tmp_path, render_page(validation(), manifest()))
+    style = "(({backgroundColor: c, fontSize: s}) => [c, s])(getComputedStyle(document.body))"
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(style)[0] == "rgb(21, 23, 27)"
+    page.emulate_media(color_scheme="dark", media="print")
+    assert page.evaluate(style) == ["rgb(255, 255, 255)", "14px"]
+
+
 def test_the_policy_stops_a_script_that_is_not_the_pages_own(page, tmp_path):
     html = render_page(validation(), manifest())
     visit(page, tmp_path, html.replace("</main>", "</main><script>window.ran = 1</script>"))

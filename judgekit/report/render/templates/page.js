@@ -13,6 +13,7 @@ addEventListener("beforeprint", () => {
   const STEP = 10;
   const filters = document.getElementById("filters");
   const selects = [...filters.querySelectorAll("select")];
+  const cells = JSON.parse(filters.dataset.cells);
   const search = filters.querySelector("input");
   const more = document.getElementById("more");
   let most = STEP;
@@ -32,10 +33,17 @@ addEventListener("beforeprint", () => {
         (!words || card.textContent.toLowerCase().includes(words));
       card.hidden = !matches || ++matching > most;
     }
-    const [shown, all] = [Math.min(most, matching), matching].map((n) => n.toLocaleString("en"));
+    // The confusion tables count all disagreements, but know neither slices nor texts.
+    const counted = !words && chosen.every((select) => select.name !== "slice");
+    const total = cells
+      .filter((cell) => counted && chosen.every((select) => cell[select.name] === select.value))
+      .reduce((sum, cell) => sum + cell.items, 0);
+    const [shown, held, all] = [Math.min(most, matching), matching, Math.max(total, matching)]
+      .map((n) => n.toLocaleString("en"));
     const filter = chosen.map((select) => `${select.name} ${select.value}`).join(", ");
     document.getElementById("matching").textContent =
-      `Showing ${shown} of ${all}${filter && ` with ${filter}`}.`;
+      `Showing ${shown} of ${all}${counted ? "" : " on this page"}${filter && ` with ${filter}`}.` +
+      (total > matching ? ` This page holds ${held} of them.` : "");
     more.hidden = matching <= most;
   }
 
@@ -55,6 +63,8 @@ addEventListener("beforeprint", () => {
     most += 5 * STEP;
     show();
   });
+  // After Back, the browser restores the controls once this script has run, and fires no event.
+  addEventListener("pageshow", () => setTimeout(show));
   filters.hidden = false;
   show();
 })();
