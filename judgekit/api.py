@@ -1,19 +1,17 @@
 """The three jobs for Python: a workflow, and then its report."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, ParamSpec, TypeVar, Unpack
+from typing import Literal, Unpack
 
-import pandas as pd
-from pydantic import ConfigDict, PositiveInt, ValidationError, validate_call
+from pydantic import PositiveInt
 from typing_extensions import TypedDict  # pydantic cannot read that of Python 3.11
 
+from judgekit.arguments import Table, as_table, as_tables, checked, several
 from judgekit.results import Audit, Scores, Validation
 from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS
 from judgekit.schema.dataset import Sampling, Sources
-from judgekit.schema.errors import invalid_fields
 from judgekit.schema.judge import JudgeLike, Orders
 from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Rubric
@@ -22,9 +20,6 @@ from judgekit.schema.tables import plain_header
 from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
 
 RubricLike = str | Path | Rubric
-Table = str | Path | pd.DataFrame
-Returned = TypeVar("Returned")
-Arguments = ParamSpec("Arguments")
 
 
 class Calls(TypedDict, total=False):
@@ -43,22 +38,7 @@ class Calls(TypedDict, total=False):
     trust: bool
 
 
-def _checked(job: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Hold a job's arguments to their annotations, and refuse wrong ones as bad input."""
-    config = ConfigDict(arbitrary_types_allowed=True, defer_build=True, extra="forbid")
-    validated = validate_call(config=config)(job)
-
-    @wraps(job)
-    def checked(*positional: Arguments.args, **named: Arguments.kwargs) -> Returned:
-        try:
-            return validated(*positional, **named)
-        except ValidationError as error:
-            raise invalid_fields("Options", error) from error
-
-    return checked
-
-
-@_checked
+@checked
 def validate(
     dataset: Table | None = None,
     *,
@@ -90,11 +70,11 @@ def validate(
 ) -> Validation:
     """Compare judges with human labels, and certify each one that passes.
 
-    Tables are paths or DataFrames. A failed gate is a result; only bad input raises.
+    Tables are paths, DataFrames or lists of dicts. A failed gate is a result, not an error.
     """
     from judgekit.workflows.validate.workflow import validate as run
 
-    first_rubric, *other_rubrics = _several(rubric) or [None]
+    first_rubric, *other_rubrics = several(rubric) or [None]
     choices = ValidateOptions(
         sampling=sampling,
         by=_headers(by),
@@ -112,20 +92,20 @@ def validate(
     )
     options = CallOptions(**calls)
     sources = Sources(
-        dataset,
-        items,
-        _several(human),
-        _several(verdicts),
+        as_table(dataset),
+        as_table(items),
+        as_tables(human),
+        as_tables(verdicts),
         first_rubric,
         columns or {},
         scale,
         encoding=encoding,
     )
-    request = ValidateRequest(sources, _several(judge), other_rubrics, choices, options)
+    request = ValidateRequest(sources, several(judge), other_rubrics, choices, options)
     return Validation.of(run(request, observer or Observer()), report)
 
 
-@_checked
+@checked
 def audit(
     certificate: str | Path,
     dataset: Table | None = None,
@@ -156,10 +136,10 @@ def audit(
     request = AuditRequest(
         certificate=Path(certificate),
         sources=Sources(
-            dataset,
-            items,
-            _several(human),
-            _several(verdicts),
+            as_table(dataset),
+            as_table(items),
+            as_tables(human),
+            as_tables(verdicts),
             None,
             columns or {},
             encoding=encoding,
@@ -175,7 +155,7 @@ def audit(
     return Audit.of(run(request, observer or Observer()), report)
 
 
-@_checked
+@checked
 def score(
     items: Table | None = None,
     *,
@@ -208,10 +188,10 @@ def score(
     options = CallOptions(**calls)
     request = ScoreRequest(
         sources=Sources(
-            items,
+            as_table(items),
             None,
-            _several(human),
-            _several(verdicts),
+            as_tables(human),
+            as_tables(verdicts),
             rubric,
             columns or {},
             scale,
@@ -233,11 +213,5 @@ def score(
     return Scores.of(run(request, observer or Observer()), report)
 
 
-def _several(value: object) -> list[Any]:
-    if isinstance(value, Sequence) and not isinstance(value, str):
-        return list(value)
-    return [] if value is None else [value]
-
-
 def _headers(names: str | Sequence[str]) -> tuple[str, ...]:
-    return tuple(map(plain_header, _several(names)))
+    return tuple(map(plain_header, several(names)))

@@ -23,7 +23,7 @@ LAYERS = {
     "": [
         "cli",
         "api",
-        "results",
+        "results arguments",
         "labeling",
         "report",
         "workflows",
