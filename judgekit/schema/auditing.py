@@ -92,6 +92,8 @@ class CriterionAudit(Model):
     """Anchors by the status of their verdict now."""
     signals: tuple[Signal, ...] = ()
     """Strongest first. Empty where this audit found no drift."""
+    uneven_gap: str | None = None
+    """Where the anchors without a verdict gather, in words. Such an audit is never stable."""
     changed: Estimate | None = None
     """The size of the change: how often a call now differs from a call of the baseline."""
     noise: Estimate | None = None
@@ -101,8 +103,8 @@ class CriterionAudit(Model):
     categories), `agreement` with the references, `insufficient_rate`, `invalid_rate`, and for
     pairs `first_position_rate`."""
     detectable: float | None = None
-    """Where stable: the smallest share of anchors that, had they taken another label, would have
-    raised the alarm at this audit four times in five. `None` where no share would have."""
+    """Where stable: the smallest share of anchors that, had they left their baseline label, would
+    have raised the alarm at this audit four times in five. `None` where none would have."""
     moved: int = 0
     """Anchors that now get a verdict which they never got in the baseline."""
     moved_items: tuple[MovedItem, ...] = ()

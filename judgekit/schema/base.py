@@ -2,12 +2,18 @@
 
 import hashlib
 import json
-from datetime import UTC, datetime
-from typing import TypeVar
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 FORMAT = 1
+_CLOCK_ERROR = timedelta(days=1)
+
+Time = Annotated[
+    datetime, AfterValidator(lambda time: time if time.tzinfo else time.replace(tzinfo=UTC))
+]
+"""A stored time. One that has lost its zone is in UTC, as it was written."""
 
 
 class Model(BaseModel):
@@ -42,4 +48,14 @@ def digest(value: object) -> str:
 
 
 def now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
+    return instant().replace(microsecond=0)
+
+
+def instant() -> datetime:
+    """Unrounded, for a time that parts the replies before it from those after."""
+    return datetime.now(UTC)
+
+
+def is_ahead(time: datetime) -> bool:
+    """Whether it lies further in the future than two machines' clocks may differ."""
+    return time > now() + _CLOCK_ERROR

@@ -11,7 +11,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from judgekit.schema.base import Model, Stored
+from judgekit.schema.base import Model, Stored, Time, is_ahead
+from judgekit.schema.calling import Delivery, Usage
 from judgekit.schema.dataset import LabelledBy, Sampling, SourceFile
 from judgekit.schema.judge import Instrument
 from judgekit.schema.metrics import Gate
@@ -23,6 +24,8 @@ ALLOWED_AUDITS = 52
 """The audits that share `FALSE_ALARM_RATE`: a year of weekly ones. Then a new baseline is due."""
 MOST_ADDED_RUNS = 5
 """By `audit --baseline`. Such a run is never again among the latest, where a slow drift shows."""
+FAILED_FRESH_LABELS = "The judge fails its gate on the fresh labels."
+"""Part of a stored reason, and so the same in every release."""
 
 AuditDecision = Literal["stable", "drift", "inconclusive"]
 
@@ -44,7 +47,7 @@ class Served(Model):
 
 
 class Baseline(Model):
-    recorded: datetime
+    recorded: Time
     ids: tuple[str, ...]
     checksums: str = Field(default="", pattern=r"^[0-9a-f]*$")
     """Eight hexadecimal digits for each anchor, of the texts shown. Empty where it had none."""
@@ -52,10 +55,14 @@ class Baseline(Model):
     """For each criterion, a line of the raters' references."""
     runs: tuple[AnchorRun, ...] = Field(min_length=1)
     served: Served = Served()
+    delivery: Delivery | None = None
+    """What was sent. `None` for recorded verdicts, and in the first release."""
+    versions: dict[str, str] = {}
+    """Of judgekit, and of the packages that carried the calls. Empty in the first release."""
 
 
 class AuditRecord(Model):
-    time: datetime
+    time: Time
     run: str
     decision: AuditDecision
     reason: str | None = None
@@ -63,10 +70,29 @@ class AuditRecord(Model):
     joins_baseline: bool = False
     """Made by `audit --baseline`."""
     renews: bool = True
-    """False where it only read the dataset's old verdicts again, which puts off no audit."""
+    """False where it only read old verdicts again, which puts off no audit."""
     runs: tuple[AnchorRun, ...] = ()
     """Empty where a verdict file only repeated runs that the certificate already holds."""
     served: Served = Served()
+
+    @property
+    def failed_labels(self) -> bool:
+        return FAILED_FRESH_LABELS in (self.reason or "")
+
+    @property
+    def found_change(self) -> bool:
+        """In the judge's verdicts. Fresh labels can fail a judge that has not changed."""
+        return self.decision == "drift" and self.reason != FAILED_FRESH_LABELS
+
+
+class Withdrawal(Model):
+    """Evidence against a certificate, other than from its own audits' tests."""
+
+    time: Time
+    run: str
+    changed: bool
+    """Whether the judge no longer answers as in the baseline."""
+    reason: str
 
 
 class CertifiedDataset(Model):
@@ -97,7 +123,7 @@ class Scope(Model):
 
 
 class Certificate(Stored):
-    issued: datetime
+    issued: Time
     run: str
     replaces: str | None = None
     """The run of the certificate in `superseded/` whose place this one took."""
@@ -115,12 +141,15 @@ class Certificate(Stored):
     results: tuple[CriterionResult, ...]
     gates: dict[str, Gate] = {}
     """The thresholds that the judge was held to, by criterion."""
+    usage: Usage | None = None
+    """What the gated verdicts took."""
     scope: Scope
     baseline: Baseline
     baseline_of: str | None = None
     """A digest of what answered beyond the fingerprint: the endpoint, the code or the files."""
     audits: tuple[AuditRecord, ...] = ()
-    replies_since: datetime | None = None
+    withdrawn: Withdrawal | None = None
+    replies_since: Time | None = None
     """When drift was last found before this certificate. Older cached replies are not used."""
 
     @model_validator(mode="after")
@@ -134,7 +163,14 @@ class Certificate(Stored):
     @property
     def drifted(self) -> datetime | None:
         """Drift latches: later audits compare with a history that holds the drifted runs."""
-        return next((audit.time for audit in self.audits if audit.decision == "drift"), None)
+        found = (audit.time for audit in self.audits if audit.decision == "drift")
+        withdrawn = self.withdrawn
+        return next(found, withdrawn.time if withdrawn and withdrawn.changed else None)
+
+    @property
+    def dated_ahead(self) -> datetime | None:
+        """A time in the future, which would put off every audit."""
+        return next(filter(is_ahead, (self.issued, *(audit.time for audit in self.audits))), None)
 
     @property
     def last_checked(self) -> datetime:

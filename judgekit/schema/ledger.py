@@ -1,15 +1,13 @@
 """The ledger: every attempt to validate a judge, and every drift. Deleting a run leaves it be."""
 
-from datetime import datetime
-
-from judgekit.schema.base import Model, Stored
+from judgekit.schema.base import Model, Stored, Time
 
 
 class Attempt(Model):
     """One judge, tried once on one set of labels."""
 
     run: str
-    time: datetime
+    time: Time
     judge: str
     fingerprint: str
     verdicts: str | None
@@ -26,5 +24,5 @@ class Attempt(Model):
 
 class Ledger(Stored):
     attempts: tuple[Attempt, ...] = ()
-    drifts: dict[str, datetime] = {}
+    drifts: dict[str, Time] = {}
     """When each fingerprint was last found to have drifted."""

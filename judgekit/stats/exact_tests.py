@@ -81,6 +81,12 @@ def p_values(windows: Windows, statistic: Statistic, level: float = 1.0) -> list
     return [p_value(window) for window in range(len(kinds))]
 
 
+def overlap_p_value(marked: Bools, drawn: Bools) -> float:
+    """Fisher's test, one-sided: the chance of so many marks among units drawn at random."""
+    chances = _hypergeometric(*(np.array([n]) for n in (len(marked), marked.sum(), drawn.sum())))
+    return float(chances[(marked & drawn).sum() :].sum())
+
+
 def _hypergeometric(total: Ints, marks: Ints, drawn: Ints) -> Floats:
     # A negative index lands in the infinite half, so that an impossible choice has no ways.
     most = int(total.max()) + 1

@@ -38,7 +38,17 @@ def beside_certificate(relative: str, certificate: Path) -> Path:
 
 
 def read_certificate(path: Path) -> Certificate:
-    fields = read_fields(path, "certificate")
+    try:
+        fields = read_fields(path, "certificate")
+    except InputError as error:
+        is_unparsed = isinstance(error.__cause__, ValueError)
+        if is_unparsed and re.search(rb"(?m)^(<{7}|>{7}) ", path.read_bytes()):
+            raise InputError(
+                f"{path}: this certificate holds git's conflict markers. Keep one side whole, with "
+                '`git checkout --ours` or `--theirs`. If a side has an audit that says "drift", or '
+                'is "withdrawn", keep that one.'
+            ) from error
+        raise
     if "instrument" not in fields:
         raise InputError(f"{path}: not a certificate. `validate` writes those under {FOLDER}/.")
     return parse_stored(path, fields, Certificate)

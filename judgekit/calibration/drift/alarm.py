@@ -51,6 +51,8 @@ class AnchorHistory:
     age: Ints
     """For each run: 1 for this audit, 2 for the one before, and so on; 0 for the baseline, and -1
     for any other run that is in no window."""
+    reread: bool = False
+    """Another release read the baseline's replies, and may have found fewer of them readable."""
 
     @property
     def before(self) -> Codes:
@@ -120,9 +122,13 @@ def _features(history: AnchorHistory) -> Iterator[_Feature]:
         yield higher(by_position, ("more wins for the first shown", "more wins for the last shown"))
     insufficient = codes == status_code("insufficient", criterion)
     invalid = codes == status_code("invalid", criterion)
+    if history.reread and invalid[history.age == 0].any():
+        yield invalid, present, {"more": "more invalid replies"}
+        codes, present = np.where(invalid, ABSENT, codes), present & ~invalid
+    else:
+        yield either_way(invalid, present, "more invalid replies", "fewer invalid replies")
     for marked, among, more, fewer in (
         (insufficient, present, "more insufficient verdicts", "fewer insufficient verdicts"),
-        (invalid, present, "more invalid replies", "fewer invalid replies"),
         (
             codes == history.references,
             present & (history.references != ABSENT),
@@ -149,25 +155,44 @@ def could_alarm(history: AnchorHistory, alpha: float) -> bool:
     return bool(find_signals(replace(history, codes=broken), alpha))
 
 
-def smallest_detectable(history: AnchorHistory, alpha: float) -> float | None:
-    """The smallest share of anchors whose taking another label now would likely raise the alarm."""
+def smallest_detectable(history: AnchorHistory, alpha: float, unseen: float = 0.0) -> float | None:
+    """The smallest share of anchors that must leave their baseline label for a likely alarm.
+
+    `unseen` is the share that has left it without an alarm, which no claim may then go below.
+    """
     history = _sample(history)
     count, size = len(history.references), len(history.criterion.labels)
-    now = (history.age == 1)[:, None, None] & (history.codes != ABSENT)
+    is_now = (history.age == 1)[:, None, None]
 
     def likely_seen(share: float) -> bool:
         rng, misses = generator(), 0
         for _ in range(_TRIALS):
+            codes = _unchanged(history, rng)
             chosen = rng.permutation(count) < int(share * count)
-            other = (history.codes + rng.integers(1, size, count, dtype=np.int16)) % size
-            changed = np.where(now & chosen, other, history.codes)
+            other = (codes + rng.integers(1, size, count, dtype=np.int16)) % size
+            changed = np.where(is_now & (codes != ABSENT) & chosen, other, codes)
             misses += not find_signals(replace(history, codes=changed), alpha)
             if _TRIALS - misses < _POWER * _TRIALS:
                 return False
         return True
 
-    place = bisect_left(_SHARES, True, key=likely_seen)
-    return _SHARES[place] if place < len(_SHARES) else None
+    shares = [share for share in _SHARES if share > unseen]
+    place = bisect_left(shares, True, key=likely_seen)
+    return shares[place] if place < len(shares) else None
+
+
+def _unchanged(history: AnchorHistory, rng: np.random.Generator) -> Codes:
+    """Runs as an unchanged judge might give them, so that a trial adds to no real change."""
+    codes = history.codes
+    if (history.age != 1).sum() == 1:
+        return np.where(codes == ABSENT, ABSENT, history.before)
+    # Each anchor's verdicts trade runs, which keeps its noise. The gaps stay where they are.
+    absent = codes == ABSENT
+    drawn = np.argsort(rng.random(codes.shape) + absent, axis=0)
+    shuffled = np.empty_like(codes)
+    places = np.argsort(absent, axis=0, kind="stable")
+    np.put_along_axis(shuffled, places, np.take_along_axis(codes, drawn, axis=0), axis=0)
+    return shuffled
 
 
 def _sample(history: AnchorHistory) -> AnchorHistory:

@@ -22,6 +22,7 @@ from judgekit.calibration.drift.effect_sizes import (
     moved_slices,
     noise_shares,
 )
+from judgekit.calibration.drift.gaps import uneven_gap
 from judgekit.calibration.outcome_codes import ABSENT, count_statuses
 from judgekit.schema.auditing import CriterionAudit, HistoryPoint, HumanShift
 from judgekit.schema.certificate import (
@@ -45,6 +46,8 @@ class AnchorAudit:
     slices: pd.DataFrame
     """The anchors' slice columns."""
     design: Design
+    reread: bool = False
+    """Another release read the baseline's replies."""
 
     @property
     def is_copy(self) -> bool:
@@ -68,7 +71,7 @@ class AnchorAudit:
         if self.is_copy:
             age[age > 1] = -1  # a window must not hold a run together with its copy
         references = decode(self.certificate.baseline.references[criterion.name], criterion)
-        return AnchorHistory(criterion, references, np.concatenate(groups), age)
+        return AnchorHistory(criterion, references, np.concatenate(groups), age, self.reread)
 
 
 def baseline_runs(certificate: Certificate) -> list[AnchorRun]:
@@ -84,9 +87,15 @@ def examine(audit: AnchorAudit, criterion: Criterion) -> CriterionAudit:
     history, design = audit.history(criterion), audit.design
     signals = find_signals(history, audit.alpha)
     decision: AuditDecision = "drift"
+    gap = uneven_gap(history, audit.slices)
     if not signals:
-        decision = "stable" if could_alarm(history, audit.alpha) else "inconclusive"
+        decision = "stable" if not gap and could_alarm(history, audit.alpha) else "inconclusive"
     changed = changed_shares(history.before, history.now)
+    size, noise = (estimate_mean(each, design) for each in (changed, noise_shares(history.before)))
+    detectable = None
+    if decision == "stable" and size:
+        unseen = size.value - (noise.value if noise else 0.0)
+        detectable = smallest_detectable(history, audit.alpha, unseen)
     moved, items = moved_items(history, audit.certificate.baseline.ids)
     worst_now = history.now.max(axis=(0, 1))[history.compared]
     record = audit.record.model_copy(update={"decision": decision})
@@ -97,10 +106,11 @@ def examine(audit: AnchorAudit, criterion: Criterion) -> CriterionAudit:
         decision=decision,
         counts=count_statuses(worst_now.astype(np.int64), criterion),
         signals=tuple(signals),
-        changed=estimate_mean(changed, design),
-        noise=estimate_mean(noise_shares(history.before), design),
+        uneven_gap=gap,
+        changed=size,
+        noise=noise,
         shifts=measure_shifts(history, design),
-        detectable=smallest_detectable(history, audit.alpha) if decision == "stable" else None,
+        detectable=detectable,
         moved=moved,
         moved_items=items,
         slices=moved_slices(changed, audit.slices, design) if np.nansum(changed) else (),
