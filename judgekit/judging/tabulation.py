@@ -22,7 +22,7 @@ _TEXTS = ("reason", "reasoning", "raw", "lenient_label", "served_model", "system
 class Tabulation:
     """One array a column, made when the first value for it comes."""
 
-    def __init__(self, plan: CallPlan, bare_replies: bool) -> None:
+    def __init__(self, plan: CallPlan, bare_replies: bool, scored: bool) -> None:
         self._plan, instrument = plan, plan.instrument
         size = math.prod(plan.shape)
         self._texts: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, None))
@@ -38,6 +38,7 @@ class Tabulation:
                 bare=bare_replies,
                 joint=len(prompt.criteria) > 1,
                 asked_for_json=not instrument.rubric.template,
+                scored=scored,
             )
             for prompt in instrument.prompts
             for name in prompt.criteria
@@ -74,6 +75,8 @@ class Tabulation:
                 served_model=_shared(outcome.served_model),
                 system_fingerprint=_shared(outcome.system_fingerprint),
             )
+            if reading.score is not None:
+                self._numbers["score"][row] = reading.score
             if outcome.probabilities and reading.status != "invalid":
                 self._add_probabilities(row, name, call.order, outcome.probabilities)
         if not (call.is_twin and cached):

@@ -137,3 +137,5 @@ class Preview(Model):
     """Further calls that a pass would make, to record its baseline."""
     probe_calls: int = 0
     """How many of `calls` are probes."""
+    if_escalated: int = 0
+    """How many of `calls` a cascade makes only for the items that it escalates."""

@@ -2,16 +2,30 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import (
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveFloat,
+    field_validator,
+    model_validator,
+)
 
-from judgekit.schema.base import Model, Settings, digest
+from judgekit.schema.base import Model, Settings, digest, updated
 from judgekit.schema.calling import Endpoint, KeyVariable
 from judgekit.schema.rubric import Rubric
 
 Orders = Literal["both", "one"]
 BackendKind = Literal["litellm", "local", "python", "recorded"]
+# How many members each has, where that is fixed, and which other keys.
+_MADE_OF_JUDGES: dict[str, tuple[int | None, list[str]]] = {
+    "fitted/cuts": (1, ["fits"]),
+    "panel/weighted": (None, ["fits"]),
+    "panel/majority": (None, []),
+    "cascade/confidence": (2, ["escalate"]),
+}
 
 
 class Prices(Settings):
@@ -32,6 +46,28 @@ class Decoding(Settings):
     """Further generation parameters, such as `reasoning_effort`."""
 
 
+class Fit(Settings):
+    """How a criterion's verdict follows from the members' scores. Lists have an entry a member."""
+
+    weights: tuple[NonNegativeFloat, ...] = ()
+    """Equal, if left out."""
+    means: tuple[float, ...] = ()
+    spreads: tuple[PositiveFloat, ...] = ()
+    """A member's score counts as `(score - mean) / spread`."""
+    cuts: dict[str, float] = {}
+    """For each label but the lowest, the least weighted mean that earns it. With none, the members
+    vote."""
+
+
+class Escalation(Settings):
+    """Which items a cascade hands to its second member."""
+
+    below: float = Field(ge=0)
+    """Those on which the first member's confidence is less than this."""
+    ties: float = Field(default=0.0, ge=0, le=1)
+    """And this share of those on which it is just this, picked by a hash of the item."""
+
+
 class Judge(Settings):
     """A model and the way to reach it. Holds the name of a key's variable, never a key."""
 
@@ -41,6 +77,54 @@ class Judge(Settings):
     api_key_env: KeyVariable | None = None
     decoding: Decoding = Decoding()
     prices: Prices | None = None
+    threshold: float | None = None
+    """Where it answers a pass/fail question with a number: the least that is a pass."""
+    members: tuple["Judge", ...] = ()
+    """The judges that a fitted judge, a panel or a cascade is made of."""
+    fits: dict[str, Fit] = {}
+    """By criterion."""
+    escalate: Escalation | None = None
+    fitted_on: str = ""
+    """Digests of the items that it was tuned on, which therefore never certify it."""
+
+    @field_validator("members", mode="before")
+    @classmethod
+    def _may_be_names(cls, members: Any) -> Any:
+        if not isinstance(members, list | tuple):
+            return members
+        for name in (member for member in members if isinstance(member, str)):
+            if name.lower().endswith((".yaml", ".yml")):
+                raise ValueError(f"a member cannot be a file. Copy the settings of {name} here.")
+        return [{"model": member} if isinstance(member, str) else member for member in members]
+
+    @model_validator(mode="after")
+    def _has_what_its_kind_takes(self) -> Self:
+        given = [name for name in ("members", "fits", "escalate") if getattr(self, name)]
+        if not (given or self.model.startswith(("fitted/", "panel/", "cascade/"))):
+            return self
+        if self.model not in _MADE_OF_JUDGES:
+            raise ValueError(f"a judge made of judges is one of {', '.join(_MADE_OF_JUDGES)}.")
+        size, keys = _MADE_OF_JUDGES[self.model]
+        if len(self.members) != size if size else len(self.members) < 2:
+            raise ValueError(
+                f"{self.model} needs {size or 'two or more'} under members, in a judge file."
+            )
+        if given[1:] != keys:
+            wanted = f"{keys[0]} beside its members, and nothing else" if keys else "only members"
+            raise ValueError(f"{self.model} takes {wanted}.")
+        if self.api_base or self.api_key_env or self.prices or self.decoding != Decoding():
+            raise ValueError("an endpoint, a key, prices and decoding belong to a member.")
+        for criterion, fit in self.fits.items():
+            if {len(fit.weights), len(fit.means), len(fit.spreads)} - {0, len(self.members)}:
+                raise ValueError(f"fits, {criterion}: each list needs a number for each member.")
+            if fit.weights and not any(fit.weights):
+                raise ValueError(f"fits, {criterion}: every weight is 0. Raise one.")
+        return self
+
+    @property
+    def leaves(self) -> tuple["Judge", ...]:
+        """The judges that give it verdicts: itself, or those at the bottom of its members."""
+        return tuple(leaf for member in self.members for leaf in member.leaves) or (self,)
 
     @property
     def backend(self) -> BackendKind:
@@ -53,7 +137,12 @@ class Judge(Settings):
     @property
     def title(self) -> str:
         """What results call this judge. A recorded one keeps the name that its file gives it."""
-        return self.name or self.model.removeprefix("recorded/")
+        if self.name or not self.members:
+            return self.name or self.model.removeprefix("recorded/")
+        titles = [member.title for member in self.members]
+        if len(titles) == 1:
+            return f"{titles[0]} fitted"
+        return (" then " if self.escalate else " + ").join(titles)
 
 
 JudgeLike = str | Path | Judge | Callable[..., Any]
@@ -70,6 +159,8 @@ class Prompt(Model):
     """Jinja2 over the shown fields."""
     choices: dict[str, str] = {}
     """For a judge that scores words: each verdict, and the word that stands for it."""
+    member: tuple[int, ...] = ()
+    """In a judge made of judges, whose it is: a place among the members, at each depth."""
 
 
 class Instrument(Model):
@@ -80,10 +171,37 @@ class Instrument(Model):
     prompts: tuple[Prompt, ...] = ()
     orders: Orders = "both"
     repeats: int = Field(default=1, ge=1)
+    threshold: float | None = None
+    """From `--threshold`, which wins over the judge's and the rubric's."""
+
+    @property
+    def pass_mark(self) -> float | None:
+        """The threshold in force: the least number that is a pass."""
+        given = (self.threshold, self.judge.threshold, self.rubric.threshold)
+        return next((threshold for threshold in given if threshold is not None), None)
+
+    @property
+    def members(self) -> tuple["Instrument", ...]:
+        """Those of a judge made of judges. A member's own threshold wins over any other."""
+        return tuple(
+            updated(
+                self,
+                judge=member,
+                prompts=tuple(
+                    updated(prompt, member=prompt.member[1:])
+                    for prompt in self.prompts
+                    if prompt.member[:1] == (place,)
+                ),
+                threshold=self.pass_mark if member.threshold is None else None,
+            )
+            for place, member in enumerate(self.judge.members)
+        )
 
     @property
     def reads_own_words(self) -> bool:
         """Whether the judge may answer in the rubric's `words`. If not, only files use them."""
+        if self.judge.members:
+            return any(member.reads_own_words for member in self.members)
         is_worded_by_team = bool(self.rubric.template) and self.judge.backend == "litellm"
         return is_worded_by_team or self.judge.backend == "python"
 
@@ -91,12 +209,19 @@ class Instrument(Model):
     def fingerprint(self) -> str:
         """Defaults are left out, so that a field added by a later release voids nothing."""
         rubric: dict[str, Any] = dict.fromkeys(
-            ("name", "description", "gate", "audit_every_days"), True
+            ("name", "description", "gate", "audit_every_days", "threshold", "fitted_on"), True
         )
         if not self.reads_own_words:
             rubric["criteria"] = {"__all__": {"words"}}
-        outside: dict[str, Any] = {
-            "judge": {"name", "api_base", "api_key_env", "prices"},
+        outside = {
+            "judge": _outside_fingerprint(self.judge) | {"threshold": True},
             "rubric": rubric,
         }
-        return digest(self.model_dump(mode="json", exclude=outside, exclude_defaults=True))
+        # A threshold is the same one, wherever it was given.
+        whole = updated(self, threshold=self.pass_mark)
+        return digest(whole.model_dump(mode="json", exclude=outside, exclude_defaults=True))
+
+
+def _outside_fingerprint(judge: Judge) -> dict[str, Any]:
+    outside = dict.fromkeys(("name", "api_base", "api_key_env", "prices", "fitted_on"), True)
+    return {**outside, "members": dict(enumerate(map(_outside_fingerprint, judge.members)))}

@@ -6,6 +6,8 @@ import unicodedata
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import INSUFFICIENT
 
+SCORE = r"[-+]?(?:[0-9]{1,20}(?:[.,][0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?"
+
 
 def _table(**spellings: str) -> dict[str, str]:
     return {word: label for label, words in spellings.items() for word in words.split(", ")}
@@ -47,6 +49,13 @@ def read_label(text: str, criterion: Criterion) -> str | None:
     own = {plain_word(label): label for label in criterion.labels}
     own |= {plain_word(word): label for word, label in criterion.words.items()}
     return (_OTHER_WORDS | _SCALE_WORDS.get(criterion.kind, {}) | own).get(plain_word(text))
+
+
+def read_score(text: str, criterion: Criterion) -> float | None:
+    """A number in answer to a pass/fail question, unless the rubric makes it a word for a label."""
+    if criterion.kind != "binary" or not re.fullmatch(SCORE, word := plain_word(text)):
+        return None
+    return None if word in map(plain_word, criterion.words) else float(word.replace(",", "."))
 
 
 def is_label_word(text: str) -> bool:

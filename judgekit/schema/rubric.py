@@ -165,9 +165,13 @@ class Rubric(Settings):
     """The team's own prompt, in place of the built-in wording."""
     verdict_pattern: Regex | None = None
     """Finds the verdict in a reply that is not JSON."""
+    threshold: float | None = None
+    """Where a judge answers a pass/fail question with a number: the least that is a pass."""
     blinding: Blinding = Blinding()
     gate: Gate = Gate()
     audit_every_days: int = Field(default=30, ge=1)
+    fitted_on: str = ""
+    """Digests of the items that it was tuned on, which therefore certify no judge under it."""
 
     @model_validator(mode="before")
     @classmethod

@@ -21,6 +21,9 @@ calls   one row a judge call and criterion. Always `CALL_COLUMNS`:
                            NA where unknown. A call that serves several rows is counted on one
             served_model, system_fingerprint
             p:<label>      the judge's probability of that label, one column a label
+            score          the number that the judge gave on a pass/fail criterion
+            confidence     how far a fitted judge or a panel was from another verdict
+            decided_by     the member of a cascade whose verdict this is
             lenient_label  what a lenient reading finds in an "invalid" reply; never scored
 
 The text columns of `labels` and `calls` may be categorical.

@@ -44,16 +44,20 @@ def named_grader(
     orders: Orders = "both",
     repeats: int = 1,
     certified: Instrument | None = None,
+    threshold: float | None = None,
 ) -> Grader:
     """A judge that the user named, and so trusts. Where it fits, it keeps `certified` wording."""
     described = describe_function(judge) if callable(judge) else read_judge(judge)
-    instrument = build_instrument(reached_by(described, options), rubric, orders, repeats)
+    instrument = build_instrument(
+        reached_by(described, options), rubric, orders, repeats, threshold
+    )
     if certified:
         instrument = with_certified_wording(instrument, certified)
     grader = grader_for(instrument, judge if callable(judge) else None)
     is_file = isinstance(judge, str | Path) and Path(judge).suffix in (".yaml", ".yml")
-    drifted = read_ledger().drifts.get(instrument.fingerprint)
-    return replace(grader, file=Path(str(judge)) if is_file else None).after(drifted)
+    drifts = read_ledger().drifts
+    drifted = (drifts.get(each.instrument.fingerprint) for each in grader.walk())
+    return replace(grader, file=Path(str(judge)) if is_file else None).after(*drifted)
 
 
 def certified_grader(
@@ -62,8 +66,9 @@ def certified_grader(
     options: CallOptions,
     judge: JudgeLike | None = None,
     rubric: Rubric | None = None,
+    threshold: float | None = None,
 ) -> Grader:
-    """The certificate's instrument, with any judge or rubric that the user names in its place.
+    """The certificate's instrument, with any judge, rubric or threshold that the user names.
 
     The certificate's status says whether it is still the same one.
     """
@@ -78,5 +83,6 @@ def certified_grader(
         certified.orders,
         certified.repeats,
         certified,
+        certified.threshold if threshold is None else threshold,
     )
     return grader.after(certificate.replies_since, certificate.drifted)

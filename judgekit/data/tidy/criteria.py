@@ -18,6 +18,7 @@ from judgekit.schema.tables import DEFAULT_CRITERION
 
 _MOST_CATEGORIES = 20
 _MOST_POINTS = 101
+_HIGHEST_SHORT_SCALE = 3
 _NO_LABEL = ("", "error", "nan", "null", "-")
 _INTEGER = re.compile(r"-?[0-9]{1,6}")
 _FORMS = "binary, pairwise, a range such as 1-5, or a list such as low,mid,high"
@@ -75,6 +76,7 @@ def infer_scale(
         raise InputError(
             f'{where}: no scale fits the labels of "{name}" ({name_some(w[:30] for w in words)}). '
             f"Use whole numbers or a few words, and give a rubric or --scale: {_FORMS}."
+            + ("" if human else " If a judge's scores stand for pass or fail, give --threshold X.")
         )
     return _checked(where, {"name": name, "scale": words})
 
@@ -102,7 +104,9 @@ def _on_some_scale(counts: Mapping[str, int]) -> Counter[str]:
 def _numbered(name: str, numbers: list[int], judged: Counter[str], where: str) -> Criterion:
     others = {int(word): count for word, count in judged.items() if _INTEGER.fullmatch(word)}
     beyond_binary = sum(count for number, count in others.items() if number not in (0, 1))
-    if set(numbers) <= {0, 1} and beyond_binary <= judged.total() / 10:
+    # Beside raters who say 0 or 1, a judge that goes up to 5, 10 or 100 gives scores.
+    gives_scores = max(others, default=0) > _HIGHEST_SHORT_SCALE
+    if set(numbers) <= {0, 1} and (gives_scores or beyond_binary <= judged.total() / 10):
         return Criterion(name=name)
     points = {*numbers, *(number for number in others if 0 <= number <= 10)}
     if len(points) < 3 or max(points) - min(points) >= _MOST_POINTS:

@@ -1,6 +1,7 @@
 """The table of recorded verdicts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,9 @@ from judgekit.data.tidy.labels import BLANK, default_names, off_scale, read_labe
 from judgekit.data.tidy.matching import join
 from judgekit.data.tidy.numbers import read_numbers, seconds
 from judgekit.data.tidy.source_table import SourceTable, recode, some
-from judgekit.schema.label_words import plain_word, read_label
+from judgekit.schema.label_words import SCORE, plain_word, read_label, read_score
 from judgekit.schema.phrases import count
-from judgekit.schema.rubric import Rubric
+from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import INSUFFICIENT, PROBABILITY_PREFIX, SET_ASIDE, STATUSES
 
 _OK, _INSUFFICIENT, _INVALID, _ERROR = range(len(STATUSES))
@@ -35,7 +36,7 @@ def tidy_verdicts(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]
 
 
 def _calls(part: SourceTable, judge: str, rubric: Rubric, notes: list[str]) -> pd.DataFrame:
-    status, label, reason = _outcomes(part, rubric, notes)
+    status, label, reason, score = _outcomes(part, rubric, notes)
     frame = part.frame
     repeat = read_numbers(part, "repeat", whole=True) if "repeat" in frame else np.zeros(len(frame))
     texts = {name: frame[name] for name in _TEXTS if name in frame}
@@ -47,7 +48,7 @@ def _calls(part: SourceTable, judge: str, rubric: Rubric, notes: list[str]) -> p
         else:
             texts.setdefault("reasoning", given)
     details: dict[str, Any] = {name: text.mask(text == "") for name, text in texts.items()}
-    details |= {"reason": reason} | _amounts(part, rubric)
+    details |= {"reason": reason, "score": score} | _amounts(part, rubric)
     calls = {
         "id": frame["id"],
         "judge": recode(part.column("judge"), lambda name: name.strip() or judge),
@@ -63,8 +64,8 @@ def _calls(part: SourceTable, judge: str, rubric: Rubric, notes: list[str]) -> p
 
 def _outcomes(
     part: SourceTable, rubric: Rubric, notes: list[str]
-) -> tuple[np.ndarray, pd.Categorical, pd.Series]:
-    """Each row's status code, label and reason. A status that the file gives wins over a label."""
+) -> tuple[np.ndarray, pd.Categorical, pd.Series, np.ndarray]:
+    """Each row's status code, label, reason and score. A stated status wins over a label."""
     stated = recode(
         part.column("status"), lambda s: _STATUS_WORDS.get(plain_word(s)), ("", *STATUSES)
     )
@@ -73,15 +74,24 @@ def _outcomes(
         raise part.fault(unknown, f'"{text}" is not a status. Write one of {", ".join(STATUSES)}.')
     failed = stated.codes > 1 + _OK
 
-    label = read_labels(part, rubric, also=["error"])
+    score = np.where(failed, np.nan, _scores(part, rubric))
+    # These wait for the judge's threshold. They may be as many as the rows, so none is looked up.
+    is_score = ~np.isnan(score) & (score != 0) & (score != 1)
+    words = part.frame.assign(label=part.column("label").mask(is_score, "na"))
+    label = read_labels(replace(part, frame=words), rubric, also=["error"])
     blank = np.asarray(label == BLANK) & ~failed
     off = np.asarray(label.isna() | label.isin(["ambiguous", "na"])) & ~failed
-    if off.sum() > (~blank & ~failed).sum() / 2:
-        raise off_scale(part, off, rubric)
-    if off.any():
+    given = ~blank & ~failed
+    if (off & ~is_score).sum() > given.sum() / 2:
+        raise off_scale(part, off & ~is_score, rubric)
+    if (stray := off & ~_mostly(is_score, given, part.column("judge"))).any():
+        unless = " With --threshold or a fitted cut, numbers are scores." * bool(
+            is_score[stray].any()
+        )
         notes.append(
-            f"{part.name}: {count(off.sum(), 'verdict')} off the scale counted as invalid: "
-            f"{some(part.frame['label'][off])} (first in {part.row(int(off.argmax()))})."
+            f"{part.name}: {count(stray.sum(), 'verdict')} off the scale counted as invalid: "
+            f"{some(part.frame['label'][stray])} (first in {part.row(int(stray.argmax()))})."
+            + unless
         )
     unread = blank & ("label" not in part.frame) & np.asarray(part.column("raw") != "")
     blank &= ~unread
@@ -100,7 +110,34 @@ def _outcomes(
     label = label.remove_categories([INSUFFICIENT, *SET_ASIDE, "error", BLANK])
     reasons = pd.array(["empty", "off_scale"], dtype="str")
     reason = reasons.take(np.select([blank, off], [0, 1], -1), allow_fill=True)
-    return status, label, pd.Series(reason, part.frame.index)
+    return status, label, pd.Series(reason, part.frame.index), score
+
+
+def _scores(part: SourceTable, rubric: Rubric) -> np.ndarray:
+    """The number that each row gives on a pass/fail criterion, as `read_score` has it, or NaN."""
+    scores = np.full(len(part.frame), np.nan)
+    binary = [criterion for criterion in rubric.criteria if criterion.kind == "binary"]
+    if not binary:
+        return scores
+    codes, distinct = pd.factorize(part.column("label"))
+    texts = pd.Series(distinct, dtype="str").str.strip()
+    numbers = texts.where(texts.str.fullmatch(SCORE)).str.replace(",", ".").astype(float).to_numpy()
+    for criterion in binary if not np.isnan(numbers).all() else ():
+        words = [read_score(word, Criterion()) for word in criterion.words]
+        own = np.where(
+            np.isin(numbers, [word for word in words if word is not None]), np.nan, numbers
+        )
+        rows = (part.frame["criterion"] == criterion.name).to_numpy()
+        scores[rows] = own[codes[rows]]
+    return scores
+
+
+def _mostly(marked: np.ndarray, among: np.ndarray, judges: pd.Series) -> np.ndarray:
+    """The marked rows of the judges that have mostly such rows."""
+    if not marked.any():
+        return marked
+    judge = pd.factorize(judges)[0]
+    return np.asarray(marked & (2 * np.bincount(judge, marked) > np.bincount(judge, among))[judge])
 
 
 def _orders(part: SourceTable, rubric: Rubric) -> pd.Categorical:

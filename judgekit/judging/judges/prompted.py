@@ -9,6 +9,7 @@ from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Backend, Failure, Request
 from judgekit.judging.call_plan import Call, CallPlan
 from judgekit.judging.judges.protocol import Grader, Judged
+from judgekit.judging.scores import apply_threshold
 from judgekit.judging.session import Session
 from judgekit.judging.tabulation import Tabulation
 from judgekit.schema.base import updated
@@ -34,7 +35,8 @@ class PromptedJudge(Grader):
     def grade(self, items: pd.DataFrame, session: Session) -> Judged:
         """A row for each item, criterion, order and repeat, in that order."""
         plan = CallPlan(self.instrument, items, session.options.seed)
-        dispatcher, tabulation = self._dispatcher(session), Tabulation(plan, self.bare_replies)
+        dispatcher = self._dispatcher(session)
+        tabulation = Tabulation(plan, self.bare_replies, self.reads_scores)
         awaited: dict[int, Call] = {}
 
         def jobs() -> Iterator[tuple[str, Request]]:
@@ -51,6 +53,7 @@ class PromptedJudge(Grader):
             cache = session.cache(self.replies_since)
             stopped = dispatcher.run(jobs(), cache, receive, session.stop_rules)
         calls = tabulation.table(self.title, stopped or "not_called")
+        calls = apply_threshold(calls, self.instrument.pass_mark)
         return Judged(calls, updated(dispatcher.delivery, masked=dict(plan.masked)), stopped)
 
     def preview(self, items: pd.DataFrame, session: Session) -> Preview:

@@ -1,7 +1,7 @@
 """A runnable judge. Callers ask its traits, and never its kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -24,6 +24,8 @@ class Traits:
     """It samples nothing, so a second run would only repeat the first."""
     billed: bool = False
     """Its calls cost money."""
+    reads_files: bool = False
+    """Its verdicts, or some of its members', are recorded ones, whatever text it is shown."""
     packages: tuple[str, ...] = ()
     """Those whose versions a run's manifest keeps."""
 
@@ -35,6 +37,13 @@ class Judged:
     delivery: Delivery = field(default_factory=Delivery)
     stopped: str | None = None
     """Why the run ended early. The calls that it never made are errors."""
+    member_calls: pd.DataFrame | None = None
+    """Where the judge is made of judges: their calls, of which `calls` is the outcome."""
+
+    @property
+    def made(self) -> pd.DataFrame:
+        """The calls that were really made, which tell what was paid and what answered."""
+        return self.calls if self.member_calls is None else self.member_calls
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,28 @@ class Grader(ABC):
     """The judge file that it came from."""
     replies_since: datetime | None = None
     """Replies cached before this time came from a judge that has since drifted."""
+    members: tuple["Grader", ...] = ()
+    """The judges that it is made of. `parts` has them as they are run."""
+    gives_scores: bool = False
+    """Its caller reads the numbers that it gives, so they need no threshold."""
+
+    @property
+    def reads_scores(self) -> bool:
+        """Whether a number answers a pass/fail question."""
+        return self.gives_scores or self.instrument.pass_mark is not None
+
+    @property
+    def parts(self) -> tuple["Grader", ...]:
+        return tuple(
+            replace(member, instrument=instrument).after(self.replies_since)
+            for member, instrument in zip(self.members, self.instrument.members, strict=True)
+        )
+
+    def walk(self) -> Iterator["Grader"]:
+        """Itself, and every judge within it."""
+        yield self
+        for part in self.parts:
+            yield from part.walk()
 
     @property
     @abstractmethod

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from judgekit.judging.backends.protocol import encodable
 from judgekit.judging.judges.protocol import Grader, Judged, Traits
 from judgekit.judging.prompts.parse import ParsedReply, ReplyParser
+from judgekit.judging.scores import apply_threshold, check_on_scale
 from judgekit.judging.session import Session
 from judgekit.schema.calling import Reply
 from judgekit.schema.dataset import Dataset
@@ -20,7 +22,7 @@ PREFIX = "recorded/"
 
 
 class RecordedJudge(Grader):
-    traits = Traits(live=False)
+    traits = Traits(live=False, reads_files=True)
 
     def check(self, items: pd.DataFrame, session: Session) -> None:
         dataset, model = self._dataset(session), self.instrument.judge.model
@@ -29,13 +31,19 @@ class RecordedJudge(Grader):
             raise InputError(
                 f"{dataset.name} has no verdicts of {model}. {found}{did_you_mean(model, known)}"
             )
+        if "score" in dataset.verdicts and not self.reads_scores:
+            check_on_scale(recorded_calls(dataset.verdicts, [model]), self.title)
 
     def grade(self, items: pd.DataFrame, session: Session) -> Judged:
         dataset = self._dataset(session)
         calls = recorded_calls(dataset.verdicts, [self.instrument.judge.model])
         if len(items) < len(dataset.items) or not items["id"].equals(dataset.items["id"]):
             calls = calls[calls["id"].isin(items["id"])]
-        return Judged(read_recorded(calls, self.instrument.rubric, items).assign(judge=self.title))
+        calls = read_recorded(calls, self.instrument.rubric, items, self.reads_scores)
+        if not self.reads_scores:
+            check_on_scale(calls, self.title)
+            calls = calls.drop(columns="score", errors="ignore")
+        return Judged(apply_threshold(calls, self.instrument.pass_mark).assign(judge=self.title))
 
     def _answering(self, session: Session) -> object:
         return [file.sha256 for file in self._dataset(session).files if file.role != "human"]
@@ -77,7 +85,7 @@ def naming_verdicts(dataset: Dataset, model: str) -> Dataset:
 
 
 def read_recorded(
-    calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None = None
+    calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None = None, scored: bool = False
 ) -> pd.DataFrame:
     """Reads `raw` as a live reply where a call has no status, and leniently where it is invalid.
 
@@ -91,20 +99,23 @@ def read_recorded(
         return calls
 
     chosen = calls.iloc[rows].reindex(columns=["id", "criterion", "order", "status", "raw"])
-    readings = pd.DataFrame(_read(chosen, rubric, items), dtype=object)
+    readings = pd.DataFrame(_read(chosen, rubric, items, scored), dtype=object)
     filled = {}
     for name in ParsedReply._fields:
         has_value = readings[name].notna().to_numpy()
         if has_value.any():
-            column = calls.reindex(columns=[name])[name].astype("str").copy()
-            column.iloc[rows[has_value]] = pd.Index(readings[name][has_value], dtype="str")
+            kind: Literal["float", "str"] = "float" if name == "score" else "str"
+            column = calls.reindex(columns=[name])[name].astype(kind).copy()
+            column.iloc[rows[has_value]] = pd.Index(readings[name][has_value], dtype=kind)
             filled[name] = column
     return calls.assign(**filled)
 
 
-def _read(calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None) -> list[ParsedReply]:
+def _read(
+    calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None, scored: bool
+) -> list[ParsedReply]:
     readers = {
-        criterion.name: ReplyParser(criterion, rubric.verdict_pattern, bare=True)
+        criterion.name: ReplyParser(criterion, rubric.verdict_pattern, bare=True, scored=scored)
         for criterion in rubric.criteria
     }
     graded = pd.DataFrame() if items is None else items.set_index("id").filter(rubric.show)

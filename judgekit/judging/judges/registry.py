@@ -1,22 +1,31 @@
 """Which kind of judge a model's name stands for."""
 
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+from judgekit.judging.judges.cascade import CascadeJudge
+from judgekit.judging.judges.fitted import FittedJudge
 from judgekit.judging.judges.function import FunctionJudge
 from judgekit.judging.judges.hosted import HostedJudge
 from judgekit.judging.judges.local import LocalJudge
+from judgekit.judging.judges.panel import PanelJudge
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.recorded import RecordedJudge
 from judgekit.schema.base import updated
 from judgekit.schema.calling import CallOptions
-from judgekit.schema.judge import Instrument, Judge, Orders
+from judgekit.schema.errors import InputError
+from judgekit.schema.judge import Instrument, Judge, Orders, Prompt
 from judgekit.schema.rubric import Rubric
 
 KINDS: dict[str, type[Grader]] = {
     "local/": LocalJudge,
     "python:": FunctionJudge,
     "recorded/": RecordedJudge,
+    "fitted/": FittedJudge,
+    "panel/": PanelJudge,
+    "cascade/": CascadeJudge,
 }
 """By the prefix of the name. Any other name is one of litellm's."""
 
@@ -27,29 +36,61 @@ def kind_of(judge: Judge) -> type[Grader]:
 
 
 def build_instrument(
-    judge: Judge, rubric: Rubric, orders: Orders = "both", repeats: int = 1
+    judge: Judge,
+    rubric: Rubric,
+    orders: Orders = "both",
+    repeats: int = 1,
+    threshold: float | None = None,
 ) -> Instrument:
     """A judge together with every word that it will be sent."""
-    return Instrument(
+    instrument = Instrument(
         judge=judge,
         rubric=rubric,
-        prompts=kind_of(judge).write_prompts(judge, rubric),
+        prompts=_prompts(judge, rubric),
         orders=orders if rubric.mode == "pairwise" else "both",
         repeats=repeats,
+        threshold=threshold,
     )
+    if instrument.pass_mark is not None and all(one.kind != "binary" for one in rubric.criteria):
+        raise InputError(
+            f"A threshold reads a judge's numbers as pass or fail, but {rubric.name} has no "
+            "pass/fail criterion. Leave the threshold out; `judgekit improve` can remap a scale."
+        )
+    return instrument
+
+
+def _prompts(judge: Judge, rubric: Rubric) -> tuple[Prompt, ...]:
+    of_members = (
+        updated(prompt, member=(place, *prompt.member))
+        for place, member in enumerate(judge.members)
+        for prompt in _prompts(member, rubric)
+    )
+    return (*kind_of(judge).write_prompts(judge, rubric), *of_members)
 
 
 def grader_for(instrument: Instrument, function: Callable[..., Any] | None = None) -> Grader:
-    return kind_of(instrument.judge)(instrument, instrument.judge.title, function)
+    members = [grader_for(member) for member in instrument.members]
+    titles = Counter(member.title for member in members)
+    named = (
+        replace(member, title=f"{member.title} #{place}") if titles[member.title] > 1 else member
+        for place, member in enumerate(members, 1)
+    )
+    kind = kind_of(instrument.judge)
+    return kind(instrument, instrument.judge.title, function, members=tuple(named))
 
 
 def with_certified_wording(instrument: Instrument, certified: Instrument) -> Instrument:
     """An upgrade may word prompts anew; what was certified keeps its wording."""
     same_rubric = updated(certified, rubric=instrument.rubric).fingerprint == certified.fingerprint
-    if same_rubric and kind_of(instrument.judge) is kind_of(certified.judge):
+    if same_rubric and _kinds(instrument.judge) == _kinds(certified.judge):
         return updated(instrument, prompts=certified.prompts)
     return instrument
 
 
+def _kinds(judge: Judge) -> list[object]:
+    return [kind_of(judge), *map(_kinds, judge.members)]
+
+
 def reached_by(judge: Judge, options: CallOptions) -> Judge:
-    return kind_of(judge).reached_by(judge, options)
+    members = tuple(reached_by(member, options) for member in judge.members)
+    return kind_of(judge).reached_by(updated(judge, members=members), options)

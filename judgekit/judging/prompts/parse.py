@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from judgekit.judging.prompts.copied_verdicts import is_echoed_match, is_echoed_object
 from judgekit.judging.prompts.extract import after_thinking, json_objects
 from judgekit.schema.calling import Reply
-from judgekit.schema.label_words import read_label
+from judgekit.schema.label_words import read_label, read_score
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import INSUFFICIENT, Status
 
@@ -31,6 +31,8 @@ class ParsedReply(NamedTuple):
     reason: str | None = None
     reasoning: str | None = None
     lenient_label: str | None = None
+    score: float | None = None
+    """The number, where it answers a pass/fail question with one."""
 
 
 class _Found(NamedTuple):
@@ -51,6 +53,8 @@ class ReplyParser:
     joint: bool = False
     asked_for_json: bool = False
     """Whether JSON counts even though there is a pattern."""
+    scored: bool = False
+    """Whether a number is an answer. Its label is left to whoever has the threshold."""
 
     def __post_init__(self) -> None:
         self.label_of = lru_cache(maxsize=1024)(self._label_of)
@@ -62,8 +66,11 @@ class ReplyParser:
             return self.invalid(_REASONS.get(reply.finish_reason, reply.finish_reason), text)
         if not text.strip():
             return ParsedReply("invalid", reason="empty")
-        if self.bare and not self.joint and (label := self.label_of(text)):
-            return _verdict(label, None)
+        if self.bare and not self.joint:
+            if scored := self._scored(text, None):
+                return scored
+            if label := self.label_of(text):
+                return _verdict(label, None)
 
         found = self._matches(text, shown) if self.pattern else []
         if not found and (self.bare or self.asked_for_json or not self.pattern):
@@ -94,12 +101,27 @@ class ReplyParser:
         label = read_label(verdict, self.criterion)
         return label if label == INSUFFICIENT or label in self.criterion.labels else None
 
+    def _scored(self, verdict: str, reasoning: object) -> ParsedReply | None:
+        """Unless numbers are expected, 0 and 1 are just words for fail and pass."""
+        score = read_score(verdict, self.criterion) if len(verdict) <= _LONGEST_WORD else None
+        if score is None:
+            return None
+        if label := self.label_of(verdict):
+            return _verdict(label, reasoning)._replace(score=score) if self.scored else None
+        explained = reasoning if isinstance(reasoning, str) and self.scored else None
+        return ParsedReply("invalid", reason="off_scale", reasoning=explained, score=score)
+
     def _settle(self, found: list[_Found], text: str) -> ParsedReply:
         own = [one for one in found if not one.is_echo]
         if not found:
             return self.invalid("no_verdict", text)
         if not own:
             return ParsedReply("invalid", reason="echoed")
+        scored = [self._scored(str(one.verdict), one.reasoning) for one in own]
+        if len({reading and reading.score for reading in scored}) > 1:
+            return self.invalid("conflicting", text)
+        if scored[-1]:
+            return scored[-1]
         labels = {
             self.label_of(str(one.verdict)) if isinstance(one.verdict, str | int | float) else None
             for one in own
@@ -117,6 +139,8 @@ class ReplyParser:
                 part, key = whole, "verdict"
             elif isinstance(whole.get(name), dict):
                 part, key = whole[name], "verdict"
+            elif self.scored and "score" in whole and not self.joint:
+                part, key = whole, "score"
             elif self.joint or self.bare:
                 part, key = whole, name
             else:

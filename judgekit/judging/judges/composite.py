@@ -1,0 +1,73 @@
+"""What all judges made of judges share: they ask their members, and answer for them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from judgekit.judging.judges.protocol import Grader, Judged, Traits
+from judgekit.judging.session import Session
+from judgekit.schema.calling import CallOptions, Delivery, Preview
+
+_MEASURES = ["input_tokens", "output_tokens", "cost", "latency"]
+
+
+class CompositeJudge(Grader):
+    @property
+    def traits(self) -> Traits:
+        traits = [member.traits for member in self.members]
+        return Traits(
+            live=any(each.live for each in traits),
+            deterministic=all(each.deterministic or not each.live for each in traits),
+            billed=any(each.billed for each in traits),
+            reads_files=any(each.reads_files for each in traits),
+            packages=tuple(dict.fromkeys(name for each in traits for name in each.packages)),
+        )
+
+    def check(self, items: pd.DataFrame, session: Session) -> None:
+        for part in self.parts:
+            part.check(items, session)
+
+    def preview(self, items: pd.DataFrame, session: Session) -> Preview | None:
+        return self._summed([part.preview(items, session) for part in self.parts])
+
+    def needs_trust(self, options: CallOptions) -> str | None:
+        wishes = dict.fromkeys(part.needs_trust(options) for part in self.parts)
+        return ", and ".join(filter(None, wishes)) or None
+
+    def _answering(self, session: Session) -> object:
+        return [part.version(session) for part in self.parts]
+
+    def _ask(self, part: Grader, items: pd.DataFrame, session: Session) -> Judged:
+        judged = part.grade(items, session)
+        if part.traits.live or not self.traits.live:
+            return judged
+        # An error would call for another try, and no try mends a recorded one.
+        status = judged.calls["status"].astype("str").replace("error", "invalid")
+        return Judged(judged.calls.assign(status=status), member_calls=judged.made)
+
+    def _concluded(self, rows: Sequence[pd.DataFrame], asked: Sequence[Judged]) -> Judged:
+        """Its own rows carry no cost: that stays with the calls that were made."""
+        calls = _stacked(rows).drop(columns=_MEASURES, errors="ignore").assign(judge=self.title)
+        deliveries = [judged.delivery for judged in asked]
+        united = {
+            name: tuple(sorted({word for each in deliveries for word in getattr(each, name)}))
+            for name in ("left_out", "served_models", "system_fingerprints")
+        }
+        masked = sum((Counter(each.masked) for each in deliveries), Counter[str]())
+        delivery = Delivery.model_validate({**united, "masked": masked})
+        stopped = next(filter(None, (judged.stopped for judged in asked)), None)
+        return Judged(calls, delivery, stopped, _stacked([judged.made for judged in asked]))
+
+    def _summed(self, previews: Sequence[Preview | None]) -> Preview | None:
+        if not (shown := [preview for preview in previews if preview]):
+            return None
+        counts = ("calls", "cached", "settled_by_checks", "input_tokens", "if_escalated")
+        totals = {name: sum(getattr(each, name) for each in shown) for name in counts}
+        costs = [each.likely_cost for each in shown]
+        cost = None if None in costs else sum(filter(None, costs))
+        return shown[0].model_copy(update={"judge": self.title, "likely_cost": cost, **totals})
+
+
+def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)

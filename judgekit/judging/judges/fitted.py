@@ -1,0 +1,142 @@
+"""`fitted/cuts`: a judge whose score is cut into labels where the raters would cut it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from judgekit.judging.judges.composite import CompositeJudge
+from judgekit.judging.judges.protocol import Grader, Judged
+from judgekit.judging.opinions import ERROR, INSUFFICIENT, INVALID, MISSING, OK, Opinion, opinion_of
+from judgekit.judging.session import Session
+from judgekit.schema.errors import InputError, did_you_mean
+from judgekit.schema.judge import Fit, Judge, Prompt
+from judgekit.schema.rubric import Criterion, Rubric
+from judgekit.schema.tables import STATUSES
+from judgekit.stats.bootstrap import Floats, Ints
+from judgekit.stats.ensemble import cut, lead, weighted_mean
+
+_UNDECIDED = -1
+
+
+class FittedJudge(CompositeJudge):
+    """On a criterion without a fit, its member's verdict stands."""
+
+    @classmethod
+    def write_prompts(cls, judge: Judge, rubric: Rubric) -> tuple[Prompt, ...]:
+        for name, fit in judge.fits.items():
+            _check_fit(judge, name, fit, rubric)
+        return ()
+
+    @property
+    def parts(self) -> tuple[Grader, ...]:
+        has_cuts = any(fit.cuts for fit in self.instrument.judge.fits.values())
+        return tuple(replace(part, gives_scores=has_cuts) for part in super().parts)
+
+    def grade(self, items: pd.DataFrame, session: Session) -> Judged:
+        asked = [self._ask(part, items, session) for part in self.parts]
+        tables = [judged.calls for judged in asked]
+        criteria = self.instrument.rubric.criteria
+        return self._concluded([self._rows(tables, items["id"], one) for one in criteria], asked)
+
+    def _rows(
+        self, tables: Sequence[pd.DataFrame], ids: pd.Series, criterion: Criterion
+    ) -> pd.DataFrame:
+        """One for each item that any member has a call on."""
+        fit = self.instrument.judge.fits.get(criterion.name, Fit())
+        weights = np.array(fit.weights or [1.0] * len(tables))
+        heard: list[pd.DataFrame] = [
+            tables[place][tables[place]["criterion"] == criterion.name]
+            for place in np.argsort(-weights, kind="stable")
+            if weights[place]
+        ]
+        if len(heard) == 1 and not fit.cuts:
+            return heard[0]
+        opinions = [opinion_of(table, ids, criterion) for table in tables]
+        code, confidence = _decide(opinions, weights, fit, criterion)
+        worst = np.max([one.status for one, w in zip(opinions, weights, strict=True) if w], axis=0)
+        # A call that failed may yet succeed, and change the verdict: so there is none.
+        status = np.select(
+            [worst == ERROR, code != _UNDECIDED, ~np.isnan(confidence)],
+            [ERROR, OK, INSUFFICIENT],
+            np.where(worst == OK, INVALID, worst),
+        )
+        rows = pd.DataFrame(
+            {
+                "id": ids.array,
+                "criterion": criterion.name,
+                "order": "",
+                "repeat": 0,
+                "status": pd.array(STATUSES, dtype="str").take(status),
+                "label": pd.array(criterion.labels, dtype="str").take(
+                    np.where(status == OK, code, -1), allow_fill=True
+                ),
+                "confidence": np.where(status == OK, confidence, np.nan),
+            }
+        )
+        return _explained(rows[worst != MISSING], pd.concat(heard, ignore_index=True))
+
+
+def _decide(
+    opinions: Sequence[Opinion], weights: Floats, fit: Fit, criterion: Criterion
+) -> tuple[Ints, Floats]:
+    """Each item's label, and the confidence in it, which is NaN where too few answered."""
+    if fit.cuts:
+        scores = np.column_stack([opinion.score for opinion in opinions])
+        score = weighted_mean((scores - (fit.means or 0.0)) / (fit.spreads or 1.0), weights)
+        codes = [code for code, label in enumerate(criterion.labels) if label in fit.cuts]
+        reached, distance = cut(score, np.array([fit.cuts[criterion.labels[c]] for c in codes]))
+        return np.where(np.isnan(score), _UNDECIDED, np.array([0, *codes])[reached]), distance
+    shares = weighted_mean(np.stack([opinion.votes for opinion in opinions], axis=-1), weights)
+    ahead = lead(shares)
+    if criterion.kind == "ordinal":
+        code = (shares.cumsum(axis=1) >= 0.5 - 1e-6).argmax(axis=1)
+    else:
+        split = criterion.labels.index("tie") if criterion.kind == "pairwise" else _UNDECIDED
+        code = np.where(ahead > 0, np.nan_to_num(shares).argmax(axis=1), split)
+    return np.where(np.isnan(ahead), _UNDECIDED, code), ahead
+
+
+def _explained(rows: pd.DataFrame, calls: pd.DataFrame) -> pd.DataFrame:
+    """With the words of the first call that bears the verdict out. A check's verdict stands."""
+    if "cached" in calls:
+        rows = rows.assign(cached=rows["id"].isin(calls["id"][calls["cached"].isin([True])]))
+    calls = calls.reindex(columns=["id", "status", "label", "reason", "reasoning", "source"])
+    calls = calls.astype("str")
+    own = rows.astype({"id": "str"}).set_index("id").reindex(calls["id"])
+    unlike = [calls[name].to_numpy() != own[name].to_numpy() for name in ("label", "status")]
+    order = np.lexsort([*unlike, (calls["source"] != "check").to_numpy()])
+    told = calls.iloc[order].drop_duplicates("id").set_index("id").reindex(rows["id"].astype("str"))
+    told = told.set_axis(rows.index)
+    by_check = told["source"] == "check"
+    status = rows["status"].mask(by_check, told["status"])
+    return rows.assign(
+        status=status,
+        label=rows["label"].mask(by_check, told["label"]),
+        confidence=rows["confidence"].mask(by_check),
+        reason=told["reason"].where(status != "ok"),
+        reasoning=told["reasoning"],
+        source=told["source"],
+    )
+
+
+def _check_fit(judge: Judge, name: str, fit: Fit, rubric: Rubric) -> None:
+    names = [criterion.name for criterion in rubric.criteria]
+    where = f'{judge.title} has a fit for "{name}"'
+    if name not in names:
+        raise InputError(
+            f"{where}, which is no criterion of {rubric.name} ({', '.join(names)})."
+            + (did_you_mean(name, names) or " Give the rubric that it was fitted under.")
+        )
+    criterion = rubric.criterion(name)
+    above_lowest = criterion.labels[1:] if criterion.values else ()
+    if stray := [label for label in fit.cuts if label not in above_lowest]:
+        fitting = f"Cuts are for {', '.join(above_lowest)}" if above_lowest else "Categories vote"
+        raise InputError(
+            f'{where} with a cut for "{stray[0]}". {fitting}: remove it, or give the rubric or '
+            "--scale that it was fitted under."
+        )
+    cuts = [fit.cuts[label] for label in above_lowest if label in fit.cuts]
+    if cuts != sorted(cuts):
+        raise InputError(f"{where} whose cuts fall. Give a higher label a higher cut.")

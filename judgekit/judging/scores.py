@@ -1,0 +1,38 @@
+"""Judges that answer a pass/fail question with a number."""
+
+import numpy as np
+import pandas as pd
+
+from judgekit.schema.errors import InputError
+
+
+def apply_threshold(calls: pd.DataFrame, threshold: float | None) -> pd.DataFrame:
+    """A score at or above the threshold is a pass, and any other a fail."""
+    if threshold is None or "score" not in calls:
+        return calls
+    scored = calls["score"].notna()
+    labels = pd.array(["fail", "pass"], dtype="str")[(calls["score"] >= threshold).to_numpy(int)]
+    cleared = {
+        name: calls[name].mask(scored) for name in ("reason", "lenient_label") if name in calls
+    }
+    return calls.assign(
+        status=calls["status"].astype("str").mask(scored, "ok"),
+        label=calls["label"].astype("str").mask(scored, pd.Series(labels, calls.index)),
+        **cleared,
+    )
+
+
+def check_on_scale(calls: pd.DataFrame, judge: str) -> None:
+    """Refuse a judge that mostly gives numbers which nothing turns into pass or fail."""
+    if "score" not in calls:
+        return
+    unread = calls["score"].notna() & (calls["status"] == "invalid")
+    answered = unread | (calls["status"] == "ok")
+    shares = unread[answered].groupby(calls["criterion"][answered], observed=True).mean()
+    for criterion in shares.index[shares > 0.5]:
+        scores = calls["score"][calls["criterion"] == criterion]
+        raise InputError(
+            f"{judge} gives numbers from {np.nanmin(scores):g} to {np.nanmax(scores):g} on "
+            f'"{criterion}", whose labels are pass and fail. Give the least score that is a pass '
+            "with --threshold X, or let `judgekit improve` fit it to your labels."
+        )
