@@ -44,6 +44,15 @@ EXAMPLES = {
     "local/": lambda url: f"local/{downloaded('google/flan-t5-small')}",
     "python:": lambda url: "python:tests.support.project:right",
     "recorded/": lambda url: "recorded/theirs",
+    "fitted/": lambda url: Judge(
+        model="fitted/cuts", members=[EXAMPLES[""](url)], fits={"correct": {"cuts": {"pass": 0.5}}}
+    ),
+    "panel/": lambda url: Judge(
+        model="panel/majority", members=[EXAMPLES[kind](url) for kind in ("", "recorded/", "toy/")]
+    ),
+    "cascade/": lambda url: Judge(
+        model="cascade/confidence", members=["toy/0", EXAMPLES[""](url)], escalate={"below": 2}
+    ),
     "toy/": lambda url: "toy/0",
 }
 
