@@ -34,9 +34,10 @@ def rows(frame, *columns):
 
 def content(dataset):
     """All three tables, whatever the order of their columns and of the ratings and calls."""
+    calls = dataset.verdicts.drop(columns="score", errors="ignore")  # 1 is a pass, and a number too
     items, labels, verdicts = (
         [dict(zip(sorted(table), row, strict=True)) for row in rows(table, *sorted(table))]
-        for table in (dataset.items, dataset.labels, dataset.verdicts)
+        for table in (dataset.items, dataset.labels, calls)
     )
     return items, sorted(labels, key=str), sorted(verdicts, key=str)
 
