@@ -8,7 +8,7 @@ import pandas as pd
 
 from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.outcome_codes import ABSENT, group_codes, tally
+from judgekit.calibration.outcome_codes import ABSENT, tally
 from judgekit.calibration.references import Ratings, References
 from judgekit.calibration.verdicts import Verdicts
 from judgekit.schema.rubric import Criterion
@@ -72,7 +72,7 @@ class Population:
                 items,
                 references,
                 _verdicts(codes[rows]),
-                group_codes(items),
+                group if self.groups else None,
                 weights=weights,
             )
             for number, codes in enumerate(verdicts)

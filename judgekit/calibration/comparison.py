@@ -28,6 +28,7 @@ class Comparison:
     sampling: Sampling = "random"
     weights: Floats | None = None
     """How many items each labelled one stands for, where they were not drawn alike."""
+    copies: Ints | None = None
 
     @cached_property
     def hard_case(self) -> Bools:
@@ -55,7 +56,7 @@ class Comparison:
             weights = self._weights_by_verdict()
         # Which items pass or fail is an outcome: one from any stratum could have been among them.
         heaviest = None if weights is None else float(weights[self.counted].max(initial=0))
-        return Design(self.groups, weights, heaviest)
+        return Design(self.groups, weights, heaviest, self.copies)
 
     @cached_property
     def judged(self) -> Bools:

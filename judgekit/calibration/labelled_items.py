@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.groups import Grouping, find_groups
 from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprint_labels
-from judgekit.calibration.outcome_codes import ABSENT, group_codes
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.references import References, find_references
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.schema.dataset import Sampling, Split
@@ -26,7 +27,7 @@ class LabelledItems:
     criteria: tuple[Criterion, ...]
     references: Mapping[str, References]
     """By the criterion's name."""
-    groups: Ints | None
+    grouping: Grouping
     sampling: Sampling = "random"
     weights: Floats | None = None
     """How many items each labelled one stands for, where they were not drawn alike."""
@@ -40,11 +41,20 @@ class LabelledItems:
 
     @classmethod
     def of(
-        cls, items: pd.DataFrame, labels: pd.DataFrame, criteria: Iterable[Criterion], **more: Any
+        cls,
+        items: pd.DataFrame,
+        labels: pd.DataFrame,
+        criteria: Iterable[Criterion],
+        grouping: Grouping | None = None,
+        **more: Any,
     ) -> Self:
         criteria = tuple(criteria)
         references = {each.name: find_references(items, labels, each) for each in criteria}
-        return cls(items, criteria, references, group_codes(items), **more)
+        return cls(items, criteria, references, grouping or find_groups(items), **more)
+
+    @property
+    def groups(self) -> Ints | None:
+        return self.grouping.groups
 
     @cached_property
     def fingerprint(self) -> LabelFingerprint:
@@ -90,6 +100,7 @@ class LabelledItems:
                 self.groups,
                 self.sampling,
                 self.weights,
+                self.grouping.copies,
             )
             for criterion in self.criteria
         ]

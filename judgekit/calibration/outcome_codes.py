@@ -61,16 +61,6 @@ def count_statuses(codes: Ints, criterion: Criterion) -> Counts:
     return Counts(**dict(zip(STATUSES, [sum(counts[:size]), *counts[size:]], strict=True)))
 
 
-def group_codes(items: pd.DataFrame) -> Ints | None:
-    """A number for each group, whatever the order of rows. An item with no group is its own."""
-    if "group" not in items:
-        return None
-    codes = pd.factorize(items["group"], sort=True)[0].astype(np.int64)
-    alone = codes == ABSENT
-    codes[alone] = codes.max(initial=ABSENT) + 1 + pd.factorize(items["id"][alone], sort=True)[0]
-    return codes
-
-
 def hard_cases(items: pd.DataFrame) -> Bools:
     if "hard_case" not in items:
         return np.zeros(len(items), dtype=np.bool_)

@@ -90,21 +90,25 @@ class Design:
     weights: Floats | None = None
     heaviest: float | None = None
     """What an observation could have weighed, where that is more than any of these does."""
+    copies: Ints | None = None
+    """Equal for observations of one and the same thing, which share a group."""
 
     def __getitem__(self, rows: NDArray[Any]) -> "Design":
         return Design(
             None if self.groups is None else self.groups[rows],
             None if self.weights is None else self.weights[rows],
             self.heaviest,
+            None if self.copies is None else self.copies[rows],
         )
+
+    @property
+    def unweighted(self) -> "Design":
+        return Design(self.groups, copies=self.copies)
 
     @cached_property
     def group_sizes(self) -> Ints | None:
         """The size of each group, or `None` where no two observations share one."""
-        if self.groups is None:
-            return None
-        sizes = np.bincount(self.groups, minlength=1)
-        return sizes[sizes > 0] if sizes.max() > 1 else None
+        return _sizes(self.groups)
 
     @property
     def is_simple(self) -> bool:
@@ -118,10 +122,12 @@ class Design:
         return self.unseen_group_weight(_ASSUMED_GROUP_CORRELATION)
 
     def unseen_group_weight(self, correlation: float) -> float:
-        """The same, where observations in a group have this correlation."""
-        sizes = self.group_sizes
-        typical_size = 1.0 if sizes is None else float(sizes @ sizes / sizes.sum())
-        return self._unseen_weight * (1 + correlation * (typical_size - 1))
+        """The same, where observations in a group have this correlation. Copies have 1."""
+        group, copies = (
+            1.0 if sizes is None else float(sizes @ sizes / sizes.sum())
+            for sizes in (self.group_sizes, _sizes(self.copies))
+        )
+        return self._unseen_weight * (copies + correlation * (group - copies))
 
     @property
     def _unseen_weight(self) -> float:
@@ -129,6 +135,13 @@ class Design:
 
 
 SIMPLE = Design()
+
+
+def _sizes(numbers: Ints | None) -> Ints | None:
+    if numbers is None:
+        return None
+    sizes = np.bincount(numbers, minlength=1)
+    return sizes[sizes > 0] if sizes.max() > 1 else None
 
 
 def distinct(keys: NDArray[Any]) -> tuple[Ints, Ints]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.sampling import among, count_top_ups, weigh_labels
 from judgekit.calibration.outcome_codes import ABSENT
@@ -32,21 +33,23 @@ def read_labelled(
     declared = sampling or dataset.card.sampling
     sampled = sampling_of(dataset, declared)
     items, weights, notes = dataset.items, sampled.weights, [*dataset.notes, *sampled.notes]
+    grouping = find_groups(items, dataset.rubric.show)
     if split:
         rows = (items["split"] == split).to_numpy(np.bool_, na_value=False)
         notes.append(f"Used the {rows.sum():,} of {len(rows):,} items in the {split} split.")
-        items = items[rows].reset_index(drop=True)
+        items, grouping = items[rows].reset_index(drop=True), grouping[rows]
         weights = None if weights is None else weights[rows]
     return LabelledItems.of(
         items,
         dataset.labels,
         dataset.rubric.criteria,
+        grouping,
         sampling="by-verdict" if weights is not None else declared or "random",
         weights=weights,
         is_declared=declared is not None or weights is not None,
         top_ups=sampled.top_ups,
         split=split,
-        notes=tuple(notes),
+        notes=(*notes, *grouping.notes),
     )
 
 

@@ -103,7 +103,7 @@ def _judged(comparison: Comparison, within: Bools) -> tuple[Bools, Design]:
     census = comparison.judged_unlabelled.any() and (comparison.judged | comparison.hard_case).all()
     if design.weights is not None and not census:
         return comparison.counted & within, design
-    return comparison.judged & within, Design(design.groups)
+    return comparison.judged & within, design.unweighted
 
 
 def _status_rate(status: Status, comparison: Comparison, within: Bools) -> Measured | str:

@@ -8,7 +8,7 @@ from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.validation import CriterionResult
-from judgekit.stats.bootstrap import Design, Measured
+from judgekit.stats.bootstrap import Measured
 from judgekit.stats.means import clopper_pearson, proportion
 from judgekit.stats.rogan_gladen import rogan_gladen
 
@@ -68,7 +68,7 @@ def correct_by_rates(scored: ScoredItems, rates: ErrorRates) -> Measured | str:
     known = scored[scored.answered | occurred[scored.verdict]]
     if not len(known):
         return "The judge gave no verdict."
-    design = Design(known.design.groups)
+    design = known.design.unweighted
     most = max(clopper_pearson(sum(row[2:]), sum(row)).bounds(_PLAINLY)[1] for row in rates.counts)
     if proportion(~known.answered, design).bounds(_PLAINLY)[0] > most:
         return f"Far more items have no verdict here than among {rates.source}."

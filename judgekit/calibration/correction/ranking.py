@@ -8,7 +8,6 @@ from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.correction.systems import Systems
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.schema.scoring import Ranking, Standing
-from judgekit.stats.bootstrap import Design
 from judgekit.stats.bradley_terry import Games, bradley_terry
 from judgekit.stats.multiplicity import beyond_noise
 
@@ -19,7 +18,7 @@ def rank_systems(scored: ScoredItems, systems: Systems) -> Ranking:
     """Pairs without a verdict are left out; each system's own score counts them."""
     first, second = systems.sides
     played = scored.answered & (first != second) & (first != ABSENT) & (second != ABSENT)
-    design, count = Design(scored.design.groups)[played], len(systems.names)
+    design, count = scored.design.unweighted[played], len(systems.names)
     games = Games(first[played], second[played], scored.verdict[played], count, design)
     if count > MOST_RANKED or not games.connected:
         reason = (

@@ -1,17 +1,10 @@
 """Several systems in one table of items: whose items are whose, and which belong together."""
 
-import hashlib
-
 import numpy as np
 import pandas as pd
 
 from judgekit.calibration.correction.scored_items import ScoredItems
-from judgekit.calibration.outcome_codes import group_codes
-from judgekit.calibration.slices import FEW_GROUPS
-from judgekit.schema.tables import SYSTEM_COLUMNS
 from judgekit.stats.bootstrap import Bools, Ints
-
-_QUESTION_COLUMNS = ("input", "context")
 
 
 class Systems:
@@ -35,16 +28,3 @@ class Systems:
         if not self.pairwise:
             return scored[rows]
         return scored[rows].seen_from_b(self.sides[1, rows] == system)
-
-
-def shared_sources(items: pd.DataFrame) -> Ints | None:
-    """The `group` column, or without one, the inputs that several systems answered."""
-    if "group" in items and items["group"].notna().any():
-        return group_codes(items)
-    texts = [items[column] for column in _QUESTION_COLUMNS if column in items]
-    if not texts or not any(column in items for column in SYSTEM_COLUMNS):
-        return None
-    # One row at a time, since factorizing would copy all the text.
-    digests = (hashlib.sha256(ascii(row).encode()).digest()[:8] for row in zip(*texts, strict=True))
-    inputs, codes = np.unique(np.fromiter(digests, "S8", len(items)), return_inverse=True)
-    return codes.astype(np.int64) if FEW_GROUPS <= len(inputs) < len(items) else None

@@ -74,7 +74,7 @@ def _leniency(comparison: Comparison) -> Finding:
     # needs the excess to remain when every reference label weighs the same.
     sizes = np.bincount(reference)[reference]
     common = sizes >= min(FEWEST_ITEMS, sizes.max())
-    balanced = Design(design.groups, 1 / sizes)[common]
+    balanced = Design(design.groups, 1 / sizes, copies=design.copies)[common]
     return Finding(
         key,
         title,

@@ -20,7 +20,7 @@ from judgekit.calibration.slices import measure_slices
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.metrics import Gate
 from judgekit.schema.validation import Confusion, CriterionResult, GateDecision
-from judgekit.stats.bootstrap import Design, Measured
+from judgekit.stats.bootstrap import Measured
 from judgekit.stats.means import proportion
 
 
@@ -90,4 +90,4 @@ def _hard_cases(comparison: Comparison) -> Estimate | None:
     rows = comparison.hard_case & (comparison.references.code != ABSENT)
     if not rows.any():
         return None
-    return proportion(comparison.agrees[rows], Design(comparison.design.groups)[rows]).estimate()
+    return proportion(comparison.agrees[rows], comparison.design.unweighted[rows]).estimate()

@@ -7,7 +7,7 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.metrics import Gate
-from judgekit.stats.bootstrap import Design, Measured
+from judgekit.stats.bootstrap import Measured
 
 _BALANCE_DEPENDENT = {"kappa", "weighted_kappa", "alpha", "agreement"}
 _LEAST_TO_LOOK_BALANCED = 20
@@ -60,7 +60,7 @@ def _noisy_raters(alpha: Measured | str) -> str | None:
 
 
 def _few_groups(comparison: Comparison) -> str | None:
-    design = Design(comparison.design.groups)[comparison.counted]
+    design = comparison.design.unweighted[comparison.counted]
     if design.groups is None or design.group_sizes is None:
         return None
     count = len(design.group_sizes)

@@ -13,7 +13,7 @@ from judgekit.calibration.estimates import estimates_of, reasons_of
 from judgekit.calibration.gate.decision import decide_threshold
 from judgekit.calibration.labels.outlying_raters import rate_raters
 from judgekit.calibration.labels.sampling import among
-from judgekit.calibration.outcome_codes import ABSENT, group_codes, outcomes
+from judgekit.calibration.outcome_codes import ABSENT, outcomes
 from judgekit.calibration.references import References, find_references
 from judgekit.schema.labels import (
     ContestedItem,
@@ -26,7 +26,7 @@ from judgekit.schema.labels import (
 from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import ADJUDICATOR
-from judgekit.stats.bootstrap import Bools, Design, Floats, Ints, generator
+from judgekit.stats.bootstrap import Bools, Design, Ints, generator
 from judgekit.stats.kappa import cohen_kappa
 from judgekit.stats.means import proportion
 
@@ -42,7 +42,7 @@ class CriterionLabels:
     items: pd.DataFrame
     labels: pd.DataFrame
     criterion: Criterion
-    weights: Floats | None = None
+    design: Design
 
     @cached_property
     def references(self) -> References:
@@ -51,10 +51,6 @@ class CriterionLabels:
     @cached_property
     def counted(self) -> Bools:
         return self.references.counted(self.items)
-
-    @cached_property
-    def design(self) -> Design:
-        return Design(group_codes(self.items), self.weights)
 
 
 def check_criterion(labelled: CriterionLabels, slices: pd.DataFrame, gate: Gate) -> CriterionHealth:

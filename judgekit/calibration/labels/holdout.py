@@ -3,21 +3,23 @@
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.outcome_codes import group_codes
+from judgekit.calibration.groups import Grouping
 from judgekit.schema.labels import Side
 from judgekit.schema.rubric import Example, Rubric
 from judgekit.schema.tables import fields_in_order
 from judgekit.stats.bootstrap import Bools, Ints
 
 
-def draw_split(items: pd.DataFrame, labelled: Bools, dev: float, seed: int) -> pd.Series:
+def draw_split(
+    items: pd.DataFrame, grouping: Grouping, labelled: Bools, dev: float, seed: int
+) -> pd.Series:
     """`dev` or `test` for each item, whatever the order of rows. Any `split` it has stays.
 
     An item joins the side that its group is on already. The other groups are dealt out, those
     with labels apart from those without, so that both sides get their share of the labels.
     """
     items = items.sort_values("id")
-    group, labelled = _groups(items), labelled[items.index]
+    group, labelled = grouping[items.index.to_numpy()].numbers(len(items)), labelled[items.index]
     given = items.get("split", pd.Series(index=items.index, dtype="str"))
     given = given.fillna(given.groupby(group).transform("first"))
 
@@ -33,14 +35,9 @@ def draw_split(items: pd.DataFrame, labelled: Bools, dev: float, seed: int) -> p
     return given.fillna(drawn).sort_index()
 
 
-def count_side(items: pd.DataFrame, rows: Bools, labelled: Bools) -> Side:
-    groups = len(np.unique(_groups(items)[rows]))
+def count_side(grouping: Grouping, rows: Bools, labelled: Bools) -> Side:
+    groups = len(np.unique(grouping.numbers(len(rows))[rows]))
     return Side(items=int(rows.sum()), groups=groups, labelled=int((rows & labelled).sum()))
-
-
-def _groups(items: pd.DataFrame) -> Ints:
-    codes = group_codes(items)
-    return np.arange(len(items)) if codes is None else codes
 
 
 def _cut(sizes: Ints, share: float) -> int:

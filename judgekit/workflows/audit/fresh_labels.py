@@ -21,7 +21,7 @@ from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.metrics import PROBE_METRICS
 from judgekit.schema.rubric import Criterion
-from judgekit.stats.bootstrap import Bools, Design
+from judgekit.stats.bootstrap import Bools
 from judgekit.workflows.audit.inputs import AuditInputs
 from judgekit.workflows.evaluation import Evaluation, evaluate
 from judgekit.workflows.labelled_items import read_test_items
@@ -110,7 +110,7 @@ def human_shifts(inputs: AuditInputs, labelled: LabelledItems) -> dict[str, Huma
             _certified_references(inputs, items, criterion),
             labelled.references[criterion.name].code.astype(np.int16),
             criterion,
-            Design(labelled.groups),
+            labelled.grouping.design(),
         )
         for criterion in labelled.criteria
     }

@@ -7,7 +7,7 @@ import pandas as pd
 
 from judgekit.calibration.drift.anchor_audit import AnchorAudit, baseline_runs
 from judgekit.calibration.drift.anchors import anchor_runs
-from judgekit.calibration.outcome_codes import group_codes
+from judgekit.calibration.groups import find_groups
 from judgekit.calibration.usage import summarize_usage
 from judgekit.judging.judges.protocol import Grader, Judged
 from judgekit.judging.session import Session
@@ -16,7 +16,6 @@ from judgekit.schema.base import now, updated
 from judgekit.schema.calling import Observer
 from judgekit.schema.certificate import ALLOWED_AUDITS, AuditRecord, Certificate
 from judgekit.schema.errors import IncompleteError, InputError
-from judgekit.stats.bootstrap import Design
 from judgekit.store.certificates import read_certificate, update_certificate
 from judgekit.store.files import home, locked
 from judgekit.store.ledger import record_drift
@@ -195,5 +194,5 @@ class _Auditor:
 
     def _audit(self, certificate: Certificate, record: AuditRecord) -> AnchorAudit:
         inputs = self.inputs
-        design = Design(group_codes(inputs.anchors))
+        design = find_groups(inputs.anchors, certificate.instrument.rubric.show).design()
         return AnchorAudit(certificate, record, inputs.is_replacement, inputs.slices, design)

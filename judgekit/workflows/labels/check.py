@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from judgekit.calibration.agreement.raters import human_alpha, too_noisy
 from judgekit.calibration.gate.thresholds import resolve_gate
+from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labels.health import CriterionLabels, check_criterion, find_duplicates
 from judgekit.calibration.slices import FEW_GROUPS, slice_columns
 from judgekit.data.dataset import load_dataset
@@ -24,9 +25,9 @@ def check_labels(sources: Sources, by: Sequence[str] = ()) -> CheckResult:
         )
     items, rubric, sampled = dataset.items, dataset.rubric, sampling_of(dataset)
     slices, sampling = slice_columns(items, by), dataset.card.sampling or "random"
-    criteria = [
-        CriterionLabels(items, dataset.labels, each, sampled.weights) for each in rubric.criteria
-    ]
+    grouping = find_groups(items, rubric.show)
+    design = grouping.design(sampled.weights)
+    criteria = [CriterionLabels(items, dataset.labels, each, design) for each in rubric.criteria]
     results = tuple(
         check_criterion(each, slices, resolve_gate(rubric.gate, each.criterion, sampling, Gate()))
         for each in criteria
@@ -44,7 +45,7 @@ def check_labels(sources: Sources, by: Sequence[str] = ()) -> CheckResult:
             *noisy_elsewhere(sources, dataset, results),
             *_few_groups(criteria),
         ),
-        notes=(*dataset.notes, *sampled.notes),
+        notes=(*dataset.notes, *sampled.notes, *grouping.notes),
     )
 
 
@@ -78,9 +79,9 @@ def noisy_elsewhere(
         )
     except InputError:
         return  # rows that the dataset does not use need not be readable
-    noisy = []
+    noisy, design = [], find_groups(whole.items, dataset.rubric.show).design()
     for criterion in dataset.rubric.criteria:
-        each = CriterionLabels(whole.items, whole.labels, criterion)
+        each = CriterionLabels(whole.items, whole.labels, criterion, design)
         alpha = human_alpha(each.references, criterion, each.design, each.counted)
         if not isinstance(alpha, str) and too_noisy(alpha):
             noisy.append(f"{criterion.name} {alpha.estimate()}")

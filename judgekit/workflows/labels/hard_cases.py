@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from judgekit.calibration.groups import find_groups
 from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import read_table
@@ -58,7 +59,7 @@ def read_hard_cases(
     if len(dataset.verdicts):
         notes.append("Put a recorded judge's verdicts on the hard cases in a judges-hard.csv.")
     new = new[[name for name in items if name in new and name != "hard_case"]]
-    return new.assign(split=_sides(new, items)) if "split" in items else new
+    return new.assign(split=_sides(new, dataset)) if "split" in items else new
 
 
 def keep_hard_cases(added: pd.DataFrame, sources: Sources) -> None:
@@ -67,9 +68,9 @@ def keep_hard_cases(added: pd.DataFrame, sources: Sources) -> None:
         write_table(pd.concat([kept_hard_cases(folder), added]), folder / HARD_FILE)
 
 
-def _sides(new: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
+def _sides(new: pd.DataFrame, dataset: Dataset) -> pd.Series:
     """Test, where validate reports them, unless their group is in dev."""
-    if "group" not in new:
-        return pd.Series("test", new.index)
-    in_dev = new["group"].isin(items["group"][items["split"] == "dev"].dropna())
-    return in_dev.map({True: "dev", False: "test"})
+    both = pd.concat([new, dataset.items], ignore_index=True)
+    groups = pd.Series(find_groups(both, dataset.rubric.show).numbers(len(both)))
+    in_dev = groups[: len(new)].isin(groups[both["split"] == "dev"])
+    return in_dev.map({True: "dev", False: "test"}).set_axis(new.index)

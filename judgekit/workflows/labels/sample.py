@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labels.sampling import among, draw_strata, systems_of
 from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.data.tidy.hard_cases import join_hard_cases
@@ -101,7 +102,7 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         follows=follows,
         options=options,
         warnings=tuple(warnings),
-        notes=(*notes, *blind_items.notes),
+        notes=(*notes, *blind_items.notes, *find_groups(items, dataset.rubric.show).notes),
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labels.holdout import count_side, draw_split
 from judgekit.calibration.labels.sampling import among
 from judgekit.data.dataset import load_dataset
@@ -46,7 +47,8 @@ def split_dataset(
         )
 
     labelled = among(items, dataset.labels["id"])
-    split = draw_split(items, labelled, dev, seed)
+    grouping = find_groups(items, dataset.rubric.show)
+    split = draw_split(items, grouping, labelled, dev, seed)
     in_dev = (split == "dev").to_numpy(np.bool_)
     if in_dev.all() or not in_dev.any():
         raise InputError(f"{dataset.name} has too few groups to fill both sides. Add items.")
@@ -55,19 +57,19 @@ def split_dataset(
     elif (folder / SPLIT_FILE).exists():
         notes.append(f"The earlier split is kept as {_keep_copy(folder / SPLIT_FILE)}.")
     write_table(items[["id"]].assign(split=split), folder / SPLIT_FILE)
-    test = count_side(items, ~in_dev, labelled)
+    test = count_side(grouping, ~in_dev, labelled)
     return SplitResult(
         dataset=dataset.name,
         folder=str(folder),
         file=str(folder / SPLIT_FILE),
         seed=seed,
-        dev=count_side(items, in_dev, labelled),
+        dev=count_side(grouping, in_dev, labelled),
         test=test,
         warnings=(
             *dataset.warnings,
             *_warnings(items, split, test, redrawn=bool(force and placed)),
         ),
-        notes=tuple(notes),
+        notes=(*notes, *grouping.notes),
     )
 
 

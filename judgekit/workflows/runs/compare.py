@@ -7,6 +7,7 @@ import pandas as pd
 
 from judgekit.calibration.agreement.comparing_judges import compare_judges
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.groups import stored_groups
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.schema.runs import Manifest, ManifestChange, RunComparison
 from judgekit.schema.scoring import ScoreResult
@@ -111,6 +112,7 @@ def _comparisons(
             items,
             reached.assign(rater="reference"),
             criteria,
+            stored_groups(items),
             sampling=result.sampling,
             weights=weights,
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.calibration.correction.release_gate import ReleaseGate, plan_gate
-from judgekit.calibration.correction.systems import Systems, shared_sources
+from judgekit.calibration.correction.systems import Systems
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases
@@ -119,7 +119,7 @@ def prepare_scoring(request: ScoreRequest, inputs: ScoreInputs) -> ScoreSetup:
     slices = slice_columns(items, request.by)[usual]
     unasked = [name for name in SYSTEM_COLUMNS if name in slices and name not in request.by]
 
-    labelled = replace(read_labelled(dataset, request.sampling), groups=shared_sources(items))
+    labelled = read_labelled(dataset, request.sampling)
     if dataset.labels.empty:
         labelled = replace(labelled, sampling="random")
     # Items that name no system are gated by way of the overall score.

@@ -153,8 +153,6 @@ def _notes(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[str]:
         yield "The judge is known only from verdict files: nothing but its name was checked."
     if inputs.grader.traits.live and not dataset.verdicts.empty:
         yield "The recorded verdicts were not used: the judge was called."
-    if setup.labelled.groups is not None and "group" not in dataset.items:
-        yield "Items with the same input are treated as one group."
     if systems.names and (unnamed := (systems.sides == ABSENT).all(axis=0).sum()):
         yield f"Items that name no system ({unnamed:,}) count only in the overall score."
     if len(systems.names) > MOST_COMPARED:

@@ -46,8 +46,12 @@ def store_validation(
 def _references(labelled: LabelledItems) -> Iterator[pd.DataFrame]:
     """What it takes to pair this run with another when the dataset has changed or gone."""
     items = labelled.items.filter(["id", "group", "hard_case"])
-    if labelled.weights is not None:
-        items = items.assign(weight=labelled.weights)
+    drawn = {
+        "weight": labelled.weights,
+        "cluster": labelled.groups,
+        "copy": labelled.grouping.copies,
+    }
+    items = items.assign(**{name: values for name, values in drawn.items() if values is not None})
     for criterion in labelled.criteria:
         code = labelled.references[criterion.name].code
         labels = pd.Categorical.from_codes(code, pd.Index(outcomes(criterion)))

@@ -8,7 +8,8 @@ import pytest
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.correction.systems import Systems
-from judgekit.calibration.outcome_codes import ABSENT, group_codes
+from judgekit.calibration.groups import find_groups
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.references import find_references
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.data.dataset import load_dataset
@@ -28,7 +29,9 @@ def coverage(folder, items, judge, draws):
     for criterion in dataset.rubric.criteria:
         references = find_references(items, dataset.labels, criterion)
         verdicts = combine_calls(items, calls, criterion)
-        comparison = Comparison(judge, criterion, items, references, verdicts, group_codes(items))
+        comparison = Comparison(
+            judge, criterion, items, references, verdicts, find_groups(items).groups
+        )
         full = ScoredItems.of(comparison, np.zeros(len(items), bool))
         truth = full.by_raters().values
         for _ in range(draws):
