@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Unpack
 
-from pydantic import PositiveInt
+from pydantic import FiniteFloat, PositiveInt
 from typing_extensions import TypedDict  # pydantic cannot read that of Python 3.11
 
 from judgekit.arguments import Table, as_table, as_tables, checked, several
@@ -49,6 +49,7 @@ def validate(
     verdicts: Table | Sequence[Table] | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    threshold: FiniteFloat | None = None,
     scale: str | None = None,
     sampling: Sampling | None = None,
     by: str | Sequence[str] = (),
@@ -100,6 +101,7 @@ def validate(
         columns or {},
         scale,
         encoding=encoding,
+        threshold=threshold,
     )
     request = ValidateRequest(sources, several(judge), other_rubrics, choices, options)
     return Validation.of(run(request, observer or Observer()), report)
@@ -117,6 +119,7 @@ def audit(
     human: Table | Sequence[Table] | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    threshold: FiniteFloat | None = None,
     sampling: Sampling | None = None,
     by: str | Sequence[str] = (),
     repeats: PositiveInt | None = None,
@@ -143,6 +146,7 @@ def audit(
             None,
             columns or {},
             encoding=encoding,
+            threshold=threshold,
         ),
         judge=judge,
         baseline=baseline,
@@ -167,6 +171,7 @@ def score(
     verdicts: Table | Sequence[Table] | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
+    threshold: FiniteFloat | None = None,
     scale: str | None = None,
     sampling: Sampling | None = None,
     by: str | Sequence[str] = (),
@@ -197,6 +202,7 @@ def score(
             scale,
             is_outputs=True,
             encoding=encoding,
+            threshold=threshold,
         ),
         certificate=certificate,
         uncalibrated=uncalibrated,

@@ -40,6 +40,7 @@ def audit(
     ] = None,
     column: o.Columns = None,
     encoding: o.Encoding = None,
+    threshold: o.Threshold = None,
     sampling: o.Sampling = None,
     by: o.By = None,
     repeats: Annotated[
@@ -74,6 +75,7 @@ def audit(
             human=human,
             columns=o.column_names(column),
             encoding=encoding,
+            threshold=threshold,
             sampling=sampling,
             by=by or (),
             repeats=repeats,

@@ -28,6 +28,7 @@ def check(
     rubric: o.Rubric = None,
     column: o.Columns = None,
     encoding: o.Encoding = None,
+    threshold: o.Threshold = None,
     scale: o.Scale = None,
     by: o.By = None,
     as_json: o.Json = False,
@@ -55,6 +56,7 @@ def split(
     rubric: o.Rubric = None,
     column: o.Columns = None,
     encoding: o.Encoding = None,
+    threshold: o.Threshold = None,
     scale: o.Scale = None,
     as_json: o.Json = False,
 ) -> None:
@@ -97,6 +99,7 @@ def sample(
     rubric: o.Rubric = None,
     column: o.Columns = None,
     encoding: o.Encoding = None,
+    threshold: o.Threshold = None,
     scale: o.Scale = None,
     as_json: o.Json = False,
 ) -> None:
@@ -130,6 +133,7 @@ def serve(
     rubric: o.Rubric = None,
     column: o.Columns = None,
     encoding: o.Encoding = None,
+    threshold: o.Threshold = None,
     scale: o.Scale = None,
 ) -> None:
     """Label items on a blind page, which only this machine can reach."""
@@ -163,6 +167,7 @@ def _sources(given: Mapping[str, Any]) -> "Sources":
         columns=o.column_names(given["column"]),
         scale=given["scale"],
         encoding=given["encoding"],
+        threshold=given["threshold"],
     )
 
 

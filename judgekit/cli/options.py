@@ -38,6 +38,10 @@ Columns = Annotated[
         "NAME=HEADER",
     ),
 ]
+Threshold = Annotated[
+    float | None,
+    option("--threshold", DATA, "For a judge that gives numbers: the least that is a pass.", "X"),
+]
 Encoding = Annotated[
     str | None, option("--encoding", DATA, "Of the files that are not UTF, as in cp1250.", "NAME")
 ]

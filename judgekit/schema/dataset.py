@@ -66,6 +66,8 @@ class Sources:
     """`dataset` is to be scored: a column such as `score` or `rating` is then no human label."""
     encoding: str | None = None
     """Of the text files that are not UTF."""
+    threshold: float | None = None
+    """The least of a judge's numbers that is a pass."""
 
     def arguments(self) -> tuple[str, ...]:
         """The words that name the same data on the command line. Tables in memory have none."""
@@ -78,6 +80,7 @@ class Sources:
             column=self.columns,
             scale=self.scale,
             encoding=self.encoding,
+            threshold=self.threshold,
         )
         return (*named, *options)
 

@@ -15,6 +15,7 @@ from judgekit.judging.session import Session
 from judgekit.schema.calling import Reply
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.judge import Judge
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import label_in_order
 
@@ -75,6 +76,16 @@ def every_recorded_judge(dataset: Dataset) -> list[str]:
 def recorded_calls(verdicts: pd.DataFrame, models: Iterable[str]) -> pd.DataFrame:
     """The rows of these judges, which are named as `--judge` would name them."""
     return verdicts[verdicts["judge"].isin([model.removeprefix(PREFIX) for model in models])]
+
+
+def recorded_members(judge: Judge) -> list[str]:
+    """Whose recorded verdicts a judge is made of: its own, its members', or nobody's."""
+    return [leaf.model for leaf in judge.leaves if leaf.model.startswith(PREFIX)]
+
+
+def name_in_files(judge: Judge) -> str:
+    """As `--judge` would name the verdicts that a file must have to be this judge's."""
+    return next(iter(recorded_members(judge)), judge.model)
 
 
 def naming_verdicts(dataset: Dataset, model: str) -> Dataset:

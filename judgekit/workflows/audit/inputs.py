@@ -12,7 +12,7 @@ from judgekit.calibration.slices import slice_columns
 from judgekit.data.dataset import load_dataset
 from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import Grader
-from judgekit.judging.judges.recorded import naming_verdicts, recorded_judges
+from judgekit.judging.judges.recorded import name_in_files, naming_verdicts, recorded_judges
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import MOST_ADDED_RUNS, Certificate
 from judgekit.schema.commands import command
@@ -65,9 +65,11 @@ def read_inputs(request: AuditRequest, certificate: Certificate) -> AuditInputs:
     sources = _find_sources(request, certificate)
     dataset = load_dataset(sources)
     if request.judge is None:
-        dataset = naming_verdicts(dataset, certificate.instrument.judge.model)
+        dataset = naming_verdicts(dataset, name_in_files(certificate.instrument.judge))
     judge = _pick_judge(request, certificate, dataset)
-    grader = certified_grader(certificate, request.certificate, request.options, judge)
+    grader = certified_grader(
+        certificate, request.certificate, request.options, judge, threshold=sources.threshold
+    )
     anchors, warnings = _find_anchors(request, certificate, dataset, grader)
     certified_slices = [column for column in certificate.scope.slices if column in anchors]
     slices = slice_columns(anchors, request.by or certified_slices)
@@ -102,7 +104,7 @@ def _pick_judge(
     """Whose verdicts `--verdicts` means. A file that names another judge holds a replacement."""
     certified = certificate.instrument.judge
     files, known = request.sources.verdicts, recorded_judges(dataset.verdicts)
-    if request.judge or not files or certified.model in known:
+    if request.judge or not files or name_in_files(certified) in known:
         return request.judge
     if len(known) == 1:
         return known[0]

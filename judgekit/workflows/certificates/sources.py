@@ -61,7 +61,7 @@ def validate_command(
     `None` where a part is lost, or was passed in Python and so has no name.
     """
     sources = certified_sources(certificate, path, named)
-    if renews and not grader.traits.live and not named.verdicts:
+    if renews and grader.traits.reads_files and not named.verdicts:
         sources = replace(sources, verdicts=[FRESH_VERDICTS])
     tables = [sources.dataset, sources.items, *sources.human, *sources.verdicts]
     judge = _judge_options(certificate, path, grader)
@@ -83,6 +83,7 @@ def validate_command(
         sampling=None if certificate.sampling == "random" else certificate.sampling,
         orders=grader.instrument.orders,
         repeats=grader.instrument.repeats,
+        threshold=grader.instrument.threshold,
         **_gate_overrides(certificate),
         name=name if renews else None,
     )
@@ -149,9 +150,11 @@ def _rubric_options(certificate: Certificate, path: Path, named: Sources) -> _Op
 
 def _judge_options(certificate: Certificate, path: Path, grader: Grader) -> _Options | None:
     judge, certified = grader.instrument.judge, certificate.instrument.judge
-    is_certified = (judge.model, judge.decoding) == (certified.model, certified.decoding)
+    deciding = {"model", "decoding", "threshold", "members", "fits", "escalate"}
+    is_certified = judge.model_dump(include=deciding) == certified.model_dump(include=deciding)
     file = grader.file or (_file(certificate.judge_file, path) if is_certified else None)
-    if grader.function or not (file or judge.decoding == Decoding()):
+    is_plain = judge.decoding == Decoding() and judge.threshold is None and not judge.members
+    if grader.function or not (file or is_plain):
         return None
     return {"judge": file or judge.model, **judge.model_dump(include={"api_base", "api_key_env"})}
 

@@ -16,6 +16,7 @@ from judgekit.data.locating import built_in_datasets, locate
 from judgekit.data.settings import shipped
 from judgekit.judging.judges.recorded import read_recorded, recorded_calls
 from judgekit.judging.judges.registry import grader_for
+from judgekit.judging.scores import apply_threshold, check_on_scale
 from judgekit.schema.commands import option_words
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, did_you_mean, name_some
@@ -65,7 +66,10 @@ def verdicts_of(
         notes.append(f"Of {len(judges)} judges, {chosen} made the strata; --judge picks another.")
     if len(rubric.criteria) > 1 and not criterion:
         notes.append(f'The verdicts are those on "{name}"; --criterion picks another.')
-    calls = read_recorded(calls[calls["judge"] == chosen], rubric, pool.dataset.items)
+    threshold = rubric.threshold if pool.sources.threshold is None else pool.sources.threshold
+    own = calls[calls["judge"] == chosen]
+    calls = read_recorded(own, rubric, pool.dataset.items, scored=threshold is not None)
+    check_on_scale(calls := apply_threshold(calls, threshold), chosen)
     verdicts = combine_calls(pool.dataset.items, calls, rubric.criterion(name))
     names = np.array(outcomes(rubric.criterion(name)), dtype=object)[verdicts.code]
     return chosen, pd.Series(np.where(verdicts.missing, NOT_JUDGED, names), dtype="str")
@@ -106,14 +110,16 @@ def _sources_of(manifest: Manifest, given: Sources) -> Sources:
         named = folder if is_own and folder.parent != shipped("human_labels") else manifest.dataset
         own = {Path(str(table)) for _, table in locate(Sources(named), []).tables}
         files = {role: [] if own >= set(paths) else paths for role, paths in files.items()}
+    instrument = manifest.judges[0].instrument
     return Sources(
         dataset=named,
         items=given.items or next(iter(files["items"]), None),
         human=given.human or files["human"],
         verdicts=given.verdicts or files["verdicts"],
-        rubric=given.rubric or manifest.judges[0].instrument.rubric,
+        rubric=given.rubric or instrument.rubric,
         columns=given.columns or cast("dict[str, str]", manifest.options.get("columns") or {}),
         encoding=given.encoding or cast("str | None", manifest.options.get("encoding")),
+        threshold=instrument.pass_mark if given.threshold is None else given.threshold,
     )
 
 
@@ -149,8 +155,8 @@ def options_of(manifest: Manifest, dataset: Dataset) -> tuple[str, ...] | None:
 
 
 def _only_recorded(manifest: Manifest) -> list[str]:
-    """The models of the run's judges, if none of them was called."""
+    """The models of the run's judges, if each is no more than a name in the verdict files."""
     instruments = [each.instrument for each in manifest.judges]
-    if any(grader_for(each).traits.live for each in instruments):
+    if any(grader_for(each).traits.live or each.members for each in instruments):
         return []
     return list(dict.fromkeys(each.judge.model for each in instruments))

@@ -14,7 +14,12 @@ from judgekit.calibration.scope import outside_scope
 from judgekit.calibration.slices import slice_columns
 from judgekit.data.dataset import load_dataset
 from judgekit.judging.judges.protocol import Grader
-from judgekit.judging.judges.recorded import every_recorded_judge, naming_verdicts, recorded_judges
+from judgekit.judging.judges.recorded import (
+    every_recorded_judge,
+    name_in_files,
+    naming_verdicts,
+    recorded_judges,
+)
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
@@ -49,13 +54,15 @@ def read_inputs(request: ScoreRequest) -> ScoreInputs:
     dataset = load_dataset(replace(sources, rubric=sources.rubric or certificate.instrument.rubric))
     judge = request.judge
     if judge is None:
-        dataset = naming_verdicts(dataset, certificate.instrument.judge.model)
+        dataset = naming_verdicts(dataset, name_in_files(certificate.instrument.judge))
     if judge is None and (sources.verdicts or certificate.identity == "declared"):
         known = recorded_judges(dataset.verdicts)
         # Verdicts of another judge are not scored under the certified one's name.
-        if known and certificate.instrument.judge.model not in known:
+        if known and name_in_files(certificate.instrument.judge) not in known:
             judge = _only_recorded_judge(dataset)
-    grader = certified_grader(certificate, path, request.options, judge, dataset.rubric)
+    grader = certified_grader(
+        certificate, path, request.options, judge, dataset.rubric, sources.threshold
+    )
     asked = {"orders": request.orders, "repeats": request.repeats}
     changes = {name: value for name, value in asked.items() if value is not None}
     grader = grader.changed(**changes)
@@ -81,7 +88,15 @@ def _without_certificate(request: ScoreRequest) -> ScoreInputs:
     judge = request.judge or _only_recorded_judge(dataset)
     orders, repeats = request.orders or "both", request.repeats or 1
     return ScoreInputs(
-        dataset, named_grader(judge, dataset.rubric, request.options, orders, repeats)
+        dataset,
+        named_grader(
+            judge,
+            dataset.rubric,
+            request.options,
+            orders,
+            repeats,
+            threshold=request.sources.threshold,
+        ),
     )
 
 
