@@ -14,10 +14,11 @@ from judgekit.data.settings import load_rubric, rubric_file
 from judgekit.data.tables import Reading, read_source
 from judgekit.data.tidy.criteria import choose_criteria, criteria_of, fit_criteria, infer_rubric
 from judgekit.data.tidy.hard_cases import with_hard_cases
-from judgekit.data.tidy.items import tidy_items
+from judgekit.data.tidy.items import OUTPUTS, tidy_items
 from judgekit.data.tidy.labels import tidy_labels
 from judgekit.data.tidy.layout import ReadContext, Role, names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
+from judgekit.data.tidy.same_text import ItemTexts, check_digests_agree
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
 from judgekit.data.tidy.split import with_split
 from judgekit.data.tidy.verdicts import tidy_verdicts
@@ -50,8 +51,11 @@ def _load(sources: Sources) -> Dataset:
 
     labels = _choose([(role, parts.labels) for role, parts in held], "human")
     verdicts = _choose([(role, parts.verdicts) for role, parts in held], "verdicts")
-    items, owner = _items(held, labels, verdicts, rubric.show if rubric else (), notes)
+    shown = rubric.show if rubric else ()
+    items, owner = _items(held, labels, verdicts, shown, notes)
     items = with_split(with_hard_cases(items, location.folder), location.folder, notes)
+    texts = ItemTexts(items, owner)
+    _check_texts(held, {"label": labels, "verdict": verdicts}, texts, shown)
     ids = pd.CategoricalDtype(pd.Index(items["id"], name=None))
 
     names = [one.name for one in rubric.criteria] if rubric else choose_criteria(labels, verdicts)
@@ -65,6 +69,11 @@ def _load(sources: Sources) -> Dataset:
     labels, verdicts = (
         [match_ids(part, ids, owner, notes) for part in parts] for parts in (labels, verdicts)
     )
+    for noun, parts in (("label", labels), ("verdict", verdicts)):
+        for part in parts:
+            texts.check_digests(part, noun)
+    if not any(name in items for name in OUTPUTS):
+        check_digests_agree(labels, verdicts)
     return Dataset(
         name=location.name,
         items=items,
@@ -170,6 +179,28 @@ def _items(
         names = [part.name for _, parts in held if (part := parts.items)] or ["The dataset"]
         raise InputError(f"{names[0]}: there are no items. Add a row for each.")
     return items, owner
+
+
+def _check_texts(
+    held: Held, used: dict[str, list[SourceTable]], texts: ItemTexts, shown: Sequence[str]
+) -> None:
+    """Hold the texts that came with labels or verdicts against the items'."""
+    names = list(dict.fromkeys([*OUTPUTS, *TEXT_COLUMNS, *shown]))
+    owners = [parts for _, parts in held if parts.items and parts.items.name == texts.owner]
+    for _, parts in held:
+        if parts.items is None or any(parts is owner for owner in owners[:1]):
+            continue
+        frame = parts.items.frame.filter(["id", "messages", *set(names) - {"messages"}])
+        ran = any(each.lists_every_item for each in (parts, *owners))
+        for noun, part in (("label", parts.labels), ("verdict", parts.verdicts)):
+            if part and len(frame.columns) > 1 and any(part is each for each in used[noun]):
+                tidy = tidy_items(replace(parts.items, frame=frame.copy(deep=False)), shown, [])
+                rated = part.frame["id"][
+                    (part.column("label") != "").to_numpy() | (noun != "label")
+                ]
+                tidy = tidy.set_axis(frame.index)
+                tidy["id"] = tidy["id"].where(tidy["id"].isin(rated), "")
+                texts.check_texts(replace(part, frame=tidy), names, noun, ran)
 
 
 def _description(part: SourceTable, role: Role) -> SourceTable | None:

@@ -10,11 +10,10 @@ import pandas as pd
 
 from judgekit.data.columns import ITEM_NAMES
 from judgekit.data.formats.cells import cell_text
-from judgekit.data.importers.export import Export, Row
+from judgekit.data.importers.export import Export
 from judgekit.data.tidy.matching import one_off
-from judgekit.data.tidy.source_table import SourceTable, some
+from judgekit.data.tidy.source_table import SourceTable
 from judgekit.schema.errors import name_some
-from judgekit.schema.phrases import count
 from judgekit.schema.tables import plain_header
 
 Index = dict[str, dict[str, set[str]]]
@@ -27,10 +26,8 @@ _NOT_TELLING = ("cost", "latency", "group", "label")
 
 def find_items(part: SourceTable, export: Export, owner: str, notes: list[str]) -> SourceTable:
     """The table with the export's ids. It is left as it is if it has them, or nothing fits."""
-    outputs = {cell_text(item["id"]): item.get("output") for item in export.items}
     own = part.column("id").str.strip()
-    if own.isin(outputs.keys()).any():
-        notes += _other_outputs(part, own, outputs, owner)
+    if own.isin({cell_text(item["id"]) for item in export.items}).any():
         return part
     index = _index(export)
     if (own == "0").any() and "1" in index["id"] and "0" not in index["id"]:
@@ -51,20 +48,6 @@ def find_items(part: SourceTable, export: Export, owner: str, notes: list[str]) 
     # A row that fits nothing is counted and named later, as any whose id matches no item.
     ids = [min(fits, default=long.row(place)) for place, fits in enumerate(found)]
     return replace(long, frame=long.frame.assign(id=pd.array(ids, dtype="str")))
-
-
-def _other_outputs(part: SourceTable, ids: pd.Series, outputs: Row, owner: str) -> list[str]:
-    """Ids outlast a rerun of the tool, but a label holds only for the output that was rated."""
-    differs = [
-        bool(text.strip() and outputs.get(id_)) and _plain(text) != _plain(outputs[id_])
-        for id_, text in zip(ids, part.column("output"), strict=True)
-    ]
-    if not any(differs):
-        return []
-    return [
-        f"{part.name}: the output is not that of {owner} in {count(sum(differs), 'row')}: "
-        f"{some(ids[differs])}. If those labels are of another run, remove them."
-    ]
 
 
 def _index(export: Export) -> Index:

@@ -14,15 +14,15 @@ from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.tables import Source
 from judgekit.data.tidy.export_items import find_items
 from judgekit.data.tidy.items import check_unique, clean_ids
-from judgekit.data.tidy.source_table import SourceTable, SourceTables
+from judgekit.data.tidy.source_table import SourceTable, SourceTables, holds_labels
 from judgekit.data.tidy.wide import RaterColumns, Side, find_rater_columns, lengthen
 from judgekit.schema.errors import InputError, name_some
-from judgekit.schema.label_words import is_label_word
 from judgekit.schema.tables import STATUSES, TEXT_COLUMNS, plain_header
+from judgekit.schema.text_digest import TEXT_DIGEST
 
 Role = Literal["dataset", "items", "human", "verdicts"]
 
-_RATING_COLUMNS = ("label", "rater", "criterion", "note", "time")
+_RATING_COLUMNS = ("label", "rater", "criterion", "note", "time", TEXT_DIGEST)
 _CALL_COLUMNS = (*columns.CALL_NAMES, "reason", "served_model", "system_fingerprint", "latency_ms")
 _OF_ITEMS_TOO = ("cost", "latency", "latency_ms")
 
@@ -181,7 +181,7 @@ def _split_long(table: SourceTable, role: Role) -> SourceTables:
 def _refuse_label_beside_wide(table: SourceTable) -> None:
     for rater in find_rater_columns(table.frame.columns, ()):
         header = rater.columns["label"]
-        if _holds_labels(table.frame[header]) and "label" in table.frame:
+        if holds_labels(table.frame[header]) and "label" in table.frame:
             other = "judge" if rater.side == "human" else "human"
             raise InputError(
                 f'{table.name}: "label" means a row for each rating, but "{header}" holds labels '
@@ -195,7 +195,7 @@ def _split_wide(table: SourceTable, role: Role, context: ReadContext) -> SourceT
     side: Side = "judge" if role == "verdicts" else "human"
     by_criterion = [name for name in context.criteria if plain_header(name) in headers]
     # Beside a column for each criterion, `judge` says who gave the verdicts.
-    names_judge = role == "verdicts" and "judge" in frame and not _holds_labels(frame["judge"])
+    names_judge = role == "verdicts" and "judge" in frame and not holds_labels(frame["judge"])
     raters = find_rater_columns(
         [h for h in headers if not (names_judge and h == "judge")], context.criteria
     )
@@ -212,12 +212,12 @@ def _split_wide(table: SourceTable, role: Role, context: ReadContext) -> SourceT
         group = [rater for rater in raters if rater.side == one]
         keys = ["rater"] if one == "human" else _call_columns(frame, role, len(group))
         shared = [key for key in keys if key in frame and key not in taken]
-        common = [key for key in ("id", "criterion") if key in frame]
+        common = [key for key in ("id", "criterion", TEXT_DIGEST) if key in frame]
         parts[one] = replace(table, frame=lengthen(frame, group, [*common, *shared]))
         taken += shared
     keys = [name for name in ("rater", "criterion", "order", "repeat") if name in frame]
     may_repeat = role != "dataset" or bool(raters and keys)
-    items = _items(table, [*taken, *(["criterion"] if raters else [])], may_repeat)
+    items = _items(table, [*taken, *(["criterion", TEXT_DIGEST] if raters else [])], may_repeat)
     return SourceTables(items, parts.get("human"), parts.get("judge"))
 
 
@@ -241,7 +241,7 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
         for header in frame.columns
         if not columns.is_known(header)
         and not header.startswith("unnamed:")
-        and _holds_labels(frame[header])
+        and holds_labels(frame[header])
     ]
     if not found:
         raise columns.missing_column(table.name, "label", list(frame.columns))
@@ -253,11 +253,6 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
         )
     context.notes.append(f"{table.name}: read the labels under {name_some(found)}.")
     return [RaterColumns(side, "", header, {"label": header}) for header in found]
-
-
-def _holds_labels(column: pd.Series) -> bool:
-    sample = [text for text in column.iloc[:1000].tolist() if text.strip()]
-    return sum(map(is_label_word, sample)) > len(sample) / 2
 
 
 def _items(table: SourceTable, taken: Collection[str], may_repeat: bool) -> SourceTable:

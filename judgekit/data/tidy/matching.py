@@ -23,14 +23,20 @@ def _places(ids: pd.Series, among: pd.Series) -> np.ndarray:
     return np.asarray(pc.index_in(arrow(ids), arrow(among)).fill_null(-1))
 
 
+def id_places(ids: pd.Series, known: pd.Series) -> np.ndarray:
+    """Each id's place among the known ones, or -1."""
+    places = _places(ids, known)
+    if (places < 0).all():  # pandas saves whole numbers as 7.0 once a column has had a gap
+        places = _places(ids.str.removesuffix(".0"), known.str.removesuffix(".0"))
+    return places
+
+
 def match_ids(
     part: SourceTable, ids: pd.CategoricalDtype, owner: str, notes: list[str]
 ) -> SourceTable:
     """The part's rows that have an item, with `id` as a category of the items' ids."""
     own, known = part.frame["id"], pd.Series(ids.categories)
-    places = _places(own, known)
-    if (places < 0).all():  # pandas saves whole numbers as 7.0 once a column has had a gap
-        places = _places(own.str.removesuffix(".0"), known.str.removesuffix(".0"))
+    places = id_places(own, known)
     lost = places < 0
     if len(lost) and lost.all():
         raise no_match(part.name, own, owner, known)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from judgekit.data.formats.cells import repeated, text_column
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.label_words import is_label_word
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,11 @@ def recode(
     table = np.array([-1 if value is None else places[value] for value in values], dtype=np.int32)
     dtype = pd.CategoricalDtype(pd.Index(list(places), dtype="str"))
     return pd.Categorical.from_codes(table[codes], dtype=dtype, validate=False)
+
+
+def holds_labels(column: pd.Series) -> bool:
+    sample = [text for text in column.iloc[:1000].dropna().tolist() if text.strip()]
+    return sum(map(is_label_word, sample)) > len(sample) / 2
 
 
 def shorten(text: str) -> str:

@@ -107,7 +107,7 @@ def test_labels_of_another_runs_outputs_are_named(results):
     assert rows(dataset.labels, "id", "label") == [("1", "pass")]
     assert "left out 1 row whose id is not in results.json: row 3" in noted(dataset)
     write("l.csv", "id,output,label\n1,x says 0,pass\n2,old,fail\n")
-    assert "results.json in 1 row: 2." in noted(load(verdicts=results("x"), human=[sheet]))
+    assert "1 item are of other texts: 2." in refusal(verdicts=results("x"), human=[sheet])
 
 
 @pytest.mark.parametrize("providers", ["x", "xy"])
