@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from judgekit.judging.tabulation import CallColumns
 from judgekit.schema.errors import InputError
 
 
 def apply_threshold(calls: pd.DataFrame, threshold: float | None) -> pd.DataFrame:
-    """A score at or above the threshold is a pass, and any other a fail."""
     if threshold is None or "score" not in calls:
         return calls
     scored = calls["score"].notna()
-    labels = pd.array(["fail", "pass"], dtype="str")[(calls["score"] >= threshold).to_numpy(int)]
+    labels = pd.array(_labels(calls["score"].to_numpy(float), threshold), dtype="str")
     cleared = {
         name: calls[name].mask(scored) for name in ("reason", "lenient_label") if name in calls
     }
@@ -20,6 +20,23 @@ def apply_threshold(calls: pd.DataFrame, threshold: float | None) -> pd.DataFram
         label=calls["label"].astype("str").mask(scored, pd.Series(labels, calls.index)),
         **cleared,
     )
+
+
+def threshold_columns(calls: CallColumns, threshold: float | None) -> CallColumns:
+    """The same for plain arrays."""
+    if threshold is None or "score" not in calls:
+        return calls
+    scored = ~np.isnan(calls["score"])
+    return calls | {
+        "status": np.where(scored, "ok", calls["status"]),
+        "label": np.where(scored, _labels(calls["score"], threshold), calls["label"]),
+    }
+
+
+def _labels(scores: np.ndarray, threshold: float) -> np.ndarray:
+    """A score at or above the threshold is a pass, and any other a fail."""
+    labels: np.ndarray = np.array(["fail", "pass"], dtype=object)[(scores >= threshold).astype(int)]
+    return labels
 
 
 def check_on_scale(calls: pd.DataFrame, judge: str) -> None:

@@ -15,6 +15,9 @@ from judgekit.judging.prompts.parse import ReplyParser
 from judgekit.schema.calling import Reply
 from judgekit.schema.tables import CALL_COLUMNS, INSUFFICIENT, PROBABILITY_PREFIX, label_in_order
 
+CallColumns = dict[str, np.ndarray]
+"""Columns of the table of calls as plain arrays. A text that is absent is `None`."""
+
 _MEASURES = ("input_tokens", "output_tokens", "cost", "latency")
 _TEXTS = ("reason", "reasoning", "raw", "lenient_label", "served_model", "system_fingerprint")
 
@@ -84,22 +87,34 @@ class Tabulation:
                 if (value := getattr(outcome, measure)) is not None:
                     self._numbers[measure][rows[0]] = value
 
-    def table(self, judge: str, unanswered: str) -> pd.DataFrame:
+    def close(self, unanswered: str) -> None:
         """A call that was never made is an error, for the reason `unanswered`."""
-        instrument, items = self._plan.instrument, self._plan.items
         if (is_open := pd.isna(self._texts["status"])).any():
             self._write(is_open, status="error", reason=unanswered)
+
+    def columns(self) -> CallColumns:
+        """What the calls said, for a caller who has no use for a table."""
         item, criterion, order, repeat = np.indices(self._plan.shape).reshape(4, -1)
-        names = np.array([one.name for one in instrument.rubric.criteria], dtype=object)
-        texts = {
-            "id": items["id"].to_numpy()[item],
-            "judge": np.full(len(item), judge, dtype=object),
+        names = np.array([one.name for one in self._plan.instrument.rubric.criteria], dtype=object)
+        return {
+            "item": item,
+            "repeat": repeat,
             "criterion": names[criterion],
             "order": self._plan.orders[item, order],
             "status": self._texts["status"],
             "label": self._texts["label"],
             **{name: self._texts[name] for name in _TEXTS if name in self._texts},
             "source": np.array(["model", "check"], dtype=object)[self._by_check.astype(int)],
+            **self._numbers,
+        }
+
+    def table(self, judge: str) -> pd.DataFrame:
+        columns = self.columns()
+        item, repeat = columns.pop("item"), columns.pop("repeat")
+        texts = {
+            "id": self._plan.items["id"].to_numpy()[item],
+            "judge": np.full(len(item), judge, dtype=object),
+            **{name: column for name, column in columns.items() if name not in self._numbers},
         }
         table = pd.DataFrame({name: pd.array(text, dtype="str") for name, text in texts.items()})
         table.insert(CALL_COLUMNS.index("repeat"), "repeat", repeat)

@@ -9,13 +9,14 @@ from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Backend, Failure, Request
 from judgekit.judging.call_plan import Call, CallPlan
 from judgekit.judging.judges.protocol import Grader, Judged
-from judgekit.judging.scores import apply_threshold
+from judgekit.judging.scores import apply_threshold, threshold_columns
 from judgekit.judging.session import Session
-from judgekit.judging.tabulation import Tabulation
+from judgekit.judging.tabulation import CallColumns, Tabulation
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Preview, Reply
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.judge import Instrument
+from judgekit.schema.rubric import Rubric
 
 
 class PromptedJudge(Grader):
@@ -35,6 +36,17 @@ class PromptedJudge(Grader):
     def grade(self, items: pd.DataFrame, session: Session) -> Judged:
         """A row for each item, criterion, order and repeat, in that order."""
         plan = CallPlan(self.instrument, items, session.options.seed)
+        tabulation, stopped = self._call(plan, session)
+        calls = apply_threshold(tabulation.table(self.title), self.instrument.pass_mark)
+        delivery = updated(self._dispatcher(session).delivery, masked=dict(plan.masked))
+        return Judged(calls, delivery, stopped)
+
+    def grade_one(self, item: pd.DataFrame, session: Session) -> CallColumns:
+        tabulation, _ = self._call(CallPlan(self.instrument, item, session.options.seed), session)
+        return threshold_columns(tabulation.columns(), self.instrument.pass_mark)
+
+    def _call(self, plan: CallPlan, session: Session) -> tuple[Tabulation, str | None]:
+        """The outcomes, and why the run ended early, if it did."""
         dispatcher = self._dispatcher(session)
         tabulation = Tabulation(plan, self.bare_replies, self.reads_scores)
         awaited: dict[int, Call] = {}
@@ -52,9 +64,8 @@ class PromptedJudge(Grader):
 
             cache = session.cache(self.replies_since)
             stopped = dispatcher.run(jobs(), cache, receive, session.stop_rules)
-        calls = tabulation.table(self.title, stopped or "not_called")
-        calls = apply_threshold(calls, self.instrument.pass_mark)
-        return Judged(calls, updated(dispatcher.delivery, masked=dict(plan.masked)), stopped)
+        tabulation.close(stopped or "not_called")
+        return tabulation, stopped
 
     def preview(self, items: pd.DataFrame, session: Session) -> Preview:
         """A call that repeats another counts as cached."""
@@ -88,15 +99,20 @@ class PromptedJudge(Grader):
         return session.dispatcher(key, judge.title, lambda: self.connect(session))
 
 
-def _check_items(instrument: Instrument, items: pd.DataFrame) -> None:
-    """Raises `InputError` where these items cannot be put to the judge."""
-    rubric = instrument.rubric
+def needed_fields(rubric: Rubric) -> dict[str, str]:
+    """The fields without which no item can be judged, and what the rubric does with each."""
     needs = {name: "shows the judge" for name in rubric.show if name not in rubric.optional}
     for check in (check for criterion in rubric.criteria for check in criterion.checks):
         tested = ("output", "reference") if check.needs_reference else ("output",)
         needs = dict.fromkeys(tested, "has a check on") | needs
+    return needs
+
+
+def _check_items(instrument: Instrument, items: pd.DataFrame) -> None:
+    """Raises `InputError` where these items cannot be put to the judge."""
+    rubric = instrument.rubric
     present = [str(name) for name in items if items[name].notna().any()]
-    for name, use in needs.items():
+    for name, use in needed_fields(rubric).items():
         if len(items) and name not in present:
             raise InputError(
                 f'Rubric {rubric.name} {use} "{name}", but no item has it. The items have '

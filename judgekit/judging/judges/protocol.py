@@ -7,9 +7,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from judgekit.judging.session import Session
+from judgekit.judging.tabulation import CallColumns
 from judgekit.schema.base import digest, updated
 from judgekit.schema.calling import CallOptions, Delivery, Preview
 from judgekit.schema.judge import Instrument, Judge, Prompt
@@ -93,6 +95,14 @@ class Grader(ABC):
     @abstractmethod
     def grade(self, items: pd.DataFrame, session: Session) -> Judged:
         """The calls on these items, under `title`. A call that fails is a row, not an exception."""
+
+    def grade_one(self, item: pd.DataFrame, session: Session) -> CallColumns:
+        """`grade` for a service. A kind overrides it only to spare the cost of a table."""
+        calls = self.grade(item, session).calls
+        return {
+            str(name): np.where(cells.isna(), np.array(None), cells)
+            for name, cells in calls.items()
+        }
 
     def preview(self, items: pd.DataFrame, session: Session) -> Preview | None:
         """What `grade` would send; `None` for a judge that is sent nothing."""
