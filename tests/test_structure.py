@@ -37,7 +37,7 @@ LAYERS = {
     "calibration": ["correction labels diagnostics drift", "gate", "agreement"],
     "judging": ["judges", "prompts backends", "blinding"],
     "judging.backends": ["hosted"],
-    "data": ["tidy public", "importers", "formats"],
+    "data": ["tidy public", "importers traces", "formats"],
 }
 
 

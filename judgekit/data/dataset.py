@@ -14,7 +14,8 @@ from judgekit.data.settings import load_rubric, rubric_file
 from judgekit.data.tables import Reading, read_source
 from judgekit.data.tidy.criteria import choose_criteria, criteria_of, fit_criteria, infer_rubric
 from judgekit.data.tidy.hard_cases import with_hard_cases
-from judgekit.data.tidy.items import OUTPUTS, tidy_items
+from judgekit.data.tidy.item_texts import TextReader
+from judgekit.data.tidy.items import tidy_items
 from judgekit.data.tidy.labels import tidy_labels
 from judgekit.data.tidy.layout import ReadContext, Role, names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
@@ -22,10 +23,11 @@ from judgekit.data.tidy.same_text import ItemTexts, check_digests_agree
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
 from judgekit.data.tidy.split import with_split
 from judgekit.data.tidy.verdicts import tidy_verdicts
+from judgekit.data.traces.attachments import Attachments
 from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import TEXT_COLUMNS
+from judgekit.schema.tables import OUTPUTS, TEXT_COLUMNS
 
 Held = list[tuple[Role, SourceTables]]
 
@@ -51,11 +53,11 @@ def _load(sources: Sources) -> Dataset:
 
     labels = _choose([(role, parts.labels) for role, parts in held], "human")
     verdicts = _choose([(role, parts.verdicts) for role, parts in held], "verdicts")
-    shown = rubric.show if rubric else ()
-    items, owner = _items(held, labels, verdicts, shown, notes)
+    reader = TextReader(rubric, Attachments(_folder_of_items(files)), sources.mark_parts)
+    items, owner = _items(held, labels, verdicts, reader, notes)
     items = with_split(with_hard_cases(items, location.folder), location.folder, notes)
     texts = ItemTexts(items, owner)
-    _check_texts(held, {"label": labels, "verdict": verdicts}, texts, shown)
+    _check_texts(held, {"label": labels, "verdict": verdicts}, texts, reader)
     ids = pd.CategoricalDtype(pd.Index(items["id"], name=None))
 
     names = [one.name for one in rubric.criteria] if rubric else choose_criteria(labels, verdicts)
@@ -80,6 +82,8 @@ def _load(sources: Sources) -> Dataset:
         labels=tidy_labels(labels, rubric, notes),
         verdicts=tidy_verdicts(verdicts, rubric, notes),
         rubric=rubric,
+        media=reader.attachments.media,
+        unread=reader.unread,
         rubric_path=None if named_rubric is None else rubric_file(named_rubric),
         rubric_inferred=named_rubric is None,
         card=location.card,
@@ -126,6 +130,12 @@ def _read(
     return held, files
 
 
+def _folder_of_items(files: list[SourceFile]) -> Path | None:
+    """Where the paths of images start."""
+    path = min(files, key=lambda file: file.role != "items").path
+    return None if path is None else Path(path).parent
+
+
 def _own_labels(table: Table, held: Held, files: list[SourceFile]) -> SourceTable | None:
     """`--human` may name the dataset's one table, to keep its labels as they were read."""
     if not (files and files[0].role == "dataset" and files[0].path):
@@ -153,7 +163,7 @@ def _items(
     held: Held,
     labels: list[SourceTable],
     verdicts: list[SourceTable],
-    shown: Sequence[str],
+    reader: TextReader,
     notes: list[str],
 ) -> tuple[pd.DataFrame, str]:
     """The items, and what to call their source."""
@@ -163,14 +173,14 @@ def _items(
     ]
     complete = given[:1] or [parts.items for _, parts in offered if parts.lists_every_item]
     if tables := [part for part in complete if part]:
-        items = _joined([tidy_items(_once(part), shown, notes) for part in tables])
+        items = _joined([tidy_items(_once(part), reader, notes) for part in tables])
         owner = tables[0].name
     else:
         check_overlap(labels, verdicts)
         items, owner = ids_seen([*verdicts, *labels]).to_frame(), "the other files"
         for role, parts in offered:
             if parts.items and (described := _description(parts.items, role)):
-                details = tidy_items(_once(described), shown, notes)
+                details = tidy_items(_once(described), reader, notes)
                 new = [name for name in details.columns if name == "id" or name not in items]
                 items = items.merge(details[new], on="id", how="left")
         if "hard_case" in items:
@@ -182,10 +192,12 @@ def _items(
 
 
 def _check_texts(
-    held: Held, used: dict[str, list[SourceTable]], texts: ItemTexts, shown: Sequence[str]
+    held: Held, used: dict[str, list[SourceTable]], texts: ItemTexts, reader: TextReader
 ) -> None:
     """Hold the texts that came with labels or verdicts against the items'."""
-    names = list(dict.fromkeys([*OUTPUTS, *TEXT_COLUMNS, *shown]))
+    names = list(dict.fromkeys([*OUTPUTS, *TEXT_COLUMNS, *reader.shown]))
+    # What these files lack or hold is no concern of the judge's.
+    reader = TextReader(reader.rubric, Attachments(reader.attachments.folder))
     owners = [parts for _, parts in held if parts.items and parts.items.name == texts.owner]
     for _, parts in held:
         if parts.items is None or any(parts is owner for owner in owners[:1]):
@@ -194,7 +206,7 @@ def _check_texts(
         ran = any(each.lists_every_item for each in (parts, *owners))
         for noun, part in (("label", parts.labels), ("verdict", parts.verdicts)):
             if part and len(frame.columns) > 1 and any(part is each for each in used[noun]):
-                tidy = tidy_items(replace(parts.items, frame=frame.copy(deep=False)), shown, [])
+                tidy = tidy_items(replace(parts.items, frame=frame.copy(deep=False)), reader, [])
                 rated = part.frame["id"][
                     (part.column("label") != "").to_numpy() | (noun != "label")
                 ]

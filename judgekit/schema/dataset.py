@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from judgekit.schema.base import Model, Settings
 from judgekit.schema.commands import option_words
+from judgekit.schema.media import Media
 from judgekit.schema.rubric import Rubric
 
 if TYPE_CHECKING:
@@ -64,6 +65,8 @@ class Sources:
     scale: str | None = None
     is_outputs: bool = False
     """`dataset` is to be scored: a column such as `score` or `rating` is then no human label."""
+    mark_parts: bool = False
+    """Put `PART_MARK` before each turn and passage, for a page that sets them apart."""
     encoding: str | None = None
     """Of the text files that are not UTF."""
     threshold: float | None = None
@@ -94,6 +97,10 @@ class Dataset:
     labels: pd.DataFrame
     verdicts: pd.DataFrame
     rubric: Rubric
+    media: Mapping[str, Media] = field(default_factory=dict)
+    """What each marker in the items' texts stands for."""
+    unread: Mapping[str, str] = field(default_factory=dict)
+    """For a field that some item's chat does not yield, the refusal to whoever would see it."""
     rubric_path: Path | None = None
     """The user's own rubric file; `None` for one that is built in, inferred or passed whole."""
     rubric_inferred: bool = False

@@ -266,6 +266,12 @@ class Rubric(Settings):
             raise ValueError("the template asks every criterion the same. Add {{ criterion }}.")
         return self
 
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The fields that are shown, and then those that only checks test."""
+        checks = (check for criterion in self.criteria for check in criterion.checks)
+        return tuple(dict.fromkeys([*self.show, *(name for one in checks for name in one.fields)]))
+
     def criterion(self, name: str) -> Criterion:
         by_name = {criterion.name: criterion for criterion in self.criteria}
         if name not in by_name:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from judgekit.schema.base import Settings
+from judgekit.schema.tables import TOOLS_CALLED
 
 Test = Literal[
     "equals_reference",
@@ -14,6 +15,8 @@ Test = Literal[
     "matches",
     "contains_all",
     "contains_any",
+    "calls_all",
+    "calls_any",
 ]
 Mask = Literal["system", "key", "email", "phone"]
 
@@ -34,13 +37,14 @@ Regex = Annotated[Text, AfterValidator(_compiles)]
 
 
 class Precheck(Settings):
-    """Gives `label`, with no call, `when` the output passes a test or `unless` it does."""
+    """Gives `label`, with no call, `when` an item passes a test or `unless` it does."""
 
     when: Test | None = None
     unless: Test | None = None
     label: str
     pattern: Regex | None = None
     phrases: tuple[Text, ...] = ()
+    tools: tuple[Text, ...] = ()
     separator: Text | None = None
     """What parts the answers in a reference that lists several."""
 
@@ -52,6 +56,13 @@ class Precheck(Settings):
     def needs_reference(self) -> bool:
         return self.test.endswith("_reference")
 
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """Those of an item that it tests."""
+        if self.tools:
+            return (TOOLS_CALLED,)
+        return ("output", "reference") if self.needs_reference else ("output",)
+
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if (self.when is None) == (self.unless is None):
@@ -60,6 +71,7 @@ class Precheck(Settings):
         needed = {
             "pattern": self.test == "matches",
             "phrases": self.test in ("contains_all", "contains_any"),
+            "tools": self.test in ("calls_all", "calls_any"),
         }
         for key, is_needed in needed.items():
             if is_needed and not getattr(self, key):

@@ -42,6 +42,10 @@ ADJUDICATOR = "adjudicated"
 DEFAULT_CRITERION = "overall"
 
 TEXT_COLUMNS = ("input", "context", "reference", "output", "output_a", "output_b")
+OUTPUTS = ("output", "output_a", "output_b")
+TOOLS_CALLED = "tools_called"
+"""The names of the tools that an item called, as a JSON list. Made where a check needs it."""
+PART_MARK = "\x1e"
 SYSTEM_COLUMNS = ("model", "model_a", "model_b")
 SPECIAL_COLUMNS = ("group", "split", "risk", "hard_case", "cost", "latency")
 LABEL_COLUMNS = ("id", "rater", "criterion", "label")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.data.tables import read_table
+from judgekit.data.tidy.item_texts import TextReader
 from judgekit.data.tidy.items import check_unique, clean_ids, tidy_items
 from judgekit.data.tidy.source_table import SourceTable
 from judgekit.schema.errors import InputError
@@ -27,7 +28,7 @@ def kept_hard_cases(folder: Path | None) -> pd.DataFrame | None:
         raise InputError(f'{path}: its rows have no "id". Give each one.')
     clean_ids(part)
     check_unique(part)
-    return tidy_items(part, (), [])
+    return tidy_items(part, TextReader(None), [])
 
 
 def join_hard_cases(items: pd.DataFrame, hard: pd.DataFrame | None) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The items table."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,15 +9,14 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from judgekit.data.formats.cells import arrow, text_array, text_column
+from judgekit.data.tidy.item_texts import FILE_NAME, STRUCTURED, TextReader, unread_field
 from judgekit.data.tidy.numbers import read_numbers, seconds
 from judgekit.data.tidy.source_table import SourceTable, recode, some
-from judgekit.data.tidy.transcripts import render_lists, rewrite, split_conversation
+from judgekit.data.traces.attachments import holds_attachments
 from judgekit.schema.label_words import plain_word, read_label
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion
-from judgekit.schema.tables import TEXT_COLUMNS
-
-OUTPUTS = ("output", "output_a", "output_b")
+from judgekit.schema.tables import OUTPUTS, TEXT_COLUMNS
 
 
 def clean_ids(part: SourceTable) -> None:
@@ -43,21 +42,21 @@ def check_unique(part: SourceTable) -> None:
         )
 
 
-def tidy_items(part: SourceTable, shown: Collection[str], notes: list[str]) -> pd.DataFrame:
+def tidy_items(part: SourceTable, reader: TextReader, notes: list[str]) -> pd.DataFrame:
     """The table of `schema.tables`. It takes over the part's columns, which may be large."""
     frame = part.frame
-    if "messages" in frame and "messages" not in shown:
-        _split_messages(part, notes)
+    if len(frame):
+        _derive_fields(part, reader, notes)
     typed: dict[str, Any] = seconds(part)
     if "cost" in frame:
         typed["cost"] = read_numbers(part, "cost")
     if "hard_case" in frame:
         typed["hard_case"] = _hard_cases(part)
     for name in [name for name in frame.columns if name not in ("id", *typed)]:
-        rewrite(
-            frame, name, partial(_tidy_chunk, name=name, is_text=name in (*TEXT_COLUMNS, *shown))
-        )
-    for name in [name for name in OUTPUTS if name in frame]:
+        _rewrite(frame, name, partial(_tidy_chunk, name=name, reader=reader))
+    if reader.shown:
+        notes += _unshown_images(part, reader)
+    for name in [name for name in OUTPUTS if name in frame and name not in reader.unread]:
         if (empty := frame[name] == "").any():
             which = f"{count(empty.sum(), 'item')}: {some(frame['id'][empty])}"
             notes.append(f"{part.name}: {name} is empty for {which}.")
@@ -66,11 +65,22 @@ def tidy_items(part: SourceTable, shown: Collection[str], notes: list[str]) -> p
     return frame[["id", *others]].reset_index(drop=True)
 
 
-def _tidy_chunk(chunk: Any, name: str, is_text: bool) -> Any:
-    if is_text:
-        chunk = render_lists(chunk, passages=name == "context")
-    else:
+def _rewrite(frame: pd.DataFrame, name: str, change: Callable[[Any], Any]) -> None:
+    """Change a column chunk by chunk, letting go of each, so that its text is not held twice."""
+    place = list(frame.columns).index(name)
+    chunks = arrow(frame.pop(name)).chunks
+    for number, chunk in enumerate(chunks):
+        chunks[number] = change(chunk)
+    frame.insert(place, name, pd.Series(text_column(chunks), frame.index, copy=False))
+
+
+def _tidy_chunk(chunk: Any, name: str, reader: TextReader) -> Any:
+    if name not in (*TEXT_COLUMNS, *reader.shown):
         chunk = pc.utf8_trim_whitespace(chunk)
+    elif holds_attachments(name) or any(
+        pc.any(pc.match_substring_regex(chunk, sign)).as_py() for sign in (STRUCTURED, FILE_NAME)
+    ):
+        chunk = text_array(reader.text(name, cell) for cell in chunk.to_pylist())
     if name in ("split", "risk"):
         chunk = pc.utf8_lower(chunk)
     blank = pc.equal(chunk, "")
@@ -80,25 +90,50 @@ def _tidy_chunk(chunk: Any, name: str, is_text: bool) -> Any:
     return pc.if_else(blank, None, chunk)
 
 
-def _split_messages(part: SourceTable, notes: list[str]) -> None:
+def _derive_fields(part: SourceTable, reader: TextReader, notes: list[str]) -> None:
+    """Add the fields that come from chats: the input, the output, the steps and the tool calls."""
     frame = part.frame
-    if "input" in frame:
+    plan = reader.derivation({name: frame[name].iloc[0] for name in frame.columns})
+    if not plan.fields:
         return
-    if any(name in frame for name in OUTPUTS):
-        frame["input"] = frame.pop("messages")
-        notes.append(f"{part.name}: read messages as input.")
-        return
-    replies = []
+    is_used_up = (
+        plan.chat == "messages" and "input" in plan.fields and "messages" not in reader.shown
+    )
+    leading, *others = sorted(plan.columns, key=lambda name: name != plan.chat) or ["id"]
+    chunks = arrow(frame.pop(leading) if is_used_up else frame[leading]).chunks[::-1]
+    made: dict[str, list[Any]] = {name: [] for name in plan.fields}
+    faults: dict[str, list[tuple[int, str]]] = {}
+    start = 0
+    while chunks:
+        cells = {leading: chunks.pop().to_pylist()}
+        end = start + len(cells[leading])
+        cells |= {name: frame[name].iloc[start:end].tolist() for name in others}
+        rows = zip(*cells.values(), strict=True)
+        derived = [reader.derive(dict(zip(cells, row, strict=True)), plan) for row in rows]
+        for place, one in enumerate(derived, start):
+            for name, why in one.faults.items():
+                faults.setdefault(name, []).append((place, why))
+        for name, column in made.items():
+            column.append(text_array(one.texts[name] for one in derived))
+        start = end
+    for name, column in made.items():
+        frame[name] = pd.Series(text_column(column), frame.index, copy=False)
+    for name, ((place, why), *more) in faults.items():
+        where = f"{part.name}, {part.row(place)}" + (f" and {len(more):,} more" if more else "")
+        reader.unread.setdefault(name, unread_field(where, name, why))
+    if "output" in plan.fields and "output" not in faults:
+        rest = ", and what led up to it the input" if "input" in plan.fields else ""
+        notes.append(f"{part.name}: the assistant's last message is the output{rest}.")
+    elif "input" in plan.fields:
+        notes.append(f"{part.name}: read {plan.chat} as input.")
 
-    def keep_input(chunk: Any) -> Any:
-        pairs = [split_conversation(text) for text in chunk.to_pylist()]
-        replies.append(text_array(reply for _, reply in pairs))
-        return text_array(before for before, _ in pairs)
 
-    rewrite(frame, "messages", keep_input)
-    frame["input"] = frame.pop("messages")
-    frame["output"] = pd.Series(text_column(replies), frame.index, copy=False)
-    notes.append(f"{part.name}: the assistant's last message is the output, the rest the input.")
+def _unshown_images(part: SourceTable, reader: TextReader) -> list[str]:
+    return [
+        f'{part.name}: neither judge nor raters see "{name}". Add it to show in the rubric.'
+        for name in part.frame.columns
+        if holds_attachments(name) and name not in reader.shown
+    ]
 
 
 def _hard_cases(part: SourceTable) -> np.ndarray:

@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from judgekit.data.formats.cells import BATCH_ROWS, arrow
-from judgekit.data.tidy.items import OUTPUTS
 from judgekit.data.tidy.matching import id_places
 from judgekit.data.tidy.source_table import SourceTable, holds_labels, shorten, some
 from judgekit.schema.errors import InputError
 from judgekit.schema.label_words import plain_word
 from judgekit.schema.phrases import count
+from judgekit.schema.tables import OUTPUTS
 from judgekit.schema.text_digest import TEXT_DIGEST, other_texts
 
 _CELL_LIMITS = (32_767, 50_000)  # Excel's and Google's, in units of UTF-16

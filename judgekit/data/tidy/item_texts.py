@@ -1,0 +1,198 @@
+"""An item's cells as the texts that a rubric reads, for a row of a dataset and for a lone item."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from judgekit.data.formats.cells import cell_text
+from judgekit.data.traces.attachments import FILE_ENDINGS, Attachments, holds_attachments
+from judgekit.data.traces.chats import NotAChatError, Turn, as_message, last_reply, read_chat
+from judgekit.data.traces.parts import Part, joined, read_calls, read_content
+from judgekit.data.traces.transcripts import call_list, calls_in, passage, trajectory, transcript
+from judgekit.data.traces.values import parsed, readable
+from judgekit.schema.errors import InputError
+from judgekit.schema.media import Media
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.tables import OUTPUTS, PART_MARK, TEXT_COLUMNS, TOOLS_CALLED
+
+# These two are in the syntax that Python and Arrow share. A text that fits neither stays as it is.
+STRUCTURED = r"""^\s*(?:\[\s*[{"'\]]|data:|[\[{"](?s:.*)(?:\\u|base64|(?i:inline_?data)|bytes))"""
+FILE_NAME = rf"(?i)\.(?:{FILE_ENDINGS})\s?$"
+
+_LIST = re.compile(r"""\s*\[\s*[{"'\]]""")
+_CHAT_COLUMNS = ("trajectory", "trace", "contents", "conversations")
+_CALL_COLUMNS = ("tool_calls", TOOLS_CALLED)
+_OF_STEPS = ("trajectory", *_CALL_COLUMNS)
+
+
+class Derivation(NamedTuple):
+    """Which fields are to be made from a table's chats."""
+
+    fields: tuple[str, ...]
+    chat: str | None
+    """The column of whole chats, if there is one."""
+    columns: tuple[str, ...]
+    """Those that they are made from."""
+
+
+class Derived(NamedTuple):
+    texts: dict[str, str]
+    faults: dict[str, str]
+    """Why a field is left empty."""
+
+
+@dataclass
+class TextReader:
+    """Reads the items of one dataset, and collects their attachments."""
+
+    rubric: Rubric | None
+    attachments: Attachments = field(default_factory=Attachments)
+    mark_parts: bool = False
+    unread: dict[str, str] = field(default_factory=dict)
+    """For each field that some item does not yield, the refusal."""
+
+    @property
+    def shown(self) -> Collection[str]:
+        return self.rubric.show if self.rubric else ()
+
+    def text(self, column: str, cell: str) -> str:
+        """Messages as a transcript, passages as paragraphs, and attachments as markers."""
+        if marker := self.attachments.in_cell(cell, column):
+            return marker
+        value = parsed(cell) if re.match(STRUCTURED, cell) else None
+        if isinstance(value, list) and _LIST.match(cell):
+            if any(isinstance(entry, dict) and as_message(entry) for entry in value):
+                with suppress(NotAChatError):
+                    return self._join(transcript(read_chat(value, self.attachments)))
+            if column == "context":
+                return self._join([passage(entry, self.attachments) for entry in value])
+            marked = [self._marker(entry, column) for entry in value]
+            if any(marked):
+                pieces = [marker or entry for marker, entry in zip(marked, value, strict=True)]
+                return joined(read_content(pieces, self.attachments))
+        if value and holds_attachments(column) and (marker := self.attachments.in_part(value)):
+            return marker
+        marked_value = self.attachments.within(value)
+        return readable(cell if marked_value == value else marked_value)
+
+    def derivation(self, row: Mapping[str, str]) -> Derivation:
+        """For a table that begins with this row."""
+        read = self.rubric.reads if self.rubric else ("input", "output")
+        others = (name for name in _CHAT_COLUMNS if name in row and self._chat(row[name]))
+        chat = "messages" if "messages" in row else next(others, None)
+        has_output = any(name in row for name in OUTPUTS)
+        fields = [name for name in _OF_STEPS if name in read and name not in row]
+        if TOOLS_CALLED in read and TOOLS_CALLED in row:
+            fields.append(TOOLS_CALLED)
+        if chat and (chat not in self.shown or "output" in read):
+            if "input" not in row and not (has_output and (chat != "messages" or chat in read)):
+                fields.append("input")
+            if not has_output:
+                fields.append("output")
+        others_read = ("input", "output", *_CALL_COLUMNS) if {*fields} & {*_OF_STEPS} else ()
+        columns = tuple(name for name in row if name in (chat, *others_read))
+        return Derivation(tuple(fields), chat, columns)
+
+    def derive(self, row: Mapping[str, str], plan: Derivation) -> Derived:
+        cell = row[plan.chat] if plan.chat else ""
+        texts = {name: cell if name == "input" else "" for name in plan.fields}
+        lacking, faults = [name for name in plan.fields if name != "input"], {}
+        try:
+            turns = read_chat(parsed(cell), self.attachments) if plan.chat and lacking else []
+            if steps := [name for name in _OF_STEPS if name in texts]:
+                whole = self._whole_trace(turns, row)
+                texts |= {name: self._of_steps(name, whole) for name in steps}
+            if "output" in texts:
+                lacking = ["output"]
+                place = last_reply(turns)
+                texts["output"] = turns[place].text
+                if "input" in texts:
+                    texts["input"] = self._join(transcript(turns[:place]))
+        except NotAChatError as error:
+            why = f'"{plan.chat}" cannot be read: {error}' if plan.chat else str(error)
+            optional = self.rubric.optional if self.rubric else ()
+            faults = {name: why for name in lacking if name not in optional}
+        return Derived(texts, faults)
+
+    def _whole_trace(self, turns: list[Turn], row: Mapping[str, str]) -> list[Turn]:
+        """The chat, with what the other columns add to it."""
+        own_calls = next((row[name] for name in _CALL_COLUMNS if name in row), None)
+        before = turns or self._chat(row.get("input", ""))
+        after = self._chat(row.get("output", ""))
+        if not (before or after or own_calls is not None):
+            raise NotAChatError('the item has no "messages" and no "tool_calls"')
+        before = before or self._said("user", row, "input")
+        after = after or self._said("assistant", row, "output")
+        replies = [turn.text for turn in before if turn.role == "assistant"]
+        if after[: len(before)] == before:  # an agent's state repeats its input
+            after = after[len(before) :]
+        elif turns and [turn.text for turn in after] == replies[-1:]:
+            after = []
+        if not own_calls or calls_in(before + after):
+            return before + after
+        listed = parsed(own_calls)
+        if listed is None:
+            listed = [name.strip() for name in re.split("[,;|\n]", own_calls) if name.strip()]
+        calls = read_calls(listed, self.attachments)
+        return [*before, *([Turn("assistant", calls)] if calls else []), *after]
+
+    def _said(self, speaker: str, row: Mapping[str, str], column: str) -> list[Turn]:
+        cell = row.get(column)
+        return [Turn(speaker, [Part(self.text(column, cell))])] if cell else []
+
+    def _of_steps(self, name: str, turns: list[Turn]) -> str:
+        if name == TOOLS_CALLED:
+            return json.dumps([call.tool for call in calls_in(turns)], ensure_ascii=False)
+        return self._join(trajectory(turns) if name == "trajectory" else call_list(calls_in(turns)))
+
+    def _chat(self, cell: str) -> list[Turn]:
+        try:
+            return read_chat(parsed(cell), self.attachments)
+        except NotAChatError:
+            return []
+
+    def _marker(self, entry: Any, column: str) -> str | None:
+        if isinstance(entry, str):
+            return self.attachments.in_cell(entry, column)
+        return self.attachments.in_part(entry)
+
+    def _join(self, parts: list[str]) -> str:
+        if self.mark_parts and len(parts) > 1:
+            parts = [PART_MARK + part.replace(PART_MARK, " ") for part in parts]
+        return "\n\n".join(parts)
+
+
+def unread_field(where: str, name: str, why: str) -> str:
+    """The refusal for a judge or a rater who would be shown this field empty."""
+    other = ', or give the answer in an "output" column' if name == "output" else ""
+    chat = '[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]'
+    return f"{where}: no {name} can be judged, as {why}. Write a chat as {chat}{other}."
+
+
+def item_texts(
+    fields: Mapping[str, object], rubric: Rubric
+) -> tuple[dict[str, str], dict[str, Media]]:
+    """One item's texts, as a dataset's row would get them, and its attachments. Opens no file."""
+    reader = TextReader(rubric)
+    texts = {name: cell_text(_dumped(value)) for name, value in fields.items()}
+    plan = reader.derivation(texts)
+    if plan.fields:
+        derived, faults = reader.derive(texts, plan)
+        if unread := [name for name in rubric.reads if name in faults]:
+            raise InputError(unread_field("The item", unread[0], faults[unread[0]]))
+        texts |= derived
+    for name in {*TEXT_COLUMNS, *rubric.show} & texts.keys():
+        texts[name] = reader.text(name, texts[name])
+    return texts, reader.attachments.media
+
+
+def _dumped(value: Any) -> Any:
+    """The SDKs' and LangChain's own objects, which callers have at hand, as plain values."""
+    if isinstance(value, list | tuple):
+        return [_dumped(entry) for entry in value]
+    if isinstance(value, dict):
+        return {key: _dumped(entry) for key, entry in value.items()}
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else value
