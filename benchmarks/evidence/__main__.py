@@ -9,7 +9,16 @@ from benchmarks.evidence import published
 from benchmarks.evidence.finding import Finding, run_study
 from benchmarks.tables import markdown_row, publish
 
-STUDIES = ("agreement", "gate", "correction", "drift", "sampling", "diagnostics", "ranking")
+STUDIES = (
+    "agreement",
+    "differences",
+    "gate",
+    "correction",
+    "drift",
+    "sampling",
+    "diagnostics",
+    "ranking",
+)
 COLUMNS = ("Subject", "Method", "Worst rate", "Target", "Mean width", "Cells x draws", "Worst cell")
 
 

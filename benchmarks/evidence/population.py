@@ -35,6 +35,12 @@ class Population:
     unequal: bool = False
     second_worse_by: float = 0.0
     """The second judge repeats the first, but for a mistake on this share of the items."""
+    slip_correlation: float = 0.0
+    """Between those mistakes on two items of a group."""
+    second_leans: float = 0.0
+    """The second judge repeats the first, but gives this share of the items the highest label."""
+    label_mix: float = 0.0
+    """Between the true labels of two items of a group."""
     by_verdict: bool = False
     """Labels are drawn in proportion to the root of each verdict's frequency, and weighted."""
 
@@ -56,10 +62,19 @@ class Population:
         rest = [(1 - self.prevalence) / (self.labels - 1)] * (self.labels - 1)
         truth = rng.choice(self.labels, size, p=[*rest, self.prevalence])
         group = self._groups(rng)
+        if self.label_mix:
+            shapes = np.array([*rest, self.prevalence]) * (1 / self.label_mix - 1)
+            ends = rng.dirichlet(shapes, self.groups).cumsum(axis=1)[group, :-1]
+            truth = (rng.random((size, 1)) > ends).sum(axis=1)
         verdicts = [self._judge(rng, truth, group) for _ in range(judges)]
         if self.second_worse_by:
-            slips = rng.random(size) < self.second_worse_by
+            slips = rng.random(size) < self._by_group(
+                rng, self.second_worse_by, self.slip_correlation, group
+            )
             verdicts[1:] = [np.where(slips, self._err(rng, truth, 0), verdicts[0])]
+        if self.second_leans:
+            leans = rng.random(size) < self.second_leans
+            verdicts[1:] = [np.where(leans, self.labels - 1, verdicts[0])]
         rows, weights = self._sample(rng, verdicts[0])
         items = pd.DataFrame(
             {"id": np.arange(len(rows))} | ({"group": group} if self.groups else {})
@@ -96,12 +111,17 @@ class Population:
             : self.n
         ]
 
+    def _by_group(
+        self, rng: np.random.Generator, rate: float, correlation: float, group: Ints
+    ) -> Floats | float:
+        """Each item's chance of an event with this mean rate, and this correlation in a group."""
+        if not correlation:
+            return rate
+        shapes = np.array([rate, 1 - rate]) * (1 / correlation - 1)
+        return rng.beta(shapes[0], shapes[1], self.groups)[group]
+
     def _judge(self, rng: np.random.Generator, truth: Ints, group: Ints) -> Ints:
-        accuracy: Floats | float = self.accuracy
-        if self.correlation:
-            shapes = np.array([self.accuracy, 1 - self.accuracy]) * (1 / self.correlation - 1)
-            accuracy = rng.beta(shapes[0], shapes[1], self.groups)[group]
-        codes = self._err(rng, truth, accuracy)
+        codes = self._err(rng, truth, self._by_group(rng, self.accuracy, self.correlation, group))
         return np.where(
             (codes != truth) & (rng.random(len(truth)) < self.abstains), self.labels, codes
         )
@@ -138,6 +158,15 @@ class Population:
         ratings = Ratings(item, rater, code, tuple(map(str, range(self.raters))))
         votes = tally(item, code, (len(truth), self.labels + 1))
         return References(truth, never, never, votes, ratings, never)
+
+
+def bare_comparison(criterion: Criterion, truth: Ints, verdicts: Ints, groups: Ints) -> Comparison:
+    """From codes alone, with one rater."""
+    rated = Population(len(truth), labels=len(criterion.labels))._rate(
+        np.random.default_rng(), truth
+    )
+    items = pd.DataFrame({"id": np.arange(len(truth))})
+    return Comparison("judge", criterion, items, rated, _verdicts(verdicts), groups)
 
 
 def _verdicts(code: Ints) -> Verdicts:

@@ -26,3 +26,9 @@ class Difference(Model):
     established: bool
     """Whether noise cannot explain it, allowing for the number of pairs compared."""
     reason: str | None = None
+
+    @property
+    def may_be_luck(self) -> bool:
+        """Whether it is not established although its own interval excludes zero."""
+        found = self.estimate
+        return not self.established and found is not None and not found.low <= 0 <= found.high

@@ -229,9 +229,9 @@ def _draw_weights(shapes: Floats, rng: np.random.Generator, draws: int) -> Float
 
 
 @lru_cache(maxsize=32)
-def _adverse_shares(kinds: int, batch: int) -> Floats:
+def _adverse_shares(kinds: int, batch: int, shape: float) -> Floats:
     """One pseudo-observation, spread at random over the kinds that it could be of."""
-    return np.random.default_rng([batch, kinds]).standard_gamma(1 / kinds, (DRAWS, kinds))
+    return np.random.default_rng([batch, kinds]).standard_gamma(shape / kinds, (DRAWS, kinds))
 
 
 def lean(
@@ -243,11 +243,13 @@ def lean(
     adverse: tuple[Floats, Floats],
     limits: tuple[float, float],
     most_batches: int = 10,
+    shape: float = 1.0,
 ) -> Measured:
     """The leaning interval of any statistic of sums.
 
     `rows` has the sums of each unit; `adverse` those of each kind of bad, and of good,
-    pseudo-observation. Draws are made when a bound is asked for, and more for a far one.
+    pseudo-observation, and `shape` how much of one is added. Draws are made when a bound is asked
+    for, and more for a far one.
     """
     rows, shapes = _merge_equal(rows, copies)
     step = max(1, _NUMBERS_AT_ONCE // rows.shape[1])
@@ -259,7 +261,9 @@ def lean(
         for part in (slice(start, start + step) for start in range(0, DRAWS, step)):
             sums = weights[part] @ rows
             for side, kinds in zip(sides, adverse, strict=True):
-                side[part] = statistic(sums + _adverse_shares(len(kinds), batch)[part] @ kinds)
+                side[part] = statistic(
+                    sums + _adverse_shares(len(kinds), batch, shape)[part] @ kinds
+                )
         return sides
 
     @cache

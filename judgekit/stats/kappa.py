@@ -1,4 +1,4 @@
-"""Cohen's kappa (1960), its weighted form (1968), and the difference of two on the same items.
+"""Cohen's kappa (1960) and its weighted form (1968).
 
 Labels are codes from 0. `distances[i, j]` says how bad it is to confuse i with j.
 """
@@ -36,17 +36,17 @@ def cohen_kappa(
     """`None` where both always give one and the same label, so that chance explains it all."""
     size = len(distances)
     units = Units.gather(first * size + second, design)
-    rows = _unit_sums(units, units.cell // size, units.cell % size, distances)
-    value = _value(units.copies @ rows, distances)
+    rows = unit_sums(units, units.cell // size, units.cell % size, distances)
+    value = kappa_value(units.copies @ rows, distances)
     if value is None:
         return None
     bad, good = (
-        design.adverse_weight * _pair_sums(pairs, distances) for pairs in adverse_pairs(size)
+        design.adverse_weight * pair_sums(pairs, distances) for pairs in adverse_pairs(size)
     )
     return lean(
         value,
         len(first),
-        lambda sums: _kappa(sums, distances),
+        lambda sums: kappa_of_sums(sums, distances),
         rows,
         units.copies,
         (bad, good),
@@ -54,47 +54,7 @@ def cohen_kappa(
     )
 
 
-def kappa_difference(
-    reference: Ints, first: Ints, second: Ints, distances: Floats, design: Design = SIMPLE
-) -> Measured | None:
-    """The kappa of `first` with the reference, less that of `second`; `None` if either has none.
-
-    Each may have codes past the scale, for items that it gave no label and its kappa leaves out.
-    """
-    size = len(distances)
-    shape = (size + 1,) * 3
-    cells = np.ravel_multi_index((reference, first, second), shape, mode="clip")
-    units = Units.gather(cells, design)
-    truth, *verdicts = np.unravel_index(units.cell, shape)
-    sides = [_unit_sums(units, truth, verdict, distances) for verdict in verdicts]
-    one, other = (_value(units.copies @ rows, distances) for rows in sides)
-    if one is None or other is None:
-        return None
-
-    def difference(sums: Floats) -> Floats:
-        left, right = np.hsplit(sums, 2)
-        return _kappa(left, distances) - _kappa(right, distances)
-
-    # The unseen item is one that one of them gets right and the other wrong.
-    pairs = adverse_pairs(size)[0]
-    wrong, right = (
-        design.adverse_weight * _pair_sums(kinds, distances) for kinds in (pairs, pairs[:, [0, 0]])
-    )
-    adverse = np.hstack([wrong, right]), np.hstack([right, wrong])
-    # A dozen judges make 66 pairs: too many to draw each one's far tail.
-    return lean(
-        one - other,
-        len(reference),
-        difference,
-        np.hstack(sides),
-        units.copies,
-        adverse,
-        (-2.0, 2.0),
-        most_batches=1,
-    )
-
-
-def _unit_sums(units: Units, first: Ints, second: Ints, distances: Floats) -> Floats:
+def unit_sums(units: Units, first: Ints, second: Ints, distances: Floats) -> Floats:
     """All that kappa needs of a table: its total distance and its two margins."""
     size = len(distances)
     on_scale = (first < size) & (second < size)
@@ -103,19 +63,19 @@ def _unit_sums(units: Units, first: Ints, second: Ints, distances: Floats) -> Fl
     return np.hstack([units.total(distances[first, second]), *margins])
 
 
-def _pair_sums(pairs: Ints, distances: Floats) -> Floats:
+def pair_sums(pairs: Ints, distances: Floats) -> Floats:
     first, second = pairs.T
     indicator = np.eye(len(distances))
     return np.column_stack([distances[first, second], indicator[first], indicator[second]])
 
 
-def _kappa(sums: Floats, distances: Floats) -> Floats:
+def kappa_of_sums(sums: Floats, distances: Floats) -> Floats:
     first, second = np.hsplit(sums[:, 1:], 2)
     by_chance = np.einsum("ij,ij->i", first @ distances, second)
     kappa: Floats = 1 - sums[:, 0] * np.einsum("ij->i", first) / by_chance
     return kappa
 
 
-def _value(sums: Floats, distances: Floats) -> float | None:
+def kappa_value(sums: Floats, distances: Floats) -> float | None:
     labels_used = np.count_nonzero(sums[1:].reshape(2, -1).sum(axis=0))
-    return float(_kappa(sums[None], distances)[0]) if labels_used > 1 else None
+    return float(kappa_of_sums(sums[None], distances)[0]) if labels_used > 1 else None

@@ -12,10 +12,10 @@ from judgekit.stats.alpha import paired_alpha, raters_alpha
 from judgekit.stats.bootstrap import Design, generator
 from judgekit.stats.kappa import (
     cohen_kappa,
-    kappa_difference,
     nominal_distances,
     quadratic_distances,
 )
+from judgekit.stats.paired import kappa_difference
 
 LEVELS = ("nominal", "ordinal", "interval", "ratio")
 VALUES = (1, 2, 3, 4)

@@ -58,3 +58,35 @@ def test_what_cannot_be_compared_says_why():
     assert compare_judges([wrong_on((), "x"), silent])[1].reason == "one of the judges has no kappa"
     other_scale = compare_judges([silent, compare("1 2", "1 2", ORDINAL)])
     assert {each.reason for each in other_scale} == {"the judges use different scales"}
+
+
+def test_slips_spread_over_many_groups_are_established():
+    columns = {"group": [str(i % 20) for i in range(200)]}
+    judges = [wrong_on(range(40), "x", columns=columns), wrong_on(range(60), "y", columns=columns)]
+    agreement, kappa = compare_judges(judges)
+    assert agreement.established and kappa.established
+    assert kappa.estimate.value == pytest.approx(0.2) and kappa.estimate.low > 0.1
+
+
+def test_copies_add_nothing_to_a_difference():
+    def judges(times):
+        columns = {"output": [str(i) for i in range(20)] * times}
+        human, slips = HUMAN[:20] * times, (["fail"] * 6 + HUMAN[6:20]) * times
+        return [compare(human, each, columns=columns) for each in (human, slips)]
+
+    once, copied = (compare_judges(judges(times))[1].estimate for times in (1, 10))
+    assert copied.low == pytest.approx(once.low, abs=0.04) and copied.low < 0
+
+
+def test_of_many_judges_each_meets_the_best_alone():
+    judges = [wrong_on(range(2 + 4 * abs(number - 3)), str(number)) for number in range(8)]
+    pairs = {frozenset((each.first, each.second)) for each in compare_judges(judges)}
+    assert pairs == {frozenset(("3", other)) for other in "0124567"}
+    assert len(compare_judges(judges, best="0")) == 2 * (7 + 6)
+
+
+def test_an_interval_that_excludes_zero_says_why_it_is_not_established():
+    judges = [wrong_on(range(40), "x"), wrong_on(range(48), "y")]
+    gap = compare_judges(judges + [wrong_on(range(45), name) for name in "uvw"])[0]
+    assert gap.estimate.low > 0 and not gap.established
+    assert gap.reason == "could be luck among 20 comparisons"
