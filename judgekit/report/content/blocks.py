@@ -10,6 +10,7 @@ from typing import Generic, Literal, TypeVar
 from judgekit.report.content.text import interval
 from judgekit.schema.auditing import HistoryPoint
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.history import HistoryEntry
 from judgekit.schema.validation import Confusion, Reliability
 
 Tone = Literal["good", "bad", "unsure", "plain", "faint"]
@@ -198,9 +199,17 @@ class Trend:
 
 
 @dataclass(frozen=True)
+class ScoreTrend:
+    """One quantity in each score, in order, among the audits and certificates."""
+
+    entries: Sequence[HistoryEntry]
+    share: bool
+
+
+@dataclass(frozen=True)
 class Chart:
     title: str
-    shows: Reliability | Trend
+    shows: Reliability | Trend | ScoreTrend
     caption: str
 
 

@@ -9,11 +9,12 @@ from hashlib import sha256
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from judgekit.report.content.audit.page import audit_sections
 from judgekit.report.content.blocks import TONES, Section
+from judgekit.report.content.history import history_charts, summarize_history
 from judgekit.report.content.run_page import manifest_section
 from judgekit.report.content.score.page import score_sections
 from judgekit.report.content.summary import summarize
@@ -22,6 +23,7 @@ from judgekit.report.content.validation.judges import featured, judge_rows
 from judgekit.report.content.validation.page import validation_sections
 from judgekit.report.render import plots
 from judgekit.schema.auditing import AuditResult
+from judgekit.schema.history import HistoryResult
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
@@ -62,20 +64,33 @@ def render_page(
     counted = sum(cell["items"] for cell in cells) + sum(round(h.n * (1 - h.value)) for h in hard)
     rooms = {part: _Room(size) for part, size in _ROOM.items()}
     with plots.house_style():
-        return _template().render(
-            summary=summarize(result).in_full(),
-            result=result,
-            manifest=manifest,
-            sections=list(_sections(result)),
-            manifest_section=manifest_section(manifest, text),
-            disagreements=_in_turns(disagreements),
-            all_disagreements=max(counted, len(disagreements)),
-            disagreement_cells=cells,
-            first_judge=_first_judge(result),
-            with_text=text,
-            gated=result.decision in ("pass", "fail", "inconclusive") and result.command != "audit",
-            rooms=rooms,
+        return (
+            _environment()
+            .get_template("page.html")
+            .render(
+                summary=summarize(result).in_full(),
+                result=result,
+                manifest=manifest,
+                sections=list(_sections(result)),
+                manifest_section=manifest_section(manifest, text),
+                disagreements=_in_turns(disagreements),
+                all_disagreements=max(counted, len(disagreements)),
+                disagreement_cells=cells,
+                first_judge=_first_judge(result),
+                with_text=text,
+                gated=result.decision in ("pass", "fail", "inconclusive")
+                and result.command != "audit",
+                rooms=rooms,
+            )
         )
+
+
+def render_history(history: HistoryResult) -> str:
+    page = _environment().get_template("history.html")
+    summary = summarize_history(history, latest_first=True)  # a long table is cut at its end
+    with plots.house_style():
+        charts = list(history_charts(history))
+        return page.render(summary=summary, charts=charts, room=_Room(_ROOM["findings"]))
 
 
 def notebook_html(page: str) -> str:
@@ -140,7 +155,7 @@ def _finalize(value: object) -> object:
 
 
 @cache
-def _template() -> Template:
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("judgekit.report.render"),
         autoescape=True,
@@ -171,7 +186,7 @@ def _template() -> Template:
         "tones": TONES,
         "most_rows": _MOST_ROWS,
     }
-    return environment.get_template("page.html")
+    return environment
 
 
 def _hash(source: str) -> str:

@@ -9,6 +9,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import matplotlib
@@ -17,12 +18,13 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from judgekit.report.content.blocks import TONES, Axis, Chart, Gauge, Tone, Trend
+from judgekit.report.content.blocks import TONES, Axis, Chart, Gauge, ScoreTrend, Tone, Trend
 from judgekit.report.content.text import threshold
 from judgekit.schema.auditing import HistoryPoint
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.history import HistoryEntry
 from judgekit.schema.validation import Reliability
 
 _COLOURS: dict[Tone, str] = {
@@ -33,6 +35,10 @@ _COLOURS: dict[Tone, str] = {
     "faint": "#8b93a1",
 }
 _INK, _LABELS, _RULE, _PASSING = "#1c2330", "#5a6372", "#d9dde4", "#dff2e6"
+_SCORES: tuple[tuple[str, float, Tone], ...] = (
+    ("raw", -0.06, "faint"),
+    ("corrected", 0.06, "plain"),
+)
 _STRIP_INCHES = 3.2
 _MARGIN = 0.06
 _SETTINGS: dict[Any, Any] = {
@@ -129,9 +135,9 @@ def _percent(share: float, _: float) -> str:
     return threshold(round(share, 6), share=True)
 
 
-def _chart(height: float) -> tuple[Figure, Axes]:
-    figure = Figure((4.4, height), frameon=False)
-    axes = figure.add_axes((0.15, 0.55 / height, 0.8, 1 - 0.67 / height))
+def _chart(height: float, width: float = 4.4) -> tuple[Figure, Axes]:
+    figure = Figure((width, height), frameon=False)
+    axes = figure.add_axes((0.66 / width, 0.55 / height, 1 - 0.88 / width, 1 - 0.67 / height))
     axes.yaxis.set_major_formatter(_percent)
     axes.grid(axis="y", color=_RULE, lw=0.5)
     return figure, axes
@@ -146,6 +152,8 @@ def _points(
 
 
 def draw_chart(chart: Chart) -> str:
+    if isinstance(chart.shows, ScoreTrend):
+        return _draw_scores(chart.shows)
     if isinstance(chart.shows, Trend):
         return _draw_history(chart.shows.history, chart.shows.field)
     return _draw_reliability(chart.shows)
@@ -189,3 +197,57 @@ def _draw_history(history: Sequence[HistoryPoint], field: str) -> str:
         axes.set_ylim(bottom=0)
     figure.legend(loc="lower center", ncols=4, borderpad=0, borderaxespad=0.1, handletextpad=0)
     return _image(figure)
+
+
+def _draw_scores(trend: ScoreTrend) -> str:
+    figure, axes = _chart(3.2, width=8.4)
+    scores = [entry for entry in trend.entries if entry.event == "score"]
+    for name, shift, tone in _SCORES:
+        style = {"color": _COLOURS[tone], "marker": "o" if name == "corrected" else "s"}
+        for line in score_lines(scores, name):
+            places = [place + shift for place in line]
+            axes.plot(places, [each.value for each in line.values()], color=style["color"], lw=1)
+            _points(axes, places, list(line.values()), label=name, **style)
+    _mark_events(axes, trend.entries)
+    labelled = range(0, len(scores), -(-len(scores) // 9))
+    axes.set_xticks(labelled, [f"{scores[place].time:%d %b}" for place in labelled])
+    axes.set_xlim(-1, len(scores))
+    if not trend.share:
+        axes.yaxis.set_major_formatter(ScalarFormatter())
+    handles, labels = axes.get_legend_handles_labels()
+    keys = dict(zip(labels, handles, strict=True))
+    figure.legend(keys.values(), keys, loc="lower center", ncols=7, borderpad=0, borderaxespad=0.1)
+    return _image(figure)
+
+
+def score_lines(scores: Sequence[HistoryEntry], name: str) -> list[dict[int, Estimate]]:
+    """The `raw` or the `corrected` figures by their place, a line for each series."""
+    lines: dict[object, dict[int, Estimate]] = {}
+    for place, entry in enumerate(scores):
+        if estimate := getattr(entry, name):
+            lines.setdefault(getattr(entry, f"{name}_series") or entry.run, {})[place] = estimate
+    return list(lines.values())
+
+
+def _mark_events(axes: Axes, entries: Sequence[HistoryEntry]) -> None:
+    """Each lies between the scores that came before and after it."""
+    place = -1
+    for is_score, neighbours in groupby(entries, lambda entry: entry.event == "score"):
+        events = list(neighbours)
+        place += len(events) * is_score
+        for step, entry in enumerate([] if is_score else events, start=1):
+            at = place + 0.2 + 0.6 * step / (len(events) + 1)
+            if entry.judge_change:
+                axes.axvline(at, color=_INK, lw=0.8, ls="--", label="new judge")
+            elif entry.event != "certificate":
+                axes.plot(
+                    at,
+                    0,
+                    ls="",
+                    marker={"stable": "^", "inconclusive": "D"}.get(entry.decision, "X"),
+                    color=_COLOURS[TONES[entry.decision]],
+                    label=f"{entry.event}: {entry.decision}",
+                    transform=axes.get_xaxis_transform(),
+                    clip_on=False,
+                    zorder=3,
+                )

@@ -1,0 +1,126 @@
+"""A certificate's history: its table, and what its plots show."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from judgekit.report.content.blocks import (
+    TONES,
+    Cell,
+    Chart,
+    ScoreTrend,
+    Step,
+    Summary,
+    Table,
+    estimate_cell,
+)
+from judgekit.report.content.text import measured, one_line
+from judgekit.schema.commands import command
+from judgekit.schema.history import HistoryEntry, HistoryResult
+from judgekit.schema.phrases import count, listed
+
+_JOINING = (
+    "Raw scores cannot be compared across a change of judge. Corrected ones can: they estimate "
+    "what the raters would say."
+)
+_LIMITS = (
+    "That two scores differ. Each interval is about one run; `judgekit score --against` tests a "
+    "difference.",
+    "That the system changed, where two scores are of different inputs.",
+    "Anything of scores that were run elsewhere: runs are read from one JUDGEKIT_HOME.",
+)
+
+
+def summarize_history(history: HistoryResult, latest_first: bool = False) -> Summary:
+    entries = history.entries
+    scored = [entry for entry in entries if entry.criterion and entry.system is None]
+    changes = sum(entry.judge_change is not None for entry in entries)
+    counts = [
+        count(len({entry.run for entry in scored}), "score"),
+        count(sum(entry.event == "audit" for entry in entries), "audit"),
+        *([count(changes, "change of judge", "changes of judge")] if changes else []),
+    ]
+    rows = _shown(entries)
+    if latest_first:
+        runs = [list(run) for _, run in groupby(rows, lambda entry: (entry.run, entry.event))]
+        rows = [entry for run in reversed(runs) for entry in run]
+    first = Step(
+        "No score was made under it from this folder (runs are in JUDGEKIT_HOME). To make one:",
+        command("score", "ITEMS", certificate=history.certificate),
+    )
+    return Summary(
+        decision="history",
+        subject=history.certificate,
+        headline=f"{listed(counts)} since {entries[0].time:%Y-%m-%d}.{_latest(scored)}",
+        blocks=(_table(rows, _JOINING if changes else ""),),
+        warnings=history.warnings,
+        steps=() if scored else (first,),
+        notes=(f"Written to {history.out}.",) if history.out else (),
+        limits=_LIMITS,
+    )
+
+
+def history_charts(history: HistoryResult) -> Iterator[Chart]:
+    """One for each criterion's overall score, and for each system that is followed over runs."""
+    scores: dict[tuple[str, str | None], list[HistoryEntry]] = defaultdict(list)
+    for entry in _shown(history.entries):
+        if entry.criterion:
+            scores[f"{entry.criterion}: {_measure(entry)}", entry.system].append(entry)
+    for (title, system), own in scores.items():
+        if system is None or len(own) > 1:
+            events = [entry for entry in history.entries if entry.event != "score" or entry in own]
+            yield Chart(
+                f"{title} of {system}" if system else title,
+                ScoreTrend(events, share=own[0].measure != "mean score"),
+                "Runs in order, with their 95% intervals. Lines join only what can be compared. "
+                + _JOINING,
+            )
+
+
+def _latest(scored: Sequence[HistoryEntry]) -> str:
+    last = [entry for entry in scored if entry.run == scored[-1].run]
+    if len(last) != 1 or not (estimate := last[0].corrected or last[0].raw):
+        return ""
+    basis = "corrected" if last[0].corrected else "raw"
+    figure = measured(estimate, last[0].measure != "mean score")
+    return f" The latest {basis} {_measure(last[0])} is {figure}."
+
+
+def _measure(entry: HistoryEntry) -> str:
+    return f"share of {entry.category}" if entry.category else entry.measure or ""
+
+
+def _shown(entries: Sequence[HistoryEntry]) -> list[HistoryEntry]:
+    """Less a run's only system, whose score is the overall one."""
+    overall = {(each.run, each.criterion): each.raw for each in entries if each.system is None}
+    return [e for e in entries if e.system is None or e.raw != overall.get((e.run, e.criterion))]
+
+
+def _table(shown: Sequence[HistoryEntry], caption: str) -> Table:
+    rows = []
+    several = len({entry.criterion for entry in shown if entry.criterion}) > 1
+    for above, entry in zip([None, *shown], shown, strict=False):
+        goes_on = above is not None and (above.run, above.event) == (entry.run, entry.event)
+        what = Cell(f"system {entry.system}" if entry.system else "") if goes_on else _what(entry)
+        figures = [Cell(""), Cell("")]
+        if entry.criterion:
+            share = entry.measure != "mean score"
+            figures = [estimate_cell(each, share, "none") for each in (entry.raw, entry.corrected)]
+        criterion = Cell(entry.criterion or "" if several else "")
+        rows.append((Cell("" if goes_on else entry.run), what, criterion, *figures))
+    columns = ("run (UTC)", "event", "criterion", "raw", "corrected")
+    return Table("", columns, tuple(rows), caption).without_blanks()
+
+
+def _what(entry: HistoryEntry) -> Cell:
+    tone = TONES.get(entry.decision, "plain")
+    if entry.event == "certificate":
+        if entry.judge_change:
+            return Cell(f"new judge: {entry.judge} ({entry.judge_change})", "unsure")
+        return Cell(f"certified {entry.judge}")
+    if entry.event != "score":
+        return Cell(f"{entry.event}: {entry.decision}", tone)
+    said = [] if entry.decision == "scored" else [entry.decision]
+    said += ["uncalibrated"] if entry.raw and not entry.raw_series else []
+    outcome = f": {', '.join(said)}" if said else ""
+    return Cell(f"score of {one_line(entry.dataset, 30)}{outcome}", tone)

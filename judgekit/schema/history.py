@@ -1,0 +1,46 @@
+"""What happened under a certificate, and under those that it replaced."""
+
+from datetime import datetime
+from typing import Literal
+
+from judgekit.schema.base import Model, Stored
+from judgekit.schema.estimate import Estimate
+from judgekit.schema.scoring import Measure
+
+
+class HistoryEntry(Model):
+    """An event. A score has an entry for each criterion, overall and for each system."""
+
+    time: datetime
+    run: str
+    event: Literal["certificate", "audit", "withdrawal", "score"]
+    decision: str
+    judge: str
+    certificate_run: str
+    """The run that issued the certificate in force."""
+    judge_change: str | None = None
+    """For a certificate, how its judge differs from that of the one before."""
+    dataset: str | None = None
+    criterion: str | None = None
+    system: str | None = None
+    measure: Measure | None = None
+    category: str | None = None
+    """On a categorical scale, the category whose share is given."""
+    raw: Estimate | None = None
+    corrected: Estimate | None = None
+    raw_series: int | None = None
+    corrected_series: int | None = None
+    """Figures can be compared only where these numbers are equal. `None`: with no other."""
+    reason: str | None = None
+    """Why a figure is missing or stands alone, or an audit is not stable."""
+
+
+class HistoryResult(Stored):
+    command: Literal["history"] = "history"
+    certificate: str
+    entries: tuple[HistoryEntry, ...]
+    """From oldest to newest."""
+    warnings: tuple[str, ...] = ()
+    out: str | None = None
+    report: str | None = None
+    """The page's path."""

@@ -1,0 +1,203 @@
+"""`history`: the scores and audits under a certificate, and under those that it replaced."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+import pandas as pd
+
+from judgekit.schema.base import updated
+from judgekit.schema.certificate import Certificate
+from judgekit.schema.errors import InputError
+from judgekit.schema.estimate import Estimate
+from judgekit.schema.history import HistoryEntry, HistoryResult
+from judgekit.schema.phrases import count, listed
+from judgekit.schema.runs import Manifest
+from judgekit.schema.scoring import ScoreResult
+from judgekit.store.certificates import read_certificate, superseded_path
+from judgekit.store.runs import Run
+
+_SCORE_FIELDS = ("criterion", "system", "measure", "category", "raw", "corrected")
+
+
+def read_history(path: Path) -> HistoryResult:
+    warnings: list[str] = []
+    lineage = _lineage(path, warnings)
+    scores = _scores_under(lineage, path, warnings)
+    series, placed, judge_number = _Series(), [], 0
+    for before, certificate in zip([None, *lineage], lineage, strict=False):
+        change = _judge_change(before, certificate) if before else None
+        judge_number += change is not None
+        own = list(_checks(certificate))
+        for manifest, result in scores[certificate.run]:
+            own += _score_entries(manifest, result, certificate, judge_number, series)
+        warnings += _drift_warning(own)
+        opening = _entry(certificate, "certificate", certificate.issued, certificate.run, "pass")
+        # One that was validated again, and kept its baseline, began before its own run.
+        began = min([certificate.run, *(entry.run for entry in own)])
+        time = certificate.issued if began == certificate.run else certificate.baseline.recorded
+        placed.append((began, updated(opening, time=time, judge_change=change)))
+        placed += [(entry.run, entry) for entry in own]
+    entries = tuple(entry for _, entry in sorted(placed, key=lambda pair: pair[0]))
+    return HistoryResult(certificate=str(path), entries=entries, warnings=tuple(warnings))
+
+
+def history_table(history: HistoryResult) -> pd.DataFrame:
+    """A row for each entry. An estimate takes four columns."""
+    rows = [entry.model_dump(mode="json") for entry in history.entries]
+    for row in rows:
+        for name in ("raw", "corrected"):
+            figures = row.pop(name) or dict.fromkeys(Estimate.model_fields)
+            row |= {f"{name}_{part}".removesuffix("_value"): at for part, at in figures.items()}
+    table = pd.DataFrame(rows)
+    numbers = [name for name in table.columns if name.startswith(("raw", "corrected"))]
+    whole = ("_n", "_series")
+    return table.astype({name: "Int64" if name.endswith(whole) else float for name in numbers})
+
+
+def _lineage(path: Path, warnings: list[str]) -> list[Certificate]:
+    """From the first certificate to this one."""
+    lineage, kept = [read_certificate(path)], {}
+    # One that was itself replaced lies among its predecessors.
+    if superseded_path(path.parent.with_name(path.name), "").parent == path.parent:
+        path = path.parent.with_name(f"{path.stem.rpartition('--')[0] or path.stem}.json")
+    for file in sorted(superseded_path(path, "").parent.glob("*.json")):
+        try:
+            kept[file] = read_certificate(file)
+        except InputError as error:
+            if file.name.startswith(f"{path.stem}--"):
+                warnings.append(f"Left out, with its scores: {error}")
+    by_run = {each.run: each for each in kept.values()}
+    # The first release named no predecessor, but kept it under the name of its successor.
+    here = [each.run for file, each in kept.items() if file == superseded_path(path, each.run)]
+    while True:
+        last = lineage[-1]
+        if last.replaces and last.replaces not in by_run:
+            warnings.append(
+                f"{superseded_path(path, last.replaces)} is missing, so the scores under that "
+                "certificate are left out. Keep superseded/ together with the certificates."
+            )
+        earlier = max((run for run in here if run < last.run), default="")
+        before = by_run.pop(last.replaces or "", None) or by_run.pop(earlier, None)
+        if before is None:
+            return lineage[::-1]
+        lineage.append(before)
+
+
+def _scores_under(
+    lineage: Sequence[Certificate], path: Path, warnings: list[str]
+) -> dict[str, list[tuple[Manifest, ScoreResult]]]:
+    """By the run that issued the certificate."""
+    found: dict[str, list[tuple[Manifest, ScoreResult]]] = {each.run: [] for each in lineage}
+    unread = []
+    for run in Run.all():
+        try:
+            manifest = run.read_manifest()
+            result = run.read_result() if manifest.command == "score" and run.has_result else None
+        except InputError:
+            unread.append(run.id)
+            continue
+        if not isinstance(result, ScoreResult) or not (issuer := result.certificate_run):
+            continue
+        places = (manifest.certificate, result.certificate)
+        if issuer not in found and any(
+            at and Path(at).resolve() == path.resolve() for at in places
+        ):
+            # Validating an unchanged judge again rewrites its certificate, and keeps no copy.
+            heirs = (
+                each.run
+                for each in lineage
+                if each.baseline.recorded <= manifest.started and issuer < each.run
+            )
+            issuer = next(heirs, issuer)
+        found.get(issuer, []).append((manifest, result))
+    if unread:
+        warnings.append(f"{count(len(unread), 'run')} could not be read: {listed(unread)}.")
+    return found
+
+
+def _judge_change(before: Certificate, after: Certificate) -> str | None:
+    old, new = before.instrument, after.instrument
+    if old.judge.model != new.judge.model:
+        return "another model"
+    if before.fingerprint != after.fingerprint:
+        same_rubric = updated(old, rubric=new.rubric).fingerprint == before.fingerprint
+        return "other prompts or settings" if same_rubric else "another rubric"
+    if before.drifted or before.replies_since != after.replies_since:
+        return "it had drifted"
+    if before.baseline_of != after.baseline_of:
+        return "another endpoint, code or verdict file"
+    is_known = set(after.baseline.served.models) <= set(before.served_models)
+    return None if is_known else "another served model"
+
+
+def _entry(
+    certificate: Certificate, event: str, time: datetime, run: str, decision: str, **more: object
+) -> HistoryEntry:
+    known = {"judge": certificate.instrument.judge.title, "certificate_run": certificate.run}
+    happened = {"event": event, "time": time, "run": run, "decision": decision}
+    return HistoryEntry.model_validate(known | happened | more)
+
+
+def _checks(certificate: Certificate) -> Iterator[HistoryEntry]:
+    for audit in certificate.audits:
+        yield _entry(
+            certificate, "audit", audit.time, audit.run, audit.decision, reason=audit.reason
+        )
+    if end := certificate.withdrawn:
+        decision = "drift" if end.changed else "fail"
+        yield _entry(certificate, "withdrawal", end.time, end.run, decision, reason=end.reason)
+
+
+@dataclass
+class _Series:
+    """Numbers the series from 1, as they first appear."""
+
+    numbers: dict[Hashable, int] = field(default_factory=dict)
+
+    def __call__(self, *key: Hashable) -> int:
+        return self.numbers.setdefault(key, len(self.numbers) + 1)
+
+
+def _score_entries(
+    manifest: Manifest,
+    result: ScoreResult,
+    certificate: Certificate,
+    judge_number: int,
+    series: _Series,
+) -> Iterator[HistoryEntry]:
+    run = _entry(certificate, "score", manifest.started, manifest.run, result.decision)
+    run = updated(run, judge=result.judge, dataset=result.dataset)
+    if result.decision in ("refused", "incomplete"):
+        yield updated(run, reason=result.reason)
+        return
+    rubric = manifest.judges[0].instrument.rubric
+    for row in result.results:
+        quantity = row.criterion, row.system, row.category, rubric.criterion(row.criterion).labels
+        # Labels of the run itself correct the score of any judge, certified or not.
+        raters = result.labelled_by if row.method == "post-stratified" else result.certified_by
+        is_joined = row.raw is not None and result.calibrated
+        yield updated(
+            run,
+            **{name: getattr(row, name) for name in _SCORE_FIELDS},
+            raw_series=series("raw", *quantity, judge_number) if is_joined else None,
+            corrected_series=row.corrected and series("corrected", *quantity, raters),
+            reason=row.reason if result.calibrated else "The judge was not calibrated.",
+        )
+
+
+def _drift_warning(entries: Sequence[HistoryEntry]) -> Iterator[str]:
+    """A drift may have begun at any time since the last stable audit."""
+    doubted: dict[str, None] = {}
+    for entry in sorted(entries, key=lambda entry: entry.run):
+        if entry.decision == "stable":
+            doubted.clear()
+        elif entry.raw_series:
+            doubted[entry.run] = None
+        elif entry.decision == "drift" and doubted:
+            yield (
+                f"The judge may already have drifted in {count(len(doubted), 'score')} before "
+                f"{entry.run} found it: {listed(doubted, 3)}."
+            )
+            return
