@@ -37,6 +37,9 @@ class LabelledItems:
     """Rounds that added to earlier labels. The look is at least one more than this."""
     split: Split | None = None
     """The side of the dataset's split that these items are."""
+    left_out: int = 0
+    """Items that are not among these, because a judge was tuned on them or on their group."""
+    warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
     @classmethod

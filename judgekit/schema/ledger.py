@@ -26,3 +26,15 @@ class Ledger(Stored):
     attempts: tuple[Attempt, ...] = ()
     drifts: dict[str, Time] = {}
     """When each fingerprint was last found to have drifted."""
+
+
+class DevItems(Model):
+    """Items that were on the dev side of a split."""
+
+    digests: str
+    sketch: dict[int, int] | None = None
+    """Where they have no text: ids recur in unrelated sets, so this tells which set they are of."""
+
+
+class DevHistory(Stored):
+    sets: tuple[DevItems, ...] = ()

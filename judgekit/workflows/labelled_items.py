@@ -1,5 +1,6 @@
 """From a dataset to its labelled items: the side of its split, and how its labels were drawn."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,9 +13,12 @@ from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.schema.dataset import Dataset, Sampling, Split
 from judgekit.schema.errors import InputError
 from judgekit.schema.labels import SampleDesign
+from judgekit.schema.phrases import count
 from judgekit.stats.bootstrap import Bools, Floats
+from judgekit.store.dev_items import dev_history_path
 from judgekit.store.page_labels import is_page_file, read_rows
 from judgekit.store.samples import designs_in, read_design
+from judgekit.workflows.dev_items import ever_dev, on_side
 
 
 @dataclass(frozen=True)
@@ -27,16 +31,28 @@ class Sampled:
 
 
 def read_labelled(
-    dataset: Dataset, sampling: Sampling | None = None, split: Split | None = None
+    dataset: Dataset,
+    sampling: Sampling | None = None,
+    split: Split | None = None,
+    tuned_on: Bools | None = None,
 ) -> LabelledItems:
-    """The dataset's items, or those on one side of its split, with whatever labels they have."""
+    """The dataset's items, or those on one side of its split, with whatever labels they have.
+
+    Those `tuned_on` are left out, with their groups.
+    """
     declared = sampling or dataset.card.sampling
     sampled = sampling_of(dataset, declared)
     items, weights, notes = dataset.items, sampled.weights, [*dataset.notes, *sampled.notes]
     grouping = find_groups(items, dataset.rubric.show)
+    groups = grouping.numbers(len(items))
+    side = rows = on_side(items, split) if split else np.ones(len(items), np.bool_)
     if split:
-        rows = (items["split"] == split).to_numpy(np.bool_, na_value=False)
         notes.append(f"Used the {rows.sum():,} of {len(rows):,} items in the {split} split.")
+    if tuned_on is not None:
+        rows = side & ~np.isin(groups, groups[side & tuned_on])
+    left_out = int((side & ~rows).sum())
+    near_dev = np.isin(groups[rows], groups[on_side(items, "dev")]).sum() if split == "test" else 0
+    if not rows.all():
         items, grouping = items[rows].reset_index(drop=True), grouping[rows]
         weights = None if weights is None else weights[rows]
     return LabelledItems.of(
@@ -49,21 +65,46 @@ def read_labelled(
         is_declared=declared is not None or weights is not None,
         top_ups=sampled.top_ups,
         split=split,
+        left_out=left_out,
+        warnings=tuple(_leaks(left_out, int(near_dev))),
         notes=(*notes, *grouping.notes),
     )
 
 
+def _leaks(left_out: int, near_dev: int) -> Iterator[str]:
+    if left_out:
+        yield f"Left out {count(left_out, 'item')} tuned on earlier, or in a group with one."
+    if near_dev:
+        yield (
+            f"{count(near_dev, 'test item')} share a group or an input with dev, which can flatter "
+            "a tuned judge. `judgekit labels split` keeps groups together."
+        )
+
+
 def read_test_items(
-    dataset: Dataset, sampling: Sampling | None = None, split: Split | None = None
+    dataset: Dataset,
+    sampling: Sampling | None = None,
+    split: Split | None = None,
+    fitted_on: str = "",
 ) -> LabelledItems:
-    """Those that a judge is tested on: of the test split by default, and with every criterion."""
+    """Those that a judge is tested on: of the test split by default, and with every criterion.
+
+    Items that were ever dev, or that the judge was `fitted_on`, are on the dev side or on none.
+    """
     if dataset.labels.empty:
         raise InputError(
             f"{dataset.name} has no human labels. Give them with --human FILE, or get a sheet to "
             "fill with `judgekit labels sample`."
         )
     split = _choose_split(dataset, split)
-    labelled = read_labelled(dataset, sampling, split)
+    tuned_on = None if split == "dev" else ever_dev(dataset, fitted_on)
+    labelled = read_labelled(dataset, sampling, split, tuned_on)
+    if labelled.left_out and not len(labelled.rows):
+        raise InputError(
+            f"{dataset.name} has no labelled item left to test on: {labelled.left_out:,} were dev "
+            "items or fitted on, or are in a group with one. Label new items. If no judge was "
+            f"tuned on these, delete {dev_history_path()}."
+        )
     for name, found in labelled.references.items():
         if (found.code == ABSENT).all():
             where = f"The {split} split of {dataset.name}" if split else dataset.name

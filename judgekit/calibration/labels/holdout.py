@@ -11,25 +11,27 @@ from judgekit.stats.bootstrap import Bools, Ints
 
 
 def draw_split(
-    items: pd.DataFrame, grouping: Grouping, labelled: Bools, dev: float, seed: int
+    items: pd.DataFrame, grouping: Grouping, labelled: Bools, dev: float, seed: int, tuned_on: Bools
 ) -> pd.Series:
     """`dev` or `test` for each item, whatever the order of rows. Any `split` it has stays.
 
     An item joins the side that its group is on already. The other groups are dealt out, those
-    with labels apart from those without, so that both sides get their share of the labels.
+    with labels apart from those without, so that both sides get their share of the labels. Those
+    with an item that was `tuned_on` are dealt to dev first.
     """
     items = items.sort_values("id")
     group, labelled = grouping[items.index.to_numpy()].numbers(len(items)), labelled[items.index]
     given = items.get("split", pd.Series(index=items.index, dtype="str"))
-    given = given.fillna(given.groupby(group).transform("first"))
+    given = given.fillna(given.groupby(group).transform("min"))
 
     sizes = np.bincount(group, given.isna()).astype(np.int64)
     has_labels = np.bincount(group, labelled) > 0
-    in_dev = np.zeros(len(sizes), dtype=np.bool_)
+    in_dev = np.bincount(group, tuned_on[items.index]) > 0
     # The second word keeps this draw apart from others that were given the same seed.
     rng = np.random.default_rng([seed, 1])
     for kind in (has_labels, ~has_labels):
         dealt = rng.permutation(np.flatnonzero(kind & (sizes > 0)))
+        dealt = dealt[np.argsort(~in_dev[dealt], kind="stable")]
         in_dev[dealt[: _cut(sizes[dealt], dev)]] = True
     drawn = pd.Series(np.where(in_dev[group], "dev", "test"), items.index, dtype="str")
     return given.fillna(drawn).sort_index()

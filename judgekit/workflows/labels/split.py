@@ -1,8 +1,9 @@
 """`labels split`."""
 
+import itertools
 import shutil
 from collections.abc import Iterator
-from itertools import count
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,11 @@ from judgekit.data.tidy.split import SPLIT_FILE
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError
 from judgekit.schema.labels import Side, SplitResult
+from judgekit.schema.phrases import count
 from judgekit.store.files import write_text, writing_to
 from judgekit.store.samples import write_design
 from judgekit.store.tables import write_table
+from judgekit.workflows.dev_items import ever_dev, on_side, remember_dev
 from judgekit.workflows.labelled_items import designs_of
 from judgekit.workflows.labels.folders import own_folder
 
@@ -48,10 +51,15 @@ def split_dataset(
 
     labelled = among(items, dataset.labels["id"])
     grouping = find_groups(items, dataset.rubric.show)
-    split = draw_split(items, grouping, labelled, dev, seed)
+    tuned_on = ever_dev(dataset)
+    split = draw_split(items, grouping, labelled, dev, seed, tuned_on & (not force))
     in_dev = (split == "dev").to_numpy(np.bool_)
     if in_dev.all() or not in_dev.any():
         raise InputError(f"{dataset.name} has too few groups to fill both sides. Add items.")
+    if kept := (tuned_on & in_dev & ~on_side(items, "dev")).sum() * (not force):
+        notes.append(f"{count(kept, 'item')} that were dev in an earlier split stay dev.")
+    remember_dev(dataset)
+    remember_dev(replace(dataset, items=items.assign(split=split)))
     if out:
         _write_dataset(dataset, out)
     elif (folder / SPLIT_FILE).exists():
@@ -67,10 +75,18 @@ def split_dataset(
         test=test,
         warnings=(
             *dataset.warnings,
-            *_warnings(items, split, test, redrawn=bool(force and placed)),
+            *_warnings(items, split, test, int((tuned_on & ~in_dev).sum())),
         ),
         notes=(*notes, *grouping.notes),
     )
+
+
+def with_split(dataset: Dataset, dev: float = 0.3, seed: int = 0) -> Dataset:
+    """With a side for every item that has none, as `labels split` would deal them."""
+    items = dataset.items
+    grouping, labelled = find_groups(items, dataset.rubric.show), among(items, dataset.labels["id"])
+    split = draw_split(items, grouping, labelled, dev, seed, ever_dev(dataset))
+    return replace(dataset, items=items.assign(split=split))
 
 
 def _target(sources: Sources, dataset: Dataset, out: Path | None) -> Path:
@@ -87,7 +103,7 @@ def _target(sources: Sources, dataset: Dataset, out: Path | None) -> Path:
 
 
 def _keep_copy(path: Path) -> Path:
-    copies = (path.with_stem(f"{path.stem}-before-{number}") for number in count(1))
+    copies = (path.with_stem(f"{path.stem}-before-{number}") for number in itertools.count(1))
     copy = next(each for each in copies if not each.exists())
     with writing_to(copy):
         shutil.copy2(path, copy)
@@ -110,13 +126,17 @@ def _write_dataset(dataset: Dataset, folder: Path) -> None:
         write_design(design, folder)
 
 
-def _warnings(items: pd.DataFrame, split: pd.Series, test: Side, redrawn: bool) -> Iterator[str]:
-    if redrawn:
-        yield "The split was redrawn. A judge tuned on the earlier dev items has seen some of test."
+def _warnings(items: pd.DataFrame, split: pd.Series, test: Side, once_dev: int) -> Iterator[str]:
+    if once_dev:
+        yield (
+            f"The split was redrawn, and test now has {count(once_dev, 'item')} that were dev. "
+            "`judgekit validate` leaves them out."
+        )
     if 0 < test.labelled < _FEW_LABELS:
         yield f"Test has only {test.labelled} labelled items, which will seldom decide a gate."
-    if "input" in items and (shared := (split.groupby(items["input"]).nunique() > 1).sum()):
+    inputs = find_groups(items.drop(columns="group", errors="ignore")).numbers(len(items))
+    if shared := (split.groupby(inputs).nunique() > 1).sum():
         yield (
             f"{shared:,} inputs occur on both sides. To keep items with one input together, give "
-            "them one `group` and split again with --force."
+            "them one `group`, or none, and split again with --force."
         )

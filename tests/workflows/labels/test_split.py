@@ -29,8 +29,9 @@ def test_groups_stay_together_and_both_sides_get_their_share_of_labels(cli):
     assert all(path.read_bytes() == content for path, content in before.items())
 
 
-def test_the_seed_decides_and_the_order_of_rows_does_not(cli):
+def test_the_seed_decides_and_the_order_of_rows_does_not(cli, monkeypatch):
     for name, items, seed in (("a", ITEMS, 0), ("b", ITEMS[::-1], 0), ("c", ITEMS, 1)):
+        monkeypatch.setenv("JUDGEKIT_HOME", f"home-{name}")
         cli("labels", "split", write_dataset(name, items.drop(columns="group")), "--seed", seed)
     assert sides("a").equals(sides("b")) and not sides("a").equals(sides("c"))
 
