@@ -60,6 +60,13 @@ class Baseline(Model):
     versions: dict[str, str] = {}
     """Of judgekit, and of the packages that carried the calls. Empty in the first release."""
 
+    def is_same(self, other: "Baseline") -> bool:
+        """Whether it is the same recording. A new validation may have corrected the references."""
+        return self.recorded == other.recorded and self.has_verdicts_of(other)
+
+    def has_verdicts_of(self, other: "Baseline") -> bool:
+        return (self.ids, self.runs) == (other.ids, other.runs)
+
 
 class AuditRecord(Model):
     time: Time

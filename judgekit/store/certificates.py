@@ -11,6 +11,8 @@ from judgekit.schema.errors import InputError
 from judgekit.store.files import locked, parse_stored, read_fields, write_stored
 
 FOLDER = Path("certificates")
+_SUPERSEDED = "superseded"
+_HEAD_BYTES = 1000
 
 
 def slug(name: str) -> str:
@@ -62,11 +64,14 @@ def update_certificate(path: Path, change: Callable[[Certificate], Certificate])
     return certificate
 
 
-def issue_certificate(path: Path, certificate: Certificate) -> Path | None:
-    """Write a certificate. One that it does not continue is kept; returns where."""
+def issue_certificate(path: Path, make: Callable[[Certificate | None], Certificate]) -> Path | None:
+    """Write the certificate that is made from the one that is there at this moment, if any.
+
+    One that it does not continue is kept; returns where.
+    """
     with locked(path):
         earlier = read_certificate(path) if path.exists() else None
-        kept = None
+        certificate, kept = make(earlier), None
         if earlier and not _continues(certificate, earlier):
             kept = superseded_path(path, earlier.run)
             write_stored(kept, earlier)
@@ -77,9 +82,37 @@ def issue_certificate(path: Path, certificate: Certificate) -> Path | None:
 
 def superseded_path(path: Path, run: str) -> Path:
     """Where the certificate that this run issued at `path` goes once it is replaced."""
-    return path.parent / "superseded" / f"{path.stem}--{slug(run)}.json"
+    return path.parent / _SUPERSEDED / f"{path.stem}--{slug(run)}.json"
+
+
+def is_superseded(path: Path) -> bool:
+    return path.parent.name == _SUPERSEDED
+
+
+def certificates_of(fingerprint: str, near: Path) -> dict[Path, Certificate]:
+    """This judge's certificates at `near`, beside it and in the usual folder, superseded or not."""
+    folders = [part for folder in (near.parent, FOLDER) for part in (folder, folder / _SUPERSEDED)]
+    paths: dict[Path, Path] = {}
+    for path in (near, *(file for folder in folders for file in sorted(folder.glob("*.json")))):
+        paths.setdefault(path.resolve(), path)
+    found = {
+        path: read_certificate(path)
+        for path in paths.values()
+        if (path.is_file() if path == near else _opens_as(path, fingerprint))
+    }
+    return {path: each for path, each in found.items() if each.fingerprint == fingerprint}
+
+
+def _opens_as(path: Path, fingerprint: str) -> bool:
+    """A certificate's first lines tell whose it is, which spares reading all other files."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(_HEAD_BYTES)
+    except OSError:
+        return False
+    return bool(re.search(rf'"fingerprint":\s*"{fingerprint}",\s*"identity"'.encode(), start))
 
 
 def _continues(later: Certificate, earlier: Certificate) -> bool:
-    same_history = (later.audits, later.baseline) == (earlier.audits, earlier.baseline)
+    same_history = later.audits == earlier.audits and later.baseline.is_same(earlier.baseline)
     return same_history and later.fingerprint == earlier.fingerprint

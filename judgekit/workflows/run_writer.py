@@ -1,7 +1,7 @@
 """Keeping the record of a run, from its start to its result."""
 
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -17,6 +17,8 @@ from judgekit.schema.dataset import Dataset
 from judgekit.schema.judge import Instrument
 from judgekit.schema.runs import Manifest, ManifestJudge
 from judgekit.store.runs import AnyResult, Run
+
+PACKAGE = "judgekit-calibration"
 
 
 @dataclass(frozen=True)
@@ -67,10 +69,14 @@ class RunWriter:
 
 
 def _versions(instruments: Sequence[Instrument]) -> dict[str, str]:
-    packages = ["judgekit-calibration", "numpy", "pandas"]
+    packages = [PACKAGE, "numpy", "pandas"]
     for instrument in instruments:
         packages += grader_for(instrument).traits.packages
-    versions = {"python": platform.python_version()}
+    return {"python": platform.python_version()} | installed_versions(packages)
+
+
+def installed_versions(packages: Iterable[str]) -> dict[str, str]:
+    versions = {}
     for package in dict.fromkeys(packages):
         try:
             versions[package] = metadata.version(package)

@@ -1,7 +1,7 @@
 """Recording the anchor verdicts that later audits are held against."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from judgekit.calibration.drift.anchors import (
     order_count,
     text_checksums,
 )
-from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.calibration.outcome_codes import ABSENT, places
 from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.session import Session
@@ -27,15 +27,27 @@ from judgekit.schema.dataset import Dataset
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import CALL_COLUMNS
 from judgekit.stats.bootstrap import Ints
+from judgekit.workflows.evaluation import Evaluation
+from judgekit.workflows.run_writer import PACKAGE, installed_versions
 
 
-def record_baseline(
-    grader: Grader, comparisons: Sequence[Comparison], session: Session, runs: int
-) -> tuple[Baseline | None, pd.DataFrame, str | None]:
-    """The baseline of a judge that passed, the calls made for it, and why it is incomplete."""
+@dataclass(frozen=True)
+class Recording:
+    """A new baseline, or why it is incomplete, and the calls that were made for it."""
+
+    baseline: Baseline | None
+    calls: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CALL_COLUMNS))
+    incomplete: str | None = None
+    finish: Callable[[], None] = lambda: None
+    """Call it once the baseline is stored. Until then the same command finds its replies again."""
+
+
+def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> Recording:
+    """The baseline of a judge that passed."""
+    grader, comparisons = evaluation.grader, evaluation.comparisons
     rubric = grader.instrument.rubric
     if not grader.traits.live:
-        return _from_records(comparisons, rubric), pd.DataFrame(columns=CALL_COLUMNS), None
+        return Recording(_from_records(evaluation))
     chosen = choose_anchors(comparisons, rubric, session.options.seed)
     swapped = comparisons[0].verdicts.by_order[0][chosen] == ABSENT
     anchors = in_fixed_orders(comparisons[0].items.iloc[chosen], grader.instrument, swapped)
@@ -48,13 +60,33 @@ def record_baseline(
         judged = passes.judge.grade(anchors, passes.fresh(index))
         calls.append(judged.calls.assign(repeat=index))
         if reason := grader.why_incomplete(judged, f"The baseline of {grader.title}"):
-            return None, pd.concat(calls, ignore_index=True), reason
+            return Recording(None, pd.concat(calls, ignore_index=True), reason)
         recorded += anchor_runs(anchors["id"], judged.calls, rubric)
-    passes.finish()
     if grader.traits.deterministic:
         recorded = [updated(recorded[0], counted=DEFAULT_BASELINE_RUNS)]
     made = pd.concat(calls, ignore_index=True)
-    return _baseline(comparisons, chosen, rubric, recorded, served_by(made)), made, None
+    # The gated replies are held against these, and so their models are covered as by an audit.
+    models = {*served_by(made).models, *served_by(evaluation.judged.calls).models}
+    served = updated(served_by(made), models=tuple(sorted(models)))
+    baseline = _baseline(evaluation, chosen, recorded, served)
+    return Recording(updated(baseline, delivery=judged.delivery), made, finish=passes.finish)
+
+
+def with_references(baseline: Baseline, evaluation: Evaluation) -> Baseline:
+    """The same baseline, with the references of today. The dataset has all of its anchors."""
+    items = evaluation.comparisons[0].items
+    chosen = places(pd.Series(baseline.ids, dtype=items["id"].dtype), items["id"])
+    return updated(baseline, references=_references(evaluation.comparisons, chosen))
+
+
+def versions_behind(grader: Grader) -> dict[str, str]:
+    """Of the packages that word a judge's requests and read its replies."""
+    return installed_versions([PACKAGE, *grader.traits.packages])
+
+
+def is_reread(baseline: Baseline) -> bool:
+    """Whether another release of judgekit read its items and replies."""
+    return baseline.versions.get(PACKAGE) != installed_versions([PACKAGE])[PACKAGE]
 
 
 def baseline_size(grader: Grader, labelled_items: int, runs: int) -> int:
@@ -136,32 +168,33 @@ def _pass_count(grader: Grader, runs: int) -> int:
     return 1 if grader.traits.deterministic else runs
 
 
-def _from_records(comparisons: Sequence[Comparison], rubric: Rubric) -> Baseline:
+def _from_records(evaluation: Evaluation) -> Baseline:
+    comparisons, rubric = evaluation.comparisons, evaluation.grader.instrument.rubric
     chosen = np.flatnonzero(np.any([~each.verdicts.missing for each in comparisons], axis=0))
     calls = pd.concat([each.verdicts.calls for each in comparisons])
     runs = anchor_runs(comparisons[0].items["id"].iloc[chosen], calls, rubric)
-    return _baseline(comparisons, chosen, rubric, runs, served_by(calls))
+    return _baseline(evaluation, chosen, runs, served_by(calls))
 
 
 def _baseline(
-    comparisons: Sequence[Comparison],
-    chosen: Ints,
-    rubric: Rubric,
-    runs: Sequence[AnchorRun],
-    served: Served,
+    evaluation: Evaluation, chosen: Ints, runs: Sequence[AnchorRun], served: Served
 ) -> Baseline:
-    anchors = comparisons[0].items.iloc[chosen]
-    references = {
+    anchors = evaluation.comparisons[0].items.iloc[chosen]
+    return Baseline(
+        recorded=now(),
+        ids=anchors["id"].tolist(),
+        checksums=text_checksums(anchors, evaluation.grader.instrument.rubric),
+        references=_references(evaluation.comparisons, chosen),
+        runs=tuple(runs),
+        served=served,
+        versions=versions_behind(evaluation.grader),
+    )
+
+
+def _references(comparisons: Sequence[Comparison], chosen: Ints) -> dict[str, str]:
+    return {
         each.criterion.name: encode(
             np.where(each.counted, each.references.code, ABSENT)[chosen], each.criterion
         )
         for each in comparisons
     }
-    return Baseline(
-        recorded=now(),
-        ids=anchors["id"].tolist(),
-        checksums=text_checksums(anchors, rubric),
-        references=references,
-        runs=tuple(runs),
-        served=served,
-    )

@@ -16,6 +16,7 @@ from judgekit.store.certificates import beside_certificate
 from judgekit.store.ledger import read_ledger
 
 RENEW = "Run `judgekit validate` again"
+_MOST_DAYS = 100_000  # any more could pass the last date that there is
 
 
 @dataclass(frozen=True)
@@ -53,20 +54,29 @@ class CertificateStatus:
                 f"({certified.title}), or run `judgekit validate` on the change.",
                 None if is_stranger else "validate",
             )
+        if settled := self._why_set_aside():
+            return Lapse(settled, "validate")
         if drifted := certificate.drifted or self._drifted_elsewhere():
             return Lapse(
                 f"An audit found drift on {drifted:%Y-%m-%d}, so {path} no longer describes this "
                 f"judge. {RENEW}.",
                 "validate",
             )
-        days = grader.instrument.rubric.audit_every_days
-        if (age := now() - certificate.last_checked) > timedelta(days=days):
+        if now() > self.audit_due:
+            age, allowed = (time - certificate.last_checked for time in (now(), self.audit_due))
             return Lapse(
                 f"The audit is overdue: the judge was last checked {age.days:,} days ago, and the "
-                f"rubric allows {days}. Run `judgekit audit` on {path}.",
+                f"certificate allows {allowed.days}. Run `judgekit audit` on {path}.",
                 "audit",
             )
         return None
+
+    @property
+    def audit_due(self) -> datetime:
+        """A rubric that is named later may bring the audit forward, but not put it off."""
+        rubrics = (self.certificate.instrument.rubric, self.grader.instrument.rubric)
+        days = min(rubric.audit_every_days for rubric in rubrics)
+        return self.certificate.last_checked + timedelta(days=min(days, _MOST_DAYS))
 
     def served_lapse(self, served_models: Iterable[str]) -> Lapse | None:
         """Why replies from these served models are not covered. `None`: they are."""
@@ -117,6 +127,8 @@ class CertificateStatus:
                     f"Drift was found on {audit.time:%Y-%m-%d}, and stands. {audit.reason or ''}"
                 )
                 return "drift", f"{found.strip()} {RENEW}."
+        if settled := self._why_set_aside():
+            return ("drift" if self.certificate.drifted else "inconclusive"), settled
         if len(self.certificate.audits) >= ALLOWED_AUDITS:
             return "inconclusive", (
                 f"The {ALLOWED_AUDITS} audits that share this certificate's error budget are "
@@ -133,10 +145,26 @@ class CertificateStatus:
         certificate = self.certificate
         return (
             self.is_same_judge
-            and not self.why_no_audit()
+            and not (certificate.drifted or certificate.dated_ahead)
+            and len(certificate.audits) < ALLOWED_AUDITS
             and self.grader.replies_since == certificate.replies_since
-            and certificate.baseline_of == version
+            # Recorded verdicts speak for themselves, whatever else in their file has changed.
+            and (certificate.baseline_of == version or not self.grader.traits.live)
         )
+
+    def _why_set_aside(self) -> str | None:
+        """What only a new validation mends, other than a drift that an audit of it found."""
+        if withdrawn := self.certificate.withdrawn:
+            return (
+                f"{self.path} was withdrawn on {withdrawn.time:%Y-%m-%d}, as {withdrawn.reason} "
+                f"(run {withdrawn.run}). {RENEW}."
+            )
+        if ahead := self.certificate.dated_ahead:
+            return (
+                f"{self.path} is dated {ahead:%Y-%m-%d}, which lies ahead, so nothing shows when "
+                f"the judge was last checked. Check this machine's clock. {RENEW} if that is right."
+            )
+        return None
 
     def _drifted_elsewhere(self) -> datetime | None:
         """Under another certificate of this judge, or another copy of this one."""

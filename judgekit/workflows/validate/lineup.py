@@ -15,12 +15,14 @@ from judgekit.data.settings import load_rubric, rubric_file
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.recorded import every_recorded_judge
 from judgekit.judging.session import Session
+from judgekit.schema.base import is_ahead
 from judgekit.schema.dataset import Dataset, Sampling
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Rubric
 from judgekit.store.certificates import certificate_path, read_certificate
 from judgekit.store.files import check_writable
+from judgekit.workflows.certificates.evidence import JudgeRecord
 from judgekit.workflows.certificates.issue import JudgeUnderTest
 from judgekit.workflows.certificates.status import CertificateStatus
 from judgekit.workflows.evaluation import probed_items
@@ -61,13 +63,14 @@ def _enter(
 ) -> JudgeUnderTest:
     earlier = read_certificate(path) if path.exists() else None
     if earlier and earlier.instrument.judge.model == grader.instrument.judge.model:
-        grader = grader.after(earlier.drifted, earlier.replies_since)
+        times = (earlier.drifted, earlier.replies_since)
+        grader = grader.after(*(time for time in times if time and not is_ahead(time)))
     gates = {
         criterion.name: resolve_gate(version.rubric.gate, criterion, sampling, overrides)
         for criterion in version.rubric.criteria
     }
     status = CertificateStatus(earlier, path, grader) if earlier else None
-    return JudgeUnderTest(grader, gates, version.file, path, status)
+    return JudgeUnderTest(grader, gates, version.file, path, status, JudgeRecord.read(grader, path))
 
 
 def _other_version(name: str | Path | Rubric, first: Rubric) -> _Version:
@@ -140,6 +143,8 @@ def check_validation(
                 "(`judgekit labels split`), or remove the item."
             )
         tested.grader.check(items, session)
+        if labelled.split != "dev":
+            tested.record.refuse_old_evidence(labelled, session)
 
 
 def _check_gated_slices(gate: Gate, items: pd.DataFrame) -> None:

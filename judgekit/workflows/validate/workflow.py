@@ -16,7 +16,7 @@ from judgekit.schema.calling import CallOptions, Observer, Preview
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.validation import JudgeResult, ValidationResult
 from judgekit.workflows.certificates.baseline import baseline_size
-from judgekit.workflows.certificates.issue import JudgeUnderTest, Outcome, certify
+from judgekit.workflows.certificates.issue import Issuer, JudgeUnderTest, Outcome
 from judgekit.workflows.evaluation import Evaluation, evaluate, preview_evaluation
 from judgekit.workflows.judges import open_session
 from judgekit.workflows.labelled_items import read_test_items
@@ -29,6 +29,7 @@ from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
 from judgekit.workflows.validate.run_files import store_validation
 
 _PRECEDENCE = ("incomplete", "pass", "inconclusive", "fail")
+_CONTRADICTED = "{} has changed: fresh replies did not bear out its earlier ones."
 
 
 def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
@@ -55,8 +56,9 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
             return updated(result, previews=tuple(filter(None, previews)))
         earlier = read_attempts(labelled, choices.stop_early, request.options.seed)
         writer = _start(request, dataset, lineup)
-        tried = [
-            evaluate(
+
+        def attempt(tested: JudgeUnderTest) -> Evaluation:
+            return evaluate(
                 tested.grader,
                 labelled,
                 tested.gates,
@@ -67,27 +69,22 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
                 probe=choices.probe,
                 stop_early=choices.stop_early,
             )
-            for tested in lineup
-        ]
-        attempts = earlier.record(writer.run.id, lineup, tried)
-        ended = [
-            certify(
-                tested,
-                evaluation,
-                dataset,
-                labelled,
-                session,
-                run=writer.run.id,
-                attempts=attempts,
-                columns=request.sources.columns,
-                baseline_runs=choices.baseline_runs,
-            )
-            if evaluation.decision == "pass" and labelled.split != "dev"
-            else Outcome(evaluation)
-            for tested, evaluation in zip(lineup, tried, strict=True)
-        ]
+
+        run, tried = writer.run.id, [attempt(tested) for tested in lineup]
+        attempts = earlier.record(run, lineup, tried)
+        columns, runs = request.sources.columns, choices.baseline_runs
+        issuer = Issuer(dataset, labelled, session, run, attempts, columns, runs)
+        ended = []
+        for tested, evaluation in zip(lineup, tried, strict=True):
+            outcome = issuer.conclude(tested, evaluation)
+            if outcome.contradicted:
+                observer.note(f"{_CONTRADICTED.format(tested.grader.title)} Judging afresh.")
+                today = tested.afresh()
+                earlier.record(run, [today], [again := attempt(today)])
+                outcome = _second_try(issuer.conclude(today, again), outcome)
+            ended.append(outcome)
+    tried = [each.evaluation for each in ended]
     judges = tuple(_judge_result(each, choices.alt_epsilon) for each in ended)
-    stale = map(_stale_certificate, lineup, tried) if labelled.split != "dev" else ()
     complete = [c for each in tried if not each.incomplete for c in each.comparisons]
     result = updated(
         result,
@@ -97,7 +94,7 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
         warnings=(
             *result.warnings,
             *noisy_elsewhere(request.sources, whole, tried[0].results),
-            *filter(None, stale),
+            *(warning for each in ended for warning in each.warnings),
         ),
         notes=(*result.notes, *(each.note for each in ended if each.note)),
         results=tuple(row for each in ended for row in each.results),
@@ -112,6 +109,12 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
     )
     store_validation(writer, result, labelled, ended, choices)
     return result
+
+
+def _second_try(outcome: Outcome, first: Outcome) -> Outcome:
+    changed = _CONTRADICTED.format(outcome.evaluation.grader.title)
+    warning = f"{changed} The items were judged afresh, and its earlier certificates do not hold."
+    return replace(outcome, warnings=(warning, *first.warnings, *outcome.warnings), discarded=first)
 
 
 def _preview(
@@ -163,7 +166,8 @@ def _judge_result(outcome: Outcome, alt_epsilon: float) -> JudgeResult:
 
 def _bill(ended: Sequence[Outcome]) -> dict[str, Any]:
     tables = []
-    for each in (each for each in ended if each.evaluation.grader.traits.live):
+    tries = (*ended, *(each.discarded for each in ended if each.discarded))
+    for each in (each for each in tries if each.evaluation.grader.traits.live):
         probed = each.evaluation.probed
         tables += [each.evaluation.judged.calls, each.baseline_calls]
         tables += [probed.control, *probed.changed.values()] if probed else []
@@ -183,14 +187,3 @@ def _cheapest_passing(judges: Sequence[JudgeResult]) -> str | None:
         if judge.decision == "pass" and (cost := judge.usage.cost_per_verdict) is not None
     }
     return min(costs, key=costs.__getitem__, default=None)
-
-
-def _stale_certificate(tested: JudgeUnderTest, evaluation: Evaluation) -> str | None:
-    earlier = tested.earlier
-    stands = earlier and earlier.is_same_judge and not earlier.certificate.drifted
-    if evaluation.decision != "fail" or not stands:
-        return None
-    return (
-        f"{tested.path} still certifies this judge, from an earlier run. Delete it if this result "
-        "replaces that one."
-    )
