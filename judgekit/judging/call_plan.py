@@ -164,10 +164,12 @@ def _settled(rubric: Rubric, items: pd.DataFrame) -> dict[tuple[int, str], tuple
     checked = [criterion for criterion in rubric.criteria if criterion.checks]
     if not checked:
         return {}
-    references = items["reference"] if "reference" in items else [""] * len(items)
+    tested = {name for criterion in checked for check in criterion.checks for name in check.fields}
+    names = [name for name in tested if name in items]
+    rows = zip(*(map(_text, items[name]) for name in names), strict=True)
     return {
         (item, criterion.name): verdict
-        for item, (output, reference) in enumerate(zip(items["output"], references, strict=True))
+        for item, row in enumerate(rows)
         for criterion in checked
-        if (verdict := settle(criterion, _text(output), _text(reference)))
+        if (verdict := settle(criterion, dict(zip(names, row, strict=True))))
     }

@@ -1,11 +1,11 @@
 """The parts of a rubric that act on an item's text before any judge sees it."""
 
-import re
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from judgekit.schema.base import Settings
+from judgekit.schema.patterns import compiled
 from judgekit.schema.tables import TOOLS_CALLED
 
 Test = Literal[
@@ -23,8 +23,8 @@ Mask = Literal["system", "key", "email", "phone"]
 
 def _compiles(pattern: str) -> str:
     try:
-        re.compile(pattern)
-    except (re.error, OverflowError) as error:
+        compiled(pattern)
+    except ValueError as error:
         raise ValueError(
             f"not a valid regular expression: {error}. Put a backslash before a literal ( [ * + "
             "or ?, and in YAML put the pattern in single quotes."

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jinja2 import Environment
+    from judgekit.schema.template_limits import LimitedSandbox
 
 CRITERION_VARIABLES = ("criterion", "scale")
 
@@ -16,13 +16,10 @@ _BRACES = re.compile(r"\{\{|\}\}|\{([A-Za-z_]\w*)\}|\{")
 
 
 @cache
-def sandbox() -> Environment:
-    from jinja2 import StrictUndefined
-    from jinja2.sandbox import ImmutableSandboxedEnvironment
+def sandbox() -> LimitedSandbox:
+    from judgekit.schema.template_limits import LimitedSandbox
 
-    environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
-    environment.globals.clear()
-    return environment
+    return LimitedSandbox()
 
 
 def literal(text: str) -> str:

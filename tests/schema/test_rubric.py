@@ -129,7 +129,7 @@ def test_only_a_model_needs_a_question():
 )
 def test_a_check_applies_only_where_it_should(check, output, reference, applies):
     criterion = rubric_with(checks=[{**check, "label": "fail"}]).criteria[0]
-    assert (settle(criterion, output, reference) is not None) == applies
+    assert (settle(criterion, {"output": output, "reference": reference}) is not None) == applies
 
 
 def test_each_rubric_in_the_guide_can_be_put_to_a_judge(tmp_path):

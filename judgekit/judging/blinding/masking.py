@@ -11,6 +11,8 @@ from functools import partial
 
 from judgekit.judging.blinding.markdown import strip_markdown
 from judgekit.judging.blinding.system_names import LETTERS, system_patterns
+from judgekit.schema.media import MARKER
+from judgekit.schema.patterns import AnyMatch, replace_matches
 from judgekit.schema.rules import Blinding
 
 _KEY = r"""(?ax)
@@ -75,7 +77,7 @@ class _Placeholders:
             self._given[key] = self._next(kind)
         return self._given[key]
 
-    def replace(self, kind: str, found: re.Match[str]) -> str:
+    def replace(self, kind: str, found: AnyMatch) -> str:
         """Hides a pattern's `value` group where it has one, and else the whole match."""
         group = "value" if found.groupdict().get("value") else 0
         if not found[group]:
@@ -112,12 +114,17 @@ def blind(
     for name, text in fields.items():
         if rules.strip_markdown and name in ("output", "output_a", "output_b"):
             text = strip_markdown(text)
-        for kind, own in sorted(rules.patterns.items()):
-            text = re.sub(own, partial(placeholders.replace, kind), text)
-        for kind, is_possible in _may_hold(text).items():
-            if is_possible and kind in rules.mask:
-                text = _BUILT_IN[kind].sub(partial(placeholders.replace, kind), text)
-        if names:
-            text = re.sub("|".join(names), partial(placeholders.replace, "system"), text)
-        blinded[name] = text
+        pieces = MARKER.split(text)  # an image's marker must stay whole
+        pieces[::2] = [_mask(piece, names, rules, placeholders) for piece in pieces[::2]]
+        blinded[name] = "".join(pieces)
     return blinded
+
+
+def _mask(text: str, names: list[str], rules: Blinding, placeholders: _Placeholders) -> str:
+    for kind, own in sorted(rules.patterns.items()):
+        where = f'blinding pattern "{kind}"'
+        text = replace_matches(own, partial(placeholders.replace, kind), text, where)
+    for kind, is_possible in _may_hold(text).items():
+        if is_possible and kind in rules.mask:
+            text = _BUILT_IN[kind].sub(partial(placeholders.replace, kind), text)
+    return re.sub("|".join(names), partial(placeholders.replace, "system"), text) if names else text

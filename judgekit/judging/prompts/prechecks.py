@@ -3,10 +3,13 @@
 import json
 import re
 import unicodedata
+from collections.abc import Mapping
 from typing import NoReturn
 
+from judgekit.schema.patterns import has_match
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.rules import Precheck
+from judgekit.schema.tables import TOOLS_CALLED
 
 # Scripts that put no spaces between words have no word edges to look for.
 _WORD_EDGE = re.compile(r"[^\W\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
@@ -14,22 +17,26 @@ _NUMBER_BEFORE = re.compile(r"(?:\d[.,]|(?<!\w)-)\Z")
 _NUMBER_AFTER = re.compile(r"[.,]\d")
 
 
-def settle(criterion: Criterion, output: str, reference: str) -> tuple[str, str] | None:
+def settle(criterion: Criterion, item: Mapping[str, str]) -> tuple[str, str] | None:
     """The label that the first applicable check gives, and a line that says why."""
     for place, check in enumerate(criterion.checks, start=1):
-        if check.needs_reference and not reference.strip():
+        if not all(item.get(name, "").strip() for name in check.fields if name != "output"):
             continue
-        holds = _holds(check, output, reference)
+        holds = _holds(check, item, f'pattern in check {place} of "{criterion.name}"')
         if holds == (check.when is not None):
             return check.label, f"Check {place}: {check.test} is {str(holds).lower()}."
     return None
 
 
-def _holds(check: Precheck, output: str, reference: str) -> bool:
+def _holds(check: Precheck, item: Mapping[str, str], where: str) -> bool:
+    if check.tools:
+        called = {*json.loads(item[TOOLS_CALLED])} & {*check.tools}
+        return called == {*check.tools} if check.test == "calls_all" else bool(called)
+    output, reference = item["output"], item.get("reference", "")
     if check.test == "valid_json":
         return _is_json(output)
     if check.pattern:
-        return re.search(check.pattern, output) is not None
+        return has_match(check.pattern, output, where)
     text = _plain(output)
     if check.phrases:
         found = [_contains(text, _plain(phrase)) for phrase in check.phrases]

@@ -40,10 +40,17 @@ class Renderer:
         self._delimiter = re.compile("|".join(delimiters)) if delimiters else None
 
     def render(self, fields: Mapping[str, str]) -> str:
+        from judgekit.schema.template_limits import LimitError, render
+
         if self._delimiter:
             fields = {name: self._delimiter.sub(_escape, text) for name, text in fields.items()}
         try:
-            return self._template.render({"fields": fields, **fields}).strip()
+            return render(self._template, {"fields": fields, **fields}).strip()
+        except LimitError as error:
+            raise InputError(
+                f"The rubric's template was stopped: {error}. Look for a loop inside a loop, or a "
+                "macro that calls itself. A loop over a field takes it character by character."
+            ) from None
         except Exception as error:  # a team's expression can raise anything
             raise InputError(
                 f"The rubric's template cannot be filled in: {error}. Its fields are plain text; "
@@ -54,7 +61,7 @@ class Renderer:
 @lru_cache(maxsize=256)
 def _compiled(template: str) -> "Template":
     """Compiling takes as long as a call, and a service plans its calls item by item."""
-    return sandbox().from_string(template)
+    return sandbox().template(template)
 
 
 def _escape(found: re.Match[str]) -> str:
