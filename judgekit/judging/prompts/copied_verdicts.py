@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from judgekit.schema.patterns import AnyMatch, all_matches
+
 _NOT_A_LETTER = re.compile(r"\\[nt]|[\W_]")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")  # Chinese has no spaces
 _WORD_OR_MARK = re.compile(rf"{_WORD.pattern}|[^\s*_`]")
@@ -30,7 +32,7 @@ def _spelt(value: object) -> str:
     return "null" if value is None else str(value)
 
 
-def is_echoed_match(match: re.Match[str], group: int | str, shown: Sequence[str]) -> bool:
+def is_echoed_match(pattern: str, match: AnyMatch, group: int | str, shown: Sequence[str]) -> bool:
     """Whether the graded text holds this match of a verdict pattern too."""
     verdict, whole = _words(match[group]), _words(match[0])
     holders = [text for text in shown if match[group].casefold() in text.casefold()]
@@ -39,12 +41,15 @@ def is_echoed_match(match: re.Match[str], group: int | str, shown: Sequence[str]
         return any(quote in _bare_words(text) for quote in quotes for text in holders)
     return any(
         whole in _words(text)
-        or any(_words(other[group] or "") == verdict for other in match.re.finditer(text))
+        or any(
+            _words(other[group] or "") == verdict
+            for other in all_matches(pattern, text, "verdict_pattern")
+        )
         for text in holders
     )
 
 
-def _with_neighbours(match: re.Match[str]) -> list[str]:
+def _with_neighbours(match: AnyMatch) -> list[str]:
     """Any text may hold a bare "no" or "4", so a copy has to hold the words beside it as well."""
     before = _bare_words(match.string[max(0, match.start() - _REACH) : match.start()]).split()
     following = match.string[match.end() : match.end() + _REACH]

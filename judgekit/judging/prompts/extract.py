@@ -2,13 +2,23 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
-_LANDMARK = re.compile(
-    r"""\{(?=\s*+")|</?think(?:ing)?>|["'](?:verdict|reasoning)["']\s*+:""", re.IGNORECASE
-)
-_THINKING_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+from judgekit.judging.prompts.thinking import END_TOKEN, thinking_markers
+
+_OBJECT_OR_DEBRIS = r"""(?P<object>\{(?=\s*+"))|["'](?:verdict|reasoning|explanation)["']\s*+:"""
 _MOST_BROKEN = 64  # each failed attempt can read to the end of the reply
+
+
+class Answer(NamedTuple):
+    text: str
+    """What follows the thinking. Nothing, where that never ended."""
+    objects: list[dict[str, Any]] | None
+    """The outermost JSON objects in it, with keys in lower case.
+
+    `None` where a piece of an answer lies outside them, since a whole object may then be a mere
+    quotation inside a broken one.
+    """
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -22,37 +32,26 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_object)
 
 
-def after_thinking(text: str) -> str:
-    """Nothing, where the thinking never ended."""
-    *earlier, last = _THINKING_TAG.split(text)
-    return "" if earlier and not earlier[-1] else last
-
-
-def json_objects(text: str) -> list[dict[str, Any]] | None:
-    """The outermost objects after the thinking, with keys in lower case.
-
-    `None` where a piece of an answer lies outside them, since a whole object may then be a mere
-    quotation inside a broken one.
-    """
+def find_answer(reply: str, prompt: str = "") -> Answer:
+    """A marker of thinking that a JSON string merely quotes is text."""
+    landmarks = re.compile(f"(?i){_OBJECT_OR_DEBRIS}|{thinking_markers(reply, prompt)}")
     objects: list[dict[str, Any]] = []
-    position = broken = 0
+    start = position = broken = 0
     is_thinking = has_debris = False
-    while landmark := _LANDMARK.search(text, position):
+    while landmark := landmarks.search(reply, position):
         position = landmark.end()
-        if landmark[0] == "{":
+        if landmark["closes"]:
+            start, objects, is_thinking, has_debris = position, [], False, False
+        elif landmark["opens"]:
+            is_thinking = True
+        elif not landmark["object"] or broken > _MOST_BROKEN:
+            has_debris = True
+        else:
             try:
-                whole, position = _DECODER.raw_decode(text, landmark.start())
+                whole, position = _DECODER.raw_decode(reply, landmark.start())
                 objects.append(whole)
             except (ValueError, RecursionError):
                 broken += 1
-                if broken > _MOST_BROKEN:
-                    return None
-        elif landmark[0].startswith("</"):
-            objects, is_thinking, has_debris = [], False, False
-        elif landmark[0].startswith("<"):
-            is_thinking = True
-        else:
-            has_debris = True
     if is_thinking:
-        return []
-    return None if has_debris else objects
+        return Answer("", [])
+    return Answer(END_TOKEN.sub("", reply[start:]), None if has_debris else objects)

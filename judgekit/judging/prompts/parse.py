@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from judgekit.judging.prompts.copied_verdicts import is_echoed_match, is_echoed_object
-from judgekit.judging.prompts.extract import after_thinking, json_objects
+from judgekit.judging.prompts.broken_json import lone_verdict, part_on
+from judgekit.judging.prompts.copied_verdicts import is_echoed_object
+from judgekit.judging.prompts.extract import find_answer
+from judgekit.judging.prompts.verdict_patterns import LONGEST_WORD, VerdictPattern
 from judgekit.schema.calling import Reply
 from judgekit.schema.label_words import read_label, read_score
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import INSUFFICIENT, Status
 
 _REASONS = {"length": "cut_off", "content_filter": "filtered", "refusal": "refused"}
-_LONGEST_WORD = 200
 _ANNOUNCED = re.compile(
     r"(?i)(?:\b(?:verdict|score|rating|grade|answer|winner)(?: is)?[\"'*\s:=(]{1,8}|\[\[)"
     r"(\w{1,40}+(?:\.\d+)?)(?!/[a-z])"
 )
-_NUMBER_OR_WORD = re.compile(r"[0-9]+(?:\.[0-9]+)?|[A-Za-z]+")
 _WORD = re.compile(r"\w+(?:\.\d+)?")
 
 
@@ -55,9 +55,13 @@ class ReplyParser:
     """Whether JSON counts even though there is a pattern."""
     scored: bool = False
     """Whether a number is an answer. Its label is left to whoever has the threshold."""
+    prompt: str = ""
+    """What the judge was asked. A tag that this asks for holds no thinking."""
 
     def __post_init__(self) -> None:
         self.label_of = lru_cache(maxsize=1024)(self._label_of)
+        top = self.criterion.labels[-1] if self.criterion.kind == "ordinal" else None
+        self._pattern = VerdictPattern(self.pattern, self.label_of, top) if self.pattern else None
 
     def read(self, reply: Reply, shown: Sequence[str] = ()) -> ParsedReply:
         """`shown` is the text that was graded, from which the judge may have copied a verdict."""
@@ -66,18 +70,24 @@ class ReplyParser:
             return self.invalid(_REASONS.get(reply.finish_reason, reply.finish_reason), text)
         if not text.strip():
             return ParsedReply("invalid", reason="empty")
+        answer = find_answer(text, self.prompt + (self.pattern or ""))
+        if not answer.text.strip():
+            return self.invalid("thinking_only", text)
         if self.bare and not self.joint:
-            if scored := self._scored(text, None):
+            if scored := self._scored(answer.text, None):
                 return scored
-            if label := self.label_of(text):
+            if label := self.label_of(answer.text):
                 return _verdict(label, None)
 
-        found = self._matches(text, shown) if self.pattern else []
+        matches = self._pattern.find(answer.text, shown) if self._pattern else []
+        found = [_Found(verdict, answer.text.strip(), is_echo) for verdict, is_echo in matches]
         if not found and (self.bare or self.asked_for_json or not self.pattern):
-            objects = json_objects(text)
-            if objects is None:
+            if answer.objects is not None:
+                found = self._verdicts_in(answer.objects, shown)
+            elif lone := self._in_broken_json(answer.text, shown):
+                found = [lone]
+            else:
                 return self.invalid("malformed", text)
-            found = self._verdicts_in(objects, shown)
         return self._settle(found, text)
 
     def invalid(self, reason: str, text: str) -> ParsedReply:
@@ -91,19 +101,19 @@ class ReplyParser:
         # In prose, "a" is an article.
         named = [word for word in words if word != "a" and word.lower() in self.criterion.labels]
         for word in (*reversed(_ANNOUNCED.findall(text)), text, *words[:1], *reversed(named)):
-            if (label := self.label_of(word[:_LONGEST_WORD])) in self.criterion.labels:
+            if (label := self.label_of(word[:LONGEST_WORD])) in self.criterion.labels:
                 return label
         return None
 
     def _label_of(self, verdict: str) -> str | None:
-        if len(verdict) > _LONGEST_WORD:
+        if len(verdict) > LONGEST_WORD:
             return None
         label = read_label(verdict, self.criterion)
         return label if label == INSUFFICIENT or label in self.criterion.labels else None
 
     def _scored(self, verdict: str, reasoning: object) -> ParsedReply | None:
         """Unless numbers are expected, 0 and 1 are just words for fail and pass."""
-        score = read_score(verdict, self.criterion) if len(verdict) <= _LONGEST_WORD else None
+        score = read_score(verdict, self.criterion) if len(verdict) <= LONGEST_WORD else None
         if score is None:
             return None
         if label := self.label_of(verdict):
@@ -146,35 +156,14 @@ class ReplyParser:
             else:
                 continue
             if key in part:
-                found.append(
-                    _Found(part[key], part.get("reasoning"), is_echoed_object(part, shown))
-                )
+                reasoning = part.get("reasoning") or part.get("explanation")
+                found.append(_Found(part[key], reasoning, is_echoed_object(part, shown)))
         return found
 
-    def _matches(self, text: str, shown: Sequence[str]) -> list[_Found]:
-        answer = after_thinking(text)
-        pattern = re.compile(self.pattern or "")
-        group = "verdict" if "verdict" in pattern.groupindex else pattern.groups
-        found = [
-            _Found(verdict, answer.strip(), is_echoed_match(match, group, shown))
-            for match in pattern.finditer(answer)
-            if (verdict := self._whole_verdict(answer, *match.span(group)))
-        ]
-        # A match that the graded text holds too may still be the judge's own last word, and then
-        # an earlier one must not stand in for it.
-        return found[-1:] if found and found[-1].is_echo else found
-
-    def _whole_verdict(self, answer: str, start: int, end: int) -> str | None:
-        """A pattern may catch part of a number or a word: the 3 of "3.5", the "no" of "know"."""
-        if start == end:
-            return None
-        offset, part = max(0, start - _LONGEST_WORD), answer[start:end]
-        for unit in _NUMBER_OR_WORD.finditer(answer, offset, end + _LONGEST_WORD):
-            if unit.start() < end and start < unit.end():
-                start, end = min(start, unit.start()), max(end, unit.end())
-        whole = answer[start:end]
-        is_other_word = whole != part and whole.isalpha() and not self.label_of(whole)
-        return None if is_other_word else whole
+    def _in_broken_json(self, answer: str, shown: Sequence[str]) -> _Found | None:
+        found = lone_verdict(part_on(answer, self.criterion.name) if self.joint else answer)
+        # Without the structure, a quotation can be ruled out only where there is none to make.
+        return found and _Found(*found, is_echoed_object({"verdict": found[0]}, shown))
 
 
 def _verdict(label: str, reasoning: object) -> ParsedReply:
