@@ -12,6 +12,7 @@ from judgekit.results import Audit, Scores, Validation
 from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS
 from judgekit.schema.dataset import Sampling, Sources
+from judgekit.schema.errors import InputError
 from judgekit.schema.judge import JudgeLike, Orders
 from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Rubric
@@ -176,6 +177,9 @@ def score(
     sampling: Sampling | None = None,
     by: str | Sequence[str] = (),
     min: Mapping[str, float] | None = None,
+    against: Table | Scores | None = None,
+    max_drop: FiniteFloat | Mapping[str, FiniteFloat] | None = None,
+    sample: PositiveInt | None = None,
     out: str | Path | None = None,
     orders: Orders | None = None,
     repeats: PositiveInt | None = None,
@@ -187,9 +191,14 @@ def score(
     """Judge new outputs under a certificate, and correct the score for the judge's errors.
 
     A certificate that no longer holds gives the decision `refused`, and nothing is judged.
+    `against` is the last release: its outputs, its result or run id, or rows that `out` wrote.
     """
     from judgekit.workflows.score.workflow import score as run
 
+    if isinstance(against, Scores):
+        if against.rows is None:
+            raise InputError(f'against: this result is "{against.decision}", and scored nothing.')
+        against = Path(against.rows).parent
     options = CallOptions(**calls)
     request = ScoreRequest(
         sources=Sources(
@@ -212,6 +221,9 @@ def score(
         sampling=sampling,
         by=_headers(by),
         minimum=min or {},
+        against=as_table(against),
+        max_drop={"score": max_drop} if isinstance(max_drop, float) else max_drop or {},
+        sample=sample,
         out=out,
         options=options,
         dry_run=dry_run,

@@ -1,5 +1,6 @@
 """Results as Python users get them: the stored fields, and ways to look at them."""
 
+import warnings
 from pathlib import Path
 from typing import Self
 
@@ -92,6 +93,9 @@ class Scores(ScoreResult, _Viewable):
 
     def scores(self) -> pd.DataFrame:
         """One row for each item and criterion, as `--out` writes them."""
+        if self.decision in ("refused", "dry-run"):
+            why = self.reason or "It was a dry run."
+            warnings.warn(f"Nothing was scored, so this table is empty. {why}", stacklevel=2)
         return self._run.read_rows("scores") if self._run else pd.DataFrame()
 
 

@@ -38,6 +38,28 @@ def score(
             "score=X",
         ),
     ] = None,
+    against: Annotated[
+        str | None,
+        o.option(
+            "--against",
+            None,
+            "Compare with the last release: its outputs, its run, or rows that --out wrote.",
+            "OLD",
+        ),
+    ] = None,
+    max_drop: Annotated[
+        list[str] | None,
+        o.option(
+            "--max-drop",
+            None,
+            "A gate: pass only if the score has fallen by less, as in 0.02; also CRITERION=X. "
+            "Needs --against. Repeatable.",
+            "X",
+        ),
+    ] = None,
+    sample: Annotated[
+        int | None, o.option("--sample", None, "Judge a random sample of so many items.", "N")
+    ] = None,
     rubric: o.Rubric = None,
     human: o.Human = None,
     verdicts: o.Verdicts = None,
@@ -80,6 +102,7 @@ def score(
         if sys.stdin is None or sys.stdin.isatty():
             raise typer.BadParameter("name a file of outputs, or pipe one in.", param_hint="ITEMS")
         items = "-"
+    drops = [word if "=" in word else f"score={word}" for word in max_drop or ()]
     with working() as observer:
         result = judgekit.score(
             items,
@@ -96,6 +119,9 @@ def score(
             sampling=sampling,
             by=by or (),
             min=o.thresholds("--min", minimum, "score=0.8"),
+            against=against,
+            max_drop=o.thresholds("--max-drop", drops, "0.02"),
+            sample=sample,
             out=out,
             orders=orders,
             repeats=repeats,

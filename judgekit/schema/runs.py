@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from judgekit.schema.base import Model, Stored
 from judgekit.schema.calling import Delivery
+from judgekit.schema.changes import Change
 from judgekit.schema.dataset import SourceFile
 from judgekit.schema.estimate import Difference
 from judgekit.schema.judge import Instrument
@@ -62,6 +63,8 @@ class RunComparison(Stored):
     results: tuple[CriterionResult, ...] = ()
     """For two validations, the judges of both."""
     differences: tuple[Difference, ...] = ()
+    against: tuple[Change, ...] = ()
+    """For two scores, the same as changes from the first to the second."""
     moved: Literal["judge", "system", "neither", "unknown"] | None = None
     """For two scores, what explains their difference."""
     explanation: str | None = None

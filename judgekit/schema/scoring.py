@@ -1,20 +1,21 @@
 """What `score` is asked, and its result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from judgekit.schema.base import Model
+from judgekit.schema.base import Model, updated
 from judgekit.schema.calling import CallOptions, Usage
-from judgekit.schema.dataset import LabelledBy, Sampling, Sources
+from judgekit.schema.changes import Basis, Change, WorseItem
+from judgekit.schema.changes import Measure as Measure
+from judgekit.schema.dataset import LabelledBy, Sampling, Sources, Table
 from judgekit.schema.estimate import Difference, Estimate
 from judgekit.schema.judge import JudgeLike, Orders
 from judgekit.schema.results import Counts, Result
 from judgekit.schema.rubric import ScaleKind
 from judgekit.schema.validation import GateCheck, GateDecision
 
-Measure = Literal["pass rate", "mean score", "win rate", "share"]
 Method = Literal["post-stratified", "error-rates", "none"]
 
 
@@ -32,6 +33,10 @@ class ScoreRequest:
     by: Sequence[str] = ()
     minimum: Mapping[str, float] = field(default_factory=dict)
     """The release gate; `release_gate` has the forms of its keys."""
+    against: "Table | None" = None
+    """The last release: its outputs, a stored run, or rows that `out` wrote."""
+    max_drop: Mapping[str, float] = field(default_factory=dict)
+    sample: int | None = None
     out: str | Path | None = None
     options: CallOptions = field(default_factory=CallOptions)
     dry_run: bool = False
@@ -103,6 +108,41 @@ class System(Model):
     cost: Estimate | None = None
     latency: Estimate | None = None
     """Both are means for one item, in the unit of their column."""
+    latency_p95: Estimate | None = None
+    cost_per_pass: Estimate | None = None
+    """All that the outputs cost, over the number that pass every pass/fail criterion."""
+    passing_by: Basis | None = None
+
+
+class OldRelease(Model):
+    """What `--against` named, and what has fallen since."""
+
+    name: str
+    systems: tuple[System, ...] = ()
+    """Where its items have `cost` or `latency`."""
+    slices: tuple[Change, ...] = ()
+    """Those whose raw score fell by more than noise explains, furthest first."""
+    worse_items: tuple[WorseItem, ...] = ()
+    """Up to 100, furthest fall first. The rows have every item's `label_before`."""
+
+
+class Subsample(Model):
+    """What `--sample` judged."""
+
+    n: int
+    of: int
+    seed: int
+    extra: int = 0
+    """Labelled items outside the sample, which were judged so that their labels count."""
+
+
+class SampleAdvice(Model):
+    """A sample whose corrected overall score would be nearly as sure as the whole file's."""
+
+    n: int
+    of: int
+    calls_saved: int
+    cost_saved: float | None
 
 
 class Standing(Model):
@@ -149,7 +189,9 @@ class ScoreResult(Result):
     certificate: str | None = None
     """Its path, as given."""
     next_command: str | None = None
-    """After a refusal, what would mend it, to paste, where every part of that has a name."""
+    """What would mend a refusal, or take a better sample, where every part of that has a name."""
+    unseen_models: tuple[str, ...] = ()
+    """After a refusal: the served models that answered, and that the certificate does not cover."""
     certificate_run: str | None = None
     """The run that issued it, which tells it from a later certificate at the same path."""
     certified_by: LabelledBy | None = None
@@ -159,6 +201,11 @@ class ScoreResult(Result):
     sampling: Sampling | None = None
     results: tuple[Score, ...] = ()
     """For each criterion, the overall score and then each system's."""
+    against: tuple[Change, ...] = ()
+    """For each criterion and system, the corrected change if there is one, and then the raw."""
+    old_release: OldRelease | None = None
+    sample: Subsample | None = None
+    sample_advice: SampleAdvice | None = None
     slices: tuple[SliceScore, ...] = ()
     by: tuple[str, ...] = ()
     """The columns that were named to slice by."""
@@ -179,3 +226,10 @@ class ScoreResult(Result):
     """Where `--out` wrote the rows."""
     rows: str | None = None
     """The run's own copy of them, `scores.jsonl`."""
+
+    def with_worse_items(self, change: Callable[[WorseItem], WorseItem | None]) -> Self:
+        """They are the one part of a result that holds the judge's words."""
+        if self.old_release is None:
+            return self
+        items = tuple(filter(None, map(change, self.old_release.worse_items)))
+        return self.model_copy(update={"old_release": updated(self.old_release, worse_items=items)})

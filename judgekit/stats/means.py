@@ -42,6 +42,19 @@ def bounded_mean(
     return _ratio(cells, values[at], np.ones(len(at)), (lowest, highest), design)
 
 
+def quantile(values: Floats, share: float, design: Design = SIMPLE) -> Measured:
+    """Woodruff's interval, from that of the share below it. It ends at the largest value seen."""
+    below = np.zeros(len(values), dtype=bool)
+    below[np.argsort(values, kind="stable")[: round(share * len(values))]] = True
+    rate = proportion(below, design)
+
+    def quantiles(tail: float) -> tuple[float, float]:
+        low, high = rate.bounds(tail)
+        return np.quantile(values, low, method="lower"), np.quantile(values, high, method="higher")
+
+    return Measured(float(np.quantile(values, share)), len(values), quantiles)
+
+
 def pooled_proportion(hits: Ints, tries: Ints, design: Design = SIMPLE) -> Measured:
     """The share of all tries that hit, where each observation made one try or more."""
     if tries.max() == 1:

@@ -35,6 +35,8 @@ class Sample:
     lowest: float
     highest: float
     design: Design = SIMPLE
+    extra: Bools | None = None
+    """Items that are here for their label alone, and say nothing of their stratum's size."""
 
     @classmethod
     def complete(cls, values: Floats, lowest: float, highest: float, design: Design) -> Self:
@@ -46,9 +48,14 @@ class Sample:
     def valued(self) -> Bools:
         return np.isfinite(self.values)
 
+    @property
+    def has_mean(self) -> bool:
+        return bool(self.valued.any() and (self.extra is None or not self.extra.all()))
+
     def __getitem__(self, rows: Bools) -> "Sample":
         parts = self.strata[rows], self.labelled[rows], self.values[rows]
-        return Sample(*parts, self.lowest, self.highest, self.design[rows])
+        extra = None if self.extra is None else self.extra[rows]
+        return Sample(*parts, self.lowest, self.highest, self.design[rows], extra)
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,15 @@ def post_stratify(sample: Sample) -> Measured:
     return draw_mean(sample, units).measured
 
 
+def mean_difference(first: Sample, second: Sample) -> Measured:
+    """The first mean less the second. A group that both have gets one weight for both."""
+    assert first.design.groups is not None and second.design.groups is not None
+    groups = np.concatenate([first.design.groups, second.design.groups])
+    units = fold_groups(groups, np.concatenate([first.labelled, second.labelled]))
+    size = len(first.values)
+    return draw_mean(first, units[:size]).minus(draw_mean(second, units[size:]))
+
+
 def fold_groups(groups: Ints, labelled: Bools) -> Ints:
     """Each item's unit of resampling: its group, or several groups where there are very many.
 
@@ -89,14 +105,16 @@ def fold_groups(groups: Ints, labelled: Bools) -> Ints:
 
 def draw_mean(sample: Sample, units: Ints | None) -> Draws:
     """Draws of the post-stratified mean. A unit has the same weights in every call."""
-    _, strata, sizes = np.unique(sample.strata, return_inverse=True, return_counts=True)
+    strata = np.unique(sample.strata, return_inverse=True)[1]
+    counted = np.ones(len(strata)) if sample.extra is None else ~sample.extra * 1.0
+    sizes = np.bincount(strata, counted)
     weights = sample.labelled * 1.0
     if sample.design.weights is not None:
         weights[sample.labelled] = sample.design.weights[sample.labelled]
     # Summed over a stratum: its items, its labels, its labels with a value, and their values.
     terms = np.stack(
         [
-            np.ones(len(strata)),
+            counted,
             weights,
             weights * sample.valued,
             weights * np.nan_to_num(sample.values),
@@ -108,7 +126,7 @@ def draw_mean(sample: Sample, units: Ints | None) -> Draws:
     heaviest = np.zeros(len(sizes))
     np.maximum.at(heaviest, strata, weights)
     adverse *= np.where(heaviest > 0, heaviest, 1.0)[:, None]
-    adverse *= Design(sample.design.groups)[sample.labelled].adverse_weight
+    adverse *= sample.design.unweighted[sample.labelled].adverse_weight
 
     items, labels, valued, sums = (
         _draw_by_item(terms, strata, rng) if units is None else _draw_by_unit(terms, strata, units)
@@ -137,7 +155,7 @@ def _point_estimate(terms: Floats, strata: Ints) -> float:
 def _draw_by_item(terms: Floats, strata: Ints, rng: np.random.Generator) -> Floats:
     """Draws by term and stratum. Equal items share one Gamma draw."""
     kinds = strata
-    for term in terms[1:]:
+    for term in terms:
         levels, level = np.unique(term, return_inverse=True)
         kinds = kinds * len(levels) + level
     _, first, repeats = np.unique(kinds, return_index=True, return_counts=True)

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from judgekit.calibration.estimates import difference_row
-from judgekit.schema.estimate import Difference
+from judgekit.calibration.correction.regression_gate import raw_change
+from judgekit.calibration.correction.releases import Release, Sides
+from judgekit.schema.base import updated
+from judgekit.schema.changes import Basis, Change
+from judgekit.schema.estimate import Difference, Estimate
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import Figures, Score
 from judgekit.stats.association import difference_of
-from judgekit.stats.bootstrap import Design, Measured
-from judgekit.stats.poststratification import Sample, draw_mean, fold_groups
+from judgekit.stats.multiplicity import beyond_noise
 
 _UNPAIRED = "Not paired: the runs are taken to be independent."
 
@@ -35,69 +36,69 @@ class ScoredRun:
             for one in row.shares or [row]
         }
 
-    def verdicts(self, score: Score, category: str | None) -> pd.DataFrame:
-        """By id, the items behind a raw figure: each one's `cluster`, and its verdict's `worth`."""
-        rows = self.rows[self.rows["criterion"] == score.criterion].set_index("id")
-        if "hard_case" in rows:
-            rows = rows[~rows["hard_case"]]
+    def behind(self, score: Score) -> Release:
         criterion = self.rubric.criterion(score.criterion)
-        values = criterion.values or [float(label == category) for label in criterion.labels]
-        labels = values if criterion.kind == "ordinal" else criterion.labels
-        rows = rows.assign(worth=rows["label"].map(dict(zip(labels, values, strict=True))))
-        if score.system is not None and criterion.kind == "pairwise":
-            is_a, is_b = (rows.reindex(columns=["model_a", "model_b"]) == score.system).to_numpy().T
-            rows = rows.assign(worth=np.where(is_b, 1 - rows["worth"], rows["worth"]))[is_a != is_b]
-        elif score.system is not None:
-            rows = rows[rows["model"] == score.system]
-        return rows.filter(["worth", "cluster"])
+        release = Release(self.rows).of(criterion)
+        if score.system is None:
+            return release
+        is_pair = criterion.kind == "pairwise"
+        return release.as_side_a(score.system) if is_pair else release.by_system(score.system)
 
 
-def compare_scored_runs(first: ScoredRun, second: ScoredRun) -> list[Difference]:
-    """First less second. Corrected scores are compared only where one method made both."""
-    gaps: list[tuple[Score, Figures, str, Measured, str | None]] = []
-    others = second.figures()
-    for key, (score, one) in first.figures().items():
-        if key not in others:
+def compare_scored_runs(old: ScoredRun, new: ScoredRun) -> list[Change]:
+    """Corrected scores are compared only where one method made both."""
+    found: list[tuple[Score, Figures, Basis, Estimate, Estimate]] = []
+    later = new.figures()
+    for key, (score, before) in old.figures().items():
+        if key not in later:
             continue
-        other_score, other = others[key]
-        if one.raw and other.raw:
-            paired = _paired(first, second, score, one.category)
-            raw = paired or difference_of(one.raw, other.raw)
-            gaps.append((score, one, "raw", raw, None if paired else _UNPAIRED))
-        if one.corrected and other.corrected and score.method == other_score.method:
-            corrected = difference_of(one.corrected, other.corrected)
-            gaps.append((score, one, "corrected", corrected, _UNPAIRED))
-    return [
-        difference_row(
-            (f"A: {score.system or 'all'}", f"B: {score.system or 'all'}"),
-            ".".join(filter(None, [score.criterion, figures.category])),
-            metric,
-            gap,
-            len(gaps),
-            caveat,
+        new_score, after = later[key]
+        if before.raw and after.raw:
+            found.append((score, before, "raw", before.raw, after.raw))
+        if before.corrected and after.corrected and score.method == new_score.method:
+            found.append((score, before, "corrected", before.corrected, after.corrected))
+    changes = []
+    for score, figures, basis, first, second in found:
+        paired = _paired(old, new, score, figures.category, len(found)) if basis == "raw" else None
+        gap = difference_of(second, first)
+        apart = Change(
+            criterion=score.criterion,
+            category=figures.category,
+            measure=score.measure,
+            basis=basis,
+            before=first,
+            after=second,
+            difference=gap.estimate(),
+            established=beyond_noise(gap, len(found)),
         )
-        for score, figures, metric, gap, caveat in gaps
-    ]
+        changes.append(updated(paired or apart, system=score.system))
+    return changes
 
 
 def _paired(
-    first: ScoredRun, second: ScoredRun, score: Score, category: str | None
-) -> Measured | None:
-    """On the ids that both runs have, if those are most of each run's."""
-    if first.rows.empty or second.rows.empty:
+    old: ScoredRun, new: ScoredRun, score: Score, category: str | None, comparisons: int
+) -> Change | None:
+    """On the items that both runs have."""
+    if old.rows.empty or new.rows.empty:
         return None
-    sides = [run.verdicts(score, category) for run in (first, second)]
-    shared = sides[0].index.intersection(sides[1].index)
-    if 2 * len(shared) <= max(map(len, sides)):
+    before, after = old.behind(score), new.behind(score)
+    if before.rows.empty or after.rows.empty:
         return None
-    sides = [side.loc[shared] for side in sides]
-    if any(side["worth"].isna().all() for side in sides):
+    sides = Sides.of(before, after, old.rubric.criterion(score.criterion))
+    if not sides.paired or 2 * (~sides.missing).sum() <= max(len(before.rows), len(after.rows)):
         return None
-    known = [side["cluster"].to_numpy(np.int64) for side in sides if "cluster" in side]
-    groups = min(known, key=lambda codes: len(np.unique(codes)), default=np.arange(len(shared)))
-    units = fold_groups(groups, np.ones(len(shared), bool))
-    one, other = (
-        draw_mean(Sample.complete(worth, score.lowest, score.highest, Design(groups)), units)
-        for worth in (side["worth"].to_numpy(float) for side in sides)
+    change = raw_change(sides, category, comparisons)
+    return change if change.difference else None
+
+
+def first_less_second(change: Change) -> Difference:
+    gap, name = change.difference, change.system or "all"
+    return Difference(
+        first=f"A: {name}",
+        second=f"B: {name}",
+        criterion=change.name,
+        metric=change.basis,
+        estimate=gap and Estimate(value=0 - gap.value, low=-gap.high, high=-gap.low, n=gap.n),
+        established=change.established,
+        reason=None if change.paired else _UNPAIRED,
     )
-    return one.minus(other)

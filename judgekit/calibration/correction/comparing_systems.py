@@ -8,13 +8,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.correction.expenses import EXPENSES, up_to_largest
 from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.correction.systems import Systems
 from judgekit.calibration.estimates import difference_row
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.schema.estimate import Difference
-from judgekit.schema.scoring import System
-from judgekit.stats.bootstrap import Bools, Design, Ints, Measured
+from judgekit.stats.bootstrap import Bools, Design, Measured
 from judgekit.stats.poststratification import (
     Draws,
     Sample,
@@ -47,30 +47,20 @@ def compare_quality(scored: ScoredItems, systems: Systems) -> list[Difference]:
     return differences
 
 
-def compare_expenses(
-    items: pd.DataFrame, systems: Systems, groups: Ints | None
-) -> tuple[list[System], list[Difference]]:
-    """Each system's mean cost and latency, and their differences. A pair's are no one system's."""
-    samples = {
-        name: Sample.complete(items[name].to_numpy(float, na_value=np.nan), 0, 0, Design(groups))
-        for name in ("cost", "latency")
-        if name in items and items[name].notna().any() and not systems.pairwise
-    }
-    table, differences = [], []
-    for system, title in enumerate(systems.names):
-        rows = systems.rows(system)
-        own = {name: _up_to_largest(sample, rows) for name, sample in samples.items()}
-        means = {name: post_stratify(s).estimate() for name, s in own.items() if s.valued.any()}
-        table.append(System(system=title, n=int(rows.sum()), **means))
-    for name, sample in samples.items():
-        differences += _as_rows(list(_paired(sample, systems, _up_to_largest)), systems, "", name)
-    return table, differences
+def compare_expenses(items: pd.DataFrame, systems: Systems, design: Design) -> list[Difference]:
+    """Differences in mean cost and latency. A pair's are no one system's."""
+    differences = []
+    for name in EXPENSES:
+        if name in items and items[name].notna().any() and not systems.pairwise:
+            sample = up_to_largest(items[name].to_numpy(float, na_value=np.nan), design)
+            differences += _as_rows(
+                list(_paired(sample, systems, _own_expenses)), systems, "", name
+            )
+    return differences
 
 
-def _up_to_largest(sample: Sample, rows: Bools) -> Sample:
-    """Cost and latency have no upper end, so the largest value seen stands in for it."""
-    own = sample[rows]
-    return replace(own, highest=float(np.nanmax(own.values, initial=0.0)))
+def _own_expenses(sample: Sample, rows: Bools) -> Sample:
+    return up_to_largest(sample.values[rows], sample.design[rows])
 
 
 def _pairs(systems: Systems) -> list[tuple[int, int]]:
@@ -91,7 +81,7 @@ def _paired(
 
     def draw(rows: Bools) -> Draws | None:
         own = cut(sample, rows)
-        return draw_mean(own, units[rows]) if own.valued.any() else None
+        return draw_mean(own, units[rows]) if own.has_mean else None
 
     whole = cache(lambda system: draw(systems.rows(system)))
     answered = cache(
@@ -122,7 +112,7 @@ def _head_to_head(
         if not (met := systems.rows(first) & systems.rows(second)).any():
             continue
         sample = view(systems.own(scored, first, met))
-        if sample.valued.any():
+        if sample.has_mean:
             margins = replace(sample, values=2 * sample.values - 1, lowest=-1.0)
             yield first, second, post_stratify(margins), None
         else:

@@ -14,14 +14,15 @@ from judgekit.calibration.correction.release_gate import UNGATED, Floors
 from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.outcome_codes import count_statuses, outcomes
 from judgekit.calibration.slices import FEW_GROUPS
+from judgekit.schema.changes import Measure
 from judgekit.schema.errors import name_some
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.scoring import Figures, Measure, Method, Score
+from judgekit.schema.scoring import Figures, Method, Score
 from judgekit.stats.bootstrap import Measured
 from judgekit.stats.means import bounded_mean, proportion
 from judgekit.stats.poststratification import Sample, post_stratify
 
-_MEASURES: dict[str, Measure] = {
+MEASURES: dict[str, Measure] = {
     "binary": "pass rate",
     "ordinal": "mean score",
     "pairwise": "win rate",
@@ -50,17 +51,18 @@ def score_items(
     figures = [_figures(scored, name, correction.by_category.get(name)) for name in categories]
     reason = None if correction.by_category else correction.text
     lowest, *_, highest = criterion.values or (0.0, 1.0)
+    drawn = scored if scored.extra is None else scored[scored.sampled]
     return Score(
         **dict(figures[0]),
         criterion=criterion.name,
         system=system,
         scale=criterion.kind,
-        measure=_MEASURES[criterion.kind],
+        measure=MEASURES[criterion.kind],
         lowest=lowest,
         highest=highest,
-        n=len(scored),
-        counts=count_statuses(scored.verdict, criterion),
-        raw_over=f"the items with a judge's label, {scored.answered.sum():,} of {len(scored):,}",
+        n=len(drawn),
+        counts=count_statuses(drawn.verdict, criterion),
+        raw_over=f"the items with a judge's label, {drawn.answered.sum():,} of {len(drawn):,}",
         method=correction.method,
         assumes=None if reason else correction.text,
         reason=reason,
@@ -96,7 +98,7 @@ def _correct(
 def _by_rates(scored: ScoredItems, rates: ErrorRates | str) -> _Correction:
     if isinstance(rates, str):
         return _Correction("none", rates)
-    corrected = correct_by_rates(scored, rates)
+    corrected = correct_by_rates(scored[scored.sampled], rates)
     if isinstance(corrected, str):
         return _Correction("none", f"{corrected} Label a random sample, and give it with --human.")
     assumes = (
@@ -109,10 +111,10 @@ def _by_rates(scored: ScoredItems, rates: ErrorRates | str) -> _Correction:
 
 def _figures(scored: ScoredItems, category: str | None, measured: Measured | None) -> Figures:
     corrected = measured.estimate() if measured else None
-    human = None if scored.sampling == "by-label" else _plain_mean(scored.by_raters(category))
+    human = None if scored.sampling == "by-label" else plain_mean(scored.by_raters(category))
     return Figures(
         category=category,
-        raw=_plain_mean(scored.by_judge(category)),
+        raw=plain_mean(scored.by_judge(category)),
         corrected=corrected,
         human_only=human,
         gain=1 - _width(corrected) / _width(human) if corrected and human else None,
@@ -123,7 +125,7 @@ def _width(estimate: Estimate) -> float:
     return estimate.high - estimate.low
 
 
-def _plain_mean(sample: Sample) -> Estimate | None:
+def plain_mean(sample: Sample) -> Estimate | None:
     known = sample[sample.valued]
     if not len(known.values):
         return None

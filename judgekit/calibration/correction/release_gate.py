@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from judgekit.calibration.gate.decision import decide_threshold, decision_of
+from judgekit.schema.changes import Change
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.scoring import Score
@@ -81,8 +82,36 @@ def plan_gate(
     return {key: Floors(floors, alpha, checks) for key, floors in thresholds.items()}
 
 
-def decide_release(scores: Iterable[Score]) -> GateDecision:
-    return decision_of(check for score in scores for check in score.gate)
+def plan_drops(
+    max_drop: Mapping[str, float], rubric: Rubric
+) -> dict[tuple[str, str | None], float]:
+    """The drop allowed against the last release, by criterion and category. Names are as above."""
+    ordered: list[tuple[Criterion, str | None]] = [(c, None) for c in rubric.criteria if c.values]
+    targets = ({EVERY_CRITERION: ordered} if ordered else {}) | _targets(rubric)
+    if (unknown := next((name for name in max_drop if name not in targets), None)) is not None:
+        raise InputError(
+            f'--max-drop: {rubric.name} gives no score named "{unknown}". Write NAME=X, with one '
+            f"of {name_some(targets, 10)}."
+        )
+    drops: dict[tuple[str, str | None], float] = {}
+    for name in filter(max_drop.__contains__, targets):
+        drops |= {(each.name, category): max_drop[name] for each, category in targets[name]}
+    for (name, _), drop in drops.items():
+        lowest, *_, highest = rubric.criterion(name).values or (0, 1)
+        if not 0 <= drop < highest - lowest:
+            hint = " Write 2 points as 0.02." if highest - lowest == 1 else ""
+            raise InputError(
+                f'--max-drop {drop:g}: a drop in "{name}" is at least 0 and less than '
+                f"{highest - lowest:g}.{hint}"
+            )
+    return drops
+
+
+def decide_release(scores: Iterable[Score], changes: Iterable[Change] = ()) -> GateDecision:
+    floors = [check.decision for score in scores for check in score.gate]
+    return decision_of(
+        [*floors, *(one.decision for one in changes if one.decision and one.decides)]
+    )
 
 
 def _targets(rubric: Rubric) -> dict[str, list[tuple[Criterion, str | None]]]:

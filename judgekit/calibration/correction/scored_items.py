@@ -27,20 +27,22 @@ class ScoredItems:
     unmeasured: Bools
     design: Design
     sampling: Sampling
+    extra: Bools | None = None
+    """Outside the sample that was drawn, and judged for their labels. No raw score has them."""
 
     @classmethod
-    def of(cls, comparison: Comparison, unmeasured: Bools) -> Self:
+    def of(cls, comparison: Comparison, unmeasured: Bools, extra: Bools | None = None) -> Self:
         """The items that enter estimates, which are all but the hard cases."""
         references = comparison.references
-        design = Design(comparison.groups, comparison.design.weights)
+        design = replace(comparison.design, heaviest=None)
         arrays = comparison.verdicts.code, references.code, references.set_aside, unmeasured
-        scored = cls(comparison.criterion, *arrays, design, comparison.sampling)
+        scored = cls(comparison.criterion, *arrays, design, comparison.sampling, extra)
         return scored[~comparison.hard_case]
 
     def __len__(self) -> int:
         return len(self.verdict)
 
-    def __getitem__(self, rows: Bools) -> Self:
+    def __getitem__(self, rows: Bools | Ints) -> Self:
         return replace(
             self,
             verdict=self.verdict[rows],
@@ -48,6 +50,7 @@ class ScoredItems:
             set_aside=self.set_aside[rows],
             unmeasured=self.unmeasured[rows],
             design=self.design[rows],
+            extra=None if self.extra is None else self.extra[rows],
         )
 
     def seen_from_b(self, rows: Bools) -> Self:
@@ -57,6 +60,17 @@ class ScoredItems:
             return np.where(rows & self._on_scale(codes), 2 - codes, codes)
 
         return replace(self, verdict=mirror(self.verdict), reference=mirror(self.reference))
+
+    @property
+    def groups(self) -> Ints:
+        return np.arange(len(self)) if self.design.groups is None else self.design.groups
+
+    def regrouped(self, groups: Ints) -> Self:
+        return replace(self, design=replace(self.design, groups=groups))
+
+    @property
+    def sampled(self) -> Bools:
+        return np.ones(len(self), dtype=bool) if self.extra is None else ~self.extra
 
     @property
     def answered(self) -> Bools:
@@ -76,14 +90,15 @@ class ScoredItems:
     def by_judge(self, category: str | None = None) -> Sample:
         """What the verdicts are worth: on the scale, or 1 for this category and 0 for others."""
         worth = self._worth(category)
-        values = self._values(self.verdict, worth)
-        return Sample.complete(values, worth.min(), worth.max(), Design(self.design.groups))
+        values = np.where(self.sampled, self._values(self.verdict, worth), np.nan)
+        return Sample.complete(values, worth.min(), worth.max(), self.design.unweighted)
 
     def by_raters(self, category: str | None = None) -> Sample:
         """What the references are worth, stratified by what the judge said."""
         worth = self._worth(category)
         values = self._values(self.reference, worth)
-        return Sample(self.strata, self.labelled, values, worth.min(), worth.max(), self.design)
+        ends = worth.min(), worth.max()
+        return Sample(self.strata, self.labelled, values, *ends, self.design, self.extra)
 
     @property
     def strata(self) -> Ints:
@@ -92,13 +107,14 @@ class ScoredItems:
         Most of a hundred verdicts would get no label, and each of those spans the whole scale.
         The bins hold about equally many items, and do not depend on which ones are labelled.
         """
-        size, answered = len(self.criterion.labels), self.answered
-        if self.criterion.kind != "ordinal" or size <= _LONGEST_UNBINNED or not answered.any():
+        size, drawn = len(self.criterion.labels), self.answered & self.sampled
+        if self.criterion.kind != "ordinal" or size <= _LONGEST_UNBINNED or not drawn.any():
             return self.verdict
-        counts = np.bincount(self.verdict[answered], minlength=size)
+        counts = np.bincount(self.verdict[drawn], minlength=size)
         bins = min(max(int(self.labelled.sum()) // _LABELS_A_BIN, 1), size)
-        bin_of = ((counts.cumsum() - counts / 2) / counts.sum() * bins).astype(np.int64)
-        return np.where(answered, bin_of.take(self.verdict, mode="clip"), self.verdict)
+        middles = (counts.cumsum() - counts / 2) / counts.sum()
+        bin_of = np.minimum(middles * bins, bins - 1).astype(np.int64)
+        return np.where(self.answered, bin_of.take(self.verdict, mode="clip"), self.verdict)
 
     def _on_scale(self, codes: Ints) -> Bools:
         return (codes > ABSENT) & (codes < len(self.criterion.labels))

@@ -236,6 +236,8 @@ class Detail(Generic[_Part]):
     full: _Part
     brief: _Part | None = None
     """What the terminal shows in its place, if anything."""
+    if_room: _Part | None = None
+    """What it shows instead of that, where the result still fits one screen."""
 
 
 def shown(parts: Iterable[_Part | Detail[_Part]], verbose: bool = True) -> list[_Part]:

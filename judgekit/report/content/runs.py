@@ -2,7 +2,8 @@
 
 import json
 
-from judgekit.report.content.blocks import Block, Cell, Summary, Table, decision_cell
+from judgekit.report.content.blocks import Block, Cell, Detail, Summary, Table, decision_cell
+from judgekit.report.content.score.changes import changes_table
 from judgekit.report.content.text import one_line
 from judgekit.report.content.validation.judges import differences_table, join_results, judges_table
 from judgekit.schema.phrases import count, listed
@@ -31,14 +32,19 @@ def summarize_comparison(comparison: RunComparison) -> Summary:
     blocks: list[Block] = []
     if comparison.results:
         blocks.append(judges_table(join_results(comparison.judges, comparison.results)))
-    if comparison.differences:
+    if comparison.against:
+        blocks.append(changes_table("", comparison.against))
+    elif comparison.differences:
         blocks.append(differences_table(comparison.differences))
-    blocks.append(_changes(comparison))
+    subject = f"A = {comparison.first}, B = {comparison.second}"
+    if comparison.against:
+        subject = f"old (A) = {comparison.first}, new (B) = {comparison.second}"
+    manifests = _changes(comparison)
     return Summary(
         decision="compared",
-        subject=f"A = {comparison.first}, B = {comparison.second}",
+        subject=subject,
         headline=comparison.explanation or "Only the manifests of these runs can be compared.",
-        blocks=tuple(blocks),
+        blocks=(*blocks, Detail(manifests, if_room=manifests) if comparison.against else manifests),
     )
 
 

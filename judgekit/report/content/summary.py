@@ -3,7 +3,7 @@
 from judgekit.report.content.audit.summary import summarize_audit
 from judgekit.report.content.blocks import Summary
 from judgekit.report.content.preview import summarize_preview
-from judgekit.report.content.score.summary import summarize_score
+from judgekit.report.content.score.summary import summarize_score, with_sample_advice
 from judgekit.report.content.validation.summary import summarize_validation
 from judgekit.report.content.wording import unfinished
 from judgekit.schema.auditing import AuditResult
@@ -14,7 +14,8 @@ from judgekit.schema.validation import ValidationResult
 
 def summarize(result: Result) -> Summary:
     if result.decision == "dry-run":
-        return summarize_preview(result)
+        summary = summarize_preview(result)
+        return with_sample_advice(summary, result) if isinstance(result, ScoreResult) else summary
     if isinstance(result, ValidationResult):
         return summarize_validation(result)
     if isinstance(result, AuditResult):

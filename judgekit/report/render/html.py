@@ -23,6 +23,7 @@ from judgekit.report.content.validation.judges import featured, judge_rows
 from judgekit.report.content.validation.page import validation_sections
 from judgekit.report.render import plots
 from judgekit.schema.auditing import AuditResult
+from judgekit.schema.base import updated
 from judgekit.schema.history import HistoryResult
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
@@ -57,6 +58,8 @@ def render_page(
     text: bool = True,
 ) -> str:
     """`text=False` leaves out item text, the judge's reasoning and the prompts."""
+    if isinstance(result, ScoreResult) and not text:
+        result = result.with_worse_items(lambda item: updated(item, reasoning=None))
     rows = result.results if isinstance(result, ValidationResult) else ()
     if result.decision == "incomplete":  # its missing replies are no disagreements
         disagreements, rows = (), ()

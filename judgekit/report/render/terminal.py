@@ -2,7 +2,10 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from io import StringIO
 from pathlib import Path
+from typing import Any
 
 from rich import table as rich_table
 from rich.cells import cell_len
@@ -13,6 +16,7 @@ from judgekit.report.content.blocks import (
     TONES,
     Block,
     Cell,
+    Detail,
     Forest,
     Gauge,
     Summary,
@@ -37,6 +41,29 @@ def print_summary(
     summary: Summary, console: Console, verbose: bool = False, report: str | None = None
 ) -> None:
     """All of a summary but its limits, which the page and the Markdown have room for."""
+    _print_parts(summary if verbose else _filling_screen(summary, report), console, verbose, report)
+
+
+def _filling_screen(summary: Summary, report: str | None) -> Summary:
+    """With those details that there is room for, in the order of their use to a reader."""
+
+    def fits(trial: Summary) -> bool:
+        screen = Console(file=(text := StringIO()), width=_SCREEN_COLUMNS, force_jupyter=False)
+        _print_parts(trial, screen, False, report)
+        return text.getvalue().count("\n") <= _SCREEN_LINES
+
+    for field in ("blocks", "findings", "notes"):
+        for place, part in enumerate(getattr(summary, field)):
+            if isinstance(part, Detail) and part.if_room is not None:
+                parts: Any = list(getattr(summary, field))
+                is_whole = part.if_room == part.full
+                parts[place] = part.full if is_whole else Detail(part.full, part.if_room)
+                changed: dict[str, Any] = {field: tuple(parts)}
+                summary = trial if fits(trial := replace(summary, **changed)) else summary
+    return summary
+
+
+def _print_parts(summary: Summary, console: Console, verbose: bool, report: str | None) -> None:
     style = f"bold {STYLES[TONES.get(summary.decision, 'plain')]}"
     decision = Text.assemble((summary.decision.upper().replace("-", " "), style), "  ")
     print_wrapped(plain(one_line(summary.subject, 500), console, "bold"), console, decision)
@@ -71,6 +98,7 @@ STYLES: dict[Tone, str] = {
     "plain": "",
     "faint": "dim",
 }
+_SCREEN_LINES, _SCREEN_COLUMNS = 24, 80
 _PROSE_WIDTH = 100
 _GAUGE_WIDTH = 21
 _GAP = 2

@@ -2,8 +2,13 @@
 
 from pathlib import Path
 
-from judgekit.calibration.correction.comparing_runs import ScoredRun, compare_scored_runs
+from judgekit.calibration.correction.comparing_runs import (
+    ScoredRun,
+    compare_scored_runs,
+    first_less_second,
+)
 from judgekit.schema.auditing import AuditResult
+from judgekit.schema.base import updated
 from judgekit.schema.runs import RunComparison
 from judgekit.schema.scoring import ScoreResult
 from judgekit.store.certificates import read_certificate
@@ -15,15 +20,16 @@ _StoredScore = tuple[Run, ScoreResult]
 def compare_scores(
     comparison: RunComparison, first: _StoredScore, second: _StoredScore
 ) -> RunComparison:
-    differences = tuple(compare_scored_runs(_scored(*first), _scored(*second)))
+    changes = tuple(compare_scored_runs(_scored(*first), _scored(*second)))
+    differences = tuple(map(first_less_second, changes))
     earlier, later = sorted((first, second), key=lambda stored: stored[0].id)
     moved, explanation = _what_moved(earlier, later)
     if not differences:
         moved, explanation = "unknown", "The runs have no score in common."
     elif moved != "judge" and not any(difference.established for difference in differences):
         moved, explanation = "neither", "Noise could explain every difference between the scores."
-    return comparison.model_copy(
-        update={"differences": differences, "moved": moved, "explanation": explanation}
+    return updated(
+        comparison, against=changes, differences=differences, moved=moved, explanation=explanation
     )
 
 

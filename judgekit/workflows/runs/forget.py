@@ -8,6 +8,7 @@ from judgekit.calibration.outcome_codes import hash_ids
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.ledger import Ledger
 from judgekit.schema.runs import Forgotten
+from judgekit.schema.scoring import ScoreResult
 from judgekit.store.cache import ReplyCache
 from judgekit.store.files import cache_path
 from judgekit.store.ledger import update_ledger
@@ -61,6 +62,8 @@ def _without_names(result: AnyResult, ids: Collection[str]) -> AnyResult:
             )
             for audit in result.results
         )
+    if isinstance(result, ScoreResult):
+        result = result.with_worse_items(lambda item: None if item.id in ids else item)
     return result.model_copy(update=changes)
 
 

@@ -1,17 +1,9 @@
-"""What a score needs before its first call: the judge, its certificate, and the items."""
+"""What a score needs before its first call: the judge, its certificate, and the dataset."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import pandas as pd
-
-from judgekit.calibration.correction.release_gate import ReleaseGate, plan_gate
-from judgekit.calibration.correction.systems import Systems
-from judgekit.calibration.gate.thresholds import look_alpha
-from judgekit.calibration.labelled_items import LabelledItems
-from judgekit.calibration.outcome_codes import ABSENT, hard_cases
-from judgekit.calibration.scope import outside_scope
-from judgekit.calibration.slices import slice_columns
 from judgekit.data.dataset import load_dataset
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.recorded import (
@@ -25,13 +17,10 @@ from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.judge import JudgeLike
 from judgekit.schema.scoring import ScoreRequest
-from judgekit.schema.tables import SYSTEM_COLUMNS, TEXT_COLUMNS
-from judgekit.stats.bootstrap import Bools
 from judgekit.store.certificates import read_certificate
 from judgekit.workflows.certificates.sources import audit_command, validate_command
-from judgekit.workflows.certificates.status import CertificateStatus
+from judgekit.workflows.certificates.status import CertificateStatus, Lapse
 from judgekit.workflows.judges import certified_grader, named_grader
-from judgekit.workflows.labelled_items import read_labelled
 
 
 @dataclass(frozen=True)
@@ -44,6 +33,12 @@ class ScoreInputs:
     """Why the certificate no longer holds, and what would mend that."""
     next_command: str | None = None
     calibrated: bool = False
+
+    def served_lapse(self, models: Iterable[str]) -> Lapse | None:
+        """Why replies of these served models cannot be called calibrated, where these are."""
+        if not (self.calibrated and self.certificate and self.path):
+            return None
+        return CertificateStatus(self.certificate, self.path, self.grader).served_lapse(models)
 
 
 def read_inputs(request: ScoreRequest) -> ScoreInputs:
@@ -107,56 +102,3 @@ def _only_recorded_judge(dataset: Dataset) -> JudgeLike:
             f"{dataset.name} has verdicts of {name_some(known, 12)}. Pick one with --judge."
         )
     return known[0]
-
-
-@dataclass(frozen=True)
-class ScoreSetup:
-    labelled: LabelledItems
-    unmeasured: pd.Series
-    """Why each item is outside the certificate's scope, or NA."""
-    usual: Bools
-    """The items that are no hard cases. What follows is about these alone."""
-    facts: pd.DataFrame
-    """Their columns, but for the texts."""
-    slices: pd.DataFrame
-    systems: Systems
-    gate: ReleaseGate
-
-
-def prepare_scoring(request: ScoreRequest, inputs: ScoreInputs) -> ScoreSetup:
-    dataset, rubric = inputs.dataset, inputs.dataset.rubric
-    items = dataset.items
-    usual = ~hard_cases(items)
-    if not usual.any():
-        raise InputError(f"{dataset.name} has nothing to score but hard cases. Add usual items.")
-    facts = items[[name for name in items if name not in TEXT_COLUMNS]][usual]
-    systems = Systems(facts, rubric.mode == "pairwise")
-    slices = slice_columns(items, request.by)[usual]
-    unasked = [name for name in SYSTEM_COLUMNS if name in slices and name not in request.by]
-
-    labelled = read_labelled(dataset, request.sampling)
-    if dataset.labels.empty:
-        labelled = replace(labelled, sampling="random")
-    # Items that name no system are gated by way of the overall score.
-    gated = [*systems.names, *([None] if (systems.sides == ABSENT).all(axis=0).any() else [])]
-    gate = plan_gate(request.minimum, rubric, gated, look_alpha(1 + labelled.top_ups, judges=1))
-    for criterion, _ in gate:
-        if (labelled.references[criterion].code[usual] == ABSENT).all():
-            raise InputError(
-                f'--min needs human labels on "{criterion}" for a random sample of these items, '
-                "since a judge's error rates do not carry over to a new system. Score without "
-                "--min, fill the sheet from `judgekit labels sample`, and give it with --human."
-            )
-
-    unmeasured = pd.Series(pd.NA, index=items.index, dtype="str")
-    if inputs.calibrated and inputs.certificate:
-        unmeasured = outside_scope(inputs.certificate.scope, items, rubric)
-    return ScoreSetup(
-        labelled=labelled,
-        unmeasured=unmeasured,
-        usual=usual,
-        facts=facts,
-        slices=slices.drop(columns=unasked),
-        systems=systems,
-        gate=gate,
-    )

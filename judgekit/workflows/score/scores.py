@@ -15,7 +15,8 @@ from judgekit.calibration.outcome_codes import outcomes
 from judgekit.schema.estimate import Difference
 from judgekit.schema.scoring import AgreementCheck, Ranking, Score, SliceScore
 from judgekit.schema.validation import CriterionResult
-from judgekit.workflows.score.inputs import ScoreInputs, ScoreSetup
+from judgekit.workflows.score.inputs import ScoreInputs
+from judgekit.workflows.score.setup import ScoreSetup
 
 _LABEL_SOME = "Labels on a sample of these items (--human) would do."
 _OWN_LABELS = "A {} needs labels of its own."
@@ -34,7 +35,7 @@ class CriterionScores:
 
 
 def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> CriterionScores:
-    scored = ScoredItems.of(comparison, setup.unmeasured.notna().to_numpy())
+    scored = ScoredItems.of(comparison, setup.unmeasured.notna().to_numpy(), setup.extra)
     name, systems, certificate = scored.criterion.name, setup.systems, inputs.certificate
     results = certificate.results if certificate else ()
     certified = next((result for result in results if result.criterion == name), None)
@@ -74,7 +75,7 @@ def _certified_rates(scored: ScoredItems, certified: CriterionResult | None) -> 
 
 def _slices(scored: ScoredItems, setup: ScoreSetup) -> Iterator[SliceScore]:
     for name, column in setup.slices.items():
-        for value in column.cat.remove_unused_categories().cat.categories:
+        for value in column[scored.sampled].cat.remove_unused_categories().cat.categories:
             score = score_items(scored[(column == value).to_numpy()], _OWN_LABELS.format("slice"))
             yield SliceScore(**dict(score), column=str(name), value=value)
 

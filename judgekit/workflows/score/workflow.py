@@ -4,59 +4,105 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.correction.comparing_systems import MOST_COMPARED, compare_expenses
+from judgekit.calibration.correction.expenses import EXPENSES, expenses_by_system
 from judgekit.calibration.correction.release_gate import decide_release
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.usage import summarize_usage
+from judgekit.judging.judges.protocol import Judged
 from judgekit.schema.base import updated
-from judgekit.schema.calling import Observer
-from judgekit.schema.errors import name_some
-from judgekit.schema.scoring import ScoreRequest, ScoreResult
+from judgekit.schema.calling import Observer, Usage
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.scoring import OldRelease, ScoreRequest, ScoreResult
+from judgekit.workflows.certificates.sources import audit_command
 from judgekit.workflows.judges import open_session
 from judgekit.workflows.run_writer import RunWriter
-from judgekit.workflows.score.inputs import ScoreInputs, ScoreSetup, prepare_scoring, read_inputs
-from judgekit.workflows.score.rows import awaits_review, check_out, score_rows, write_out
+from judgekit.workflows.score.against import hold_against
+from judgekit.workflows.score.calls import judge_parts
+from judgekit.workflows.score.inputs import ScoreInputs, read_inputs
+from judgekit.workflows.score.old_release import OldOutputs, OldRows, read_old
+from judgekit.workflows.score.rows import awaits_review, check_out, is_risky, score_rows, write_out
+from judgekit.workflows.score.sample_size import larger_sample, preview_score
 from judgekit.workflows.score.scores import find_scores
+from judgekit.workflows.score.setup import ScoreSetup, prepare_scoring
 
 
 def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
+    if request.max_drop and request.against is None:
+        raise InputError("--max-drop needs the last release: name it with --against.")
     inputs = read_inputs(request)
-    dataset, grader, result = inputs.dataset, inputs.grader, _opening(inputs)
+    result = _opening(inputs)
     if inputs.lapse and not request.uncalibrated:
-        return _refuse(request, inputs, result)
+        return _refuse(request, inputs, inputs.lapse, inputs.next_command)
     if request.out is not None:
-        check_out(Path(request.out), inputs)
+        check_out(Path(request.out), inputs, request.against)
     setup = prepare_scoring(request, inputs)
-    notes, warnings = tuple(_notes(inputs, setup)), tuple(_warnings(inputs))
-    result = updated(result, notes=notes, warnings=warnings, by=tuple(request.by))
+    old = None if request.against is None else read_old(request, inputs, setup)
+    if isinstance(old, OldRows) and old.refusal:
+        return _refuse(request, inputs, old.refusal, about=OldRelease(name=old.name))
+    notes, warnings = tuple(_notes(inputs, setup)), tuple(_warnings(inputs, setup))
+    result = updated(
+        result, notes=notes, warnings=warnings, by=tuple(request.by), sample=setup.sample
+    )
+    parts = [(inputs, setup), *([(old.inputs, old.setup)] if isinstance(old, OldOutputs) else [])]
 
-    with open_session(request.options, observer, dataset, request.dry_run) as session:
-        grader.check(dataset.items, session)
+    with open_session(request.options, observer, inputs.dataset, request.dry_run) as session:
+        for own, prepared in parts:
+            inputs.grader.check(prepared.labelled.items, session.on(own.dataset))
         if request.dry_run:
-            previews = tuple(filter(None, [grader.preview(dataset.items, session)]))
-            return updated(result, decision="dry-run", previews=previews)
+            return preview_score(result, request, parts, session)
         writer = _start(request, inputs)
-        judged = grader.grade(dataset.items, session)
+        judged, unseen = judge_parts(parts, session)
+    if unseen:
+        return _refuse_served(request, inputs, writer, judged[-1], unseen)
 
-    comparisons = setup.labelled.compare(grader.title, judged.calls)
-    result = _conclude(result, comparisons, inputs, setup)
-    if reason := grader.why_incomplete(judged):
-        result = updated(result, decision="incomplete", reason=reason)
-    rows = score_rows(comparisons, setup, inputs.calibrated)
+    result, rows = _findings(result, inputs, setup, old, judged, writer)
     writer.run.write_rows("scores", [rows])
     if request.out is not None:
         write_out(rows, Path(request.out))
     result = updated(
         result,
         run=writer.run.id,
-        usage=summarize_usage(judged.calls),
+        next_command=larger_sample(result, request),
+        usage=_usage(judged),
         out=None if request.out is None else str(request.out),
         rows=str(writer.run.folder / "scores.jsonl"),
     )
-    writer.finish(result, [judged.calls], [judged.delivery])
+    writer.finish(result, [judged[0].calls], [judged[-1].delivery])
     return result
+
+
+def _findings(
+    result: ScoreResult,
+    inputs: ScoreInputs,
+    setup: ScoreSetup,
+    old: OldOutputs | OldRows | None,
+    judged: Sequence[Judged],
+    writer: RunWriter,
+) -> tuple[ScoreResult, pd.DataFrame]:
+    comparisons = setup.labelled.compare(inputs.grader.title, judged[0].calls)
+    rows = score_rows(comparisons, setup, inputs)
+    result = _conclude(result, comparisons, rows, inputs, setup)
+    if reason := next(filter(None, map(inputs.grader.why_incomplete, judged)), None):
+        return updated(result, decision="incomplete", reason=reason), rows
+    if isinstance(old, OldOutputs):
+        old = old.judged(judged[1].calls)
+        writer.run.write_rows("old_scores", [old.rows])
+    if old:
+        result, rows = hold_against(result, old, rows, setup, inputs.dataset.rubric)
+    if setup.gate or setup.drops:
+        result = updated(result, decision=decide_release(result.results, result.against))
+    return result, rows
+
+
+def _usage(judged: Sequence[Judged]) -> Usage:
+    """Of the new outputs and the old, whose ids are alike."""
+    new, *others = (each.calls for each in judged)
+    olds = [calls.assign(id="old " + calls["id"].astype("str")) for calls in others]
+    return summarize_usage(pd.concat([new, *olds], ignore_index=True) if olds else new)
 
 
 def _opening(inputs: ScoreInputs) -> ScoreResult:
@@ -77,17 +123,24 @@ def _opening(inputs: ScoreInputs) -> ScoreResult:
 
 
 def _start(request: ScoreRequest, inputs: ScoreInputs) -> RunWriter:
-    kept = ("uncalibrated", "sampling", "by", "minimum", "out")
+    kept = ("uncalibrated", "sampling", "by", "minimum", "max_drop", "sample", "out")
     options = {name: getattr(request, name) for name in kept} | request.options.model_dump()
+    options["against"] = request.against if isinstance(request.against, str | Path) else None
     options["columns"] = dict(request.sources.columns)
     options["encoding"] = request.sources.encoding
     instruments = [inputs.grader.instrument]
     return RunWriter.start("score", inputs.dataset, instruments, options, inputs.path)
 
 
-def _refuse(request: ScoreRequest, inputs: ScoreInputs, result: ScoreResult) -> ScoreResult:
+def _refuse(
+    request: ScoreRequest,
+    inputs: ScoreInputs,
+    reason: str,
+    mending: str | None = None,
+    about: OldRelease | None = None,
+) -> ScoreResult:
     result = updated(
-        result, decision="refused", reason=inputs.lapse, next_command=inputs.next_command
+        _opening(inputs), decision="refused", reason=reason, next_command=mending, old_release=about
     )
     if not request.dry_run:
         writer = _start(request, inputs)
@@ -96,19 +149,44 @@ def _refuse(request: ScoreRequest, inputs: ScoreInputs, result: ScoreResult) -> 
     return result
 
 
+def _refuse_served(
+    request: ScoreRequest, inputs: ScoreInputs, writer: RunWriter, judged: Judged, unseen: list[str]
+) -> ScoreResult:
+    """No verdict of this run is kept, though its replies stay in the cache."""
+    lapse = inputs.served_lapse(unseen)
+    assert lapse and inputs.certificate and inputs.path
+    result = updated(
+        _opening(inputs),
+        run=writer.run.id,
+        decision="refused",
+        calibrated=False,
+        reason=lapse.reason,
+        unseen_models=tuple(unseen),
+        next_command=audit_command(inputs.certificate, inputs.path, request.judge, request.options),
+    )
+    writer.finish(result, [], [judged.delivery])
+    return result
+
+
 def _conclude(
-    result: ScoreResult, comparisons: Sequence[Comparison], inputs: ScoreInputs, setup: ScoreSetup
+    result: ScoreResult,
+    comparisons: Sequence[Comparison],
+    rows: pd.DataFrame,
+    inputs: ScoreInputs,
+    setup: ScoreSetup,
 ) -> ScoreResult:
     found = {each.criterion.name: find_scores(each, setup, inputs) for each in comparisons}
     scores = tuple(score for findings in found.values() for score in findings.scores)
-    groups = None if setup.labelled.groups is None else setup.labelled.groups[setup.usual]
-    systems, expenses = compare_expenses(setup.facts, setup.systems, groups)
+    facts = setup.facts.filter(EXPENSES)
+    facts = facts if setup.extra is None else facts.mask(pd.Series(setup.extra), axis=0)
+    expenses = compare_expenses(facts, setup.systems, setup.labelled.grouping[setup.usual].design())
+    unreviewed = np.any([awaits_review(each) for each in comparisons], axis=0)
     warnings = [
         f"{name}: {warning}" if len(found) > 1 else warning
         for name, findings in found.items()
         for warning in findings.warnings
     ]
-    ids = inputs.dataset.items["id"]
+    ids = setup.labelled.items["id"]
     missing = ids[np.any([each.verdicts.missing for each in comparisons], axis=0)]
     if len(missing):
         warnings.append(
@@ -118,26 +196,28 @@ def _conclude(
     labelled = not inputs.dataset.labels.empty
     return updated(
         result,
-        decision=decide_release(scores) if setup.gate else "scored",
         labelled_by=inputs.dataset.card.labelled_by if labelled else None,
         sampling=setup.labelled.sampling if labelled else None,
         results=scores,
         slices=tuple(each for findings in found.values() for each in findings.slices),
-        systems=tuple(systems),
+        systems=tuple(expenses_by_system(rows, inputs.dataset.rubric)),
         differences=(*(gap for each in found.values() for gap in each.differences), *expenses),
         rankings=tuple(each.ranking for each in found.values() if each.ranking),
         agreement=tuple(each.agreement for each in found.values() if each.agreement),
         unmeasured=setup.unmeasured.value_counts().to_dict(),
-        needs_review=int(np.any([awaits_review(each) for each in comparisons], axis=0).sum()),
+        needs_review=int(unreviewed.sum() + is_risky(setup.unjudged).sum()),
         hard_cases=int((~setup.usual).sum()),
         warnings=(*result.warnings, *warnings),
     )
 
 
-def _warnings(inputs: ScoreInputs) -> Iterator[str]:
+def _warnings(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[str]:
     if inputs.lapse:
         yield inputs.lapse
     yield from inputs.dataset.warnings
+    scales = {inputs.dataset.rubric.criterion(name).values for name, _ in setup.drops} - {None}
+    if len(scales) > 1 and len(set(setup.drops.values())) == 1:
+        yield "One drop is allowed on different scales. --max-drop CRITERION=X sets each its own."
     if not inputs.dataset.labels.empty and inputs.dataset.card.labelled_by == "model":
         yield "These items are model-labelled, so the corrected score is what that model would say."
     elif inputs.calibrated and inputs.certificate and inputs.certificate.labelled_by == "model":

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from judgekit.report.content.blocks import Cell, PageBlock, Section, Table
+from judgekit.report.content.blocks import Cell, PageBlock, Section, Table, shown
 from judgekit.report.content.run_page import usage_section
+from judgekit.report.content.score.changes import ITEMS_IN_SUMMARY, worse_table
 from judgekit.report.content.score.summary import summarize_score
 from judgekit.report.content.score.systems import (
     gap_tables,
@@ -23,7 +24,9 @@ _LONGEST_OPEN = 12
 
 def score_sections(result: ScoreResult) -> Iterator[Section]:
     if result.decision not in ("incomplete", "refused"):
-        above = summarize_score(result).blocks
+        above = shown(summarize_score(result).blocks)
+        if result.old_release and len(items := result.old_release.worse_items) > ITEMS_IN_SUMMARY:
+            yield Section("What got worse", (worse_table(result, items, 2000),), folded=True)
         overall = [row for row in result.results if row.system is None]
         several = len(overall) > 1
         for row in overall:

@@ -3,11 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from judgekit.calibration.gate.decision import decision_of
 from judgekit.report.content.blocks import (
+    Detail,
     Step,
     Summary,
-    Table,
+    shown,
 )
+from judgekit.report.content.score.changes import (
+    change_blocks,
+    change_findings,
+    changes_headline,
+    what_would_decide,
+)
+from judgekit.report.content.score.leaders import Leader, find_leaders, leaders_headline, overturned
 from judgekit.report.content.score.systems import (
     named_systems,
     score_axis,
@@ -18,11 +27,11 @@ from judgekit.report.content.score.tables import (
     score_blocks,
     shown_slice_columns,
 )
-from judgekit.report.content.text import interval, measured, sentence
+from judgekit.report.content.text import interval, measured, money, sentence
 from judgekit.report.content.wording import cost_note, labelled_word, unanswered, unfinished
 from judgekit.schema.commands import command
 from judgekit.schema.phrases import count, listed
-from judgekit.schema.scoring import AgreementCheck, Score, ScoreResult, Standing
+from judgekit.schema.scoring import AgreementCheck, Score, ScoreResult
 
 _GATE_ENDINGS = {
     "pass": "The outputs pass the release gate",
@@ -31,7 +40,6 @@ _GATE_ENDINGS = {
 }
 _ANYWAY = Step("Or add --uncalibrated, which scores all the same and marks every row.")
 _UNCALIBRATED = "No certificate stands behind these verdicts."
-_MOST_ROWS = 20
 _FIRST_SAMPLE = 100
 
 
@@ -39,26 +47,65 @@ def summarize_score(result: ScoreResult) -> Summary:
     subject = f"{result.judge} on {result.rubric}"
     overall = [row for row in result.results if row.system is None]
     if result.decision == "refused":
-        steps = Step(result.reason or "", result.next_command), _ANYWAY
-        return replace(unfinished(result, subject), blocks=(), steps=steps)
+        return _refusal(result, subject)
     if not overall or result.decision == "incomplete":
         return unfinished(result, subject)
-    subject += f", {count(overall[0].n, 'item')}"
+    size, old = count(overall[0].n, "item"), result.old_release
+    subject += f", a sample of {size} of {result.sample.of:,}" if result.sample else f", {size}"
     if result.labelled_by:
         subject += f", {_count_labelled(overall):,} {labelled_word(result.labelled_by)}"
+    subject += f", against {old.name}" if old else ""
+    leaders = find_leaders(result)
+    findings = [*overturned(leaders), *_findings(result, overall)]
     return Summary(
         decision=result.decision,
         subject=subject if result.calibrated else f"{subject}, uncalibrated",
-        headline=_headline(result, overall),
-        blocks=tuple(
-            block.head(_MOST_ROWS) if isinstance(block, Table) else block
-            for block in score_blocks(result, overall)
+        headline=_headline(result, overall, leaders),
+        blocks=(
+            *(change_blocks(result, old) if old else ()),
+            *score_blocks(result, overall, leaders),
         ),
-        findings=tuple(_findings(result, overall)),
-        warnings=(*([] if result.calibrated else [_UNCALIBRATED]), *result.warnings),
-        steps=tuple(_steps(result, overall)),
-        notes=(*_notes(result, overall), *result.notes),
+        findings=(*change_findings(result, old), *map(_in_detail, findings))
+        if old
+        else tuple(findings),
+        warnings=tuple(_warnings(result)),
+        steps=tuple(_next_step(result, overall)),
+        notes=tuple(map(_if_room, (*result.notes, *_notes(result, overall)))),
         limits=tuple(_limits(result, overall)),
+    )
+
+
+def _if_room(text: str) -> Detail[str]:
+    return Detail(text, if_room=text)
+
+
+def _in_detail(part: str | Detail[str]) -> Detail[str]:
+    return Detail(part if isinstance(part, str) else part.full)
+
+
+def _refusal(result: ScoreResult, subject: str) -> Summary:
+    summary = replace(unfinished(result, subject), blocks=())
+    step = Step(result.reason or "", result.next_command)
+    if result.old_release:
+        headline = "Nothing was scored, because the old verdicts are not this judge's."
+        return replace(summary, headline=headline, steps=(step,))
+    if result.unseen_models:
+        summary = replace(summary, headline="Nothing was scored, because another model answered.")
+    return replace(summary, steps=(step, _ANYWAY))
+
+
+def with_sample_advice(summary: Summary, result: ScoreResult) -> Summary:
+    """A dry run's summary, with the sample that would do as its next step."""
+    if (advice := result.sample_advice) is None:
+        return summary
+    cost = f" and about {money(advice.cost_saved)}" if advice.cost_saved else ""
+    text = (
+        f"--sample {advice.n} would do nearly as well as all {advice.of:,} items: the interval of "
+        "the corrected overall score would be about a tenth wider. It saves "
+        f"{count(advice.calls_saved, 'call')}{cost}."
+    )
+    return replace(
+        summary, steps=(*map(Detail, shown(summary.steps)), Step(text, result.next_command))
     )
 
 
@@ -67,22 +114,26 @@ def _count_labelled(overall: Sequence[Score]) -> int:
     return min(row.labelled + row.human_insufficient + row.set_aside for row in overall)
 
 
-def _headline(result: ScoreResult, overall: Sequence[Score]) -> str:
-    row, ending = overall[0], _GATE_ENDINGS.get(result.decision)
-    share = score_axis(row).share
+def _headline(result: ScoreResult, overall: Sequence[Score], leaders: Sequence[Leader]) -> str:
+    floors = decision_of(check for row in result.results for check in row.gate)
+    ending = _GATE_ENDINGS[floors] if any(row.gate for row in result.results) else None
+    if result.old_release:
+        return changes_headline(result) + (f" {ending} of --min." if ending else "")
     if ending and any(one.gate for _, one in named_systems(result)):
         deciding = (
             f'"{one.system}"' if one.system else "the items together"
             for one in result.results
-            if any(check.decision == result.decision for check in one.gate)
+            if any(check.decision == floors for check in one.gate)
         )
         return f"{ending} for {listed(dict.fromkeys(deciding))}."
+    if leaders and not ending:
+        return leaders_headline(leaders, len(result.systems))
+    row = overall[0]
+    share = score_axis(row).share
     if len(overall) > 1:
         corrected = sum(one.corrected is not None for one in overall)
         which = {0: "none is", len(overall): "all are"}.get(corrected, f"{corrected} of them")
         text = f"{len(overall)} criteria were scored, and {which} corrected for the judge's errors"
-    elif not ending and result.rankings and result.rankings[0].standings:
-        return _leader(result.rankings[0].standings)
     elif row.corrected:
         figure = interval(row.corrected, share)
         text = f"the {measure_name(row)} is {figure}, after correcting for the judge's errors"
@@ -93,34 +144,40 @@ def _headline(result: ScoreResult, overall: Sequence[Score]) -> str:
     return f"{ending}: {text}." if ending else sentence(text)
 
 
-def _leader(standings: Sequence[Standing]) -> str:
-    first = standings[0]
-    doubt = ", but its lead is not established" if first.worst_rank > 1 else ""
-    return f"On the judge's word, {first.system} ranks first of {len(standings):,} systems{doubt}."
+def _warnings(result: ScoreResult) -> Iterator[str]:
+    if not result.calibrated:
+        yield _UNCALIBRATED
+    yield from result.warnings
+    if result.needs_review:
+        items = count(result.needs_review, "high-risk item")
+        yield f"Have a person review the {items}: a judge alone never clears one."
+    if result.unmeasured:
+        reasons = (f"{count(size, 'item')} ({why})" for why, size in result.unmeasured.items())
+        yield f"Unmeasured, outside the certificate's scope: {listed(reasons, 3)}."
 
 
-def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
-    if len(overall) == 1:
-        row = overall[0]
+def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str | Detail[str]]:
+    several = len(overall) > 1
+    row = min(overall, key=lambda one: one.counts.ok)
+    if missing := unanswered(row.counts):
+        yield f"Items without a verdict{f' on {row.criterion}' * several}: {missing}."
+    if any(one.method == "error-rates" and not one.labelled for one in overall):
+        yield "The correction assumes that the judge errs here as it did when certified."
+    if not several:
         if row.reason:
-            yield f"Not corrected: {row.reason}"
+            yield _if_room(f"Not corrected: {row.reason}")
         if row.gain is not None and _count_labelled(overall) < row.n:
             gain = f"{row.gain:.0%}" if round(row.gain, 2) > 0 else "no"
-            yield f"The corrected interval is {gain} narrower than that from the labels alone."
-        if missing := unanswered(row.counts):
-            yield f"Items without a verdict: {missing}."
+            yield Detail(
+                f"The corrected interval is {gain} narrower than that from the labels alone."
+            )
     for check in result.agreement:
-        if len(overall) == 1 or check.change == "lower":
-            where = f" on {check.criterion}" if len(overall) > 1 else ""
+        if not several or check.change == "lower":
+            where = f" on {check.criterion}" * several
             now = measured(check.now, share=True)
-            yield f"Agreement with these labels{where} is {now}{_since_certified(check)}."
-    yield from _gap_findings(result)
-    yield from (f"No ranking: {one.reason}" for one in result.rankings if one.reason)
-    if result.unmeasured:
-        reasons = "; ".join(
-            f"{count(size, 'item')} ({why})" for why, size in result.unmeasured.items()
-        )
-        yield f"Unmeasured, outside the certificate's scope: {reasons}."
+            yield Detail(f"Agreement with these labels{where} is {now}{_since_certified(check)}.")
+    yield from map(Detail, _gap_findings(result))
+    yield from (_if_room(f"No ranking: {one.reason}") for one in result.rankings if one.reason)
 
 
 def _since_certified(check: AgreementCheck) -> str:
@@ -148,14 +205,16 @@ def _gap_findings(result: ScoreResult) -> Iterator[str]:
             break
 
 
-def _steps(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Step]:
-    if result.needs_review:
-        items = count(result.needs_review, "high-risk item")
-        yield Step(f"Have a person review the {items}: a judge alone never clears one.")
+def _next_step(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Step]:
+    if deciding := what_would_decide(result):
+        yield Step(deciding, result.next_command)
+        return
+    if result.old_release and result.decision != "inconclusive":
+        return
     uncorrected = any(row.method != "post-stratified" for row in overall)
     unlabelled = overall[0].n - _count_labelled(overall)
     if result.run and unlabelled and (uncorrected or result.decision == "inconclusive"):
-        aim = "To correct it with labels on these items" if uncorrected else "To narrow it"
+        aim = "To correct it on these items" if uncorrected else "To narrow it"
         items_again = () if result.from_files else ("--items", "FILE")
         size = min(_FIRST_SAMPLE, unlabelled)
         yield Step(
@@ -168,8 +227,11 @@ def _notes(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
     rows = result.out or "the run's scores.jsonl (see --out)"
     under = f"Scored under {result.certificate}. " if result.calibrated else ""
     yield f"{under}Each item's verdict is in {rows}."
-    shown = {*shown_slice_columns(result), "input_length"}
-    if others := dict.fromkeys(part.column for part in result.slices if part.column not in shown):
+    if result.sample:
+        extra = f", and {result.sample.extra:,} more for their labels" * bool(result.sample.extra)
+        yield f"The sample was drawn with --seed {result.sample.seed}{extra}."
+    visible = {*shown_slice_columns(result), "input_length"}
+    if others := dict.fromkeys(part.column for part in result.slices if part.column not in visible):
         yield f"Also sliced by {listed(others)}: see the report, or --by."
     if _count_labelled(overall) < overall[0].n:
         yield from dict.fromkeys(row.assumes for row in overall if row.assumes)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from math import inf
 
 from judgekit.report.content.blocks import Axis, Cell, Gauge, Table, estimate_cell
 from judgekit.report.content.text import UNKNOWN
 from judgekit.report.content.validation.judges import differences_table
-from judgekit.schema.scoring import Figures, Ranking, Score, ScoreResult
+from judgekit.schema.scoring import Figures, Ranking, Score, ScoreResult, System
 
 _MOST_COLUMNS = 4
 _NOT_ESTABLISHED = ' "Not established": noise could explain it.'
@@ -59,16 +60,33 @@ def criteria_tables(heading: str, named: Sequence[tuple[str, Score]]) -> Iterato
     title = f"By {heading}, {'corrected' if corrected else 'raw'}"
     criteria = list(cells)
     leading = [(name, row) for name, row in named if row.criterion == named[0][1].criterion]
-    names = [name for name, _ in _best_first(leading, corrected)]
+    names = [name for name, _ in best_first(leading, corrected)]
     for start in range(0, len(criteria), _MOST_COLUMNS):
         shown = criteria[start : start + _MOST_COLUMNS]
         rows = tuple((Cell(name), *(cells[each][name] for each in shown)) for name in names)
         yield Table(title, (heading, *shown), rows)
 
 
-def expenses_table(result: ScoreResult) -> Table:
-    rows = tuple((Cell(one.system),) for one in result.systems)
-    return _with_expenses(Table("What the systems took", ("system",), rows), result)
+def expenses_table(named: Sequence[tuple[str, System]], brief: bool = False) -> Table:
+    """`brief` keeps, of cost and of latency, the figure that says most."""
+    bases = {one.passing_by for _, one in named if one.passing_by}
+    fields = {
+        "cost": "mean cost",
+        "cost_per_pass": "cost per pass" + " (corrected)" * (bases == {"corrected"}),
+        "latency": "mean latency",
+        "latency_p95": "p95 latency",
+    }
+    rows = tuple(
+        (Cell(name), *(estimate_cell(getattr(one, field), reason=UNKNOWN) for field in fields))
+        for name, one in named
+    )
+    unknown = [
+        title for field, title in fields.items() if not any(getattr(s, field) for _, s in named)
+    ]
+    means = ["mean latency", *(["mean cost"] if bases else [])]
+    caption = "Cost per pass is corrected only where there are labels." if len(bases) > 1 else ""
+    table = Table("", ("system", *fields.values()), rows, caption, optional=tuple(means))
+    return table.without(*unknown, *(means if brief else ()))
 
 
 def named_systems(result: ScoreResult) -> list[tuple[str, Score]]:
@@ -76,30 +94,21 @@ def named_systems(result: ScoreResult) -> list[tuple[str, Score]]:
 
 
 def systems_table(result: ScoreResult, criterion: str) -> Table:
-    """Quality, cost and latency, best first."""
     named = [(name, row) for name, row in named_systems(result) if row.criterion == criterion]
-    corrected = all(row.corrected for _, row in named)
-    table = scores_table(_by("system", result, criterion), "system", _best_first(named, corrected))
-    return replace(_with_expenses(table, result), optional=("raw",) if corrected else ())
+    table = scores_table(_by("system", result, criterion), "system", best_first(named))
+    return replace(table, optional=("raw",) if all(row.corrected for _, row in named) else ())
 
 
-def _best_first(named: Sequence[tuple[str, Score]], corrected: bool) -> list[tuple[str, Score]]:
-    def quality(pair: tuple[str, Score]) -> float:
-        estimate = pair[1].corrected if corrected else pair[1].raw
-        return estimate.value if estimate else -float("inf")
+def best_first(
+    named: Sequence[tuple[str, Score]], corrected: bool = True
+) -> list[tuple[str, Score]]:
+    """By their corrected scores. Those without one follow, by their raw scores."""
+
+    def quality(pair: tuple[str, Score]) -> tuple[float, ...]:
+        figures = pair[1].corrected if corrected else None, pair[1].raw
+        return tuple(each.value if each else -inf for each in figures)
 
     return sorted(named, key=quality, reverse=True)
-
-
-def _with_expenses(table: Table, result: ScoreResult) -> Table:
-    for column in ("cost", "latency"):
-        means = {one.system: getattr(one, column) for one in result.systems}
-        if any(means.values()):
-            rows = tuple(
-                (*row, estimate_cell(means.get(row[0].text), reason=UNKNOWN)) for row in table.rows
-            )
-            table = replace(table, columns=(*table.columns, f"mean {column}"), rows=rows)
-    return table
 
 
 def shares_table(row: Score) -> Table:

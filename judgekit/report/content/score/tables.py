@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from judgekit.report.content.blocks import (
     Block,
+    Detail,
     Forest,
     Gauge,
     Table,
     estimate_cell,
 )
 from judgekit.report.content.gates import check_gauge
+from judgekit.report.content.score.leaders import Leader, leaders_table
 from judgekit.report.content.score.systems import (
     criteria_tables,
     expenses_table,
@@ -28,38 +30,84 @@ from judgekit.report.content.text import capitalised
 from judgekit.report.content.wording import labels_of
 from judgekit.schema.scoring import Score, ScoreResult
 
+_MOST_ROWS, _ROWS_ON_SCREEN, _FEWEST_ROWS = 20, 8, 3
 _MOST_PAIRS = 3
 _MOST_UNASKED_SLICES = 6
 
 
-def score_blocks(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Block]:
+def score_blocks(
+    result: ScoreResult, overall: Sequence[Score], leaders: Sequence[Leader]
+) -> Iterator[Block | Detail[Block]]:
+    """The terminal always has the first, and as many of the others as fit."""
     first, several = overall[0], len(overall) > 1
     drawn = first if not several and _has_one_check(first) else None
+    blocks: list[Block] = []
     if gated := [row for row in result.results if row.gate and row is not drawn]:
-        yield _gate_forest(gated, several)
-    yield from (ranking_table(one, several) for one in result.rankings if one.standings)
-    yield from _several_criteria(result, overall) if several else _one_criterion(result, first)
+        blocks.append(_gate_forest(gated, several))
+    if len(leaders) > 1:
+        blocks.append(leaders_table(leaders))
+    rankings = [ranking_table(one, several) for one in result.rankings if one.standings]
+    scores = list(_several_criteria(result, overall) if several else _one_criterion(result, first))
+    blocks += (
+        [*scores, *rankings] if any(one.corrected for one in leaders) else [*rankings, *scores]
+    )
+    if result.old_release is None and any(one.cost or one.latency for one in result.systems):
+        blocks.insert(1, expenses_table([(one.system, one) for one in result.systems]))
+    at = 1 if result.by else len(blocks)
+    blocks[at:at] = _slices(result, overall)
+    for place, block in enumerate(blocks):
+        full, short = (_head(block, most) for most in (_MOST_ROWS, _ROWS_ON_SCREEN))
+        if result.old_release and (place or not (gated or drawn)):
+            yield Detail(full)
+        elif place:
+            yield Detail(full, if_room=short)
+        else:
+            yield Detail(full, _head(block, _FEWEST_ROWS), if_room=short)
+
+
+def _head(block: Block, most: int) -> Block:
+    if isinstance(block, Forest) and len(block.gauges) > most:
+        caption = f"The first {most} of {len(block.gauges):,}."
+        return replace(block, gauges=block.gauges[:most], caption=caption)
+    return block.head(most) if isinstance(block, Table) else block
 
 
 def _one_criterion(result: ScoreResult, row: Score) -> Iterator[Block]:
-    if row.shares:
-        yield shares_table(row)
-    elif row.corrected:  # else the headline has the only figure
-        yield figures_forest(row, result)
-    if _tabled_systems(result):
-        yield systems_table(result, row.criterion)
+    """Several systems' outputs together are no one's, so their own scores come first."""
+    tabled = _tabled_systems(result)
+    by_system = [systems_table(result, row.criterion)] if tabled else []
+    leads = len(tabled) > 1 and not row.shares and not row.gate
+    yield from by_system if leads else ()
     if gaps := few_gaps_table(result):
         yield gaps
-    columns = shown_slice_columns(result)
-    yield from (one for one in slice_tables(result, row.criterion) if one.columns[0] in columns)
+    if row.shares:
+        yield shares_table(row)
+    elif row.corrected and (row.gate or not _is_pooled_pair(result, row)):
+        yield figures_forest(row, result)
+    yield from () if leads or len(tabled) < 2 else by_system
 
 
 def _several_criteria(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Block]:
-    yield scores_table("", "criterion", [(f"{r.criterion}: {measure_name(r)}", r) for r in overall])
+    named = [(f"{r.criterion}: {measure_name(r)}", r) for r in overall]
+    if not _is_pooled_pair(result, overall[0]):
+        yield scores_table("", "criterion", named)
     yield from criteria_tables("system", _tabled_systems(result))
-    if any(one.cost or one.latency for one in result.systems):
-        yield expenses_table(result)
-    for column in shown_slice_columns(result):
+
+
+def _is_pooled_pair(result: ScoreResult, row: Score) -> bool:
+    """Where the systems are named, the win rate of "output a" is that of none of them."""
+    return row.scale == "pairwise" and len({name for name, _ in named_systems(result)}) > 1
+
+
+def _slices(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Block]:
+    columns = shown_slice_columns(result)
+    if _is_pooled_pair(result, overall[0]):
+        columns = [column for column in columns if column in result.by]
+    if len(overall) == 1:
+        tables = slice_tables(result, overall[0].criterion)
+        yield from (one for one in tables if one.columns[0] in columns)
+        return
+    for column in columns:
         parts = [(part.value, part) for part in result.slices if part.column == column]
         yield from criteria_tables(column, parts)
 
@@ -134,4 +182,5 @@ def _gate_forest(rows: Sequence[Score], several: bool) -> Forest:
             names = filter(None, [row.criterion if several else None, row.system])
             label = ": ".join([*names, f"Corrected {what}"])
             gauges.append(check_gauge(check, label, score_axis(row)))
-    return Forest("", tuple(gauges))
+    order = ["fail", "inconclusive", "pass"]
+    return Forest("", tuple(sorted(gauges, key=lambda gauge: order.index(gauge.status.text))))

@@ -1,0 +1,80 @@
+"""The part of a score that holds the new outputs against the old release."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import pandas as pd
+
+from judgekit.calibration.correction.against import compare_releases
+from judgekit.calibration.correction.expenses import expenses_by_system
+from judgekit.calibration.correction.releases import Release
+from judgekit.schema.base import updated
+from judgekit.schema.changes import Change
+from judgekit.schema.errors import name_some
+from judgekit.schema.phrases import count
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.scoring import OldRelease, ScoreResult
+from judgekit.schema.text_digest import TEXT_DIGEST
+from judgekit.workflows.score.old_release import OldRows
+from judgekit.workflows.score.setup import ScoreSetup
+
+
+def hold_against(
+    result: ScoreResult, old: OldRows, rows: pd.DataFrame, setup: ScoreSetup, rubric: Rubric
+) -> tuple[ScoreResult, pd.DataFrame]:
+    """The result with its changes, and the new rows with each one's `label_before`."""
+    new = Release(rows, setup.unjudged)
+    found = compare_releases(Release(old.rows), new, rubric, setup.drops, setup.label_alpha)
+    systems = expenses_by_system(old.rows, rubric)
+    release = OldRelease(
+        name=old.name,
+        systems=tuple(each for each in systems if each.cost or each.latency),
+        slices=tuple(found.slices),
+        worse_items=tuple(found.items),
+    )
+    warnings = *old.warnings, *_of_rows(old.rows, rows), *_of_changes(found.changes)
+    result = updated(
+        result,
+        against=tuple(found.changes),
+        old_release=release,
+        warnings=(*result.warnings, *warnings),
+    )
+    return result, rows.assign(label_before=found.label_before)
+
+
+def _of_rows(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[str]:
+    def values(column: str) -> list[set[str]]:
+        return [set(rows[column].dropna()) if column in rows else set() for rows in (old, new)]
+
+    before, after = values(TEXT_DIGEST)
+    if before == after and any("output" in digest for digest in after):
+        yield "The old and the new outputs are the same texts. Check what --against names."
+    before, after = values("served_model")
+    if before and after and before != after:
+        yield (
+            f"The judge answered as {name_some(sorted(before))} then, and as "
+            f"{name_some(sorted(after))} now."
+        )
+
+
+def _of_changes(changes: Sequence[Change]) -> Iterator[str]:
+    compared = [one for one in changes if one.difference and one.decides]
+    if not all(one.paired for one in compared):
+        yield "The releases answered different inputs, so a change may be that of the inputs."
+    missing = {one.system: one.missing for one in compared if one.missing}
+    if missing:
+        yield (
+            f"The new outputs lack {count(sum(missing.values()), 'item')} that the old release "
+            "had. The lower bound takes each for the worst; remove retired ones from the old file."
+        )
+    fallen = [
+        corrected.system or corrected.name
+        for corrected, raw in pairwise(changes)
+        if not raw.decides and raw.established and raw.difference and raw.difference.value < 0
+        if corrected.decision != "fail"
+    ]
+    if fallen:
+        yield (
+            f"On the judge's word there is an established drop ({name_some(dict.fromkeys(fallen))})"
+            ". The corrected change decides."
+        )

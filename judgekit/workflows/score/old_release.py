@@ -1,0 +1,239 @@
+"""What `--against` names: outputs to judge, a stored run, or rows that `--out` wrote."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+import pandas as pd
+
+from judgekit.calibration.correction.against import find_counterparts
+from judgekit.calibration.correction.releases import label_codes
+from judgekit.calibration.outcome_codes import ABSENT, hard_cases
+from judgekit.data.dataset import load_dataset
+from judgekit.data.tables import STANDARD_INPUT, Reading, read_source
+from judgekit.judging.judges.recorded import (
+    name_in_files,
+    naming_verdicts,
+    recorded_judges,
+    recorded_members,
+)
+from judgekit.schema.dataset import Sources, Table
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.scoring import ScoreRequest, ScoreResult
+from judgekit.schema.tables import SET_ASIDE, STATUSES, plain_header
+from judgekit.store.runs import Run
+from judgekit.workflows.score.inputs import ScoreInputs
+from judgekit.workflows.score.rows import judge_since, score_rows
+from judgekit.workflows.score.setup import ScoreSetup, prepare_scoring
+
+_ROW_COLUMNS = {"id", "criterion", "status", "label"}
+_AGAIN = "Give the old outputs themselves with --against, or score them again with --out."
+_FLAGS = {"true": True, "1": True, "false": False, "0": False}
+
+
+@dataclass(frozen=True)
+class OldOutputs:
+    """They are judged in this run, by the same judge as the new ones."""
+
+    name: str
+    inputs: ScoreInputs
+    setup: ScoreSetup
+
+    def judged(self, calls: pd.DataFrame) -> "OldRows":
+        comparisons = self.setup.labelled.compare(self.inputs.grader.title, calls)
+        rows = score_rows(comparisons, self.setup, self.inputs)
+        return OldRows(self.name, rows, warnings=self.inputs.dataset.warnings)
+
+
+@dataclass(frozen=True)
+class OldRows:
+    name: str
+    rows: pd.DataFrame
+    refusal: str | None = None
+    """Why they are another judge's."""
+    warnings: tuple[str, ...] = ()
+
+
+def read_old(request: ScoreRequest, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs | OldRows:
+    """Whatever would keep the two from being compared is raised here, before any call."""
+    old = _read(request, inputs, setup)
+    if isinstance(old, OldOutputs):
+        find_counterparts(old.setup.facts, setup.facts, inputs.dataset.rubric)
+    elif not old.refusal:
+        find_counterparts(old.rows[~hard_cases(old.rows)], setup.facts, inputs.dataset.rubric)
+    return old
+
+
+def _read(request: ScoreRequest, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs | OldRows:
+    old = request.against
+    assert old is not None
+    if isinstance(old, str | Path):
+        if str(old) == STANDARD_INPUT:
+            raise InputError("--against cannot read standard input. Name a file, or a run.")
+        if run := _find_run(Path(old)):
+            return _stored_rows(run, inputs)
+        if not Path(old).is_file():
+            return _outputs(old, request, inputs, setup, {})
+    reading = Reading(encoding=request.sources.encoding)
+    source = read_source(old, reading)
+    headers = set(source.content) if isinstance(source.content, pd.DataFrame) else set()
+    if isinstance(source.content, pd.DataFrame) and headers & {"fingerprint", "needs_review"}:
+        if headers >= _ROW_COLUMNS:
+            return _written_rows(source.content, source.name, inputs, reading.warnings)
+        if {"fingerprint", "criterion"} <= headers:
+            lacking = name_some(sorted(_ROW_COLUMNS - headers))
+            raise InputError(f"{source.name}: these rows have lost the column {lacking}. {_AGAIN}")
+    del source
+    # A renaming may be about the new file or its labels alone.
+    columns = {
+        ours: theirs
+        for ours, theirs in request.sources.columns.items()
+        if plain_header(theirs) in headers or set(map(plain_header, theirs.split("+"))) <= headers
+    }
+    return _outputs(old, request, inputs, setup, columns)
+
+
+def _find_run(path: Path) -> Run | None:
+    if str(path) == "last" and not path.exists():
+        scores = (run for run in reversed(Run.all()) if (run.folder / "scores.jsonl").exists())
+        if (run := next(scores, None)) is None:
+            raise InputError("--against last: no score is stored here. Name the old outputs.")
+        return run
+    is_id = not path.exists() and re.fullmatch(r"[0-9a-f-]{3,}", str(path))
+    return Run.find(str(path)) if is_id or (path / "manifest.json").is_file() else None
+
+
+def _outputs(
+    old: Table,
+    request: ScoreRequest,
+    inputs: ScoreInputs,
+    setup: ScoreSetup,
+    columns: dict[str, str],
+) -> OldOutputs:
+    sources = Sources(
+        old,
+        rubric=inputs.dataset.rubric,
+        columns=columns,
+        is_outputs=True,
+        encoding=request.sources.encoding,
+        threshold=request.sources.threshold,
+    )
+    name = "the old table" if isinstance(old, pd.DataFrame) else str(old)
+    judge = inputs.grader.instrument.judge
+    dataset = naming_verdicts(load_dataset(sources), name_in_files(judge))
+    if not set(recorded_members(judge)) <= set(recorded_judges(dataset.verdicts)):
+        raise InputError(
+            f"--against: {name} has no verdicts of {inputs.grader.title}, which cannot be called. "
+            "Score the old outputs with their --verdicts and --out ROWS, then give --against ROWS."
+        )
+    by = [column for column in request.by if column in dataset.items]
+    plain = replace(request, by=by, minimum={}, max_drop={})
+    own = replace(inputs, dataset=dataset)
+    return OldOutputs(name, own, prepare_scoring(plain, own, setup.reach))
+
+
+def _stored_rows(run: Run, inputs: ScoreInputs) -> OldRows:
+    name, result, rows = f"run {run.id}", run.read_result(), run.read_rows("scores")
+    if not isinstance(result, ScoreResult) or rows.empty:
+        raise InputError(f"--against: {name} scored nothing. `judgekit runs list` shows all runs.")
+    manifest = run.read_manifest()
+    served = {model for judge in manifest.judges for model in judge.delivery.served_models}
+    is_stale = _is_before(judge_since(manifest.started), inputs.grader.replies_since)
+    refusal = _refusal(name, {result.fingerprint}, is_stale, served, inputs)
+    warnings = list(_uncalibrated(name, result.calibrated, inputs))
+    if "fingerprint" not in rows:
+        warnings.append(
+            f"An earlier judgekit stored {name}, without inputs or labels, so its items are paired "
+            f"by id. {_AGAIN}"
+        )
+    return OldRows(name, rows, refusal, tuple(warnings))
+
+
+def _written_rows(
+    table: pd.DataFrame, name: str, inputs: ScoreInputs, warnings: list[str]
+) -> OldRows:
+    """From text, as any format or spreadsheet has left it."""
+    if "fingerprint" not in table:
+        raise InputError(
+            f"{name}: these rows do not say which judge made them, as those of an earlier judgekit "
+            f"do not. {_AGAIN} Cached replies cost nothing."
+        )
+    if table.empty:
+        raise InputError(f"{name}: there are no rows. {_AGAIN}")
+    _check(table, "fingerprint", table["fingerprint"].str.fullmatch("[0-9a-f]{64}"), name)
+    rows = table.mask(table == "")
+    known = rows.reindex(columns=["judge_since", "served_model"]).fillna("").astype("str")
+    is_stale = _is_before(known["judge_since"].min(), inputs.grader.replies_since)
+    served = set(known["served_model"])
+    if refusal := _refusal(name, set(table["fingerprint"]), is_stale, served, inputs):
+        return OldRows(name, rows, refusal)
+
+    _check_verdicts(table, inputs.dataset.rubric, name)
+    for column in {"hard_case", "sampled"} & set(table):
+        flags = table[column].str.casefold().map(_FLAGS)
+        _check(table, column, flags.notna(), name)
+        rows[column] = flags.astype(bool)
+    for column in {"label_weight", "output_cost", "output_latency"} & set(table):
+        numbers = pd.to_numeric(table[column].str.replace(",", "."), errors="coerce")
+        _check(table, column, (numbers >= 0) | (table[column] == ""), name)
+        rows[column] = numbers.astype(float)
+    for column in {"cluster", "copy"} & set(table):
+        rows[column] = pd.factorize(rows[column])[0]
+    calibrated = (
+        "calibrated" not in table or not table["calibrated"].str.casefold().eq("false").any()
+    )
+    warnings += _uncalibrated(name, calibrated, inputs)
+    return OldRows(name, rows.reset_index(drop=True), None, tuple(warnings))
+
+
+def _check_verdicts(table: pd.DataFrame, rubric: Rubric, name: str) -> None:
+    _check(table, "criterion", table["criterion"].isin([c.name for c in rubric.criteria]), name)
+    _check(table, "status", table["status"].isin(STATUSES), name)
+    for criterion in rubric.criteria:
+        own = table[table["criterion"] == criterion.name]
+        if own.empty:
+            raise InputError(f'{name}: no row is about "{criterion.name}". {_AGAIN}')
+        codes = label_codes(own["label"], criterion)
+        on_scale = (codes != ABSENT) & (codes < len(criterion.labels))
+        _check(own, "label", (own["status"] != "ok") | on_scale, name)
+        if "raters_label" in own:
+            rated = label_codes(own["raters_label"], criterion) != ABSENT
+            _check(own, "raters_label", own["raters_label"].isin(["", *SET_ASIDE]) | rated, name)
+
+
+def _check(table: pd.DataFrame, column: str, is_right: pd.Series, name: str) -> None:
+    if not is_right.all():
+        wrong = table[column][~is_right]
+        raise InputError(
+            f'{name}, {table.index.name} {wrong.index[0]}: "{wrong.iloc[0]}" is no {column} that '
+            f"--out writes. Restore the file. {_AGAIN}"
+        )
+
+
+def _is_before(made: str, drift: datetime | None) -> bool:
+    return drift is not None and made < judge_since(drift)
+
+
+def _refusal(
+    name: str, fingerprints: set[str], is_stale: bool, served: set[str], inputs: ScoreInputs
+) -> str | None:
+    grader = inputs.grader
+    if fingerprints != {grader.instrument.fingerprint}:
+        whose = "another judge, rubric or prompt"
+    elif is_stale:
+        whose = f"this judge before it changed on {grader.replies_since:%Y-%m-%d}"
+    elif inputs.served_lapse(served):
+        whose = f"{name_some(sorted(filter(None, served)))}, which the certificate does not cover"
+    else:
+        return None
+    return (
+        f"The verdicts in {name} were made by {whose}, so a change could be the judge's. {_AGAIN}"
+    )
+
+
+def _uncalibrated(name: str, calibrated: bool, inputs: ScoreInputs) -> list[str]:
+    if calibrated or not inputs.calibrated:
+        return []
+    return [f"No certificate stood behind the verdicts in {name} when they were made."]

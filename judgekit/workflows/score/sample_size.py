@@ -1,0 +1,108 @@
+"""How much to judge: what a score would send and cost, and what sample would do."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+from pathlib import Path
+
+import numpy as np
+
+from judgekit.calibration.correction.error_rates import rates_of_certificate
+from judgekit.calibration.correction.subsample import enough_groups, noise_of_labels, noise_of_rates
+from judgekit.calibration.outcome_codes import outcomes
+from judgekit.data.tables import STANDARD_INPUT
+from judgekit.judging.session import Session
+from judgekit.schema.base import updated
+from judgekit.schema.calling import Preview
+from judgekit.schema.commands import command
+from judgekit.schema.scoring import SampleAdvice, ScoreRequest, ScoreResult
+from judgekit.workflows.score.calls import Part
+from judgekit.workflows.score.inputs import ScoreInputs
+from judgekit.workflows.score.setup import ScoreSetup
+
+_WORTH_SAMPLING = 0.7
+
+
+def preview_score(
+    result: ScoreResult, request: ScoreRequest, parts: Sequence[Part], session: Session
+) -> ScoreResult:
+    (inputs, setup), *_ = parts
+    found = (
+        inputs.grader.preview(one.labelled.items, session.on(own.dataset)) for own, one in parts
+    )
+    previews = list(filter(None, found))
+    previews[1:] = [updated(each, judge=f"{each.judge}, old outputs") for each in previews[1:]]
+    # A comparison of releases rests on the verdicts alone, so every one of them helps it.
+    is_open = request.sample is None and request.against is None
+    advice = _advise(inputs, setup, previews[0]) if previews and is_open else None
+    return updated(
+        result,
+        decision="dry-run",
+        previews=tuple(previews),
+        sample_advice=advice,
+        next_command=advice and _with_sample(request, advice.n),
+    )
+
+
+def larger_sample(result: ScoreResult, request: ScoreRequest) -> str | None:
+    """Where a sample left the comparison open, the command for one that is likely to decide."""
+    needs = [one.needed for one in result.against if one.decides and one.basis == "raw"]
+    if result.sample is None or result.decision != "inconclusive" or not any(needs):
+        return None
+    more = max(each.likely or result.sample.of for each in needs if each)
+    size = result.sample.n + more * len({one.system for one in result.against})
+    return _with_sample(request, size if size < result.sample.of else None)
+
+
+def _with_sample(request: ScoreRequest, size: int | None) -> str | None:
+    """The same score of another sample. `None` where a part has no name."""
+    sources = request.sources
+    parts = [sources.dataset, *sources.human, *sources.verdicts, sources.rubric]
+    if not all(
+        part is None or (isinstance(part, str | Path) and part != STANDARD_INPUT)
+        for part in (*parts, request.judge, request.against)
+    ):
+        return None
+    named = ("certificate", "uncalibrated", "judge", "orders", "repeats", "sampling", "by", "out")
+    return command(
+        "score",
+        *sources.arguments(),
+        **{name: getattr(request, name) for name in named},
+        min=request.minimum,
+        against=request.against,
+        max_drop=request.max_drop,
+        **request.options.model_dump(exclude_defaults=True),
+        sample=size,
+    )
+
+
+def _advise(inputs: ScoreInputs, setup: ScoreSetup, preview: Preview) -> SampleAdvice | None:
+    """Beyond some size, a corrected score is as sure as the labels behind it let it be."""
+    noises, total = list(_noises(inputs, setup)), len(setup.usual)
+    if not noises:
+        return None
+    groups = total if setup.labelled.groups is None else len(np.unique(setup.labelled.groups))
+    size = ceil(enough_groups(noises, groups) * total / groups)
+    share = (size + min(len(setup.labelled.rows), size) * (1 - size / total)) / total
+    saved = round((preview.calls - preview.cached) * (1 - share))
+    if share > _WORTH_SAMPLING or not saved:
+        return None
+    cost = preview.likely_cost and preview.likely_cost * (1 - share)
+    return SampleAdvice(n=size, of=total, calls_saved=saved, cost_saved=cost)
+
+
+def _noises(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[float]:
+    """For each score that will be corrected, the variance that no further verdict removes."""
+    certificate = inputs.certificate if inputs.calibrated else None
+    results = {each.criterion: each for each in certificate.results} if certificate else {}
+    for criterion in setup.labelled.criteria:
+        certified = results.get(criterion.name)
+        labels = int(setup.labelled.references[criterion.name].counted(setup.labelled.items).sum())
+        if labels:
+            metrics = certified.metrics if certified else {}
+            kappa = metrics.get("weighted_kappa") or metrics.get("kappa")
+            if kappa and setup.labelled.sampling != "by-label":
+                yield noise_of_labels(labels, kappa.value)
+        elif certificate and certified and criterion.kind == "binary":
+            rates = rates_of_certificate(certified, outcomes(criterion))
+            if not isinstance(rates, str):
+                yield noise_of_rates(rates, certificate.scope.pass_rate.get(criterion.name, 0.5))
