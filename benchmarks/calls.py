@@ -21,7 +21,7 @@ import pandas as pd
 from benchmarks.measurement import Measurement
 from benchmarks.server import serving
 from judgekit.data.settings import load_rubric
-from judgekit.judging.backends.hosted.parameters import parameters_for
+from judgekit.judging.backends.hosted.parameters import Parameters
 from judgekit.judging.call_plan import CallPlan
 from judgekit.judging.judges.registry import build_instrument
 from judgekit.schema.calling import CallOptions, Observer
@@ -155,7 +155,7 @@ def _bare_litellm(items: pd.DataFrame, url: str, concurrency: int) -> Callable[[
                 api_base=url,
                 api_key="none",
                 max_retries=0,
-                **parameters_for(judge.decoding, request.schema, ()),
+                **Parameters(judge, "openai").of(request.schema, ()),
             )
 
     async def send_all() -> None:

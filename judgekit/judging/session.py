@@ -40,6 +40,8 @@ class Session:
     dry_run: bool = False
     scope: str = ""
     stop_rules: tuple[StopRule, ...] = ()
+    settings_proven: bool = False
+    """The judge has answered these items with these settings, which are then not to blame."""
     _dispatchers: dict[Hashable, Dispatcher] = field(default_factory=dict)
     _connecting: threading.Lock = field(default_factory=threading.Lock)
 
@@ -56,6 +58,9 @@ class Session:
         That reply and those in flight are kept. The calls that were not made are errors.
         """
         return replace(self, stop_rules=(*self.stop_rules, rule))
+
+    def proven(self) -> Self:
+        return replace(self, settings_proven=True)
 
     def cache(self, since: datetime | None) -> Cache:
         """This scope's replies, none of them from before `since`."""

@@ -42,6 +42,9 @@ class Reply(Model):
     """By verdict, as the judge was asked to word it."""
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    """Those of the input tokens that came from, and went into, the provider's prompt cache."""
     cost: float | None = None
     latency: float | None = None
     served_model: str | None = None

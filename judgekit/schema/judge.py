@@ -18,6 +18,8 @@ from judgekit.schema.calling import Endpoint, KeyVariable
 from judgekit.schema.rubric import Rubric
 
 Orders = Literal["both", "one"]
+ROOM_TO_THINK = 8192
+"""The `max_tokens` of a model that reasons, where none is given: its thinking counts too."""
 BackendKind = Literal["litellm", "local", "python", "recorded"]
 # How many members each has, where that is fixed, and which other keys.
 _MADE_OF_JUDGES: dict[str, tuple[int | None, list[str]]] = {
@@ -33,6 +35,9 @@ class Prices(Settings):
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
+    cache_read: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
+    """For input that comes from, and goes into, the provider's prompt cache."""
 
 
 class Decoding(Settings):
@@ -42,6 +47,8 @@ class Decoding(Settings):
     max_tokens: int = Field(default=1024, ge=1)
     seed: int | None = None
     logprobs: bool = False
+    json_schema: bool = True
+    """Whether the form of the reply is also sent as a schema, for the server to enforce."""
     extra: dict[str, JsonValue] = {}
     """Further generation parameters, such as `reasoning_effort`."""
 
@@ -120,6 +127,24 @@ class Judge(Settings):
             if fit.weights and not any(fit.weights):
                 raise ValueError(f"fits, {criterion}: every weight is 0. Raise one.")
         return self
+
+    @property
+    def has_own_cap(self) -> bool:
+        return "max_tokens" in self.decoding.model_fields_set
+
+    def capped_at(self, max_tokens: int) -> Self:
+        return updated(self, decoding=updated(self.decoding, max_tokens=max_tokens))
+
+    def capped_like(self, certified: "Judge") -> Self:
+        """A `max_tokens` that is left to judgekit stays as it was certified."""
+        if (self.model, len(self.members)) != (certified.model, len(certified.members)):
+            return self
+        if self.members:
+            members = map(Judge.capped_like, self.members, certified.members)
+            return updated(self, members=tuple(members))
+        then = certified.decoding.max_tokens
+        was_default = then in (Decoding().max_tokens, ROOM_TO_THINK)
+        return self.capped_at(then) if was_default and not self.has_own_cap else self
 
     @property
     def leaves(self) -> tuple["Judge", ...]:

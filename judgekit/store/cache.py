@@ -181,3 +181,8 @@ class ScopedCache:
         with self.cache.transaction() as database:
             database.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", row)
             database.executemany(_NOTE_USE, [(item, self.scope, key) for item in items])
+
+    def drop(self, key: str) -> None:
+        """Make way for a new reply."""
+        with self.cache.transaction() as database:
+            database.execute("DELETE FROM replies WHERE scope = ? AND key = ?", (self.scope, key))

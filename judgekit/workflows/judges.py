@@ -48,6 +48,8 @@ def named_grader(
 ) -> Grader:
     """A judge that the user named, and so trusts. Where it fits, it keeps `certified` wording."""
     described = describe_function(judge) if callable(judge) else read_judge(judge)
+    if certified:
+        described = described.capped_like(certified.judge)
     instrument = build_instrument(
         reached_by(described, options), rubric, orders, repeats, threshold
     )
@@ -85,4 +87,7 @@ def certified_grader(
         certified,
         certified.threshold if threshold is None else threshold,
     )
+    is_certified = grader.instrument.fingerprint == certificate.fingerprint
+    if is_certified and certificate.baseline.delivery is None:
+        grader = replace(grader, as_released=True)
     return grader.after(certificate.replies_since, certificate.drifted)

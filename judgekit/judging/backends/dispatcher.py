@@ -48,9 +48,9 @@ class Dispatcher:
                 key = self.backend.key(request)
                 if key in waiting:
                     waiting[key].append((index, item))
-                elif self.backend.cacheable and (stored := cache.get(key, item)):
+                elif stored := self._stored(key, item, cache):
                     self._record(stored)
-                    take(index, self.backend.priced(stored), True)
+                    take(index, stored, True)
                 else:
                     waiting[key] = [(index, item)]
                     yield key, request
@@ -68,7 +68,14 @@ class Dispatcher:
         return self.backend.send(misses(), deliver, lambda: stopped) or stopped
 
     def is_cached(self, item: str, request: Request, cache: Cache) -> bool:
-        return self.backend.cacheable and cache.get(self.backend.key(request), item) is not None
+        return self._stored(self.backend.key(request), item, cache) is not None
+
+    def _stored(self, key: str, item: str, cache: Cache) -> Reply | None:
+        if not self.backend.cacheable or (stored := cache.get(key, item)) is None:
+            return None
+        if (usable := self.backend.reuse(stored)) is None:
+            cache.drop(key)
+        return usable
 
     def _record(self, reply: Reply) -> None:
         with self._recording:

@@ -66,8 +66,8 @@ class InProcessBackend:
         input_tokens, _ = likely_tokens(request, self._judge.decoding.max_tokens)
         return input_tokens, self._model.likely_cost
 
-    def priced(self, reply: Reply) -> Reply:
-        return reply
+    def reuse(self, stored: Reply) -> Reply:
+        return stored
 
     def send(self, requests: Requests, deliver: Deliver, halted: Halted) -> None:
         while (batch := dict(islice(requests, self._model.batch_size))) and not halted():

@@ -46,6 +46,9 @@ class Cache(Protocol):
     def put(self, key: str, reply: Reply, items: Sequence[str]) -> None:
         """Store a reply so that it outlives the process."""
 
+    def drop(self, key: str) -> None:
+        """Make way for a new reply."""
+
 
 Requests = Iterator[tuple[str, Request]]
 """Each with its cache key."""
@@ -71,8 +74,8 @@ class Backend(Protocol):
     def estimate(self, request: Request) -> tuple[int, float | None]:
         """The likely input tokens and cost. The cost is `None` where prices are unknown."""
 
-    def priced(self, reply: Reply) -> Reply:
-        """A cached reply, at today's prices."""
+    def reuse(self, stored: Reply) -> Reply | None:
+        """A cached reply as it is read and priced today. `None`: the call is to be made again."""
 
     def send(self, requests: Requests, deliver: Deliver, halted: Halted) -> str | None:
         """Deliver each outcome on this thread, in any order. Returns why it stopped early.

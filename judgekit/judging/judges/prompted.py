@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
 
@@ -12,8 +13,9 @@ from judgekit.judging.judges.protocol import Grader, Judged
 from judgekit.judging.scores import apply_threshold, threshold_columns
 from judgekit.judging.session import Session
 from judgekit.judging.tabulation import CallColumns, Tabulation
+from judgekit.judging.unusable import FirstReplies, explain, why_unusable
 from judgekit.schema.base import updated
-from judgekit.schema.calling import Preview, Reply
+from judgekit.schema.calling import Delivery, Preview, Reply
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.judge import Instrument
 from judgekit.schema.rubric import Rubric
@@ -50,20 +52,35 @@ class PromptedJudge(Grader):
         dispatcher = self._dispatcher(session)
         tabulation = Tabulation(plan, self.bare_replies, self.reads_scores)
         awaited: dict[int, Call] = {}
+        first = FirstReplies(len(plan.items))
 
         def jobs() -> Iterator[tuple[str, Request]]:
             for index, call in enumerate(plan):
                 awaited[index] = call
+                first.expect(call)
                 yield call.item_id, call.request
 
         with session.observer.progress(self.instrument.judge.title, len(plan)) as advance:
 
             def receive(index: int, outcome: Reply | Failure, cached: bool) -> None:
-                tabulation.add(awaited.pop(index), outcome, cached)
+                call = awaited.pop(index)
+                tabulation.add(call, outcome, cached)
+                if first.watches(call) and (
+                    cause := self._mendable(outcome, call.request, session)
+                ):
+                    first.add(cause)
                 advance(1)
 
             cache = session.cache(self.replies_since)
-            stopped = dispatcher.run(jobs(), cache, receive, session.stop_rules)
+            rules = session.stopping(lambda _: "unusable" if first.failing() else None).stop_rules
+            stopped = dispatcher.run(jobs(), cache, receive, rules)
+        if failing := first.failing():
+            cause, share = failing
+            raise InputError(
+                f"Stopped before the rest is paid for, which says nothing of how well "
+                f"{self.title} judges: {share} "
+                f"{explain(cause, self._cure(cause, dispatcher.delivery))}"
+            )
         tabulation.close(stopped or "not_called")
         return tabulation, stopped
 
@@ -93,9 +110,23 @@ class PromptedJudge(Grader):
             masked=dict(plan.masked),
         )
 
+    def warnings(self, judged: Judged) -> Iterator[str]:
+        asked_for_json = not self.bare_replies and not self.instrument.rubric.verdict_pattern
+        cure = partial(self._cure, delivery=judged.delivery)
+        if why := why_unusable(judged.calls, asked_for_json, cure):
+            yield f"{self.title}: {why}"
+
+    def _mendable(self, outcome: Reply | Failure, request: Request, session: Session) -> str | None:
+        """Why a reply is unusable, where a setting would mend that."""
+        return None
+
+    def _cure(self, cause: str, delivery: Delivery) -> str | None:
+        """For replies that are unusable for this cause, where this kind has one of its own."""
+        return None
+
     def _dispatcher(self, session: Session) -> Dispatcher:
         judge = self.instrument.judge
-        key = judge.model_dump_json(), id(self.function)
+        key = judge.model_dump_json(), id(self.function), self.as_released
         return session.dispatcher(key, judge.title, lambda: self.connect(session))
 
 

@@ -65,6 +65,8 @@ class Grader(ABC):
     """The judges that it is made of. `parts` has them as they are run."""
     gives_scores: bool = False
     """Its caller reads the numbers that it gives, so they need no threshold."""
+    as_released: bool = False
+    """Its certificate is from the first release, so it is sent what that release would send."""
 
     @property
     def reads_scores(self) -> bool:
@@ -115,6 +117,17 @@ class Grader(ABC):
     def needs_trust(self, options: CallOptions) -> str | None:
         """What a stranger's certificate would have it run or send, as in "runs the code X"."""
         return None
+
+    def warnings(self, judged: Judged) -> Iterator[str]:
+        """What the user should know of the way that it was reached, and of its replies."""
+        for part in self.parts:
+            own = judged.made["judge"].isin([each.title for each in part.walk()])
+            yield from part.warnings(Judged(judged.made[own], judged.delivery))
+
+    @classmethod
+    def with_defaults(cls, judge: Judge) -> Judge:
+        """The judge with those settings written out that depend on its model."""
+        return judge
 
     @classmethod
     def write_prompts(cls, judge: Judge, rubric: Rubric) -> tuple[Prompt, ...]:

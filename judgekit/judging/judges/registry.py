@@ -43,6 +43,7 @@ def build_instrument(
     threshold: float | None = None,
 ) -> Instrument:
     """A judge together with every word that it will be sent."""
+    judge = _with_defaults(judge)
     instrument = Instrument(
         judge=judge,
         rubric=rubric,
@@ -57,6 +58,11 @@ def build_instrument(
             "pass/fail criterion. Leave the threshold out; `judgekit improve` can remap a scale."
         )
     return instrument
+
+
+def _with_defaults(judge: Judge) -> Judge:
+    members = tuple(map(_with_defaults, judge.members))
+    return kind_of(judge).with_defaults(updated(judge, members=members))
 
 
 def _prompts(judge: Judge, rubric: Rubric) -> tuple[Prompt, ...]:

@@ -6,28 +6,30 @@ from itertools import chain
 
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.hosted.client import LitellmClient, Target
-from judgekit.judging.backends.hosted.cost import cost_of, likely_tokens, listed_prices, most_tokens
+from judgekit.judging.backends.hosted.cost import cost_of, likely_tokens, most_tokens, prices_of
 from judgekit.judging.backends.hosted.credentials import access_of, check_access
 from judgekit.judging.backends.hosted.dask import DaskClient, check_cluster
-from judgekit.judging.backends.hosted.parameters import check_parameters
+from judgekit.judging.backends.hosted.parameters import Parameters
+from judgekit.judging.backends.hosted.replies import ending
 from judgekit.judging.backends.hosted.retry_scheduler import Pacer, RetryScheduler, Sender
 from judgekit.judging.backends.protocol import Deliver, Halted, Request, Requests, decoding_key
-from judgekit.schema.base import digest
+from judgekit.schema.base import digest, updated
 from judgekit.schema.calling import CallOptions, Observer, Reply
 from judgekit.schema.errors import InputError
-from judgekit.schema.judge import Judge, Prices
+from judgekit.schema.judge import Prices
 
 
 class HostedBackend:
     cacheable = True
 
     def __init__(
-        self, judge: Judge, options: CallOptions, budget: Budget, observer: Observer
+        self, parameters: Parameters, options: CallOptions, budget: Budget, observer: Observer
     ) -> None:
-        self._judge = judge
+        self._judge = judge = parameters.judge
         self._options = options
         self._budget = budget
         self._access = access_of(judge)
+        self._parameters = parameters
         self._identity = [judge.model, self._access.endpoint, decoding_key(judge)]
         self._sender: Sender | None = None
         self._connecting = threading.Lock()
@@ -36,7 +38,7 @@ class HostedBackend:
 
     def check(self) -> None:
         check_access(self._access)
-        check_parameters(self._judge)
+        self._parameters.check()
         check_cluster(self._options)
         if not self._options.scheduler:  # whose workers hold the key themselves
             self._access.key()
@@ -55,15 +57,22 @@ class HostedBackend:
         tokens = likely_tokens(request, self._judge.decoding.max_tokens)
         return tokens[0], cost_of(self._prices, *tokens) if self._prices else None
 
-    def priced(self, reply: Reply) -> Reply:
+    def reuse(self, stored: Reply) -> Reply | None:
+        end = ending(stored.finish_reason)
+        # "Too long" cost nothing, and no longer holds once the server is less busy or has grown.
+        if end in (None, "too_long") or not all(map(self._parameters.may_drop, stored.left_out)):
+            return None
+        return self._priced(updated(stored, finish_reason=end))
+
+    def _priced(self, reply: Reply) -> Reply:
         """The judge's own prices win over litellm's, also for replies stored before."""
         if reply.input_tokens is None or reply.output_tokens is None:
             return reply
-        prices = self._judge.prices if reply.cost is not None else self._prices
-        if prices is None:
+        if (reply.cost is not None and self._judge.prices is None) or self._prices is None:
             return reply
-        cost = cost_of(prices, reply.input_tokens, reply.output_tokens)
-        return reply.model_copy(update={"cost": cost})
+        cached = reply.cache_read_tokens, reply.cache_write_tokens
+        cost = cost_of(self._prices, reply.input_tokens, reply.output_tokens, *cached)
+        return updated(reply, cost=cost)
 
     def send(self, requests: Requests, deliver: Deliver, halted: Halted) -> str | None:
         first = next(requests, None)
@@ -73,12 +82,12 @@ class HostedBackend:
         with self._connecting:
             if self._sender is None:
                 self.check()
-                target = Target(self._access, self._judge.decoding, options.timeout)
+                target = Target(self._access, self._parameters, options.timeout)
                 spread = options.workers or options.scheduler
                 self._sender = DaskClient(target, options) if spread else LitellmClient(target)
         calls = ((key, r, self._worst_case(r)) for key, r in chain([first], requests))
         scheduler = RetryScheduler(self._access, options, self._budget, self._observer, self._pacer)
-        return scheduler.run(calls, self._sender, self.priced, deliver, halted)
+        return scheduler.run(calls, self._sender, self._priced, deliver, halted)
 
     def close(self) -> None:
         if self._sender is not None:
@@ -87,7 +96,7 @@ class HostedBackend:
 
     @cached_property
     def _prices(self) -> Prices | None:
-        return self._judge.prices or listed_prices(self._judge.model)
+        return prices_of(self._judge)
 
     def _worst_case(self, request: Request) -> float:
         if self._budget.max_cost is None or self._prices is None:

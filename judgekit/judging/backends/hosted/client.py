@@ -16,17 +16,17 @@ from typing import Any
 from judgekit.judging.backends.event_loops import background_loop
 from judgekit.judging.backends.hosted.credentials import Access
 from judgekit.judging.backends.hosted.errors import Fault, classify
-from judgekit.judging.backends.hosted.logprobs import offered_verdicts, verdict_probabilities
-from judgekit.judging.backends.hosted.parameters import SCHEMA, parameters_for
+from judgekit.judging.backends.hosted.parameters import SCHEMA, Parameters
+from judgekit.judging.backends.hosted.replies import parsed, read_reply, without_blocks
 from judgekit.judging.backends.protocol import Request, encodable
 from judgekit.judging.backends.scrubbing import Scrubber
+from judgekit.schema.base import updated
 from judgekit.schema.calling import Reply
 from judgekit.schema.errors import InputError, did_you_mean
-from judgekit.schema.judge import Decoding
 
 _CONNECT_SECONDS = 5.0
 _LONGEST_MESSAGE = 300
-_NORMAL_ENDS = ("stop", "end_turn", "stop_sequence", "tool_use", "eos", "eos_token", "complete")
+_BODY = "original_response"
 _in_our_call = ContextVar("in_our_call", default=False)
 
 
@@ -35,7 +35,7 @@ class Target:
     """All that a process needs to call a judge, bar the key."""
 
     access: Access
-    decoding: Decoding
+    parameters: Parameters
     timeout: float
 
 
@@ -60,6 +60,9 @@ class LitellmClient:
             "num_retries": 0,
             "drop_params": False,
         }
+        endpoint, _, version = (access.endpoint or "").partition("?api-version=")
+        if version and self._provider.startswith("azure"):  # litellm puts its own in the address
+            self._fixed |= {"api_base": endpoint.rstrip("/"), "api_version": version}
         if self._provider == "ollama_chat":  # which otherwise cuts a long prompt without a word
             self._fixed["extra_body"] = {"truncate": False, "shift": False}
         self._translations: dict[tuple[str, ...], dict[str, Any]] = {}
@@ -72,49 +75,57 @@ class LitellmClient:
 
     async def _attempt(self, request: Request, left_out: frozenset[str]) -> Reply | Fault:
         _in_our_call.set(True)
-        parameters = parameters_for(self._target.decoding, request.schema, left_out)
-        messages = [{**m, "content": encodable(m["content"])} for m in request.messages]
+        target = self._target
+        parameters = target.parameters.of(request.schema, left_out)
+        logged: dict[str, Any] = {}  # the only place where litellm shows what the server sent
         started = time.perf_counter()
         try:
             # litellm's own timeout starts again with every byte that trickles in.
-            async with asyncio.timeout(self._target.timeout):
-                response = await self._litellm.acompletion(
-                    messages=messages, **self._fixed, **parameters
-                )
-            return self._read(response, request, time.perf_counter() - started).model_copy(
-                update={"sent": self._as_sent(parameters), "left_out": tuple(sorted(left_out))}
-            )
+            async with asyncio.timeout(target.timeout):
+                response = await self._complete(request, parameters, logged)
+            reply = read_reply(response, parsed(logged.get(_BODY)), request, self._scrub)
         except TimeoutError:
-            waited = f"no reply within {self._target.timeout:g} s (--timeout)"
+            waited = f"no reply within {target.timeout:g} s (--timeout)"
             return Fault("timeout", waited, maybe_billed=True)
         except Exception as error:
-            fault = classify(error, "\n".join(m["content"] for m in messages), parameters)
-            message = " ".join((self._scrub(fault.message) or "").split())
-            return replace(fault, message=message[:_LONGEST_MESSAGE])
-
-    def _read(self, response: Any, request: Request, latency: float) -> Reply:
-        if not response.choices:
-            raise ValueError("it has no choices")
-        choice = response.choices[0]
-        # litellm reports ends that it does not know, such as "abort", as "stop".
-        own = getattr(choice, "provider_specific_fields", None) or {}
-        end, native = choice.finish_reason, str(own.get("native_finish_reason", "stop")).lower()
-        if end == "stop" and native not in _NORMAL_ENDS:
-            end = native
-        refusal = getattr(choice.message, "refusal", None)
-        usage = getattr(response, "usage", None)
-        counted = usage is not None and usage.prompt_tokens > 0
-        return Reply(
-            content=self._scrub(choice.message.content or refusal),
-            finish_reason="refusal" if refusal else self._scrub(end) or "stop",
-            probabilities=_probabilities(choice, request),
-            input_tokens=response.usage.prompt_tokens if counted else None,
-            output_tokens=response.usage.completion_tokens if counted else None,
-            cost=(response._hidden_params.get("response_cost") or None) if counted else None,
-            latency=latency,
-            served_model=self._scrub(response.model),
-            system_fingerprint=self._scrub(getattr(response, "system_fingerprint", None)),
+            prompt = "\n".join(message["content"] for message in request.messages)
+            fault = classify(
+                error, parsed(logged.get(_BODY)), prompt, parameters, target.parameters
+            )
+            return replace(fault, message=self.quotable(fault.message))
+        return updated(
+            reply,
+            latency=time.perf_counter() - started,
+            sent=self._as_sent(parameters),
+            left_out=tuple(sorted(left_out)),
         )
+
+    def quotable(self, message: str) -> str:
+        """A server's words: one short line, with no key in it."""
+        return " ".join((self._scrub(message) or "").split())[:_LONGEST_MESSAGE]
+
+    async def _complete(
+        self, request: Request, parameters: dict[str, Any], logged: dict[str, Any]
+    ) -> Any:
+        try:
+            return await self._litellm.acompletion(
+                messages=self._messages(request),
+                logger_fn=logged.update,
+                **self._fixed,
+                **parameters,
+            )
+        except Exception:
+            if (plain := without_blocks(parsed(logged.get(_BODY)))) is None:
+                raise
+        return self._litellm.ModelResponse(**plain)
+
+    def _messages(self, request: Request) -> list[dict[str, Any]]:
+        messages: list[dict[str, Any]]
+        messages = [{**m, "content": encodable(m["content"])} for m in request.messages]
+        if messages[0]["role"] == "system" and self._target.parameters.marks_prefix(request):
+            block = {"type": "text", "text": messages[0]["content"]}
+            messages[0]["content"] = [block | {"cache_control": {"type": "ephemeral"}}]
+        return messages
 
     def _as_sent(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """The parameters as litellm words them for this provider."""
@@ -140,6 +151,7 @@ def import_litellm() -> Any:
     os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
     warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic, on litellm's types
+    warnings.filterwarnings("ignore", r"(?s)Pydantic serializer.*'content'.*input_type=list")
     import litellm
 
     litellm.suppress_debug_info = True
@@ -170,11 +182,3 @@ def _resolve(litellm: Any, access: Access) -> tuple[str, str]:
             f"For a model on Hugging Face, write local/{access.model}."
         ) from None
     return name, provider
-
-
-def _probabilities(choice: Any, request: Request) -> dict[str, float] | None:
-    logprobs = getattr(choice, "logprobs", None)
-    if not logprobs:
-        return None
-    tokens = (logprobs if isinstance(logprobs, dict) else logprobs.model_dump()).get("content")
-    return verdict_probabilities(tokens or [], offered_verdicts(request))

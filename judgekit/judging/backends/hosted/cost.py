@@ -7,11 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from judgekit.judging.backends.protocol import Request
-from judgekit.schema.judge import Prices
+from judgekit.schema.base import updated
+from judgekit.schema.judge import Judge, Prices
 
-_BYTES_A_TOKEN = 4
+BYTES_A_TOKEN = 4
 _LIKELY_OUTPUT_TOKENS = 150  # a few sentences of reasoning and a verdict, for each criterion
 _HIDDEN_INPUT_TOKENS = 600  # the chat template, and a provider's own wording of the schema
+_LISTED_AS = {
+    "input": "input_cost_per_token",
+    "output": "output_cost_per_token",
+    "cache_read": "cache_read_input_token_cost",
+    "cache_write": "cache_creation_input_token_cost",
+}
 
 
 @cache
@@ -28,26 +35,48 @@ def listed_provider(model: str) -> str | None:
     return _price_list().get(model, {}).get("litellm_provider")
 
 
-def listed_prices(model: str) -> Prices | None:
-    """`None` where the list has no price. It gives self-hosted models zero, which is no price."""
+def listing(model: str) -> dict[str, Any]:
+    """What litellm's list says of a model; empty if it is not there."""
     provider, _, name = model.partition("/")
     if model not in _price_list() and (listed_provider(name) or "").startswith(provider):
         model = name
-    entry = _price_list().get(model, {})
-    costs = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
-    if not costs[0] or not costs[1]:
-        return None
-    return Prices(input=costs[0] * 1e6, output=costs[1] * 1e6)
+    return _price_list().get(model, {})
 
 
-def cost_of(prices: Prices, input_tokens: int, output_tokens: int) -> float:
-    return (input_tokens * prices.input + output_tokens * prices.output) / 1e6
+def listed_prices(model: str) -> Prices | None:
+    """`None` where the list has no price. It gives self-hosted models zero, which is no price."""
+    entry = listing(model)
+    prices = {name: entry[key] * 1e6 for name, key in _LISTED_AS.items() if entry.get(key)}
+    return Prices(**prices) if {"input", "output"} <= prices.keys() else None
+
+
+def prices_of(judge: Judge) -> Prices | None:
+    """The judge's own. Cached tokens that they leave out get the listed model's discount."""
+    own, listed = judge.prices, listed_prices(judge.model)
+    if own is None or listed is None:
+        return own or listed
+    scaled = {
+        name: price * own.input / listed.input
+        for name in ("cache_read", "cache_write")
+        if getattr(own, name) is None and (price := getattr(listed, name)) is not None
+    }
+    return updated(own, **scaled)
+
+
+def cost_of(
+    prices: Prices, input_tokens: int, output_tokens: int, read: int = 0, written: int = 0
+) -> float:
+    """`read` and `written` are those of the input tokens that went through a prompt cache."""
+    cost = input_tokens * prices.input + output_tokens * prices.output
+    for tokens, price in ((read, prices.cache_read), (written, prices.cache_write)):
+        cost += 0 if price is None else tokens * (price - prices.input)
+    return cost / 1e6
 
 
 def likely_tokens(request: Request, max_tokens: int) -> tuple[int, int]:
     """Input and output, by rule of thumb."""
     output = _LIKELY_OUTPUT_TOKENS * max(len(request.criteria), 1)
-    return -(-_size(request) // _BYTES_A_TOKEN), min(output, max_tokens)
+    return -(-_size(request) // BYTES_A_TOKEN), min(output, max_tokens)
 
 
 def most_tokens(request: Request, max_tokens: int) -> tuple[int, int]:

@@ -253,16 +253,8 @@ class RetryScheduler:
         """The call's outcome, if this fault is its last."""
         where = self._access.where
         match fault.kind:
-            case "key":
-                advice = self._access.key_advice()
-                self._stop = InputError(f"{where} refused access ({fault.message}). {advice}")
-            case "model":
-                advice = "Check the model's name, and the endpoint's path (often /v1)."
-                self._stop = InputError(f"{where} was not found ({fault.message}). {advice}")
-            case "package":
-                self._stop = InputError(f"{where} needs a package ({fault.message}). Install it.")
-            case "quota":
-                self._halt(f"{where} has no quota left ({fault.message}). Add credit.")
+            case _ if reason := fault.ends_run(self._access):
+                self._stop = reason if isinstance(reason, InputError) else self._stop or reason
             case "too_long" | "content_filter":
                 self._failing.clear()
                 return Reply(content=None, finish_reason=fault.kind)
@@ -304,6 +296,12 @@ class RetryScheduler:
             self._halt(f"Cannot reach {where} ({fault.message}). Check the address and the server.")
         elif is_outage:
             self._halt(f"{where} failed {len(self._failing)} calls in a row ({fault.message}).")
+        if fault.parameter and self._pacer.refused is None:
+            self._tell_once(
+                "schema",
+                f"{where} rejected a call ({fault.message}). If it takes no JSON schema, set "
+                "json_schema: false under decoding, in a judge file.",
+            )
         return Failure(fault.message)
 
     def _halt(self, reason: str) -> None:

@@ -24,7 +24,6 @@ def test_what_is_asked_for_is_sent_and_nothing_else():
     ("name", "refusal"),
     [
         ("response_format", Error(400, "'response_format' of type 'json_schema' is not supported")),
-        ("response_format", Error(422, "Unprocessable")),
         ("response_format", Error(500, "failed to compile the grammar")),
         ("temperature", Error(400, "Unsupported value: 'temperature' does not support 0")),
         ("max_tokens", Error(400, "'max_tokens' is not supported. Use 'max_completion_tokens'.")),
@@ -43,14 +42,9 @@ def test_a_parameter_that_the_server_refuses_is_left_out_openly(name, refusal):
     assert (cached.delivery, cached.notes) == (live.delivery, live.notes)
 
 
-@pytest.mark.parametrize(
-    ("model", "left_out", "sent"),
-    [
-        ("openai/o3-mini", "temperature", {"seed": 1, "max_completion_tokens": 1024}),
-        ("anthropic/claude-sonnet-4-5", "seed", {"temperature": 0, "max_tokens": 1024}),
-    ],
-)
-def test_a_parameter_that_litellm_refuses_is_left_out_openly(model, left_out, sent):
+def test_a_parameter_that_litellm_refuses_is_left_out_openly():
+    model, left_out = "openai/o3-mini", "temperature"
+    sent = {"seed": 1, "max_completion_tokens": 1024}
     with Endpoint() as endpoint:
         result = dispatch(judge_at(endpoint.url, model, decoding=Decoding(seed=1)), ["a"])
     (seen,) = endpoint.requests

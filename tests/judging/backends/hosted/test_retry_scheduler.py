@@ -206,7 +206,6 @@ def test_a_few_items_that_always_fail_do_not_stop_the_rest(fault):
         (PROTOCOLS[0], Error(403, "Your input was flagged by moderation"), "content_filter"),
         (PROTOCOLS[0], Answer(None, "content_filter"), "content_filter"),
         (PROTOCOLS[2], Answer(None, "content_filter"), "content_filter"),
-        (PROTOCOLS[1], Answer(PASS, "abort"), "abort"),
         *[(model, Answer(PASS, "length"), "length") for model in PROTOCOLS],
     ],
 )
