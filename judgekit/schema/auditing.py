@@ -140,7 +140,7 @@ class AuditResult(Result):
     drifted: datetime | None = None
     """When drift was first found under this certificate, at this audit or an earlier one."""
     renews: bool = True
-    """False where it only read the dataset's old verdicts again, which puts off no audit."""
+    """False where it only read old verdicts again, or they have uneven gaps."""
     next_command: str | None = None
     """What `reason` advises, to paste, where every part of it has a name."""
     results: tuple[CriterionAudit, ...] = ()
@@ -149,6 +149,12 @@ class AuditResult(Result):
     served_now: Served = Served()
     provider_changed: bool = False
     """The provider names a model or fingerprint not seen before. Alone, this is not drift."""
+    sent_changes: tuple[str, ...] = ()
+    """The parameters that were sent otherwise than for the baseline, in words."""
+    version_changes: tuple[str, ...] = ()
+    """The packages behind the judge that have another version than then. Neither is drift."""
+    changed_file: str | None = None
+    """A row for each anchor and criterion that `moved` counts, with its texts."""
     gate_decision: GateDecision | None = None
     gate: tuple[CriterionResult, ...] = ()
     """With `--human`: the certificate's gate on the fresh labels. A fail counts as drift."""

@@ -175,6 +175,11 @@ class Certificate(Stored):
         return next(found, withdrawn.time if withdrawn and withdrawn.changed else None)
 
     @property
+    def runs(self) -> list[AnchorRun]:
+        """Those of the baseline and of every audit."""
+        return [*self.baseline.runs, *(run for audit in self.audits for run in audit.runs)]
+
+    @property
     def dated_ahead(self) -> datetime | None:
         """A time in the future, which would put off every audit."""
         return next(filter(is_ahead, (self.issued, *(audit.time for audit in self.audits))), None)

@@ -16,6 +16,10 @@ class InputError(JudgekitError):
     """Bad input or usage. The message says where, what, and the way out."""
 
 
+class ModelNotFoundError(InputError):
+    """The judge's model is misnamed, or no longer exists."""
+
+
 class IncompleteError(JudgekitError):
     """The work was cut short from outside, as by a full disk. The same command resumes it."""
 

@@ -13,6 +13,7 @@ from judgekit.calibration.drift.alarm import (
     smallest_detectable,
 )
 from judgekit.calibration.drift.anchors import Codes, decode, run_codes
+from judgekit.calibration.drift.baseline_checks import repeated
 from judgekit.calibration.drift.effect_sizes import (
     agreement_shares,
     changed_shares,
@@ -55,8 +56,13 @@ class AnchorAudit:
         certificate = self.certificate
         if self.is_replacement or certificate.identity != "declared":
             return False
-        earlier = [*certificate.baseline.runs, *(r for a in certificate.audits for r in a.runs)]
-        return all(run in earlier for run in self.record.runs)
+        return all(run in certificate.runs for run in self.record.runs)
+
+    @property
+    def renews(self) -> bool:
+        """Verdicts that are not known to be new put off no audit, if they are in an earlier run."""
+        rubric = self.certificate.instrument.rubric
+        return self.record.renews or not repeated(self.record.runs, self.certificate.runs, rubric)
 
     @property
     def alpha(self) -> float:

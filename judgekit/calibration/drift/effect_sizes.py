@@ -5,7 +5,7 @@ import pandas as pd
 
 from judgekit.calibration.drift.alarm import AnchorHistory
 from judgekit.calibration.drift.anchors import Codes
-from judgekit.calibration.outcome_codes import ABSENT, outcomes, status_code
+from judgekit.calibration.outcome_codes import ABSENT, outcomes, status_code, tally
 from judgekit.calibration.verdicts import ORDERS
 from judgekit.schema.auditing import MovedItem, MovedSlice, Shift
 from judgekit.schema.estimate import Estimate
@@ -62,27 +62,36 @@ def measure_shifts(history: AnchorHistory, design: Design) -> dict[str, Shift]:
     return shifts
 
 
-def moved_items(history: AnchorHistory, ids: tuple[str, ...]) -> tuple[int, tuple[MovedItem, ...]]:
-    """How many anchors now get a verdict that they never got in the baseline, and the first."""
-    before, names = history.before, outcomes(history.criterion)
+def moved_anchors(history: AnchorHistory) -> pd.DataFrame:
+    """The anchors that now get a verdict which they never got in the baseline, by their place."""
+    before, now = history.before, history.now
     known = (before != ABSENT).any(axis=0)
-    now = history.now
     novel = np.array([known & (run != ABSENT) & (before != run).all(axis=0) for run in now])
     moved = np.flatnonzero(novel.any(axis=(0, 1)))
-    items = []
-    for anchor in moved[:_MOST_ITEMS]:
-        run, order = np.argwhere(novel[..., anchor])[0]
-        earlier, reference = before[:, order, anchor], history.references[anchor]
-        items.append(
-            MovedItem(
-                id=ids[anchor],
-                order=ORDERS[order] if (history.codes[:, 1:, anchor] != ABSENT).any() else None,
-                before=names[np.bincount(earlier[earlier != ABSENT]).argmax()],
-                now=names[now[run, order, anchor]],
-                reference=None if reference == ABSENT else names[reference],
-            )
-        )
-    return len(moved), tuple(items)
+    first = novel[..., moved].reshape(len(now) * now.shape[1], -1).argmax(axis=0)
+    run, order = np.divmod(first, now.shape[1])
+    earlier, names = before[:, order, moved], pd.Index(outcomes(history.criterion))
+    present = earlier != ABSENT
+    votes = tally(np.nonzero(present)[1], earlier[present], (len(moved), len(names)))
+    is_ordered = (history.codes[:, 1:, moved] != ABSENT).any(axis=(0, 1))
+    columns = {
+        "order": pd.Categorical.from_codes(np.where(is_ordered, order, ABSENT), pd.Index(ORDERS)),
+        "before": pd.Categorical.from_codes(votes.argmax(axis=1), names),
+        "now": pd.Categorical.from_codes(now[run, order, moved], names),
+        "reference": pd.Categorical.from_codes(history.references[moved], names),
+    }
+    return pd.DataFrame(columns, index=moved)
+
+
+def moved_items(history: AnchorHistory, ids: tuple[str, ...]) -> tuple[int, tuple[MovedItem, ...]]:
+    """How many anchors moved, and the first of them."""
+    moved = moved_anchors(history)
+    first = moved[:_MOST_ITEMS].astype(object)
+    rows = first.where(first.notna(), None).to_dict("records")
+    return len(moved), tuple(
+        MovedItem.model_validate({**row, "id": ids[place]})
+        for place, row in zip(first.index, rows, strict=True)
+    )
 
 
 def moved_slices(changed: Floats, columns: pd.DataFrame, design: Design) -> tuple[MovedSlice, ...]:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 from judgekit.judging.backends.protocol import Failure, Request
 from judgekit.schema.base import digest
 from judgekit.schema.calling import Reply
-from judgekit.schema.errors import InputError, missing_extra
+from judgekit.schema.errors import InputError, ModelNotFoundError, missing_extra
 from judgekit.schema.judge import Judge
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class LocalModel:
                 if not isinstance(config, str):
                     config = hf_hub_download(self._name, "config.json")
         except Exception as error:  # the hub's, its HTTP client's or the file system's
-            raise InputError(
+            raise ModelNotFoundError(
                 f"{self._judge.model}: no folder with a config.json has this name, and no such "
                 f"model could be fetched from Hugging Face ({type(error).__name__}). Check the "
                 "name, as in local/google/flan-t5-base, and the connection; a gated model needs "

@@ -1,22 +1,29 @@
 """From an audit's findings to its decision, and the words that go with it."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from judgekit.calibration.drift.anchor_audit import AnchorAudit, baseline_runs, examine
+from judgekit.judging.judges.protocol import Grader
 from judgekit.schema.auditing import AuditResult, CriterionAudit, HumanShift
+from judgekit.schema.calling import Delivery
 from judgekit.schema.certificate import (
     ALLOWED_AUDITS,
+    FAILED_FRESH_LABELS,
     AuditDecision,
     AuditRecord,
+    Baseline,
     Certificate,
     Served,
 )
 from judgekit.schema.validation import GateDecision
 from judgekit.workflows.audit.inputs import AuditInputs
+from judgekit.workflows.certificates.baseline import versions_behind
 from judgekit.workflows.certificates.sources import validate_command
 from judgekit.workflows.certificates.status import RENEW
 
 _FEW_AUDITS_LEFT = 4
+_NOT_SENT = "not sent"
 
 
 def conclude(
@@ -34,12 +41,12 @@ def conclude(
         if drifted and decision != "drift":
             decision, cause = "drift", "Another audit found drift while this one ran."
         drifted = drifted or (record.time if decision == "drift" else None)
-    renews = record.renews or not audit.is_copy
+    renews = audit.renews and not any(each.uneven_gap for each in results)
     added = record.joins_baseline and decision == "stable" and not audit.is_copy
     result = blank.model_copy(
         update={
             "decision": decision,
-            "reason": cause and f"{cause} {_advice(decision, audit, blank.gate_decision)}",
+            "reason": cause and f"{cause} {_advice(decision, audit, blank.gate_decision, results)}",
             "results": results,
             "drifted": drifted,
             "renews": renews,
@@ -69,9 +76,12 @@ def _decide(
             findings = list(dict.fromkeys(signal.finding for signal in result.signals))
             causes.append(f'"{result.criterion}" changed: {"; ".join(findings[:3])}.')
     if gate == "fail":
-        causes.append("The judge fails its gate on the fresh labels.")
+        causes.append(FAILED_FRESH_LABELS)
     if causes:
         return "drift", " ".join(causes)
+    for result in results:
+        if result.uneven_gap:
+            return "inconclusive", f'"{result.criterion}": {result.uneven_gap}.'
     for result in results:
         if result.decision == "inconclusive":
             return "inconclusive", (
@@ -80,7 +90,14 @@ def _decide(
     return "stable", None
 
 
-def _advice(decision: AuditDecision, audit: AnchorAudit, gate: GateDecision | None) -> str:
+def _advice(
+    decision: AuditDecision,
+    audit: AnchorAudit,
+    gate: GateDecision | None,
+    results: Sequence[CriterionAudit],
+) -> str:
+    if decision == "inconclusive" and any(each.uneven_gap for each in results):
+        return "A change there would go unseen, so this renews nothing. Judge those anchors too."
     if decision == "inconclusive":
         return "Give verdicts for more anchors, or delete the certificate and validate on more."
     if audit.is_replacement:
@@ -93,11 +110,14 @@ def _advice(decision: AuditDecision, audit: AnchorAudit, gate: GateDecision | No
 def next_command(inputs: AuditInputs, result: AuditResult) -> str | None:
     """The validation that is due. After fresh labels failed, the old ones would prove nothing."""
     request, renews = inputs.request, not inputs.is_replacement
-    spent = renews and result.audits_used >= ALLOWED_AUDITS
-    if result.gate_decision == "fail" or not (result.decision == "drift" or spent):
+    certificate = inputs.certificate
+    ended = inputs.misread or certificate.withdrawn or certificate.dated_ahead
+    spent = renews and (ended or result.audits_used >= ALLOWED_AUDITS)
+    failed = renews and any(audit.failed_labels for audit in certificate.audits)
+    if result.gate_decision == "fail" or failed or not (result.decision == "drift" or spent):
         return None
     return validate_command(
-        inputs.certificate, request.certificate, inputs.grader, request.sources, renews
+        certificate, request.certificate, inputs.grader, request.sources, renews
     )
 
 
@@ -111,18 +131,54 @@ def served_so_far(certificate: Certificate) -> Served:
     )
 
 
+def setup_changes(
+    baseline: Baseline, grader: Grader, delivery: Delivery
+) -> dict[str, tuple[str, ...]]:
+    """How the requests and the packages differ from the baseline's, as far as that knows them."""
+    versions = versions_behind(grader)
+    then, now = (_as_sent(each) for each in (baseline.delivery or delivery, delivery))
+    return {
+        "sent_changes": tuple(
+            f"{name} was {before}, and is now {after}"
+            for name in sorted({*then, *now})
+            if (before := then.get(name, _NOT_SENT)) != (after := now.get(name, _NOT_SENT))
+        ),
+        "version_changes": tuple(
+            f"{name} was {before}, and is now {versions[name]}"
+            for name, before in baseline.versions.items()
+            if versions.get(name, before) != before
+        ),
+    }
+
+
+def _as_sent(delivery: Delivery) -> dict[str, str]:
+    """A parameter that was left out of only some calls is among both."""
+    sent = {name: json.dumps(value, sort_keys=True) for name, value in delivery.sent.items()}
+    return sent | dict.fromkeys(delivery.left_out, "refused by the model")
+
+
 def _provider_changed(before: Served, now: Served) -> bool:
     pairs = ((before.models, now.models), (before.system_fingerprints, now.system_fingerprints))
     return any(earlier and set(later) - set(earlier) for earlier, later in pairs)
 
 
 def _warnings(audit: AnchorAudit, result: AuditResult) -> Iterator[str]:
-    if audit.is_copy and result.renews:
+    if result.sent_changes:
+        yield (
+            f"The requests differ from the baseline's: {'; '.join(result.sent_changes)}. That "
+            "alone is not drift, but it can change verdicts."
+        )
+    if any(each.signals for each in result.results) and result.version_changes:
+        yield (
+            f"An upgrade may be the cause: {'; '.join(result.version_changes)}. To find out, "
+            "install the earlier version and validate."
+        )
+    if audit.is_copy and audit.renews:
         yield (
             "These verdicts are the same as an earlier run's. Unless the judge gave them anew, "
             "this audit says nothing of how it behaves today. Give new ones with --verdicts."
         )
-    elif audit.is_copy:
+    elif not audit.renews:
         yield "No new verdicts were given, so this audit does not put off the next one."
     untried = audit.is_replacement or not any(each.runs for each in audit.certificate.audits)
     if untried and sum(run.counted for run in baseline_runs(audit.certificate)) == 1:

@@ -19,6 +19,7 @@ from judgekit.schema.commands import command
 from judgekit.schema.dataset import Dataset, Sampling, Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.judge import JudgeLike
+from judgekit.workflows.certificates.baseline import is_reread
 from judgekit.workflows.certificates.sources import certified_paths, certified_sources
 from judgekit.workflows.certificates.status import CertificateStatus
 from judgekit.workflows.judges import certified_grader
@@ -51,6 +52,19 @@ class AuditInputs:
     """A row for each of the baseline's ids, in their order."""
     slices: pd.DataFrame
     warnings: tuple[str, ...]
+    misread: str | None = None
+    """Where another release showed the judge other texts of the very same files: in words."""
+
+    @property
+    def names_new_verdicts(self) -> bool:
+        """Whether the user gave a file of verdicts, other than the one that was certified."""
+        certified = {
+            file for _, file in certified_paths(self.certificate, self.request.certificate)
+        }
+        return any(
+            not isinstance(table, str | Path) or Path(table).resolve() not in certified
+            for table in self.request.sources.verdicts
+        )
 
     @property
     def status(self) -> CertificateStatus:
@@ -70,10 +84,12 @@ def read_inputs(request: AuditRequest, certificate: Certificate) -> AuditInputs:
     grader = certified_grader(
         certificate, request.certificate, request.options, judge, threshold=sources.threshold
     )
-    anchors, warnings = _find_anchors(request, certificate, dataset, grader)
+    anchors, warnings, misread = _find_anchors(request, certificate, dataset, grader)
     certified_slices = [column for column in certificate.scope.slices if column in anchors]
     slices = slice_columns(anchors, request.by or certified_slices)
-    inputs = AuditInputs(request, certificate, sources, dataset, grader, anchors, slices, warnings)
+    inputs = AuditInputs(
+        request, certificate, sources, dataset, grader, anchors, slices, warnings, misread
+    )
     if request.baseline:
         _check_addition(inputs)
     if not inputs.is_replacement and (why := inputs.status.why_void()):
@@ -116,13 +132,23 @@ def _pick_judge(
 
 def _find_anchors(
     request: AuditRequest, certificate: Certificate, dataset: Dataset, grader: Grader
-) -> tuple[pd.DataFrame, tuple[str, ...]]:
+) -> tuple[pd.DataFrame, tuple[str, ...], str | None]:
     baseline, rubric = certificate.baseline, certificate.instrument.rubric
     ids = pd.Series(baseline.ids, dtype=dataset.items["id"].dtype)
     place, changed = match_anchors(baseline, dataset.items, rubric)
     lost = place == ABSENT
+    other, misread = lost if changed is None else lost | changed, None
+    if other.any() and _is_read_anew(request, certificate, dataset):
+        changed = None if changed is None else np.zeros_like(changed)
+        # Verdicts that were given elsewhere do not depend on how judgekit reads the texts.
+        if grader.traits.live:
+            misread = (
+                f"an earlier release showed the judge {other.sum():,} of its {len(ids):,} anchors "
+                f"wrongly ({name_some(ids[other], 3)}); their files are unchanged, and now read "
+                "differently"
+            )
     remedy = "Restore the certified dataset, or run `judgekit validate` on this one."
-    if lost.all() or (lost.any() and grader.traits.live):
+    if not misread and (lost.all() or (lost.any() and grader.traits.live)):
         raise InputError(
             f"{dataset.name} lacks {lost.sum():,} of the {len(ids):,} anchors of "
             f"{request.certificate}: {name_some(ids[lost])}. {remedy}"
@@ -138,7 +164,18 @@ def _find_anchors(
     anchors = dataset.items.reindex(place).reset_index(drop=True).assign(id=ids)
     first_orders = [run_codes(baseline.runs, each)[:, 0] for each in rubric.criteria]
     swapped = (np.concatenate(first_orders) == ABSENT).all(axis=0)
-    return in_fixed_orders(anchors, grader.instrument, swapped), warnings
+    return in_fixed_orders(anchors, grader.instrument, swapped), warnings, misread
+
+
+def _is_read_anew(request: AuditRequest, certificate: Certificate, dataset: Dataset) -> bool:
+    """Whether only another release can account for other texts: files and options are as then."""
+    certified = {file.sha256 for file in certificate.dataset.files}
+    holding = [file for file in dataset.files if file.role in ("dataset", "items")] or dataset.files
+    return (
+        is_reread(certificate.baseline)
+        and not (request.sources.columns or request.sources.encoding)
+        and all(file.sha256 in certified for file in holding)
+    )
 
 
 def _check_addition(inputs: AuditInputs) -> None:

@@ -14,12 +14,14 @@ from judgekit.judging.session import Session
 from judgekit.schema.auditing import AuditKind, AuditResult
 from judgekit.schema.base import now, updated
 from judgekit.schema.calling import Observer
-from judgekit.schema.certificate import ALLOWED_AUDITS, AuditRecord, Certificate
-from judgekit.schema.errors import IncompleteError, InputError
+from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, AuditRecord, Certificate
+from judgekit.schema.errors import IncompleteError, InputError, ModelNotFoundError
 from judgekit.store.certificates import read_certificate, update_certificate
-from judgekit.store.files import home, locked
+from judgekit.store.files import from_here, home, locked
 from judgekit.store.ledger import record_drift
+from judgekit.store.runs import Run
 from judgekit.workflows.audit import conclusion
+from judgekit.workflows.audit.changed_items import changed_items
 from judgekit.workflows.audit.fresh_labels import (
     FreshLabels,
     human_shifts,
@@ -27,8 +29,10 @@ from judgekit.workflows.audit.fresh_labels import (
     rerun_gate,
 )
 from judgekit.workflows.audit.inputs import AuditInputs, AuditRequest, read_inputs
-from judgekit.workflows.certificates.baseline import Passes, served_by
-from judgekit.workflows.certificates.status import check_intact
+from judgekit.workflows.certificates.baseline import Passes, is_reread, served_by
+from judgekit.workflows.certificates.evidence import JudgeRecord, withdraw
+from judgekit.workflows.certificates.sources import successor_advice
+from judgekit.workflows.certificates.status import RENEW, check_intact
 from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.judges import open_session
 from judgekit.workflows.run_writer import RunWriter
@@ -49,7 +53,13 @@ def audit(request: AuditRequest, observer: Observer) -> AuditResult:
                 "the baseline did. Leave --repeats out."
             )
         inputs = read_inputs(request, certificate)
-        return _Auditor(inputs, read_fresh_labels(inputs), session.on(inputs.dataset)).run()
+        try:
+            return _Auditor(inputs, read_fresh_labels(inputs), session.on(inputs.dataset)).run()
+        except ModelNotFoundError as error:
+            if inputs.is_replacement:
+                raise
+            advice = successor_advice(certificate, request.certificate, inputs.grader)
+            raise ModelNotFoundError(f"{error} {advice}") from None
 
 
 @dataclass(frozen=True)
@@ -60,7 +70,7 @@ class _Auditor:
 
     def run(self) -> AuditResult:
         inputs, request = self.inputs, self.inputs.request
-        settled = None if inputs.is_replacement else inputs.status.why_no_audit()
+        settled = self._settled()
         if not settled:
             for grader, items, session in self._work(self.session):
                 grader.check(items, session)
@@ -79,15 +89,28 @@ class _Auditor:
         judged, rerun = ([], None) if settled else self._collect()
         if settled:
             result = updated(result, decision=settled[0], reason=settled[1])
+            if inputs.misread and not (inputs.is_replacement or inputs.status.why_no_audit()):
+                withdraw(request.certificate, writer.run.id, inputs.misread, changed=False)
         elif reason := self._why_incomplete(judged):
             result = updated(result, decision="incomplete", reason=reason)
         else:
-            result = self._conclude(result, writer.run.id, judged[0].calls, rerun)
+            result = self._conclude(result, writer.run, judged[0], rerun)
         result = updated(result, next_command=conclusion.next_command(inputs, result))
         if judged:
             result = updated(result, usage=summarize_usage(pd.concat([j.calls for j in judged])))
         writer.finish(result, [j.calls for j in judged], [j.delivery for j in judged[:1]])
         return result
+
+    def _settled(self) -> tuple[AuditDecision, str] | None:
+        """The decision and its reason, where no call could change them."""
+        inputs = self.inputs
+        settled = None if inputs.is_replacement else inputs.status.why_no_audit()
+        if settled or not inputs.misread:
+            return settled
+        return "inconclusive", (
+            f"{inputs.request.certificate} cannot be audited, as {inputs.misread}. This is not "
+            f"drift, but scoring needs a new certificate. {RENEW}."
+        )
 
     @property
     def _passes(self) -> Passes:
@@ -155,17 +178,22 @@ class _Auditor:
         )
 
     def _conclude(
-        self, blank: AuditResult, run: str, calls: pd.DataFrame, rerun: Evaluation | None
+        self, blank: AuditResult, run: Run, judged: Judged, rerun: Evaluation | None
     ) -> AuditResult:
-        inputs = self.inputs
+        inputs, calls = self.inputs, judged.calls
+        if not inputs.is_replacement:
+            baseline = inputs.certificate.baseline
+            blank = updated(
+                blank, **conclusion.setup_changes(baseline, inputs.grader, judged.delivery)
+            )
         if rerun:
             blank = updated(blank, gate=tuple(rerun.results), gate_decision=rerun.decision)
         record = AuditRecord(
             time=now(),
-            run=run,
+            run=run.id,
             decision="inconclusive",
             joins_baseline=inputs.request.baseline,
-            renews=bool(inputs.request.sources.verdicts) or inputs.grader.traits.live,
+            renews=inputs.names_new_verdicts or inputs.grader.traits.live,
             runs=anchor_runs(inputs.anchors["id"], calls, inputs.certificate.instrument.rubric),
             served=served_by(calls),
         )
@@ -176,7 +204,7 @@ class _Auditor:
             """Test against the certificate as it is now, which another audit may have added to."""
             nonlocal result
             spent = len(latest.audits) >= ALLOWED_AUDITS
-            if spent or latest.baseline != inputs.certificate.baseline:
+            if spent or not latest.baseline.is_same(inputs.certificate.baseline):
                 raise IncompleteError(
                     f"{blank.certificate} changed while this audit ran. Run the audit again."
                 )
@@ -189,10 +217,20 @@ class _Auditor:
             certificate = update_certificate(inputs.request.certificate, add)
             if result.decision == "drift":
                 record_drift(certificate.fingerprint)
+                others = JudgeRecord.read(inputs.grader, inputs.request.certificate)
+                withdrawn = others.share_drift(certificate, certificate.audits[-1])
+                result = updated(result, warnings=(*result.warnings, *withdrawn))
         self._passes.finish()
-        return result
+        if not any(each.moved for each in result.results):
+            return result
+        changed = changed_items(self._audit(inputs.certificate, record), inputs.anchors, calls)
+        run.write_rows("changed", changed)
+        return updated(result, changed_file=from_here(run.folder / "changed.jsonl"))
 
     def _audit(self, certificate: Certificate, record: AuditRecord) -> AnchorAudit:
         inputs = self.inputs
         design = find_groups(inputs.anchors, certificate.instrument.rubric.show).design()
-        return AnchorAudit(certificate, record, inputs.is_replacement, inputs.slices, design)
+        reread = is_reread(certificate.baseline)
+        return AnchorAudit(
+            certificate, record, inputs.is_replacement, inputs.slices, design, reread
+        )

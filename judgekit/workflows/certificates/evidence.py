@@ -113,7 +113,7 @@ class JudgeRecord:
         items, is_own = evaluation.comparisons[0].items, path == self.own
         runs = comparable_runs(baseline, evaluation)
         # Under another name, other recorded verdicts are another judge's.
-        if not (is_own or self.grader.traits.live or repeated(runs, _runs(certificate), rubric)):
+        if not (is_own or self.grader.traits.live or repeated(runs, certificate.runs, rubric)):
             return None
         if differ(baseline, runs, rubric, is_reread(baseline)):
             return True, "a validation's verdicts differed from its baseline"
@@ -140,7 +140,7 @@ class JudgeRecord:
         for audit in certificate.audits:
             if audit.found_change and copies(audit.runs):
                 return audit.time, True
-        return (certificate.last_checked, False) if copies(_runs(certificate)) else None
+        return (certificate.last_checked, False) if copies(certificate.runs) else None
 
 
 def comparable_runs(baseline: Baseline, evaluation: Evaluation) -> tuple[AnchorRun, ...]:
@@ -178,10 +178,5 @@ def _found_changed(certificate: Certificate) -> datetime | None:
     return next(found, withdrawn.time if withdrawn and withdrawn.changed else None)
 
 
-def _runs(certificate: Certificate) -> list[AnchorRun]:
-    audited = (run for audit in certificate.audits for run in audit.runs)
-    return [*certificate.baseline.runs, *audited]
-
-
 def _is_whole(certificate: Certificate) -> bool:
-    return is_whole(certificate.baseline, _runs(certificate), certificate.instrument.rubric)
+    return is_whole(certificate.baseline, certificate.runs, certificate.instrument.rubric)

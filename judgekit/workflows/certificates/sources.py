@@ -11,7 +11,7 @@ from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.commands import FRESH_VERDICTS, command
 from judgekit.schema.dataset import Sources, Table
-from judgekit.schema.judge import Decoding, JudgeLike
+from judgekit.schema.judge import Decoding, Judge, JudgeLike
 from judgekit.schema.metrics import Gate
 from judgekit.store.certificates import beside_certificate
 from judgekit.store.files import from_here
@@ -86,6 +86,17 @@ def validate_command(
         threshold=grader.instrument.threshold,
         **_gate_overrides(certificate),
         name=name if renews else None,
+    )
+
+
+def successor_advice(certificate: Certificate, path: Path, grader: Grader) -> str:
+    """The way out for a certified model that no longer exists."""
+    successor = replace(grader.changed(judge=Judge(model="SUCCESSOR")), file=None)
+    validate = validate_command(certificate, path, successor, Sources())
+    return (
+        "If the model has been retired, validate a successor under the same name. Corrected scores "
+        f"then carry on in `{command('history', path)}`:\n"
+        f"  {validate or command('validate', 'DATASET', judge='SUCCESSOR', name=path)}"
     )
 
 

@@ -16,6 +16,7 @@ from judgekit.store.certificates import beside_certificate
 from judgekit.store.ledger import read_ledger
 
 RENEW = "Run `judgekit validate` again"
+NEWER_LABELS = "Scoring is refused until a judge passes `judgekit validate` on labels like those."
 _MOST_DAYS = 100_000  # any more could pass the last date that there is
 
 
@@ -56,10 +57,16 @@ class CertificateStatus:
             )
         if settled := self._why_set_aside():
             return Lapse(settled, "validate")
+        if failed := next((each.time for each in certificate.audits if each.failed_labels), None):
+            return Lapse(
+                f"An audit found drift on {failed:%Y-%m-%d}: the judge failed its gate on fresh "
+                f"labels, so {path} no longer holds. {NEWER_LABELS}",
+                None,
+            )
         if drifted := certificate.drifted or self._drifted_elsewhere():
             return Lapse(
-                f"An audit found drift on {drifted:%Y-%m-%d}, so {path} no longer describes this "
-                f"judge. {RENEW}.",
+                f"{'An audit' if certificate.drifted else 'Another run'} found drift on "
+                f"{drifted:%Y-%m-%d}, so {path} no longer describes this judge. {RENEW}.",
                 "validate",
             )
         if now() > self.audit_due:
@@ -126,7 +133,8 @@ class CertificateStatus:
                 found = (
                     f"Drift was found on {audit.time:%Y-%m-%d}, and stands. {audit.reason or ''}"
                 )
-                return "drift", f"{found.strip()} {RENEW}."
+                advice = NEWER_LABELS if audit.failed_labels else f"{RENEW}."
+                return "drift", f"{found.strip()} {advice}"
         if settled := self._why_set_aside():
             return ("drift" if self.certificate.drifted else "inconclusive"), settled
         if len(self.certificate.audits) >= ALLOWED_AUDITS:
@@ -177,10 +185,9 @@ class CertificateStatus:
 
 
 def check_intact(certificate: Certificate, path: Path) -> None:
-    runs = [run for audit in certificate.audits for run in audit.runs]
     if _is_edited(certificate):
         fault = "its judge or rubric was edited after it was issued"
-    elif not is_whole(certificate.baseline, runs, certificate.instrument.rubric):
+    elif not is_whole(certificate.baseline, certificate.runs, certificate.instrument.rubric):
         fault = "its anchor verdicts are damaged"
     else:
         return
