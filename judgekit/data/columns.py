@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.tables import plain_header
 
 
@@ -57,7 +57,7 @@ CALL_NAMES = _table(
     latency="latency_s latency_seconds",
 )
 _NAMES = ID_NAMES | ITEM_NAMES | LABEL_NAMES | RATER_NAMES | CALL_NAMES
-_KNOWN = {*_NAMES, *(other for others in _NAMES.values() for other in others)}
+_USUAL = {other: name for name, others in _NAMES.items() for other in (name, *others)}
 
 # A column of a wide table: `human`, `human_2`, `rater3`, `judge_gpt-4o`.
 WIDE = re.compile(
@@ -65,12 +65,28 @@ WIDE = re.compile(
 )
 # The probability of a label: `p:pass`, `p_pass`, `p4`.
 PROBABILITY = re.compile(r"(?:p:|p_|prob_|p(?=\d))(.+)")
+JOINER = "+"
+"""Between the headers of `--column id=A+B`, and between the parts of such an id."""
+
+
+def words_of(header: str) -> list[str]:
+    return re.findall(r"[^\W_]+", header)
+
+
+def id_parts(header: str) -> list[str]:
+    """The plain headers of `question_id + turn`."""
+    return [part.strip("_") for part in plain_header(header).split(JOINER)]
+
+
+def usual_name(header: str) -> str:
+    """judgekit's name for a column with this plain header."""
+    return _USUAL.get(header.replace("-", "_"), header)
 
 
 def is_known(header: str, chosen: Collection[str] = ()) -> bool:
     """Whether judgekit or the user has a meaning for this header."""
     name = plain_header(header) if len(header) < 100 else ""
-    return name in chosen or name.replace("-", "_") in _KNOWN or bool(WIDE.fullmatch(name))
+    return name in chosen or name.replace("-", "_") in _USUAL or bool(WIDE.fullmatch(name))
 
 
 def read_choices(columns: Mapping[str, str], criteria: Iterable[str]) -> dict[str, str]:
@@ -110,10 +126,3 @@ def usual_names(
             )
         renamed |= dict.fromkeys(found, name)
     return renamed
-
-
-def missing_column(where: str, name: str, headers: Collection[str]) -> InputError:
-    return InputError(
-        f'{where}: no "{name}" column among {name_some(headers, 12) or "its headers"}.'
-        f"{did_you_mean(name, headers)} Add one, or name yours with --column {name}=HEADER"
-    )

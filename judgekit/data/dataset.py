@@ -20,6 +20,7 @@ from judgekit.data.tidy.labels import tidy_labels
 from judgekit.data.tidy.layout import ReadContext, Role, names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
 from judgekit.data.tidy.same_text import ItemTexts, check_digests_agree
+from judgekit.data.tidy.sides import copied_labels
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
 from judgekit.data.tidy.split import with_split
 from judgekit.data.tidy.verdicts import tidy_verdicts
@@ -64,7 +65,9 @@ def _load(sources: Sources) -> Dataset:
     labels, verdicts = _fit(labels, names, notes), _fit(verdicts, names, notes)
     if rubric is None:
         pairs = "output_a" in items or "model_a" in items
-        rubric = infer_rubric(location.name, names, (labels, verdicts), pairs, sources.scale, notes)
+        rubric = infer_rubric(
+            location.name, names, (labels, verdicts), pairs, sources.scale, notes, reading.warnings
+        )
         if len(rubric.criteria) < len(names):
             names = [criterion.name for criterion in rubric.criteria]
             labels, verdicts = _fit(labels, names, notes), _fit(verdicts, names, notes)
@@ -76,11 +79,13 @@ def _load(sources: Sources) -> Dataset:
             texts.check_digests(part, noun)
     if not any(name in items for name in OUTPUTS):
         check_digests_agree(labels, verdicts)
+    rated, judged = tidy_labels(labels, rubric, notes), tidy_verdicts(verdicts, rubric, notes)
+    reading.warnings += copied_labels(rated, judged)
     return Dataset(
         name=location.name,
         items=items,
-        labels=tidy_labels(labels, rubric, notes),
-        verdicts=tidy_verdicts(verdicts, rubric, notes),
+        labels=rated,
+        verdicts=judged,
         rubric=rubric,
         media=reader.attachments.media,
         unread=reader.unread,
@@ -94,6 +99,7 @@ def _load(sources: Sources) -> Dataset:
         encoding=sources.encoding,
         notes=tuple(dict.fromkeys(notes)),
         warnings=tuple(dict.fromkeys(reading.warnings)),
+        advice=held[0][1].advice,
     )
 
 

@@ -117,3 +117,5 @@ class Dataset:
     """What was assumed, mapped, inferred or set aside while reading."""
     warnings: tuple[str, ...] = ()
     """What was read in a way that could change a decision."""
+    advice: str = ""
+    """For an error on missing labels or verdicts: how to name columns that might hold them."""

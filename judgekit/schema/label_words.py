@@ -23,7 +23,15 @@ _SCALE_WORDS = {
     "pairwise": _table(
         a="model a, output a, response a, answer a, assistant a, a is better, a wins",
         b="model b, output b, response b, answer b, assistant b, b is better, b wins",
-        tie="draw, equal, same, tied, tie (bothbad)",
+        tie="draw, equal, same, tied",
+    ),
+}
+# As arenas write a pair's label: `A>>B`, `[[B>A]]`, `A=B`, `tie (both bad)`.
+_OF_A_PAIR = {
+    "a": re.compile(r"\[*(a ?>+ ?b|b ?<+ ?a)\]*"),
+    "b": re.compile(r"\[*(b ?>+ ?a|a ?<+ ?b)\]*"),
+    "tie": re.compile(
+        r"\[*(a ?[=~≈]+ ?b|b ?[=~≈]+ ?a)\]*|tie ?\([^()]*\)|(tie,? )?both ?(bad|good)"
     ),
 }
 _ANY_SCALE_WORDS = {"pass", "fail", "a", "b", "tie"}.union(*_SCALE_WORDS.values())
@@ -48,7 +56,13 @@ def read_label(text: str, criterion: Criterion) -> str | None:
     """A label of the scale, `insufficient` or a word that sets the item aside; else `None`."""
     own = {plain_word(label): label for label in criterion.labels}
     own |= {plain_word(word): label for word, label in criterion.words.items()}
-    return (_OTHER_WORDS | _SCALE_WORDS.get(criterion.kind, {}) | own).get(plain_word(text))
+    word = plain_word(text)
+    label = (_OTHER_WORDS | _SCALE_WORDS.get(criterion.kind, {}) | own).get(word)
+    return label or (_label_of_pair(word) if criterion.kind == "pairwise" else None)
+
+
+def _label_of_pair(word: str) -> str | None:
+    return next((label for label, form in _OF_A_PAIR.items() if form.fullmatch(word)), None)
 
 
 def read_score(text: str, criterion: Criterion) -> float | None:
@@ -61,4 +75,5 @@ def read_score(text: str, criterion: Criterion) -> float | None:
 def is_label_word(text: str) -> bool:
     """Whether this is a label of some usual scale: a known word, or a small whole number."""
     word = plain_word(text)
-    return word in _ANY_SCALE_WORDS or word in _OTHER_WORDS or bool(re.fullmatch(r"-?\d\d?", word))
+    is_known = word in _ANY_SCALE_WORDS or word in _OTHER_WORDS
+    return is_known or bool(re.fullmatch(r"-?\d\d?", word) or _label_of_pair(word))

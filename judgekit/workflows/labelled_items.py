@@ -94,7 +94,7 @@ def read_test_items(
     if dataset.labels.empty:
         raise InputError(
             f"{dataset.name} has no human labels. Give them with --human FILE, or get a sheet to "
-            "fill with `judgekit labels sample`."
+            f"fill with `judgekit labels sample`.{dataset.advice}"
         )
     split = _choose_split(dataset, split)
     tuned_on = None if split == "dev" else ever_dev(dataset, fitted_on)

@@ -222,7 +222,7 @@ def test_labels_must_say_which_of_several_criteria_they_are_for(folder):
 
 
 def test_a_label_column_beside_a_column_of_verdicts_is_not_guessed():
-    assert "--column human=HEADER" in refusal(write("x.csv", "id,label,judge\na,pass,fail\n"))
+    assert "--column human=label" in refusal(write("x.csv", "id,label,judge\na,pass,fail\n"))
 
 
 def test_one_id_for_two_texts_is_refused_in_a_long_table():

@@ -47,9 +47,9 @@ def tidy_items(part: SourceTable, reader: TextReader, notes: list[str]) -> pd.Da
     frame = part.frame
     if len(frame):
         _derive_fields(part, reader, notes)
-    typed: dict[str, Any] = seconds(part)
+    typed: dict[str, Any] = seconds(part, notes)
     if "cost" in frame:
-        typed["cost"] = read_numbers(part, "cost")
+        typed["cost"] = read_numbers(part, "cost", notes)
     if "hard_case" in frame:
         typed["hard_case"] = _hard_cases(part)
     for name in [name for name in frame.columns if name not in ("id", *typed)]:

@@ -15,7 +15,7 @@ from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
 
 BLANK = ""
-_NO_VALUE = ("", "nan", "null", "none", "-")
+NO_VALUE = ("", "nan", "null", "none", "nil", "undefined", "<na>", "#n/a", "-", "\u2013", "\u2014")
 
 
 def tidy_labels(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]) -> pd.DataFrame:
@@ -65,7 +65,7 @@ def read_labels(part: SourceTable, rubric: Rubric, also: Sequence[str] = ()) -> 
 
     def read(text: str, criterion: Criterion) -> int:
         word = plain_word(text)
-        other = BLANK if word in _NO_VALUE else word if word in also else None
+        other = BLANK if word in NO_VALUE else word if word in also else None
         label = read_label(text, criterion) or other
         return -1 if label is None else places[label]
 
@@ -86,7 +86,7 @@ def off_scale(part: SourceTable, rows: np.ndarray, rubric: Rubric) -> InputError
     else:
         fix = did_you_mean(text.lower(), allowed) or (
             " Correct it, add it to the criterion's words in the rubric, or give another --scale, "
-            "such as 1-5 or good=pass,bad=fail."
+            "such as 1-5,99=na or good=pass,bad=fail."
         )
     more = f" In all, {rows.sum():,} labels are off the scale." if rows.sum() > 1 else ""
     cause = f'"{text}" is not a label of "{criterion.name}" ({", ".join(allowed)}).{fix}{more}'

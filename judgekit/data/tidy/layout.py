@@ -1,5 +1,6 @@
 """Which columns of a source are items, which are human labels, and which are verdicts."""
 
+import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -13,10 +14,19 @@ from judgekit.data.importers.export import Export
 from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.tables import Source
 from judgekit.data.tidy.export_items import find_items
+from judgekit.data.tidy.ids import joined_id, missing_id, refuse_shared_ids
 from judgekit.data.tidy.items import check_unique, clean_ids
+from judgekit.data.tidy.sides import (
+    column_advice,
+    is_rated,
+    is_scored,
+    rate_alike,
+    side_of,
+    wide_names,
+)
 from judgekit.data.tidy.source_table import SourceTable, SourceTables, holds_labels
 from judgekit.data.tidy.wide import RaterColumns, Side, find_rater_columns, lengthen
-from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.tables import STATUSES, TEXT_COLUMNS, plain_header
 from judgekit.schema.text_digest import TEXT_DIGEST
 
@@ -24,6 +34,8 @@ Role = Literal["dataset", "items", "human", "verdicts"]
 
 _RATING_COLUMNS = ("label", "rater", "criterion", "note", "time", TEXT_DIGEST)
 _CALL_COLUMNS = (*columns.CALL_NAMES, "reason", "served_model", "system_fingerprint", "latency_ms")
+_SIDES: dict[Role, Side] = {"human": "human", "verdicts": "judge"}
+_ANY = "HEADER"
 _OF_ITEMS_TOO = ("cost", "latency", "latency_ms")
 
 
@@ -58,11 +70,14 @@ def split_source(source: Source, role: Role, context: ReadContext) -> SourceTabl
 
     table = _named(SourceTable(name, content), role, context)
     if role == "items":
-        check_unique(table)
-        return SourceTables(items=table)
+        return SourceTables(items=_items(table, (), may_repeat=False))
     if "label" in table.frame or ("raw" in table.frame and not _has_wide_labels(table, role)):
-        return _split_long(table, role)
-    return _split_wide(table, role, context)
+        parts = _split_long(table, role)
+    else:
+        parts = _split_wide(table, role, context)
+    if role == "dataset" and not (parts.labels and parts.verdicts):
+        return replace(parts, advice=column_advice(table.frame, table.headers))
+    return parts
 
 
 def names_its_labels(source: Source, context: ReadContext) -> bool:
@@ -101,6 +116,8 @@ def _named(part: SourceTable, role: Role, context: ReadContext) -> SourceTable:
     # A column that the rubric names is what it says, and is spelt as the rubric spells it.
     spelt = {plain_header(name): name for name in context.shown}
     own = {*spelt, *map(plain_header, context.criteria)} - {*TEXT_COLUMNS}
+    sided = _by_side(part.frame.set_axis(headers, axis=1), role, own, chosen.values())
+    headers = [sided.get(header, header) for header in headers]
     free = [header for header in headers if header not in own]
     usual = columns.usual_names(free, _names_for(headers, role, context), part.name)
     if "id" not in (*headers, *usual.values()):
@@ -109,17 +126,72 @@ def _named(part: SourceTable, role: Role, context: ReadContext) -> SourceTable:
     if changes := [f'"{old}" as {new}' for old, new in renamed.items() if old != new]:
         context.notes.append(f"{part.name}: read {', '.join(changes)}.")
     frame = part.frame.set_axis([spelt.get(new, new) for new in renamed.values()], axis=1)
+    originals = dict(zip(frame.columns, part.frame.columns, strict=True))
+    part = _with_joined_id(SourceTable(part.name, frame, originals), context)
     if context.export and role in ("human", "verdicts"):
-        frame = find_items(replace(part, frame=frame), *context.export, context.notes).frame
+        part = find_items(part, *context.export, context.notes)
 
-    if "id" not in frame:
+    if "id" not in (frame := part.frame):
         if role in ("human", "verdicts") or "rater" in frame or "criterion" in frame:
-            raise columns.missing_column(part.name, "id", list(frame.columns))
+            rated = [name for name in frame.columns if name == "label" or side_of(name)]
+            raise missing_id(
+                part, [*_CALL_COLUMNS, *(name for name in rated if "model" not in name)]
+            )
         frame["id"] = text_column([text_array(range(1, len(frame) + 1))])
         context.notes.append(f"{part.name}: no id column, so the rows are numbered from 1.")
-    part = replace(part, frame=frame)
     clean_ids(part)
     return part
+
+
+def _with_joined_id(part: SourceTable, context: ReadContext) -> SourceTable:
+    """`--column id=A+B`. The parts stay columns, and each may go by any of its names."""
+    choice = next((theirs for theirs, ours in context.choices.items() if ours == "id"), "")
+    frame, parts = part.frame, columns.id_parts(choice)
+    if len(parts) < 2 or part.header("id") == choice:
+        return part
+    known = {part.header(name): name for name in frame.columns}
+    names = [known.get(each) or columns.usual_name(each) for each in parts]
+    lacking = [each for each, name in zip(parts, names, strict=True) if name not in frame]
+    if not lacking:
+        context.used_choices.add(choice)
+        frame = frame.assign(id=joined_id(frame, names))
+        return SourceTable(part.name, frame, {**part.headers, "id": columns.JOINER.join(parts)})
+    if "id" in frame:  # joined already, as in the labelling page's files
+        return part
+    raise InputError(
+        f'{part.name}: no "{lacking[0]}" column among {name_some(known, 12)}, which --column id '
+        f"needs.{did_you_mean(lacking[0], known) or ' Add it.'}"
+    )
+
+
+def _by_side(
+    frame: pd.DataFrame, role: Role, criteria: Collection[str], chosen: Collection[str]
+) -> dict[str, str]:
+    """New names for the columns whose headers or cells show whose labels they hold."""
+    labels = [header for header in frame.columns if columns.usual_name(header) == "label"]
+    if role == "items" or (role == "dataset" and labels and "label" not in frame):
+        return {}
+    side = _SIDES.get(role)
+    if side is None or not labels:
+        is_by_criterion = side and any(name in frame for name in criteria)
+        return {} if is_by_criterion else wide_names(frame, side, criteria)
+
+    def is_like_labels(header: str) -> bool:
+        is_named = header in chosen and is_scored(frame[header])
+        return is_named or rate_alike(frame[header], frame[labels[0]])
+
+    # In a long table `judge` names the judges, but then it repeats the ids.
+    if side in frame and frame[side].nunique() > 1 and is_like_labels(side):
+        return {} if _repeats_ids(frame) else {header: f"original_{header}" for header in labels}
+    has_raters = any(columns.usual_name(header) == "rater" for header in frame.columns)
+    if role == "human" and "judge" in frame and not (has_raters or is_like_labels("judge")):
+        return {"judge": "rater"}  # as MT-Bench calls its raters
+    return {}
+
+
+def _repeats_ids(frame: pd.DataFrame) -> bool:
+    ids = [header for header in frame.columns if columns.usual_name(header) == "id"]
+    return bool(ids) and bool(frame[ids[0]].duplicated().any())
 
 
 def _names_for(headers: list[str], role: Role, context: ReadContext) -> dict[str, tuple[str, ...]]:
@@ -183,9 +255,11 @@ def _refuse_label_beside_wide(table: SourceTable) -> None:
         header = rater.columns["label"]
         if holds_labels(table.frame[header]) and "label" in table.frame:
             other = "judge" if rater.side == "human" else "human"
+            own = table.header("label")
+            theirs = "HEADER" if side_of(own) == rater.side else own
             raise InputError(
                 f'{table.name}: "label" means a row for each rating, but "{header}" holds labels '
-                f"too. Name the columns human and judge, as with --column {other}=HEADER"
+                f"too. Name the columns human and judge, as with --column {other}={theirs}"
             )
 
 
@@ -195,7 +269,11 @@ def _split_wide(table: SourceTable, role: Role, context: ReadContext) -> SourceT
     side: Side = "judge" if role == "verdicts" else "human"
     by_criterion = [name for name in context.criteria if plain_header(name) in headers]
     # Beside a column for each criterion, `judge` says who gave the verdicts.
-    names_judge = role == "verdicts" and "judge" in frame and not holds_labels(frame["judge"])
+    names_judge = role == "verdicts" and "judge" in frame and not is_scored(frame["judge"])
+    if names_judge and is_rated(frame["judge"]) and frame["judge"].nunique() > 1:
+        others = find_rater_columns([h for h in headers if h != "judge"], context.criteria)
+        has_verdicts = by_criterion or any(rater.side == "judge" for rater in others)
+        names_judge = bool(has_verdicts) or _repeats_ids(frame)
     raters = find_rater_columns(
         [h for h in headers if not (names_judge and h == "judge")], context.criteria
     )
@@ -241,10 +319,11 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
         for header in frame.columns
         if not columns.is_known(header)
         and not header.startswith("unnamed:")
+        and side_of(header) in (side, None)
         and holds_labels(frame[header])
     ]
     if not found:
-        raise columns.missing_column(table.name, "label", list(frame.columns))
+        raise _missing_labels(table, side)
     if len(found) > 1 and ("rater" if side == "human" else "judge") not in frame:
         raise InputError(
             f"{table.name}: {name_some(found)} all hold labels. If they are criteria, name them "
@@ -255,8 +334,22 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
     return [RaterColumns(side, "", header, {"label": header}) for header in found]
 
 
+def _missing_labels(table: SourceTable, side: Side) -> InputError:
+    """It never offers a column whose header says that it is the other side's."""
+    own = {name: table.header(name) for name in table.frame.columns}
+    fitting = [name for name in own if name != "id" and side_of(own[name]) in (side, None)]
+    rated = [own[name] for name in fitting if is_rated(table.frame[name]) and name != "model"]
+    rated = [header for header in rated if side_of(header)] or rated
+    return InputError(
+        f'{table.name}: no "label" column among '
+        f"{name_some(own.values(), 12)}. Add one, or name yours with "
+        f"--column {shlex.quote(f'{side}={rated[0] if len(rated) == 1 else _ANY}')}"
+    )
+
+
 def _items(table: SourceTable, taken: Collection[str], may_repeat: bool) -> SourceTable:
     """The table's other columns, a row an item."""
+    refuse_shared_ids(table, taken)
     part = replace(table, frame=table.frame.drop(columns=list(taken), errors="ignore"))
     if not may_repeat:
         check_unique(part)

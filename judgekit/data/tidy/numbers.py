@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from judgekit.data.formats.cells import arrow
 from judgekit.data.tidy.source_table import SourceTable
+from judgekit.schema.phrases import count
 
 _UNKNOWN = {"", "-", "na", "n/a", "#n/a", "nan", "none", "null", "unknown"}
 _DECORATION = re.compile(r"us\$|usd|[$\s']|(?<=\d)\s*s$")
@@ -24,8 +25,13 @@ _FORMS = {
 }
 
 
-def read_numbers(part: SourceTable, name: str, whole: bool = False) -> np.ndarray:
-    """A column of amounts, none below zero. What is blank is NaN."""
+def read_numbers(
+    part: SourceTable, name: str, notes: list[str] | None, whole: bool = False
+) -> np.ndarray:
+    """A column of amounts, none below zero. What is blank is NaN.
+
+    So is an odd cell, where the column is optional and there are `notes` to say so.
+    """
     column = part.frame[name]
     with suppress(pa.ArrowInvalid):
         texts = arrow(column)
@@ -36,23 +42,21 @@ def read_numbers(part: SourceTable, name: str, whole: bool = False) -> np.ndarra
     codes, distinct = pd.factorize(column)
     words = [text.strip().lower() for text in distinct.tolist()]
     readings = np.array([[_read(word, mark, whole) for word in words] for mark in ".,"])
-    unread = readings == -1
-    fitting = readings[~unread.any(axis=1)]
-    if not len(fitting):
-        rows = (unread.all(axis=0) if unread.all(axis=0).any() else unread[0])[codes]
-        raise part.fault(
-            rows,
-            f'"{part.first(rows, name)}" is not a {"whole " * whole}number of zero or more, '
-            f'written like the others under "{name}". Correct it, or leave it blank.',
-        )
-    rows = ((fitting[0] != fitting[-1]) & ~np.isnan(fitting[0]))[codes]
-    if rows.any():
-        raise part.fault(
-            rows,
-            f'"{part.first(rows, name)}" under "{name}" could have a decimal mark or a thousands '
-            "separator. Write it with a decimal point and no separator.",
-        )
-    return np.asarray(fitting[0][codes])
+    # The decimal mark is the one that reads more of the column. Where both do, they must agree.
+    read = (readings != -1).sum(axis=1)
+    first, last = readings[read == read.max()][[0, -1]]
+    numbers = np.asarray(first[codes])
+    is_unclear = ((first != last) & ~np.isnan(first))[codes]
+    if not (odd := (numbers == -1) | is_unclear).any():
+        return numbers
+    text = f'"{part.first(odd, name)}" under "{name}"'
+    cause = f"{text} is not a {'whole ' * whole}number of zero or more, written like the others."
+    if is_unclear[odd.argmax()] and (numbers != -1)[odd.argmax()]:
+        cause = f"{text} could have a decimal mark or a thousands separator."
+    if notes is None:
+        raise part.fault(odd, f"{cause} Correct it, or leave it blank.")
+    notes.append(f"{part.fault(odd, cause)} Left unknown: {count(odd.sum(), 'such cell')}.")
+    return np.where(odd, np.nan, numbers)
 
 
 def _read(word: str, decimal: str, whole: bool) -> float:
@@ -67,10 +71,10 @@ def _read(word: str, decimal: str, whole: bool) -> float:
     return -1 if math.isinf(number) or (whole and not is_whole) else number
 
 
-def seconds(part: SourceTable) -> dict[str, np.ndarray]:
+def seconds(part: SourceTable, notes: list[str]) -> dict[str, np.ndarray]:
     """`latency`, from a column in seconds or in milliseconds."""
     if "latency" in part.frame:
-        return {"latency": read_numbers(part, "latency")}
+        return {"latency": read_numbers(part, "latency", notes)}
     if "latency_ms" in part.frame:
-        return {"latency": read_numbers(part, "latency_ms") / 1000}
+        return {"latency": read_numbers(part, "latency_ms", notes) / 1000}
     return {}

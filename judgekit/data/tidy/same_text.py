@@ -65,7 +65,7 @@ class ItemTexts:
         if ran:
             return {*re.findall(r"\w+", inner)} <= {*re.findall(r"\w+", outer)}
         if not re.search(rf"(?<![a-z0-9]){re.escape(_plain(inner))}(?![a-z0-9])", _plain(outer)):
-            return not own
+            return False
         outputs = (self.items[name].iloc[place] for name in OUTPUTS if name in self.items)
         return "\n" in outer.strip() or any(isinstance(t, str) and t in text for t in outputs if t)
 
@@ -83,7 +83,7 @@ class ItemTexts:
             batch = rows[start : start + BATCH_ROWS]
             columns = [_take(self.items[name], places[batch]).to_pylist() for name in names]
             for row, digest, *texts in zip(batch, digests.iloc[batch], *columns, strict=True):
-                fields = dict(zip(names, texts, strict=True))
+                fields = {n: text for n, text in zip(names, texts, strict=True) if text is not None}
                 # The items may have been through a spreadsheet since.
                 others = {n: _DEFUSED.sub("", fields[n]) for n in other_texts(digest, fields)}
                 found += [(row, name) for name in other_texts(digest, others)[:1]]
@@ -165,16 +165,16 @@ def _unequal(
         batch = rows[start : start + BATCH_ROWS]
         texts, own = _take(theirs, batch), _take(ours, places[batch])
         filled = pc.not_equal(pc.utf8_trim_whitespace(texts), "")
-        differs = pc.and_(filled, pc.not_equal(texts, own))
+        differs = pc.and_(filled, pc.not_equal(texts, own)).fill_null(False)
         pairs = (texts.filter(differs).to_pylist(), own.filter(differs).to_pylist())
         yield from zip(batch[np.asarray(differs)].tolist(), *pairs, strict=True)
 
 
 def _take(column: pd.Series, places: np.ndarray) -> Any:
-    """These cells, blank for NA. Arrow's own `take` would first copy the whole column."""
+    """Arrow's own `take` would first copy the whole column."""
     chunks = arrow(column).chunks
     starts = np.cumsum([0, *map(len, chunks)])
     owner = np.searchsorted(starts, places, side="right") - 1
     pieces = [chunks[each].take(places[owner == each] - starts[each]) for each in np.unique(owner)]
     back = np.argsort(np.argsort(owner, kind="stable"))
-    return pa.concat_arrays(pieces).take(back).fill_null("")
+    return pa.concat_arrays(pieces).take(back)

@@ -1,7 +1,7 @@
 """The long tables that one source holds, still as text, and how to point at their rows."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,11 @@ class SourceTable:
 
     name: str
     frame: pd.DataFrame
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """The source's own header for each column that was renamed."""
+
+    def header(self, name: str) -> str:
+        return self.headers.get(name, name)
 
     @property
     def stem(self) -> str:
@@ -51,6 +56,8 @@ class SourceTables:
     sample: str | None = None
     lists_every_item: bool = False
     """An evaluation's log does; a file of labels may carry the texts of only some."""
+    advice: str = ""
+    """How to name the columns of labels or verdicts that were not recognised."""
 
 
 def constant(text: str, count: int) -> pd.api.extensions.ExtensionArray:

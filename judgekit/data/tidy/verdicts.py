@@ -38,7 +38,11 @@ def tidy_verdicts(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]
 def _calls(part: SourceTable, judge: str, rubric: Rubric, notes: list[str]) -> pd.DataFrame:
     status, label, reason, score = _outcomes(part, rubric, notes)
     frame = part.frame
-    repeat = read_numbers(part, "repeat", whole=True) if "repeat" in frame else np.zeros(len(frame))
+    repeat = (
+        read_numbers(part, "repeat", None, whole=True)
+        if "repeat" in frame
+        else np.zeros(len(frame))
+    )
     texts = {name: frame[name] for name in _TEXTS if name in frame}
     if "reason" in frame:
         # Beside a status it says why that is not ok. Elsewhere it is the judge's reasoning.
@@ -48,7 +52,7 @@ def _calls(part: SourceTable, judge: str, rubric: Rubric, notes: list[str]) -> p
         else:
             texts.setdefault("reasoning", given)
     details: dict[str, Any] = {name: text.mask(text == "") for name, text in texts.items()}
-    details |= {"reason": reason, "score": score} | _amounts(part, rubric)
+    details |= {"reason": reason, "score": score} | _amounts(part, rubric, notes)
     calls = {
         "id": frame["id"],
         "judge": recode(part.column("judge"), lambda name: name.strip() or judge),
@@ -152,15 +156,17 @@ def _orders(part: SourceTable, rubric: Rubric) -> pd.Categorical:
     return orders
 
 
-def _amounts(part: SourceTable, rubric: Rubric) -> dict[str, np.ndarray]:
-    amounts = seconds(part)
+def _amounts(part: SourceTable, rubric: Rubric, notes: list[str]) -> dict[str, np.ndarray]:
+    amounts = seconds(part, notes)
     for name in part.frame.columns:
         if name in ("input_tokens", "output_tokens", "cost"):
-            amounts[name] = read_numbers(part, name, whole=name != "cost")
+            amounts[name] = read_numbers(part, name, notes, whole=name != "cost")
         elif match := PROBABILITY.fullmatch(name):
             labels = (read_label(match[1], criterion) for criterion in rubric.criteria)
             if label := next(filter(None, labels), None):
-                amounts[PROBABILITY_PREFIX + label] = probabilities = read_numbers(part, name)
+                amounts[PROBABILITY_PREFIX + label] = probabilities = read_numbers(
+                    part, name, notes
+                )
                 if (beyond := probabilities > 1.000001).any():
                     raise part.fault(beyond, f'"{name}" is above 1. Write 80% as 0.8.')
     return amounts

@@ -69,7 +69,7 @@ def every_recorded_judge(dataset: Dataset) -> list[str]:
         return known
     raise InputError(
         f"{dataset.name} has no recorded verdicts. Name a judge, as in --judge openai/gpt-4o, "
-        "or give its verdicts with --verdicts FILE."
+        f"or give its verdicts with --verdicts FILE.{dataset.advice}"
     )
 
 

@@ -188,8 +188,6 @@ def test_an_output_that_is_a_list_stays_json_and_half_an_emoji_is_replaced():
         ("a.csv", "id,output\n1,a\n2,b,c\n", "a.csv, row 3: 3 cells under 2 headers"),
         ("a.csv", "id,output,Output\n1,a,b\n", 'two columns are named "output"'),
         ("a.csv", "id,prompt,question\n1,a,b\n", "--column input=prompt"),
-        ("a.csv", 'id,cost\n1,"1,234"\n', 'row 2: "1,234" under "cost" could have a decimal mark'),
-        ("a.csv", "id,cost\n1,2\n2,cheap\n", 'row 3: "cheap" is not a number'),
         ("a.csv", bytes(range(256)), "not a text file"),
         ("a.csv", "", "it is empty"),
         ("a.jsonl", '{"id": 1}\n\n{"id": \n', "a.jsonl, line 3: not valid JSON"),

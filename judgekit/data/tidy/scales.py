@@ -1,0 +1,178 @@
+"""A criterion's scale without a rubric: as `--scale` gives it, or as the labels show it."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from pydantic import ValidationError
+
+from judgekit.data.tidy.labels import NO_VALUE
+from judgekit.schema.errors import InputError, invalid_fields, name_some
+from judgekit.schema.label_words import plain_word, read_label
+from judgekit.schema.rubric import Criterion
+
+_MOST_CATEGORIES = 20
+_MOST_POINTS = 101
+_HIGHEST_SHORT_SCALE = 3
+NONE = "none"
+"""How Python writes a gap, and also a usual name for a category."""
+_NO_LABEL = {*NO_VALUE, "error"} - {NONE}
+_INTEGER = re.compile(r"-?[0-9]{1,6}")
+_FORMS = "binary, pairwise, a range such as 1-5, or a list such as low,mid,high"
+
+
+def read_scale(text: str, name: str) -> Criterion:
+    """`binary`, `pairwise`, `1-5` or `low,mid,high`, and what words mean: `99=na`, `1=a,2=b`."""
+    entries = [entry.strip() for entry in text.split(",")]
+    meanings = [entry.rpartition("=") for entry in entries if "=" in entry]
+    words = {word.strip(): label.strip() for word, _, label in meanings}
+    labels = [entry for entry in entries if "=" not in entry]
+    span = re.fullmatch(r"(-?\d{1,6})\s*(?:-|\.\.|to)\s*(-?\d{1,6})", ",".join(labels))
+    scale: object
+    if not labels:
+        scale = "pairwise" if {"a", "b"} & {*words.values()} else "binary"
+    elif ",".join(labels).lower() in ("binary", "pairwise"):
+        scale = labels[0].lower()
+    elif span and 0 < int(span[2]) - int(span[1]) < _MOST_POINTS:
+        scale = _points(int(span[1]), int(span[2]))
+    elif len(labels) > 1:
+        numbered = all(_INTEGER.fullmatch(label) for label in labels)
+        scale = dict.fromkeys(map(int, labels), "") if numbered else labels
+    else:
+        raise InputError(f'--scale: "{text.strip()}" is not a scale. Write {_FORMS}.')
+    return _checked("--scale", {"name": name, "scale": scale, "words": words})
+
+
+def spell_scale(criterion: Criterion) -> str:
+    """What `read_scale` reads as this criterion's scale and words."""
+    labels = criterion.labels
+    scale = criterion.scale if isinstance(criterion.scale, str) else ",".join(labels)
+    if criterion.kind == "ordinal" and int(labels[-1]) - int(labels[0]) == len(labels) - 1:
+        scale = f"{labels[0]}-{labels[-1]}"
+    return ",".join([scale, *(f"{word}={label}" for word, label in criterion.words.items())])
+
+
+def _checked(where: str, fields: Mapping[str, object]) -> Criterion:
+    try:
+        return Criterion.model_validate(fields)
+    except ValidationError as error:
+        raise invalid_fields(where, error) from None
+
+
+def infer_scale(
+    name: str, human: Mapping[str, int], judged: Mapping[str, int], pairs: bool, where: str
+) -> Criterion:
+    """The scale that explains most of the labels, given how often each was written.
+
+    The humans' labels decide, since a judge's may be noise. A stray label does not widen the
+    scale: it is reported with its row when the labels are read.
+    """
+    judged = _on_some_scale(judged)
+    seen = _on_some_scale(human) or judged.copy()
+    numbers = Counter({word: count for word, count in seen.items() if _INTEGER.fullmatch(word)})
+    nones = seen.pop(NONE, 0)
+    if not seen:
+        return Criterion(name=name, scale="pairwise" if pairs else "binary")
+    if numbers.total() > seen.total() / 2:
+        return _numbered(name, [*map(int, numbers)], judged, where)
+    for criterion in (Criterion(name=name), Criterion(name=name, scale="pairwise")):
+        fitting = sum(count for word, count in seen.items() if read_label(word, criterion))
+        if fitting > seen.total() / 2 and not (len(seen) == 1 and nones and judged[NONE]):
+            return criterion
+    seen += {NONE: nones}
+    words = sorted(seen if len(seen) > 1 else seen + judged)
+    if not 1 < len(words) <= _MOST_CATEGORIES or any(re.fullmatch(r"[-\d.,%]+", w) for w in words):
+        raise InputError(
+            f'{where}: no scale fits the labels of "{name}" ({name_some(w[:30] for w in words)}). '
+            f"Use whole numbers or a few words, and give a rubric or --scale: {_FORMS}."
+            + ("" if human else " If a judge's scores stand for pass or fail, give --threshold X.")
+        )
+    return _checked(where, {"name": name, "scale": words})
+
+
+def describe(criteria: Sequence[Criterion]) -> str:
+    """`fluency, coherence: ordinal, 1 to 5; correct: binary`."""
+    by_scale: dict[str, list[str]] = {}
+    for criterion in criteria:
+        labels = criterion.labels
+        extent = f"{labels[0]} to {labels[-1]}" if criterion.kind == "ordinal" else "/".join(labels)
+        by_scale.setdefault(f"{criterion.kind}, {extent}", []).append(criterion.name)
+    return "; ".join(f"{', '.join(names)} ({scale})" for scale, names in by_scale.items())
+
+
+def _on_some_scale(counts: Mapping[str, int]) -> Counter[str]:
+    """By plain spelling, without blanks and the words that every scale has."""
+    words: Counter[str] = Counter()
+    for text, rows in counts.items():
+        word = plain_word(text)
+        if word not in _NO_LABEL and read_label(word, Criterion()) in (None, "pass", "fail"):
+            words[word] += rows
+    return words
+
+
+def _numbered(name: str, numbers: list[int], judged: Counter[str], where: str) -> Criterion:
+    others = {int(word): count for word, count in judged.items() if _INTEGER.fullmatch(word)}
+    beyond_binary = sum(count for number, count in others.items() if number not in (0, 1))
+    # Beside raters who say 0 or 1, a judge that goes up to 5, 10 or 100 gives scores.
+    gives_scores = max(others, default=0) > _HIGHEST_SHORT_SCALE
+    if set(numbers) <= {0, 1} and (gives_scores or beyond_binary <= judged.total() / 10):
+        return Criterion(name=name)
+    points = {*numbers, *(number for number in others if 0 <= number <= 10)}
+    if strays := _strays(sorted(points)):
+        raise _stray_values(name, sorted(points - {*strays}), strays, where)
+    if len(points) < 3 or max(points) - min(points) >= _MOST_POINTS:
+        raise InputError(
+            f'{where}: the labels of "{name}" are {name_some(sorted(points), 8)}, which do not '
+            "show their scale. Give it, as in --scale 1-5, --scale 1=fail,2=pass or --scale 1=a,2=b"
+        )
+    return Criterion(name=name, scale=_points(min(points), max(points)))
+
+
+def _strays(points: list[int]) -> list[int]:
+    """Codes such as 99 or -1 beside a scale. Read as points, they would dwarf every difference."""
+    above = _far_above([point for point in points if point >= 0])
+    scale = [point for point in points if point not in above]
+    if scale[-1] <= 0:
+        return above
+    # A scale that goes below zero goes about as far above it.
+    ends = [high for low, high in pairwise(scale) if -low > scale[-1] + 3 and high - low > 3]
+    lowest = max(ends, default=scale[0])
+    lowest = 0 if -2 * lowest < scale[-1] else lowest
+    below = [point for point in scale if point < min(lowest, 0)]
+    return (below if len(below) < len(scale) - 1 else []) + above
+
+
+def _far_above(points: list[int]) -> list[int]:
+    for size in range(2, len(points)):
+        scale, beyond = points[:size], points[size:]
+        gap = beyond[0] - scale[-1]
+        is_far = gap >= max(scale[-1] - min(scale[0], 1), 4)
+        is_far &= gap > 2 * max(high - low for low, high in pairwise(scale))
+        # Labels on a long scale may bunch at both of its ends.
+        is_end = len(beyond) > 1 and (beyond[-1] <= 10 or beyond[-1] == 100)
+        is_few = len(beyond) <= min(size, 3) and (scale[-1] <= 10 or beyond[0] > 100)
+        if is_far and is_few and not is_end:
+            return beyond
+    return []
+
+
+def _stray_values(name: str, points: list[int], strays: list[int], where: str) -> InputError:
+    scale = "binary" if points == [0, 1] else f"{points[0]}-{points[-1]}"
+    meant = ",".join([scale, *(f"{stray}=na" for stray in strays)])
+    low, high = min(points[0], strays[0]), max(points[-1], strays[-1])
+    whole = f" If it is a rating, give the whole scale: {scale_flag(f'{low}-{high}')}"
+    return InputError(
+        f'{where}: the labels of "{name}" run from {points[0]} to {points[-1]}, but for '
+        f'{name_some(strays)}. If that means "not applicable", give {scale_flag(meant)} (for '
+        f'"cannot tell", {strays[0]}=insufficient).{whole * (high - low < _MOST_POINTS)}'
+    )
+
+
+def scale_flag(scale: str) -> str:
+    return f"--scale{'=' if scale.startswith('-') else ' '}{shlex.quote(scale)}"
+
+
+def _points(lowest: int, highest: int) -> dict[int, str]:
+    return dict.fromkeys(range(lowest, highest + 1), "")

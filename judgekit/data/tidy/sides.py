@@ -1,0 +1,170 @@
+"""Whose labels a column holds where its header is the user's own: `gold`, `tone_judge`."""
+
+import re
+import shlex
+from collections.abc import Collection, Iterator, Mapping
+
+import pandas as pd
+
+from judgekit.data.columns import LABEL_NAMES, WIDE, is_known, words_of
+from judgekit.data.tidy.source_table import holds_labels
+from judgekit.data.tidy.wide import Side, find_rater_columns
+from judgekit.schema.errors import name_some
+from judgekit.schema.label_words import SCORE, plain_word
+
+_SIDE_WORDS: dict[Side, re.Pattern[str]] = {
+    "human": re.compile(
+        r"(humans?|true|truth|gold|golden|gt|actual|expected|target|reference|manual|experts?|sme"
+        r"|annotators?|raters?|reviewers?|labell?ers?|crowd|consensus|majority|adjudicated)\d*"
+    ),
+    "judge": re.compile(
+        r"(judge|llm|ai|auto|machine|model|grader|evaluator|preds?|predicted|predictions?)\d*"
+        r"|(gpt|claude|gemini|llama).*"
+    ),
+}
+_LABEL_WORDS = {"label", *LABEL_NAMES["label"], "class", "result", "decision", "eval"}
+_FILLERS = {*_LABEL_WORDS, *(f"{word}s" for word in _LABEL_WORDS), "y", "ground", "final"}
+_FEW_RATINGS = 10
+_SAMPLE_ROWS, _MOST_LABELS, _LONGEST_LABEL = 1_000, 20, 40
+
+
+def side_of(header: str) -> Side | None:
+    """By its words. A header that has words of both sides has none."""
+    words = words_of(header)
+    sides = [side for side, form in _SIDE_WORDS.items() if any(map(form.fullmatch, words))]
+    return sides[0] if len(sides) == 1 else None
+
+
+def is_rated(column: pd.Series) -> bool:
+    """Whether the cells could be labels or scores, on any scale."""
+    words = _vocabulary(column)
+    if len(words) < 2:
+        return bool(words) and holds_labels(column)
+    return is_scored(column) or len(words) <= min(_MOST_LABELS, len(column) / 2)
+
+
+def rate_alike(one: pd.Series, other: pd.Series) -> bool:
+    """Whether two columns could be two sets of labels on one question."""
+    if not (is_rated(one) and is_rated(other)):
+        return False
+    first, second = _vocabulary(one), _vocabulary(other)
+    shared = 2 * len(first & second) > min(len(first), len(second))
+    return shared or (is_scored(one) and is_scored(other))
+
+
+def wide_names(
+    frame: pd.DataFrame, wanted: Side | None, criteria: Collection[str]
+) -> dict[str, str]:
+    """Names such as `human` and `judge_tone` for the columns whose headers say whose they are.
+
+    A file of labels or of verdicts has the `wanted` side. One table must have both, rated alike.
+    """
+    raters = find_rater_columns(frame.columns, criteria)
+    named = {rater.columns["label"]: rater.side for rater in raters}
+    if "label" in frame and not (wanted or named):
+        named["label"] = "human"
+    unknown = [header for header in frame.columns if not is_known(header, criteria)]
+    found = {h: side for h in unknown if (side := side_of(h)) and is_rated(frame[h])}
+    found = {header: side for header, side in found.items() if side not in named.values()}
+    every = found | named
+
+    def is_read(header: str) -> bool:
+        others = [other for other in every if every[other] != every[header]]
+        alike = [other for other in others if rate_alike(frame[header], frame[other])]
+        if subject := _subject(header):
+            return subject in criteria or subject in map(_subject, alike)
+        is_plain = is_scored(frame[header]) or not _FILLERS.isdisjoint(words_of(header))
+        return bool(alike) or (every[header] == wanted and is_plain)
+
+    read = [header for header in found if is_read(header)]
+    sides = [found[header] for header in read]
+    if not read or not {*sides, *named.values()} >= ({wanted} if wanted else {"human", "judge"}):
+        return {}
+    names = {}
+    for header, side in zip(read, sides, strict=True):
+        subject = _subject(header)
+        is_one = sum(found[h] == side and _subject(h) == subject for h in read) == 1
+        own = [
+            word for word in words_of(header) if word not in (side, *_FILLERS, *subject.split("_"))
+        ]
+        names[header] = "_".join(filter(None, [side, *([] if is_one else own), subject]))
+    return names | ({"label": "human"} if "label" in named else {})
+
+
+def column_advice(frame: pd.DataFrame, headers: Mapping[str, str]) -> str:
+    """For one table that lacks labels or verdicts: the flags that would supply them, if any."""
+    rated = [name for name in frame.columns if name != "id" and is_rated(frame[name])]
+    own = {name: headers.get(name, name) for name in rated}
+    paired = [a for a in rated if any(a != b and rate_alike(frame[a], frame[b]) for b in rated)]
+    likely = paired or [name for name in rated if side_of(own[name]) or holds_labels(frame[name])]
+    if not likely:
+        return ""
+    sides = {name: side_of(own[name]) for name in likely}
+    chosen = {}
+    for side, other in (("human", "judge"), ("judge", "human")):
+        fitting = [name for name in likely if sides[name] == side]
+        if not fitting and other in sides.values():
+            fitting = [name for name in likely if sides[name] is None]
+        chosen[side] = own[fitting[0]] if len(fitting) == 1 else "HEADER"
+    flags = (f"--column {shlex.quote(f'{side}={header}')}" for side, header in chosen.items())
+    return (
+        f" If the labels or verdicts are under {name_some((own[name] for name in likely), 8)}, "
+        f"say whose they are: {' '.join(flags)}"
+    )
+
+
+def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[str]:
+    """Warnings of judges that never differ from a rater, as when one column was read as both."""
+    if labels.empty or verdicts.empty:
+        return
+    for ids in (
+        labels["id"].iloc[:_SAMPLE_ROWS],
+        labels["id"],
+    ):  # the first nearly always settle it
+        rated, judged = (
+            table.loc[
+                table["id"].isin(ids) & table["label"].notna(), ["id", "criterion", who, "label"]
+            ]
+            for table, who in ((labels, "rater"), (verdicts, "judge"))
+        )
+        both = rated.merge(judged, on=["id", "criterion"])
+        both["same"] = both["label_x"].astype("str") == both["label_y"].astype("str")
+        pairs = both.groupby(["judge", "rater"], observed=True)["same"].agg(["all", "size"])
+        if len(pairs) and not pairs["all"].any():
+            return
+    copies = pairs[pairs["all"] & (pairs["size"] >= _FEW_RATINGS)].reset_index()
+    for copy in copies.drop_duplicates("judge").to_dict("records"):
+        yield (
+            f'All {copy["size"]:,} verdicts of "{copy["judge"]}" equal the labels of '
+            f'"{copy["rater"]}". Check that both were not read from the same column, or a copy of '
+            "it. --column judge=HEADER names the verdicts."
+        )
+
+
+def _subject(header: str) -> str:
+    """What a header says besides whose labels it holds: the `tone` of `tone_gpt-4o_score`."""
+    if (match := WIDE.fullmatch(header)) and not match["rest"]:
+        return ""
+    return "_".join(
+        word
+        for word in words_of(header)
+        if not (word in _FILLERS or word[0].isdigit() or side_of(word))
+    )
+
+
+def _sample(column: pd.Series) -> list[str]:
+    return [text for text in column.iloc[:_SAMPLE_ROWS].tolist() if text.strip()]
+
+
+def _vocabulary(column: pd.Series) -> set[str]:
+    texts = set(_sample(column))
+    return set() if any(len(t) > _LONGEST_LABEL for t in texts) else set(map(plain_word, texts))
+
+
+def is_scored(column: pd.Series) -> bool:
+    """Words of a usual scale, or numbers that are not those of the rows."""
+    texts = _sample(column)
+    numbers = [text for text in texts if re.fullmatch(SCORE, text.strip())]
+    if len(numbers) <= len(texts) / 2:
+        return holds_labels(column)
+    return len(set(numbers)) < len(numbers) or not all(map(str.isdigit, numbers)) or len(texts) < 6
