@@ -1,8 +1,8 @@
 """The result of `validate`."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from judgekit.schema.base import Model
+from judgekit.schema.base import Model, updated
 from judgekit.schema.calling import Usage
 from judgekit.schema.dataset import LabelledBy, Sampling
 from judgekit.schema.estimate import Difference, Estimate
@@ -49,6 +49,7 @@ class AltTest(Model):
 
 
 GateDecision = Literal["pass", "fail", "inconclusive"]
+_BEST_FIRST = ("pass", "inconclusive", "fail", "incomplete")
 
 
 class Confusion(Model):
@@ -73,6 +74,16 @@ class GateCheck(Model):
     slice: str | None = None
     """`column=value`, where the check is on one slice."""
     reason: str | None = None
+    other_bound: float | None = None
+    """The bound that must miss the threshold for a fail."""
+
+    @property
+    def interval(self) -> Estimate | None:
+        """The one that decided. It is wider than 95% where there were several chances."""
+        ends = ("low", "high") if self.side == "min" else ("high", "low")
+        bounds = dict(zip(ends, (self.bound, self.other_bound), strict=True))
+        known = {end: bound for end, bound in bounds.items() if bound is not None}
+        return self.estimate and updated(self.estimate, **known)
 
 
 class LabelsNeeded(Model):
@@ -92,6 +103,14 @@ class Slice(Model):
     """Agreement is lower here than on the other items, after Holm's correction."""
     too_small: bool
     p_value: float | None = None
+
+
+class TieBreaks(Model):
+    """Extra ratings follow disagreement, which makes the raters seem to agree more than they do."""
+
+    items: int
+    first_two: Estimate | None
+    """How often the two raters of nearly all items agree, if there are such."""
 
 
 class CriterionResult(Model):
@@ -118,9 +137,25 @@ class CriterionResult(Model):
     """Agreement on the items marked `hard_case`, which enter no other figure."""
     raters_too_noisy: bool = False
     """The raters agree too little among themselves to certify any judge."""
+    tie_breaks: TieBreaks | None = None
     diagnostics: tuple[Diagnostic, ...] = ()
     reliability: Reliability | None = None
     warnings: tuple[str, ...] = ()
+
+    @property
+    def lead_check(self) -> GateCheck | None:
+        """The check that stands for the criterion where there is room for one."""
+        return min(self.gate, key=lambda c: (c.slice is not None, c.side != "min"), default=None)
+
+    @property
+    def lead_metric(self) -> str:
+        check = self.lead_check
+        return check.metric if check and check.side == "min" else "agreement"
+
+    @property
+    def weakness(self) -> tuple[int, float]:
+        estimate = self.metrics.get(self.lead_metric)
+        return _BEST_FIRST.index(self.decision), -estimate.value if estimate else float("inf")
 
 
 class JudgeResult(Model):
@@ -141,6 +176,10 @@ class JudgeResult(Model):
     usage: Usage
     masked: dict[str, int] = {}
     alt_test: AltTest | None = None
+    arguments: tuple[str, ...] = ()
+    """The words that name the data, with this judge's rubric, to another command."""
+    options: tuple[str, ...] | None = None
+    """Those that name the judge, its gate and its calls. `None` for a judge that is in memory."""
 
 
 class Attempts(Model):
@@ -148,6 +187,34 @@ class Attempts(Model):
 
     judges_tried: int = 1
     gate_changed: bool = False
+
+
+class ItemVerdict(Model):
+    """An item to learn from."""
+
+    id: str
+    judge: str
+    criterion: str
+    reference: str
+    verdict: str
+    before: str | None = None
+    """The verdict of the run that this one is held against."""
+    reasoning: str | None = None
+    """It may quote the item, so `result.json` leaves it out."""
+
+
+class Edit(Model):
+    """One judge on one criterion, against an earlier run on the same items."""
+
+    run: str
+    judge: str
+    earlier_judge: str
+    criterion: str
+    n: int
+    fixed: tuple[ItemVerdict, ...]
+    broke: tuple[ItemVerdict, ...]
+    difference: Difference
+    """In kappa: this run less the earlier."""
 
 
 class ValidationResult(Result):
@@ -172,6 +239,33 @@ class ValidationResult(Result):
     """US dollars for `calls_made`: every judge's, probes and baselines too. `None` if unknown."""
     cheapest_passing: str | None = None
     attempts: Attempts = Attempts()
+    groups: int | None = None
+    """How many the labelled items fall in, where some share one."""
+    left_out: int = 0
+    """Items that a judge was tuned on, and the others of their groups."""
+    errors: tuple[ItemVerdict, ...] = ()
+    """On dev: the first of the best judge's disagreements."""
+    against: tuple[Edit, ...] = ()
+
+    def ranked(self) -> list[JudgeResult]:
+        """Best first: by decision, then by each judge's weakest criterion."""
+        weakest = {
+            row.judge: row.weakness for row in sorted(self.results, key=lambda r: r.weakness)
+        }
+        found = (judge for judge in self.judges if judge.judge in weakest)
+        return sorted(found, key=lambda j: (_BEST_FIRST.index(j.decision), weakest[j.judge]))
+
+    @property
+    def best(self) -> str | None:
+        """The judge to go on with: the cheapest that passes, else the first in rank."""
+        return self.cheapest_passing or next((judge.judge for judge in self.ranked()), None)
+
+    def without_reasoning(self) -> Self:
+        def bare(items: tuple[ItemVerdict, ...]) -> tuple[ItemVerdict, ...]:
+            return tuple(updated(item, reasoning=None) for item in items)
+
+        edits = (updated(e, fixed=bare(e.fixed), broke=bare(e.broke)) for e in self.against)
+        return self.model_copy(update={"errors": bare(self.errors), "against": tuple(edits)})
 
 
 class Disagreement(Model):
@@ -183,6 +277,8 @@ class Disagreement(Model):
     reference: str
     verdict: str
     """The judge's label, or its status where it gave none."""
+    flipped: bool = False
+    """The verdict is a tie only because it changed with the order."""
     confidence: float | None = None
     ratings: tuple[tuple[str, str], ...] = ()
     """Each rater, and their label."""

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from judgekit.schema.base import updated
+from judgekit.schema.base import digest, updated
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.errors import InputError
 from judgekit.store.files import locked, parse_stored, read_fields, write_stored
 
 FOLDER = Path("certificates")
+_LONGEST_NAME = 255  # in bytes, of which a Chinese character takes three
 _SUPERSEDED = "superseded"
 _HEAD_BYTES = 1000
 
@@ -22,7 +23,10 @@ def slug(name: str) -> str:
 def certificate_path(rubric: str, judge: str, name: str | None = None) -> Path:
     """`name` is a file name under `certificates/`, a path, or a folder that ends in a slash."""
     if not name or name.endswith(("/", os.sep)):
-        return Path(name or FOLDER, f"{slug(rubric)}--{slug(judge)}.json")
+        stem = f"{slug(rubric)}--{slug(judge)}"
+        if len(f"{stem}.json".encode()) > _LONGEST_NAME:
+            stem = f"{stem.encode()[:200].decode(errors='ignore')}-{digest([rubric, judge])[:8]}"
+        return Path(name or FOLDER, f"{stem}.json")
     path = Path(name if name.endswith(".json") else f"{name}.json")
     return FOLDER / path if Path(name).name == name else path
 

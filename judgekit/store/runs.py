@@ -127,7 +127,11 @@ class Run:
                 file.writelines(json_lines(table.assign(format=FORMAT)))
 
     def read_rows(self, name: str) -> pd.DataFrame:
-        return pd.DataFrame(_rows_in(self.folder / f"{name}.jsonl"))
+        """Any table but the verdicts may be absent from a finished run, and is then empty."""
+        path = self.folder / f"{name}.jsonl"
+        if name == "verdicts" and self.has_result and not path.exists():
+            raise InputError(f"{path} is missing. Restore it, or repeat the run.")
+        return pd.DataFrame(_rows_in(path))
 
     def write_disagreements(self, disagreements: Sequence[Disagreement]) -> None:
         lines = (

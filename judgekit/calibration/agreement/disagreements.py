@@ -24,7 +24,7 @@ def list_disagreements(comparison: Comparison, by: Sequence[str], most: int) -> 
     items, names = comparison.items.iloc[rows], outcomes(comparison.criterion)
     slices = slice_columns(comparison.items, by).iloc[rows]
     texts = items[[column for column in TEXT_COLUMNS if column in items]]
-    ratings, reasoning = _ratings(comparison, rows), _reasoning(comparison, rows)
+    ratings, reasoning = _ratings(comparison, rows), reasons_for(comparison, rows)
     return [
         Disagreement(
             id=id_,
@@ -32,6 +32,7 @@ def list_disagreements(comparison: Comparison, by: Sequence[str], most: int) -> 
             criterion=comparison.criterion.name,
             reference=names[comparison.references.code[row]],
             verdict=names[comparison.verdicts.code[row]],
+            flipped=bool(comparison.verdicts.flipped[row]),
             confidence=None if np.isnan(confidence[row]) else confidence[row],
             ratings=tuple(sorted(ratings[row])),
             slices=dict(zip(map(str, slices), its_slices, strict=True)),
@@ -86,7 +87,7 @@ def _ratings(comparison: Comparison, rows: Ints) -> dict[int, list[tuple[str, st
     return found
 
 
-def _reasoning(comparison: Comparison, rows: Ints) -> dict[int, str]:
+def reasons_for(comparison: Comparison, rows: Ints) -> dict[int, str]:
     """What a call behind the verdict said; for a verdict that flipped, what each order said."""
     calls, verdicts = comparison.verdicts.calls, comparison.verdicts
     calls = calls[np.isin(calls["item"], rows)]

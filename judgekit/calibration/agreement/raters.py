@@ -4,11 +4,13 @@ import numpy as np
 
 from judgekit.calibration.references import References
 from judgekit.schema.rubric import Criterion
+from judgekit.schema.validation import TieBreaks
 from judgekit.stats.alpha import Level, raters_alpha
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints, Measured
-from judgekit.stats.means import bounded_mean
+from judgekit.stats.means import bounded_mean, proportion
 
 LEAST_RATER_ALPHA = 0.4
+_FEWEST_TIE_BREAKS = 5
 ONE_RATER = "no item has labels from two raters"
 
 
@@ -55,6 +57,26 @@ def human_agreement(references: References, design: Design, among: Bools) -> Mea
     if len(rows) == 0:
         return ONE_RATER
     return bounded_mean(pair_agreement(references.votes[rows]), 0.0, 1.0, design[rows])
+
+
+def tie_breaks(references: References, design: Design, among: Bools) -> TieBreaks | None:
+    """Whether a further rater was called in mostly where the first two differed."""
+    votes = references.votes
+    sizes, disputed = votes.sum(axis=1), (votes > 0).sum(axis=1) > 1
+    two, more = among & (sizes == 2), among & (sizes > 2)
+    if min(two.sum(), more.sum()) < _FEWEST_TIE_BREAKS:
+        return None
+    # Left to chance, three raters differ only half as often again as two.
+    if disputed[more].mean() <= max(0.5, 4 * disputed[two].mean()):
+        return None
+    ratings, codes = references.ratings, np.full((2, len(votes)), -1)
+    for own, rater in zip(codes, np.argsort(-np.bincount(ratings.rater)), strict=False):
+        own[ratings.item[ratings.rater == rater]] = ratings.code[ratings.rater == rater]
+    both = among & (codes >= 0).all(axis=0)
+    first_two = None
+    if both.sum() >= 0.9 * (two | more).sum():
+        first_two = proportion((codes[0] == codes[1])[both], design[both]).estimate()
+    return TieBreaks(items=int(more.sum()), first_two=first_two)
 
 
 def too_noisy(alpha: Measured | str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from judgekit.calibration.agreement.metrics import measure
-from judgekit.calibration.agreement.raters import too_noisy
+from judgekit.calibration.agreement.raters import tie_breaks, too_noisy
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import estimates_of, reasons_of
 from judgekit.calibration.gate.decision import (
@@ -40,7 +40,7 @@ def assess(
     metrics = {**measure(comparison), **extra}
     rater_alpha, counted = metrics["human_alpha"], comparison.counted
     thresholds = list_thresholds(comparison, gate, metrics)
-    checks = check_thresholds(thresholds, rater_alpha, alpha, criteria)
+    checks = check_thresholds(comparison, thresholds, rater_alpha, alpha, criteria)
     decision, n = decision_of(checks), int(counted.sum())
     more_would_help = decision == "inconclusive" and not too_noisy(rater_alpha)
     return CriterionResult(
@@ -61,6 +61,7 @@ def assess(
         settled_by_checks=_settled_by_checks(comparison),
         hard_cases=_hard_cases(comparison),
         raters_too_noisy=too_noisy(rater_alpha),
+        tie_breaks=tie_breaks(comparison.references, comparison.design, counted),
         warnings=list_warnings(comparison, gate, rater_alpha),
     )
 

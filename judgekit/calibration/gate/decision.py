@@ -1,6 +1,6 @@
 """Holding a judge's bounds against the gate."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -45,7 +45,7 @@ def gate_checks(
     gated = ["human_alpha", *(gate.min or {}), *(gate.max or {})]
     metrics = {**measure(comparison, gated), **extra}
     thresholds = list_thresholds(comparison, gate, metrics)
-    return check_thresholds(thresholds, metrics["human_alpha"], alpha, criteria)
+    return check_thresholds(comparison, thresholds, metrics["human_alpha"], alpha, criteria)
 
 
 def decision_of(decisions: Iterable[GateCheck | str]) -> GateDecision:
@@ -102,13 +102,19 @@ def list_thresholds(
 
 
 def check_thresholds(
-    thresholds: list[Threshold], rater_alpha: Measured | str, alpha: float, criteria: int
+    comparison: Comparison,
+    thresholds: list[Threshold],
+    rater_alpha: Measured | str,
+    alpha: float,
+    criteria: int,
 ) -> tuple[GateCheck, ...]:
     """A pass needs every check, so each may spend `alpha`. A fail needs one, so they share it."""
-    checks = [
-        _check(threshold, alpha, _fail_alpha(alpha, len(thresholds) * criteria))
-        for threshold in thresholds
-    ]
+    fail_alpha = _fail_alpha(alpha, max(len(thresholds), 1) * criteria)
+    checks = [_check(threshold, alpha, fail_alpha) for threshold in thresholds]
+    for check in tuple(checks):
+        is_cap = (check.metric, check.side, check.slice) == ("unanswered_rate", "max", None)
+        if is_cap and check.decision != "fail":
+            checks += _skipped_labels(comparison, check.threshold, fail_alpha)
     if too_noisy(rater_alpha):
         floor = _check(
             Threshold("human_alpha", "min", LEAST_RATER_ALPHA, rater_alpha), alpha, alpha
@@ -118,6 +124,21 @@ def check_thresholds(
     return tuple(checks)
 
 
+def _skipped_labels(comparison: Comparison, cap: float, fail_alpha: float) -> Iterator[GateCheck]:
+    """Kappa is over answered items, so a judge could pass by skipping those of one label.
+
+    A label is checked only once it is shown to be over the cap: a rare one never could be shown
+    to be under it. That level is fixed, or each further look would make it easier to get by.
+    """
+    labels, reference = comparison.criterion.labels, comparison.references.code
+    skipped = comparison.counted & (comparison.verdicts.code >= len(labels))
+    for code in np.unique(reference[skipped & (reference < len(labels))]):
+        rate = measure(comparison, ["unanswered_rate"], reference == code)["unanswered_rate"]
+        if isinstance(rate, Measured) and rate.bounds(TAIL / len(labels))[0] > cap:
+            threshold = Threshold("unanswered_rate", "max", cap, rate, f"reference={labels[code]}")
+            yield _check(threshold, TAIL, fail_alpha / len(labels))
+
+
 def _fail_alpha(alpha: float, checks: int) -> float:
     """Twice `alpha` in all, so that the default gate fails just where its intervals show it to."""
     return alpha * min(1, 2 / checks)
@@ -125,12 +146,13 @@ def _fail_alpha(alpha: float, checks: int) -> float:
 
 def _check(threshold: Threshold, alpha: float, fail_alpha: float) -> GateCheck:
     decision: GateDecision = "inconclusive"
-    measured, bound, estimate, reason = threshold.measured, None, None, None
+    measured, bounds, estimate, reason = threshold.measured, None, None, None
     if isinstance(measured, str):
         reason = measured
     else:
-        low, high = measured.bounds(alpha)
-        bound, estimate = low if threshold.side == "min" else high, measured.estimate()
+        near = int(threshold.side == "max")
+        bounds = measured.bounds(alpha)[near], measured.bounds(fail_alpha)[1 - near]
+        estimate = measured.estimate()
         decision = decide_threshold(measured, threshold.side, threshold.value, alpha, fail_alpha)
         if decision == "inconclusive" and not estimate.low <= threshold.value <= estimate.high:
             reason = (
@@ -141,7 +163,8 @@ def _check(threshold: Threshold, alpha: float, fail_alpha: float) -> GateCheck:
         metric=threshold.metric,
         side=threshold.side,
         threshold=threshold.value,
-        bound=bound,
+        bound=bounds[0] if bounds else None,
+        other_bound=bounds[1] if bounds else None,
         alpha=alpha,
         decision=decision,
         estimate=estimate,

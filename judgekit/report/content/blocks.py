@@ -149,8 +149,6 @@ class Gauge:
     """A threshold, or a value to compare with."""
     side: Literal["min", "max"] | None = None
     """Whether the mark is the least or the most that passes."""
-    bound: float | None = None
-    """The gate's own bound, where it is stricter than the interval's."""
     beside: Estimate | None = None
     """A second interval, which the page draws in grey."""
     needs: str = ""

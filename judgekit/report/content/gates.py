@@ -13,17 +13,12 @@ from judgekit.report.content.blocks import (
     decision_cell,
     estimate_cell,
 )
-from judgekit.report.content.text import capitalised, digits_to_part, is_share, number, threshold
+from judgekit.report.content.text import capitalised, is_share, threshold
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.metrics import METRICS
-from judgekit.schema.phrases import listed
 from judgekit.schema.validation import CriterionResult, GateCheck
 
-_DISPLAYED_ALPHA = 0.025
-WIDER_INTERVAL = (
-    "Several judges or looks get several chances to be lucky, so the gate uses a wider interval "
-    "than the one shown"
-)
+WIDER_INTERVAL = "Intervals are wider than 95%, since many tries give luck many chances."
 _CHANCE_SCALE = "Guessing gets 0; a perfect match is 1."
 _MEANINGS = {
     "kappa": _CHANCE_SCALE,
@@ -61,48 +56,34 @@ def needs(check: GateCheck, share: bool) -> str:
 
 
 def check_gauge(check: GateCheck, label: str, axis: Axis) -> Gauge:
-    """A check's interval against its threshold, with the gate's own bound where that differs."""
+    """The interval that decided a check, against its threshold."""
     return Gauge(
         label=label,
-        estimate=check.estimate,
-        figure=estimate_cell(check.estimate, axis.share, check.reason, check.threshold),
+        estimate=check.interval,
+        figure=estimate_cell(check.interval, axis.share, check.reason, check.threshold),
         axis=axis,
         mark=check.threshold,
         side=check.side,
-        bound=_stricter_bound(check),
         needs=needs(check, axis.share),
         status=decision_cell(check.decision),
         meaning=_MEANINGS.get(check.metric, ""),
     )
 
 
-def _stricter_bound(check: GateCheck) -> float | None:
-    return check.bound if check.alpha < _DISPLAYED_ALPHA else None
+def bounds_caption(checks: Iterable[GateCheck | None]) -> str:
+    is_wider = any(check.interval != check.estimate for check in checks if check)
+    return WIDER_INTERVAL if is_wider else ""
 
 
-def _bounds_caption(checks: Iterable[GateCheck]) -> str:
-    """Why a check can be open although its interval clears the threshold."""
-    bounds = []
-    for check in checks:
-        bound, share = _stricter_bound(check), is_share(check.metric)
-        if bound is not None and check.decision == "inconclusive":
-            digits = digits_to_part(bound, check.threshold, share)
-            bounds.append(f"{number(bound, share, digits)} for {check.metric}")
-    if not bounds:
-        return ""
-    return f"{WIDER_INTERVAL}, reaching {listed(dict.fromkeys(bounds))}."
+def where(check: GateCheck) -> str:
+    """` where the reference is fail`, for a check on some of the items."""
+    column, _, value = (check.slice or "").partition("=")
+    return f" where {slice_words(column, value)}" if check.slice else ""
 
 
-def lead_check(result: CriterionResult) -> GateCheck | None:
-    """The check that stands for a criterion where there is room for one."""
-    return min(
-        result.gate, key=lambda check: (check.slice is not None, check.side != "min"), default=None
-    )
-
-
-def lead_metric(result: CriterionResult) -> str:
-    check = lead_check(result)
-    return check.metric if check and check.side == "min" else "agreement"
+def slice_words(column: str, value: str) -> str:
+    spelt = {"input_length": "all texts together have", "reference": "the reference is"}
+    return f"{spelt[column]} {value}" if column in spelt else f"{column}={value}"
 
 
 def checks_decided(results: Iterable[CriterionResult], decision: str) -> list[GateCheck]:
@@ -111,7 +92,7 @@ def checks_decided(results: Iterable[CriterionResult], decision: str) -> list[Ga
 
 def _lead_cell(result: CriterionResult, axis: Axis) -> Cell:
     """The leading metric, drawn against its threshold if it has one."""
-    check, metric = lead_check(result), lead_metric(result)
+    check, metric = result.lead_check, result.lead_metric
     if check is None or check.metric != metric or result.decision == "incomplete":
         return metric_cell(result, metric)
     gauge = check_gauge(check, metric, axis)
@@ -120,7 +101,7 @@ def _lead_cell(result: CriterionResult, axis: Axis) -> Cell:
 
 def _lead_axis(results: Sequence[CriterionResult]) -> Axis:
     """One axis for results that are led by the same metric."""
-    metric = lead_metric(results[0])
+    metric = results[0].lead_metric
     marks = [check.threshold for row in results for check in row.gate if check.metric == metric]
     return metric_axis(metric, (row.metrics.get(metric) for row in results), min(marks, default=0))
 
@@ -128,10 +109,10 @@ def _lead_axis(results: Sequence[CriterionResult]) -> Axis:
 def lead_columns(results: Sequence[CriterionResult]) -> dict[str, list[Cell]]:
     """For each metric that leads some result, a cell for every result."""
     columns = {}
-    for metric in dict.fromkeys(map(lead_metric, results)):
-        axis = _lead_axis([row for row in results if lead_metric(row) == metric])
+    for metric in dict.fromkeys(row.lead_metric for row in results):
+        axis = _lead_axis([row for row in results if row.lead_metric == metric])
         columns[metric] = [
-            _lead_cell(row, axis) if lead_metric(row) == metric else Cell("", "faint")
+            _lead_cell(row, axis) if row.lead_metric == metric else Cell("", "faint")
             for row in results
         ]
     return columns
@@ -140,7 +121,7 @@ def lead_columns(results: Sequence[CriterionResult]) -> dict[str, list[Cell]]:
 def lead_caption(results: Iterable[CriterionResult]) -> str:
     """What the leading metrics mean, and what they need."""
     lines = []
-    for check in filter(None, map(lead_check, results)):
+    for check in filter(None, (row.lead_check for row in results)):
         share = is_share(check.metric)
         title = METRICS[check.metric].title + ("" if share else "; 0 is guessing, 1 is perfect")
         lines.append(f"{check.metric} ({title}) {needs(check, share)}.")
@@ -150,10 +131,10 @@ def lead_caption(results: Iterable[CriterionResult]) -> str:
 def gate_forest(result: CriterionResult, title: str) -> Forest:
     gauges = []
     for check in result.gate:
-        label = metric_title(check.metric) + (f", where {check.slice}" if check.slice else "")
+        label = metric_title(check.metric) + where(check)
         axis = _checks_axis([other for other in result.gate if other.metric == check.metric])
         gauges.append(check_gauge(check, label, axis))
-    return Forest(title, tuple(gauges), _bounds_caption(result.gate))
+    return Forest(title, tuple(gauges), bounds_caption(result.gate))
 
 
 def gate_block(results: Sequence[CriterionResult], title: str, explain: bool = True) -> Block:
@@ -162,19 +143,19 @@ def gate_block(results: Sequence[CriterionResult], title: str, explain: bool = T
         return gate_forest(results[0], title)
     leads = lead_columns(results)
     rows = tuple(
-        (Cell(row.criterion), decision_cell(row.decision), *cells, Cell(_also_unmet(row)))
+        (Cell(row.criterion), decision_cell(row.decision), *cells, Cell(also_unmet(row)))
         for row, *cells in zip(results, *leads.values(), strict=True)
     )
-    bounds = _bounds_caption(filter(None, map(lead_check, results)))
+    bounds = bounds_caption(row.lead_check for row in results)
     caption = f"{lead_caption(results) if explain else ''} {bounds}".strip()
     columns = ("criterion", "decision", *leads, "also not met")
     return Table(title, columns, rows, caption).without_blanks()
 
 
-def _also_unmet(result: CriterionResult) -> str:
-    lead = lead_check(result)
+def also_unmet(result: CriterionResult) -> str:
+    lead = result.lead_check
     return ", ".join(
-        check.metric + (f" where {check.slice}" if check.slice else "")
+        check.metric + where(check)
         for check in result.gate
         if check is not lead and check.decision != "pass"
     )
@@ -182,10 +163,9 @@ def _also_unmet(result: CriterionResult) -> str:
 
 def _checks_axis(checks: Sequence[GateCheck]) -> Axis:
     """One axis for the checks of one metric."""
-    metric, estimates = checks[0].metric, [check.estimate for check in checks]
+    metric, estimates = checks[0].metric, [check.interval for check in checks]
     marks = [check.threshold for check in checks]
     axis = metric_axis(metric, estimates, min(marks))
     if axis == Axis(share=True) and all(check.side == "max" for check in checks):
-        bounds = [check.bound or 0.0 for check in checks]
-        return Axis.of_rates([*marks, *bounds, *(one.high for one in estimates if one)])
+        return Axis.of_rates([*marks, *(one.high for one in estimates if one)])
     return axis

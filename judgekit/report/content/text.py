@@ -43,8 +43,13 @@ def sentence(text: str) -> str:
 
 def without_verdicts(arguments: Sequence[str]) -> list[str]:
     """Less the verdicts, which a blind page does not take."""
-    before = ["", *arguments]
-    return [word for i, word in enumerate(arguments) if "--verdicts" not in (word, before[i])]
+    return without_options(arguments, "--verdicts")
+
+
+def without_options(arguments: Sequence[str], *flags: str) -> list[str]:
+    """Less these flags and their values."""
+    pairs = zip(["", *arguments], arguments, strict=False)
+    return [word for before, word in pairs if word not in flags and before not in flags]
 
 
 def money(dollars: float | None) -> str:

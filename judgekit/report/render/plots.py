@@ -108,15 +108,6 @@ def draw_gauge(gauge: Gauge) -> str:
         bar(gauge.beside, 0.5 + apart, _COLOURS["faint"])
     if gauge.estimate:
         colour = _COLOURS[gauge.status.tone]
-        if gauge.bound is not None:
-            line(
-                [gauge.bound, gauge.estimate.value],
-                [0.5, 0.5],
-                color=colour,
-                lw=1,
-                marker="|",
-                ms=6,
-            )
         bar(gauge.estimate, 0.5 - apart, colour)
     return _image(figure)
 

@@ -98,6 +98,8 @@ def _comparisons(
     items = labels.drop_duplicates("id").reset_index(drop=True)
     weights = items["weight"].to_numpy(float) if "weight" in items else None
     calls = run.read_rows("verdicts")
+    if calls.empty:
+        return
     if weights is None and result.sampling == "by-verdict":  # the unlabelled items give the weights
         items = pd.concat([items, calls[["id"]]]).drop_duplicates("id", ignore_index=True)
         if "hard_case" in items:

@@ -22,6 +22,7 @@ class ValidateOptions(Settings):
     sampling: Sampling | None = None
     by: tuple[str, ...] = ()
     split: Literal["dev", "test"] | None = None
+    against: str | None = None
     gate: Gate = Gate()
     """Thresholds that override the rubric's."""
     probe: bool = False

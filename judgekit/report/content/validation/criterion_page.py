@@ -16,6 +16,7 @@ from judgekit.report.content.blocks import (
 )
 from judgekit.report.content.gates import gate_forest, metric_axis, metric_cell, metric_title
 from judgekit.report.content.text import capitalised, is_share, measured, sentence
+from judgekit.report.content.validation.mistakes import in_counts, leniency, tie_breaks_note
 from judgekit.report.content.wording import labels_of
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.metrics import METRICS
@@ -43,7 +44,10 @@ def criterion_blocks(
     if result.diagnostics:
         yield Forest(
             "Biases and habits",
-            tuple(map(_diagnostic, sorted(result.diagnostics, key=lambda one: not one.estimate))),
+            tuple(
+                _diagnostic(found, result)
+                for found in sorted(result.diagnostics, key=lambda one: not one.estimate)
+            ),
             "The dashed line is what a fair judge would show. Flagged: further from it than noise "
             "explains, given how many things were checked.",
         )
@@ -56,8 +60,9 @@ def criterion_blocks(
 
 def _about(result: CriterionResult, labelled_by: LabelledBy) -> str:
     parts = [
+        sentence(in_counts(result)),
         f"Rows are the {labels_of(labelled_by)}; green is agreement. Insufficient: the evidence "
-        "allows no verdict. Invalid: no verdict could be read. Error: no reply came."
+        "allows no verdict. Invalid: no verdict could be read. Error: no reply came.",
     ]
     if result.contested:
         parts.append(f"Raters split evenly on {count(result.contested, 'item')}.")
@@ -114,13 +119,17 @@ def _ceiling(result: CriterionResult, labelled_by: LabelledBy) -> PageBlock:
         )
         for key, (label, meaning) in words.items()
     )
-    return Forest(title, gauges)
+    return Forest(title, gauges, tie_breaks_note(result) or "")
 
 
 def slice_status(part: Slice) -> Cell:
     if part.flagged:
         return Cell("flagged", "bad")
     return Cell("too few items", "faint") if part.too_small else Cell("")
+
+
+def slices_title(column: str) -> str:
+    return f"Agreement by {'the length of all texts' if column == 'input_length' else column}"
 
 
 def _slices(result: CriterionResult, column: str, caption: str) -> Forest:
@@ -140,10 +149,17 @@ def _slices(result: CriterionResult, column: str, caption: str) -> Forest:
         )
         for part in parts
     )
-    return Forest(f"Agreement by {column}", gauges, caption.strip())
+    return Forest(slices_title(column), gauges, caption.strip())
 
 
-def _diagnostic(found: Diagnostic) -> Gauge:
+def _diagnostic(found: Diagnostic, result: CriterionResult) -> Gauge:
+    status, meaning = Cell("flagged", "bad") if found.flagged else Cell(""), found.meaning
+    if found.key == "leniency" and found.estimate and (lean := leniency(result)):
+        status = Cell("lenient" if found.estimate.value > 0 else "harsh", "bad")
+        meaning = f"It {lean}."
+        if not found.flagged:
+            status = Cell(status.text, "unsure")
+            meaning += " Noise on lopsided labels, or luck among these checks, can do that too."
     share = is_share(found.key)
     if found.neutral is not None:
         axis = Axis.around([found.estimate], found.neutral, share)
@@ -158,8 +174,8 @@ def _diagnostic(found: Diagnostic) -> Gauge:
         estimate_cell(found.estimate, share, found.reason),
         axis,
         mark=found.neutral,
-        status=Cell("flagged", "bad") if found.flagged else Cell(""),
-        meaning=found.meaning,
+        status=status,
+        meaning=meaning,
     )
 
 

@@ -1,11 +1,17 @@
 """Several judges side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from judgekit.report.content.blocks import Axis, Cell, Gauge, Table, decision_cell, estimate_cell
-from judgekit.report.content.gates import lead_caption, lead_columns, lead_metric, metric_cell
+from judgekit.report.content.gates import (
+    also_unmet,
+    bounds_caption,
+    lead_caption,
+    lead_columns,
+    metric_cell,
+)
 from judgekit.report.content.text import UNKNOWN, is_share, money, seconds
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Difference
@@ -14,7 +20,8 @@ from judgekit.schema.phrases import listed
 from judgekit.schema.validation import CriterionResult, JudgeResult, ValidationResult
 
 _MOST_DRAWN = 20
-_BEST_FIRST = ("pass", "inconclusive", "fail", "incomplete")
+_LUCK = "could be luck"
+_MOST_COLUMNS = 6
 
 
 class JudgeRow(NamedTuple):
@@ -29,12 +36,7 @@ class JudgeRow(NamedTuple):
 
     @property
     def weakest(self) -> CriterionResult:
-        return max(self.criteria, key=_weakness)
-
-
-def _weakness(result: CriterionResult) -> tuple[int, float]:
-    estimate = result.metrics.get(lead_metric(result))
-    return _BEST_FIRST.index(result.decision), -estimate.value if estimate else float("inf")
+        return max(self.criteria, key=lambda row: row.weakness)
 
 
 def join_results(
@@ -47,17 +49,14 @@ def join_results(
 
 
 def judge_rows(result: ValidationResult) -> list[JudgeRow]:
-    """Best first: by decision, then by each judge's weakest criterion."""
-    found = join_results(result.judges, result.results)
-    return sorted(
-        (candidate for candidate in found if candidate.criteria),
-        key=lambda one: (_BEST_FIRST.index(one.judge.decision), _weakness(one.weakest)),
-    )
+    """Best first."""
+    return join_results(result.ranked(), result.results)
 
 
 def featured(result: ValidationResult, judges: Sequence[JudgeRow]) -> JudgeRow:
     """The judge that the report dwells on."""
-    return next((one for one in judges if one.name == result.cheapest_passing), judges[0])
+    best = result.best
+    return next(one for one in judges if one.name == best)
 
 
 def judges_table(judges: Sequence[JudgeRow]) -> Table:
@@ -71,6 +70,7 @@ def judges_table(judges: Sequence[JudgeRow]) -> Table:
         "weakest on": [Cell(row.criterion) for row in weakest],
         **leads,
         "agreement": leads.get("agreement") or [metric_cell(row, "agreement") for row in weakest],
+        "also not met": [Cell(also_unmet(row)) for row in weakest],
         "cost/verdict": [Cell(money(usage.cost_per_verdict)) for usage in usages],
         "latency": [
             Cell(seconds(usage.latency.p50 if usage.latency else None)) for usage in usages
@@ -78,7 +78,7 @@ def judges_table(judges: Sequence[JudgeRow]) -> Table:
     }
     if all(len(one.criteria) == 1 for one in judges):
         del columns["weakest on"]
-    caption = lead_caption(weakest)
+    caption = f"{lead_caption(weakest)} {bounds_caption(row.lead_check for row in weakest)}".strip()
     spending = ("cost/verdict", "latency")
     unknown = [name for name in spending if all(cell.text == UNKNOWN for cell in columns[name])]
     if unknown:
@@ -86,8 +86,9 @@ def judges_table(judges: Sequence[JudgeRow]) -> Table:
     if "latency" not in unknown:
         caption += " Latency is the median."
     rows = tuple(zip(*columns.values(), strict=True))
-    spare = ("weakest on",) if "agreement" in leads else ("agreement", "weakest on")
-    return Table("", tuple(columns), rows, caption, spare).without(*unknown)
+    spare: tuple[str, ...] = ("latency", "weakest on", "also not met", "cost/verdict")
+    spare = spare if "agreement" in leads else ("agreement", *spare)
+    return Table("", tuple(columns), rows, caption, spare).without(*unknown).without_blanks()
 
 
 def differences_table(differences: Sequence[Difference], share: bool | None = None) -> Table:
@@ -98,14 +99,18 @@ def differences_table(differences: Sequence[Difference], share: bool | None = No
     for gap in differences:
         percent = is_share(gap.metric) if share is None else share
         figure = estimate_cell(gap.estimate, percent, gap.reason, signed=True)
-        finding = Cell("established") if gap.established else Cell("not established", "faint")
+        finding = finding_cell(gap)
         if drawn:
             axis = Axis.around((one.estimate for one in differences), 0.0, percent)
             gauge = Gauge(gap.metric, gap.estimate, figure, axis, mark=0.0, status=finding)
             figure = replace(figure, gauge=gauge)
         pair = Cell(f"{gap.first} vs {gap.second}")
         rows.append((pair, Cell(gap.criterion), Cell(gap.metric), figure, finding))
-    caveats = (gap for gap in differences if gap.estimate and gap.reason)
+    caveats = (
+        gap
+        for gap in differences
+        if gap.estimate and gap.reason and not gap.reason.startswith(_LUCK)
+    )
     remarks = " ".join(dict.fromkeys(f"{gap.metric}: {gap.reason}" for gap in caveats))
     alike = ["criterion"] if len({gap.criterion for gap in differences}) < 2 else []
     alike += ["metric"] if len(metrics) < 2 else []
@@ -116,6 +121,50 @@ def differences_table(differences: Sequence[Difference], share: bool | None = No
         f'First less second{"" if remarks else ", on the same items"}. "Not established": noise '
         f"could explain it, given how many pairs were compared. {remarks}".rstrip(),
     ).without(*alike)
+
+
+def finding_cell(gap: Difference) -> Cell:
+    if gap.established:
+        return Cell("established")
+    if not gap.may_be_luck:
+        return Cell("not established", "faint")
+    counted = gap.reason and gap.reason.startswith(_LUCK)
+    return Cell(f"not established: {gap.reason if counted else f'{_LUCK} among so many'}", "faint")
+
+
+def behind_the_best(result: ValidationResult, judges: Sequence[JudgeRow]) -> Iterator[Table]:
+    """Each judge's kappa less that of each criterion's best judge."""
+    columns: dict[str, list[Cell]] = {}
+    for criterion in dict.fromkeys(gap.criterion for gap in result.differences):
+        gaps = [
+            g for g in result.differences if g.criterion == criterion and g.metric != "agreement"
+        ]
+        kappas = {
+            row.judge: kappa.value
+            for row in result.results
+            if row.criterion == criterion
+            and (kappa := row.metrics.get(gaps[0].metric))
+            and row.decision != "incomplete"
+        }
+        top = max(kappas, key=kappas.__getitem__, default="")
+        cells = {top: Cell("best", "good")}
+        for gap in map(_turned, differences_from(top, gaps)):
+            cell = estimate_cell(gap.estimate, False, gap.reason, signed=True)
+            badge = Cell("worse", "bad") if gap.established else finding_cell(gap)
+            cells[gap.first] = replace(cell, badge=badge)
+        columns[criterion] = [cells.get(one.name, Cell("", "faint")) for one in judges]
+    names = list(columns)
+    for start in range(0, len(names), _MOST_COLUMNS):
+        shown = names[start : start + _MOST_COLUMNS]
+        rows = zip(
+            [Cell(one.name) for one in judges], *(columns[name] for name in shown), strict=True
+        )
+        yield Table(
+            "How far each judge is behind the best, in kappa",
+            ("judge", *shown),
+            tuple(rows),
+            "On the same items. Worse: by more than noise explains, given the number of pairs.",
+        )
 
 
 def differences_from(name: str, differences: Sequence[Difference]) -> list[Difference]:

@@ -1,85 +1,107 @@
-"""What to do after a validation, as commands to paste. Capitals stand for the user's files."""
+"""What to do after a validation: one command that runs as printed, and then the details."""
 
 from collections.abc import Iterator, Sequence
 
-from judgekit.report.content.blocks import Step, shown
-from judgekit.report.content.text import without_verdicts
+from judgekit.report.content.blocks import Detail, Step
+from judgekit.report.content.text import without_options
 from judgekit.report.content.validation.judges import JudgeRow
 from judgekit.report.content.wording import unfinished
 from judgekit.schema.commands import FRESH_VERDICTS, command
-from judgekit.schema.validation import CriterionResult, ValidationResult
+from judgekit.schema.phrases import count
+from judgekit.schema.validation import JudgeResult, ValidationResult
 
 
-def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step]:
-    rows = best.criteria
+def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Detail[Step]]:
+    judge, rows = best.judge, best.criteria
+    data = judge.arguments or result.arguments
     if result.decision == "incomplete":
-        yield from shown(unfinished(result, "").steps)
-    elif certificate := best.judge.certificate:
-        trust = ("--trust",) if best.judge.needs_trust else ()
-        verdicts = ("--verdicts", FRESH_VERDICTS) if best.judge.recorded else ()
-        yield Step(
-            "Commit the certificate. Then score your outputs under it:",
-            command("score", "OUTPUTS", "--certificate", certificate, *verdicts, *trust),
-        )
-        again = "With fresh verdicts on these items, check" if verdicts else "Check on a schedule"
-        yield Step(
-            f"{again} that it has not changed:", command("audit", certificate, *verdicts, *trust)
-        )
-    elif result.decision == "pass":
-        if result.split == "dev":
-            yield Step(
-                "When the prompt is final, run the same command on the test split, once: "
-                "leave out --split dev."
-            )
+        yield from unfinished(result, "").steps
+    elif judge.certificate:
+        yield from _certified(judge, judge.certificate, data)
     elif any(row.raters_too_noisy for row in rows):
         yield Step(
             "Mend the labels first: see where the raters differ, and sharpen the rubric there.",
-            command("labels", "check", *without_verdicts(_data(result))),
+            _on(data, "labels", "check", *without_options(data, "--verdicts", "--threshold")),
         )
-    elif result.decision == "inconclusive":
-        yield _more_labels(result, rows)
-    else:
-        yield Step(
-            "Read the report's disagreements: some may be errors in the labels. "
-            "Then try a clearer rubric or a stronger model."
-        )
-        if not result.split:
-            out = () if result.is_own_folder else ("--out", f"{result.dataset}-split")
-            yield Step(
-                "Before you tune the prompt, set a test split aside:",
-                command("labels", "split", *_data(result), *out),
-            )
+    elif result.split == "dev" and result.decision == "pass":
+        yield Step("When the rubric is final, test it, once.", _again("validate", judge, data))
+    elif result.split == "dev":
+        again = _again("validate", judge, data, "--split", "dev", "--against", "last")
+        yield Step("Edit the rubric, then see what the edit fixed and broke.", again)
+    elif result.decision != "pass":
+        improve = _again("improve", judge, data, "--out", f"{result.dataset}-improved")
+        if result.decision == "inconclusive":
+            yield _more_labels(result, best, data, improve)
+        else:
+            yield Step("Tune it on some of the labels, and test it on the rest.", improve)
+            yield Detail(Step("Read the report's disagreements: some may be errors in the labels."))
 
 
-def _more_labels(result: ValidationResult, rows: Sequence[CriterionResult]) -> Step:
+def _on(data: Sequence[str], *words: object) -> str | None:
+    """No command can name tables that are in memory."""
+    return command(*words) if data else None
+
+
+def _again(job: str, judge: JudgeResult, data: Sequence[str], *more: str) -> str | None:
+    return None if judge.options is None else _on(data, job, *data, *judge.options, *more)
+
+
+def _certified(
+    judge: JudgeResult, certificate: str, data: Sequence[str]
+) -> Iterator[Step | Detail[Step]]:
+    trust = ("--trust",) if judge.needs_trust else ()
+    # `score` takes one source of items, and the certificate has the rest.
+    words = without_options(data, "--rubric", "--scale", "--threshold")
+    words = words[1:] if words[:1] == ["--items"] else words
+    scoring = "--items" not in words and _on(
+        words, "score", *words, "--certificate", certificate, *trust
+    )
+    auditing = Step(
+        "Commit the certificate. Check on a schedule that the judge has not changed.",
+        command("audit", certificate, *trust),
+    )
+    if judge.recorded:
+        auditing = Step(
+            "With fresh verdicts on these items, check that the judge has not changed.",
+            command("audit", certificate, "--verdicts", FRESH_VERDICTS),
+        )
+    if scoring:
+        yield Step("Commit the certificate. Score these outputs under it, or any others.", scoring)
+    elif judge.recorded:
+        yield Step(f"Commit {certificate}, and give it to `judgekit score` as --certificate.")
+    yield Detail(auditing) if scoring or judge.recorded else auditing
+
+
+def _more_labels(
+    result: ValidationResult,
+    best: JudgeRow,
+    data: Sequence[str],
+    improve: str | None,
+) -> Step:
+    judge, rows = best
     unmeasured = (check for row in rows for check in row.gate if check.estimate is None)
-    if check := next(unmeasured, None):
-        return Step(
-            f"{check.metric} could not be measured: {check.reason}. Label items of every kind:",
-            command("labels", "sample", *_data(result)),
-        )
     needed = [row.labels_needed for row in rows if row.decision == "inconclusive"]
     likely = [need.likely for need in needed if need and need.likely]
     even = [need.even_chance for need in needed if need and need.even_chance]
-    if not needed or len(even) < len(needed):
-        return Step(
-            "More labels are unlikely to decide it: it is too close to call. "
-            "Try a clearer rubric or a stronger model."
-        )
-    if len(likely) == len(needed):
+    if check := next(unmeasured, None):
+        size = None
+        text = f"{check.metric} could not be measured: {check.reason}. Label items of every kind."
+    elif not needed or len(even) < len(needed):
+        return Step("It is too close to call, even with more labels. Tune the judge.", improve)
+    elif len(likely) == len(needed):
         size = max(likely)
         text = f"About {size:,} more labels would likely decide it ({max(even):,} for even odds)."
     else:
         size = max(even)
         text = f"About {size:,} more labels give an even chance of deciding it."
-    if max(even) <= result.unlabelled < size:
+    if not result.unlabelled:
+        return Step(f"{text} Every item has one, so add items, or tune the judge.", improve)
+    if size and result.unlabelled < size:
         size = result.unlabelled
-        text += f" The dataset has {size:,} unlabelled items left:"
-    elif result.unlabelled < size:
-        left = f"only {result.unlabelled:,}" if result.unlabelled else "no"
-        text += f" The dataset has {left} unlabelled items, so add more items first, then draw:"
-    return Step(text, command("labels", "sample", *_data(result), "--n", size))
-
-
-def _data(result: ValidationResult) -> tuple[str, ...]:
-    return result.arguments or ("DATASET",)
+        text += f" The dataset has {count(size, 'unlabelled item')} left."
+    # The items are drawn by the verdicts of a recorded judge, so it has to be this one.
+    named = (judge.options or ())[:2]
+    strata = named if named and named[1].startswith("recorded/") else ()
+    return Step(
+        text, _on(data, "labels", "sample", *data, *strata, *(("--n", size) if size else ()))
+    )

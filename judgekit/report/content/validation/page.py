@@ -12,11 +12,16 @@ from judgekit.report.content.blocks import (
     decision_cell,
     estimate_cell,
 )
-from judgekit.report.content.gates import WIDER_INTERVAL, lead_metric, metric_cell
+from judgekit.report.content.gates import metric_cell
 from judgekit.report.content.run_page import usage_section
-from judgekit.report.content.validation.criterion_page import criterion_blocks, slice_status
+from judgekit.report.content.validation.criterion_page import (
+    criterion_blocks,
+    slice_status,
+    slices_title,
+)
 from judgekit.report.content.validation.judges import (
     JudgeRow,
+    behind_the_best,
     differences_from,
     differences_table,
     featured,
@@ -95,20 +100,17 @@ def _comparison(
     else:
         for column in dict.fromkeys(part.column for part in best.criteria[0].slices):
             yield _by_slice(judges, column)
-    if result.differences:
-        own = differences_from(best.name, result.differences)
-        leading = [gap for gap in own if gap.metric == lead_metric(best.weakest)] or own
+    if len(best.criteria) > 1:
+        yield from behind_the_best(result, judges)
+    elif own := differences_from(best.name, result.differences):
         names = [one.name for one in judges]
-        leading.sort(key=lambda gap: names.index(gap.second))
-        if len(best.criteria) == 1:
-            yield differences_table(leading)
-        if len(best.criteria) > 1 or len(leading) < len(result.differences):
-            every = differences_table(result.differences)
-            yield Section("Differences between every pair", (every,), folded=True)
+        own.sort(key=lambda gap: names.index(gap.second))
+        for metric in dict.fromkeys(gap.metric for gap in reversed(own)):
+            yield differences_table([gap for gap in own if gap.metric == metric])
 
 
 def _by_criterion(judges: Sequence[JudgeRow]) -> Iterator[Table]:
-    criteria = {row.criterion: lead_metric(row) for one in judges for row in one.criteria}
+    criteria = {row.criterion: row.lead_metric for one in judges for row in one.criteria}
     names = list(criteria)
     for start in range(0, len(names), _MOST_COLUMNS):
         shown, rows = names[start : start + _MOST_COLUMNS], []
@@ -120,7 +122,10 @@ def _by_criterion(judges: Sequence[JudgeRow]) -> Iterator[Table]:
             rows.append((Cell(one.name), *(cells.get(name, Cell("")) for name in shown)))
         metrics = listed(dict.fromkeys(criteria[name] for name in shown))
         yield Table(
-            f"Each criterion, by {metrics}", ("judge", *shown), tuple(rows), f"{WIDER_INTERVAL}."
+            f"Each criterion, by {metrics}",
+            ("judge", *shown),
+            tuple(rows),
+            "The gate uses wider intervals than these 95% ones: each judge's details show them.",
         )
 
 
@@ -143,7 +148,7 @@ def _by_slice(judges: Sequence[JudgeRow], column: str) -> Table:
         caption += (
             f" {len(shown)} of {count(len(values), 'value')}; each judge's details have more."
         )
-    return Table(f"Agreement by {column}", ("judge", *shown), rows, caption)
+    return Table(slices_title(column), ("judge", *shown), rows, caption)
 
 
 def _slice_cell(part: Slice | None) -> Cell:

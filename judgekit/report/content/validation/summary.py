@@ -1,10 +1,19 @@
 """What a validation says: the decision, why, and what to do next."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from judgekit.report.content.blocks import Block, Summary
-from judgekit.report.content.gates import checks_decided, gate_block
-from judgekit.report.content.text import interval, is_share, money
+from judgekit.report.content.blocks import Block, Detail, Summary, Table
+from judgekit.report.content.gates import (
+    bounds_caption,
+    checks_decided,
+    gate_block,
+    needs,
+    slice_words,
+    where,
+)
+from judgekit.report.content.text import interval, is_share, money, sentence
+from judgekit.report.content.validation import mistakes
 from judgekit.report.content.validation.judges import (
     JudgeRow,
     differences_from,
@@ -13,17 +22,11 @@ from judgekit.report.content.validation.judges import (
     judges_table,
 )
 from judgekit.report.content.validation.next_steps import next_steps
-from judgekit.report.content.wording import (
-    labelled_word,
-    labels_of,
-    masked_note,
-    unanswered,
-    unfinished,
-)
+from judgekit.report.content.wording import labelled_word, labels_of, masked_note, unfinished
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
-_MOST_WARNINGS = 2
+_MOST_ROWS = 6
 _SHORTFALLS = {
     "tpr": "fails too many items that should pass",
     "tnr": "passes too many items that should fail",
@@ -42,24 +45,59 @@ def summarize_validation(result: ValidationResult) -> Summary:
     who = best.name if len(judges) == 1 else f"{len(judges)} judges"
     kind = f"{labelled_word(result.labelled_by)} item"
     items = count(max(row.n for row in result.results), kind)
-    blocks: list[Block] = [result.reason] if result.reason else []
-    if len(judges) > 1:
-        blocks.append(judges_table(judges))
-    if best.judge.decision != "incomplete":
-        role = "Cheapest that passes" if best.name == result.cheapest_passing else "Best"
-        alone = len(judges) == 1
-        blocks.append(gate_block(best.criteria, "" if alone else f"{role}: {best.name}", alone))
+    groups = f" in {count(result.groups, 'group')}" if result.groups else ""
     return Summary(
         decision=result.decision,
-        subject=f"{who} on {best.judge.rubric}, {items}",
-        headline=_headline(result, judges, best),
-        blocks=tuple(blocks),
-        findings=(*_lead_over_others(result, best), *_findings(best)),
-        warnings=tuple(dict.fromkeys(_warnings(result, best))),
+        subject=f"{who} on {best.judge.rubric}, {items}{groups}",
+        headline=_headline(result, judges, best) + _worse_than(result, best),
+        blocks=tuple(_blocks(result, judges, best)),
+        findings=tuple(_findings(result, best)),
+        warnings=tuple(dict.fromkeys(_warnings(result, judges, best))),
         steps=tuple(next_steps(result, best)),
-        notes=(*_notes(result, best), *result.notes),
+        notes=(*(Detail(each, if_room=each) for each in (*result.notes, *_notes(result, best))),),
         limits=tuple(_limits(result, best)),
     )
+
+
+def _blocks(
+    result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeRow
+) -> Iterator[Block | Detail[Block]]:
+    if result.reason:
+        yield result.reason
+    if len(judges) > 1:
+        table = judges_table(judges)
+        yield Detail(table, _brief(table, [one.weakest for one in judges]))
+    if best.judge.decision == "incomplete":
+        return
+    several = len(best.criteria) > 1
+    if len(judges) > 1:
+        role = "Best on its weakest criterion" if several else "Best"
+        role = "Cheapest that passes" if best.name == result.cheapest_passing else role
+        yield Detail(gate_block(best.criteria, f"{role}: {best.name}", explain=False))
+    elif isinstance(gate := gate_block(best.criteria, ""), Table):
+        worst = sorted(best.criteria, key=lambda row: row.weakness, reverse=True)
+        short = gate_block(worst, "") if len(worst) > _MOST_ROWS else gate
+        yield Detail(gate, _brief(short, worst) if isinstance(short, Table) else short)
+    else:
+        yield gate
+    if edits := [edit for edit in result.against if edit.judge == best.name]:
+        yield from mistakes.edit_items(edits, several)
+    if result.errors:
+        tables = (row.confusion.counts for row in best.criteria)
+        wrong = sum(sum(row) - row[place] for each in tables for place, row in enumerate(each))
+        errors = mistakes.item_list("Where it is wrong", result.errors, wrong, several)
+        yield Detail(errors.full) if edits else errors
+
+
+def _brief(table: Table, rows: Sequence[CriterionResult]) -> Table:
+    """Its first rows, and no more of a caption than says what decided."""
+    checks = [check for row in rows if (check := row.lead_check)]
+    parts = [f"{check.metric} {needs(check, is_share(check.metric))}." for check in checks]
+    if bounds_caption(checks):
+        parts.append("Intervals allow for every try.")
+    if (more := len(table.rows) - _MOST_ROWS) > 0:
+        parts.append(f"{more:,} more not shown.")
+    return replace(table, rows=table.rows[:_MOST_ROWS], caption=" ".join(dict.fromkeys(parts)))
 
 
 def _headline(result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeRow) -> str:
@@ -68,8 +106,8 @@ def _headline(result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeR
         return unfinished(result, "").headline
     noisy = [row.criterion for row in best.criteria if row.raters_too_noisy]
     if noisy and result.decision != "pass":
-        where = _on(noisy, best) if len(noisy) < len(best.criteria) else ""
-        return f"The raters agree too little to certify anything{where}."
+        on = _on(noisy, best) if len(noisy) < len(best.criteria) else ""
+        return f"The raters agree too little to certify anything{on}."
     if len(judges) == 1:
         return f"{best.name} {_standing(best, labels)}."
     passing = [one for one in judges if one.judge.decision == "pass"]
@@ -99,17 +137,17 @@ def _standing(judge: JudgeRow, labels: str) -> str:
     if decision == "pass":
         return f"matches the {labels} closely enough to pass the gate"
     named = [row.criterion for row in judge.criteria if row.decision == decision]
-    where = _on(named, judge)
+    on = _on(named, judge)
     if decision != "fail":
-        return f"may or may not be good enough{where}: there are too few labels to tell"
+        return f"may or may not be good enough{on}: there are too few labels to tell"
     faults = dict.fromkeys(
         _SHORTFALLS.get(check.metric, f"misses the threshold for {check.metric}").format(
             labels=labels
         )
-        + (f" where {check.slice}" if check.slice else "")
+        + where(check)
         for check in checks_decided(judge.criteria, "fail")
     )
-    return f"fails the gate{where}" + (f": it {listed(faults, 3)}" if faults else "")
+    return f"fails the gate{on}" + (f": it {listed(faults, 3)}" if faults else "")
 
 
 def _on(criteria: Sequence[str], judge: JudgeRow) -> str:
@@ -126,6 +164,25 @@ def _on(criteria: Sequence[str], judge: JudgeRow) -> str:
     )
 
 
+def _worse_than(result: ValidationResult, best: JudgeRow) -> str:
+    """Being the best overall can hide being worse on a criterion."""
+    behind: dict[str, list[str]] = {}
+    for gap in differences_from(best.name, result.differences):
+        if (
+            gap.established
+            and gap.metric != "agreement"
+            and gap.estimate
+            and gap.estimate.value < 0
+        ):
+            behind.setdefault(gap.criterion, []).append(gap.second)
+    if not behind:
+        return ""
+    rivals = listed(dict.fromkeys(name for names in behind.values() for name in names), 3)
+    if len(behind) > 1:
+        return f" Others are better on {listed(behind, 3)}."
+    return f" It is worse than {rivals}{_on(list(behind), best)}."
+
+
 def _lead_over_others(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
     gaps = [gap for gap in differences_from(best.name, result.differences) if gap.estimate]
     rivals = list(dict.fromkeys(gap.second for gap in gaps))
@@ -136,91 +193,100 @@ def _lead_over_others(result: ValidationResult, best: JudgeRow) -> Iterator[str]
         yield f"{best.name} differs from every other judge by more than noise explains."
 
 
-def _findings(judge: JudgeRow) -> Iterator[str]:
-    """Where the judge goes wrong, a line for each kind."""
+def _findings(result: ValidationResult, judge: JudgeRow) -> Iterator[str | Detail[str]]:
+    """What goes wrong, in counts, and then as much more as there is room for."""
     if judge.judge.decision == "incomplete":
         return
-    several = len(judge.criteria) > 1
-    if not several:
-        yield from _overview(judge.criteria[0])
-    weak = dict.fromkeys(
-        f"{part.column}={part.value}"
-        for row in judge.criteria
-        for part in row.slices
-        if part.flagged
-    )
-    if weak:
-        yield f"Agreement is lower than elsewhere on {listed(weak)}."
-    thin = dict.fromkeys(
-        f"{part.column}={part.value}"
-        for part in judge.weakest.slices
-        if part.too_small and not part.flagged
-    )
-    if thin:
-        yield f"Too few items to say anything of {listed(thin, 3)}."
-    biases = dict.fromkeys(
-        found.title for row in judge.criteria for found in row.diagnostics if found.flagged
-    )
-    if biases:
-        yield f"Flagged among its biases and habits: {'; '.join(biases)}."
+    several, weakest = len(judge.criteria) > 1, judge.weakest
+
+    def about(criterion: str, phrase: str, name: str = judge.name) -> str:
+        names = [name] * (len(result.judges) > 1) + [criterion] * several
+        return f"{' on '.join(names)}: {phrase}." if names else sentence(phrase)
+
+    for edit in result.against:
+        said = about(edit.criterion, f"the edit {mistakes.edit_sentence(edit)}", edit.judge)
+        is_main = (edit.judge, edit.criterion) == (judge.name, weakest.criterion)
+        yield said if is_main else Detail(said, if_room=said)
+    yield about(weakest.criterion, mistakes.in_counts(weakest))
+    unsure = max(judge.criteria, key=lambda row: (row.counts.insufficient, row.n - row.counts.ok))
+    on = f" on {unsure.criterion}" if several and unsure.counts.ok < unsure.n else ""
+    yield mistakes.without_verdict(unsure, on)
+    others = [row for row in judge.criteria if row is not weakest]
+    more = [
+        *_lead_over_others(result, judge),
+        *(about(row.criterion, mistakes.in_counts(row)) for row in others),
+        *(about(row.criterion, habit) for row in judge.criteria for habit in mistakes.habits(row)),
+        *_slices(judge),
+        *(about(row.criterion, fact) for row in judge.criteria for fact in _apart(row)),
+    ]
+    yield from (Detail(each, if_room=each) for each in more)
+    if not several and (agreement := weakest.metrics.get("agreement")):
+        share = f"{interval(agreement, share=True)} of {count(agreement.n, 'item')}"
+        yield Detail(f"{judge.name} agrees with the reference on {share}.")
+    if thin := [part for part in weakest.slices if part.too_small and not part.flagged]:
+        names = (slice_words(part.column, part.value) for part in thin)
+        yield Detail(f"Too few items to say anything where {listed(names, 3)}.")
 
 
-def _overview(row: CriterionResult) -> Iterator[str]:
-    if agreement := row.metrics.get("agreement"):
-        yield (
-            f"{row.judge} agrees with the reference on {interval(agreement, share=True)} "
-            f"of {count(agreement.n, 'item')}."
-        )
-    if missing := unanswered(row.counts):
-        yield f"Items without a verdict: {missing}."
+def _slices(judge: JudgeRow) -> Iterator[str]:
+    flagged = (part for row in judge.criteria for part in row.slices if part.flagged)
+    if weak := dict.fromkeys(slice_words(part.column, part.value) for part in flagged):
+        yield f"Agreement is lower where {listed(weak, 4)}."
+
+
+def _apart(row: CriterionResult) -> Iterator[str]:
     if row.set_aside:
-        yield f"The raters set {count(row.set_aside, 'more item')} aside."
+        yield f"the raters set {count(row.set_aside, 'more item')} aside"
     if row.hard_cases:
         hard = interval(row.hard_cases, share=True)
-        yield f"On {count(row.hard_cases.n, 'hard case')}, counted apart, agreement is {hard}."
+        yield f"on {count(row.hard_cases.n, 'hard case')}, counted apart, agreement is {hard}"
 
 
-def _warnings(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
+def _warnings(
+    result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeRow
+) -> Iterator[str]:
     if result.split == "dev":
         yield "This is the dev split: the result is exploratory, and certifies nothing."
     if result.attempts.gate_changed:
-        yield "The gate was changed after the first look at these labels."
+        yield "The gate was changed after a result on these labels was seen."
     yield from result.warnings
     if any(
         check.side == "min" and check.threshold <= 0 and not is_share(check.metric)
         for check in checks_decided(best.criteria, "pass")
     ):
         yield "The gate is set so low that a judge which guesses could pass it."
-    own = list(dict.fromkeys(warning for row in best.criteria for warning in row.warnings))
-    crowded = len(best.criteria) > 1 and len(own) > _MOST_WARNINGS + 1
-    for warning in own[:_MOST_WARNINGS] if crowded else own:
-        where = [row.criterion for row in best.criteria if warning in row.warnings]
-        yield warning if len(where) == len(best.criteria) else f"{listed(where)}: {warning}"
-    if crowded:
-        yield f"The report has {len(own) - _MOST_WARNINGS} more warnings, each with its criterion."
+    said: set[str] = set()
+    for one in (best, *(one for one in judges if one.judge.certificate)):
+        for warning in dict.fromkeys(
+            w for row in one.criteria for w in row.warnings if w not in said
+        ):
+            said.add(warning)
+            on = [row.criterion for row in one.criteria if warning in row.warnings]
+            names = [one.name] * (one is not best) + [listed(on)] * (len(on) < len(one.criteria))
+            yield f"{' on '.join(names)}: {warning}" if names else warning
 
 
 def _notes(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
     judge = best.judge
-    tried = count(result.attempts.judges_tried, "judge")
-    gate = "changed" if result.attempts.gate_changed else "unchanged"
-    split = f"the {result.split} split of these labels" if result.split else "these labels"
-    look = "first look" if judge.look == 1 else f"look {judge.look}"
-    yield f"{tried} tried on {split}; gate {gate}; {look} at this judge."
-    named = best.judge.certificate if result.decision == "pass" else None  # by the next steps
+    named = judge.certificate if result.decision == "pass" else None  # by the next step
     others = [one.certificate for one in result.judges if one.certificate not in (None, named)]
     if others:
         yield f"{'Also written' if named else 'Certificates'}: {listed(map(str, others))}."
-    if named:
-        yield f"Certificate: {named}"
     if judge.stopped_early_at:
         yield f"Stopped early: {count(judge.stopped_early_at, 'item')} decided the gate."
-    if settled := max(row.settled_by_checks for row in best.criteria):
-        yield f"The rubric's checks settled {count(settled, 'item')} without a call."
-    yield from masked_note(judge.masked)
     if result.calls_made:
         price = f", for {money(result.paid)}" if result.paid else ""
         yield f"This run made {count(result.calls_made, 'call')} in all{price}."
+    if result.against:
+        yield f"The edit is against run {result.against[0].run}."
+    if result.split != "dev" and result.attempts.judges_tried > len(result.judges):
+        yield f"{count(result.attempts.judges_tried, 'judge')} tried on these labels so far."
+    if result.split != "dev" and judge.look > 1:
+        yield f"This judge has met {judge.look} rounds of these labels, so the gate is stricter."
+    if settled := max(row.settled_by_checks for row in best.criteria):
+        yield f"The rubric's checks settled {count(settled, 'item')} without a call."
+    yield from masked_note(judge.masked)
+    yield from filter(None, [mistakes.tie_breaks_note(best.weakest)])
 
 
 def _limits(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
