@@ -1,5 +1,8 @@
 """What a judge's verdicts took: calls, tokens, money and time."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -36,6 +39,16 @@ def summarize_usage(calls: pd.DataFrame) -> Usage:
         latency=_latency(figures["latency"][replied & ~np.isnan(figures["latency"])]),
         valid_reply_rate=_valid_reply_rate(item[replied], status[replied]),
     )
+
+
+def bill(tables: Iterable[pd.DataFrame]) -> dict[str, Any]:
+    """A result's `calls_made` and `paid`, from the tables of a run's live calls."""
+    usages = [summarize_usage(calls) for calls in tables if len(calls)]
+    paid = [usage.paid for usage in usages if usage.calls > usage.cached]
+    return {
+        "calls_made": sum(usage.calls - usage.cached for usage in usages),
+        "paid": None if None in paid else float(sum(filter(None, paid))),
+    }
 
 
 def _served_with_another(calls: pd.DataFrame, unmetered: Bools) -> Bools:

@@ -56,6 +56,12 @@ def rubric_file(rubric: str | Path | Rubric) -> Path | None:
     return None if str(rubric) in built_in_rubrics() else Path(rubric)
 
 
+def built_in_file(rubric: Rubric) -> Path | None:
+    """The shipped file of a rubric that is a built-in one."""
+    is_built_in = rubric.name in built_in_rubrics() and load_rubric(rubric.name) == rubric
+    return shipped("rubrics") / f"{rubric.name}.yaml" if is_built_in else None
+
+
 def load_rubric(rubric: str | Path | Rubric) -> Rubric:
     """A rubric from its file, or a built-in one by name."""
     if isinstance(rubric, Rubric):
@@ -86,7 +92,7 @@ def load_card(folder: Path) -> DatasetCard:
 
 
 def _load(path: Path, model: type[SettingsT], **defaults: str) -> SettingsT:
-    text = _read(path)
+    text = read_settings(path)
     try:
         _check_extent(text, path)
         loader = _Loader(text)
@@ -116,7 +122,7 @@ def _load(path: Path, model: type[SettingsT], **defaults: str) -> SettingsT:
         raise InputError("\n".join([first, *others])) from None
 
 
-def _read(path: Path) -> str:
+def read_settings(path: Path) -> str:
     try:
         if not path.is_file():
             raise InputError(f"{path}: no such file. Check the path.")

@@ -1,5 +1,6 @@
 """What one judge makes of each item, as numbers that can be cut, weighed and fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,6 +64,12 @@ def opinion_of(
         votes=np.column_stack([mean(vote) for vote in votes.T]),
         confidence=np.where(np.isnan(mean(stated)), confidence, mean(stated)).round(9),
     )
+
+
+def side_by_side(opinions: Sequence[Opinion]) -> tuple[Floats, Floats]:
+    """The scores and the votes of several judges, who run along the last axis."""
+    scores, votes = [one.score for one in opinions], [one.votes for one in opinions]
+    return np.stack(scores, axis=-1), np.stack(votes, axis=-1)
 
 
 def _probabilities(calls: pd.DataFrame, criterion: Criterion, otherwise: Floats) -> Floats:

@@ -39,17 +39,23 @@ def _labels(scores: np.ndarray, threshold: float) -> np.ndarray:
     return labels
 
 
-def check_on_scale(calls: pd.DataFrame, judge: str) -> None:
-    """Refuse a judge that mostly gives numbers which nothing turns into pass or fail."""
+def awaiting_threshold(calls: pd.DataFrame) -> list[str]:
+    """The criteria on which a judge mostly gives numbers that nothing turns into pass or fail."""
     if "score" not in calls:
-        return
+        return []
     unread = calls["score"].notna() & (calls["status"] == "invalid")
     answered = unread | (calls["status"] == "ok")
     shares = unread[answered].groupby(calls["criterion"][answered], observed=True).mean()
-    for criterion in shares.index[shares > 0.5]:
+    return shares.index[shares > 0.5].tolist()
+
+
+def check_on_scale(calls: pd.DataFrame, judge: str, could_fit: bool = True) -> None:
+    for criterion in awaiting_threshold(calls):
         scores = calls["score"][calls["criterion"] == criterion]
+        fit = ", or let `judgekit improve` fit it to your labels."
         raise InputError(
-            f"{judge} gives numbers from {np.nanmin(scores):g} to {np.nanmax(scores):g} on "
+            f"{judge} gives numbers from {scores.min():g} to {scores.max():g} on "
             f'"{criterion}", whose labels are pass and fail. Give the least score that is a pass '
-            "with --threshold X, or let `judgekit improve` fit it to your labels."
+            "with --threshold X"
+            + (fit if could_fit else ": on dev, its scores or the labels are all alike.")
         )

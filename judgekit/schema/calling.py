@@ -1,14 +1,14 @@
 """Live calls: the way to a judge, how calls are made, the reply, and what they took."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue
 
-from judgekit.schema.base import Model, Settings
+from judgekit.schema.base import Model, Settings, updated
 from judgekit.schema.estimate import Estimate
 
 
@@ -142,3 +142,12 @@ class Preview(Model):
     """How many of `calls` are probes."""
     if_escalated: int = 0
     """How many of `calls` a cascade makes only for the items that it escalates."""
+
+    @classmethod
+    def total(cls, parts: Sequence["Preview"]) -> "Preview":
+        """All of their calls, under the name and with the first call of the first."""
+        counts = [name for name, field in cls.model_fields.items() if field.annotation is int]
+        sums = {name: sum(getattr(part, name) for part in parts) for name in counts}
+        costs = [part.likely_cost for part in parts]
+        cost = None if None in costs else float(sum(filter(None, costs)))
+        return updated(parts[0], likely_cost=cost, **sums)

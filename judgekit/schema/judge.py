@@ -21,6 +21,7 @@ Orders = Literal["both", "one"]
 ROOM_TO_THINK = 8192
 """The `max_tokens` of a model that reasons, where none is given: its thinking counts too."""
 BackendKind = Literal["litellm", "local", "python", "recorded"]
+_MOST_NAMED = 3
 # How many members each has, where that is fixed, and which other keys.
 _MADE_OF_JUDGES: dict[str, tuple[int | None, list[str]]] = {
     "fitted/cuts": (1, ["fits"]),
@@ -167,6 +168,8 @@ class Judge(Settings):
         titles = [member.title for member in self.members]
         if len(titles) == 1:
             return f"{titles[0]} fitted"
+        if len(titles) > _MOST_NAMED:
+            return f"{titles[0]} + {len(titles) - 1} others"
         return (" then " if self.escalate else " + ").join(titles)
 
 

@@ -20,6 +20,8 @@ class Attempt(Model):
     """A digest of which items were labelled."""
     sketch: dict[int, int]
     """Hashes of a few ids and of their content: enough to know the set again once it has grown."""
+    tuned: bool = False
+    """Whether `improve` wrote the judge."""
 
 
 class Ledger(Stored):

@@ -2,34 +2,50 @@
 
 import numpy as np
 
-from judgekit.stats.bootstrap import Bools, Floats, Ints
+from judgekit.schema.judge import Fit
+from judgekit.schema.rubric import Criterion
+from judgekit.stats.bootstrap import Floats, Ints
 
+UNDECIDED = -1
 # Cuts are stored as decimals, which must not put a score on the other side of its own cut.
-_DIGITS = 9
+DIGITS = 9
 
 
-def has_quorum(answered: Bools, weights: Floats) -> Bools:
-    """Whether those who answered hold more than half of the weight."""
-    quorum: Bools = 2 * (answered @ weights) > weights.sum()
-    return quorum
+def decide(scores: Floats, votes: Floats, fit: Fit, criterion: Criterion) -> tuple[Ints, Floats]:
+    """Each item's label, and the confidence in it, which is NaN where too few judges answered."""
+    if fit.cuts:
+        score = pooled_score(scores, fit)
+        codes = [code for code, label in enumerate(criterion.labels) if label in fit.cuts]
+        cuts = np.array([fit.cuts[criterion.labels[code]] for code in codes])
+        reached = np.array([0, *codes])[np.searchsorted(cuts, score, side="right")]
+        distance = np.abs(score[:, None] - cuts).min(axis=1).round(DIGITS)
+        return np.where(np.isnan(score), UNDECIDED, reached), distance
+    shares = _weighted_mean(votes, fit)
+    ahead = lead(shares)
+    if criterion.kind == "ordinal":
+        code = (shares.cumsum(axis=1).round(DIGITS - 3) >= 0.5).argmax(axis=1)
+    else:
+        split = criterion.labels.index("tie") if criterion.kind == "pairwise" else UNDECIDED
+        code = np.where(ahead > 0, np.nan_to_num(shares).argmax(axis=1), split)
+    return np.where(np.isnan(ahead), UNDECIDED, code), ahead
 
 
-def weighted_mean(values: Floats, weights: Floats) -> Floats:
-    """Over the judges that have a value; NaN where they make no quorum."""
-    answered = ~np.isnan(values)
-    held = np.where(has_quorum(answered, weights), answered @ weights, np.nan)
-    mean: Floats = (np.nan_to_num(values) @ weights / held).round(_DIGITS)
-    return mean
-
-
-def cut(scores: Floats, cuts: Floats) -> tuple[Ints, Floats]:
-    """How many of the rising cuts each score reaches, and its distance from the nearest."""
-    reached = np.searchsorted(cuts, scores, side="right").astype(np.int64)
-    return reached, np.abs(scores[:, None] - cuts).min(axis=1).round(_DIGITS)
+def pooled_score(scores: Floats, fit: Fit) -> Floats:
+    """What the fit's cuts are held against."""
+    return _weighted_mean((scores - (fit.means or 0.0)) / (fit.spreads or 1.0), fit)
 
 
 def lead(shares: Floats) -> Floats:
     """In each row, how far the largest share is ahead of the next."""
     ordered = np.sort(shares, axis=1)
-    ahead: Floats = (ordered[:, -1] - ordered[:, -2]).round(_DIGITS)
+    ahead: Floats = (ordered[:, -1] - ordered[:, -2]).round(DIGITS)
     return ahead
+
+
+def _weighted_mean(values: Floats, fit: Fit) -> Floats:
+    """Over the judges that answered; NaN unless they hold more than half of the weight."""
+    weights = np.array(fit.weights or [1.0] * values.shape[-1])
+    held = ~np.isnan(values) @ weights
+    quorum = np.where(2 * held > weights.sum(), held, np.nan)
+    mean: Floats = (np.nan_to_num(values) @ weights / quorum).round(DIGITS)
+    return mean

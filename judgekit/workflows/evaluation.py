@@ -19,6 +19,7 @@ from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import Grader, Judged
 from judgekit.judging.probes import PROBES, perturb
+from judgekit.judging.scores import check_on_scale
 from judgekit.judging.session import Session
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Delivery, Preview
@@ -50,6 +51,8 @@ class Evaluation:
     stopped_early_at: int | None = None
     incomplete: str | None = None
     """Why calls are missing, so that the results decide nothing."""
+    probe_calls: Sequence[pd.DataFrame] = ()
+    """Those really made for the probes."""
 
     @property
     def decision(self) -> GateDecision | Literal["incomplete"]:
@@ -76,9 +79,11 @@ def evaluate(
     stages = _stages(labelled, stop_early, session.options.seed)
     alpha = look_alpha(look, judges, len(stages))
     judged, comparisons, stopped_at = _judge(grader, labelled, stages, gates, alpha, session)
+    made: list[pd.DataFrame] = []
     probed, incomplete = None, grader.why_incomplete(judged)
+    check_on_scale(judged.calls, grader.title)
     if (size := probed_items(labelled, gates, probe)) and not incomplete:
-        probed, incomplete = _probe(grader, comparisons, size, session)
+        probed, incomplete = _probe(grader, comparisons, size, session, made)
     results, criteria = [], len(comparisons)
     for comparison in comparisons:
         gate = gates[comparison.criterion.name]
@@ -98,7 +103,7 @@ def evaluate(
             )
         )
     return Evaluation(
-        grader, gates, look, judged, comparisons, results, probed, stopped_at, incomplete
+        grader, gates, look, judged, comparisons, results, probed, stopped_at, incomplete, made
     )
 
 
@@ -112,12 +117,9 @@ def preview_evaluation(
     variants = _probe_variants(items[:size], grader) if size else ()
     scoped = session.scoped(_PROBE_SCOPE)
     probes = [found for _, each in variants if (found := grader.preview(each, scoped))]
-    totals = {
-        name: sum(getattr(part, name) for part in (plain, *probes))
-        for name in ("calls", "cached", "input_tokens", "likely_cost")
-        if all(getattr(part, name) is not None for part in (plain, *probes))
-    }
-    return updated(plain, probe_calls=sum(each.calls for each in probes), **totals)
+    total = Preview.total([plain, *probes])
+    probe_calls = sum(each.calls for each in probes)
+    return updated(total, probe_calls=probe_calls, settled_by_checks=plain.settled_by_checks)
 
 
 def probed_items(labelled: LabelledItems, gates: Gates, probe: bool) -> int:
@@ -173,7 +175,9 @@ def _joined(parts: list[Judged]) -> Judged:
     masked = pd.DataFrame([part.delivery.masked for part in parts]).sum().astype(int).to_dict()
     delivery = Delivery.model_validate(parts[-1].delivery.model_dump() | {"masked": masked})
     calls = pd.concat([part.calls for part in parts], ignore_index=True)
-    return Judged(calls, delivery, parts[-1].stopped)
+    has_members = parts[0].member_calls is not None
+    made = pd.concat([part.made for part in parts], ignore_index=True) if has_members else None
+    return Judged(calls, delivery, parts[-1].stopped, member_calls=made)
 
 
 def _probe_variants(sample: pd.DataFrame, grader: Grader) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -185,9 +189,13 @@ def _probe_variants(sample: pd.DataFrame, grader: Grader) -> Iterator[tuple[str,
 
 
 def _probe(
-    grader: Grader, comparisons: Sequence[Comparison], size: int, session: Session
+    grader: Grader,
+    comparisons: Sequence[Comparison],
+    size: int,
+    session: Session,
+    made: list[pd.DataFrame],
 ) -> tuple[Probed | None, str | None]:
-    """The calls, or else why they are incomplete."""
+    """The calls, or else why they are incomplete. Adds to `made` those that were really made."""
     counted = np.flatnonzero(np.any([each.counted for each in comparisons], axis=0))
     rows = np.random.default_rng(session.options.seed).permutation(counted)[:size]
     swapped = comparisons[0].verdicts.by_order[0][rows] == ABSENT
@@ -195,6 +203,7 @@ def _probe(
     calls = {}
     for name, items in _probe_variants(sample, grader):
         judged = grader.grade(items, session.scoped(_PROBE_SCOPE))
+        made.append(judged.made)
         if reason := grader.why_incomplete(judged, f"The probes of {grader.title}"):
             return None, reason
         calls[name] = judged.calls

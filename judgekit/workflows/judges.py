@@ -1,6 +1,6 @@
 """From the way a user names a judge to one that runs, and the session that it runs in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +20,7 @@ from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
-from judgekit.schema.judge import Instrument, JudgeLike, Orders
+from judgekit.schema.judge import Instrument, Judge, JudgeLike, Orders
 from judgekit.schema.rubric import Rubric
 from judgekit.store.cache import ReplyCache
 from judgekit.store.files import cache_path
@@ -60,6 +60,12 @@ def named_grader(
     drifts = read_ledger().drifts
     drifted = (drifts.get(each.instrument.fingerprint) for each in grader.walk())
     return replace(grader, file=Path(str(judge)) if is_file else None).after(*drifted)
+
+
+def fitted_on(judges: Iterable[Judge], rubrics: Iterable[Rubric] = ()) -> str:
+    """The digests of all that these judges, their members and these rubrics were tuned on."""
+    own = (f"{judge.fitted_on} {fitted_on(judge.members)}" for judge in judges)
+    return " ".join([*own, *(rubric.fitted_on for rubric in rubrics)]).strip()
 
 
 def certified_grader(

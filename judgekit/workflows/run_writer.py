@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Self
@@ -10,8 +10,9 @@ from typing import Self
 import pandas as pd
 from pydantic_core import to_jsonable_python
 
+from judgekit.judging.judges.protocol import Judged
 from judgekit.judging.judges.registry import grader_for
-from judgekit.schema.base import now
+from judgekit.schema.base import now, updated
 from judgekit.schema.calling import Delivery
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.judge import Instrument
@@ -43,16 +44,22 @@ class RunWriter:
             started=now(),
             dataset=dataset.name,
             files=dataset.files,
-            judges=tuple(
-                ManifestJudge(instrument=instrument, fingerprint=instrument.fingerprint)
-                for instrument in instruments
-            ),
+            judges=_described(instruments),
             certificate=str(certificate.resolve()) if certificate else None,
             options=to_jsonable_python(options),
             versions=_versions(instruments),
         )
         run.write_manifest(manifest)
         return cls(run, manifest)
+
+    def of(self, instruments: Sequence[Instrument]) -> Self:
+        """The same run, whose result is about judges other than those that it started with."""
+        return replace(self, manifest=updated(self.manifest, judges=_described(instruments)))
+
+    def keep_members(self, judged: Sequence[Judged]) -> None:
+        """The calls behind the verdicts of judges made of judges."""
+        if made := [each.member_calls for each in judged if each.member_calls is not None]:
+            self.run.write_rows("members", made)
 
     def finish(
         self, result: AnyResult, calls: Sequence[pd.DataFrame], deliveries: Sequence[Delivery]
@@ -66,6 +73,10 @@ class RunWriter:
         )
         finished = {"finished": now(), "judges": judges or self.manifest.judges}
         self.run.write_manifest(self.manifest.model_copy(update=finished))
+
+
+def _described(instruments: Sequence[Instrument]) -> tuple[ManifestJudge, ...]:
+    return tuple(ManifestJudge(instrument=one, fingerprint=one.fingerprint) for one in instruments)
 
 
 def _versions(instruments: Sequence[Instrument]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from judgekit.schema.base import updated
 from judgekit.schema.calling import Preview
 from judgekit.schema.judge import Escalation, Instrument
 from judgekit.schema.rubric import Rubric
-from judgekit.stats.bootstrap import Floats
+from judgekit.stats.bootstrap import Bools, Floats
 
 
 class CascadeJudge(CompositeJudge):
@@ -24,14 +24,11 @@ class CascadeJudge(CompositeJudge):
         rule = self.instrument.judge.escalate or Escalation(below=0)
         first = self._ask(cheap, items, session)
         sure = confidence(first.calls, items, cheap.instrument)
-        escalated, tied = sure < rule.below, sure == rule.below
-        escalated[tied] = (
-            tie_breaks(items, np.flatnonzero(tied), cheap.instrument.rubric) < rule.ties
-        )
-        kept = first.calls[~first.calls["id"].isin(items["id"][escalated])]
+        unsure = escalated(sure, items, cheap.instrument.rubric, rule)
+        kept = first.calls[~first.calls["id"].isin(items["id"][unsure])]
         asked, rows = [first], [kept.assign(decided_by=cheap.title)]
-        if escalated.any():
-            asked.append(self._ask(dear, items[escalated].reset_index(drop=True), session))
+        if unsure.any():
+            asked.append(self._ask(dear, items[unsure].reset_index(drop=True), session))
             rows.append(asked[1].calls.assign(decided_by=dear.title))
         return self._concluded(rows, asked)
 
@@ -56,6 +53,12 @@ def confidence(calls: pd.DataFrame, items: pd.DataFrame, instrument: Instrument)
         sure.append(np.where(stays, np.inf, np.nan_to_num(opinion.confidence, nan=-1.0)))
     least: Floats = np.min(sure, axis=0)
     return least
+
+
+def escalated(sure: Floats, items: pd.DataFrame, rubric: Rubric, rule: Escalation) -> Bools:
+    unsure, tied = sure < rule.below, sure == rule.below
+    unsure[tied] = tie_breaks(items, np.flatnonzero(tied), rubric) < rule.ties
+    return unsure
 
 
 def tie_breaks(items: pd.DataFrame, rows: np.ndarray, rubric: Rubric) -> Floats:

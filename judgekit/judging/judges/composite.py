@@ -7,6 +7,7 @@ import pandas as pd
 
 from judgekit.judging.judges.protocol import Grader, Judged, Traits
 from judgekit.judging.session import Session
+from judgekit.schema.base import updated
 from judgekit.schema.calling import CallOptions, Delivery, Preview
 
 _MEASURES = ["input_tokens", "output_tokens", "cost", "latency"]
@@ -21,6 +22,7 @@ class CompositeJudge(Grader):
             deterministic=all(each.deterministic or not each.live for each in traits),
             billed=any(each.billed for each in traits),
             reads_files=any(each.reads_files for each in traits),
+            reads_rubric=any(each.reads_rubric for each in traits),
             packages=tuple(dict.fromkeys(name for each in traits for name in each.packages)),
         )
 
@@ -60,13 +62,8 @@ class CompositeJudge(Grader):
         return Judged(calls, delivery, stopped, _stacked([judged.made for judged in asked]))
 
     def _summed(self, previews: Sequence[Preview | None]) -> Preview | None:
-        if not (shown := [preview for preview in previews if preview]):
-            return None
-        counts = ("calls", "cached", "settled_by_checks", "input_tokens", "if_escalated")
-        totals = {name: sum(getattr(each, name) for each in shown) for name in counts}
-        costs = [each.likely_cost for each in shown]
-        cost = None if None in costs else sum(filter(None, costs))
-        return shown[0].model_copy(update={"judge": self.title, "likely_cost": cost, **totals})
+        shown = [preview for preview in previews if preview]
+        return updated(Preview.total(shown), judge=self.title) if shown else None
 
 
 def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -8,16 +8,21 @@ import pandas as pd
 
 from judgekit.judging.judges.composite import CompositeJudge
 from judgekit.judging.judges.protocol import Grader, Judged
-from judgekit.judging.opinions import ERROR, INSUFFICIENT, INVALID, MISSING, OK, Opinion, opinion_of
+from judgekit.judging.opinions import (
+    ERROR,
+    INSUFFICIENT,
+    INVALID,
+    MISSING,
+    OK,
+    opinion_of,
+    side_by_side,
+)
 from judgekit.judging.session import Session
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.judge import Fit, Judge, Prompt
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import STATUSES
-from judgekit.stats.bootstrap import Floats, Ints
-from judgekit.stats.ensemble import cut, lead, weighted_mean
-
-_UNDECIDED = -1
+from judgekit.stats.ensemble import UNDECIDED, decide
 
 
 class FittedJudge(CompositeJudge):
@@ -54,11 +59,11 @@ class FittedJudge(CompositeJudge):
         if len(heard) == 1 and not fit.cuts:
             return heard[0]
         opinions = [opinion_of(table, ids, criterion) for table in tables]
-        code, confidence = _decide(opinions, weights, fit, criterion)
+        code, confidence = decide(*side_by_side(opinions), fit, criterion)
         worst = np.max([one.status for one, w in zip(opinions, weights, strict=True) if w], axis=0)
         # A call that failed may yet succeed, and change the verdict: so there is none.
         status = np.select(
-            [worst == ERROR, code != _UNDECIDED, ~np.isnan(confidence)],
+            [worst == ERROR, code != UNDECIDED, ~np.isnan(confidence)],
             [ERROR, OK, INSUFFICIENT],
             np.where(worst == OK, INVALID, worst),
         )
@@ -76,26 +81,6 @@ class FittedJudge(CompositeJudge):
             }
         )
         return _explained(rows[worst != MISSING], pd.concat(heard, ignore_index=True))
-
-
-def _decide(
-    opinions: Sequence[Opinion], weights: Floats, fit: Fit, criterion: Criterion
-) -> tuple[Ints, Floats]:
-    """Each item's label, and the confidence in it, which is NaN where too few answered."""
-    if fit.cuts:
-        scores = np.column_stack([opinion.score for opinion in opinions])
-        score = weighted_mean((scores - (fit.means or 0.0)) / (fit.spreads or 1.0), weights)
-        codes = [code for code, label in enumerate(criterion.labels) if label in fit.cuts]
-        reached, distance = cut(score, np.array([fit.cuts[criterion.labels[c]] for c in codes]))
-        return np.where(np.isnan(score), _UNDECIDED, np.array([0, *codes])[reached]), distance
-    shares = weighted_mean(np.stack([opinion.votes for opinion in opinions], axis=-1), weights)
-    ahead = lead(shares)
-    if criterion.kind == "ordinal":
-        code = (shares.cumsum(axis=1) >= 0.5 - 1e-6).argmax(axis=1)
-    else:
-        split = criterion.labels.index("tie") if criterion.kind == "pairwise" else _UNDECIDED
-        code = np.where(ahead > 0, np.nan_to_num(shares).argmax(axis=1), split)
-    return np.where(np.isnan(ahead), _UNDECIDED, code), ahead
 
 
 def _explained(rows: pd.DataFrame, calls: pd.DataFrame) -> pd.DataFrame:

@@ -24,7 +24,7 @@ _IN_A_FILE = "under decoding, in a judge file"
 
 
 class HostedJudge(PromptedJudge):
-    traits = Traits(billed=True, packages=("litellm",))
+    traits = Traits(billed=True, reads_rubric=True, packages=("litellm",))
     bare_replies = False
 
     @classmethod

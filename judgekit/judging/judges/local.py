@@ -13,7 +13,7 @@ from judgekit.schema.rubric import Rubric
 
 class LocalJudge(PromptedJudge):
     # It scores the words of the verdicts by probability, and so samples nothing.
-    traits = Traits(deterministic=True, packages=("transformers", "torch"))
+    traits = Traits(deterministic=True, reads_rubric=True, packages=("transformers", "torch"))
 
     @classmethod
     def write_prompts(cls, judge: Judge, rubric: Rubric) -> tuple[Prompt, ...]:

@@ -26,6 +26,8 @@ class Traits:
     """It samples nothing, so a second run would only repeat the first."""
     billed: bool = False
     """Its calls cost money."""
+    reads_rubric: bool = False
+    """It is a model that reads its prompt, so that worked examples may help it."""
     reads_files: bool = False
     """Its verdicts, or some of its members', are recorded ones, whatever text it is shown."""
     packages: tuple[str, ...] = ()
@@ -79,6 +81,13 @@ class Grader(ABC):
             replace(member, instrument=instrument).after(self.replies_since)
             for member, instrument in zip(self.members, self.instrument.members, strict=True)
         )
+
+    def live_calls(self, made: pd.DataFrame) -> pd.DataFrame:
+        """Of the calls behind its verdicts, those that are not recorded ones."""
+        if not self.traits.reads_files or made.empty:
+            return made
+        live = [each.title for each in self.walk() if not each.traits.reads_files]
+        return made[made["judge"].isin(live)]
 
     def walk(self) -> Iterator["Grader"]:
         """Itself, and every judge within it."""

@@ -1,7 +1,7 @@
 """Which kind of judge a model's name stands for."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -83,6 +83,22 @@ def grader_for(instrument: Instrument, function: Callable[..., Any] | None = Non
     )
     kind = kind_of(instrument.judge)
     return kind(instrument, instrument.judge.title, function, members=tuple(named))
+
+
+def made_of(model: str, members: Sequence[Grader], **settings: object) -> Grader:
+    """A judge made of these, which share a rubric, and keep any function that they were given."""
+    described = [member.instrument.judge for member in members]
+    judge = Judge.model_validate({"model": model, "members": described, **settings})
+    first = members[0].instrument
+    whole = grader_for(build_instrument(judge, first.rubric, first.orders, first.repeats))
+    named = (replace(own, title=its.title) for own, its in zip(members, whole.members, strict=True))
+    return replace(whole, members=tuple(named)).after(*(each.replies_since for each in members))
+
+
+def under_rubric(grader: Grader, rubric: Rubric) -> Grader:
+    old = grader.instrument
+    new = build_instrument(old.judge, rubric, old.orders, old.repeats, old.threshold)
+    return replace(grader, instrument=new)
 
 
 def with_certified_wording(instrument: Instrument, certified: Instrument) -> Instrument:

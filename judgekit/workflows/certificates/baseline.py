@@ -38,6 +38,8 @@ class Recording:
     baseline: Baseline | None
     calls: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CALL_COLUMNS))
     incomplete: str | None = None
+    made: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The same calls; or for a judge made of judges, its members'."""
     finish: Callable[[], None] = lambda: None
     """Call it once the baseline is stored. Until then the same command finds its replies again."""
 
@@ -55,21 +57,23 @@ def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> Reco
     count = _pass_count(grader, runs)
     session.observer.note(_announce(passes, count))
     recorded: list[AnchorRun] = []
-    calls = []
+    own, calls = [], []
     for index in range(count):
         judged = passes.judge.grade(anchors, passes.fresh(index))
-        calls.append(judged.calls.assign(repeat=index))
+        own.append(judged.calls.assign(repeat=index))
+        calls.append(judged.made.assign(repeat=index))
         if reason := grader.why_incomplete(judged, f"The baseline of {grader.title}"):
-            return Recording(None, pd.concat(calls, ignore_index=True), reason)
+            return Recording(None, incomplete=reason, made=pd.concat(calls, ignore_index=True))
         recorded += anchor_runs(anchors["id"], judged.calls, rubric)
     if grader.traits.deterministic:
         recorded = [updated(recorded[0], counted=DEFAULT_BASELINE_RUNS)]
     made = pd.concat(calls, ignore_index=True)
     # The gated replies are held against these, and so their models are covered as by an audit.
-    models = {*served_by(made).models, *served_by(evaluation.judged.calls).models}
+    models = {*served_by(made).models, *served_by(evaluation.judged.made).models}
     served = updated(served_by(made), models=tuple(sorted(models)))
     baseline = _baseline(evaluation, chosen, recorded, served)
-    return Recording(updated(baseline, delivery=judged.delivery), made, finish=passes.finish)
+    baseline = updated(baseline, delivery=judged.delivery)
+    return Recording(baseline, pd.concat(own, ignore_index=True), made=made, finish=passes.finish)
 
 
 def with_references(baseline: Baseline, evaluation: Evaluation) -> Baseline:
@@ -173,7 +177,8 @@ def _from_records(evaluation: Evaluation) -> Baseline:
     chosen = np.flatnonzero(np.any([~each.verdicts.missing for each in comparisons], axis=0))
     calls = pd.concat([each.verdicts.calls for each in comparisons])
     runs = anchor_runs(comparisons[0].items["id"].iloc[chosen], calls, rubric)
-    return _baseline(evaluation, chosen, runs, served_by(calls))
+    members = evaluation.judged.member_calls
+    return _baseline(evaluation, chosen, runs, served_by(calls if members is None else members))
 
 
 def _baseline(

@@ -111,10 +111,10 @@ class Issuer:
             recording = Recording(continued.baseline)
         else:
             recording = record_baseline(evaluation, self.session, self.baseline_runs)
-        baseline, calls = recording.baseline, recording.calls
+        baseline, calls = recording.baseline, recording.made
         if baseline is None:
             return Outcome(replace(evaluation, incomplete=recording.incomplete), None, calls)
-        if len(calls) and not _bears_out(baseline, evaluation, calls):
+        if len(calls) and not _bears_out(baseline, evaluation, recording.calls):
             recording.finish()
             reason = (
                 f"{grader.title} answers differently from one pass over the same items to the "
@@ -170,7 +170,7 @@ class Issuer:
             attempts=self.attempts,
             results=outcome.results,
             gates=dict(tested.gates),
-            usage=summarize_usage(evaluation.judged.calls) if grader.traits.live else None,
+            usage=summarize_usage(evaluation.judged.made) if grader.traits.live else None,
             scope=measure_scope(
                 evaluation.comparisons, evaluation.results, grader.instrument.rubric
             ),

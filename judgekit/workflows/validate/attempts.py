@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.judging.judges.protocol import Grader
 from judgekit.schema.base import digest, now
 from judgekit.schema.ledger import Attempt
 from judgekit.schema.validation import Attempts
@@ -29,6 +30,13 @@ class EarlierAttempts:
         known = same[0] if same else 1 + max((attempt.look for attempt in own), default=0)
         return max(known, 1 + self.labelled.top_ups)
 
+    def tuning_look(self, chosen: Grader, first: Grader) -> int:
+        """Each tuned judge that is held against the `first` on these labels is one more look."""
+        this, base = (chosen.instrument.fingerprint, self.subject), first.instrument.fingerprint
+        tuned = (each for each in self.earlier if each.tuned and each.fingerprint != base)
+        looks = dict.fromkeys([*((each.fingerprint, each.labelled) for each in tuned), this])
+        return 1 + list(looks).index(this)
+
     def record(
         self, run: str, lineup: Sequence[JudgeUnderTest], tried: Sequence[Evaluation]
     ) -> Attempts:
@@ -45,6 +53,7 @@ class EarlierAttempts:
                 gate=digest([gate.model_dump() for gate in evaluation.gates.values()])[:16],
                 labelled=self.subject,
                 sketch=self.labelled.fingerprint.sketch,
+                tuned=bool(evaluation.grader.instrument.judge.fitted_on),
             )
             for evaluation in tried
         ]

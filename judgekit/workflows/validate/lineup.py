@@ -45,7 +45,14 @@ def line_up(request: ValidateRequest, dataset: Dataset, sampling: Sampling) -> l
     choices, lineup = request.choices, []
     for version, version_name in zip(versions, version_names, strict=True):
         graders = [
-            named_grader(judge, version.rubric, request.options, choices.orders, choices.repeats)
+            named_grader(
+                judge,
+                version.rubric,
+                request.options,
+                choices.orders,
+                choices.repeats,
+                threshold=request.sources.threshold,
+            )
             for judge in judges
         ]
         titles = _distinct([c.title for c in graders], [c.file for c in graders])
@@ -53,24 +60,33 @@ def line_up(request: ValidateRequest, dataset: Dataset, sampling: Sampling) -> l
             path = certificate_path(version_name, title, choices.name)
             full_title = f"{title} ({version_name})" if len(versions) > 1 else title
             named = replace(grader, title=full_title)
-            lineup.append(_enter(named, version, path, sampling, choices.gate))
+            lineup.append(_enter(named, version.file, path, sampling, choices.gate))
     _check_paths(lineup, choices.name)
     return lineup
 
 
-def _enter(
-    grader: Grader, version: _Version, path: Path, sampling: Sampling, overrides: Gate
+def enter_grader(
+    grader: Grader, rubric_file: Path | None, sampling: Sampling, choices: ValidateOptions
 ) -> JudgeUnderTest:
+    """One judge that is tried alone."""
+    path = certificate_path(grader.instrument.rubric.name, grader.title, choices.name)
+    return _enter(grader, rubric_file, path, sampling, choices.gate)
+
+
+def _enter(
+    grader: Grader, rubric_file: Path | None, path: Path, sampling: Sampling, overrides: Gate
+) -> JudgeUnderTest:
+    rubric = grader.instrument.rubric
     earlier = read_certificate(path) if path.exists() else None
     if earlier and earlier.instrument.judge.model == grader.instrument.judge.model:
         times = (earlier.drifted, earlier.replies_since)
         grader = grader.after(*(time for time in times if time and not is_ahead(time)))
     gates = {
-        criterion.name: resolve_gate(version.rubric.gate, criterion, sampling, overrides)
-        for criterion in version.rubric.criteria
+        criterion.name: resolve_gate(rubric.gate, criterion, sampling, overrides)
+        for criterion in rubric.criteria
     }
     status = CertificateStatus(earlier, path, grader) if earlier else None
-    return JudgeUnderTest(grader, gates, version.file, path, status, JudgeRecord.read(grader, path))
+    return JudgeUnderTest(grader, gates, rubric_file, path, status, JudgeRecord.read(grader, path))
 
 
 def _other_version(name: str | Path | Rubric, first: Rubric) -> _Version:
@@ -129,7 +145,7 @@ def check_validation(
         for gate in (rubric.gate, choices.gate):
             check_gate(gate, rubric)
             _check_gated_slices(gate, labelled.items)
-        if probed_items(labelled, tested.gates, choices.probe) and not tested.grader.traits.live:
+        if probed_items(labelled, tested.gates, choices.probe) and tested.grader.traits.reads_files:
             raise InputError(
                 f"Probes ask the judge again, and {tested.grader.title} is only recorded. "
                 "Name a live judge with --judge, or leave out --probe and any gate on a probe."

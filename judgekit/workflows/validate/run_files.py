@@ -7,7 +7,7 @@ import pandas as pd
 from judgekit.calibration.agreement.disagreements import list_disagreements
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT, outcomes
-from judgekit.schema.validation import ValidationResult
+from judgekit.store.runs import AnyResult
 from judgekit.workflows.certificates.issue import Outcome
 from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.run_writer import RunWriter
@@ -19,7 +19,7 @@ _FEWEST_FOR_EACH = 10
 
 def store_validation(
     writer: RunWriter,
-    result: ValidationResult,
+    result: AnyResult,
     labelled: LabelledItems,
     ended: Sequence[Outcome],
     choices: ValidateOptions,
@@ -40,6 +40,7 @@ def store_validation(
     if probes := list(_probe_calls(tried)):
         run.write_rows("probes", probes)
     judged = [evaluation.judged for evaluation in tried]
+    writer.keep_members(judged)
     writer.finish(result, [each.calls for each in judged], [each.delivery for each in judged])
 
 

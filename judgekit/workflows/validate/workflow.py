@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from judgekit.calibration.agreement.comparing_judges import compare_judges
 from judgekit.calibration.diagnostics.alt_test import alt_test
 from judgekit.calibration.labelled_items import LabelledItems
-from judgekit.calibration.usage import summarize_usage
+from judgekit.calibration.usage import bill, summarize_usage
 from judgekit.data.dataset import load_dataset
-from judgekit.judging.judges.recorded import naming_verdicts
+from judgekit.data.settings import load_rubric, read_judge
+from judgekit.judging.judges.recorded import name_in_files, naming_verdicts
 from judgekit.judging.session import Session
 from judgekit.schema.base import updated
 from judgekit.schema.calling import CallOptions, Observer, Preview
@@ -18,7 +21,7 @@ from judgekit.schema.validation import JudgeResult, ValidationResult
 from judgekit.workflows.certificates.baseline import baseline_size
 from judgekit.workflows.certificates.issue import Issuer, JudgeUnderTest, Outcome
 from judgekit.workflows.evaluation import Evaluation, evaluate, preview_evaluation
-from judgekit.workflows.judges import open_session
+from judgekit.workflows.judges import fitted_on, open_session
 from judgekit.workflows.labelled_items import read_test_items
 from judgekit.workflows.labels.check import noisy_elsewhere
 from judgekit.workflows.labels.folders import own_folder
@@ -34,61 +37,70 @@ _CONTRADICTED = "{} has changed: fresh replies did not bear out its earlier ones
 
 def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
     choices, whole = request.choices, load_dataset(request.sources)
-    if len(request.judges) == 1:
-        whole = naming_verdicts(whole, str(request.judges[0]))
-    labelled = read_test_items(whole, choices.sampling, choices.split)
+    named = [read_judge(judge) for judge in request.judges if not callable(judge)]
+    if len(request.judges) == len(named) == 1:
+        whole = naming_verdicts(whole, name_in_files(named[0]))
+    rubrics = [whole.rubric, *map(load_rubric, request.other_rubrics)]
+    labelled = read_test_items(whole, choices.sampling, choices.split, fitted_on(named, rubrics))
     dataset = replace(whole, items=labelled.items)
     lineup = line_up(request, dataset, labelled.sampling)
-    result = ValidationResult(
-        run=None,
-        decision="dry-run",
-        dataset=dataset.name,
-        labelled_by=dataset.card.labelled_by,
-        sampling=labelled.sampling,
-        split=labelled.split,
-        warnings=dataset.warnings,
-        notes=labelled.notes,
-    )
     with open_session(request.options, observer, dataset, choices.dry_run) as session:
         check_validation(session, lineup, labelled, choices)
         if choices.dry_run:
             previews = (_preview(each, dataset, labelled, session, choices) for each in lineup)
-            return updated(result, previews=tuple(filter(None, previews)))
-        earlier = read_attempts(labelled, choices.stop_early, request.options.seed)
-        writer = _start(request, dataset, lineup)
+            return updated(_opening(dataset, labelled), previews=tuple(filter(None, previews)))
+        instruments = [tested.grader.instrument for tested in lineup]
+        writer = RunWriter.start("validate", dataset, instruments, kept_options(request))
+        result, ended = try_lineup(request, whole, labelled, lineup, session, writer.run.id)
+    store_validation(writer, result, labelled, ended, choices)
+    return result
 
-        def attempt(tested: JudgeUnderTest) -> Evaluation:
-            return evaluate(
-                tested.grader,
-                labelled,
-                tested.gates,
-                session,
-                look=earlier.look(tested),
-                judges=len(lineup),
-                by=choices.by,
-                probe=choices.probe,
-                stop_early=choices.stop_early,
-            )
 
-        run, tried = writer.run.id, [attempt(tested) for tested in lineup]
-        attempts = earlier.record(run, lineup, tried)
-        columns, runs = request.sources.columns, choices.baseline_runs
-        issuer = Issuer(dataset, labelled, session, run, attempts, columns, runs)
-        ended = []
-        for tested, evaluation in zip(lineup, tried, strict=True):
-            outcome = issuer.conclude(tested, evaluation)
-            if outcome.contradicted:
-                observer.note(f"{_CONTRADICTED.format(tested.grader.title)} Judging afresh.")
-                today = tested.afresh()
-                earlier.record(run, [today], [again := attempt(today)])
-                outcome = _second_try(issuer.conclude(today, again), outcome)
-            ended.append(outcome)
+def try_lineup(
+    request: ValidateRequest,
+    whole: Dataset,
+    labelled: LabelledItems,
+    lineup: Sequence[JudgeUnderTest],
+    session: Session,
+    run: str,
+) -> tuple[ValidationResult, list[Outcome]]:
+    """The gate, the ledger and the certificates, for judges that have been checked."""
+    choices, dataset = request.choices, replace(whole, items=labelled.items)
+    result, session = _opening(dataset, labelled), session.on(dataset)
+    earlier = read_attempts(labelled, choices.stop_early, request.options.seed)
+
+    def attempt(tested: JudgeUnderTest) -> Evaluation:
+        return evaluate(
+            tested.grader,
+            labelled,
+            tested.gates,
+            session,
+            look=earlier.look(tested),
+            judges=len(lineup),
+            by=choices.by,
+            probe=choices.probe,
+            stop_early=choices.stop_early,
+        )
+
+    tried = [attempt(tested) for tested in lineup]
+    attempts = earlier.record(run, lineup, tried)
+    columns, runs = request.sources.columns, choices.baseline_runs
+    issuer = Issuer(dataset, labelled, session, run, attempts, columns, runs)
+    ended = []
+    for tested, evaluation in zip(lineup, tried, strict=True):
+        outcome = issuer.conclude(tested, evaluation)
+        if outcome.contradicted:
+            session.observer.note(f"{_CONTRADICTED.format(tested.grader.title)} Judging afresh.")
+            today = tested.afresh()
+            earlier.record(run, [today], [again := attempt(today)])
+            outcome = _second_try(issuer.conclude(today, again), outcome)
+        ended.append(outcome)
     tried = [each.evaluation for each in ended]
     judges = tuple(_judge_result(each, choices.alt_epsilon) for each in ended)
     complete = [c for each in tried if not each.incomplete for c in each.comparisons]
     result = updated(
         result,
-        run=writer.run.id,
+        run=run,
         decision=min((judge.decision for judge in judges), key=_PRECEDENCE.index),
         reason=" ".join(filter(None, (each.evaluation.incomplete for each in ended))) or None,
         warnings=(
@@ -107,8 +119,20 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
         is_own_folder=bool(own_folder(request.sources)) and request.sources.items is None,
         unlabelled=len(labelled.items) - len(labelled.rows),
     )
-    store_validation(writer, result, labelled, ended, choices)
-    return result
+    return result, ended
+
+
+def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
+    return ValidationResult(
+        run=None,
+        decision="dry-run",
+        dataset=dataset.name,
+        labelled_by=dataset.card.labelled_by,
+        sampling=labelled.sampling,
+        split=labelled.split,
+        warnings=(*dataset.warnings, *labelled.warnings),
+        notes=labelled.notes,
+    )
 
 
 def _second_try(outcome: Outcome, first: Outcome) -> Outcome:
@@ -132,18 +156,15 @@ def _preview(
     return updated(preview, baseline_calls=calls)
 
 
-def _start(
-    request: ValidateRequest, dataset: Dataset, lineup: Sequence[JudgeUnderTest]
-) -> RunWriter:
-    options = {
+def kept_options(request: ValidateRequest) -> dict[str, object]:
+    """For the manifest."""
+    return {
         **request.choices.model_dump(exclude={"dry_run"}),
         **request.options.model_dump(),
         "columns": dict(request.sources.columns),
         "scale": request.sources.scale,
         "encoding": request.sources.encoding,
     }
-    instruments = [tested.grader.instrument for tested in lineup]
-    return RunWriter.start("validate", dataset, instruments, options)
 
 
 def _judge_result(outcome: Outcome, alt_epsilon: float) -> JudgeResult:
@@ -154,29 +175,23 @@ def _judge_result(outcome: Outcome, alt_epsilon: float) -> JudgeResult:
         fingerprint=grader.instrument.fingerprint,
         decision=evaluation.decision,
         certificate=outcome.certificate,
-        recorded=not grader.traits.live,
+        recorded=grader.traits.reads_files,
         needs_trust=bool(grader.needs_trust(CallOptions())),
         look=evaluation.look,
         stopped_early_at=evaluation.stopped_early_at,
-        usage=summarize_usage(evaluation.judged.calls),
+        usage=summarize_usage(evaluation.judged.made),
         masked=evaluation.judged.delivery.masked,
         alt_test=alt_test(evaluation.comparisons, alt_epsilon),
     )
 
 
 def _bill(ended: Sequence[Outcome]) -> dict[str, Any]:
-    tables = []
+    tables: list[pd.DataFrame] = []
     tries = (*ended, *(each.discarded for each in ended if each.discarded))
-    for each in (each for each in tries if each.evaluation.grader.traits.live):
-        probed = each.evaluation.probed
-        tables += [each.evaluation.judged.calls, each.baseline_calls]
-        tables += [probed.control, *probed.changed.values()] if probed else []
-    usages = [summarize_usage(calls) for calls in tables if len(calls)]
-    paid = [usage.paid for usage in usages if usage.calls > usage.cached]
-    return {
-        "calls_made": sum(usage.calls - usage.cached for usage in usages),
-        "paid": None if None in paid else float(sum(filter(None, paid))),
-    }
+    for each in tries:
+        made = [each.evaluation.judged.made, each.baseline_calls, *each.evaluation.probe_calls]
+        tables += map(each.evaluation.grader.live_calls, made)
+    return bill(tables)
 
 
 def _cheapest_passing(judges: Sequence[JudgeResult]) -> str | None:

@@ -1,0 +1,105 @@
+"""The judge file and the rubric that `improve` writes."""
+
+import difflib
+from collections.abc import Iterable
+from io import StringIO
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedSeq
+from ruamel.yaml.scalarstring import FoldedScalarString, LiteralScalarString
+
+from judgekit.data.settings import read_settings
+from judgekit.schema.base import updated
+from judgekit.schema.errors import InputError
+from judgekit.schema.judge import Judge
+from judgekit.schema.rubric import Example, Rubric
+from judgekit.schema.tables import TEXT_COLUMNS
+from judgekit.store.files import check_writable, write_text
+
+JUDGE_FILE = "judge.yaml"
+RUBRIC_FILE = "rubric.yaml"
+_HEADER = "# Written by `judgekit improve`. Give it wherever --judge takes a judge.\n"
+
+
+def check_out(out: Path, inputs: Iterable[Path | None]) -> None:
+    for target in (out / JUDGE_FILE, out / RUBRIC_FILE):
+        check_writable(target)
+        if target.exists() and any(
+            each and each.exists() and target.samefile(each) for each in inputs
+        ):
+            raise InputError(f"--out {out} would overwrite {target}, an input. Choose another.")
+
+
+def judge_text(judge: Judge, fitted_on: str) -> str:
+    """What it was fitted on comes last, and once: the members' own is part of it."""
+    fields = _forgetting(judge).model_dump(mode="json", exclude_defaults=True)
+    return _HEADER + _dump(_inline(fields) | {"fitted_on": FoldedScalarString(fitted_on)})
+
+
+def rubric_texts(old: Rubric, new: Rubric, source: Path | None, fitted_on: str) -> tuple[str, str]:
+    """The new rubric as an edit of the old one's file, which keeps its comments; and the diff."""
+    plain = _dump(old.model_dump(mode="json", exclude_defaults=True))
+    text = read_settings(source) if source else plain
+    added = new.examples[len(old.examples) :]
+
+    def edited(examples: Iterable[Example], **more: object) -> str:
+        fields = _yaml().load(text)
+        if new.instructions != old.instructions:
+            fields["instructions"] = LiteralScalarString(new.instructions)
+        for example in examples:
+            own = example.model_dump(mode="json", exclude_defaults=True)
+            fields.setdefault("examples", []).append(own)
+        fields.update(more)
+        return _dump(fields)
+
+    before = _dump(_yaml().load(text)).splitlines()
+    diff = difflib.unified_diff(before, edited(map(_elided, added)).splitlines(), lineterm="", n=2)
+    whole = edited(added, name=new.name, fitted_on=FoldedScalarString(fitted_on))
+    return whole, "\n".join(list(diff)[2:])
+
+
+def write_keeping(path: Path, text: str) -> str | None:
+    """Write the file. Where another one stood there, keep it, and return a note that says so."""
+    note = None
+    if path.exists() and (earlier := read_settings(path)) != text:
+        copies = (path.with_stem(f"{path.stem}-before-{number}") for number in count(1))
+        write_text(copy := next(each for each in copies if not each.exists()), earlier)
+        note = f"The earlier {path.name} is kept as {copy}."
+    write_text(path, text)
+    return note
+
+
+def _forgetting(judge: Judge) -> Judge:
+    return updated(judge, fitted_on="", members=tuple(map(_forgetting, judge.members)))
+
+
+def _elided(example: Example) -> Example:
+    texts = {name: "..." for name in (*TEXT_COLUMNS, "reasoning") if getattr(example, name)}
+    return updated(example, columns=dict.fromkeys(example.columns, "..."), **texts)
+
+
+def _inline(value: Any) -> Any:
+    """With each list of numbers on one line."""
+    if isinstance(value, dict):
+        return {key: _inline(part) for key, part in value.items()}
+    if not isinstance(value, list):
+        return value
+    parts = CommentedSeq(map(_inline, value))
+    if all(isinstance(part, float) for part in value):
+        parts.fa.set_flow_style()
+    return parts
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 100
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    return yaml
+
+
+def _dump(fields: object) -> str:
+    _yaml().dump(fields, text := StringIO())
+    return text.getvalue()
