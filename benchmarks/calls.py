@@ -50,7 +50,7 @@ class Speed:
 def measure(calls: int = 1500, rounds: int = 7) -> list[Measurement]:
     """The clients take turns, since a shared machine's speed wanders from minute to minute."""
     with serving() as url:
-        clients = (_judgekit, _bare_litellm, _inspect)
+        clients = (_judgekit, bare_litellm, _inspect)
         turns = [[_in_new_process(c, url, calls, 64) for c in clients] for _ in range(rounds)]
     ours, bare, inspect = zip(*turns, strict=True)
     with serving(latency=0.5) as url:
@@ -139,7 +139,7 @@ def _judgekit(items: pd.DataFrame, url: str, concurrency: int) -> Callable[[], N
     return work
 
 
-def _bare_litellm(items: pd.DataFrame, url: str, concurrency: int) -> Callable[[], None]:
+def bare_litellm(items: pd.DataFrame, url: str, concurrency: int) -> Callable[[], None]:
     """The very requests that judgekit sends, worded beforehand. Nothing is read or stored."""
     import litellm
 

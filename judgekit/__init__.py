@@ -4,18 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from judgekit.api import audit, score, validate
-    from judgekit.results import Audit, Scores, Validation, load_run
+    from judgekit.api import audit, history, load_judge, score, validate
+    from judgekit.results import Audit, History, Scores, Validation, load_run
     from judgekit.schema.calling import Observer
-    from judgekit.schema.errors import IncompleteError, InputError, JudgekitError
+    from judgekit.schema.errors import CertificateError, IncompleteError, InputError, JudgekitError
     from judgekit.schema.estimate import Estimate
     from judgekit.schema.judge import Judge
     from judgekit.schema.rubric import Rubric
+    from judgekit.schema.verdict import Verdict
+    from judgekit.workflows.serving.judge import CertifiedJudge
 
 __version__ = "0.1.0"
 __all__ = [
     "Audit",
+    "CertificateError",
+    "CertifiedJudge",
     "Estimate",
+    "History",
     "IncompleteError",
     "InputError",
     "Judge",
@@ -24,20 +29,25 @@ __all__ = [
     "Rubric",
     "Scores",
     "Validation",
+    "Verdict",
     "audit",
+    "history",
+    "load_judge",
     "load_run",
     "score",
     "validate",
 ]
 
 _MODULES = {
-    "api": ("audit", "score", "validate"),
-    "results": ("Audit", "Scores", "Validation", "load_run"),
+    "api": ("audit", "history", "load_judge", "score", "validate"),
+    "results": ("Audit", "History", "Scores", "Validation", "load_run"),
     "schema.calling": ("Observer",),
-    "schema.errors": ("IncompleteError", "InputError", "JudgekitError"),
+    "schema.errors": ("CertificateError", "IncompleteError", "InputError", "JudgekitError"),
     "schema.estimate": ("Estimate",),
     "schema.judge": ("Judge",),
     "schema.rubric": ("Rubric",),
+    "schema.verdict": ("Verdict",),
+    "workflows.serving.judge": ("CertifiedJudge",),
 }
 
 if not TYPE_CHECKING:

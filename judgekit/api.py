@@ -1,4 +1,4 @@
-"""The three jobs for Python: a workflow, and then its report."""
+"""The jobs for Python: a workflow, and then its report."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from pydantic import FiniteFloat, PositiveInt
 from typing_extensions import TypedDict  # pydantic cannot read that of Python 3.11
 
 from judgekit.arguments import Table, as_table, as_tables, checked, several
-from judgekit.results import Audit, Scores, Validation
+from judgekit.results import Audit, History, Scores, Validation
 from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS
 from judgekit.schema.dataset import Sampling, Sources
@@ -18,6 +18,7 @@ from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import ScoreRequest
 from judgekit.schema.tables import plain_header
+from judgekit.workflows.serving.judge import CertifiedJudge
 from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
 
 RubricLike = str | Path | Rubric
@@ -229,6 +230,34 @@ def score(
         dry_run=dry_run,
     )
     return Scores.of(run(request, observer or Observer()), report)
+
+
+@checked
+def load_judge(
+    certificate: str | Path,
+    *,
+    judge: JudgeLike | None = None,
+    observer: Observer | None = None,
+    **calls: Unpack[Calls],
+) -> CertifiedJudge:
+    """The certified judge, to call on one item at a time: `judge(input=..., output=...)`.
+
+    Raises `CertificateError` if the certificate does not hold, as does any later call.
+    """
+    return CertifiedJudge(Path(certificate), judge, CallOptions(**calls), observer or Observer())
+
+
+@checked
+def history(
+    certificate: str | Path, *, out: str | Path | None = None, report: bool = True
+) -> History:
+    """The scores and audits under a certificate, and under those that it replaced.
+
+    `out` takes the table, or the page if its name ends in `.html`.
+    """
+    from judgekit.workflows.history import read_history
+
+    return History.of(read_history(Path(certificate)), None if out is None else Path(out), report)
 
 
 def _headers(names: str | Sequence[str]) -> tuple[str, ...]:

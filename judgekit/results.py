@@ -1,6 +1,7 @@
 """Results as Python users get them: the stored fields, and ways to look at them."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -8,14 +9,19 @@ import pandas as pd
 from pydantic import PrivateAttr
 from rich.console import Console
 
+from judgekit.report.content.history import summarize_history
 from judgekit.report.render.markdown import render_markdown
-from judgekit.report.render.terminal import print_result
+from judgekit.report.render.terminal import print_result, print_summary
 from judgekit.schema.auditing import AuditResult
+from judgekit.schema.base import updated
+from judgekit.schema.history import HistoryResult
 from judgekit.schema.results import Result
 from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.validation import ValidationResult
 from judgekit.store.files import from_here, write_text
 from judgekit.store.runs import Run
+from judgekit.store.tables import write_table
+from judgekit.workflows.history import history_page, history_table
 
 
 class _Viewable(Result):
@@ -55,10 +61,7 @@ class _Viewable(Result):
         return self._run.report_path
 
     def __str__(self) -> str:
-        console = Console(color_system=None, force_jupyter=False)
-        with console.capture() as captured:
-            self.show(console)
-        return captured.get()
+        return _printed(self.show)
 
     def _repr_html_(self) -> str | None:
         from judgekit.report.render.html import notebook_html
@@ -97,6 +100,54 @@ class Scores(ScoreResult, _Viewable):
             why = self.reason or "It was a dry run."
             warnings.warn(f"Nothing was scored, so this table is empty. {why}", stacklevel=2)
         return self._run.read_rows("scores") if self._run else pd.DataFrame()
+
+
+class History(HistoryResult):
+    """What `judgekit.history` returns."""
+
+    @classmethod
+    def of(cls, result: HistoryResult, out: Path | None, report: bool) -> Self:
+        history, page = (
+            cls(**dict(result)),
+            history_page(Path(result.certificate)) if report else None,
+        )
+        if out and out.suffix.lower() == ".html":
+            page = out
+        elif out:
+            write_table(history.table(), out)
+            history = updated(history, out=str(out))
+        if page:
+            write_text(page, history._page())
+        return updated(history, report=page and from_here(page))
+
+    def table(self) -> pd.DataFrame:
+        """One row for each entry, as `--out` writes them."""
+        return history_table(self)
+
+    def show(self, console: Console | None = None) -> None:
+        """Print the history as the command line does."""
+        console = console or Console(highlight=False)
+        print_summary(summarize_history(self), console, report=self.report)
+
+    def __str__(self) -> str:
+        return _printed(self.show)
+
+    def _repr_html_(self) -> str:
+        from judgekit.report.render.html import notebook_html
+
+        return notebook_html(self._page())
+
+    def _page(self) -> str:
+        from judgekit.report.render.html import render_history
+
+        return render_history(self)
+
+
+def _printed(show: Callable[[Console], None]) -> str:
+    console = Console(color_system=None, force_jupyter=False)
+    with console.capture() as captured:
+        show(console)
+    return captured.get()
 
 
 AnyResult = Validation | Audit | Scores

@@ -21,7 +21,7 @@ PACKAGE = Path(judgekit.__file__).parent
 # In each folder, imports point down its list. Names on one line do not import one another.
 LAYERS = {
     "": [
-        "cli",
+        "cli integrations",
         "api",
         "results arguments",
         "labeling",
@@ -33,7 +33,7 @@ LAYERS = {
     ],
     "report": ["render", "content"],
     "report.content": ["audit score labels", "validation"],
-    "workflows": ["validate audit score runs", "labels certificates"],
+    "workflows": ["validate audit score serving history runs", "labels certificates"],
     "calibration": ["correction labels diagnostics drift", "gate", "agreement"],
     "judging": ["judges", "prompts backends", "blinding"],
     "judging.backends": ["hosted"],

@@ -5,7 +5,7 @@ import gc
 
 import typer
 
-from judgekit.cli import audit, demo, init, labels, runs, score, validate
+from judgekit.cli import audit, demo, history, init, labels, runs, score, validate
 from judgekit.cli.output import Commands
 
 app = typer.Typer(
@@ -43,6 +43,7 @@ def _root(
 app.command()(validate.validate)
 app.command()(audit.audit)
 app.command()(score.score)
+app.command()(history.history)
 app.add_typer(labels.app, name="labels")
 app.add_typer(runs.app, name="runs")
 app.command()(init.init)

@@ -16,6 +16,7 @@ from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
 from judgekit.store.certificates import read_certificate, superseded_path
+from judgekit.store.files import home
 from judgekit.store.runs import Run
 
 _SCORE_FIELDS = ("criterion", "system", "measure", "category", "raw", "corrected")
@@ -41,6 +42,11 @@ def read_history(path: Path) -> HistoryResult:
         placed += [(entry.run, entry) for entry in own]
     entries = tuple(entry for _, entry in sorted(placed, key=lambda pair: pair[0]))
     return HistoryResult(certificate=str(path), entries=entries, warnings=tuple(warnings))
+
+
+def history_page(certificate: Path) -> Path:
+    """At home, since the folder of a certificate is committed."""
+    return home() / "history" / f"{certificate.stem}.html"
 
 
 def history_table(history: HistoryResult) -> pd.DataFrame:

@@ -1,0 +1,1 @@
+"""A certified judge inside other tools, a file for each."""

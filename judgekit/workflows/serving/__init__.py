@@ -1,0 +1,1 @@
+"""`judgekit.load_judge`: one item at a time, in a test or a service."""

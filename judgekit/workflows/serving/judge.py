@@ -1,0 +1,124 @@
+"""A certified judge that many threads and coroutines call, for as long as its certificate holds."""
+
+import asyncio
+import contextvars
+import os
+import threading
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from judgekit.judging.backends.budget import Budget
+from judgekit.judging.session import Session
+from judgekit.schema.calling import CallOptions, Observer, Reply
+from judgekit.schema.errors import InputError
+from judgekit.schema.judge import JudgeLike
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.verdict import Verdict
+from judgekit.workflows.certificates.status import CertificateStatus, Lapse
+from judgekit.workflows.judges import open_session
+from judgekit.workflows.serving.one_item import judge_item
+from judgekit.workflows.serving.watch import CertificateWatch
+
+Row = Mapping[str, object]
+
+
+class CertifiedJudge:
+    """What `judgekit.load_judge` returns. Call it with an item's fields, or await `acall`.
+
+    All its calls share one cache, one rate limit and one budget.
+    """
+
+    def __init__(
+        self, certificate: Path, judge: JudgeLike | None, options: CallOptions, observer: Observer
+    ) -> None:
+        self._watch = CertificateWatch(certificate, judge, options)
+        self._options, self._observer = options, observer
+        self._budget = Budget(options.max_cost)
+        self._lock = threading.Lock()
+        self._open = ExitStack()
+        self._sessions: dict[tuple[int, str], Session] = {}
+        self._pools: dict[int, ThreadPoolExecutor] = {}
+        self._session(self._watch.holding())
+
+    def __call__(self, /, *row: Row, **fields: object) -> Verdict:
+        """Judge one item, given as keywords or a dict. A failed call has the status `error`."""
+        if len(row) > 1 or not all(isinstance(each, Mapping | pd.Series) for each in row):
+            raise InputError("Name each field, as in judge(input=question, output=answer).")
+        status = self._watch.holding()
+        lapses: list[Lapse] = []
+
+        def lapse_of(reply: Reply) -> Lapse | None:
+            return status.served_lapse([reply.served_model or ""])
+
+        def stop(reply: Reply) -> str | None:
+            lapses.extend(filter(None, [lapse_of(reply)]))
+            return lapses[0].reason if lapses else None
+
+        values = dict(*row, **fields)
+        # A stray model's reply in the cache would otherwise block its item for good.
+        session = self._session(status).stopping(stop)
+        verdict = judge_item(values, status.grader, status.certificate.scope, session)
+        if lapses:
+            raise self._watch.refusal(status, lapses[0])
+        return verdict
+
+    async def acall(self, /, *row: Row, **fields: object) -> Verdict:
+        """The same, without blocking the event loop."""
+        context = contextvars.copy_context()
+        running = self._pool().submit(context.run, lambda: self(*row, **fields))
+        return await asyncio.wrap_future(running)
+
+    @property
+    def rubric(self) -> Rubric:
+        """That of the certificate, as it is now."""
+        return self._watch.holding().grader.instrument.rubric
+
+    @property
+    def spent(self) -> float:
+        """US dollars so far, as counted against `max_cost`."""
+        return self._budget.spent
+
+    def check(self) -> None:
+        """Raise `CertificateError` if the certificate no longer holds. Makes no call."""
+        self._watch.holding()
+
+    def close(self) -> None:
+        """Wait for the calls of `acall`, and let go of threads and files until the next call."""
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.shutdown()
+        with self._lock:
+            self._sessions.clear()
+            self._open.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"CertifiedJudge({str(self._watch.path)!r})"
+
+    def _session(self, status: CertificateStatus) -> Session:
+        """A new one in a forked process, and for a renewed certificate, whose code may be new."""
+        key = os.getpid(), status.certificate.run
+        with self._lock:
+            if key not in self._sessions:
+                opened = self._open.enter_context(open_session(self._options, self._observer))
+                session = replace(opened, budget=self._budget)
+                status.grader.check(pd.DataFrame({"id": []}), session)
+                self._sessions[key] = session
+            return self._sessions[key]
+
+    def _pool(self) -> ThreadPoolExecutor:
+        """asyncio's own has too few threads. The spare half serves retries and cached replies."""
+        if (process := os.getpid()) not in self._pools:
+            pool = ThreadPoolExecutor(2 * self._options.concurrency, "judgekit")
+            self._pools.setdefault(process, pool)
+        return self._pools[process]
