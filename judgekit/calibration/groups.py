@@ -110,11 +110,12 @@ def _hashed(texts: pd.Series) -> Keys:
     keys = np.zeros(len(texts), np.uint64)
     for start in range(0, len(texts), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        part = pa.array(texts.iloc[rows].astype("str").fillna("")).cast(pa.string())
+        # Not cast to plain strings: pyarrow's kernels read garbage from a slice that was cast.
+        part = pa.array(texts.iloc[rows].astype("str").fillna(""), pa.large_string())
         if not pc.all(pc.string_is_ascii(part)).as_py():
             part = pc.utf8_lower(pc.utf8_normalize(part, "NFKD"))
         words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(pc.ascii_lower(part)))
-        plain = np.asarray(pc.binary_join(words, " "), object)
+        plain = np.asarray(pc.binary_join(words, pa.scalar(" ", pa.large_string())), object)
         keys[rows] = np.where(plain == "", 0, pd.util.hash_array(plain, categorize=False))
     return keys
 

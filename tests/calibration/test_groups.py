@@ -69,3 +69,8 @@ def test_the_order_of_rows_changes_no_number():
     table = items(input=SIXES[:30] + OWN[30:], output=words("answer", N // 2))
     backwards = find_groups(table[::-1].reset_index(drop=True))
     assert (find_groups(table).groups == backwards.groups[::-1]).all()
+
+
+def test_texts_far_down_a_long_table_are_read_as_they_are():
+    questions = words("question", [*range(8000), 7000])
+    assert sizes(items(input=questions, output=words("answer", range(8001)))) == [1] * 7999 + [2]
