@@ -4,7 +4,7 @@ Many threads may grade in one session at once, as those of a service do.
 """
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Protocol, Self
@@ -26,6 +26,9 @@ class ReplyStore(Protocol):
     def finish_scope(self, purpose: str) -> None:
         """The next `fresh_scope` for this purpose starts anew."""
 
+    def disown(self, served_models: Iterable[str]) -> None:
+        """From now on, a reply of these models is dropped when it is asked for."""
+
 
 @dataclass(frozen=True)
 class Session:
@@ -42,6 +45,8 @@ class Session:
     stop_rules: tuple[StopRule, ...] = ()
     settings_proven: bool = False
     """The judge has answered these items with these settings, which are then not to blame."""
+    reply_tokens: int | None = None
+    """How long the judge's replies are known to be, for a preview's cost."""
     _dispatchers: dict[Hashable, Dispatcher] = field(default_factory=dict)
     _connecting: threading.Lock = field(default_factory=threading.Lock)
 

@@ -41,6 +41,11 @@ class ReplyCache:
         self.path = Path(path)
         self._connection: sqlite3.Connection | None = None
         self._in_use = threading.RLock()
+        self.disowned: frozenset[str] = frozenset()
+
+    def disown(self, served_models: Iterable[str]) -> None:
+        """From now on, a reply of these models is dropped when it is asked for."""
+        self.disowned |= set(served_models)
 
     def scoped(self, name: str) -> "ScopedCache":
         """The replies stored under `name`, which never mix with those of another scope."""
@@ -173,7 +178,11 @@ class ScopedCache:
             stored, known_use = rows[0]
             if known_use is None:
                 database.execute(_NOTE_USE, use)
-            return Reply.model_validate(json.loads(stored))
+            reply = Reply.model_validate(json.loads(stored))
+        if reply.served_model in self.cache.disowned:
+            self.drop(key)
+            return None
+        return reply
 
     def put(self, key: str, reply: Reply, items: Sequence[str]) -> None:
         """Store a reply so that it outlives the process. The first one stored for a key stays."""

@@ -28,6 +28,8 @@ class Request:
     fields: Mapping[str, str] = field(default_factory=dict)
     """The blinded fields as shown, for a judge that is a function."""
     criteria: tuple[str, ...] = ()
+    reply_tokens: int | None = None
+    """The likely length of the reply, where that was measured."""
 
 
 @dataclass(frozen=True)

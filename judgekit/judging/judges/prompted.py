@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -96,7 +97,8 @@ class PromptedJudge(Grader):
             if call.is_twin or dispatcher.is_cached(call.item_id, call.request, cache):
                 cached += 1
                 continue
-            tokens, cost = dispatcher.backend.estimate(call.request)
+            request = replace(call.request, reply_tokens=session.reply_tokens)
+            tokens, cost = dispatcher.backend.estimate(request)
             input_tokens += tokens
             likely_cost = None if likely_cost is None or cost is None else likely_cost + cost
         return Preview(

@@ -49,6 +49,9 @@ def _of_rows(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[str]:
     before, after = values(TEXT_DIGEST)
     if before == after and any("output" in digest for digest in after):
         yield "The old and the new outputs are the same texts. Check what --against names."
+    before, after = values("raters_label")
+    if bool(before) != bool(after):
+        yield f"Only the {'old' if before else 'new'} release has labels, so nothing is corrected."
     before, after = values("served_model")
     if before and after and before != after:
         yield (
@@ -61,11 +64,11 @@ def _of_changes(changes: Sequence[Change]) -> Iterator[str]:
     compared = [one for one in changes if one.difference and one.decides]
     if not all(one.paired for one in compared):
         yield "The releases answered different inputs, so a change may be that of the inputs."
-    missing = {one.system: one.missing for one in compared if one.missing}
-    if missing:
+    if (most := max(compared, key=lambda one: one.missing, default=None)) and most.missing:
+        whose = f"outputs of {most.system}" if most.system else "outputs"
         yield (
-            f"The new outputs lack {count(sum(missing.values()), 'item')} that the old release "
-            "had. The lower bound takes each for the worst; remove retired ones from the old file."
+            f"The new {whose} lack {count(most.missing, 'item')} that the old release had. The "
+            "lower bound takes each for the worst; remove retired ones from the old file."
         )
     fallen = [
         corrected.system or corrected.name

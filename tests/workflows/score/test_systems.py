@@ -125,7 +125,7 @@ def test_the_terminal_shows_every_criterion_of_each_system_and_the_slices_asked_
         for n, label in enumerate(["pass"] * count + ["fail"] * (10 - count))
     ]
     pd.DataFrame(rows).to_csv("set.csv", index=False)
-    shown = cli("score", "set.csv", "--uncalibrated", "--by", "input_length", "--no-report").out
+    shown = cli("score", "set.csv", "--uncalibrated", "--by", "input_length", "--verbose").out
     lines = [re.findall(r"^(?:new|old)|[\d.]+%", line) for line in shown.splitlines()]
     assert lines.index(["new", "60.0%", "40.0%"]) + 1 == lines.index(["old", "20.0%", "80.0%"])
     assert "By input_length" in shown

@@ -75,7 +75,7 @@ def cost_of(
 
 def likely_tokens(request: Request, max_tokens: int) -> tuple[int, int]:
     """Input and output, by rule of thumb."""
-    output = _LIKELY_OUTPUT_TOKENS * max(len(request.criteria), 1)
+    output = request.reply_tokens or _LIKELY_OUTPUT_TOKENS * max(len(request.criteria), 1)
     return -(-_size(request) // BYTES_A_TOKEN), min(output, max_tokens)
 
 

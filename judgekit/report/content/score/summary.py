@@ -56,7 +56,7 @@ def summarize_score(result: ScoreResult) -> Summary:
         subject += f", {_count_labelled(overall):,} {labelled_word(result.labelled_by)}"
     subject += f", against {old.name}" if old else ""
     leaders = find_leaders(result)
-    findings = [*overturned(leaders), *_findings(result, overall)]
+    findings = change_findings(result, old) if old else _findings(result, overall)
     return Summary(
         decision=result.decision,
         subject=subject if result.calibrated else f"{subject}, uncalibrated",
@@ -65,9 +65,7 @@ def summarize_score(result: ScoreResult) -> Summary:
             *(change_blocks(result, old) if old else ()),
             *score_blocks(result, overall, leaders),
         ),
-        findings=(*change_findings(result, old), *map(_in_detail, findings))
-        if old
-        else tuple(findings),
+        findings=(*overturned(leaders), *findings),
         warnings=tuple(_warnings(result)),
         steps=tuple(_next_step(result, overall)),
         notes=tuple(map(_if_room, (*result.notes, *_notes(result, overall)))),
@@ -77,10 +75,6 @@ def summarize_score(result: ScoreResult) -> Summary:
 
 def _if_room(text: str) -> Detail[str]:
     return Detail(text, if_room=text)
-
-
-def _in_detail(part: str | Detail[str]) -> Detail[str]:
-    return Detail(part if isinstance(part, str) else part.full)
 
 
 def _refusal(result: ScoreResult, subject: str) -> Summary:

@@ -51,15 +51,15 @@ def score_blocks(
     blocks += (
         [*scores, *rankings] if any(one.corrected for one in leaders) else [*rankings, *scores]
     )
-    if result.old_release is None and any(one.cost or one.latency for one in result.systems):
+    if any(one.cost or one.latency for one in result.systems):
         blocks.insert(1, expenses_table([(one.system, one) for one in result.systems]))
     at = 1 if result.by else len(blocks)
     blocks[at:at] = _slices(result, overall)
+    if result.old_release:  # whose own tables say more; the page has these
+        blocks = blocks[:1] if gated or drawn else []
     for place, block in enumerate(blocks):
         full, short = (_head(block, most) for most in (_MOST_ROWS, _ROWS_ON_SCREEN))
-        if result.old_release and (place or not (gated or drawn)):
-            yield Detail(full)
-        elif place:
+        if place or result.old_release:
             yield Detail(full, if_room=short)
         else:
             yield Detail(full, _head(block, _FEWEST_ROWS), if_room=short)
