@@ -1,6 +1,7 @@
 """The sections of an audit's page, below its summary."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from judgekit.report.content.audit.summary import shifts_table
 from judgekit.report.content.blocks import (
@@ -13,21 +14,31 @@ from judgekit.report.content.blocks import (
     Section,
     Table,
     Trend,
+    Verbatim,
     decision_cell,
     estimate_cell,
 )
 from judgekit.report.content.run_page import usage_section
+from judgekit.report.content.text import capitalised, one_line
 from judgekit.report.content.validation.criterion_page import criterion_blocks
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Signal
 from judgekit.schema.phrases import count
 
+ChangedRow = Mapping[str, Any]
+"""A row of a run's `changed.jsonl`."""
+
+MOST_CHANGED = 300
+_UNFOLDED = 3
+_LONGEST_TEXT = 2000
 _CHARTS = {
-    "changed": ("Verdicts that differ from the baseline", "For the baseline, its own noise."),
-    "agreement": ("Agreement with the reference", "On the anchor items."),
+    "changed": ("Calls that differ from the baseline", "For the baseline, its own noise."),
+    "agreement": ("Calls that agree with the raters", "On the anchor items."),
 }
 
 
-def audit_sections(result: AuditResult) -> Iterator[Section]:
+def audit_sections(
+    result: AuditResult, changed: Sequence[ChangedRow] = (), text: bool = True
+) -> Iterator[Section]:
     several = len(result.results) > 1
     for row in result.results:
         blocks = (*_history(row), *_moves(row, with_shifts=several))
@@ -38,6 +49,43 @@ def audit_sections(result: AuditResult) -> Iterator[Section]:
         yield Section(f"Fresh labels: {fresh.criterion}", details, decision_cell(fresh.decision))
     if result.usage:
         yield usage_section({result.judge: result.usage})
+    if any(row.moved for row in result.results):  # last, as it may fill the page
+        yield Section("Items that changed", tuple(_changed(result, changed, text)))
+
+
+def _changed(result: AuditResult, rows: Sequence[ChangedRow], text: bool) -> Iterator[PageBlock]:
+    rows = rows or [  # the first release kept no texts
+        {**item.model_dump(), "criterion": row.criterion, "raters": item.reference}
+        for row in result.results
+        for item in row.moved_items
+    ]
+    moved = sum(row.moved for row in result.results)
+    extent = f"All {moved:,}" if len(rows) == moved else f"{len(rows):,} of the {moved:,}"
+    file = f" {result.changed_file} has them all, in full." if result.changed_file else ""
+    yield f"{extent} verdicts that the baseline never gave for their item.{file}"
+    raters = "model-labelled" if result.labelled_by == "model" else "raters"
+    plain = []
+    for place, row in enumerate(rows):
+        where = [row["criterion"]] * (len(result.results) > 1)
+        where += [f"order {row['order']}"] * bool(row["order"])
+        name = one_line(row["id"], 60) + (f" ({', '.join(where)})" if where else "")
+        texts = tuple(_texts(row)) if text else ()
+        if texts:
+            said = f"; {raters}: {row['raters']}" if row["raters"] else ""
+            title = f"{name}: was {row['before']}, now {row['now']}{said}"
+            yield Section(title, texts, folded=place >= _UNFOLDED)
+        else:
+            plain.append(tuple(map(Cell, (name, row["before"], row["now"], row["raters"] or ""))))
+    if plain:
+        yield Table("", ("item", "before", "now", raters), tuple(plain)).without_blanks()
+
+
+def _texts(row: ChangedRow) -> Iterator[Verbatim]:
+    fields = {key.removeprefix("text:"): row[key] for key in row if key.startswith("text:")}
+    for name, words in {**fields, "the judge's reasoning now": row.get("reasoning")}.items():
+        if words:
+            cut = f"{words[:_LONGEST_TEXT]}..." if len(words) > _LONGEST_TEXT else words
+            yield Verbatim(capitalised(name.replace("_", " ")), cut)
 
 
 def _history(row: CriterionAudit) -> Iterator[PageBlock]:
@@ -54,7 +102,7 @@ def _history(row: CriterionAudit) -> Iterator[PageBlock]:
         for point in row.history
     )
     if rows:
-        table = Table("", ("time (UTC)", "finding", "differs from the baseline", "agreement"), rows)
+        table = Table("", ("time (UTC)", "finding", "calls that differ", "calls that agree"), rows)
         yield Section("The history in figures", (table,), folded=True)
 
 
@@ -96,20 +144,5 @@ def _moves(row: CriterionAudit, with_shifts: bool) -> Iterator[PageBlock]:
             "The dashed line is the change on all anchors. These describe, and are not tested."
         )
         yield Forest("Change by slice", gauges, caption)
-    if row.moved_items:
-        table = Table(
-            "",
-            ("id", "order", "before", "now", "reference"),
-            tuple(
-                tuple(
-                    Cell(word or "")
-                    for word in (one.id, one.order, one.before, one.now, one.reference)
-                )
-                for one in row.moved_items
-            ),
-        ).without_blanks()
-        shown = len({one.id for one in row.moved_items})
-        title = f"Anchors with a verdict never seen before ({shown:,} of {row.moved:,})"
-        yield Section(title, (table,), folded=len(row.moved_items) > 12)
     if row.humans and row.humans.score:
-        yield shifts_table("The raters, then and now", {"score": row.humans.score}, row.scale)
+        yield shifts_table("The raters, then and now", {"score": row.humans.score}, row.scale, "")

@@ -1,13 +1,15 @@
 """What an audit says: whether the judge changed, by how much, and in which direction."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from judgekit.report.content.blocks import (
+    TONES,
     Axis,
     Block,
     Cell,
+    Detail,
     Forest,
     Gauge,
     Step,
@@ -16,8 +18,8 @@ from judgekit.report.content.blocks import (
     decision_cell,
     estimate_cell,
 )
-from judgekit.report.content.gates import gate_block
-from judgekit.report.content.text import measured, number
+from judgekit.report.content.gates import check_gauge, gate_block
+from judgekit.report.content.text import capitalised, is_share, measured, number, one_line
 from judgekit.report.content.wording import cost_note, labels_of, unanswered, unfinished
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
 from judgekit.schema.certificate import Served
@@ -26,12 +28,15 @@ from judgekit.schema.phrases import count, listed
 from judgekit.schema.rubric import ScaleKind
 
 _SCORES = {"binary": "pass rate", "ordinal": "mean score", "pairwise": "win rate of a"}
+_GRAVITY = ("drift", "inconclusive", "stable")
+_MOST_CRITERIA = 4
+_OF_CALLS = "These are of single calls, not of items; n counts the items."
 _RARE = ("insufficient_rate", "invalid_rate")
 _SHIFTS = {
-    "agreement": "calls that agree",
-    "insufficient_rate": "insufficient",
-    "invalid_rate": "unreadable",
-    "first_position_rate": "picks the first",
+    "agreement": "agreement with the raters",
+    "insufficient_rate": "too little evidence",
+    "invalid_rate": "unreadable replies",
+    "first_position_rate": "picking the first shown",
 }
 
 
@@ -39,15 +44,20 @@ def summarize_audit(result: AuditResult) -> Summary:
     subject = f"{result.judge} on {result.rubric}, {count(result.anchors, 'anchor item')}"
     if not result.results:
         summary = unfinished(result, subject)
-        steps = (Step(result.reason or "", result.next_command),)
-        return replace(summary, blocks=(), steps=steps) if result.next_command else summary
-    focus = next((row for row in result.results if row.signals), result.results[0])
-    blocks: list[Block] = [_change_forest(result)]
+        if result.decision == "drift":
+            summary = replace(summary, headline="The certificate no longer holds.")
+        step = Step(result.reason or "", result.next_command)
+        return replace(summary, blocks=(), steps=(step,)) if result.next_command else summary
+    rows = sorted(result.results, key=lambda row: _GRAVITY.index(row.decision))
+    focus = rows[0]
+    blocks: list[Block | Detail[Block]] = [Detail(_change_forest(result), _change_table(rows))]
     if focus.shifts:
-        title = "Direction" + (f", on {focus.criterion}" if len(result.results) > 1 else "")
-        blocks.append(shifts_table(title, focus.shifts, focus.scale))
+        title = "Direction" + (f", on {focus.criterion}" if len(rows) > 1 else "")
+        blocks.append(Detail(shifts_table(title, focus.shifts, focus.scale)))
     if result.gate:
-        blocks.append(gate_block(result.gate, f"The gate on fresh labels: {result.gate_decision}"))
+        title = f"The gate on fresh labels: {result.gate_decision}"
+        blocks.append(Detail(gate_block(result.gate, title), _gate_sentence(result)))
+    steps = _steps(result)
     return Summary(
         decision=result.decision,
         subject=subject,
@@ -55,8 +65,8 @@ def summarize_audit(result: AuditResult) -> Summary:
         blocks=tuple(blocks),
         findings=tuple(_findings(result, focus)),
         warnings=result.warnings,
-        steps=tuple(_steps(result)),
-        notes=(*_notes(result), *result.notes),
+        steps=(*steps[:1], *map(Detail, steps[1:])),
+        notes=tuple(map(Detail, (*_notes(result), *result.notes))),
         limits=tuple(_limits(result)),
     )
 
@@ -67,7 +77,7 @@ def _headline(result: AuditResult) -> str:
         return f"This audit cannot tell whether {result.judge} has changed."
     if result.decision == "drift" and not changed and result.gate_decision == "fail":
         return f"{result.judge} fails its gate on the fresh labels."
-    if not result.renews:
+    if not result.renews and result.decision == "stable":
         return f"These verdicts were seen before, and say nothing of {result.judge} today."
     if result.kind == "replacement":
         finding = "judges differently" if result.decision == "drift" else "shows no difference"
@@ -85,13 +95,13 @@ def _change_forest(result: AuditResult) -> Forest:
         name = f"{row.criterion}: " if len(rows) > 1 else ""
         gauges.append(
             Gauge(
-                f"{name}Differs from the baseline",
+                f"{name}Calls that differ from the baseline",
                 row.changed,
                 estimate_cell(row.changed, share=True),
                 axis,
                 mark=row.noise.value if row.noise else None,
                 status=decision_cell(row.decision),
-                meaning="How often a verdict is not what it was then.",
+                meaning="A share of single calls, not of items; n counts the items.",
             )
         )
         if row.noise:
@@ -102,50 +112,76 @@ def _change_forest(result: AuditResult) -> Forest:
                     estimate_cell(row.noise, share=True),
                     axis,
                     mark=row.noise.value,
-                    meaning="How often two baseline runs differed.",
+                    meaning="How often two calls of the baseline differed.",
                 )
             )
     return Forest("", tuple(gauges))
 
 
-def shifts_table(title: str, shifts: Mapping[str, Shift], scale: ScaleKind) -> Table:
+def _change_table(rows: Sequence[CriterionAudit]) -> Table:
+    """The forest in a line for each criterion, the gravest first."""
+    cells = tuple(
+        (
+            Cell(one_line(row.criterion, 14), TONES[row.decision]),
+            estimate_cell(row.changed, share=True),
+            estimate_cell(row.noise, share=True),
+        )
+        for row in rows[:_MOST_CRITERIA]
+    )
+    more = len(rows) - len(cells)
+    caption = f"And {more:,} more." if more else ""
+    columns = ("", "calls unlike the baseline", "the judge's own noise")
+    return Table("", columns, cells, caption, optional=columns[2:])
+
+
+def _gate_sentence(result: AuditResult) -> str:
+    opening = f"The gate on fresh labels: {result.gate_decision}"
+    checks = (c for row in result.gate for c in row.gate if c.decision == result.gate_decision)
+    check = next(checks, None)
+    if check is None or check.estimate is None:
+        return f"{opening}."
+    share, where = is_share(check.metric), f" where {check.slice}" if check.slice else ""
+    gauge = check_gauge(check, check.metric, Axis(share=share))
+    return f"{opening}; {check.metric}{where} {gauge.figure}, {gauge.needs}."
+
+
+def shifts_table(
+    title: str, shifts: Mapping[str, Shift], scale: ScaleKind, caption: str = _OF_CALLS
+) -> Table:
     rows = []
     for key, shift in shifts.items():
         if key in _RARE and not shift.before.value and not shift.now.value:
             continue
-        share = key != "score" or scale != "ordinal"
+        name, share = _figure(key, scale)
         rows.append(
             (
-                Cell(_SCORES.get(scale, key) if key == "score" else _SHIFTS.get(key, key)),
+                Cell(name),
                 estimate_cell(shift.before, share),
                 estimate_cell(shift.now, share),
                 estimate_cell(shift.change, share, signed=True),
             )
         )
-    return Table(title, ("figure", "before", "now", "change"), tuple(rows), optional=("before",))
+    return Table(title, ("figure", "before", "now", "change"), tuple(rows), caption, ("before",))
 
 
-def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str]:
+def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str | Detail[str]]:
     for row in result.results:
         where = f" on {row.criterion}" if len(result.results) > 1 else ""
-        if row.detectable is not None:
-            yield (
-                f"A change{where} in {number(row.detectable, share=True)} of the anchors would "
-                "have been seen four times in five."
-            )
-        if row.humans:
-            moved = listed(row.humans.findings) or "no shift beyond chance"
-            differing = measured(row.humans.changed, share=True)
-            yield f"Fresh references{where} differ from the certified ones on {differing}: {moved}."
-    if focus.signals and focus.moved:
-        ids = listed(list(dict.fromkeys(item.id for item in focus.moved_items))[:3])
-        yield f"{count(focus.moved, 'anchor')} got a verdict never seen before, such as {ids}."
+        for finding in _criterion_findings(row, where):
+            yield finding if row is focus else Detail(finding)
+    if focus.signals:
+        yield from _directions(focus)
+        if result.changed_file:
+            where = f" on {focus.criterion}" * (len(result.results) > 1)
+            yield f"{count(focus.moved, 'item')} changed{where}; see {result.changed_file}"
     if focus.signals and focus.slices:
         part = focus.slices[0]
         changed = measured(part.changed, share=True)
-        yield f"Most clearly changed: {part.column}={part.value}, {changed}."
+        yield Detail(f"Most clearly changed: {part.column}={part.value}, {changed} of calls.")
     if missing := unanswered(focus.counts):
-        yield f"Anchors without a verdict: {missing}."
+        yield Detail(f"Anchors without a verdict: {missing}.")
+    if result.version_changes and not focus.signals:
+        yield f"Upgraded since the baseline: {'; '.join(result.version_changes)}."
     if result.provider_changed and not result.served_now.models:
         yield "The judge has another version, as when its Python file, or one beside it, is edited."
     elif result.provider_changed:
@@ -155,24 +191,70 @@ def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str]:
         )
 
 
+def _criterion_findings(row: CriterionAudit, where: str) -> Iterator[str]:
+    if row.signals:
+        ways = list(dict.fromkeys(signal.finding for signal in row.signals))
+        yield f"What changed{where}: {'; '.join(ways[:3])}."
+    if row.uneven_gap:
+        yield f"Uneven gaps{where}: {row.uneven_gap}."
+    if row.detectable is not None:
+        yield (
+            f"A change{where} in {number(row.detectable, share=True)} of the anchors would have "
+            "been seen four times in five."
+        )
+    if row.humans:
+        moved = listed(row.humans.findings) or "no shift beyond chance"
+        differing = measured(row.humans.changed, share=True)
+        yield f"Fresh references{where} differ from the certified ones on {differing}: {moved}."
+
+
+def _directions(row: CriterionAudit) -> Iterator[str]:
+    """The one figure that moved most clearly, in a sentence. Agreement matters most."""
+    moved = {k: s for k, s in row.shifts.items() if s.change.low > 0 or s.change.high < 0}
+    key = "agreement" if "agreement" in moved else next(iter(moved), None)
+    if key:
+        shift, (name, share) = moved[key], _figure(key, row.scale)
+        before, now = (number(each.value, share) for each in (shift.before, shift.now))
+        yield (
+            f"{capitalised(name)} {'rose' if shift.change.value > 0 else 'fell'} from {before} to "
+            f"{now}{' of calls' * share}: {measured(shift.change, share, signed=True)}."
+        )
+
+
+def _figure(key: str, scale: ScaleKind) -> tuple[str, bool]:
+    """A shift's name, and whether it is a share."""
+    name = _SCORES.get(scale, key) if key == "score" else _SHIFTS.get(key, key)
+    return name, key != "score" or scale != "ordinal"
+
+
 def _served(served: Served) -> str:
     models, marks = listed(served.models) or "an unnamed model", listed(served.system_fingerprints)
     return f"{models} (fingerprint {marks})" if marks else models
 
 
-def _steps(result: AuditResult) -> Iterator[Step]:
-    if result.reason or result.next_command:
-        yield Step(result.reason or "Start a new baseline:", result.next_command)
-    if not result.renews:
-        yield Step(
-            "Judge the anchors again in your own system, and audit those verdicts:",
-            command("audit", result.certificate, "--verdicts", FRESH_VERDICTS),
-        )
-    if result.kind != "replacement":
-        yield Step(
-            "Commit the certificate, which now records this audit:",
-            shlex.join(["git", "add", result.certificate]),
-        )
+def _steps(result: AuditResult) -> list[Step]:
+    """The next one first."""
+    steps, is_own = [], result.kind != "replacement"
+    again = command("audit", result.certificate, "--verdicts", FRESH_VERDICTS)
+    if result.gate_decision == "fail":
+        words = "Scoring is refused until a judge passes `judgekit validate` on labels like these."
+        steps.append(Step(words if is_own else "This judge is no fit replacement."))
+    elif result.decision == "drift":
+        own = "Changed need not mean worse. Scoring is refused until you validate it again"
+        words = own if is_own else "This judge needs a certificate of its own. Validate it"
+        steps.append(Step(f"{words}{':' if result.next_command else '.'}", result.next_command))
+    elif any(row.uneven_gap for row in result.results):
+        words = "This renews nothing. Judge the missing items too, and audit all those verdicts:"
+        steps.append(Step(words, again))
+    elif result.reason or result.next_command:
+        steps.append(Step(result.reason or "Start a new baseline:", result.next_command))
+    elif not result.renews:
+        words = "Judge the items again in your own system, and audit that new file:"
+        steps.append(Step(words, again))
+    if is_own:
+        words = "Commit the certificate, which now records this audit:"
+        steps.append(Step(words, shlex.join(["git", "add", result.certificate])))
+    return steps
 
 
 def _notes(result: AuditResult) -> Iterator[str]:
