@@ -126,6 +126,9 @@ def serve(
     port: Annotated[
         int, typer.Option("--port", min=0, max=65535, metavar="N", help="0 takes a free one.")
     ] = 0,
+    overlap: Annotated[
+        bool, o.option("--overlap", None, "Serve only items that have a label, to a second rater.")
+    ] = False,
     no_open: Annotated[bool, o.option("--no-open", None, "Do not open a browser.")] = False,
     seed: _Seed = 0,
     items: o.Items = None,
@@ -141,7 +144,7 @@ def serve(
     from judgekit.report.render.terminal import print_serving
     from judgekit.workflows.labels.serve import open_labelling
 
-    session, notes = open_labelling(_sources(context.params), out, sample, seed)
+    session, notes = open_labelling(_sources(context.params), out, sample, seed, overlap)
 
     def ready(address: str) -> None:
         print_serving(address, session.folder, len(session.queue), notes, console())

@@ -10,9 +10,11 @@ from pydantic import Field, ValidationError
 from werkzeug.exceptions import HTTPException
 
 from judgekit.labeling.keys import describe_rubric
+from judgekit.labeling.markup import describe_text
 from judgekit.schema.base import Settings
 from judgekit.schema.errors import JudgekitError, invalid_fields
-from judgekit.workflows.labels.session import LabellingSession, Rater, View
+from judgekit.schema.rubric import Example
+from judgekit.workflows.labels.session import ConfirmationError, LabellingSession, Rater, View
 
 MOST_BYTES = 64_000
 # Any port, so that the page also works through an SSH tunnel.
@@ -34,6 +36,7 @@ class _Asked(Settings):
     at: int | None = None
     criterion: str = ""
     label: str = ""
+    confirmed: bool = False
     note: str = Field(default="", max_length=5000)
 
 
@@ -45,7 +48,11 @@ def create_app(session: LabellingSession, token: str, rater: str | None = None) 
     app.after_request(_seal)
     app.register_error_handler(HTTPException, lambda e: ({"error": e.description}, e.code))
     app.register_error_handler(JudgekitError, lambda error: ({"error": str(error)}, 400))
-    rubric = describe_rubric(session.rubric) | {"rater": rater and Rater(rater).name}
+    app.register_error_handler(ConfirmationError, lambda error: ({"confirm": str(error)}, 200))
+    rubric = describe_rubric(session.rubric) | {
+        "rater": rater and Rater(rater).name,
+        "examples": [_example(session, each) for each in session.rubric.examples],
+    }
 
     @app.get(f"/{token}/")
     def page() -> Response:
@@ -61,16 +68,28 @@ def create_app(session: LabellingSession, token: str, rater: str | None = None) 
             asked = _Asked.model_validate_json(request.get_data())
         except ValidationError as error:
             raise invalid_fields("The request", error) from error
-        rater, at = Rater(asked.rater, asked.view), asked.at
+        rater, at = Rater(session.known_as(asked.rater), asked.view), asked.at
+        undone = ""
         if action == "label":
-            at = session.label(rater, at, asked.criterion, asked.label, asked.note)
+            at = session.label(rater, at, asked.criterion, asked.label, asked.note, asked.confirmed)
         elif action == "note":
             session.note(rater, at, asked.note)
         elif action == "undo":
-            at = session.undo(rater)
-        return asdict(session.item_view(rater, at))
+            at, undone = session.undo(rater)
+        view = session.item_view(rater, at)
+        texts = [describe_text(text, session.items.media) for text in view.texts]
+        return asdict(view) | {"texts": texts, "undone_note": undone}
 
     return app
+
+
+def _example(session: LabellingSession, example: Example) -> dict[str, Any]:
+    return {
+        "criterion": example.criterion or session.rubric.criteria[0].name,
+        "label": example.label,
+        "reasoning": example.reasoning,
+        "texts": [asdict(text) for text in session.items.show_example(example)],
+    }
 
 
 def _admit(token: str) -> None:

@@ -8,8 +8,8 @@ from judgekit.schema.rater_view import Choice, choices_of, guide_of
 from judgekit.schema.rubric import Criterion, Rubric
 
 _OFF_SCALE = {"insufficient": "i", "ambiguous": "m", "invalid": "x", "na": "-"}
-# Those above are left out, and so are the page's own: j, k, n and u.
-_SPARE = "1234567890qwertyopasdfghlzcvb"
+# Those above are left out, and so are the page's own: j, k, n, u and v.
+_SPARE = "1234567890qwertyopasdfghlzcb"
 
 
 def describe_rubric(rubric: Rubric) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What a rater is shown, on a sheet and on the page alike."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -36,6 +37,11 @@ class Choice:
     meaning: str = ""
     anchor: str = ""
     on_scale: bool = True
+
+
+def rater_key(name: str) -> str:
+    """One spelling for the names that one person might type."""
+    return unicodedata.normalize("NFC", name).casefold().replace("\u2019", "'")
 
 
 def choices_of(criterion: Criterion) -> list[Choice]:

@@ -23,6 +23,8 @@ class RowKey:
     order: str
     """`ab` or `ba` as shown; empty for a single item."""
     criteria: tuple[str, ...]
+    text_digest: str = ""
+    """Empty in the sheets of the first release."""
 
     def encode(self) -> str:
         plain = json.dumps(astuple(self), separators=(",", ":")).encode()
@@ -36,10 +38,12 @@ class RowKey:
             packed = base64.urlsafe_b64decode(text.strip().removeprefix(_PREFIX) + "==")
             check, masked = packed[:_CHECK_BYTES], packed[_CHECK_BYTES:]
             plain = _mask(masked, check)
-            sample, id_, order, criteria = json.loads(plain)
+            sample, id_, order, criteria, *later = json.loads(plain)
         except (ValueError, TypeError):
             return None
-        return cls(sample, id_, order, tuple(criteria)) if _check(plain) == check else None
+        return (
+            cls(sample, id_, order, tuple(criteria), *later[:1]) if _check(plain) == check else None
+        )
 
 
 def label_headers(criteria: tuple[str, ...]) -> list[str]:

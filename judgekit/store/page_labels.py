@@ -1,26 +1,29 @@
 """The labels made on the page: `human-<rater>.jsonl`, one line for each item and criterion.
 
-A change replaces the file in one step, so that it always holds just the labels that stand: no
-crash tears a line, and an undo leaves nothing for a reader to interpret.
+A change replaces the file in one step, so that no crash tears a line. A line keeps the labels that
+it replaced under `replaces`, for an undo.
 """
 
 import json
 import os
-import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from judgekit.schema.errors import InputError
+from judgekit.schema.rater_view import rater_key
 from judgekit.schema.tables import LABEL_COLUMNS
 from judgekit.store.files import locked, write_text, writing_to
 
-Row = dict[str, str]
+Row = dict[str, Any]
 _FIELDS = (*LABEL_COLUMNS, "note", "time")
 
 
 def label_file(folder: Path, rater: str) -> Path:
-    slug = "-".join(re.findall(r"[^\W_]+", rater.casefold()))
+    kept = (c if unicodedata.category(c)[0] in "LMN" else " " for c in rater_key(rater))
+    slug = "-".join("".join(kept).split())
     return folder / f"human-{slug}.jsonl"
 
 

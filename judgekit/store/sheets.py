@@ -28,6 +28,7 @@ class SheetRow:
     id: str
     order: Order
     texts: Sequence[Text]
+    text_digest: str
 
 
 def check_sheet_path(path: Path) -> None:
@@ -57,7 +58,7 @@ def sheet_table(
         ({"id": row.id} if with_ids else {})
         | {header(text): text.text for text in row.texts}
         | answers
-        | {KEY_COLUMN: RowKey(sample, row.id, row.order, criteria).encode()}
+        | {KEY_COLUMN: RowKey(sample, row.id, row.order, criteria, row.text_digest).encode()}
         for row in rows
     )
 

@@ -1,14 +1,20 @@
 """A filled sheet of `labels sample`, read from its own content alone."""
 
+import re
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.label_words import read_label
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.sheet_key import KEY_COLUMN, RowKey, bare_header, label_headers
-from judgekit.schema.tables import label_in_order
+from judgekit.schema.tables import LABEL_COLUMNS, fields_in_order, label_in_order
+from judgekit.schema.text_digest import TEXT_DIGEST
 
 _PAIR = Criterion(scale="pairwise")
+_MASKED = re.compile(r"\[[^\[\]]+_\d+\]")
 
 
 def is_sheet(frame: pd.DataFrame) -> bool:
@@ -19,6 +25,7 @@ def read_sheet(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """`id`, `criterion`, `label` and any `rater` of the filled cells, and the sample's id.
 
     Rows keep their index, by which errors name them. Pairs name the item's own `a` and `b`.
+    What a label is about comes with it: the order `shown`, and a digest or else the outputs.
     """
     frame = frame.rename(columns=lambda header: bare_header(str(header)))
     rows, index, samples = [], [], set()
@@ -37,7 +44,8 @@ def read_sheet(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
                 raise InputError(f'the sheet has lost its "{header}" column. Restore that header.')
             if text := cells[bare_header(header)].strip():
                 label = _own_side(text, key.order, row) if key.order else text
-                rows.append((key.id, cells.get("rater", "").strip(), criterion, label))
+                rating = {"id": key.id, "rater": cells.get("rater", "").strip()}
+                rows.append(rating | {"criterion": criterion, "label": label} | _about(key, cells))
                 index.append(row)
     if len(samples) != 1:
         found = (
@@ -46,8 +54,17 @@ def read_sheet(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
         raise InputError(
             f"the sheet has {found}. Keep each sheet in a file of its own, as written."
         )
-    labels = pd.DataFrame(rows, index, ["id", "rater", "criterion", "label"], dtype="str")
+    labels = pd.DataFrame(rows, index, None if rows else list(LABEL_COLUMNS), dtype="str")
     return _name_raters(labels), samples.pop()
+
+
+def _about(key: RowKey, cells: Mapping[Any, str]) -> dict[str, str]:
+    if key.text_digest:
+        return {"shown": key.order, TEXT_DIGEST: key.text_digest}
+    names = ("output_a", "output_b") if key.order else ("output",)
+    outputs = fields_in_order({name: cells.get(bare_header(name), "") for name in names}, key.order)
+    # A text that blinding has changed cannot be compared.
+    return {"shown": key.order} | {n: "" if _MASKED.search(t) else t for n, t in outputs.items()}
 
 
 def _own_side(text: str, order: str, row: object) -> str:

@@ -1,10 +1,16 @@
 // The server holds all state: it orders the items, swaps the pairs and says what comes next.
 // Text reaches the page only as text nodes.
 
+const DOUBLE_TAP_MS = 350;
 const $ = (id) => document.getElementById(id);
-const seat = { rater: "", view: "label" };
-const drafts = new Map(); // notes on items that have no label yet
+// A reload comes back to the same place. The path is new with each server, which starts afresh.
+const { at: lastPlace, ...seat } = JSON.parse(sessionStorage.getItem(location.pathname)) ?? {
+  rater: "",
+  view: "label",
+};
 let rubric, card, active;
+let raw = false;
+let lastTap = -Infinity;
 let busy = false;
 let queue = Promise.resolve();
 
@@ -29,7 +35,8 @@ async function ask(route, fields = {}) {
   });
   const answer = await reply.json();
   if (!reply.ok) throw new Error(answer.error);
-  return answer;
+  if (!answer.confirm) return answer;
+  return confirm(answer.confirm) ? ask(route, { ...fields, confirmed: true }) : null;
 }
 
 // Requests go one at a time, so that a note never overtakes a label.
@@ -46,27 +53,34 @@ async function move(route, fields, said = "") {
   if (busy) return;
   busy = true;
   document.body.ariaBusy = true;
-  await inTurn(async () => show(await ask(route, fields), said), said ? "Not saved. " : "");
+  await inTurn(async () => {
+    const next = await ask(route, fields);
+    if (next && route === "label") sessionStorage.removeItem(draftKey());
+    show(next ?? (await ask("card", { at: card.at })), next ? said : "", route === "card");
+  }, said ? "Not saved. " : "");
   document.body.ariaBusy = busy = false;
 }
 
 const choicesOf = (name) => rubric.criteria.find((criterion) => criterion.name === name);
-const wordFor = (name, label) => choicesOf(name).choices.find((c) => c.label === label).word;
-const draftKey = () => JSON.stringify([seat.rater, seat.view, card.at]);
+const wordFor = (name, label) => choicesOf(name).choices.find((c) => c.label === label)?.word ?? label;
+// A note that no label holds yet.
+const draftKey = () => JSON.stringify([card.rater, seat.view, card.key]);
 
 function choose({ label, word }) {
-  move("label", { at: card.at, criterion: active, label, note: $("note").value }, `Saved: ${word}`);
+  move("label", { at: card.at, criterion: active, label, note: $("note").value }, label ? `Saved: ${word}` : word);
 }
 
 function keepNote() {
   const fields = { ...seat, at: card.at, note: $("note").value };
-  drafts.set(draftKey(), fields.note);
-  if (card.questions.some((question) => question.label)) {
-    inTurn(() => ask("note", fields), "The note was not saved. ");
-  }
+  if (!card.questions.some((question) => question.label)) return;
+  const key = draftKey();
+  inTurn(async () => {
+    await ask("note", fields);
+    if (sessionStorage.getItem(key) === fields.note) sessionStorage.removeItem(key);
+  }, "The note was not saved. ");
 }
 
-function showQuestion({ criterion: name, label, votes }) {
+function showQuestion({ criterion: name, label, votes, ruled_by: author }) {
   const { question, choices } = choicesOf(name);
   const group = (className, members) =>
     make("div", `choices ${className}`, ...members.map((choice) => {
@@ -80,11 +94,17 @@ function showQuestion({ criterion: name, label, votes }) {
   const said = votes.map((vote) =>
     make("li", "", vote.rater, make("b", "", wordFor(name, vote.label)),
       vote.note ? make("q", "", vote.note) : ""));
+  const agreed = new Set(votes.map((vote) => vote.label)).size === 1;
+  const ruling = seat.view === "adjudicate" && label && make("p", "ruling",
+    make("span", "", `${author ?? "Someone"} ruled `, make("b", "", wordFor(name, label)),
+      agreed ? ". The raters now agree, but the ruling still decides." : "."),
+    button(() => choose({ label: "", word: "Withdrawn" }), "Withdraw"));
   const answer = make("span", "answer", label ? wordFor(name, label) : "");
   return make("fieldset", name === active ? "active" : "",
     make("legend", "", button(() => activate(name), name, answer)),
     make("p", "question", question),
     said.length ? make("ul", "votes", ...said) : "",
+    ruling || "",
     group(scale.some((choice) => choice.anchor) ? "anchored" : "", scale),
     group("other", choices.filter((choice) => !choice.on_scale)));
 }
@@ -94,13 +114,54 @@ function activate(name) {
   $("criteria").replaceChildren(...card.questions.map(showQuestion));
   // Beside the item the rubric scrolls on its own, and a later criterion may be out of sight.
   const [panel, open] = [$("rubric"), $("criteria").querySelector(".active")];
-  panel.scrollTop = open ? open.offsetTop + open.offsetHeight - panel.clientHeight : 0;
+  const overhang = open ? open.offsetTop + open.offsetHeight - panel.clientHeight : 0;
+  panel.scrollTop = Math.min(overhang, open?.offsetTop ?? 0);
+  const examples = rubric.examples.filter((example) => example.criterion === name);
+  $("examples").replaceChildren(...examples.map(showExample));
+  $("guide").hidden = !examples.length && !rubric.description;
 }
 
-function showText({ field, title, text }) {
-  const kind = { output: "judged", output_a: "judged side", output_b: "judged side" }[field] ?? "";
-  const body = Object.assign(make("p", "", text), { dir: "auto" });
-  return make("article", `card ${kind}`, make("h2", "", title), body);
+function build(node) {
+  if (typeof node === "string") return node;
+  const element = make(node.tag, "", ...node.children.map(build));
+  if (node.src) Object.assign(element, { src: node.src, alt: "An image of this item" });
+  if (node.value !== undefined) element.value = node.value;
+  return Object.assign(element, { dir: node.tag === "pre" ? "ltr" : "auto" });
+}
+
+function showPart({ kind, title, body }) {
+  return make("div", `part ${kind}`, title ? make("span", "speaker", title) : "",
+    make("div", "body", ...body.map(build)));
+}
+
+const sideOf = (field) => field.match(/_([ab])$/)?.[1];
+const isJudged = ({ field }) => /^(output|trajectory|tool_calls)$/.test(field) || sideOf(field);
+
+function showText({ field, title, text, parts }) {
+  const plain = Object.assign(make("p", "plain", text), { dir: "auto" });
+  const body = raw || !parts.length ? [plain] : parts.map(showPart);
+  const kind = /^output(_[ab])?$/.test(field) ? "judged" : "";
+  return make("article", `card ${kind}`, make("h2", "", title), ...body);
+}
+
+// What is judged has a pane of its own, so that no long input can push it out of view.
+function showTexts() {
+  const judged = card.texts.filter(isJudged);
+  const given = card.texts.filter((text) => !isJudged(text));
+  const column = (side) => judged.filter(({ field }) => sideOf(field) === side).map(showText);
+  const sides = ["a", "b"].map(column).filter((texts) => texts.length);
+  $("given").replaceChildren(...given.map(showText));
+  $("judged").replaceChildren(...sides.map((texts) => make("div", "side", ...texts)), ...column());
+  $("given").hidden = !given.length;
+  $("judged").scrollTop = $("given").scrollTop = 0;
+  // The output answers the last turn of a chat.
+  [...$("given").querySelectorAll(".user")].at(-1)?.scrollIntoView({ block: "nearest" });
+}
+
+function showExample({ criterion, label, reasoning, texts }) {
+  return make("div", "example",
+    ...texts.map(({ title, text }) => make("p", "", make("span", "speaker", title), text)),
+    make("p", "", make("b", "", wordFor(criterion, label)), reasoning && `: ${reasoning}`));
 }
 
 function showFinished() {
@@ -114,16 +175,17 @@ function showFinished() {
       : "Items appear here when raters disagree on them.";
 }
 
-function show(next, said) {
-  if (next.at !== card?.at) window.scrollTo(0, 0);
+function show(next, said, redraw) {
+  const moved = next.key !== card?.key;
   card = next;
+  seat.rater = card.rater;
   const finished = card.at === null;
   $("welcome").hidden = true;
   $("work").hidden = $("views").hidden = $("who").hidden = false;
   $("finished").hidden = !finished;
   $("texts").hidden = $("rubric").hidden = finished;
   $("who").textContent = seat.rater;
-  sessionStorage.setItem("rater", seat.rater);
+  sessionStorage.setItem(location.pathname, JSON.stringify({ ...seat, at: card.at }));
   for (const tab of $("views").children) tab.ariaCurrent = tab.dataset.view === seat.view;
   Object.assign($("bar"), { max: card.total || 1, value: card.done });
   $("progress").textContent = `${card.done.toLocaleString()} of ${card.total.toLocaleString()} done`;
@@ -131,8 +193,10 @@ function show(next, said) {
   $("undo").disabled = !card.can_undo;
   $("back").disabled = card.before === null;
   $("skip").disabled = finished;
-  $("texts").replaceChildren(...card.texts.map(showText));
-  $("note").value = drafts.get(draftKey()) ?? card.note;
+  if (moved || redraw) showTexts();
+  if (card.undone_note) sessionStorage.setItem(draftKey(), card.undone_note);
+  $("note").value = sessionStorage.getItem(draftKey()) ?? card.note;
+  if ($("note").value !== card.note) keepNote();
   activate(card.active);
   if (finished) showFinished();
 }
@@ -149,7 +213,7 @@ function stepCriterion(step) {
 }
 
 function actionFor(key) {
-  const general = { u: "undo", arrowleft: "back", arrowright: "skip" }[key];
+  const general = { u: "undo", v: "raw", arrowleft: "back", arrowright: "skip" }[key];
   if (general) return () => $(general).click();
   if (card.at === null) return null;
   if (key === "n") return () => $("note").focus();
@@ -176,6 +240,18 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// The second click of a double one would land on the next item. And a button that kept the focus
+// after a click would be pressed again by each Space.
+$("work").addEventListener("click", (event) => {
+  const pressed = event.target.closest("button");
+  if (!pressed || !event.detail) return;
+  pressed.blur();
+  const isTouch = event.pointerType === "touch";
+  const isSecond = event.detail > 1 || (isTouch && event.timeStamp - lastTap < DOUBLE_TAP_MS);
+  lastTap = event.timeStamp;
+  if (isSecond && pressed.matches("#rubric button, #undo")) event.stopPropagation();
+}, { capture: true });
+
 $("welcome").onsubmit = (event) => {
   event.preventDefault();
   seat.rater = $("name").value.trim();
@@ -184,16 +260,19 @@ $("welcome").onsubmit = (event) => {
 };
 for (const tab of $("views").children) {
   tab.onclick = () => {
+    tab.blur();
     if (busy) return;
     seat.view = tab.dataset.view;
     move("card");
   };
 }
 $("who").onclick = welcome;
+$("note").oninput = () => sessionStorage.setItem(draftKey(), $("note").value);
 $("note").onchange = keepNote;
-$("undo").onclick = () => {
-  drafts.clear();
-  move("undo", {}, "Undone");
+$("undo").onclick = () => move("undo", {}, "Undone");
+$("raw").onclick = () => {
+  $("raw").ariaPressed = raw = !raw;
+  showTexts();
 };
 $("back").onclick = () => move("card", { at: card.before });
 $("skip").onclick = () => move("card", { at: card.after });
@@ -202,7 +281,8 @@ await inTurn(async () => (rubric = await ask("rubric")), "");
 if (rubric) {
   $("rubric-name").textContent = rubric.name;
   $("description").textContent = rubric.description;
-  seat.rater = sessionStorage.getItem("rater") ?? rubric.rater ?? "";
-  if (seat.rater) move("card");
+  $("guide").open = matchMedia("(min-width: 56rem)").matches;
+  seat.rater ||= rubric.rater ?? "";
+  if (seat.rater) move("card", { at: lastPlace });
   else welcome();
 }

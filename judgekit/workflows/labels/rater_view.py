@@ -1,6 +1,7 @@
 """An item as a rater sees it: just what the judge would, under the same blinding."""
 
 from collections import Counter
+from collections.abc import Mapping
 from functools import cached_property
 
 import pandas as pd
@@ -9,18 +10,20 @@ from judgekit.judging.prompts.present import present
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.rater_view import Order, Text
-from judgekit.schema.tables import SYSTEM_COLUMNS, TEXT_COLUMNS, fields_in_order
-
-_TITLES = {"output_a": "Output A", "output_b": "Output B"}
+from judgekit.schema.rubric import Example
+from judgekit.schema.tables import PART_MARK, SYSTEM_COLUMNS, TEXT_COLUMNS, fields_in_order
+from judgekit.schema.text_digest import text_digest
 
 
 class BlindItems:
     def __init__(self, dataset: Dataset) -> None:
-        self._dataset = dataset
+        self._dataset, self.media = dataset, dataset.media
         rubric = dataset.rubric
+        if unread := [dataset.unread[name] for name in rubric.show if name in dataset.unread]:
+            raise InputError(unread[0])
         self._fields = [name for name in rubric.show if name in dataset.items]
         missing = [name for name in rubric.show if name not in (*self._fields, *rubric.optional)]
-        if not self._fields or {"output", *_TITLES} & set(missing):
+        if not self._fields or {"output", "output_a", "output_b"} & set(missing):
             raise InputError(
                 f"{dataset.name} has no {name_some(missing)} to show a rater. Give the items' "
                 "texts with --items FILE, or name their columns with --column."
@@ -42,16 +45,27 @@ class BlindItems:
 
     def show(self, id_: str, order: Order) -> list[Text]:
         item = self._by_id.loc[[id_]].iloc[0].dropna()
-        rubric = self._dataset.rubric
         # Swapped first, or the numbers of the placeholders would give the order away.
-        texts = fields_in_order({name: str(item.get(name, "")) for name in rubric.show}, order)
+        texts = fields_in_order(self._texts(id_), order)
         systems = {name: item[name] for name in SYSTEM_COLUMNS if name in item}
-        blinded = present(texts | systems, rubric, [""], Counter())[""]
+        return [text for text in self._blinded(texts | systems) if text.field in self._fields]
+
+    def text_digest(self, id_: str) -> str:
+        texts = self._texts(id_)
+        return text_digest({name: text.replace(PART_MARK, "") for name, text in texts.items()})
+
+    def show_example(self, example: Example) -> list[Text]:
         return [
-            Text(name, _TITLES.get(name, name.replace("_", " ").capitalize()), text)
-            for name, text in blinded.items()
-            if name in self._fields
+            text for text in self._blinded(example.texts(self._dataset.rubric.show)) if text.text
         ]
+
+    def _texts(self, id_: str) -> dict[str, str]:
+        item = self._by_id.loc[[id_]].iloc[0].dropna()
+        return {name: str(item.get(name, "")) for name in self._dataset.rubric.show}
+
+    def _blinded(self, item: Mapping[str, str]) -> list[Text]:
+        blinded = present(item, self._dataset.rubric, [""], Counter())[""]
+        return [Text(name, _title(name), text) for name, text in blinded.items()]
 
     def ids_name_systems(self, ids: list[str]) -> bool:
         """Whether one of these ids, as `gpt-4o/17` would, tells who wrote its output."""
@@ -64,3 +78,9 @@ class BlindItems:
     @staticmethod
     def _systems(item: pd.Series) -> list[str]:
         return [item[column] for column in SYSTEM_COLUMNS if column in item]
+
+
+def _title(field: str) -> str:
+    """`steps_a` as "Steps A"."""
+    title = field.replace("_", " ").capitalize()
+    return title[:-1] + title[-1].upper() if field.endswith(("_a", "_b")) else title

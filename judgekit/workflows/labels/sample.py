@@ -193,9 +193,12 @@ def _shuffled_rows(
     """Half of the pairs are swapped."""
     orders: tuple[Order, Order] = ("ab", "ba") if dataset.rubric.mode == "pairwise" else ("", "")
     sides = (rng.permutation(len(ids)) + rng.integers(2)) % 2
+    shuffled = [ids[place] for place in rng.permutation(len(ids))]
     return [
-        SheetRow(ids[place], orders[side], blind_items.show(ids[place], orders[side]))
-        for place, side in zip(rng.permutation(len(ids)), sides, strict=True)
+        SheetRow(
+            id_, orders[side], blind_items.show(id_, orders[side]), blind_items.text_digest(id_)
+        )
+        for id_, side in zip(shuffled, sides, strict=True)
     ]
 
 

@@ -22,12 +22,17 @@ _MOST_SERVED = 5000
 
 
 def open_labelling(
-    sources: Sources, out: Path | None = None, sample: str | None = None, seed: int = 0
+    sources: Sources,
+    out: Path | None = None,
+    sample: str | None = None,
+    seed: int = 0,
+    overlap: bool = False,
 ) -> tuple[LabellingSession, list[str]]:
     """The labelling session, and what the user should know of it."""
     folder = out or working_folder(sources)
     check_target(folder / "human.jsonl")
     notes = [f"A torn last line was no label, and was moved to {path}." for path in mend(folder)]
+    sources = replace(sources, mark_parts=True)
     dataset = load_dataset(sources)
     design = read_design(sample, [folder, *design_folders(dataset)]) if sample else None
     if design and design.rubric and dataset.rubric_inferred:
@@ -45,6 +50,8 @@ def open_labelling(
             write_design(design, folder)
     elif waiting := [d.id for d in designs_of(dataset) if not labelled >= set(d.drawn)]:
         notes.append(f"To label only the items of a sample, add --sample {waiting[-1]}")
+    if overlap:
+        ids = _labelled_by_anyone(ids, labelled, folder, dataset.name)
     if (later := read_with(sources, dataset, folder / "human-RATER.jsonl")) != sources:
         files = shlex.join(option_words(human=later.human))
         notes.append(f"Afterwards, give validate or score each file of labels: {files}")
@@ -60,8 +67,15 @@ def open_labelling(
             f"Of {len(ids):,} items, a random {_MOST_SERVED:,} and any disputed are served."
         )
     return LabellingSession(
-        dataset.rubric, queue, blind_items.show, elsewhere, folder, seed, sample
+        dataset.rubric, queue, blind_items, elsewhere, folder, seed, sample
     ), notes
+
+
+def _labelled_by_anyone(ids: list[str], elsewhere: set[str], folder: Path, name: str) -> list[str]:
+    labelled = elsewhere | {row["id"] for path in page_files(folder) for row in read_rows(path)}
+    if shared := [id_ for id_ in ids if id_ in labelled]:
+        return shared
+    raise InputError(f"--overlap: none of these items of {name} has a label yet. Leave it out.")
 
 
 def _disputed(dataset: Dataset) -> set[str]:

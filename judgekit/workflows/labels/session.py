@@ -3,19 +3,21 @@
 The page knows an item only by its place in the queue, and a pair's sides only as shown.
 """
 
-import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from judgekit.schema.base import digest, now
 from judgekit.schema.errors import InputError
-from judgekit.schema.rater_view import Order, Text, choices_of
+from judgekit.schema.rater_view import Order, Text, choices_of, rater_key
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import ADJUDICATOR, label_in_order
+from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.store.page_labels import Row, changing, label_file, page_files, read_rows
+from judgekit.workflows.labels.rater_view import BlindItems
 
 View = Literal["label", "adjudicate"]
 Ratings = Mapping[tuple[str, str], Mapping[str, Row]]
@@ -30,10 +32,10 @@ class Rater:
     view: View = "label"
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[^\W_]([\w .'@-]{0,38}[\w.])?", self.name):
+        if not (0 < len(self.name) <= 40 and self.name[0].isalnum() and _is_a_name(self.name)):
             raise InputError(
-                "A rater's name has 1 to 40 letters, digits, spaces, dots or dashes, and starts "
-                "with a letter or a digit."
+                "A rater's name has 1 to 40 letters, digits, spaces, dots, dashes or apostrophes, "
+                "and starts with a letter or a digit."
             )
         if self.name.casefold() == ADJUDICATOR:
             raise InputError(f'"{ADJUDICATOR}" is the name of final labels. Choose another.')
@@ -41,6 +43,10 @@ class Rater:
     @property
     def signs_as(self) -> str:
         return self.name if self.view == "label" else ADJUDICATOR
+
+    @property
+    def key(self) -> str:
+        return rater_key(self.signs_as)
 
 
 @dataclass(frozen=True)
@@ -50,12 +56,17 @@ class Vote:
     note: str
 
 
+class ConfirmationError(InputError):
+    """The request would replace a ruling, and must be made again as confirmed."""
+
+
 @dataclass(frozen=True)
 class Question:
     criterion: str
     label: str | None
     votes: tuple[Vote, ...]
     """The raters' labels, which only an adjudicator sees."""
+    ruled_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,10 @@ class ItemView:
     total: int
     can_undo: bool
     file: str
+    rater: str
+    """As it is spelt in the labels."""
+    key: str = ""
+    """Tells the item from others, and says nothing of it."""
     texts: Sequence[Text] = ()
     questions: Sequence[Question] = ()
     active: str | None = None
@@ -93,14 +108,17 @@ class LabellingSession:
 
     rubric: Rubric
     queue: Sequence[str]
-    show: Callable[[str, Order], Sequence[Text]]
-    """An item's blinded texts."""
+    items: BlindItems
     elsewhere: Sequence[Row]
     """The labels in files that the page does not write."""
     folder: Path
     seed: int = 0
     sample: str | None = None
-    _replaced: dict[tuple[str, str, str], list[Row]] = field(default_factory=dict)
+
+    def known_as(self, name: str) -> str:
+        """A name that differs from an earlier one only in case is that one."""
+        names = (row.get("by", row["rater"]) for row in (*self.elsewhere, *self._on_page()))
+        return next((known for known in names if rater_key(known) == rater_key(name)), name)
 
     def item_view(self, rater: Rater, at: int | None = None) -> ItemView:
         """The item at a place; by default the first that lacks a label."""
@@ -115,16 +133,18 @@ class LabellingSession:
             len(work.asked),
             bool(self._undoable(rater, read_rows(self._file(rater)))),
             str(self._file(rater)),
+            rater.name,
         )
         if at is None:
             return ItemView(None, *progress)
         id_ = self.queue[at]
-        texts = self.show(id_, self._order(rater, id_))
+        texts = self.items.show(id_, self._order(rater, id_))
         ratings = {name: work.ratings.get((id_, name), {}) for name in work.asked[at]}
-        notes = (by[rater.signs_as]["note"] for by in ratings.values() if rater.signs_as in by)
+        notes = (by[rater.key]["note"] for by in ratings.values() if rater.key in by)
         return ItemView(
             at,
             *progress,
+            key=digest([self.seed, id_, self.items.text_digest(id_)])[:16],
             texts=[each for each in texts if each.text or each.field not in self.rubric.optional],
             questions=[self._question(rater, id_, name, by) for name, by in ratings.items()],
             active=work.left.get(at, work.asked[at])[0],
@@ -132,31 +152,48 @@ class LabellingSession:
         )
 
     def label(
-        self, rater: Rater, at: int | None, criterion: str, label: str, note: str
+        self,
+        rater: Rater,
+        at: int | None,
+        criterion: str,
+        label: str,
+        note: str,
+        confirmed: bool = False,
     ) -> int | None:
-        """Save a label, given as shown. Returns the place to show next."""
-        if at is None or criterion not in self._work(rater).asked.get(at, ()):
+        """Save a label, given as shown; a blank withdraws a ruling. Returns the next place."""
+        work = self._work(rater)
+        if at is None or criterion not in work.asked.get(at, ()):
             raise InputError("This item no longer asks for that label. Reload the page.")
-        if label not in (choice.label for choice in choices_of(self.rubric.criterion(criterion))):
+        words = {
+            choice.label: choice.word for choice in choices_of(self.rubric.criterion(criterion))
+        }
+        if label not in words and (label or rater.view != "adjudicate"):
             raise InputError(f'"{label}" is not a label of "{criterion}". Reload the page.')
         id_ = self.queue[at]
         order = self._order(rater, id_)
-        row = {
+        ruling = work.ratings.get((id_, criterion), {}).get(ADJUDICATOR)
+        if ruling and rater.view == "adjudicate" and not confirmed:
+            author, ruled = ruling.get("by", "Someone"), label_in_order(ruling["label"], order)
+            if (author, ruled) != (rater.name, label):
+                change = f'Replace that with "{words[label]}"' if label else "Withdraw that"
+                raise ConfirmationError(f'{author} ruled "{words.get(ruled, ruled)}". {change}?')
+        row: Row = {
             "id": id_,
             "rater": rater.signs_as,
             "criterion": criterion,
             "label": label_in_order(label, order),
             "note": note,
             "time": now().isoformat(),
+            TEXT_DIGEST: self.items.text_digest(id_),
         }
         row |= {"shown": order} if order else {}
         row |= {"sample": self.sample} if self.sample else {}
         row |= {"by": rater.name} if rater.view == "adjudicate" else {}
         with changing(self._file(rater)) as rows:
-            earlier = [old for old in rows if _key(old) == _key(row)]
+            for old in (old for old in rows if _key(old) == _key(row)):
+                row["replaces"] = [*old.pop("replaces", ()), old]  # for an undo after a restart
             rows[:] = [old for old in rows if _key(old) != _key(row)] + [row]
             _set_note(rows, id_, rater, note)
-        self._replaced.setdefault(_key(row), []).extend(earlier)
         work = self._work(rater)
         return at if at in work.left else work.next_after(at)
 
@@ -166,23 +203,30 @@ class LabellingSession:
             with changing(self._file(rater)) as rows:
                 _set_note(rows, self.queue[at], rater, note)
 
-    def undo(self, rater: Rater) -> int | None:
-        """Take back the latest label, restoring any that it replaced. Returns its place."""
+    def undo(self, rater: Rater) -> tuple[int | None, str]:
+        """Take back the latest label, restoring any that it replaced. Gives its place and note."""
         with changing(self._file(rater)) as rows:
             if not (own := self._undoable(rater, rows)):
-                return None
+                return None, ""
             rows.remove(own[-1])
-            if earlier := self._replaced.get(_key(own[-1])):
-                rows.append(earlier.pop())
+            if replaced := own[-1].get("replaces"):
+                *earlier, latest = replaced
+                rows.append(latest | ({"replaces": earlier} if earlier else {}))
                 rows.sort(key=lambda row: row["time"])
-        return self.queue.index(own[-1]["id"])
+        return self.queue.index(own[-1]["id"]), own[-1]["note"]
 
     def _file(self, rater: Rater) -> Path:
         return label_file(self.folder, rater.signs_as)
 
     def _undoable(self, rater: Rater, rows: Sequence[Row]) -> list[Row]:
         served = set(self.queue)
-        return [r for r in rows if r.get("by", r["rater"]) == rater.name and r["id"] in served]
+        own = (
+            row for row in rows if rater_key(row.get("by", row["rater"])) == rater_key(rater.name)
+        )
+        return [row for row in own if row["id"] in served]
+
+    def _on_page(self) -> list[Row]:
+        return [row for path in page_files(self.folder) for row in read_rows(path)]
 
     def _order(self, rater: Rater, id_: str) -> Order:
         if self.rubric.mode != "pairwise":
@@ -191,36 +235,45 @@ class LabellingSession:
 
     def _work(self, rater: Rater) -> _Work:
         ratings: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
-        on_page = [row for path in page_files(self.folder) for row in read_rows(path)]
-        for row in (*self.elsewhere, *on_page):
-            ratings[row["id"], row["criterion"]][row["rater"]] = row
-        fixed = {_key(row) for row in self.elsewhere if row["rater"] == rater.signs_as}
+        for row in (*self.elsewhere, *self._on_page()):
+            if row["label"]:
+                ratings[row["id"], row["criterion"]][rater_key(row["rater"])] = row
+        fixed = set(map(_key, self.elsewhere))
 
         asked, left = defaultdict(list), defaultdict(list)
         for at, id_ in enumerate(self.queue):
             for name in (criterion.name for criterion in self.rubric.criteria):
                 by = ratings.get((id_, name), {})
-                if rater.view == "adjudicate" and not _disputed(by):
+                # A ruling decides the reference even once the raters agree, so it stays listed.
+                if rater.view == "adjudicate" and not (_disputed(by) or ADJUDICATOR in by):
                     continue
-                if (id_, rater.signs_as, name) not in fixed:
+                if (id_, rater.key, name) not in fixed:
                     asked[at].append(name)
-                    if rater.signs_as not in by:
+                    if rater.key not in by:
                         left[at].append(name)
         return _Work(dict(asked), dict(left), ratings)
 
     def _question(self, rater: Rater, id_: str, criterion: str, by: Mapping[str, Row]) -> Question:
         order = self._order(rater, id_)
         votes = {
-            name: Vote(name, label_in_order(row["label"], order), _note_of(row, order))
+            name: Vote(row["rater"], label_in_order(row["label"], order), _note_of(row, order))
             for name, row in sorted(by.items())
         }
-        own = votes.pop(rater.signs_as, None)
-        others = tuple(votes.values()) if rater.view == "adjudicate" else ()
-        return Question(criterion, own.label if own else None, others)
+        own = votes.pop(rater.key, None)
+        if rater.view == "label":
+            return Question(criterion, own.label if own else None, ())
+        author = by[ADJUDICATOR].get("by") if own else None
+        return Question(criterion, own.label if own else None, tuple(votes.values()), author)
+
+
+def _is_a_name(name: str) -> bool:
+    """Letters of any script, with the marks and joiners that some of them need."""
+    allowed = " .'\u2019@-_\u200c\u200d"
+    return all(unicodedata.category(each)[0] in "LMN" or each in allowed for each in name)
 
 
 def _key(row: Row) -> tuple[str, str, str]:
-    return row["id"], row["rater"], row["criterion"]
+    return row["id"], rater_key(row["rater"]), row["criterion"]
 
 
 def _note_of(row: Row, order: Order) -> str:
@@ -236,5 +289,5 @@ def _disputed(by: Mapping[str, Row]) -> bool:
 
 def _set_note(rows: Sequence[Row], id_: str, rater: Rater, note: str) -> None:
     for row in rows:
-        if (row["id"], row["rater"]) == (id_, rater.signs_as):
+        if _key(row)[:2] == (id_, rater.key):
             row["note"] = note

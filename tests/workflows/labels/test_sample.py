@@ -291,3 +291,31 @@ def test_the_printed_command_validates_the_side_that_was_drawn_from(cli, sample)
     cli("validate", "sums", "--split", "dev", "--no-report")
     assert sample("sums", "--n", 4, "--csv")["options"] == []
     assert sample("sums", "--n", 4, "--csv", "--split", "dev")["options"] == ["--split", "dev"]
+
+
+def rewrite_outputs(folder):
+    items = Path(folder, "items.jsonl")
+    items.write_text(items.read_text().replace("GOOD", "NEW").replace('"42"', '"43"'))
+
+
+@pytest.mark.parametrize("make", [sums, pairs])
+@pytest.mark.parametrize("sheet", ["sheet.csv", "sheet.xlsx"])
+def test_a_sheet_says_nothing_of_rewritten_outputs_under_the_same_ids(make, sheet, cli):
+    make("set")
+    assert cli("labels", "sample", "set", "--n", 8, "--out", sheet).code == 0
+    fill(sheet, lambda row: "pass" if make is sums else "A")
+    assert len(load_dataset(Sources("set", human=[sheet])).labels) == 8
+    rewrite_outputs("set")
+    refused = cli("labels", "check", "set", "--human", sheet)
+    assert (refused.code, "8 items are of other texts" in refused.err) == (2, True)
+
+
+def test_raters_see_each_sides_steps_beside_its_own_output(cli):
+    sides = {f"{name}_{side}": f"{name} of {side}" for name in ("output", "steps") for side in "ab"}
+    rubric = f"name: r\nmode: pairwise\nshow: {list(sides)}\ncriteria: [{{name: better}}]"
+    write_dataset("set", {"id": list("123456"), **sides}, rubric)
+    cli("labels", "sample", "set", "--n", 6, "--out", "sheet.csv")
+    shown = read_cells("sheet.csv")[["Output A", "Steps A", "Output B", "Steps B"]]
+    assert {"".join(text[-1] for text in row) for row in shown.to_numpy()} == {"aabb", "bbaa"}
+    fill("sheet.csv", lambda row: "A")
+    assert load_dataset(Sources("set", human=["sheet.csv"])).warnings == ()

@@ -87,7 +87,7 @@ def test_the_page_is_told_nothing_that_the_judge_is_not():
     told = "".join(visitor.ask("card", at=at).text for at in range(12))
     for secret in ("zephyr", "borealis", "jo@example.com", "NOT FOR RATERS", "oracle", "tie"):
         assert secret not in told
-    assert told.count("GOOD") == 12
+    assert told.count("GOOD") == 2 * 12  # raw, and rendered
 
 
 def test_undo_restores_what_was_there_and_leaves_a_readable_file():
@@ -146,6 +146,25 @@ def test_raters_share_a_folder_and_an_adjudicator_settles_their_dispute():
     )
 
 
+def test_a_name_in_another_case_is_the_same_rater():
+    pairs()
+    Visitor("pairs", "Ann").label("tie")
+    again = Visitor("pairs", "ann")
+    assert (again.card["rater"], again.card["done"]) == ("Ann", 1)
+    again.label("tie")
+    assert list(load_dataset(Sources("pairs")).labels["rater"]) == ["Ann", "Ann"]
+
+
+def test_a_second_rater_gets_what_the_first_has_labelled(cli):
+    sums(labelled=20)
+    assert "labels serve sums --overlap" in " ".join(cli("labels", "check", "sums").out.split())
+    first = labels("sums")
+    second = Visitor("sums", overlap=True)
+    assert second.card["total"] == 20
+    second.label("pass")
+    assert set(labels("sums")) == set(first)
+
+
 def test_a_long_queue_is_cut_but_keeps_its_disputes(monkeypatch):
     monkeypatch.setattr("judgekit.workflows.labels.serve._MOST_SERVED", 3)
     pairs(human={"id": "zephyr-9/5", "rater": ["Al", "Bo"], "label": ["a", "b"]})
@@ -181,6 +200,15 @@ def test_every_label_has_a_key_of_its_own(scale):
     choices = describe_rubric(Rubric(name="r", criteria=[{"scale": scale}]))["criteria"][0][
         "choices"
     ]
-    keys = {choice["key"] for choice in choices} - {"", "j", "k", "n", "u"}
+    keys = {choice["key"] for choice in choices} - {"", "j", "k", "n", "u", "v"}
     assert len(keys) == len(choices)
     assert all(c["key"] == c["label"] for c in choices if len(c["label"]) == 1)
+
+
+def test_page_labels_say_nothing_of_rewritten_outputs(cli):
+    pairs()
+    Visitor("pairs").label("tie")
+    items = Path("pairs/items.jsonl")
+    items.write_text(items.read_text().replace("GOOD", "NEW"))
+    refused = cli("labels", "check", "pairs")
+    assert (refused.code, "are of other texts" in refused.err) == (2, True)

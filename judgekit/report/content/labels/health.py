@@ -116,7 +116,7 @@ def _details(row: CriterionHealth, which: str) -> Iterator[Table]:
         short_table(f"Class balance{which}", ("label", "items", "share"), balance),
         short_table(
             f"Raters{which}",
-            ("rater", "ratings", "agrees with others", "less theirs with each other"),
+            ("rater", "ratings", "agrees with others", "gap to the other raters"),
             raters,
         ),
         short_table(
@@ -187,5 +187,6 @@ def _steps(result: CheckResult) -> Iterator[Step]:
         yield Step("Settle the disputed items in the Adjudicate view:", serve)
     elif not any(row.metrics["human_agreement"] for row in result.results):
         yield Step(
-            "Have a second rater label 50 of the items, to learn how far people agree:", serve
+            "Have a second rater label 50 of the items, to learn how far people agree:",
+            f"{serve} --overlap",
         )
