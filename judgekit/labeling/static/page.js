@@ -153,7 +153,6 @@ function showTexts() {
   $("given").replaceChildren(...given.map(showText));
   $("judged").replaceChildren(...sides.map((texts) => make("div", "side", ...texts)), ...column());
   $("given").hidden = !given.length;
-  $("judged").scrollTop = $("given").scrollTop = 0;
   // The output answers the last turn of a chat.
   [...$("given").querySelectorAll(".user")].at(-1)?.scrollIntoView({ block: "nearest" });
 }
@@ -193,11 +192,11 @@ function show(next, said, redraw) {
   $("undo").disabled = !card.can_undo;
   $("back").disabled = card.before === null;
   $("skip").disabled = finished;
-  if (moved || redraw) showTexts();
   if (card.undone_note) sessionStorage.setItem(draftKey(), card.undone_note);
   $("note").value = sessionStorage.getItem(draftKey()) ?? card.note;
   if ($("note").value !== card.note) keepNote();
   activate(card.active);
+  if (moved || redraw) showTexts();
   if (finished) showFinished();
 }
 

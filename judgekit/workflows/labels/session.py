@@ -117,7 +117,7 @@ class LabellingSession:
 
     def known_as(self, name: str) -> str:
         """A name that differs from an earlier one only in case is that one."""
-        names = (row.get("by", row["rater"]) for row in (*self.elsewhere, *self._on_page()))
+        names = (_author(row) for row in (*self.elsewhere, *self._on_page()))
         return next((known for known in names if rater_key(known) == rater_key(name)), name)
 
     def item_view(self, rater: Rater, at: int | None = None) -> ItemView:
@@ -220,9 +220,7 @@ class LabellingSession:
 
     def _undoable(self, rater: Rater, rows: Sequence[Row]) -> list[Row]:
         served = set(self.queue)
-        own = (
-            row for row in rows if rater_key(row.get("by", row["rater"])) == rater_key(rater.name)
-        )
+        own = (row for row in rows if rater_key(_author(row)) == rater_key(rater.name))
         return [row for row in own if row["id"] in served]
 
     def _on_page(self) -> list[Row]:
@@ -270,6 +268,10 @@ def _is_a_name(name: str) -> bool:
     """Letters of any script, with the marks and joiners that some of them need."""
     allowed = " .'\u2019@-_\u200c\u200d"
     return all(unicodedata.category(each)[0] in "LMN" or each in allowed for each in name)
+
+
+def _author(row: Row) -> str:
+    return str(row.get("by", row["rater"]))
 
 
 def _key(row: Row) -> tuple[str, str, str]:
