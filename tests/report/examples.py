@@ -60,9 +60,9 @@ def criterion(decision="pass", judge="small-model", name="correct", **changes):
         "gate": [GateCheck(alpha=0.025, **dict(zip(keys, one, strict=True))) for one in checks],
         "labels_needed": LabelsNeeded(even_chance=60, likely=210),
         "confusion": Confusion(
-            rows=("fail", "pass"),
+            rows=("fail", "pass", "insufficient"),
             columns=("fail", "pass", "insufficient", "invalid", "error"),
-            counts=((41, 12, 0, 2, 0), (7, 58, 0, 0, 0)),
+            counts=((41, 12, 0, 2, 0), (7, 58, 0, 0, 0), (0, 0, 0, 0, 0)),
         ),
     }
     return CriterionResult(**fields | changes)
@@ -82,6 +82,7 @@ def validation(*rows, judge_fields=None, **changes):
             "decision": decision,
             "certificate": f"certificates/{name}.json" if decision == "pass" else None,
             "usage": Usage(calls=120),
+            "options": ["--judge", name],
         }
         judges.append(JudgeResult(**fields | (judge_fields or {}).get(name, {})))
     fields = {
@@ -90,15 +91,16 @@ def validation(*rows, judge_fields=None, **changes):
         "dataset": "support",
         "arguments": ["support/"],
         "is_own_folder": True,
+        "unlabelled": 500,
         "results": rows,
         "judges": judges,
     }
     return ValidationResult(**fields | changes)
 
 
-def terminal(result, width=80, encoding="utf-8", **options):
+def terminal(result, width=80, encoding="utf-8", verbose=False, **options):
     file = io.TextIOWrapper(io.BytesIO(), encoding=encoding)
-    print_result(result, Console(file=file, width=width, **options))
+    print_result(result, Console(file=file, width=width, **options), verbose)
     file.seek(0)
     return file.read()
 

@@ -25,9 +25,9 @@ from tests.report.examples import (
 @pytest.mark.parametrize(
     ("decision", "drawn", "step"),
     [
-        ("pass", "|[o]", "judgekit audit certificates/small-model.json"),
+        ("pass", "|[o]", "judgekit score support/ --certificate certificates/small-model.json"),
         ("inconclusive", "[|o]", "judgekit labels sample support/ --n 210"),
-        ("fail", "[o]|", "judgekit labels split support/"),
+        ("fail", "[o]|", "judgekit improve support/ --judge small-model --out support-improved"),
     ],
 )
 def test_decision_first_then_the_interval_against_its_threshold(decision, drawn, step):
@@ -55,7 +55,7 @@ def test_a_check_left_open_by_a_stricter_bound_says_so():
     check = criterion("pass").gate[0]
     check = check.model_copy(update={"alpha": 0.002, "bound": 0.5971, "decision": "inconclusive"})
     shown = prose(terminal(validation(criterion("inconclusive", gate=[check]))))
-    assert "wider interval than the one shown, reaching 0.597 for kappa" in shown
+    assert "0.780 [0.597, 0.880] n=118, needs at least 0.60" in shown and "wider than 95%" in shown
 
 
 def test_a_null_metric_gives_its_reason():
@@ -80,15 +80,13 @@ def test_how_the_result_came_about_is_said():
     result = validation(
         criterion(settled_by_checks=14),
         judge_fields={"small-model": {"look": 2, "masked": {"email": 3}, "certificate": None}},
-        split="dev",
         attempts=Attempts(judges_tried=7, gate_changed=True),
     )
-    shown = prose(terminal(result))
+    shown = prose(terminal(result, verbose=True))
     for fact in (
         "7 judges tried",
         "gate was changed",
-        "look 2",
-        "exploratory",
+        "2 rounds of these labels",
         "email 3",
         "settled 14",
     ):
@@ -114,7 +112,10 @@ def test_twelve_judges_are_one_table_within_80_columns():
         cheapest_passing="provider/model-8",
         differences=[level],
     )
-    shown = terminal(result)
+    assert len(terminal(result).splitlines()) <= 24 and "6 more not shown" in prose(
+        terminal(result)
+    )
+    shown = terminal(result, verbose=True)
     lines = shown.splitlines()
     table = [line.split() for line in lines if line.startswith("provider/") and "[" in line][:12]
     assert [row[1] for row in table] == ["pass"] * 2 + ["fail"] * 10
