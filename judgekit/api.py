@@ -36,6 +36,7 @@ class Calls(TypedDict, total=False):
     max_cost: float | None
     workers: int | None
     scheduler: str | None
+    batch: bool
     seed: int
     trust: bool
 

@@ -53,6 +53,19 @@ class Reply(Model):
     """The generation parameters as they were sent."""
     left_out: tuple[str, ...] = ()
     """Parameters that the model refused."""
+    batched: bool = False
+
+
+class Ticket(Model):
+    """What is known of a batch while it is out. Each of its calls has a copy."""
+
+    tag: str
+    """Our own name for it, which begins the id of each of its rows."""
+    size: int
+    created: float
+    left_out: tuple[str, ...] = ()
+    batches: tuple[str, ...] = ()
+    """The provider's id. None until that has been heard, and several while it is in doubt."""
 
 
 class CallOptions(Settings):
@@ -67,6 +80,7 @@ class CallOptions(Settings):
     max_cost: float | None = Field(default=None, ge=0)
     workers: int | None = Field(default=None, ge=1)
     scheduler: str | None = None
+    batch: bool = False
     seed: int = Field(default=0, ge=0)
     trust: bool = False
 
@@ -76,6 +90,9 @@ class Observer:
 
     def note(self, text: str) -> None:
         """Something to know now rather than at the end, such as a cost about to be paid."""
+
+    def waiting(self, text: str) -> None:
+        """How far work has come that goes on elsewhere. Each text replaces the last."""
 
     @contextmanager
     def progress(self, title: str, total: int) -> Iterator[Callable[[int], None]]:

@@ -9,15 +9,17 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 
 from judgekit.schema.base import FORMAT
-from judgekit.schema.calling import Reply
+from judgekit.schema.calling import Reply, Ticket
 from judgekit.schema.errors import IncompleteError, InputError, JudgekitError
 
 _RESUMABLE_SECONDS = 24 * 3600
+_RESUMABLE_BATCH_SECONDS = 7 * 24 * 3600  # older replies no longer tell how the judge is today
 _LOCK_WAIT_SECONDS = 60
 _TABLES = f"""
 BEGIN IMMEDIATE;
@@ -31,6 +33,9 @@ CREATE TABLE unfinished (purpose TEXT PRIMARY KEY, scope TEXT NOT NULL, started 
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_TICKETS = """CREATE TABLE IF NOT EXISTS tickets (
+    scope TEXT NOT NULL, key TEXT NOT NULL, ticket TEXT NOT NULL, PRIMARY KEY (scope, key)
+) WITHOUT ROWID"""
 _NOTE_USE = "INSERT OR IGNORE INTO uses VALUES (?, ?, ?)"
 
 
@@ -52,10 +57,16 @@ class ReplyCache:
         return ScopedCache(self, name)
 
     def fresh_scope(self, purpose: str) -> str:
-        """A scope that no finished run has used. An interrupted run gets its own back for a day."""
+        """A scope that no finished run has used.
+
+        An interrupted run gets its own back for a day, or a week if it has a batch out.
+        """
         with self.transaction() as database:
-            expired = time.time() - _RESUMABLE_SECONDS
-            database.execute("DELETE FROM unfinished WHERE started < ?", (expired,))
+            database.execute(
+                """DELETE FROM unfinished WHERE started < ? OR (started < ? AND NOT EXISTS (
+                SELECT 1 FROM tickets WHERE instr(tickets.scope, unfinished.scope)))""",
+                (time.time() - _RESUMABLE_BATCH_SECONDS, time.time() - _RESUMABLE_SECONDS),
+            )
             database.execute(
                 "INSERT OR IGNORE INTO unfinished VALUES (?, ?, ?)",
                 (purpose, secrets.token_hex(8), time.time()),
@@ -126,6 +137,7 @@ class ReplyCache:
                 database.execute("PRAGMA synchronous = NORMAL")  # a commit outlives kill -9
                 if version == 0:
                     database.executescript(_TABLES)
+                database.execute(_TICKETS)  # the first release has no such table, and minds none
         except BaseException:
             database.close()
             raise
@@ -195,3 +207,28 @@ class ScopedCache:
         """Make way for a new reply."""
         with self.cache.transaction() as database:
             database.execute("DELETE FROM replies WHERE scope = ? AND key = ?", (self.scope, key))
+
+    def tickets(self) -> dict[str, Ticket]:
+        """By key, the calls that are out in a batch."""
+        read = cache(Ticket.model_validate_json)
+        with self.cache.transaction() as database:
+            answered = "(scope, key) IN (SELECT scope, key FROM replies WHERE scope = ?)"
+            database.execute(f"DELETE FROM tickets WHERE {answered}", (self.scope,))
+            rows = database.execute(
+                "SELECT key, ticket FROM tickets WHERE scope = ?", (self.scope,)
+            )
+            return {key: read(ticket) for key, ticket in rows}
+
+    def keep_ticket(self, keys: Sequence[str], ticket: Ticket | None) -> None:
+        """Note that these calls are in this batch, or no longer in any."""
+        with self.cache.transaction() as database:
+            if ticket:
+                stored = ticket.model_dump_json()
+                rows = ((self.scope, key, stored) for key in keys)
+                database.executemany("INSERT OR REPLACE INTO tickets VALUES (?, ?, ?)", rows)
+                return
+            ended = ((self.scope, key) for key in keys)
+            database.executemany("DELETE FROM tickets WHERE scope = ? AND key = ?", ended)
+            # The day in which a run resumes starts when its batch has ended.
+            resumed = (time.time(), self.scope)
+            database.execute("UPDATE unfinished SET started = ? WHERE instr(?, scope)", resumed)

@@ -200,6 +200,8 @@ def _probe(
     rows = np.random.default_rng(session.options.seed).permutation(counted)[:size]
     swapped = comparisons[0].verdicts.by_order[0][rows] == ABSENT
     sample = in_fixed_orders(comparisons[0].items.iloc[rows], grader.instrument, swapped)
+    for _, items in _probe_variants(sample, grader) if session.options.batch else ():
+        grader.send_ahead(items, session.scoped(_PROBE_SCOPE))
     calls = {}
     for name, items in _probe_variants(sample, grader):
         judged = grader.grade(items, session.scoped(_PROBE_SCOPE))

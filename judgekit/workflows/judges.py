@@ -56,6 +56,11 @@ def named_grader(
     if certified:
         instrument = with_certified_wording(instrument, certified)
     grader = grader_for(instrument, judge if callable(judge) else None)
+    if options.batch and grader.traits.live and not grader.traits.billed:
+        raise InputError(
+            f"--batch is for OpenAI's and Anthropic's batch APIs, and {grader.title} runs in this "
+            "process. Leave it out."
+        )
     is_file = isinstance(judge, str | Path) and Path(judge).suffix in (".yaml", ".yml")
     drifts = read_ledger().drifts
     drifted = (drifts.get(each.instrument.fingerprint) for each in grader.walk())

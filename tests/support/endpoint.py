@@ -134,6 +134,11 @@ class Endpoint(ThreadingHTTPServer):
         if not isinstance(sys.exception(), ConnectionError):  # clients are killed on purpose
             super().handle_error(request, client_address)
 
+    def serve(
+        self, method: str, path: str, headers: dict[str, str], content: bytes
+    ) -> Raw | Silence:
+        return self.play(path, headers, json.loads(content or "{}"))
+
     def play(self, path: str, headers: dict[str, str], body: dict[str, Any]) -> Raw | Silence:
         if not body.keys() & {"messages", "contents"}:
             self.other_paths.append(path)
@@ -164,12 +169,15 @@ class _Handler(BaseHTTPRequestHandler):
         reply: Raw | Silence = DROP
         if len(content) == length and not self.server.closing.is_set():
             headers = {name.lower(): value for name, value in self.headers.items()}
-            reply = self.server.play(self.path, headers, json.loads(content or "{}"))
+            reply = self.server.serve(self.command, self.path, headers, content)
         if isinstance(reply, Silence):
             self.server.closing.wait(reply.seconds)
             self.close_connection = True
         else:
             self._send(reply)
+
+    def do_GET(self) -> None:
+        self.do_POST()
 
     def _send(self, reply: Raw) -> None:
         content = reply.body.encode()

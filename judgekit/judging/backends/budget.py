@@ -21,18 +21,31 @@ class Budget:
     def reserve(self, worst_case: float) -> bool:
         """Set the amount aside, if the limit leaves room for it."""
         with self.lock:
-            at_stake = (self._reserved + worst_case) * self._overrun
-            if worst_case and self.max_cost is not None and self.spent + at_stake > self.max_cost:
+            if not self.has_room(worst_case):
                 return False
-            self._reserved += worst_case
+            self.set_aside(worst_case)
             self.open_calls += 1
             return True
 
     def settle(self, worst_case: float, cost: float | None) -> None:
-        """Replace a reservation with the cost. An unknown cost counts as the worst case."""
+        """End a reservation."""
+        with self.lock:
+            self.open_calls -= 1
+            self.bill(worst_case, cost)
+
+    def has_room(self, worst_case: float) -> bool:
+        at_stake = (self._reserved + worst_case) * self._overrun
+        return not worst_case or self.max_cost is None or self.spent + at_stake <= self.max_cost
+
+    def set_aside(self, worst_case: float) -> None:
+        """Alone, for a call in a batch, whose money no other call should wait for."""
+        with self.lock:
+            self._reserved += worst_case
+
+    def bill(self, worst_case: float, cost: float | None) -> None:
+        """Replace what was set aside with the cost. An unknown cost counts as the worst case."""
         with self.lock:
             self._reserved -= worst_case
-            self.open_calls -= 1
             self.spent += worst_case if cost is None else cost
             if cost and worst_case:
                 self._overrun = max(self._overrun, cost / worst_case)

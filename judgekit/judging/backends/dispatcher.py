@@ -17,6 +17,7 @@ class Dispatcher:
         self._title = title
         self._observer = observer
         self._recording = threading.Lock()
+        self._paid_ahead: set[tuple[Cache, str]] = set()
         self.delivery = Delivery()
         """What was sent and what answered, over all runs, for cached replies too."""
 
@@ -26,11 +27,13 @@ class Dispatcher:
         cache: Cache,
         receive: Receive,
         rules: Sequence[StopRule] = (),
+        ahead: bool = False,
     ) -> str | None:
         """Call `receive(index, outcome, cached)` on this thread for each (item id, request).
 
         Outcomes come in any order. Returns why the run stopped early, if it did; the jobs that
         were left then get no outcome. A request is sent once, and its twins count as cached.
+        `ahead` only starts batches, which a later run of the same jobs collects.
         """
         waiting: dict[str, list[tuple[int, str]]] = {}
         stopped: str | None = None
@@ -50,7 +53,7 @@ class Dispatcher:
                     waiting[key].append((index, item))
                 elif stored := self._stored(key, item, cache):
                     self._record(stored)
-                    take(index, stored, True)
+                    take(index, stored, ahead or not self._was_paid_ahead(cache, key))
                 else:
                     waiting[key] = [(index, item)]
                     yield key, request
@@ -58,14 +61,13 @@ class Dispatcher:
         def deliver(key: str, outcome: Reply | Failure) -> None:
             twins = waiting.get(key, [])  # none, if Ctrl-C made it land twice
             if isinstance(outcome, Reply):
-                if self.backend.cacheable:
-                    cache.put(key, outcome, [item for _, item in twins])
-                self._record(outcome)
+                self._keep(key, outcome, [item for _, item in twins], cache, ahead)
             waiting.pop(key, None)
             for position, (index, _) in enumerate(twins):
                 take(index, outcome, position > 0 and isinstance(outcome, Reply))
 
-        return self.backend.send(misses(), deliver, lambda: stopped) or stopped
+        send = self.backend.send_ahead if ahead else self.backend.send
+        return send(misses(), deliver, lambda: stopped, cache) or stopped
 
     def is_cached(self, item: str, request: Request, cache: Cache) -> bool:
         return self._stored(self.backend.key(request), item, cache) is not None
@@ -76,6 +78,19 @@ class Dispatcher:
         if (usable := self.backend.reuse(stored)) is None:
             cache.drop(key)
         return usable
+
+    def _keep(self, key: str, reply: Reply, items: list[str], cache: Cache, ahead: bool) -> None:
+        if self.backend.cacheable:
+            cache.put(key, reply, items)
+        if ahead:
+            self._paid_ahead.add((cache, key))
+        self._record(reply)
+
+    def _was_paid_ahead(self, cache: Cache, key: str) -> bool:
+        """Then it counts, once, as a call of this command and not as cached."""
+        if was_paid := bool(self._paid_ahead) and (cache, key) in self._paid_ahead:
+            self._paid_ahead.remove((cache, key))
+        return was_paid
 
     def _record(self, reply: Reply) -> None:
         with self._recording:

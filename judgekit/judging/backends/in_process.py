@@ -7,6 +7,7 @@ from typing import Protocol
 
 from judgekit.judging.backends.hosted.cost import likely_tokens
 from judgekit.judging.backends.protocol import (
+    Cache,
     Deliver,
     Failure,
     Halted,
@@ -69,11 +70,16 @@ class InProcessBackend:
     def reuse(self, stored: Reply) -> Reply:
         return stored
 
-    def send(self, requests: Requests, deliver: Deliver, halted: Halted) -> None:
+    def send(self, requests: Requests, deliver: Deliver, halted: Halted, cache: Cache) -> None:
         while (batch := dict(islice(requests, self._model.batch_size))) and not halted():
             outcomes = self._model.complete(list(batch.values()))
             for key, outcome in zip(batch, outcomes, strict=True):
                 deliver(key, self._scrubbed(outcome))
+
+    def send_ahead(
+        self, requests: Requests, deliver: Deliver, halted: Halted, cache: Cache
+    ) -> None:
+        """Nothing goes on while the caller does not wait."""
 
     def close(self) -> None:
         """Nothing is held open."""

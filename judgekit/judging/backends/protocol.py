@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from judgekit.schema.calling import Reply
+from judgekit.schema.calling import Reply, Ticket
 from judgekit.schema.judge import Judge
 
 _Text = TypeVar("_Text", str, str | None)
@@ -51,6 +51,12 @@ class Cache(Protocol):
     def drop(self, key: str) -> None:
         """Make way for a new reply."""
 
+    def tickets(self) -> dict[str, Ticket]:
+        """By key, the calls that are out in a batch."""
+
+    def keep_ticket(self, keys: Sequence[str], ticket: Ticket | None) -> None:
+        """Note that these calls are in this batch, or no longer in any."""
+
 
 Requests = Iterator[tuple[str, Request]]
 """Each with its cache key."""
@@ -79,11 +85,19 @@ class Backend(Protocol):
     def reuse(self, stored: Reply) -> Reply | None:
         """A cached reply as it is read and priced today. `None`: the call is to be made again."""
 
-    def send(self, requests: Requests, deliver: Deliver, halted: Halted) -> str | None:
+    def send(
+        self, requests: Requests, deliver: Deliver, halted: Halted, cache: Cache
+    ) -> str | None:
         """Deliver each outcome on this thread, in any order. Returns why it stopped early.
 
         Once `halted`, `requests` ends, and those already drawn from it are not to be sent.
+        `cache` is only for the tickets of batches.
         """
+
+    def send_ahead(
+        self, requests: Requests, deliver: Deliver, halted: Halted, cache: Cache
+    ) -> None:
+        """Start calls that take hours, for `send` to collect. Others are left for `send`."""
 
     def close(self) -> None: ...
 

@@ -32,6 +32,9 @@ class CascadeJudge(CompositeJudge):
             rows.append(asked[1].calls.assign(decided_by=dear.title))
         return self._concluded(rows, asked)
 
+    def send_ahead(self, items: pd.DataFrame, session: Session) -> None:
+        self.parts[0].send_ahead(items, session)
+
     def preview(self, items: pd.DataFrame, session: Session) -> Preview | None:
         """As if every item were escalated, since only the cheap judge's replies can tell."""
         cheap, dear = (part.preview(items, session) for part in self.parts)

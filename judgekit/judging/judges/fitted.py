@@ -40,6 +40,8 @@ class FittedJudge(CompositeJudge):
         return tuple(replace(part, gives_scores=has_cuts) for part in super().parts)
 
     def grade(self, items: pd.DataFrame, session: Session) -> Judged:
+        if len(self.members) > 1:
+            self.send_ahead(items, session)
         asked = [self._ask(part, items, session) for part in self.parts]
         tables = [judged.calls for judged in asked]
         criteria = self.instrument.rubric.criteria

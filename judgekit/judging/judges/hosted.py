@@ -5,6 +5,7 @@ from datetime import timedelta
 from urllib.parse import urlsplit
 
 from judgekit.judging.backends.hosted.backend import HostedBackend
+from judgekit.judging.backends.hosted.batch import BatchBackend
 from judgekit.judging.backends.hosted.cost import listing
 from judgekit.judging.backends.hosted.credentials import access_of
 from judgekit.judging.backends.hosted.parameters import SCHEMA, Parameters
@@ -46,7 +47,8 @@ class HostedJudge(PromptedJudge):
         return Judge.model_validate(judge.model_dump(exclude_unset=True) | given)
 
     def connect(self, session: Session) -> Backend:
-        return HostedBackend(self._parameters, session.options, session.budget, session.observer)
+        kind = BatchBackend if session.options.batch else HostedBackend
+        return kind(self._parameters, session.options, session.budget, session.observer)
 
     def needs_trust(self, options: CallOptions) -> str | None:
         judge = self.instrument.judge

@@ -48,6 +48,13 @@ class PromptedJudge(Grader):
         tabulation, _ = self._call(CallPlan(self.instrument, item, session.options.seed), session)
         return threshold_columns(tabulation.columns(), self.instrument.pass_mark)
 
+    def send_ahead(self, items: pd.DataFrame, session: Session) -> None:
+        if session.options.batch and self.traits.billed:
+            plan = CallPlan(self.instrument, items, session.options.seed)
+            jobs = ((call.item_id, call.request) for call in plan)
+            cache, rules = session.cache(self.replies_since), session.stop_rules
+            self._dispatcher(session).run(jobs, cache, lambda *_: None, rules, ahead=True)
+
     def _call(self, plan: CallPlan, session: Session) -> tuple[Tabulation, str | None]:
         """The outcomes, and why the run ended early, if it did."""
         dispatcher = self._dispatcher(session)
@@ -78,8 +85,7 @@ class PromptedJudge(Grader):
         if failing := first.failing():
             cause, share = failing
             raise InputError(
-                f"Stopped before the rest is paid for, which says nothing of how well "
-                f"{self.title} judges: {share} "
+                f"{self.title} was stopped early, for a setting and not for its judgement: {share} "
                 f"{explain(cause, self._cure(cause, dispatcher.delivery))}"
             )
         tabulation.close(stopped or "not_called")

@@ -115,6 +115,11 @@ class Grader(ABC):
             for name, cells in calls.items()
         }
 
+    def send_ahead(self, items: pd.DataFrame, session: Session) -> None:
+        """With `--batch`, start the calls that `grade` will need, so that several waits are one."""
+        for part in self.parts:
+            part.send_ahead(items, session)
+
     def preview(self, items: pd.DataFrame, session: Session) -> Preview | None:
         """What `grade` would send; `None` for a judge that is sent nothing."""
         return None

@@ -59,6 +59,8 @@ def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> Reco
     recorded: list[AnchorRun] = []
     own, calls = [], []
     for index in range(count):
+        passes.judge.send_ahead(anchors, passes.fresh(index))
+    for index in range(count):
         judged = passes.judge.grade(anchors, passes.fresh(index))
         own.append(judged.calls.assign(repeat=index))
         calls.append(judged.made.assign(repeat=index))

@@ -116,7 +116,11 @@ class CertificateStatus:
             return f"the {part} is not the one that {path} certifies"
         sources = (
             ("rubric", certificate.rubric_file, load_rubric),
-            ("judge", certificate.judge_file, read_judge),
+            (
+                "judge",
+                certificate.judge_file,
+                lambda file: read_judge(file).capped_like(certified.judge),
+            ),
         )
         for part, relative, load in sources:
             file = beside_certificate(relative, path) if relative else None

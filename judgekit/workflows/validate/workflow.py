@@ -82,6 +82,9 @@ def try_lineup(
             stop_early=choices.stop_early,
         )
 
+    if request.options.batch and len(lineup) > 1 and not choices.stop_early:
+        for tested in lineup:
+            tested.grader.send_ahead(labelled.take(labelled.to_judge), session)
     tried = [attempt(tested) for tested in lineup]
     attempts = earlier.record(run, lineup, tried)
     columns, runs = request.sources.columns, choices.baseline_runs
@@ -105,6 +108,7 @@ def try_lineup(
         reason=" ".join(filter(None, (each.evaluation.incomplete for each in ended))) or None,
         warnings=(
             *result.warnings,
+            *(warning for each in tried for warning in each.grader.warnings(each.judged)),
             *noisy_elsewhere(request.sources, whole, tried[0].results),
             *(warning for each in ended for warning in each.warnings),
         ),

@@ -6,13 +6,26 @@ from itertools import chain
 
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.hosted.client import LitellmClient, Target
-from judgekit.judging.backends.hosted.cost import cost_of, likely_tokens, most_tokens, prices_of
+from judgekit.judging.backends.hosted.cost import (
+    BATCH_PRICE,
+    cost_of,
+    likely_tokens,
+    most_tokens,
+    prices_of,
+)
 from judgekit.judging.backends.hosted.credentials import access_of, check_access
 from judgekit.judging.backends.hosted.dask import DaskClient, check_cluster
 from judgekit.judging.backends.hosted.parameters import Parameters
 from judgekit.judging.backends.hosted.replies import ending
 from judgekit.judging.backends.hosted.retry_scheduler import Pacer, RetryScheduler, Sender
-from judgekit.judging.backends.protocol import Deliver, Halted, Request, Requests, decoding_key
+from judgekit.judging.backends.protocol import (
+    Cache,
+    Deliver,
+    Halted,
+    Request,
+    Requests,
+    decoding_key,
+)
 from judgekit.schema.base import digest, updated
 from judgekit.schema.calling import CallOptions, Observer, Reply
 from judgekit.schema.errors import InputError
@@ -72,9 +85,11 @@ class HostedBackend:
             return reply
         cached = reply.cache_read_tokens, reply.cache_write_tokens
         cost = cost_of(self._prices, reply.input_tokens, reply.output_tokens, *cached)
-        return updated(reply, cost=cost)
+        return updated(reply, cost=cost * BATCH_PRICE if reply.batched else cost)
 
-    def send(self, requests: Requests, deliver: Deliver, halted: Halted) -> str | None:
+    def send(
+        self, requests: Requests, deliver: Deliver, halted: Halted, cache: Cache
+    ) -> str | None:
         first = next(requests, None)
         if first is None:
             return None
@@ -88,6 +103,11 @@ class HostedBackend:
         calls = ((key, r, self._worst_case(r)) for key, r in chain([first], requests))
         scheduler = RetryScheduler(self._access, options, self._budget, self._observer, self._pacer)
         return scheduler.run(calls, self._sender, self._priced, deliver, halted)
+
+    def send_ahead(
+        self, requests: Requests, deliver: Deliver, halted: Halted, cache: Cache
+    ) -> None:
+        """Live calls are left for `send`."""
 
     def close(self) -> None:
         if self._sender is not None:

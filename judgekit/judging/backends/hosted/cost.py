@@ -10,6 +10,7 @@ from judgekit.judging.backends.protocol import Request
 from judgekit.schema.base import updated
 from judgekit.schema.judge import Judge, Prices
 
+BATCH_PRICE = 0.5  # of a live call's, with both OpenAI and Anthropic
 BYTES_A_TOKEN = 4
 _LIKELY_OUTPUT_TOKENS = 150  # a few sentences of reasoning and a verdict, for each criterion
 _HIDDEN_INPUT_TOKENS = 600  # the chat template, and a provider's own wording of the schema

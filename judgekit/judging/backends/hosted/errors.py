@@ -17,7 +17,7 @@ from judgekit.judging.backends.hosted.cost import BYTES_A_TOKEN
 from judgekit.judging.backends.hosted.credentials import Access
 from judgekit.judging.backends.hosted.parameters import SCHEMA, Parameters
 from judgekit.judging.backends.hosted.replies import BrokenOffError
-from judgekit.schema.errors import InputError
+from judgekit.schema.errors import InputError, ModelNotFoundError
 
 Kind = Literal[
     "key",  # these four are the user's to mend
@@ -54,7 +54,7 @@ class Fault:
                 return InputError(f"{where} refused access ({said}). {access.key_advice()}")
             case "model":
                 advice = "Check the model's name, and the endpoint's path (often /v1)."
-                return InputError(f"{where} was not found ({said}). {advice}")
+                return ModelNotFoundError(f"{where} was not found ({said}). {advice}")
             case "package":
                 return InputError(f"{where} needs a package ({said}). Install it.")
             case "setting":
