@@ -14,6 +14,7 @@ STUDIES = (
     "differences",
     "gate",
     "correction",
+    "releases",
     "drift",
     "sampling",
     "diagnostics",

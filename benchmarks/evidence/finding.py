@@ -29,7 +29,7 @@ class Finding:
     subject: str
     method: str
     measure: Literal[
-        "coverage", "false passes", "false alarms", "detection", "width against Wilson's"
+        "coverage", "false passes", "false alarms", "detection", "passes", "width against Wilson's"
     ]
     cells: Sequence[Cell]
     target: float | None = None
@@ -37,7 +37,7 @@ class Finding:
 
     @property
     def _sign(self) -> int:
-        return 1 if self.measure in ("coverage", "detection") else -1
+        return 1 if self.measure in ("coverage", "detection", "passes") else -1
 
     @property
     def worst(self) -> Cell:

@@ -1,0 +1,153 @@
+"""The gate against the last release, and scores of a sample, from rows as `score` writes them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.evidence.correction import BINARY, GOOD, OURS, World, binary
+from benchmarks.evidence.finding import Cell, Finding
+from judgekit.calibration.correction.corrected_score import score_items
+from judgekit.calibration.correction.error_rates import rates_of_labels
+from judgekit.calibration.correction.regression_gate import measure_changes
+from judgekit.calibration.correction.releases import Release, Sides
+from judgekit.calibration.correction.subsample import draw_lots, draw_subsample
+from judgekit.calibration.correction.systems import Systems
+from judgekit.schema.changes import Change
+
+PASS_RATE = 0.8
+_WORDS = np.array(["fail", "pass"])
+
+
+@dataclass(frozen=True)
+class Releases:
+    """An old release, and a new one whose pass rate is lower by `drop`."""
+
+    items: int
+    allowed: float
+    drop: float
+    paired: bool = True
+    mended: float = 0.02
+    """The share of items that the new release gets right and the old one did not."""
+    group_size: int = 1
+    """Items in a group share their fate half the time."""
+    hidden: str | None = None
+    """What becomes of the outputs that got worse: `missing`, or the status of their verdict."""
+    labels: int = 0
+    """With labels, the judge errs, and passes half of the outputs that got worse."""
+
+    def change(self, rng: np.random.Generator) -> Change:
+        chance = self._chances(rng)
+        old = chance < PASS_RATE
+        chance = chance if self.paired else self._chances(rng)
+        broken = chance < self.drop + self.mended
+        new = (chance < PASS_RATE + self.mended) & ~broken
+        before = self._rows(old, np.zeros_like(old), "q", rng)
+        after = self._rows(new, broken, "q" if self.paired else "other", rng)
+        if self.hidden == "missing":
+            after = after[~broken]
+        elif self.hidden:
+            after.loc[broken, ["status", "label"]] = self.hidden, None
+        sides = Sides.of(Release(before), Release(after), BINARY)
+        return next(measure_changes(sides, max_drop=self.allowed))
+
+    def _chances(self, rng: np.random.Generator) -> np.ndarray:
+        shared = rng.random(self.items)[np.arange(self.items) // self.group_size]
+        return np.where(rng.random(self.items) < 0.5, shared, rng.random(self.items))
+
+    def _rows(
+        self, good: np.ndarray, broken: np.ndarray, prefix: str, rng: np.random.Generator
+    ) -> pd.DataFrame:
+        numbers = np.arange(self.items)
+        rows = {"id": np.char.add(prefix, numbers.astype(str)), "label": _WORDS[good * 1]}
+        if self.labels:
+            passed = rng.random(self.items) < np.where(broken, 0.5, GOOD[good * 1, 1])
+            rows["raters_label"] = np.where(numbers < self.labels, rows["label"], "")
+            rows["label"] = _WORDS[passed * 1]
+        if self.group_size > 1:
+            rows["cluster"] = numbers // self.group_size
+        return pd.DataFrame(rows).assign(status="ok")
+
+
+def passes(world: Releases, repetitions: int, seed: int = 0) -> float:
+    rng = np.random.default_rng([seed, 12])
+    return float(np.mean([world.change(rng).decision == "pass" for _ in range(repetitions)]))
+
+
+def _gate(subject: str, worlds: dict[str, Releases], repetitions: int) -> Finding:
+    cells = [
+        Cell(setting, passes(world, repetitions, seed), repetitions)
+        for seed, (setting, world) in enumerate(worlds.items())
+    ]
+    if all(world.drop for world in worlds.values()):
+        return Finding(subject, OURS, "false passes", cells, 0.05)
+    return Finding(subject, OURS, "passes", cells)
+
+
+def _sampled_cover(world: World, size: int, repetitions: int) -> Cell:
+    """Of the whole file's true pass rate. A world's labels lie mostly outside the sample."""
+    rng, held, widths = np.random.default_rng([size, 13]), 0, 0.0
+    for seed in range(repetitions):
+        full = replace(world, labels=10**6).draw(rng)
+        labelled = np.arange(len(full)) < world.labels
+        rows = pd.DataFrame({"id": np.arange(len(full)).astype(str)})
+        lots = draw_lots(rows, full.design.groups, seed)
+        draw = draw_subsample(lots, size, Systems(rows, pairwise=False), labelled)
+        known = replace(full, reference=np.where(labelled, full.reference, -1), extra=draw.extra)
+        certified = replace(world, labels=160, group_size=1).draw(rng)
+        rates = rates_of_labels(certified)
+        found = score_items(known[draw.drawn | draw.extra], rates).corrected
+        if found:
+            held += bool(found.low <= full.reference.mean() <= found.high)
+            widths += found.high - found.low
+    basis = f"{world.labels} labels" if world.labels else "error rates of 160 labels"
+    setting = f"{size} of {len(full):,} items, {basis}, groups of {world.group_size}"
+    return Cell(setting, held / repetitions, repetitions, widths / repetitions)
+
+
+def _worse() -> Iterator[tuple[str, dict[str, Releases]]]:
+    paired = {
+        f"{n} items, drop {drop}, {mended:.0%} mended": Releases(n, drop, drop, mended=mended)
+        for (n, drop), mended in product(((100, 0.05), (500, 0.02)), (0.0, 0.05))
+    }
+    paired["500 items in groups of 10"] = Releases(500, 0.05, 0.05, group_size=10)
+    yield "paired", paired
+    yield (
+        "unpaired",
+        {f"{n} items, drop 0.05": Releases(n, 0.05, 0.05, paired=False) for n in (100, 1000)},
+    )
+    yield (
+        "worse items missing or unanswered",
+        {how: Releases(500, 0.05, 0.05, hidden=how) for how in ("missing", "insufficient")},
+    )
+    yield (
+        "corrected, judge blind to half",
+        {
+            f"500 items, 150 labels, {name}": Releases(500, 0.1, 0.1, paired, labels=150)
+            for name, paired in (("paired", True), ("unpaired", False))
+        },
+    )
+
+
+def study(repetitions: int = 400, peers: bool = True) -> list[Finding]:
+    findings = [
+        _gate(f"Release worse by the allowed drop, {kind}", worlds, repetitions)
+        for kind, worlds in _worse()
+    ]
+    for size, allowed, paired in (
+        (200, 0.05, True),
+        (500, 0.02, True),
+        (1000, 0.02, True),
+        (1000, 0.05, False),
+    ):
+        setting = f"{size:,} items, drop {allowed} allowed" + ", 4% of verdicts differ" * paired
+        subject = f"Equal release, {'paired' if paired else 'unpaired'}"
+        findings.append(_gate(subject, {setting: Releases(size, allowed, 0, paired)}, repetitions))
+    worlds = [
+        World(binary(PASS_RATE), GOOD, labels, "random", group_size, 0.3 * (group_size > 1))
+        for labels, group_size in ((0, 1), (100, 1), (0, 8), (160, 8))
+    ]
+    cells = [_sampled_cover(world, 300, repetitions) for world in worlds]
+    return [*findings, Finding("Corrected pass rate of a sample", OURS, "coverage", cells, 0.94)]
