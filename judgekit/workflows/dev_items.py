@@ -7,7 +7,6 @@ from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprin
 from judgekit.calibration.labels.tuned_on import among_digests, has_text, item_digests
 from judgekit.calibration.references import find_references
 from judgekit.schema.dataset import Dataset
-from judgekit.schema.judge import Instrument
 from judgekit.schema.ledger import DevItems
 from judgekit.stats.bootstrap import Bools
 from judgekit.store.dev_items import read_dev_items, record_dev_items
@@ -41,13 +40,6 @@ def ever_dev(dataset: Dataset, fitted_on: str = "") -> Bools:
     ]
     present = item_digests(items[on_side(items, "dev")], shown)
     return among_digests(items, shown, " ".join([*earlier, present, fitted_on]))
-
-
-def fitted_items(*instruments: Instrument) -> str:
-    """The digests of what these judges, their members and their rubrics were fitted on."""
-    own = [part.fitted_on for each in instruments for part in (each.judge, each.rubric)]
-    members = [fitted_items(*each.members) for each in instruments if each.judge.members]
-    return " ".join(filter(None, [*own, *members]))
 
 
 def _fingerprint(items: pd.DataFrame, dataset: Dataset) -> LabelFingerprint:

@@ -23,8 +23,8 @@ from judgekit.schema.metrics import PROBE_METRICS
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools
 from judgekit.workflows.audit.inputs import AuditInputs
-from judgekit.workflows.dev_items import fitted_items
 from judgekit.workflows.evaluation import Evaluation, evaluate
+from judgekit.workflows.judges import fitted_on
 from judgekit.workflows.labelled_items import read_test_items
 
 _MOST_LACKING = 0.05
@@ -47,8 +47,8 @@ def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
     gated = [column for gate in inputs.certificate.gates.values() for column in gate.slices]
     check_slices(dataset.items, gated)
     dataset = naming_verdicts(dataset, inputs.grader.instrument.judge.model)
-    fitted_on = fitted_items(inputs.grader.instrument)
-    labelled = read_test_items(dataset, request.sampling, fitted_on=fitted_on)
+    fitted = fitted_on([inputs.grader.instrument.judge], [inputs.grader.instrument.rubric])
+    labelled = read_test_items(dataset, request.sampling, fitted_on=fitted)
     fresh = FreshLabels(replace(dataset, items=labelled.items), labelled)
     if not inputs.grader.traits.live:
         _check_replies(fresh, inputs.grader.instrument.judge.model)

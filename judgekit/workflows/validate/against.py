@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from judgekit.calibration.groups import text_keys
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.sampling import among
 from judgekit.calibration.outcome_codes import outcomes
+from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
 from judgekit.schema.validation import Edit, ItemVerdict, ValidationResult
 from judgekit.stats.bootstrap import Bools
@@ -108,7 +110,19 @@ def _changed(before: Comparison, after: Comparison, changed: Bools) -> tuple[Ite
     )
 
 
-def first_errors(comparisons: Sequence[Comparison]) -> Iterator[ItemVerdict]:
-    for comparison in comparisons:
-        for row in list_disagreements(comparison, (), _MOST_ERRORS):
-            yield ItemVerdict(**row.model_dump(include=set(ItemVerdict.model_fields)))
+def with_lessons(
+    result: ValidationResult,
+    labelled: LabelledItems,
+    comparisons: Sequence[Comparison],
+    earlier: EarlierRun | None,
+) -> ValidationResult:
+    """With what changed since the `earlier` run and, on dev, the best judge's first errors."""
+    best = result.best
+    own = [each for each in comparisons if each.judge == best and labelled.split == "dev"]
+    turns = zip_longest(*(list_disagreements(each, (), _MOST_ERRORS) for each in own))
+    fields = set(ItemVerdict.model_fields)
+    errors = [
+        ItemVerdict(**row.model_dump(include=fields)) for turn in turns for row in turn if row
+    ]
+    edits = tuple(earlier.edits(labelled, comparisons)) if earlier else ()
+    return updated(result, errors=tuple(errors[:_MOST_ERRORS]), against=edits)

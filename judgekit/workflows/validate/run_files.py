@@ -11,6 +11,7 @@ from judgekit.store.runs import AnyResult
 from judgekit.workflows.certificates.issue import Outcome
 from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.run_writer import RunWriter
+from judgekit.workflows.validate.against import text_marks
 from judgekit.workflows.validate.request import ValidateOptions
 
 _MOST_DISAGREEMENTS = 1000
@@ -51,6 +52,7 @@ def _references(labelled: LabelledItems) -> Iterator[pd.DataFrame]:
         "weight": labelled.weights,
         "cluster": labelled.groups,
         "copy": labelled.grouping.copies,
+        "text": text_marks(labelled.items) if labelled.split == "dev" else None,
     }
     items = items.assign(**{name: values for name, values in drawn.items() if values is not None})
     for criterion in labelled.criteria:

@@ -20,12 +20,15 @@ from judgekit.schema.dataset import Dataset
 from judgekit.schema.validation import JudgeResult, ValidationResult
 from judgekit.workflows.certificates.baseline import baseline_size
 from judgekit.workflows.certificates.issue import Issuer, JudgeUnderTest, Outcome
+from judgekit.workflows.dev_items import remember_dev
 from judgekit.workflows.evaluation import Evaluation, evaluate, preview_evaluation
 from judgekit.workflows.judges import fitted_on, open_session
 from judgekit.workflows.labelled_items import read_test_items
 from judgekit.workflows.labels.check import noisy_elsewhere
 from judgekit.workflows.labels.folders import own_folder
 from judgekit.workflows.run_writer import RunWriter
+from judgekit.workflows.validate.against import read_earlier_run, with_lessons
+from judgekit.workflows.validate.arguments import with_arguments
 from judgekit.workflows.validate.attempts import read_attempts
 from judgekit.workflows.validate.lineup import check_validation, line_up
 from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
@@ -44,16 +47,23 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
     labelled = read_test_items(whole, choices.sampling, choices.split, fitted_on(named, rubrics))
     dataset = replace(whole, items=labelled.items)
     lineup = line_up(request, dataset, labelled.sampling)
+    earlier = read_earlier_run(choices.against, labelled) if choices.against else None
     with open_session(request.options, observer, dataset, choices.dry_run) as session:
         check_validation(session, lineup, labelled, choices)
         if choices.dry_run:
             previews = (_preview(each, dataset, labelled, session, choices) for each in lineup)
             return updated(_opening(dataset, labelled), previews=tuple(filter(None, previews)))
+        remember_dev(whole)
         instruments = [tested.grader.instrument for tested in lineup]
         writer = RunWriter.start("validate", dataset, instruments, kept_options(request))
         result, ended = try_lineup(request, whole, labelled, lineup, session, writer.run.id)
-    store_validation(writer, result, labelled, ended, choices)
-    return result
+    result = updated(result, judges=tuple(with_arguments(result.judges, lineup, request)))
+    judged = [
+        c for each in ended if not each.evaluation.incomplete for c in each.evaluation.comparisons
+    ]
+    result = with_lessons(result, labelled, judged, earlier)
+    store_validation(writer, result.without_reasoning(), labelled, ended, choices)
+    return result if choices.text else result.without_reasoning()
 
 
 def try_lineup(
@@ -115,7 +125,6 @@ def try_lineup(
         notes=(*result.notes, *(each.note for each in ended if each.note)),
         results=tuple(row for each in ended for row in each.results),
         judges=judges,
-        differences=tuple(compare_judges(complete)),
         cheapest_passing=_cheapest_passing(judges),
         attempts=attempts,
         **_bill(ended),
@@ -123,10 +132,11 @@ def try_lineup(
         is_own_folder=bool(own_folder(request.sources)) and request.sources.items is None,
         unlabelled=len(labelled.items) - len(labelled.rows),
     )
-    return result, ended
+    return updated(result, differences=tuple(compare_judges(complete, result.best))), ended
 
 
 def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
+    sizes = labelled.grouping[labelled.rows].design().group_sizes
     return ValidationResult(
         run=None,
         decision="dry-run",
@@ -136,6 +146,8 @@ def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
         split=labelled.split,
         warnings=(*dataset.warnings, *labelled.warnings),
         notes=labelled.notes,
+        groups=None if sizes is None else len(sizes),
+        left_out=labelled.left_out,
     )
 
 
