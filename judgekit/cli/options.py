@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 DATA = "Data"
+GATE = "Gate and certificate"
 CALLS = "Judge calls"
 OUTPUT = "Output"
 
@@ -60,6 +61,27 @@ Sampling = Annotated[
 ]
 By = Annotated[
     list[str] | None, option("--by", DATA, "A column to slice by. Repeatable.", "COLUMN")
+]
+
+Floors = Annotated[
+    list[str] | None,
+    option("--min", GATE, "Override a floor, as in kappa=0.5. Repeatable.", "METRIC=X"),
+]
+Caps = Annotated[
+    list[str] | None,
+    option("--max", GATE, "Override a cap, as in flip_rate=0.1. Repeatable.", "METRIC=X"),
+]
+Probe = Annotated[
+    bool, option("--probe", GATE, "Re-judge a sample after changes that must not matter.")
+]
+CertificateName = Annotated[
+    str | None, option("--name", GATE, "The certificate's name or path.", "NAME")
+]
+BaselineRuns = Annotated[
+    int, option("--baseline-runs", GATE, "Runs over the anchors after a pass.", "N")
+]
+AltEpsilon = Annotated[
+    float, option("--alt-epsilon", GATE, "The judge's handicap in the alt-test.", "X")
 ]
 
 Orders = Annotated[

@@ -8,8 +8,6 @@ import judgekit
 from judgekit.cli import options as o
 from judgekit.cli.output import conclude, working
 
-_GATE = "Gate and certificate"
-
 
 def validate(
     context: typer.Context,
@@ -46,29 +44,15 @@ def validate(
         Literal["dev", "test"] | None,
         o.option("--split", o.DATA, "dev explores and never certifies.", "dev|test"),
     ] = None,
-    minimum: Annotated[
-        list[str] | None,
-        o.option("--min", _GATE, "Override a floor, as in kappa=0.5. Repeatable.", "METRIC=X"),
-    ] = None,
-    maximum: Annotated[
-        list[str] | None,
-        o.option("--max", _GATE, "Override a cap, as in flip_rate=0.1. Repeatable.", "METRIC=X"),
-    ] = None,
-    probe: Annotated[
-        bool, o.option("--probe", _GATE, "Re-judge a sample after changes that must not matter.")
-    ] = False,
+    minimum: o.Floors = None,
+    maximum: o.Caps = None,
+    probe: o.Probe = False,
     stop_early: Annotated[
-        bool, o.option("--stop-early", _GATE, "Stop at the first planned size that decides.")
+        bool, o.option("--stop-early", o.GATE, "Stop at the first planned size that decides.")
     ] = False,
-    name: Annotated[
-        str | None, o.option("--name", _GATE, "The certificate's name or path.", "NAME")
-    ] = None,
-    baseline_runs: Annotated[
-        int, o.option("--baseline-runs", _GATE, "Runs over the anchors after a pass.", "N")
-    ] = 5,
-    alt_epsilon: Annotated[
-        float, o.option("--alt-epsilon", _GATE, "The judge's handicap in the alt-test.", "X")
-    ] = 0.2,
+    name: o.CertificateName = None,
+    baseline_runs: o.BaselineRuns = 5,
+    alt_epsilon: o.AltEpsilon = 0.2,
     orders: o.Orders = "both",
     repeats: o.Repeats = 1,
     api_base: o.ApiBase = None,

@@ -65,8 +65,10 @@ def _load(sources: Sources) -> Dataset:
     labels, verdicts = _fit(labels, names, notes), _fit(verdicts, names, notes)
     if rubric is None:
         pairs = "output_a" in items or "model_a" in items
+        # Scores that a threshold reads say nothing of the scale.
+        telling = (labels, verdicts if sources.threshold is None else [])
         rubric = infer_rubric(
-            location.name, names, (labels, verdicts), pairs, sources.scale, notes, reading.warnings
+            location.name, names, telling, pairs, sources.scale, notes, reading.warnings
         )
         if len(rubric.criteria) < len(names):
             names = [criterion.name for criterion in rubric.criteria]

@@ -39,6 +39,18 @@ def _labels(scores: np.ndarray, threshold: float) -> np.ndarray:
     return labels
 
 
+def scores_as_labels(calls: pd.DataFrame) -> pd.DataFrame:
+    """As a verdict file has them."""
+    if "score" not in calls:
+        return calls
+    scored = calls["score"].notna()
+    given = {"label": calls["score"].astype("str"), "status": "ok", "reason": None}
+    own = {
+        name: calls[name].astype("str").mask(scored, given[name]) for name in given if name in calls
+    }
+    return calls.drop(columns="score").assign(**own)
+
+
 def awaiting_threshold(calls: pd.DataFrame) -> list[str]:
     """The criteria on which a judge mostly gives numbers that nothing turns into pass or fail."""
     if "score" not in calls:

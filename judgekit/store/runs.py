@@ -15,6 +15,7 @@ import pandas as pd
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.base import FORMAT
 from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.improving import ImproveResult
 from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.validation import Disagreement, ValidationResult
@@ -29,9 +30,10 @@ from judgekit.store.files import (
 )
 from judgekit.store.tables import json_lines
 
-AnyResult = ValidationResult | AuditResult | ScoreResult
+AnyResult = ValidationResult | ImproveResult | AuditResult | ScoreResult
 _RESULTS: dict[str, type[AnyResult]] = {
     "validate": ValidationResult,
+    "improve": ImproveResult,
     "audit": AuditResult,
     "score": ScoreResult,
 }

@@ -36,6 +36,9 @@ def _ratings(part: SourceTable, rater: str, rubric: Rubric) -> pd.DataFrame:
         criterion=part.frame["criterion"],
         label=label,
     )
+    for name in ("reasoning", "note"):  # the first is what a wide table calls a rater's note
+        if name in part.frame and (is_noted := part.frame[name] != "").any():
+            frame["note"] = part.frame[name].where(is_noted)
     # In the labelling page's log a blank takes a label back. Elsewhere it is no rating.
     return frame if "time" in part.frame else frame[np.asarray(label != BLANK)]
 

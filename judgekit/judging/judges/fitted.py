@@ -24,6 +24,8 @@ from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import STATUSES
 from judgekit.stats.ensemble import UNDECIDED, decide
 
+_PASSED_ON = ("reasoning", "source", "served_model")
+
 
 class FittedJudge(CompositeJudge):
     """On a criterion without a fit, its member's verdict stands."""
@@ -89,8 +91,7 @@ def _explained(rows: pd.DataFrame, calls: pd.DataFrame) -> pd.DataFrame:
     """With the words of the first call that bears the verdict out. A check's verdict stands."""
     if "cached" in calls:
         rows = rows.assign(cached=rows["id"].isin(calls["id"][calls["cached"].isin([True])]))
-    calls = calls.reindex(columns=["id", "status", "label", "reason", "reasoning", "source"])
-    calls = calls.astype("str")
+    calls = calls.reindex(columns=["id", "status", "label", "reason", *_PASSED_ON]).astype("str")
     own = rows.astype({"id": "str"}).set_index("id").reindex(calls["id"])
     unlike = [calls[name].to_numpy() != own[name].to_numpy() for name in ("label", "status")]
     order = np.lexsort([*unlike, (calls["source"] != "check").to_numpy()])
@@ -103,8 +104,7 @@ def _explained(rows: pd.DataFrame, calls: pd.DataFrame) -> pd.DataFrame:
         label=rows["label"].mask(by_check, told["label"]),
         confidence=rows["confidence"].mask(by_check),
         reason=told["reason"].where(status != "ok"),
-        reasoning=told["reasoning"],
-        source=told["source"],
+        **{name: told[name] for name in _PASSED_ON if told[name].notna().any()},
     )
 
 

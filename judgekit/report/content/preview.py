@@ -24,6 +24,8 @@ def summarize_preview(result: Result) -> Summary:
     notes = [note for preview in previews for note in masked_note(preview.masked)]
     if baseline := sum(preview.baseline_calls for preview in previews):
         notes.append(f"A pass would make {count(baseline, 'more call')}, to record its baseline.")
+    if escalated := sum(preview.if_escalated for preview in previews):
+        notes.append(f"A cascade makes {escalated:,} of these calls only if it escalates the item.")
     if probes := sum(preview.probe_calls for preview in previews):
         notes.append(f"Probes are {probes:,} of these calls.")
     return Summary(

@@ -25,6 +25,7 @@ from judgekit.report.render import plots
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.base import updated
 from judgekit.schema.history import HistoryResult
+from judgekit.schema.improving import ImproveResult
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
@@ -60,6 +61,9 @@ def render_page(
     """`text=False` leaves out item text, the judge's reasoning and the prompts."""
     if isinstance(result, ScoreResult) and not text:
         result = result.with_worse_items(lambda item: updated(item, reasoning=None))
+    summary = summarize(result).in_full()
+    if isinstance(result, ImproveResult) and result.validation:  # the rest is about its winner
+        result = updated(result.validation, command=result.command)
     rows = result.results if isinstance(result, ValidationResult) else ()
     if result.decision == "incomplete":  # its missing replies are no disagreements
         disagreements, rows = (), ()
@@ -71,7 +75,7 @@ def render_page(
             _environment()
             .get_template("page.html")
             .render(
-                summary=summarize(result).in_full(),
+                summary=summary,
                 result=result,
                 manifest=manifest,
                 sections=list(_sections(result)),

@@ -97,7 +97,8 @@ class _Auditor:
             result = self._conclude(result, writer.run, judged[0], rerun)
         result = updated(result, next_command=conclusion.next_command(inputs, result))
         if judged:
-            result = updated(result, usage=summarize_usage(pd.concat([j.calls for j in judged])))
+            result = updated(result, usage=summarize_usage(pd.concat([j.made for j in judged])))
+        writer.keep_members(judged)
         writer.finish(result, [j.calls for j in judged], [j.delivery for j in judged[:1]])
         return result
 
@@ -193,9 +194,9 @@ class _Auditor:
             run=run.id,
             decision="inconclusive",
             joins_baseline=inputs.request.baseline,
-            renews=inputs.names_new_verdicts or inputs.grader.traits.live,
+            renews=inputs.names_new_verdicts or not inputs.grader.traits.reads_files,
             runs=anchor_runs(inputs.anchors["id"], calls, inputs.certificate.instrument.rubric),
-            served=served_by(calls),
+            served=served_by(judged.made),
         )
         humans = human_shifts(inputs, self.fresh.labelled) if self.fresh else {}
         result = blank

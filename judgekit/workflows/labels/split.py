@@ -14,6 +14,7 @@ from judgekit.calibration.labels.holdout import count_side, draw_split
 from judgekit.calibration.labels.sampling import among
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tidy.split import SPLIT_FILE
+from judgekit.judging.scores import scores_as_labels
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError
 from judgekit.schema.labels import Side, SplitResult
@@ -115,7 +116,8 @@ def _write_dataset(dataset: Dataset, folder: Path) -> None:
     import yaml
 
     items = dataset.items.drop(columns="split", errors="ignore")
-    for name, table in (("items", items), ("human", dataset.labels), ("judges", dataset.verdicts)):
+    calls = scores_as_labels(dataset.verdicts)
+    for name, table in (("items", items), ("human", dataset.labels), ("judges", calls)):
         if len(table):
             write_table(table, folder / f"{name}.jsonl")
     card = dataset.card.model_copy(update={"rubric": "rubric.yaml", "download": None})

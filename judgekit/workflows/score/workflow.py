@@ -71,6 +71,7 @@ def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
         out=None if request.out is None else str(request.out),
         rows=str(writer.run.folder / "scores.jsonl"),
     )
+    writer.keep_members(judged[:1])
     writer.finish(result, [judged[0].calls], [judged[-1].delivery])
     return result
 
@@ -100,7 +101,7 @@ def _findings(
 
 def _usage(judged: Sequence[Judged]) -> Usage:
     """Of the new outputs and the old, whose ids are alike."""
-    new, *others = (each.calls for each in judged)
+    new, *others = (each.made for each in judged)
     olds = [calls.assign(id="old " + calls["id"].astype("str")) for calls in others]
     return summarize_usage(pd.concat([new, *olds], ignore_index=True) if olds else new)
 

@@ -1,0 +1,171 @@
+"""`improve`: tune on dev, compare once on test, and validate the judge that was chosen."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from judgekit.calibration.gate.thresholds import look_alpha
+from judgekit.calibration.labels.tuned_on import item_digests
+from judgekit.calibration.usage import bill
+from judgekit.data.settings import load_rubric
+from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.registry import under_rubric
+from judgekit.judging.scores import check_on_scale
+from judgekit.schema.base import updated
+from judgekit.schema.calling import Observer
+from judgekit.schema.errors import IncompleteError
+from judgekit.schema.improving import ImproveResult
+from judgekit.workflows.improve import files
+from judgekit.workflows.improve.costs import announce, previews
+from judgekit.workflows.improve.dev import Bench
+from judgekit.workflows.improve.gains import (
+    detectable_gain,
+    is_improved,
+    measure_gains,
+    measure_saving,
+)
+from judgekit.workflows.improve.inputs import ImproveInputs, check_inputs, read_inputs
+from judgekit.workflows.improve.prompts import PromptSearch
+from judgekit.workflows.improve.request import ImproveRequest
+from judgekit.workflows.improve.search import Choice, choose_cascade, choose_judge
+from judgekit.workflows.judges import open_session
+from judgekit.workflows.run_writer import RunWriter
+from judgekit.workflows.validate.attempts import read_attempts
+from judgekit.workflows.validate.lineup import check_validation, enter_grader
+from judgekit.workflows.validate.run_files import store_validation
+from judgekit.workflows.validate.workflow import kept_options, try_lineup
+
+
+def improve(request: ImproveRequest, observer: Observer) -> ImproveResult:
+    inputs, asked = read_inputs(request), request.validation
+    result = ImproveResult(
+        run=None,
+        decision="dry-run",
+        dataset=inputs.dataset.name,
+        first_judge=inputs.first.title,
+        dev_items=len(inputs.dev.rows),
+        test_items=len(inputs.test.rows),
+        detectable_gain=detectable_gain(len(inputs.test.rows)),
+        margin=request.choices.margin if inputs.dear else None,
+        warnings=inputs.warnings,
+        notes=inputs.notes,
+    )
+    with open_session(asked.options, observer, inputs.dataset, asked.choices.dry_run) as session:
+        check_inputs(request, inputs, session)
+        bench = Bench(session)
+        search = _prompt_search(request, inputs, bench)
+        foreseen = previews(inputs, search, session, asked.choices)
+        if asked.choices.dry_run:
+            return updated(result, previews=foreseen)
+        observer.note(announce(result, foreseen, inputs.test.groups is not None))
+        options = kept_options(asked) | request.choices.model_dump()
+        instruments = [grader.instrument for grader in inputs.graders]
+        writer = RunWriter.start("improve", inputs.dataset, instruments, options)
+        result = updated(result, run=writer.run.id)
+        try:
+            choice = _choose(request, inputs, search, bench)
+            return _test(request, inputs, choice, result, bench, writer)
+        except IncompleteError as error:
+            result = updated(result, decision="incomplete", reason=str(error), **bill(bench.made))
+            writer.finish(result, [], [])
+            return result
+
+
+def _prompt_search(
+    request: ImproveRequest, inputs: ImproveInputs, bench: Bench
+) -> PromptSearch | None:
+    examples = bool(inputs.tuned and inputs.tuned.traits.reads_rubric and request.choices.examples)
+    if inputs.tuned is None or not (examples or inputs.rewriter):
+        return None
+    labels = inputs.dataset.labels
+    return PromptSearch(inputs.tuned, inputs.dev, labels, bench, examples, inputs.rewriter)
+
+
+def _choose(
+    request: ImproveRequest, inputs: ImproveInputs, search: PromptSearch | None, bench: Bench
+) -> Choice:
+    """First the rubric, and then the judges under it."""
+    rubric, trials = search.run() if search else (inputs.dataset.rubric, [])
+    graded = [bench.grade(under_rubric(each, rubric), inputs.dev) for each in inputs.graders]
+    if inputs.dear:
+        *cheap, dear = graded
+        check_on_scale(dear.judged.calls, dear.grader.title)
+        return choose_cascade(cheap, dear, inputs.dev, bench, request.choices.margin)
+    choice = choose_judge(graded)
+    if not choice.grader.instrument.prompts:  # it is sent no rubric, so the old one will do
+        unused = "the judge that was chosen is sent no prompt"
+        trials = [updated(each, kept=False, reason=each.reason or unused) for each in trials]
+        choice = replace(choice, grader=under_rubric(choice.grader, inputs.dataset.rubric))
+    kept = [trial.method for trial in trials if trial.kept]
+    methods = {name: [*kept, *own] for name, own in choice.methods.items()}
+    return Choice(choice.grader, methods, [*trials, *choice.trials])
+
+
+def _write(
+    out: Path, inputs: ImproveInputs, grader: Grader, result: ImproveResult
+) -> tuple[Grader, ImproveResult]:
+    """The judge as its files have it, which is what is tested."""
+    dataset, dev, rubric = inputs.dataset, inputs.dev, grader.instrument.rubric
+    seen = item_digests(dev.take(dev.to_judge), dataset.rubric.show)
+    fitted_on = " ".join(dict.fromkeys(f"{inputs.fitted_on} {seen}".split()))
+    notes = []
+    if rubric != dataset.rubric:
+        # Under a name of its own, its certificate does not replace that of the old rubric.
+        renamed = updated(rubric, name=f"{rubric.name.removesuffix('-improved')}-improved")
+        text, diff = files.rubric_texts(dataset.rubric, renamed, inputs.rubric_source, fitted_on)
+        notes.append(files.write_keeping(path := out / files.RUBRIC_FILE, text))
+        rubric, result = load_rubric(path), updated(result, rubric_file=str(path), rubric_diff=diff)
+    judge, path = grader.instrument.judge, out / files.JUDGE_FILE
+    notes.append(files.write_keeping(path, files.judge_text(judge, fitted_on)))
+    if any(each.function for each in grader.walk()):
+        notes.append(f"{path} names a function as its module does, so that must be importable.")
+    grader = under_rubric(grader, rubric).changed(judge=updated(judge, fitted_on=fitted_on))
+    told = (*result.notes, *filter(None, notes))
+    return replace(grader, file=path), updated(result, judge_file=str(path), notes=told)
+
+
+def _test(
+    request: ImproveRequest,
+    inputs: ImproveInputs,
+    choice: Choice,
+    result: ImproveResult,
+    bench: Bench,
+    writer: RunWriter,
+) -> ImproveResult:
+    asked, test, session = request.validation, inputs.test, bench.session
+    grader, result = _write(request.choices.out, inputs, choice.grader, result)
+    rubric_file = Path(result.rubric_file) if result.rubric_file else inputs.dataset.rubric_path
+    dataset = replace(inputs.dataset, rubric=grader.instrument.rubric, rubric_path=rubric_file)
+    lineup = [enter_grader(grader, rubric_file, test.sampling, asked.choices)]
+    check_validation(session, lineup, test, asked.choices)
+    # The first judge goes first: if its calls fail, no look at the test labels has been spent.
+    before = bench.grade(inputs.first, test)
+    look = read_attempts(test, False, 0).tuning_look(grader, inputs.first)
+    validation, ended = try_lineup(asked, dataset, test, lineup, session, writer.run.id)
+    after, earlier = ended[0].evaluation, bill(bench.made)
+    paid = (earlier["paid"], validation.paid)
+    result = updated(
+        result,
+        decision=validation.decision,
+        reason=validation.reason,
+        judge=grader.title,
+        certificate=ended[0].certificate,
+        trials=tuple(choice.trials),
+        validation=validation,
+        calls_made=earlier["calls_made"] + validation.calls_made,
+        paid=None if None in paid else float(sum(filter(None, paid))),
+        warnings=tuple(dict.fromkeys((*result.warnings, *validation.warnings))),
+        notes=tuple(dict.fromkeys((*result.notes, *validation.notes))),
+    )
+    if not after.incomplete:
+        methods = {name: "+".join(used) or "none" for name, used in choice.methods.items()}
+        alpha = look_alpha(look, max(sum(map(bool, choice.methods.values())), 1))
+        gains = measure_gains(before, after, methods, alpha)
+        is_cascade = any(gain.escalated_rate for gain in gains)
+        saving = measure_saving(before.judged, grader, after.judged) if is_cascade else None
+        loses = saving is not None and saving.saved is not None and saving.saved <= 0
+        improved = is_improved(gains, result.margin) and not loses
+        result = updated(
+            result, results=tuple(gains), improved=improved, look=look, alpha=alpha, saving=saving
+        )
+    store_validation(writer.of([grader.instrument]), result, test, ended, asked.choices)
+    return result
