@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from judgekit.api import audit, history, load_judge, score, validate
-    from judgekit.results import Audit, History, Scores, Validation, load_run
+    from judgekit.api import audit, history, improve, load_judge, score, validate
+    from judgekit.results import Audit, History, Improvement, Scores, Validation, load_run
     from judgekit.schema.calling import Observer
     from judgekit.schema.errors import CertificateError, IncompleteError, InputError, JudgekitError
     from judgekit.schema.estimate import Estimate
@@ -21,6 +21,7 @@ __all__ = [
     "CertifiedJudge",
     "Estimate",
     "History",
+    "Improvement",
     "IncompleteError",
     "InputError",
     "Judge",
@@ -32,6 +33,7 @@ __all__ = [
     "Verdict",
     "audit",
     "history",
+    "improve",
     "load_judge",
     "load_run",
     "score",
@@ -39,8 +41,8 @@ __all__ = [
 ]
 
 _MODULES = {
-    "api": ("audit", "history", "load_judge", "score", "validate"),
-    "results": ("Audit", "History", "Scores", "Validation", "load_run"),
+    "api": ("audit", "history", "improve", "load_judge", "score", "validate"),
+    "results": ("Audit", "History", "Improvement", "Scores", "Validation", "load_run"),
     "schema.calling": ("Observer",),
     "schema.errors": ("CertificateError", "IncompleteError", "InputError", "JudgekitError"),
     "schema.estimate": ("Estimate",),

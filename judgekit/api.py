@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Annotated, Literal, Unpack
 
-from pydantic import FiniteFloat, PositiveInt
+from pydantic import Field, FiniteFloat, PositiveInt
 from typing_extensions import TypedDict  # pydantic cannot read that of Python 3.11
 
 from judgekit.arguments import Table, as_table, as_tables, checked, several
-from judgekit.results import Audit, History, Scores, Validation
+from judgekit.results import Audit, History, Improvement, Scores, Validation
 from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS
 from judgekit.schema.dataset import Sampling, Sources
@@ -22,6 +22,7 @@ from judgekit.workflows.serving.judge import CertifiedJudge
 from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
 
 RubricLike = str | Path | Rubric
+Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Calls(TypedDict, total=False):
@@ -110,6 +111,82 @@ def validate(
     )
     request = ValidateRequest(sources, several(judge), other_rubrics, choices, options)
     return Validation.of(run(request, observer or Observer()), report)
+
+
+@checked
+def improve(
+    dataset: Table | None = None,
+    *,
+    out: str | Path,
+    judge: JudgeLike | Sequence[JudgeLike] | None = None,
+    escalate_to: JudgeLike | None = None,
+    margin: Share = 0.05,
+    rewriter: JudgeLike | None = None,
+    examples: bool = True,
+    dev: Share = 0.3,
+    rubric: RubricLike | None = None,
+    items: Table | None = None,
+    human: Table | Sequence[Table] | None = None,
+    verdicts: Table | Sequence[Table] | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    threshold: FiniteFloat | None = None,
+    scale: str | None = None,
+    sampling: Sampling | None = None,
+    by: str | Sequence[str] = (),
+    min: Mapping[str, float] | None = None,
+    max: Mapping[str, float] | None = None,
+    probe: bool = False,
+    name: str | Path | None = None,
+    baseline_runs: int = DEFAULT_BASELINE_RUNS,
+    alt_epsilon: float = 0.2,
+    orders: Orders = "both",
+    repeats: int = 1,
+    dry_run: bool = False,
+    report: bool = True,
+    text: bool = True,
+    observer: Observer | None = None,
+    **calls: Unpack[Calls],
+) -> Improvement:
+    """Tune a judge on dev labels, test it once, and certify it if it passes.
+
+    The judge that is chosen is written to `out`. That nothing helped is a result, not an error.
+    """
+    from judgekit.workflows.improve.request import ImproveOptions, ImproveRequest
+    from judgekit.workflows.improve.workflow import improve as run
+
+    choices = ValidateOptions(
+        sampling=sampling,
+        by=_headers(by),
+        gate=Gate(min=dict(min) if min else None, max=dict(max) if max else None),
+        probe=probe,
+        name=name and str(name),
+        baseline_runs=baseline_runs,
+        alt_epsilon=alt_epsilon,
+        orders=orders,
+        repeats=repeats,
+        dry_run=dry_run,
+        text=text,
+    )
+    options = CallOptions(**calls)
+    sources = Sources(
+        as_table(dataset),
+        as_table(items),
+        as_tables(human),
+        as_tables(verdicts),
+        rubric,
+        columns or {},
+        scale,
+        encoding=encoding,
+        threshold=threshold,
+    )
+    request = ImproveRequest(
+        ValidateRequest(sources, several(judge), (), choices, options),
+        ImproveOptions(out=Path(out), dev=dev, margin=margin, examples=examples),
+        escalate_to,
+        rewriter,
+    )
+    return Improvement.of(run(request, observer or Observer()), report)
 
 
 @checked

@@ -15,6 +15,7 @@ from judgekit.report.render.terminal import print_result, print_summary
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.base import updated
 from judgekit.schema.history import HistoryResult
+from judgekit.schema.improving import ImproveResult
 from judgekit.schema.results import Result
 from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.validation import ValidationResult
@@ -87,6 +88,10 @@ class Validation(ValidationResult, _Viewable):
         return issued.get(self.cheapest_passing or "") or next(iter(issued.values()), None)
 
 
+class Improvement(ImproveResult, _Viewable):
+    """What `judgekit.improve` returns."""
+
+
 class Audit(AuditResult, _Viewable):
     """What `judgekit.audit` returns."""
 
@@ -150,8 +155,13 @@ def _printed(show: Callable[[Console], None]) -> str:
     return captured.get()
 
 
-AnyResult = Validation | Audit | Scores
-_BY_COMMAND: dict[str, type[AnyResult]] = {"validate": Validation, "audit": Audit, "score": Scores}
+AnyResult = Validation | Improvement | Audit | Scores
+_BY_COMMAND: dict[str, type[AnyResult]] = {
+    "validate": Validation,
+    "improve": Improvement,
+    "audit": Audit,
+    "score": Scores,
+}
 
 
 def load_run(name: str = "last") -> AnyResult:

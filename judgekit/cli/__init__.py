@@ -5,7 +5,7 @@ import gc
 
 import typer
 
-from judgekit.cli import audit, demo, history, init, labels, runs, score, validate
+from judgekit.cli import audit, demo, history, improve, init, labels, runs, score, validate
 from judgekit.cli.output import Commands
 
 app = typer.Typer(
@@ -41,6 +41,7 @@ def _root(
 
 
 app.command()(validate.validate)
+app.command()(improve.improve)
 app.command()(audit.audit)
 app.command()(score.score)
 app.command()(history.history)

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import Field
-
 from judgekit.schema.base import Settings
 from judgekit.schema.judge import JudgeLike
 from judgekit.workflows.validate.request import ValidateRequest
@@ -14,9 +12,9 @@ class ImproveOptions(Settings):
     """The plain options, which the manifest keeps."""
 
     out: Path
-    dev: float = Field(default=0.3, gt=0, lt=1)
-    margin: float = Field(default=0.05, gt=0, lt=1)
-    examples: bool = True
+    dev: float
+    margin: float
+    examples: bool
 
 
 @dataclass(frozen=True)
