@@ -56,7 +56,7 @@ class Turn(NamedTuple):
 
     @property
     def text(self) -> str:
-        return joined([part for part in self.parts if part.text or part.kind != "result"])
+        return joined(self.parts)
 
 
 def read_chat(chat: Any, attachments: Attachments) -> list[Turn]:
@@ -162,7 +162,7 @@ def _turn(message: dict[str, Any], attachments: Attachments) -> Turn:
 
 def _add_item(item: dict[str, Any], turns: list[Turn], attachments: Attachments) -> bool:
     """In the Responses form, calls and results stand beside the messages. False for any other."""
-    kind, name = kind_of(item), str(item.get("type"))
+    kind, name = kind_of(item)[0], str(item.get("type"))
     if kind == "thinking" or _BOOKKEEPING.fullmatch(name):
         return True
     if kind is None and name not in _EVENTS:

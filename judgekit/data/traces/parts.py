@@ -24,8 +24,11 @@ _SIGNATURES = ("thoughtSignature", "thought_signature")
 
 
 class Part(NamedTuple):
-    text: str
-    """As a transcript shows it. Anchors' checksums and cache keys rest on this, byte for byte."""
+    text: str | None
+    """As a transcript shows it, unless another part's text has it already.
+
+    Anchors' checksums and cache keys rest on this, byte for byte.
+    """
     kind: Literal["text", "call", "result"] = "text"
     tool: str = ""
     detail: str = ""
@@ -35,7 +38,7 @@ class Part(NamedTuple):
 
 
 def joined(parts: list[Part]) -> str:
-    return "\n".join(part.text for part in parts)
+    return "\n".join(part.text for part in parts if part.text is not None)
 
 
 def read_content(content: Any, attachments: Attachments) -> list[Part]:
@@ -50,7 +53,7 @@ def read_block(block: Any, attachments: Attachments) -> list[Part]:
         return [Part(readable(block))]
     if marker := attachments.in_part(block):
         return [Part(marker)]
-    kind, body = _kind_of(block)
+    kind, body = kind_of(block)
     if kind == "thinking":
         return []
     if body is not block:
@@ -68,9 +71,14 @@ def read_calls(calls: Any, attachments: Attachments) -> list[Part]:
     parts = []
     for call in found if isinstance(found, list) else [found or calls] if calls else []:
         if isinstance(call, dict):
-            parts += _call(call, _kind_of(call)[1], attachments)
+            parts += _call(call, kind_of(call)[1], attachments)
         else:
             parts.append(Part(cell_text(call), "call", cell_text(call)))
+    if isinstance(calls, str) and parts:  # what was spelt out is shown as it was, once
+        return [
+            parts[0]._replace(text=readable(calls)),
+            *(p._replace(text=None) for p in parts[1:]),
+        ]
     return parts
 
 
@@ -82,12 +90,8 @@ def block_text(block: dict[str, Any], attachments: Attachments) -> str:
     return "\n".join([*title, texts[0]]) if texts else _shown(block, attachments)
 
 
-def kind_of(block: dict[str, Any]) -> str | None:
-    """Whether it is a "call", a "result" or "thinking"."""
-    return _kind_of(block)[0]
-
-
-def _kind_of(block: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
+def kind_of(block: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
+    """Whether it is a "call", a "result" or "thinking", and the object that holds its entries."""
     if block.get("thought") is True:
         return "thinking", block
     named = {key: value for key, value in block.items() if isinstance(value, dict)}
@@ -120,9 +124,9 @@ def _call(block: dict[str, Any], body: dict[str, Any], attachments: Attachments)
         arguments = spelt_out
     call_id, detail = cell_text(first(call, _ID_KEYS)), _shown(arguments, attachments)
     parts = [Part(block_text(block, attachments), "call", name, detail, call_id)]
-    if outcome is not None:  # the call's text has it already
+    if outcome is not None:
         detail = _shown(outcome, attachments)
-        parts.append(Part("", "result", name, detail, call_id, failed=bool(call.get("error"))))
+        parts.append(Part(None, "result", name, detail, call_id, failed=bool(call.get("error"))))
     return parts
 
 

@@ -40,7 +40,7 @@ def _remarked(result: Part, awaited: list[str]) -> Part:
     remarks = ("" if is_next else f"(for {result.call_id}) ") + (
         "(error) " if result.failed else ""
     )
-    return result._replace(text=remarks + result.text)
+    return result._replace(text=remarks + result.detail)
 
 
 def trajectory(turns: list[Turn]) -> list[str]:
@@ -54,7 +54,7 @@ def trajectory(turns: list[Turn]) -> list[str]:
                 steps.append(f"assistant calls {part.tool}: {part.detail}")
             elif part.kind == "result":
                 steps.append(f"{_result_heading(part, calls)}: {part.detail}")
-            elif part.text.strip() or not turn.parts:
+            elif (part.text or "").strip() or not turn.parts:
                 steps.append(f"{turn.role or turn.speaker}: {part.text}")
     return [_LINE_BREAK.sub("\n  ", step) for step in steps]
 
