@@ -13,6 +13,7 @@ from judgekit.judging.backends.protocol import Request
 from judgekit.judging.prompts.build import verdict_words
 from judgekit.judging.prompts.prechecks import settle
 from judgekit.judging.prompts.present import Renderer, present
+from judgekit.judging.sight import TEXT_ONLY, Sight
 from judgekit.schema.judge import Instrument, Prompt
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import SYSTEM_COLUMNS
@@ -32,8 +33,10 @@ class Call(NamedTuple):
 class CallPlan:
     """Rows run over items, criteria, orders and repeats, the last changing fastest."""
 
-    def __init__(self, instrument: Instrument, items: pd.DataFrame, seed: int) -> None:
-        self.instrument, self.items, self._seed = instrument, items, seed
+    def __init__(
+        self, instrument: Instrument, items: pd.DataFrame, seed: int, sight: Sight = TEXT_ONLY
+    ) -> None:
+        self.instrument, self.items, self._seed, self._sight = instrument, items, seed, sight
         self.masked: Counter[str] = Counter()
         self.orders = _orders(instrument, items, seed)
         self.settled = _settled(instrument.rubric, items)
@@ -71,6 +74,7 @@ class CallPlan:
             if not open_criteria:
                 continue
             shown = present(cells, rubric, self.orders[item], self.masked)
+            images = self._sight.data_uris(cells["id"], shown[self.orders[item][0]].values())
             slots = list(product(wordings, enumerate(self.orders[item]), range(repeats)))
             shuffler.shuffle(slots)
             for wording, (place, order), repeat in slots:
@@ -80,7 +84,7 @@ class CallPlan:
                     if name in open_criteria
                 }
                 if rows:
-                    request = wording.request(shown[order], repeat)
+                    request = wording.request(shown[order], repeat, images)
                     mark = hash((id(wording), repeat, *request.fields.values()))
                     yield Call(cells["id"], request, order, rows, is_twin=mark in asked)
                     asked.add(mark)
@@ -103,9 +107,12 @@ class _Wording:
         spoken = verdict_words(criteria[0]) if len(criteria) == 1 else {}
         self._choices = prompt.choices or {word: word for word in spoken}
 
-    def request(self, fields: dict[str, str], repeat: int) -> Request:
+    def request(self, fields: dict[str, str], repeat: int, images: dict[str, str]) -> Request:
         messages = (*self._fixed, {"role": "user", "content": self._renderer.render(fields)})
-        return Request(messages, repeat, self._schema, self._choices, fields, self.prompt.criteria)
+        criteria = self.prompt.criteria
+        return Request(
+            messages, repeat, self._schema, self._choices, fields, criteria, images=images
+        )
 
 
 def _reply_schema(criteria: Sequence[Criterion]) -> dict[str, Any]:

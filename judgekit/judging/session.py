@@ -4,7 +4,7 @@ Many threads may grade in one session at once, as those of a service do.
 """
 
 import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Protocol, Self
@@ -14,6 +14,7 @@ from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Backend, Cache, StopRule
 from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.dataset import Dataset
+from judgekit.schema.media import Media
 
 
 class ReplyStore(Protocol):
@@ -41,6 +42,8 @@ class Session:
     dataset: Dataset | None = None
     """Where the items come from, and with them any recorded verdicts."""
     dry_run: bool = False
+    media: Mapping[str, Media] = field(default_factory=dict)
+    """The attachments of items that come from no dataset."""
     scope: str = ""
     stop_rules: tuple[StopRule, ...] = ()
     settings_proven: bool = False

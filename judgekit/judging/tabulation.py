@@ -42,6 +42,7 @@ class Tabulation:
                 joint=len(prompt.criteria) > 1,
                 asked_for_json=not instrument.rubric.template,
                 scored=scored,
+                prompt=prompt.system + prompt.template,
             )
             for prompt in instrument.prompts
             for name in prompt.criteria

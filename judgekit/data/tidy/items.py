@@ -122,7 +122,7 @@ def _derive_fields(part: SourceTable, reader: TextReader, notes: list[str]) -> N
         where = f"{part.name}, {part.row(place)}" + (f" and {len(more):,} more" if more else "")
         reader.unread.setdefault(name, unread_field(where, name, why))
     if "output" in plan.fields and "output" not in faults:
-        rest = ", and what led up to it the input" if "input" in plan.fields else ""
+        rest = ", the rest the input" if "input" in plan.fields else ""
         notes.append(f"{part.name}: the assistant's last message is the output{rest}.")
     elif "input" in plan.fields:
         notes.append(f"{part.name}: read {plan.chat} as input.")

@@ -103,7 +103,8 @@ _SYNONYMS = {
 class PythonFunction:
     """Calls `function(item)`, where `item` is a dict of the blinded fields as shown.
 
-    A parameter that is named after a field, or `criterion`, `prompt` or `messages`, gets that.
+    A parameter that is named after a field, or `criterion`, `prompt`, `messages` or
+    `image_uris`, gets that.
     """
 
     likely_cost = None
@@ -122,6 +123,10 @@ class PythonFunction:
     def identity(self) -> str | None:
         """A function that is passed whole can depend on anything, so it is never cached."""
         return self._imported.source_digest
+
+    @property
+    def takes_images(self) -> bool:
+        return any(parameter.name in ("messages", "image_uris") for parameter in self._parameters)
 
     @property
     def batch_size(self) -> int:
@@ -172,7 +177,8 @@ class PythonFunction:
         offered: dict[str, object] = {
             "criterion": request.criteria[0] if len(request.criteria) == 1 else None,
             "prompt": "\n\n".join(message["content"] for message in request.messages),
-            "messages": [dict(message) for message in request.messages],
+            "messages": request.chat(),
+            "image_uris": dict(request.images),
             **request.fields,
         }
         takes_fields = any(parameter.name in request.fields for parameter in self._parameters)

@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from judgekit.schema.calling import Reply, Ticket
 from judgekit.schema.judge import Judge
+from judgekit.schema.media import content_parts
 
 _Text = TypeVar("_Text", str, str | None)
 
@@ -30,6 +31,15 @@ class Request:
     criteria: tuple[str, ...] = ()
     reply_tokens: int | None = None
     """The likely length of the reply, where that was measured."""
+    images: Mapping[str, str] = field(default_factory=dict)
+    """The data URI for each marker in the messages."""
+
+    def chat(self) -> list[dict[str, Any]]:
+        """The messages as they are sent: in OpenAI's form, each image in its marker's place."""
+        return [
+            {**message, "content": content_parts(encodable(message["content"]), self.images)}
+            for message in self.messages
+        ]
 
 
 @dataclass(frozen=True)

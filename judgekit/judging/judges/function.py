@@ -1,7 +1,7 @@
 """`python:MODULE:FUNCTION`, or a function that is passed whole."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from types import CodeType
 from typing import Any
 
@@ -32,6 +32,12 @@ class FunctionJudge(PromptedJudge):
 
     def needs_trust(self, options: CallOptions) -> str:
         return f"runs the Python code {self.instrument.judge.model.removeprefix('python:')}"
+
+    @cached_property
+    def why_no_images(self) -> str | None:
+        if PythonFunction(self.instrument.judge, self.function).takes_images:
+            return None
+        return "Give the function a parameter named messages or image_uris, which get them."
 
     def _answering(self, session: Session) -> object:
         if self.function:

@@ -21,6 +21,11 @@ from judgekit.schema.judge import ROOM_TO_THINK, Judge, Prompt
 from judgekit.schema.rubric import Rubric
 
 _NOTICE = timedelta(days=90)
+# For these litellm sends an image whatever the model, and leaves a refusal to the server.
+_PASS_IMAGES_ON = (
+    *("openai", "azure", "anthropic", "gemini", "openrouter"),
+    *("ollama", "ollama_chat", "hosted_vllm", "litellm_proxy"),
+)
 _IN_A_FILE = "under decoding, in a judge file"
 
 
@@ -76,6 +81,17 @@ class HostedJudge(PromptedJudge):
                 f"By litellm's list, {self.instrument.judge.model} {tense} retired on {day}, and "
                 f"a certificate ends with its model. Validate a newer one{heir}."
             )
+
+    @property
+    def why_no_images(self) -> str | None:
+        judge = self.instrument.judge
+        entry = listing(judge.model)
+        if entry.get("supports_vision") if entry else access_of(judge).provider in _PASS_IMAGES_ON:
+            return None
+        return (
+            "litellm does not list it as a model that takes images, and may drop them without a "
+            "word. Choose one that does, or reach it as hosted_vllm/MODEL with --api-base."
+        )
 
     @property
     def _parameters(self) -> Parameters:

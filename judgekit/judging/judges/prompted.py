@@ -13,12 +13,12 @@ from judgekit.judging.call_plan import Call, CallPlan
 from judgekit.judging.judges.protocol import Grader, Judged
 from judgekit.judging.scores import apply_threshold, threshold_columns
 from judgekit.judging.session import Session
+from judgekit.judging.sight import Sight
 from judgekit.judging.tabulation import CallColumns, Tabulation
 from judgekit.judging.unusable import FirstReplies, explain, why_unusable
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Delivery, Preview, Reply
 from judgekit.schema.errors import InputError, did_you_mean, name_some
-from judgekit.schema.judge import Instrument
 from judgekit.schema.rubric import Rubric
 
 
@@ -31,29 +31,49 @@ class PromptedJudge(Grader):
     @abstractmethod
     def connect(self, session: Session) -> Backend: ...
 
+    @property
+    def why_no_images(self) -> str | None:
+        """The way out, where it cannot be shown an image."""
+        return "It reads only text. Choose a remote judge that takes images."
+
     def check(self, items: pd.DataFrame, session: Session) -> None:
-        _check_items(self.instrument, items)
+        rubric = self.instrument.rubric
+        if session.dataset:
+            for name in rubric.reads:
+                if refusal := session.dataset.unread.get(name):
+                    raise InputError(refusal)
+        _check_fields(rubric, items)
+        self._sight(session).check(items.filter(["id", *rubric.show]))
+        # A template can fail on any real text, which had better happen before the first call.
+        next(iter(self._plan(items.head(1), session)), None)
         if not session.dry_run:
             self._dispatcher(session).backend.check()
 
     def grade(self, items: pd.DataFrame, session: Session) -> Judged:
         """A row for each item, criterion, order and repeat, in that order."""
-        plan = CallPlan(self.instrument, items, session.options.seed)
+        plan = self._plan(items, session)
         tabulation, stopped = self._call(plan, session)
         calls = apply_threshold(tabulation.table(self.title), self.instrument.pass_mark)
         delivery = updated(self._dispatcher(session).delivery, masked=dict(plan.masked))
         return Judged(calls, delivery, stopped)
 
     def grade_one(self, item: pd.DataFrame, session: Session) -> CallColumns:
-        tabulation, _ = self._call(CallPlan(self.instrument, item, session.options.seed), session)
+        tabulation, _ = self._call(self._plan(item, session), session)
         return threshold_columns(tabulation.columns(), self.instrument.pass_mark)
 
     def send_ahead(self, items: pd.DataFrame, session: Session) -> None:
         if session.options.batch and self.traits.billed:
-            plan = CallPlan(self.instrument, items, session.options.seed)
+            plan = self._plan(items, session)
             jobs = ((call.item_id, call.request) for call in plan)
             cache, rules = session.cache(self.replies_since), session.stop_rules
             self._dispatcher(session).run(jobs, cache, lambda *_: None, rules, ahead=True)
+
+    def _plan(self, items: pd.DataFrame, session: Session) -> CallPlan:
+        return CallPlan(self.instrument, items, session.options.seed, self._sight(session))
+
+    def _sight(self, session: Session) -> Sight:
+        media = session.media or (session.dataset.media if session.dataset else {})
+        return Sight(self.title, media, lambda: self.why_no_images)
 
     def _call(self, plan: CallPlan, session: Session) -> tuple[Tabulation, str | None]:
         """The outcomes, and why the run ended early, if it did."""
@@ -93,7 +113,7 @@ class PromptedJudge(Grader):
 
     def preview(self, items: pd.DataFrame, session: Session) -> Preview:
         """A call that repeats another counts as cached."""
-        plan = CallPlan(self.instrument, items, session.options.seed)
+        plan = self._plan(items, session)
         dispatcher, cache = self._dispatcher(session), session.cache(self.replies_since)
         messages: tuple[dict[str, str], ...] = ()
         cached = input_tokens = 0
@@ -142,14 +162,11 @@ def needed_fields(rubric: Rubric) -> dict[str, str]:
     """The fields without which no item can be judged, and what the rubric does with each."""
     needs = {name: "shows the judge" for name in rubric.show if name not in rubric.optional}
     for check in (check for criterion in rubric.criteria for check in criterion.checks):
-        tested = ("output", "reference") if check.needs_reference else ("output",)
-        needs = dict.fromkeys(tested, "has a check on") | needs
+        needs = dict.fromkeys(check.fields, "has a check on") | needs
     return needs
 
 
-def _check_items(instrument: Instrument, items: pd.DataFrame) -> None:
-    """Raises `InputError` where these items cannot be put to the judge."""
-    rubric = instrument.rubric
+def _check_fields(rubric: Rubric, items: pd.DataFrame) -> None:
     present = [str(name) for name in items if items[name].notna().any()]
     for name, use in needed_fields(rubric).items():
         if len(items) and name not in present:
@@ -158,5 +175,3 @@ def _check_items(instrument: Instrument, items: pd.DataFrame) -> None:
                 f"{name_some(present, 12)}.{did_you_mean(name, present)} Add that column, or use "
                 "a rubric that does without it."
             )
-    # A template can fail on any real text, which had better happen before the first call.
-    next(iter(CallPlan(instrument, items.head(1), seed=0)), None)

@@ -210,7 +210,7 @@ def test_text_cannot_pass_for_a_step():
 )
 def test_a_chat_that_cannot_be_read_is_refused_and_not_judged_as_empty(chat, cause):
     frame = pd.DataFrame({"messages": [FORMS["openai"], chat]})
-    with pytest.raises(InputError, match=f"row 2: .*{cause}"):
+    with pytest.raises(InputError, match=f"row 1: .*{cause}"):
         judgekit.score(
             frame, judge=lambda item: True, rubric=rubric("input", "output"), uncalibrated=True
         )
@@ -221,7 +221,7 @@ def test_such_a_chat_stops_nobody_who_is_not_shown_its_answer():
     scores = judgekit.score(
         frame, judge=lambda item: True, rubric=rubric("input"), uncalibrated=True
     )
-    assert list(scores.scores["label"]) == ["pass"]
+    assert list(scores.scores()["label"]) == ["pass"]
 
 
 @pytest.mark.parametrize("column", ["messages", "tool_calls"])
@@ -241,7 +241,7 @@ def test_checks_settle_items_by_the_tools_that_they_called(column):
     scores = judgekit.score(
         frame, judge=lambda item: True, rubric=rubric("output", checks=checks), uncalibrated=True
     )
-    assert list(scores.scores["label"]) == ["pass", "fail", "fail", "fail"]
+    assert list(scores.scores()["label"]) == ["pass", "fail", "fail", "fail"]
 
 
 def test_a_check_on_tools_is_refused_where_nothing_tells_which_were_called():

@@ -18,7 +18,7 @@ from judgekit.judging.backends.hosted.credentials import Access
 from judgekit.judging.backends.hosted.errors import Fault, classify
 from judgekit.judging.backends.hosted.parameters import SCHEMA, Parameters
 from judgekit.judging.backends.hosted.replies import parsed, read_reply, without_blocks
-from judgekit.judging.backends.protocol import Request, encodable
+from judgekit.judging.backends.protocol import Request
 from judgekit.judging.backends.scrubbing import Scrubber
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Reply
@@ -120,8 +120,7 @@ class LitellmClient:
         return self._litellm.ModelResponse(**plain)
 
     def _messages(self, request: Request) -> list[dict[str, Any]]:
-        messages: list[dict[str, Any]]
-        messages = [{**m, "content": encodable(m["content"])} for m in request.messages]
+        messages = request.chat()
         if messages[0]["role"] == "system" and self._target.parameters.marks_prefix(request):
             block = {"type": "text", "text": messages[0]["content"]}
             messages[0]["content"] = [block | {"cache_control": {"type": "ephemeral"}}]

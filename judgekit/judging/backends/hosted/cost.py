@@ -14,6 +14,8 @@ BATCH_PRICE = 0.5  # of a live call's, with both OpenAI and Anthropic
 BYTES_A_TOKEN = 4
 _LIKELY_OUTPUT_TOKENS = 150  # a few sentences of reasoning and a verdict, for each criterion
 _HIDDEN_INPUT_TOKENS = 600  # the chat template, and a provider's own wording of the schema
+_LIKELY_IMAGE_TOKENS = 1_200
+_MOST_IMAGE_TOKENS = 6_000  # providers scale a large image down
 _LISTED_AS = {
     "input": "input_cost_per_token",
     "output": "output_cost_per_token",
@@ -77,12 +79,17 @@ def cost_of(
 def likely_tokens(request: Request, max_tokens: int) -> tuple[int, int]:
     """Input and output, by rule of thumb."""
     output = request.reply_tokens or _LIKELY_OUTPUT_TOKENS * max(len(request.criteria), 1)
-    return -(-_size(request) // BYTES_A_TOKEN), min(output, max_tokens)
+    images = _images(request) * _LIKELY_IMAGE_TOKENS
+    return -(-_size(request) // BYTES_A_TOKEN) + images, min(output, max_tokens)
 
 
 def most_tokens(request: Request, max_tokens: int) -> tuple[int, int]:
     """Input and output at worst: no tokenizer makes more than a token of a byte."""
-    return _size(request) + _HIDDEN_INPUT_TOKENS, max_tokens
+    return _size(request) + _HIDDEN_INPUT_TOKENS + _images(request) * _MOST_IMAGE_TOKENS, max_tokens
+
+
+def _images(request: Request) -> int:
+    return sum(request.messages[-1]["content"].count(marker) for marker in request.images)
 
 
 def _size(request: Request) -> int:
