@@ -9,7 +9,7 @@ from judgekit.schema.base import Model, Stored
 from judgekit.schema.dataset import LabelledBy, Sources
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.rubric import Rubric, ScaleKind
-from judgekit.schema.validation import GateDecision
+from judgekit.schema.validation import GateDecision, TieBreaks
 
 
 class Stratum(Model):
@@ -166,6 +166,7 @@ class CriterionHealth(Model):
     metrics: dict[str, Estimate | None]
     unavailable: dict[str, str]
     raters_too_noisy: bool
+    tie_breaks: TieBreaks | None = None
     raters_in_doubt: bool
     """The interval of their alpha reaches below what it takes to certify a judge."""
     raters: tuple[RaterHealth, ...]

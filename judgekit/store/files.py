@@ -42,8 +42,11 @@ def writing_to(path: Path) -> Iterator[None]:
             raise IncompleteError(
                 f"{path}: the disk is full. Free some space; the same command then resumes."
             ) from error
+        fix = "Choose another place"
+        if path.absolute().is_relative_to(home().resolve()):
+            fix = "Set JUDGEKIT_HOME to a folder that can be written"
         raise InputError(
-            f"{path}: cannot write here ({error.strerror or error}). Choose another place."
+            f"{path}: cannot write here ({error.strerror or error}). {fix}."
         ) from error
 
 

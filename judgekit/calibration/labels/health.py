@@ -8,7 +8,12 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.agreement.metrics import kappa_distances, main_kappa
-from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, measure_raters, too_noisy
+from judgekit.calibration.agreement.raters import (
+    LEAST_RATER_ALPHA,
+    measure_raters,
+    tie_breaks,
+    too_noisy,
+)
 from judgekit.calibration.estimates import estimates_of, reasons_of
 from judgekit.calibration.gate.decision import decide_threshold
 from judgekit.calibration.labels.outlying_raters import rate_raters
@@ -73,6 +78,7 @@ def check_criterion(labelled: CriterionLabels, slices: pd.DataFrame, gate: Gate)
         metrics=estimates_of(metrics),
         unavailable=reasons_of(metrics),
         raters_too_noisy=too_noisy(alpha),
+        tie_breaks=tie_breaks(references, labelled.design, labelled.counted),
         raters_in_doubt=not isinstance(alpha, str) and alpha.bounds()[0] < LEAST_RATER_ALPHA,
         raters=rate_raters(references, labelled.design, labelled.counted),
         balance=_balance(labelled),

@@ -14,6 +14,7 @@ from judgekit.report.content.blocks import (
     short_table,
 )
 from judgekit.report.content.text import measured, number, one_line, threshold
+from judgekit.report.content.validation.mistakes import tie_breaks_note
 from judgekit.report.content.wording import labelled_word
 from judgekit.schema.commands import command
 from judgekit.schema.labels import (
@@ -34,7 +35,7 @@ def summarize_check(result: CheckResult) -> Summary:
     detailed = rows if len(rows) <= _MOST_CRITERIA_IN_DETAIL else [min(rows, key=_alpha)]
     for row in detailed:
         blocks += _details(row, f", {row.criterion}" if len(rows) > 1 else "")
-    notes = list(result.notes)
+    notes = [*filter(None, map(tie_breaks_note, detailed)), *result.notes]
     if len(detailed) < len(rows):
         notes.append(f"Details are for {detailed[0].criterion}; --json has every criterion's.")
     who = labelled_word(result.labelled_by)

@@ -7,6 +7,7 @@ import numpy as np
 
 from judgekit.report.content.blocks import Block, Detail, Verbatim
 from judgekit.report.content.text import interval, measured, one_line
+from judgekit.schema.labels import CriterionHealth
 from judgekit.schema.phrases import count
 from judgekit.schema.tables import INSUFFICIENT
 from judgekit.schema.validation import CriterionResult, Edit, ItemVerdict
@@ -85,7 +86,7 @@ def habits(row: CriterionResult) -> Iterator[str]:
                 yield f"{found.title}: {measured(found.estimate)}. {found.meaning.rstrip('.')}"
 
 
-def tie_breaks_note(row: CriterionResult) -> str | None:
+def tie_breaks_note(row: CriterionResult | CriterionHealth) -> str | None:
     if not (found := row.tie_breaks):
         return None
     said = (

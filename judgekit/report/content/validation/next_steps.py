@@ -24,10 +24,10 @@ def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Deta
             _on(data, "labels", "check", *without_options(data, "--verdicts", "--threshold")),
         )
     elif result.split == "dev" and result.decision == "pass":
-        yield Step("When the rubric is final, test it, once.", _again("validate", judge, data))
+        yield Step("When the judge is final, test it, once.", _again("validate", judge, data))
     elif result.split == "dev":
         again = _again("validate", judge, data, "--split", "dev", "--against", "last")
-        yield Step("Edit the rubric, then see what the edit fixed and broke.", again)
+        yield Step("Edit the rubric or the judge, then see what that fixed and broke.", again)
     elif result.decision != "pass":
         improve = _again("improve", judge, data, "--out", f"{result.dataset}-improved")
         if result.decision == "inconclusive":

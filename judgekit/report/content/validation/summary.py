@@ -94,7 +94,7 @@ def _brief(table: Table, rows: Sequence[CriterionResult]) -> Table:
     checks = [check for row in rows if (check := row.lead_check)]
     parts = [f"{check.metric} {needs(check, is_share(check.metric))}." for check in checks]
     if bounds_caption(checks):
-        parts.append("Intervals allow for every try.")
+        parts.append("Intervals are wider than 95%.")
     if (more := len(table.rows) - _MOST_ROWS) > 0:
         parts.append(f"{more:,} more not shown.")
     return replace(table, rows=table.rows[:_MOST_ROWS], caption=" ".join(dict.fromkeys(parts)))

@@ -1,0 +1,135 @@
+"""The terminal fits one screen, says what goes wrong in counts, and offers a step that runs."""
+
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import judgekit
+from tests.report.examples import prose
+from tests.support.project import RUBRIC, write_sums
+
+
+@pytest.fixture(autouse=True)
+def narrow(workplace, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+
+
+def write(*cells):
+    """Each cell is a reference, a verdict and a number of items."""
+    rows = [(human, judge) for human, judge, size in cells for _ in range(size)]
+    pd.DataFrame(rows, columns=["human", "judge"]).rename_axis("id").to_csv("set.csv")
+    return "set.csv"
+
+
+def step(out):
+    (line,) = [line for line in out.splitlines() if line.startswith("  judgekit ")]
+    return shlex.split(line)[1:]
+
+
+@pytest.mark.parametrize(
+    ("cells", "said"),
+    [
+        (
+            [("fail", "fail", 13), ("fail", "pass", 21), ("pass", "fail", 2), ("pass", "pass", 84)],
+            "Catches 13 of 34 failures; 2 false alarms in 86. - Insufficient evidence: 0 of 120",
+        ),
+        (
+            [("a", "a", 30), ("b", "b", 20), ("b", "a", 4), ("tie", "tie", 5), ("tie", "a", 100)],
+            "Picks the winner in 50 of 54 pairs and the loser in 4; gets 5 of 105 ties.",
+        ),
+        ([(5, 4, 35), (3, 1, 15), (4, 3, 35), (4, 2, 15)], "Scores 1.3 points below the raters"),
+        (
+            [("pass", "pass", 30), ("fail", "insufficient", 2), ("insufficient", "fail", 3)],
+            "It answered 3 of the 3 that raters could not.",
+        ),
+    ],
+)
+def test_what_goes_wrong_is_said_in_counts(cli, cells, said):
+    assert said in prose(cli("validate", write(*cells), "--no-report").out)
+
+
+def test_skipping_most_bad_items_is_no_pass_and_a_few_gaps_cost_nothing(cli):
+    good = ("pass", "pass", 900)
+    skips = cli(
+        "validate", write(good, ("fail", "fail", 25), ("fail", "insufficient", 75)), "--no-report"
+    )
+    assert skips.code == 1 and "without a verdict where the reference is fail" in prose(skips.out)
+    honest = write(good, ("fail", "fail", 26), ("fail", "insufficient", 4))
+    assert cli("validate", honest, "--no-report").code == 0
+
+
+def test_the_interval_beside_a_threshold_is_the_one_that_decided():
+    table = pd.DataFrame({"id": range(36), "human": ["pass", "fail"] * 18})
+    judged = pd.concat(table.rename(columns={"human": "label"}).assign(judge=j) for j in "xy")
+    result = judgekit.validate(human=table, verdicts=judged, report=False)
+    check = result.results[0].gate[1]
+    assert check.estimate.high < 0.1 < check.interval.high == pytest.approx(1 - 0.0125 ** (1 / 36))
+    assert "0.0% [0.0, 11.5]" in result.markdown() and check.decision == "inconclusive"
+
+
+def test_six_judges_on_four_criteria_fit_one_screen_and_the_best_owns_up(cli):
+    rng, ids = np.random.default_rng(0), np.arange(200)
+    human = pd.concat(
+        pd.DataFrame({"id": ids, "criterion": name, "label": rng.integers(1, 6, 200)})
+        for name in ("coherence", "consistency", "fluency", "relevance")
+    )
+
+    def judge(number):
+        right = np.where(human["criterion"] == "relevance", 0.95, 0.1) if number else 0.4
+        label = human["label"].where(rng.random(800) < right, rng.integers(1, 6, 800))
+        return human.assign(judge=f"model-{number}", label=label)
+
+    human.to_csv("human.csv", index=False)
+    pd.concat(map(judge, range(6))).to_csv("judges.csv", index=False)
+    out = cli("validate", "--human", "human.csv", "--verdicts", "judges.csv", "--no-report").out
+    assert len(out.splitlines()) <= 24 and "model-0 comes closest. It is worse than" in prose(out)
+    assert "on relevance." in prose(out) and "recorded/model-0" in step(out)
+    assert "Best on its weakest criterion" in cli("runs", "show", "--verbose").out
+
+
+def test_the_step_after_a_pass_runs_as_printed(cli):
+    out = cli("validate", write(("pass", "pass", 60), ("fail", "fail", 40)), "--no-report").out
+    assert step(out)[0] == "score" and cli(*step(out), "--no-report").code == 0
+
+
+def test_the_step_after_a_fail_names_the_judge_and_the_best_rubric():
+    write_sums()
+    Path("blind.yaml").write_text(RUBRIC.replace("sums", "blind").replace("input, ", ""))
+    Path("half.py").write_text(
+        "def judge(item):\n"
+        "    n = int(item['input'].split()[0]) if 'input' in item else 1\n"
+        "    return n % 9 != 0\n"
+    )
+    rubrics = ["blind.yaml", "sums/rubric.yaml"]
+    result = judgekit.validate(
+        "sums", judge="python:half:judge", rubric=rubrics, min={"kappa": 0.9}, report=False
+    )
+    assert " ".join(step(str(result))) == (
+        "improve sums --rubric sums/rubric.yaml --judge python:half:judge --min kappa=0.9 "
+        "--out sums-improved"
+    )
+
+
+@pytest.mark.parametrize("follows", [True, False])
+def test_extra_ratings_that_follow_disagreement_are_pointed_out(cli, follows):
+    first, disputed = ["pass", "fail"] * 50, np.arange(100) < 12
+    second = np.where(disputed, first[::-1], first)
+    third = np.where(disputed if follows else np.arange(100) % 5 == 0, first, "")
+    raters = {"ann": first, "bo": second, "cy": third}
+    labels = pd.concat(
+        pd.DataFrame({"id": range(100), "rater": r, "label": raters[r]}) for r in raters
+    )
+    labels[labels["label"] != ""].to_csv("human.csv", index=False)
+    out = prose(cli("labels", "check", "--human", "human.csv").out)
+    assert ("The first two agree on 88.0%" in out) == follows
+
+
+def test_a_tie_that_is_a_flip_says_so_on_the_page():
+    human = pd.DataFrame({"id": range(4), "label": [*"abab"]})
+    verdicts = {"ab": ["a", "a", "tie", "b"], "ba": ["a", "b", "tie", "b"]}
+    judged = pd.concat(human.assign(judge="j", order=o, label=verdicts[o]) for o in verdicts)
+    page = judgekit.validate(human=human, verdicts=judged).report_path.read_text()
+    assert page.count("its verdict changed with the order") == 1
