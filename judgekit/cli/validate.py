@@ -44,6 +44,10 @@ def validate(
         Literal["dev", "test"] | None,
         o.option("--split", o.DATA, "dev explores and never certifies.", "dev|test"),
     ] = None,
+    against: Annotated[
+        str | None,
+        o.option("--against", o.DATA, "Show what was fixed and broken since a run.", "RUN|last"),
+    ] = None,
     minimum: o.Floors = None,
     maximum: o.Caps = None,
     probe: o.Probe = False,
@@ -89,6 +93,7 @@ def validate(
             sampling=sampling,
             by=by or (),
             split=split,
+            against=against,
             min=o.thresholds("--min", minimum, "kappa=0.5"),
             max=o.thresholds("--max", maximum, "flip_rate=0.1"),
             probe=probe,

@@ -64,6 +64,8 @@ def render_page(
     summary = summarize(result).in_full()
     if isinstance(result, ImproveResult) and result.validation:  # the rest is about its winner
         result = updated(result.validation, command=result.command)
+    if isinstance(result, ValidationResult) and not text:
+        result = result.without_reasoning()
     rows = result.results if isinstance(result, ValidationResult) else ()
     if result.decision == "incomplete":  # its missing replies are no disagreements
         disagreements, rows = (), ()
