@@ -16,7 +16,7 @@ from judgekit.data.tidy.criteria import choose_criteria, criteria_of, fit_criter
 from judgekit.data.tidy.hard_cases import with_hard_cases
 from judgekit.data.tidy.item_texts import TextReader
 from judgekit.data.tidy.items import tidy_items
-from judgekit.data.tidy.labels import tidy_labels
+from judgekit.data.tidy.labels import mismatched_sides, tidy_labels
 from judgekit.data.tidy.layout import ReadContext, Role, names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
 from judgekit.data.tidy.same_text import ItemTexts, check_digests_agree
@@ -82,7 +82,7 @@ def _load(sources: Sources) -> Dataset:
     if not any(name in items for name in OUTPUTS):
         check_digests_agree(labels, verdicts)
     rated, judged = tidy_labels(labels, rubric, notes), tidy_verdicts(verdicts, rubric, notes)
-    reading.warnings += copied_labels(rated, judged)
+    reading.warnings += [*copied_labels(rated, judged), *mismatched_sides(labels, rubric)]
     return Dataset(
         name=location.name,
         items=items,
@@ -204,6 +204,9 @@ def _check_texts(
 ) -> None:
     """Hold the texts that came with labels or verdicts against the items'."""
     names = list(dict.fromkeys([*OUTPUTS, *TEXT_COLUMNS, *reader.shown]))
+    if not (reader.rubric and reader.rubric.blinding.strip_markdown):
+        for sheet in (parts.labels for _, parts in held if parts.sample and parts.labels):
+            texts.check_texts(sheet, OUTPUTS, "label", ran=False)
     # What these files lack or hold is no concern of the judge's.
     reader = TextReader(reader.rubric, Attachments(reader.attachments.folder))
     owners = [parts for _, parts in held if parts.items and parts.items.name == texts.owner]

@@ -44,7 +44,7 @@ def read_sheet(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
                 raise InputError(f'the sheet has lost its "{header}" column. Restore that header.')
             if text := cells[bare_header(header)].strip():
                 label = _own_side(text, key.order, row) if key.order else text
-                rating = {"id": key.id, "rater": cells.get("rater", "").strip()}
+                rating = {"id": key.id} | {n: cells.get(n, "").strip() for n in ("rater", "note")}
                 rows.append(rating | {"criterion": criterion, "label": label} | _about(key, cells))
                 index.append(row)
     if len(samples) != 1:

@@ -2,17 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from judgekit.data.tidy.matching import join
-from judgekit.data.tidy.source_table import SourceTable, recode
+from judgekit.data.tidy.source_table import SourceTable, recode, some
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.label_words import plain_word, read_label
+from judgekit.schema.phrases import count, listed
+from judgekit.schema.rater_view import rater_key
 from judgekit.schema.rubric import Criterion, Rubric
-from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
+from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE, fields_in_order
+from judgekit.schema.text_digest import TEXT_DIGEST
 
 BLANK = ""
 NO_VALUE = ("", "nan", "null", "none", "nil", "undefined", "<na>", "#n/a", "-", "\u2013", "\u2014")
@@ -27,12 +30,30 @@ def tidy_labels(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]) 
     return labels.dropna(subset="label", ignore_index=True)
 
 
+def mismatched_sides(parts: Sequence[SourceTable], rubric: Rubric) -> Iterator[str]:
+    """The first release, which wrote no digests, swapped only the outputs of a pair for raters."""
+    swapped = fields_in_order({name: name for name in rubric.show}, "ba")
+    fields = [name for name in rubric.show if swapped[name] != name and name[:-2] != "output"]
+    for part in parts if fields else ():
+        wrong = (part.column("shown") == "ba") & (part.column(TEXT_DIGEST) == "")
+        if wrong.any():
+            ids = part.frame["id"][wrong].astype("str")
+            yield (
+                f"{part.name}: {count(ids.nunique(), 'pair')} got a label while {listed(fields)} "
+                f"stood beside the other side's output: {some(ids)}. Remove those labels, and "
+                "label the pairs again."
+            )
+
+
 def _ratings(part: SourceTable, rater: str, rubric: Rubric) -> pd.DataFrame:
     label = read_labels(part, rubric)
     if (off := np.asarray(label.isna())).any():
         raise off_scale(part, off, rubric)
+    raters = part.column("rater")
+    if "time" in part.frame:  # the page once took "Ann" and "ann" for two people
+        raters = raters.groupby(recode(raters, rater_key).codes).transform("first")
     frame = part.frame[["id"]].assign(
-        rater=recode(part.column("rater"), lambda name: _rater(name) or rater),
+        rater=recode(raters, lambda name: _rater(name) or rater),
         criterion=part.frame["criterion"],
         label=label,
     )
