@@ -55,11 +55,11 @@ def measure(calls: int = 60, rounds: int = 15) -> list[Measurement]:
 
 
 def _certify(url: str, home: str) -> str:
-    """The endpoint passes everything, and a check fails the empty outputs."""
+    """The endpoint passes everything, and a check fails the outputs that name no river."""
     items = made_up_items(120, 1000).assign(human="pass")
-    items.loc[::3, ["output", "human"]] = "", "fail"
+    items.loc[::3, ["output", "human"]] = "No idea.", "fail"
     rubric = load_rubric(RUBRIC).model_dump(exclude_unset=True)
-    rubric["criteria"][0]["checks"] = [{"when": "empty", "label": "fail"}]
+    rubric["criteria"][0]["checks"] = [{"unless": "matches", "pattern": "River", "label": "fail"}]
     validation = judgekit.validate(
         items,
         judge=MODEL,

@@ -30,7 +30,7 @@ class HistoryEntry(Model):
     corrected: Estimate | None = None
     raw_series: int | None = None
     corrected_series: int | None = None
-    """Figures can be compared only where these numbers are equal. `None`: with no other."""
+    """One criterion's figures for one system can be compared only within a series."""
     reason: str | None = None
     """Why a figure is missing or stands alone, or an audit is not stable."""
 

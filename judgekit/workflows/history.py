@@ -158,12 +158,13 @@ def _checks(certificate: Certificate) -> Iterator[HistoryEntry]:
 
 @dataclass
 class _Series:
-    """Numbers the series from 1, as they first appear."""
+    """Numbers each figure's series from 1, as they first appear."""
 
-    numbers: dict[Hashable, int] = field(default_factory=dict)
+    numbers: dict[Hashable, dict[Hashable, int]] = field(default_factory=dict)
 
-    def __call__(self, *key: Hashable) -> int:
-        return self.numbers.setdefault(key, len(self.numbers) + 1)
+    def __call__(self, figure: Hashable, *rests_on: Hashable) -> int:
+        known = self.numbers.setdefault(figure, {})
+        return known.setdefault(rests_on, len(known) + 1)
 
 
 def _score_entries(
@@ -180,15 +181,15 @@ def _score_entries(
         return
     rubric = manifest.judges[0].instrument.rubric
     for row in result.results:
-        quantity = row.criterion, row.system, row.category, rubric.criterion(row.criterion).labels
+        of, scale = (row.criterion, row.system), rubric.criterion(row.criterion).labels
         # Labels of the run itself correct the score of any judge, certified or not.
         raters = result.labelled_by if row.method == "post-stratified" else result.certified_by
         is_joined = row.raw is not None and result.calibrated
         yield updated(
             run,
             **{name: getattr(row, name) for name in _SCORE_FIELDS},
-            raw_series=series("raw", *quantity, judge_number) if is_joined else None,
-            corrected_series=row.corrected and series("corrected", *quantity, raters),
+            raw_series=series(("raw", *of), judge_number) if is_joined else None,
+            corrected_series=row.corrected and series(("corrected", *of), scale, raters),
             reason=row.reason if result.calibrated else "The judge was not calibrated.",
         )
 

@@ -78,9 +78,12 @@ def text_array(values: Iterable[object], where: str = "A cell") -> Any:
         # Grown in the lasting pool, it would leave gaps there a third of its size.
         return lasting(pa.array(texts, TEXT))
     except UnicodeEncodeError:
-        # Half an emoji, as a reply that was cut off may end in.
-        whole = (t.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for t in texts)
-        return pa.array(list(whole), TEXT)
+        return pa.array(list(map(whole_characters, texts)), TEXT)
+
+
+def whole_characters(text: str) -> str:
+    """Without half an emoji, as a reply that was cut off may end in."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def lasting(column: Any) -> Any:

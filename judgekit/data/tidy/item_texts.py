@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from judgekit.data.formats.cells import cell_text
+from judgekit.data.formats.cells import cell_text, whole_characters
 from judgekit.data.traces.attachments import FILE_ENDINGS, Attachments, holds_attachments
 from judgekit.data.traces.chats import NotAChatError, Turn, as_message, last_reply, read_chat
 from judgekit.data.traces.parts import Part, joined, read_calls, read_content
@@ -177,7 +177,7 @@ def item_texts(
 ) -> tuple[dict[str, str], dict[str, Media]]:
     """One item's texts, as a dataset's row would get them, and its attachments. Opens no file."""
     reader = TextReader(rubric)
-    texts = {name: cell_text(_dumped(value)) for name, value in fields.items()}
+    texts = {name: whole_characters(cell_text(_dumped(value))) for name, value in fields.items()}
     plan = reader.derivation(texts)
     if plan.fields:
         derived, faults = reader.derive(texts, plan)

@@ -42,7 +42,7 @@ class CertifiedJudge:
         self._budget = Budget(options.max_cost)
         self._lock = threading.Lock()
         self._open = ExitStack()
-        self._sessions: dict[tuple[int, str], Session] = {}
+        self._sessions: dict[object, Session] = {}
         self._pools: dict[int, ThreadPoolExecutor] = {}
         self._session(self._watch.holding())
 
@@ -51,19 +51,18 @@ class CertifiedJudge:
         if len(row) > 1 or not all(isinstance(each, Mapping | pd.Series) for each in row):
             raise InputError("Name each field, as in judge(input=question, output=answer).")
         status = self._watch.holding()
+        session = self._session(status)
         lapses: list[Lapse] = []
 
-        def lapse_of(reply: Reply) -> Lapse | None:
-            return status.served_lapse([reply.served_model or ""])
+        def is_uncovered(reply: Reply) -> str | None:
+            if not (reply.served_model and (lapse := status.served_lapse([reply.served_model]))):
+                return None
+            lapses.append(lapse)
+            session.store.disown([reply.served_model])  # or it would block this item for good
+            return lapse.reason
 
-        def stop(reply: Reply) -> str | None:
-            lapses.extend(filter(None, [lapse_of(reply)]))
-            return lapses[0].reason if lapses else None
-
-        values = dict(*row, **fields)
-        # A stray model's reply in the cache would otherwise block its item for good.
-        session = self._session(status).stopping(stop)
-        verdict = judge_item(values, status.grader, status.certificate.scope, session)
+        watched = session.stopping(is_uncovered)
+        verdict = judge_item(dict(*row, **fields), status.grader, status.certificate.scope, watched)
         if lapses:
             raise self._watch.refusal(status, lapses[0])
         return verdict
@@ -106,8 +105,8 @@ class CertifiedJudge:
         return f"CertifiedJudge({str(self._watch.path)!r})"
 
     def _session(self, status: CertificateStatus) -> Session:
-        """A new one in a forked process, and for a renewed certificate, whose code may be new."""
-        key = os.getpid(), status.certificate.run
+        """A new one in a forked process, and once the certificate covers other code or models."""
+        key = os.getpid(), status.certificate.run, status.certificate.served_models
         with self._lock:
             if key not in self._sessions:
                 opened = self._open.enter_context(open_session(self._options, self._observer))

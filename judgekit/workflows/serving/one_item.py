@@ -70,7 +70,7 @@ def _check_fields(item: Mapping[str, str], rubric: Rubric, scope: Scope) -> None
 def _as_table(item: Mapping[str, str], rubric: Rubric, seed: int) -> pd.DataFrame:
     """What `score` draws by an item's id is drawn here by its text, which a second call repeats."""
     mark = digest([seed, *(item.get(name) for name in rubric.show)])
-    cells = {"id": mark[:16], **item}
+    cells = {**item, "id": item.get("id", "").strip() or mark[:16]}
     if rubric.mode == "pairwise":  # for a judge that sees one order, and so must see both equally
         cells.setdefault("order", ("ab", "ba")[int(mark[-1], 16) % 2])
     row = np.array([list(cells.values())], dtype=object)
