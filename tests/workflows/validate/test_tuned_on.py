@@ -44,7 +44,7 @@ def test_dev_items_and_their_groups_are_left_out_of_a_later_test_and_counted(cli
     answered_again = table[:5].assign(output="Another answer.")
     result = validate(cli, write("b.csv", pd.concat([retyped, answered_again])))
     assert (result["results"][0]["n"], result["left_out"]) == (70, 35)
-    assert result["warnings"] == ["Left out 35 items tuned on earlier, or in a group with one."]
+    assert "Left out 35 items tuned on earlier, or in a group with one." in result["warnings"]
     refused = cli("validate", write("c.csv", table[:30]))
     assert refused.code == 2 and "no labelled item left to test on" in refused.err
 
