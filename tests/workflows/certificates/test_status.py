@@ -1,8 +1,11 @@
 """Whether a certificate holds, asked without a dataset."""
 
+import json
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import judgekit
+from judgekit.schema.base import now, updated
 from judgekit.schema.calling import CallOptions
 from judgekit.store.certificates import read_certificate, superseded_path
 from judgekit.workflows.certificates.status import CertificateStatus
@@ -43,3 +46,42 @@ def test_a_certificate_names_the_one_that_it_replaced():
     validate(count=70)
     assert read_certificate(PATH).replaces == first.run
     assert read_certificate(superseded_path(PATH, first.run)).replaces is None
+
+
+def edit(**fields):
+    PATH.write_text(json.dumps(json.loads(PATH.read_text()) | fields))
+
+
+def test_a_rubric_that_is_named_later_cannot_put_off_the_audit():
+    validate()
+    edit(issued=(now() - timedelta(days=40)).isoformat())
+    rubric = updated(read_certificate(PATH).instrument.rubric, audit_every_days=999)
+    scores = judgekit.score(verdicts=verdicts("v1"), certificate=PATH, rubric=rubric, report=False)
+    assert (scores.decision, "allows 30" in scores.reason) == ("refused", True)
+    assert scores.next_command.startswith("judgekit audit")
+
+
+def test_a_certificate_dated_ahead_holds_only_after_a_new_validation():
+    validate()
+    edit(issued=(now() + timedelta(days=3650)).isoformat())
+    assert (status().lapse().remedy, "clock" in status().lapse().reason) == ("validate", True)
+    assert judgekit.audit(PATH, verdicts=verdicts("v1"), report=False).decision == "inconclusive"
+    validate()
+    assert status().lapse() is None
+    assert read_certificate(PATH).issued <= now()
+
+
+def test_a_time_without_a_zone_is_in_utc():
+    validate()
+    edit(issued="2020-01-02T03:04:05")
+    assert read_certificate(PATH).issued == datetime(2020, 1, 2, 3, 4, 5, tzinfo=UTC)
+    assert status().lapse().remedy == "audit"
+
+
+def test_conflict_markers_are_named_with_the_side_to_keep(cli):
+    validate()
+    conflict = '<<<<<<< HEAD\n"audits": [],\n=======\n"audits": [{}],\n>>>>>>> main\n'
+    PATH.write_text(PATH.read_text().replace('  "audits": [],\n', conflict))
+    refused = cli("audit", PATH)
+    assert refused.code == 2
+    assert all(words in " ".join(refused.err.split()) for words in ("conflict markers", '"drift"'))

@@ -1,0 +1,167 @@
+"""An audit tells a changed judge from gaps, upgrades and a model that is gone."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from rich.console import Console
+
+import judgekit
+from judgekit.schema.errors import ModelNotFoundError
+from judgekit.store.certificates import read_certificate
+from tests.support.changing import JUDGE, edit, serve
+from tests.support.endpoint import Endpoint, Error
+from tests.support.project import RUBRIC, over_http, right, sums, write_sums
+
+PATH = Path("certificates/judge.json")
+
+
+def audit(**options):
+    return judgekit.audit(PATH, **{"trust": True, "report": False, **options})
+
+
+def certify_recorded(labels, verdicts):
+    ids = pd.DataFrame({"id": range(len(labels))})
+    ids.assign(label=labels).to_csv("human.csv", index=False)
+    given = ids.assign(label=verdicts)
+    assert judgekit.validate(
+        human="human.csv", verdicts=given, name="judge", report=False
+    ).certificate
+    return given
+
+
+def as_first_released():
+    edit(PATH, lambda fields: [fields["baseline"].pop(key) for key in ("versions", "delivery")])
+
+
+@pytest.fixture
+def model(monkeypatch):
+    write_sums(count=45)
+    model = serve(monkeypatch)
+    judgekit.validate("sums", judge=JUDGE, name="judge", report=False)
+    return model
+
+
+def test_errors_on_every_bad_anchor_renew_nothing():
+    given = certify_recorded(*[["pass", "pass", "fail"] * 30] * 2)
+    is_bad = given["label"] == "fail"
+    gappy = given.assign(label=given["label"].mask(is_bad), status=np.where(is_bad, "error", "ok"))
+    result = audit(verdicts=gappy)
+    assert (result.decision, result.renews) == ("inconclusive", False)
+    assert '30 of the 30 anchors labelled "fail"' in result.reason
+    assert audit(verdicts=given[:60]).decision == "stable"
+
+
+def test_the_detectable_change_is_measured_from_the_baseline():
+    rng = np.random.default_rng(0)
+    truth = rng.random(1490) < 0.55
+    said = truth != (rng.random(1490) < 0.15)
+    given = certify_recorded(*(np.where(each, "pass", "fail") for each in (truth, said)))
+    flips = np.isin(
+        np.arange(1490), [*np.flatnonzero(said == truth)[:22], *np.flatnonzero(said != truth)[:6]]
+    )
+    unchanged = audit(verdicts=given).results[0].detectable
+    result = audit(verdicts=given.assign(label=np.where(said != flips, "pass", "fail")))
+    assert result.decision == "stable"
+    assert result.results[0].detectable == unchanged > 28 / 1490
+
+
+def test_other_requests_and_versions_are_named_and_are_not_drift(monkeypatch):
+    write_sums(count=45)
+    script = over_http(right)
+    with Endpoint(script) as endpoint:
+        judgekit.validate(
+            "sums",
+            judge="openai/j",
+            api_base=endpoint.url,
+            name="judge",
+            baseline_runs=1,
+            report=False,
+        )
+        baseline = read_certificate(PATH).baseline
+        assert baseline.delivery.sent["temperature"] == 0
+        edit(PATH, lambda fields: fields["baseline"]["versions"].update(litellm="1.0"))
+        refusal = Error(400, "Unsupported parameter: 'temperature' is not supported.")
+        endpoint.script = lambda seen: refusal if "temperature" in seen.body else script(seen)
+        result = audit()
+        assert result.decision == "stable"
+        assert result.sent_changes == ("temperature was 0.0, and is now refused by the model",)
+        assert result.version_changes == (
+            f"litellm was 1.0, and is now {baseline.versions['litellm']}",
+        )
+        assert "temperature was" in " ".join(result.warnings)
+
+        endpoint.script = Error(404, "The model `j` does not exist.")
+        with pytest.raises(ModelNotFoundError) as gone:
+            audit()
+    assert f"--judge SUCCESSOR --name {PATH}" in str(gone.value)
+    assert f"judgekit history {PATH}" in str(gone.value)
+
+
+def test_replies_that_an_upgrade_can_now_read_are_not_drift(model):
+    def unread(fields):
+        for run in fields["baseline"]["runs"]:
+            (line,) = run["verdicts"]["correct"]
+            run["verdicts"]["correct"] = ["3" * 12 + line[12:]]
+
+    edit(PATH, unread)
+    before = PATH.read_text()
+    assert "fewer invalid replies" in audit().reason
+    PATH.write_text(before)
+    as_first_released()
+    assert audit().decision == "stable"
+    model.kind = "lenient"
+    assert audit().decision == "drift"
+
+
+def test_an_unchanged_file_that_now_reads_differently_needs_a_new_validation(model, cli):
+    edit(PATH, lambda f: f["baseline"].update(checksums="0" * 16 + f["baseline"]["checksums"][16:]))
+    assert cli("audit", PATH, "--trust").code == 2, "this very release read it"
+    as_first_released()
+    model.calls = 0
+    result = audit()
+    assert (result.decision, result.drifted, model.calls) == ("inconclusive", None, 0)
+    assert "2 of its 45 anchors wrongly" in result.reason
+    score = ["score", "sums/items.csv", "--certificate", PATH, "--trust", "--no-report"]
+    assert cli(*score).code == 1
+    assert cli(*result.next_command.split()[1:], "--no-report").code == 0
+    assert (audit().decision, cli(*score).code) == ("stable", 0)
+
+
+def test_every_changed_item_is_in_a_file_and_on_the_page_and_the_terminal_fits(monkeypatch):
+    criteria = "".join(f"  - {{name: c{n}, question: Is it right}}\n" for n in range(6))
+    Path("rubric.yaml").write_text(RUBRIC.split("  - ")[0] + criteria)
+    rows = sums(120)
+    rows.assign(
+        **{f"human_c{n}": rows.pop("human") if n == 5 else rows["human"] for n in range(6)}
+    ).to_csv("set.csv", index=False)
+    model = serve(monkeypatch)
+    judgekit.validate(
+        "set.csv", judge=JUDGE, rubric="rubric.yaml", name="judge", baseline_runs=1, report=False
+    )
+    model.kind = "lenient"
+    result = audit(report=True)
+    changed = [json.loads(line) for line in Path(result.changed_file).read_text().splitlines()]
+    assert len(changed) == 6 * 40
+    assert {key: changed[1][key] for key in ("id", "before", "now", "raters", "text:output")} == {
+        "id": "s3",
+        "before": "fail",
+        "now": "pass",
+        "raters": "fail",
+        "text:output": "It is 5.",
+    }
+    page = result.report_path.read_text()
+    assert len(re.findall("was fail, now pass", page)) == 240
+    assert "It is 5." in page
+    assert "It is 5." not in result.write_report(text=False).read_text()
+
+    console = Console(width=80, record=True)
+    result.show(console)
+    lines = console.export_text().splitlines()
+    assert sum(max(1, -(-len(line) // 80)) for line in lines) <= 24
+    assert [line.strip() for line in lines if line.startswith("  judgekit")] == [
+        result.next_command
+    ]

@@ -1,0 +1,235 @@
+"""A certificate rests on the judge of today, and old evidence does not overturn newer."""
+
+import errno
+import os
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+import judgekit
+from judgekit.schema.base import now
+from judgekit.schema.errors import IncompleteError, InputError
+from judgekit.store.certificates import read_certificate
+from tests.support.changing import JUDGE, edit, serve
+from tests.support.project import sums, write_sums
+
+PATH = Path("certificates/judge.json")
+COUNT = 45
+
+
+def validate(**options):
+    options = {"judge": JUDGE, "name": "judge", "baseline_runs": 2, "report": False, **options}
+    return judgekit.validate("sums", **options)
+
+
+def audit(**options):
+    return judgekit.audit(PATH, trust=True, report=False, **options)
+
+
+def scored(path=PATH):
+    items = sums(3, first=500).drop(columns="human")
+    return judgekit.score(items, certificate=path, trust=True, report=False).decision == "scored"
+
+
+def replace_in(file, old, new):
+    Path(file).write_text(Path(file).read_text().replace(old, new))
+
+
+def reversed_labels(count=COUNT):
+    rows = sums(count)
+    return rows[["id"]].assign(label=rows["human"].map({"pass": "fail", "fail": "pass"}))
+
+
+@pytest.fixture
+def model(monkeypatch):
+    write_sums(count=COUNT)
+    return serve(monkeypatch)
+
+
+@pytest.fixture
+def certified(model):
+    assert validate().decision == "pass"
+    model.calls = 0
+    return model
+
+
+def spend_the_audits():
+    audit()
+    edit(PATH, lambda fields: fields.update(audits=fields["audits"] * 52))
+
+
+@pytest.mark.parametrize(
+    ("before", "options"),
+    [
+        (lambda: None, {"name": "another"}),
+        (lambda: replace_in("sums/items.csv", "It is 2.", "It  is 2."), {}),
+        (spend_the_audits, {}),
+    ],
+    ids=["another name", "a typo mended", "52 audits"],
+)
+def test_cached_replies_do_not_certify_a_model_that_has_changed(certified, before, options):
+    before()
+    certified.kind, certified.calls = "lenient", 0
+    result = validate(**options)
+    assert (result.decision, result.certificate) == ("fail", None)
+    assert result.results[0].metrics["kappa"].value == 0
+    assert result.calls_made == certified.calls
+    assert "withdrawn" in " ".join(result.warnings)
+    assert not scored()
+
+
+def test_one_baseline_run_is_enough_where_it_plainly_fails_the_gate(model):
+    few_bad = sums(90).query("human == 'pass' or index < 30")
+    options = {"judge": JUDGE, "baseline_runs": 1, "min": {"kappa": 0.5}, "report": False}
+    options |= {"rubric": "sums/rubric.yaml"}
+    assert judgekit.validate(few_bad, **options, name="first").decision == "pass"
+    model.kind = "lenient"  # ten changes of one run are too few for an audit's test
+    assert judgekit.validate(few_bad, **options, name="second").decision == "fail"
+
+
+def test_a_changed_model_that_is_still_good_is_certified_on_its_own_replies(certified):
+    write_sums(count=150)
+    validate(baseline_runs=5)
+    Path("certificates/judge.json").unlink()
+    certified.kind = "other"
+    result = validate(baseline_runs=5)
+    assert (result.decision, result.results[0].metrics["agreement"].value) == ("pass", 0.9)
+    assert (audit().decision, scored()) == ("stable", True)
+
+
+@pytest.mark.parametrize("noise", [0, 0.04])
+def test_an_unchanged_judge_pays_only_for_the_new_baseline(model, noise):
+    write_sums(count=120)
+    model.noise = noise
+    assert (validate().decision, model.calls) == ("pass", 3 * 120)
+    assert (validate().decision, model.calls) == ("pass", 3 * 120)
+    assert (validate(name="another").decision, model.calls) == ("pass", 5 * 120)
+    assert scored()
+
+
+def test_a_model_that_changes_during_the_baseline_is_judged_afresh(model):
+    model.on_call[5 * COUNT + 1] = lambda: setattr(model, "kind", "lenient")
+    assert (validate(baseline_runs=5).decision, PATH.exists()) == ("fail", False)
+
+
+def test_a_second_home_that_finds_a_change_withdraws_the_certificate(certified, monkeypatch):
+    first = os.environ["JUDGEKIT_HOME"]
+    monkeypatch.setenv("JUDGEKIT_HOME", "second")
+    certified.kind = "lenient"
+    assert validate(name="another").decision == "fail"
+    monkeypatch.setenv("JUDGEKIT_HOME", first)
+    assert (scored(), validate().decision) == (False, "fail")
+    certified.kind = "right"
+    assert (validate().decision, scored()) == ("pass", True)
+
+
+def test_drift_that_is_found_while_a_validation_runs_stands(certified):
+    def drift():
+        certified.kind = "lenient"
+        assert audit().decision == "drift"
+        certified.kind = "right"
+
+    write_sums(count=COUNT + 1)
+    certified.on_call[1] = drift
+    result = validate()
+    assert (result.decision, result.certificate) == ("incomplete", None)
+    assert ([each.decision for each in read_certificate(PATH).audits], scored()) == (
+        ["drift"],
+        False,
+    )
+
+
+def test_a_stable_audit_during_a_validation_is_kept(certified):
+    write_sums(count=COUNT + 1)
+    certified.on_call[1] = audit
+    assert validate().decision == "pass"
+    assert len(read_certificate(PATH).audits) == 1
+
+
+def test_a_full_disk_at_the_certificate_costs_no_second_baseline(model, monkeypatch):
+    def full(draft, target):
+        if Path(target) == PATH:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        os.replace(draft, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", full)
+        with pytest.raises(IncompleteError, match="disk is full"):
+            validate()
+    assert (validate().decision, model.calls) == ("pass", 3 * COUNT)
+
+
+@pytest.mark.parametrize("name", ["judge", "another"])
+def test_failing_on_corrected_labels_withdraws_until_a_validation_passes(certified, name):
+    assert validate(human=reversed_labels(), name=name).decision == "fail"
+    assert (scored(), audit().decision) == (False, "inconclusive")
+    assert (validate().decision, scored(), certified.calls) == ("pass", True, 3)
+
+
+def test_failing_only_a_stricter_gate_withdraws_nothing(certified):
+    labels = sums(COUNT)[["id"]].assign(
+        label=sums(COUNT)["human"].mask(lambda x: x.index < 3, "fail")
+    )
+    assert validate(human=labels, min={"agreement": 0.999}).decision == "fail"
+    assert scored()
+
+
+def test_after_fresh_labels_failed_only_newer_labels_certify(certified):
+    assert audit(human=reversed_labels()).decision == "drift"
+    certified.calls = 0
+    for name in ("judge", "another"):
+        with pytest.raises(InputError, match="older labels"):
+            validate(name=name)
+    assert (certified.calls, scored()) == (0, False)
+    write_sums(count=2 * COUNT)
+    assert (validate().decision, scored()) == ("pass", True)
+
+
+class TestRecorded:
+    ROWS = sums(90)
+
+    def write(self, file, wrong=()):
+        labels = self.ROWS["human"].mask(self.ROWS.index.isin(wrong), "pass")
+        self.ROWS[["id"]].assign(label=labels).to_csv(file, index=False)
+        return file
+
+    def validate(self, file="old.csv", name="judge"):
+        return judgekit.validate(human="human.csv", verdicts=file, name=name, report=False)
+
+    def scored(self, path=PATH):
+        return judgekit.score(verdicts="old.csv", certificate=path, report=False).calibrated
+
+    @pytest.fixture(autouse=True)
+    def certified(self):
+        self.write("human.csv")
+        assert self.validate(self.write("old.csv")).decision == "pass"
+
+    def test_only_newer_verdicts_lift_a_drift(self):
+        self.validate(name="twin")
+        assert audit(verdicts=self.write("bad.csv", range(90))).decision == "drift"
+        assert not self.scored("certificates/twin.json")
+        Path("part.csv").write_text("".join(Path("old.csv").read_text().splitlines(True)[:-1]))
+        for file, name in [("old.csv", "judge"), ("old.csv", "another"), ("part.csv", "judge")]:
+            with pytest.raises(InputError, match="verdicts from before"):
+                self.validate(file, name)
+        assert not self.scored()
+        assert (self.validate(self.write("new.csv", [0])).decision, self.scored()) == ("pass", True)
+        with pytest.raises(InputError, match="verdicts from before"):
+            self.validate()
+
+    def test_only_newer_verdicts_lift_a_lapse(self):
+        edit(PATH, lambda fields: fields.update(issued=(now() - timedelta(days=40)).isoformat()))
+        Path("old.csv").write_text(Path("old.csv").read_text() + "\n")
+        for name in ("judge", "another"):
+            result = self.validate(name=name)
+            assert "verdicts are old" in result.warnings[-1]
+            assert not self.scored(result.certificate)
+        assert (audit(verdicts="old.csv").renews, self.scored()) == (False, False)
+        assert (self.validate(self.write("new.csv", [0])).decision, self.scored()) == ("pass", True)
+
+    def test_other_verdicts_under_another_name_are_another_judges(self):
+        assert self.validate(self.write("trial.csv", range(90)), "trial").decision == "fail"
+        assert self.scored()
+        assert self.validate("trial.csv").decision == "fail"
+        assert not self.scored()
