@@ -151,7 +151,7 @@ def test_a_full_disk_at_the_certificate_costs_no_second_baseline(model, monkeypa
     def full(draft, target):
         if Path(target) == PATH:
             raise OSError(errno.ENOSPC, "No space left on device")
-        os.replace(draft, target)
+        draft.rename(target)
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", full)
