@@ -7,7 +7,10 @@ import asyncio
 import os
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import count
+from multiprocessing import get_context
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -18,26 +21,31 @@ from benchmarks.calls import MODEL, RUBRIC, bare_litellm, made_up_items
 from benchmarks.measurement import Measurement
 from benchmarks.server import serving
 from judgekit.data.settings import load_rubric
+from judgekit.judging.backends.hosted.client import import_litellm
 
 MOST_OF_BARE = 1.3
 
 
-def measure(calls: int = 60, rounds: int = 15) -> list[Measurement]:
-    """The clients take turns in one process, after a round that warms them up."""
-    with serving() as url, TemporaryDirectory() as home:
+def measure(calls: int = 50, rounds: int = 11) -> list[Measurement]:
+    """The clients take turns, after a round that warms them up."""
+    firsts = count(1000, calls)  # no item is ever found in the cache
+    # The bare calls have a process of their own, since litellm is tied to one event loop.
+    with (
+        serving() as url,
+        TemporaryDirectory() as home,
+        ProcessPoolExecutor(1, get_context("spawn")) as other,
+    ):
         os.environ["JUDGEKIT_HOME"] = home
         with judgekit.load_judge(_certify(url, home)) as judge:
-            clients = (
-                partial(bare_litellm, url=url, concurrency=1),
-                partial(_called, judge),
-                partial(_awaited, judge),
-            )
-            firsts = iter(range(1000, 10**6, calls))  # no item is ever found in the cache
             turns = [
-                [_cpu(client(made_up_items(calls, 1000, next(firsts)))) for client in clients]
+                (
+                    other.submit(_cpu_ms, partial(_bare, url), calls, next(firsts)).result(),
+                    _cpu_ms(partial(_called, judge), calls, next(firsts)),
+                    _cpu_ms(partial(_awaited, judge), calls, next(firsts)),
+                )
                 for _ in range(rounds + 1)
             ]
-    bare, *ours = zip(*([cpu / calls * 1000 for cpu in turn] for turn in turns[1:]), strict=True)
+    bare, *ours = zip(*turns[1:], strict=True)
     rows = []
     for how, times in zip(("called", "awaited"), ours, strict=True):
         ratios = [one / other for one, other in zip(times, bare, strict=True)]
@@ -56,7 +64,7 @@ def measure(calls: int = 60, rounds: int = 15) -> list[Measurement]:
 
 def _certify(url: str, home: str) -> str:
     """The endpoint passes everything, and a check fails the outputs that name no river."""
-    items = made_up_items(120, 1000).assign(human="pass")
+    items = made_up_items(60, 1000).assign(human="pass")
     items.loc[::3, ["output", "human"]] = "No idea.", "fail"
     rubric = load_rubric(RUBRIC).model_dump(exclude_unset=True)
     rubric["criteria"][0]["checks"] = [{"unless": "matches", "pattern": "River", "label": "fail"}]
@@ -73,10 +81,17 @@ def _certify(url: str, home: str) -> str:
     return validation.certificate
 
 
-def _cpu(work: Callable[[], None]) -> float:
+def _cpu_ms(client: Callable[[pd.DataFrame], Callable[[], None]], calls: int, first: int) -> float:
+    """For each call, over all of the process's threads."""
+    work = client(made_up_items(calls, 1000, first))
     start = time.process_time()
     work()
-    return time.process_time() - start
+    return (time.process_time() - start) / calls * 1000
+
+
+def _bare(url: str, items: pd.DataFrame) -> Callable[[], None]:
+    import_litellm()
+    return bare_litellm(items, url, concurrency=1)
 
 
 def _called(judge: judgekit.CertifiedJudge, items: pd.DataFrame) -> Callable[[], None]:
