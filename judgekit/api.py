@@ -335,9 +335,10 @@ def history(
 
     `out` takes the table, or the page if its name ends in `.html`.
     """
-    from judgekit.workflows.history import read_history
+    from judgekit.workflows.history import check_out, read_history
 
-    return History.of(read_history(Path(certificate)), None if out is None else Path(out), report)
+    target = None if out is None else check_out(Path(out))
+    return History.of(read_history(Path(certificate)), target, report)
 
 
 def _headers(names: str | Sequence[str]) -> tuple[str, ...]:

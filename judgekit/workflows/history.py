@@ -44,6 +44,15 @@ def read_history(path: Path) -> HistoryResult:
     return HistoryResult(certificate=str(path), entries=entries, warnings=tuple(warnings))
 
 
+def check_out(out: Path) -> Path:
+    """A table may be written as JSON, and so over a certificate."""
+    try:
+        read_certificate(out)
+    except InputError:
+        return out
+    raise InputError(f"--out {out} would overwrite a certificate. Choose a new name.")
+
+
 def history_page(certificate: Path) -> Path:
     """At home, since the folder of a certificate is committed."""
     return home() / "history" / f"{certificate.stem}.html"

@@ -60,7 +60,9 @@ def test_the_table_the_file_and_the_page_tell_the_same(replaced, cli):
     assert table["corrected_low"].tolist() == pytest.approx(
         [r.results[0].corrected.low for r in runs]
     )
-    assert cli("history", certificate, "--out", "history.txt").code == 2
+    for out in ("history.txt", certificate):
+        assert cli("history", certificate, "--out", out).code == 2
+    assert len(scores_in(certificate)) == 3
 
 
 def test_predecessors_are_found_when_unnamed_or_renamed_and_missed_aloud(replaced):
