@@ -71,11 +71,13 @@ class _Viewable(Result):
 
 
 def _page(result: Result, run: Run, text: bool) -> str:
+    from judgekit.report.content.audit.page import MOST_CHANGED
     from judgekit.report.render.html import render_page
 
     manifest = run.read_manifest()
     text = text and manifest.options.get("text") is not False
-    return render_page(result, manifest, run.read_disagreements(), text)
+    changed = run.first_rows("changed", MOST_CHANGED)
+    return render_page(result, manifest, run.read_disagreements(), text, changed)
 
 
 class Validation(ValidationResult, _Viewable):

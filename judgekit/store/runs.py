@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -134,6 +135,9 @@ class Run:
         if name == "verdicts" and self.has_result and not path.exists():
             raise InputError(f"{path} is missing. Restore it, or repeat the run.")
         return pd.DataFrame(_rows_in(path))
+
+    def first_rows(self, name: str, most: int) -> list[dict[str, Any]]:
+        return list(islice(_rows_in(self.folder / f"{name}.jsonl"), most))
 
     def write_disagreements(self, disagreements: Sequence[Disagreement]) -> None:
         lines = (

@@ -16,6 +16,7 @@ JUDGE = "python:tests.support.changing:grade"
 class Model:
     kind: str = "right"
     noise: float = 0.0
+    one_in: int = 10
     calls: int = 0
     name: str | None = None
     on_call: dict = field(default_factory=dict)
@@ -28,7 +29,7 @@ class Model:
             "right": right(item),
             "lenient": True,
             "reversed": not right(item),
-            "other": right(item) != (number % 10 == 1),  # changed, and still good
+            "other": right(item) != (number % self.one_in == 1),  # changed, and still good
         }[self.kind] != (self.rng.random() < self.noise)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from judgekit.report.content.audit.page import audit_sections
+from judgekit.report.content.audit.page import ChangedRow, audit_sections
 from judgekit.report.content.blocks import TONES, Section
 from judgekit.report.content.history import history_charts, summarize_history
 from judgekit.report.content.run_page import manifest_section
@@ -57,6 +57,7 @@ def render_page(
     manifest: Manifest,
     disagreements: Sequence[Disagreement] = (),
     text: bool = True,
+    changed: Sequence[ChangedRow] = (),
 ) -> str:
     """`text=False` leaves out item text, the judge's reasoning and the prompts."""
     if isinstance(result, ScoreResult) and not text:
@@ -80,7 +81,7 @@ def render_page(
                 summary=summary,
                 result=result,
                 manifest=manifest,
-                sections=list(_sections(result)),
+                sections=list(_sections(result, changed, text)),
                 manifest_section=manifest_section(manifest, text),
                 disagreements=_in_turns(disagreements),
                 all_disagreements=max(counted, len(disagreements)),
@@ -110,11 +111,11 @@ def notebook_html(page: str) -> str:
     )
 
 
-def _sections(result: Result) -> Iterator[Section]:
+def _sections(result: Result, changed: Sequence[ChangedRow], text: bool) -> Iterator[Section]:
     if isinstance(result, ValidationResult):
         yield from validation_sections(result)
     elif isinstance(result, AuditResult):
-        yield from audit_sections(result)
+        yield from audit_sections(result, changed, text)
     elif isinstance(result, ScoreResult):
         yield from score_sections(result)
 
