@@ -106,6 +106,9 @@ Workers = Annotated[
 Scheduler = Annotated[
     str | None, option("--scheduler", CALLS, "Spread calls over a Dask cluster.", "ADDRESS")
 ]
+Batch = Annotated[
+    bool, option("--batch", CALLS, "Use the batch API: half the price, within 24 hours.")
+]
 Seed = Annotated[int, option("--seed", CALLS, "Seeds every random order and sample.", "N")]
 Trust = Annotated[
     bool, option("--trust", CALLS, "Let a certificate run its code, or pick an endpoint or key.")

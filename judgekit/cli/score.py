@@ -85,6 +85,7 @@ def score(
     max_cost: o.MaxCost = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
+    batch: o.Batch = False,
     seed: o.Seed = 0,
     trust: o.Trust = False,
     dry_run: o.DryRun = False,

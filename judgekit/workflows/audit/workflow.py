@@ -97,7 +97,11 @@ class _Auditor:
             result = self._conclude(result, writer.run, judged[0], rerun)
         result = updated(result, next_command=conclusion.next_command(inputs, result))
         if judged:
-            result = updated(result, usage=summarize_usage(pd.concat([j.made for j in judged])))
+            result = updated(
+                result,
+                usage=summarize_usage(pd.concat([j.made for j in judged])),
+                warnings=(*result.warnings, *inputs.grader.warnings(judged[0])),
+            )
         writer.keep_members(judged)
         writer.finish(result, [j.calls for j in judged], [j.delivery for j in judged[:1]])
         return result
@@ -130,6 +134,10 @@ class _Auditor:
     def _collect(self) -> tuple[list[Judged], Evaluation | None]:
         """All the calls, those on the anchors first, and the gate on any fresh labels."""
         session = self._passes.fresh()
+        if not self.inputs.is_replacement:  # so that a judge that turned to garbage has drifted
+            session = session.proven()
+        for grader, items, own in self._work(session) if self.fresh else ():
+            grader.send_ahead(items, own)
         anchors = self._passes.judge.grade(self.inputs.anchors, session)
         if self.fresh is None:
             return [anchors], None

@@ -68,6 +68,7 @@ def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
         run=writer.run.id,
         next_command=larger_sample(result, request),
         usage=_usage(judged),
+        warnings=(*result.warnings, *inputs.grader.warnings(judged[0])),
         out=None if request.out is None else str(request.out),
         rows=str(writer.run.folder / "scores.jsonl"),
     )
