@@ -25,9 +25,9 @@ from judgekit.data.formats.json_records import (
     is_json_lines,
     json_document,
     json_lines,
-    records_of,
     table_of,
 )
+from judgekit.data.formats.json_shapes import records_of
 from judgekit.data.formats.parquet import read_parquet
 from judgekit.data.formats.workbook import read_workbook
 from judgekit.data.importers import import_archive, import_document, is_export
@@ -102,6 +102,8 @@ def read_source(table: Table, reading: Reading) -> Source:
         raise InputError(f"{name}: cannot be read ({error.strerror}). Name a table.") from None
     if isinstance(content, pd.DataFrame):
         content = _recognised(_without_footer(content, name, reading.notes), name)
+    if isinstance(content, Export):
+        reading.warnings += [f"{name}: {warning}" for warning in content.warnings]
     return Source(name, path, sha256, content)
 
 
@@ -192,20 +194,25 @@ def _read(file: IO[bytes], name: str, suffix: str, reading: Reading) -> pd.DataF
     with as_text(file, encoding) as text:
         start = text.read(4096).lstrip()
     if start.startswith(("{", "[")) and suffix not in _DELIMITED:
-        return _read_json(file, encoding, name, suffix in _JSON_LINES)
+        return _read_json(file, encoding, name, suffix in _JSON_LINES, reading)
     if start and suffix in (".json", *_JSON_LINES):
         raise InputError(f"{name}, line 1: not JSON. Give the file the suffix of its format.")
     return read_delimited(file, encoding, name, chosen, notes)
 
 
-def _read_json(file: IO[bytes], encoding: str, name: str, lines: bool) -> pd.DataFrame | Export:
+def _read_json(
+    file: IO[bytes], encoding: str, name: str, lines: bool, reading: Reading
+) -> pd.DataFrame | Export:
     with as_text(file, encoding) as text:
         by_line = is_json_lines(text, name, lines)
     if not by_line:
         document = json_document(file, encoding, name)
         if is_export(document):
             return import_document(document, name)
-        records = [document] if lines and isinstance(document, dict) else records_of(document, name)
+        is_line = lines and isinstance(document, dict)
+        records = (
+            [document] if is_line else records_of(document, name, reading.chosen, reading.notes)
+        )
         if is_export(records):
             return import_document(records, name)
         return table_of(enumerate(records, 1), name)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
@@ -10,11 +11,11 @@ from typing import IO, Any
 import pandas as pd
 
 from judgekit.data import limits
-from judgekit.data.columns import is_known
 from judgekit.data.formats.cells import Batch, assemble, batched, name_columns, text_array
 from judgekit.schema.errors import InputError
 
 Numbered = Iterable[tuple[int, Any]]
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
 
 
 def parse_json(text: str | bytes, name: str, line: int | None = None) -> Any:
@@ -52,7 +53,24 @@ def json_document(file: IO[bytes], encoding: str, name: str) -> Any:
     limits.check_size(name, file.seek(0, io.SEEK_END), limits.DOCUMENT_BYTES)
     file.seek(0)
     text = file.read().decode(encoding)
-    return parse_json(text, name) if text.strip() else []
+    try:
+        return parse_json(text, name) if text.strip() else []
+    except InputError:
+        if joined := _joined_documents(text):
+            return joined
+        raise
+
+
+def _joined_documents(text: str) -> list[Any] | None:
+    """What `cat` and `jq` leave: objects or lists one after another, over any number of lines."""
+    decoder, values, end = json.JSONDecoder(strict=False), [], 0
+    while start := _NOT_SPACE.search(text, end):
+        try:
+            value, end = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            return None
+        values += value if isinstance(value, list) else [value]
+    return values
 
 
 def _lines(text: IO[str], name: str) -> Iterator[tuple[int, str]]:
@@ -61,49 +79,6 @@ def _lines(text: IO[str], name: str) -> Iterator[tuple[int, str]]:
             limits.check_size(f"{name}, line {number}", len(line), limits.LINE_BYTES)
         if not line.isspace():
             yield number, line.lstrip("\ufeff")  # files joined end to end keep their marks
-
-
-def records_of(document: Any, name: str) -> list[Any]:
-    """The rows of a JSON document: a list, a list in a wrapper, columns, or a mapping from ids."""
-    if isinstance(document, list):
-        return document
-    if not isinstance(document, dict):
-        raise InputError(f"{name}: this JSON holds no table. Write a list of objects, one a row.")
-    values = list(document.values())
-    if isinstance(document.get("columns"), list) and _all(document.get("data"), list):
-        headers = map(str, document["columns"])
-        return _from_rows(list(headers), document["data"], name)
-    known = [value for key, value in document.items() if is_known(key)]
-    if known and _all(values, list) and len(values) > 1:
-        if len(set(map(len, values))) > 1:
-            raise InputError(f"{name}: its columns differ in length. Give each a value a row.")
-        return _from_rows(list(document), list(zip(*values, strict=True)), name)
-    if known and _all(values, dict):
-        rows = dict.fromkeys(chain.from_iterable(values))
-        return [{key: column.get(row) for key, column in document.items()} for row in rows]
-    tables = [value for value in values if _all(value, dict)]
-    if len(tables) == 1 and not any(value is tables[0] for value in known):
-        return list(tables[0])
-    if known:
-        return [document]
-    return [
-        {"id": id_, **(value if isinstance(value, dict) else {"label": value})}
-        for id_, value in document.items()
-    ]
-
-
-def _all(values: Any, kind: type) -> bool:
-    return isinstance(values, list) and bool(values) and all(isinstance(v, kind) for v in values)
-
-
-def _from_rows(headers: list[str], rows: list[Any], name: str) -> list[dict[str, Any]]:
-    for number, row in enumerate(rows, 1):
-        if len(row) != len(headers):
-            raise InputError(
-                f"{name}, record {number}: {len(row)} values under {len(headers)} headers. "
-                "Give each column a value."
-            )
-    return [dict(zip(headers, row, strict=True)) for row in rows]
 
 
 def table_of(records: Numbered, name: str, unit: str = "record") -> pd.DataFrame:

@@ -6,7 +6,7 @@ An importer is a module with `recognises(document)` and `read(document)`, and an
 from typing import Any, Protocol
 
 from judgekit.data.formats.archives import Archive, damage_reported
-from judgekit.data.importers import inspect_log, label_studio, langfuse, promptfoo
+from judgekit.data.importers import deepeval, inspect_log, label_studio, langfuse, promptfoo
 from judgekit.data.importers.export import Export
 from judgekit.schema.errors import InputError
 
@@ -18,7 +18,7 @@ class Importer(Protocol):
     def read(self, document: Any) -> Export: ...
 
 
-IMPORTERS: tuple[Importer, ...] = (inspect_log, promptfoo, label_studio, langfuse)
+IMPORTERS: tuple[Importer, ...] = (inspect_log, promptfoo, label_studio, langfuse, deepeval)
 
 
 def is_export(document: Any) -> bool:
@@ -29,7 +29,10 @@ def is_export(document: Any) -> bool:
 def import_document(document: Any, name: str) -> Export:
     importer = next(importer for importer in IMPORTERS if importer.recognises(document))
     with damage_reported(name, "the export that it resembles"):
-        return importer.read(document)
+        try:
+            return importer.read(document)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
 
 
 def import_archive(archive: Archive, name: str) -> Export:

@@ -1,7 +1,7 @@
 """What an importer returns."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 Row = dict[str, Any]
 
@@ -17,12 +17,20 @@ class Export:
     other_names: list[tuple[str, str, Any]] = field(default_factory=list)
     """An item's id, then a header and a value by which a person's sheet may name that item."""
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    own_numbers: Literal["certain", "doubtful"] | None = None
+    """The ids are the tool's own numbers; `doubtful` where they may have replaced the user's."""
 
 
 def first_record(document: Any) -> Row:
     """The first object of a list, by which to recognise it. Empty for anything else."""
     first = document[0] if isinstance(document, list) and document else None
     return first if isinstance(first, dict) else {}
+
+
+def plain_keys(record: Row) -> Row:
+    """An API writes `traceId` where an export writes `trace_id`."""
+    return {key.lower().replace("_", ""): value for key, value in record.items()}
 
 
 def slices_of(metadata: Row | None) -> Row:

@@ -1,7 +1,7 @@
 """Label Studio's JSON and JSON-MIN exports. Each control of the labelling form is a criterion."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from judgekit.data.columns import ID_NAMES, ITEM_NAMES
 from judgekit.data.formats.json_records import parse_json
@@ -21,31 +21,44 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any) -> Export:
-    export = Export("Label Studio")
+    is_flat = "annotations" not in document[0]
+    tasks = list(_as_tasks(document)) if is_flat else document
+    # The flat forms write the task's number over any `id` in its data.
+    numbers: Literal["certain", "doubtful"] = "doubtful" if is_flat else "certain"
+    has_ids = any(_id_key(task["data"]) for task in tasks)
+    export = Export("Label Studio", own_numbers=None if has_ids else numbers)
     skipped = []
-    items: dict[str, Row] = {}
-    for task in document if "annotations" in document[0] else _as_tasks(document):
-        data = task["data"]
-        names = [name for name in ("id", *ID_NAMES["id"]) if name in data]
-        id_ = data[names[0]] if names else task["id"]
-        items[str(id_)] = {key: data[key] for key in data if key not in names[:1]} | {"id": id_}
+    places: dict[str, int] = {}
+    for task in tasks:
+        data, key = task["data"], _id_key(task["data"])
+        id_ = data[key] if key else task["id"]
+        item = {name: data[name] for name in data if name != key} | {"id": id_}
+        # Tasks may share an id and still differ.
+        if (place := places.setdefault(str(item), len(places))) == len(export.items):
+            export.items.append(item)
         for annotation in task["annotations"]:
             if annotation.get("was_cancelled"):
                 skipped.append(id_)
                 continue
             rater = annotation.get("completed_by")
             rater = (rater.get("email") or rater.get("id")) if isinstance(rater, dict) else rater
-            export.labels.extend({"id": id_, "rater": rater} | row for row in _labels(annotation))
+            export.labels.extend(
+                {"id": id_, "item": place, "rater": rater} | row for row in _labels(annotation)
+            )
         for prediction in task.get("predictions") or []:
             if isinstance(prediction, dict):  # most exports give only its number
-                call = {"id": id_, "judge": prediction.get("model_version")}
+                call = {"id": id_, "item": place, "judge": prediction.get("model_version")}
                 export.verdicts.extend(call | row for row in _labels(prediction))
-    export.items.extend(items.values())
     if skipped:
         export.notes.append(
             f"skipped by a rater, so no label ({len(skipped):,}): {name_some(skipped)}."
         )
     return export
+
+
+def _id_key(data: Row) -> str | None:
+    keys = {plain_header(key): key for key in data}
+    return next((keys[name] for name in ("id", *ID_NAMES["id"]) if name in keys), None)
 
 
 def _labels(annotation: Row) -> Iterator[Row]:

@@ -1,13 +1,17 @@
 """promptfoo's `results.json`. Each model-graded assertion is a criterion."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from judgekit.data.importers.export import Export, Row, first_record, slices_of
 from judgekit.schema.errors import name_some
+from judgekit.schema.tables import DEFAULT_CRITERION
 
-_GRADED = ("llm-rubric", "g-eval", "factuality", "model-graded", "answer-relevance", "context-")
+_GRADED = (
+    *("llm-rubric", "agent-rubric", "search-rubric", "g-eval", "factuality", "model-graded"),
+    *("answer-relevance", "conversation-relevance", "context-", "trajectory:goal-success"),
+)
 _COMPARING = ("select-best", "max-score")
 _ID_VARIABLES = ("id", "item_id", "case_id", "test_id")
 _UNREADABLE = ("Could not extract JSON", "llm-rubric produced malformed")
@@ -30,16 +34,26 @@ def read(document: Any) -> Export:
     kinds = {_kind(part) for result in results for part in _assertions(result.get("gradingResult"))}
     kept = {kind for kind in kinds if kind.startswith(_GRADED)} or kinds.difference(_COMPARING)
     systems = _systems(results)
-    seen: dict[str, int] = defaultdict(int)
-    for result in results:
-        test, system = _test_id(result), systems[result["promptIdx"]]
+    numbers = _test_numbers(results, _repeats(document))
+    seen: Counter[str] = Counter()
+    ratings = []
+    for result in sorted(results, key=lambda result: result["testIdx"]):
+        test = _test_name(result) or str(numbers[result["testIdx"]])
+        system = systems[result["promptIdx"]]
         id_ = f"{test}/{system}" if len(systems) > 1 else test
         # With --repeat each run has an output of its own, and so is an item of its own.
         seen[id_] += 1
         id_ += f"#{seen[id_]}" if seen[id_] > 1 else ""
         export.items.append(_item(result) | {"id": id_, "group": test, "model": system})
-        export.other_names.extend((id_, *pair) for pair in _other_names(result))
+        export.other_names.extend((id_, *pair) for pair in _other_names(result, test))
         export.verdicts.extend({"id": id_} | verdict for verdict in _verdicts(result, kept))
+        ratings += [{"id": id_, "label": part["pass"]} for part in _ratings(result)]
+    if ratings:
+        _add_ratings(export, ratings)
+    if again := [id_ for id_ in seen if seen[id_] > 1]:
+        export.notes.append(
+            f'each run of a test is an item: "{again[0]}" is the first, "{again[0]}#2" the second.'
+        )
     if len(systems) > 1:
         export.notes.append(f'an id is the test and its system, as in "{export.items[0]["id"]}".')
     if not any(map(_test_name, results)):
@@ -65,8 +79,58 @@ def _provider(provider: Any) -> str | None:
     return provider if isinstance(provider, str) else None
 
 
-def _test_id(result: Row) -> str:
-    return _test_name(result) or str(result["testIdx"] + 1)
+def _repeats(document: Any) -> int:
+    run = document if isinstance(document, dict) else {}
+    config = run.get("config") or {}
+    places = (
+        run.get("runtimeOptions"),
+        config.get("evaluateOptions"),
+        config.get("commandLineOptions"),
+    )
+    return next((int(each["repeat"]) for each in places if each and each.get("repeat")), 1)
+
+
+def _test_numbers(results: list[Row], repeats: int) -> dict[int, int]:
+    """For each `testIdx`, its test's number from 1. `--repeat` gives each run a `testIdx`."""
+    tests: dict[int, str] = {}
+    for result in sorted(results, key=lambda result: result["testIdx"]):
+        places = (result, result.get("metadata") or {}, result["testCase"].get("metadata") or {})
+        groups = [each["repeatGroupId"] for each in places if each.get("repeatGroupId") is not None]
+        # Older releases write no group, but the same test again.
+        alike = (result["testCase"], result.get("vars")) if repeats > 1 else result["testIdx"]
+        tests.setdefault(result["testIdx"], str(groups[0] if groups else alike))
+    numbers = {test: number for number, test in enumerate(dict.fromkeys(tests.values()), 1)}
+    is_repeated = len(numbers) < len(tests)
+    return {index: numbers[test] if is_repeated else index + 1 for index, test in tests.items()}
+
+
+def _ratings(result: Row) -> list[Row]:
+    """What a person said of the output in promptfoo's viewer."""
+    parts = (result.get("gradingResult") or {}).get("componentResults") or []
+    return [part for part in parts if part.get("assertion") and _kind(part) == "human"][-1:]
+
+
+def _add_ratings(export: Export, ratings: list[Row]) -> None:
+    """A rating is of the whole output, so several criteria are held against it together."""
+    criteria = {verdict["criterion"] for verdict in export.verdicts}
+    criterion = criteria.pop() if len(criteria) == 1 else DEFAULT_CRITERION
+    export.labels.extend(rating | {"criterion": criterion} for rating in ratings)
+    export.notes.append(
+        "ratings from its viewer are labels. Corrections alone are no random sample."
+    )
+    if not criteria or criterion in criteria:
+        return
+    judges = {verdict["judge"] for verdict in export.verdicts}
+    judge = judges.pop() if len(judges) == 1 else "promptfoo"
+    by_item = defaultdict(list)
+    for verdict in export.verdicts:
+        by_item[verdict["id"]].append(verdict)
+    for id_, verdicts in by_item.items():
+        unanswered = [verdict for verdict in verdicts if verdict["status"] != "ok"]
+        outcome = unanswered[0] if unanswered else min(verdicts, key=lambda each: each["label"])
+        told = {key: outcome.get(key) for key in ("status", "reason", "label", "reasoning")}
+        export.verdicts.append({"id": id_, "criterion": criterion, "judge": judge} | told)
+    export.notes.append(f'"{criterion}" is a pass where all its model-graded assertions are.')
 
 
 def _test_name(result: Row) -> str:
@@ -76,8 +140,8 @@ def _test_name(result: Row) -> str:
     return str(ids[0] if ids else test.get("description") or "")
 
 
-def _other_names(result: Row) -> Iterator[tuple[str, Any]]:
-    yield from (("id", _test_id(result)), ("id", result.get("id")))
+def _other_names(result: Row, test: str) -> Iterator[tuple[str, Any]]:
+    yield from (("id", test), ("id", result.get("id")))
     yield from (
         ("description", result["testCase"].get("description")),
         ("testIdx", result["testIdx"]),
@@ -107,7 +171,7 @@ def _assertions(grading: Row | None) -> Iterator[Row]:
     for part in (grading or {}).get("componentResults") or []:
         if part.get("componentResults"):
             yield from _assertions(part)
-        elif part.get("assertion"):
+        elif part.get("assertion") and _kind(part) != "human":
             yield part
 
 

@@ -11,10 +11,10 @@ import pandas as pd
 from judgekit.data.columns import ITEM_NAMES
 from judgekit.data.formats.cells import cell_text
 from judgekit.data.importers.export import Export
-from judgekit.data.tidy.matching import one_off
+from judgekit.data.tidy.matching import id_places, one_off
 from judgekit.data.tidy.source_table import SourceTable
 from judgekit.schema.errors import name_some
-from judgekit.schema.tables import plain_header
+from judgekit.schema.tables import OUTPUTS, TEXT_COLUMNS, plain_header
 
 Index = dict[str, dict[str, set[str]]]
 """For each column and each of its values, the ids of the items that have it."""
@@ -27,31 +27,88 @@ _NOT_TELLING = ("cost", "latency", "group", "label")
 def find_items(part: SourceTable, export: Export, owner: str, notes: list[str]) -> SourceTable:
     """The table with the export's ids. It is left as it is if it has them, or nothing fits."""
     own = part.column("id").str.strip()
-    if own.isin({cell_text(item["id"]) for item in export.items}).any():
-        return part
+    ids = {cell_text(row["id"]) for row in (*export.items, *export.verdicts)}
+    is_known = own.isin(ids)
     index = _index(export)
+    if is_known.any() and not own[~is_known].isin(index["id"].keys()).any():
+        return part
     if (own == "0").any() and "1" in index["id"] and "0" not in index["id"]:
         raise one_off(part, own == "0", owner)
     long = replace(part, frame=_row_for_each_system(part.frame, index.get("model", {})))
     shared = [header for header in long.frame.columns if _USUAL.get(header, header) in index]
-    rows = long.frame[shared].itertuples(index=False, name=None)
-    found = [_fitting(index, zip(shared, cells, strict=True)) for cells in rows]
-    if not any(found):
-        return part
-    if any(several := [len(ids) > 1 for ids in found]):
-        raise long.fault(
+    found = _found(long, shared, index)
+    if is_known.any():
+        found = [
+            {id_} if id_ in ids else fits for id_, fits in zip(long.frame["id"], found, strict=True)
+        ]
+    return _with_found_ids(long, found, export, owner, shared, notes) if any(found) else part
+
+
+def find_tasks(
+    part: SourceTable, other: Export, owner: str, notes: list[str]
+) -> SourceTable | None:
+    """For ids that a tool made up, on either side: the table with the ids that its texts have in
+    `other`. `None` where the two share no column to tell by.
+    """
+    index = _index(other)
+    shared = [h for h in part.frame.columns if h != "id" and _USUAL.get(h, h) in index]
+    shared = [header for header in shared if header in TEXT_COLUMNS] or shared
+    pairs = zip(part.frame["id"], _found(part, shared, index), strict=True) if shared else ()
+    found = [{id_} if id_ in fits else fits for id_, fits in pairs]
+    return _with_found_ids(part, found, other, owner, shared, notes) if any(found) else None
+
+
+def as_export(part: SourceTable) -> Export:
+    """A table of items, for looking up those of an export in it."""
+    headers = list(part.frame.columns)
+    return Export(
+        "", [dict(zip(headers, row, strict=True)) for row in part.frame.itertuples(False)]
+    )
+
+
+def follow_items(part: SourceTable, before: pd.Series, after: pd.Series) -> SourceTable:
+    """An export's labels or verdicts under the ids that their items were given since."""
+    if "item" in part.frame:
+        places = part.frame["item"].astype(int).to_numpy()
+    else:
+        places = id_places(part.frame["id"], before)
+    return replace(part, frame=part.frame.assign(id=after.array.take(places)))
+
+
+def _found(part: SourceTable, shared: list[str], index: Index) -> list[set[str]]:
+    rows = part.frame[shared].itertuples(index=False, name=None)
+    return [_fitting(index, zip(shared, cells, strict=True)) for cells in rows]
+
+
+def _with_found_ids(
+    part: SourceTable,
+    found: list[set[str]],
+    export: Export,
+    owner: str,
+    shared: list[str],
+    notes: list[str],
+) -> SourceTable:
+    judged = {
+        cell_text(item["id"]): [cell_text(item.get(name)) for name in (*TEXT_COLUMNS, "model")]
+        for item in export.items
+        if any(item.get(name) for name in OUTPUTS)
+    }
+    # A label holds for any copy of its item.
+    several = [len({str(judged.get(id_, id_)) for id_ in ids}) > 1 for ids in found]
+    if any(several):
+        raise part.fault(
             pd.Series(several),
             f"it fits several items of {owner} ({name_some(sorted(found[several.index(True)]))}). "
-            'Write one of these as its id, or add a "model" or "output" column.',
+            'Write one of these as its id, or add a column such as "model" or "output".',
         )
     notes.append(f"{part.name}: matched to the items of {owner} by {name_some(shared)}.")
     # A row that fits nothing is counted and named later, as any whose id matches no item.
-    ids = [min(fits, default=long.row(place)) for place, fits in enumerate(found)]
-    return replace(long, frame=long.frame.assign(id=pd.array(ids, dtype="str")))
+    ids = [min(fits, default=part.row(place)) for place, fits in enumerate(found)]
+    return replace(part, frame=part.frame.assign(id=pd.array(ids, dtype="str")))
 
 
 def _index(export: Export) -> Index:
-    index: Index = {}
+    index: Index = {"id": {}}
     own = ((item["id"], header, value) for item in export.items for header, value in item.items())
     for id_, header, value in (*own, *export.other_names):
         column = _USUAL.get(plain_header(header), plain_header(header))

@@ -13,7 +13,7 @@ from judgekit.data.formats.json_records import table_of
 from judgekit.data.importers.export import Export
 from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.tables import Source
-from judgekit.data.tidy.export_items import find_items
+from judgekit.data.tidy.export_items import as_export, find_items, find_tasks, follow_items
 from judgekit.data.tidy.ids import joined_id, missing_id, refuse_shared_ids
 from judgekit.data.tidy.items import check_unique, clean_ids
 from judgekit.data.tidy.sides import (
@@ -47,6 +47,8 @@ class ReadContext:
     criteria: Collection[str] = ()
     shown: Collection[str] = ()
     notes: list[str] = field(default_factory=list)
+    items: SourceTable | None = None
+    """The first table that said anything of the items, if only their ids."""
     used_choices: set[str] = field(default_factory=set)
     export: tuple[Export, str] | None = None
     """The export whose items the later tables speak of, and its name."""
@@ -54,9 +56,15 @@ class ReadContext:
 
 def split_source(source: Source, role: Role, context: ReadContext) -> SourceTables:
     """The source's long tables under judgekit's names."""
+    parts = _split(source, role, context)
+    context.items = context.items or parts.items or parts.verdicts
+    return parts
+
+
+def _split(source: Source, role: Role, context: ReadContext) -> SourceTables:
     name, content = source.name, source.content
     if isinstance(content, Export):
-        return _split_export(name, content, context)
+        return _split_export(name, content, role, context)
     if role != "items" and is_sheet(content):
         try:
             labels, sample = read_sheet(content)
@@ -90,20 +98,55 @@ def names_its_labels(source: Source, context: ReadContext) -> bool:
     return bool(find_rater_columns(named, context.criteria) or {"rater", "label"} <= {*named})
 
 
-def _split_export(name: str, export: Export, context: ReadContext) -> SourceTables:
+def _split_export(name: str, export: Export, role: Role, context: ReadContext) -> SourceTables:
     context.notes.append(f"{name}: read as an export of {export.tool}.")
     context.notes += [f"{name}: {note}" for note in export.notes]
     items, labels, verdicts = (
         SourceTable(name, table_of(enumerate(rows, 1), name)) if rows else None
         for rows in (export.items, export.labels, export.verdicts)
     )
-    for part in filter(None, (labels, verdicts)):
+    for part in filter(None, (items, labels, verdicts)):
         clean_ids(part)
     if items:
-        items = _named(items, "items", context)
-        check_unique(items)
+        before = items.frame["id"]
+        items = _items(_named(items, "items", context), (), may_repeat=False)
+        if items.header("id") != "id" or context.choices.get("id") == "id":
+            export = replace(export, own_numbers=None)
+        elif export.own_numbers and context.items:
+            items = _by_text(items, export, *_earlier(context, context.items), context)
+        if not (after := items.frame["id"]).equals(before):
+            labels, verdicts = (p and follow_items(p, before, after) for p in (labels, verdicts))
+            export = as_export(items)
+    elif labels and context.export and role == "human":
+        labels = find_items(labels, *context.export, context.notes)
+    # An evaluation's log may hold a few ratings on a question of their own.
+    asked = {*map(plain_header, context.criteria)}
+    if labels and role == "verdicts" and len(asked) > 1:
+        labels = labels if asked & {*map(plain_header, labels.frame["criterion"])} else None
+    if (items or export.other_names) and not (context.export and role == "human"):
         context.export = export, name
     return SourceTables(items, labels, verdicts, lists_every_item=bool(items and verdicts))
+
+
+def _earlier(context: ReadContext, items: SourceTable) -> tuple[Export, str]:
+    return context.export or (as_export(items), items.name)
+
+
+def _by_text(
+    part: SourceTable, numbered: Export, other: Export, owner: str, context: ReadContext
+) -> SourceTable:
+    """A tool's task numbers may look like another file's ids, and yet name other items."""
+    if numbered is not other and other.own_numbers:
+        return part
+    found = find_tasks(part, other, owner, context.notes)
+    if found or numbered.own_numbers == "certain":
+        return found or part
+    raise InputError(
+        f"{part.name}: nothing but ids ties it to {owner}, and this export of {numbered.tool} has "
+        "the tasks' numbers in place of any ids of yours. Export as JSON, or name the column "
+        f"with your ids ({name_some(part.frame.columns.drop('id'), 8) or 'none'} here) with "
+        "--column id=HEADER. If both files use the tasks' numbers, say so with --column id=id"
+    )
 
 
 def _named(part: SourceTable, role: Role, context: ReadContext) -> SourceTable:
@@ -129,7 +172,12 @@ def _named(part: SourceTable, role: Role, context: ReadContext) -> SourceTable:
     originals = dict(zip(frame.columns, part.frame.columns, strict=True))
     part = _with_joined_id(SourceTable(part.name, frame, originals), context)
     if context.export and role in ("human", "verdicts"):
-        part = find_items(part, *context.export, context.notes)
+        export, owner = context.export
+        is_tied = TEXT_DIGEST in part.frame or context.choices.get("id") == "id"
+        if export.own_numbers and role == "verdicts" and "id" in part.frame and not is_tied:
+            part = _by_text(part, export, export, owner, context)
+        else:
+            part = find_items(part, export, owner, context.notes)
 
     if "id" not in (frame := part.frame):
         if role in ("human", "verdicts") or "rater" in frame or "criterion" in frame:

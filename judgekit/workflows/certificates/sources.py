@@ -6,6 +6,7 @@ from pathlib import Path
 from judgekit.calibration.gate.thresholds import resolve_gate
 from judgekit.data.locating import locate
 from judgekit.data.settings import built_in_rubrics, load_rubric
+from judgekit.data.tidy.scales import spell_scale
 from judgekit.judging.judges.protocol import Grader
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Certificate
@@ -153,10 +154,10 @@ def _rubric_options(certificate: Certificate, path: Path, named: Sources) -> _Op
         return None
     # It was inferred. Labels need not reach a scale's ends, so that a scale may have been given.
     first, *others = rubric.criteria
-    if first.kind in ("binary", "pairwise") or any(one.labels != first.labels for one in others):
+    scale = spell_scale(first)
+    if scale in ("binary", "pairwise") or any(one.labels != first.labels for one in others):
         return {}
-    ends = f"{first.labels[0]}-{first.labels[-1]}"
-    return {"scale": ends if first.kind == "ordinal" else ",".join(first.labels)}
+    return {"scale": scale}
 
 
 def _judge_options(certificate: Certificate, path: Path, grader: Grader) -> _Options | None:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from judgekit.calibration.groups import find_groups
 from judgekit.calibration.outcome_codes import hard_cases
+from judgekit.data.columns import id_parts
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import read_table
 from judgekit.data.tidy.hard_cases import HARD_FILE, kept_hard_cases
@@ -27,7 +28,11 @@ def read_hard_cases(
             f'{HARD_FILE}. Add the rows to the items, with a column "hard_case" that is true.'
         )
     headers = read_table(file, sources.encoding).columns if sources.columns else ()
-    columns = {ours: own for ours, own in sources.columns.items() if plain_header(own) in headers}
+    columns = {
+        ours: own
+        for ours, own in sources.columns.items()
+        if plain_header(own) in headers or {*id_parts(own)} <= {*headers}
+    }
     read = load_dataset(
         Sources(items=file, rubric=dataset.rubric, columns=columns, encoding=sources.encoding)
     )
