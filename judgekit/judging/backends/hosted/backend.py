@@ -67,7 +67,7 @@ class HostedBackend:
         return digest([self._identity, request.messages, request.schema, verdicts, request.repeat])
 
     def estimate(self, request: Request) -> tuple[int, float | None]:
-        tokens = likely_tokens(request, self._judge.decoding.max_tokens)
+        tokens = likely_tokens(request, self._judge.decoding.max_tokens, self._judge.model)
         return tokens[0], cost_of(self._prices, *tokens) if self._prices else None
 
     def reuse(self, stored: Reply) -> Reply | None:
@@ -121,4 +121,5 @@ class HostedBackend:
     def _worst_case(self, request: Request) -> float:
         if self._budget.max_cost is None or self._prices is None:
             return 0.0
-        return cost_of(self._prices, *most_tokens(request, self._judge.decoding.max_tokens))
+        tokens = most_tokens(request, self._judge.decoding.max_tokens, self._judge.model)
+        return cost_of(self._prices, *tokens)

@@ -76,20 +76,23 @@ def cost_of(
     return cost / 1e6
 
 
-def likely_tokens(request: Request, max_tokens: int) -> tuple[int, int]:
+def likely_tokens(request: Request, max_tokens: int, model: str = "") -> tuple[int, int]:
     """Input and output, by rule of thumb."""
     output = request.reply_tokens or _LIKELY_OUTPUT_TOKENS * max(len(request.criteria), 1)
-    images = _images(request) * _LIKELY_IMAGE_TOKENS
+    images = _images(request, model) * _LIKELY_IMAGE_TOKENS
     return -(-_size(request) // BYTES_A_TOKEN) + images, min(output, max_tokens)
 
 
-def most_tokens(request: Request, max_tokens: int) -> tuple[int, int]:
+def most_tokens(request: Request, max_tokens: int, model: str = "") -> tuple[int, int]:
     """Input and output at worst: no tokenizer makes more than a token of a byte."""
-    return _size(request) + _HIDDEN_INPUT_TOKENS + _images(request) * _MOST_IMAGE_TOKENS, max_tokens
+    images = _images(request, model) * _MOST_IMAGE_TOKENS
+    return _size(request) + _HIDDEN_INPUT_TOKENS + images, max_tokens
 
 
-def _images(request: Request) -> int:
-    return sum(request.messages[-1]["content"].count(marker) for marker in request.images)
+def _images(request: Request, model: str) -> int:
+    """gpt-4o-mini bills an image as some twenty."""
+    shown = sum(request.messages[-1]["content"].count(marker) for marker in request.images)
+    return shown * (20 if "gpt-4o-mini" in model else 1)
 
 
 def _size(request: Request) -> int:
