@@ -32,7 +32,7 @@ from judgekit.schema.text_digest import TEXT_DIGEST
 
 Role = Literal["dataset", "items", "human", "verdicts"]
 
-_RATING_COLUMNS = ("label", "rater", "criterion", "note", "time", TEXT_DIGEST)
+_RATING_COLUMNS = ("label", "rater", "criterion", "note", "time", "shown", TEXT_DIGEST)
 _CALL_COLUMNS = (*columns.CALL_NAMES, "reason", "served_model", "system_fingerprint", "latency_ms")
 _SIDES: dict[Role, Side] = {"human": "human", "verdicts": "judge"}
 _ANY = "HEADER"
