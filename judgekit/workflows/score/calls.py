@@ -44,8 +44,8 @@ def _judge(parts: Sequence[Part], session: Session) -> tuple[list[Judged], list[
             setup.labelled.items, session.on(own.dataset).stopping(is_stranger)
         )
         judged.append(one)
-        if "served_model" in one.calls:  # also of recorded verdicts, which pass no stopping rule
-            served.update(one.calls["served_model"].dropna().unique())
+        if "served_model" in one.made:  # also of recorded verdicts, which pass no stopping rule
+            served.update(one.made["served_model"].dropna().unique())
         unseen = sorted(model for model in served if inputs.served_lapse([model]))
         if unseen or one.stopped:
             break

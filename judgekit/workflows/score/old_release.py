@@ -164,7 +164,7 @@ def _written_rows(
         raise InputError(f"{name}: there are no rows. {_AGAIN}")
     _check(table, "fingerprint", table["fingerprint"].str.fullmatch("[0-9a-f]{64}"), name)
     rows = table.mask(table == "")
-    known = rows.reindex(columns=["judge_since", "served_model"]).fillna("").astype("str")
+    known = rows.reindex(columns=["judge_since", "served_model"]).astype("str").fillna("")
     is_stale = _is_before(known["judge_since"].min(), inputs.grader.replies_since)
     served = set(known["served_model"])
     if refusal := _refusal(name, set(table["fingerprint"]), is_stale, served, inputs):
