@@ -51,6 +51,9 @@ def validate(
     minimum: o.Floors = None,
     maximum: o.Caps = None,
     probe: o.Probe = False,
+    judged_only: Annotated[
+        bool, o.option("--judged-only", o.DATA, "Leave out labels that have no recorded verdict.")
+    ] = False,
     stop_early: Annotated[
         bool, o.option("--stop-early", o.GATE, "Stop at the first planned size that decides.")
     ] = False,
@@ -99,6 +102,7 @@ def validate(
             max=o.thresholds("--max", maximum, "flip_rate=0.1"),
             probe=probe,
             stop_early=stop_early,
+            judged_only=judged_only,
             name=name,
             baseline_runs=baseline_runs,
             alt_epsilon=alt_epsilon,

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from judgekit.data.columns import read_choices
+from judgekit.data.columns import id_parts, read_choices
 from judgekit.data.formats.encoding import check_encoding
 from judgekit.data.locating import Location, locate
 from judgekit.data.settings import load_rubric, rubric_file
@@ -113,7 +113,7 @@ def _read(
     context = ReadContext(
         read_choices(sources.columns, [*criteria, *shown]), criteria, shown, reading.notes
     )
-    reading.chosen = context.choices
+    reading.chosen = {name for header in context.choices for name in (header, *id_parts(header))}
     held: Held = []
     files: list[SourceFile] = []
     for role, table in location.tables:

@@ -130,6 +130,8 @@ class CriterionResult(Model):
     labels_needed: LabelsNeeded | None = None
     confusion: Confusion
     slices: tuple[Slice, ...] = ()
+    absent: int = 0
+    """Of `counts.invalid`, the items on which a file of verdicts has no row."""
     set_aside: int = 0
     contested: int = 0
     settled_by_checks: int = 0

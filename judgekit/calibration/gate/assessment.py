@@ -56,6 +56,7 @@ def assess(
         labels_needed=labels_needed(thresholds, n, alpha, criteria) if more_would_help else None,
         confusion=_confusion(comparison),
         slices=measure_slices(comparison, by),
+        absent=int(comparison.verdicts.missing[counted].sum()),
         set_aside=int(comparison.references.set_aside.sum()),
         contested=int(comparison.references.contested[counted].sum()),
         settled_by_checks=_settled_by_checks(comparison),

@@ -27,6 +27,7 @@ class ValidateOptions(Settings):
     """Thresholds that override the rubric's."""
     probe: bool = False
     stop_early: bool = False
+    judged_only: bool = False
     name: str | None = None
     baseline_runs: int = Field(default=DEFAULT_BASELINE_RUNS, ge=1)
     alt_epsilon: float = Field(default=0.2, ge=0, le=1)

@@ -27,6 +27,7 @@ from judgekit.workflows.labelled_items import read_test_items
 from judgekit.workflows.labels.check import noisy_elsewhere
 from judgekit.workflows.labels.folders import own_folder
 from judgekit.workflows.run_writer import RunWriter
+from judgekit.workflows.validate.absent import absent_warnings, judged_only
 from judgekit.workflows.validate.against import read_earlier_run, with_lessons
 from judgekit.workflows.validate.arguments import with_arguments
 from judgekit.workflows.validate.attempts import read_attempts
@@ -43,6 +44,8 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
     named = [read_judge(judge) for judge in request.judges if not callable(judge)]
     if len(request.judges) == len(named) == 1:
         whole = naming_verdicts(whole, name_in_files(named[0]))
+    if choices.judged_only:
+        whole = judged_only(whole, named)
     rubrics = [whole.rubric, *map(load_rubric, request.other_rubrics)]
     labelled = read_test_items(whole, choices.sampling, choices.split, fitted_on(named, rubrics))
     dataset = replace(whole, items=labelled.items)
@@ -119,6 +122,7 @@ def try_lineup(
         warnings=(
             *result.warnings,
             *(warning for each in tried for warning in each.grader.warnings(each.judged)),
+            *(warning for each in tried for warning in absent_warnings(each, whole)),
             *noisy_elsewhere(request.sources, whole, tried[0].results),
             *(warning for each in ended for warning in each.warnings),
         ),

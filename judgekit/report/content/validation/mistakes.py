@@ -65,7 +65,11 @@ def without_verdict(row: CriterionResult, where: str = "") -> str:
     if rate := row.metrics.get("insufficient_rate"):
         share = interval(rate, share=True)
         said += f", {share}" if rate.n == row.n else f"; {share} of all {rate.n:,} judged"
-    others = {"Unreadable": row.counts.invalid, "No reply": row.counts.error}
+    others = {
+        "Absent": row.absent,
+        "Unreadable": row.counts.invalid - row.absent,
+        "No reply": row.counts.error,
+    }
     said += "." + "".join(f" {cause}: {size:,}." for cause, size in others.items() if size)
     unsure = row.confusion.counts[row.confusion.rows.index(INSUFFICIENT)]
     if sum(unsure):

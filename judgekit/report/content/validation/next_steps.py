@@ -8,7 +8,7 @@ from judgekit.report.content.validation.judges import JudgeRow
 from judgekit.report.content.wording import unfinished
 from judgekit.schema.commands import FRESH_VERDICTS, command
 from judgekit.schema.phrases import count
-from judgekit.schema.validation import JudgeResult, ValidationResult
+from judgekit.schema.validation import CriterionResult, JudgeResult, ValidationResult
 
 
 def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Detail[Step]]:
@@ -23,6 +23,12 @@ def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Deta
             "Mend the labels first: see where the raters differ, and sharpen the rubric there.",
             _on(data, "labels", "check", *without_options(data, "--verdicts", "--threshold")),
         )
+    elif result.decision != "pass" and judge.recorded and any(map(_lacks_many, rows)):
+        split = ("--split", "dev") if result.split == "dev" else ()
+        yield Step(
+            "Add the absent verdicts, or validate on the items that have one.",
+            _again("validate", judge, data, *split, "--judged-only"),
+        )
     elif result.split == "dev" and result.decision == "pass":
         yield Step("When the judge is final, test it, once.", _again("validate", judge, data))
     elif result.split == "dev":
@@ -35,6 +41,12 @@ def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Deta
         else:
             yield Step("Tune it on some of the labels, and test it on the rest.", improve)
             yield Detail(Step("Read the report's disagreements: some may be errors in the labels."))
+
+
+def _lacks_many(row: CriterionResult) -> bool:
+    """Whether it misses a cap on unanswered items, and most of those are absent."""
+    caps = (check for check in row.gate if check.metric in ("unanswered_rate", "invalid_rate"))
+    return 2 * row.absent > row.n - row.counts.ok and any(c.decision != "pass" for c in caps)
 
 
 def _on(data: Sequence[str], *words: object) -> str | None:

@@ -1,0 +1,48 @@
+"""Labelled items on which a file of verdicts has no row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from judgekit.judging.judges.recorded import PREFIX, name_in_files, recorded_calls
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.judge import Judge
+from judgekit.schema.phrases import count
+from judgekit.workflows.evaluation import Evaluation
+
+
+def absent_warnings(evaluation: Evaluation, dataset: Dataset) -> Iterator[str]:
+    """They count against the judge, since it may have failed on just those."""
+    if not evaluation.grader.traits.reads_files or evaluation.stopped_early_at:
+        return
+    ids = pd.concat(c.items["id"][c.verdicts.missing & c.counted] for c in evaluation.comparisons)
+    if len(ids := ids.drop_duplicates()):
+        files = [file.path for file in dataset.files if file.role == "verdicts" and file.path]
+        yield (
+            f"{evaluation.grader.title} has no row in {name_some(files) or dataset.name} for "
+            f"{count(len(ids), 'labelled item')}: {name_some(ids)}. Absent verdicts count as "
+            "unanswered. Add them or, if those items were never sent to the judge, give "
+            "--judged-only."
+        )
+
+
+def judged_only(dataset: Dataset, judges: Sequence[Judge]) -> Dataset:
+    """Without the labels that one of these judges, or of all recorded ones, has no row for."""
+    names = [name for name in map(name_in_files, judges) if name.startswith(PREFIX)]
+    calls = recorded_calls(dataset.verdicts, names) if judges else dataset.verdicts
+    if calls.empty:
+        raise InputError("--judged-only needs recorded verdicts. Give them, or leave it out.")
+    keys = ["id", "criterion"]
+    judged = calls.groupby(keys, observed=True)["judge"].nunique()
+    by_all = judged.index[judged == judged.groupby("criterion", observed=True).transform("max")]
+    kept = pd.MultiIndex.from_frame(dataset.labels[keys]).isin(by_all)
+    if kept.all():
+        return dataset
+    warning = (
+        f"Left out {count(dataset.labels['id'][~kept].nunique(), 'labelled item')} with no "
+        "recorded verdict. If the judge failed on those, or they are harder, this flatters it."
+    )
+    labels = dataset.labels[kept].reset_index(drop=True)
+    return replace(dataset, labels=labels, warnings=(*dataset.warnings, warning))
