@@ -80,7 +80,8 @@ def present(
     if as_json:
         print_json(result)
     elif markdown:
-        typer.echo(result.markdown())
+        # As bytes, since Windows gives a redirected stream its own narrow encoding.
+        typer.echo(result.markdown().encode(errors="replace"))
     else:
         result.show(console(), verbose)
 

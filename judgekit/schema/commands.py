@@ -1,12 +1,15 @@
 """Command lines that are offered for pasting."""
 
+import re
 import shlex
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 FRESH_VERDICTS = "VERDICTS"
 """In a command, the place of a file that only the user can make."""
 _DEFAULTS = {"orders": "both", "repeats": 1, "seed": 0}
+_IS_WINDOWS = sys.platform == "win32"
 
 
 def option_words(**options: object) -> tuple[str, ...]:
@@ -30,7 +33,21 @@ def option_words(**options: object) -> tuple[str, ...]:
 
 def command(*words: object, **options: object) -> str:
     """A judgekit command, quoted so that it can be pasted."""
-    return shlex.join(["judgekit", *map(str, words), *option_words(**options)])
+    return quoted(["judgekit", *map(str, words), *option_words(**options)])
+
+
+def quoted(words: Iterable[str]) -> str:
+    """Words for this platform's shell. cmd.exe takes no single quotes."""
+    if not _IS_WINDOWS:
+        return shlex.join(words)
+    return " ".join(map(_for_windows, words))
+
+
+def _for_windows(word: str) -> str:
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
+        return word
+    # Backslashes are special only before a quote, and cmd.exe and PowerShell both read "" as one.
+    return '"' + re.sub(r'(\\+)(?="|$)', r"\1\1", word).replace('"', '""') + '"'
 
 
 def _spelt(value: object) -> str:

@@ -1,13 +1,13 @@
 """Items that several columns name together, and ids that stand for more than one item."""
 
 import re
-import shlex
 from collections.abc import Collection, Sequence
 
 import pandas as pd
 
 from judgekit.data.columns import JOINER, words_of
 from judgekit.data.tidy.source_table import SourceTable
+from judgekit.schema.commands import quoted
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.tables import TEXT_COLUMNS
 
@@ -85,7 +85,7 @@ def missing_id(table: SourceTable, taken: Collection[str]) -> InputError:
 
 
 def id_flag(headers: Sequence[str]) -> str:
-    return f"--column {shlex.quote(f'id={JOINER.join(headers)}')}"
+    return f"--column {quoted([f'id={JOINER.join(headers)}'])}"
 
 
 def _of_an_item(header: str) -> bool:

@@ -1,6 +1,5 @@
 """Which columns of a source are items, which are human labels, and which are verdicts."""
 
-import shlex
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -26,6 +25,7 @@ from judgekit.data.tidy.sides import (
 )
 from judgekit.data.tidy.source_table import SourceTable, SourceTables, holds_labels
 from judgekit.data.tidy.wide import RaterColumns, Side, find_rater_columns, lengthen
+from judgekit.schema.commands import quoted
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.tables import STATUSES, TEXT_COLUMNS, plain_header
 from judgekit.schema.text_digest import TEXT_DIGEST
@@ -391,7 +391,7 @@ def _missing_labels(table: SourceTable, side: Side) -> InputError:
     return InputError(
         f'{table.name}: no "label" column among '
         f"{name_some(own.values(), 12)}. Add one, or name yours with "
-        f"--column {shlex.quote(f'{side}={rated[0] if len(rated) == 1 else _ANY}')}"
+        f"--column {quoted([f'{side}={rated[0] if len(rated) == 1 else _ANY}'])}"
     )
 
 

@@ -1,7 +1,6 @@
 """A criterion's scale without a rubric: as `--scale` gives it, or as the labels show it."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -9,6 +8,7 @@ from itertools import pairwise
 from pydantic import ValidationError
 
 from judgekit.data.tidy.labels import NO_VALUE
+from judgekit.schema.commands import quoted
 from judgekit.schema.errors import InputError, invalid_fields, name_some
 from judgekit.schema.label_words import plain_word, read_label
 from judgekit.schema.rubric import Criterion
@@ -171,7 +171,7 @@ def _stray_values(name: str, points: list[int], strays: list[int], where: str) -
 
 
 def scale_flag(scale: str) -> str:
-    return f"--scale{'=' if scale.startswith('-') else ' '}{shlex.quote(scale)}"
+    return f"--scale{'=' if scale.startswith('-') else ' '}{quoted([scale])}"
 
 
 def _points(lowest: int, highest: int) -> dict[int, str]:

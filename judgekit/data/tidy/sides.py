@@ -1,7 +1,6 @@
 """Whose labels a column holds where its header is the user's own: `gold`, `tone_judge`."""
 
 import re
-import shlex
 from collections.abc import Collection, Iterator, Mapping
 
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from judgekit.data.columns import LABEL_NAMES, WIDE, is_known, words_of
 from judgekit.data.tidy.source_table import holds_labels
 from judgekit.data.tidy.wide import Side, find_rater_columns
+from judgekit.schema.commands import quoted
 from judgekit.schema.errors import name_some
 from judgekit.schema.label_words import SCORE, plain_word
 
@@ -106,7 +106,7 @@ def column_advice(frame: pd.DataFrame, headers: Mapping[str, str]) -> str:
         if not fitting and other in sides.values():
             fitting = [name for name in likely if sides[name] is None]
         chosen[side] = own[fitting[0]] if len(fitting) == 1 else "HEADER"
-    flags = (f"--column {shlex.quote(f'{side}={header}')}" for side, header in chosen.items())
+    flags = (f"--column {quoted([f'{side}={header}'])}" for side, header in chosen.items())
     return (
         f" If the labels or verdicts are under {name_some((own[name] for name in likely), 8)}, "
         f"say whose they are: {' '.join(flags)}"

@@ -1,12 +1,11 @@
 """`labels serve`: setting up the labelling session."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.base import digest
-from judgekit.schema.commands import option_words
+from judgekit.schema.commands import option_words, quoted
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError
 from judgekit.store.page_labels import Row, mend, page_files, read_rows
@@ -53,7 +52,7 @@ def open_labelling(
     if overlap:
         ids = _labelled_by_anyone(ids, labelled, folder, dataset.name)
     if (later := read_with(sources, dataset, folder / "human-RATER.jsonl")) != sources:
-        files = shlex.join(option_words(human=later.human))
+        files = quoted(option_words(human=later.human))
         notes.append(f"Afterwards, give validate or score each file of labels: {files}")
 
     # In random order, so that the labels are a random sample wherever a rater stops.

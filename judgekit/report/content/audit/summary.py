@@ -1,6 +1,5 @@
 """What an audit says: whether the judge changed, by how much, and in which direction."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -23,7 +22,7 @@ from judgekit.report.content.text import capitalised, is_share, measured, number
 from judgekit.report.content.wording import cost_note, labels_of, unanswered, unfinished
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
 from judgekit.schema.certificate import Served
-from judgekit.schema.commands import FRESH_VERDICTS, command
+from judgekit.schema.commands import FRESH_VERDICTS, command, quoted
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.rubric import ScaleKind
 
@@ -253,7 +252,7 @@ def _steps(result: AuditResult) -> list[Step]:
         steps.append(Step(words, again))
     if is_own:
         words = "Commit the certificate, which now records this audit:"
-        steps.append(Step(words, shlex.join(["git", "add", result.certificate])))
+        steps.append(Step(words, quoted(["git", "add", result.certificate])))
     return steps
 
 

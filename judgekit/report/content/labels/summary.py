@@ -1,6 +1,5 @@
 """What `labels split` and `labels sample` say."""
 
-import shlex
 from itertools import pairwise
 
 from judgekit.report.content.blocks import (
@@ -13,7 +12,7 @@ from judgekit.report.content.blocks import (
 )
 from judgekit.report.content.labels.health import summarize_check
 from judgekit.report.content.text import without_verdicts
-from judgekit.schema.commands import command
+from judgekit.schema.commands import command, quoted
 from judgekit.schema.labels import (
     CheckResult,
     SampleResult,
@@ -91,6 +90,6 @@ def _after_labelling(result: SampleResult) -> Step:
         return Step(text, command("validate", *result.arguments, *result.options))
     words = pairwise(result.arguments)
     files = [word for pair in words if pair[0] == "--human" for word in pair]
-    added = "" if result.found_unasked else f", with {shlex.join(files)}"
+    added = "" if result.found_unasked else f", with {quoted(files)}"
     text = f"Then repeat the command of run {result.follows}{added}. It weights the new labels."
     return Step(text)
