@@ -2,11 +2,15 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from judgekit.data.dataset import load_dataset
+from judgekit.judging.judges import hosted
+from judgekit.judging.prompts.build import chat_prompts
 from judgekit.schema.dataset import Sources
 from tests.support import released
 from tests.support.endpoint import Endpoint
@@ -38,6 +42,8 @@ def test_the_same_commands_send_the_same_requests_and_print_the_same_json(kind, 
     pinned = unpack(kind, monkeypatch)
     shutil.rmtree("home")
     Path("certificate.json").unlink()
+    # A new judge is now asked for an explanation, since Anthropic may refuse to give reasoning.
+    monkeypatch.setattr(hosted, "chat_prompts", lambda rubric, key: chat_prompts(rubric))
     with Endpoint(released.answer) as endpoint:
         for command in ("validate", "audit", "score"):
             assert lost(run(cli, pinned, command, endpoint=endpoint.url), pinned, command) == []
@@ -59,6 +65,37 @@ def test_no_cached_call_is_made_again(kind, cli, monkeypatch):
     assert released.losses(released.lasting(scores["results"]), then["results"]) == []
     assert (scores["calibrated"], scores["fingerprint"]) == (True, pinned["fingerprint"])
     assert released.cache_keys("home") == pinned["cache_keys"]
+
+
+@pytest.mark.parametrize(
+    "kept", ["certificate.json", "home/ledger.json", "home/cache.sqlite", None]
+)
+def test_whatever_is_left_of_a_released_judge_keeps_its_wording(kept, cli, monkeypatch):
+    pinned = unpack("hosted-single", monkeypatch)
+    for file in {"certificate.json", "home/ledger.json", "home/cache.sqlite"} - {kept}:
+        Path(file).unlink()
+    (preview,) = run(cli, pinned, "validate", "--dry-run")["previews"]
+    assert f'{{"{"reasoning" if kept else "explanation"}": ' in preview["messages"][0]["content"]
+    assert preview["cached"] == (preview["calls"] if kept == "home/cache.sqlite" else 0)
+
+
+def test_a_judge_whose_released_replies_were_refused_is_asked_anew(cli, monkeypatch):
+    pinned = unpack("hosted-single", monkeypatch)
+    Path("certificate.json").unlink()
+    with closing(sqlite3.connect("home/cache.sqlite")) as cache, cache:
+        cache.execute("UPDATE replies SET reply = json_set(reply, '$.finish_reason', 'refusal')")
+    (preview,) = run(cli, pinned, "validate", "--dry-run")["previews"]
+    assert '{"explanation": ' in preview["messages"][0]["content"]
+
+
+def test_a_new_judge_is_sent_the_released_requests_but_for_that_word(cli, monkeypatch):
+    pinned = unpack("hosted-single", monkeypatch)
+    shutil.rmtree("home")
+    Path("certificate.json").unlink()
+    with Endpoint(released.answer) as endpoint:
+        run(cli, pinned, "validate", endpoint=endpoint.url)
+    then = Path("requests.jsonl").read_text().replace('"reasoning', '"explanation').splitlines()
+    assert endpoint.requests and set(released.requests_of(endpoint)) <= set(then)
 
 
 @pytest.mark.parametrize("kind", [*HOSTED, "local", "python", "recorded"])

@@ -103,7 +103,8 @@ class _Wording:
         self._renderer = Renderer(prompt.template)
         self._fixed = ({"role": "system", "content": prompt.system},) if prompt.system else ()
         criteria = [rubric.criterion(name) for name in prompt.criteria]
-        self._schema = None if rubric.verdict_pattern else _reply_schema(criteria)
+        schema = _reply_schema(criteria, prompt.explanation_key)
+        self._schema = None if rubric.verdict_pattern else schema
         spoken = verdict_words(criteria[0]) if len(criteria) == 1 else {}
         self._choices = prompt.choices or {word: word for word in spoken}
 
@@ -115,10 +116,10 @@ class _Wording:
         )
 
 
-def _reply_schema(criteria: Sequence[Criterion]) -> dict[str, Any]:
+def _reply_schema(criteria: Sequence[Criterion], explanation_key: str) -> dict[str, Any]:
     answers = {
         criterion.name: _object(
-            reasoning={"type": "string"},
+            **{explanation_key: {"type": "string"}},
             verdict={"type": "string", "enum": list(verdict_words(criterion))},
         )
         for criterion in criteria

@@ -17,6 +17,7 @@ from judgekit.schema.base import Model, Settings, digest, updated
 from judgekit.schema.calling import Endpoint, KeyVariable
 from judgekit.schema.rubric import Rubric
 
+ExplanationKey = Literal["reasoning", "explanation"]
 Orders = Literal["both", "one"]
 ROOM_TO_THINK = 8192
 """The `max_tokens` of a model that reasons, where none is given: its thinking counts too."""
@@ -187,6 +188,8 @@ class Prompt(Model):
     """Jinja2 over the shown fields."""
     choices: dict[str, str] = {}
     """For a judge that scores words: each verdict, and the word that stands for it."""
+    explanation_key: ExplanationKey = "reasoning"
+    """What the reply's schema calls the judge's few sentences."""
     member: tuple[int, ...] = ()
     """In a judge made of judges, whose it is: a place among the members, at each depth."""
 

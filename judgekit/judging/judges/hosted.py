@@ -43,7 +43,8 @@ class HostedJudge(PromptedJudge):
     @classmethod
     def write_prompts(cls, judge: Judge, rubric: Rubric) -> tuple[Prompt, ...]:
         check_questions(rubric)
-        return chat_prompts(rubric)
+        # Anthropic may refuse a schema that asks for reasoning.
+        return chat_prompts(rubric, "explanation")
 
     @classmethod
     def reached_by(cls, judge: Judge, options: CallOptions) -> Judge:

@@ -13,7 +13,7 @@ import pandas as pd
 from judgekit.judging.session import Session
 from judgekit.judging.tabulation import CallColumns
 from judgekit.schema.base import digest, updated
-from judgekit.schema.calling import CallOptions, Delivery, Preview
+from judgekit.schema.calling import CallOptions, Delivery, Preview, Reply
 from judgekit.schema.judge import Instrument, Judge, Prompt
 from judgekit.schema.rubric import Rubric
 
@@ -123,6 +123,10 @@ class Grader(ABC):
     def preview(self, items: pd.DataFrame, session: Session) -> Preview | None:
         """What `grade` would send; `None` for a judge that is sent nothing."""
         return None
+
+    def cached_replies(self, items: pd.DataFrame, session: Session) -> list[Reply]:
+        """Those that `grade` would not have to ask for."""
+        return []
 
     def version(self, session: Session) -> str:
         """A digest of the endpoint, code or files that answer behind the fingerprint."""

@@ -13,6 +13,7 @@ from judgekit.judging.judges.local import LocalJudge
 from judgekit.judging.judges.panel import PanelJudge
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.recorded import RecordedJudge
+from judgekit.judging.prompts.build import chat_prompts
 from judgekit.schema.base import updated
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.errors import InputError
@@ -90,7 +91,8 @@ def made_of(model: str, members: Sequence[Grader], **settings: object) -> Grader
     described = [member.instrument.judge for member in members]
     judge = Judge.model_validate({"model": model, "members": described, **settings})
     first = members[0].instrument
-    whole = grader_for(build_instrument(judge, first.rubric, first.orders, first.repeats))
+    instrument = build_instrument(judge, first.rubric, first.orders, first.repeats)
+    whole = grader_for(with_members(instrument, [member.instrument for member in members]))
     named = (replace(own, title=its.title) for own, its in zip(members, whole.members, strict=True))
     return replace(whole, members=tuple(named)).after(*(each.replies_since for each in members))
 
@@ -99,6 +101,24 @@ def under_rubric(grader: Grader, rubric: Rubric) -> Grader:
     old = grader.instrument
     new = build_instrument(old.judge, rubric, old.orders, old.repeats, old.threshold)
     return replace(grader, instrument=new)
+
+
+def with_members(instrument: Instrument, members: Sequence[Instrument]) -> Instrument:
+    """A judge made of judges, each worded as it is here."""
+    prompts = (
+        updated(prompt, member=(place, *prompt.member))
+        for place, member in enumerate(members)
+        for prompt in member.prompts
+    )
+    judge = updated(instrument.judge, members=tuple(member.judge for member in members))
+    return updated(instrument, judge=judge, prompts=tuple(prompts))
+
+
+def as_first_released(described: Judge, today: Instrument) -> Instrument:
+    """The first release asked for `reasoning`, and gave no model more room than another."""
+    is_reworded = any(prompt.explanation_key != "reasoning" for prompt in today.prompts)
+    prompts = chat_prompts(today.rubric) if is_reworded else today.prompts
+    return updated(today, judge=described, prompts=prompts)
 
 
 def with_certified_wording(instrument: Instrument, certified: Instrument) -> Instrument:

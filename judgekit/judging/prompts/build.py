@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from judgekit.judging.blinding.masking import blind
 from judgekit.judging.prompts.present import Renderer
 from judgekit.schema.errors import InputError
-from judgekit.schema.judge import Prompt
+from judgekit.schema.judge import ExplanationKey, Prompt
 from judgekit.schema.label_words import read_label
 from judgekit.schema.rubric import Criterion, Example, Rubric
 from judgekit.schema.tables import INSUFFICIENT
@@ -35,7 +35,6 @@ _MEANINGS = {
     "B": "output B is better",
     "tie": "neither is better",
 }
-_ANSWER = '{"reasoning": "<a few sentences>", "verdict": "<one of the verdicts>"}'
 
 # Small models are lost in long instructions, and do better the more familiar the task looks.
 _PLAIN_HEADINGS = {"output_a": "Output A", "output_b": "Output B"}
@@ -52,10 +51,10 @@ def verdict_words(criterion: Criterion) -> dict[str, str]:
     return words | {ABSTENTION: INSUFFICIENT}
 
 
-def chat_prompts(rubric: Rubric) -> tuple[Prompt, ...]:
+def chat_prompts(rubric: Rubric, key: ExplanationKey = "reasoning") -> tuple[Prompt, ...]:
     """For a model that writes its reply: one for each criterion, or a joint one."""
     together = [rubric.criteria] if rubric.joint else [(each,) for each in rubric.criteria]
-    return tuple(_chat_prompt(rubric, criteria) for criteria in together)
+    return tuple(_chat_prompt(rubric, criteria, key) for criteria in together)
 
 
 def plain_prompts(rubric: Rubric) -> tuple[Prompt, ...]:
@@ -72,7 +71,7 @@ def check_questions(rubric: Rubric) -> None:
             )
 
 
-def _chat_prompt(rubric: Rubric, criteria: Sequence[Criterion]) -> Prompt:
+def _chat_prompt(rubric: Rubric, criteria: Sequence[Criterion], key: ExplanationKey) -> Prompt:
     """The fixed part is the system message, so that providers can cache it as a prefix."""
     is_joint = len(criteria) > 1
     if rubric.template:
@@ -90,20 +89,22 @@ def _chat_prompt(rubric: Rubric, criteria: Sequence[Criterion]) -> Prompt:
             parts += [f"{heading}: {criterion.question}" if criterion.question else ""]
             parts += [f"Verdicts:\n{_scale(criterion)}"]
         for example, fields, verdict in _examples(rubric, criterion):
-            answer = {"reasoning": example.reasoning, "verdict": verdict}
+            answer = {key: example.reasoning, "verdict": verdict}
             shown = json.dumps(answer, ensure_ascii=False)
             if not asks_for_json:
                 word = _own_words(rubric, criterion).get(verdict, verdict)
                 shown = f"{example.reasoning}\nThe right verdict: {word}".strip()
             parts.append(f"Example:\n{renderer.render(fields)}\n{shown}")
     if asks_for_json:
-        each = ", ".join(f"{json.dumps(one.name)}: {_ANSWER}" for one in criteria)
-        shape = f"{{{each}}}" if is_joint else _ANSWER
+        form = json.dumps({key: "<a few sentences>", "verdict": "<one of the verdicts>"})
+        each = ", ".join(f"{json.dumps(one.name)}: {form}" for one in criteria)
+        shape = f"{{{each}}}" if is_joint else form
         parts.append(f"Reply with one JSON object and nothing else:\n{shape}")
     return Prompt(
         criteria=tuple(criterion.name for criterion in criteria),
         system="\n\n".join(part.strip() for part in parts if part.strip()),
         template=template,
+        explanation_key=key if asks_for_json else "reasoning",
     )
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -26,7 +27,7 @@ from judgekit.workflows.certificates.evidence import JudgeRecord
 from judgekit.workflows.certificates.issue import JudgeUnderTest
 from judgekit.workflows.certificates.status import CertificateStatus
 from judgekit.workflows.evaluation import probed_items
-from judgekit.workflows.judges import named_grader
+from judgekit.workflows.judges import earlier_use, named_grader
 from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
 
 
@@ -44,22 +45,21 @@ def line_up(request: ValidateRequest, dataset: Dataset, sampling: Sampling) -> l
 
     choices, lineup = request.choices, []
     for version, version_name in zip(versions, version_names, strict=True):
-        graders = [
-            named_grader(
-                judge,
-                version.rubric,
-                request.options,
-                choices.orders,
-                choices.repeats,
-                threshold=request.sources.threshold,
-            )
-            for judge in judges
-        ]
+        name = partial(
+            named_grader,
+            rubric=version.rubric,
+            options=request.options,
+            orders=choices.orders,
+            repeats=choices.repeats,
+            threshold=request.sources.threshold,
+        )
+        graders = [name(judge) for judge in judges]
         titles = _distinct([c.title for c in graders], [c.file for c in graders])
-        for grader, title in zip(graders, titles, strict=True):
+        for judge, title in zip(judges, titles, strict=True):
             path = certificate_path(version_name, title, choices.name)
             full_title = f"{title} ({version_name})" if len(versions) > 1 else title
-            named = replace(grader, title=full_title)
+            earlier = earlier_use(dataset, request.options, path)
+            named = replace(name(judge, earlier=earlier), title=full_title)
             lineup.append(_enter(named, version.file, path, sampling, choices.gate))
     _check_paths(lineup, choices.name)
     return lineup
