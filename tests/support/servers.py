@@ -28,7 +28,7 @@ PARAMETER num_ctx 1024
 
 def installed(program, package):
     return shutil.which(program) or pytest.skip(
-        f"needs {program} on PATH: micromamba install -c conda-forge '{package}=*=cpu*'"
+        f"needs {program} on PATH. conda-forge has it as {package}, for an environment of its own"
     )
 
 

@@ -87,7 +87,8 @@ _WORDING: dict[Kind, str] = {
 _BY_STATUS: dict[int, Kind] = {401: "key", 402: "quota", 404: "model", 413: "too_long"}
 _CONNECTION_ERRORS = {"ConnectError", "ConnectTimeout", "ConnectionTimeoutError"}
 _SPELLINGS = {
-    SCHEMA: r"response.format|output.format|schema|structured output|grammar|tool.choice",
+    SCHEMA: r"response.format|output.format|schema|structured output|grammar|tool.choice"
+    r"|support tools",
     "max_tokens": "max_completion_tokens",
     "logprobs": "logprobs",
     "think": r"\bthink(ing)?\b",
