@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # The tests run one process a core already.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: demo test test-slow bench evidence docs
+.PHONY: demo test test-slow test-lowest bench evidence docs
 
 demo: .venv/.local
 	@$(BIN)/judgekit demo
@@ -17,6 +17,15 @@ test: .venv/.dev
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow
+
+# In an environment of its own, with the lowest version that pyproject.toml allows of each package.
+LOWEST ?= .venv/lowest
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv pytest
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --requirement pyproject.toml
+	$(LOWEST)/bin/python -m pytest tests/test_structure.py tests/test_cases.py \
+		tests/workflows/audit/test_hosted.py tests/judging/backends/hosted/test_providers.py
 
 bench: .venv/.peers
 	$(BIN)/python -m benchmarks
