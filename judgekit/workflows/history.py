@@ -40,6 +40,9 @@ def read_history(path: Path) -> HistoryResult:
         time = certificate.issued if began == certificate.run else certificate.baseline.recorded
         placed.append((began, updated(opening, time=time, judge_change=change)))
         placed += [(entry.run, entry) for entry in own]
+    results = (result for own in scores.values() for _, result in own)
+    if any("model" in (result.labelled_by, result.certified_by) for result in results):
+        warnings.append("Some scores rest on model-labelled items, and estimate that model's word.")
     entries = tuple(entry for _, entry in sorted(placed, key=lambda pair: pair[0]))
     return HistoryResult(certificate=str(path), entries=entries, warnings=tuple(warnings))
 

@@ -24,7 +24,7 @@ _JOINING = (
     "what the raters would say."
 )
 _LIMITS = (
-    "That two scores differ. Each interval is about one run; `judgekit score --against` tests a "
+    "That two scores differ. Each interval is about one run; a score with --against tests a "
     "difference.",
     "That the system changed, where two scores are of different inputs.",
     "Anything of scores that were run elsewhere: runs are read from one JUDGEKIT_HOME.",
@@ -63,12 +63,14 @@ def summarize_history(history: HistoryResult, latest_first: bool = False) -> Sum
 def history_charts(history: HistoryResult) -> Iterator[Chart]:
     """One for each criterion's overall score, and for each system that is followed over runs."""
     scores: dict[tuple[str, str | None], list[HistoryEntry]] = defaultdict(list)
-    for entry in _shown(history.entries):
+    apart = {(_title(entry), entry.system) for entry in _shown(history.entries)}
+    for entry in history.entries:
         if entry.criterion:
-            scores[f"{entry.criterion}: {_measure(entry)}", entry.system].append(entry)
+            scores[_title(entry), entry.system].append(entry)
     for (title, system), own in scores.items():
-        if system is None or len(own) > 1:
-            events = [entry for entry in history.entries if entry.event != "score" or entry in own]
+        if system is None or (len(own) > 1 and (title, system) in apart):
+            ours = set(own)
+            events = [entry for entry in history.entries if entry.event != "score" or entry in ours]
             yield Chart(
                 f"{title} of {system}" if system else title,
                 ScoreTrend(events, share=own[0].measure != "mean score"),
@@ -84,6 +86,10 @@ def _latest(scored: Sequence[HistoryEntry]) -> str:
     basis = "corrected" if last[0].corrected else "raw"
     figure = measured(estimate, last[0].measure != "mean score")
     return f" The latest {basis} {_measure(last[0])} is {figure}."
+
+
+def _title(entry: HistoryEntry) -> str:
+    return f"{entry.criterion}: {_measure(entry)}"
 
 
 def _measure(entry: HistoryEntry) -> str:

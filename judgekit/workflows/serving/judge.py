@@ -37,6 +37,11 @@ class CertifiedJudge:
     def __init__(
         self, certificate: Path, judge: JudgeLike | None, options: CallOptions, observer: Observer
     ) -> None:
+        if options.batch:
+            raise InputError(
+                "A loaded judge answers at once, and a batch may take a day. Leave out batch=True, "
+                "or give all the items to judgekit.score."
+            )
         self._watch = CertificateWatch(certificate, judge, options)
         self._options, self._observer = options, observer
         self._budget = Budget(options.max_cost)

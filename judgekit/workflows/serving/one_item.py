@@ -1,6 +1,7 @@
 """From the values of one item to its verdict, by the steps of `score`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import lru_cache
 
@@ -30,11 +31,13 @@ def judge_item(
     values: Mapping[str, object], grader: Grader, scope: Scope, session: Session
 ) -> Verdict:
     rubric = grader.instrument.rubric
-    item, _ = item_texts(_named(values, rubric), rubric)
+    item, media = item_texts(_named(values, rubric), rubric)
     _check_fields(item, rubric, scope)
-    calls = grader.grade_one(_as_table(item, rubric, session.options.seed), session)
+    table = _as_table(item, rubric, session.options.seed)
+    calls = grader.grade_one(table, replace(session, media=media))
     facts = {name: item[name].strip() for name in scope.slices if name in item}
-    unmeasured = why_unmeasured(scope, {k: v for k, v in (item | facts).items() if v}, rubric)
+    known = {name: text for name, text in (item | facts).items() if text}
+    unmeasured = why_unmeasured(scope, known, rubric)
     is_risky = item.get("risk", "").strip().casefold() == "high"
     return Verdict.of([_verdict(calls, each, unmeasured, is_risky) for each in rubric.criteria])
 

@@ -1,15 +1,18 @@
 """A loaded judge gives the verdicts of `score`, one item at a time, while its certificate holds."""
 
 import asyncio
+import io
 import sys
 import threading
 import time
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 import judgekit
 from judgekit import CertificateError, InputError, Judge, load_judge
@@ -64,6 +67,20 @@ def test_it_sends_what_score_sends_shares_its_cache_and_keeps_no_run(endpoint, m
     judgekit.score([item], certificate="c.json", report=False)
     ours, theirs = endpoint.requests
     assert ours.body == theirs.body and "Zorbo" not in ours.text
+
+
+def test_an_image_reaches_the_judge_as_it_does_from_a_dataset(endpoint, monkeypatch):
+    png = io.BytesIO()
+    Image.new("RGB", (8, 8)).save(png, "png")
+    uri = f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"
+    content = [{"type": "text", "text": "Add."}, {"type": "image_url", "image_url": {"url": uri}}]
+    item = {"input": [{"role": "user", "content": content}], "output": "It is 6."}
+    endpoint.script = PASS
+    assert load_judge("c.json")(item)
+    monkeypatch.setenv("JUDGEKIT_HOME", "elsewhere")
+    judgekit.score([item], certificate="c.json", report=False)
+    ours, theirs = endpoint.requests
+    assert ours.body == theirs.body and uri in str(ours.body)
 
 
 def test_verdicts_checks_and_scope_are_those_of_score():
@@ -306,6 +323,8 @@ def test_it_refuses_to_load_what_it_cannot_or_may_not_call():
         load_judge(certify(RIGHT_ONE))
     with pytest.raises(CertificateError, match="the judge is not the one"):
         load_judge(certify(), judge=lenient)
+    with pytest.raises(InputError, match="Leave out batch"):
+        load_judge("certificates/c.json", judge=explained, batch=True)
     recorded = certify(None, sums(60).assign(judge=lambda table: table["human"]), name="recorded")
     with pytest.raises(InputError, match="no judge to call"):
         load_judge(recorded)
