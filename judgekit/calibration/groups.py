@@ -59,8 +59,9 @@ def find_groups(items: pd.DataFrame, shown: Sequence[str] = ()) -> Grouping:
     `shown` has the fields that the rubric shows. The order of the rows does not matter.
     """
     given = pd.factorize(items.get("group", pd.Series(index=items.index)), sort=True)[0]
-    copies = _copies(items, shown)
-    inputs = _shared_inputs(items, shown, given < 0, copies)
+    texts = _Texts(items)
+    copies = _copies(texts, shown)
+    inputs = _shared_inputs(texts, shown, given < 0, copies)
     links = {'the column "group"': given, "shared input": inputs, "identical text": copies}
     groups, by = None, []
     for name, link in links.items():
@@ -84,13 +85,7 @@ def stored_groups(rows: pd.DataFrame) -> Grouping:
 
 def text_keys(items: pd.DataFrame, columns: Sequence[str]) -> Keys:
     """A hash of each item's texts, whatever their spacing, case and order; 0 where it has none."""
-    keys = np.zeros(len(items), np.uint64)
-    for column in columns:
-        if column in items:
-            name = column[:-2] if column.endswith(("_a", "_b")) else column
-            salt = pd.util.hash_array(np.array([name], object))[0] | np.uint64(1)
-            keys += _hashed(items[column]) * salt
-    return keys
+    return _Texts(items).keys(columns, np.arange(len(items)))
 
 
 def text_columns(items: pd.DataFrame, shown: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -105,37 +100,63 @@ def text_columns(items: pd.DataFrame, shown: Sequence[str]) -> tuple[list[str], 
     return [name for name in names if name not in answers], answers
 
 
+class _Texts:
+    """Hashes each text once at most, and a few at a time, so that they are never held twice."""
+
+    def __init__(self, items: pd.DataFrame) -> None:
+        self.items = items
+        self._known: dict[str, tuple[Keys, Bools]] = {}
+
+    def keys(self, columns: Sequence[str], rows: Ints) -> Keys:
+        keys = np.zeros(len(rows), np.uint64)
+        for column in (column for column in columns if column in self.items):
+            name = column[:-2] if column.endswith(("_a", "_b")) else column
+            salt = pd.util.hash_array(np.array([name], object))[0] | np.uint64(1)
+            keys += self._hashes(column, rows) * salt
+        return keys
+
+    def _hashes(self, column: str, rows: Ints) -> Keys:
+        texts = self.items[column]
+        blank = np.zeros(len(texts), np.uint64), np.zeros(len(texts), np.bool_)
+        hashes, done = self._known.setdefault(column, blank)
+        wanted = np.zeros(len(texts), np.bool_)
+        wanted[rows] = ~done[rows]
+        for start in np.unique(np.flatnonzero(wanted) // _ROWS_AT_ONCE) * _ROWS_AT_ONCE:
+            part = slice(start, start + _ROWS_AT_ONCE)
+            hashes[part][wanted[part]] = _hashed(texts.iloc[part][wanted[part]])
+        done |= wanted
+        return hashes[rows]
+
+
 def _hashed(texts: pd.Series) -> Keys:
-    """A few rows at a time, so that the text is never held twice."""
-    keys = np.zeros(len(texts), np.uint64)
-    for start in range(0, len(texts), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        # Not cast to plain strings: pyarrow's kernels read garbage from a slice that was cast.
-        part = pa.array(texts.iloc[rows].astype("str").fillna(""), pa.large_string())
-        if not pc.all(pc.string_is_ascii(part)).as_py():
-            part = pc.utf8_lower(pc.utf8_normalize(part, "NFKD"))
-        words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(pc.ascii_lower(part)))
-        plain = np.asarray(pc.binary_join(words, pa.scalar(" ", pa.large_string())), object)
-        keys[rows] = np.where(plain == "", 0, pd.util.hash_array(plain, categorize=False))
-    return keys
+    numbers, distinct = pd.factorize(texts.astype("str").fillna(""))
+    # Not cast to plain strings: pyarrow's kernels read garbage from a slice that was cast.
+    part = pa.array(distinct, pa.large_string())
+    if not pc.all(pc.string_is_ascii(part)).as_py():
+        part = pc.utf8_lower(pc.utf8_normalize(part, "NFKD"))
+    words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(pc.ascii_lower(part)))
+    plain = np.asarray(pc.binary_join(words, pa.scalar(" ", pa.large_string())), object)
+    return np.where(plain == "", 0, pd.util.hash_array(plain, categorize=False))[numbers]
 
 
-def _copies(items: pd.DataFrame, shown: Sequence[str]) -> Ints | None:
+def _copies(texts: _Texts, shown: Sequence[str]) -> Ints | None:
     """Text by text, looking only at the rows that could still be copies."""
+    items = texts.items
     asked, answers = text_columns(items, shown)
     rows = np.flatnonzero(items[answers].notna().any(axis=1))
     keys = np.zeros(len(items), np.uint64)
-    for columns in ([*asked[:1]], answers, asked[1:]) if asked else (answers,):
-        keys[rows] += _keys_of(items, columns, rows)
+    for columns in (asked[:1], answers, asked[1:]):
+        keys[rows] += texts.keys(columns, rows)
         if columns:
             rows = rows[pd.Series(keys[rows]).duplicated(keep=False).to_numpy()]
     return _link(keys, rows) if len(rows) else None
 
 
 def _shared_inputs(
-    items: pd.DataFrame, shown: Sequence[str], ungrouped: Bools, copies: Ints | None
+    texts: _Texts, shown: Sequence[str], ungrouped: Bools, copies: Ints | None
 ) -> Ints | None:
     """An instruction for many items joins none of them. Its share is of the distinct items."""
+    items = texts.items
     asked, rows = text_columns(items, shown)[0], np.flatnonzero(ungrouped)
     counts = np.ones(len(items), np.bool_)
     if copies is not None:
@@ -144,20 +165,13 @@ def _shared_inputs(
     question = [name for name in asked if name == "input"]
     material = [name for name in asked if name not in ("input", "reference")]
     for columns, most in ((question, _RARE_INPUT), (material, _COMMON_INPUT)):
-        keys[rows] += _keys_of(items, columns, rows)
+        keys[rows] += texts.keys(columns, rows)
         same = pd.factorize(keys[rows])[0]
         size = np.bincount(same, counts[rows])[same]
         settled = (keys[rows] != 0) & (size <= most * counts.sum())
         joined[rows] = settled & (size > 1)
         rows = rows[~settled]
     return _link(keys, np.flatnonzero(joined)) if joined.any() else None
-
-
-def _keys_of(items: pd.DataFrame, columns: Sequence[str], rows: Ints) -> Keys:
-    texts = items[list(columns)]
-    if 10 * len(rows) > len(items):  # taking so many rows would copy their text
-        return text_keys(texts, columns)[rows]
-    return text_keys(texts.iloc[rows], columns)
 
 
 def _link(keys: Keys, rows: Ints) -> Ints:
