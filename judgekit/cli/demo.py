@@ -72,7 +72,10 @@ def _suggest() -> None:
     _heading("What to try next")
     for text, command in (
         ("GPT-4's recorded verdicts against real human labels:", "judgekit validate nq301"),
-        ("A hosted judge, once its key is set:", "judgekit validate starter --judge openai/gpt-4o"),
+        (
+            "A hosted judge, once its key is set:",
+            "judgekit validate starter --judge openai/gpt-5.4-mini",
+        ),
         ("Your own spreadsheet, with id, human and judge columns:", "judgekit validate sheet.xlsx"),
         ("A rubric, a judge file and a dataset to edit:", "judgekit init my-judge"),
     ):

@@ -81,7 +81,7 @@ def read_judge(judge: str | Path | Judge) -> Judge:
     if isinstance(judge, Path) or judge.lower().endswith(_SUFFIXES):
         return _load(Path(judge), Judge)
     if not judge.strip():
-        raise InputError("The judge's name is empty. Name a model, such as openai/gpt-4o.")
+        raise InputError("The judge's name is empty. Name a model, such as openai/gpt-5.4-mini.")
     return Judge(model=judge.strip())
 
 

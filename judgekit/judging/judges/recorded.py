@@ -68,8 +68,8 @@ def every_recorded_judge(dataset: Dataset) -> list[str]:
     if known := recorded_judges(dataset.verdicts):
         return known
     raise InputError(
-        f"{dataset.name} has no recorded verdicts. Name a judge, as in --judge openai/gpt-4o, "
-        f"or give its verdicts with --verdicts FILE.{dataset.advice}"
+        f"{dataset.name} has no recorded verdicts. Name a judge, as in "
+        f"--judge openai/gpt-5.4-mini, or give its verdicts with --verdicts FILE.{dataset.advice}"
     )
 
 

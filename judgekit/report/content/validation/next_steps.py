@@ -10,6 +10,8 @@ from judgekit.schema.commands import FRESH_VERDICTS, command
 from judgekit.schema.phrases import count
 from judgekit.schema.validation import CriterionResult, JudgeResult, ValidationResult
 
+_MOST_UNUSABLE = 0.1  # beyond which they, and not the judgement, are the likely cause
+
 
 def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Detail[Step]]:
     judge, rows = best.judge, best.criteria
@@ -29,6 +31,8 @@ def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Deta
             "Add the absent verdicts, or validate on the items that have one.",
             _again("validate", judge, data, *split, "--judged-only"),
         )
+    elif result.decision != "pass" and not judge.recorded and any(map(_is_often_unusable, rows)):
+        yield Step("Mend the unusable replies first, as the warning says, and validate again.")
     elif result.split == "dev" and result.decision == "pass":
         yield Step("When the judge is final, test it, once.", _again("validate", judge, data))
     elif result.split == "dev":
@@ -47,6 +51,11 @@ def _lacks_many(row: CriterionResult) -> bool:
     """Whether it misses a cap on unanswered items, and most of those are absent."""
     caps = (check for check in row.gate if check.metric in ("unanswered_rate", "invalid_rate"))
     return 2 * row.absent > row.n - row.counts.ok and any(c.decision != "pass" for c in caps)
+
+
+def _is_often_unusable(row: CriterionResult) -> bool:
+    counts = row.counts
+    return counts.invalid > _MOST_UNUSABLE * (counts.ok + counts.insufficient + counts.invalid)
 
 
 def _on(data: Sequence[str], *words: object) -> str | None:
