@@ -40,13 +40,13 @@ def items_with(**columns):
     return items.assign(**{"id": [f"i{n}" for n in range(len(items))], "input": "Q", **columns})
 
 
-def run_judge(judge, rubric, items, cache=None, seed=0, observer=None, **design):
+def run_judge(judge, rubric, items, cache=None, seed=0, observer=None, timeout=120, **design):
     """`judge` is a function, a model's name or a `Judge`."""
     function = judge if callable(judge) else None
     if not isinstance(judge, Judge):
         judge = Judge(model="python:tests:judge" if function else judge)
     grader = grader_for(build_instrument(judge, rubric, **design), function)
-    with closing(session_with(cache, observer, seed=seed)) as session:
+    with closing(session_with(cache, observer, seed=seed, timeout=timeout)) as session:
         grader.check(items, session)
         return grader.grade(items, session)
 

@@ -71,7 +71,7 @@ def ollama(folder):
         "OLLAMA_NO_CLOUD": "1",
     }
     with serving([program, "serve"], url, folder / "ollama.log", "/", **environment):
-        create = [program, "create", "smol", "--file", folder / "Modelfile"]
+        create = [program, "create", "smol", "--quantize", "q8_0", "--file", folder / "Modelfile"]
         subprocess.run(create, env=os.environ | environment, check=True, capture_output=True)
         yield url
 

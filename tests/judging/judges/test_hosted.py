@@ -1,12 +1,7 @@
 """Prompts through litellm: to an endpoint that records them, and to a real model's server."""
 
 import json
-import os
-import subprocess
 import sys
-import time
-from contextlib import closing, suppress
-from http.client import HTTPConnection
 from pathlib import Path
 
 import pandas as pd
@@ -16,8 +11,7 @@ from judgekit.data.settings import load_rubric
 from judgekit.schema.judge import Decoding, Judge
 from tests.support.endpoint import Endpoint, dead_url, verdict
 from tests.support.judging import downloaded, items_with, rubric_with, run_judge
-
-SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+from tests.support.servers import SMOL, serving
 
 
 def test_nothing_hidden_reaches_the_endpoint(cli):
@@ -69,34 +63,9 @@ def model_server(tmp_path):
     port = url.rpartition(":")[2]
     command = [Path(sys.executable).with_name("transformers"), "serve", downloaded(SMOL)]
     options = ["--host", "127.0.0.1", "--port", port, "--dtype", "float32"]
-    log = tmp_path / "server.log"
-    with log.open("w") as output:
-        server = subprocess.Popen(
-            [*command, *options],
-            env=os.environ
-            | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1", "OMP_NUM_THREADS": "1"},
-            stdout=output,
-            stderr=output,
-        )
-    try:
-        deadline = time.monotonic() + 240
-        while not is_healthy(port):
-            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.2)
+    quiet = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1", "OMP_NUM_THREADS": "1"}
+    with serving([*command, *options], url, tmp_path / "server.log", **quiet):
         yield f"{url}/v1"
-    finally:
-        server.kill()
-        server.wait()
-
-
-def is_healthy(port):
-    with (
-        suppress(OSError),
-        closing(HTTPConnection("127.0.0.1", int(port), timeout=5)) as connection,
-    ):
-        connection.request("GET", "/health")
-        return connection.getresponse().status == 200
-    return False
 
 
 def test_a_real_servers_prose_is_invalid_and_never_a_score(model_server):
