@@ -42,6 +42,8 @@ class Derived(NamedTuple):
     texts: dict[str, str]
     faults: dict[str, str]
     """Why a field is left empty."""
+    goes_on: bool
+    """Whether other messages follow the one that is the output."""
 
 
 @dataclass
@@ -100,6 +102,7 @@ class TextReader:
         cell = row[plan.chat] if plan.chat else ""
         texts = {name: cell if name == "input" else "" for name in plan.fields}
         lacking, faults = [name for name in plan.fields if name != "input"], {}
+        goes_on = False
         try:
             turns = read_chat(parsed(cell), self.attachments) if plan.chat and lacking else []
             if steps := [name for name in _OF_STEPS if name in texts]:
@@ -108,14 +111,14 @@ class TextReader:
             if "output" in texts:
                 lacking = ["output"]
                 place = last_reply(turns)
-                texts["output"] = turns[place].text
+                texts["output"], goes_on = turns[place].text, place + 1 < len(turns)
                 if "input" in texts:
                     texts["input"] = self._join(transcript(turns[:place]))
         except NotAChatError as error:
             why = f'"{plan.chat}" cannot be read: {error}' if plan.chat else str(error)
             optional = self.rubric.optional if self.rubric else ()
             faults = {name: why for name in lacking if name not in optional}
-        return Derived(texts, faults)
+        return Derived(texts, faults, goes_on)
 
     def _whole_trace(self, turns: list[Turn], row: Mapping[str, str]) -> list[Turn]:
         """The chat, with what the other columns add to it."""
@@ -180,7 +183,7 @@ def item_texts(
     texts = {name: whole_characters(cell_text(_dumped(value))) for name, value in fields.items()}
     plan = reader.derivation(texts)
     if plan.fields:
-        derived, faults = reader.derive(texts, plan)
+        derived, faults, _ = reader.derive(texts, plan)
         if unread := [name for name in rubric.reads if name in faults]:
             raise InputError(unread_field("The item", unread[0], faults[unread[0]]))
         texts |= derived

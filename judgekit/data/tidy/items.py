@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from judgekit.data.formats.cells import arrow, text_array, text_column
+from judgekit.data.formats.cells import arrow, cell_text, text_array, text_column
 from judgekit.data.tidy.item_texts import FILE_NAME, STRUCTURED, TextReader, unread_field
 from judgekit.data.tidy.numbers import read_numbers, seconds
 from judgekit.data.tidy.source_table import SourceTable, recode, some
 from judgekit.data.traces.attachments import holds_attachments
 from judgekit.schema.label_words import plain_word, read_label
+from judgekit.schema.media import MARKER
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import OUTPUTS, TEXT_COLUMNS
@@ -54,8 +55,8 @@ def tidy_items(part: SourceTable, reader: TextReader, notes: list[str]) -> pd.Da
         typed["hard_case"] = _hard_cases(part)
     for name in [name for name in frame.columns if name not in ("id", *typed)]:
         _rewrite(frame, name, partial(_tidy_chunk, name=name, reader=reader))
-    if reader.shown:
-        notes += _unshown_images(part, reader)
+    if len(frame):
+        notes += _unshown_attachments(part, reader)
     for name in [name for name in OUTPUTS if name in frame and name not in reader.unread]:
         if (empty := frame[name] == "").any():
             which = f"{count(empty.sum(), 'item')}: {some(frame['id'][empty])}"
@@ -103,7 +104,7 @@ def _derive_fields(part: SourceTable, reader: TextReader, notes: list[str]) -> N
     chunks = arrow(frame.pop(leading) if is_used_up else frame[leading]).chunks[::-1]
     made: dict[str, list[Any]] = {name: [] for name in plan.fields}
     faults: dict[str, list[tuple[int, str]]] = {}
-    start = 0
+    start = going_on = 0
     while chunks:
         cells = {leading: chunks.pop().to_pylist()}
         end = start + len(cells[leading])
@@ -115,7 +116,7 @@ def _derive_fields(part: SourceTable, reader: TextReader, notes: list[str]) -> N
                 faults.setdefault(name, []).append((place, why))
         for name, column in made.items():
             column.append(text_array(one.texts[name] for one in derived))
-        start = end
+        start, going_on = end, going_on + sum(one.goes_on for one in derived)
     for name, column in made.items():
         frame[name] = pd.Series(text_column(column), frame.index, copy=False)
     for name, ((place, why), *more) in faults.items():
@@ -126,13 +127,19 @@ def _derive_fields(part: SourceTable, reader: TextReader, notes: list[str]) -> N
         notes.append(f"{part.name}: the assistant's last message is the output{rest}.")
     elif "input" in plan.fields:
         notes.append(f"{part.name}: read {plan.chat} as input.")
+    if going_on and "trajectory" not in reader.shown:
+        notes.append(
+            f"{part.name}: in {count(going_on, 'chat')} other messages follow it. They are left "
+            "out, unless the rubric shows trajectory."
+        )
 
 
-def _unshown_images(part: SourceTable, reader: TextReader) -> list[str]:
+def _unshown_attachments(part: SourceTable, reader: TextReader) -> list[str]:
+    unshown = [name for name in part.frame.columns if name not in reader.shown]
     return [
-        f'{part.name}: neither judge nor raters see "{name}". Add it to show in the rubric.'
-        for name in part.frame.columns
-        if holds_attachments(name) and name not in reader.shown
+        f'{part.name}: neither judge nor raters see "{name}". Add it to show in a rubric.'
+        for name in filter(holds_attachments, unshown)
+        if MARKER.search(TextReader(None).text(name, cell_text(part.frame[name].iloc[0])))
     ]
 
 

@@ -105,6 +105,10 @@ def kind_of(block: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
     return None, block
 
 
+def _without(value: Any, keys: tuple[str, ...]) -> Any:
+    return {k: v for k, v in value.items() if k not in keys} if isinstance(value, dict) else value
+
+
 def _shown(value: Any, attachments: Attachments) -> str:
     return readable(attachments.within(value))
 
@@ -133,7 +137,9 @@ def _call(block: dict[str, Any], body: dict[str, Any], attachments: Attachments)
 def _result(block: dict[str, Any], body: dict[str, Any], attachments: Attachments) -> Part:
     outcome = first(body, _OUTCOME_KEYS)
     if outcome is None:
-        outcome = {k: v for k, v in body.items() if k not in (*_ID_KEYS, "type", "is_error")} or ""
+        outcome = _without(body, (*_ID_KEYS, "type", "is_error")) or ""
+    if isinstance(outcome, list):  # each hit of Anthropic's web search has kilobytes of cipher
+        outcome = [_without(one, ("encrypted_content",)) for one in outcome]
     blocks = outcome if isinstance(outcome, list) else [outcome]
     if isinstance(body.get("parts"), list):  # where Gemini puts a tool's images
         blocks = [*blocks, *body["parts"]]

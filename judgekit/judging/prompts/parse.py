@@ -80,7 +80,8 @@ class ReplyParser:
                 return _verdict(label, None)
 
         matches = self._pattern.find(answer.text, shown) if self._pattern else []
-        found = [_Found(verdict, answer.text.strip(), is_echo) for verdict, is_echo in matches]
+        explanation = answer.text.strip()
+        found = [_Found(verdict, explanation, is_echo) for verdict, is_echo in matches]
         if not found and (self.bare or self.asked_for_json or not self.pattern):
             if answer.objects is not None:
                 found = self._verdicts_in(answer.objects, shown)

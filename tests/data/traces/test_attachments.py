@@ -100,6 +100,12 @@ def test_an_image_is_sent_in_its_place_and_its_bytes_are_in_the_cache_key(judge,
     assert "Colour?" in before["text"] and "Red." in after["text"]
 
 
+def test_a_column_of_images_that_the_rubric_does_not_show_is_named():
+    items = pd.DataFrame({"id": ["a"], "output": "Red.", "image": URI, "num_images": 1})
+    (note,) = load_dataset(Sources(items=items, rubric=RUBRIC)).notes
+    assert 'neither judge nor raters see "image"' in note
+
+
 def test_an_anchors_checksum_changes_with_the_file():
     sources = Sources(dataset(at("images/dot.png")), rubric=RUBRIC)
     before = load_dataset(sources)

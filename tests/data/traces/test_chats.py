@@ -153,6 +153,12 @@ def test_a_refusal_is_the_answer(reply):
     assert texts("output", messages=[says("user", ASK), reply])["output"] == "I cannot."
 
 
+def test_messages_after_the_last_reply_are_not_left_out_silently():
+    chats = [FORMS["openai"], FORMS["openai"][:-1], [*FORMS["openai"], says("user", "Thanks!")]]
+    notes = load_dataset(Sources(items=pd.DataFrame({"messages": chats}))).notes
+    assert any("in 2 chats other messages follow it" in note for note in notes)
+
+
 def test_a_request_with_its_response_is_a_chat():
     logged = {"instructions": "Be brief.", "input": ASK, "output": FORMS["responses"][1:]}
     steps = texts("trajectory", messages=logged)["trajectory"]
