@@ -63,10 +63,10 @@ def awaiting_threshold(calls: pd.DataFrame) -> list[str]:
 
 def check_on_scale(calls: pd.DataFrame, judge: str, could_fit: bool = True) -> None:
     for criterion in awaiting_threshold(calls):
-        scores = calls["score"][calls["criterion"] == criterion]
+        scores = calls["score"][(calls["criterion"] == criterion) & (calls["status"] == "invalid")]
         fit = ", or let `judgekit improve` fit it to your labels."
         raise InputError(
-            f"{judge} gives numbers from {scores.min():g} to {scores.max():g} on "
+            f"{judge} gives numbers such as {scores.max():g} on "
             f'"{criterion}", whose labels are pass and fail. Give the least score that is a pass '
             "with --threshold X"
             + (fit if could_fit else ": on dev, its scores or the labels are all alike.")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -42,11 +43,16 @@ class CompositeJudge(Grader):
 
     def _ask(self, part: Grader, items: pd.DataFrame, session: Session) -> Judged:
         judged = part.grade(items, session)
-        if part.traits.live or not self.traits.live:
-            return judged
-        # An error would call for another try, and no try mends a recorded one.
-        status = judged.calls["status"].astype("str").replace("error", "invalid")
-        return Judged(judged.calls.assign(status=status), member_calls=judged.made)
+        # A verdict file may speak of more items than these.
+        calls, made = (rows[rows["id"].isin(items["id"])] for rows in (judged.calls, judged.made))
+        if part.gives_scores and "score" in made:  # these replies were read, and are of use
+            scored = made["score"].notna()
+            made = made.assign(status=made["status"].astype("str").mask(scored, "ok"))
+            made = made.assign(reason=made["reason"].mask(scored)) if "reason" in made else made
+        if self.traits.live and not part.traits.live:
+            # An error would call for another try, and no try mends a recorded one.
+            calls = calls.assign(status=calls["status"].astype("str").replace("error", "invalid"))
+        return replace(judged, calls=calls, member_calls=made)
 
     def _concluded(self, rows: Sequence[pd.DataFrame], asked: Sequence[Judged]) -> Judged:
         """Its own rows carry no cost: that stays with the calls that were made."""

@@ -35,7 +35,8 @@ class Bench:
 
     def ask(self, grader: Grader, items: pd.DataFrame) -> Judged:
         judged = grader.grade(items, self.session)
-        self.made.append(grader.live_calls(judged.made))
+        made = grader.live_calls(judged.made)
+        self.made.append(made[made["status"] != "error"] if judged.stopped else made)
         if reason := grader.why_incomplete(judged):
             raise IncompleteError(reason)
         return judged

@@ -17,6 +17,7 @@ from judgekit.report.content.preview import summarize_preview
 from judgekit.report.content.text import capitalised, measured, money, sentence
 from judgekit.report.content.validation.summary import summarize_validation
 from judgekit.report.content.wording import labelled_word, unfinished
+from judgekit.schema.estimate import Estimate
 from judgekit.schema.improving import CriterionGain, ImproveResult, Saving
 from judgekit.schema.phrases import count, listed
 
@@ -120,7 +121,10 @@ def _table(result: ImproveResult) -> Table:
     title = f"{capitalised(metrics.replace('_', ' '))} on test, against {result.first_judge}"
     columns = ("criterion", "method", "before", "after", "difference")
     table = Table(title, columns, rows, " ".join(_caption(result)), optional=("method", "after"))
-    return table.without("method") if len(rows) == 1 else table
+    if len(rows) > 1:
+        return table
+    lines = tuple((Cell(name), cell) for name, cell in zip(columns[2:], rows[0][2:], strict=True))
+    return replace(table, columns=("", ""), rows=lines, optional=())
 
 
 def _difference(gain: CriterionGain) -> Cell:
@@ -159,7 +163,7 @@ def _findings(
     for gain in changed:
         if gap := gain.agreement_difference:
             where = f" on {gain.criterion}" * several
-            line = f"Plain agreement{where} changed by {measured(gap, share=True, signed=True)}."
+            line = f"Plain agreement{where} changed by {_points(gap)}."
             yield Detail(line) if several and gap.value > 0 else line
     if changed and (rate := changed[0].escalated_rate):
         yield (
@@ -171,6 +175,10 @@ def _findings(
     for trial in (trial for trial in result.trials if not trial.kept):
         line = sentence(f"Not kept, {_METHODS[trial.method]}: {trial.reason}")
         yield Detail(line) if result.improved else line
+
+
+def _points(gap: Estimate) -> str:
+    return measured(gap, share=True, signed=True).replace("%", " points", 1)
 
 
 def _saving(saving: Saving) -> str:

@@ -1,0 +1,169 @@
+"""`improve` with fitted cuts, panels and cascades, from a dataset to a certificate."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+import judgekit
+from judgekit import InputError
+from judgekit.data.settings import read_judge
+from tests.support.project import right, sums, write_sums
+
+
+def recorded(count=300, **judges):
+    """Each judge is a function of whether the sums are right, and a source of chance."""
+    folder, rng = write_sums(count=count), np.random.default_rng(0)
+    table = sums(count)
+    is_right = (table["human"] == "pass").to_numpy()
+    calls = [
+        table[["id"]].assign(judge=name, **judge(is_right, rng)) for name, judge in judges.items()
+    ]
+    pd.concat(calls).to_csv(folder / "judges.csv", index=False)
+    return folder
+
+
+def words(passes):
+    return np.where(passes, "pass", "fail")
+
+
+def lenient(is_right, rng):
+    chance = np.where(is_right, 0.9, 0.6) + rng.normal(0, 0.03, len(is_right))
+    return {"label": words(chance > 0.5), "p:pass": chance.clip(0, 1).round(3)}
+
+
+def erring(rate, cost=None):
+    def judge(is_right, rng):
+        return {"label": words(is_right != (rng.random(len(is_right)) < rate)), "cost": cost}
+
+    return judge
+
+
+def half_sure(cost):
+    """Right where it is sure, and a coin elsewhere."""
+
+    def judge(is_right, rng):
+        sure, coin = rng.random((2, len(is_right))) < 0.5
+        passes = np.where(sure, is_right, coin)
+        chance = 0.5 + np.where(sure, 0.45, 0.05) * np.where(passes, 1, -1)
+        return {"label": words(passes), "p:pass": chance, "cost": cost}
+
+    return judge
+
+
+def improve(*dataset, **options):
+    return judgekit.improve(*dataset, **{"out": "better", "report": False} | options)
+
+
+def test_a_fitted_cut_is_certified_on_items_that_it_never_saw_and_works_elsewhere(cli, monkeypatch):
+    folder = recorded(mine=lenient)
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    outcome = cli("improve", folder, "--judge", "recorded/mine", "--out", "better", "--json")
+    result = outcome.json
+    (gain,) = result["results"]
+    assert (outcome.code, result["improved"], gain["method"]) == (0, True, "cut")
+    assert (gain["before"]["value"], gain["after"]["n"]) == (0, 210)
+    assert gain["difference"]["low"] > 0.8
+    assert "gain of about 7 points" in " ".join(outcome.err.split())
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+    run = judgekit.load_run()
+    assert "With a fitted cut" in run.report_path.read_text() and "It passes" in run.markdown()
+
+    # Other ids in another home: the items that it was fitted on are known by their text.
+    monkeypatch.setenv("JUDGEKIT_HOME", "elsewhere")
+    shutil.copytree(folder, "renamed")
+    for path in Path("renamed").glob("*.csv"):
+        table = pd.read_csv(path)
+        table.assign(id="x" + table["id"]).to_csv(path, index=False)
+    again = judgekit.validate("renamed", judge=result["judge_file"], name="again", report=False)
+    assert again.results[0].metrics["kappa"].model_dump() == pytest.approx(gain["after"], abs=0.02)
+
+    fresh = pd.read_csv(folder / "judges.csv").drop(columns="judge")
+    options = {"verdicts": fresh, "report": False}
+    assert judgekit.audit(result["certificate"], **options).decision == "stable"
+    scores = judgekit.score(folder / "items.csv", certificate=result["certificate"], **options)
+    assert scores.calibrated and scores.results[0].raw.value == pytest.approx(2 / 3, abs=0.03)
+    path = Path(result["judge_file"])
+    path.write_text(path.read_text().replace("pass: 0.", "pass: 0.0"))
+    assert judgekit.score(certificate=result["certificate"], **options).decision == "refused"
+
+
+def test_scores_without_a_threshold_get_one_and_have_no_kappa_before():
+    def out_of_ten(is_right, rng):
+        return {"label": np.where(is_right, 6, 1) + rng.integers(4, size=len(is_right))}
+
+    result = improve(recorded(mine=out_of_ten))
+    (gain,) = result.results
+    assert (result.improved, gain.before, gain.difference, gain.after.value) == (
+        True,
+        None,
+        None,
+        1,
+    )
+    assert read_judge(result.judge_file).fits["correct"].cuts == {"pass": 5}
+
+
+def test_where_nothing_helps_the_judge_is_kept_and_still_validated():
+    result = improve(write_sums(), judge=right, baseline_runs=1)
+    assert (result.decision, result.improved, result.results[0].method) == ("pass", False, "none")
+    assert "Nothing helped: keep" in str(result)
+    assert read_judge(result.judge_file).model == "python:tests.support.project:right"
+
+
+def test_a_panel_is_held_against_the_first_judge_and_each_new_winner_is_another_look():
+    folder = recorded(**{name: erring(0.2) for name in "abcde"})
+    result = improve(folder, dev=0.5)
+    (gain,) = result.results
+    calls = pd.read_csv(folder / "judges.csv").query("judge == 'a'").merge(sums(300))
+    tested = calls[calls["id"].isin(result.verdicts()["id"])]
+    assert gain.before.value == pytest.approx(cohen_kappa_score(tested["human"], tested["label"]))
+    assert (gain.method, result.improved, result.look, result.alpha) == ("panel", True, 1, 0.025)
+    second = improve(folder, dev=0.5, judge=[f"recorded/{name}" for name in "abcd"])
+    assert (second.look, second.alpha) == (2, 0.0125)
+    assert len(read_judge("better/judge-before-1.yaml").members) == 5
+
+
+@pytest.mark.parametrize(("cheap_cost", "saves"), [(0.001, True), (0.009, False)])
+def test_a_cascade_is_kept_only_where_it_saves_money(cheap_cost, saves):
+    folder = recorded(600, cheap=half_sure(cheap_cost), dear=erring(0, cost=0.01))
+    result = improve(folder, judge="recorded/cheap", escalate_to="recorded/dear")
+    (gain,) = result.results
+    assert (result.improved, gain.before.value, result.first_judge) == (saves, 1, "dear")
+    if not saves:
+        assert "would cost more" in str(result)
+        return
+    escalated = (result.verdicts()["decided_by"] == "dear").mean()
+    assert gain.escalated_rate.value == pytest.approx(escalated) == pytest.approx(0.5, abs=0.1)
+    assert gain.agreement_difference.value >= -0.05
+    assert result.saving.saved == pytest.approx(10 - 1 - 10 * escalated)
+
+
+def test_a_cheap_judge_that_guesses_decides_next_to_nothing():
+    folder = recorded(cheap=erring(0.5), dear=erring(0))
+    result = improve(folder, judge="recorded/cheap", escalate_to="recorded/dear", margin=0.02)
+    assert (result.improved, result.judge) == (False, "dear")
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        ({"out": "sums"}, "would overwrite"),
+        ({"dev": 0.05}, "at least 10"),
+        ({"dev": 30}, "dev"),
+        ({"judge": ["recorded/mine"] * 2}, "named twice"),
+        ({"rewriter": "openai/x"}, "never sent"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_written(options, told):
+    with pytest.raises(InputError, match=told):
+        improve(recorded(60, mine=lenient), **options)
+    assert not Path("better").exists()
+
+
+@pytest.mark.slow
+def test_remapping_gpt_4o_on_summeval_gains_twelve_points(shared):
+    result = improve(shared / "data/summeval", judge="recorded/gpt-4o")
+    assert np.mean([gain.difference.value for gain in result.results]) >= 0.12
