@@ -26,6 +26,7 @@ from judgekit.stats.bootstrap import Bools, Ints
 from judgekit.workflows.improve.cases import Case, read_cases, worked_examples
 from judgekit.workflows.improve.dev import Bench, dev_sets, within
 from judgekit.workflows.improve.rewriter import Rewriter, with_guidelines
+from judgekit.workflows.improve.search import choose_judge
 
 ROUNDS = 3
 CANDIDATES = 3
@@ -129,7 +130,10 @@ class PromptSearch:
         ]
 
     def _cases(self, rubric: Rubric) -> list[Case]:
+        """With the errors that are left after recalibration."""
         graded = self.bench.grade(under_rubric(self.grader, rubric), self._read)
+        if (fitted := choose_judge([graded]).grader) is not graded.grader:
+            graded = self.bench.grade(fitted, self._read)
         return read_cases(self._read, graded.comparisons, self.labels, rubric)
 
     @cached_property

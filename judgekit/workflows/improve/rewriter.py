@@ -84,7 +84,8 @@ class Rewriter:
         ]
         given = lists[-1] if lists and isinstance(lists[-1], list) else []
         guidelines = [" ".join(each.split()) for each in given if isinstance(each, str)]
-        if len(guidelines) < len(given) or not all(map(_words, guidelines or [""])):
+        usable = [each for each in guidelines if each.isprintable() and _words(each)]
+        if not usable or len(usable) < len(given):
             return "the rewriter's reply was no list of guidelines"
         if len(guidelines) > _MOST_GUIDELINES or sum(map(len, guidelines)) > _MOST_CHARACTERS:
             return "the rewriter's guidelines were too long"

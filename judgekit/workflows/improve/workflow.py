@@ -118,9 +118,11 @@ def _write(
     notes.append(files.write_keeping(path, files.judge_text(judge, fitted_on)))
     if any(each.function for each in grader.walk()):
         notes.append(f"{path} names a function as its module does, so that must be importable.")
+    result = updated(result, judge_file=str(path), notes=(*result.notes, *filter(None, notes)))
+    if grader.instrument == inputs.first.instrument and judge.threshold is None:
+        return inputs.first, result  # its certificate need not depend on these files
     grader = under_rubric(grader, rubric).changed(judge=updated(judge, fitted_on=fitted_on))
-    told = (*result.notes, *filter(None, notes))
-    return replace(grader, file=path), updated(result, judge_file=str(path), notes=told)
+    return replace(grader, file=path), result
 
 
 def _test(
