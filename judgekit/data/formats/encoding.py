@@ -87,11 +87,13 @@ def as_text(file: IO[bytes], encoding: str) -> Iterator[IO[str]]:
             text.detach()
 
 
-def _rank(match: CharsetMatch) -> tuple[bool, bool, float, int]:
+def _rank(match: CharsetMatch) -> tuple[bool, bool, float, float, int]:
     """The library's own order takes one short UTF-8 sheet in ten for something else."""
     place = min(map(_CANDIDATES.index, match.could_be_from_charset))
     is_too_narrow = 8 * str(match).count("\0") > len(str(match))  # UTF-16 is sound UTF-8 too
-    return is_too_narrow, place > 0, round(match.chaos, 2), place
+    # Korean is sound Shift JIS too, as half-width katakana of a byte each.
+    width = round(match.multi_byte_usage, 2) if place > _CANDIDATES.index("cp1252") else math.inf
+    return is_too_narrow, place > 0, round(match.chaos, 2), -width, place
 
 
 def _whole_characters(sample: bytes) -> int:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
 
 import numpy as np
@@ -40,7 +41,7 @@ def read_numbers(
         if not (pointed or np.isinf(numbers).any() or (numbers < 0).any()):
             return numbers
     codes, distinct = pd.factorize(column)
-    words = [text.strip().lower() for text in distinct.tolist()]
+    words = [unicodedata.normalize("NFKC", text).strip().lower() for text in distinct.tolist()]
     readings = np.array([[_read(word, mark, whole) for word in words] for mark in ".,"])
     # The decimal mark is the one that reads more of the column. Where both do, they must agree.
     read = (readings != -1).sum(axis=1)

@@ -51,6 +51,7 @@ def test_a_large_file_that_changes_its_encoding_is_refused(monkeypatch):
         ("cp1251", "Магазин открывается в девять"),
         ("gb18030", "早上九点开门，晚上六点关门"),  # noqa: RUF001
         ("cp932", "営業時間は九時からです"),
+        ("cp949", "가게는 아홉 시에 문을 엽니다"),
     ],
 )
 def test_a_guessed_encoding_is_named_with_words_as_read(codec, text):
