@@ -26,7 +26,7 @@ def _cases(document: Any) -> list[Any]:
 
 def read(document: Any) -> Export:
     export = Export("deepeval")
-    cases = sorted(map(plain_keys, _cases(document)), key=lambda case: case.get("order") or 0)
+    cases = sorted(map(plain_keys, _cases(document)), key=lambda case: int(case.get("order") or 0))
     names = Counter(map(_name, cases))
     # A metric that failed may not say which model it would have asked.
     models = {

@@ -29,11 +29,13 @@ def read(document: Any) -> Export:
     export = Export("Label Studio", own_numbers=None if has_ids else numbers)
     skipped = []
     places: dict[str, int] = {}
+    firsts: dict[str, Row] = {}
     for task in tasks:
         data, key = task["data"], _id_key(task["data"])
         id_ = data[key] if key else task["id"]
         item = {name: data[name] for name in data if name != key} | {"id": id_}
-        # Tasks may share an id and still differ.
+        # Tasks may share an id and still differ. The flat rows of one task differ in their remarks.
+        item = firsts.setdefault(str(task["id"]), item) if is_flat else item
         if (place := places.setdefault(str(item), len(places))) == len(export.items):
             export.items.append(item)
         for annotation in task["annotations"]:

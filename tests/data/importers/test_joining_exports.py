@@ -53,6 +53,12 @@ def test_label_studio_tasks_that_share_an_id_are_told_apart():
     assert marks(load(path, columns={"id": "id+turn"}).labels) == {"q+1": "pass", "q+2": "fail"}
 
 
+def test_raters_remarks_in_label_studios_flat_rows_make_no_other_item():
+    task = {"id": 1, "item_id": "q", "verdict": "pass", "annotation_id": 1, "lead_time": 1}
+    path = saved("min.json", [task | {"annotator": n, "why": f"Remark {n}"} for n in (1, 2)])
+    assert rows(load(path).labels, "id", "rater") == [("q", "1"), ("q", "2")]
+
+
 def score(trace, value, source="EVAL", observation=None):
     subject = {"kind": "trace", "id": trace}
     if observation:
