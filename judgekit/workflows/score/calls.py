@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from judgekit.judging.judges.protocol import Judged
 from judgekit.judging.session import Session
-from judgekit.schema.calling import Reply
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.errors import InputError
 from judgekit.schema.scoring import ScoreResult
@@ -31,18 +31,20 @@ def _judge(parts: Sequence[Part], session: Session) -> tuple[list[Judged], list[
     inputs = parts[0][0]
     served: set[str] = set()
 
-    def is_stranger(reply: Reply) -> str | None:
-        if not reply.served_model or reply.served_model in served:
-            return None
-        served.add(reply.served_model)
-        lapse = inputs.served_lapse([reply.served_model])
+    @cache
+    def why_uncovered(model: str) -> str | None:
+        served.add(model)
+        lapse = inputs.served_lapse([model])
         return lapse.reason if lapse else None
 
+    session = session.stopping(
+        lambda reply: reply.served_model and why_uncovered(reply.served_model)
+    )
+    for own, setup in parts if len(parts) > 1 else ():
+        inputs.grader.send_ahead(setup.labelled.items, session.on(own.dataset))
     judged, unseen = [], []
     for own, setup in parts:
-        one = inputs.grader.grade(
-            setup.labelled.items, session.on(own.dataset).stopping(is_stranger)
-        )
+        one = inputs.grader.grade(setup.labelled.items, session.on(own.dataset))
         judged.append(one)
         if "served_model" in one.made:  # also of recorded verdicts, which pass no stopping rule
             served.update(one.made["served_model"].dropna().unique())

@@ -207,6 +207,8 @@ class BatchBackend(HostedBackend):
             lines.write(line)
             self._set_money_aside(run, tag, key)
             keys.append(key)
+            if len(keys) % 1000 == 0:
+                self._observer.waiting(f"{len(keys):,} of {len(unsent):,} written to the batch")
         return keys
 
     def _create(self, run: _Run, keys: list[str], tag: str, lines: IO[bytes]) -> None:
@@ -223,13 +225,8 @@ class BatchBackend(HostedBackend):
                 return  # it may exist all the same, which the provider's list will tell
             run.stop = self._refusal(error)
             self._release(run, ticket, keys, None if run.stop else error.fault)
-            if not run.stop:
-                time.sleep(
-                    min(
-                        error.fault.retry_after or backoff(run.failures[keys[0]]),
-                        _LONGEST_POLL_SECONDS,
-                    )
-                )
+            wait = error.fault.retry_after or backoff(run.failures[keys[0]])
+            time.sleep(0 if run.stop else min(wait, _LONGEST_POLL_SECONDS))
             return
         run.keep(keys, ticket)
         self._announce(ticket, f"Sent {len(keys):,} calls at half price")
@@ -260,17 +257,17 @@ class BatchBackend(HostedBackend):
 
     def _look(self, run: _Run, ticket: Ticket, keys: list[str]) -> tuple[Ticket, State]:
         if not ticket.batches:
+            if abs(time.time() - ticket.created) < _LISTED_AFTER_SECONDS:
+                return ticket, State()
             if not (found := self._api.find(ticket)):
-                return ticket, State(
-                    ended=abs(time.time() - ticket.created) > _LISTED_AFTER_SECONDS
-                )
+                return ticket, State(ended=True)
             run.keep(keys, ticket := updated(ticket, batches=found))
         try:
             return ticket, self._api.state(ticket.batches[0])
         except BatchError as error:
             if error.status != 404:
                 raise
-            return ticket, State(ended=True)
+            return ticket, State(ended=True, failure="is gone, so its calls must be sent anew")
 
     def _collect(self, run: _Run, ticket: Ticket, keys: list[str], state: State) -> None:
         awaited = {_row_id(ticket.tag, key): key for key in keys}

@@ -18,7 +18,7 @@ from judgekit.schema.judge import Decoding, Prices
 from tests.support.batches import EXPIRED, BatchEndpoint
 from tests.support.calling import dispatch, judge_at, numbered
 from tests.support.endpoint import DROP, PASS, Answer, Endpoint, Error, Raw, verdict
-from tests.support.project import over_http, right, write_sums
+from tests.support.project import over_http, right, sums, write_sums
 
 OPENAI, ANTHROPIC = "openai/gpt-5.4-mini", "anthropic/claude-sonnet-5"
 both = pytest.mark.parametrize("model", [OPENAI, ANTHROPIC])
@@ -256,3 +256,24 @@ def test_a_command_that_is_killed_while_it_creates_a_batch_pays_for_nothing_twic
         again = subprocess.run(command, capture_output=True, check=True, timeout=300)
     assert json.loads(again.stdout)["decision"] == "scored"
     assert (len(endpoint.requests), endpoint.sizes) == (9, [8])
+
+
+def test_a_panels_members_wait_together(cli):
+    waits = []
+    Path("panel.yaml").write_text(f"{{model: panel/majority, members: [{OPENAI}, {ANTHROPIC}]}}")
+    with BatchEndpoint() as endpoint:
+        endpoint.is_ready = lambda _: waits.append(len(endpoint.batches)) or True
+        words = ["score", write_sums(count=4) / "items.csv", "--rubric", "sums/rubric.yaml"]
+        words += ["--uncalibrated", "--judge", "panel.yaml", "--api-base", endpoint.url]
+        usage = cli(*words, "--batch", "--no-report", "--json").json["usage"]
+    assert (waits, endpoint.sizes, usage["calls"], usage["cached"]) == ([2, 2], [3, 3], 8, 0)
+
+
+def test_no_batch_goes_to_a_model_that_the_certificate_does_not_cover(cli):
+    with BatchEndpoint(over_http(right)) as endpoint:
+        reach = ("--judge", OPENAI, "--api-base", endpoint.url, "--name", "judge")
+        assert cli("validate", write_sums(count=12), *reach, *CALLS).code == 0
+        endpoint.script = Answer(PASS, model="another")
+        sums(9, first=50).drop(columns="human").to_csv("new.csv", index=False)
+        run = cli("score", "new.csv", "--certificate", "certificates/judge.json", "--batch")
+    assert (run.code, endpoint.sizes) == (1, [])
