@@ -7,7 +7,7 @@ import pandas as pd
 
 from judgekit.calibration.drift.anchor_audit import AnchorAudit, baseline_runs
 from judgekit.calibration.drift.anchors import anchor_runs
-from judgekit.calibration.groups import find_groups
+from judgekit.calibration.groups import Grouping, find_groups
 from judgekit.calibration.usage import summarize_usage
 from judgekit.judging.judges.protocol import Grader, Judged
 from judgekit.judging.session import Session
@@ -165,6 +165,7 @@ class _Auditor:
     def _blank(self, run: str | None) -> AuditResult:
         inputs, certificate = self.inputs, self.inputs.certificate
         kind: AuditKind = "baseline" if inputs.request.baseline else "audit"
+        left_out = self.fresh.labelled.warnings if self.fresh else ()
         return AuditResult(
             run=run,
             decision="incomplete",
@@ -181,9 +182,13 @@ class _Auditor:
             drifted=certificate.drifted,
             served_before=conclusion.served_so_far(certificate),
             warnings=tuple(
-                dict.fromkeys([*inputs.warnings, *(self.fresh or inputs).dataset.warnings])
+                dict.fromkeys(
+                    [*inputs.warnings, *(self.fresh or inputs).dataset.warnings, *left_out]
+                )
             ),
-            notes=self.fresh.labelled.notes if self.fresh else inputs.dataset.notes,
+            notes=self.fresh.labelled.notes
+            if self.fresh
+            else (*inputs.dataset.notes, *self._grouping.notes),
         )
 
     def _conclude(
@@ -236,9 +241,13 @@ class _Auditor:
         run.write_rows("changed", changed)
         return updated(result, changed_file=from_here(run.folder / "changed.jsonl"))
 
+    @property
+    def _grouping(self) -> Grouping:
+        return find_groups(self.inputs.anchors, self.inputs.certificate.instrument.rubric.show)
+
     def _audit(self, certificate: Certificate, record: AuditRecord) -> AnchorAudit:
         inputs = self.inputs
-        design = find_groups(inputs.anchors, certificate.instrument.rubric.show).design()
+        design = self._grouping.design()
         reread = is_reread(certificate.baseline)
         return AnchorAudit(
             certificate, record, inputs.is_replacement, inputs.slices, design, reread
