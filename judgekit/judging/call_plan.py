@@ -20,6 +20,10 @@ from judgekit.schema.tables import SYSTEM_COLUMNS
 from judgekit.stats.bootstrap import Bools
 
 
+Items = pd.DataFrame | dict[str, list[str]]
+"""A table, or plain columns, which cost far less for one item."""
+
+
 class Call(NamedTuple):
     item_id: str
     request: Request
@@ -34,7 +38,7 @@ class CallPlan:
     """Rows run over items, criteria, orders and repeats, the last changing fastest."""
 
     def __init__(
-        self, instrument: Instrument, items: pd.DataFrame, seed: int, sight: Sight = TEXT_ONLY
+        self, instrument: Instrument, items: Items, seed: int, sight: Sight = TEXT_ONLY
     ) -> None:
         self.instrument, self.items, self._seed, self._sight = instrument, items, seed, sight
         self.masked: Counter[str] = Counter()
@@ -42,7 +46,7 @@ class CallPlan:
         self.settled = _settled(instrument.rubric, items)
         criteria = instrument.rubric.criteria
         self.shape: tuple[int, ...] = (
-            len(items),
+            len(self.orders),
             len(criteria),
             self.orders.shape[1],
             instrument.repeats,
@@ -55,7 +59,7 @@ class CallPlan:
             for item in {item for item, _ in self.settled}
             for prompt in self.instrument.prompts
         )
-        return (len(self.items) * len(self.instrument.prompts) - idle) * self.rows_a_verdict
+        return (self.shape[0] * len(self.instrument.prompts) - idle) * self.rows_a_verdict
 
     @property
     def rows_a_verdict(self) -> int:
@@ -92,8 +96,13 @@ class CallPlan:
     def _shuffled_items(self) -> Iterator[tuple[int, dict[str, str]]]:
         names = ("id", *self.instrument.rubric.show, *SYSTEM_COLUMNS)
         # Cell by cell: taking many rows from a chunked column would copy all of it.
-        columns = {name: self.items[name].array for name in names if name in self.items}
-        for item in np.random.default_rng(self._seed).permutation(len(self.items)).tolist():
+        items, count = self.items, self.shape[0]
+        columns = {
+            name: items[name] if isinstance(items, dict) else items[name].array
+            for name in names
+            if name in items
+        }
+        for item in np.random.default_rng(self._seed).permutation(count).tolist():
             yield item, {name: _text(column[item]) for name, column in columns.items()}
 
 
@@ -153,11 +162,12 @@ def in_fixed_orders(items: pd.DataFrame, instrument: Instrument, swapped: Bools)
     return items.reset_index(drop=True)
 
 
-def _orders(instrument: Instrument, items: pd.DataFrame, seed: int) -> np.ndarray:
+def _orders(instrument: Instrument, items: Items, seed: int) -> np.ndarray:
     """For each item, the orders in which it is shown."""
     if instrument.rubric.mode == "single" or instrument.orders == "both":
         orders = [""] if instrument.rubric.mode == "single" else ["ab", "ba"]
-        return np.tile(np.array(orders, dtype=object), (len(items), 1))
+        return np.tile(np.array(orders, dtype=object), (len(items["id"]), 1))
+    items = pd.DataFrame(items)
     chosen: np.ndarray = np.array(["ab", "ba"], dtype=object)[
         random_half(items["id"], seed).astype(int)
     ]
@@ -167,7 +177,7 @@ def _orders(instrument: Instrument, items: pd.DataFrame, seed: int) -> np.ndarra
     return chosen[:, None]
 
 
-def _settled(rubric: Rubric, items: pd.DataFrame) -> dict[tuple[int, str], tuple[str, str]]:
+def _settled(rubric: Rubric, items: Items) -> dict[tuple[int, str], tuple[str, str]]:
     """By item and criterion, the labels that checks give. They see the text unblinded."""
     checked = [criterion for criterion in rubric.criteria if criterion.checks]
     if not checked:

@@ -113,7 +113,7 @@ class Tabulation:
         columns = self.columns()
         item, repeat = columns.pop("item"), columns.pop("repeat")
         texts = {
-            "id": self._plan.items["id"].to_numpy()[item],
+            "id": np.asarray(self._plan.items["id"])[item],
             "judge": np.full(len(item), judge, dtype=object),
             **{name: column for name, column in columns.items() if name not in self._numbers},
         }

@@ -1,7 +1,7 @@
 """A judge that is sent prompts: check, blind, word, call, read."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Backend, Failure, Request
-from judgekit.judging.call_plan import Call, CallPlan
+from judgekit.judging.call_plan import Call, CallPlan, Items
 from judgekit.judging.judges.protocol import Grader, Judged
 from judgekit.judging.scores import apply_threshold, threshold_columns
 from judgekit.judging.session import Session
@@ -57,8 +57,9 @@ class PromptedJudge(Grader):
         delivery = updated(self._dispatcher(session).delivery, masked=dict(plan.masked))
         return Judged(calls, delivery, stopped)
 
-    def grade_one(self, item: pd.DataFrame, session: Session) -> CallColumns:
-        tabulation, _ = self._call(self._plan(item, session), session)
+    def grade_one(self, item: Mapping[str, str], session: Session) -> CallColumns:
+        plan = self._plan({name: [text] for name, text in item.items()}, session)
+        tabulation, _ = self._call(plan, session)
         return threshold_columns(tabulation.columns(), self.instrument.pass_mark)
 
     def send_ahead(self, items: pd.DataFrame, session: Session) -> None:
@@ -68,7 +69,7 @@ class PromptedJudge(Grader):
             cache, rules = session.cache(self.replies_since), session.stop_rules
             self._dispatcher(session).run(jobs, cache, lambda *_: None, rules, ahead=True)
 
-    def _plan(self, items: pd.DataFrame, session: Session) -> CallPlan:
+    def _plan(self, items: Items, session: Session) -> CallPlan:
         return CallPlan(self.instrument, items, session.options.seed, self._sight(session))
 
     def _sight(self, session: Session) -> Sight:
@@ -80,7 +81,7 @@ class PromptedJudge(Grader):
         dispatcher = self._dispatcher(session)
         tabulation = Tabulation(plan, self.bare_replies, self.reads_scores)
         awaited: dict[int, Call] = {}
-        first = FirstReplies(len(plan.items))
+        first = FirstReplies(plan.shape[0])
 
         def jobs() -> Iterator[tuple[str, Request]]:
             for index, call in enumerate(plan):

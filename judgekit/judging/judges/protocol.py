@@ -1,7 +1,7 @@
 """A runnable judge. Callers ask its traits, and never its kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -107,9 +107,9 @@ class Grader(ABC):
     def grade(self, items: pd.DataFrame, session: Session) -> Judged:
         """The calls on these items, under `title`. A call that fails is a row, not an exception."""
 
-    def grade_one(self, item: pd.DataFrame, session: Session) -> CallColumns:
+    def grade_one(self, item: Mapping[str, str], session: Session) -> CallColumns:
         """`grade` for a service. A kind overrides it only to spare the cost of a table."""
-        calls = self.grade(item, session).calls
+        calls = self.grade(pd.DataFrame([dict(item)], dtype="str"), session).calls
         return {
             str(name): np.where(cells.isna(), np.array(None), cells)
             for name, cells in calls.items()

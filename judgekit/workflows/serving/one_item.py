@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.scope import why_unmeasured
@@ -33,8 +31,8 @@ def judge_item(
     rubric = grader.instrument.rubric
     item, media = item_texts(_named(values, rubric), rubric)
     _check_fields(item, rubric, scope)
-    table = _as_table(item, rubric, session.options.seed)
-    calls = grader.grade_one(table, replace(session, media=media))
+    cells = _with_draws(item, rubric, session.options.seed)
+    calls = grader.grade_one(cells, replace(session, media=media) if media else session)
     facts = {name: item[name].strip() for name in scope.slices if name in item}
     known = {name: text for name, text in (item | facts).items() if text}
     unmeasured = why_unmeasured(scope, known, rubric)
@@ -70,19 +68,13 @@ def _check_fields(item: Mapping[str, str], rubric: Rubric, scope: Scope) -> None
         )
 
 
-def _as_table(item: Mapping[str, str], rubric: Rubric, seed: int) -> pd.DataFrame:
+def _with_draws(item: Mapping[str, str], rubric: Rubric, seed: int) -> dict[str, str]:
     """What `score` draws by an item's id is drawn here by its text, which a second call repeats."""
     mark = digest([seed, *(item.get(name) for name in rubric.show)])
     cells = {**item, "id": item.get("id", "").strip() or mark[:16]}
     if rubric.mode == "pairwise":  # for a judge that sees one order, and so must see both equally
         cells.setdefault("order", ("ab", "ba")[int(mark[-1], 16) % 2])
-    row = np.array([list(cells.values())], dtype=object)
-    return pd.DataFrame(row, columns=_header(tuple(cells)), dtype=object, copy=False)
-
-
-@lru_cache(maxsize=64)
-def _header(names: tuple[str, ...]) -> pd.Index:
-    return pd.Index(names, dtype=object)
+    return cells
 
 
 def _verdict(
