@@ -19,7 +19,6 @@ from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import SYSTEM_COLUMNS
 from judgekit.stats.bootstrap import Bools
 
-
 Items = pd.DataFrame | dict[str, list[str]]
 """A table, or plain columns, which cost far less for one item."""
 

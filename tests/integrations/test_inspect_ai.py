@@ -36,6 +36,7 @@ def test_a_sample_without_a_label_is_unscored_and_in_no_metric():
     assert result.metrics["mean"].value == pytest.approx(1 / 3)
 
 
+@pytest.mark.slow
 def test_target_and_metadata_reach_the_judge_and_an_ordinal_label_is_the_score():
     from judgekit.integrations.inspect_ai import certified_scorer
 

@@ -23,15 +23,25 @@ def scores_in(certificate):
     return [entry for entry in entries if entry.event == "score"]
 
 
-@pytest.fixture
-def replaced():
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
     """Two scores and an audit under one judge, and then a score under another."""
-    certificate = certify(right)
-    runs = [scored(certificate, right), scored(certificate, right, 31)]
-    judgekit.audit(certificate, sums(60), judge=right, report=False)
-    certify(explained)
-    scored(certify(right, name="c--other"), right)
-    return certificate, [*runs, scored(certificate, explained, 32)]
+    folder = tmp_path_factory.mktemp("project")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("JUDGEKIT_HOME", ".judgekit")
+        certificate = certify(right)
+        runs = [scored(certificate, right), scored(certificate, right, 31)]
+        judgekit.audit(certificate, sums(60), judge=right, report=False)
+        certify(explained)
+        scored(certify(right, name="c--other"), right)
+        return folder, certificate, [*runs, scored(certificate, explained, 32)]
+
+
+@pytest.fixture
+def replaced(project, workplace):
+    shutil.copytree(project[0], workplace, dirs_exist_ok=True)
+    return project[1:]
 
 
 def test_corrected_scores_are_joined_across_a_change_of_judge_and_raw_ones_never(replaced, cli):

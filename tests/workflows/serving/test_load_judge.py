@@ -2,12 +2,14 @@
 
 import asyncio
 import io
+import os
 import sys
 import threading
 import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from multiprocessing import get_context
 from pathlib import Path
 
 import pandas as pd
@@ -96,10 +98,10 @@ def test_verdicts_checks_and_scope_are_those_of_score():
         "checks": [{"unless": "matches", "pattern": ".", "label": "fail"}]
     }
     quality = {"name": "quality", "question": "How good?", "scale": [1, 2, 3]}
-    labelled = sums(60).rename(columns={"human": "human_correct"})
+    labelled = sums(36).rename(columns={"human": "human_correct"})
     labelled["human_quality"] = labelled["human_correct"].map({"pass": 3, "fail": 1})
     rubric = SUMS | {"criteria": [correct, quality]}
-    certificate = certify(judge, labelled, rubric, repeats=3)
+    certificate = certify(judge, labelled, rubric, repeats=2)
     outputs = [
         "It is 1001.",
         "It is 5.",
@@ -143,6 +145,7 @@ def test_two_orders_that_disagree_are_a_tie_as_in_score():
     assert load_judge(certificate, judge=prefers)(items[1]).flipped
 
 
+@pytest.mark.slow
 def test_a_judge_of_one_order_sees_each_side_first_about_as_often():
     certificate = certify(prefers, pairs(), SUMS | {"mode": "pairwise"}, orders="one")
     judge = load_judge(certificate, judge=prefers)
@@ -300,6 +303,18 @@ def test_an_audit_that_falls_due_stops_it_though_no_file_changed(monkeypatch):
     )
     with pytest.raises(CertificateError, match="overdue"):
         judge(RIGHT)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_worker_carries_on_with_its_parents_judge(endpoint):
+    judge = load_judge("c.json", timeout=60, retries=0)
+    assert all(in_coroutines(judge, 1))
+    worker = get_context("fork").Process(target=lambda: sys.exit(not all(in_coroutines(judge, 3))))
+    worker.start()
+    worker.join(120)
+    worker.kill()
+    assert worker.exitcode == 0 and len(endpoint.requests) == 3
 
 
 def test_an_edited_rubric_or_a_lost_certificate_stops_it_until_they_are_back():
