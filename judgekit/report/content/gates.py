@@ -90,7 +90,7 @@ def checks_decided(results: Iterable[CriterionResult], decision: str) -> list[Ga
     return [check for result in results for check in result.gate if check.decision == decision]
 
 
-def _lead_cell(result: CriterionResult, axis: Axis) -> Cell:
+def lead_cell(result: CriterionResult, axis: Axis) -> Cell:
     """The leading metric, drawn against its threshold if it has one."""
     check, metric = result.lead_check, result.lead_metric
     if check is None or check.metric != metric or result.decision == "incomplete":
@@ -112,7 +112,7 @@ def lead_columns(results: Sequence[CriterionResult]) -> dict[str, list[Cell]]:
     for metric in dict.fromkeys(row.lead_metric for row in results):
         axis = _lead_axis([row for row in results if row.lead_metric == metric])
         columns[metric] = [
-            _lead_cell(row, axis) if row.lead_metric == metric else Cell("", "faint")
+            lead_cell(row, axis) if row.lead_metric == metric else Cell("", "faint")
             for row in results
         ]
     return columns

@@ -159,7 +159,7 @@ def _diagnostic(found: Diagnostic, result: CriterionResult) -> Gauge:
         meaning = f"It {lean}."
         if not found.flagged:
             status = Cell(status.text, "unsure")
-            meaning += " Noise on lopsided labels, or luck among these checks, can do that too."
+            meaning += " Where most labels lie at one end, even-handed errors do that too."
     share = is_share(found.key)
     if found.neutral is not None:
         axis = Axis.around([found.estimate], found.neutral, share)

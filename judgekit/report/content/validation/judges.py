@@ -147,10 +147,11 @@ def behind_the_best(result: ValidationResult, judges: Sequence[JudgeRow]) -> Ite
             and row.decision != "incomplete"
         }
         top = max(kappas, key=kappas.__getitem__, default="")
-        cells = {top: Cell("best", "good")}
+        cells = {top: Cell("best", "faint")}
         for gap in map(_turned, differences_from(top, gaps)):
             cell = estimate_cell(gap.estimate, False, gap.reason, signed=True)
-            badge = Cell("worse", "bad") if gap.established else finding_cell(gap)
+            doubt = _LUCK if gap.may_be_luck else "not established"
+            badge = Cell("worse", "bad") if gap.established else Cell(doubt, "faint")
             cells[gap.first] = replace(cell, badge=badge)
         columns[criterion] = [cells.get(one.name, Cell("", "faint")) for one in judges]
     names = list(columns)
@@ -163,7 +164,8 @@ def behind_the_best(result: ValidationResult, judges: Sequence[JudgeRow]) -> Ite
             "How far each judge is behind the best, in kappa",
             ("judge", *shown),
             tuple(rows),
-            "On the same items. Worse: by more than noise explains, given the number of pairs.",
+            "On the same items. Worse: by more than noise explains. Could be luck: the interval "
+            "excludes zero, but among so many pairs some do by chance.",
         )
 
 

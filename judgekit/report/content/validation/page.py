@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from judgekit.report.content.blocks import (
+    Axis,
     Cell,
     PageBlock,
     Section,
@@ -12,8 +13,9 @@ from judgekit.report.content.blocks import (
     decision_cell,
     estimate_cell,
 )
-from judgekit.report.content.gates import metric_cell
+from judgekit.report.content.gates import bounds_caption, lead_cell
 from judgekit.report.content.run_page import usage_section
+from judgekit.report.content.text import is_share
 from judgekit.report.content.validation.criterion_page import (
     criterion_blocks,
     slice_status,
@@ -117,15 +119,15 @@ def _by_criterion(judges: Sequence[JudgeRow]) -> Iterator[Table]:
         for one in judges:
             cells = {}
             for row in one.criteria:
-                cell = metric_cell(row, criteria[row.criterion])
-                cells[row.criterion] = replace(cell, badge=decision_cell(row.decision))
+                cell = lead_cell(row, Axis(share=is_share(row.lead_metric)))
+                cells[row.criterion] = replace(cell, gauge=None, badge=decision_cell(row.decision))
             rows.append((Cell(one.name), *(cells.get(name, Cell("")) for name in shown)))
         metrics = listed(dict.fromkeys(criteria[name] for name in shown))
         yield Table(
             f"Each criterion, by {metrics}",
             ("judge", *shown),
             tuple(rows),
-            "The gate uses wider intervals than these 95% ones: each judge's details show them.",
+            bounds_caption(row.lead_check for one in judges for row in one.criteria),
         )
 
 
