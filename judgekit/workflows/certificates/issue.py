@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +14,7 @@ from judgekit.calibration.usage import summarize_usage
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.session import Session
-from judgekit.schema.base import now, updated
+from judgekit.schema.base import instant, now, updated
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Baseline, Certificate, CertifiedDataset
 from judgekit.schema.dataset import Dataset, Split
@@ -177,8 +178,19 @@ class Issuer:
             baseline=baseline,
             baseline_of=grader.version(self.session),
             audits=continued.audits if continued else (),
-            replies_since=grader.replies_since,
+            replies_since=grader.replies_since if continued else self._since(tested, evaluation),
         )
+
+    def _since(self, tested: JudgeUnderTest, evaluation: Evaluation) -> datetime | None:
+        """If the judge has changed in place, no home may reuse what it had said before."""
+        grader, earlier = tested.grader, tested.record.certificates.get(tested.path)
+        in_place = (
+            earlier and grader.traits.live and earlier.baseline_of == grader.version(self.session)
+        )
+        is_news = earlier and in_place and grader.replies_since == earlier.replies_since
+        if earlier and is_news and not _bears_out(earlier.baseline, evaluation):
+            return instant()
+        return grader.replies_since
 
 
 class _OvertakenError(Exception):

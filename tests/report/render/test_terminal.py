@@ -160,13 +160,13 @@ def test_any_encoding_can_carry_the_output(encoding, shown, width):
 
 
 def test_an_audit_gives_size_noise_and_direction():
-    shown = prose(terminal(audit(reason="More passes. Validate it again.")))
+    shown = prose(terminal(audit(), verbose=True))
     assert shown.startswith("DRIFT small-model on answer-correctness, 120 anchor items")
     for fact in (
         "22.0% [16.0, 29.0] n=120",
         "5.0% [3.0, 9.0]",
         "-15.0% [-23.0, -7.0]",
-        "More passes",
+        "more passes",
     ):
         assert fact in shown
 

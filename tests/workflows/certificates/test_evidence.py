@@ -124,6 +124,19 @@ def test_a_second_home_that_finds_a_change_withdraws_the_certificate(certified, 
     assert (validate().decision, scored()) == ("pass", True)
 
 
+def test_replies_from_before_a_change_that_another_home_found_are_not_reused(
+    certified, monkeypatch
+):
+    first = os.environ["JUDGEKIT_HOME"]
+    assert scored()
+    monkeypatch.setenv("JUDGEKIT_HOME", "second")
+    certified.kind, certified.one_in = "other", 4
+    assert validate(min={"kappa": 0.1}).decision == "pass"
+    monkeypatch.setenv("JUDGEKIT_HOME", first)
+    certified.calls = 0
+    assert (scored(), certified.calls) == (True, 3)
+
+
 def test_drift_that_is_found_while_a_validation_runs_stands(certified):
     def drift():
         certified.kind = "lenient"
