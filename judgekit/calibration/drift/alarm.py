@@ -167,7 +167,7 @@ def smallest_detectable(history: AnchorHistory, alpha: float, unseen: float = 0.
     def likely_seen(share: float) -> bool:
         rng, misses = generator(), 0
         for _ in range(_TRIALS):
-            codes = _unchanged(history, rng)
+            codes = _unchanged(history, rng) if unseen > 0 else history.codes
             chosen = rng.permutation(count) < int(share * count)
             other = (codes + rng.integers(1, size, count, dtype=np.int16)) % size
             changed = np.where(is_now & (codes != ABSENT) & chosen, other, codes)
