@@ -41,17 +41,22 @@ def print_summary(
     summary: Summary, console: Console, verbose: bool = False, report: str | None = None
 ) -> None:
     """All of a summary but its limits, which the page and the Markdown have room for."""
-    _print_parts(summary if verbose else _filling_screen(summary, report), console, verbose, report)
+    if verbose:
+        _print_parts(summary, console, verbose, report)
+        return
+    # Blank lines are given up where that alone gets it on one screen.
+    is_tight = not _fits(summary, report) and _fits(summary, report, gap=0)
+    _print_parts(_filling_screen(summary, report), console, verbose, report, 0 if is_tight else 1)
+
+
+def _fits(summary: Summary, report: str | None, gap: int = 1) -> bool:
+    screen = Console(file=(text := StringIO()), width=_SCREEN_COLUMNS, force_jupyter=False)
+    _print_parts(summary, screen, False, report, gap)
+    return text.getvalue().count("\n") <= _SCREEN_LINES
 
 
 def _filling_screen(summary: Summary, report: str | None) -> Summary:
     """With those details that there is room for, in the order of their use to a reader."""
-
-    def fits(trial: Summary) -> bool:
-        screen = Console(file=(text := StringIO()), width=_SCREEN_COLUMNS, force_jupyter=False)
-        _print_parts(trial, screen, False, report)
-        return text.getvalue().count("\n") <= _SCREEN_LINES
-
     for field in ("blocks", "findings", "notes"):
         for place, part in enumerate(getattr(summary, field)):
             if isinstance(part, Detail) and part.if_room is not None:
@@ -59,22 +64,24 @@ def _filling_screen(summary: Summary, report: str | None) -> Summary:
                 is_whole = part.if_room == part.full
                 parts[place] = part.full if is_whole else Detail(part.full, part.if_room)
                 changed: dict[str, Any] = {field: tuple(parts)}
-                summary = trial if fits(trial := replace(summary, **changed)) else summary
+                summary = trial if _fits(trial := replace(summary, **changed), report) else summary
     return summary
 
 
-def _print_parts(summary: Summary, console: Console, verbose: bool, report: str | None) -> None:
+def _print_parts(
+    summary: Summary, console: Console, verbose: bool, report: str | None, gap: int = 1
+) -> None:
     style = f"bold {STYLES[TONES.get(summary.decision, 'plain')]}"
     decision = Text.assemble((summary.decision.upper().replace("-", " "), style), "  ")
     print_wrapped(plain(one_line(summary.subject, 500), console, "bold"), console, decision)
     print_wrapped(plain(summary.headline, console), console)
     blocks: list[Block] = shown(summary.blocks, verbose)
     for block in blocks:
-        console.line()
+        console.line(gap)
         print_block(block, console)
     findings, notes = shown(summary.findings, verbose), shown(summary.notes, verbose)
     if findings or summary.warnings or notes:
-        console.line()
+        console.line(gap)
     print_list(findings, console)
     print_list(summary.warnings, console, "!", STYLES["unsure"])
     print_list(notes, console, style=STYLES["faint"])
@@ -82,7 +89,7 @@ def _print_parts(summary: Summary, console: Console, verbose: bool, report: str 
     more = "" if verbose or summary == summary.in_full() else "More: --verbose. "
     footer = f"{more}Report: {report}" if report else more.strip()
     if steps or footer:
-        console.line()
+        console.line(gap)
     for step in steps:
         print_wrapped(plain(step.text, console), console)
         if step.command:  # never wrapped, so that it can be pasted

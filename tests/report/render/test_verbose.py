@@ -33,3 +33,13 @@ def test_details_wait_for_verbose_and_warnings_do_not():
 
 def test_a_summary_without_details_does_not_offer_more():
     assert printed(SUMMARY.in_full(), verbose=False) == printed(SUMMARY, verbose=True)
+
+
+def test_blank_lines_make_way_for_warnings():
+    warnings = tuple(f"Warning {n}." for n in range(20))
+    console = Console(width=80, color_system=None)
+    with console.capture() as captured:
+        print_summary(
+            Summary("pass", "subject", "Headline.", ("One.", "Two."), (), warnings), console
+        )
+    assert captured.get().splitlines()[2:] == ["One.", "Two.", *(f"! {each}" for each in warnings)]
