@@ -15,8 +15,9 @@ from judgekit.judging.backends.hosted import batch, batch_apis
 from judgekit.judging.backends.protocol import Failure
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Decoding, Prices
+from judgekit.schema.media import marker_of
 from tests.support.batches import EXPIRED, BatchEndpoint
-from tests.support.calling import dispatch, judge_at, numbered
+from tests.support.calling import ask, dispatch, judge_at, numbered
 from tests.support.endpoint import DROP, PASS, Answer, Endpoint, Error, Raw, verdict
 from tests.support.project import over_http, right, sums, write_sums
 
@@ -87,6 +88,16 @@ def test_only_the_key_of_a_live_call_goes_with_a_batch(model, monkeypatch):
     heard = [json.dumps(headers) for _, _, headers in endpoint.visits]
     assert all("the-named-key" in each and "not-for" not in each for each in heard)
     assert result.outcomes[1] == Failure("HTTP 400: Bad: [key]")
+
+
+@both
+def test_a_row_carries_its_image(model):
+    marker = marker_of("image", b"dot")
+    asks = [ask(f"{n} {marker}", images={marker: "data:image/png;base64,ZG90"}) for n in "ab"]
+    with BatchEndpoint() as endpoint:
+        assert dispatch(judge_at(endpoint.url, model), asks, batch=True).contents == [PASS] * 2
+    live, row = (seen.body["messages"][0]["content"][-1] for seen in endpoint.requests)
+    assert row == live and "ZG90" in json.dumps(row) and endpoint.sizes == [1]
 
 
 @both
