@@ -148,7 +148,10 @@ class TextReader:
 
     def _of_steps(self, name: str, turns: list[Turn]) -> str:
         if name == TOOLS_CALLED:
-            return json.dumps([call.tool for call in calls_in(turns)], ensure_ascii=False)
+            names = [call.tool for call in calls_in(turns)]
+            if not all(names):
+                raise NotAChatError('a tool call has no "name"')
+            return json.dumps(names, ensure_ascii=False)
         return self._join(trajectory(turns) if name == "trajectory" else call_list(calls_in(turns)))
 
     def _chat(self, cell: str) -> list[Turn]:

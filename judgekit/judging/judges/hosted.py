@@ -87,7 +87,11 @@ class HostedJudge(PromptedJudge):
     def why_no_images(self) -> str | None:
         judge = self.instrument.judge
         entry = listing(judge.model)
-        if entry.get("supports_vision") if entry else access_of(judge).provider in _PASS_IMAGES_ON:
+        if entry.get("supports_vision"):
+            return None
+        # The entry for a region, such as azure/eu/gpt-5, says less than the model's own.
+        may_see = not entry or listing(judge.model.rpartition("/")[2]).get("supports_vision")
+        if may_see and access_of(judge).provider in _PASS_IMAGES_ON:
             return None
         return (
             "litellm does not list it as a model that takes images, and may drop them without a "

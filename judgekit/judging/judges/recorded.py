@@ -126,7 +126,13 @@ def _read(
     calls: pd.DataFrame, rubric: Rubric, items: pd.DataFrame | None, scored: bool
 ) -> list[ParsedReply]:
     readers = {
-        criterion.name: ReplyParser(criterion, rubric.verdict_pattern, bare=True, scored=scored)
+        criterion.name: ReplyParser(
+            criterion,
+            rubric.verdict_pattern,
+            bare=True,
+            scored=scored,
+            prompt=rubric.template or "",
+        )
         for criterion in rubric.criteria
     }
     graded = pd.DataFrame() if items is None else items.set_index("id").filter(rubric.show)

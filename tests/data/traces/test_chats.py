@@ -254,6 +254,8 @@ def test_a_check_on_tools_is_refused_where_nothing_tells_which_were_called():
     checks = [{"when": "calls_any", "tools": ["delete"], "label": "fail"}]
     with pytest.raises(InputError, match='no "messages" and no "tool_calls"'):
         item_texts({"output": "Done"}, rubric("output", checks=checks))
+    with pytest.raises(InputError, match='has no "name"'):
+        item_texts({"tool_calls": [{"fn": "delete"}]}, rubric("output", checks=checks))
 
 
 def test_passages_keep_what_they_are_cited_by():
