@@ -120,9 +120,11 @@ def usual_names(
         if name in found:
             continue
         if len(found) > 1:
+            # Of two columns of labels, one may be the raters' and one the judge's.
+            example = "HEADER" if name == "label" else found[0]
             raise InputError(
                 f'{where}: "{found[0]}" and "{found[1]}" could both be the {name} column. '
-                f"Choose one, as with --column {name}={found[0]}"
+                f"Choose one, as with --column {name}={example}"
             )
         renamed |= dict.fromkeys(found, name)
     return renamed

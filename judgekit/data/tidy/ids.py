@@ -59,8 +59,8 @@ def refuse_shared_ids(table: SourceTable, taken: Collection[str]) -> None:
         own = table.headers.get("id", "id").split(JOINER)
         fix = f"Name an item by them all: {id_flag([*own, *map(table.header, apart)])}"
         if taken:
-            fix += (
-                " (If one tells raters, judges or runs apart: --column rater=, judge= or repeat=)"
+            fix = (
+                f'(A column for who rated is headed "rater" or "judge", for a run "repeat".) {fix}'
             )
     raise table.fault(
         rows,

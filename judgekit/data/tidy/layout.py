@@ -20,6 +20,7 @@ from judgekit.data.tidy.sides import (
     is_rated,
     is_scored,
     rate_alike,
+    rival_verdicts,
     side_of,
     wide_names,
 )
@@ -79,6 +80,8 @@ def _split(source: Source, role: Role, context: ReadContext) -> SourceTables:
     table = _named(SourceTable(name, content), role, context)
     if role == "items":
         return SourceTables(items=_items(table, (), may_repeat=False))
+    if role == "verdicts" and "label" in table.frame and "label" not in context.choices.values():
+        _refuse_rival(table)
     if "label" in table.frame or ("raw" in table.frame and not _has_wide_labels(table, role)):
         parts = _split_long(table, role)
     else:
@@ -239,7 +242,8 @@ def _by_side(
 
 def _repeats_ids(frame: pd.DataFrame) -> bool:
     ids = [header for header in frame.columns if columns.usual_name(header) == "id"]
-    return bool(ids) and bool(frame[ids[0]].duplicated().any())
+    calls = [h for h in frame.columns if columns.usual_name(h) in ("criterion", "order", "repeat")]
+    return bool(ids) and bool(frame.duplicated([ids[0], *calls]).any())
 
 
 def _names_for(headers: list[str], role: Role, context: ReadContext) -> dict[str, tuple[str, ...]]:
@@ -296,6 +300,14 @@ def _split_long(table: SourceTable, role: Role) -> SourceTables:
         labels=replace(table, frame=rows[~by_judge.to_numpy()]) if has_labels else None,
         verdicts=replace(table, frame=rows[by_judge.to_numpy()]) if has_calls else None,
     )
+
+
+def _refuse_rival(table: SourceTable) -> None:
+    if rival := rival_verdicts(table.frame):
+        raise InputError(
+            f'{table.name}: "{table.header("label")}" and "{rival}" could both be the verdicts. '
+            f"Choose one, as with --column {quoted([f'judge={rival}'])}"
+        )
 
 
 def _refuse_label_beside_wide(table: SourceTable) -> None:
@@ -370,13 +382,15 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
         and side_of(header) in (side, None)
         and holds_labels(frame[header])
     ]
-    if not found:
+    # Beside a `prediction` of passes and fails, a column such as `labels` is no verdict.
+    has_rival = side == "judge" and table.header("output") == "prediction"
+    if not found or (has_rival and rate_alike(frame["output"], frame[found[0]])):
         raise _missing_labels(table, side)
     if len(found) > 1 and ("rater" if side == "human" else "judge") not in frame:
         raise InputError(
             f"{table.name}: {name_some(found)} all hold labels. If they are criteria, name them "
-            f'in a rubric. If not, head them like "{side}_{found[0]}", or choose one with '
-            f"--column label={found[0]}"
+            f'in a rubric. If not, head them like "{side}_NAME", or choose one with '
+            f"--column {side}={_ANY}"
         )
     context.notes.append(f"{table.name}: read the labels under {name_some(found)}.")
     return [RaterColumns(side, "", header, {"label": header}) for header in found]
@@ -386,7 +400,8 @@ def _missing_labels(table: SourceTable, side: Side) -> InputError:
     """It never offers a column whose header says that it is the other side's."""
     own = {name: table.header(name) for name in table.frame.columns}
     fitting = [name for name in own if name != "id" and side_of(own[name]) in (side, None)]
-    rated = [own[name] for name in fitting if is_rated(table.frame[name]) and name != "model"]
+    others = {*columns.ITEM_NAMES, *_CALL_COLUMNS, *_RATING_COLUMNS} - {*TEXT_COLUMNS}
+    rated = [own[name] for name in fitting if name not in others and is_rated(table.frame[name])]
     rated = [header for header in rated if side_of(header)] or rated
     return InputError(
         f'{table.name}: no "label" column among '

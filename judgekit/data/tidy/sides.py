@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 import pandas as pd
 
-from judgekit.data.columns import LABEL_NAMES, WIDE, is_known, words_of
+from judgekit.data.columns import LABEL_NAMES, WIDE, is_known, usual_name, words_of
 from judgekit.data.tidy.source_table import holds_labels
 from judgekit.data.tidy.wide import Side, find_rater_columns
 from judgekit.schema.commands import quoted
@@ -24,13 +24,13 @@ _SIDE_WORDS: dict[Side, re.Pattern[str]] = {
 }
 _LABEL_WORDS = {"label", *LABEL_NAMES["label"], "class", "result", "decision", "eval"}
 _FILLERS = {*_LABEL_WORDS, *(f"{word}s" for word in _LABEL_WORDS), "y", "ground", "final"}
-_FEW_RATINGS = 10
+_FEW_RATINGS = 20
 _SAMPLE_ROWS, _MOST_LABELS, _LONGEST_LABEL = 1_000, 20, 40
 
 
 def side_of(header: str) -> Side | None:
     """By its words. A header that has words of both sides has none."""
-    words = words_of(header)
+    words = _words(header)
     sides = [side for side, form in _SIDE_WORDS.items() if any(map(form.fullmatch, words))]
     return sides[0] if len(sides) == 1 else None
 
@@ -73,7 +73,7 @@ def wide_names(
         alike = [other for other in others if rate_alike(frame[header], frame[other])]
         if subject := _subject(header):
             return subject in criteria or subject in map(_subject, alike)
-        is_plain = is_scored(frame[header]) or not _FILLERS.isdisjoint(words_of(header))
+        is_plain = is_scored(frame[header]) or not _FILLERS.isdisjoint(_words(header))
         return bool(alike) or (every[header] == wanted and is_plain)
 
     read = [header for header in found if is_read(header)]
@@ -85,10 +85,23 @@ def wide_names(
         subject = _subject(header)
         is_one = sum(found[h] == side and _subject(h) == subject for h in read) == 1
         own = [
-            word for word in words_of(header) if word not in (side, *_FILLERS, *subject.split("_"))
+            word for word in _words(header) if word not in (side, *_FILLERS, *subject.split("_"))
         ]
+        own = [word.removeprefix(side) for word in own]
         names[header] = "_".join(filter(None, [side, *([] if is_one else own), subject]))
     return names | ({"label": "human"} if "label" in named else {})
+
+
+def rival_verdicts(frame: pd.DataFrame) -> str | None:
+    """A column such as `predicted_label`, beside which `label` may well be the raters'."""
+    for header in frame.columns:
+        is_judges = side_of(header) == "judge" and not _subject(header)
+        if is_judges and usual_name(header) == header and header != "judge":
+            theirs, own = (frame[name].iloc[:_SAMPLE_ROWS] for name in (header, "label"))
+            words = _vocabulary(theirs)
+            if len(words) > 1 and words <= _vocabulary(own) and (theirs != own).any():
+                return header
+    return None
 
 
 def column_advice(frame: pd.DataFrame, headers: Mapping[str, str]) -> str:
@@ -132,7 +145,9 @@ def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[str]
         pairs = both.groupby(["judge", "rater"], observed=True)["same"].agg(["all", "size"])
         if len(pairs) and not pairs["all"].any():
             return
-    copies = pairs[pairs["all"] & (pairs["size"] >= _FEW_RATINGS)].reset_index()
+    # One of many raters, with a few items each, may well agree by chance.
+    least = max(_FEW_RATINGS, len(both.drop_duplicates(["id", "criterion"])) / 2)
+    copies = pairs[pairs["all"] & (pairs["size"] >= least)].reset_index()
     for copy in copies.drop_duplicates("judge").to_dict("records"):
         yield (
             f'All {copy["size"]:,} verdicts of "{copy["judge"]}" equal the labels of '
@@ -141,13 +156,20 @@ def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[str]
         )
 
 
+def _words(header: str) -> list[str]:
+    """`trueLabel` has lost its capital by now."""
+    return words_of(
+        re.sub(rf"(?<=[a-z])({'|'.join(LABEL_NAMES['label'])}|label)s?$", r"_\1", header)
+    )
+
+
 def _subject(header: str) -> str:
     """What a header says besides whose labels it holds: the `tone` of `tone_gpt-4o_score`."""
     if (match := WIDE.fullmatch(header)) and not match["rest"]:
         return ""
     return "_".join(
         word
-        for word in words_of(header)
+        for word in _words(header)
         if not (word in _FILLERS or word[0].isdigit() or side_of(word))
     )
 

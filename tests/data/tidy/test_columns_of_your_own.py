@@ -17,7 +17,7 @@ def table(name="t.csv", **columns):
 
 def advised(message):
     """The columns that a message's flags name."""
-    flags = re.findall(r"--column ('[^']+'|\w+=\S+)", message.partition(" (If")[0])
+    flags = re.findall(r"--column ('[^']+'|\w+=\S+)", message)
     return dict(shlex.split(flag)[0].split("=") for flag in flags)
 
 
@@ -28,6 +28,7 @@ def sides(dataset):
 PAIRS = [
     ("true_label", "predicted_label"),
     ("gold", "llm"),
+    ("trueLabel", "predictedLabel"),
     ("y_true", "y_pred"),
     ("tone_human", "tone_judge"),
     ("Expert Rating", "GPT-4o Rating"),
@@ -71,6 +72,13 @@ def test_human_labels_are_never_read_or_offered_as_verdicts(header):
     assert "Did you mean" not in message
 
 
+@pytest.mark.parametrize(("human", "judge"), [("label", "predicted"), ("labels", "prediction")])
+def test_a_file_of_verdicts_that_holds_the_labels_too_is_not_read_by_them(human, judge):
+    files = {"verdicts": [table(**{human: HUMAN, judge: JUDGE})]}
+    files["human"] = [table("h.csv", label=HUMAN)]
+    assert sides(load(columns=advised(refusal(**files)), **files)) == (HUMAN, JUDGE)
+
+
 def test_a_named_column_of_verdicts_wins_over_one_headed_label():
     path = table(label=HUMAN, second_opinion=JUDGE)
     labels = table("labels.csv", label=HUMAN)
@@ -95,8 +103,9 @@ def test_headers_that_name_no_side_are_listed_and_not_guessed(cli):
 
 
 def test_verdicts_that_equal_the_labels_throughout_are_a_warning():
-    assert "the same column" in load(table(human_1=JUDGE, human_2=HUMAN, judge=HUMAN)).warnings[0]
-    assert not load(table(human=HUMAN, judge=JUDGE)).warnings
+    raters = {"id": range(24), "human_1": JUDGE * 2, "human_2": HUMAN * 2}
+    assert 'the labels of "human_2"' in load(table(**raters, judge=HUMAN * 2)).warnings[0]
+    assert not load(table(**raters, judge=HUMAN + JUDGE)).warnings
 
 
 KEYS = {"question_id": [1, 1, 1, 1, 2, 2], "turn": [1, 1, 2, 2, 1, 1], "model": ["x", "y"] * 3}
