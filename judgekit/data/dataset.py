@@ -17,8 +17,9 @@ from judgekit.data.tidy.hard_cases import with_hard_cases
 from judgekit.data.tidy.item_texts import TextReader
 from judgekit.data.tidy.items import tidy_items
 from judgekit.data.tidy.labels import mismatched_sides, tidy_labels
-from judgekit.data.tidy.layout import ReadContext, Role, names_its_labels, split_source
+from judgekit.data.tidy.layout import names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
+from judgekit.data.tidy.naming import ReadContext, Role
 from judgekit.data.tidy.same_text import ItemTexts, check_digests_agree
 from judgekit.data.tidy.sides import copied_labels
 from judgekit.data.tidy.source_table import SourceTable, SourceTables

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from judgekit.data.settings import built_in_rubrics, load_card, shipped
 from judgekit.data.tables import STANDARD_INPUT, TABLE_SUFFIXES, unpacked_path
-from judgekit.data.tidy.layout import Role
+from judgekit.data.tidy.naming import Role
 from judgekit.schema.dataset import DatasetCard, Sources, Table
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 

@@ -1,20 +1,26 @@
 """Which columns of a source are items, which are human labels, and which are verdicts."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from collections.abc import Collection
+from dataclasses import replace
 
 import pandas as pd
 
 from judgekit.data import columns
-from judgekit.data.formats.cells import text_array, text_column
 from judgekit.data.formats.json_records import table_of
 from judgekit.data.importers.export import Export
 from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.tables import Source
-from judgekit.data.tidy.export_items import as_export, find_items, find_tasks, follow_items
-from judgekit.data.tidy.ids import joined_id, missing_id, refuse_shared_ids
+from judgekit.data.tidy.export_items import as_export, find_items, follow_items
+from judgekit.data.tidy.ids import refuse_shared_ids
 from judgekit.data.tidy.items import check_unique, clean_ids
+from judgekit.data.tidy.naming import (
+    OF_A_CALL,
+    ReadContext,
+    Role,
+    name_table,
+    repeats_ids,
+    tied_by_text,
+)
 from judgekit.data.tidy.sides import (
     column_advice,
     is_rated,
@@ -22,37 +28,17 @@ from judgekit.data.tidy.sides import (
     rate_alike,
     rival_verdicts,
     side_of,
-    wide_names,
 )
 from judgekit.data.tidy.source_table import SourceTable, SourceTables, holds_labels
 from judgekit.data.tidy.wide import RaterColumns, Side, find_rater_columns, lengthen
 from judgekit.schema.commands import quoted
-from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.tables import STATUSES, TEXT_COLUMNS, plain_header
 from judgekit.schema.text_digest import TEXT_DIGEST
 
-Role = Literal["dataset", "items", "human", "verdicts"]
-
 _RATING_COLUMNS = ("label", "rater", "criterion", "note", "time", "shown", TEXT_DIGEST)
-_CALL_COLUMNS = (*columns.CALL_NAMES, "reason", "served_model", "system_fingerprint", "latency_ms")
-_SIDES: dict[Role, Side] = {"human": "human", "verdicts": "judge"}
 _ANY = "HEADER"
 _OF_ITEMS_TOO = ("cost", "latency", "latency_ms")
-
-
-@dataclass
-class ReadContext:
-    """What is known while the sources are read, and what is said about them."""
-
-    choices: Mapping[str, str]
-    criteria: Collection[str] = ()
-    shown: Collection[str] = ()
-    notes: list[str] = field(default_factory=list)
-    items: SourceTable | None = None
-    """The first table that said anything of the items, if only their ids."""
-    used_choices: set[str] = field(default_factory=set)
-    export: tuple[Export, str] | None = None
-    """The export whose items the later tables speak of, and its name."""
 
 
 def split_source(source: Source, role: Role, context: ReadContext) -> SourceTables:
@@ -77,7 +63,7 @@ def _split(source: Source, role: Role, context: ReadContext) -> SourceTables:
             return SourceTables()
         raise InputError(f"{name}: it is empty. Add a header and a row for each item.")
 
-    table = _named(SourceTable(name, content), role, context)
+    table = name_table(SourceTable(name, content), role, context)
     if role == "items":
         return SourceTables(items=_items(table, (), may_repeat=False))
     if role == "verdicts" and "label" in table.frame and "label" not in context.choices.values():
@@ -112,11 +98,11 @@ def _split_export(name: str, export: Export, role: Role, context: ReadContext) -
         clean_ids(part)
     if items:
         before = items.frame["id"]
-        items = _items(_named(items, "items", context), (), may_repeat=False)
+        items = _items(name_table(items, "items", context), (), may_repeat=False)
         if items.header("id") != "id" or context.choices.get("id") == "id":
             export = replace(export, own_numbers=None)
         elif export.own_numbers and context.items:
-            items = _by_text(items, export, *_earlier(context, context.items), context)
+            items = tied_by_text(items, export, *_earlier(context, context.items), context)
         if not (after := items.frame["id"]).equals(before):
             labels, verdicts = (p and follow_items(p, before, after) for p in (labels, verdicts))
             export = as_export(items)
@@ -133,143 +119,6 @@ def _split_export(name: str, export: Export, role: Role, context: ReadContext) -
 
 def _earlier(context: ReadContext, items: SourceTable) -> tuple[Export, str]:
     return context.export or (as_export(items), items.name)
-
-
-def _by_text(
-    part: SourceTable, numbered: Export, other: Export, owner: str, context: ReadContext
-) -> SourceTable:
-    """A tool's task numbers may look like another file's ids, and yet name other items."""
-    if numbered is not other and other.own_numbers:
-        return part
-    found = find_tasks(part, other, owner, context.notes)
-    if found or numbered.own_numbers == "certain":
-        return found or part
-    raise InputError(
-        f"{part.name}: nothing but ids ties it to {owner}, and this export of {numbered.tool} has "
-        "the tasks' numbers in place of any ids of yours. Export as JSON, or name the column "
-        f"with your ids ({name_some(part.frame.columns.drop('id'), 8) or 'none'} here) with "
-        "--column id=HEADER. If both files use the tasks' numbers, say so with --column id=id"
-    )
-
-
-def _named(part: SourceTable, role: Role, context: ReadContext) -> SourceTable:
-    """The table with judgekit's names on its columns, and an id for each row."""
-    other_side = {"human": "judge", "verdicts": "human"}.get(role)
-    choices = {theirs: ours for theirs, ours in context.choices.items() if ours != other_side}
-    chosen = columns.chosen_names(list(part.frame.columns), choices)
-    context.used_choices |= chosen.keys()
-    headers = [chosen.get(header, header) for header in part.frame.columns]
-    # A column that the rubric names is what it says, and is spelt as the rubric spells it.
-    spelt = {plain_header(name): name for name in context.shown}
-    own = {*spelt, *map(plain_header, context.criteria)} - {*TEXT_COLUMNS}
-    sided = _by_side(part.frame.set_axis(headers, axis=1), role, own, chosen.values())
-    headers = [sided.get(header, header) for header in headers]
-    free = [header for header in headers if header not in own]
-    usual = columns.usual_names(free, _names_for(headers, role, context), part.name)
-    if "id" not in (*headers, *usual.values()):
-        usual |= columns.usual_names(free, columns.LAST_RESORT_ID_NAMES, part.name)
-    renamed = {old: usual.get(new, new) for old, new in zip(part.frame, headers, strict=True)}
-    if changes := [f'"{old}" as {new}' for old, new in renamed.items() if old != new]:
-        context.notes.append(f"{part.name}: read {', '.join(changes)}.")
-    frame = part.frame.set_axis([spelt.get(new, new) for new in renamed.values()], axis=1)
-    originals = dict(zip(frame.columns, part.frame.columns, strict=True))
-    part = _with_joined_id(SourceTable(part.name, frame, originals), context)
-    if context.export and role in ("human", "verdicts"):
-        export, owner = context.export
-        is_tied = TEXT_DIGEST in part.frame or context.choices.get("id") == "id"
-        if export.own_numbers and role == "verdicts" and "id" in part.frame and not is_tied:
-            part = _by_text(part, export, export, owner, context)
-        else:
-            part = find_items(part, export, owner, context.notes)
-
-    if "id" not in (frame := part.frame):
-        if role in ("human", "verdicts") or "rater" in frame or "criterion" in frame:
-            rated = [name for name in frame.columns if name == "label" or side_of(name)]
-            raise missing_id(
-                part, [*_CALL_COLUMNS, *(name for name in rated if "model" not in name)]
-            )
-        frame["id"] = text_column([text_array(range(1, len(frame) + 1))])
-        context.notes.append(f"{part.name}: no id column, so the rows are numbered from 1.")
-    clean_ids(part)
-    return part
-
-
-def _with_joined_id(part: SourceTable, context: ReadContext) -> SourceTable:
-    """`--column id=A+B`. The parts stay columns, and each may go by any of its names."""
-    choice = next((theirs for theirs, ours in context.choices.items() if ours == "id"), "")
-    frame, parts = part.frame, columns.id_parts(choice)
-    if len(parts) < 2 or part.header("id") == choice:
-        return part
-    known = {part.header(name): name for name in frame.columns}
-    names = [known.get(each) or columns.usual_name(each) for each in parts]
-    lacking = [each for each, name in zip(parts, names, strict=True) if name not in frame]
-    if not lacking:
-        context.used_choices.add(choice)
-        frame = frame.assign(id=joined_id(frame, names))
-        return SourceTable(part.name, frame, {**part.headers, "id": columns.JOINER.join(parts)})
-    if "id" in frame:  # joined already, as in the labelling page's files
-        return part
-    raise InputError(
-        f'{part.name}: no "{lacking[0]}" column among {name_some(known, 12)}, which --column id '
-        f"needs.{did_you_mean(lacking[0], known) or ' Add it.'}"
-    )
-
-
-def _by_side(
-    frame: pd.DataFrame, role: Role, criteria: Collection[str], chosen: Collection[str]
-) -> dict[str, str]:
-    """New names for the columns whose headers or cells show whose labels they hold."""
-    labels = [header for header in frame.columns if columns.usual_name(header) == "label"]
-    if role == "items" or (role == "dataset" and labels and "label" not in frame):
-        return {}
-    side = _SIDES.get(role)
-    if side is None or not labels:
-        is_by_criterion = side and any(name in frame for name in criteria)
-        return {} if is_by_criterion else wide_names(frame, side, criteria)
-
-    def is_like_labels(header: str) -> bool:
-        is_named = header in chosen and is_scored(frame[header])
-        return is_named or rate_alike(frame[header], frame[labels[0]])
-
-    # In a long table `judge` names the judges, but then it repeats the ids.
-    if side in frame and frame[side].nunique() > 1 and is_like_labels(side):
-        return {} if _repeats_ids(frame) else {header: f"original_{header}" for header in labels}
-    has_raters = any(columns.usual_name(header) == "rater" for header in frame.columns)
-    if role == "human" and "judge" in frame and not (has_raters or is_like_labels("judge")):
-        return {"judge": "rater"}  # as MT-Bench calls its raters
-    return {}
-
-
-def _repeats_ids(frame: pd.DataFrame) -> bool:
-    ids = [header for header in frame.columns if columns.usual_name(header) == "id"]
-    calls = [h for h in frame.columns if columns.usual_name(h) in ("criterion", "order", "repeat")]
-    return bool(ids) and bool(frame.duplicated([ids[0], *calls]).any())
-
-
-def _names_for(headers: list[str], role: Role, context: ReadContext) -> dict[str, tuple[str, ...]]:
-    names = columns.ID_NAMES | columns.ITEM_NAMES
-    if role == "items":
-        return names
-    names |= columns.LABEL_NAMES
-    if role != "verdicts":
-        names |= columns.RATER_NAMES
-    if role != "human":
-        names |= columns.CALL_NAMES
-    if role != "dataset":  # the texts are incidental here, and never worth an error
-        for name, others in columns.ITEM_NAMES.items():
-            names[name] = others if len({*others} & {*headers}) < 2 else ()
-    raters = find_rater_columns(
-        [header for header in headers if header != "judge"], context.criteria
-    )
-    sides = {rater.side for rater in raters}
-    if ("judge" if role == "verdicts" else "human") in sides:
-        names["label"] = ()
-        # Beside `human`, a column such as `verdict` is the judge's.
-        names["judge"] = () if "judge" in sides else (*columns.LABEL_NAMES["label"], "llm")
-    if "judge" in sides or any(plain_header(name) in headers for name in context.criteria):
-        names["judge"] = ()
-        names["label"] = names["label"] if role != "verdicts" and "judge" in sides else ()
-    return names
 
 
 def _has_wide_labels(table: SourceTable, role: Role) -> bool:
@@ -289,7 +138,7 @@ def _split_long(table: SourceTable, role: Role) -> SourceTables:
         name
         for name in frame.columns
         if name in _RATING_COLUMNS
-        or (has_calls and (name in _CALL_COLUMNS or columns.PROBABILITY.fullmatch(name)))
+        or (has_calls and (name in OF_A_CALL or columns.PROBABILITY.fullmatch(name)))
     ]
     rows = frame[["id", *own]]
     has_labels = "label" in frame and (not has_calls or not by_judge.all())
@@ -333,7 +182,7 @@ def _split_wide(table: SourceTable, role: Role, context: ReadContext) -> SourceT
     if names_judge and is_rated(frame["judge"]) and frame["judge"].nunique() > 1:
         others = find_rater_columns([h for h in headers if h != "judge"], context.criteria)
         has_verdicts = by_criterion or any(rater.side == "judge" for rater in others)
-        names_judge = bool(has_verdicts) or _repeats_ids(frame)
+        names_judge = bool(has_verdicts) or repeats_ids(frame)
     raters = find_rater_columns(
         [h for h in headers if not (names_judge and h == "judge")], context.criteria
     )
@@ -364,8 +213,8 @@ def _call_columns(frame: pd.DataFrame, role: Role, judges: int) -> list[str]:
     if judges > 1:
         return ["judge", "order", "repeat"]
     if role == "verdicts":
-        return list(_CALL_COLUMNS)
-    names = [name for name in _CALL_COLUMNS if name not in _OF_ITEMS_TOO]
+        return list(OF_A_CALL)
+    names = [name for name in OF_A_CALL if name not in _OF_ITEMS_TOO]
     if "status" in frame and not frame["status"].str.lower().isin(["", *STATUSES]).all():
         names.remove("status")
     return names
@@ -400,7 +249,7 @@ def _missing_labels(table: SourceTable, side: Side) -> InputError:
     """It never offers a column whose header says that it is the other side's."""
     own = {name: table.header(name) for name in table.frame.columns}
     fitting = [name for name in own if name != "id" and side_of(own[name]) in (side, None)]
-    others = {*columns.ITEM_NAMES, *_CALL_COLUMNS, *_RATING_COLUMNS} - {*TEXT_COLUMNS}
+    others = {*columns.ITEM_NAMES, *OF_A_CALL, *_RATING_COLUMNS} - {*TEXT_COLUMNS}
     rated = [own[name] for name in fitting if name not in others and is_rated(table.frame[name])]
     rated = [header for header in rated if side_of(header)] or rated
     return InputError(
