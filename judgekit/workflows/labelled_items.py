@@ -51,6 +51,14 @@ def read_labelled(
     if tuned_on is not None:
         rows = side & ~np.isin(groups, groups[side & tuned_on])
     left_out = int((side & ~rows).sum())
+    if left_out and not (rows & among(items, dataset.labels["id"])).any():
+        raise InputError(
+            f"{dataset.name} has no labelled item left to test on: {left_out:,} were dev items or "
+            "fitted on, or are in a group with one. Label new items. If no judge was tuned on "
+            f"these, delete {dev_history_path()}."
+        )
+    if not rows.any():
+        raise InputError(f"The {split} split of {dataset.name} has no items. Add some to it.")
     near_dev = np.isin(groups[rows], groups[on_side(items, "dev")]).sum() if split == "test" else 0
     if not rows.all():
         items, grouping = items[rows].reset_index(drop=True), grouping[rows]
@@ -99,12 +107,6 @@ def read_test_items(
     split = _choose_split(dataset, split)
     tuned_on = None if split == "dev" else ever_dev(dataset, fitted_on)
     labelled = read_labelled(dataset, sampling, split, tuned_on)
-    if labelled.left_out and not len(labelled.rows):
-        raise InputError(
-            f"{dataset.name} has no labelled item left to test on: {labelled.left_out:,} were dev "
-            "items or fitted on, or are in a group with one. Label new items. If no judge was "
-            f"tuned on these, delete {dev_history_path()}."
-        )
     for name, found in labelled.references.items():
         if (found.code == ABSENT).all():
             where = f"The {split} split of {dataset.name}" if split else dataset.name
