@@ -26,7 +26,7 @@ from judgekit.judging.backends.hosted.client import import_litellm
 MOST_OF_BARE = 1.3
 
 
-def measure(calls: int = 50, rounds: int = 11) -> list[Measurement]:
+def measure(calls: int = 30, rounds: int = 11) -> list[Measurement]:
     """The clients take turns, after a round that warms them up."""
     firsts = count(1000, calls)  # no item is ever found in the cache
     # The bare calls have a process of their own, since litellm is tied to one event loop.

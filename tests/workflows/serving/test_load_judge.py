@@ -1,6 +1,7 @@
 """A loaded judge gives the verdicts of `score`, one item at a time, while its certificate holds."""
 
 import asyncio
+import gc
 import io
 import os
 import sys
@@ -18,6 +19,7 @@ from PIL import Image
 
 import judgekit
 from judgekit import CertificateError, InputError, Judge, load_judge
+from judgekit.judging.backends.hosted.client import import_litellm
 from tests.support.endpoint import PASS, Answer, Endpoint, Error
 from tests.support.project import lenient, over_http, right, sums, write_sums
 from tests.support.serving import RIGHT, SUMS, WRONG, certify, edit, explained, numbered
@@ -221,6 +223,29 @@ def test_calls_overlap_up_to_one_shared_limit(endpoint, many):
     endpoint.script = script
     assert all(many(load_judge("c.json", concurrency=10, retries=0), 30))
     assert max(seen.in_flight for seen in endpoint.requests) == 10
+
+
+def test_a_service_that_calls_litellm_itself_gets_no_errors_in_its_log(endpoint, caplog):
+    judge, endpoint.script = load_judge("c.json"), PASS
+    asked = {
+        "api_base": endpoint.url,
+        "api_key": "-",
+        "messages": [{"role": "user", "content": "?"}],
+    }
+
+    async def reply(number):
+        await import_litellm().acompletion("openai/judge", **asked)
+        return await judge.acall(numbered(number))
+
+    async def serve():
+        verdicts = [await reply(number) for number in range(3)]
+        caplog.clear()
+        verdicts += await asyncio.gather(*map(reply, range(3, 15)))
+        gc.collect()
+        return verdicts, list(caplog.messages)
+
+    verdicts, logged = asyncio.run(serve())
+    assert all(verdicts) and logged == []
 
 
 def test_threads_share_one_rate_limit(endpoint):

@@ -156,7 +156,29 @@ def import_litellm() -> Any:
     litellm.suppress_debug_info = True
     for name in ("LiteLLM", "openai._base_client"):  # their records quote servers, who quote keys
         logging.getLogger(name).addFilter(lambda _: not _in_our_call.get())
+    with suppress(ImportError, AttributeError):  # it is no public part of litellm
+        _keep_callbacks_on_our_loop()
     return litellm
+
+
+def _keep_callbacks_on_our_loop() -> None:
+    """litellm has one worker for its callbacks, which moves to whichever loop called last.
+
+    In a service that calls litellm too, each move logs errors and can lose a callback.
+    """
+    from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
+
+    shared = GLOBAL_LOGGING_WORKER.ensure_initialized_and_enqueue
+    running: set[asyncio.Task[None]] = set()
+
+    def enqueue(async_coroutine: Any) -> None:
+        if not _in_our_call.get():
+            shared(async_coroutine)
+            return
+        running.add(task := asyncio.create_task(async_coroutine))
+        task.add_done_callback(running.discard)
+
+    GLOBAL_LOGGING_WORKER.ensure_initialized_and_enqueue = enqueue
 
 
 def _resolve(litellm: Any, access: Access) -> tuple[str, str]:
