@@ -126,7 +126,8 @@ def item_list(title: str, items: Sequence[ItemVerdict], total: int, named: bool)
         shown = f" ({len(some)} of {total:,})" if len(some) < total else ""
         return Verbatim(title + shown, "\n".join(one_line(_line(i, named), width) for i in some))
 
-    return Detail(first(_MOST_LISTED, 400), first(2, _LINE), if_room=first(6, _LINE))
+    room = 6 if items[0].before is None else 4  # an edit's counts take two lines
+    return Detail(first(_MOST_LISTED, 400), first(2, _LINE), if_room=first(room, _LINE))
 
 
 def _line(item: ItemVerdict, named: bool) -> str:
