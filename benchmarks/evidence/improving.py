@@ -125,7 +125,7 @@ def cascade(splits: int = SPLITS) -> Iterator[Row]:
         yield Row("Cascade", data, 300, splits, measured, f"{target:.0%}; 5%", bool(holds))
 
 
-def loop(runs: int = SPLITS) -> Iterator[Row]:
+def loop(runs: int = 60) -> Iterator[Row]:
     """The whole command. Each new prompt gives 15% of the items another draw, and is no better."""
     improved = 0
     for run in range(runs):

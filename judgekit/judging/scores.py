@@ -51,18 +51,22 @@ def scores_as_labels(calls: pd.DataFrame) -> pd.DataFrame:
     return calls.drop(columns="score").assign(**own)
 
 
-def awaiting_threshold(calls: pd.DataFrame) -> list[str]:
-    """The criteria on which a judge mostly gives numbers that nothing turns into pass or fail."""
+def awaiting_threshold(calls: pd.DataFrame, share: float = 0.05) -> list[str]:
+    """The criteria on which more than this share of answers are numbers that nothing reads.
+
+    It is small, since a judge that gives scores from 0 to 1 may mostly give just those two.
+    """
     if "score" not in calls:
         return []
     unread = calls["score"].notna() & (calls["status"] == "invalid")
     answered = unread | (calls["status"] == "ok")
     shares = unread[answered].groupby(calls["criterion"][answered], observed=True).mean()
-    return shares.index[shares > 0.5].tolist()
+    return shares.index[shares > share].tolist()
 
 
 def check_on_scale(calls: pd.DataFrame, judge: str, could_fit: bool = True) -> None:
-    for criterion in awaiting_threshold(calls):
+    """Refuse a judge whose answers are mostly such numbers. Fewer count as invalid."""
+    for criterion in awaiting_threshold(calls, 0.5):
         scores = calls["score"][(calls["criterion"] == criterion) & (calls["status"] == "invalid")]
         fit = ", or let `judgekit improve` fit it to your labels."
         raise InputError(

@@ -29,7 +29,8 @@ _CAUSES = {
 }
 _CURES = {
     "too_long": "Use a model with a longer context, or show the judge less.",
-    "off_scale": "Ask for the rubric's own labels, or map the judge's under words in the rubric.",
+    "off_scale": "Ask for the rubric's own labels, or map the judge's under words in the rubric. "
+    "If they are scores, give --threshold.",
     "filtered": "Relax the filter, or use another provider.",
 }
 _LOOK = "The run's verdicts.jsonl has each reply, under raw."

@@ -1,6 +1,6 @@
 """The one comparison that `improve` declares: the chosen judge against the first, on test."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
@@ -14,6 +14,7 @@ from judgekit.judging.scores import awaiting_threshold
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.improving import CriterionGain, Saving
+from judgekit.schema.phrases import count
 from judgekit.stats.means import proportion
 from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.improve.dev import Graded
@@ -58,6 +59,17 @@ def measure_gains(
             updated(gain, escalated_rate=_escalated(after.grader, new) if is_cascade else None)
         )
     return gains
+
+
+def settled_flips(before: Graded, methods: Mapping[str, str]) -> Iterator[str]:
+    """A panel gains on a judge whose orders disagree by merely naming a side."""
+    for old in before.comparisons:
+        flips = int((old.verdicts.flipped & old.counted).sum())
+        if flips and methods[old.criterion.name].endswith("panel"):
+            yield (
+                f"{old.judge} ties on {count(flips, 'pair')} because its two orders disagree, and "
+                "the panel names a side. Part of the difference is what a coin would gain there."
+            )
 
 
 def is_improved(gains: Sequence[CriterionGain], margin: float | None) -> bool:

@@ -14,14 +14,16 @@ from judgekit.schema.base import updated
 from judgekit.schema.calling import Observer
 from judgekit.schema.errors import IncompleteError
 from judgekit.schema.improving import ImproveResult
+from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.improve import files
 from judgekit.workflows.improve.costs import announce, previews
-from judgekit.workflows.improve.dev import Bench
+from judgekit.workflows.improve.dev import Bench, Graded
 from judgekit.workflows.improve.gains import (
     detectable_gain,
     is_improved,
     measure_gains,
     measure_saving,
+    settled_flips,
 )
 from judgekit.workflows.improve.inputs import ImproveInputs, check_inputs, read_inputs
 from judgekit.workflows.improve.prompts import PromptSearch
@@ -159,15 +161,26 @@ def _test(
         notes=tuple(dict.fromkeys((*result.notes, *validation.notes))),
     )
     if not after.incomplete:
-        methods = {name: "+".join(used) or "none" for name, used in choice.methods.items()}
-        alpha = look_alpha(look, max(sum(map(bool, choice.methods.values())), 1))
-        gains = measure_gains(before, after, methods, alpha)
-        is_cascade = any(gain.escalated_rate for gain in gains)
-        saving = measure_saving(before.judged, grader, after.judged) if is_cascade else None
-        loses = saving is not None and saving.saved is not None and saving.saved <= 0
-        improved = is_improved(gains, result.margin) and not loses
-        result = updated(
-            result, results=tuple(gains), improved=improved, look=look, alpha=alpha, saving=saving
-        )
+        result = _compared(result, before, after, choice, look)
     store_validation(writer.of([grader.instrument]), result, test, ended, asked.choices)
     return result
+
+
+def _compared(
+    result: ImproveResult, before: Graded, after: Evaluation, choice: Choice, look: int
+) -> ImproveResult:
+    methods = {name: "+".join(used) or "none" for name, used in choice.methods.items()}
+    alpha = look_alpha(look, max(sum(map(bool, choice.methods.values())), 1))
+    gains = measure_gains(before, after, methods, alpha)
+    is_cascade = any(gain.escalated_rate for gain in gains)
+    saving = measure_saving(before.judged, after.grader, after.judged) if is_cascade else None
+    costs_more = saving is not None and saving.saved is not None and saving.saved <= 0
+    return updated(
+        result,
+        results=tuple(gains),
+        improved=is_improved(gains, result.margin) and not costs_more,
+        look=look,
+        alpha=alpha,
+        saving=saving,
+        warnings=(*result.warnings, *settled_flips(before, methods)),
+    )

@@ -233,7 +233,7 @@ def _notes(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[str]:
         yield 'The column "label" is not read as labels. If raters gave them, name it "human".'
     if inputs.calibrated and not inputs.grader.traits.live:
         yield "The judge is known only from verdict files: nothing but its name was checked."
-    if inputs.grader.traits.live and not dataset.verdicts.empty:
+    if not (inputs.grader.traits.reads_files or dataset.verdicts.empty):
         yield "The recorded verdicts were not used: the judge was called."
     if systems.names and (unnamed := (systems.sides == ABSENT).all(axis=0).sum()):
         yield f"Items that name no system ({unnamed:,}) count only in the overall score."

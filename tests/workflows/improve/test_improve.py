@@ -167,3 +167,12 @@ def test_bad_options_are_refused_before_anything_is_written(options, told):
 def test_remapping_gpt_4o_on_summeval_gains_twelve_points(shared):
     result = improve(shared / "data/summeval", judge="recorded/gpt-4o")
     assert np.mean([gain.difference.value for gain in result.results]) >= 0.12
+
+
+def test_a_judge_that_gives_a_few_halves_gets_a_cut_and_answers_every_item():
+    def halves(is_right, rng):
+        return {"label": np.where(rng.random(len(is_right)) < 0.15, 0.5, is_right)}
+
+    result = improve(recorded(mine=halves))
+    assert (result.results[0].method, result.results[0].before) == ("cut", None)
+    assert result.validation.results[0].counts.ok == result.test_items

@@ -92,7 +92,7 @@ def _headline(result: ImproveResult, changed: Sequence[CriterionGain]) -> str:
     if not result.improved:
         return f"{capitalised(how)} looked better on dev, but the test split does not establish it."
     if all(gain.before is None for gain in changed):
-        return f"With {how}, the scores of {result.first_judge} are verdicts."
+        return f"With {how}, there are verdicts where {result.first_judge} gave only scores."
     better, total = len(_moved(changed, up=True)), len(result.results)
     where = f" on {better} of {total} criteria" if total > 1 else ""
     return f"With {how}, the judge agrees better with the raters{where}."
@@ -212,7 +212,7 @@ def _steps(
 ) -> Iterator[Step | Detail[Step]]:
     if changed and (result.improved or result.certificate):
         rubric = f" --rubric {result.rubric_file}" if result.rubric_file else ""
-        yield Step(f"Keep the new judge's files. Name it as --judge {result.judge_file}{rubric}")
+        yield Step(f"To use the new judge, give --judge {result.judge_file}{rubric}")
     if result.decision != "fail":
         yield from usual
         return
