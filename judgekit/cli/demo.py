@@ -1,6 +1,8 @@
-"""`judgekit demo`."""
+"""`judgekit demo`: the whole loop, at the default gate."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import judgekit
@@ -9,73 +11,97 @@ from judgekit.cli.output import console, working
 
 if TYPE_CHECKING:
     from judgekit.results import AnyResult
+    from judgekit.schema.judge import Judge
 
 Shown = TypeVar("Shown", bound="AnyResult")
 
-_JUDGES = ("local/google/flan-t5-base", "local/google/flan-t5-small")
-_LOWER_BAR = {"kappa": 0.1}
-_FEW_LABELS = 50
+_DATASET = "answered"
+_JUDGE = "local/google/flan-t5-base"
+_SWAPPED_IN = "local/google/flan-t5-small"
+_MAX_DROP = 0.02
 
 
 def demo(
     judge: Annotated[
         list[str] | None,
-        o.option("--judge", None, "Default: flan-t5-base and flan-t5-small, local.", "JUDGE"),
+        o.option("--judge", None, "Default: flan-t5-base, on this machine. Repeatable.", "JUDGE"),
     ] = None,
 ) -> None:
-    """Validate two small local judges on the starter set, then audit and score. Needs no key."""
-    from judgekit.data.dataset import load_dataset
-    from judgekit.schema.dataset import Sources
+    """Validate, improve and certify a small local judge, then audit and score. Needs no key."""
+    from judgekit.data.settings import shipped
+    from judgekit.store.files import home
 
-    judges = judge or list(_JUDGES)
-    validation = _step(
-        "Validate: can these judges be trusted?", judgekit.validate, "starter", judge=judges
+    judges = judge or [_JUDGE]
+    console().print('The task: "Does the output answer the question?", on model-labelled items.')
+    title = "1. validate: is the judge good enough? First on the dev items."
+    _step(title, judgekit.validate, _DATASET, judge=judges, split="dev")
+    improved = _step(
+        "2. improve: tune it on dev, test it once, and certify it if it passes.",
+        judgekit.improve,
+        _DATASET,
+        judge=judges,
+        examples=False,
+        out=home() / "demo",
     )
-    if validation.certificate is None and validation.decision != "incomplete":
-        best = max(validation.results, key=lambda row: getattr(row.metrics["kappa"], "value", -1))
-        titles = [each.judge for each in validation.judges]
-        validation = _step(
-            "No judge passed. Only to show the rest: the best one, at a far lower bar",
-            judgekit.validate,
-            "starter",
-            judge=judges[titles.index(best.judge)],
-            min=_LOWER_BAR,
-            name="demo-only",
-        )
-    if certificate := validation.certificate:
-        _step("Audit: is it still the same judge?", judgekit.audit, certificate, trust=True)
+    if certificate := improved.certificate:
         _step(
-            f"Score: its raw pass rate, and the one corrected by {_FEW_LABELS} of the labels",
+            "3. audit: suppose that a smaller model were swapped in.",
+            judgekit.audit,
+            certificate,
+            judge=_with_another_model(certificate),
+        )
+        releases = shipped("human_labels") / _DATASET / "releases"
+        _step(
+            "4. score: may the new release of an assistant replace the old one?",
             judgekit.score,
-            "starter",
+            releases / "new.csv",
             certificate=certificate,
-            human=load_dataset(Sources("starter")).labels.sample(_FEW_LABELS, random_state=0),
-            by="input_length",
+            against=releases / "old.csv",
+            max_drop=_MAX_DROP,
             trust=True,
+        )
+    else:
+        console().print(
+            "\nWithout a certificate there is nothing to audit, and scoring is refused."
         )
     _suggest()
 
 
+def _with_another_model(certificate: str) -> "Judge":
+    from judgekit.schema.base import updated
+    from judgekit.store.certificates import read_certificate
+
+    judge = read_certificate(Path(certificate)).instrument.judge
+    other = judgekit.Judge(model=_SWAPPED_IN)
+    if not judge.members:
+        return other
+    return updated(judge, name=_SWAPPED_IN, members=(other, *judge.members[1:]))
+
+
 def _step(title: str, job: Callable[..., Shown], *arguments: Any, **options: Any) -> Shown:
+    """Run a job, and show its decision, its first figures and its warnings."""
+    from judgekit.report.content.blocks import shown
+    from judgekit.report.content.summary import summarize
+    from judgekit.report.render.terminal import print_summary
+
     _heading(title)
     with working() as observer:
         result = job(*arguments, observer=observer, **options)
-    result.show(console())
+    summary = summarize(result)
+    first = tuple(shown(summary.blocks, verbose=False)[:1])
+    print_summary(replace(summary, blocks=first, findings=(), notes=(), steps=()), console())
     return result
 
 
 def _heading(title: str) -> None:
-    console().print(f"\n== {title}\n", style="bold cyan")
+    console().print(f"\n== {title}", style="bold cyan")
 
 
 def _suggest() -> None:
     _heading("What to try next")
     for text, command in (
+        ("The last step in full, and its report page:", "judgekit runs show last"),
         ("GPT-4's recorded verdicts against real human labels:", "judgekit validate nq301"),
-        (
-            "A hosted judge, once its key is set:",
-            "judgekit validate starter --judge openai/gpt-5.4-mini",
-        ),
         ("Your own spreadsheet, with id, human and judge columns:", "judgekit validate sheet.xlsx"),
         ("A rubric, a judge file and a dataset to edit:", "judgekit init my-judge"),
     ):

@@ -18,9 +18,7 @@ def option(name: str, panel: str | None, text: str, metavar: str | None = None) 
 
 DatasetArgument = Annotated[
     str | None,
-    typer.Argument(
-        metavar="DATASET", help="A folder, one table, or starter, llmbar, nq301 or pandalm."
-    ),
+    typer.Argument(metavar="DATASET", help="A folder, one table, or a built-in set such as nq301."),
 ]
 Items = Annotated[Path | None, option("--items", DATA, "The items to judge.", "FILE")]
 Human = Annotated[list[Path] | None, option("--human", DATA, "Human labels. Repeatable.", "FILE")]

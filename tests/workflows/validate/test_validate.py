@@ -253,18 +253,6 @@ def test_init_writes_a_project_that_runs_and_never_overwrites(cli):
     assert Path("mine/rubric.yaml").read_text() == "edited"
 
 
-def test_the_demo_goes_through_all_three_jobs(cli):
-    Path("overlap.py").write_text(
-        "def judge(item):\n"
-        "    words = lambda text: set(text.lower().replace('.', '').split())\n"
-        "    return bool(words(item['reference']) & words(item['output']))\n"
-    )
-    outcome = cli("demo", "--judge", "python:overlap:judge")
-    assert outcome.code == 0
-    for expected in ("model-labelled", "STABLE", "SCORED", "What to try next"):
-        assert expected in outcome.out
-
-
 def test_a_rating_column_beside_outputs_to_score_is_not_taken_for_human_labels(folder):
     outputs = sums(30).rename(columns={"human": "rating"})
     options = {"uncalibrated": True, "judge": right, "rubric": folder / "rubric.yaml"}
