@@ -80,7 +80,7 @@ def _with_another_model(certificate: str) -> "Judge":
 
 def _step(title: str, job: Callable[..., Shown], *arguments: Any, **options: Any) -> Shown:
     """Run a job, and show its decision, its first figures and its warnings."""
-    from judgekit.report.content.blocks import shown
+    from judgekit.report.content.blocks import Block, shown
     from judgekit.report.content.summary import summarize
     from judgekit.report.render.terminal import print_summary
 
@@ -88,8 +88,9 @@ def _step(title: str, job: Callable[..., Shown], *arguments: Any, **options: Any
     with working() as observer:
         result = job(*arguments, observer=observer, **options)
     summary = summarize(result)
-    first = tuple(shown(summary.blocks, verbose=False)[:1])
-    print_summary(replace(summary, blocks=first, findings=(), notes=(), steps=()), console())
+    blocks: list[Block] = shown(summary.blocks, verbose=False)
+    brief = replace(summary, blocks=tuple(blocks[:1]), findings=(), notes=(), steps=())
+    print_summary(brief, console())
     return result
 
 
