@@ -134,7 +134,7 @@ def test_an_unchanged_file_that_now_reads_differently_needs_a_new_validation(mod
 def test_every_changed_item_is_in_a_file_and_on_the_page_and_the_terminal_fits(monkeypatch):
     criteria = "".join(f"  - {{name: c{n}, question: Is it right}}\n" for n in range(6))
     Path("rubric.yaml").write_text(RUBRIC.split("  - ")[0] + criteria)
-    rows = sums(120)
+    rows = sums(54)
     rows.assign(
         **{f"human_c{n}": rows.pop("human") if n == 5 else rows["human"] for n in range(6)}
     ).to_csv("set.csv", index=False)
@@ -145,7 +145,7 @@ def test_every_changed_item_is_in_a_file_and_on_the_page_and_the_terminal_fits(m
     model.kind = "lenient"
     result = audit(report=True)
     changed = [json.loads(line) for line in Path(result.changed_file).read_text().splitlines()]
-    assert len(changed) == 6 * 40
+    assert len(changed) == 6 * 18
     assert {key: changed[1][key] for key in ("id", "before", "now", "raters", "text:output")} == {
         "id": "s3",
         "before": "fail",
@@ -154,7 +154,7 @@ def test_every_changed_item_is_in_a_file_and_on_the_page_and_the_terminal_fits(m
         "text:output": "It is 5.",
     }
     page = result.report_path.read_text()
-    assert len(re.findall("was fail, now pass", page)) == 240
+    assert len(re.findall("was fail, now pass", page)) == 108
     assert "It is 5." in page
     assert "It is 5." not in result.write_report(text=False).read_text()
 

@@ -79,6 +79,7 @@ def test_cached_replies_do_not_certify_a_model_that_has_changed(certified, befor
     assert not scored()
 
 
+@pytest.mark.slow
 def test_one_baseline_run_is_enough_where_it_plainly_fails_the_gate(model):
     few_bad = sums(90).query("human == 'pass' or index < 30")
     options = {"judge": JUDGE, "baseline_runs": 1, "min": {"kappa": 0.5}, "report": False}
@@ -88,6 +89,7 @@ def test_one_baseline_run_is_enough_where_it_plainly_fails_the_gate(model):
     assert judgekit.validate(few_bad, **options, name="second").decision == "fail"
 
 
+@pytest.mark.slow
 def test_a_changed_model_that_is_still_good_is_certified_on_its_own_replies(certified):
     write_sums(count=150)
     validate(baseline_runs=5)
@@ -98,7 +100,7 @@ def test_a_changed_model_that_is_still_good_is_certified_on_its_own_replies(cert
     assert (audit().decision, scored()) == ("stable", True)
 
 
-@pytest.mark.parametrize("noise", [0, 0.04])
+@pytest.mark.parametrize("noise", [pytest.param(0, marks=pytest.mark.slow), 0.04])
 def test_an_unchanged_judge_pays_only_for_the_new_baseline(model, noise):
     write_sums(count=120)
     model.noise = noise
@@ -108,11 +110,13 @@ def test_an_unchanged_judge_pays_only_for_the_new_baseline(model, noise):
     assert scored()
 
 
+@pytest.mark.slow
 def test_a_model_that_changes_during_the_baseline_is_judged_afresh(model):
     model.on_call[5 * COUNT + 1] = lambda: setattr(model, "kind", "lenient")
     assert (validate(baseline_runs=5).decision, PATH.exists()) == ("fail", False)
 
 
+@pytest.mark.slow
 def test_a_second_home_that_finds_a_change_withdraws_the_certificate(certified, monkeypatch):
     first = os.environ["JUDGEKIT_HOME"]
     monkeypatch.setenv("JUDGEKIT_HOME", "second")
@@ -124,6 +128,7 @@ def test_a_second_home_that_finds_a_change_withdraws_the_certificate(certified, 
     assert (validate().decision, scored()) == ("pass", True)
 
 
+@pytest.mark.slow
 def test_replies_from_before_a_change_that_another_home_found_are_not_reused(
     certified, monkeypatch
 ):
@@ -153,6 +158,7 @@ def test_drift_that_is_found_while_a_validation_runs_stands(certified):
     )
 
 
+@pytest.mark.slow
 def test_a_stable_audit_during_a_validation_is_kept(certified):
     write_sums(count=COUNT + 1)
     certified.on_call[1] = audit
@@ -173,13 +179,14 @@ def test_a_full_disk_at_the_certificate_costs_no_second_baseline(model, monkeypa
     assert (validate().decision, model.calls) == ("pass", 3 * COUNT)
 
 
-@pytest.mark.parametrize("name", ["judge", "another"])
+@pytest.mark.parametrize("name", ["judge", pytest.param("another", marks=pytest.mark.slow)])
 def test_failing_on_corrected_labels_withdraws_until_a_validation_passes(certified, name):
     assert validate(human=reversed_labels(), name=name).decision == "fail"
     assert (scored(), audit().decision) == (False, "inconclusive")
     assert (validate().decision, scored(), certified.calls) == ("pass", True, 3)
 
 
+@pytest.mark.slow
 def test_failing_only_a_stricter_gate_withdraws_nothing(certified):
     labels = sums(COUNT)[["id"]].assign(
         label=sums(COUNT)["human"].mask(lambda x: x.index < 3, "fail")
