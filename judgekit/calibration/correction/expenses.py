@@ -12,6 +12,7 @@ from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import System
+from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Design, Floats, Measured
 from judgekit.stats.means import quantile
 from judgekit.stats.poststratification import Sample, draw_mean, fold_groups, post_stratify
@@ -22,6 +23,7 @@ UNNAMED = "all"
 
 def expenses_by_system(rows: pd.DataFrame, rubric: Rubric) -> list[System]:
     """From the rows that `score` writes. Where they name no system, all of them are one."""
+    rows = rows.drop(columns=["reasoning", "reason", TEXT_DIGEST], errors="ignore")
     rows = rows[~hard_cases(rows)]
     systems = Systems(rows, rubric.mode == "pairwise")
     if systems.names:

@@ -47,6 +47,8 @@ def _of_rows(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[str]:
         return [set(rows[column].dropna()) if column in rows else set() for rows in (old, new)]
 
     before, after = values(TEXT_DIGEST)
+    if bool(before) != bool(after):
+        yield "One release does not say what its inputs were, so items are paired by id."
     if before == after and any("output" in digest for digest in after):
         yield "The old and the new outputs are the same texts. Check what --against names."
     before, after = values("raters_label")

@@ -23,6 +23,7 @@ from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import ScoreRequest, ScoreResult
 from judgekit.schema.tables import SET_ASIDE, STATUSES, plain_header
+from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.store.runs import Run
 from judgekit.workflows.score.inputs import ScoreInputs
 from judgekit.workflows.score.rows import judge_since, score_rows
@@ -30,6 +31,7 @@ from judgekit.workflows.score.setup import ScoreSetup, prepare_scoring
 
 _ROW_COLUMNS = {"id", "criterion", "status", "label"}
 _AGAIN = "Give the old outputs themselves with --against, or score them again with --out."
+_DIGESTS = r"(\S+:[0-9a-f]{8}( |$))*"
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -144,10 +146,7 @@ def _stored_rows(run: Run, inputs: ScoreInputs) -> OldRows:
     refusal = _refusal(name, {result.fingerprint}, is_stale, served, inputs)
     warnings = list(_uncalibrated(name, result.calibrated, inputs))
     if "fingerprint" not in rows:
-        warnings.append(
-            f"An earlier judgekit stored {name}, without inputs or labels, so its items are paired "
-            f"by id. {_AGAIN}"
-        )
+        warnings.append(f"An earlier judgekit stored {name}, without digests or labels. {_AGAIN}")
     return OldRows(name, rows, refusal, tuple(warnings))
 
 
@@ -171,6 +170,8 @@ def _written_rows(
         return OldRows(name, rows, refusal)
 
     _check_verdicts(table, inputs.dataset.rubric, name)
+    if TEXT_DIGEST in table:
+        _check(table, TEXT_DIGEST, table[TEXT_DIGEST].str.fullmatch(_DIGESTS), name)
     for column in {"hard_case", "sampled"} & set(table):
         flags = table[column].str.casefold().map(_FLAGS)
         _check(table, column, flags.notna(), name)

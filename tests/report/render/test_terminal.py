@@ -218,8 +218,9 @@ def test_a_ranking_does_not_claim_a_lead_that_noise_explains():
         )
         for rank, name in enumerate(("new", "old"), 1)
     ]
-    shown = prose(terminal(score(rankings=[Ranking(criterion="correct", standings=standings)])))
-    assert "new ranks first of 2 systems, but its lead is not established" in shown
+    rows = [score_row(name, corrected=None) for name in (None, "new", "old")]
+    result = score(*rows, rankings=[Ranking(criterion="correct", standings=standings)])
+    assert "new is best of 2 systems. Its lead over old is not" in prose(terminal(result))
 
 
 @pytest.mark.parametrize(
@@ -272,7 +273,7 @@ def test_a_score_compares_systems_and_lists_slices():
         differences=[gap],
         slices=[SliceScore(column="topic", value="law", **thin)],
     )
-    shown = prose(terminal(result))
+    shown = prose(terminal(result, verbose=True))
     assert shown.index("new 80.0% [76.0, 83.0] 90.0% [80.0, 96.0] n=50") < shown.index("old 80.0%")
     assert "new vs old +20.0% [-1.0, +38.0] n=100 not established" in shown
     assert "topic raw law 80.0% [76.0, 83.0] n=500" in shown
@@ -290,4 +291,4 @@ def test_a_score_compares_systems_and_lists_slices():
 def test_agreement_is_set_beside_the_certified_one(change, ending):
     now, then = estimate(0.7, 0.6, 0.8), estimate(0.9, 0.85, 0.95)
     check = AgreementCheck(criterion="correct", now=now, certified=then, change=change)
-    assert summarize(score(agreement=[check])).findings[-1].endswith(ending)
+    assert summarize(score(agreement=[check])).in_full().findings[-1].endswith(ending)

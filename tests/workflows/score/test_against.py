@@ -162,6 +162,7 @@ def test_rows_survive_a_spreadsheet():
         (lambda rows: rows.drop(columns="status"), "lost the column status"),
         (lambda rows: rows.replace({"label": {"fail": "ok?"}}), r'row 162: "ok\?" is no label'),
         (lambda rows: rows.assign(fingerprint="1.2E+63"), "is no fingerprint"),
+        (lambda rows: rows.assign(text_digest="input:1a2b"), "is no text_digest"),
     ],
 )
 def test_damaged_rows_and_those_of_the_first_release_get_a_message(damage, message):
@@ -198,7 +199,7 @@ def test_a_run_of_the_first_release_is_paired_by_id(monkeypatch):
     verdicts = rows[["id", "criterion", "label", "status"]]
     result = gate(items, "49e7fb", None, rubric=instrument.rubric, verdicts=verdicts)
     assert {(one.paired, one.difference.value) for one in result.against} == {(True, 0)}
-    assert "paired by id" in result.warnings[0]
+    assert "paired by id" in result.warnings[-1]
 
 
 def test_systems_go_by_name_and_one_that_is_gone_keeps_the_gate_open():

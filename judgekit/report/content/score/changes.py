@@ -29,7 +29,7 @@ from judgekit.schema.phrases import count, listed
 from judgekit.schema.scoring import OldRelease, ScoreResult
 
 _BASES = {"raw": "on the judge's word", "corrected": "corrected by labels"}
-_MOST_ROWS = 6
+_FEWEST_ROWS, _MOST_ROWS = 3, 6
 _ITEMS_ON_SCREEN, ITEMS_IN_SUMMARY = 3, 10
 
 
@@ -81,7 +81,7 @@ def change_blocks(result: ScoreResult, old: OldRelease) -> Iterator[Block | Deta
     deciding = _deciding(result)
     if len(deciding) > 1:
         table = changes_table("", deciding)
-        yield Detail(table, table.head(_MOST_ROWS)) if len(deciding) > _MOST_ROWS else table
+        yield Detail(table, table.head(_FEWEST_ROWS), if_room=table.head(_MOST_ROWS))
         if beside := [one for one in result.against if not one.decides]:
             yield Detail(changes_table("Before correcting", beside))
     elif deciding[0].difference:
@@ -205,7 +205,8 @@ def what_would_decide(result: ScoreResult) -> str | None:
     assert change.needed
     unit = "labels" if change.basis == "corrected" else "items"
     even, likely = change.needed.even_chance, change.needed.likely
+    sample = " Judge more of the file:" * bool(result.next_command)
     if even is None:
-        return f"It is too close to call with any likely number of {unit}."
+        return f"It is too close to call with any likely number of {unit}.{sample}"
     surer = f", and {likely:,} four times in five" if likely else ""
-    return f"About {even:,} more {unit} on each side would decide it half the time{surer}."
+    return f"About {even:,} more {unit} on each side would decide it half the time{surer}.{sample}"

@@ -76,10 +76,10 @@ def leaders_headline(leaders: Sequence[Leader], systems: int) -> str:
         basis = "By the raters' measure where there are labels"
     names = list(dict.fromkeys(one.system for one in leaders))
     sure = [one.score.criterion for one in leaders if not one.rivals]
-    where = {0: "none", len(leaders): "each"}.get(len(sure), listed(sure))
-    if len(names) > 1:
-        return f"{basis}, no system is best on every criterion. A lead is established on {where}."
-    return f"{basis}, {names[0]} is best on all criteria. Its lead is established on {where}."
+    best = "no system" if len(names) > 1 else names[0]
+    where = "each" if len(sure) == len(leaders) else listed(sure)
+    lead = f"The lead is established on {where}" if sure else "No lead is established"
+    return f"{basis}, {best} is best on every criterion. {lead}."
 
 
 def overturned(leaders: Sequence[Leader]) -> Iterator[str]:

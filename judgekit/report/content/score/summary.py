@@ -162,14 +162,14 @@ def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str | D
             yield _if_room(f"Not corrected: {row.reason}")
         if row.gain is not None and _count_labelled(overall) < row.n:
             gain = f"{row.gain:.0%}" if round(row.gain, 2) > 0 else "no"
-            yield Detail(
+            yield _if_room(
                 f"The corrected interval is {gain} narrower than that from the labels alone."
             )
     for check in result.agreement:
         if not several or check.change == "lower":
             where = f" on {check.criterion}" * several
             now = measured(check.now, share=True)
-            yield Detail(f"Agreement with these labels{where} is {now}{_since_certified(check)}.")
+            yield _if_room(f"Agreement with these labels{where} is {now}{_since_certified(check)}.")
     yield from map(Detail, _gap_findings(result))
     yield from (_if_room(f"No ranking: {one.reason}") for one in result.rankings if one.reason)
 
