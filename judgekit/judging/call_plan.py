@@ -12,7 +12,7 @@ import pandas as pd
 from judgekit.judging.backends.protocol import Request
 from judgekit.judging.prompts.build import verdict_words
 from judgekit.judging.prompts.prechecks import settle
-from judgekit.judging.prompts.present import Renderer, present
+from judgekit.judging.prompts.present import present, renderer_of
 from judgekit.judging.sight import TEXT_ONLY, Sight
 from judgekit.schema.judge import Instrument, Prompt
 from judgekit.schema.rubric import Criterion, Rubric
@@ -101,14 +101,15 @@ class CallPlan:
             for name in names
             if name in items
         }
-        for item in np.random.default_rng(self._seed).permutation(count).tolist():
+        order = np.random.default_rng(self._seed).permutation(count) if count > 1 else range(count)
+        for item in map(int, order):
             yield item, {name: _text(column[item]) for name, column in columns.items()}
 
 
 class _Wording:
     def __init__(self, prompt: Prompt, rubric: Rubric) -> None:
         self.prompt = prompt
-        self._renderer = Renderer(prompt.template)
+        self._renderer = renderer_of(prompt.template)
         self._fixed = ({"role": "system", "content": prompt.system},) if prompt.system else ()
         criteria = [rubric.criterion(name) for name in prompt.criteria]
         schema = _reply_schema(criteria, prompt.explanation_key)

@@ -4,16 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from judgekit.judging.blinding.masking import blind
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import SYSTEM_COLUMNS, fields_in_order
 from judgekit.schema.templating import sandbox
-
-if TYPE_CHECKING:
-    from jinja2 import Template
 
 _CLOSING_TAG = re.compile(r"</([\w-]+)>")
 _MARKER_LINE = re.compile(r"^[ \t]*(\[[^\[\]{}\n]{3,80}\]|```|\"\"\"|''')[ \t]*$", re.MULTILINE)
@@ -33,7 +29,7 @@ class Renderer:
     """One template. Whatever delimits its sections is escaped where a field holds it."""
 
     def __init__(self, template: str) -> None:
-        self._template = _compiled(template)
+        self._template = sandbox().template(template)
         delimiters = [re.escape(marker) for marker in sorted(set(_MARKER_LINE.findall(template)))]
         if tags := "|".join(sorted(set(_CLOSING_TAG.findall(template)))):
             delimiters.append(rf"<\s*+(?i:/\s*+(?:{tags})(?![\w-])|(?:{tags})\s*+>)")
@@ -59,9 +55,9 @@ class Renderer:
 
 
 @lru_cache(maxsize=256)
-def _compiled(template: str) -> "Template":
+def renderer_of(template: str) -> Renderer:
     """Compiling takes as long as a call, and a service plans its calls item by item."""
-    return sandbox().template(template)
+    return Renderer(template)
 
 
 def _escape(found: re.Match[str]) -> str:
