@@ -130,14 +130,11 @@ def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[str]
     """Warnings of judges that never differ from a rater, as when one column was read as both."""
     if labels.empty or verdicts.empty:
         return
-    for ids in (
-        labels["id"].iloc[:_SAMPLE_ROWS],
-        labels["id"],
-    ):  # the first nearly always settle it
+    # The first items nearly always settle it. Their codes are far cheaper than the ids.
+    labels, verdicts = (table.assign(id=table["id"].cat.codes) for table in (labels, verdicts))
+    for ids in (labels["id"].iloc[:_SAMPLE_ROWS], labels["id"]):
         rated, judged = (
-            table.loc[
-                table["id"].isin(ids) & table["label"].notna(), ["id", "criterion", who, "label"]
-            ]
+            table.loc[table["id"].isin(ids), ["id", "criterion", who, "label"]].dropna()
             for table, who in ((labels, "rater"), (verdicts, "judge"))
         )
         both = rated.merge(judged, on=["id", "criterion"])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from judgekit.judging.judges.recorded import PREFIX, name_in_files, recorded_calls
+from judgekit.judging.judges.recorded import name_in_files, recorded_calls
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.judge import Judge
@@ -30,8 +30,9 @@ def absent_warnings(evaluation: Evaluation, dataset: Dataset) -> Iterator[str]:
 
 def judged_only(dataset: Dataset, judges: Sequence[Judge]) -> Dataset:
     """Without the labels that one of these judges, or of all recorded ones, has no row for."""
-    names = [name for name in map(name_in_files, judges) if name.startswith(PREFIX)]
-    calls = recorded_calls(dataset.verdicts, names) if judges else dataset.verdicts
+    calls = (
+        recorded_calls(dataset.verdicts, map(name_in_files, judges)) if judges else dataset.verdicts
+    )
     if calls.empty:
         raise InputError("--judged-only needs recorded verdicts. Give them, or leave it out.")
     keys = ["id", "criterion"]
