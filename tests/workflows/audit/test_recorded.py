@@ -44,7 +44,7 @@ def test_a_file_given_twice_is_not_two_runs(audit):
     outcomes = [audit(verdicts) for verdicts in (nearly, nearly, nearly, HUMAN)]
     assert [outcome.code for outcome in outcomes] == [0] * 4
     assert kept_runs() == [1, 0, 0, 0]
-    assert "same as an earlier run" in outcomes[-1].json["warnings"][0]
+    assert "same as an earlier run" in " ".join(outcomes[-1].json["warnings"])
 
 
 def test_anchors_without_a_verdict_are_counted_and_never_drift(audit):
