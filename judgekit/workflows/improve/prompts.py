@@ -20,7 +20,7 @@ from judgekit.judging.judges.registry import under_rubric
 from judgekit.judging.scores import awaiting_threshold
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Preview
-from judgekit.schema.improving import Trial
+from judgekit.schema.improving import Method, Trial
 from judgekit.schema.rubric import Rubric
 from judgekit.stats.bootstrap import Bools, Ints
 from judgekit.workflows.improve.cases import Case, read_cases, worked_examples
@@ -32,6 +32,7 @@ ROUNDS = 3
 CANDIDATES = 3
 _READ_SHARE = 0.4
 _FEWEST_TO_CHOOSE = 20
+_NO_GAIN = "on dev it did not help by more than noise"
 
 _Verdicts = list[tuple[DevSet, Ints]]
 """For each criterion, the `choose` items and a candidate's verdicts on them."""
@@ -51,10 +52,8 @@ class PromptSearch:
         rubric, trials = self.grader.instrument.rubric, []
         if len(self._choose.rows) < _FEWEST_TO_CHOOSE:
             reason = f"dev has too few labels to choose a prompt on: {_FEWEST_TO_CHOOSE} are needed"
-            trials += [Trial(method="guidelines", kept=False, reason=reason)] * bool(self.rewriter)
-            return rubric, trials + [
-                Trial(method="examples", kept=False, reason=reason)
-            ] * self.examples
+            method: Method = "guidelines" if self.rewriter else "examples"
+            return rubric, [Trial(method=method, kept=False, reason=reason)]
         best = self._verdicts(rubric)
         if self.rewriter:
             rubric, best, trial = self._rewrite(self.rewriter, rubric, best)
@@ -150,9 +149,6 @@ class PromptSearch:
     @cached_property
     def _choose(self) -> LabelledItems:
         return within(self.dev, ~self._is_read)
-
-
-_NO_GAIN = "on dev it did not help by more than noise"
 
 
 def _gain(candidate: _Verdicts, best: _Verdicts) -> float:
