@@ -59,7 +59,7 @@ def graded(judge, outputs, max_tokens):
 @judges("ollama ollama", "llama_cpp openai", "ollama anthropic", "llama_cpp anthropic")
 def test_validate_audit_and_score(judge, cli):
     rubric = RUBRIC
-    if judge.model.startswith("anthropic/"):  # no schema is enforced, so it is asked for one word
+    if judge.model != "ollama/smol":  # elsewhere this model rambles, so it is asked for one word
         rubric, decoding = IN_A_WORD, Decoding(max_tokens=24, extra={"stop": [",", "."]})
         judge = judge.model_copy(update={"decoding": decoding})
     Path("judge.yaml").write_text(judge.model_dump_json(exclude_defaults=True))
@@ -89,8 +89,9 @@ def test_prose_is_named_as_such_where_no_schema_is_enforced(judge, cli):
 
 
 @judges("ollama ollama", "llama_cpp openai")
-def test_a_cut_off_reply_is_known_as_one(judge):
-    assert graded(judge, ["It is 2."], max_tokens=3)["reason"].tolist() == ["cut_off"]
+def test_the_schema_is_enforced_and_a_cut_off_reply_is_known_as_one(judge):
+    (call,) = graded(judge, ["It is 2."], max_tokens=3).itertuples()
+    assert (call.reason, call.raw.strip()[0]) == ("cut_off", "{")
 
 
 @judges("ollama ollama", "llama_cpp openai", "llama_cpp anthropic")
