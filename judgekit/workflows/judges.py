@@ -117,7 +117,7 @@ def certified_grader(
     """
     certified = certificate.instrument
     # A certificate may be a stranger's: what it says to run or to send needs the user's word.
-    if judge is None and not options.trust and (wish := grader_for(certified).needs_trust(options)):
+    if not (judge or options.trust) and (wish := grader_for(certified).needs_trust(options)):
         raise InputError(
             f"{path}: this certificate {wish}. If you trust it, add --trust "
             "(in Python, trust=True)."

@@ -28,8 +28,9 @@ def test_code_that_a_certificate_names_needs_trust(cli, job):
         "sums", judge=f"python:{module}:judge", report=False
     ).certificate
     Path("ran").unlink()
-    refused = cli(*job, certificate, "--no-report")
-    assert (refused.code, "--trust" in refused.err, Path("ran").exists()) == (2, True, False)
+    for unnamed in ([], ["--judge", ""]):  # as an unset variable leaves it
+        refused = cli(*job, certificate, "--no-report", *unnamed)
+        assert (refused.code, "--trust" in refused.err, Path("ran").exists()) == (2, True, False)
     assert cli(*job, certificate, "--no-report", "--trust").code == 0
 
 
