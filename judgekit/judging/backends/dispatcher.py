@@ -70,7 +70,9 @@ class Dispatcher:
         return send(misses(), deliver, lambda: stopped, cache) or stopped
 
     def is_cached(self, item: str, request: Request, cache: Cache) -> bool:
-        return self._stored(self.backend.key(request), item, cache) is not None
+        """Drops nothing: an older certificate may still use a reply that this judge turns down."""
+        stored = cache.get(self.backend.key(request), item) if self.backend.cacheable else None
+        return bool(stored and self.backend.reuse(stored))
 
     def _stored(self, key: str, item: str, cache: Cache) -> Reply | None:
         if not self.backend.cacheable or (stored := cache.get(key, item)) is None:

@@ -103,6 +103,15 @@ def test_a_cached_fault_is_replaced_by_a_reply(wrong):
     assert len(endpoint.requests) == 1
 
 
+def test_a_preview_erases_no_reply_that_an_older_certificate_may_still_use():
+    judge = judge_at("http://127.0.0.1:9/v1", decoding=Decoding(seed=1))
+    stored(judge, paid := Reply(content=PASS, left_out=("seed",)))
+    dispatcher = dispatcher_for(judge)
+    with closing(ReplyCache("cache.sqlite")) as cache:
+        assert not dispatcher.is_cached("0", ask("a"), cache.scoped(""))
+        assert cache.scoped("").get(dispatcher.backend.key(ask("a")), "0") == paid
+
+
 @pytest.mark.parametrize(
     ("model", "fault"),
     [
