@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from judgekit.schema.base import digest, updated
@@ -13,7 +14,6 @@ from judgekit.store.files import locked, parse_stored, read_fields, write_stored
 FOLDER = Path("certificates")
 _LONGEST_NAME = 255  # in bytes, of which a Chinese character takes three
 _SUPERSEDED = "superseded"
-_HEAD_BYTES = 1000
 
 
 def slug(name: str) -> str:
@@ -102,19 +102,18 @@ def certificates_of(fingerprint: str, near: Path) -> dict[Path, Certificate]:
     found = {
         path: read_certificate(path)
         for path in paths.values()
-        if (path.is_file() if path == near else _opens_as(path, fingerprint))
+        if (path.is_file() if path == near else _may_certify(path, fingerprint))
     }
     return {path: each for path, each in found.items() if each.fingerprint == fingerprint}
 
 
-def _opens_as(path: Path, fingerprint: str) -> bool:
-    """A certificate's first lines tell whose it is, which spares reading all other files."""
+def _may_certify(path: Path, fingerprint: str) -> bool:
+    """Searched and not parsed, since a dataset may lie among the certificates."""
     try:
-        with path.open("rb") as file:
-            start = file.read(_HEAD_BYTES)
-    except OSError:
+        with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
+            return all(content.find(word.encode()) >= 0 for word in (fingerprint, '"baseline_of"'))
+    except (OSError, ValueError):  # an empty file cannot be mapped
         return False
-    return bool(re.search(rf'"fingerprint":\s*"{fingerprint}",\s*"identity"'.encode(), start))
 
 
 def _continues(later: Certificate, earlier: Certificate) -> bool:

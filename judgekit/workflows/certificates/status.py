@@ -179,11 +179,13 @@ class CertificateStatus:
         return None
 
     def _drifted_elsewhere(self) -> datetime | None:
-        """Under another certificate of this judge, or another copy of this one."""
+        """Under another certificate of this judge or of a member, or another copy of this one."""
         certificate = self.certificate
         if certificate.identity != "measured":
             return None
-        known = read_ledger().drifts.get(certificate.fingerprint)
+        drifts = read_ledger().drifts
+        called = (each.instrument.fingerprint for each in self.grader.walk() if each.traits.live)
+        known = max(filter(None, map(drifts.get, called)), default=None)
         fresh_since = max(certificate.issued, certificate.replies_since or certificate.issued)
         return known if known and known > fresh_since else None
 

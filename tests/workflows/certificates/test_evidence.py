@@ -1,6 +1,7 @@
 """A certificate rests on the judge of today, and old evidence does not overturn newer."""
 
 import errno
+import json
 import os
 from datetime import timedelta
 from pathlib import Path
@@ -140,6 +141,27 @@ def test_replies_from_before_a_change_that_another_home_found_are_not_reused(
     monkeypatch.setenv("JUDGEKIT_HOME", first)
     certified.calls = 0
     assert (scored(), certified.calls) == (True, 3)
+
+
+def test_drift_of_a_member_ends_the_certificate_of_the_judge_that_it_is_in(certified):
+    Path("fitted.yaml").write_text(
+        f"{{model: fitted/cuts, members: ['{JUDGE}'], fits: {{correct: {{cuts: {{pass: 0.5}}}}}}}}"
+    )
+    fitted = validate(judge="fitted.yaml", name="fitted").certificate
+    assert scored(fitted)
+    certified.kind = "lenient"
+    assert (audit().decision, scored(fitted)) == ("drift", False)
+    certified.kind = "right"
+    assert (validate(judge="fitted.yaml", name="fitted").decision, scored(fitted)) == ("pass", True)
+
+
+def test_a_certificate_whose_keys_a_formatter_has_sorted_is_withdrawn_too(certified):
+    PATH.write_text(json.dumps(json.loads(PATH.read_text()), indent=2, sort_keys=True))
+    PATH.with_name("empty.json").touch()
+    assert scored()
+    certified.kind = "lenient"
+    assert validate(name="another").decision == "fail"
+    assert read_certificate(PATH).withdrawn.changed
 
 
 def test_drift_that_is_found_while_a_validation_runs_stands(certified):
