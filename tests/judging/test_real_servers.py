@@ -91,7 +91,8 @@ def test_prose_is_named_as_such_where_no_schema_is_enforced(judge, cli):
 @judges("ollama ollama", "llama_cpp openai")
 def test_the_schema_is_enforced_and_a_cut_off_reply_is_known_as_one(judge):
     (call,) = graded(judge, ["It is 2."], max_tokens=3).itertuples()
-    assert (call.reason, call.raw.strip()[0]) == ("cut_off", "{")
+    assert call.reason == "cut_off"
+    assert call.raw.strip().startswith(("{", "```"))  # llama.cpp lets the JSON be fenced
 
 
 @judges("ollama ollama", "llama_cpp openai", "llama_cpp anthropic")
