@@ -10,10 +10,10 @@ from judgekit.data.traces.parts import (
     Part,
     has_failed,
     joined,
-    kind_of,
     read_block,
     read_calls,
     read_content,
+    type_and_body,
 )
 from judgekit.data.traces.values import first
 from judgekit.schema.errors import name_some
@@ -162,7 +162,7 @@ def _turn(message: dict[str, Any], attachments: Attachments) -> Turn:
 
 def _add_item(item: dict[str, Any], turns: list[Turn], attachments: Attachments) -> bool:
     """In the Responses form, calls and results stand beside the messages. False for any other."""
-    kind, name = kind_of(item)[0], str(item.get("type"))
+    kind, name = type_and_body(item)[0], str(item.get("type"))
     if kind == "thinking" or _BOOKKEEPING.fullmatch(name):
         return True
     if kind is None and name not in _EVENTS:

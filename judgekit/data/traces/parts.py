@@ -53,7 +53,7 @@ def read_block(block: Any, attachments: Attachments) -> list[Part]:
         return [Part(readable(block))]
     if marker := attachments.in_part(block):
         return [Part(marker)]
-    kind, body = kind_of(block)
+    kind, body = type_and_body(block)
     if kind == "thinking":
         return []
     if body is not block:
@@ -71,7 +71,7 @@ def read_calls(calls: Any, attachments: Attachments) -> list[Part]:
     parts = []
     for call in found if isinstance(found, list) else [found or calls] if calls else []:
         if isinstance(call, dict):
-            parts += _call(call, kind_of(call)[1], attachments)
+            parts += _call(call, type_and_body(call)[1], attachments)
         else:
             parts.append(Part(cell_text(call), "call", cell_text(call)))
     if isinstance(calls, str) and parts:  # what was spelt out is shown as it was, once
@@ -90,7 +90,7 @@ def block_text(block: dict[str, Any], attachments: Attachments) -> str:
     return "\n".join([*title, texts[0]]) if texts else _shown(block, attachments)
 
 
-def kind_of(block: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
+def type_and_body(block: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
     """Whether it is a "call", a "result" or "thinking", and the object that holds its entries."""
     if block.get("thought") is True:
         return "thinking", block

@@ -122,7 +122,8 @@ def _more_labels(
         text += f" The dataset has {count(size, 'unlabelled item')} left."
     # The items are drawn by the verdicts of a recorded judge, so it has to be this one.
     named = (judge.options or ())[:2]
-    strata = named if named and named[1].startswith("recorded/") else ()
+    is_in_the_table = judge.recorded and named and named[1].endswith(f"/{judge.judge}")
+    strata = named if is_in_the_table else ()
     return Step(
         text, _on(data, "labels", "sample", *data, *strata, *(("--n", size) if size else ()))
     )
