@@ -11,12 +11,14 @@ def markdown_row(cells: Iterable[object]) -> str:
     return "| " + " | ".join(map(str, cells)) + " |"
 
 
-def publish(page: str, columns: Sequence[str], rows: Iterable[str]) -> None:
-    """Replace the table in a page of the docs that has these columns."""
+def publish(page: str, columns: Sequence[str], rows: Iterable[str], under: str = "") -> None:
+    """Replace the table in a page of the docs that has these columns, right `under` a heading."""
     path, header = DOCS / page, markdown_row(columns)
     table = "\n".join([header, "|" + "---|" * len(columns), *rows]) + "\n"
     text, found = re.subn(
-        rf"{re.escape(header)}\n(\|.*\n)*", lambda _: table, path.read_text(encoding="utf-8")
+        rf"{re.escape(under + header)}\n(\|.*\n)*",
+        lambda _: under + table,
+        path.read_text(encoding="utf-8"),
     )
     if found != 1:
         raise SystemExit(f"{path} needs one table headed {header}")

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.evidence [NAME...]`. With no name, it rewrites the docs' tables."""
+"""`python -m benchmarks.evidence [NAME...]`. Rewrites each study's table in the docs."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ from multiprocessing import get_context
 
 from benchmarks.evidence import published
 from benchmarks.evidence.finding import Finding, run_study
-from benchmarks.tables import markdown_row, publish
+from benchmarks.tables import DOCS, markdown_row, publish
 
 STUDIES = (
     "agreement",
@@ -21,6 +21,18 @@ STUDIES = (
     "ranking",
 )
 COLUMNS = ("Subject", "Method", "Worst rate", "Target", "Mean width", "Cells x draws", "Worst cell")
+
+# How the rows begin that lead evidence.md.
+MAIN_ROWS = (
+    "kappa, binary |",
+    "gate on kappa, judge at the threshold |",
+    "Corrected pass rate, good judge | judgekit |",
+    "Corrected pass rate, good judge | ppi-python |",
+    "Release worse by the allowed drop, paired |",
+    "Drift: the noisiest unchanged judge",
+    "Drift: 10% of anchors change at 7% noise",
+    "A fair judge",
+)
 
 
 def _row(finding: Finding) -> str:
@@ -39,15 +51,23 @@ def _row(finding: Finding) -> str:
     )
 
 
+def publish_main_rows() -> None:
+    rows = (DOCS / "simulations.md").read_text(encoding="utf-8").splitlines()
+    publish("evidence.md", COLUMNS, [row for row in rows if row[2:].startswith(MAIN_ROWS)])
+
+
 def main(names: list[str]) -> int:
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # one study a core
     findings: list[Finding] = []
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        for found in pool.map(run_study, names or STUDIES):
+        for name, found in zip(
+            names or STUDIES, pool.map(run_study, names or STUDIES), strict=True
+        ):
             print("\n".join(map(_row, found)), flush=True)
+            publish("simulations.md", COLUMNS, map(_row, found), under=f"## {name}\n\n")
             findings += found
+    publish_main_rows()
     if not names:
-        publish("evidence.md", COLUMNS, map(_row, findings))
         publish("evidence.md", published.COLUMNS, map(markdown_row, published.reproduce()))
     return 0 if all(finding.holds for finding in findings) else 1
 

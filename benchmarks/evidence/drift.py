@@ -138,11 +138,17 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
     unchanged += [Setting("categorical", 0.17, even=True, abstains=True)]
     # Two labels and one order are the quickest to test, so they get more years.
     alarms = (false_alarms(s, years * (3 if s.scale == "binary" else 1)) for s in unchanged)
-    ours, theirs = zip(*alarms, strict=True)
-    subject = f"Drift: an unchanged judge, {ALLOWED_AUDITS} audits"
-    findings = [Finding(subject, _METHOD, "false alarms", ours, FALSE_ALARM_RATE)]
-    if peers:
-        findings.append(Finding(subject, "McNemar at each audit", "false alarms", theirs))
+    by_judge = {"an unchanged judge": list(alarms)}
+    if peers:  # the full run; 200 years cannot tell 3% from 6%
+        noisiest = Setting("ordinal", 0.17, abstains=True)
+        by_judge["the noisiest unchanged judge"] = [false_alarms(noisiest, 10 * years)]
+    findings = []
+    for judge, pairs in by_judge.items():
+        ours, theirs = zip(*pairs, strict=True)
+        subject = f"Drift: {judge}, {ALLOWED_AUDITS} audits"
+        findings.append(Finding(subject, _METHOD, "false alarms", ours, FALSE_ALARM_RATE))
+        if peers:
+            findings.append(Finding(subject, "McNemar at each audit", "false alarms", theirs))
 
     for noise, share, audits, target in (
         (0.07, 0.10, 1, 0.95),

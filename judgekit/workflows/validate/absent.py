@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -19,7 +20,8 @@ def absent_warnings(evaluation: Evaluation, dataset: Dataset) -> Iterator[str]:
         return
     ids = pd.concat(c.items["id"][c.verdicts.missing & c.counted] for c in evaluation.comparisons)
     if len(ids := ids.drop_duplicates()):
-        files = [file.path for file in dataset.files if file.role == "verdicts" and file.path]
+        own = () if dataset.built_in else dataset.files
+        files = [Path(file.path).name for file in own if file.role == "verdicts" and file.path]
         yield (
             f"{evaluation.grader.title} has no row in {name_some(files) or dataset.name} for "
             f"{count(len(ids), 'labelled item')}: {name_some(ids)}. Absent verdicts count as "
