@@ -59,6 +59,8 @@ class Baseline(Model):
     """What was sent. `None` for recorded verdicts, and in the first release."""
     versions: dict[str, str] = {}
     """Of judgekit, and of the packages that carried the calls. Empty in the first release."""
+    records: str | None = None
+    """Where a live judge has recorded members: a digest of their verdicts on the anchors."""
 
     def is_same(self, other: "Baseline") -> bool:
         """Whether it is the same recording. A new validation may have corrected the references."""
@@ -81,6 +83,8 @@ class AuditRecord(Model):
     runs: tuple[AnchorRun, ...] = ()
     """Empty where a verdict file only repeated runs that the certificate already holds."""
     served: Served = Served()
+    records: str | None = None
+    """As in the baseline."""
 
     @property
     def failed_labels(self) -> bool:
@@ -178,6 +182,11 @@ class Certificate(Stored):
     def runs(self) -> list[AnchorRun]:
         """Those of the baseline and of every audit."""
         return [*self.baseline.runs, *(run for audit in self.audits for run in audit.runs)]
+
+    @property
+    def records(self) -> list[str | None]:
+        """Those of the baseline and of every audit."""
+        return [self.baseline.records, *(audit.records for audit in self.audits)]
 
     @property
     def dated_ahead(self) -> datetime | None:

@@ -61,8 +61,11 @@ class AnchorAudit:
     @property
     def renews(self) -> bool:
         """Verdicts that are not known to be new put off no audit, if they are in an earlier run."""
-        rubric = self.certificate.instrument.rubric
-        return self.record.renews or not repeated(self.record.runs, self.certificate.runs, rubric)
+        record, certificate = self.record, self.certificate
+        if record.records:
+            return record.renews or record.records not in certificate.records
+        rubric = certificate.instrument.rubric
+        return record.renews or not repeated(record.runs, certificate.runs, rubric)
 
     @property
     def alpha(self) -> float:

@@ -13,7 +13,12 @@ from judgekit.calibration.outcome_codes import ABSENT, places
 from judgekit.calibration.references import find_references
 from judgekit.calibration.slices import check_slices
 from judgekit.data.dataset import load_dataset
-from judgekit.judging.judges.recorded import naming_verdicts, recorded_calls
+from judgekit.judging.judges.recorded import (
+    name_in_files,
+    naming_verdicts,
+    recorded_calls,
+    recorded_members,
+)
 from judgekit.judging.session import Session
 from judgekit.schema.auditing import HumanShift
 from judgekit.schema.base import updated
@@ -46,12 +51,13 @@ def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
     dataset = _new_traffic(inputs, sources) or load_dataset(sources)
     gated = [column for gate in inputs.certificate.gates.values() for column in gate.slices]
     check_slices(dataset.items, gated)
-    dataset = naming_verdicts(dataset, inputs.grader.instrument.judge.model)
-    fitted = fitted_on([inputs.grader.instrument.judge], [inputs.grader.instrument.rubric])
+    judge = inputs.grader.instrument.judge
+    dataset = naming_verdicts(dataset, name_in_files(judge))
+    fitted = fitted_on([judge], [inputs.grader.instrument.rubric])
     labelled = read_test_items(dataset, request.sampling, fitted_on=fitted)
     fresh = FreshLabels(replace(dataset, items=labelled.items), labelled)
-    if not inputs.grader.traits.live:
-        _check_replies(fresh, inputs.grader.instrument.judge.model)
+    for model in recorded_members(judge):
+        _check_replies(fresh, model)
     return fresh
 
 

@@ -29,8 +29,8 @@ from judgekit.workflows.audit.fresh_labels import (
     rerun_gate,
 )
 from judgekit.workflows.audit.inputs import AuditInputs, AuditRequest, read_inputs
-from judgekit.workflows.certificates.baseline import Passes, is_reread, served_by
-from judgekit.workflows.certificates.evidence import JudgeRecord, withdraw
+from judgekit.workflows.certificates.baseline import Passes, is_reread, records_digest, served_by
+from judgekit.workflows.certificates.evidence import JudgeRecord, record_change, withdraw
 from judgekit.workflows.certificates.sources import successor_advice
 from judgekit.workflows.certificates.status import RENEW, check_intact
 from judgekit.workflows.evaluation import Evaluation
@@ -210,6 +210,7 @@ class _Auditor:
             renews=inputs.names_new_verdicts or not inputs.grader.traits.reads_files,
             runs=anchor_runs(inputs.anchors["id"], calls, inputs.certificate.instrument.rubric),
             served=served_by(judged.made),
+            records=records_digest(inputs.grader, inputs.anchors, self.session),
         )
         humans = human_shifts(inputs, self.fresh.labelled) if self.fresh else {}
         result = blank
@@ -230,7 +231,10 @@ class _Auditor:
         else:
             certificate = update_certificate(inputs.request.certificate, add)
             if result.decision == "drift":
-                record_drift(certificate.fingerprint)
+                if certificate.audits[-1].found_change:
+                    record_change(inputs.grader)
+                else:
+                    record_drift(certificate.fingerprint)
                 others = JudgeRecord.read(inputs.grader, inputs.request.certificate)
                 withdrawn = others.share_drift(certificate, certificate.audits[-1])
                 result = updated(result, warnings=(*result.warnings, *withdrawn))

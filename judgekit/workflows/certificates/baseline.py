@@ -74,7 +74,8 @@ def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> Reco
     models = {*served_by(made).models, *served_by(evaluation.judged.made).models}
     served = updated(served_by(made), models=tuple(sorted(models)))
     baseline = _baseline(evaluation, chosen, recorded, served)
-    baseline = updated(baseline, delivery=judged.delivery)
+    records = records_digest(grader, anchors, session)
+    baseline = updated(baseline, delivery=judged.delivery, records=records)
     return Recording(baseline, pd.concat(own, ignore_index=True), made=made, finish=passes.finish)
 
 
@@ -83,6 +84,17 @@ def with_references(baseline: Baseline, evaluation: Evaluation) -> Baseline:
     items = evaluation.comparisons[0].items
     chosen = places(pd.Series(baseline.ids, dtype=items["id"].dtype), items["id"])
     return updated(baseline, references=_references(evaluation.comparisons, chosen))
+
+
+def records_digest(grader: Grader, anchors: pd.DataFrame, session: Session) -> str | None:
+    """A live member's noise hides whether the recorded ones beside it gave new verdicts."""
+    if not (grader.traits.live and grader.traits.reads_files):
+        return None
+    said = ["id", "criterion", "order", "repeat", "status", "label", "score"]
+    recorded = (each for each in grader.walk() if not (each.members or each.traits.live))
+    tables = (each.grade(anchors, session).calls.reindex(columns=said) for each in recorded)
+    own = (calls[calls["id"].isin(anchors["id"])].astype("str").fillna("") for calls in tables)
+    return digest([sorted(calls.to_numpy().tolist()) for calls in own])[:16]
 
 
 def versions_behind(grader: Grader) -> dict[str, str]:

@@ -29,7 +29,8 @@ from judgekit.schema.base import instant, now, updated
 from judgekit.schema.certificate import AnchorRun, AuditRecord, Baseline, Certificate, Withdrawal
 from judgekit.schema.errors import InputError
 from judgekit.store.certificates import certificates_of, is_superseded, update_certificate
-from judgekit.workflows.certificates.baseline import is_reread
+from judgekit.store.ledger import record_drift
+from judgekit.workflows.certificates.baseline import is_reread, records_digest
 from judgekit.workflows.evaluation import Evaluation, Gates
 
 
@@ -60,10 +61,9 @@ class JudgeRecord:
                     "the fresh labels were wrong, delete that certificate."
                 )
             changed = _found_changed(certificate)
-            if self.grader.traits.live or not changed:
+            if not (changed and self.grader.traits.reads_files):
                 continue
-            calls = self.grader.grade(labelled.items, session).calls
-            dated = self._date_by(certificate, labelled, calls)
+            dated = self._date_by(certificate, labelled, session)
             if dated and not dated[1]:
                 raise InputError(
                     f"{path}: {title} was found to have changed on {changed:%Y-%m-%d}, and these "
@@ -71,9 +71,12 @@ class JudgeRecord:
                     "file with --verdicts. If it did give these anew, delete that certificate."
                 )
 
-    def verdicts_date(self, labelled: LabelledItems, calls: pd.DataFrame) -> datetime:
+    def verdicts_date(
+        self, labelled: LabelledItems, session: Session, calls: pd.DataFrame
+    ) -> datetime:
         """Recorded verdicts that a certificate holds already are as old as they were there."""
-        found = (self._date_by(each, labelled, calls) for each in self.certificates.values())
+        certificates = self.certificates.values() if self.grader.traits.reads_files else ()
+        found = (self._date_by(each, labelled, session, calls) for each in certificates)
         return min(max((dated[0] for dated in found if dated), default=now()), now())
 
     def withdraw_contradicted(self, evaluation: Evaluation, run: str) -> Iterator[str]:
@@ -128,11 +131,19 @@ class JudgeRecord:
         return None
 
     def _date_by(
-        self, certificate: Certificate, labelled: LabelledItems, calls: pd.DataFrame
+        self,
+        certificate: Certificate,
+        labelled: LabelledItems,
+        session: Session,
+        calls: pd.DataFrame | None = None,
     ) -> tuple[datetime, bool] | None:
         """If it holds most of these verdicts: since when, and whether they are those of a drift."""
-        rubric = certificate.instrument.rubric
-        runs = runs_on_anchors(certificate.baseline, labelled.items, calls, rubric)
+        items, rubric = labelled.items, certificate.instrument.rubric
+        if self.grader.traits.live:
+            anchors = items[items["id"].isin(certificate.baseline.ids)]
+            return _date_of_records(certificate, records_digest(self.grader, anchors, session))
+        calls = self.grader.grade(items, session).calls if calls is None else calls
+        runs = runs_on_anchors(certificate.baseline, items, calls, rubric)
 
         def copies(earlier: Sequence[AnchorRun]) -> bool:
             return 2 * repeated(runs, earlier, rubric) >= len(labelled.rows)
@@ -165,11 +176,28 @@ def fails(comparisons: Sequence[Comparison], gates: Gates, evaluation: Evaluatio
     return False
 
 
+def record_change(grader: Grader) -> datetime:
+    """In the ledger. A judge with one member can only have changed with it."""
+    if len(parts := grader.parts) == 1:
+        record_change(parts[0])
+    return record_drift(grader.instrument.fingerprint)
+
+
 def withdraw(path: Path, run: str, reason: str, changed: bool) -> str:
     """Returns the warning that says so."""
     withdrawal = Withdrawal(time=instant(), run=run, changed=changed, reason=reason)
     update_certificate(path, lambda latest: updated(latest, withdrawn=withdrawal))
     return f"{path} is withdrawn, as {reason}. Commit it, so that nothing is scored under it."
+
+
+def _date_of_records(certificate: Certificate, records: str | None) -> tuple[datetime, bool] | None:
+    """A change that was found without new verdicts is a live member's, and outdates none."""
+    if records not in certificate.records:
+        return None
+    drift = next((audit for audit in certificate.audits if audit.found_change), None)
+    if drift and drift.records == records != certificate.baseline.records:
+        return drift.time, True
+    return certificate.last_checked, drift is None or drift.records == records
 
 
 def _found_changed(certificate: Certificate) -> datetime | None:

@@ -14,13 +14,13 @@ from judgekit.calibration.usage import summarize_usage
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.session import Session
-from judgekit.schema.base import instant, now, updated
+from judgekit.schema.base import instant, updated
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Baseline, Certificate, CertifiedDataset
 from judgekit.schema.dataset import Dataset, Split
 from judgekit.schema.validation import Attempts, CriterionResult
 from judgekit.store.certificates import issue_certificate, relative_to_certificate
-from judgekit.store.ledger import read_ledger, record_drift
+from judgekit.store.ledger import read_ledger
 from judgekit.workflows.certificates.baseline import (
     Recording,
     baseline_fits,
@@ -28,7 +28,12 @@ from judgekit.workflows.certificates.baseline import (
     record_baseline,
     with_references,
 )
-from judgekit.workflows.certificates.evidence import JudgeRecord, comparable_runs, fails
+from judgekit.workflows.certificates.evidence import (
+    JudgeRecord,
+    comparable_runs,
+    fails,
+    record_change,
+)
 from judgekit.workflows.certificates.sources import audit_command
 from judgekit.workflows.certificates.status import CertificateStatus
 from judgekit.workflows.evaluation import Evaluation, Gates
@@ -55,7 +60,7 @@ class JudgeUnderTest:
 
     def afresh(self) -> "JudgeUnderTest":
         """The same judge, once it is on record that none of its replies so far may be reused."""
-        grader = self.grader.after(record_drift(self.grader.instrument.fingerprint))
+        grader = self.grader.after(record_change(self.grader))
         earlier = self.earlier and replace(self.earlier, grader=grader)
         record = JudgeRecord.read(grader, self.path)
         return replace(self, grader=grader, earlier=earlier, record=record)
@@ -153,10 +158,9 @@ class Issuer:
         # Old verdicts say nothing of the judge today, so they do not put off its next audit.
         if continued:
             issued, baseline = continued.issued, with_references(continued.baseline, evaluation)
-        elif grader.traits.live:
-            issued = now()
         else:
-            issued = tested.record.verdicts_date(self.labelled, evaluation.judged.calls)
+            calls = evaluation.judged.calls
+            issued = tested.record.verdicts_date(self.labelled, self.session, calls)
         return Certificate(
             issued=issued,
             run=self.run,

@@ -8,6 +8,7 @@ from judgekit.data.locating import locate
 from judgekit.data.settings import built_in_rubrics, load_rubric
 from judgekit.data.tidy.scales import spell_scale
 from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.registry import grader_for
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.commands import FRESH_VERDICTS, command
@@ -16,6 +17,7 @@ from judgekit.schema.judge import Decoding, Judge, JudgeLike
 from judgekit.schema.metrics import Gate
 from judgekit.store.certificates import beside_certificate
 from judgekit.store.files import from_here
+from judgekit.workflows.certificates.status import CertificateStatus, Lapse
 
 _Options = dict[str, object]
 
@@ -105,10 +107,25 @@ def audit_command(
     certificate: Certificate, path: Path, judge: JudgeLike | None, options: CallOptions
 ) -> str:
     """An audit that reaches the judge in this way."""
-    if certificate.identity == "declared":
-        return command("audit", path, verdicts=FRESH_VERDICTS)
+    traits = grader_for(certificate.instrument).traits
+    verdicts = FRESH_VERDICTS if traits.reads_files else None
+    if not traits.live:
+        return command("audit", path, verdicts=verdicts)
     reach = options.model_dump(include={"api_base", "api_key_env", "trust"})
-    return command("audit", path, judge=judge, **reach)
+    return command("audit", path, judge=judge, verdicts=verdicts, **reach)
+
+
+def mending_command(
+    status: CertificateStatus,
+    lapse: Lapse,
+    judge: JudgeLike | None,
+    options: CallOptions,
+    named: Sources,
+) -> str | None:
+    """The lapse's remedy, for one who reaches the judge in this way."""
+    if lapse.remedy == "audit":
+        return audit_command(status.certificate, status.path, judge, options)
+    return lapse.remedy and validate_command(status.certificate, status.path, status.grader, named)
 
 
 def _is_all_there(certificate: Certificate, path: Path) -> bool:

@@ -18,7 +18,7 @@ from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.judge import JudgeLike
 from judgekit.schema.scoring import ScoreRequest
 from judgekit.store.certificates import read_certificate
-from judgekit.workflows.certificates.sources import audit_command, validate_command
+from judgekit.workflows.certificates.sources import mending_command
 from judgekit.workflows.certificates.status import CertificateStatus, Lapse
 from judgekit.workflows.judges import certified_grader, earlier_use, named_grader
 
@@ -62,14 +62,11 @@ def read_inputs(request: ScoreRequest) -> ScoreInputs:
     changes = {name: value for name, value in asked.items() if value is not None}
     grader = grader.changed(**changes)
     inputs = ScoreInputs(dataset, grader, path, certificate)
-    lapse = CertificateStatus(certificate, path, grader).lapse()
-    if lapse is None:
+    status = CertificateStatus(certificate, path, grader)
+    if (lapse := status.lapse()) is None:
         return replace(inputs, calibrated=not request.uncalibrated)
-    mending = None
-    if lapse.remedy == "validate":
-        mending = validate_command(certificate, path, grader, Sources(rubric=sources.rubric))
-    elif lapse.remedy == "audit":
-        mending = audit_command(certificate, path, request.judge, request.options)
+    named = Sources(rubric=sources.rubric)
+    mending = mending_command(status, lapse, request.judge, request.options, named)
     return replace(inputs, lapse=lapse.reason, next_command=mending)
 
 

@@ -14,7 +14,7 @@ from judgekit.schema.errors import CertificateError, InputError
 from judgekit.schema.judge import JudgeLike
 from judgekit.store.certificates import beside_certificate, read_certificate
 from judgekit.store.ledger import ledger_path
-from judgekit.workflows.certificates.sources import audit_command, validate_command
+from judgekit.workflows.certificates.sources import mending_command
 from judgekit.workflows.certificates.status import CertificateStatus, Lapse
 from judgekit.workflows.judges import certified_grader
 
@@ -53,11 +53,7 @@ class CertificateWatch:
         return found.status
 
     def refusal(self, status: CertificateStatus, lapse: Lapse) -> CertificateError:
-        certificate, mending = status.certificate, None
-        if lapse.remedy == "audit":
-            mending = audit_command(certificate, self.path, self._judge, self._options)
-        elif lapse.remedy == "validate":
-            mending = validate_command(certificate, self.path, status.grader, Sources())
+        mending = mending_command(status, lapse, self._judge, self._options, Sources())
         return CertificateError(f"{lapse.reason}\n  {mending}" if mending else lapse.reason)
 
     def _look(self) -> _Finding:

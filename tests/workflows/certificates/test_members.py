@@ -1,0 +1,115 @@
+"""Evidence about a member is evidence about the judge that is made of it."""
+
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+import judgekit
+from judgekit.schema.base import now
+from judgekit.schema.errors import InputError
+from tests.support.changing import JUDGE, edit, serve
+from tests.support.project import sums, write_sums
+
+ROWS = sums(45)
+RIGHT = "python:tests.support.project:right"
+
+
+def fitted(member):
+    fits = {"correct": {"cuts": {"pass": 0.5}}}
+    return {"model": "fitted/cuts", "members": [member], "fits": fits}
+
+
+def panel(*members):
+    return {"model": "panel/majority", "members": members}
+
+
+def verdicts(file, wrong=(), rows=ROWS):
+    """They name no judge."""
+    labels = rows["human"].mask(rows.index.isin(wrong), "pass")
+    rows[["id"]].assign(label=labels).to_csv(file, index=False)
+    return file
+
+
+def validate(judge, name="judge", **options):
+    options |= {"judge": judge, "name": name, "baseline_runs": 2, "report": False}
+    return judgekit.validate("sums", **options)
+
+
+def audit(name="judge", **options):
+    return judgekit.audit(f"certificates/{name}.json", trust=True, report=False, **options)
+
+
+def score(name="judge", **options):
+    options |= {"certificate": f"certificates/{name}.json", "trust": True, "report": False}
+    return judgekit.score(ROWS.drop(columns="human"), **options)
+
+
+@pytest.fixture(autouse=True)
+def model(monkeypatch):
+    write_sums(count=len(ROWS))
+    return serve(monkeypatch)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("audited", "refused"),
+    [
+        ("fitted", {"alone", "fitted", "panel"}),
+        ("panel", {"panel"}),  # either member may be the cause
+    ],
+)
+def test_a_change_in_a_judge_is_one_in_its_only_member(model, audited, refused):
+    judges = {"alone": JUDGE, "fitted": fitted(JUDGE), "panel": panel(JUDGE, RIGHT), "other": RIGHT}
+    assert {validate(judge, name).decision for name, judge in judges.items()} == {"pass"}
+    model.kind = "lenient"
+    assert audit(audited).decision == "drift"
+    assert {name for name in judges if score(name).decision == "refused"} == refused
+
+
+@pytest.mark.parametrize(
+    "judge",
+    [fitted("recorded/ours"), pytest.param(panel("recorded/ours", RIGHT), marks=pytest.mark.slow)],
+)
+def test_fresh_labels_need_the_verdicts_of_a_recorded_member(judge):
+    assert validate(judge, verdicts=verdicts("old.csv")).decision == "pass"
+    write_sums(count=90)
+    with pytest.raises(InputError, match="recorded/ours has no verdict on 45 of the 90"):
+        audit(human="sums/human.csv", verdicts="old.csv")
+    result = audit(human="sums/human.csv", verdicts=verdicts("new.csv", rows=sums(90)))
+    assert (result.decision, result.gate_decision) == ("stable", "pass")
+
+
+class TestRecordedBesideLive:
+    def validate(self, file="old.csv"):
+        return validate(panel("recorded/ours", JUDGE), verdicts=file)
+
+    @pytest.fixture(autouse=True)
+    def certified(self, model):
+        assert self.validate(verdicts("old.csv")).decision == "pass"
+
+    def test_only_newer_verdicts_lift_a_drift(self):
+        assert audit(verdicts=verdicts("bad.csv", range(45))).decision == "drift"
+        with pytest.raises(InputError, match="verdicts from before"):
+            self.validate()
+        assert self.validate(verdicts("new.csv", [0])).decision != "fail"
+
+    @pytest.mark.slow
+    def test_a_drift_of_the_live_member_asks_for_no_new_verdicts(self, model):
+        model.kind = "lenient"
+        assert audit().decision == "drift"
+        model.kind = "right"
+        assert (self.validate().decision, score(verdicts="old.csv").calibrated) == ("pass", True)
+
+    @pytest.mark.slow
+    def test_only_newer_verdicts_lift_a_lapse(self, model):
+        long_ago = (now() - timedelta(days=40)).isoformat()
+        edit("certificates/judge.json", lambda fields: fields.update(issued=long_ago))
+        Path("old.csv").write_text(Path("old.csv").read_text() + "\n")
+        assert self.validate().decision == "pass"
+        refused = score(verdicts="old.csv")
+        assert (refused.decision, "--verdicts" in refused.next_command) == ("refused", True)
+        model.kind, model.one_in = "other", 45  # the live member's noise makes no verdict new
+        assert (audit().decision, score(verdicts="old.csv").decision) == ("stable", "refused")
+        assert audit(verdicts=verdicts("new.csv")).renews
+        assert score(verdicts="new.csv").calibrated
