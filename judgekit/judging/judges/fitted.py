@@ -1,4 +1,4 @@
-"""`fitted/cuts`: a judge whose score is cut into labels where the raters would cut it."""
+"""`fitted/cuts` and `panel/`: members' scores or votes, made into labels as raters give them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ _PASSED_ON = ("reasoning", "source", "served_model")
 
 
 class FittedJudge(CompositeJudge):
-    """On a criterion without a fit, its member's verdict stands."""
+    """With several members it is a panel. On a criterion without a fit, each has one vote."""
 
     @classmethod
     def write_prompts(cls, judge: Judge, rubric: Rubric) -> tuple[Prompt, ...]:

@@ -10,7 +10,6 @@ from judgekit.judging.judges.fitted import FittedJudge
 from judgekit.judging.judges.function import FunctionJudge
 from judgekit.judging.judges.hosted import HostedJudge
 from judgekit.judging.judges.local import LocalJudge
-from judgekit.judging.judges.panel import PanelJudge
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.recorded import RecordedJudge
 from judgekit.judging.prompts.build import chat_prompts
@@ -25,7 +24,7 @@ KINDS: dict[str, type[Grader]] = {
     "python:": FunctionJudge,
     "recorded/": RecordedJudge,
     "fitted/": FittedJudge,
-    "panel/": PanelJudge,
+    "panel/": FittedJudge,
     "cascade/": CascadeJudge,
 }
 """By the prefix of the name. Any other name is one of litellm's."""
