@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
+from judgekit.schema.commands import quoted
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.tables import plain_header
 
@@ -110,6 +111,11 @@ def chosen_names(headers: Collection[str], choices: Mapping[str, str]) -> dict[s
     return renamed
 
 
+def column_flag(name: str, *headers: str) -> str:
+    """`--column NAME=HEADER`, ready to paste. Several headers are the parts of an id."""
+    return quoted(["--column", f"{name}={JOINER.join(headers or ['HEADER'])}"])
+
+
 def usual_names(
     headers: Collection[str], names: Mapping[str, tuple[str, ...]], where: str
 ) -> dict[str, str]:
@@ -121,10 +127,10 @@ def usual_names(
             continue
         if len(found) > 1:
             # Of two columns of labels, one may be the raters' and one the judge's.
-            example = "HEADER" if name == "label" else found[0]
+            example = [] if name == "label" else found[:1]
             raise InputError(
                 f'{where}: "{found[0]}" and "{found[1]}" could both be the {name} column. '
-                f"Choose one, as with --column {name}={example}"
+                f"Choose one, as with {column_flag(name, *example)}"
             )
         renamed |= dict.fromkeys(found, name)
     return renamed

@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
-from judgekit.data.columns import JOINER, words_of
+from judgekit.data.columns import JOINER, column_flag, words_of
 from judgekit.data.tidy.source_table import SourceTable
-from judgekit.schema.commands import quoted
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.tables import TEXT_COLUMNS
 
@@ -57,7 +56,7 @@ def refuse_shared_ids(table: SourceTable, taken: Collection[str]) -> None:
     fix = "Give each item an id of its own."
     if apart:
         own = table.headers.get("id", "id").split(JOINER)
-        fix = f"Name an item by them all: {id_flag([*own, *map(table.header, apart)])}"
+        fix = f"Name an item by them all: {column_flag('id', *own, *map(table.header, apart))}"
         if taken:
             fix = (
                 f'(A column for who rated is headed "rater" or "judge", for a run "repeat".) {fix}'
@@ -77,15 +76,11 @@ def missing_id(table: SourceTable, taken: Collection[str]) -> InputError:
     likely = [name for name in names if words_of(name)[-1:] in (["id"], ["idx"], ["index"])]
     apart = _telling_apart(frame, speakers, likely)
     apart += _telling_apart(frame, [*speakers, *apart], [*filter(_of_an_item, names)]) * bool(apart)
-    flag = id_flag([*map(table.header, apart)] or ["HEADER"])
+    flag = column_flag("id", *map(table.header, apart))
     return InputError(
         f'{table.name}: no "id" column among {name_some(map(table.header, frame.columns), 12)}. '
         f"Add one, or say what names an item, as with {flag}"
     )
-
-
-def id_flag(headers: Sequence[str]) -> str:
-    return f"--column {quoted([f'id={JOINER.join(headers)}'])}"
 
 
 def _of_an_item(header: str) -> bool:

@@ -19,6 +19,8 @@ from judgekit.schema.text_digest import TEXT_DIGEST
 
 BLANK = ""
 NO_VALUE = ("", "nan", "null", "none", "nil", "undefined", "<na>", "#n/a", "-", "\u2013", "\u2014")
+_FEW_RATINGS = 20
+_FIRST_RATINGS = 1_000
 
 
 def tidy_labels(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]) -> pd.DataFrame:
@@ -43,6 +45,33 @@ def mismatched_sides(parts: Sequence[SourceTable], rubric: Rubric) -> Iterator[s
                 f"stood beside the other side's output: {some(ids)}. Remove those labels, and "
                 "label the pairs again."
             )
+
+
+def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[str]:
+    """Warnings of judges that never differ from a rater, as when one column was read as both."""
+    if labels.empty or verdicts.empty:
+        return
+    # The first items nearly always settle it. Their codes are far cheaper than the ids.
+    labels, verdicts = (table.assign(id=table["id"].cat.codes) for table in (labels, verdicts))
+    for ids in (labels["id"].iloc[:_FIRST_RATINGS], labels["id"]):
+        rated, judged = (
+            table.loc[table["id"].isin(ids), ["id", "criterion", who, "label"]].dropna()
+            for table, who in ((labels, "rater"), (verdicts, "judge"))
+        )
+        both = rated.merge(judged, on=["id", "criterion"])
+        both["same"] = both["label_x"].astype("str") == both["label_y"].astype("str")
+        pairs = both.groupby(["judge", "rater"], observed=True)["same"].agg(["all", "size"])
+        if len(pairs) and not pairs["all"].any():
+            return
+    # One of many raters, with a few items each, may well agree by chance.
+    least = max(_FEW_RATINGS, len(both.drop_duplicates(["id", "criterion"])) / 2)
+    copies = pairs[pairs["all"] & (pairs["size"] >= least)].reset_index()
+    for copy in copies.drop_duplicates("judge").to_dict("records"):
+        yield (
+            f'All {copy["size"]:,} verdicts of "{copy["judge"]}" equal the labels of '
+            f'"{copy["rater"]}". Check that both were not read from the same column, or a copy of '
+            "it. --column judge=HEADER names the verdicts."
+        )
 
 
 def _ratings(part: SourceTable, rater: str, rubric: Rubric) -> pd.DataFrame:

@@ -31,13 +31,11 @@ from judgekit.data.tidy.sides import (
 )
 from judgekit.data.tidy.source_table import SourceTable, SourceTables, holds_labels
 from judgekit.data.tidy.wide import RaterColumns, Side, find_rater_columns, lengthen
-from judgekit.schema.commands import quoted
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.tables import STATUSES, TEXT_COLUMNS, plain_header
 from judgekit.schema.text_digest import TEXT_DIGEST
 
 _RATING_COLUMNS = ("label", "rater", "criterion", "note", "time", "shown", TEXT_DIGEST)
-_ANY = "HEADER"
 _OF_ITEMS_TOO = ("cost", "latency", "latency_ms")
 
 
@@ -155,7 +153,7 @@ def _refuse_rival(table: SourceTable) -> None:
     if rival := rival_verdicts(table.frame):
         raise InputError(
             f'{table.name}: "{table.header("label")}" and "{rival}" could both be the verdicts. '
-            f"Choose one, as with --column {quoted([f'judge={rival}'])}"
+            f"Choose one, as with {columns.column_flag('judge', rival)}"
         )
 
 
@@ -165,10 +163,10 @@ def _refuse_label_beside_wide(table: SourceTable) -> None:
         if holds_labels(table.frame[header]) and "label" in table.frame:
             other = "judge" if rater.side == "human" else "human"
             own = table.header("label")
-            theirs = "HEADER" if side_of(own) == rater.side else own
+            flag = columns.column_flag(other, *([] if side_of(own) == rater.side else [own]))
             raise InputError(
                 f'{table.name}: "label" means a row for each rating, but "{header}" holds labels '
-                f"too. Name the columns human and judge, as with --column {other}={theirs}"
+                f"too. Name the columns human and judge, as with {flag}"
             )
 
 
@@ -239,7 +237,7 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
         raise InputError(
             f"{table.name}: {name_some(found)} all hold labels. If they are criteria, name them "
             f'in a rubric. If not, head them like "{side}_NAME", or choose one with '
-            f"--column {side}={_ANY}"
+            f"{columns.column_flag(side)}"
         )
     context.notes.append(f"{table.name}: read the labels under {name_some(found)}.")
     return [RaterColumns(side, "", header, {"label": header}) for header in found]
@@ -255,7 +253,7 @@ def _missing_labels(table: SourceTable, side: Side) -> InputError:
     return InputError(
         f'{table.name}: no "label" column among '
         f"{name_some(own.values(), 12)}. Add one, or name yours with "
-        f"--column {quoted([f'{side}={rated[0] if len(rated) == 1 else _ANY}'])}"
+        f"{columns.column_flag(side, *(rated if len(rated) == 1 else []))}"
     )
 
 

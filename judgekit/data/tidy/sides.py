@@ -1,14 +1,13 @@
 """Whose labels a column holds where its header is the user's own: `gold`, `tone_judge`."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from judgekit.data.columns import LABEL_NAMES, WIDE, is_known, usual_name, words_of
+from judgekit.data.columns import LABEL_NAMES, WIDE, column_flag, is_known, usual_name, words_of
 from judgekit.data.tidy.source_table import holds_labels
 from judgekit.data.tidy.wide import Side, find_rater_columns
-from judgekit.schema.commands import quoted
 from judgekit.schema.errors import name_some
 from judgekit.schema.label_words import SCORE, plain_word
 
@@ -24,7 +23,6 @@ _SIDE_WORDS: dict[Side, re.Pattern[str]] = {
 }
 _LABEL_WORDS = {"label", *LABEL_NAMES["label"], "class", "result", "decision", "eval"}
 _FILLERS = {*_LABEL_WORDS, *(f"{word}s" for word in _LABEL_WORDS), "y", "ground", "final"}
-_FEW_RATINGS = 20
 _SAMPLE_ROWS, _MOST_LABELS, _LONGEST_LABEL = 1_000, 20, 40
 
 
@@ -113,44 +111,16 @@ def column_advice(frame: pd.DataFrame, headers: Mapping[str, str]) -> str:
     if not likely:
         return ""
     sides = {name: side_of(own[name]) for name in likely}
-    chosen = {}
+    flags = []
     for side, other in (("human", "judge"), ("judge", "human")):
         fitting = [name for name in likely if sides[name] == side]
         if not fitting and other in sides.values():
             fitting = [name for name in likely if sides[name] is None]
-        chosen[side] = own[fitting[0]] if len(fitting) == 1 else "HEADER"
-    flags = (f"--column {quoted([f'{side}={header}'])}" for side, header in chosen.items())
+        flags.append(column_flag(side, own[fitting[0]]) if len(fitting) == 1 else column_flag(side))
     return (
         f" If the labels or verdicts are under {name_some((own[name] for name in likely), 8)}, "
         f"say whose they are: {' '.join(flags)}"
     )
-
-
-def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[str]:
-    """Warnings of judges that never differ from a rater, as when one column was read as both."""
-    if labels.empty or verdicts.empty:
-        return
-    # The first items nearly always settle it. Their codes are far cheaper than the ids.
-    labels, verdicts = (table.assign(id=table["id"].cat.codes) for table in (labels, verdicts))
-    for ids in (labels["id"].iloc[:_SAMPLE_ROWS], labels["id"]):
-        rated, judged = (
-            table.loc[table["id"].isin(ids), ["id", "criterion", who, "label"]].dropna()
-            for table, who in ((labels, "rater"), (verdicts, "judge"))
-        )
-        both = rated.merge(judged, on=["id", "criterion"])
-        both["same"] = both["label_x"].astype("str") == both["label_y"].astype("str")
-        pairs = both.groupby(["judge", "rater"], observed=True)["same"].agg(["all", "size"])
-        if len(pairs) and not pairs["all"].any():
-            return
-    # One of many raters, with a few items each, may well agree by chance.
-    least = max(_FEW_RATINGS, len(both.drop_duplicates(["id", "criterion"])) / 2)
-    copies = pairs[pairs["all"] & (pairs["size"] >= least)].reset_index()
-    for copy in copies.drop_duplicates("judge").to_dict("records"):
-        yield (
-            f'All {copy["size"]:,} verdicts of "{copy["judge"]}" equal the labels of '
-            f'"{copy["rater"]}". Check that both were not read from the same column, or a copy of '
-            "it. --column judge=HEADER names the verdicts."
-        )
 
 
 def _words(header: str) -> list[str]:
