@@ -4,7 +4,7 @@ import string
 from dataclasses import asdict
 from typing import Any
 
-from judgekit.schema.rater_view import Choice, choices_of, guide_of
+from judgekit.schema.rater_view import LabelChoice, choices_of, guide_of
 from judgekit.schema.rubric import Criterion, Rubric
 
 _OFF_SCALE = {"insufficient": "i", "ambiguous": "m", "invalid": "x", "na": "-"}
@@ -26,7 +26,7 @@ def _with_keys(criterion: Criterion) -> list[dict[str, Any]]:
     return [asdict(choice) | {"key": keys[choice.label]} for choice in choices]
 
 
-def _scale_keys(scale: list[Choice]) -> dict[str, str]:
+def _scale_keys(scale: list[LabelChoice]) -> dict[str, str]:
     """Initials where they tell the labels apart. Else a digit is its own key, and others follow."""
     initials = {choice.label: choice.label[:1].lower() for choice in scale}
     if len(set(initials.values()) & set(_SPARE)) == len(scale):

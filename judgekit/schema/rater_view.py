@@ -30,7 +30,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Choice:
+class LabelChoice:
     label: str
     word: str
     """How it is spelled for the rater."""
@@ -44,20 +44,20 @@ def rater_key(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold().replace("\u2019", "'")
 
 
-def choices_of(criterion: Criterion) -> list[Choice]:
+def choices_of(criterion: Criterion) -> list[LabelChoice]:
     """Every label that a rater may give, in the order offered."""
     if isinstance(criterion.scale, dict):
         points = sorted(criterion.scale.items())
-        scale = [Choice(str(point), str(point), text, text) for point, text in points]
+        scale = [LabelChoice(str(point), str(point), text, text) for point, text in points]
     elif isinstance(criterion.scale, tuple):
-        scale = [Choice(label, label) for label in criterion.scale]
+        scale = [LabelChoice(label, label) for label in criterion.scale]
     else:
         scale = [
-            Choice(label, label.upper() if len(label) == 1 else label, meaning)
+            LabelChoice(label, label.upper() if len(label) == 1 else label, meaning)
             for label, meaning in _MEANINGS[criterion.kind].items()
         ]
     return scale + [
-        Choice(label, "n/a" if label == "na" else label, meaning, on_scale=False)
+        LabelChoice(label, "n/a" if label == "na" else label, meaning, on_scale=False)
         for label, meaning in _OFF_SCALE.items()
         if label not in criterion.labels
     ]
