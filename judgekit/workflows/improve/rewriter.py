@@ -76,6 +76,8 @@ class Rewriter:
     ) -> list[str] | str:
         """Guidelines from one draw of the cases; or why its reply cannot be used."""
         calls = bench.ask(self.grader, _as_item(_brief(rubric, so_far, cases, draw))).calls
+        if "reason" in calls and calls["reason"].isin(["cut_off"]).any():
+            return "the rewriter's reply was cut off. Raise max_tokens in its judge file"
         reply = calls["raw"].fillna("").iloc[0] if "raw" in calls else ""
         lists = [
             found["guidelines"]

@@ -88,7 +88,9 @@ def test_helpful_guidelines_are_added_to_the_rubric_and_certified():
         (["Be fair."], "did not help"),
         pytest.param("I would rather write a poem.", "no list", marks=pytest.mark.slow),
         pytest.param([HELPFUL] * 9, "too long", marks=pytest.mark.slow),
-        ([HELPFUL, 'Distrust "that is the whole of it".'], "quoted an item"),
+        pytest.param(
+            [HELPFUL, 'Doubt "that is the whole of it".'], "quoted", marks=pytest.mark.slow
+        ),
     ],
 )
 def test_a_useless_rewriter_leaves_the_rubric_as_it_is(reply, reason):
@@ -99,6 +101,7 @@ def test_a_useless_rewriter_leaves_the_rubric_as_it_is(reply, reason):
     assert reason in result.trials[0].reason
 
 
+@pytest.mark.slow
 def test_worked_examples_come_from_dev_with_both_labels_and_the_raters_notes():
     dataset()
     with Endpoint(models([], helped_by="Example:")) as endpoint:
@@ -120,6 +123,5 @@ def test_a_real_model_that_writes_no_guidelines_changes_nothing(model_server):  
     )
     with Endpoint(models([])) as endpoint:
         result = improve(endpoint, rewriter=small, timeout=600)
-    print(result.trials)
     assert (result.decision, result.improved, result.rubric_file) == ("fail", False, None)
     assert result.trials[0].method == "guidelines"

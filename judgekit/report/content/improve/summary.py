@@ -17,6 +17,7 @@ from judgekit.report.content.preview import summarize_preview
 from judgekit.report.content.text import capitalised, measured, money, sentence
 from judgekit.report.content.validation.summary import summarize_validation
 from judgekit.report.content.wording import labelled_word, unfinished
+from judgekit.schema.base import updated
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.improving import CriterionGain, ImproveResult, Saving
 from judgekit.schema.phrases import count, listed
@@ -42,7 +43,8 @@ def summarize_improvement(result: ImproveResult) -> Summary:
         return _dry_run(result)
     if result.validation is None or result.decision == "incomplete":
         return unfinished(result, f"improving {result.first_judge} on {result.dataset}")
-    gate = summarize_validation(result.validation)
+    bill = {"calls_made": result.calls_made, "paid": result.paid}
+    gate = summarize_validation(updated(result.validation, **bill))
     changed = [gain for gain in result.results if gain.method != "none"]
     blocks: list[Block] = [_table(result)] if changed else []
     if result.rubric_diff:
@@ -233,7 +235,5 @@ def _notes(result: ImproveResult, changed: Sequence[CriterionGain]) -> Iterator[
             f"{result.test_items:,} test labels can show a gain of about "
             f"{100 * result.detectable_gain:.0f} points of agreement. A smaller one takes more."
         )
-    if result.paid:
-        yield f"In all, this run paid {money(result.paid)} for {count(result.calls_made, 'call')}."
     shared = result.validation.notes if result.validation else ()
     yield from (note for note in result.notes if note not in shared)
