@@ -1,10 +1,12 @@
 """Writing files whole or not at all, and reading them back with their format checked."""
 
 import errno
+import itertools
 import json
 import os
 import secrets
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -55,6 +57,21 @@ def check_writable(path: Path) -> None:
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{path}: cannot write here. Choose another place.")
+
+
+def would_overwrite(path: Path, files: Iterable[str | Path | None]) -> bool:
+    """Whether `path` is one of these files, under whatever name."""
+    there = (file for file in files if file and Path(file).exists())
+    return path.exists() and any(map(path.samefile, there))
+
+
+def keep_copy(path: Path) -> Path:
+    """Of a file that is about to be replaced: beside it, under a free name."""
+    copies = (path.with_stem(f"{path.stem}-before-{number}") for number in itertools.count(1))
+    copy = next(each for each in copies if not each.exists())
+    with writing_to(copy):
+        shutil.copy2(path, copy)
+    return copy
 
 
 @contextmanager

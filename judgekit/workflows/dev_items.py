@@ -12,6 +12,10 @@ from judgekit.stats.bootstrap import Bools
 from judgekit.store.dev_items import read_dev_items, record_dev_items
 
 
+def has_split(items: pd.DataFrame) -> bool:
+    return "split" in items and bool(items["split"].notna().any())
+
+
 def on_side(items: pd.DataFrame, side: str) -> Bools:
     if "split" not in items:
         return np.zeros(len(items), np.bool_)

@@ -18,7 +18,7 @@ from judgekit.stats.bootstrap import Bools, Floats
 from judgekit.store.dev_items import dev_history_path
 from judgekit.store.page_labels import is_page_file, read_rows
 from judgekit.store.samples import designs_in, read_design
-from judgekit.workflows.dev_items import ever_dev, on_side
+from judgekit.workflows.dev_items import ever_dev, has_split, on_side
 
 
 @dataclass(frozen=True)
@@ -211,7 +211,7 @@ def _served_samples(dataset: Dataset) -> set[str]:
 
 
 def _choose_split(dataset: Dataset, asked: Split | None) -> Split | None:
-    if "split" in dataset.items and dataset.items["split"].notna().any():
+    if has_split(dataset.items):
         return asked or "test"
     if asked:
         raise InputError(f"{dataset.name} has no split. Make one with `judgekit labels split`.")

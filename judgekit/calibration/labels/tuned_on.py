@@ -11,6 +11,7 @@ from judgekit.calibration.outcome_codes import hash_ids
 from judgekit.schema.errors import InputError
 from judgekit.stats.bootstrap import Bools
 
+MAIN_TEXTS = ("input", "output", "output_a", "output_b")
 _KEPT_BITS = np.uint64(2**48 - 1)
 
 
@@ -41,8 +42,7 @@ def has_text(items: pd.DataFrame, shown: Sequence[str]) -> Bools:
 def _keys(items: pd.DataFrame, shown: Sequence[str]) -> tuple[Keys, Keys]:
     """Of each item's input and output, and of all its texts."""
     asked, answers = text_columns(items, shown)
-    main = ("input", "output", "output_a", "output_b")
-    core = text_keys(items, main)
-    whole = core + text_keys(items, [name for name in (*asked, *answers) if name not in main])
+    core = text_keys(items, MAIN_TEXTS)
+    whole = core + text_keys(items, [name for name in (*asked, *answers) if name not in MAIN_TEXTS])
     whole = np.where(whole == 0, hash_ids(items["id"]).astype(np.uint64), whole)
     return np.where(core == 0, whole, core) & _KEPT_BITS, whole & _KEPT_BITS

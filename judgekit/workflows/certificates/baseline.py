@@ -24,6 +24,7 @@ from judgekit.judging.session import Session
 from judgekit.schema.base import digest, now, updated
 from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS, AnchorRun, Baseline, Served
 from judgekit.schema.dataset import Dataset
+from judgekit.schema.phrases import likely_price
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import CALL_COLUMNS
 from judgekit.stats.bootstrap import Ints
@@ -173,8 +174,7 @@ def _announce(passes: Passes, count: int) -> str:
     costs = [preview.likely_cost for preview in previews if preview.likely_cost is not None]
     price = ""
     if passes.grader.traits.billed:
-        known = f"about ${sum(costs):,.2f}" if sum(costs) >= 0.01 else "under $0.01"
-        price = f", {known if costs else 'at an unknown price'}"
+        price = f", {likely_price(sum(costs))}" if costs else f", at {likely_price(None)}"
     runs = "one run" if count == 1 else f"{count} runs"
     return (
         f"Recording the baseline of {passes.grader.title} for later audits: {runs} of "

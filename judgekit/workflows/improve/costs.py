@@ -6,7 +6,7 @@ from judgekit.judging.session import Session
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Preview
 from judgekit.schema.improving import ImproveResult
-from judgekit.schema.phrases import count
+from judgekit.schema.phrases import count, likely_price
 from judgekit.workflows.certificates.baseline import baseline_size
 from judgekit.workflows.evaluation import preview_evaluation
 from judgekit.workflows.improve.inputs import ImproveInputs
@@ -35,10 +35,7 @@ def announce(result: ImproveResult, foreseen: Sequence[Preview], is_grouped: boo
     price = "It takes no new call."
     if paying:
         total = Preview.total(paying)
-        cost = "an unknown price"
-        if total.likely_cost is not None:
-            tiny = 0 < total.likely_cost < 0.01
-            cost = "under $0.01" if tiny else f"about ${total.likely_cost:,.2f}"
+        cost = likely_price(total.likely_cost)
         price = (
             f"It takes at most {count(total.calls - total.cached, 'call')}, at {cost}, and a "
             "baseline if the judge passes."

@@ -1,9 +1,8 @@
 """The judge file and the rubric that `improve` writes."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from io import StringIO
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +16,17 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Judge
 from judgekit.schema.rubric import Example, Rubric
 from judgekit.schema.tables import TEXT_COLUMNS
-from judgekit.store.files import check_writable, write_text
+from judgekit.store.files import check_writable, keep_copy, would_overwrite, write_text
 
 JUDGE_FILE = "judge.yaml"
 RUBRIC_FILE = "rubric.yaml"
 _HEADER = "# Written by `judgekit improve`. Give it wherever --judge takes a judge.\n"
 
 
-def check_out(out: Path, inputs: Iterable[Path | None]) -> None:
+def check_out(out: Path, inputs: Sequence[Path | None]) -> None:
     for target in (out / JUDGE_FILE, out / RUBRIC_FILE):
         check_writable(target)
-        if target.exists() and any(
-            each and each.exists() and target.samefile(each) for each in inputs
-        ):
+        if would_overwrite(target, inputs):
             raise InputError(f"--out {out} would overwrite {target}, an input. Choose another.")
 
 
@@ -64,10 +61,8 @@ def rubric_texts(old: Rubric, new: Rubric, source: Path | None, fitted_on: str) 
 def write_keeping(path: Path, text: str) -> str | None:
     """Write the file. Where another one stood there, keep it, and return a note that says so."""
     note = None
-    if path.exists() and (earlier := read_settings(path)) != text:
-        copies = (path.with_stem(f"{path.stem}-before-{number}") for number in count(1))
-        write_text(copy := next(each for each in copies if not each.exists()), earlier)
-        note = f"The earlier {path.name} is kept as {copy}."
+    if path.exists() and read_settings(path) != text:
+        note = f"The earlier {path.name} is kept as {keep_copy(path)}."
     write_text(path, text)
     return note
 

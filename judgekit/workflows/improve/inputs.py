@@ -15,7 +15,7 @@ from judgekit.schema.base import updated
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import JudgeLike
-from judgekit.workflows.dev_items import remember_dev
+from judgekit.workflows.dev_items import has_split, remember_dev
 from judgekit.workflows.improve.files import check_out
 from judgekit.workflows.improve.request import ImproveRequest
 from judgekit.workflows.improve.rewriter import Rewriter, with_guidelines
@@ -65,7 +65,7 @@ def read_inputs(request: ImproveRequest) -> ImproveInputs:
         dataset = naming_verdicts(dataset, name_in_files(graders[0].instrument.judge))
     seen = fitted_on([grader.instrument.judge for grader in graders], [dataset.rubric])
     notes = []
-    if not ("split" in dataset.items and dataset.items["split"].notna().any()):
+    if not has_split(dataset.items):
         dataset = with_split(dataset, request.choices.dev, asked.options.seed)
         notes.append(f"The dataset has no split, so one was drawn (--seed {asked.options.seed}).")
     elif not asked.choices.dry_run:

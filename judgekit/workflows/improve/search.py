@@ -22,14 +22,14 @@ from judgekit.workflows.improve.dev import Bench, Graded, dev_sets
 
 
 @dataclass(frozen=True)
-class Choice:
+class Winner:
     grader: Grader
     methods: Mapping[str, Sequence[Method]]
     """For each criterion, what makes this another judge than the first."""
     trials: Sequence[Trial]
 
 
-def choose_judge(graded: Sequence[Graded]) -> Choice:
+def choose_judge(graded: Sequence[Graded]) -> Winner:
     """For each criterion: the best judge, recalibrated if that pays, or a panel that beats it."""
     sets = dev_sets(graded)
     fits = {dev.criterion.name: best_fit(dev, _needing_cuts(graded, dev)) for dev in sets}
@@ -40,12 +40,12 @@ def choose_judge(graded: Sequence[Graded]) -> Choice:
         for method, reason in dict(_applicable(sets)).items()
         if method in kept or "panel" not in kept  # a panel has cuts, and every judge, within it
     ]
-    return Choice(_fitted(graded, fits), methods, trials)
+    return Winner(_fitted(graded, fits), methods, trials)
 
 
 def choose_cascade(
     cheap: Sequence[Graded], dear: Graded, labelled: LabelledItems, bench: Bench, margin: float
-) -> Choice:
+) -> Winner:
     """Several cheap judges are stacked without the panel's guard: the cascade has its own."""
     fits = {}
     for dev in dev_sets(cheap):
@@ -71,9 +71,9 @@ def choose_cascade(
             reason = f"{grader.title} would cost more than the calls that it saves"
     trials = [Trial(method="cascade", kept=reason is None, reason=reason)]
     if reason:
-        return Choice(dear.grader, {name: [] for name in fits}, trials)
+        return Winner(dear.grader, {name: [] for name in fits}, trials)
     cascade = made_of("cascade/confidence", [grader, dear.grader], escalate=rule)
-    return Choice(cascade, {name: ["cascade"] for name in fits}, trials)
+    return Winner(cascade, {name: ["cascade"] for name in fits}, trials)
 
 
 def _needing_cuts(graded: Sequence[Graded], dev: DevSet) -> list[int]:

@@ -28,7 +28,7 @@ from judgekit.workflows.improve.gains import (
 from judgekit.workflows.improve.inputs import ImproveInputs, check_inputs, read_inputs
 from judgekit.workflows.improve.prompts import PromptSearch
 from judgekit.workflows.improve.request import ImproveRequest
-from judgekit.workflows.improve.search import Choice, choose_cascade, choose_judge
+from judgekit.workflows.improve.search import Winner, choose_cascade, choose_judge
 from judgekit.workflows.judges import open_session
 from judgekit.workflows.run_writer import RunWriter
 from judgekit.workflows.validate.attempts import read_attempts
@@ -64,8 +64,8 @@ def improve(request: ImproveRequest, observer: Observer) -> ImproveResult:
         writer = RunWriter.start("improve", inputs.dataset, instruments, options)
         result = updated(result, run=writer.run.id)
         try:
-            choice = _choose(request, inputs, search, bench)
-            return _test(request, inputs, choice, result, bench, writer)
+            winner = _choose(request, inputs, search, bench)
+            return _test(request, inputs, winner, result, bench, writer)
         except IncompleteError as error:
             result = updated(result, decision="incomplete", reason=str(error), **bill(bench.made))
             writer.finish(result, [], [])
@@ -84,7 +84,7 @@ def _prompt_search(
 
 def _choose(
     request: ImproveRequest, inputs: ImproveInputs, search: PromptSearch | None, bench: Bench
-) -> Choice:
+) -> Winner:
     """First the rubric, and then the judges under it."""
     rubric, trials = search.run() if search else (inputs.dataset.rubric, [])
     graded = [bench.grade(under_rubric(each, rubric), inputs.dev) for each in inputs.graders]
@@ -92,14 +92,14 @@ def _choose(
         *cheap, dear = graded
         check_on_scale(dear.judged.calls, dear.grader.title)
         return choose_cascade(cheap, dear, inputs.dev, bench, request.choices.margin)
-    choice = choose_judge(graded)
-    if not choice.grader.instrument.prompts:  # it is sent no rubric, so the old one will do
+    winner = choose_judge(graded)
+    if not winner.grader.instrument.prompts:  # it is sent no rubric, so the old one will do
         unused = "the judge that was chosen is sent no prompt"
         trials = [updated(each, kept=False, reason=each.reason or unused) for each in trials]
-        choice = replace(choice, grader=under_rubric(choice.grader, inputs.dataset.rubric))
+        winner = replace(winner, grader=under_rubric(winner.grader, inputs.dataset.rubric))
     kept = [trial.method for trial in trials if trial.kept]
-    methods = {name: [*kept, *own] for name, own in choice.methods.items()}
-    return Choice(choice.grader, methods, [*trials, *choice.trials])
+    methods = {name: [*kept, *own] for name, own in winner.methods.items()}
+    return Winner(winner.grader, methods, [*trials, *winner.trials])
 
 
 def _write(
@@ -130,13 +130,13 @@ def _write(
 def _test(
     request: ImproveRequest,
     inputs: ImproveInputs,
-    choice: Choice,
+    winner: Winner,
     result: ImproveResult,
     bench: Bench,
     writer: RunWriter,
 ) -> ImproveResult:
     asked, test, session = request.validation, inputs.test, bench.session
-    grader, result = _write(request.choices.out, inputs, choice.grader, result)
+    grader, result = _write(request.choices.out, inputs, winner.grader, result)
     rubric_file = Path(result.rubric_file) if result.rubric_file else inputs.dataset.rubric_path
     dataset = replace(inputs.dataset, rubric=grader.instrument.rubric, rubric_path=rubric_file)
     lineup = [enter_grader(grader, rubric_file, test.sampling, asked.choices)]
@@ -153,7 +153,7 @@ def _test(
         reason=validation.reason,
         judge=grader.title,
         certificate=ended[0].certificate,
-        trials=tuple(choice.trials),
+        trials=tuple(winner.trials),
         validation=validation,
         calls_made=earlier["calls_made"] + validation.calls_made,
         paid=None if None in paid else float(sum(filter(None, paid))),
@@ -161,16 +161,16 @@ def _test(
         notes=tuple(dict.fromkeys((*result.notes, *validation.notes))),
     )
     if not after.incomplete:
-        result = _compared(result, before, after, choice, look)
+        result = _compared(result, before, after, winner, look)
     store_validation(writer.of([grader.instrument]), result, test, ended, asked.choices)
     return result
 
 
 def _compared(
-    result: ImproveResult, before: Graded, after: Evaluation, choice: Choice, look: int
+    result: ImproveResult, before: Graded, after: Evaluation, winner: Winner, look: int
 ) -> ImproveResult:
-    methods = {name: "+".join(used) or "none" for name, used in choice.methods.items()}
-    alpha = look_alpha(look, max(sum(map(bool, choice.methods.values())), 1))
+    methods = {name: "+".join(used) or "none" for name, used in winner.methods.items()}
+    alpha = look_alpha(look, max(sum(map(bool, winner.methods.values())), 1))
     gains = measure_gains(before, after, methods, alpha)
     is_cascade = any(gain.escalated_rate for gain in gains)
     saving = measure_saving(before.judged, after.grader, after.judged) if is_cascade else None

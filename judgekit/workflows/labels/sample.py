@@ -20,6 +20,7 @@ from judgekit.stats.bootstrap import Bools
 from judgekit.store.files import replacing
 from judgekit.store.samples import write_design
 from judgekit.store.sheets import SheetRow, check_sheet_path, sheet_table, write_sheet
+from judgekit.workflows.dev_items import has_split
 from judgekit.workflows.labelled_items import designs_of, sheet_of
 from judgekit.workflows.labels.folders import read_with, working_folder
 from judgekit.workflows.labels.hard_cases import keep_hard_cases, read_hard_cases
@@ -131,10 +132,9 @@ def _on_open_sheets(dataset: Dataset, labelled: Bools, warnings: list[str]) -> B
 
 def _split_rows(dataset: Dataset, asked: str | None, notes: list[str]) -> Bools:
     items = dataset.items
-    has_split = "split" in items and items["split"].notna().any()
-    if asked in ("dev", "test") and not has_split:
+    if asked in ("dev", "test") and not has_split(items):
         raise InputError(f"{dataset.name} has no split. Make one with `judgekit labels split`.")
-    if asked == "all" or not has_split:
+    if asked == "all" or not has_split(items):
         return np.ones(len(items), dtype=np.bool_)
     if asked is None:
         notes.append("Drawn from the test split, which validate uses; see --split.")

@@ -1,7 +1,5 @@
 """`labels split`."""
 
-import itertools
-import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +17,7 @@ from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError
 from judgekit.schema.labels import Side, SplitResult
 from judgekit.schema.phrases import count
-from judgekit.store.files import write_text, writing_to
+from judgekit.store.files import keep_copy, write_text
 from judgekit.store.samples import write_design
 from judgekit.store.tables import write_table
 from judgekit.workflows.dev_items import ever_dev, on_side, remember_dev
@@ -64,7 +62,7 @@ def split_dataset(
     if out:
         _write_dataset(dataset, out)
     elif (folder / SPLIT_FILE).exists():
-        notes.append(f"The earlier split is kept as {_keep_copy(folder / SPLIT_FILE)}.")
+        notes.append(f"The earlier split is kept as {keep_copy(folder / SPLIT_FILE)}.")
     write_table(items[["id"]].assign(split=split), folder / SPLIT_FILE)
     test = count_side(grouping, ~in_dev, labelled)
     return SplitResult(
@@ -101,14 +99,6 @@ def _target(sources: Sources, dataset: Dataset, out: Path | None) -> Path:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists, and nothing is overwritten. Give --out a new folder.")
     return out
-
-
-def _keep_copy(path: Path) -> Path:
-    copies = (path.with_stem(f"{path.stem}-before-{number}") for number in itertools.count(1))
-    copy = next(each for each in copies if not each.exists())
-    with writing_to(copy):
-        shutil.copy2(path, copy)
-    return copy
 
 
 def _write_dataset(dataset: Dataset, folder: Path) -> None:

@@ -17,6 +17,7 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.tables import INSUFFICIENT, SET_ASIDE, STATUSES, SYSTEM_COLUMNS
 from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Bools, Ints
+from judgekit.store.files import would_overwrite
 from judgekit.store.tables import check_target, write_table
 from judgekit.workflows.score.inputs import ScoreInputs
 from judgekit.workflows.score.setup import ScoreSetup
@@ -32,11 +33,8 @@ def check_out(out: Path, inputs: ScoreInputs, against: object = None) -> None:
     files = [file.path for file in dataset.files]
     others = [dataset.rubric_path, inputs.path, inputs.grader.file]
     others += [Path(against)] if isinstance(against, str | Path) else []
-    for source in map(Path, filter(None, [*files, *others])):
-        if out.exists() and source.exists() and out.samefile(source):
-            raise InputError(
-                f"--out {out} would overwrite an input of this run. Choose a new name."
-            )
+    if would_overwrite(out, [*files, *others]):
+        raise InputError(f"--out {out} would overwrite an input of this run. Choose a new name.")
 
 
 def write_out(rows: pd.DataFrame, out: Path) -> None:

@@ -233,6 +233,8 @@ def _notes(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[str]:
         yield 'The column "label" is not read as labels. If raters gave them, name it "human".'
     if inputs.calibrated and not inputs.grader.traits.live:
         yield "The judge is known only from verdict files: nothing but its name was checked."
+    elif inputs.calibrated and inputs.grader.traits.reads_files:
+        yield "Its recorded members are known only from verdict files, and by their names."
     if not (inputs.grader.traits.reads_files or dataset.verdicts.empty):
         yield "The recorded verdicts were not used: the judge was called."
     if systems.names and (unnamed := (systems.sides == ABSENT).all(axis=0).sum()):

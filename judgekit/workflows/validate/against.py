@@ -15,6 +15,7 @@ from judgekit.calibration.estimates import difference_row
 from judgekit.calibration.groups import text_keys
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.sampling import among
+from judgekit.calibration.labels.tuned_on import MAIN_TEXTS
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
@@ -23,12 +24,11 @@ from judgekit.stats.bootstrap import Bools
 from judgekit.store.runs import Run
 
 _MOST_ERRORS = 20
-_JUDGED_TEXTS = ("input", "output", "output_a", "output_b")
 
 
 def text_marks(items: pd.DataFrame) -> pd.Series:
     """Kept with a dev run's references, so that an id is not taken for another text's."""
-    return pd.Series(text_keys(items, _JUDGED_TEXTS), items.index).astype("str")
+    return pd.Series(text_keys(items, MAIN_TEXTS), items.index).astype("str")
 
 
 @dataclass(frozen=True)
