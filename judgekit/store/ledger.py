@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from judgekit.schema.base import instant
+from judgekit.schema.base import instant, updated
 from judgekit.schema.ledger import Attempt, Ledger
 from judgekit.store.files import home, locked, read_stored, write_stored
 
@@ -27,8 +27,13 @@ def record_attempts(attempts: Sequence[Attempt]) -> None:
     update_ledger(lambda old: old.model_copy(update={"attempts": (*old.attempts, *attempts)}))
 
 
-def record_drift(fingerprint: str) -> datetime:
+def record_drift(fingerprint: str, is_new: bool = True) -> datetime:
     """The replies that this judge has given so far are not to be reused."""
     time = instant()
-    update_ledger(lambda old: old.model_copy(update={"drifts": {**old.drifts, fingerprint: time}}))
+
+    def add(old: Ledger) -> Ledger:
+        new = {**old.new_drifts, fingerprint: time} if is_new else old.new_drifts
+        return updated(old, drifts={**old.drifts, fingerprint: time}, new_drifts=new)
+
+    update_ledger(add)
     return time

@@ -20,7 +20,6 @@ from judgekit.schema.certificate import Baseline, Certificate, CertifiedDataset
 from judgekit.schema.dataset import Dataset, Split
 from judgekit.schema.validation import Attempts, CriterionResult
 from judgekit.store.certificates import issue_certificate, relative_to_certificate
-from judgekit.store.ledger import read_ledger
 from judgekit.workflows.certificates.baseline import (
     Recording,
     baseline_fits,
@@ -35,7 +34,7 @@ from judgekit.workflows.certificates.evidence import (
     record_change,
 )
 from judgekit.workflows.certificates.sources import audit_command
-from judgekit.workflows.certificates.status import CertificateStatus
+from judgekit.workflows.certificates.status import CertificateStatus, last_drift
 from judgekit.workflows.evaluation import Evaluation, Gates
 
 
@@ -206,8 +205,7 @@ def _check_nothing_found(tested: JudgeUnderTest, latest: Certificate | None) -> 
     seen = (earlier.drifted, earlier.withdrawn) if earlier else (None, None)
     is_same = latest and latest.fingerprint == grader.instrument.fingerprint
     here = latest and is_same and (latest.drifted, latest.withdrawn) not in (seen, (None, None))
-    known = read_ledger().drifts.get(grader.instrument.fingerprint) if grader.traits.live else None
-    if here or grader.after(known).replies_since != grader.replies_since:
+    if here or grader.after(last_drift(grader)).replies_since != grader.replies_since:
         raise _OvertakenError(
             f"While this validation ran, {grader.title} was found to have drifted or to fail, and "
             "that stands. Validate again, on verdicts and labels that are newer."

@@ -183,11 +183,19 @@ class CertificateStatus:
         certificate = self.certificate
         if certificate.identity != "measured":
             return None
-        drifts = read_ledger().drifts
-        called = (each.instrument.fingerprint for each in self.grader.walk() if each.traits.live)
-        known = max(filter(None, map(drifts.get, called)), default=None)
+        known = last_drift(self.grader)
         fresh_since = max(certificate.issued, certificate.replies_since or certificate.issued)
         return known if known and known > fresh_since else None
+
+
+def last_drift(grader: Grader) -> datetime | None:
+    """That this home knows of, in a live judge or in one of its live members."""
+    if not grader.traits.live:
+        return None
+    ledger = read_ledger()
+    own, *members = (each.instrument.fingerprint for each in grader.walk() if each.traits.live)
+    times = (ledger.drifts.get(own), *map(ledger.new_drifts.get, members))
+    return max(filter(None, times), default=None)
 
 
 def check_intact(certificate: Certificate, path: Path) -> None:

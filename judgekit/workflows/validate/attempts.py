@@ -63,7 +63,7 @@ class EarlierAttempts:
             has_drifted = earlier and earlier.is_same_judge and earlier.certificate.drifted
             # The provider may yet roll back, which these replies would hide from the next attempt.
             if has_drifted and evaluation.decision in ("fail", "inconclusive"):
-                record_drift(evaluation.grader.instrument.fingerprint)
+                record_drift(evaluation.grader.instrument.fingerprint, is_new=False)
         everything = [*self.earlier, *attempts]
         first_gates = {each.gate for each in everything if each.run == everything[0].run}
         return Attempts(

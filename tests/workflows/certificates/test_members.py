@@ -67,6 +67,28 @@ def test_a_change_in_a_judge_is_one_in_its_only_member(model, audited, refused):
     assert {name for name in judges if score(name).decision == "refused"} == refused
 
 
+@pytest.mark.slow
+def test_a_member_that_fails_again_after_its_drift_is_no_news_to_a_later_panel(model):
+    validate(JUDGE, "alone")
+    model.kind = "lenient"
+    assert audit("alone").decision == "drift"
+    assert validate(panel(JUDGE, RIGHT, RIGHT)).decision == "pass"
+    assert (validate(JUDGE, "alone").decision, score().decision) == ("fail", "scored")
+
+
+@pytest.mark.slow
+def test_drift_of_a_member_that_is_found_while_a_validation_runs_stands(model):
+    def drift():
+        model.kind = "lenient"
+        assert audit("alone").decision == "drift"
+        model.kind = "right"
+
+    validate(JUDGE, "alone")
+    model.on_call[model.calls + 1] = drift
+    result = validate(fitted(JUDGE))
+    assert (result.decision, result.certificate) == ("incomplete", None)
+
+
 @pytest.mark.parametrize(
     "judge",
     [fitted("recorded/ours"), pytest.param(panel("recorded/ours", RIGHT), marks=pytest.mark.slow)],
