@@ -32,6 +32,7 @@ bench: .venv/.peers
 
 evidence: .venv/.peers
 	$(BIN)/python -m benchmarks.evidence
+	$(BIN)/python -m benchmarks.evidence.improving
 
 docs: .venv/.dev
 	$(BIN)/python -m tests.support.reference

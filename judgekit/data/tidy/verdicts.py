@@ -124,7 +124,7 @@ def _scores(part: SourceTable, rubric: Rubric) -> np.ndarray:
     if not binary:
         return scores
     codes, distinct = pd.factorize(part.column("label"))
-    texts = pd.Series(distinct, dtype="str").str.strip()
+    texts = pd.Series(distinct, dtype="str").str.normalize("NFKC").str.strip()
     numbers = texts.where(texts.str.fullmatch(SCORE)).str.replace(",", ".").astype(float).to_numpy()
     for criterion in binary if not np.isnan(numbers).all() else ():
         words = [read_score(word, Criterion()) for word in criterion.words]

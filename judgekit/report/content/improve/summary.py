@@ -46,7 +46,8 @@ def summarize_improvement(result: ImproveResult) -> Summary:
     bill = {"calls_made": result.calls_made, "paid": result.paid}
     gate = summarize_validation(updated(result.validation, **bill))
     changed = [gain for gain in result.results if gain.method != "none"]
-    blocks: list[Block] = [_table(result)] if changed else []
+    blocks: list[Block | Detail[Block]] = [_table(result)] if changed else []
+    blocks += gate.blocks
     if result.rubric_diff:
         blocks.append(Verbatim(f"What {result.rubric_file} changes", result.rubric_diff))
     items = count(result.test_items, f"{labelled_word(result.validation.labelled_by)} test item")
@@ -55,7 +56,7 @@ def summarize_improvement(result: ImproveResult) -> Summary:
         decision=result.decision,
         subject=f"{result.judge} on {result.dataset}, {items}",
         headline=f"{_headline(result, changed)} {_GATE[result.decision]}",
-        blocks=(*blocks, *gate.blocks),
+        blocks=tuple(blocks),
         findings=(*_findings(result, changed), *details),
         warnings=tuple(dict.fromkeys((*_warnings(result, changed), *gate.warnings))),
         steps=tuple(_steps(result, changed, gate.steps)),
