@@ -13,7 +13,7 @@ from judgekit.judging.backends.protocol import Request
 from judgekit.judging.prompts.build import verdict_words
 from judgekit.judging.prompts.prechecks import settle
 from judgekit.judging.prompts.present import present, renderer_of
-from judgekit.judging.sight import TEXT_ONLY, Sight
+from judgekit.judging.sight import TEXT_ONLY, Sight, check_in_prompt
 from judgekit.schema.judge import Instrument, Prompt
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import SYSTEM_COLUMNS
@@ -88,6 +88,7 @@ class CallPlan:
                 }
                 if rows:
                     request = wording.request(shown[order], repeat, images)
+                    check_in_prompt(cells["id"], images, request.messages[-1]["content"])
                     mark = hash((id(wording), repeat, *request.fields.values()))
                     yield Call(cells["id"], request, order, rows, is_twin=mark in asked)
                     asked.add(mark)

@@ -1,6 +1,7 @@
 """A judge that is sent prompts: check, blind, word, call, read."""
 
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -43,9 +44,11 @@ class PromptedJudge(Grader):
                 if refusal := session.dataset.unread.get(name):
                     raise InputError(refusal)
         _check_fields(rubric, items)
-        self._sight(session).check(items.filter(["id", *rubric.show]))
+        with_images = self._sight(session).check(items.filter(["id", *rubric.show]))
         # A template can fail on any real text, which had better happen before the first call.
         next(iter(self._plan(items.head(1), session)), None)
+        if with_images.any():
+            deque(self._plan(items[with_images], session), maxlen=0)
         if not session.dry_run:
             self._dispatcher(session).backend.check()
 

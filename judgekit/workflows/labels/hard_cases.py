@@ -41,6 +41,11 @@ def read_hard_cases(
     shown = [name for name in dataset.rubric.show if name in items]
     if missing := [name for name in shown if name not in (*hard, *dataset.rubric.optional)]:
         raise InputError(f"{file}: no {name_some(missing)}, which the rubric shows. Add it.")
+    if read.media.keys() - dataset.media.keys():
+        raise InputError(
+            f"{file}: it has images or other attachments, and {HARD_FILE} keeps only text. Add "
+            'its rows to the items, with a column "hard_case" that is true.'
+        )
     if hard["id"].tolist() == [str(number + 1) for number in range(len(hard))]:
         # Row numbers would collide with those of the next such file.
         texts = hard.filter(shown).fillna("").to_numpy().tolist()

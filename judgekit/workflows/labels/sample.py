@@ -14,6 +14,7 @@ from judgekit.schema.base import digest, now
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.labels import SampleDesign, SampleRequest, SampleResult, Stratum, StratumCounts
+from judgekit.schema.media import MARKER
 from judgekit.schema.phrases import count
 from judgekit.schema.rater_view import Order
 from judgekit.stats.bootstrap import Bools
@@ -76,6 +77,11 @@ def draw_sample(request: SampleRequest) -> SampleResult:
 
     ids = [*drawn, *hard_ids]
     rows = _shuffled_rows(ids, dataset, blind_items, rng)
+    if unseen := sum(any(MARKER.search(each.text) for each in row.texts) for row in rows):
+        warnings.append(
+            f"A sheet cannot show the images or other attachments of {count(unseen, 'item')}. "
+            "Label with `judgekit labels serve`, where raters see the images."
+        )
     # With ids, a sheet of pairs that lost its keys would be read, and half of it wrongly.
     with_ids = not (rows[0].order or hard_ids or blind_items.ids_name_systems(ids))
     table = sheet_table(rows, dataset.rubric, sample, request.rater, with_ids)

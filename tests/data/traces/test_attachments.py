@@ -164,3 +164,14 @@ def test_a_lone_item_opens_no_file():
     texts, media = item_texts({"input": [at("data/images/dot.png")], "output": URI}, RUBRIC)
     assert MARKER.fullmatch(texts["input"]) and media[texts["input"]].problem
     assert media[texts["output"]].read() == PNG
+
+
+@pytest.mark.parametrize("change", ["upper", "truncate(20)"])
+def test_a_template_that_breaks_an_image_is_refused_before_any_call(change):
+    def judge(messages):
+        pytest.fail("it was called")
+
+    items = [{"id": "a", "output": "Red."}, {"id": "b", "output": URI}]
+    rubric = Rubric(name="r", criteria=[{}], template="Good? {{ output | " + change + " }}")
+    with pytest.raises(InputError, match=r'Item "b" holds an image that .* template cuts off'):
+        score(items, judge, rubric)

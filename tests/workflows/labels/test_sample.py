@@ -319,3 +319,17 @@ def test_raters_see_each_sides_steps_beside_its_own_output(cli):
     assert {"".join(text[-1] for text in row) for row in shown.to_numpy()} == {"aabb", "bbaa"}
     fill("sheet.csv", lambda row: "A")
     assert load_dataset(Sources("set", human=["sheet.csv"])).warnings == ()
+
+
+def test_images_are_lost_in_silence_neither_on_a_sheet_nor_among_hard_cases(cli, sample):
+    Path("photos").mkdir()
+    Path("photos/dataset.yaml").write_text("rubric: rubric.yaml")
+    Path("photos/rubric.yaml").write_text("name: r\ncriteria: [{question: Good}]")
+    items = pd.DataFrame({"id": ["a", "b"], "input": ["data:image/png;base64,AAAA", "Hi"]})
+    items.assign(output="Red").to_csv("photos/items.csv", index=False)
+    hard = items.assign(id=["c", "d"], input="data:image/png;base64,BBBB", output=["x", "y"])
+    hard.to_csv("hard.csv", index=False)
+    refused = cli("labels", "sample", "photos", "--hard", "hard.csv")
+    assert (refused.code, "keeps only text" in " ".join(refused.err.split())) == (2, True)
+    (warning,) = sample("photos", "--n", 2, "--csv")["warnings"]
+    assert "attachments of 1 item" in warning
