@@ -13,8 +13,8 @@ TEXT_DIGEST = "text_digest"
 
 
 def text_digest(fields: Mapping[str, str]) -> str:
-    """Of an item's fields as the dataset has them, before blinding. Empty ones are left out."""
-    return " ".join(f"{quote(name)}:{_digest(text)}" for name, text in fields.items() if text)
+    """Of an item's fields as the dataset has them, before blinding. An empty one is a text too."""
+    return " ".join(f"{quote(name)}:{_digest(text)}" for name, text in fields.items())
 
 
 def other_texts(digest: str, fields: Mapping[str, str]) -> list[str]:

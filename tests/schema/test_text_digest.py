@@ -6,6 +6,7 @@ ITEM = {"input": "Où?", "output": "Here.\nOr there.", "my steps": "One"}
 def test_a_changed_field_is_named():
     assert other_texts(text_digest(ITEM), ITEM | {"my steps": "Two"}) == ["my steps"]
     assert other_texts(text_digest(ITEM), ITEM | {"output": ""}) == ["output"]
+    assert other_texts(text_digest(ITEM | {"output": ""}), ITEM) == ["output"]
 
 
 def test_spacing_composition_and_other_columns_make_no_other_text():

@@ -52,7 +52,7 @@ class BlindItems:
 
     def text_digest(self, id_: str) -> str:
         texts = self._texts(id_)
-        return text_digest({name: text.replace(PART_MARK, "") for name, text in texts.items()})
+        return text_digest({name: texts[name].replace(PART_MARK, "") for name in self._fields})
 
     def show_example(self, example: Example) -> list[Text]:
         return [
