@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from judgekit.schema.judge import Fit
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import PROBABILITY_PREFIX, STATUSES
 from judgekit.stats.bootstrap import Floats, Ints
@@ -13,6 +14,9 @@ from judgekit.stats.ensemble import lead
 
 MISSING = -1
 OK, INSUFFICIENT, INVALID, ERROR = range(len(STATUSES))
+
+Words = tuple[float, float] | None
+"""What a worded fail and pass are worth, from a judge whose numbers do not run from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,11 @@ class Opinion:
 
 
 def opinion_of(
-    calls: pd.DataFrame, ids: pd.Series, criterion: Criterion, threshold: float | None = None
+    calls: pd.DataFrame,
+    ids: pd.Series,
+    criterion: Criterion,
+    threshold: float | None = None,
+    words: Words = None,
 ) -> Opinion:
     calls = calls[calls["criterion"] == criterion.name]
     item = pd.Index(ids).get_indexer(pd.Index(calls["id"]))
@@ -53,7 +61,7 @@ def opinion_of(
     code = pd.Index(criterion.labels).get_indexer(pd.Index(calls["label"]))
     votes = np.where(code[:, None] < 0, np.nan, np.eye(len(criterion.labels))[code])
     shares = _probabilities(calls, criterion, votes)
-    worth = np.array(criterion.values or [np.nan] * len(criterion.labels))
+    worth = np.array(words or criterion.values or [np.nan] * len(criterion.labels))
     score = mean(np.where(np.isnan(given), shares @ worth, given))
     confidence = lead(np.column_stack([mean(share) for share in shares.T]))
     if threshold is not None:
@@ -64,6 +72,22 @@ def opinion_of(
         votes=np.column_stack([mean(vote) for vote in votes.T]),
         confidence=np.where(np.isnan(mean(stated)), confidence, mean(stated)).round(9),
     )
+
+
+def words_among(calls: pd.DataFrame, criterion: Criterion) -> Words:
+    """While a judge is fitted: the ends of its own numbers."""
+    given = _numbers(calls, "score")[calls["criterion"] == criterion.name]
+    given = given[~np.isnan(given)]
+    return (given.min(), given.max()) if ((given < 0) | (given > 1)).any() else None
+
+
+def words_under(fit: Fit, member: int, criterion: Criterion) -> Words:
+    """Either side of its mean or the cut, so that no verdict depends on the other items."""
+    if criterion.kind != "binary" or not fit.cuts:
+        return None
+    spread = fit.spreads[member] if fit.spreads else 1.0
+    middle = fit.means[member] if fit.means else fit.cuts["pass"] * spread
+    return None if 0 < middle <= 1 else (middle - spread, middle + spread)
 
 
 def side_by_side(opinions: Sequence[Opinion]) -> tuple[Floats, Floats]:

@@ -16,6 +16,7 @@ from judgekit.judging.opinions import (
     OK,
     opinion_of,
     side_by_side,
+    words_under,
 )
 from judgekit.judging.session import Session
 from judgekit.schema.errors import InputError, did_you_mean
@@ -62,7 +63,10 @@ class FittedJudge(CompositeJudge):
         ]
         if len(heard) == 1 and not fit.cuts:
             return heard[0]
-        opinions = [opinion_of(table, ids, criterion) for table in tables]
+        opinions = [
+            opinion_of(table, ids, criterion, words=words_under(fit, place, criterion))
+            for place, table in enumerate(tables)
+        ]
         code, confidence = decide(*side_by_side(opinions), fit, criterion)
         worst = np.max([one.status for one, w in zip(opinions, weights, strict=True) if w], axis=0)
         # A call that failed may yet succeed, and change the verdict: so there is none.

@@ -10,7 +10,7 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.fitting.dev_set import DevSet
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.judging.judges.protocol import Grader, Judged
-from judgekit.judging.opinions import opinion_of, side_by_side
+from judgekit.judging.opinions import opinion_of, side_by_side, words_among
 from judgekit.judging.session import Session
 from judgekit.schema.errors import IncompleteError
 from judgekit.stats.bootstrap import Bools
@@ -59,7 +59,10 @@ def dev_sets(graded: Sequence[Graded]) -> list[DevSet]:
     for comparisons in zip(*(each.comparisons for each in graded), strict=True):
         first = comparisons[0]
         criterion, ids, weights = first.criterion, first.items["id"], first.design.weights
-        opinions = [opinion_of(each.judged.calls, ids, criterion) for each in graded]
+        opinions = [
+            opinion_of(calls, ids, criterion, words=words_among(calls, criterion))
+            for calls in (each.judged.calls for each in graded)
+        ]
         whole = DevSet(
             criterion,
             first.references.code,

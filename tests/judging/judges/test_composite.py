@@ -42,6 +42,12 @@ def test_cuts_are_the_least_score_that_earns_each_label():
     assert given == [1, 2, 5, "insufficient", "error"]
 
 
+@pytest.mark.parametrize(("cut", "low", "high"), [(7, "6", "8"), (-2, "-3", "-1.5")])
+def test_a_worded_verdict_among_numbers_stands_whatever_their_scale(cut, low, high):
+    fitted = {"model": "fitted/cuts", "fits": {"overall": {"cuts": {"pass": cut}}}}
+    assert verdicts_of(fitted, one=[low, high, "fail", "pass"]) == ["fail", "pass"] * 2
+
+
 def test_a_majority_needs_a_quorum_and_gives_nothing_where_a_call_failed():
     given = verdicts_of(
         {"model": "panel/majority"},
