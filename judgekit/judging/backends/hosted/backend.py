@@ -100,9 +100,21 @@ class HostedBackend:
                 target = Target(self._access, self._parameters, options.timeout)
                 spread = options.workers or options.scheduler
                 self._sender = DaskClient(target, options) if spread else LitellmClient(target)
-        calls = ((key, r, self._worst_case(r)) for key, r in chain([first], requests))
+        wanted = self._telling_of_batch(chain([first], requests), cache)
+        calls = ((key, r, self._worst_case(r)) for key, r in wanted)
         scheduler = RetryScheduler(self._access, options, self._budget, self._observer, self._pacer)
         return scheduler.run(calls, self._sender, self._priced, deliver, halted)
+
+    def _telling_of_batch(self, requests: Requests, cache: Cache) -> Requests:
+        out = {} if self._options.batch else cache.tickets()
+        for key, request in requests:
+            if key in out and "batch" not in self._pacer.told:
+                self._pacer.told.add("batch")
+                self._observer.note(
+                    f"{self._judge.title}: calls that are out in a batch are being paid for again. "
+                    "To collect them instead, stop this command and add --batch."
+                )
+            yield key, request
 
     def send_ahead(
         self, requests: Requests, deliver: Deliver, halted: Halted, cache: Cache

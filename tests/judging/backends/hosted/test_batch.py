@@ -128,6 +128,13 @@ def test_an_interrupted_command_picks_up_its_batch(model, monkeypatch):
     assert any("Picking up 3 calls" in note for note in result.notes)
 
 
+def test_live_calls_that_are_out_in_a_batch_are_told_of(monkeypatch):
+    with BatchEndpoint(echo) as endpoint:
+        interrupted(endpoint, monkeypatch, lambda: batched(endpoint))
+        result = dispatch(judge_at(endpoint.url, OPENAI), numbered(4))
+    assert sum("paid for again" in note for note in result.notes) == 1
+
+
 @both
 def test_a_batch_whose_creation_was_not_confirmed_is_found_and_not_created_again(model):
     with BatchEndpoint(echo) as endpoint:
