@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, validate_call
 
 from judgekit.schema.errors import InputError, did_you_mean, invalid_fields
 from judgekit.schema.phrases import listed
+from judgekit.schema.tables import TABLE_NAME
 
 Table = str | Path | pd.DataFrame | Sequence[Mapping[str, Any]]
 Returned = TypeVar("Returned")
@@ -30,7 +31,9 @@ _KINDS: dict[object, str] = {
 
 def as_table(table: Table | None) -> str | Path | pd.DataFrame | None:
     if isinstance(table, Sequence) and not isinstance(table, str):
-        return pd.DataFrame([dict(row) for row in table], dtype=object)
+        frame = pd.DataFrame([dict(row) for row in table], dtype=object)
+        frame.attrs[TABLE_NAME] = "the list of dicts"
+        return frame
     return table
 
 

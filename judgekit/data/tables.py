@@ -34,6 +34,7 @@ from judgekit.data.importers import import_archive, import_document, is_export
 from judgekit.data.importers.export import Export
 from judgekit.schema.dataset import Table
 from judgekit.schema.errors import InputError, did_you_mean
+from judgekit.schema.tables import TABLE_NAME
 
 STANDARD_INPUT = "-"
 _DELIMITED = (".csv", ".tsv")
@@ -225,7 +226,7 @@ def _read_json(
 
 
 def _read_frame(frame: pd.DataFrame) -> Source:
-    name = "the DataFrame"
+    name = frame.attrs.get(TABLE_NAME, "the DataFrame")
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     table = assemble([typed_batch(frame, 0, name)], name, "row")

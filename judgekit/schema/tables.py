@@ -77,3 +77,7 @@ def plain_header(header: str) -> str:
         letters = unicodedata.normalize("NFC", header)
         header = "".join(c for c in letters if unicodedata.category(c) not in ("Cf", "Cs"))
     return "_".join(header.lower().split())
+
+
+TABLE_NAME = "judgekit_name"
+"""The key in a DataFrame's `attrs` for what messages call it, if the user gave another form."""

@@ -1,4 +1,8 @@
-"""A Jinja2 sandbox in which a template cannot loop for ever or fill the memory, on any thread."""
+"""A Jinja2 sandbox that stops a template which loops for ever or writes too much, on any thread.
+
+It guards against mistakes and does not bound memory: what `~`, `replace` or `format` builds is
+measured only once it is written or passed to a call.
+"""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sized

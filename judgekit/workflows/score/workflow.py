@@ -10,15 +10,17 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.correction.comparing_systems import MOST_COMPARED, compare_expenses
 from judgekit.calibration.correction.expenses import EXPENSES, expenses_by_system
 from judgekit.calibration.correction.release_gate import decide_release
+from judgekit.calibration.labels.tuned_on import among_digests
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.usage import summarize_usage
 from judgekit.judging.judges.protocol import Judged
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Observer, Usage
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.phrases import count
 from judgekit.schema.scoring import OldRelease, ScoreRequest, ScoreResult
 from judgekit.workflows.certificates.sources import audit_command
-from judgekit.workflows.judges import open_session
+from judgekit.workflows.judges import fitted_on, open_session
 from judgekit.workflows.run_writer import RunWriter
 from judgekit.workflows.score.against import hold_against
 from judgekit.workflows.score.calls import judge_parts
@@ -217,6 +219,12 @@ def _warnings(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[str]:
     if inputs.lapse:
         yield inputs.lapse
     yield from inputs.dataset.warnings
+    if fitted := _labelled_and_fitted(inputs, setup):
+        yield (
+            f"The judge was fitted on {count(fitted, 'labelled item')}, where it errs less than "
+            "on others. That flatters the agreement, and can bias the corrected score and a "
+            "gate. Label a new random sample in their place."
+        )
     scales = {inputs.dataset.rubric.criterion(name).values for name, _ in setup.drops} - {None}
     if len(scales) > 1 and len(set(setup.drops.values())) == 1:
         yield "One drop is allowed on different scales. --max-drop CRITERION=X sets each its own."
@@ -224,6 +232,15 @@ def _warnings(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[str]:
         yield "These items are model-labelled, so the corrected score is what that model would say."
     elif inputs.calibrated and inputs.certificate and inputs.certificate.labelled_by == "model":
         yield "The certificate rests on model-labelled items, so it shows agreement with a model."
+
+
+def _labelled_and_fitted(inputs: ScoreInputs, setup: ScoreSetup) -> int:
+    instrument, labelled = inputs.grader.instrument, setup.labelled
+    digests = fitted_on([instrument.judge], [instrument.rubric])
+    if not (digests and len(labelled.rows)):
+        return 0
+    items = labelled.items.iloc[labelled.rows].reset_index(drop=True)
+    return int(among_digests(items, instrument.rubric.show, digests).sum())
 
 
 def _notes(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[str]:

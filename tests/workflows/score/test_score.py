@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
+from judgekit.calibration.labels.tuned_on import item_digests
+from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Criterion, Rubric
 from tests.support.scoring import RUBRIC, judged, score, table
@@ -230,3 +232,16 @@ def test_a_column_of_the_outputs_own_is_labels_only_when_named():
     assert any('name it "human"' in note for note in unnamed.notes)
     named = score(items.rename(columns={"label": "human"}), verdicts=verdicts)
     assert named.results[0].corrected.value == 0.75
+
+
+def test_labels_on_items_that_the_judge_was_fitted_on_are_warned_of():
+    items = pd.DataFrame({"id": list("abcd"), "output": list("wxyz"), "judge": "pass"})
+    items["human"] = ["pass", "fail", None, "pass"]
+    rubric = updated(RUBRIC, fitted_on=item_digests(items[:3], RUBRIC.show))
+    assert warns(score(items, rubric=rubric), "fitted on 2 labelled items")
+    assert not warns(score(items[2:], rubric=rubric), "fitted on")
+
+
+def test_a_list_of_dicts_is_called_one():
+    with pytest.raises(InputError, match=r"^the list of dicts, row"):
+        score([{"id": "a", "output": "x", "judge": "pass"}, {"id": "", "output": "y"}])
