@@ -13,6 +13,7 @@ test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python -m compileall -q judgekit  # for the tests that start the command anew
 	$(PYTEST) --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-slow: .venv/.dev

@@ -1,5 +1,6 @@
 """Every test works in a folder of its own, with no provider key and no way to download data."""
 
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
+# As the command line does. Sweeping the objects of torch and litellm again and again is slow.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

@@ -73,13 +73,8 @@ def test_text_stays_text_and_fits_a_phone(result, page, tmp_path):
 
 def test_the_filters_give_the_tables_count_and_keep_in_step_after_back(page, tmp_path):
     row = criterion("fail")
-    confusion = row.confusion.model_copy(
-        update={
-            "rows": ("fail", "pass"),
-            "columns": ("fail", "pass"),
-            "counts": ((9, 1305), (7, 9)),
-        }
-    )
+    counts = ((9, 1305, 0, 0, 0), (7, 9, 0, 0, 0), (0, 0, 0, 0, 0))
+    confusion = row.confusion.model_copy(update={"counts": counts})
     rows = [
         disagreement(f"{verdict}-{i}", judge=row.judge, reference=reference, verdict=verdict)
         for reference, verdict, size in (("fail", "pass", 41), ("pass", "fail", 7))

@@ -231,10 +231,11 @@ def test_a_slice_can_be_named_as_its_header_is_spelt():
 
 
 def test_suggested_commands_name_the_data_as_the_user_did(cli):
-    recorded(30, wrong_every=6).to_csv("my sheet.csv", index=False)
+    table = recorded(300, wrong_every=6)
+    table.assign(human=table["human"][:30]).to_csv("my sheet.csv", index=False)
     outcome = cli("validate", "my sheet.csv", "--no-report")
     assert outcome.code == 3
-    assert "judgekit labels sample 'my sheet.csv' --n" in outcome.out
+    assert "judgekit labels sample 'my sheet.csv' --judge recorded/judge --n" in outcome.out
 
 
 def test_a_result_renders_in_a_notebook_and_as_text():
