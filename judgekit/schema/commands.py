@@ -8,6 +8,8 @@ from pathlib import Path
 
 FRESH_VERDICTS = "VERDICTS"
 """In a command, the place of a file that only the user can make."""
+ANY_JUDGE = "JUDGE"
+"""In a command, the place of a judge that the user has yet to name."""
 _DEFAULTS = {"orders": "both", "repeats": 1, "seed": 0}
 _IS_WINDOWS = sys.platform == "win32"
 

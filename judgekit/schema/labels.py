@@ -98,6 +98,8 @@ class SampleResult(LabelsResult):
     """The run to repeat once the sheet is filled: `run`, else the dataset's latest validation."""
     options: tuple[str, ...] | None = ()
     """What `validate` needs beside `arguments` to repeat it; `None` where that is not known."""
+    has_verdicts: bool = False
+    """Whether the dataset has a recorded judge, so that `validate` needs no `--judge`."""
 
 
 class Side(Model):
@@ -113,6 +115,8 @@ class SplitResult(LabelsResult):
     seed: int
     dev: Side
     test: Side
+    has_verdicts: bool = False
+    """Whether the dataset has a recorded judge, so that `validate` needs no `--judge`."""
 
 
 class RaterHealth(Model):

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from io import StringIO
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from rich.console import Console
 
 import judgekit
 from judgekit.report.render.plots import score_lines
@@ -127,3 +129,12 @@ def test_a_certificate_without_scores_says_how_to_make_one_and_a_damaged_run_is_
     run = scored(certificate, explained).run
     Path(".judgekit/runs", run, "result.json").write_text(json.dumps([]))
     assert run in cli("history", certificate, "--json").json["warnings"][0]
+
+
+def test_a_long_history_fits_one_screen_with_its_runs_whole(replaced):
+    history = judgekit.history(replaced[0], report=False)
+    history = history.model_copy(update={"entries": history.entries * 5})
+    history.show(Console(file=(text := StringIO()), width=80))
+    out = text.getvalue()
+    assert len(out.splitlines()) <= 24 and "The last 14 of 30 events" in " ".join(out.split())
+    assert all(run.run in out for run in replaced[1])

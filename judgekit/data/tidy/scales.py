@@ -122,6 +122,9 @@ def _numbered(name: str, numbers: list[int], judged: Counter[str], where: str) -
     points = {*numbers, *(number for number in others if 0 <= number <= 10)}
     if strays := _strays(sorted(points)):
         raise _stray_values(name, sorted(points - {*strays}), strays, where)
+    # Raters seldom reach the ends of 0 to 100, and a judge that does is not off the scale.
+    if len(points) > 11 and 50 < max(points) <= 100:
+        points |= {number for number in others if 0 <= number <= 100}
     if len(points) < 3 or max(points) - min(points) >= _MOST_POINTS:
         raise InputError(
             f'{where}: the labels of "{name}" are {name_some(sorted(points), 8)}, which do not '

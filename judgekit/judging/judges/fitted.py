@@ -123,7 +123,8 @@ def _check_fit(judge: Judge, name: str, fit: Fit, rubric: Rubric) -> None:
     criterion = rubric.criterion(name)
     above_lowest = criterion.labels[1:] if criterion.values else ()
     if stray := [label for label in fit.cuts if label not in above_lowest]:
-        fitting = f"Cuts are for {', '.join(above_lowest)}" if above_lowest else "Categories vote"
+        ends = " to ".join(dict.fromkeys((*above_lowest[:1], *above_lowest[-1:])))
+        fitting = f"Cuts are for {ends}" if ends else "Categories vote"
         raise InputError(
             f'{where} with a cut for "{stray[0]}". {fitting}: remove it, or give the rubric or '
             "--scale that it was fitted under."

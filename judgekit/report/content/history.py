@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from judgekit.report.content.blocks import (
     TONES,
@@ -19,6 +19,7 @@ from judgekit.schema.commands import command
 from judgekit.schema.history import HistoryEntry, HistoryResult
 from judgekit.schema.phrases import count, listed
 
+_TERMINAL_ROWS = 14
 _JOINING = (
     "Raw scores cannot be compared across a change of judge. Corrected ones can: they estimate "
     "what the raters would say."
@@ -31,7 +32,8 @@ _LIMITS = (
 )
 
 
-def summarize_history(history: HistoryResult, latest_first: bool = False) -> Summary:
+def summarize_history(history: HistoryResult, for_page: bool = False) -> Summary:
+    """The page lists every run, the latest first. The terminal ends on the latest few."""
     entries = history.entries
     scored = [entry for entry in entries if entry.criterion and entry.system is None]
     changes = sum(entry.judge_change is not None for entry in entries)
@@ -40,10 +42,12 @@ def summarize_history(history: HistoryResult, latest_first: bool = False) -> Sum
         count(sum(entry.event == "audit" for entry in entries), "audit"),
         *([count(changes, "change of judge", "changes of judge")] if changes else []),
     ]
-    rows = _shown(entries)
-    if latest_first:
-        runs = [list(run) for _, run in groupby(rows, lambda entry: (entry.run, entry.event))]
-        rows = [entry for run in reversed(runs) for entry in run]
+    runs = [list(run) for _, run in groupby(_shown(entries), lambda e: (e.run, e.event))]
+    fitting = sum(size <= _TERMINAL_ROWS for size in accumulate(map(len, reversed(runs))))
+    kept = runs[::-1] if for_page else runs[-max(fitting, 1) :]
+    caption = [_JOINING] if changes else []
+    if len(kept) < len(runs):
+        caption.append(f"The last {len(kept)} of {len(runs):,} events; the report has all.")
     first = Step(
         "No score was made under it from this folder (runs are in JUDGEKIT_HOME). To make one:",
         command("score", "ITEMS", certificate=history.certificate),
@@ -52,7 +56,7 @@ def summarize_history(history: HistoryResult, latest_first: bool = False) -> Sum
         decision="history",
         subject=history.certificate,
         headline=f"{listed(counts)} since {entries[0].time:%Y-%m-%d}.{_latest(scored)}",
-        blocks=(_table(rows, _JOINING if changes else ""),),
+        blocks=(_table([entry for run in kept for entry in run], " ".join(caption)),),
         warnings=history.warnings,
         steps=() if scored else (first,),
         notes=(f"Written to {history.out}.",) if history.out else (),
@@ -115,7 +119,9 @@ def _table(shown: Sequence[HistoryEntry], caption: str) -> Table:
         criterion = Cell(entry.criterion or "" if several else "")
         rows.append((Cell("" if goes_on else entry.run), what, criterion, *figures))
     columns = ("run (UTC)", "event", "criterion", "raw", "corrected")
-    return Table("", columns, tuple(rows), caption).without_blanks()
+    corrected = {entry.corrected is not None for entry in shown if entry.criterion}
+    optional = () if len(corrected) != 1 else ("raw",) if all(corrected) else ("corrected",)
+    return Table("", columns, tuple(rows), caption, optional).without_blanks()
 
 
 def _what(entry: HistoryEntry) -> Cell:

@@ -97,7 +97,7 @@ def render_page(
 
 def render_history(history: HistoryResult) -> str:
     page = _environment().get_template("history.html")
-    summary = summarize_history(history, latest_first=True)  # a long table is cut at its end
+    summary = summarize_history(history, for_page=True)  # a long table is cut at its end
     with plots.house_style():
         charts = list(history_charts(history))
         return page.render(summary=summary, charts=charts, room=_Room(_ROOM["findings"]))

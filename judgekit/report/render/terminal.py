@@ -164,8 +164,10 @@ def _width(rows: list[list[Text]]) -> int:
 
 def _print_grid(rows: list[list[Text]], console: Console) -> None:
     grid = rich_table.Table.grid(padding=(0, _GAP, 0, 0))
-    for _ in rows[0]:
-        grid.add_column(overflow="fold")
+    # A short name, such as a run's id, stays whole, so that it can be copied.
+    is_short = max(row[0].cell_len for row in rows) <= console.width // 3
+    for place in range(len(rows[0])):
+        grid.add_column(overflow="fold", no_wrap=is_short and not place)
     for row in rows:
         grid.add_row(*row)
     for segments in console.render_lines(grid, pad=False):

@@ -13,7 +13,7 @@ from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.commands import FRESH_VERDICTS, command
 from judgekit.schema.dataset import Sources, Table
-from judgekit.schema.judge import Decoding, Judge, JudgeLike
+from judgekit.schema.judge import ROOM_TO_THINK, Decoding, Judge, JudgeLike
 from judgekit.schema.metrics import Gate
 from judgekit.store.certificates import beside_certificate
 from judgekit.store.files import from_here
@@ -182,7 +182,8 @@ def _judge_options(certificate: Certificate, path: Path, grader: Grader) -> _Opt
     deciding = {"model", "decoding", "threshold", "members", "fits", "escalate"}
     is_certified = judge.model_dump(include=deciding) == certified.model_dump(include=deciding)
     file = grader.file or (_file(certificate.judge_file, path) if is_certified else None)
-    is_plain = judge.decoding == Decoding() and judge.threshold is None and not judge.members
+    by_name_alone = (Decoding(), Decoding(max_tokens=ROOM_TO_THINK))
+    is_plain = judge.decoding in by_name_alone and judge.threshold is None and not judge.members
     if grader.function or not (file or is_plain):
         return None
     return {"judge": file or judge.model, **judge.model_dump(include={"api_base", "api_key_env"})}

@@ -108,6 +108,7 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         arguments=later.arguments(),
         follows=follows,
         options=options,
+        has_verdicts=not dataset.verdicts.empty,
         warnings=tuple(warnings),
         notes=(*notes, *blind_items.notes, *find_groups(items, dataset.rubric.show).notes),
     )

@@ -72,6 +72,7 @@ def split_dataset(
         seed=seed,
         dev=count_side(grouping, in_dev, labelled),
         test=test,
+        has_verdicts=not dataset.verdicts.empty,
         warnings=(
             *dataset.warnings,
             *_warnings(items, split, test, int((tuned_on & ~in_dev).sum())),

@@ -128,3 +128,11 @@ def test_a_number_that_could_be_read_two_ways_is_unknown_too():
     dataset = load(sheet(cost=["2", "1,234"]))
     assert rows(dataset.items, "cost") == [(2.0,), (None,)]
     assert '"1,234" under "cost" could have a decimal mark' in noted(dataset)
+
+
+def test_a_judge_may_reach_the_ends_of_0_to_100_where_the_raters_do_not():
+    human = range(10, 96, 5)
+    dataset = load(sheet(human=human, judge=[2, *human[1:-2], 100, 999]))
+    labels = dataset.rubric.criteria[0].labels
+    assert (labels[0], labels[-1]) == ("2", "100")
+    assert dataset.verdicts["status"].tolist() == ["ok"] * 17 + ["invalid"]

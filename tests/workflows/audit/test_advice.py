@@ -3,7 +3,11 @@
 import shlex
 from pathlib import Path
 
+from judgekit.judging.judges.registry import grader_for
+from judgekit.schema.dataset import Sources
+from judgekit.schema.judge import Judge
 from judgekit.store.certificates import read_certificate
+from judgekit.workflows.certificates.sources import validate_command
 from tests.support.project import sums, write_sums
 
 QUIET = "--no-report", "--json"
@@ -51,3 +55,18 @@ def test_a_recorded_judge_is_validated_on_the_verdicts_that_drifted(cli):
     [result] = paste(cli, drift["next_command"]).json["results"]
     assert result["metrics"]["agreement"]["value"] == 280 / 300
     assert result["certificate"] == "certificates/judge.json"
+
+
+def test_a_model_that_was_given_room_to_think_is_named_alone(cli):
+    rows = sums(60)
+    rows.assign(judge=rows["human"]).to_csv("set.csv", index=False)
+    cli("validate", "set.csv", "--name", "judge", *QUIET)
+    certificate = read_certificate(path := Path("certificates/judge.json"))
+
+    def advice(max_tokens):
+        judge = Judge(model="openai/thinker", decoding={"max_tokens": max_tokens})
+        grader = grader_for(certificate.instrument.model_copy(update={"judge": judge}))
+        return validate_command(certificate, path, grader, Sources())
+
+    assert advice(8192) == f"judgekit validate set.csv --judge openai/thinker --name {path}"
+    assert advice(4000) is None

@@ -1,5 +1,6 @@
 """The terminal fits one screen, says what goes wrong in counts, and offers a step that runs."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -133,3 +134,12 @@ def test_a_tie_that_is_a_flip_says_so_on_the_page():
     judged = pd.concat(human.assign(judge="j", order=o, label=verdicts[o]) for o in verdicts)
     page = judgekit.validate(human=human, verdicts=judged).report_path.read_text()
     assert page.count("its verdict changed with the order") == 1
+
+
+def test_a_long_scale_is_told_in_near_misses_and_drawn_in_bands(cli):
+    table = write((50, 60, 6), (95, 90, 6), (20, 31, 2), (20, 9, 2))
+    out = cli("validate", table, "--scale", "0-100").out
+    assert "within 10 points of the raters on 12 of 16 items" in " ".join(out.split())
+    page = Path(out.rpartition("Report: ")[2].strip()).read_text()
+    band = page.partition('<th scope="row">90 to 100</th>')[2].partition("</tr>")[0]
+    assert re.findall(r">(\d+)</td>", band)[:10] == ["0"] * 9 + ["6"]

@@ -17,7 +17,7 @@ from judgekit.report.content.blocks import (
     decision_cell,
     estimate_cell,
 )
-from judgekit.report.content.gates import check_gauge, gate_block
+from judgekit.report.content.gates import check_gauge, gate_block, slice_words
 from judgekit.report.content.text import capitalised, is_share, measured, number, one_line
 from judgekit.report.content.wording import cost_note, labels_of, unanswered, unfinished
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
@@ -175,8 +175,10 @@ def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str | Deta
             yield f"{count(focus.moved, 'item')} changed{where}; see {result.changed_file}"
     if focus.signals and focus.slices:
         part = focus.slices[0]
-        changed = measured(part.changed, share=True)
-        yield Detail(f"Most clearly changed: {part.column}={part.value}, {changed} of calls.")
+        changed = f"{measured(part.changed, share=True)} of calls"
+        yield Detail(
+            f"Most clearly changed where {slice_words(part.column, part.value)}: {changed}."
+        )
     if missing := unanswered(focus.counts):
         yield Detail(f"Anchors without a verdict: {missing}.")
     if result.version_changes and not focus.signals:
@@ -214,9 +216,10 @@ def _directions(row: CriterionAudit) -> Iterator[str]:
     if key:
         shift, (name, share) = moved[key], _figure(key, row.scale)
         before, now = (number(each.value, share) for each in (shift.before, shift.now))
+        change = measured(shift.change, share, signed=True).replace("%", " points")
         yield (
             f"{capitalised(name)} {'rose' if shift.change.value > 0 else 'fell'} from {before} to "
-            f"{now}{' of calls' * share}: {measured(shift.change, share, signed=True)}."
+            f"{now}{' of calls' * share}: {change}."
         )
 
 

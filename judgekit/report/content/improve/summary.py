@@ -127,7 +127,7 @@ def _table(result: ImproveResult) -> Table:
     if len(rows) > 1:
         return table
     lines = tuple((Cell(name), cell) for name, cell in zip(columns[2:], rows[0][2:], strict=True))
-    return replace(table, columns=("", ""), rows=lines, optional=())
+    return replace(table, columns=("", "measured"), rows=lines, optional=())
 
 
 def _difference(gain: CriterionGain) -> Cell:

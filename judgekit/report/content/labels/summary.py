@@ -12,13 +12,15 @@ from judgekit.report.content.blocks import (
 )
 from judgekit.report.content.labels.health import summarize_check
 from judgekit.report.content.text import without_verdicts
-from judgekit.schema.commands import command, quoted
+from judgekit.schema.commands import ANY_JUDGE, command, quoted
 from judgekit.schema.labels import (
     CheckResult,
     SampleResult,
     SplitResult,
 )
 from judgekit.schema.phrases import count, listed
+
+_WHICH_JUDGE = f" ({ANY_JUDGE} is a model, such as openai/gpt-5.4-mini)"
 
 
 def summarize_labels(result: CheckResult | SampleResult | SplitResult) -> Summary:
@@ -32,6 +34,7 @@ def summarize_labels(result: CheckResult | SampleResult | SplitResult) -> Summar
 def _summarize_split(result: SplitResult) -> Summary:
     sides = {"dev": result.dev, "test": result.test}
     rows = tuple((Cell(n), *count_cells(s.items, s.groups, s.labelled)) for n, s in sides.items())
+    judge, which = (None, "") if result.has_verdicts else (ANY_JUDGE, _WHICH_JUDGE)
     return Summary(
         decision="split",
         subject=result.dataset,
@@ -40,8 +43,11 @@ def _summarize_split(result: SplitResult) -> Summary:
         warnings=result.warnings,
         notes=result.notes,
         steps=(
-            Step("Tune the judge on dev:", command("validate", result.folder, "--split", "dev")),
-            Step("Then certify it once, on test:", command("validate", result.folder)),
+            Step(
+                f"Tune the judge on dev{which}:",
+                command("validate", result.folder, split="dev", judge=judge),
+            ),
+            Step("Then certify it once, on test:", command("validate", result.folder, judge=judge)),
         ),
     )
 
@@ -86,8 +92,10 @@ def _summarize_sample(result: SampleResult) -> Summary:
 
 def _after_labelling(result: SampleResult) -> Step:
     if result.options is not None:
-        text = "Then validate or score; both weight the new labels by themselves:"
-        return Step(text, command("validate", *result.arguments, *result.options))
+        is_known = result.follows or result.has_verdicts
+        judge, which = (None, "") if is_known else (ANY_JUDGE, _WHICH_JUDGE)
+        text = f"Then validate or score; both weight the new labels by themselves{which}:"
+        return Step(text, command("validate", *result.arguments, *result.options, judge=judge))
     words = pairwise(result.arguments)
     files = [word for pair in words if pair[0] == "--human" for word in pair]
     added = "" if result.found_unasked else f", with {quoted(files)}"

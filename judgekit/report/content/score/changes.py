@@ -110,6 +110,7 @@ def _change_cell(change: Change) -> Cell:
     axis = Axis.around([change.difference], 0.0, share)
     status = decision_cell(change.decision or "")
     gauge = Gauge("change", change.difference, cell, axis, limit or 0.0, status=status)
+    gauge = gauge if limit is None else replace(gauge, side="min")
     return replace(cell, gauge=gauge, tone=TONES.get(change.decision or "", "plain"))
 
 

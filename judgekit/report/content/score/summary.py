@@ -29,7 +29,7 @@ from judgekit.report.content.score.tables import (
 )
 from judgekit.report.content.text import interval, measured, money, sentence
 from judgekit.report.content.wording import cost_note, labelled_word, unanswered, unfinished
-from judgekit.schema.commands import command
+from judgekit.schema.commands import FRESH_VERDICTS, command
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.scoring import AgreementCheck, Score, ScoreResult
 
@@ -68,7 +68,7 @@ def summarize_score(result: ScoreResult) -> Summary:
         findings=(*overturned(leaders), *findings),
         warnings=tuple(_warnings(result)),
         steps=tuple(_next_step(result, overall)),
-        notes=tuple(map(_if_room, (*result.notes, *_notes(result, overall)))),
+        notes=(*map(_if_room, (*result.notes, *_notes(result, overall))), *_assumptions(overall)),
         limits=tuple(_limits(result, overall)),
     )
 
@@ -79,7 +79,10 @@ def _if_room(text: str) -> Detail[str]:
 
 def _refusal(result: ScoreResult, subject: str) -> Summary:
     summary = replace(unfinished(result, subject), blocks=())
-    step = Step(result.reason or "", result.next_command)
+    reason = result.reason or ""
+    if f"--verdicts {FRESH_VERDICTS}" in (result.next_command or ""):
+        reason += f" {FRESH_VERDICTS} is a new file of the judge's verdicts."
+    step = Step(reason, result.next_command)
     if result.old_release:
         headline = "Nothing was scored, because the old verdicts are not this judge's."
         return replace(summary, headline=headline, steps=(step,))
@@ -165,11 +168,13 @@ def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str | D
             yield _if_room(
                 f"The corrected interval is {gain} narrower than that from the labels alone."
             )
+    ordinal = {one.criterion for one in overall if one.scale == "ordinal"}
     for check in result.agreement:
         if not several or check.change == "lower":
             where = f" on {check.criterion}" * several
             now = measured(check.now, share=True)
-            yield _if_room(f"Agreement with these labels{where} is {now}{_since_certified(check)}.")
+            name = "Exact agreement" if check.criterion in ordinal else "Agreement"
+            yield _if_room(f"{name} with these labels{where} is {now}{_since_certified(check)}.")
     yield from map(Detail, _gap_findings(result))
     yield from (_if_room(f"No ranking: {one.reason}") for one in result.rankings if one.reason)
 
@@ -227,13 +232,19 @@ def _notes(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
     visible = {*shown_slice_columns(result), "input_length"}
     if others := dict.fromkeys(part.column for part in result.slices if part.column not in visible):
         yield f"Also sliced by {listed(others)}: see the report, or --by."
-    if _count_labelled(overall) < overall[0].n:
-        yield from dict.fromkeys(row.assumes for row in overall if row.assumes)
     if result.hard_cases:
         yield f"Judged, but in no estimate: {count(result.hard_cases, 'hard case')}."
     if result.usage and result.usage.settled_by_checks:
         yield f"The rubric's checks settled {result.usage.settled_by_checks:,} without a call."
     yield from cost_note(result.usage)
+
+
+def _assumptions(overall: Sequence[Score]) -> Iterator[Detail[str]]:
+    """A certificate's error rates have their line among the findings, where they are used."""
+    if _count_labelled(overall) < overall[0].n:
+        for text, labelled in {row.assumes: row.labelled for row in overall}.items():
+            if text:
+                yield _if_room(text) if labelled else Detail(text)
 
 
 def _limits(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:

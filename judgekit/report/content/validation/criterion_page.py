@@ -1,6 +1,9 @@
 """One judge on one criterion, as the page shows it."""
 
 from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
 
 from judgekit.report.content.blocks import (
     Axis,
@@ -16,12 +19,17 @@ from judgekit.report.content.blocks import (
 )
 from judgekit.report.content.gates import gate_forest, metric_axis, metric_cell, metric_title
 from judgekit.report.content.text import capitalised, is_share, measured, sentence
-from judgekit.report.content.validation.mistakes import in_counts, leniency, tie_breaks_note
+from judgekit.report.content.validation.mistakes import (
+    in_counts,
+    is_long_scale,
+    leniency,
+    tie_breaks_note,
+)
 from judgekit.report.content.wording import labels_of
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.metrics import METRICS
 from judgekit.schema.phrases import count
-from judgekit.schema.validation import CriterionResult, Diagnostic, Reliability, Slice
+from judgekit.schema.validation import Confusion, CriterionResult, Diagnostic, Reliability, Slice
 
 _MOST_SLICES = 40
 _ABOUT_SLICES = (
@@ -36,7 +44,8 @@ def criterion_blocks(
     if with_gate:
         yield gate_forest(result, "The gate")
         yield from result.warnings
-    yield Matrix("Verdicts against the reference", result.confusion, _about(result, labelled_by))
+    confusion = _in_bands(result.confusion) if is_long_scale(result) else result.confusion
+    yield Matrix("Verdicts against the reference", confusion, _about(result, labelled_by))
     yield _ceiling(result, labelled_by)
     columns = list(dict.fromkeys(part.column for part in result.slices))
     for column in columns:
@@ -56,6 +65,22 @@ def criterion_blocks(
     keys = dict.fromkeys([*result.metrics, *result.unavailable])
     rows = tuple((Cell(metric_title(key)), metric_cell(result, key)) for key in keys)
     yield Section("Every metric", (Table("", ("metric", "measured"), rows),), folded=True)
+
+
+def _in_bands(confusion: Confusion) -> Confusion:
+    """A long scale in about ten bands, the last with the remainder: 0-9, 10-19, ... 90-100."""
+    labels = confusion.rows[:-1]
+    width = max(round(len(labels) / 10), 2)
+    starts = range(0, len(labels) - width + 1, width)
+    names = [f"{labels[a]} to {labels[b - 1]}" for a, b in pairwise([*starts, len(labels)])]
+    counts = np.array(confusion.counts)
+    for axis, size in enumerate(counts.shape):
+        counts = np.add.reduceat(counts, [*starts, *range(len(labels), size)], axis)
+    return Confusion(
+        rows=(*names, *confusion.rows[len(labels) :]),
+        columns=(*names, *confusion.columns[len(labels) :]),
+        counts=counts.tolist(),
+    )
 
 
 def _about(result: CriterionResult, labelled_by: LabelledBy) -> str:

@@ -14,6 +14,12 @@ from judgekit.schema.validation import CriterionResult, Edit, ItemVerdict
 
 _MOST_LISTED = 50
 _LINE = 80
+_MOST_POINTS = 11
+
+
+def is_long_scale(row: CriterionResult) -> bool:
+    """Whether it has so many points that an exact match says little."""
+    return row.scale == "ordinal" and len(row.confusion.rows[:-1]) > _MOST_POINTS
 
 
 def in_counts(row: CriterionResult) -> str:
@@ -35,6 +41,15 @@ def in_counts(row: CriterionResult) -> str:
             f"picks the winner in {right[a] + right[b]:,} of {count(totals[a] + totals[b], 'pair')}"
             f" and the loser in {table[a, b] + table[b, a]:,}{ties}"
         )
+    if is_long_scale(row):
+        points = np.array(labels, dtype=int)
+        reach = round(np.ptp(points) / 10)
+        near = table[:, : len(labels)][abs(points[:, None] - points) <= reach].sum()
+        close = (
+            f"is within {count(reach, 'point')} of the raters on {near:,} of "
+            f"{count(totals.sum(), 'item')}"
+        )
+        return "; ".join(filter(None, (leniency(row), close)))
     if row.scale == "ordinal" and (lean := leniency(row)):
         return f"{lean}; matches on {matches}"
     wrong = table[:, : len(labels)] * (1 - np.eye(len(labels), dtype=int))
