@@ -136,5 +136,5 @@ def test_a_long_history_fits_one_screen_with_its_runs_whole(replaced):
     history = history.model_copy(update={"entries": history.entries * 5})
     history.show(Console(file=(text := StringIO()), width=80))
     out = text.getvalue()
-    assert len(out.splitlines()) <= 24 and "The last 14 of 30 events" in " ".join(out.split())
+    assert len(out.splitlines()) <= 24 and "of 30 events; the report has" in " ".join(out.split())
     assert all(run.run in out for run in replaced[1])

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
+from textwrap import wrap
 
 from judgekit.report.content.blocks import (
     TONES,
@@ -19,7 +20,7 @@ from judgekit.schema.commands import command
 from judgekit.schema.history import HistoryEntry, HistoryResult
 from judgekit.schema.phrases import count, listed
 
-_TERMINAL_ROWS = 14
+_TERMINAL_LINES, _EVENT_WIDTH = 15, 30  # what a screen of 24 by 80 leaves them
 _JOINING = (
     "Raw scores cannot be compared across a change of judge. Corrected ones can: they estimate "
     "what the raters would say."
@@ -43,7 +44,8 @@ def summarize_history(history: HistoryResult, for_page: bool = False) -> Summary
         *([count(changes, "change of judge", "changes of judge")] if changes else []),
     ]
     runs = [list(run) for _, run in groupby(_shown(entries), lambda e: (e.run, e.event))]
-    fitting = sum(size <= _TERMINAL_ROWS for size in accumulate(map(len, reversed(runs))))
+    heights = (len(run) - 1 + len(wrap(_what(run[0]).text, _EVENT_WIDTH)) for run in runs[::-1])
+    fitting = sum(lines <= _TERMINAL_LINES - 2 * bool(changes) for lines in accumulate(heights))
     kept = runs[::-1] if for_page else runs[-max(fitting, 1) :]
     caption = [_JOINING] if changes else []
     if len(kept) < len(runs):

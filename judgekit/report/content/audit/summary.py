@@ -40,7 +40,8 @@ _SHIFTS = {
 
 
 def summarize_audit(result: AuditResult) -> Summary:
-    subject = f"{result.judge} on {result.rubric}, {count(result.anchors, 'anchor item')}"
+    anchor = "model-labelled anchor item" if result.labelled_by == "model" else "anchor item"
+    subject = f"{result.judge} on {result.rubric}, {count(result.anchors, anchor)}"
     if not result.results:
         summary = unfinished(result, subject)
         if result.decision == "drift":
