@@ -28,6 +28,8 @@ FAILED_FRESH_LABELS = "The judge fails its gate on the fresh labels."
 """Part of a stored reason, and so the same in every release."""
 
 AuditDecision = Literal["stable", "drift", "inconclusive"]
+Records = dict[str, str]
+"""For each recorded member, criterion, order and repeat: a checksum or a dot for each anchor."""
 
 
 class AnchorRun(Model):
@@ -59,8 +61,8 @@ class Baseline(Model):
     """What was sent. `None` for recorded verdicts, and in the first release."""
     versions: dict[str, str] = {}
     """Of judgekit, and of the packages that carried the calls. Empty in the first release."""
-    records: str | None = None
-    """Where a live judge has recorded members: a digest of their verdicts on the anchors."""
+    records: Records = {}
+    """Where a live judge has recorded members: their verdicts on the anchors."""
 
     def is_same(self, other: "Baseline") -> bool:
         """Whether it is the same recording. A new validation may have corrected the references."""
@@ -83,7 +85,7 @@ class AuditRecord(Model):
     runs: tuple[AnchorRun, ...] = ()
     """Empty where a verdict file only repeated runs that the certificate already holds."""
     served: Served = Served()
-    records: str | None = None
+    records: Records = {}
     """As in the baseline."""
 
     @property
@@ -184,7 +186,7 @@ class Certificate(Stored):
         return [*self.baseline.runs, *(run for audit in self.audits for run in audit.runs)]
 
     @property
-    def records(self) -> list[str | None]:
+    def records(self) -> list[Records]:
         """Those of the baseline and of every audit."""
         return [self.baseline.records, *(audit.records for audit in self.audits)]
 

@@ -177,7 +177,8 @@ def _joined(parts: list[Judged]) -> Judged:
     calls = pd.concat([part.calls for part in parts], ignore_index=True)
     has_members = parts[0].member_calls is not None
     made = pd.concat([part.made for part in parts], ignore_index=True) if has_members else None
-    return Judged(calls, delivery, parts[-1].stopped, member_calls=made)
+    gaps = frozenset(id_ for part in parts for id_ in part.gaps)
+    return Judged(calls, delivery, parts[-1].stopped, member_calls=made, gaps=gaps)
 
 
 def _probe_variants(sample: pd.DataFrame, grader: Grader) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -13,7 +13,7 @@ from judgekit.calibration.drift.alarm import (
     smallest_detectable,
 )
 from judgekit.calibration.drift.anchors import Codes, decode, run_codes
-from judgekit.calibration.drift.baseline_checks import repeated
+from judgekit.calibration.drift.baseline_checks import repeated, repeated_records
 from judgekit.calibration.drift.effect_sizes import (
     agreement_shares,
     changed_shares,
@@ -63,7 +63,8 @@ class AnchorAudit:
         """Verdicts that are not known to be new put off no audit, if they are in an earlier run."""
         record, certificate = self.record, self.certificate
         if record.records:
-            return record.renews or record.records not in certificate.records
+            copies = (repeated_records(record.records, each) for each in certificate.records)
+            return record.renews or not any(copies)
         rubric = certificate.instrument.rubric
         return record.renews or not repeated(record.runs, certificate.runs, rubric)
 

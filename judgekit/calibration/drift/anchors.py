@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import ABSENT, call_codes, places, status_code
 from judgekit.calibration.verdicts import ORDERS
-from judgekit.schema.certificate import AnchorRun, Baseline
+from judgekit.schema.certificate import AnchorRun, Baseline, Records
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.stats.bootstrap import Bools, Ints
 
@@ -105,6 +105,20 @@ def anchor_runs(ids: pd.Series, calls: pd.DataFrame, rubric: Rubric) -> tuple[An
         AnchorRun(verdicts={name: each[index] for name, each in lines.items()})
         for index in range(len(repeats))
     )
+
+
+def record_lines(ids: Sequence[str], calls: pd.DataFrame) -> Records:
+    """Of one recorded member. A call without a reply is no verdict."""
+    keys, said = ["criterion", "order", "repeat"], ["status", "label", "score"]
+    calls = calls.reindex(columns=["id", *keys, *said]).astype("str").fillna("")
+    lines = {}
+    for key, own in calls[calls["status"] != "error"].groupby(keys):
+        sums = {
+            id_: f"{zlib.crc32(' '.join(words).encode()) & 0xFFFF:04x}"
+            for id_, *words in own[["id", *said]].to_numpy().tolist()
+        }
+        lines[" ".join(map(str, key))] = " ".join(sums.get(id_, ".") for id_ in ids)
+    return lines
 
 
 def order_count(rubric: Rubric) -> int:

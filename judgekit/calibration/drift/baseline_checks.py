@@ -9,7 +9,7 @@ from judgekit.calibration.drift.alarm import AUDIT_ALPHA, AnchorHistory, find_si
 from judgekit.calibration.drift.anchors import anchor_runs, decode, match_anchors, run_codes
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT
-from judgekit.schema.certificate import AnchorRun, Baseline, Certificate
+from judgekit.schema.certificate import AnchorRun, Baseline, Certificate, Records
 from judgekit.schema.rubric import Rubric
 from judgekit.stats.bootstrap import Ints
 
@@ -61,6 +61,20 @@ def repeated(runs: Sequence[AnchorRun], earlier: Sequence[AnchorRun], rubric: Ru
         return max(sizes)
 
     return min((max((shared(run, old) for old in earlier), default=0) for run in runs), default=0)
+
+
+def repeated_records(records: Records, earlier: Records) -> int:
+    """On how many anchors they are a copy; 0 if they differ anywhere that both have a verdict."""
+    shared = set()
+    for name in records.keys() & earlier.keys():
+        pairs = zip(records[name].split(), earlier[name].split(), strict=False)
+        for anchor, (now, then) in enumerate(pairs):
+            if "." in (now, then):
+                continue
+            if now != then:
+                return 0
+            shared.add(anchor)
+    return len(shared)
 
 
 def has_certified_labels(certificate: Certificate, labelled: LabelledItems) -> bool:

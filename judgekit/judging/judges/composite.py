@@ -49,10 +49,14 @@ class CompositeJudge(Grader):
             scored = made["score"].notna()
             made = made.assign(status=made["status"].astype("str").mask(scored, "ok"))
             made = made.assign(reason=made["reason"].mask(scored)) if "reason" in made else made
+        gaps = judged.gaps
+        if len(self.members) > 1 and not part.traits.live:
+            ids, failed = items["id"], calls["id"][calls["status"] == "error"]
+            gaps |= set(ids[ids.isin(failed) | ~ids.isin(calls["id"])])
         if self.traits.live and not part.traits.live:
             # An error would call for another try, and no try mends a recorded one.
             calls = calls.assign(status=calls["status"].astype("str").replace("error", "invalid"))
-        return replace(judged, calls=calls, member_calls=made)
+        return replace(judged, calls=calls, member_calls=made, gaps=gaps)
 
     def _concluded(self, rows: Sequence[pd.DataFrame], asked: Sequence[Judged]) -> Judged:
         """Its own rows carry no cost: that stays with the calls that were made."""
@@ -65,7 +69,8 @@ class CompositeJudge(Grader):
         masked = sum((Counter(each.masked) for each in deliveries), Counter[str]())
         delivery = Delivery.model_validate({**united, "masked": masked})
         stopped = next(filter(None, (judged.stopped for judged in asked)), None)
-        return Judged(calls, delivery, stopped, _stacked([judged.made for judged in asked]))
+        gaps = frozenset(id_ for judged in asked for id_ in judged.gaps)
+        return Judged(calls, delivery, stopped, _stacked([judged.made for judged in asked]), gaps)
 
     def _summed(self, previews: Sequence[Preview | None]) -> Preview | None:
         shown = [preview for preview in previews if preview]

@@ -43,6 +43,13 @@ class Judged:
     """Why the run ended early. The calls that it never made are errors."""
     member_calls: pd.DataFrame | None = None
     """Where the judge is made of judges: their calls, of which `calls` is the outcome."""
+    gaps: frozenset[str] = frozenset()
+    """The items on which a recorded member, beside others, has no reply."""
+
+    def without_gaps(self, calls: pd.DataFrame) -> pd.DataFrame:
+        """Those that a drift test compares: an outage is no change. All, if none would be left."""
+        kept = calls[~calls["id"].isin(self.gaps)] if self.gaps else calls
+        return kept if len(kept) else calls
 
     @property
     def made(self) -> pd.DataFrame:

@@ -29,7 +29,7 @@ from judgekit.workflows.audit.fresh_labels import (
     rerun_gate,
 )
 from judgekit.workflows.audit.inputs import AuditInputs, AuditRequest, read_inputs
-from judgekit.workflows.certificates.baseline import Passes, is_reread, records_digest, served_by
+from judgekit.workflows.certificates.baseline import Passes, is_reread, records_of, served_by
 from judgekit.workflows.certificates.evidence import JudgeRecord, record_change, withdraw
 from judgekit.workflows.certificates.sources import successor_advice
 from judgekit.workflows.certificates.status import RENEW, check_intact
@@ -146,9 +146,10 @@ class _Auditor:
 
     def _why_incomplete(self, judged: list[Judged]) -> str | None:
         grader = self.inputs.grader
-        if grader.traits.live:
-            return next(filter(None, map(grader.why_incomplete, judged)), None)
-        failed = judged[0].calls["status"] == "error"
+        if reason := next(filter(None, map(grader.why_incomplete, judged)), None):
+            return reason
+        calls = judged[0].calls
+        failed = (calls["status"] == "error") | calls["id"].isin(judged[0].gaps)
         if 2 * failed.sum() <= len(failed):
             return None
         return (
@@ -194,7 +195,7 @@ class _Auditor:
     def _conclude(
         self, blank: AuditResult, run: Run, judged: Judged, rerun: Evaluation | None
     ) -> AuditResult:
-        inputs, calls = self.inputs, judged.calls
+        inputs, calls = self.inputs, judged.without_gaps(judged.calls)
         if not inputs.is_replacement:
             baseline = inputs.certificate.baseline
             blank = updated(
@@ -210,7 +211,9 @@ class _Auditor:
             renews=inputs.names_new_verdicts or not inputs.grader.traits.reads_files,
             runs=anchor_runs(inputs.anchors["id"], calls, inputs.certificate.instrument.rubric),
             served=served_by(judged.made),
-            records=records_digest(inputs.grader, inputs.anchors, self.session),
+            records=records_of(
+                inputs.grader, inputs.certificate.baseline.ids, inputs.anchors, self.session
+            ),
         )
         humans = human_shifts(inputs, self.fresh.labelled) if self.fresh else {}
         result = blank

@@ -15,6 +15,7 @@ from judgekit.calibration.drift.anchors import (
     is_whole,
     match_anchors,
     order_count,
+    record_lines,
     text_checksums,
 )
 from judgekit.calibration.outcome_codes import ABSENT, places
@@ -22,7 +23,7 @@ from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.session import Session
 from judgekit.schema.base import digest, now, updated
-from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS, AnchorRun, Baseline, Served
+from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS, AnchorRun, Baseline, Records, Served
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.phrases import likely_price
 from judgekit.schema.rubric import Rubric
@@ -67,7 +68,7 @@ def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> Reco
         calls.append(judged.made.assign(repeat=index))
         if reason := grader.why_incomplete(judged, f"The baseline of {grader.title}"):
             return Recording(None, incomplete=reason, made=pd.concat(calls, ignore_index=True))
-        recorded += anchor_runs(anchors["id"], judged.calls, rubric)
+        recorded += anchor_runs(anchors["id"], judged.without_gaps(judged.calls), rubric)
     if grader.traits.deterministic:
         recorded = [updated(recorded[0], counted=DEFAULT_BASELINE_RUNS)]
     made = pd.concat(calls, ignore_index=True)
@@ -75,7 +76,7 @@ def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> Reco
     models = {*served_by(made).models, *served_by(evaluation.judged.made).models}
     served = updated(served_by(made), models=tuple(sorted(models)))
     baseline = _baseline(evaluation, chosen, recorded, served)
-    records = records_digest(grader, anchors, session)
+    records = records_of(grader, baseline.ids, anchors, session)
     baseline = updated(baseline, delivery=judged.delivery, records=records)
     return Recording(baseline, pd.concat(own, ignore_index=True), made=made, finish=passes.finish)
 
@@ -87,15 +88,21 @@ def with_references(baseline: Baseline, evaluation: Evaluation) -> Baseline:
     return updated(baseline, references=_references(evaluation.comparisons, chosen))
 
 
-def records_digest(grader: Grader, anchors: pd.DataFrame, session: Session) -> str | None:
-    """A live member's noise hides whether the recorded ones beside it gave new verdicts."""
+def records_of(
+    grader: Grader, ids: Sequence[str], items: pd.DataFrame, session: Session
+) -> Records:
+    """A live member's noise hides whether the recorded ones beside it gave new verdicts.
+
+    `ids` are the baseline's, and `items` the anchors that are at hand.
+    """
     if not (grader.traits.live and grader.traits.reads_files):
-        return None
-    said = ["id", "criterion", "order", "repeat", "status", "label", "score"]
+        return {}
     recorded = (each for each in grader.walk() if not (each.members or each.traits.live))
-    tables = (each.grade(anchors, session).calls.reindex(columns=said) for each in recorded)
-    own = (calls[calls["id"].isin(anchors["id"])].astype("str").fillna("") for calls in tables)
-    return digest([sorted(calls.to_numpy().tolist()) for calls in own])[:16]
+    return {
+        f"{place} {name}": line
+        for place, member in enumerate(recorded)
+        for name, line in record_lines(ids, member.grade(items, session).calls).items()
+    }
 
 
 def versions_behind(grader: Grader) -> dict[str, str]:
@@ -189,7 +196,7 @@ def _pass_count(grader: Grader, runs: int) -> int:
 def _from_records(evaluation: Evaluation) -> Baseline:
     comparisons, rubric = evaluation.comparisons, evaluation.grader.instrument.rubric
     chosen = np.flatnonzero(np.any([~each.verdicts.missing for each in comparisons], axis=0))
-    calls = pd.concat([each.verdicts.calls for each in comparisons])
+    calls = evaluation.judged.without_gaps(pd.concat([each.verdicts.calls for each in comparisons]))
     runs = anchor_runs(comparisons[0].items["id"].iloc[chosen], calls, rubric)
     members = evaluation.judged.member_calls
     return _baseline(evaluation, chosen, runs, served_by(calls if members is None else members))

@@ -18,6 +18,7 @@ from judgekit.calibration.drift.baseline_checks import (
     differ,
     has_certified_labels,
     repeated,
+    repeated_records,
     runs_on_anchors,
 )
 from judgekit.calibration.gate.decision import decision_of, gate_checks
@@ -26,11 +27,18 @@ from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.session import Session
 from judgekit.schema.base import instant, now, updated
-from judgekit.schema.certificate import AnchorRun, AuditRecord, Baseline, Certificate, Withdrawal
+from judgekit.schema.certificate import (
+    AnchorRun,
+    AuditRecord,
+    Baseline,
+    Certificate,
+    Records,
+    Withdrawal,
+)
 from judgekit.schema.errors import InputError
 from judgekit.store.certificates import certificates_of, is_superseded, update_certificate
 from judgekit.store.ledger import record_drift
-from judgekit.workflows.certificates.baseline import is_reread, records_digest
+from judgekit.workflows.certificates.baseline import is_reread, records_of
 from judgekit.workflows.evaluation import Evaluation, Gates
 
 
@@ -140,8 +148,12 @@ class JudgeRecord:
         """If it holds most of these verdicts: since when, and whether they are those of a drift."""
         items, rubric = labelled.items, certificate.instrument.rubric
         if self.grader.traits.live:
-            anchors = items[items["id"].isin(certificate.baseline.ids)]
-            return _date_of_records(certificate, records_digest(self.grader, anchors, session))
+            ids, place = (
+                certificate.baseline.ids,
+                anchor_places(certificate.baseline, items, rubric),
+            )
+            records = records_of(self.grader, ids, items.iloc[place[place != ABSENT]], session)
+            return _date_of_records(certificate, records, min(len(ids), len(labelled.rows)))
         calls = self.grader.grade(items, session).calls if calls is None else calls
         runs = runs_on_anchors(certificate.baseline, items, calls, rubric)
 
@@ -156,7 +168,8 @@ class JudgeRecord:
 
 def comparable_runs(baseline: Baseline, evaluation: Evaluation) -> tuple[AnchorRun, ...]:
     """The evaluation's calls on the anchors. A live baseline sent only the first repeat's."""
-    calls, items = evaluation.judged.calls, evaluation.comparisons[0].items
+    judged, items = evaluation.judged, evaluation.comparisons[0].items
+    calls = judged.without_gaps(judged.calls)
     if evaluation.grader.traits.live:
         calls = calls[calls["repeat"] == 0]
     return runs_on_anchors(baseline, items, calls, evaluation.grader.instrument.rubric)
@@ -190,14 +203,23 @@ def withdraw(path: Path, run: str, reason: str, changed: bool) -> str:
     return f"{path} is withdrawn, as {reason}. Commit it, so that nothing is scored under it."
 
 
-def _date_of_records(certificate: Certificate, records: str | None) -> tuple[datetime, bool] | None:
+def _date_of_records(
+    certificate: Certificate, records: Records, anchors: int
+) -> tuple[datetime, bool] | None:
     """A change that was found without new verdicts is a live member's, and outdates none."""
-    if records not in certificate.records:
-        return None
+
+    def copies(earlier: Records) -> bool:
+        return 2 * repeated_records(records, earlier) >= anchors
+
     drift = next((audit for audit in certificate.audits if audit.found_change), None)
-    if drift and drift.records == records != certificate.baseline.records:
-        return drift.time, True
-    return certificate.last_checked, drift is None or drift.records == records
+    audits = (audit.records for audit in certificate.audits if audit is not drift)
+    before = [certificate.baseline.records, *audits]
+    if not any(map(copies, before)):
+        return (drift.time, True) if drift and copies(drift.records) else None
+    if drift is None:
+        return certificate.last_checked, True
+    was_live = any(repeated_records(drift.records, each) for each in before)
+    return certificate.last_checked, was_live and copies(drift.records)
 
 
 def _found_changed(certificate: Certificate) -> datetime | None:

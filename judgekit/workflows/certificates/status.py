@@ -55,7 +55,7 @@ class CertificateStatus:
                 f"({certified.title}), or run `judgekit validate` on the change.",
                 None if is_stranger else "validate",
             )
-        if settled := self._why_set_aside():
+        if settled := self.why_set_aside():
             return Lapse(settled, "validate")
         if failed := next((each.time for each in certificate.audits if each.failed_labels), None):
             return Lapse(
@@ -139,7 +139,7 @@ class CertificateStatus:
                 )
                 advice = NEWER_LABELS if audit.failed_labels else f"{RENEW}."
                 return "drift", f"{found.strip()} {advice}"
-        if settled := self._why_set_aside():
+        if settled := self.why_set_aside():
             return ("drift" if self.certificate.drifted else "inconclusive"), settled
         if len(self.certificate.audits) >= ALLOWED_AUDITS:
             return "inconclusive", (
@@ -164,7 +164,7 @@ class CertificateStatus:
             and (certificate.baseline_of == version or not self.grader.traits.live)
         )
 
-    def _why_set_aside(self) -> str | None:
+    def why_set_aside(self) -> str | None:
         """What only a new validation mends, other than a drift that an audit of it found."""
         if withdrawn := self.certificate.withdrawn:
             return (

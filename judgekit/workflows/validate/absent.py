@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from judgekit.judging.judges.recorded import name_in_files, recorded_calls
+from judgekit.judging.judges.recorded import recorded_calls, recorded_members
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.judge import Judge
@@ -32,9 +32,8 @@ def absent_warnings(evaluation: Evaluation, dataset: Dataset) -> Iterator[str]:
 
 def judged_only(dataset: Dataset, judges: Sequence[Judge]) -> Dataset:
     """Without the labels that one of these judges, or of all recorded ones, has no row for."""
-    calls = (
-        recorded_calls(dataset.verdicts, map(name_in_files, judges)) if judges else dataset.verdicts
-    )
+    names = [name for judge in judges for name in recorded_members(judge) or [judge.model]]
+    calls = recorded_calls(dataset.verdicts, names) if judges else dataset.verdicts
     if calls.empty:
         raise InputError("--judged-only needs recorded verdicts. Give them, or leave it out.")
     keys = ["id", "criterion"]

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import judgekit
@@ -102,6 +103,13 @@ def test_fresh_labels_need_the_verdicts_of_a_recorded_member(judge):
     assert (result.decision, result.gate_decision) == ("stable", "pass")
 
 
+def test_judged_only_asks_for_a_row_of_every_recorded_member():
+    rows = ROWS[["id"]].assign(label=ROWS["human"])
+    both = pd.concat([rows.assign(judge="one"), rows[5:].assign(judge="two")], ignore_index=True)
+    result = validate(panel("recorded/one", "recorded/two"), verdicts=both, judged_only=True)
+    assert any("Left out 5 labelled items" in warning for warning in result.warnings)
+
+
 class TestRecordedBesideLive:
     def validate(self, file="old.csv"):
         return validate(panel("recorded/ours", JUDGE), verdicts=file)
@@ -114,7 +122,28 @@ class TestRecordedBesideLive:
         assert audit(verdicts=verdicts("bad.csv", range(45))).decision == "drift"
         with pytest.raises(InputError, match="verdicts from before"):
             self.validate()
+        with pytest.raises(InputError, match="verdicts from before"):
+            self.validate(verdicts("fewer.csv", rows=ROWS[1:]))
         assert self.validate(verdicts("new.csv", [0])).decision != "fail"
+
+    @pytest.mark.slow
+    @pytest.mark.parametrize("form", ["error", "no row"])
+    @pytest.mark.parametrize(("lost", "decision"), [(15, "inconclusive"), (30, "incomplete")])
+    def test_an_outage_in_the_recorded_verdicts_is_no_drift(self, form, lost, decision):
+        rows = ROWS.assign(human=ROWS["human"].mask(ROWS.index < lost, "error"))
+        file = verdicts("gaps.csv", rows=rows if form == "error" else rows[lost:])
+        result = audit(verdicts=file)
+        assert result.decision == decision, result.reason
+
+    @pytest.mark.slow
+    def test_dropping_an_old_verdict_lifts_no_lapse(self):
+        long_ago = (now() - timedelta(days=40)).isoformat()
+        edit("certificates/judge.json", lambda fields: fields.update(issued=long_ago))
+        verdicts("old.csv", rows=ROWS[1:])
+        assert not audit().renews
+        judge = panel("recorded/ours", JUDGE)
+        assert validate(judge, verdicts="old.csv", judged_only=True).decision == "pass"
+        assert score(verdicts="old.csv").decision == "refused"
 
     @pytest.mark.slow
     def test_a_drift_of_the_live_member_asks_for_no_new_verdicts(self, model):
