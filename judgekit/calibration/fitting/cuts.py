@@ -12,8 +12,9 @@ from judgekit.stats.ensemble import DIGITS
 
 LEAST_GAIN = 0.05
 """Matching the raters can harm a judge whose own use of the scale is good, so it must earn this."""
-# A judge that hardly varies is not stretched over the whole scale.
-_LEAST_SPREAD = 0.1
+# A judge that hardly varies is not stretched over the whole scale. A longer scale counts as one of
+# five points, since a panel's standardised score is no wider for 0 to 100 than for 1 to 5.
+_LEAST_SPREAD, _USUAL_STEPS = 0.1, 4
 
 
 def recalibrate(dev: DevSet, judge: int, needs_cut: bool = False) -> Fit:
@@ -62,7 +63,8 @@ def _equated(dev: DevSet, score: Floats) -> dict[str, float]:
     (mean, spread), (their_mean, their_spread) = (
         moments(values, dev.weights) for values in (score, points[dev.reference])
     )
-    stretch = max(spread / their_spread, _LEAST_SPREAD)
+    least = _LEAST_SPREAD * min(1.0, _USUAL_STEPS / float(np.ptp(points)))
+    stretch = max(spread / their_spread, least)
     return {
         label: round(mean + (float(low + high) / 2 - their_mean) * stretch, 3)
         for label, (low, high) in zip(dev.criterion.labels[1:], pairwise(points), strict=True)

@@ -176,3 +176,16 @@ def test_a_judge_that_gives_a_few_halves_gets_a_cut_and_answers_every_item():
     result = improve(recorded(mine=halves))
     assert (result.results[0].method, result.results[0].before) == ("cut", None)
     assert result.validation.results[0].counts.ok == result.test_items
+
+
+def test_a_panel_averages_out_noise_on_a_scale_of_0_to_100(cli):
+    random = np.random.default_rng(0)
+    human = random.integers(10, 91, 200)
+    judges = (human + random.normal(0, 25, (3, 200))).clip(0, 100).round().astype(int)
+    columns = {f"judge_{place}": scores for place, scores in enumerate(judges)}
+    pd.DataFrame({"human": human, **columns}).to_csv("set.csv", index_label="id")
+    result = cli("improve", "set.csv", "--out", "better", "--json", "--no-report").json
+    (gain,) = result["results"]
+    assert (gain["method"], result["improved"]) == ("panel", True)
+    of_the_mean = np.corrcoef(human, judges.mean(axis=0))[0, 1]
+    assert gain["after"]["value"] == pytest.approx(of_the_mean, abs=0.05)
