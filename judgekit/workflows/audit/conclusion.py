@@ -111,7 +111,7 @@ def next_command(inputs: AuditInputs, result: AuditResult) -> str | None:
     """The validation that is due. After fresh labels failed, the old ones would prove nothing."""
     request, renews = inputs.request, not inputs.is_replacement
     certificate = inputs.certificate
-    ended = inputs.misread or certificate.withdrawn or certificate.dated_ahead
+    ended = inputs.misread or inputs.status.why_set_aside()
     spent = renews and (ended or result.audits_used >= ALLOWED_AUDITS)
     failed = renews and any(audit.failed_labels for audit in certificate.audits)
     if result.gate_decision == "fail" or failed or not (result.decision == "drift" or spent):
