@@ -20,6 +20,9 @@ class MemoryCache(dict):
     def put(self, key, reply, items):
         self[key] = reply
 
+    def tickets(self):
+        return {}
+
     def scoped(self, name):
         return self
 
