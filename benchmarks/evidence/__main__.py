@@ -29,7 +29,7 @@ MAIN_ROWS = (
     "Corrected pass rate, good judge | judgekit |",
     "Corrected pass rate, good judge | ppi-python |",
     "Release worse by the allowed drop, paired |",
-    "Drift: the noisiest unchanged judge",
+    "Drift: an unchanged judge",
     "Drift: 10% of anchors change at 7% noise",
     "A fair judge",
 )

@@ -24,8 +24,6 @@ class Grid:
     title: str
     metrics: Sequence[str]
     populations: Sequence[Population]
-    effort: float
-    """The share of the repetitions that each of its cells gets."""
     target: float | None = 0.94
 
 
@@ -46,40 +44,35 @@ def _grouped(counts: Sequence[int]) -> list[Population]:
 
 _ALL, _SOME = (30, 50, 100, 300), (30, 100)
 GRIDS = (
-    Grid("binary", ("agreement", "tpr", "tnr", "kappa", "alpha"), _independent(_ALL), 0.5),
-    Grid("3 labels", ("kappa", "weighted_kappa"), _independent(_ALL, labels=3), 0.2),
-    Grid("5 labels", ("kappa", "weighted_kappa", "alpha"), _independent(_ALL, labels=5), 0.2),
-    Grid("with abstentions", ("agreement", "kappa"), _independent(_SOME, abstains=0.4), 0.3),
-    Grid("3 raters", ("human_alpha", "ceiling_gap"), _independent(_SOME, raters=3), 0.3),
+    Grid("binary", ("agreement", "tpr", "tnr", "kappa", "alpha"), _independent(_ALL)),
+    Grid("3 labels", ("kappa", "weighted_kappa"), _independent(_ALL, labels=3)),
+    Grid("5 labels", ("kappa", "weighted_kappa", "alpha"), _independent(_ALL, labels=5)),
+    Grid("with abstentions", ("agreement", "kappa"), _independent(_SOME, abstains=0.4)),
+    Grid("3 raters", ("human_alpha", "ceiling_gap"), _independent(_SOME, raters=3)),
     Grid(
         "labels drawn by verdict",
         ("agreement", "tpr", "tnr", "kappa"),
         _independent(_SOME, by_verdict=True),
-        0.3,
     ),
-    Grid("10 to 100 groups", ("agreement", "kappa"), _grouped((10, 20, 100)), 0.3, 0.93),
-    Grid("3 or 5 groups", ("agreement", "kappa"), _grouped((3, 5)), 0.3, 0.93),
+    Grid("10 to 100 groups", ("agreement", "kappa"), _grouped((10, 20, 100)), 0.93),
+    Grid("3 or 5 groups", ("agreement", "kappa"), _grouped((3, 5)), 0.93),
     Grid(
         "groups that differ greatly (judgekit warns when it sees that)",
         ("agreement",),
         [replace(each, correlation=0.8) for each in _grouped((10, 20, 50))[::3]],
-        0.3,
         None,
     ),
-    Grid(
-        "between two judges", ("agreement", "kappa"), _independent(_SOME, second_worse_by=0.05), 0.2
-    ),
+    Grid("between two judges", ("agreement", "kappa"), _independent(_SOME, second_worse_by=0.05)),
     Grid(
         "between two judges, in groups",
         ("agreement", "kappa"),
         [replace(each, second_worse_by=0.05) for each in _grouped((20,))],
-        0.2,
         0.93,
     ),
 )
 
 
-def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
+def study(repetitions: int = 500, peers: bool = True) -> list[Finding]:
     return [finding for grid in GRIDS for finding in study_grid(grid, repetitions, peers)]
 
 
@@ -89,7 +82,7 @@ def study_grid(grid: Grid, repetitions: int, peers: bool) -> list[Finding]:
     for seed, population in enumerate(grid.populations):
         rng, peer_rng = np.random.default_rng(seed).spawn(2)
         intervals: dict[tuple[str, str], list[Interval]] = {key: [] for key in cells}
-        for _ in range(max(1, round(repetitions * grid.effort))):
+        for _ in range(repetitions):
             judges = population.draw(rng)
             for metric, ours in _our_intervals(judges, grid.metrics).items():
                 intervals[metric, "judgekit"].append(ours)

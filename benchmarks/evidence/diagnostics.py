@@ -69,7 +69,7 @@ def flags(comparison: Comparison) -> set[str]:
     return found | {each.column for each in measure_slices(comparison, ["topic"]) if each.flagged}
 
 
-def study(repetitions: int = 400, peers: bool = True) -> list[Finding]:
+def study(repetitions: int = 600, peers: bool = True) -> list[Finding]:
     rng = np.random.default_rng(0)
 
     def draws(scale: str, bias: str | None, n: int, count: int) -> Iterator[set[str]]:
@@ -84,7 +84,7 @@ def study(repetitions: int = 400, peers: bool = True) -> list[Finding]:
         for scale in CRITERIA
         for n in (100, 500)
     ]
-    fewer = max(repetitions // 8, 1)
+    fewer = max(repetitions // 2, 1)
     planted = [
         Cell(
             f"{scale}, {bias}",

@@ -26,8 +26,6 @@ SCALES = {
     "categorical": Criterion(scale=("w", "x", "y", "z")),
 }
 _METHOD = "judgekit"
-# A year is 52 audits, so years get a fraction of the repetitions.
-_REPETITIONS_A_YEAR = 5
 
 
 @dataclass(frozen=True)
@@ -129,27 +127,19 @@ def detection(setting: Setting, share: float, one_way: bool, audits: int, draws:
 
 
 def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
-    years = max(repetitions // _REPETITIONS_A_YEAR, 1)
     unchanged = [Setting("binary", 0.07), Setting("binary", 0.17)]
     unchanged += [
         Setting(scale, noise, abstains=True)
         for scale, noise in product(("ordinal", "pairwise"), (0.07, 0.17))
     ]
     unchanged += [Setting("categorical", 0.17, even=True, abstains=True)]
-    # Two labels and one order are the quickest to test, so they get more years.
-    alarms = (false_alarms(s, years * (3 if s.scale == "binary" else 1)) for s in unchanged)
-    by_judge = {"an unchanged judge": list(alarms)}
-    if peers:  # the full run; 200 years cannot tell 3% from 6%
-        noisiest = Setting("ordinal", 0.17, abstains=True)
-        by_judge["the noisiest unchanged judge"] = [false_alarms(noisiest, 10 * years)]
-    findings = []
-    for judge, pairs in by_judge.items():
-        ours, theirs = zip(*pairs, strict=True)
-        subject = f"Drift: {judge}, {ALLOWED_AUDITS} audits"
-        findings.append(Finding(subject, _METHOD, "false alarms", ours, FALSE_ALARM_RATE))
-        if peers:
-            findings.append(Finding(subject, "McNemar at each audit", "false alarms", theirs))
+    ours, theirs = zip(*(false_alarms(each, repetitions) for each in unchanged), strict=True)
+    subject = f"Drift: an unchanged judge, {ALLOWED_AUDITS} audits"
+    findings = [Finding(subject, _METHOD, "false alarms", ours, FALSE_ALARM_RATE)]
+    if peers:
+        findings.append(Finding(subject, "McNemar at each audit", "false alarms", theirs))
 
+    draws = max(repetitions // 2, 1)
     for noise, share, audits, target in (
         (0.07, 0.10, 1, 0.95),
         (0.07, 0.05, 4, 0.95),
@@ -157,7 +147,7 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
         (0.17, 0.10, 4, None),
     ):
         cells = [
-            detection(Setting(scale, noise, even, abstains), share, one_way, audits, years)
+            detection(Setting(scale, noise, even, abstains), share, one_way, audits, draws)
             for scale, (even, abstains), one_way in product(
                 SCALES, ((False, True), (True, False)), (True, False)
             )

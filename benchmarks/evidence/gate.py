@@ -37,7 +37,7 @@ _SLICED = [
 ]
 
 
-def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
+def study(repetitions: int = 5000, peers: bool = True) -> list[Finding]:
     def cells(event: Event, populations: Sequence[Population], effort: float) -> list[Cell]:
         return [_rate(event, each, max(1, round(repetitions * effort))) for each in populations]
 

@@ -131,7 +131,7 @@ def _worse() -> Iterator[tuple[str, dict[str, Releases]]]:
     )
 
 
-def study(repetitions: int = 300, peers: bool = True) -> list[Finding]:
+def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
     findings = [
         _gate(f"Release worse by the allowed drop, {kind}", worlds, repetitions)
         for kind, worlds in _worse()

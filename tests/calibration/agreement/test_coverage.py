@@ -13,13 +13,13 @@ from judgekit.calibration.agreement.metrics import measure
 
 @pytest.mark.parametrize("grid", [g for g in agreement.GRIDS if g.target], ids=lambda g: g.title)
 def test_intervals_cover_with_few_labels_and_rare_mistakes(grid):
-    hardest = replace(grid, populations=grid.populations[1:3], effort=1)
+    hardest = replace(grid, populations=grid.populations[1:3])
     for finding in agreement.study_grid(hardest, 50, peers=False):
         assert finding.holds, finding
 
 
 def test_the_percentile_bootstrap_falls_short_on_the_same_draws():
-    grid = agreement.Grid("rare mistakes", ["kappa"], [Population(30, accuracy=0.95)], 1)
+    grid = agreement.Grid("rare mistakes", ["kappa"], [Population(30, accuracy=0.95)])
     ours, theirs = agreement.study_grid(grid, 200, peers=True)
     assert ours.holds
     assert not replace(theirs, target=ours.target).holds
