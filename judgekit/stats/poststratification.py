@@ -97,8 +97,12 @@ def mean_difference(first: Sample, second: Sample) -> Measured:
 def fold_groups(groups: Ints, labelled: Bools) -> Ints:
     """Each item's unit of resampling: its group, or several groups where there are very many.
 
-    Groups with labels are dealt out first, so that few of them come to share a unit.
+    Groups with labels are dealt out first, so that few of them come to share a unit. They are
+    shuffled, since dealing out a sorted file gives every unit the same mix, and so no variance.
     """
+    groups = np.unique(groups, return_inverse=True)[1]
+    if groups.max() >= _UNITS:
+        groups = generator().permutation(groups.max() + 1)[groups]
     keys = np.where(np.isin(groups, groups[labelled]), groups, groups + groups.max() + 1)
     return np.unique(keys, return_inverse=True)[1].astype(np.int64) % _UNITS
 

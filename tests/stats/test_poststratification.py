@@ -79,3 +79,10 @@ def test_a_paired_difference_cancels_what_both_share():
     # They differ on 20 of 200 items, all one way.
     exact = binomtest(20, 200).proportion_ci()
     assert first.minus(second).bounds() == pytest.approx((exact.low, exact.high), abs=0.01)
+
+
+def test_many_groups_in_the_order_of_their_values_keep_their_variance():
+    values = np.repeat([0.0, 1.0], [2000, 8000])
+    found = post_stratify(Sample.complete(values, 0, 1, Design(np.arange(10_000) // 2)))
+    exact = binomtest(4000, 5000).proportion_ci()
+    assert found.bounds() == pytest.approx((exact.low, exact.high), abs=0.002)

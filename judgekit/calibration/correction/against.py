@@ -51,6 +51,13 @@ def find_counterparts(old: pd.DataFrame, new: pd.DataFrame, rubric: Rubric) -> l
                 "Put the release under test in output_a of every pair. Or pair the new outputs "
                 "with the old ones, and gate with --min SYSTEM:score=X."
             )
+        then, now = ([*filter(None, _names(rows, "model_b"))] for rows in (old, new))
+        if then and now and then != now:
+            raise InputError(
+                f"--against: the old outputs were paired with {name_some(then)}, and the new ones "
+                f"with {name_some(now)}, so their win rates cannot be compared. Pair both with the "
+                "same system, under one name in model_b."
+            )
         return [Counterpart()]
     before, after = _names(old, "model"), _names(new, "model")
     if len(before) == 1:

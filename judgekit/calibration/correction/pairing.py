@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.groups import RARE_INPUT
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Ints
@@ -27,6 +28,8 @@ def pair_items(old: pd.DataFrame, new: pd.DataFrame) -> Ints:
     """
     sides = [question_keys(rows).sort_values("id", kind="stable") for rows in (old, new)]
     texts = [field for field in ("input", "context") if all(field in side for side in sides)]
+    if len(texts) == 2:
+        _tell_instructions_apart(sides)
     rounds = [(*texts, "id"), texts, (*texts[:1], "id"), texts[:1]]
     partner = np.full(len(old), ABSENT)
     for fields in map(list, dict.fromkeys(tuple(each) for each in rounds if each)):
@@ -38,6 +41,14 @@ def pair_items(old: pd.DataFrame, new: pd.DataFrame) -> Ints:
         partner[met["row_x"]] = met["row_y"]
         sides = [sides[0].drop(met["row_x"]), sides[1].drop(met["row_y"])]
     return partner
+
+
+def _tell_instructions_apart(sides: list[pd.DataFrame]) -> None:
+    """An input that many rows share is an instruction, and their context is the question."""
+    counts = (side["input"].value_counts() for side in sides)
+    common = pd.concat([each[each > max(1, RARE_INPUT * each.sum())] for each in counts]).index
+    for side in sides:
+        side["input"] += side["context"].where(side["input"].isin(common), "")
 
 
 def join_groups(old: Ints, new: Ints, partner: Ints) -> tuple[Ints, Ints]:

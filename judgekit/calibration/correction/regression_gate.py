@@ -29,14 +29,16 @@ class _Difference:
     after: Estimate | None
     seen: Measured
     """On the items that have a value."""
-    cautious: tuple[Measured, ...]
-    """The same, with values put in for the others. A pass needs these too."""
+    worst: Measured | None
+    """With the worst put in for the others. A pass needs this too."""
+
+    def weakest(self, tail: float) -> Measured:
+        return min(self.seen, self.worst or self.seen, key=lambda each: each.bounds(tail)[0])
 
     @property
     def measured(self) -> Measured:
         def quantiles(tail: float) -> tuple[float, float]:
-            lows = (each.bounds(tail)[0] for each in (self.seen, *self.cautious))
-            return min(lows), self.seen.bounds(tail)[1]
+            return self.weakest(tail).bounds(tail)[0], self.seen.bounds(tail)[1]
 
         return replace(self.seen, quantiles=quantiles)
 
@@ -64,7 +66,7 @@ def measure_changes(
 def raw_change(sides: Sides, category: str | None, comparisons: int) -> Change:
     """On the items that have a verdict. It describes, and so assumes nothing of the others."""
     found = _raw(sides, category)
-    return _describe(sides, category, "raw", found and replace(found, cautious=()), comparisons)
+    return _describe(sides, category, "raw", found and replace(found, worst=None), comparisons)
 
 
 def item_changes(sides: Sides, category: str | None = None) -> Floats:
@@ -74,57 +76,56 @@ def item_changes(sides: Sides, category: str | None = None) -> Floats:
 
 
 def _raw(sides: Sides, category: str | None) -> _Difference | None:
-    """An abstention may be worth anything, but the same on both sides: the ends of the scale
-    bound that. An item that is missing, or whose call failed, counts against the new release.
-    """
     sides = sides.within(sides.old.sampled, sides.new.sampled)
     old, new = sides.old.by_judge(category), sides.new.by_judge(category)
     known = (old.valued & new.valued,) * 2 if sides.paired else (old.valued, new.valued)
     if not (known[0].any() and known[1].any()):
         return None
-    lost_old, lost_new = _lost(sides.old), _lost(sides.new)
-    if sides.paired:
-        lost_old, lost_new = lost_old & ~lost_new, lost_new & (sides.missing | ~lost_old)
-    cautious = (
-        mean_difference(
-            _filled(new, np.where(lost_new, new.lowest, end)),
-            _filled(old, np.where(lost_old, old.highest, end)),
-        )
-        for end in (() if known[0].all() and known[1].all() else (old.lowest, old.highest))
-    )
     before, after = old[known[0]], new[known[1]]
+    asked = ~_failed(sides.old) & ~_failed(sides.new) if sides.paired else None
     seen = mean_difference(after, before)
-    return _Difference(plain_mean(before), plain_mean(after), seen, tuple(cautious))
+    return _Difference(plain_mean(before), plain_mean(after), seen, _worst_case(old, new, asked))
 
 
-def _lost(scored: ScoredItems) -> Bools:
+def _failed(scored: ScoredItems) -> Bools:
     failed: Bools = scored.verdict == status_code("error", scored.criterion)
     return failed
 
 
-def _filled(sample: Sample, values: Floats) -> Sample:
-    return replace(sample, values=np.where(sample.valued, sample.values, values))
-
-
 def _corrected(sides: Sides, category: str | None) -> _Difference | None:
-    """Raters score what the judge did not, so only missing items need a value: the worst."""
+    """Raters score what the judge did not. Missing items are a stratum of their own."""
     missing = sides.missing
     there = sides.within(~missing, ~missing) if sides.paired else sides
     if not all(side.rated.any() and side.sampled.any() for side in (there.old, there.new)):
         return None
     before, after = there.old.by_raters(category), there.new.by_raters(category)
-    cautious = []
-    if missing.any():
-        new = sides.new.by_raters(category)
-        with_missing = replace(
-            new,
-            strata=np.where(missing, new.strata.max() + 1, new.strata),
-            labelled=new.labelled | missing,
-            values=np.where(missing, new.lowest, new.values),
-        )
-        cautious.append(mean_difference(with_missing, sides.old.by_raters(category)))
+    new = sides.new.by_raters(category)
+    new = replace(
+        new,
+        strata=np.where(missing, new.strata.max() + 1, new.strata),
+        labelled=new.labelled | missing,
+        values=np.where(missing, np.nan, new.values),
+    )
+    worst = _worst_case(sides.old.by_raters(category), new, ~missing if sides.paired else None)
     old_score, new_score = (post_stratify(sample).estimate() for sample in (before, after))
-    return _Difference(old_score, new_score, mean_difference(after, before), tuple(cautious))
+    return _Difference(old_score, new_score, mean_difference(after, before), worst)
+
+
+def _worst_case(old: Sample, new: Sample, asked: Bools | None) -> Measured | None:
+    """The change if every item without a value was at its best before, and is at its worst now.
+
+    A pair that was `asked` on both sides and has a value on neither counts as unchanged: that is
+    an input which cannot be judged. `None` where no value is lacking.
+    """
+    old_gaps, new_gaps = (side.labelled & ~side.valued for side in (old, new))
+    if not (old_gaps.any() or new_gaps.any()):
+        return None
+    unchanged = False if asked is None else asked & old_gaps & new_gaps
+    best = np.where(unchanged, old.lowest, old.highest)
+    return mean_difference(
+        replace(new, values=np.where(new_gaps, new.lowest, new.values)),
+        replace(old, values=np.where(old_gaps, best, old.values)),
+    )
 
 
 def _describe(
@@ -168,7 +169,7 @@ def _decide(
     change = updated(change, max_drop=max_drop, decision=decision)
     if decision != "inconclusive":
         return change
-    weakest = min((found.seen, *found.cautious), key=lambda each: each.bounds(alpha)[0])
+    weakest = found.weakest(alpha)
     if weakest.value <= -max_drop < found.seen.value:
         return updated(change, reason=_GAPS)
     lowest, *_, highest = sides.new.criterion.values or (0.0, 1.0)

@@ -13,7 +13,6 @@ from judgekit.judging.judges.protocol import Grader, Judged
 from judgekit.judging.opinions import opinion_of, side_by_side, words_among
 from judgekit.judging.session import Session
 from judgekit.schema.errors import IncompleteError
-from judgekit.stats.bootstrap import Bools
 
 
 @dataclass(frozen=True)
@@ -45,12 +44,6 @@ class Bench:
         """Numbers are kept as scores, whether or not the judge has a threshold."""
         judged = self.ask(replace(grader, gives_scores=True), labelled.take(labelled.to_judge))
         return Graded(grader, judged, labelled.compare(grader.title, judged.calls))
-
-
-def within(labelled: LabelledItems, rows: Bools) -> LabelledItems:
-    """The same items, of which only these have labels."""
-    part = labelled.labelled_within(rows)
-    return replace(part, sampling="random") if part.weighs_by_verdict else part
 
 
 def dev_sets(graded: Sequence[Graded]) -> list[DevSet]:

@@ -77,7 +77,7 @@ def is_improved(gains: Sequence[CriterionGain], margin: float | None) -> bool:
     if margin is not None:
         gaps = [gain.agreement_difference for gain in gains]
         saves = all(gain.escalated_rate and gain.escalated_rate.value < 1 for gain in gains)
-        return saves and all(gap is None or gap.high >= -margin for gap in gaps)
+        return saves and all(gap is not None and gap.high >= -margin for gap in gaps)
     signs = [
         gain.difference is None or gain.difference.value > 0 for gain in gains if gain.established
     ]

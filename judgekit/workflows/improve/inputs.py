@@ -22,7 +22,11 @@ from judgekit.workflows.improve.rewriter import Rewriter, with_guidelines
 from judgekit.workflows.judges import earlier_use, fitted_on, named_grader
 from judgekit.workflows.labelled_items import read_test_items
 from judgekit.workflows.labels.split import with_split
-from judgekit.workflows.validate.lineup import check_validation, enter_grader
+from judgekit.workflows.validate.lineup import (
+    check_fit_for_any_judge,
+    check_validation,
+    enter_grader,
+)
 
 _FEWEST_DEV_LABELS = 10
 
@@ -97,6 +101,7 @@ def read_inputs(request: ImproveRequest) -> ImproveInputs:
 def check_inputs(request: ImproveRequest, inputs: ImproveInputs, session: Session) -> None:
     """Whatever would be wrong with validating any of the judges is wrong with the one chosen."""
     choices, dataset = request.validation.choices, inputs.dataset
+    check_fit_for_any_judge(inputs.test)
     check_out(request.choices.out, [dataset.rubric_path, *(each.file for each in inputs.graders)])
     for grader in inputs.graders:
         scoring = replace(grader, gives_scores=grader is not inputs.dear)

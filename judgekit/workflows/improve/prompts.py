@@ -24,7 +24,7 @@ from judgekit.schema.improving import Method, Trial
 from judgekit.schema.rubric import Rubric
 from judgekit.stats.bootstrap import Bools, Ints
 from judgekit.workflows.improve.cases import Case, read_cases, worked_examples
-from judgekit.workflows.improve.dev import Bench, dev_sets, within
+from judgekit.workflows.improve.dev import Bench, dev_sets
 from judgekit.workflows.improve.rewriter import Rewriter, with_guidelines
 from judgekit.workflows.improve.search import choose_judge
 
@@ -144,11 +144,11 @@ class PromptSearch:
 
     @cached_property
     def _read(self) -> LabelledItems:
-        return within(self.dev, self._is_read)
+        return self.dev.labelled_within(self._is_read)
 
     @cached_property
     def _choose(self) -> LabelledItems:
-        return within(self.dev, ~self._is_read)
+        return self.dev.labelled_within(~self._is_read)
 
 
 def _gain(candidate: _Verdicts, best: _Verdicts) -> float:

@@ -99,12 +99,20 @@ def _read(request: ScoreRequest, inputs: ScoreInputs, setup: ScoreSetup) -> OldO
 
 def _find_run(path: Path) -> Run | None:
     if str(path) == "last" and not path.exists():
-        scores = (run for run in reversed(Run.all()) if (run.folder / "scores.jsonl").exists())
-        if (run := next(scores, None)) is None:
-            raise InputError("--against last: no score is stored here. Name the old outputs.")
+        if (run := next(filter(_is_release, reversed(Run.all())), None)) is None:
+            raise InputError(
+                "--against last: no score is stored here, or a gate stopped each one. "
+                "Name the old outputs."
+            )
         return run
     is_id = not path.exists() and re.fullmatch(r"[0-9a-f-]{3,}", str(path))
     return Run.find(str(path)) if is_id or (path / "manifest.json").is_file() else None
+
+
+def _is_release(run: Run) -> bool:
+    """Not a score that a gate stopped, or the same command would pass the second time."""
+    is_score = run.has_result and (run.folder / "scores.jsonl").exists()
+    return is_score and run.read_result().decision in ("scored", "pass")
 
 
 def _outputs(

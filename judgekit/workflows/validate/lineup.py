@@ -122,6 +122,15 @@ def _check_paths(lineup: Sequence[JudgeUnderTest], name: str | None) -> None:
         raise InputError(f"{sharing} would all be certified as {path}. {fix}.")
 
 
+def check_fit_for_any_judge(labelled: LabelledItems) -> None:
+    if labelled.weighs_by_verdict:
+        raise InputError(
+            "Labels picked by one judge's verdicts, with no record of their weights, would flatter "
+            "any other judge. Validate that judge alone, with --judge. To compare or improve "
+            "judges, draw labels with `judgekit labels sample`, which records the weights."
+        )
+
+
 def check_validation(
     session: Session,
     lineup: Sequence[JudgeUnderTest],
@@ -134,6 +143,8 @@ def check_validation(
             "Sampling is by-verdict, but every item is labelled, so how common each verdict is "
             "cannot be told. Give the whole set that the labels were drawn from."
         )
+    if len(lineup) > 1:
+        check_fit_for_any_judge(labelled)
     if labelled.weighs_by_verdict and choices.stop_early:
         raise InputError(
             "Labels picked by verdict are weighted by the verdicts on all items, so the run "

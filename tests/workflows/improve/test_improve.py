@@ -189,3 +189,12 @@ def test_a_panel_averages_out_noise_on_a_scale_of_0_to_100(cli):
     assert (gain["method"], result["improved"]) == ("panel", True)
     of_the_mean = np.corrcoef(human, judges.mean(axis=0))[0, 1]
     assert gain["after"]["value"] == pytest.approx(of_the_mean, abs=0.05)
+
+
+def test_labels_picked_by_one_judges_verdicts_vouch_for_no_other_judge():
+    table = sums(300).assign(judge_a=lambda table: table["human"], judge_b="pass")
+    table.loc[100:, "human"] = None
+    with pytest.raises(InputError, match="would flatter any other judge"):
+        judgekit.improve(table, judge="recorded/a", sampling="by-verdict", out="out")
+    with pytest.raises(InputError, match="would flatter any other judge"):
+        judgekit.validate(table, sampling="by-verdict")

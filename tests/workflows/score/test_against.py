@@ -92,6 +92,40 @@ def test_abstentions_on_the_same_items_cost_an_equal_release_nothing():
     assert gate(new, old, 0.03).decision == "pass"
 
 
+@pytest.mark.parametrize("inputs", ["", "other "])
+def test_as_many_abstentions_on_other_items_hide_no_drop(inputs):
+    old = release((), "old").assign(judge=["insufficient"] * 20 + ["pass"] * 180)
+    new = release(()).assign(judge=old["judge"].to_numpy()[::-1], input=inputs + old["input"])
+    (change,) = gate(new, old, 0.05).against
+    assert (change.decision, change.difference.value) == ("inconclusive", 0)
+    assert change.difference.low < -0.1
+
+
+def test_calls_that_failed_on_both_sides_hide_no_drop():
+    calls = release(()).rename(columns={"judge": "label"}).assign(judge="j", status="ok")
+    calls.loc[:23, ["status", "label"]] = "error", ""
+    assert gate(calls.assign(output="other"), calls, 0.05).decision == "inconclusive"
+
+
+@pytest.mark.parametrize("word", ["insufficient", "invalid"])
+def test_outputs_that_raters_cannot_score_hide_no_drop(word):
+    old = OLD.assign(human=OLD["judge"])
+    new = old.assign(output="other", human=old["human"].mask(old.index < 40, word))
+    corrected, _ = gate(new, old, 0.1).against
+    assert (corrected.decision, corrected.difference.low < -0.2) == ("inconclusive", True)
+
+
+def test_a_release_that_failed_does_not_become_the_last():
+    score(OLD, rubric=RUBRIC)
+    assert [gate(WORSE, "last").decision for _ in range(2)] == ["fail", "fail"]
+
+
+def test_win_rates_against_different_opponents_are_not_compared():
+    old = OLD.rename(columns={"output": "output_a"}).assign(output_b="b", judge="a", model_a="v1")
+    with pytest.raises(InputError, match="paired with strong, and the new ones with weak"):
+        gate(old.assign(model_b="weak"), old.assign(model_b="strong"), rubric=None)
+
+
 def test_easy_new_items_hide_no_drop():
     easy = release(()).assign(id=lambda t: "e" + t["id"], input=lambda t: "easy " + t["input"])
     (change,) = gate(pd.concat([WORSE, easy])).against
@@ -112,6 +146,18 @@ def test_other_inputs_are_compared_unpaired_with_a_warning():
 def test_one_instruction_for_all_pairs_by_context():
     old, new = (t.assign(context=t["input"], input="Summarise.") for t in (OLD, WORSE))
     assert gate(new[::-1].assign(id=range(SIZE)), old).against[0].worse == 24
+
+
+def test_other_documents_under_a_few_instructions_are_not_partners():
+    old = OLD.assign(context=OLD["input"], input=["Summarise.", "Translate."] * 100)
+    new = old.assign(output="other", context=old["context"].mask(old.index < 24, "easy"))
+    (change,) = gate(new, old).against
+    assert (change.decision, change.missing, change.added) == ("inconclusive", 24, 24)
+
+
+def test_a_question_keeps_its_partner_when_other_passages_are_retrieved():
+    old, new = (t.assign(context=t["output"] + " passage") for t in (OLD, WORSE))
+    assert gate(new, old).against[0].worse == 24
 
 
 @pytest.mark.parametrize(("labels", "decision"), [(20, "inconclusive"), (200, "pass")])
