@@ -41,20 +41,23 @@ LAYERS = {
 }
 
 
+@pytest.fixture(scope="module")
 def imports():
-    for path in PACKAGE.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("judgekit."):
-                yield ".".join(path.relative_to(PACKAGE).with_suffix("").parts), node.module[9:]
+    return [
+        (".".join(path.relative_to(PACKAGE).with_suffix("").parts), node.module[9:])
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("judgekit.")
+    ]
 
 
 @pytest.mark.parametrize("folder", LAYERS)
-def test_imports_point_down_only(folder):
+def test_imports_point_down_only(folder, imports):
     depth = {name: at for at, line in enumerate(LAYERS[folder]) for name in line.split()}
     prefix = f"{folder}." if folder else ""
     inside = [
         [module.removeprefix(prefix).split(".")[0] for module in pair] + [pair]
-        for pair in imports()
+        for pair in imports
         if all(module.startswith(prefix) for module in pair)
     ]
     assert inside

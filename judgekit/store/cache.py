@@ -36,6 +36,7 @@ COMMIT;
 _TICKETS = """CREATE TABLE IF NOT EXISTS tickets (
     scope TEXT NOT NULL, key TEXT NOT NULL, ticket TEXT NOT NULL, PRIMARY KEY (scope, key)
 ) WITHOUT ROWID"""
+_END_TICKET = "DELETE FROM tickets WHERE scope = ? AND key = ?"
 _NOTE_USE = "INSERT OR IGNORE INTO uses VALUES (?, ?, ?)"
 
 
@@ -212,12 +213,14 @@ class ScopedCache:
         """By key, the calls that are out in a batch."""
         read = cache(Ticket.model_validate_json)
         with self.cache.transaction() as database:
-            answered = "(scope, key) IN (SELECT scope, key FROM replies WHERE scope = ?)"
-            database.execute(f"DELETE FROM tickets WHERE {answered}", (self.scope,))
             rows = database.execute(
-                "SELECT key, ticket FROM tickets WHERE scope = ?", (self.scope,)
-            )
-            return {key: read(ticket) for key, ticket in rows}
+                """SELECT key, ticket, reply IS NOT NULL FROM tickets
+                LEFT JOIN replies USING (scope, key) WHERE scope = ?""",
+                (self.scope,),
+            ).fetchall()
+            if ended := [(self.scope, key) for key, _, answered in rows if answered]:
+                database.executemany(_END_TICKET, ended)
+            return {key: read(ticket) for key, ticket, answered in rows if not answered}
 
     def keep_ticket(self, keys: Sequence[str], ticket: Ticket | None) -> None:
         """Note that these calls are in this batch, or no longer in any."""
@@ -227,8 +230,7 @@ class ScopedCache:
                 rows = ((self.scope, key, stored) for key in keys)
                 database.executemany("INSERT OR REPLACE INTO tickets VALUES (?, ?, ?)", rows)
                 return
-            ended = ((self.scope, key) for key in keys)
-            database.executemany("DELETE FROM tickets WHERE scope = ? AND key = ?", ended)
+            database.executemany(_END_TICKET, ((self.scope, key) for key in keys))
             # The day in which a run resumes starts when its batch has ended.
             resumed = (time.time(), self.scope)
             database.execute("UPDATE unfinished SET started = ? WHERE instr(?, scope)", resumed)

@@ -1,7 +1,7 @@
 """An item as a rater sees it: just what the judge would, under the same blinding."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import pandas as pd
@@ -40,14 +40,13 @@ class BlindItems:
         )
 
     @cached_property
-    def _by_id(self) -> pd.DataFrame:
-        return self._dataset.items.set_index("id", drop=False)
+    def _places(self) -> dict[str, int]:
+        return {id_: place for place, id_ in enumerate(self._dataset.items["id"].tolist())}
 
     def show(self, id_: str, order: Order) -> list[Text]:
-        item = self._by_id.loc[[id_]].iloc[0].dropna()
         # Swapped first, or the numbers of the placeholders would give the order away.
         texts = fields_in_order(self._texts(id_), order)
-        systems = {name: item[name] for name in SYSTEM_COLUMNS if name in item}
+        systems = self._cells(id_, SYSTEM_COLUMNS)
         return [text for text in self._blinded(texts | systems) if text.field in self._fields]
 
     def text_digest(self, id_: str) -> str:
@@ -60,8 +59,13 @@ class BlindItems:
         ]
 
     def _texts(self, id_: str) -> dict[str, str]:
-        item = self._by_id.loc[[id_]].iloc[0].dropna()
-        return {name: str(item.get(name, "")) for name in self._dataset.rubric.show}
+        shown = self._dataset.rubric.show
+        return dict.fromkeys(shown, "") | self._cells(id_, shown)
+
+    def _cells(self, id_: str, names: Iterable[str]) -> dict[str, str]:
+        items, place = self._dataset.items, self._places[id_]
+        cells = {name: items[name].array[place] for name in names if name in items}
+        return {name: str(cell) for name, cell in cells.items() if pd.notna(cell)}
 
     def _blinded(self, item: Mapping[str, str]) -> list[Text]:
         blinded = present(item, self._dataset.rubric, [""], Counter())[""]
@@ -70,14 +74,10 @@ class BlindItems:
     def ids_name_systems(self, ids: list[str]) -> bool:
         """Whether one of these ids, as `gpt-4o/17` would, tells who wrote its output."""
         return any(
-            system.casefold().rpartition("/")[2] in item["id"].casefold()
-            for _, item in self._by_id.loc[ids].iterrows()
-            for system in self._systems(item.dropna())
+            system.casefold().rpartition("/")[2] in id_.casefold()
+            for id_ in ids
+            for system in self._cells(id_, SYSTEM_COLUMNS).values()
         )
-
-    @staticmethod
-    def _systems(item: pd.Series) -> list[str]:
-        return [item[column] for column in SYSTEM_COLUMNS if column in item]
 
 
 def _title(field: str) -> str:

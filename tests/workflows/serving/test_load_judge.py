@@ -225,6 +225,18 @@ def test_calls_overlap_up_to_one_shared_limit(endpoint, many):
     assert max(seen.in_flight for seen in endpoint.requests) == 10
 
 
+def test_a_services_litellm_callback_hears_of_the_judges_calls(endpoint, monkeypatch):
+    heard = threading.Event()
+
+    async def callback(*_):
+        heard.set()
+
+    with load_judge("c.json") as judge:
+        monkeypatch.setattr(import_litellm(), "_async_success_callback", [callback])
+        judge(**RIGHT)
+    assert heard.wait(30)
+
+
 def test_a_service_that_calls_litellm_itself_gets_no_errors_in_its_log(endpoint, caplog):
     judge, endpoint.script = load_judge("c.json"), PASS
     asked = {

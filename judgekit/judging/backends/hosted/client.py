@@ -27,6 +27,7 @@ from judgekit.schema.errors import InputError, did_you_mean
 _CONNECT_SECONDS = 5.0
 _LONGEST_MESSAGE = 300
 _BODY = "original_response"
+_LISTENERS = ("callbacks", "success_callback", "_async_success_callback", "cache", "max_budget")
 _in_our_call = ContextVar("in_our_call", default=False)
 
 
@@ -157,14 +158,15 @@ def import_litellm() -> Any:
     for name in ("LiteLLM", "openai._base_client"):  # their records quote servers, who quote keys
         logging.getLogger(name).addFilter(lambda _: not _in_our_call.get())
     with suppress(ImportError, AttributeError):  # it is no public part of litellm
-        _keep_callbacks_on_our_loop()
+        _keep_callbacks_on_our_loop(litellm)
     return litellm
 
 
-def _keep_callbacks_on_our_loop() -> None:
+def _keep_callbacks_on_our_loop(litellm: Any) -> None:
     """litellm has one worker for its callbacks, which moves to whichever loop called last.
 
-    In a service that calls litellm too, each move logs errors and can lose a callback.
+    In a service that calls litellm too, each move logs errors and can lose a callback. Where
+    nobody listens, the record for them is not built: that is a fifth of a call's CPU.
     """
     from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
 
@@ -174,9 +176,11 @@ def _keep_callbacks_on_our_loop() -> None:
     def enqueue(async_coroutine: Any) -> None:
         if not _in_our_call.get():
             shared(async_coroutine)
-            return
-        running.add(task := asyncio.create_task(async_coroutine))
-        task.add_done_callback(running.discard)
+        elif any(getattr(litellm, name, True) for name in _LISTENERS):
+            running.add(task := asyncio.create_task(async_coroutine))
+            task.add_done_callback(running.discard)
+        else:
+            async_coroutine.close()
 
     GLOBAL_LOGGING_WORKER.ensure_initialized_and_enqueue = enqueue
 
