@@ -245,3 +245,23 @@ def test_a_long_chat_is_shown_in_parts_with_output_and_question_in_view(size, pa
         assert page.locator("a").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
     assert page.errors == [] and all(url.startswith((address, "data:")) for url in page.requests)
+
+
+@pytest.mark.parametrize("size", [(1280, 800), (360, 700)])
+def test_a_text_that_is_cut_says_so_and_can_take_the_whole_pane(size, page):  # noqa: F811
+    write_dataset("set", {"id": list("ab"), "input": "Short.", "output": ANSWER})
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    with running("set") as address:
+        page.goto(address)
+        more, given = page.get_by_role("button", name="Show all"), page.locator("#given .card")
+        expect(more).to_have_count(1)
+        more.click()
+        assert page.locator(".judged").bounding_box() == page.locator("#texts").bounding_box()
+        expect(given).to_be_hidden()
+        expect(page.locator(".question")).to_be_in_viewport(ratio=1)
+        page.keyboard.press("Escape")
+        expect(given).to_be_visible()
+        more.click()
+        press(page, "p", "1 of 2 done")
+        expect(given).to_be_visible()
+    assert page.errors == []

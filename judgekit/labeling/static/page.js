@@ -141,11 +141,29 @@ function showText({ field, title, text, parts }) {
   const plain = Object.assign(make("p", "plain", text), { dir: "auto" });
   const body = raw || !parts.length ? [plain] : parts.map(showPart);
   const kind = /^output(_[ab])?$/.test(field) ? "judged" : "";
-  return make("article", `card ${kind}`, make("h2", "", title), ...body);
+  const more = button(() => enlarge(element, !element.matches(".whole")), "Show all");
+  const element = make("article", `card ${kind}`, make("h2", "", title, more), ...body);
+  // An image that loads late makes a part longer, and leaves the card's size as it was.
+  for (const box of [element, ...body]) resizes.observe(box);
+  return element;
+}
+
+// A text that is cut between two lines looks complete, and many systems hide the scroll bar.
+const resizes = new ResizeObserver(() => {
+  for (const text of $("texts").querySelectorAll(".card")) {
+    const below = parseFloat(getComputedStyle(text).paddingBottom);
+    text.classList.toggle("cut", text.scrollHeight - below > text.clientHeight + 1);
+  }
+});
+
+function enlarge(text, whole) {
+  text.classList.toggle("whole", whole);
+  text.querySelector("button").textContent = whole ? "Back to all texts" : "Show all";
 }
 
 // What is judged has a pane of its own, so that no long input can push it out of view.
 function showTexts() {
+  resizes.disconnect();
   const judged = card.texts.filter(isJudged);
   const given = card.texts.filter((text) => !isJudged(text));
   const column = (side) => judged.filter(({ field }) => sideOf(field) === side).map(showText);
@@ -215,6 +233,8 @@ function actionFor(key) {
   const general = { u: "undo", v: "raw", arrowleft: "back", arrowright: "skip" }[key];
   if (general) return () => $(general).click();
   if (card.at === null) return null;
+  const whole = $("texts").querySelector(".whole");
+  if (key === "escape" && whole) return () => enlarge(whole, false);
   if (key === "n") return () => $("note").focus();
   const step = { j: 1, k: -1 }[key];
   if (step) return () => stepCriterion(step);
