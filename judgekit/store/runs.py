@@ -154,7 +154,7 @@ class Run:
         for path in sorted(self.folder.glob("[!.]*.jsonl")):
             with replacing(path) as draft, path.open("rb") as old, draft.open("wb") as new:
                 for line, row in zip(old, _rows_in(path), strict=True):
-                    if row.get("id") in ids:
+                    if row.get("id") in ids or row.get("id_before") in ids:
                         removed += 1
                     else:
                         new.write(line)

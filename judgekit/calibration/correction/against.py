@@ -78,6 +78,8 @@ class Regressions:
     items: list[WorseItem]
     label_before: pd.Series
     """By the index of the new rows, the outcome of each one's partner."""
+    id_before: pd.Series
+    """Likewise, the partner's id."""
 
 
 def compare_releases(
@@ -89,6 +91,7 @@ def compare_releases(
     parts: list[tuple[Counterpart, str, Sides]] = []
     items: list[tuple[float, WorseItem]] = []
     label_before = pd.Series(pd.NA, index=new.rows.index, dtype="str")
+    id_before = label_before.copy()
     checks = len(counterparts) * sum(len(_categories(each)) for each in rubric.criteria)
     for criterion in rubric.criteria:
         for system in counterparts:
@@ -104,6 +107,7 @@ def compare_releases(
             if sides.paired:
                 there = sides.within(~sides.missing, ~sides.missing)
                 label_before[there.new_rows.index] = np.take(outcomes(criterion), there.old.verdict)
+                id_before[there.new_rows.index] = there.old_rows["id"].to_numpy()
                 items += _worse_items(there, system.name) if criterion.values else []
             if criterion.values:
                 parts += ((system, name, part) for name, part in _slices(sides))
@@ -117,6 +121,7 @@ def compare_releases(
         [one for size, one in sorted(fell, key=lambda pair: pair[0]) if size < 0],
         [item for _, item in sorted(items, key=lambda pair: pair[0])[:_MOST_ITEMS]],
         label_before,
+        id_before,
     )
 
 
