@@ -142,6 +142,7 @@ def gap_tables(result: ScoreResult, criterion: str, share: bool) -> dict[str, Ta
 
 def _by(column: str, result: ScoreResult, criterion: str) -> str:
     several = any(row.criterion != criterion for row in result.results)
+    column = "the length of all texts" if column == "input_length" else column
     return f"By {column}, on {criterion}" if several else f"By {column}"
 
 

@@ -14,12 +14,12 @@ from judgekit.schema.validation import CriterionResult, Edit, ItemVerdict
 
 _MOST_LISTED = 50
 _LINE = 80
-_MOST_POINTS = 11
+MOST_POINTS = 11
 
 
 def is_long_scale(row: CriterionResult) -> bool:
     """Whether it has so many points that an exact match says little."""
-    return row.scale == "ordinal" and len(row.confusion.rows[:-1]) > _MOST_POINTS
+    return row.scale == "ordinal" and len(row.confusion.rows[:-1]) > MOST_POINTS
 
 
 def in_counts(row: CriterionResult) -> str:
