@@ -9,22 +9,34 @@ from judgekit.calibration.correction.against import compare_releases
 from judgekit.calibration.correction.expenses import expenses_by_system
 from judgekit.calibration.correction.releases import Release
 from judgekit.schema.base import updated
-from judgekit.schema.changes import Change
+from judgekit.schema.changes import Change, WorseItem
 from judgekit.schema.errors import name_some
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import OldRelease, ScoreResult
 from judgekit.schema.text_digest import TEXT_DIGEST
+from judgekit.store.runs import Run
 from judgekit.workflows.score.old_release import OldRows
 from judgekit.workflows.score.setup import ScoreSetup
 
 
 def hold_against(
-    result: ScoreResult, old: OldRows, rows: pd.DataFrame, setup: ScoreSetup, rubric: Rubric
+    result: ScoreResult,
+    old: OldRows,
+    rows: pd.DataFrame,
+    setup: ScoreSetup,
+    rubric: Rubric,
+    run: Run,
 ) -> tuple[ScoreResult, pd.DataFrame]:
-    """The result with its changes, and the new rows with each one's `label_before`."""
+    """The result with its changes, and the new rows with each one's `label_before`.
+
+    The run keeps the texts of the items that got worse, for its page.
+    """
     new = Release(rows, setup.unjudged)
     found = compare_releases(Release(old.rows), new, rubric, setup.drops, setup.label_alpha)
+    if found.items:
+        partners = rows[["id", "criterion"]].assign(id_before=found.id_before)
+        run.write_rows("changed", [_with_texts(found.items, partners, setup, old, rubric)])
     systems = expenses_by_system(old.rows, rubric)
     release = OldRelease(
         name=old.name,
@@ -40,6 +52,27 @@ def hold_against(
         warnings=(*result.warnings, *warnings),
     )
     return result, rows.assign(label_before=found.label_before)
+
+
+def _with_texts(
+    worse: Sequence[WorseItem],
+    partners: pd.DataFrame,
+    setup: ScoreSetup,
+    old: OldRows,
+    rubric: Rubric,
+) -> pd.DataFrame:
+    """With the columns of an audit's changed items, and the old texts as `text_before:NAME`."""
+
+    def texts(items: pd.DataFrame, ids: pd.Series, prefix: str) -> pd.DataFrame:
+        own = items[items["id"].isin(ids)]
+        return own.set_index("id").filter(rubric.show).add_prefix(prefix)
+
+    table = pd.DataFrame(item.model_dump() for item in worse).rename(columns={"after": "now"})
+    table = table.join(texts(setup.labelled.items, table["id"], "text:"), on="id")
+    if old.items is None:
+        return table
+    table = table.merge(partners, on=["id", "criterion"], how="left")
+    return table.join(texts(old.items, table["id_before"], "text_before:"), on="id_before")
 
 
 def _of_rows(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[str]:

@@ -46,7 +46,9 @@ class OldOutputs:
     def judged(self, calls: pd.DataFrame) -> "OldRows":
         comparisons = self.setup.labelled.compare(self.inputs.grader.title, calls)
         rows = score_rows(comparisons, self.setup, self.inputs)
-        return OldRows(self.name, rows, warnings=self.inputs.dataset.warnings)
+        return OldRows(
+            self.name, rows, None, self.inputs.dataset.warnings, self.setup.labelled.items
+        )
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class OldRows:
     refusal: str | None = None
     """Why they are another judge's."""
     warnings: tuple[str, ...] = ()
+    items: pd.DataFrame | None = None
+    """Where the outputs themselves were given. Rows hold no text."""
 
 
 def read_old(request: ScoreRequest, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs | OldRows:

@@ -96,7 +96,7 @@ def _findings(
         old = old.judged(judged[1].calls)
         writer.run.write_rows("old_scores", [old.rows])
     if old:
-        result, rows = hold_against(result, old, rows, setup, inputs.dataset.rubric)
+        result, rows = hold_against(result, old, rows, setup, inputs.dataset.rubric, writer.run)
     if setup.gate or setup.drops:
         result = updated(result, decision=decide_release(result.results, result.against))
     return result, rows
