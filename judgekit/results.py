@@ -71,7 +71,7 @@ class _Viewable(Result):
 
 
 def _page(result: Result, run: Run, text: bool) -> str:
-    from judgekit.report.content.audit.page import MOST_CHANGED
+    from judgekit.report.content.changed_items import MOST_CHANGED
     from judgekit.report.render.html import render_page
 
     manifest = run.read_manifest()

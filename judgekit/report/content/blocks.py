@@ -212,16 +212,25 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Card:
+    """One item. Its texts are in rows, and those of a row stand side by side."""
+
+    name: str
+    said: str
+    texts: tuple[tuple[Verbatim, ...], ...]
+
+
+@dataclass(frozen=True)
 class Section:
-    """A part of the page. Sections, matrices and charts appear nowhere else."""
+    """A part of the page. Sections, matrices, charts and cards appear nowhere else."""
 
     title: str
-    blocks: "tuple[Block | Matrix | Chart | Section, ...]"
+    blocks: "tuple[PageBlock, ...]"
     status: Cell = Cell("")
     folded: bool = False
 
 
-PageBlock = Block | Matrix | Chart | Section
+PageBlock = Block | Matrix | Chart | Card | Section
 
 
 _Part = TypeVar("_Part", covariant=True)

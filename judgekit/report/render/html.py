@@ -12,9 +12,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from judgekit.report.content.audit.page import ChangedRow, audit_sections
+from judgekit.report.content.audit.page import audit_sections
 from judgekit.report.content.blocks import TONES, Section
+from judgekit.report.content.changed_items import ChangedRow
+from judgekit.report.content.gates import slice_words
 from judgekit.report.content.history import history_charts, summarize_history
+from judgekit.report.content.long_scales import without_exact_agreement
 from judgekit.report.content.run_page import manifest_section
 from judgekit.report.content.score.page import score_sections
 from judgekit.report.content.summary import summarize
@@ -60,9 +63,10 @@ def render_page(
     changed: Sequence[ChangedRow] = (),
 ) -> str:
     """`text=False` leaves out item text, the judge's reasoning and the prompts."""
-    if isinstance(result, ScoreResult) and not text:
-        result = result.with_worse_items(lambda item: updated(item, reasoning=None))
-    summary = summarize(result).in_full()
+    result = without_exact_agreement(result, manifest)
+    # What got worse has a section, with the texts that the summary's table lacks.
+    brief = result.with_worse_items(lambda _: None) if isinstance(result, ScoreResult) else result
+    summary = summarize(brief).in_full()
     if isinstance(result, ImproveResult) and result.validation:  # the rest is about its winner
         result = updated(result.validation, command=result.command)
     if isinstance(result, ValidationResult) and not text:
@@ -117,7 +121,7 @@ def _sections(result: Result, changed: Sequence[ChangedRow], text: bool) -> Iter
     elif isinstance(result, AuditResult):
         yield from audit_sections(result, changed, text)
     elif isinstance(result, ScoreResult):
-        yield from score_sections(result)
+        yield from score_sections(result, changed, text)
 
 
 def _first_judge(result: Result) -> str | None:
@@ -193,6 +197,7 @@ def _environment() -> Environment:
         "script": Markup(script),
         "policy": policy,
         "plots": plots,
+        "slice_words": slice_words,
         "tones": TONES,
         "most_rows": _MOST_ROWS,
     }

@@ -1,13 +1,13 @@
-"""The page's pictures, as SVG images. No text of a user's or a model's is ever drawn.
+"""The page's charts, as SVG images. No text of a user's or a model's is ever drawn.
 
-An interval is an image of its own, and its words stay in the page. There they wrap at any width,
-print in any script, and cost no layout time here.
+The strip of one interval is drawn in `blocks.html`: hundreds of images would be slow to open.
 """
 
 import io
 from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 from functools import lru_cache
 from itertools import groupby
 from typing import Any
@@ -16,11 +16,9 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from judgekit.report.content.blocks import TONES, Axis, Chart, Gauge, ScoreTrend, Tone, Trend
+from judgekit.report.content.blocks import TONES, Axis, Chart, ScoreTrend, Tone, Trend
 from judgekit.report.content.text import threshold
 from judgekit.schema.auditing import HistoryPoint
 from judgekit.schema.estimate import Estimate
@@ -34,12 +32,11 @@ _COLOURS: dict[Tone, str] = {
     "plain": "#2b5fad",
     "faint": "#8b93a1",
 }
-_INK, _LABELS, _RULE, _PASSING = "#1c2330", "#5a6372", "#d9dde4", "#dff2e6"
+_INK, _LABELS, _RULE = "#1c2330", "#5a6372", "#d9dde4"
 _SCORES: tuple[tuple[str, float, Tone], ...] = (
     ("raw", -0.06, "faint"),
     ("corrected", 0.06, "plain"),
 )
-_STRIP_INCHES = 3.2
 _MARGIN = 0.06
 _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -71,55 +68,20 @@ def _image(figure: Figure) -> str:
     return f"data:image/svg+xml;base64,{b64encode(markup.encode()).decode()}"
 
 
-def _across(axis: Axis, value: float) -> float:
-    return _MARGIN + (1 - 2 * _MARGIN) * axis.place(value)
+def across(axis: Axis, value: float) -> str:
+    """Where a value lies in a strip, as a share of its width."""
+    return f"{_MARGIN + (1 - 2 * _MARGIN) * axis.place(value):.2%}"
 
 
 @lru_cache(maxsize=256)
-def _ticks(axis: Axis) -> list[float]:
-    ticks = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(axis.low, axis.high)
-    return [tick for raw in ticks if axis.low <= (tick := round(float(raw), 9)) <= axis.high]
-
-
-def draw_gauge(gauge: Gauge) -> str:
-    """An interval as a bar with a dot, against its mark and the zone that passes."""
-    figure, axis = Figure((_STRIP_INCHES, 0.26), frameon=False), gauge.axis
-
-    def line(values: Sequence[float], heights: Sequence[float], **style: Any) -> None:
-        figure.add_artist(Line2D([_across(axis, value) for value in values], heights, **style))
-
-    def bar(estimate: Estimate, height: float, colour: str) -> None:
-        line(
-            [estimate.low, estimate.high], [height] * 2, color=colour, lw=3.2, solid_capstyle="butt"
-        )
-        line([estimate.value], [height], marker="o", ms=5.5, mfc="white", mec=colour, mew=1.5)
-
-    if gauge.mark is not None and gauge.side:
-        start = _across(axis, gauge.mark)
-        end = _across(axis, axis.high if gauge.side == "min" else axis.low)
-        figure.add_artist(Rectangle((start, 0.06), end - start, 0.88, color=_PASSING, lw=0))
-    line([axis.low, axis.high], [0.5, 0.5], color=_RULE, lw=0.8)
-    line(_ticks(axis), [0.5] * len(_ticks(axis)), color=_RULE, ls="", marker="|", ms=5)
-    if gauge.mark is not None:
-        dashes = "-" if gauge.side else (0, (2, 1.5))
-        line([gauge.mark] * 2, [0.06, 0.94], color=_INK, lw=1, ls=dashes, solid_capstyle="butt")
-    apart = 0.2 if gauge.beside and gauge.estimate else 0.0
-    if gauge.beside:
-        bar(gauge.beside, 0.5 + apart, _COLOURS["faint"])
-    if gauge.estimate:
-        colour = _COLOURS[gauge.status.tone]
-        bar(gauge.estimate, 0.5 - apart, colour)
-    return _image(figure)
-
-
-@lru_cache(maxsize=256)
-def draw_axis(axis: Axis) -> str:
-    """The numbers under a column of gauges."""
-    figure = Figure((_STRIP_INCHES, 0.17), frameon=False)
-    for tick in _ticks(axis):
-        label = threshold(tick, share=True) if axis.share else f"{tick:zg}"
-        figure.text(_across(axis, tick), 0.2, label, ha="center", size=8.5)
-    return _image(figure)
+def ticks(axis: Axis) -> list[tuple[str, str]]:
+    """The place and the label of each."""
+    found = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(axis.low, axis.high)
+    return [
+        (across(axis, tick), threshold(tick, share=True) if axis.share else f"{tick:zg}")
+        for raw in found
+        if axis.low <= (tick := round(float(raw), 9)) <= axis.high
+    ]
 
 
 def _percent(share: float, _: float) -> str:
@@ -166,6 +128,12 @@ def _draw_reliability(reliability: Reliability) -> str:
     return _image(figure)
 
 
+def _dates(times: Sequence[datetime]) -> list[str]:
+    """Runs of one day are told apart by the time."""
+    one_day = len(times) > 1 and times[0].date() == times[-1].date()
+    return [f"{time:%H:%M} UTC" if one_day else f"{time:%d %b}" for time in times]
+
+
 def _draw_history(history: Sequence[HistoryPoint], field: str) -> str:
     """One figure of each audit, in order. Drift has its own shape as well as its own colour."""
     figure, axes = _chart(2.4)
@@ -182,7 +150,7 @@ def _draw_history(history: Sequence[HistoryPoint], field: str) -> str:
                 axes, list(found), list(found.values()), color=colour, marker=marker, label=decision
             )
     labelled = range(0, len(history), -(-len(history) // 5))
-    axes.set_xticks(labelled, [f"{history[place].time:%d %b}" for place in labelled])
+    axes.set_xticks(labelled, _dates([history[place].time for place in labelled]))
     axes.set_xlim(-0.5, len(history) - 0.5)
     if field == "changed":
         axes.set_ylim(bottom=0)
@@ -201,7 +169,7 @@ def _draw_scores(trend: ScoreTrend) -> str:
             _points(axes, places, list(line.values()), label=name, **style)
     _mark_events(axes, trend.entries)
     labelled = range(0, len(scores), -(-len(scores) // 9))
-    axes.set_xticks(labelled, [f"{scores[place].time:%d %b}" for place in labelled])
+    axes.set_xticks(labelled, _dates([scores[place].time for place in labelled]))
     axes.set_xlim(-1, len(scores))
     if not trend.share:
         axes.yaxis.set_major_formatter(ScalarFormatter())

@@ -112,7 +112,7 @@ def test_the_policy_stops_a_script_that_is_not_the_pages_own(page, tmp_path):
 def test_the_first_screen_has_decision_intervals_and_next_step(page, tmp_path):
     rows = [criterion("inconclusive", f"judge-{i}") for i in range(8)]
     visit(page, tmp_path, render_page(validation(*rows), manifest()))
-    for selector in ("h1", "#summary img", "#next code"):
+    for selector in ("h1", "#summary svg", "#next code"):
         box = page.locator(selector).first.bounding_box()
         assert box["y"] + box["height"] < page.viewport_size["height"]
 
@@ -136,3 +136,25 @@ def test_folded_sections_print_open_and_fold_again(page, tmp_path):
     page.pdf()
     assert page.evaluate("window.onPaper") == 0
     assert page.evaluate(folded) == before > 0
+
+
+def test_an_interval_is_drawn_where_its_numbers_say(page, tmp_path):
+    visit(page, tmp_path, render_page(validation(), manifest()))
+    track, mark, zone, bar, dot = page.locator("#summary svg").first.evaluate(
+        """strip => [":scope > line:not([class])", ".mark", ".zone", ".bar line", "circle"]
+            .map(selector => strip.querySelector(selector).getBBox())
+            .map(box => [box.x, box.x + box.width])"""
+    )
+    places = (mark[0], *zone, *bar, sum(dot) / 2)
+    values = [(place - track[0]) / (track[1] - track[0]) for place in places]
+    assert values == pytest.approx([0.6, 0.6, 1, 0.66, 0.88, 0.78], abs=0.001)
+
+
+def test_a_command_is_copied_as_one_line_and_breaks_only_between_words(page, tmp_path):
+    page.set_viewport_size({"width": 360, "height": 700})
+    visit(page, tmp_path, render_page(validation(), manifest()))
+    code = page.locator("#next code").first
+    code.click()
+    assert page.evaluate("getSelection().toString()").strip() == code.text_content()
+    flag = code.get_by_text("--certificate", exact=True)
+    assert flag.evaluate("word => word.getClientRects().length") == 1

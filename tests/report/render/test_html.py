@@ -1,17 +1,18 @@
 import re
-from base64 import b64decode
 from html import unescape
 
 import matplotlib
+import pandas as pd
 import pytest
 
-from judgekit.report.content.blocks import Axis, Cell, Gauge
-from judgekit.report.render import plots
+import judgekit
 from judgekit.report.render.html import render_page
 from judgekit.report.render.markdown import render_markdown
+from judgekit.schema.base import updated
 from judgekit.schema.judge import Instrument, Judge, Prompt
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.runs import ManifestJudge
+from judgekit.schema.scoring import System
 from judgekit.schema.validation import Diagnostic
 from tests.report.examples import (
     audit,
@@ -22,13 +23,15 @@ from tests.report.examples import (
     part,
     prose,
     score,
+    score_row,
     terminal,
     validation,
 )
+from tests.support.project import sums
 
 
 def words(page):
-    body = re.sub(r"<(style|script)>.*?</\1>", "", page, flags=re.DOTALL)
+    body = re.sub(r"<(style|script|svg)\b.*?</\1>", "", page, flags=re.DOTALL)
     return prose(unescape(re.sub(r"<[^>]*>", " ", body)))
 
 
@@ -130,11 +133,68 @@ def test_a_notebooks_settings_neither_reach_the_page_nor_change():
         assert matplotlib.rcParams["lines.linewidth"] == 9
 
 
-def test_an_interval_is_drawn_where_its_numbers_say():
-    gauge = Gauge("", estimate(2.5, 2, 4), Cell(""), Axis(1, 5), mark=4.5)
-    with plots.house_style():
-        svg = b64decode(plots.draw_gauge(gauge).partition(",")[2]).decode()
-    lines = re.findall(r'<path d="M ([\d.]+) [\d.]+ L ([\d.]+) ', svg)
-    (left, right), mark, bar = [tuple(map(float, line)) for line in lines if line != ("0", "0")]
-    values = [1 + 4 * (place - left) / (right - left) for place in (*mark, *bar)]
-    assert values == pytest.approx([4.5, 4.5, 2, 4])
+def test_what_got_worse_has_its_texts_before_and_now_until_they_are_forgotten(cli):
+    old = sums(12).drop(columns="human")
+    new = old.assign(id="new-" + old["id"], output=old["output"].replace("It is 2.", "<b>Seven."))
+    options = {"judge": "python:tests.support.project:right", "uncalibrated": True}
+    result = judgekit.score(new, against=old, rubric="answers-the-question", **options)
+    card = "new-s1 was pass, now fail input 1 + 1 output before It is 2. output now <b>Seven."
+    page = words(result.report_path.read_text())
+    assert card in page and page.count("1 verdict got worse, and 0 better") == 1
+    page = words(result.write_report(text=False).read_text())
+    assert "new-s1 pass fail" in page and "Seven" not in page and "It is 2." not in page
+
+    cli("runs", "forget", "--item", "s1")  # the old output, which has an id of its own
+    kept = [result.report_path, result.report_path.with_name("changed.jsonl")]
+    assert not any("It is 2." in path.read_text() for path in kept)
+
+    before = judgekit.score(old, rubric="answers-the-question", report=False, **options)
+    result = judgekit.score(new, against=before.run, rubric="answers-the-question", **options)
+    page = words(result.report_path.read_text())
+    assert "input 1 + 1 output <b>Seven." in page and "To see the old texts too" in page
+
+
+def test_a_long_scale_has_exact_agreement_only_where_it_is_gated():
+    ids = [f"item-{n}" for n in range(60)]
+    human = pd.DataFrame(
+        {"id": id_, "rater": f"r{r}", "label": 20 + n + r}
+        for n, id_ in enumerate(ids)
+        for r in range(3)
+    )
+    verdicts = pd.DataFrame(
+        {"id": id_, "judge": f"j{off}", "label": 21 + n + (n % off - 1)}
+        for n, id_ in enumerate(ids)
+        for off in (3, 5)
+    )
+    items = pd.DataFrame({"id": ids, "topic": ["law", "maths"] * 30})
+    given = {"items": items, "human": human, "verdicts": verdicts, "scale": "0-100"}
+    result = judgekit.validate(**given)
+    page = words(result.report_path.read_text())
+    assert "is within 10 points of the raters on 60 of 60" in page
+    assert "Raters agree beyond chance" in page
+    for exact in ("with the reference on", "Two raters agree", "by topic", "in agreement", "33.3%"):
+        assert exact not in page
+    assert result.results[0].metrics["agreement"].value == pytest.approx(1 / 3)
+    gated = judgekit.validate(**given, judge="recorded/j3", min={"agreement": 0.9})
+    assert "(agreement) 33.3%" in words(gated.report_path.read_text()).partition("Every metric")[2]
+
+
+@pytest.mark.parametrize(("high", "is_shown"), [(0.02, False), (-0.07, True)])
+def test_an_audit_on_a_long_scale_has_exact_agreement_only_if_it_moved(high, is_shown):
+    rubric = Rubric(name="r", criteria=[Criterion(name="correct", scale=list(range(101)))])
+    judge = ManifestJudge(
+        instrument=Instrument(judge=Judge(model="a/b"), rubric=rubric), fingerprint=""
+    )
+    (row,) = audit().results
+    shift = updated(row.shifts["agreement"], change=estimate(-0.15, -0.23, high))
+    result = audit(results=[updated(row, shifts={"agreement": shift})])
+    page = words(render_page(result, manifest("audit", judges=[judge])))
+    assert ("with the raters" in page) == is_shown
+
+
+def test_systems_costs_are_in_the_order_of_their_corrected_scores():
+    rates = {"chatty": 0.3, "terse": 0.7, "middle": 0.5}
+    rows = [score_row(name, corrected=estimate(p, p - 0.1, p + 0.1)) for name, p in rates.items()]
+    systems = [System(system=name, n=500, cost=estimate(2, 1, 3)) for name in rates]
+    page = words(render_page(score(score_row(), *rows, systems=systems), manifest("score")))
+    assert re.findall(r"(\w+) 2\.00 ", page) == ["terse", "middle", "chatty"]

@@ -1,7 +1,6 @@
 """The sections of an audit's page, below its summary."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from judgekit.report.content.audit.summary import shifts_table
 from judgekit.report.content.blocks import (
@@ -14,24 +13,18 @@ from judgekit.report.content.blocks import (
     Section,
     Table,
     Trend,
-    Verbatim,
     decision_cell,
     estimate_cell,
 )
+from judgekit.report.content.changed_items import ChangedRow, changed_blocks
+from judgekit.report.content.gates import slice_words
 from judgekit.report.content.run_page import usage_section
-from judgekit.report.content.text import capitalised, one_line
 from judgekit.report.content.validation.criterion_page import criterion_blocks
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Signal
 from judgekit.schema.phrases import count
 
-ChangedRow = Mapping[str, Any]
-"""A row of a run's `changed.jsonl`."""
-
-MOST_CHANGED = 300
-_UNFOLDED = 3
-_LONGEST_TEXT = 2000
 _CHARTS = {
-    "changed": ("Calls that differ from the baseline", "For the baseline, its own noise."),
+    "changed": ("Calls that differ from the baseline", "At the baseline, the judge's own noise."),
     "agreement": ("Calls that agree with the raters", "On the anchor items."),
 }
 
@@ -60,32 +53,11 @@ def _changed(result: AuditResult, rows: Sequence[ChangedRow], text: bool) -> Ite
         for item in row.moved_items
     ]
     moved = sum(row.moved for row in result.results)
-    extent = f"All {moved:,}" if len(rows) == moved else f"{len(rows):,} of the {moved:,}"
-    file = f" {result.changed_file} has them all, in full." if result.changed_file else ""
-    yield f"{extent} verdicts that the baseline never gave for their item.{file}"
+    some = "" if len(rows) == moved else f" Here are {len(rows):,} of them."
+    file = f" All are in {result.changed_file}, in full." if result.changed_file else ""
+    yield f"Verdicts that the baseline never gave for their item: {moved:,}.{some}{file}"
     raters = "model-labelled" if result.labelled_by == "model" else "raters"
-    plain = []
-    for place, row in enumerate(rows):
-        where = [row["criterion"]] * (len(result.results) > 1)
-        where += [f"order {row['order']}"] * bool(row["order"])
-        name = one_line(row["id"], 60) + (f" ({', '.join(where)})" if where else "")
-        texts = tuple(_texts(row)) if text else ()
-        if texts:
-            said = f"; {raters}: {row['raters']}" if row["raters"] else ""
-            title = f"{name}: was {row['before']}, now {row['now']}{said}"
-            yield Section(title, texts, folded=place >= _UNFOLDED)
-        else:
-            plain.append(tuple(map(Cell, (name, row["before"], row["now"], row["raters"] or ""))))
-    if plain:
-        yield Table("", ("item", "before", "now", raters), tuple(plain)).without_blanks()
-
-
-def _texts(row: ChangedRow) -> Iterator[Verbatim]:
-    fields = {key.removeprefix("text:"): row[key] for key in row if key.startswith("text:")}
-    for name, words in {**fields, "the judge's reasoning now": row.get("reasoning")}.items():
-        if words:
-            cut = f"{words[:_LONGEST_TEXT]}..." if len(words) > _LONGEST_TEXT else words
-            yield Verbatim(capitalised(name.replace("_", " ")), cut)
+    yield from changed_blocks(rows, len(result.results) > 1, text, raters)
 
 
 def _history(row: CriterionAudit) -> Iterator[PageBlock]:
@@ -103,6 +75,8 @@ def _history(row: CriterionAudit) -> Iterator[PageBlock]:
     )
     if rows:
         table = Table("", ("time (UTC)", "finding", "calls that differ", "calls that agree"), rows)
+        if not any(point.agreement for point in row.history):
+            table = table.without("calls that agree")
         yield Section("The history in figures", (table,), folded=True)
 
 
@@ -126,13 +100,13 @@ def _moves(row: CriterionAudit, with_shifts: bool) -> Iterator[PageBlock]:
                 for signal in strongest.values()
             ),
             "The p-value is the chance that an unchanged judge would move so far. "
-            "None is given as less than 1e-12.",
+            "Those below 1e-12 are shown as 1e-12.",
         )
     if row.slices:
         axis = Axis.of_rates([part.changed.high for part in row.slices])
         gauges = tuple(
             Gauge(
-                f"{part.column}={part.value}",
+                slice_words(part.column, part.value),
                 part.changed,
                 estimate_cell(part.changed, share=True),
                 axis,

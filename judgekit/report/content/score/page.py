@@ -1,11 +1,12 @@
 """The sections of a score's page, below its summary."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from judgekit.report.content.blocks import Cell, PageBlock, Section, Table, shown
+from judgekit.report.content.changed_items import ChangedRow, changed_blocks
+from judgekit.report.content.gates import slice_words
 from judgekit.report.content.run_page import usage_section
-from judgekit.report.content.score.changes import ITEMS_IN_SUMMARY, worse_table
 from judgekit.report.content.score.summary import summarize_score
 from judgekit.report.content.score.systems import (
     gap_tables,
@@ -17,28 +18,51 @@ from judgekit.report.content.score.systems import (
 )
 from judgekit.report.content.score.tables import figures_forest
 from judgekit.report.content.wording import unanswered
-from judgekit.schema.scoring import Score, ScoreResult
+from judgekit.schema.phrases import count
+from judgekit.schema.scoring import OldRelease, Score, ScoreResult
 
 _LONGEST_OPEN = 12
 
 
-def score_sections(result: ScoreResult) -> Iterator[Section]:
+def score_sections(
+    result: ScoreResult, changed: Sequence[ChangedRow], text: bool
+) -> Iterator[Section]:
     if result.decision not in ("incomplete", "refused"):
         above = shown(summarize_score(result).blocks)
-        if result.old_release and len(items := result.old_release.worse_items) > ITEMS_IN_SUMMARY:
-            yield Section("What got worse", (worse_table(result, items, 2000),), folded=True)
+        if (old := result.old_release) and old.worse_items:
+            yield Section("What got worse", tuple(_worse(result, old, changed, text)))
         overall = [row for row in result.results if row.system is None]
         several = len(overall) > 1
         for row in overall:
             blocks = [block for block in _criterion(result, row, several) if block not in above]
-            gaps = gap_tables(result, row.criterion, score_axis(row).share).values()
-            blocks += [_fold(table) for table in gaps if table not in above]
+            gaps = gap_tables(result, row.criterion, score_axis(row).share)
+            tables = filter(None, map(gaps.get, ("corrected", "raw")))
+            blocks += [_fold(table) for table in tables if table not in above]
             if blocks:
                 yield Section(row.criterion if several else "In detail", tuple(blocks))
         if spending := gap_tables(result, "", share=False):
             yield Section("What the systems took", tuple(map(_fold, spending.values())))
     if result.usage:
         yield usage_section({result.judge: result.usage})
+
+
+def _worse(
+    result: ScoreResult, old: OldRelease, rows: Sequence[ChangedRow], text: bool
+) -> Iterator[PageBlock]:
+    raw = [one for one in result.against if one.basis == "raw" and one.category is None]
+    worse, better = sum(one.worse for one in raw), sum(one.better for one in raw)
+    size = len(rows or old.worse_items)
+    some = f" Here are {size:,}." if size < worse else ""
+    yield (
+        f"{count(worse, 'verdict')} got worse, and {better:,} better.{some} The furthest falls "
+        "come first, and items that lost their verdict last. The run's scores.jsonl has every "
+        "item, with its old verdict as label_before."
+    )
+    if text and rows and "id_before" not in rows[0]:
+        yield "To see the old texts too, give --against the old outputs, and not their scores."
+    # An earlier release kept no texts.
+    rows = rows or [{**item.model_dump(), "now": item.after} for item in old.worse_items]
+    yield from changed_blocks(rows, len({one.criterion for one in result.against}) > 1, text)
 
 
 def _criterion(result: ScoreResult, row: Score, several: bool) -> Iterator[PageBlock]:
@@ -54,7 +78,7 @@ def _criterion(result: ScoreResult, row: Score, several: bool) -> Iterator[PageB
     if parts:
         yield systems_table(result, row.criterion)
     yield from slice_tables(result, row.criterion)
-    parts += [(f"{part.column}={part.value}", part) for part in result.slices]
+    parts += [(slice_words(part.column, part.value), part) for part in result.slices]
     warnings = tuple(
         (Cell(name), Cell(warning))
         for name, part in parts

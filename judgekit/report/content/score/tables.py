@@ -15,6 +15,7 @@ from judgekit.report.content.blocks import (
 from judgekit.report.content.gates import check_gauge
 from judgekit.report.content.score.leaders import Leader, leaders_table
 from judgekit.report.content.score.systems import (
+    best_first,
     criteria_tables,
     expenses_table,
     gap_tables,
@@ -52,7 +53,7 @@ def score_blocks(
         [*scores, *rankings] if any(one.corrected for one in leaders) else [*rankings, *scores]
     )
     if any(one.cost or one.latency for one in result.systems):
-        blocks.insert(1, expenses_table([(one.system, one) for one in result.systems]))
+        blocks.insert(1, _expenses(result, first.criterion))
     at = 1 if result.by else len(blocks)
     blocks[at:at] = _slices(result, overall)
     if result.old_release:  # whose own tables say more; the page has these
@@ -63,6 +64,14 @@ def score_blocks(
             yield Detail(full, if_room=short)
         else:
             yield Detail(full, _head(block, _FEWEST_ROWS), if_room=short)
+
+
+def _expenses(result: ScoreResult, criterion: str) -> Table:
+    """In the order of the systems' scores."""
+    named = [(name, row) for name, row in named_systems(result) if row.criterion == criterion]
+    places = {name: place for place, (name, _) in enumerate(best_first(named))}
+    systems = sorted(result.systems, key=lambda one: places.get(one.system, len(places)))
+    return expenses_table([(one.system, one) for one in systems])
 
 
 def _head(block: Block, most: int) -> Block:
@@ -165,7 +174,8 @@ def figures_forest(row: Score, result: ScoreResult) -> Forest:
     if _has_one_check(row):
         checked = check_gauge(row.gate[0], gauges[0].label, axis)
         gauges[0] = replace(checked, meaning=gauges[0].meaning)
-    return Forest(capitalised(measure_name(row)), tuple(gauges))
+    pooled = ", all systems together" * (len(result.systems) > 1)
+    return Forest(capitalised(measure_name(row)) + pooled, tuple(gauges))
 
 
 def _has_one_check(row: Score) -> bool:

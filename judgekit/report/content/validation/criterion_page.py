@@ -32,10 +32,6 @@ from judgekit.schema.phrases import count
 from judgekit.schema.validation import Confusion, CriterionResult, Diagnostic, Reliability, Slice
 
 _MOST_SLICES = 40
-_ABOUT_SLICES = (
-    "The dashed line is agreement on all items. Flagged: lower than on the other items, by more "
-    "than noise explains."
-)
 
 
 def criterion_blocks(
@@ -49,7 +45,7 @@ def criterion_blocks(
     yield _ceiling(result, labelled_by)
     columns = list(dict.fromkeys(part.column for part in result.slices))
     for column in columns:
-        yield _slices(result, column, _ABOUT_SLICES if column == columns[-1] else "")
+        yield _slices(result, column, explain=column == columns[-1])
     if result.diagnostics:
         yield Forest(
             "Biases and habits",
@@ -89,6 +85,10 @@ def _about(result: CriterionResult, labelled_by: LabelledBy) -> str:
         f"Rows are the {labels_of(labelled_by)}; green is agreement. Insufficient: the evidence "
         "allows no verdict. Invalid: no verdict could be read. Error: no reply came.",
     ]
+    if (flips := result.metrics.get("flip_rate")) and flips.value:
+        parts.append("A verdict that changes with the order counts as a tie.")
+    if is_long_scale(result):
+        parts.append("Exact matches say little on so long a scale; result.json has their share.")
     if result.contested:
         parts.append(f"Raters split evenly on {count(result.contested, 'item')}.")
     if result.set_aside:
@@ -104,8 +104,9 @@ def _about(result: CriterionResult, labelled_by: LabelledBy) -> str:
 def _ceiling(result: CriterionResult, labelled_by: LabelledBy) -> PageBlock:
     title = "Beside the human ceiling" if labelled_by == "human" else "Beside the raters"
     metrics = result.metrics
-    if not metrics.get("human_agreement"):
-        reason = result.unavailable.get("human_agreement", "no item has two raters")
+    lead = "human_alpha" if is_long_scale(result) else "human_agreement"
+    if not metrics.get(lead):
+        reason = result.unavailable.get(lead, "no item has two raters")
         return Forest(title, (), f"Not measured. {sentence(reason)}")
     axes = {
         "human_agreement": Axis(share=True),
@@ -143,6 +144,7 @@ def _ceiling(result: CriterionResult, labelled_by: LabelledBy) -> PageBlock:
             meaning=meaning,
         )
         for key, (label, meaning) in words.items()
+        if key in metrics or key in result.unavailable
     )
     return Forest(title, gauges, tie_breaks_note(result) or "")
 
@@ -157,12 +159,16 @@ def slices_title(column: str) -> str:
     return f"Agreement by {'the length of all texts' if column == 'input_length' else column}"
 
 
-def _slices(result: CriterionResult, column: str, caption: str) -> Forest:
+def _slices(result: CriterionResult, column: str, explain: bool) -> Forest:
+    overall = result.metrics.get("agreement")
+    line = "The dashed line is agreement on all items." if overall else "These are exact matches."
+    caption = (
+        f"{line} Flagged: lower than on the other items, by more than noise explains." * explain
+    )
     parts = [part for part in result.slices if part.column == column]
     if len(parts) > _MOST_SLICES:
         caption += f" {_MOST_SLICES} of {len(parts):,} are shown: the flagged, then the largest."
         parts = sorted(parts, key=lambda part: (not part.flagged, -part.n))[:_MOST_SLICES]
-    overall = result.metrics.get("agreement")
     gauges = tuple(
         Gauge(
             part.value,

@@ -13,6 +13,7 @@ from judgekit.report.content.gates import (
     metric_cell,
 )
 from judgekit.report.content.text import UNKNOWN, is_share, money, seconds
+from judgekit.report.content.validation.mistakes import is_long_scale
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Difference
 from judgekit.schema.metrics import METRICS
@@ -69,7 +70,7 @@ def judges_table(judges: Sequence[JudgeRow]) -> Table:
         "decision": [decision_cell(one.judge.decision) for one in judges],
         "weakest on": [Cell(row.criterion) for row in weakest],
         **leads,
-        "agreement": leads.get("agreement") or [metric_cell(row, "agreement") for row in weakest],
+        "agreement": leads.get("agreement") or list(map(_agreement_cell, weakest)),
         "also not met": [Cell(also_unmet(row)) for row in weakest],
         "cost/verdict": [Cell(money(usage.cost_per_verdict)) for usage in usages],
         "latency": [
@@ -89,6 +90,10 @@ def judges_table(judges: Sequence[JudgeRow]) -> Table:
     spare: tuple[str, ...] = ("latency", "weakest on", "also not met", "cost/verdict")
     spare = spare if "agreement" in leads else ("agreement", *spare)
     return Table("", tuple(columns), rows, caption, spare).without(*unknown).without_blanks()
+
+
+def _agreement_cell(row: CriterionResult) -> Cell:
+    return Cell("", "faint") if is_long_scale(row) else metric_cell(row, "agreement")
 
 
 def differences_table(differences: Sequence[Difference], share: bool | None = None) -> Table:

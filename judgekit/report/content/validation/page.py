@@ -146,11 +146,12 @@ def _by_slice(judges: Sequence[JudgeRow], column: str) -> Table:
         for one, parts in zip(judges, found, strict=True)
     )
     caption = "Flagged: lower than that judge's agreement elsewhere, by more than noise explains."
+    caption = caption if flags else ""
     if len(shown) < len(values):
         caption += (
             f" {len(shown)} of {count(len(values), 'value')}; each judge's details have more."
         )
-    return Table(slices_title(column), ("judge", *shown), rows, caption)
+    return Table(slices_title(column), ("judge", *shown), rows, caption.strip())
 
 
 def _slice_cell(part: Slice | None) -> Cell:

@@ -48,7 +48,8 @@ addEventListener("beforeprint", () => {
   }
 
   for (const select of selects) {
-    const values = [...new Set(cards.flatMap((card) => valuesOf(card, select.name)))].sort();
+    const values = [...new Set(cards.flatMap((card) => valuesOf(card, select.name)))];
+    values.sort(new Intl.Collator("en", { numeric: true }).compare);
     for (const value of values) {
       const first = values.length > 1 && value === select.dataset.first;
       select.add(new Option(value, value, first, first));
