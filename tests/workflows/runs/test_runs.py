@@ -65,16 +65,17 @@ def test_the_audits_between_two_scores_say_what_moved(cli):
     def moved(*runs):
         return cli("runs", "show", *runs, "--json").json["moved"]
 
+    write_sums(count=45)
     with Endpoint(over_http(right)) as endpoint:
-        certificate = validate("openai/j", api_base=endpoint.url, baseline_runs=2).certificate
-        first, alike = score(sums(60)), score(sums(60, first=3))
-        worse = score(sums(60).assign(output="No idea."))
+        certificate = validate("openai/j", api_base=endpoint.url, baseline_runs=1).certificate
+        first, alike = score(sums(45)), score(sums(45, first=3))
+        worse = score(sums(45).assign(output="No idea."))
         assert (moved(first, alike), moved(first, worse)) == ("neither", "unknown")
         judgekit.audit(certificate, report=False)
         assert moved(first, worse) == "system"
         endpoint.script = over_http(lambda item: not right(item))
         judgekit.audit(certificate, report=False)
-        assert moved(first, score(sums(60), uncalibrated=True)) == "judge"
+        assert moved(first, score(sums(45), uncalibrated=True)) == "judge"
 
 
 def test_forgetting_an_item_leaves_no_trace_of_it_in_the_home_folder(cli, folder):

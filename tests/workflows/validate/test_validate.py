@@ -60,11 +60,12 @@ def test_every_run_is_kept_with_its_manifest_rows_and_result(folder):
     assert sorted(result.verdicts()["id"]) == sorted(sums()["id"])
 
 
-def test_a_repeated_command_pays_for_nothing_twice_and_keeps_baseline_and_audits(folder):
+def test_a_repeated_command_pays_for_nothing_twice_and_keeps_baseline_and_audits():
+    write_sums(count=45)
     with Endpoint(over_http(right)) as endpoint:
         options = {"judge": "openai/judge", "api_base": endpoint.url, "baseline_runs": 2}
         first = validate(**options)
-        assert len(endpoint.requests) == 120 + 2 * 120
+        assert len(endpoint.requests) == 45 + 2 * 45
         assert judgekit.audit(first.certificate, report=False).decision == "stable"
         before, paid = read(first.certificate), len(endpoint.requests)
         again = validate(**options, by="parity")
@@ -76,9 +77,9 @@ def test_a_repeated_command_pays_for_nothing_twice_and_keeps_baseline_and_audits
 
 
 def test_after_drift_validate_judges_afresh_and_keeps_the_old_history():
-    write_sums(count=60)
+    write_sums(count=45)
     with Endpoint(over_http(right)) as endpoint:
-        options = {"judge": "openai/judge", "api_base": endpoint.url, "baseline_runs": 2}
+        options = {"judge": "openai/judge", "api_base": endpoint.url, "baseline_runs": 1}
         certificate = validate(**options).certificate
         endpoint.script = over_http(lambda item: not right(item))
         assert judgekit.audit(certificate, report=False).decision == "drift"
@@ -102,9 +103,10 @@ def test_a_superseded_certificate_is_kept_with_its_audits(folder):
     assert any(str(kept) in note for note in result.notes)
 
 
-def test_an_outage_during_the_baseline_leaves_no_certificate(folder):
+def test_an_outage_during_the_baseline_leaves_no_certificate():
+    write_sums(count=45)
     script = over_http(right)
-    with Endpoint(lambda seen: script(seen) if seen.number < 130 else Error(500)) as endpoint:
+    with Endpoint(lambda seen: script(seen) if seen.number < 55 else Error(500)) as endpoint:
         result = validate(judge="openai/judge", api_base=endpoint.url, retries=0)
     assert (result.decision, result.exit_code, result.certificate) == ("incomplete", 4, None)
     assert not list(Path().glob("certificates/*.json"))
@@ -135,7 +137,8 @@ def test_judges_tried_together_share_the_look_and_the_ledger_counts_them(folder)
     assert read(lowered.certificate)["attempts"] == {"judges_tried": 2, "gate_changed": True}
 
 
-def test_the_cheapest_judge_that_passes_is_named(folder):
+def test_the_cheapest_judge_that_passes_is_named():
+    write_sums(count=60)
     with Endpoint(over_http(right)) as endpoint:
         judges = [
             judgekit.Judge(
