@@ -25,7 +25,10 @@ def init(
         headline="The twelve items are model-labelled examples. A decision takes about 100 labels.",
         findings=tuple(str(path) for path in written),
         steps=(
-            Step("See the prompt and the likely cost, with no key:", f"{validate} --dry-run"),
+            Step(
+                "See the prompt and the likely cost, with no key:",
+                f"{validate} --dry-run --verbose",
+            ),
             Step("Then set the provider's key, and validate:", validate),
         ),
     )

@@ -32,12 +32,13 @@ def check(
     scale: o.Scale = None,
     by: o.By = None,
     as_json: o.Json = False,
+    verbose: o.Verbose = False,
 ) -> None:
     """Audit the human labels, before any judge is held against them."""
     from judgekit.schema.tables import plain_header
     from judgekit.workflows.labels.check import check_labels
 
-    _show(check_labels(_sources(context.params), [*map(plain_header, by or ())]), as_json)
+    _show(check_labels(_sources(context.params), [*map(plain_header, by or ())]), as_json, verbose)
 
 
 @app.command()
@@ -174,11 +175,13 @@ def _sources(given: Mapping[str, Any]) -> "Sources":
     )
 
 
-def _show(result: "CheckResult | SampleResult | SplitResult", as_json: bool) -> None:
+def _show(
+    result: "CheckResult | SampleResult | SplitResult", as_json: bool, verbose: bool = False
+) -> None:
     from judgekit.report.content.labels.summary import summarize_labels
     from judgekit.report.render.terminal import print_summary
 
     if as_json:
         print_json(result)
     else:
-        print_summary(summarize_labels(result), console())
+        print_summary(summarize_labels(result), console(), verbose)

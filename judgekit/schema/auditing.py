@@ -132,6 +132,8 @@ class AuditResult(Result):
     rubric: str
     dataset: str
     labelled_by: LabelledBy = "human"
+    called: bool = False
+    """Whether the judge, or any member of it, is called and not only read from a file."""
     anchors: int
     baseline_runs: int
     audits_used: int
@@ -142,7 +144,7 @@ class AuditResult(Result):
     renews: bool = True
     """False where it only read old verdicts again, or they have uneven gaps."""
     next_command: str | None = None
-    """What `reason` advises, to paste, where every part of it has a name."""
+    """The next step, to paste, where every part of it has a name."""
     results: tuple[CriterionAudit, ...] = ()
     """Empty where nothing was tested: incomplete, a dry run, earlier drift, or a spent budget."""
     served_before: Served = Served()

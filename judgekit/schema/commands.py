@@ -3,7 +3,7 @@
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 FRESH_VERDICTS = "VERDICTS"
@@ -31,6 +31,12 @@ def option_words(**options: object) -> tuple[str, ...]:
             elif isinstance(value, str | Path | float | int) and value != _DEFAULTS.get(name, ""):
                 words += [flag, _spelt(value)]
     return tuple(words)
+
+
+def without_options(arguments: Sequence[str], *flags: str) -> list[str]:
+    """Less these flags and their values."""
+    pairs = zip(["", *arguments], arguments, strict=False)
+    return [word for before, word in pairs if word not in flags and before not in flags]
 
 
 def command(*words: object, **options: object) -> str:

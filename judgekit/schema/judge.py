@@ -137,6 +137,12 @@ class Judge(Settings):
     def capped_at(self, max_tokens: int) -> Self:
         return updated(self, decoding=updated(self.decoding, max_tokens=max_tokens))
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether its model's name says all that a judge file would."""
+        by_name_alone = (Decoding(), Decoding(max_tokens=ROOM_TO_THINK))
+        return self.decoding in by_name_alone and self.threshold is None and not self.members
+
     def capped_like(self, certified: "Judge") -> Self:
         """A `max_tokens` that is left to judgekit stays as it was certified."""
         if (self.model, len(self.members)) != (certified.model, len(certified.members)):

@@ -98,6 +98,8 @@ class SampleResult(LabelsResult):
     """The run to repeat once the sheet is filled: `run`, else the dataset's latest validation."""
     options: tuple[str, ...] | None = ()
     """What `validate` needs beside `arguments` to repeat it; `None` where that is not known."""
+    next_command: str | None = None
+    """What repeats that run with the new labels, where `options` is `None` and all has a name."""
     has_verdicts: bool = False
     """Whether the dataset has a recorded judge, so that `validate` needs no `--judge`."""
 
@@ -115,6 +117,8 @@ class SplitResult(LabelsResult):
     seed: int
     dev: Side
     test: Side
+    judge_options: tuple[str, ...] = ()
+    """The words for the best judge of the dataset's latest validation, if there was one."""
     has_verdicts: bool = False
     """Whether the dataset has a recorded judge, so that `validate` needs no `--judge`."""
 

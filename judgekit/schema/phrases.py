@@ -9,9 +9,11 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 
 
 def likely_price(dollars: float | None) -> str:
-    """`about $1.20`, `under $0.01` or `an unknown price`."""
+    """`about $1.20`, `under $0.01`, `no cost` or `an unknown price`."""
     if dollars is None:
         return "an unknown price"
+    if not dollars:
+        return "no cost"
     return f"about ${dollars:,.2f}" if dollars >= 0.01 else "under $0.01"
 
 

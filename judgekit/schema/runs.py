@@ -29,6 +29,7 @@ class Manifest(Stored):
     dataset: str
     files: tuple[SourceFile, ...] = ()
     judges: tuple[ManifestJudge, ...] = ()
+    rubric_file: str | None = None
     certificate: str | None = None
     """The certificate that an audit or a score ran under."""
     options: dict[str, JsonValue] = {}

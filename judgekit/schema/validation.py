@@ -1,5 +1,6 @@
 """The result of `validate`."""
 
+from collections.abc import Callable
 from typing import Literal, Self
 
 from judgekit.schema.base import Model, updated
@@ -202,7 +203,7 @@ class ItemVerdict(Model):
     before: str | None = None
     """The verdict of the run that this one is held against."""
     reasoning: str | None = None
-    """It may quote the item, so `result.json` leaves it out."""
+    """It may quote the item, so it is stored apart, in `reasons.jsonl`."""
 
 
 class Edit(Model):
@@ -243,6 +244,8 @@ class ValidationResult(Result):
     attempts: Attempts = Attempts()
     groups: int | None = None
     """How many the labelled items fall in, where some share one."""
+    unlabelled_groups: int | None = None
+    """How many more groups the unlabelled items have."""
     left_out: int = 0
     """Items that a judge was tuned on, and the others of their groups."""
     errors: tuple[ItemVerdict, ...] = ()
@@ -262,12 +265,19 @@ class ValidationResult(Result):
         """The judge to go on with: the cheapest that passes, else the first in rank."""
         return self.cheapest_passing or next((judge.judge for judge in self.ranked()), None)
 
-    def without_reasoning(self) -> Self:
-        def bare(items: tuple[ItemVerdict, ...]) -> tuple[ItemVerdict, ...]:
-            return tuple(updated(item, reasoning=None) for item in items)
+    @property
+    def listed_items(self) -> list[ItemVerdict]:
+        return [*self.errors, *(item for edit in self.against for item in edit.fixed + edit.broke)]
 
-        edits = (updated(e, fixed=bare(e.fixed), broke=bare(e.broke)) for e in self.against)
-        return self.model_copy(update={"errors": bare(self.errors), "against": tuple(edits)})
+    def with_listed_items(self, change: Callable[[ItemVerdict], ItemVerdict]) -> Self:
+        def each(items: tuple[ItemVerdict, ...]) -> tuple[ItemVerdict, ...]:
+            return tuple(map(change, items))
+
+        edits = (updated(e, fixed=each(e.fixed), broke=each(e.broke)) for e in self.against)
+        return self.model_copy(update={"errors": each(self.errors), "against": tuple(edits)})
+
+    def without_reasoning(self) -> Self:
+        return self.with_listed_items(lambda item: updated(item, reasoning=None))
 
 
 class Disagreement(Model):

@@ -45,6 +45,7 @@ class RunWriter:
             dataset=dataset.name,
             files=dataset.files,
             judges=_described(instruments),
+            rubric_file=str(dataset.rubric_path) if dataset.rubric_path else None,
             certificate=str(certificate.resolve()) if certificate else None,
             options=to_jsonable_python(options),
             versions=_versions(instruments),

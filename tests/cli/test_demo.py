@@ -28,6 +28,8 @@ def test_it_certifies_a_good_judge_and_catches_a_swap_and_a_worse_release(cli, m
     outcome = cli("demo", "--judge", "python:knowing:judge")
     assert decisions(outcome) == ["PASS", "PASS", "DRIFT", "FAIL"]
     assert "model-labelled" in outcome.out
+    assert "against old.csv" in " ".join(outcome.out.split())
+    assert re.search(r"^change +-[\d.]+ points", outcome.out, re.MULTILINE)
 
 
 def test_it_lowers_no_gate_for_a_bad_judge(cli):

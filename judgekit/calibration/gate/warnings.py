@@ -45,15 +45,14 @@ def balance_warning(comparison: Comparison) -> str | None:
         return None
     return (
         f'The labels of "{comparison.criterion.name}" look balanced ({passes:,} pass, {fails:,} '
-        "fail). If they were picked that way, kappa reads higher than it will on real traffic: "
-        "use --sampling by-label. If they were drawn at random, say so with --sampling random."
+        "fail). If picked that way, kappa reads too high: give --sampling by-label, or else random."
     )
 
 
 def _noisy_raters(alpha: Measured | str) -> str | None:
     if isinstance(alpha, str) or alpha.value >= LEAST_RATER_ALPHA:
         return None
-    figure = f"their alpha is {alpha.estimate()}, and {LEAST_RATER_ALPHA} is the least that will do"
+    figure = f"alpha {alpha.estimate()}, needs {LEAST_RATER_ALPHA}"
     if too_noisy(alpha):
         return f"The raters agree too little to certify anything: {figure}."
     return f"The raters may agree too little to certify anything: {figure}. Label more items twice."
@@ -86,8 +85,8 @@ def _many_contested(comparison: Comparison) -> str | None:
     if contested.sum() <= _MANY_CONTESTED * len(contested):
         return None
     return (
-        f"The raters split evenly on {contested.sum():,} of {len(contested):,} items, whose "
-        "reference was picked by lot. Adjudicate them: `judgekit labels check` lists them."
+        f"The raters split evenly on {contested.sum():,} of {len(contested):,} items, whose label "
+        "was drawn by lot. `judgekit labels check` lists them."
     )
 
 

@@ -51,7 +51,8 @@ def summarize_history(history: HistoryResult, for_page: bool = False) -> Summary
     if len(kept) < len(runs):
         caption.append(f"The last {len(kept)} of {len(runs):,} events; the report has all.")
     first = Step(
-        "No score was made under it from this folder (runs are in JUDGEKIT_HOME). To make one:",
+        "No score was made under it from this folder (runs are in JUDGEKIT_HOME). To make one, "
+        "where ITEMS is a file of outputs:",
         command("score", "ITEMS", certificate=history.certificate),
     )
     return Summary(

@@ -1,26 +1,43 @@
 """What a dry run says: the calls, their likely cost, and the exact prompt."""
 
-from judgekit.report.content.blocks import Block, Cell, Step, Summary, Table, Verbatim, count_cells
-from judgekit.report.content.text import money
+from judgekit.report.content.blocks import (
+    Block,
+    Cell,
+    Detail,
+    Step,
+    Summary,
+    Table,
+    Verbatim,
+    count_cells,
+)
+from judgekit.report.content.ranked import top
+from judgekit.report.content.text import money, one_line
 from judgekit.report.content.wording import masked_note
 from judgekit.schema.calling import Preview
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.results import Result
 
+_MOST_JUDGES, _MOST_LINES, _LINE = 6, 7, 80
+
 
 def summarize_preview(result: Result) -> Summary:
     previews = result.previews
-    blocks: list[Block] = [_table(previews)] if previews else []
+    blocks: list[Block | Detail[Block]] = []
+    if previews:
+        table = _table(previews)
+        blocks.append(Detail(table, top(table, _MOST_JUDGES), if_room=table))
     # Judges that share a rubric share their prompt, which is shown once.
     prompts: dict[tuple[tuple[str, str], ...], list[str]] = {}
     for preview in previews:
         messages = tuple((message["role"], message["content"]) for message in preview.messages)
         prompts.setdefault(messages, []).append(preview.judge)
     for messages, judges in prompts.items():
-        blocks += [
-            Verbatim(f"First call to {listed(judges)}: {role} message", content)
-            for role, content in messages
-        ]
+        for place, (role, content) in enumerate(messages, 1):
+            whole = Verbatim(f"First call to {listed(judges)}: {role} message", content)
+            # The last message has the item, which shows whether the columns were read rightly.
+            blocks.append(
+                Detail(whole, if_room=_opening(whole) if place == len(messages) else None)
+            )
     notes = [note for preview in previews for note in masked_note(preview.masked)]
     if baseline := sum(preview.baseline_calls for preview in previews):
         notes.append(f"A pass would make {count(baseline, 'more call')}, to record its baseline.")
@@ -28,15 +45,29 @@ def summarize_preview(result: Result) -> Summary:
         notes.append(f"A cascade makes {escalated:,} of these calls only if it escalates the item.")
     if probes := sum(preview.probe_calls for preview in previews):
         notes.append(f"Probes are {probes:,} of these calls.")
+    go = Step("To go ahead, leave out --dry-run. --max-cost caps what a run may spend.")
     return Summary(
         decision=result.decision,
         subject=f"{result.command}: nothing was sent, and nothing was stored",
-        headline=_headline(previews),
+        headline=f"The run would make no call. {result.reason}"
+        if result.reason
+        else _headline(previews),
         blocks=tuple(blocks),
         warnings=result.warnings,
-        steps=(Step("To go ahead, leave out --dry-run. --max-cost caps what a run may spend."),),
-        notes=(*dict.fromkeys(notes), *result.notes),
+        steps=(
+            Detail(go, brief=Step(f"--verbose shows the whole prompt. {go.text}"))
+            if any(prompts)
+            else go,
+        ),
+        notes=(*dict.fromkeys(notes), *(Detail(note, if_room=note) for note in result.notes)),
     )
+
+
+def _opening(message: Verbatim) -> Verbatim:
+    lines = [one_line(line, _LINE) for line in message.text.splitlines() if line.strip()]
+    kept = lines if len(lines) <= _MOST_LINES else [*lines[: _MOST_LINES - 1], "..."]
+    is_whole = kept == message.text.splitlines()
+    return message if is_whole else Verbatim(f"{message.title}, in short", "\n".join(kept))
 
 
 def _headline(previews: tuple[Preview, ...]) -> str:

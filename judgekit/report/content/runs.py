@@ -1,15 +1,19 @@
 """Stored runs: the list, and two side by side."""
 
 import json
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
 
 from judgekit.report.content.blocks import Block, Cell, Detail, Summary, Table, decision_cell
+from judgekit.report.content.ranked import top
 from judgekit.report.content.score.changes import changes_table
 from judgekit.report.content.text import one_line
 from judgekit.report.content.validation.judges import differences_table, join_results, judges_table
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Forgotten, RunComparison, RunList
 
-_MOST_CHANGES = 20
+_MOST_CHANGES, _MOST_ROWS, _MOST_GAPS = 20, 6, 4
 
 
 def runs_table(runs: RunList) -> Block:
@@ -29,23 +33,46 @@ def runs_table(runs: RunList) -> Block:
 
 
 def summarize_comparison(comparison: RunComparison) -> Summary:
-    blocks: list[Block] = []
-    if comparison.results:
-        blocks.append(judges_table(join_results(comparison.judges, comparison.results)))
-    if comparison.against:
-        blocks.append(changes_table("", comparison.against))
-    elif comparison.differences:
-        blocks.append(differences_table(comparison.differences))
     subject = f"A = {comparison.first}, B = {comparison.second}"
+    blocks: list[Block | Detail[Block]] = []
     if comparison.against:
         subject = f"old (A) = {comparison.first}, new (B) = {comparison.second}"
+        table = changes_table("", comparison.against)
+        first = changes_table("", sorted(comparison.against, key=lambda one: not one.established))
+        blocks.append(Detail(table, top(first, _MOST_ROWS), if_room=table))
+    elif comparison.results:
+        blocks += _validations(comparison)
     manifests = _changes(comparison)
+    keys = listed((change.key for change in comparison.changes), 3)
+    brief = f"What differs in the manifests: {keys}." if keys else manifests
     return Summary(
         decision="compared",
         subject=subject,
         headline=comparison.explanation or "Only the manifests of these runs can be compared.",
-        blocks=(*blocks, Detail(manifests, if_room=manifests) if comparison.against else manifests),
+        blocks=(*blocks, Detail(manifests, brief, if_room=manifests)),
     )
+
+
+def _validations(comparison: RunComparison) -> Iterator[Block | Detail[Block]]:
+    """In brief, the best judge of each run, and the difference between those two."""
+    judges = [one for one in join_results(comparison.judges, comparison.results) if one.criteria]
+    sides = groupby(judges, key=lambda one: one.name.partition(":")[0])
+    best = [min(side, key=lambda one: one.weakest.weakness) for _, side in sides]
+    title = "The best judge of each run" * (len(best) < len(judges))
+    yield Detail(judges_table(judges), replace(judges_table(best), title=title))
+    if not comparison.differences:
+        return
+    pair = [one.name for one in best]
+    gaps = [gap for gap in comparison.differences if [gap.first, gap.second] == pair]
+    if len({gap.criterion for gap in gaps}) > 1:
+        gaps = [gap for gap in gaps if gap.metric != "agreement"]
+    brief = None
+    if gaps:
+        gaps.sort(key=lambda gap: not gap.established)
+        table = differences_table(gaps).without("pair")
+        caption = 'A less B. "Not established": noise could explain it.'
+        brief = top(replace(table, caption=caption), _MOST_GAPS)
+    yield Detail(differences_table(comparison.differences), brief)
 
 
 def _changes(comparison: RunComparison) -> Block:

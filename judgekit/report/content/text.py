@@ -1,7 +1,6 @@
 """Text that stays text, and numbers as people read them."""
 
 import re
-from collections.abc import Sequence
 
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.metrics import METRICS
@@ -39,17 +38,6 @@ def capitalised(text: str) -> str:
 def sentence(text: str) -> str:
     """A phrase of ours with a capital and a full stop."""
     return capitalised(text) + ("" if text.endswith((".", "?", "!")) else ".")
-
-
-def without_verdicts(arguments: Sequence[str]) -> list[str]:
-    """Less the verdicts, which a blind page does not take."""
-    return without_options(arguments, "--verdicts")
-
-
-def without_options(arguments: Sequence[str], *flags: str) -> list[str]:
-    """Less these flags and their values."""
-    pairs = zip(["", *arguments], arguments, strict=False)
-    return [word for before, word in pairs if word not in flags and before not in flags]
 
 
 def money(dollars: float | None) -> str:
@@ -101,7 +89,10 @@ def digits_to_part(first: float, second: float, share: bool = False) -> int:
 def interval(
     estimate: Estimate, share: bool = False, against: float | None = None, signed: bool = False
 ) -> str:
-    """`0.66 [0.51, 0.78]`, with more digits where rounding would hide the width or a near miss."""
+    """`0.66 [0.51, 0.78]`, with more digits where rounding would hide the width or a near miss.
+
+    A signed share is a difference between two, and so is in points.
+    """
     pairs = [(estimate.low, estimate.high)]
     if against is not None:
         pairs += [(estimate.low, against), (estimate.high, against)]
@@ -113,6 +104,7 @@ def interval(
         number(point, share, digits, signed)
         for point in (estimate.value, estimate.low, estimate.high)
     )
+    value = value.replace("%", " points") if signed else value
     return f"{value} [{low.removesuffix('%')}, {high.removesuffix('%')}]"
 
 

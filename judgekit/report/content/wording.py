@@ -1,14 +1,17 @@
 """Sentences that validate, audit and score share."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from judgekit.report.content.blocks import Step, Summary
 from judgekit.report.content.text import money
 from judgekit.schema.calling import Usage
+from judgekit.schema.commands import FRESH_VERDICTS
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.phrases import listed
 from judgekit.schema.results import Counts, Result
 
+_FIGURE = re.compile(r"(?<![\w-])-?\d(?:[\d,.]*\d)?%?(?: \[[^]]*\])?(?: \(n=[\d,]+\))?")
 _NO_RESULT = {
     "incomplete": "The run stopped before it reached a decision.",
     "refused": "Nothing was scored, because the certificate does not hold.",
@@ -34,6 +37,30 @@ def unanswered(counts: Counts) -> str:
     return listed(f"{size:,} {cause}" for cause, size in causes.items() if size)
 
 
+def merged(warnings: Iterable[str], names: Collection[str]) -> Iterator[str]:
+    """Warnings as `name: text` that differ only in figures are said once, with each figure."""
+    alike: dict[str, list[tuple[str, str]]] = {}
+    for warning in dict.fromkeys(warnings):
+        name, _, text = warning.partition(": ")
+        if name in names or set(re.split(", | and | on ", name)) <= set(names):
+            alike.setdefault(_FIGURE.sub("0", text), []).append((name, text))
+        else:
+            alike[f"whole {warning}"] = [("", warning)]
+    for (name, text), *others in alike.values():
+        same = listed([name, *(other for other, said in others if said == text)], len(names) + 1)
+        rest = [f"{other}: {_differing(said, text)}" for other, said in others if said != text]
+        likewise = f" Likewise {'; '.join(rest)}." if rest else ""
+        yield f"{same}: {text}{likewise}" if name else text
+
+
+def _differing(text: str, first: str) -> str:
+    """From its first figure to the last that is not as in `first`."""
+    own = list(_FIGURE.finditer(text))
+    changed = [new for new, old in zip(own, _FIGURE.findall(first), strict=True) if new[0] != old]
+    part, rest = text[own[0].start() : changed[-1].end()], text[changed[-1].end() :]
+    return part + rest.partition(". ")[0].rstrip(".") if ". " in part else part
+
+
 def masked_note(masked: Mapping[str, int]) -> Iterator[str]:
     kinds = [f"{kind.replace('_', ' ')} {size:,}" for kind, size in masked.items() if size]
     if kinds:
@@ -43,6 +70,13 @@ def masked_note(masked: Mapping[str, int]) -> Iterator[str]:
 def cost_note(usage: Usage | None) -> Iterator[str]:
     if usage and usage.cost:
         yield f"The verdicts cost {money(usage.cost)}, of which this run paid {money(usage.paid)}."
+
+
+def mending_step(text: str, command: str | None) -> Step:
+    """With a word on the one part that the command cannot name."""
+    if f"--verdicts {FRESH_VERDICTS}" in (command or ""):
+        text += f" {FRESH_VERDICTS} is a new file of the judge's verdicts."
+    return Step(text, command)
 
 
 def unfinished(result: Result, subject: str) -> Summary:

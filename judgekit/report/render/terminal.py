@@ -1,9 +1,10 @@
 """A result on the terminal: the decision first, then what matters."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from io import StringIO
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from judgekit.report.content.blocks import (
     Verbatim,
     shown,
 )
+from judgekit.report.content.ranked import Ranked
 from judgekit.report.content.summary import summarize
 from judgekit.report.content.text import one_line, safe
 from judgekit.schema.phrases import count
@@ -44,15 +46,50 @@ def print_summary(
     if verbose:
         _print_parts(summary, console, verbose, report)
         return
-    # Blank lines are given up where that alone gets it on one screen.
-    is_tight = not _fits(summary, report) and _fits(summary, report, gap=0)
-    _print_parts(_filling_screen(summary, report), console, verbose, report, 0 if is_tight else 1)
+    if _fits(summary, report):
+        _print_parts(_filling_screen(summary, report), console, verbose, report)
+        return
+    for shorter in _ever_shorter(summary):
+        if _fits(shorter, report, gap=0):
+            break
+    _print_parts(shorter, console, verbose, report, gap=0)
+
+
+def _ever_shorter(summary: Summary) -> Iterator[Summary]:
+    """What makes way for warnings: blank lines, notes, later tables, and rows of the first."""
+    yield summary
+    if summary == summary.in_full():  # its command may have no --verbose
+        return
+    notes = tuple(Detail(note) for note in shown(summary.notes))
+    yield (summary := replace(summary, notes=notes))
+    blocks = list(summary.blocks)
+    for place in reversed(range(len(blocks))):
+        part = blocks[place]
+        full, brief = (part.full, part.brief) if isinstance(part, Detail) else (part, part)
+        for shorter in _shorter_blocks(brief, is_first=not place) if brief else ():
+            blocks[place] = Detail(full, shorter)
+            yield replace(summary, blocks=tuple(blocks))
+
+
+def _shorter_blocks(block: Block, is_first: bool) -> Iterator[Block | None]:
+    """A sentence stays, and so does a table that is not in the order of what matters."""
+    if isinstance(block, Forest):
+        unmet = tuple(gauge for gauge in block.gauges if gauge.status.tone != "good")
+        yield replace(block, gauges=unmet or block.gauges[:1])
+    elif not (is_first or isinstance(block, str)):
+        yield None
+    elif isinstance(block, Ranked):
+        yield from map(block.head, reversed(range(1, len(block.rows))))
 
 
 def _fits(summary: Summary, report: str | None, gap: int = 1) -> bool:
-    screen = Console(file=(text := StringIO()), width=_SCREEN_COLUMNS, force_jupyter=False)
+    screen = Console(
+        file=(text := StringIO()), width=_SCREEN_COLUMNS, force_jupyter=False, color_system=None
+    )
     _print_parts(summary, screen, False, report, gap)
-    return text.getvalue().count("\n") <= _SCREEN_LINES
+    # A long command is printed as one line, which the terminal folds.
+    rows = (ceil(cell_len(line) / _SCREEN_COLUMNS) or 1 for line in text.getvalue().splitlines())
+    return sum(rows) <= _SCREEN_LINES
 
 
 def _filling_screen(summary: Summary, report: str | None) -> Summary:

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from judgekit.calibration.drift.anchor_audit import AnchorAudit, baseline_runs, examine
 from judgekit.judging.judges.protocol import Grader
@@ -16,10 +18,17 @@ from judgekit.schema.certificate import (
     Certificate,
     Served,
 )
+from judgekit.schema.commands import FRESH_VERDICTS, command
+from judgekit.schema.phrases import listed
 from judgekit.schema.validation import GateDecision
+from judgekit.workflows.audit.fresh_labels import FreshLabels
 from judgekit.workflows.audit.inputs import AuditInputs
 from judgekit.workflows.certificates.baseline import versions_behind
-from judgekit.workflows.certificates.sources import validate_command
+from judgekit.workflows.certificates.sources import (
+    advised_on_drift,
+    improve_command,
+    validate_command,
+)
 from judgekit.workflows.certificates.status import RENEW
 
 _FEW_AUDITS_LEFT = 4
@@ -107,17 +116,39 @@ def _advice(
     return f"Changed need not mean worse. {RENEW}; until then, scoring is refused."
 
 
-def next_command(inputs: AuditInputs, result: AuditResult) -> str | None:
-    """The validation that is due. After fresh labels failed, the old ones would prove nothing."""
+def next_command(inputs: AuditInputs, fresh: FreshLabels | None, result: AuditResult) -> str | None:
+    """What is due. After fresh labels failed, validating on the old ones would prove nothing."""
     request, renews = inputs.request, not inputs.is_replacement
-    certificate = inputs.certificate
+    certificate, path, grader = inputs.certificate, request.certificate, inputs.grader
+    if fresh and result.gate_decision == "fail":
+        tune = improve_command(certificate, path, grader, fresh.sources, request.sampling)
+        return tune if renews else None
     ended = inputs.misread or inputs.status.why_set_aside()
     spent = renews and (ended or result.audits_used >= ALLOWED_AUDITS)
     failed = renews and any(audit.failed_labels for audit in certificate.audits)
-    if result.gate_decision == "fail" or failed or not (result.decision == "drift" or spent):
+    is_named = request.sources.verdicts or request.sources.dataset is not None
+    advised = advised_on_drift(certificate, path) if renews and (failed or not is_named) else None
+    if advised or failed:
+        return advised
+    if result.decision == "drift" or spent:
+        just_read = any(each.signals for each in result.results)
+        return validate_command(certificate, path, grader, request.sources, renews, just_read)
+    return None if result.renews else _audit_again(inputs, result)
+
+
+def _audit_again(inputs: AuditInputs, result: AuditResult) -> str | None:
+    """On the same file once its gaps are filled, and else on a new one."""
+    request, named = inputs.request, inputs.request.sources
+    is_filled = any(each.uneven_gap for each in result.results)
+    parts = (named.dataset, named.items, *named.human, *named.verdicts, request.judge)
+    if not all(part is None or isinstance(part, str | Path) for part in parts):
         return None
-    return validate_command(
-        certificate, request.certificate, inputs.grader, request.sources, renews
+    return command(
+        "audit",
+        request.certificate,
+        *(named if is_filled else replace(named, verdicts=[FRESH_VERDICTS])).arguments(),
+        judge=request.judge,
+        **request.options.model_dump(exclude_defaults=True),
     )
 
 
@@ -179,21 +210,28 @@ def _warnings(audit: AnchorAudit, result: AuditResult) -> Iterator[str]:
             "this audit says nothing of how it behaves today. Give new ones with --verdicts."
         )
     elif not audit.renews:
-        yield "No new verdicts were given, so this audit does not put off the next one."
+        whose = " for its recorded members" * result.called
+        yield f"No new verdicts were given{whose}, so this audit does not put off the next one."
     untried = audit.is_replacement or not any(each.runs for each in audit.certificate.audits)
     if untried and sum(run.counted for run in baseline_runs(audit.certificate)) == 1:
         yield (
             "The baseline has a single run, so judge noise cannot be told from change, and only "
             "direction and agreement were tested."
         )
+    if gaps := [each for each in result.results if each.n < result.anchors]:
+        sizes = sorted({result.anchors - each.n for each in gaps})
+        size = " to ".join(dict.fromkeys(f"{each:,}" for each in (sizes[0], sizes[-1])))
+        names = listed((f'"{each.criterion}"' for each in gaps), len(gaps))
+        yield (
+            f"{names}: {size} of {result.anchors:,} anchors have no verdict to compare, and were "
+            "left out."
+        )
+    moved: dict[tuple[str, ...], list[str]] = {}
     for each in result.results:
-        if each.n < result.anchors:
-            yield (
-                f'"{each.criterion}": {result.anchors - each.n:,} of {result.anchors:,} anchors '
-                "have no verdict to compare, and were left out."
-            )
         if each.humans and each.humans.findings:
-            yield f'"{each.criterion}": the raters moved: {"; ".join(each.humans.findings)}.'
+            moved.setdefault(each.humans.findings, []).append(f'"{each.criterion}"')
+    for findings, criteria in moved.items():
+        yield f"{listed(criteria, len(criteria))}: the raters moved: {'; '.join(findings)}."
     if result.gate_decision == "inconclusive" and result.decision != "drift":
         yield "The fresh labels neither pass nor fail the gate. Label more items."
     left = ALLOWED_AUDITS - result.audits_used

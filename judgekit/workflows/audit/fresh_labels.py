@@ -37,6 +37,7 @@ _MOST_LACKING = 0.05
 
 @dataclass(frozen=True)
 class FreshLabels:
+    sources: Sources
     dataset: Dataset
     labelled: LabelledItems
 
@@ -48,14 +49,16 @@ def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
     named = request.sources
     columns = {**inputs.sources.columns, **named.columns}
     sources = replace(inputs.sources, human=named.human, columns=columns)
-    dataset = _new_traffic(inputs, sources) or load_dataset(sources)
+    alone = replace(sources, dataset=None, items=None, verdicts=named.verdicts)
+    traffic = _new_traffic(inputs, alone)
+    sources, dataset = (alone, traffic) if traffic else (sources, load_dataset(sources))
     gated = [column for gate in inputs.certificate.gates.values() for column in gate.slices]
     check_slices(dataset.items, gated)
     judge = inputs.grader.instrument.judge
     dataset = naming_verdicts(dataset, name_in_files(judge))
     fitted = fitted_on([judge], [inputs.grader.instrument.rubric])
     labelled = read_test_items(dataset, request.sampling, fitted_on=fitted)
-    fresh = FreshLabels(replace(dataset, items=labelled.items), labelled)
+    fresh = FreshLabels(sources, replace(dataset, items=labelled.items), labelled)
     for model in recorded_members(judge):
         _check_replies(fresh, model)
     return fresh
@@ -77,8 +80,7 @@ def _check_replies(fresh: FreshLabels, model: str) -> None:
 def _new_traffic(inputs: AuditInputs, sources: Sources) -> Dataset | None:
     """The fresh labels as a dataset of their own, if they bring texts that the old one lacks."""
     with suppress(InputError):  # they cannot stand alone; read with the dataset, any fault is named
-        verdicts = inputs.request.sources.verdicts
-        own = load_dataset(replace(sources, dataset=None, items=None, verdicts=verdicts))
+        own = load_dataset(sources)
         labelled = own.items[own.items["id"].isin(own.labels["id"])]
         if text_checksums(labelled, own.rubric) and not _known(inputs, labelled).all():
             return own

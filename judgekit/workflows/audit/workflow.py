@@ -95,7 +95,7 @@ class _Auditor:
             result = updated(result, decision="incomplete", reason=reason)
         else:
             result = self._conclude(result, writer.run, judged[0], rerun)
-        result = updated(result, next_command=conclusion.next_command(inputs, result))
+        result = updated(result, next_command=conclusion.next_command(inputs, self.fresh, result))
         if judged:
             result = updated(
                 result,
@@ -177,6 +177,7 @@ class _Auditor:
             rubric=certificate.instrument.rubric.name,
             dataset=inputs.dataset.name,
             labelled_by=certificate.labelled_by,
+            called=inputs.grader.traits.live,
             anchors=len(inputs.anchors),
             baseline_runs=sum(each.counted for each in baseline_runs(certificate)),
             audits_used=len(certificate.audits),

@@ -1,5 +1,6 @@
 """What a certificate was made from, and the commands that renew it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,14 +10,17 @@ from judgekit.data.settings import built_in_rubrics, load_rubric
 from judgekit.data.tidy.scales import spell_scale
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.registry import grader_for
+from judgekit.schema.auditing import AuditResult
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Certificate
-from judgekit.schema.commands import FRESH_VERDICTS, command
-from judgekit.schema.dataset import Sources, Table
-from judgekit.schema.judge import ROOM_TO_THINK, Decoding, Judge, JudgeLike
+from judgekit.schema.commands import FRESH_VERDICTS, command, option_words
+from judgekit.schema.dataset import Sampling, Sources, Table
+from judgekit.schema.errors import InputError
+from judgekit.schema.judge import Judge, JudgeLike
 from judgekit.schema.metrics import Gate
 from judgekit.store.certificates import beside_certificate
 from judgekit.store.files import from_here
+from judgekit.store.runs import Run
 from judgekit.workflows.certificates.status import CertificateStatus, Lapse
 
 _Options = dict[str, object]
@@ -57,15 +61,65 @@ def certified_sources(certificate: Certificate, path: Path, named: Sources) -> S
 
 
 def validate_command(
-    certificate: Certificate, path: Path, grader: Grader, named: Sources, renews: bool = True
+    certificate: Certificate,
+    path: Path,
+    grader: Grader,
+    named: Sources,
+    renews: bool = True,
+    just_read: bool = False,
 ) -> str | None:
     """Validate the candidate as the certified judge was. `renews`: write to the same file.
 
+    `just_read`: an audit found the verdicts that these sources lead to changed, so they are new.
     `None` where a part is lost, or was passed in Python and so has no name.
     """
     sources = certified_sources(certificate, path, named)
-    if renews and grader.traits.reads_files and not named.verdicts:
+    if renews and grader.traits.reads_files and not (named.verdicts or just_read):
         sources = replace(sources, verdicts=[FRESH_VERDICTS])
+    if named.dataset is None and not _is_all_there(certificate, path):
+        return None
+    words = _as_certified(certificate, path, grader, sources, named, certificate.sampling)
+    return command("validate", *words, name=_as_name(path) if renews else None) if words else None
+
+
+def improve_command(
+    certificate: Certificate, path: Path, grader: Grader, fresh: Sources, sampling: Sampling | None
+) -> str | None:
+    """Tune the judge on fresh labels, for a certificate in this one's place."""
+    words = _as_certified(certificate, path, grader, fresh, Sources(), sampling)
+    out = f"{certificate.dataset.name}-improved"
+    return command("improve", *words, name=_as_name(path), out=out) if words else None
+
+
+def advised_on_drift(certificate: Certificate, path: Path) -> str | None:
+    """The command of the audit that found drift, which knew its files, if it still runs here."""
+    for audit in (each for each in certificate.audits if each.decision == "drift"):
+        with suppress(InputError):  # it may have run elsewhere
+            run = Run.find(audit.run)
+            result, files = run.read_result(), run.read_manifest().files
+            if (
+                isinstance(result, AuditResult)
+                and Path(result.certificate).resolve() == path.resolve()
+                and all(file.path and Path(file.path).exists() for file in files)
+            ):
+                return result.next_command
+    return None
+
+
+def _as_name(path: Path) -> str:
+    """A bare file name would be taken to lie in the certificates' folder."""
+    return str(path) if path.parent.name else f"./{path}"
+
+
+def _as_certified(
+    certificate: Certificate,
+    path: Path,
+    grader: Grader,
+    sources: Sources,
+    named: Sources,
+    sampling: Sampling | None,
+) -> tuple[str, ...] | None:
+    """The words for this judge on these data, under the certificate's rubric and gate."""
     tables = [sources.dataset, sources.items, *sources.human, *sources.verdicts]
     judge = _judge_options(certificate, path, grader)
     rubric = _rubric_options(certificate, path, named)
@@ -73,22 +127,16 @@ def validate_command(
         judge is None
         or rubric is None
         or not all(table is None or isinstance(table, str | Path) for table in tables)
-        or (named.dataset is None and not _is_all_there(certificate, path))
     ):
         return None
-    # A bare file name would be taken to lie in the certificates' folder.
-    name = str(path) if path.parent.name else f"./{path}"
-    return command(
-        "validate",
-        *_shortest(sources).arguments(),
+    return _shortest(sources).arguments() + option_words(
         **rubric,
         **judge,
-        sampling=None if certificate.sampling == "random" else certificate.sampling,
+        sampling=None if sampling == "random" else sampling,
         orders=grader.instrument.orders,
         repeats=grader.instrument.repeats,
         threshold=grader.instrument.threshold,
         **_gate_overrides(certificate),
-        name=name if renews else None,
     )
 
 
@@ -125,7 +173,10 @@ def mending_command(
     """The lapse's remedy, for one who reaches the judge in this way."""
     if lapse.remedy == "audit":
         return audit_command(status.certificate, status.path, judge, options)
-    return lapse.remedy and validate_command(status.certificate, status.path, status.grader, named)
+    certificate, path = status.certificate, status.path
+    if not status.why_void() and (advised := advised_on_drift(certificate, path)):
+        return advised
+    return lapse.remedy and validate_command(certificate, path, status.grader, named)
 
 
 def _is_all_there(certificate: Certificate, path: Path) -> bool:
@@ -182,9 +233,7 @@ def _judge_options(certificate: Certificate, path: Path, grader: Grader) -> _Opt
     deciding = {"model", "decoding", "threshold", "members", "fits", "escalate"}
     is_certified = judge.model_dump(include=deciding) == certified.model_dump(include=deciding)
     file = grader.file or (_file(certificate.judge_file, path) if is_certified else None)
-    by_name_alone = (Decoding(), Decoding(max_tokens=ROOM_TO_THINK))
-    is_plain = judge.decoding in by_name_alone and judge.threshold is None and not judge.members
-    if grader.function or not (file or is_plain):
+    if grader.function or not (file or judge.is_plain):
         return None
     return {"judge": file or judge.model, **judge.model_dump(include={"api_base", "api_key_env"})}
 

@@ -16,7 +16,7 @@ from judgekit.store.certificates import beside_certificate
 from judgekit.store.ledger import read_ledger
 
 RENEW = "Run `judgekit validate` again"
-NEWER_LABELS = "Scoring is refused until a judge passes `judgekit validate` on labels like those."
+NEWER_LABELS = "Scoring is refused until a judge passes the gate on labels like those."
 _MOST_DAYS = 100_000  # any more could pass the last date that there is
 
 

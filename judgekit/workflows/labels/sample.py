@@ -34,6 +34,7 @@ from judgekit.workflows.labels.pool import (
     verdicts_of,
 )
 from judgekit.workflows.labels.rater_view import BlindItems
+from judgekit.workflows.labels.repeating import repeat_command
 
 
 def draw_sample(request: SampleRequest) -> SampleResult:
@@ -108,6 +109,9 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         arguments=later.arguments(),
         follows=follows,
         options=options,
+        next_command=repeat_command(follows, later, request.split == "dev")
+        if follows and options is None
+        else None,
         has_verdicts=not dataset.verdicts.empty,
         warnings=tuple(warnings),
         notes=(*notes, *blind_items.notes, *find_groups(items, dataset.rubric.show).notes),

@@ -23,6 +23,8 @@ from judgekit.store.tables import write_table
 from judgekit.workflows.dev_items import ever_dev, on_side, remember_dev
 from judgekit.workflows.labelled_items import designs_of
 from judgekit.workflows.labels.folders import own_folder
+from judgekit.workflows.labels.pool import latest_validation
+from judgekit.workflows.labels.repeating import judge_options
 
 _FEW_LABELS = 50
 
@@ -72,6 +74,7 @@ def split_dataset(
         seed=seed,
         dev=count_side(grouping, in_dev, labelled),
         test=test,
+        judge_options=judge_options(latest_validation(dataset, on_dev=False)),
         has_verdicts=not dataset.verdicts.empty,
         warnings=(
             *dataset.warnings,

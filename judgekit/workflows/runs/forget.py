@@ -6,13 +6,17 @@ from contextlib import closing
 
 from judgekit.calibration.outcome_codes import hash_ids
 from judgekit.schema.auditing import AuditResult
+from judgekit.schema.base import updated
 from judgekit.schema.ledger import Ledger
 from judgekit.schema.runs import Forgotten
 from judgekit.schema.scoring import ScoreResult
+from judgekit.schema.validation import ValidationResult
 from judgekit.store.cache import ReplyCache
 from judgekit.store.files import cache_path
 from judgekit.store.ledger import update_ledger
 from judgekit.store.runs import AnyResult, Run
+
+_FORGOTTEN = "(forgotten)"
 
 
 def forget_runs(names: Sequence[str]) -> Forgotten:
@@ -52,7 +56,7 @@ def _without_names(result: AnyResult, ids: Collection[str]) -> AnyResult:
     words = "|".join(re.escape(id_) for id_ in ids if not id_.isdigit()) or "(?!)"
     named = re.compile(rf"(?<![\w-])(?:{words})(?![\w-])")
     changes: dict[str, object] = {
-        field: tuple(named.sub("(forgotten)", line) for line in getattr(result, field))
+        field: tuple(named.sub(_FORGOTTEN, line) for line in getattr(result, field))
         for field in ("notes", "warnings")
     }
     if isinstance(result, AuditResult):
@@ -61,6 +65,10 @@ def _without_names(result: AnyResult, ids: Collection[str]) -> AnyResult:
                 update={"moved_items": tuple(i for i in audit.moved_items if i.id not in ids)}
             )
             for audit in result.results
+        )
+    if isinstance(result, ValidationResult):
+        result = result.with_listed_items(
+            lambda item: updated(item, id=_FORGOTTEN) if item.id in ids else item
         )
     if isinstance(result, ScoreResult):
         result = result.with_worse_items(lambda item: None if item.id in ids else item)

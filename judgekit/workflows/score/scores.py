@@ -94,7 +94,10 @@ def _warnings(
             f"against {agreement.certified}. Validate it on items like these."
         )
     if overall.method == "error-rates" and overall.unmeasured and not overall.labelled:
-        yield "The correction applies the certificate's error rates to unmeasured items too."
+        yield (
+            "A corrected score may be off: some items lie outside the certificate's scope, where "
+            "the judge may err more."
+        )
     if inputs.calibrated and inputs.certificate and (rate := overall.corrected):
         then = inputs.certificate.scope.pass_rate.get(overall.criterion)
         if then is not None and max(rate.low - then, then - rate.high) > _FAR_PASS_RATE:

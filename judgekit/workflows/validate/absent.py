@@ -14,20 +14,27 @@ from judgekit.schema.phrases import count
 from judgekit.workflows.evaluation import Evaluation
 
 
-def absent_warnings(evaluation: Evaluation, dataset: Dataset) -> Iterator[str]:
+def absent_warnings(tried: Sequence[Evaluation], dataset: Dataset) -> Iterator[str]:
     """They count against the judge, since it may have failed on just those."""
-    if not evaluation.grader.traits.reads_files or evaluation.stopped_early_at:
+    absent = {each.grader.title: ids for each in tried if len(ids := _absent_ids(each))}
+    if not absent:
         return
-    ids = pd.concat(c.items["id"][c.verdicts.missing & c.counted] for c in evaluation.comparisons)
-    if len(ids := ids.drop_duplicates()):
-        own = () if dataset.built_in else dataset.files
-        files = [Path(file.path).name for file in own if file.role == "verdicts" and file.path]
-        yield (
-            f"{evaluation.grader.title} has no row in {name_some(files) or dataset.name} for "
-            f"{count(len(ids), 'labelled item')}: {name_some(ids)}. Absent verdicts count as "
-            "unanswered. Add them or, if those items were never sent to the judge, give "
-            "--judged-only."
-        )
+    (judge, ids), *others = absent.items()
+    own = () if dataset.built_in else dataset.files
+    files = [Path(file.path).name for file in own if file.role == "verdicts" and file.path]
+    more = ", ".join(f"{name} for {len(its):,}" for name, its in others)
+    yield (
+        f"{judge} has no row in {name_some(files) or dataset.name} for "
+        f"{count(len(ids), 'labelled item')}: {name_some(ids)}{f'; nor {more}' * bool(more)}. They "
+        "count as unanswered. Add them or, if they were never judged, give --judged-only."
+    )
+
+
+def _absent_ids(evaluation: Evaluation) -> list[str]:
+    if not evaluation.grader.traits.reads_files or evaluation.stopped_early_at:
+        return []
+    ids = (c.items["id"][c.verdicts.missing & c.counted] for c in evaluation.comparisons)
+    return list(pd.concat(ids).drop_duplicates())
 
 
 def judged_only(dataset: Dataset, judges: Sequence[Judge]) -> Dataset:

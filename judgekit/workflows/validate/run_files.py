@@ -1,13 +1,17 @@
 """What a validation leaves in its run folder."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from typing import TypeVar
 
 import pandas as pd
 
 from judgekit.calibration.agreement.disagreements import list_disagreements
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT, outcomes
-from judgekit.store.runs import AnyResult
+from judgekit.schema.base import updated
+from judgekit.schema.validation import ValidationResult
+from judgekit.store.runs import AnyResult, Run
 from judgekit.workflows.certificates.issue import Outcome
 from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.run_writer import RunWriter
@@ -16,6 +20,8 @@ from judgekit.workflows.validate.request import ValidateOptions
 
 _MOST_DISAGREEMENTS = 1000
 _FEWEST_FOR_EACH = 10
+_Validation = TypeVar("_Validation", bound=ValidationResult)
+_ITEM_KEY = ("id", "judge", "criterion")
 
 
 def store_validation(
@@ -43,6 +49,21 @@ def store_validation(
     judged = [evaluation.judged for evaluation in tried]
     writer.keep_members(judged)
     writer.finish(result, [each.calls for each in judged], [each.delivery for each in judged])
+
+
+def keep_reasons(run: Run, result: ValidationResult) -> None:
+    """As rows, which `runs forget --item` reaches."""
+    rows = [item.model_dump() for item in result.listed_items if item.reasoning]
+    if rows:
+        run.write_rows("reasons", [pd.DataFrame(rows)[[*_ITEM_KEY, "reasoning"]]])
+
+
+def with_reasons(run: Run, result: _Validation) -> _Validation:
+    rows = run.read_rows("reasons").to_dict("records")
+    said = {tuple(row[name] for name in _ITEM_KEY): row["reasoning"] for row in rows}
+    return result.with_listed_items(
+        lambda item: updated(item, reasoning=said.get(attrgetter(*_ITEM_KEY)(item)))
+    )
 
 
 def _references(labelled: LabelledItems) -> Iterator[pd.DataFrame]:

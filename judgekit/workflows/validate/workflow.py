@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from judgekit.calibration.agreement.comparing_judges import compare_judges
@@ -33,7 +34,7 @@ from judgekit.workflows.validate.arguments import with_arguments
 from judgekit.workflows.validate.attempts import read_attempts
 from judgekit.workflows.validate.lineup import check_validation, line_up
 from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
-from judgekit.workflows.validate.run_files import store_validation
+from judgekit.workflows.validate.run_files import keep_reasons, store_validation
 
 _PRECEDENCE = ("incomplete", "pass", "inconclusive", "fail")
 _CONTRADICTED = "{} has changed: fresh replies did not bear out its earlier ones."
@@ -65,8 +66,10 @@ def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
         c for each in ended if not each.evaluation.incomplete for c in each.evaluation.comparisons
     ]
     result = with_lessons(result, labelled, judged, earlier)
+    result = result if choices.text else result.without_reasoning()
+    keep_reasons(writer.run, result)
     store_validation(writer, result.without_reasoning(), labelled, ended, choices)
-    return result if choices.text else result.without_reasoning()
+    return result
 
 
 def try_lineup(
@@ -122,7 +125,7 @@ def try_lineup(
         warnings=(
             *result.warnings,
             *(warning for each in tried for warning in each.grader.warnings(each.judged)),
-            *(warning for each in tried for warning in absent_warnings(each, whole)),
+            *absent_warnings(tried, whole),
             *noisy_elsewhere(request.sources, whole, tried[0].results),
             *(warning for each in ended for warning in each.warnings),
         ),
@@ -141,6 +144,7 @@ def try_lineup(
 
 def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
     sizes = labelled.grouping[labelled.rows].design().group_sizes
+    every = len(np.unique(labelled.grouping.numbers(len(labelled.items))))
     return ValidationResult(
         run=None,
         decision="dry-run",
@@ -151,6 +155,7 @@ def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
         warnings=(*dataset.warnings, *labelled.warnings),
         notes=labelled.notes,
         groups=None if sizes is None else len(sizes),
+        unlabelled_groups=None if sizes is None else every - len(sizes),
         left_out=labelled.left_out,
     )
 

@@ -3,8 +3,9 @@ import shlex
 import pytest
 
 from judgekit.report.content import text
+from judgekit.report.content.wording import merged
 from judgekit.schema.commands import command
-from judgekit.schema.phrases import listed
+from judgekit.schema.phrases import likely_price, listed
 from tests.report.examples import estimate
 
 
@@ -46,7 +47,7 @@ def test_money_tells_unknown_from_free_from_cheap(dollars, shown):
         ((0.7, 0.6991, 0.7009), {}, "0.700 [0.699, 0.701]"),
         ((-0.001, -0.1, 0.1), {}, "0.00 [-0.10, 0.10]"),
         ((0.00042, 0.00031, 0.00055), {}, "0.00042 [0.00031, 0.00055]"),
-        ((0.05, -0.02, 0.12), {"share": True, "signed": True}, "+5.0% [-2.0, +12.0]"),
+        ((0.05, -0.02, 0.12), {"share": True, "signed": True}, "+5.0 points [-2.0, +12.0]"),
     ],
 )
 def test_rounding_hides_neither_a_near_miss_nor_the_width(numbers, options, shown):
@@ -70,3 +71,25 @@ def test_a_long_list_is_counted():
         "a, b and c",
         "a, b and 5 more",
     ]
+
+
+def test_warnings_that_differ_only_in_figures_are_said_once():
+    def unusable(judge, size, cause):
+        return f"{judge}: {size} of 90 replies are unusable. {cause} were cut off. Raise the cap."
+
+    warnings = [
+        unusable("a", 9, 8),
+        "Mind: 1.",
+        unusable("b", 9, 8),
+        unusable("c", 5, 4),
+        "Mind: 2.",
+    ]
+    assert list(merged(warnings, {"a", "b", "c"})) == [
+        f"{unusable('a and b', 9, 8)} Likewise c: 5 of 90 replies are unusable. 4 were cut off.",
+        "Mind: 1.",
+        "Mind: 2.",
+    ]
+
+
+def test_a_judge_that_costs_nothing_is_not_said_to_cost_little():
+    assert [likely_price(each) for each in (0.0, 0.001)] == ["no cost", "under $0.01"]

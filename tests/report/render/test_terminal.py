@@ -86,7 +86,7 @@ def test_how_the_result_came_about_is_said():
     for fact in (
         "7 judges tried",
         "gate was changed",
-        "2 rounds of these labels",
+        "tried on some of these labels before",
         "email 3",
         "settled 14",
     ):
@@ -165,7 +165,7 @@ def test_an_audit_gives_size_noise_and_direction():
     for fact in (
         "22.0% [16.0, 29.0] n=120",
         "5.0% [3.0, 9.0]",
-        "-15.0% [-23.0, -7.0]",
+        "-15.0 points [-23.0, -7.0]",
         "more passes",
     ):
         assert fact in shown
@@ -237,7 +237,9 @@ def test_a_dry_run_shows_calls_cost_and_the_exact_prompt(cost, said):
         likely_cost=cost,
         messages=[{"role": "user", "content": prompt}],
     )
-    shown = terminal(validation(decision="dry-run", run=None, previews=[preview]))
+    result = validation(decision="dry-run", run=None, previews=[preview] * 9)
+    assert len(terminal(result).splitlines()) <= 24 and "[bold]{x}" in terminal(result)
+    shown = terminal(validation(decision="dry-run", run=None, previews=[preview]), verbose=True)
     assert "100 calls" in shown
     assert said in shown
     assert prompt in shown
@@ -275,7 +277,7 @@ def test_a_score_compares_systems_and_lists_slices():
     )
     shown = prose(terminal(result, verbose=True))
     assert shown.index("new 80.0% [76.0, 83.0] 90.0% [80.0, 96.0] n=50") < shown.index("old 80.0%")
-    assert "new vs old +20.0% [-1.0, +38.0] n=100 not established" in shown
+    assert "new vs old +20.0 points [-1.0, +38.0] n=100 not established" in shown
     assert "topic raw law 80.0% [76.0, 83.0] n=500" in shown
     assert "Not corrected: It has no labels." in shown
 

@@ -57,6 +57,47 @@ def test_a_recorded_judge_is_validated_on_the_verdicts_that_drifted(cli):
     assert result["certificate"] == "certificates/judge.json"
 
 
+def certify_recorded(cli):
+    rows = sums(120)
+    rows.assign(judge=rows["human"]).to_csv("set.csv", index=False)
+    cli("validate", "set.csv", "--name", "judge", *QUIET)
+    return rows
+
+
+def test_verdicts_that_drifted_in_their_own_file_are_named_by_every_command(cli):
+    rows = certify_recorded(cli)
+    rows.assign(judge=rows["human"].mask(rows.index < 60, "pass")).to_csv("set.csv", index=False)
+    audit = "audit", "certificates/judge.json"
+    asked = audit, audit, ("score", "set.csv", "--certificate", audit[1])
+    [advice] = {cli(*words, *QUIET).json["next_command"] for words in asked}
+    assert paste(cli, advice).json["results"][0]["metrics"]["agreement"]["value"] == 100 / 120
+
+
+def test_a_file_with_gaps_is_audited_again_once_they_are_filled(cli):
+    rows = certify_recorded(cli)
+    rows = rows[["id"]].assign(label=rows["human"])
+    rows[(rows["label"] == "pass") | (rows.index < 9)].to_csv("later.csv", index=False)
+    first = cli("audit", "certificates/judge.json", "--verdicts", "later.csv", *QUIET).json
+    rows.to_csv("later.csv", index=False)
+    second = paste(cli, first["next_command"]).json
+    assert (first["decision"], second["decision"], second["renews"]) == (
+        "inconclusive",
+        "stable",
+        True,
+    )
+
+
+def test_a_judge_that_fails_on_fresh_labels_is_tuned_on_those(cli):
+    certify_recorded(cli)
+    fresh = sums(100, first=500)
+    fresh.assign(judge=["pass", "fail"] * 50).to_csv("fresh.csv", index=False)
+    failed = cli("audit", "certificates/judge.json", "--human", "fresh.csv", *QUIET).json
+    refused = cli("score", "set.csv", "--certificate", "certificates/judge.json", "--no-report")
+    assert f"  {failed['next_command']}\n" in refused.out
+    tuned = paste(cli, failed["next_command"]).json
+    assert (tuned["dataset"], tuned["dev_items"] + tuned["test_items"]) == ("fresh", 100)
+
+
 def test_a_model_that_was_given_room_to_think_is_named_alone(cli):
     rows = sums(60)
     rows.assign(judge=rows["human"]).to_csv("set.csv", index=False)

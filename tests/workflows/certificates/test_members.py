@@ -118,6 +118,11 @@ class TestRecordedBesideLive:
     def certified(self, model):
         assert self.validate(verdicts("old.csv")).decision == "pass"
 
+    def test_an_audit_on_old_verdicts_still_speaks_of_the_live_member(self):
+        result = audit()
+        assert "no change, but its recorded members were not" in " ".join(str(result).split())
+        assert result.next_command.endswith("--verdicts VERDICTS --trust")
+
     def test_only_newer_verdicts_lift_a_drift(self):
         assert audit(verdicts=verdicts("bad.csv", range(45))).decision == "drift"
         with pytest.raises(InputError, match="verdicts from before"):

@@ -262,6 +262,6 @@ def test_it_shows_old_new_and_change_the_slice_that_fell_and_the_judges_reasons(
     assert "No fee" not in result.write_report(text=False).read_text()
 
     row = next(line for line in cli("runs", "show", old, "last").out.split("\n") if "80.0%" in line)
-    assert row.index("80.0%") < row.index("68.0%") < row.index("-12.0%")
+    assert row.index("80.0%") < row.index("68.0%") < row.index("-12.0")
     forget_items({"003"})
     assert "No fee in 003" not in judgekit.load_run().model_dump_json()

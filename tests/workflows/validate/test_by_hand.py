@@ -59,3 +59,17 @@ def test_an_id_with_another_text_is_not_the_same_item(cli):
     write([], sums(60).assign(output=lambda table: table["output"] + "!"))
     refused = cli("validate", "set", "--split", "dev", "--against", run)
     assert refused.code == 2 and "shares no labelled item" in refused.err
+
+
+def test_a_stored_run_shows_its_reasons_until_they_are_left_out_or_forgotten(cli):
+    write([0, 1])
+    judgekit.validate("set", split="dev", report=False)
+    write([1, 4])
+    run = judgekit.validate("set", split="dev", against="last", report=False).run
+    assert "fixed s0: was pass, now fail. Because of 0." in cli("runs", "show").out
+    assert "Because of" not in Path(cli("runs", "report", "--no-text").out.strip()).read_text()
+    cli("runs", "forget", "--item", "s0")
+    shown = cli("runs", "show", run).out
+    assert "s0" not in shown and "Because of 0." not in shown and "Because of 4." in shown
+    judgekit.validate("set", split="dev", report=False, text=False)
+    assert "Because of" not in cli("runs", "show").out

@@ -10,7 +10,8 @@ import pytest
 
 import judgekit
 from tests.report.examples import prose
-from tests.support.project import RUBRIC, write_sums
+from tests.support.labelling import fill
+from tests.support.project import RUBRIC, sums, write_sums
 
 
 @pytest.fixture(autouse=True)
@@ -143,3 +144,78 @@ def test_a_long_scale_is_told_in_near_misses_and_drawn_in_bands(cli):
     page = Path(out.rpartition("Report: ")[2].strip()).read_text()
     band = page.partition('<th scope="row">90 to 100</th>')[2].partition("</tr>")[0]
     assert re.findall(r">(\d+)</td>", band)[:10] == ["0"] * 9 + ["6"]
+
+
+def rows_on_screen(out):
+    return sum(-(-len(line) // 80) or 1 for line in out.splitlines())
+
+
+def test_many_warnings_and_two_such_runs_fit_one_screen(cli):
+    rng, size, ids = np.random.default_rng(0), 80, range(80)
+    human, judges = [], []
+    for criterion in ("clear", "correct", "polite"):
+        truth = rng.random(size) < 0.7
+        for name, noise in {"ann": 0.15, "bob": 0.15, "j1": 0.0, "j2": 0.1, "j3": 0.2}.items():
+            labels = np.where(truth ^ (rng.random(size) < noise), "pass", "fail")
+            rows = pd.DataFrame({"id": ids, "criterion": criterion, "label": labels})
+            if name.startswith("j"):
+                judges.append(rows.assign(judge=name)[int(name[1]) :])
+            else:
+                human.append(rows.assign(rater=name))
+    Path("set").mkdir()
+    pd.concat(human).to_csv("set/human.csv", index=False)
+    pd.concat(judges).to_csv("set/judges.csv", index=False)
+    pd.DataFrame({"id": ids, "group": np.arange(size) % 8}).to_csv("set/items.csv", index=False)
+    result = judgekit.validate("set", report=False)
+    out = cli("runs", "show").out
+    assert rows_on_screen(out) <= 24
+    assert "1 labelled item: 0; nor j2 for 2, j3 for 3." in prose(out)
+    first, second, third = (row.contested for row in result.results[:3])
+    assert f"clear: The raters split evenly on {first} of 80" in prose(out)
+    assert second == third and f"Likewise correct and polite: {third}." in prose(out)
+    checked = [cli("labels", "check", "set", *more).out for more in ([], ["--verbose"])]
+    assert rows_on_screen(checked[0]) <= 24 and "To adjudicate" in checked[0]
+    assert "What these labels can show" in checked[1]
+    compared = cli("runs", "show", result.run, result.run).out
+    assert rows_on_screen(compared) <= 24 and "The best judge of each run" in compared
+
+
+@pytest.mark.parametrize("others", [0, 30])
+def test_copies_of_six_items_call_for_more_groups(cli, others):
+    copies = pd.concat([sums(6)] * 20).assign(judge=lambda rows: rows["human"])
+    copies["human"] = copies["human"].mask(np.arange(120) >= 60)
+    unlabelled = sums(others, first=6).rename(columns={"human": "judge"})
+    pd.concat([copies, unlabelled]).drop(columns="id").to_csv("set.csv", index=False)
+    out = prose(cli("validate", "set.csv", "--no-report").out)
+    assert "too few groups to tell" in out and "it takes items from more groups" in out
+    assert ("judgekit labels sample" in out) == bool(others)
+
+
+LIVE = ("--judge", "python:tests.support.project:right", "--no-report")
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        ("validate", "sums", *LIVE, "--min", "kappa=0.99"),
+        ("score", "sums/items.csv", *LIVE, "--uncalibrated", "--rubric", "sums/rubric.yaml"),
+    ],
+)
+def test_a_sample_ends_on_the_command_that_repeats_its_run(cli, first):
+    write_sums(count=40)
+    pd.read_csv("sums/human.csv")[:10].to_csv("sums/human.csv", index=False)
+    before = cli(*first, "--json").json
+    drawn = cli("labels", "sample", "last", "--n", 20, "--csv", "--json").json
+    fill(Path(drawn["sheet"]), lambda row: "pass")
+    after = cli(*shlex.split(drawn["next_command"])[1:], "--no-report", "--json").json
+    size = "n" if first[0] == "validate" else "labelled"
+    old, new = before["results"][0], after["results"][0]
+    assert new[size] == old[size] + 20
+    assert [each["threshold"] for each in new["gate"]] == [one["threshold"] for one in old["gate"]]
+
+
+def test_a_split_names_the_judge_that_was_tried(cli):
+    write_sums(count=20)
+    cli("validate", "sums", *LIVE)
+    tune = f"  judgekit validate sums --judge {LIVE[1]} --split dev\n"
+    assert tune in cli("labels", "split", "sums").out

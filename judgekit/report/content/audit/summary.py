@@ -18,11 +18,19 @@ from judgekit.report.content.blocks import (
     estimate_cell,
 )
 from judgekit.report.content.gates import check_gauge, gate_block, slice_words
+from judgekit.report.content.gates import where as on_slice
+from judgekit.report.content.ranked import top
 from judgekit.report.content.text import capitalised, is_share, measured, number, one_line
-from judgekit.report.content.wording import cost_note, labels_of, unanswered, unfinished
+from judgekit.report.content.wording import (
+    cost_note,
+    labels_of,
+    mending_step,
+    unanswered,
+    unfinished,
+)
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
 from judgekit.schema.certificate import Served
-from judgekit.schema.commands import FRESH_VERDICTS, command, quoted
+from judgekit.schema.commands import quoted
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.rubric import ScaleKind
 
@@ -46,7 +54,7 @@ def summarize_audit(result: AuditResult) -> Summary:
         summary = unfinished(result, subject)
         if result.decision == "drift":
             summary = replace(summary, headline="The certificate no longer holds.")
-        step = Step(result.reason or "", result.next_command)
+        step = mending_step(result.reason or "", result.next_command)
         return replace(summary, blocks=(), steps=(step,)) if result.next_command else summary
     rows = sorted(result.results, key=lambda row: _GRAVITY.index(row.decision))
     focus = rows[0]
@@ -77,6 +85,8 @@ def _headline(result: AuditResult) -> str:
         return f"This audit cannot tell whether {result.judge} has changed."
     if result.decision == "drift" and not changed and result.gate_decision == "fail":
         return f"{result.judge} fails its gate on the fresh labels."
+    if not result.renews and result.decision == "stable" and result.called:
+        return f"{result.judge} shows no change, but its recorded members were not asked again."
     if not result.renews and result.decision == "stable":
         return f"These verdicts were seen before, and say nothing of {result.judge} today."
     if result.kind == "replacement":
@@ -126,12 +136,10 @@ def _change_table(rows: Sequence[CriterionAudit]) -> Table:
             estimate_cell(row.changed, share=True),
             estimate_cell(row.noise, share=True),
         )
-        for row in rows[:_MOST_CRITERIA]
+        for row in rows
     )
-    more = len(rows) - len(cells)
-    caption = f"And {more:,} more." if more else ""
     columns = ("", "calls unlike the baseline", "the judge's own noise")
-    return Table("", columns, cells, caption, optional=columns[2:])
+    return top(Table("", columns, cells, optional=columns[2:]), _MOST_CRITERIA)
 
 
 def _gate_sentence(result: AuditResult) -> str:
@@ -140,9 +148,8 @@ def _gate_sentence(result: AuditResult) -> str:
     check = next(checks, None)
     if check is None or check.estimate is None:
         return f"{opening}."
-    share, where = is_share(check.metric), f" where {check.slice}" if check.slice else ""
-    gauge = check_gauge(check, check.metric, Axis(share=share))
-    return f"{opening}; {check.metric}{where} {gauge.figure}, {gauge.needs}."
+    gauge = check_gauge(check, check.metric, Axis(share=is_share(check.metric)))
+    return f"{opening}; {check.metric}{on_slice(check)} {gauge.figure}, {gauge.needs}."
 
 
 def shifts_table(
@@ -169,6 +176,13 @@ def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str | Deta
         where = f" on {row.criterion}" if len(result.results) > 1 else ""
         for finding in _criterion_findings(row, where):
             yield finding if row is focus else Detail(finding)
+        if row.humans:  # a shift is among the warnings too
+            moved = listed(row.humans.findings) or "no shift beyond chance"
+            differing = measured(row.humans.changed, share=True)
+            said = (
+                f"Fresh references{where} differ from the certified ones on {differing}: {moved}."
+            )
+            yield Detail(said, if_room=said if row is focus else None)
     if focus.signals:
         yield from _directions(focus)
         if result.changed_file:
@@ -204,10 +218,6 @@ def _criterion_findings(row: CriterionAudit, where: str) -> Iterator[str]:
             f"A change{where} in {number(row.detectable, share=True)} of the anchors would have "
             "been seen four times in five."
         )
-    if row.humans:
-        moved = listed(row.humans.findings) or "no shift beyond chance"
-        differing = measured(row.humans.changed, share=True)
-        yield f"Fresh references{where} differ from the certified ones on {differing}: {moved}."
 
 
 def _directions(row: CriterionAudit) -> Iterator[str]:
@@ -217,7 +227,7 @@ def _directions(row: CriterionAudit) -> Iterator[str]:
     if key:
         shift, (name, share) = moved[key], _figure(key, row.scale)
         before, now = (number(each.value, share) for each in (shift.before, shift.now))
-        change = measured(shift.change, share, signed=True).replace("%", " points")
+        change = measured(shift.change, share, signed=True)
         yield (
             f"{capitalised(name)} {'rose' if shift.change.value > 0 else 'fell'} from {before} to "
             f"{now}{' of calls' * share}: {change}."
@@ -238,22 +248,24 @@ def _served(served: Served) -> str:
 def _steps(result: AuditResult) -> list[Step]:
     """The next one first."""
     steps, is_own = [], result.kind != "replacement"
-    again = command("audit", result.certificate, "--verdicts", FRESH_VERDICTS)
+    due = result.next_command
     if result.gate_decision == "fail":
-        words = "Scoring is refused until a judge passes `judgekit validate` on labels like these."
-        steps.append(Step(words if is_own else "This judge is no fit replacement."))
+        words = "Scoring is refused until a judge passes the gate on labels like these."
+        words += " Tune this one on some of them, and test it on the rest:" * bool(due)
+        steps.append(Step(words, due) if is_own else Step("This judge is no fit replacement."))
     elif result.decision == "drift":
         own = "Changed need not mean worse. Scoring is refused until you validate it again"
         words = own if is_own else "This judge needs a certificate of its own. Validate it"
-        steps.append(Step(f"{words}{':' if result.next_command else '.'}", result.next_command))
+        steps.append(Step(f"{words}{':' if due else '.'}", due))
     elif any(row.uneven_gap for row in result.results):
-        words = "This renews nothing. Judge the missing items too, and audit all those verdicts:"
-        steps.append(Step(words, again))
-    elif result.reason or result.next_command:
-        steps.append(Step(result.reason or "Start a new baseline:", result.next_command))
+        words = "This renews nothing. Add the missing verdicts to the file, and audit it again."
+        steps.append(mending_step(words, due))
+    elif result.reason:
+        steps.append(mending_step(result.reason, due))
+    elif result.audits_used >= result.audits_allowed and due:
+        steps.append(mending_step("Start a new baseline.", due))
     elif not result.renews:
-        words = "Judge the items again in your own system, and audit that new file:"
-        steps.append(Step(words, again))
+        steps.append(mending_step("Judge the items again in your own system, and audit that.", due))
     if is_own:
         words = "Commit the certificate, which now records this audit:"
         steps.append(Step(words, quoted(["git", "add", result.certificate])))

@@ -18,7 +18,6 @@ from judgekit.report.content.text import capitalised, measured, money, sentence
 from judgekit.report.content.validation.summary import summarize_validation
 from judgekit.report.content.wording import labelled_word, unfinished
 from judgekit.schema.base import updated
-from judgekit.schema.estimate import Estimate
 from judgekit.schema.improving import CriterionGain, ImproveResult, Saving
 from judgekit.schema.phrases import count, listed
 
@@ -34,7 +33,7 @@ _METHODS = {
 _GATE = {
     "pass": "It passes the gate.",
     "fail": "It fails the gate.",
-    "inconclusive": "There are too few labels to tell whether it passes the gate.",
+    "inconclusive": "These labels cannot tell whether it passes the gate.",
 }
 
 
@@ -43,8 +42,8 @@ def summarize_improvement(result: ImproveResult) -> Summary:
         return _dry_run(result)
     if result.validation is None or result.decision == "incomplete":
         return unfinished(result, f"improving {result.first_judge} on {result.dataset}")
-    bill = {"calls_made": result.calls_made, "paid": result.paid}
-    gate = summarize_validation(updated(result.validation, **bill))
+    whole = {"command": result.command, "calls_made": result.calls_made, "paid": result.paid}
+    gate = summarize_validation(updated(result.validation, **whole))
     changed = [gain for gain in result.results if gain.method != "none"]
     blocks: list[Block | Detail[Block]] = [_table(result)] if changed else []
     blocks += gate.blocks
@@ -82,7 +81,12 @@ def _dry_run(result: ImproveResult) -> Summary:
 
 def _headline(result: ImproveResult, changed: Sequence[CriterionGain]) -> str:
     if not changed:
-        return f"Nothing {'was saved' if result.margin else 'helped'}: keep {result.first_judge}."
+        nothing, judge = f"Nothing {'was saved' if result.margin else 'helped'}", result.first_judge
+        return (
+            f"{nothing} {judge}."
+            if result.decision == "fail" and not result.margin
+            else f"{nothing}: keep {judge}."
+        )
     if rate := changed[0].escalated_rate:
         calls = f"The cascade calls {result.first_judge} on {rate.value:.0%} of the items"
         return (
@@ -152,7 +156,7 @@ def _caption(result: ImproveResult) -> Iterator[str]:
     ]
     if doubtful:
         causes = [f"{len(changed)} criteria changed"] * (len(changed) > 1)
-        causes += [f"this is look {result.look} at these test labels"] * (result.look > 1)
+        causes += [f"these test labels have had {result.look} tries"] * (result.look > 1)
         yield (
             f"On {listed(doubtful)} the interval excludes 0, yet establishes nothing: "
             f"{listed(causes)}, which takes a wider one."
@@ -166,7 +170,7 @@ def _findings(
     for gain in changed:
         if gap := gain.agreement_difference:
             where = f" on {gain.criterion}" * several
-            line = f"Plain agreement{where} changed by {_points(gap)}."
+            line = f"Plain agreement{where} changed by {measured(gap, True, signed=True)}."
             yield Detail(line) if several and gap.value > 0 else line
     if changed and (rate := changed[0].escalated_rate):
         yield (
@@ -177,11 +181,7 @@ def _findings(
         yield _saving(result.saving)
     for trial in (trial for trial in result.trials if not trial.kept):
         line = sentence(f"Not kept, {_METHODS[trial.method]}: {trial.reason}")
-        yield Detail(line) if result.improved else line
-
-
-def _points(gap: Estimate) -> str:
-    return measured(gap, share=True, signed=True).replace("%", " points", 1)
+        yield Detail(line, if_room=None if result.improved else line)
 
 
 def _saving(saving: Saving) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from judgekit.report.content.blocks import (
     Block,
     Cell,
+    Detail,
     Step,
     Summary,
     Table,
@@ -13,6 +14,8 @@ from judgekit.report.content.blocks import (
     estimate_cell,
     short_table,
 )
+from judgekit.report.content.gates import slice_words
+from judgekit.report.content.ranked import Ranked, top
 from judgekit.report.content.text import measured, number, one_line, threshold
 from judgekit.report.content.validation.mistakes import tie_breaks_note
 from judgekit.report.content.wording import labelled_word
@@ -25,17 +28,20 @@ from judgekit.schema.phrases import count, listed
 
 _MOST_CRITERIA_IN_DETAIL = 2
 _MOST_CRITERIA_WARNED_OF = 8
+_MOST_ROWS, _MOST_DISPUTED = 6, 3
 _RARE = 20
 
 
 def summarize_check(result: CheckResult) -> Summary:
     rows = result.results
-    blocks: list[Block] = [_overview(rows)]
+    overview = _overview(rows)
+    worst_first = top(_overview(sorted(rows, key=_alpha)), _MOST_ROWS)
+    blocks: list[Block | Detail[Block]] = [Detail(overview, worst_first, if_room=overview)]
     # With many criteria, the one on which the raters agree least speaks for them.
     detailed = rows if len(rows) <= _MOST_CRITERIA_IN_DETAIL else [min(rows, key=_alpha)]
     for row in detailed:
         blocks += _details(row, f", {row.criterion}" if len(rows) > 1 else "")
-    notes = [*filter(None, map(tie_breaks_note, detailed)), *result.notes]
+    notes = list(result.notes)
     if len(detailed) < len(rows):
         notes.append(f"Details are for {detailed[0].criterion}; --json has every criterion's.")
     who = labelled_word(result.labelled_by)
@@ -44,8 +50,9 @@ def summarize_check(result: CheckResult) -> Summary:
         subject=f"{result.dataset}, {max(row.n for row in rows):,} of {result.items:,} items {who}",
         headline=_headline(rows),
         blocks=tuple(blocks),
+        findings=tuple(filter(None, map(tie_breaks_note, detailed))),
         warnings=(*_problems(rows), *_duplicates(result), *result.warnings),
-        notes=tuple(notes),
+        notes=tuple(Detail(note, if_room=note) for note in notes),
         steps=tuple(_steps(result)),
     )
 
@@ -88,7 +95,7 @@ def _overview(rows: Sequence[CriterionHealth]) -> Table:
     )
 
 
-def _details(row: CriterionHealth, which: str) -> Iterator[Table]:
+def _details(row: CriterionHealth, which: str) -> Iterator[Detail[Block]]:
     balance = [
         (Cell(b.label), *count_cells(b.items), estimate_cell(b.share, True)) for b in row.balance
     ]
@@ -111,22 +118,25 @@ def _details(row: CriterionHealth, which: str) -> Iterator[Table]:
         for item in row.contested
     ]
     thin = [
-        (Cell(f"{s.column}={s.value}"), *count_cells(s.items, s.labelled)) for s in row.thin_slices
+        (Cell(slice_words(s.column, s.value)), *count_cells(s.items, s.labelled))
+        for s in row.thin_slices
     ]
+    if contested:
+        title, columns = f"To adjudicate{which}", ("item", "labels", "settled")
+        brief = Ranked(title, columns, tuple(contested), cut=row.disputed - len(contested))
+        whole = short_table(title, columns, contested, row.disputed)
+        yield Detail(whole, if_room=brief.head(_MOST_DISPUTED))
     tables = (
         short_table(f"Class balance{which}", ("label", "items", "share"), balance),
+        _outlook(row, which),
         short_table(
             f"Raters{which}",
             ("rater", "ratings", "agrees with others", "gap to the other raters"),
             raters,
         ),
-        short_table(
-            f"To adjudicate{which}", ("item", "labels", "settled"), contested, row.disputed
-        ),
         short_table(f"Slices too thin to judge by{which}", ("slice", "items", "labelled"), thin),
-        _outlook(row, which),
     )
-    return (table for table in tables if table.rows)
+    yield from (Detail(table, if_room=table) for table in tables if table.rows)
 
 
 def _outlook(row: CriterionHealth, which: str) -> Table:
@@ -151,14 +161,15 @@ def _outlook(row: CriterionHealth, which: str) -> Table:
 
 
 def _problems(rows: Sequence[CriterionHealth]) -> Iterator[str]:
+    if few := [r.criterion for r in rows if r.outlook and r.outlook[-1].decision == "inconclusive"]:
+        on = f" on {listed(few, len(few))}" if len(few) < len(rows) else ""
+        yield f"With so few labels{on}, not even a flawless judge would pass."
     for row in rows:
         on = f" on {row.criterion}" if len(rows) > 1 else ""
         if not row.n:
             yield f"No item has a usable label{on}."
         if outlying := [one_line(rater.rater) for rater in row.raters if rater.outlying]:
             yield f"Out of line with the other raters{on}: {listed(outlying)}."
-        if row.outlook and row.outlook[-1].decision == "inconclusive":
-            yield f"With so few labels{on}, not even a flawless judge would pass."
         rare = [b for b in row.balance if b.items < _RARE and b.label != "insufficient"]
         rarity_matters = row.scale != "ordinal" or not row.outlook
         if rare and rarity_matters and len(rows) <= _MOST_CRITERIA_WARNED_OF:

@@ -11,8 +11,7 @@ from judgekit.report.content.blocks import (
     short_table,
 )
 from judgekit.report.content.labels.health import summarize_check
-from judgekit.report.content.text import without_verdicts
-from judgekit.schema.commands import ANY_JUDGE, command, quoted
+from judgekit.schema.commands import ANY_JUDGE, command, quoted, without_options
 from judgekit.schema.labels import (
     CheckResult,
     SampleResult,
@@ -34,7 +33,9 @@ def summarize_labels(result: CheckResult | SampleResult | SplitResult) -> Summar
 def _summarize_split(result: SplitResult) -> Summary:
     sides = {"dev": result.dev, "test": result.test}
     rows = tuple((Cell(n), *count_cells(s.items, s.groups, s.labelled)) for n, s in sides.items())
-    judge, which = (None, "") if result.has_verdicts else (ANY_JUDGE, _WHICH_JUDGE)
+    is_known = result.judge_options or result.has_verdicts
+    judge, which = (None, "") if is_known else (ANY_JUDGE, _WHICH_JUDGE)
+    words = (result.folder, *result.judge_options)
     return Summary(
         decision="split",
         subject=result.dataset,
@@ -45,9 +46,9 @@ def _summarize_split(result: SplitResult) -> Summary:
         steps=(
             Step(
                 f"Tune the judge on dev{which}:",
-                command("validate", result.folder, split="dev", judge=judge),
+                command("validate", *words, split="dev", judge=judge),
             ),
-            Step("Then certify it once, on test:", command("validate", result.folder, judge=judge)),
+            Step("Then certify it once, on test:", command("validate", *words, judge=judge)),
         ),
     )
 
@@ -80,7 +81,7 @@ def _summarize_sample(result: SampleResult) -> Summary:
                 command(
                     "labels",
                     "serve",
-                    *without_verdicts(result.arguments),
+                    *without_options(result.arguments, "--verdicts"),
                     "--sample",
                     result.sample,
                 ),
@@ -96,8 +97,10 @@ def _after_labelling(result: SampleResult) -> Step:
         judge, which = (None, "") if is_known else (ANY_JUDGE, _WHICH_JUDGE)
         text = f"Then validate or score; both weight the new labels by themselves{which}:"
         return Step(text, command("validate", *result.arguments, *result.options, judge=judge))
+    if result.next_command:
+        return Step("Then run this, which weights the new labels by itself:", result.next_command)
     words = pairwise(result.arguments)
     files = [word for pair in words if pair[0] == "--human" for word in pair]
     added = "" if result.found_unasked else f", with {quoted(files)}"
-    text = f"Then repeat the command of run {result.follows}{added}. It weights the new labels."
+    text = f"Then repeat run {result.follows} as you made it{added}. It weights the new labels."
     return Step(text)

@@ -14,6 +14,7 @@ from judgekit.report.content.blocks import (
     decision_cell,
     estimate_cell,
 )
+from judgekit.report.content.ranked import top
 from judgekit.report.content.score.systems import expenses_table
 from judgekit.report.content.text import (
     capitalised,
@@ -64,7 +65,7 @@ def changes_headline(result: ScoreResult) -> str:
     course = f"{'fell' if size < 0 else 'rose'} from {old} to {new}" if size else f"stayed at {new}"
     limit = -change.max_drop if change.max_drop is not None else None
     gap = interval(change.difference, share, limit, signed=True)
-    text = capitalised(f"{name} {course}: {gap.replace('%', ' points')} n={change.difference.n:,}.")
+    text = capitalised(f"{name} {course}: {gap} n={change.difference.n:,}.")
     if change.max_drop is None:
         return f"{text} {'That is more than noise' if change.established else 'It could be noise'}."
     allowed = threshold(change.max_drop, share).replace("%", " points")
@@ -81,7 +82,7 @@ def change_blocks(result: ScoreResult, old: OldRelease) -> Iterator[Block | Deta
     deciding = _deciding(result)
     if len(deciding) > 1:
         table = changes_table("", deciding)
-        yield Detail(table, table.head(_FEWEST_ROWS), if_room=table.head(_MOST_ROWS))
+        yield Detail(table, top(table, _FEWEST_ROWS), if_room=top(table, _MOST_ROWS))
         if beside := [one for one in result.against if not one.decides]:
             yield Detail(changes_table("Before correcting", beside))
     elif deciding[0].difference:
@@ -127,23 +128,26 @@ def _upright_table(changes: Sequence[Change]) -> Table:
 
 def changes_table(title: str, changes: Sequence[Change]) -> Table:
     mixed = len({one.basis for one in changes}) > 1
-    rows = []
+    in_points, rows = all(map(_is_share, changes)), []
     for one in changes:
         name = ", ".join(filter(None, [_where(one, changes), one.basis if mixed else None]))
         share = _is_share(one)
         figures = estimate_cell(one.before, share, "none"), estimate_cell(one.after, share, "none")
+        change = _change_cell(one)
+        if in_points:  # said once, in the heading, so that the row fits a line
+            change = replace(change, text=change.text.replace(" points", ""))
         noise = Cell("established") if one.established else Cell("could be noise", "faint")
         rows.append(
             (
                 Cell(name or one.measure),
-                *(replace(cell, n=None) for cell in (*figures, _change_cell(one))),
+                *(replace(cell, n=None) for cell in (*figures, change)),
                 decision_cell(one.decision) if one.decision and one.decides else noise,
             )
         )
     sizes = [each.n for one in changes for each in (one.before, one.after) if each] or [0]
     span = " to ".join(dict.fromkeys(f"{size:,}" for size in (min(sizes), max(sizes))))
     basis = "" if mixed else f"{capitalised(_BASES[changes[0].basis])}; "
-    columns = ("", "old", "new", "change", "finding")
+    columns = ("", "old", "new", "change in points" if in_points else "change", "finding")
     return Table(title, columns, tuple(rows), f"{basis}n={span}.", optional=("finding",))
 
 
@@ -178,7 +182,7 @@ def change_findings(result: ScoreResult, old: OldRelease) -> Iterator[str | Deta
     if old.slices:
         worst = old.slices[0]
         assert worst.difference
-        gap = measured(worst.difference, _is_share(worst), signed=True).replace("%", " points")
+        gap = measured(worst.difference, _is_share(worst), signed=True)
         others = f", and in {count(len(old.slices) - 1, 'more slice')}" * (len(old.slices) > 1)
         yield f"It fell where {_where(worst, result.against)}: {gap}{others}."
     gaps = max(compared, key=lambda one: one.unanswered_before + one.unanswered_after, default=None)

@@ -1,7 +1,9 @@
 """What a score says: the corrected figure beside the raw one, overall and for each system."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from judgekit.calibration.gate.decision import decision_of
 from judgekit.report.content.blocks import (
@@ -28,8 +30,15 @@ from judgekit.report.content.score.tables import (
     shown_slice_columns,
 )
 from judgekit.report.content.text import interval, measured, money, sentence
-from judgekit.report.content.wording import cost_note, labelled_word, unanswered, unfinished
-from judgekit.schema.commands import FRESH_VERDICTS, command
+from judgekit.report.content.wording import (
+    cost_note,
+    labelled_word,
+    mending_step,
+    merged,
+    unanswered,
+    unfinished,
+)
+from judgekit.schema.commands import command
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.scoring import AgreementCheck, Score, ScoreResult
 
@@ -54,7 +63,8 @@ def summarize_score(result: ScoreResult) -> Summary:
     subject += f", a sample of {size} of {result.sample.of:,}" if result.sample else f", {size}"
     if result.labelled_by:
         subject += f", {_count_labelled(overall):,} {labelled_word(result.labelled_by)}"
-    subject += f", against {old.name}" if old else ""
+    if old:
+        subject += f", against {Path(old.name).name if Path(old.name).is_absolute() else old.name}"
     leaders = find_leaders(result)
     findings = change_findings(result, old) if old else _findings(result, overall)
     return Summary(
@@ -66,7 +76,7 @@ def summarize_score(result: ScoreResult) -> Summary:
             *score_blocks(result, overall, leaders),
         ),
         findings=(*overturned(leaders), *findings),
-        warnings=tuple(_warnings(result)),
+        warnings=tuple(merged(_warnings(result), {row.criterion for row in overall})),
         steps=tuple(_next_step(result, overall)),
         notes=(*map(_if_room, (*result.notes, *_notes(result, overall))), *_assumptions(overall)),
         limits=tuple(_limits(result, overall)),
@@ -79,10 +89,7 @@ def _if_room(text: str) -> Detail[str]:
 
 def _refusal(result: ScoreResult, subject: str) -> Summary:
     summary = replace(unfinished(result, subject), blocks=())
-    reason = result.reason or ""
-    if f"--verdicts {FRESH_VERDICTS}" in (result.next_command or ""):
-        reason += f" {FRESH_VERDICTS} is a new file of the judge's verdicts."
-    step = Step(reason, result.next_command)
+    step = mending_step(result.reason or "", result.next_command)
     if result.old_release:
         headline = "Nothing was scored, because the old verdicts are not this judge's."
         return replace(summary, headline=headline, steps=(step,))
@@ -149,8 +156,15 @@ def _warnings(result: ScoreResult) -> Iterator[str]:
         items = count(result.needs_review, "high-risk item")
         yield f"Have a person review the {items}: a judge alone never clears one."
     if result.unmeasured:
-        reasons = (f"{count(size, 'item')} ({why})" for why, size in result.unmeasured.items())
+        reasons = (f"{count(n, 'item')} ({_in_prose(why)})" for why, n in result.unmeasured.items())
         yield f"Unmeasured, outside the certificate's scope: {listed(reasons, 3)}."
+
+
+def _in_prose(why: str) -> str:
+    """The rows keep each reason as it is, since programs match on it."""
+    why = why.replace("its input_length", "its total text length")
+    flagged = re.fullmatch("its (.+) is a flagged slice", why)
+    return f"the judge did worse on items of this {flagged[1]}" if flagged else why
 
 
 def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str | Detail[str]]:
@@ -216,10 +230,13 @@ def _next_step(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Step]:
         aim = "To correct it on these items" if uncorrected else "To narrow it"
         items_again = () if result.from_files else ("--items", "FILE")
         size = min(_FIRST_SAMPLE, unlabelled)
+        which = " (FILE holds these items)" * bool(items_again)
         yield Step(
-            f"{aim}, label a sample, then score again with --human:",
+            f"{aim}, label a sample{which}, then score again with --human:",
             command("labels", "sample", result.run, *items_again, "--n", size),
         )
+    elif result.decision == "inconclusive" and not unlabelled:
+        yield Step("Every item has a label. To decide it, add items and label them too.")
 
 
 def _notes(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:

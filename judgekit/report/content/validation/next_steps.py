@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.report.content.blocks import Detail, Step
-from judgekit.report.content.text import without_options
+from judgekit.report.content.text import sentence
 from judgekit.report.content.validation.judges import JudgeRow
-from judgekit.report.content.wording import unfinished
-from judgekit.schema.commands import FRESH_VERDICTS, command
+from judgekit.report.content.wording import mending_step, unfinished
+from judgekit.schema.commands import FRESH_VERDICTS, command, without_options
 from judgekit.schema.phrases import count
 from judgekit.schema.validation import CriterionResult, JudgeResult, ValidationResult
 
@@ -50,7 +51,9 @@ def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Deta
 def _lacks_many(row: CriterionResult) -> bool:
     """Whether it misses a cap on unanswered items, and most of those are absent."""
     caps = (check for check in row.gate if check.metric in ("unanswered_rate", "invalid_rate"))
-    return 2 * row.absent > row.n - row.counts.ok and any(c.decision != "pass" for c in caps)
+    # A few absent ones are not what leaves a cap open: too few labels are.
+    missed = any(c.decision != "pass" and 2 * row.absent > c.threshold * row.n for c in caps)
+    return missed and 2 * row.absent > row.n - row.counts.ok
 
 
 def _is_often_unusable(row: CriterionResult) -> bool:
@@ -82,9 +85,9 @@ def _certified(
         command("audit", certificate, *trust),
     )
     if judge.recorded:
-        auditing = Step(
+        auditing = mending_step(
             "With fresh verdicts on these items, check that the judge has not changed.",
-            command("audit", certificate, "--verdicts", FRESH_VERDICTS),
+            command("audit", certificate, "--verdicts", FRESH_VERDICTS, *trust),
         )
     if scoring:
         yield Step("Commit the certificate. Score these outputs under it, or any others.", scoring)
@@ -100,6 +103,8 @@ def _more_labels(
     improve: str | None,
 ) -> Step:
     judge, rows = best
+    is_tuned = result.command != "validate"
+    other = "try a stronger judge" if is_tuned else "tune the judge"
     unmeasured = (check for row in rows for check in row.gate if check.estimate is None)
     needed = [row.labels_needed for row in rows if row.decision == "inconclusive"]
     likely = [need.likely for need in needed if need and need.likely]
@@ -107,16 +112,26 @@ def _more_labels(
     if check := next(unmeasured, None):
         size = None
         text = f"{check.metric} could not be measured: {check.reason}. Label items of every kind."
+    elif result.groups and result.groups < FEW_GROUPS:
+        size = max(likely or even, default=None)
+        text = (
+            f"More labels within these {result.groups} groups would tell little: it takes items "
+            "from more groups."
+        )
     elif not needed or len(even) < len(needed):
-        return Step("It is too close to call, even with more labels. Tune the judge.", improve)
+        return Step(f"It is too close to call, even with more labels. {sentence(other)}", improve)
     elif len(likely) == len(needed):
         size = max(likely)
         text = f"About {size:,} more labels would likely decide it ({max(even):,} for even odds)."
     else:
         size = max(even)
         text = f"About {size:,} more labels give an even chance of deciding it."
+    if result.groups and result.groups < FEW_GROUPS and not result.unlabelled_groups:
+        return Step(f"{text} The dataset has no others, so add items that differ from these.")
+    if result.unlabelled and result.unlabelled_groups == 0:
+        return Step(f"{text} They must be from new groups: add items, or {other}.", improve)
     if not result.unlabelled:
-        return Step(f"{text} Every item has one, so add items, or tune the judge.", improve)
+        return Step(f"{text} Every item has one, so add items, or {other}.", improve)
     if size and result.unlabelled < size:
         size = result.unlabelled
         text += f" The dataset has {count(size, 'unlabelled item')} left."

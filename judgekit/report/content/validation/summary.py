@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.report.content.blocks import Block, Detail, Summary, Table
 from judgekit.report.content.gates import (
     bounds_caption,
@@ -12,6 +13,7 @@ from judgekit.report.content.gates import (
     slice_words,
     where,
 )
+from judgekit.report.content.ranked import top
 from judgekit.report.content.text import interval, is_share, money, sentence
 from judgekit.report.content.validation import mistakes
 from judgekit.report.content.validation.judges import (
@@ -22,7 +24,13 @@ from judgekit.report.content.validation.judges import (
     judges_table,
 )
 from judgekit.report.content.validation.next_steps import next_steps
-from judgekit.report.content.wording import labelled_word, labels_of, masked_note, unfinished
+from judgekit.report.content.wording import (
+    labelled_word,
+    labels_of,
+    masked_note,
+    merged,
+    unfinished,
+)
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
@@ -46,13 +54,14 @@ def summarize_validation(result: ValidationResult) -> Summary:
     kind = f"{labelled_word(result.labelled_by)} item"
     items = count(max(row.n for row in result.results), kind)
     groups = f" in {count(result.groups, 'group')}" if result.groups else ""
+    names = {row.criterion for row in result.results} | {one.name for one in judges}
     return Summary(
         decision=result.decision,
         subject=f"{who} on {best.judge.rubric}, {items}{groups}",
         headline=_headline(result, judges, best) + _worse_than(result, best),
         blocks=tuple(_blocks(result, judges, best)),
         findings=tuple(_findings(result, best)),
-        warnings=tuple(dict.fromkeys(_warnings(result, judges, best))),
+        warnings=tuple(merged(_warnings(result, judges, best), names)),
         steps=tuple(next_steps(result, best)),
         notes=(*(Detail(each, if_room=each) for each in (*result.notes, *_notes(result, best))),),
         limits=tuple(_limits(result, best)),
@@ -76,7 +85,7 @@ def _blocks(
         yield Detail(gate_block(best.criteria, f"{role}: {best.name}", explain=False))
     elif isinstance(gate := gate_block(best.criteria, ""), Table):
         worst = sorted(best.criteria, key=lambda row: row.weakness, reverse=True)
-        short = gate_block(worst, "") if len(worst) > _MOST_ROWS else gate
+        short = gate_block(worst, "")  # so that the worst stay where rows must go
         yield Detail(gate, _brief(short, worst) if isinstance(short, Table) else short)
     else:
         yield gate
@@ -95,9 +104,7 @@ def _brief(table: Table, rows: Sequence[CriterionResult]) -> Table:
     parts = [f"{check.metric} {needs(check, is_share(check.metric))}." for check in checks]
     if bounds_caption(checks):
         parts.append("Intervals are wider than 95%.")
-    if (more := len(table.rows) - _MOST_ROWS) > 0:
-        parts.append(f"{more:,} more not shown.")
-    return replace(table, rows=table.rows[:_MOST_ROWS], caption=" ".join(dict.fromkeys(parts)))
+    return top(replace(table, caption=" ".join(dict.fromkeys(parts))), _MOST_ROWS)
 
 
 def _headline(result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeRow) -> str:
@@ -108,15 +115,16 @@ def _headline(result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeR
     if noisy and result.decision != "pass":
         on = _on(noisy, best) if len(noisy) < len(best.criteria) else ""
         return f"The raters agree too little to certify anything{on}."
+    few = "groups" if result.groups and result.groups < FEW_GROUPS else "labels"
     if len(judges) == 1:
-        return f"{best.name} {_standing(best, labels)}."
+        return f"{best.name} {_standing(best, labels, few)}."
     passing = [one for one in judges if one.judge.decision == "pass"]
     if not passing:
         if result.decision == "fail":
             return (
                 f"{_how_many(len(judges), len(judges))} fail the gate; {best.name} comes closest."
             )
-        return f"No judge passes yet: {best.name} may be good enough, but there are too few labels."
+        return f"No judge passes yet: {best.name} may be good enough, but there are too few {few}."
     if len(passing) == 1:
         return f"Of {len(judges)} judges, only {best.name} passes the gate."
     role = f"is closest to the {labels}"
@@ -132,14 +140,14 @@ def _how_many(some: int, judges: int) -> str:
     return "Both judges" if judges == 2 else f"All {judges} judges"
 
 
-def _standing(judge: JudgeRow, labels: str) -> str:
+def _standing(judge: JudgeRow, labels: str, few: str) -> str:
     decision = judge.judge.decision
     if decision == "pass":
         return f"matches the {labels} closely enough to pass the gate"
     named = [row.criterion for row in judge.criteria if row.decision == decision]
     on = _on(named, judge)
     if decision != "fail":
-        return f"may or may not be good enough{on}: there are too few labels to tell"
+        return f"may or may not be good enough{on}: there are too few {few} to tell"
     faults = dict.fromkeys(
         _SHORTFALLS.get(check.metric, f"misses the threshold for {check.metric}").format(
             labels=labels
@@ -230,7 +238,10 @@ def _findings(result: ValidationResult, judge: JudgeRow) -> Iterator[str | Detai
 
 def _slices(judge: JudgeRow) -> Iterator[str]:
     flagged = (part for row in judge.criteria for part in row.slices if part.flagged)
-    if weak := dict.fromkeys(slice_words(part.column, part.value) for part in flagged):
+    values: dict[str, dict[str, None]] = {}
+    for part in flagged:
+        values.setdefault(part.column, {})[part.value] = None
+    if weak := [slice_words(column, listed(own, 4, "or")) for column, own in values.items()]:
         yield f"Agreement is lower where {listed(weak, 4)}."
 
 
@@ -262,7 +273,8 @@ def _warnings(
         ):
             said.add(warning)
             on = [row.criterion for row in one.criteria if warning in row.warnings]
-            names = [one.name] * (one is not best) + [listed(on)] * (len(on) < len(one.criteria))
+            is_partial = len(on) < len(one.criteria) and f'"{on[0]}"' not in warning
+            names = [one.name] * (one is not best) + [listed(on)] * is_partial
             yield f"{' on '.join(names)}: {warning}" if names else warning
 
 
@@ -282,7 +294,7 @@ def _notes(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
     if result.split != "dev" and result.attempts.judges_tried > len(result.judges):
         yield f"{count(result.attempts.judges_tried, 'judge')} tried on these labels so far."
     if result.split != "dev" and judge.look > 1:
-        yield f"This judge has met {judge.look} rounds of these labels, so the gate is stricter."
+        yield "This judge was tried on some of these labels before, so the gate is stricter."
     if settled := max(row.settled_by_checks for row in best.criteria):
         yield f"The rubric's checks settled {count(settled, 'item')} without a call."
     yield from masked_note(judge.masked)
