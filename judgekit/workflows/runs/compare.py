@@ -80,7 +80,8 @@ def compare_validations(
     ]
     scales = {(each.criterion.name, each.criterion.labels) for each in comparisons}
     comparable = len(scales) == len({name for name, _ in scales})
-    differences = compare_judges(comparisons) if comparable else []
+    best = next((f"B: {each.judge}" for each in second[1].ranked()), None)
+    differences = compare_judges(comparisons, best) if comparable else []
     explanation = (
         f"Differences are on the {labels['id'].nunique():,} labelled items that both runs have."
         if differences
