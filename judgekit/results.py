@@ -23,6 +23,7 @@ from judgekit.store.files import from_here, write_text
 from judgekit.store.runs import Run
 from judgekit.store.tables import write_table
 from judgekit.workflows.history import history_page, history_table
+from judgekit.workflows.validate.run_files import with_reasons
 
 
 class _Viewable(Result):
@@ -170,4 +171,6 @@ def load_run(name: str = "last") -> AnyResult:
     """A stored run, by its id, a part of the id that fits only one, or its folder."""
     run = Run.find(name)
     result = run.read_result()
+    if isinstance(result, ValidationResult):
+        result = with_reasons(run, result)
     return _BY_COMMAND[result.command].of(result, run=run)

@@ -39,16 +39,12 @@ def show(
     """Show a run's result again, or compare two runs."""
     from judgekit.report.content.runs import summarize_comparison
     from judgekit.report.render.terminal import print_summary
-    from judgekit.results import Validation, load_run
+    from judgekit.results import load_run
     from judgekit.store.runs import Run
     from judgekit.workflows.runs.compare import compare_runs
-    from judgekit.workflows.validate.run_files import with_reasons
 
     if other is None:
-        result = load_run(run)
-        if isinstance(result, Validation):
-            result = with_reasons(Run.find(run), result)
-        present(result, as_json, verbose=verbose)
+        present(load_run(run), as_json, verbose=verbose)
         return
     comparison = compare_runs(Run.find(run), Run.find(other))
     if as_json:

@@ -118,6 +118,8 @@ class Judge(Settings):
             raise ValueError(
                 f"{self.model} needs {size or 'two or more'} under members, in a judge file."
             )
+        if keys and keys[0] not in given:
+            raise ValueError(f"{self.model} takes {keys[0]}, which `judgekit improve` writes.")
         if given[1:] != keys:
             wanted = f"{keys[0]} beside its members, and nothing else" if keys else "only members"
             raise ValueError(f"{self.model} takes {wanted}.")

@@ -24,7 +24,7 @@ def read_workbook(
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         sheet = max(visible, key=lambda sheet: min(_known_headers(sheet, name, chosen), 2))
-        if len(visible) > 1:
+        if len(visible) > 1 and book.sheetnames != ["Items", "Rubric"]:  # as in our own sheets
             notes.append(f'{name}: of its {len(visible)} sheets, "{sheet.title}" was read.')
         rows = _rows(sheet, name)
         return assemble(grid_batches(rows, name, chosen, notes), name, "row")

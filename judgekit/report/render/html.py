@@ -64,13 +64,15 @@ def render_page(
 ) -> str:
     """`text=False` leaves out item text, the judge's reasoning and the prompts."""
     result = without_exact_agreement(result, manifest)
+    if isinstance(result, ValidationResult) and not text:
+        result = result.without_reasoning()
+    elif isinstance(result, ImproveResult) and result.validation and not text:
+        result = updated(result, validation=result.validation.without_reasoning())
     # What got worse has a section, with the texts that the summary's table lacks.
     brief = result.with_worse_items(lambda _: None) if isinstance(result, ScoreResult) else result
     summary = summarize(brief).in_full()
     if isinstance(result, ImproveResult) and result.validation:  # the rest is about its winner
         result = updated(result.validation, command=result.command)
-    if isinstance(result, ValidationResult) and not text:
-        result = result.without_reasoning()
     rows = result.results if isinstance(result, ValidationResult) else ()
     if result.decision == "incomplete":  # its missing replies are no disagreements
         disagreements, rows = (), ()

@@ -88,7 +88,8 @@ def _uncertified(manifest: Manifest) -> dict[str, object] | None:
     judge, rubric, named = instrument.judge, instrument.rubric, manifest.rubric_file
     if not named and rubric.name in built_in_rubrics() and load_rubric(rubric.name) == rubric:
         named = rubric.name
-    if not judge.is_plain or (not named and any(each.question for each in rubric.criteria)):
+    name = manifest.options.get("judge") or (judge.is_plain and judge.model)
+    if not name or (not named and any(each.question for each in rubric.criteria)):
         return None
     asked = instrument.model_dump(include={"orders", "repeats"})
-    return {"judge": judge.model, "rubric": named, **asked}
+    return {"judge": name, "rubric": named, **asked}

@@ -129,7 +129,8 @@ def _opening(inputs: ScoreInputs) -> ScoreResult:
 def _start(request: ScoreRequest, inputs: ScoreInputs) -> RunWriter:
     kept = ("uncalibrated", "sampling", "by", "minimum", "max_drop", "sample", "out")
     options = {name: getattr(request, name) for name in kept} | request.options.model_dump()
-    options["against"] = request.against if isinstance(request.against, str | Path) else None
+    for name, given in (("judge", request.judge), ("against", request.against)):
+        options[name] = given if isinstance(given, str | Path) else None
     options["columns"] = dict(request.sources.columns)
     options["encoding"] = request.sources.encoding
     instruments = [inputs.grader.instrument]

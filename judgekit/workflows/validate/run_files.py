@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
-from typing import TypeVar
 
 import pandas as pd
 
@@ -20,7 +19,6 @@ from judgekit.workflows.validate.request import ValidateOptions
 
 _MOST_DISAGREEMENTS = 1000
 _FEWEST_FOR_EACH = 10
-_Validation = TypeVar("_Validation", bound=ValidationResult)
 _ITEM_KEY = ("id", "judge", "criterion")
 
 
@@ -58,7 +56,7 @@ def keep_reasons(run: Run, result: ValidationResult) -> None:
         run.write_rows("reasons", [pd.DataFrame(rows)[[*_ITEM_KEY, "reasoning"]]])
 
 
-def with_reasons(run: Run, result: _Validation) -> _Validation:
+def with_reasons(run: Run, result: ValidationResult) -> ValidationResult:
     rows = run.read_rows("reasons").to_dict("records")
     said = {tuple(row[name] for name in _ITEM_KEY): row["reasoning"] for row in rows}
     return result.with_listed_items(

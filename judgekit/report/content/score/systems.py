@@ -161,7 +161,7 @@ def ranking_table(ranking: Ranking, name_criterion: bool) -> Table:
             )
         )
     return Table(
-        f"Ranking on {ranking.criterion}" if name_criterion else "Ranking",
+        f"Raw ranking on {ranking.criterion}" if name_criterion else "Raw ranking",
         ("system", "rank", "could be", "chance of winning"),
         tuple(rows),
         "The chance of beating another of these systems (Bradley-Terry), on the judge's word: "

@@ -20,7 +20,10 @@ def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Deta
     if result.decision == "incomplete":
         yield from unfinished(result, "").steps
     elif judge.certificate:
-        yield from _certified(judge, judge.certificate, data)
+        # A score of the items that it was tuned on would flatter it.
+        yield from _certified(
+            judge, judge.certificate, data if result.command == "validate" else ()
+        )
     elif any(row.raters_too_noisy for row in rows):
         yield Step(
             "Mend the labels first: see where the raters differ, and sharpen the rubric there.",
