@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # The tests run one process a core already.
 PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest
 
-.PHONY: demo test test-slow test-lowest bench evidence docs
+.PHONY: demo test test-integration test-slow test-lowest bench evidence docs
 
 demo: .venv/.local
 	@$(BIN)/judgekit demo
@@ -15,6 +15,9 @@ test: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/python -m compileall -q judgekit  # for the tests that start the command anew
 	$(PYTEST) --numprocesses auto --maxprocesses 4 --dist worksteal
+
+test-integration: .venv/.dev
+	$(PYTEST) --numprocesses 2 --dist loadfile -m 'integration and not slow'
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow

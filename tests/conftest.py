@@ -4,7 +4,9 @@ import gc
 import json
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -44,9 +46,10 @@ class Outcome:
         return json.loads(self.out)
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def cli():
     """Run a command in this process: `cli("validate", path, "--json").json`."""
+    from typer.main import get_command
     from typer.testing import CliRunner
 
     from judgekit.cli import app
@@ -56,4 +59,6 @@ def cli():
         result = CliRunner().invoke(app, words, input=stdin, catch_exceptions=False)
         return Outcome(result.exit_code, result.stdout, result.stderr)
 
-    return run
+    # The runner would build every command anew for each call.
+    with patch("typer.testing._get_command", cache(get_command)):
+        yield run

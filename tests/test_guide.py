@@ -82,6 +82,7 @@ def test_the_service_sends_only_what_a_certified_judge_passed():
     assert asyncio.run(service.reply("Can I return a kettle?")) == service.HANDOVER
 
 
+@pytest.mark.integration
 @pytest.mark.usefixtures("inspect_ai")
 def test_the_inspect_task_is_scored():
     log = run_task(runpy.run_path("support_eval.py")["support"](), answer)

@@ -17,6 +17,7 @@ from tests.support.endpoint import Endpoint
 from tests.support.judging import downloaded
 
 HOSTED = ["hosted-single", "hosted-pairs", "hosted-steps", "hosted-template", "hosted-chat"]
+LOCAL = pytest.param("local", marks=pytest.mark.integration)
 
 
 def unpack(kind, monkeypatch):
@@ -54,7 +55,7 @@ def test_the_same_commands_send_the_same_requests_and_print_the_same_json(kind, 
         assert released.cache_keys("home") == pinned["cache_keys"]
 
 
-@pytest.mark.parametrize("kind", [*HOSTED, "local", "python"])
+@pytest.mark.parametrize("kind", [*HOSTED, LOCAL, "python"])
 def test_no_cached_call_is_made_again(kind, cli, monkeypatch):
     pinned = unpack(kind, monkeypatch)
     for command in ("validate", "score"):
@@ -98,7 +99,7 @@ def test_a_new_judge_is_sent_the_released_requests_but_for_that_word(cli, monkey
     assert endpoint.requests and set(released.requests_of(endpoint)) <= set(then)
 
 
-@pytest.mark.parametrize("kind", [*HOSTED, "local", "python", "recorded"])
+@pytest.mark.parametrize("kind", [*HOSTED, LOCAL, "python", "recorded"])
 def test_a_released_certificate_audits_as_stable_with_the_same_requests(kind, cli, monkeypatch):
     pinned = unpack(kind, monkeypatch)
     with Endpoint(released.answer) as endpoint:

@@ -144,7 +144,9 @@ class AuditResult(Result):
     renews: bool = True
     """False where it only read old verdicts again, or they have uneven gaps."""
     next_command: str | None = None
-    """The next step, to paste, where every part of it has a name."""
+    """The validation or tuning that is due, to paste, where every part of it has a name."""
+    repeat_command: str | None = None
+    """Where this audit renews nothing, the one to make once there are more verdicts."""
     results: tuple[CriterionAudit, ...] = ()
     """Empty where nothing was tested: incomplete, a dry run, earlier drift, or a spent budget."""
     served_before: Served = Served()

@@ -9,7 +9,7 @@ from tests.support.inspecting import inspect_ai, run_task  # noqa: F401
 from tests.support.project import right, sums
 from tests.support.serving import SUMS, certify, explained
 
-pytestmark = pytest.mark.usefixtures("inspect_ai")
+pytestmark = [pytest.mark.integration, pytest.mark.usefixtures("inspect_ai")]
 
 
 def scores(scorer, questions, **sample):

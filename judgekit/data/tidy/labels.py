@@ -63,6 +63,8 @@ def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[str]
         pairs = both.groupby(["judge", "rater"], observed=True)["same"].agg(["all", "size"])
         if len(pairs) and not pairs["all"].any():
             return
+        if len(ids) == len(labels):
+            break
     # One of many raters, with a few items each, may well agree by chance.
     least = max(_FEW_RATINGS, len(both.drop_duplicates(["id", "criterion"])) / 2)
     copies = pairs[pairs["all"] & (pairs["size"] >= least)].reset_index()

@@ -133,15 +133,15 @@ def next_command(inputs: AuditInputs, fresh: FreshLabels | None, result: AuditRe
     if result.decision == "drift" or spent:
         just_read = any(each.signals for each in result.results)
         return validate_command(certificate, path, grader, request.sources, renews, just_read)
-    return None if result.renews else _audit_again(inputs, result)
+    return None
 
 
-def _audit_again(inputs: AuditInputs, result: AuditResult) -> str | None:
+def repeat_command(inputs: AuditInputs, result: AuditResult) -> str | None:
     """On the same file once its gaps are filled, and else on a new one."""
     request, named = inputs.request, inputs.request.sources
     is_filled = any(each.uneven_gap for each in result.results)
     parts = (named.dataset, named.items, *named.human, *named.verdicts, request.judge)
-    if not all(part is None or isinstance(part, str | Path) for part in parts):
+    if result.renews or not all(part is None or isinstance(part, str | Path) for part in parts):
         return None
     return command(
         "audit",

@@ -95,7 +95,11 @@ class _Auditor:
             result = updated(result, decision="incomplete", reason=reason)
         else:
             result = self._conclude(result, writer.run, judged[0], rerun)
-        result = updated(result, next_command=conclusion.next_command(inputs, self.fresh, result))
+        result = updated(
+            result,
+            next_command=conclusion.next_command(inputs, self.fresh, result),
+            repeat_command=conclusion.repeat_command(inputs, result),
+        )
         if judged:
             result = updated(
                 result,

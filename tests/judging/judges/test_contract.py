@@ -39,6 +39,7 @@ class ToyJudge(Grader):
         return Judged(items[["id"]].assign(**fixed, status="ok", label=label))
 
 
+LOCAL = pytest.param("local/", marks=pytest.mark.integration)
 EXAMPLES = {
     "": lambda url: Judge(model="openai/judge", api_base=url),
     "local/": lambda url: f"local/{downloaded('google/flan-t5-small')}",
@@ -74,7 +75,7 @@ class Case:
         return sorted(calls[["id", "status", "label"]].astype(str).itertuples(index=False))
 
 
-@pytest.fixture(params=EXAMPLES)
+@pytest.fixture(params=[LOCAL if kind == "local/" else kind for kind in EXAMPLES])
 def case(request):
     folder = write_sums(count=6)
     recorded = sums(6).assign(judge="theirs").rename(columns={"human": "label"})

@@ -68,6 +68,7 @@ def model_server(tmp_path):
         yield f"{url}/v1"
 
 
+@pytest.mark.integration
 def test_a_real_servers_prose_is_invalid_and_never_a_score(model_server):
     judge = Judge(model=f"openai/{SMOL}", api_base=model_server, decoding=Decoding(max_tokens=24))
     items = items_with(

@@ -12,6 +12,7 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Judge
 from tests.support.judging import MemoryCache, downloaded, items_with, rubric_with, run_judge
 
+pytestmark = pytest.mark.integration
 WORDS = ["<unk>", "</s>", "yes", "no", "unknown", "very", "good", "bad", "answer", "cat", "dog"]
 FLAN = "google/flan-t5-small"
 

@@ -79,7 +79,7 @@ def test_a_file_with_gaps_is_audited_again_once_they_are_filled(cli):
     rows[(rows["label"] == "pass") | (rows.index < 9)].to_csv("later.csv", index=False)
     first = cli("audit", "certificates/judge.json", "--verdicts", "later.csv", *QUIET).json
     rows.to_csv("later.csv", index=False)
-    second = paste(cli, first["next_command"]).json
+    second = paste(cli, first["repeat_command"]).json
     assert (first["decision"], second["decision"], second["renews"]) == (
         "inconclusive",
         "stable",

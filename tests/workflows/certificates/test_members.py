@@ -121,7 +121,7 @@ class TestRecordedBesideLive:
     def test_an_audit_on_old_verdicts_still_speaks_of_the_live_member(self):
         result = audit()
         assert "no change, but its recorded members were not" in " ".join(str(result).split())
-        assert result.next_command.endswith("--verdicts VERDICTS --trust")
+        assert result.repeat_command.endswith("--verdicts VERDICTS --trust")
 
     def test_only_newer_verdicts_lift_a_drift(self):
         assert audit(verdicts=verdicts("bad.csv", range(45))).decision == "drift"

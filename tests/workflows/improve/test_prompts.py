@@ -76,7 +76,7 @@ def test_helpful_guidelines_are_added_to_the_rubric_and_certified():
     text, old = Path(result.rubric_file).read_text(), load_rubric("sums/rubric.yaml")
     assert "# Our own comment." in text and "# and another" in text
     assert load_rubric(result.rubric_file).criteria == old.criteria
-    assert f"+  - {HELPFUL}" in result.rubric_diff and HELPFUL in str(result)
+    assert f"+  - {HELPFUL}" in result.rubric_diff and HELPFUL in result.markdown()
     # The rubric alone remembers its dev items, under any judge.
     again = judgekit.validate("sums", rubric=result.rubric_file, judge=right, dry_run=True)
     assert "Left out 40 items" in again.warnings[0]

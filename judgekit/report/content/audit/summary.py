@@ -248,7 +248,7 @@ def _served(served: Served) -> str:
 def _steps(result: AuditResult) -> list[Step]:
     """The next one first."""
     steps, is_own = [], result.kind != "replacement"
-    due = result.next_command
+    due, again = result.next_command, result.next_command or result.repeat_command
     if result.gate_decision == "fail":
         words = "Scoring is refused until a judge passes the gate on labels like these."
         words += " Tune this one on some of them, and test it on the rest:" * bool(due)
@@ -259,13 +259,15 @@ def _steps(result: AuditResult) -> list[Step]:
         steps.append(Step(f"{words}{':' if due else '.'}", due))
     elif any(row.uneven_gap for row in result.results):
         words = "This renews nothing. Add the missing verdicts to the file, and audit it again."
-        steps.append(mending_step(words, due))
+        steps.append(mending_step(words, again))
     elif result.reason:
-        steps.append(mending_step(result.reason, due))
+        steps.append(mending_step(result.reason, again))
     elif result.audits_used >= result.audits_allowed and due:
         steps.append(mending_step("Start a new baseline.", due))
     elif not result.renews:
-        steps.append(mending_step("Judge the items again in your own system, and audit that.", due))
+        steps.append(
+            mending_step("Judge the items again in your own system, and audit that.", again)
+        )
     if is_own:
         words = "Commit the certificate, which now records this audit:"
         steps.append(Step(words, quoted(["git", "add", result.certificate])))

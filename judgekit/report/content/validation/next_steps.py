@@ -21,9 +21,8 @@ def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Deta
         yield from unfinished(result, "").steps
     elif judge.certificate:
         # A score of the items that it was tuned on would flatter it.
-        yield from _certified(
-            judge, judge.certificate, data if result.command == "validate" else ()
-        )
+        to_score = () if result.command == "improve" else data
+        yield from _certified(judge, judge.certificate, to_score)
     elif any(row.raters_too_noisy for row in rows):
         yield Step(
             "Mend the labels first: see where the raters differ, and sharpen the rubric there.",

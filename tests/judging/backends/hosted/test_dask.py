@@ -19,6 +19,7 @@ from tests.support.forking import start_server
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
+pytestmark = pytest.mark.integration
 KEY = "sk-known-only-to-the-workers"
 
 
