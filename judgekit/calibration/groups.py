@@ -41,7 +41,7 @@ class Grouping:
         return Design(self.groups, weights, copies=self.copies)
 
     def numbers(self, items: int) -> Ints:
-        return np.arange(items) if self.groups is None else self.groups
+        return self.design().numbers(items)
 
     @property
     def notes(self) -> tuple[str, ...]:

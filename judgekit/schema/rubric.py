@@ -64,6 +64,12 @@ class Criterion(Settings):
             return tuple(float(label) for label in self.labels)
         return {"binary": (0.0, 1.0), "pairwise": (0.0, 0.5, 1.0)}.get(self.kind)
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The lowest and the highest score. That of a category is a share."""
+        lowest, *_, highest = self.values or (0.0, 1.0)
+        return lowest, highest
+
     @field_validator("scale", mode="before")
     @classmethod
     def _is_a_scale(cls, scale: Any) -> Any:

@@ -101,6 +101,10 @@ class Design:
             None if self.copies is None else self.copies[rows],
         )
 
+    def numbers(self, size: int) -> Ints:
+        """Each observation's group, which is its own where there are none."""
+        return np.arange(size) if self.groups is None else self.groups
+
     @property
     def unweighted(self) -> "Design":
         return Design(self.groups, copies=self.copies)

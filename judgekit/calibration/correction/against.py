@@ -169,7 +169,7 @@ def _slices(sides: Sides) -> Iterator[tuple[str, Sides]]:
 def _worse_items(sides: Sides, system: str | None) -> Iterator[tuple[float, WorseItem]]:
     """Each with its fall as a share of the scale. Those that lost their verdict come last."""
     criterion = sides.new.criterion
-    names, (lowest, *_, highest) = outcomes(criterion), criterion.values or (0.0, 1.0)
+    names, (lowest, highest) = outcomes(criterion), criterion.ends
     falls = item_changes(sides) / (highest - lowest)
     lost = sides.old.answered & (sides.old.verdict > 0) & ~sides.new.answered
     rows = np.flatnonzero((falls < 0) | lost)

@@ -50,7 +50,7 @@ def score_items(
     correction = _correct(scored, rates, categories)
     figures = [_figures(scored, name, correction.by_category.get(name)) for name in categories]
     reason = None if correction.by_category else correction.text
-    lowest, *_, highest = criterion.values or (0.0, 1.0)
+    lowest, highest = criterion.ends
     drawn = scored if scored.extra is None else scored[scored.sampled]
     return Score(
         **dict(figures[0]),

@@ -72,7 +72,7 @@ def _passing(rows: pd.DataFrame, rubric: Rubric) -> tuple[Sample, str] | None:
 
 
 def _ratio(cost: Sample, passing: Sample) -> Estimate | None:
-    groups = np.arange(len(cost.values)) if cost.design.groups is None else cost.design.groups
+    groups = cost.design.numbers(len(cost.values))
     units = fold_groups(groups, passing.labelled)
     spent, rate = draw_mean(cost, units), draw_mean(passing, units)
     if rate.lower.min() <= 0:

@@ -172,7 +172,7 @@ def _decide(
     weakest = found.weakest(alpha)
     if weakest.value <= -max_drop < found.seen.value:
         return updated(change, reason=_GAPS)
-    lowest, *_, highest = sides.new.criterion.values or (0.0, 1.0)
+    lowest, highest = sides.new.criterion.ends
     limits = lowest - highest, highest - lowest
     more = np.unique(np.geomspace(1, _MOST_PLANNED, 400).round())
     growth = 1 + more / found.seen.n

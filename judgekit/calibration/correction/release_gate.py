@@ -97,7 +97,7 @@ def plan_drops(
     for name in filter(max_drop.__contains__, targets):
         drops |= {(each.name, category): max_drop[name] for each, category in targets[name]}
     for (name, _), drop in drops.items():
-        lowest, *_, highest = rubric.criterion(name).values or (0, 1)
+        lowest, highest = rubric.criterion(name).ends
         if not 0 <= drop < highest - lowest:
             hint = " Write 2 points as 0.02." if highest - lowest == 1 else ""
             raise InputError(
@@ -130,7 +130,7 @@ def _targets(rubric: Rubric) -> dict[str, list[tuple[Criterion, str | None]]]:
 
 
 def _check_range(name: str, threshold: float, criteria: Sequence[Criterion]) -> None:
-    ranges = {(values[0], values[-1]) for values in (c.values or (0, 1) for c in criteria)}
+    ranges = {each.ends for each in criteria}
     if len(ranges) > 1:
         raise InputError(
             f"--min {name}: the criteria are on different scales, so one floor cannot fit them. "

@@ -63,7 +63,7 @@ class ScoredItems:
 
     @property
     def groups(self) -> Ints:
-        return np.arange(len(self)) if self.design.groups is None else self.design.groups
+        return self.design.numbers(len(self))
 
     def regrouped(self, groups: Ints) -> Self:
         return replace(self, design=replace(self.design, groups=groups))

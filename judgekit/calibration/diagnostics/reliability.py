@@ -37,7 +37,7 @@ def _recalibrate(confidence: Floats, right: Bools, design: Design) -> Floats | N
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import GroupKFold
 
-    groups = np.arange(len(right)) if design.groups is None else design.groups
+    groups = design.numbers(len(right))
     if len(np.unique(groups)) < _FOLDS:
         return None
     scores = logit(confidence.clip(0.001, 0.999))[:, None]

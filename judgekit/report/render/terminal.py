@@ -52,7 +52,7 @@ def print_summary(
     for shorter in _ever_shorter(summary):
         if _fits(shorter, report, gap=0):
             break
-    _print_parts(shorter, console, verbose, report, gap=0)
+    _print_parts(shorter, console, verbose, report, gap=int(_fits(shorter, report)))
 
 
 def _ever_shorter(summary: Summary) -> Iterator[Summary]:
