@@ -44,6 +44,7 @@ def simulate(scale: str, bias: str | None, n: int, rng: np.random.Generator) -> 
         "family_preference": rng.random(n) < 0.5,
     }
     items = pd.DataFrame({"id": [f"i{i}" for i in range(n)], "topic": rng.choice(list("abcd"), n)})
+    items["input"] = items["id"]  # or items with the same output would count as copies
     for side, has in {"_a": True, "_b": False}.items() if scale == "pairwise" else [("", True)]:
         long, marked, own = (trait == has for trait in traits.values())
         items[f"output{side}"] = [
@@ -69,7 +70,7 @@ def flags(comparison: Comparison) -> set[str]:
     return found | {each.column for each in measure_slices(comparison, ["topic"]) if each.flagged}
 
 
-def study(repetitions: int = 600, peers: bool = True) -> list[Finding]:
+def study(repetitions: int = 400, peers: bool = True) -> list[Finding]:
     rng = np.random.default_rng(0)
 
     def draws(scale: str, bias: str | None, n: int, count: int) -> Iterator[set[str]]:

@@ -166,7 +166,7 @@ def _keep_callbacks_on_our_loop(litellm: Any) -> None:
     """litellm has one worker for its callbacks, which moves to whichever loop called last.
 
     In a service that calls litellm too, each move logs errors and can lose a callback. Where
-    nobody listens, the record for them is not built: that is a fifth of a call's CPU.
+    nobody listens, the record for them is not built: that is about 15% of a call's CPU.
     """
     from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
 

@@ -189,7 +189,7 @@ def change_findings(result: ScoreResult, old: OldRelease) -> Iterator[str | Deta
     if gaps and gaps.unanswered_before + gaps.unanswered_after:
         yield (
             f"Without a verdict: {gaps.unanswered_before:,} old and {gaps.unanswered_after:,} new "
-            "items. The change allows for them."
+            "items. The lower bound allows for them."
         )
     if apart := [one for one in deciding[1:] if not one.difference]:
         names = (f"{_where(one, deciding)} ({one.reason})" for one in apart)
