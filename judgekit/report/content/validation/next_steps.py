@@ -21,7 +21,7 @@ def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Deta
         yield from unfinished(result, "").steps
     elif judge.certificate:
         # A score of the items that it was tuned on would flatter it.
-        to_score = () if result.command == "improve" else data
+        to_score = data if result.command == "validate" else ()
         yield from _certified(judge, judge.certificate, to_score)
     elif any(row.raters_too_noisy for row in rows):
         yield Step(
