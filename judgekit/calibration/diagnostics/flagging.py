@@ -15,7 +15,7 @@ TOO_LITTLE_DATA = f"too little data: needs {FEWEST_ITEMS} items of each kind com
 # The chance that a fair judge is flagged by any diagnostic, in either direction. Flagged slices
 # are another chance of a false alarm, and the two together stay under 5%.
 _FALSE_FLAGS = 0.02
-_MOST_POINTS = 11
+MOST_POINTS = 11
 
 
 @dataclass(frozen=True)
@@ -65,5 +65,5 @@ def short_scale(criterion: Criterion) -> tuple[Ints, Floats]:
     Tables of draws grow with the square of a scale, so one of 0 to 100 is read in tenths.
     """
     values = np.array(criterion.values)
-    points = np.arange(len(values)) * min(len(values), _MOST_POINTS) // len(values)
+    points = np.arange(len(values)) * min(len(values), MOST_POINTS) // len(values)
     return points, np.bincount(points, values) / np.bincount(points)

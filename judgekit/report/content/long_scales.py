@@ -3,7 +3,8 @@
 So a page has exact agreement only where it was gated, flagged or seen to move.
 """
 
-from judgekit.report.content.validation.mistakes import MOST_POINTS, is_long_scale
+from judgekit.calibration.diagnostics.flagging import MOST_POINTS
+from judgekit.report.content.validation.mistakes import is_long_scale
 from judgekit.schema.auditing import AuditResult, CriterionAudit
 from judgekit.schema.base import updated
 from judgekit.schema.improving import ImproveResult

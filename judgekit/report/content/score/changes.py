@@ -31,7 +31,7 @@ from judgekit.schema.scoring import OldRelease, ScoreResult
 
 _BASES = {"raw": "on the judge's word", "corrected": "corrected by labels"}
 _FEWEST_ROWS, _MOST_ROWS = 3, 6
-_ITEMS_ON_SCREEN, ITEMS_IN_SUMMARY = 3, 10
+_ITEMS_ON_SCREEN, _ITEMS_IN_SUMMARY = 3, 10
 
 
 def _is_share(change: Change) -> bool:
@@ -88,8 +88,8 @@ def change_blocks(result: ScoreResult, old: OldRelease) -> Iterator[Block | Deta
     elif deciding[0].difference:
         yield _upright_table(result.against)
     if old.worse_items:
-        table = worse_table(result, old.worse_items[:ITEMS_IN_SUMMARY], 300)
-        brief = worse_table(result, old.worse_items[:_ITEMS_ON_SCREEN], 44)
+        table = _worse_table(result, old.worse_items[:_ITEMS_IN_SUMMARY], 300)
+        brief = _worse_table(result, old.worse_items[:_ITEMS_ON_SCREEN], 44)
         yield Detail(table, if_room=replace(brief, caption=""))
     if old.slices:
         yield Detail(changes_table("Slices that fell", old.slices))
@@ -151,7 +151,7 @@ def changes_table(title: str, changes: Sequence[Change]) -> Table:
     return Table(title, columns, tuple(rows), f"{basis}n={span}.", optional=("finding",))
 
 
-def worse_table(result: ScoreResult, items: Sequence[WorseItem], longest: int) -> Table:
+def _worse_table(result: ScoreResult, items: Sequence[WorseItem], longest: int) -> Table:
     several = len({one.criterion for one in result.against}) > 1
     rows = tuple(
         (

@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from judgekit.calibration.diagnostics.flagging import MOST_POINTS
 from judgekit.report.content.blocks import Block, Detail, Verbatim
 from judgekit.report.content.text import interval, measured, one_line
 from judgekit.schema.labels import CriterionHealth
@@ -14,7 +15,6 @@ from judgekit.schema.validation import CriterionResult, Edit, ItemVerdict
 
 _MOST_LISTED = 50
 _LINE = 80
-MOST_POINTS = 11
 
 
 def is_long_scale(row: CriterionResult) -> bool:
