@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from judgekit.schema.verdict import Verdict
     from judgekit.workflows.serving.judge import CertifiedJudge
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Audit",
     "CertificateError",

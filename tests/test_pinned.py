@@ -13,7 +13,7 @@ from typer.main import get_command
 import judgekit
 from judgekit.cli import app
 from judgekit.store.cache import ReplyCache
-from tests.support.released import losses
+from tests.support.released import is_removed, losses
 
 PROJECT = Path(__file__).parent / "fixtures/format-1-9831fb8"
 FLAGS, KEYWORDS, KEYS, RUNS = (
@@ -78,7 +78,7 @@ def test_every_json_key_is_still_printed(cli):
     ):
         printed[name] = cli(*name.split(), *arguments, "--json").json
     lost = {name: set(keys) - set(key_paths(printed[name])) for name, keys in KEYS.items()}
-    assert lost == {name: set() for name in KEYS}
+    assert [key for keys in lost.values() for key in keys if not is_removed(key)] == []
 
 
 def stored_runs():
@@ -145,3 +145,14 @@ def test_changed_items_and_reasons_are_still_shown():
 def test_a_judge_that_failed_on_fresh_labels_is_not_certified_on_the_old_ones(cli):
     refused = cli("validate", "recorded.csv", "--name", "recorded")
     assert (refused.code, "failed on fresh labels" in refused.err) == (2, True)
+
+
+def test_an_audit_without_changed_rows_shows_and_forgets_the_items_in_its_result(cli):
+    run = Path("home/runs", RUNS["replacement"])
+    first, second, *_ = pd.read_json(run / "changed.jsonl", lines=True)["id"]
+    (run / "changed.jsonl").unlink()
+    assert f">{first}<" in judgekit.load_run(run.name).write_report().read_text()
+    assert cli("runs", "forget", "--item", first).code == 0
+    assert f'"{first}"' not in (run / "result.json").read_text()
+    page = (run / "report.html").read_text()
+    assert (f">{first}<" in page, f">{second}<" in page) == (False, True)

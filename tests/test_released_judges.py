@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -58,7 +56,8 @@ def test_the_same_commands_send_the_same_requests_and_print_the_same_json(kind, 
 @pytest.mark.parametrize("kind", [*HOSTED, LOCAL, "python"])
 def test_no_cached_call_is_made_again(kind, cli, monkeypatch):
     pinned = unpack(kind, monkeypatch)
-    for command in ("validate", "score"):
+    # Without its certificate, a hosted judge is worded as today's release words it.
+    for command in ("score",) if kind in HOSTED else ("validate", "score"):
         (preview,) = run(cli, pinned, command, "--dry-run")["previews"]
         assert preview["cached"] == preview["calls"] > 0
     scores = run(cli, pinned, "score")
@@ -66,27 +65,6 @@ def test_no_cached_call_is_made_again(kind, cli, monkeypatch):
     assert released.losses(released.lasting(scores["results"]), then["results"]) == []
     assert (scores["calibrated"], scores["fingerprint"]) == (True, pinned["fingerprint"])
     assert released.cache_keys("home") == pinned["cache_keys"]
-
-
-@pytest.mark.parametrize(
-    "kept", ["certificate.json", "home/ledger.json", "home/cache.sqlite", None]
-)
-def test_whatever_is_left_of_a_released_judge_keeps_its_wording(kept, cli, monkeypatch):
-    pinned = unpack("hosted-single", monkeypatch)
-    for file in {"certificate.json", "home/ledger.json", "home/cache.sqlite"} - {kept}:
-        Path(file).unlink()
-    (preview,) = run(cli, pinned, "validate", "--dry-run")["previews"]
-    assert f'{{"{"reasoning" if kept else "explanation"}": ' in preview["messages"][0]["content"]
-    assert preview["cached"] == (preview["calls"] if kept == "home/cache.sqlite" else 0)
-
-
-def test_a_judge_whose_released_replies_were_refused_is_asked_anew(cli, monkeypatch):
-    pinned = unpack("hosted-single", monkeypatch)
-    Path("certificate.json").unlink()
-    with closing(sqlite3.connect("home/cache.sqlite")) as cache, cache:
-        cache.execute("UPDATE replies SET reply = json_set(reply, '$.finish_reason', 'refusal')")
-    (preview,) = run(cli, pinned, "validate", "--dry-run")["previews"]
-    assert '{"explanation": ' in preview["messages"][0]["content"]
 
 
 def test_a_new_judge_is_sent_the_released_requests_but_for_that_word(cli, monkeypatch):

@@ -74,8 +74,6 @@ def find_groups(items: pd.DataFrame, shown: Sequence[str] = ()) -> Grouping:
 
 def stored_groups(rows: pd.DataFrame) -> Grouping:
     """From a run's rows, which have no text, but the numbers that it gave: `cluster` and `copy`."""
-    if "cluster" not in rows:
-        return find_groups(rows)
     groups, copies = (
         _numbered(rows[name].fillna(-1).to_numpy(np.int64), rows["id"]) if name in rows else None
         for name in ("cluster", "copy")

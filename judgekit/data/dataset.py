@@ -16,7 +16,7 @@ from judgekit.data.tidy.criteria import choose_criteria, criteria_of, fit_criter
 from judgekit.data.tidy.hard_cases import with_hard_cases
 from judgekit.data.tidy.item_texts import TextReader
 from judgekit.data.tidy.items import tidy_items
-from judgekit.data.tidy.labels import copied_labels, mismatched_sides, tidy_labels
+from judgekit.data.tidy.labels import copied_labels, tidy_labels
 from judgekit.data.tidy.layout import names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
 from judgekit.data.tidy.naming import ReadContext, Role
@@ -82,7 +82,7 @@ def _load(sources: Sources) -> Dataset:
     if not any(name in items for name in OUTPUTS):
         check_digests_agree(labels, verdicts)
     rated, judged = tidy_labels(labels, rubric, notes), tidy_verdicts(verdicts, rubric, notes)
-    reading.warnings += [*copied_labels(rated, judged), *mismatched_sides(labels, rubric)]
+    reading.warnings += copied_labels(rated, judged)
     return Dataset(
         name=location.name,
         items=items,

@@ -37,18 +37,6 @@ class Shift(Model):
     """Now less before, paired by anchor."""
 
 
-class MovedItem(Model):
-    """An anchor that now gets a verdict which it never got in the baseline."""
-
-    id: str
-    order: str | None = None
-    """For pairs, the order shown."""
-    before: str
-    """The commonest label or status in the baseline."""
-    now: str
-    reference: str | None = None
-
-
 class MovedSlice(Model):
     column: str
     value: str
@@ -107,8 +95,6 @@ class CriterionAudit(Model):
     have raised the alarm at this audit four times in five. `None` where none would have."""
     moved: int = 0
     """Anchors that now get a verdict which they never got in the baseline."""
-    moved_items: tuple[MovedItem, ...] = ()
-    """The first hundred of them."""
     slices: tuple[MovedSlice, ...] = ()
     """Most changed first. They describe, and are not tested."""
     history: tuple[HistoryPoint, ...] = ()

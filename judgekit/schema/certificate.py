@@ -7,9 +7,9 @@ All codes of a line have the same number of digits, and dots stand where there i
 """
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from judgekit.schema.base import Model, Stored, Time, is_ahead
 from judgekit.schema.calling import Delivery, Usage
@@ -24,10 +24,9 @@ ALLOWED_AUDITS = 52
 """The audits that share `FALSE_ALARM_RATE`: a year of weekly ones. Then a new baseline is due."""
 MOST_ADDED_RUNS = 5
 """By `audit --baseline`. Such a run is never again among the latest, where a slow drift shows."""
-FAILED_FRESH_LABELS = "The judge fails its gate on the fresh labels."
-"""Part of a stored reason, and so the same in every release."""
 
 AuditDecision = Literal["stable", "drift", "inconclusive"]
+DriftCause = Literal["verdicts_changed", "failed_fresh_labels"]
 Records = dict[str, str]
 """For each recorded member, criterion, order and repeat: a checksum or a dot for each anchor."""
 
@@ -58,9 +57,9 @@ class Baseline(Model):
     runs: tuple[AnchorRun, ...] = Field(min_length=1)
     served: Served = Served()
     delivery: Delivery | None = None
-    """What was sent. `None` for recorded verdicts, and in the first release."""
+    """What was sent. `None` where that is not known, as for recorded verdicts."""
     versions: dict[str, str] = {}
-    """Of judgekit, and of the packages that carried the calls. Empty in the first release."""
+    """Of judgekit, and of the packages that carried the calls."""
     records: Records = {}
     """Where a live judge has recorded members: their verdicts on the anchors."""
 
@@ -78,6 +77,7 @@ class AuditRecord(Model):
     decision: AuditDecision
     reason: str | None = None
     """Why the decision is not stable."""
+    causes: tuple[DriftCause, ...] = ()
     joins_baseline: bool = False
     """Made by `audit --baseline`."""
     renews: bool = True
@@ -90,12 +90,12 @@ class AuditRecord(Model):
 
     @property
     def failed_labels(self) -> bool:
-        return FAILED_FRESH_LABELS in (self.reason or "")
+        return "failed_fresh_labels" in self.causes
 
     @property
     def found_change(self) -> bool:
-        """In the judge's verdicts. Fresh labels can fail a judge that has not changed."""
-        return self.decision == "drift" and self.reason != FAILED_FRESH_LABELS
+        """Whether the verdicts changed. Fresh labels can also fail a judge that has not."""
+        return "verdicts_changed" in self.causes
 
 
 class Withdrawal(Model):
@@ -152,7 +152,7 @@ class Certificate(Stored):
     sampling: Sampling
     attempts: Attempts = Attempts()
     results: tuple[CriterionResult, ...]
-    gates: dict[str, Gate] = {}
+    gates: dict[str, Gate]
     """The thresholds that the judge was held to, by criterion."""
     usage: Usage | None = None
     """What the gated verdicts took."""
@@ -164,14 +164,6 @@ class Certificate(Stored):
     withdrawn: Withdrawal | None = None
     replies_since: Time | None = None
     """When drift was last found before this certificate. Older cached replies are not used."""
-
-    @model_validator(mode="after")
-    def _has_gates(self) -> Self:
-        """The first release kept the thresholds only inside the results."""
-        for result in self.results:
-            if result.criterion not in self.gates:
-                self.gates[result.criterion] = _gate_behind(result)
-        return self
 
     @property
     def drifted(self) -> datetime | None:
@@ -206,16 +198,3 @@ class Certificate(Stored):
         stable = (audit.served for audit in self.audits if audit.decision == "stable")
         seen = (name for served in (self.baseline.served, *stable) for name in served.models)
         return tuple(dict.fromkeys(seen))
-
-
-def _gate_behind(certified: CriterionResult) -> Gate:
-    sides: dict[str, dict[str, float]] = {"min": {}, "max": {}}
-    slices: dict[str, dict[str, None]] = {}
-    for check in certified.gate:
-        if check.slice:
-            column, _, value = check.slice.partition("=")
-            slices.setdefault(column, {})[value] = None
-        else:
-            sides[check.side][check.metric] = check.threshold
-    named = {column: tuple(values) for column, values in slices.items()}
-    return Gate(min=sides["min"], max=sides["max"], slices=named)

@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Literal
 
 from judgekit.schema.base import Model, Stored
+from judgekit.schema.changes import Measure
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.scoring import Measure
 
 
 class HistoryEntry(Model):

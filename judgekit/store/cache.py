@@ -17,6 +17,7 @@ from filelock import FileLock
 from judgekit.schema.base import FORMAT
 from judgekit.schema.calling import Reply, Ticket
 from judgekit.schema.errors import IncompleteError, InputError, JudgekitError
+from judgekit.store.migrations import upgrade_cache
 
 _RESUMABLE_SECONDS = 24 * 3600
 _RESUMABLE_BATCH_SECONDS = 7 * 24 * 3600  # older replies no longer tell how the judge is today
@@ -33,9 +34,6 @@ CREATE TABLE unfinished (purpose TEXT PRIMARY KEY, scope TEXT NOT NULL, started 
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_TICKETS = """CREATE TABLE IF NOT EXISTS tickets (
-    scope TEXT NOT NULL, key TEXT NOT NULL, ticket TEXT NOT NULL, PRIMARY KEY (scope, key)
-) WITHOUT ROWID"""
 _END_TICKET = "DELETE FROM tickets WHERE scope = ? AND key = ?"
 _NOTE_USE = "INSERT OR IGNORE INTO uses VALUES (?, ?, ?)"
 
@@ -138,7 +136,7 @@ class ReplyCache:
                 database.execute("PRAGMA synchronous = NORMAL")  # a commit outlives kill -9
                 if version == 0:
                     database.executescript(_TABLES)
-                database.execute(_TICKETS)  # the first release has no such table, and minds none
+                upgrade_cache(database)
         except BaseException:
             database.close()
             raise

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from judgekit.schema.base import digest, updated
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.errors import InputError
 from judgekit.store.files import locked, parse_stored, read_fields, write_stored
+from judgekit.store.migrations import upgrade_certificate
 
 FOLDER = Path("certificates")
 _LONGEST_NAME = 255  # in bytes, of which a Chinese character takes three
@@ -57,7 +59,7 @@ def read_certificate(path: Path) -> Certificate:
         raise
     if "instrument" not in fields:
         raise InputError(f"{path}: not a certificate. `validate` writes those under {FOLDER}/.")
-    return parse_stored(path, fields, Certificate)
+    return parse_stored(path, fields, Certificate, partial(upgrade_certificate, path=path))
 
 
 def update_certificate(path: Path, change: Callable[[Certificate], Certificate]) -> Certificate:

@@ -6,8 +6,8 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -135,7 +135,16 @@ def read_fields(path: Path, what: str) -> dict[str, Any]:
     return fields
 
 
-def parse_stored(path: Path, fields: dict[str, Any], model: type[StoredModel]) -> StoredModel:
+def parse_stored(
+    path: Path,
+    fields: dict[str, Any],
+    model: type[StoredModel],
+    upgrade: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+) -> StoredModel:
+    """`upgrade` is the file's migration."""
+    # A file that a migration cannot follow is damaged, and the model says where.
+    with suppress(LookupError, TypeError, AttributeError):
+        fields = upgrade(fields)
     try:
         return model.model_validate(fields)
     except ValidationError as error:

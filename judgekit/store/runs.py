@@ -29,6 +29,7 @@ from judgekit.store.files import (
     write_stored,
     write_text,
 )
+from judgekit.store.migrations import changed_rows, upgrade_rows
 from judgekit.store.tables import json_lines
 
 AnyResult = ValidationResult | ImproveResult | AuditResult | ScoreResult
@@ -134,10 +135,16 @@ class Run:
         path = self.folder / f"{name}.jsonl"
         if name == "verdicts" and self.has_result and not path.exists():
             raise InputError(f"{path} is missing. Restore it, or repeat the run.")
-        return pd.DataFrame(_rows_in(path))
+        return upgrade_rows(pd.DataFrame(self._rows(name)))
 
     def first_rows(self, name: str, most: int) -> list[dict[str, Any]]:
-        return list(islice(_rows_in(self.folder / f"{name}.jsonl"), most))
+        return list(islice(self._rows(name), most))
+
+    def _rows(self, name: str) -> Iterator[dict[str, Any]]:
+        path = self.folder / f"{name}.jsonl"
+        if name == "changed" and self.has_result and not path.exists():
+            return changed_rows(read_fields(self.folder / "result.json", "result"))
+        return _rows_in(path)
 
     def write_disagreements(self, disagreements: Sequence[Disagreement]) -> None:
         lines = (
@@ -151,6 +158,8 @@ class Run:
     def remove_rows(self, ids: Collection[str]) -> int:
         """Take these items out of every table; returns how many rows that was."""
         removed = 0
+        if changed := list(self._rows("changed")):  # as a table, wherever they were stored
+            self.write_rows("changed", [pd.DataFrame(changed)])
         for path in sorted(self.folder.glob("[!.]*.jsonl")):
             with replacing(path) as draft, path.open("rb") as old, draft.open("wb") as new:
                 for line, row in zip(old, _rows_in(path), strict=True):

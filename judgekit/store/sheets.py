@@ -11,7 +11,7 @@ import pandas as pd
 from judgekit.schema.errors import InputError
 from judgekit.schema.rater_view import Order, Text, choices_of, guide_of
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.sheet_key import KEY_COLUMN, RowKey, bare_header, label_headers
+from judgekit.store.sheet_keys import KEY_COLUMN, RowKey, bare_header, label_headers
 from judgekit.store.tables import check_target, write_table
 
 SHEET_SUFFIXES = (".xlsx", ".csv")

@@ -15,7 +15,7 @@ from judgekit.schema.history import HistoryEntry, HistoryResult
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
-from judgekit.store.certificates import read_certificate, superseded_path
+from judgekit.store.certificates import is_superseded, read_certificate, superseded_path
 from judgekit.store.files import home
 from judgekit.store.runs import Run
 
@@ -75,32 +75,25 @@ def history_table(history: HistoryResult) -> pd.DataFrame:
 
 
 def _lineage(path: Path, warnings: list[str]) -> list[Certificate]:
-    """From the first certificate to this one."""
+    """This certificate and those that it replaced, from the first to the latest."""
     lineage, kept = [read_certificate(path)], {}
-    # One that was itself replaced lies among its predecessors.
-    if superseded_path(path.parent.with_name(path.name), "").parent == path.parent:
+    if is_superseded(path):  # it lies among its predecessors
         path = path.parent.with_name(f"{path.stem.rpartition('--')[0] or path.stem}.json")
     for file in sorted(superseded_path(path, "").parent.glob("*.json")):
         try:
-            kept[file] = read_certificate(file)
+            certificate = read_certificate(file)
+            kept[certificate.run] = certificate
         except InputError as error:
             if file.name.startswith(f"{path.stem}--"):
                 warnings.append(f"Left out, with its scores: {error}")
-    by_run = {each.run: each for each in kept.values()}
-    # The first release named no predecessor, but kept it under the name of its successor.
-    here = [each.run for file, each in kept.items() if file == superseded_path(path, each.run)]
-    while True:
-        last = lineage[-1]
-        if last.replaces and last.replaces not in by_run:
-            warnings.append(
-                f"{superseded_path(path, last.replaces)} is missing, so the scores under that "
-                "certificate are left out. Keep superseded/ together with the certificates."
-            )
-        earlier = max((run for run in here if run < last.run), default="")
-        before = by_run.pop(last.replaces or "", None) or by_run.pop(earlier, None)
-        if before is None:
-            return lineage[::-1]
-        lineage.append(before)
+    while (replaced := lineage[-1].replaces) in kept:
+        lineage.append(kept.pop(replaced))
+    if replaced:
+        warnings.append(
+            f"{superseded_path(path, replaced)} is missing, so the scores under that "
+            "certificate are left out. Keep superseded/ together with the certificates."
+        )
+    return lineage[::-1]
 
 
 def _scores_under(

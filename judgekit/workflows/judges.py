@@ -1,11 +1,9 @@
 """From the way a user names a judge to one that runs, and the session that it runs in."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-
-import pandas as pd
 
 from judgekit.data.settings import read_judge
 from judgekit.judging.backends.budget import Budget
@@ -18,19 +16,15 @@ from judgekit.judging.judges.registry import (
     with_certified_wording,
 )
 from judgekit.judging.session import Session
-from judgekit.schema.calling import CallOptions, Observer, Reply
+from judgekit.schema.calling import CallOptions, Observer
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Instrument, Judge, JudgeLike, Orders
 from judgekit.schema.rubric import Rubric
 from judgekit.store.cache import ReplyCache
-from judgekit.store.certificates import FOLDER
 from judgekit.store.files import cache_path
 from judgekit.store.ledger import read_ledger
-from judgekit.workflows.earlier_wording import EarlierUse
-
-_PROBED = 100  # items from the start of a dataset, and as many from all over it
 
 
 @contextmanager
@@ -51,9 +45,8 @@ def named_grader(
     repeats: int = 1,
     certified: Instrument | None = None,
     threshold: float | None = None,
-    earlier: EarlierUse | None = None,
 ) -> Grader:
-    """A judge that the user named, and so trusts. It keeps `certified` or `earlier` wording."""
+    """A judge that the user named, and so trusts. It keeps any `certified` wording."""
     described = describe_function(judge) if callable(judge) else read_judge(judge)
     if certified:
         described = described.capped_like(certified.judge)
@@ -61,8 +54,6 @@ def named_grader(
     instrument = build_instrument(described, rubric, orders, repeats, threshold)
     if certified:
         instrument = with_certified_wording(instrument, certified)
-    elif earlier:
-        instrument = earlier.instrument(described, instrument)
     grader = grader_for(instrument, judge if callable(judge) else None)
     if options.batch and grader.traits.live and not grader.traits.billed:
         raise InputError(
@@ -73,28 +64,6 @@ def named_grader(
     drifts = read_ledger().drifts
     drifted = (drifts.get(each.instrument.fingerprint) for each in grader.walk())
     return replace(grader, file=Path(str(judge)) if is_file else None).after(*drifted)
-
-
-def earlier_use(dataset: Dataset, options: CallOptions, certificate: Path = FOLDER) -> EarlierUse:
-    """What is stored of the judges that have been run on this dataset."""
-
-    def cached_replies(instrument: Instrument) -> list[Reply]:
-        if not cache_path().exists():
-            return []
-        count = len(dataset.items)
-        rows = {*range(min(count, _PROBED)), *range(0, count, 1 + count // _PROBED)}
-        # Row by row: taking many rows from a chunked column would copy all of it.
-        items = dataset.items
-        if len(rows) < count:
-            items = pd.concat(items.iloc[row : row + 1] for row in sorted(rows))
-        grader = grader_for(instrument)
-        # What is wrong with the judge or the items is for the command's own check to say.
-        with open_session(options, Observer(), dataset, True) as session, suppress(InputError):
-            grader.check(items, session)
-            return grader.cached_replies(items, session)
-        return []
-
-    return EarlierUse(certificate, cached_replies)
 
 
 def fitted_on(judges: Iterable[Judge], rubrics: Iterable[Rubric] = ()) -> str:
@@ -131,7 +100,4 @@ def certified_grader(
         certified,
         certified.threshold if threshold is None else threshold,
     )
-    is_certified = grader.instrument.fingerprint == certificate.fingerprint
-    if is_certified and certificate.baseline.delivery is None:
-        grader = replace(grader, as_released=True)
     return grader.after(certificate.replies_since, certificate.drifted)

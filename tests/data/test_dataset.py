@@ -3,7 +3,7 @@ import hashlib
 import pytest
 
 from judgekit.schema.rubric import Criterion, Rubric
-from judgekit.schema.sheet_key import KEY_COLUMN, RowKey
+from judgekit.store.sheet_keys import KEY_COLUMN, RowKey
 from tests.support.loading import content, load, noted, refusal, rows, write
 
 TWO = Rubric(name="two", criteria=[Criterion(name="tone"), Criterion(name="facts")])
@@ -264,7 +264,7 @@ def test_an_item_named_like_a_row_of_totals_is_kept():
 
 def test_a_filled_sheet_adds_its_labels_unswapped_and_names_its_sample():
     write("pairs/items.csv", "id,output_a,output_b\np,x,y\n")
-    key = RowKey("3f2a", "p", "ba", ("overall",)).encode()
+    key = RowKey("3f2a", "p", "ba", ("overall",), "").encode()
     write("pairs/human-3f2a.csv", f"output_a,output_b,label,{KEY_COLUMN}\ny,x,A,{key}\n")
     dataset = load("pairs")
     assert (rows(dataset.labels, "id", "label"), dataset.samples) == ([("p", "b")], ("3f2a",))

@@ -1,6 +1,5 @@
 """A judge is not blamed for its settings, and its replies' commonest fault is named."""
 
-import json
 import shutil
 import time
 from datetime import UTC, datetime
@@ -43,13 +42,6 @@ def words(outcome):
 
 def caps(endpoint):
     return {seen.body["max_completion_tokens"] for seen in endpoint.requests}
-
-
-def as_released():
-    """The first release kept no record of what was sent."""
-    certificate = json.loads(CERTIFICATE.read_text())
-    del certificate["baseline"]["delivery"]
-    CERTIFICATE.write_text(json.dumps(certificate))
 
 
 @pytest.mark.parametrize(
@@ -123,39 +115,16 @@ def test_a_model_that_reasons_has_room_to_and_keeps_the_cap_it_was_certified_wit
     with monkeypatch.context() as release:
         release.setattr(hosted.HostedJudge, "with_defaults", lambda judge: judge)
         endpoint.requests.clear()
-        fingerprint = validate(file, "--json").json["judges"][0]["fingerprint"]
+        validate(file)
     for named in ([], ["--judge", THINKER, "--api-base", endpoint.url]):
         audit = cli("audit", CERTIFICATE, *named, "--no-report", "--json").json
         assert (audit["decision"], audit["kind"]) == ("stable", "audit")
-    assert validate(file, "--json").json["judges"][0]["fingerprint"] == fingerprint
     assert caps(endpoint) == {1024}
 
 
 def test_a_cap_that_the_user_wrote_stays(validate, endpoint):
     Path("judge.yaml").write_text(f"{{model: {THINKER}, decoding: {{max_tokens: 1024}}}}")
     assert (validate("judge.yaml").code, caps(endpoint)) == (0, {1024})
-
-
-def test_a_released_certificate_is_called_as_it_was_until_it_is_renewed(
-    validate, endpoint, cli, monkeypatch
-):
-    def efforts():
-        sent = {seen.body.get("reasoning_effort") for seen in endpoint.requests}
-        endpoint.requests.clear()
-        return sent
-
-    decoding = "{max_tokens: 4000, extra: {reasoning_effort: high}}"
-    Path("judge.yaml").write_text(f"{{model: {THINKER}, decoding: {decoding}}}")
-    with monkeypatch.context() as release:
-        today = hosted.Parameters
-        release.setattr(hosted, "Parameters", lambda judge, name, _: today(judge, name, True))
-        assert (validate("judge.yaml").code, efforts()) == (0, {None})
-    as_released()
-    audit = cli("audit", CERTIFICATE, "--no-report", "--json").json
-    assert (audit["decision"], efforts()) == ("stable", {None})
-    assert any("without its reasoning_effort" in warning for warning in audit["warnings"])
-    assert (validate("judge.yaml").code, efforts()) == (0, {"high"})
-    assert (cli("audit", CERTIFICATE, "--no-report").code, efforts()) == (0, {"high"})
 
 
 @pytest.mark.parametrize(

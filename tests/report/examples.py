@@ -6,14 +6,7 @@ from datetime import UTC, datetime
 from rich.console import Console
 
 from judgekit.report.render.terminal import print_result
-from judgekit.schema.auditing import (
-    AuditResult,
-    CriterionAudit,
-    HistoryPoint,
-    MovedItem,
-    Shift,
-    Signal,
-)
+from judgekit.schema.auditing import AuditResult, CriterionAudit, HistoryPoint, Shift, Signal
 from judgekit.schema.calling import Usage
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.results import Counts
@@ -151,7 +144,6 @@ def audit(decision="drift", name="correct", **changes):
         shifts={"agreement": Shift(before=before, now=now, change=estimate(-0.15, -0.23, -0.07))},
         detectable=0.06 if decision == "stable" else None,
         moved=1,
-        moved_items=[MovedItem(id=name, before="fail", now="pass")],
         history=[
             HistoryPoint(time=NOW, run="a", decision="baseline", agreement=before, changed=noise),
             HistoryPoint(time=NOW, run="b", decision=decision, agreement=now, changed=changed),

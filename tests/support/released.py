@@ -11,6 +11,8 @@ from tests.support.endpoint import verdict
 FOLDER = Path(__file__).parents[1] / "fixtures/format-1-judges"
 # These differ from run to run, or from machine to machine.
 _PASSING = {"run", "certificate_run", "time", "latency", "rows"}
+# No page of the manual named these keys. What they held is in the manifest and `changed.jsonl`.
+_REMOVED = {"moved_items"}
 
 
 def answer(seen):
@@ -53,9 +55,14 @@ def lasting(value):
 def losses(later, earlier, where=""):
     """Where `later` lacks or alters something of `earlier`. It may have gained keys."""
     if isinstance(earlier, dict) and isinstance(later, dict):
-        pairs = [(key, later.get(key, "(absent)"), entry) for key, entry in earlier.items()]
+        kept = (key for key in earlier if key not in _REMOVED)
+        pairs = [(key, later.get(key, "(absent)"), earlier[key]) for key in kept]
     elif isinstance(earlier, list) and isinstance(later, list) and len(later) == len(earlier):
         pairs = zip(range(len(earlier)), later, earlier, strict=True)
     else:
         return [] if later == earlier else [f"{where}: {earlier!r} became {later!r}"]
     return [loss for key, new, old in pairs for loss in losses(new, old, f"{where}.{key}")]
+
+
+def is_removed(path):
+    return bool(_REMOVED & set(path.split(".")))

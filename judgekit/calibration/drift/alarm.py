@@ -51,8 +51,6 @@ class AnchorHistory:
     age: Ints
     """For each run: 1 for this audit, 2 for the one before, and so on; 0 for the baseline, and -1
     for any other run that is in no window."""
-    reread: bool = False
-    """Another release read the baseline's replies, and may have found fewer of them readable."""
 
     @property
     def before(self) -> Codes:
@@ -122,12 +120,8 @@ def _features(history: AnchorHistory) -> Iterator[_Feature]:
         yield higher(by_position, ("more wins for the first shown", "more wins for the last shown"))
     insufficient = codes == status_code("insufficient", criterion)
     invalid = codes == status_code("invalid", criterion)
-    if history.reread and invalid[history.age == 0].any():
-        yield invalid, present, {"more": "more invalid replies"}
-        codes, present = np.where(invalid, ABSENT, codes), present & ~invalid
-    else:
-        yield either_way(invalid, present, "more invalid replies", "fewer invalid replies")
     for marked, among, more, fewer in (
+        (invalid, present, "more invalid replies", "fewer invalid replies"),
         (insufficient, present, "more insufficient verdicts", "fewer insufficient verdicts"),
         (
             codes == history.references,

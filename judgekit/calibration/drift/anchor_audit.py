@@ -19,7 +19,7 @@ from judgekit.calibration.drift.effect_sizes import (
     changed_shares,
     estimate_mean,
     measure_shifts,
-    moved_items,
+    moved_anchors,
     moved_slices,
     noise_shares,
 )
@@ -47,8 +47,6 @@ class AnchorAudit:
     slices: pd.DataFrame
     """The anchors' slice columns."""
     design: Design
-    reread: bool = False
-    """Another release read the baseline's replies."""
 
     @property
     def is_copy(self) -> bool:
@@ -81,7 +79,7 @@ class AnchorAudit:
         if self.is_copy:
             age[age > 1] = -1  # a window must not hold a run together with its copy
         references = decode(self.certificate.baseline.references[criterion.name], criterion)
-        return AnchorHistory(criterion, references, np.concatenate(groups), age, self.reread)
+        return AnchorHistory(criterion, references, np.concatenate(groups), age)
 
 
 def baseline_runs(certificate: Certificate) -> list[AnchorRun]:
@@ -106,7 +104,6 @@ def examine(audit: AnchorAudit, criterion: Criterion) -> CriterionAudit:
     if decision == "stable" and size:
         unseen = size.value - (noise.value if noise else 0.0)
         detectable = smallest_detectable(history, audit.alpha, unseen)
-    moved, items = moved_items(history, audit.certificate.baseline.ids)
     worst_now = history.now.max(axis=(0, 1))[history.compared]
     record = audit.record.model_copy(update={"decision": decision})
     return CriterionAudit(
@@ -121,8 +118,7 @@ def examine(audit: AnchorAudit, criterion: Criterion) -> CriterionAudit:
         noise=noise,
         shifts=measure_shifts(history, design),
         detectable=detectable,
-        moved=moved,
-        moved_items=items,
+        moved=len(moved_anchors(history)),
         slices=moved_slices(changed, audit.slices, design) if np.nansum(changed) else (),
         history=_points(audit, record, history),
     )

@@ -33,15 +33,13 @@ def runs_on_anchors(
     return anchor_runs(ids, calls[~calls["id"].isin(other)] if len(other) else calls, rubric)
 
 
-def differ(
-    baseline: Baseline, runs: Sequence[AnchorRun], rubric: Rubric, reread: bool = False
-) -> bool:
+def differ(baseline: Baseline, runs: Sequence[AnchorRun], rubric: Rubric) -> bool:
     """Whether an audit of these runs would find drift. An unchanged judge has an audit's risk."""
     for criterion in rubric.criteria if runs else ():
         before, now = run_codes(baseline.runs, criterion), run_codes(runs, criterion)
         age = np.repeat([0, 1], [len(before), len(now)])
         references = decode(baseline.references[criterion.name], criterion)
-        history = AnchorHistory(criterion, references, np.concatenate([before, now]), age, reread)
+        history = AnchorHistory(criterion, references, np.concatenate([before, now]), age)
         if find_signals(history, AUDIT_ALPHA / len(rubric.criteria)):
             return True
     return False

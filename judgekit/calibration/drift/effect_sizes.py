@@ -7,13 +7,12 @@ from judgekit.calibration.drift.alarm import AnchorHistory
 from judgekit.calibration.drift.anchors import Codes
 from judgekit.calibration.outcome_codes import ABSENT, outcomes, status_code, tally
 from judgekit.calibration.verdicts import ORDERS
-from judgekit.schema.auditing import MovedItem, MovedSlice, Shift
+from judgekit.schema.auditing import MovedSlice, Shift
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
 from judgekit.stats.means import bounded_mean
 
-_MOST_ITEMS = 100
 _MOST_SLICES = 20
 
 
@@ -81,17 +80,6 @@ def moved_anchors(history: AnchorHistory) -> pd.DataFrame:
         "reference": pd.Categorical.from_codes(history.references[moved], names),
     }
     return pd.DataFrame(columns, index=moved)
-
-
-def moved_items(history: AnchorHistory, ids: tuple[str, ...]) -> tuple[int, tuple[MovedItem, ...]]:
-    """How many anchors moved, and the first of them."""
-    moved = moved_anchors(history)
-    first = moved[:_MOST_ITEMS].astype(object)
-    rows = first.where(first.notna(), None).to_dict("records")
-    return len(moved), tuple(
-        MovedItem.model_validate({**row, "id": ids[place]})
-        for place, row in zip(first.index, rows, strict=True)
-    )
 
 
 def moved_slices(changed: Floats, columns: pd.DataFrame, design: Design) -> tuple[MovedSlice, ...]:

@@ -9,9 +9,9 @@ import pandas as pd
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.label_words import read_label
 from judgekit.schema.rubric import Criterion
-from judgekit.schema.sheet_key import KEY_COLUMN, RowKey, bare_header, label_headers
 from judgekit.schema.tables import LABEL_COLUMNS, fields_in_order, label_in_order
 from judgekit.schema.text_digest import TEXT_DIGEST
+from judgekit.store.sheet_keys import KEY_COLUMN, RowKey, bare_header, label_headers
 
 _PAIR = Criterion(scale="pairwise")
 _MASKED = re.compile(r"\[[^\[\]]+_\d+\]")

@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from judgekit.data.tidy.matching import join
-from judgekit.data.tidy.source_table import SourceTable, recode, some
+from judgekit.data.tidy.source_table import SourceTable, recode
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.label_words import plain_word, read_label
-from judgekit.schema.phrases import count, listed
 from judgekit.schema.rater_view import rater_key
 from judgekit.schema.rubric import Criterion, Rubric
-from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE, fields_in_order
-from judgekit.schema.text_digest import TEXT_DIGEST
+from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
 
 BLANK = ""
 NO_VALUE = ("", "nan", "null", "none", "nil", "undefined", "<na>", "#n/a", "-", "\u2013", "\u2014")
@@ -30,21 +28,6 @@ def tidy_labels(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]) 
     labels = join(frames, ["id", "rater", "criterion"], "rating", notes)
     labels["label"] = labels["label"].cat.remove_categories([BLANK])
     return labels.dropna(subset="label", ignore_index=True)
-
-
-def mismatched_sides(parts: Sequence[SourceTable], rubric: Rubric) -> Iterator[str]:
-    """The first release, which wrote no digests, swapped only the outputs of a pair for raters."""
-    swapped = fields_in_order({name: name for name in rubric.show}, "ba")
-    fields = [name for name in rubric.show if swapped[name] != name and name[:-2] != "output"]
-    for part in parts if fields else ():
-        wrong = (part.column("shown") == "ba") & (part.column(TEXT_DIGEST) == "")
-        if wrong.any():
-            ids = part.frame["id"][wrong].astype("str")
-            yield (
-                f"{part.name}: {count(ids.nunique(), 'pair')} got a label while {listed(fields)} "
-                f"stood beside the other side's output: {some(ids)}. Remove those labels, and "
-                "label the pairs again."
-            )
 
 
 def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[str]:

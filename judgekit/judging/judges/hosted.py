@@ -68,12 +68,6 @@ class HostedJudge(PromptedJudge):
 
     def warnings(self, judged: Judged) -> Iterator[str]:
         yield from super().warnings(judged)
-        unsent = [name for name in judged.delivery.left_out if not self._parameters.is_ours(name)]
-        if unsent and self.as_released:
-            yield (
-                f"{self.title} was certified without its {' and '.join(unsent)}, which the "
-                "provider refused, and is still called that way. Validate it again to mend that."
-            )
         entry, today = listing(self.instrument.judge.model), now()
         if (day := entry.get("deprecation_date")) and day <= f"{today + _NOTICE:%Y-%m-%d}":
             tense = "was" if day < f"{today:%Y-%m-%d}" else "will be"
@@ -101,7 +95,7 @@ class HostedJudge(PromptedJudge):
     @property
     def _parameters(self) -> Parameters:
         judge = self.instrument.judge
-        return Parameters(judge, access_of(judge).provider, self.as_released)
+        return Parameters(judge, access_of(judge).provider)
 
     @property
     def _imitates_anthropic(self) -> bool:
@@ -109,10 +103,6 @@ class HostedJudge(PromptedJudge):
         judge = self.instrument.judge
         access = access_of(judge)
         return access.provider == "anthropic" and bool(access.endpoint) and not listing(judge.model)
-
-    def _answering(self, session: Session) -> object:
-        endpoint = super()._answering(session)
-        return [endpoint, "thinks"] if self._parameters.differ_from_release else endpoint
 
     def _mendable(self, outcome: Reply | Failure, request: Request, session: Session) -> str | None:
         if isinstance(outcome, Failure):

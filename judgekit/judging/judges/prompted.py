@@ -142,11 +142,6 @@ class PromptedJudge(Grader):
             masked=dict(plan.masked),
         )
 
-    def cached_replies(self, items: pd.DataFrame, session: Session) -> list[Reply]:
-        backend, cache = self._dispatcher(session).backend, session.cache(self.replies_since)
-        calls = self._plan(items, session)
-        return [*filter(None, (cache.get(backend.key(c.request), c.item_id) for c in calls))]
-
     def warnings(self, judged: Judged) -> Iterator[str]:
         asked_for_json = not self.bare_replies and not self.instrument.rubric.verdict_pattern
         cure = partial(self._cure, delivery=judged.delivery)
@@ -163,7 +158,7 @@ class PromptedJudge(Grader):
 
     def _dispatcher(self, session: Session) -> Dispatcher:
         judge = self.instrument.judge
-        key = judge.model_dump_json(), id(self.function), self.as_released
+        key = judge.model_dump_json(), id(self.function)
         return session.dispatcher(key, judge.title, lambda: self.connect(session))
 
 

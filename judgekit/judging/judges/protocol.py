@@ -13,7 +13,7 @@ import pandas as pd
 from judgekit.judging.session import Session
 from judgekit.judging.tabulation import CallColumns
 from judgekit.schema.base import digest, updated
-from judgekit.schema.calling import CallOptions, Delivery, Preview, Reply
+from judgekit.schema.calling import CallOptions, Delivery, Preview
 from judgekit.schema.judge import Instrument, Judge, Prompt
 from judgekit.schema.rubric import Rubric
 
@@ -74,8 +74,6 @@ class Grader(ABC):
     """The judges that it is made of. `parts` has them as they are run."""
     gives_scores: bool = False
     """Its caller reads the numbers that it gives, so they need no threshold."""
-    as_released: bool = False
-    """Its certificate is from the first release, so it is sent what that release would send."""
 
     @property
     def reads_scores(self) -> bool:
@@ -130,10 +128,6 @@ class Grader(ABC):
     def preview(self, items: pd.DataFrame, session: Session) -> Preview | None:
         """What `grade` would send; `None` for a judge that is sent nothing."""
         return None
-
-    def cached_replies(self, items: pd.DataFrame, session: Session) -> list[Reply]:
-        """Those that `grade` would not have to ask for."""
-        return []
 
     def version(self, session: Session) -> str:
         """A digest of the endpoint, code or files that answer behind the fingerprint."""

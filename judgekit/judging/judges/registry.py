@@ -12,7 +12,6 @@ from judgekit.judging.judges.hosted import HostedJudge
 from judgekit.judging.judges.local import LocalJudge
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.recorded import RecordedJudge
-from judgekit.judging.prompts.build import chat_prompts
 from judgekit.schema.base import updated
 from judgekit.schema.calling import CallOptions
 from judgekit.schema.errors import InputError
@@ -111,13 +110,6 @@ def with_members(instrument: Instrument, members: Sequence[Instrument]) -> Instr
     )
     judge = updated(instrument.judge, members=tuple(member.judge for member in members))
     return updated(instrument, judge=judge, prompts=tuple(prompts))
-
-
-def as_first_released(described: Judge, today: Instrument) -> Instrument:
-    """The first release asked for `reasoning`, and gave no model more room than another."""
-    is_reworded = any(prompt.explanation_key != "reasoning" for prompt in today.prompts)
-    prompts = chat_prompts(today.rubric) if is_reworded else today.prompts
-    return updated(today, judge=described, prompts=prompts)
 
 
 def with_certified_wording(instrument: Instrument, certified: Instrument) -> Instrument:

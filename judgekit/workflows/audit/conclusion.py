@@ -1,29 +1,28 @@
 """From an audit's findings to its decision, and the words that go with it."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from judgekit.calibration.drift.anchor_audit import AnchorAudit, baseline_runs, examine
-from judgekit.judging.judges.protocol import Grader
 from judgekit.schema.auditing import AuditResult, CriterionAudit, HumanShift
+from judgekit.schema.base import updated
 from judgekit.schema.calling import Delivery
 from judgekit.schema.certificate import (
     ALLOWED_AUDITS,
-    FAILED_FRESH_LABELS,
     AuditDecision,
     AuditRecord,
-    Baseline,
     Certificate,
+    DriftCause,
     Served,
 )
 from judgekit.schema.commands import FRESH_VERDICTS, command
 from judgekit.schema.phrases import listed
 from judgekit.schema.validation import GateDecision
+from judgekit.store.certificates import read_certificate
 from judgekit.workflows.audit.fresh_labels import FreshLabels
 from judgekit.workflows.audit.inputs import AuditInputs
-from judgekit.workflows.certificates.baseline import versions_behind
+from judgekit.workflows.audit.own_changes import change_in_calls
 from judgekit.workflows.certificates.sources import (
     advised_on_drift,
     improve_command,
@@ -31,31 +30,48 @@ from judgekit.workflows.certificates.sources import (
 )
 from judgekit.workflows.certificates.status import RENEW
 
+NOT_DRIFT = f"This is not drift, but scoring needs a new certificate. {RENEW}."
 _FEW_AUDITS_LEFT = 4
-_NOT_SENT = "not sent"
 
 
 def conclude(
-    audit: AnchorAudit, blank: AuditResult, humans: Mapping[str, HumanShift | None]
-) -> tuple[AuditResult, AuditRecord]:
-    """The result, and what the certificate keeps of it. `blank` has what needs no anchor."""
+    audit: AnchorAudit,
+    blank: AuditResult,
+    humans: Mapping[str, HumanShift | None],
+    delivery: Delivery,
+) -> tuple[AuditResult, AuditRecord, str | None]:
+    """The result, what the certificate keeps of it, and any change of judgekit's that voids it.
+
+    `blank` is the result so far, with all that needs no verdict.
+    """
     certificate, record = audit.certificate, audit.record
     results = tuple(
         examine(audit, criterion).model_copy(update={"humans": humans.get(criterion.name)})
         for criterion in certificate.instrument.rubric.criteria
     )
     decision, cause = _decide(results, blank.gate_decision)
+    causes: list[DriftCause] = ["verdicts_changed"] if any(row.signals for row in results) else []
+    own_change = None
+    if blank.gate_decision == "fail":
+        causes.append("failed_fresh_labels")
+    elif causes and not audit.is_replacement:
+        own_change = change_in_calls(certificate.baseline, delivery, results)
+    if own_change:
+        decision, cause, causes = "inconclusive", f"The verdicts differ, but {own_change}.", []
+        results = tuple(updated(row, decision=decision) if row.signals else row for row in results)
     drifted = certificate.drifted
     if not audit.is_replacement:
         if drifted and decision != "drift":
             decision, cause = "drift", "Another audit found drift while this one ran."
+            causes = ["verdicts_changed"]
         drifted = drifted or (record.time if decision == "drift" else None)
     renews = audit.renews and not any(each.uneven_gap for each in results)
     added = record.joins_baseline and decision == "stable" and not audit.is_copy
+    advice = NOT_DRIFT if own_change else _advice(decision, audit, blank.gate_decision, results)
     result = blank.model_copy(
         update={
             "decision": decision,
-            "reason": cause and f"{cause} {_advice(decision, audit, blank.gate_decision, results)}",
+            "reason": cause and f"{cause} {advice}",
             "results": results,
             "drifted": drifted,
             "renews": renews,
@@ -69,10 +85,11 @@ def conclude(
     kept = {
         "decision": decision,
         "reason": cause,
+        "causes": tuple(causes),
         "renews": renews,
         "runs": () if audit.is_copy else record.runs,
     }
-    return result.model_copy(update={"warnings": warnings}), record.model_copy(update=kept)
+    return updated(result, warnings=warnings), updated(record, **kept), own_change
 
 
 def _decide(
@@ -85,7 +102,7 @@ def _decide(
             findings = list(dict.fromkeys(signal.finding for signal in result.signals))
             causes.append(f'"{result.criterion}" changed: {"; ".join(findings[:3])}.')
     if gate == "fail":
-        causes.append(FAILED_FRESH_LABELS)
+        causes.append("The judge fails its gate on the fresh labels.")
     if causes:
         return "drift", " ".join(causes)
     for result in results:
@@ -123,7 +140,7 @@ def next_command(inputs: AuditInputs, fresh: FreshLabels | None, result: AuditRe
     if fresh and result.gate_decision == "fail":
         tune = improve_command(certificate, path, grader, fresh.sources, request.sampling)
         return tune if renews else None
-    ended = inputs.misread or inputs.status.why_set_aside()
+    ended = replace(inputs.status, certificate=read_certificate(path)).why_set_aside()
     spent = renews and (ended or result.audits_used >= ALLOWED_AUDITS)
     failed = renews and any(audit.failed_labels for audit in certificate.audits)
     is_named = request.sources.verdicts or request.sources.dataset is not None
@@ -160,32 +177,6 @@ def served_so_far(certificate: Certificate) -> Served:
             dict.fromkeys(name for each in seen for name in each.system_fingerprints)
         ),
     )
-
-
-def setup_changes(
-    baseline: Baseline, grader: Grader, delivery: Delivery
-) -> dict[str, tuple[str, ...]]:
-    """How the requests and the packages differ from the baseline's, as far as that knows them."""
-    versions = versions_behind(grader)
-    then, now = (_as_sent(each) for each in (baseline.delivery or delivery, delivery))
-    return {
-        "sent_changes": tuple(
-            f"{name} was {before}, and is now {after}"
-            for name in sorted({*then, *now})
-            if (before := then.get(name, _NOT_SENT)) != (after := now.get(name, _NOT_SENT))
-        ),
-        "version_changes": tuple(
-            f"{name} was {before}, and is now {versions[name]}"
-            for name, before in baseline.versions.items()
-            if versions.get(name, before) != before
-        ),
-    }
-
-
-def _as_sent(delivery: Delivery) -> dict[str, str]:
-    """A parameter that was left out of only some calls is among both."""
-    sent = {name: json.dumps(value, sort_keys=True) for name, value in delivery.sent.items()}
-    return sent | dict.fromkeys(delivery.left_out, "refused by the model")
 
 
 def _provider_changed(before: Served, now: Served) -> bool:

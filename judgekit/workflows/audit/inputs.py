@@ -19,7 +19,7 @@ from judgekit.schema.commands import command
 from judgekit.schema.dataset import Dataset, Sampling, Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.judge import JudgeLike
-from judgekit.workflows.certificates.baseline import is_reread
+from judgekit.workflows.audit.own_changes import change_in_texts
 from judgekit.workflows.certificates.sources import certified_paths, certified_sources
 from judgekit.workflows.certificates.status import CertificateStatus
 from judgekit.workflows.judges import certified_grader
@@ -52,8 +52,8 @@ class AuditInputs:
     """A row for each of the baseline's ids, in their order."""
     slices: pd.DataFrame
     warnings: tuple[str, ...]
-    misread: str | None = None
-    """Where another release showed the judge other texts of the very same files: in words."""
+    own_change: str | None = None
+    """Why the anchors cannot be audited, where judgekit now reads their files differently."""
 
     @property
     def names_new_verdicts(self) -> bool:
@@ -84,11 +84,11 @@ def read_inputs(request: AuditRequest, certificate: Certificate) -> AuditInputs:
     grader = certified_grader(
         certificate, request.certificate, request.options, judge, threshold=sources.threshold
     )
-    anchors, warnings, misread = _find_anchors(request, certificate, dataset, grader)
+    anchors, warnings, own_change = _find_anchors(request, certificate, dataset, grader)
     certified_slices = [column for column in certificate.scope.slices if column in anchors]
     slices = slice_columns(anchors, request.by or certified_slices)
     inputs = AuditInputs(
-        request, certificate, sources, dataset, grader, anchors, slices, warnings, misread
+        request, certificate, sources, dataset, grader, anchors, slices, warnings, own_change
     )
     if request.baseline:
         _check_addition(inputs)
@@ -137,18 +137,14 @@ def _find_anchors(
     ids = pd.Series(baseline.ids, dtype=dataset.items["id"].dtype)
     place, changed = match_anchors(baseline, dataset.items, rubric)
     lost = place == ABSENT
-    other, misread = lost if changed is None else lost | changed, None
-    if other.any() and _is_read_anew(request, certificate, dataset):
-        changed = None if changed is None else np.zeros_like(changed)
-        # Verdicts that were given elsewhere do not depend on how judgekit reads the texts.
-        if grader.traits.live:
-            misread = (
-                f"an earlier release showed the judge {other.sum():,} of its {len(ids):,} anchors "
-                f"wrongly ({name_some(ids[other], 3)}); their files are unchanged, and now read "
-                "differently"
-            )
+    differing = ids[lost if changed is None else lost | changed]
+    own_change = change_in_texts(certificate, dataset, request.sources, differing)
+    if own_change and changed is not None:
+        changed[:] = False
+    if not grader.traits.live:  # recorded verdicts do not depend on how judgekit reads the texts
+        own_change = None
     remedy = "Restore the certified dataset, or run `judgekit validate` on this one."
-    if not misread and (lost.all() or (lost.any() and grader.traits.live)):
+    if not own_change and (lost.all() or (lost.any() and grader.traits.live)):
         raise InputError(
             f"{dataset.name} lacks {lost.sum():,} of the {len(ids):,} anchors of "
             f"{request.certificate}: {name_some(ids[lost])}. {remedy}"
@@ -164,18 +160,7 @@ def _find_anchors(
     anchors = dataset.items.reindex(place).reset_index(drop=True).assign(id=ids)
     first_orders = [run_codes(baseline.runs, each)[:, 0] for each in rubric.criteria]
     swapped = (np.concatenate(first_orders) == ABSENT).all(axis=0)
-    return in_fixed_orders(anchors, grader.instrument, swapped), warnings, misread
-
-
-def _is_read_anew(request: AuditRequest, certificate: Certificate, dataset: Dataset) -> bool:
-    """Whether only another release can account for other texts: files and options are as then."""
-    certified = {file.sha256 for file in certificate.dataset.files}
-    holding = [file for file in dataset.files if file.role in ("dataset", "items")] or dataset.files
-    return (
-        is_reread(certificate.baseline)
-        and not (request.sources.columns or request.sources.encoding)
-        and all(file.sha256 in certified for file in holding)
-    )
+    return in_fixed_orders(anchors, grader.instrument, swapped), warnings, own_change
 
 
 def _check_addition(inputs: AuditInputs) -> None:

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
@@ -22,6 +23,7 @@ from judgekit.store.ledger import record_drift
 from judgekit.store.runs import Run
 from judgekit.workflows.audit import conclusion
 from judgekit.workflows.audit.changed_items import changed_items
+from judgekit.workflows.audit.conclusion import NOT_DRIFT
 from judgekit.workflows.audit.fresh_labels import (
     FreshLabels,
     human_shifts,
@@ -29,10 +31,11 @@ from judgekit.workflows.audit.fresh_labels import (
     rerun_gate,
 )
 from judgekit.workflows.audit.inputs import AuditInputs, AuditRequest, read_inputs
-from judgekit.workflows.certificates.baseline import Passes, is_reread, records_of, served_by
+from judgekit.workflows.audit.own_changes import sent_changes, version_changes
+from judgekit.workflows.certificates.baseline import Passes, records_of, served_by
 from judgekit.workflows.certificates.evidence import JudgeRecord, record_change, withdraw
 from judgekit.workflows.certificates.sources import successor_advice
-from judgekit.workflows.certificates.status import RENEW, check_intact
+from judgekit.workflows.certificates.status import check_intact
 from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.judges import open_session
 from judgekit.workflows.run_writer import RunWriter
@@ -89,8 +92,8 @@ class _Auditor:
         judged, rerun = ([], None) if settled else self._collect()
         if settled:
             result = updated(result, decision=settled[0], reason=settled[1])
-            if inputs.misread and not (inputs.is_replacement or inputs.status.why_no_audit()):
-                withdraw(request.certificate, writer.run.id, inputs.misread, changed=False)
+            if inputs.own_change and not (inputs.is_replacement or inputs.status.why_no_audit()):
+                withdraw(request.certificate, writer.run.id, inputs.own_change, changed=False)
         elif reason := self._why_incomplete(judged):
             result = updated(result, decision="incomplete", reason=reason)
         else:
@@ -114,12 +117,10 @@ class _Auditor:
         """The decision and its reason, where no call could change them."""
         inputs = self.inputs
         settled = None if inputs.is_replacement else inputs.status.why_no_audit()
-        if settled or not inputs.misread:
+        if settled or not inputs.own_change:
             return settled
-        return "inconclusive", (
-            f"{inputs.request.certificate} cannot be audited, as {inputs.misread}. This is not "
-            f"drift, but scoring needs a new certificate. {RENEW}."
-        )
+        path = inputs.request.certificate
+        return "inconclusive", f"{path} cannot be audited, as {inputs.own_change}. {NOT_DRIFT}"
 
     @property
     def _passes(self) -> Passes:
@@ -204,7 +205,9 @@ class _Auditor:
         if not inputs.is_replacement:
             baseline = inputs.certificate.baseline
             blank = updated(
-                blank, **conclusion.setup_changes(baseline, inputs.grader, judged.delivery)
+                blank,
+                sent_changes=sent_changes(baseline, judged.delivery),
+                version_changes=version_changes(baseline, inputs.grader),
             )
         if rerun:
             blank = updated(blank, gate=tuple(rerun.results), gate_decision=rerun.decision)
@@ -221,23 +224,28 @@ class _Auditor:
             ),
         )
         humans = human_shifts(inputs, self.fresh.labelled) if self.fresh else {}
-        result = blank
+        conclude = partial(
+            conclusion.conclude, blank=blank, humans=humans, delivery=judged.delivery
+        )
+        result, own_change = blank, None
 
         def add(latest: Certificate) -> Certificate:
             """Test against the certificate as it is now, which another audit may have added to."""
-            nonlocal result
+            nonlocal result, own_change
             spent = len(latest.audits) >= ALLOWED_AUDITS
             if spent or not latest.baseline.is_same(inputs.certificate.baseline):
                 raise IncompleteError(
                     f"{blank.certificate} changed while this audit ran. Run the audit again."
                 )
-            result, decided = conclusion.conclude(self._audit(latest, record), blank, humans)
+            result, decided, own_change = conclude(self._audit(latest, record))
             return latest.model_copy(update={"audits": (*latest.audits, decided)})
 
         if inputs.is_replacement:
-            result, _ = conclusion.conclude(self._audit(inputs.certificate, record), blank, humans)
+            result, *_ = conclude(self._audit(inputs.certificate, record))
         else:
             certificate = update_certificate(inputs.request.certificate, add)
+            if own_change:
+                withdraw(inputs.request.certificate, run.id, own_change, changed=False)
             if result.decision == "drift":
                 if certificate.audits[-1].found_change:
                     record_change(inputs.grader)
@@ -260,7 +268,4 @@ class _Auditor:
     def _audit(self, certificate: Certificate, record: AuditRecord) -> AnchorAudit:
         inputs = self.inputs
         design = self._grouping.design()
-        reread = is_reread(certificate.baseline)
-        return AnchorAudit(
-            certificate, record, inputs.is_replacement, inputs.slices, design, reread
-        )
+        return AnchorAudit(certificate, record, inputs.is_replacement, inputs.slices, design)

@@ -110,11 +110,6 @@ def versions_behind(grader: Grader) -> dict[str, str]:
     return installed_versions([PACKAGE, *grader.traits.packages])
 
 
-def is_reread(baseline: Baseline) -> bool:
-    """Whether another release of judgekit read its items and replies."""
-    return baseline.versions.get(PACKAGE) != installed_versions([PACKAGE])[PACKAGE]
-
-
 def baseline_size(grader: Grader, labelled_items: int, runs: int) -> int:
     """The most calls that `record_baseline` would make of a live judge."""
     instrument = grader.instrument

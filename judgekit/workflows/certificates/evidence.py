@@ -38,7 +38,7 @@ from judgekit.schema.certificate import (
 from judgekit.schema.errors import InputError
 from judgekit.store.certificates import certificates_of, is_superseded, update_certificate
 from judgekit.store.ledger import record_drift
-from judgekit.workflows.certificates.baseline import is_reread, records_of
+from judgekit.workflows.certificates.baseline import records_of
 from judgekit.workflows.evaluation import Evaluation, Gates
 
 
@@ -126,7 +126,7 @@ class JudgeRecord:
         # Under another name, other recorded verdicts are another judge's.
         if not (is_own or self.grader.traits.live or repeated(runs, certificate.runs, rubric)):
             return None
-        if differ(baseline, runs, rubric, is_reread(baseline)):
+        if differ(baseline, runs, rubric):
             return True, "a validation's verdicts differed from its baseline"
         same_items = is_own or (anchor_places(baseline, items, rubric) != ABSENT).mean() >= 0.5
         same_gates = certificate.gates == evaluation.gates

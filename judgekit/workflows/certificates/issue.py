@@ -23,7 +23,6 @@ from judgekit.store.certificates import issue_certificate, relative_to_certifica
 from judgekit.workflows.certificates.baseline import (
     Recording,
     baseline_fits,
-    is_reread,
     record_baseline,
     with_references,
 )
@@ -217,7 +216,7 @@ def _bears_out(
 ) -> bool:
     """Whether the baseline and the gated replies are one judge's. `fresh`: the baseline's calls."""
     rubric, gated = evaluation.grader.instrument.rubric, evaluation.judged.calls
-    if differ(baseline, comparable_runs(baseline, evaluation), rubric, is_reread(baseline)):
+    if differ(baseline, comparable_runs(baseline, evaluation), rubric):
         return False
     if fresh is None:
         return True

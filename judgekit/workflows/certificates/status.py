@@ -154,10 +154,12 @@ class CertificateStatus:
         A judge keeps its fingerprint from one version to the next, but an old baseline would read
         as drift.
         """
-        certificate = self.certificate
+        certificate, withdrawn = self.certificate, self.certificate.withdrawn
+        # One of its own audits withdraws it only when judgekit no longer asks as it did then.
+        is_outdated = withdrawn and any(audit.run == withdrawn.run for audit in certificate.audits)
         return (
             self.is_same_judge
-            and not (certificate.drifted or certificate.dated_ahead)
+            and not (certificate.drifted or certificate.dated_ahead or is_outdated)
             and len(certificate.audits) < ALLOWED_AUDITS
             and self.grader.replies_since == certificate.replies_since
             # Recorded verdicts speak for themselves, whatever else in their file has changed.

@@ -19,7 +19,7 @@ from judgekit.workflows.dev_items import has_split, remember_dev
 from judgekit.workflows.improve.files import check_out
 from judgekit.workflows.improve.request import ImproveRequest
 from judgekit.workflows.improve.rewriter import Rewriter, with_guidelines
-from judgekit.workflows.judges import earlier_use, fitted_on, named_grader
+from judgekit.workflows.judges import fitted_on, named_grader
 from judgekit.workflows.labelled_items import read_test_items
 from judgekit.workflows.labels.split import with_split
 from judgekit.workflows.validate.lineup import (
@@ -115,9 +115,8 @@ def _grader(judge: JudgeLike, request: ImproveRequest, dataset: Dataset) -> Grad
     """`--threshold` goes into the judge, so that the file that is written needs no flag."""
     asked, threshold = request.validation, request.validation.sources.threshold
     orders, repeats = asked.choices.orders, asked.choices.repeats
-    earlier = earlier_use(dataset, asked.options)
     grader = named_grader(
-        judge, dataset.rubric, asked.options, orders, repeats, threshold=threshold, earlier=earlier
+        judge, dataset.rubric, asked.options, orders, repeats, threshold=threshold
     )
     if threshold is None:
         return grader

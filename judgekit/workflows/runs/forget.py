@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from contextlib import closing
 
 from judgekit.calibration.outcome_codes import hash_ids
-from judgekit.schema.auditing import AuditResult
 from judgekit.schema.base import updated
 from judgekit.schema.ledger import Ledger
 from judgekit.schema.runs import Forgotten
@@ -41,7 +40,7 @@ def forget_items(ids: Collection[str]) -> Forgotten:
         rows += removed
         result = run.read_result() if run.has_result else None
         unnamed = _without_names(result, ids) if result else None
-        if unnamed and unnamed != result:
+        if unnamed and (removed or unnamed != result):
             run.write_result(unnamed)
         if removed or unnamed != result:
             touched.append(run.id)
@@ -59,13 +58,6 @@ def _without_names(result: AnyResult, ids: Collection[str]) -> AnyResult:
         field: tuple(named.sub(_FORGOTTEN, line) for line in getattr(result, field))
         for field in ("notes", "warnings")
     }
-    if isinstance(result, AuditResult):
-        changes["results"] = tuple(
-            audit.model_copy(
-                update={"moved_items": tuple(i for i in audit.moved_items if i.id not in ids)}
-            )
-            for audit in result.results
-        )
     if isinstance(result, ValidationResult):
         result = result.with_listed_items(
             lambda item: updated(item, id=_FORGOTTEN) if item.id in ids else item

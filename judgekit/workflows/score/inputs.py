@@ -20,7 +20,7 @@ from judgekit.schema.scoring import ScoreRequest
 from judgekit.store.certificates import read_certificate
 from judgekit.workflows.certificates.sources import mending_command
 from judgekit.workflows.certificates.status import CertificateStatus, Lapse
-from judgekit.workflows.judges import certified_grader, earlier_use, named_grader
+from judgekit.workflows.judges import certified_grader, named_grader
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,6 @@ def _without_certificate(request: ScoreRequest) -> ScoreInputs:
             orders,
             repeats,
             threshold=request.sources.threshold,
-            earlier=earlier_use(dataset, request.options),
         ),
     )
 

@@ -29,7 +29,7 @@ from judgekit.workflows.score.inputs import ScoreInputs
 from judgekit.workflows.score.rows import judge_since, score_rows
 from judgekit.workflows.score.setup import ScoreSetup, prepare_scoring
 
-_ROW_COLUMNS = {"id", "criterion", "status", "label"}
+_ROW_COLUMNS = {"id", "criterion", "status", "label", "fingerprint"}
 _AGAIN = "Give the old outputs themselves with --against, or score them again with --out."
 _DIGESTS = r"(\S+:[0-9a-f]{8}( |$))*"
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
@@ -88,7 +88,7 @@ def _read(request: ScoreRequest, inputs: ScoreInputs, setup: ScoreSetup) -> OldO
     if isinstance(source.content, pd.DataFrame) and headers & {"fingerprint", "needs_review"}:
         if headers >= _ROW_COLUMNS:
             return _written_rows(source.content, source.name, inputs, reading.warnings)
-        if {"fingerprint", "criterion"} <= headers:
+        if "criterion" in headers:
             lacking = name_some(sorted(_ROW_COLUMNS - headers))
             raise InputError(f"{source.name}: these rows have lost the column {lacking}. {_AGAIN}")
     del source
@@ -156,21 +156,13 @@ def _stored_rows(run: Run, inputs: ScoreInputs) -> OldRows:
     served = {model for judge in manifest.judges for model in judge.delivery.served_models}
     is_stale = _is_before(judge_since(manifest.started), inputs.grader.replies_since)
     refusal = _refusal(name, {result.fingerprint}, is_stale, served, inputs)
-    warnings = list(_uncalibrated(name, result.calibrated, inputs))
-    if "fingerprint" not in rows:
-        warnings.append(f"An earlier judgekit stored {name}, without digests or labels. {_AGAIN}")
-    return OldRows(name, rows, refusal, tuple(warnings))
+    return OldRows(name, rows, refusal, tuple(_uncalibrated(name, result.calibrated, inputs)))
 
 
 def _written_rows(
     table: pd.DataFrame, name: str, inputs: ScoreInputs, warnings: list[str]
 ) -> OldRows:
     """From text, as any format or spreadsheet has left it."""
-    if "fingerprint" not in table:
-        raise InputError(
-            f"{name}: these rows do not say which judge made them, as those of an earlier judgekit "
-            f"do not. {_AGAIN} Cached replies cost nothing."
-        )
     if table.empty:
         raise InputError(f"{name}: there are no rows. {_AGAIN}")
     _check(table, "fingerprint", table["fingerprint"].str.fullmatch("[0-9a-f]{64}"), name)

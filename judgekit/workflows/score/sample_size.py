@@ -1,7 +1,6 @@
 """How much to judge: what a score would send and cost, and what sample would do."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
@@ -17,10 +16,7 @@ from judgekit.schema.base import updated
 from judgekit.schema.calling import Preview
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.commands import command
-from judgekit.schema.errors import InputError
 from judgekit.schema.scoring import SampleAdvice, ScoreRequest, ScoreResult
-from judgekit.schema.validation import ValidationResult
-from judgekit.store.runs import Run
 from judgekit.workflows.score.calls import Part
 from judgekit.workflows.score.inputs import ScoreInputs
 from judgekit.workflows.score.setup import ScoreSetup
@@ -84,15 +80,7 @@ def _with_sample(request: ScoreRequest, size: int | None) -> str | None:
 
 def _reply_tokens(certificate: Certificate | None) -> int | None:
     """The mean length of the judge's replies when it was certified."""
-    if certificate is None:
-        return None
-    usage = certificate.usage
-    if usage is None:
-        with suppress(InputError):  # the first release kept it only in the run, which may be gone
-            result = Run.find(certificate.run).read_result()
-            judges = result.judges if isinstance(result, ValidationResult) else ()
-            own = (each.usage for each in judges if each.fingerprint == certificate.fingerprint)
-            usage = next(own, None)
+    usage = certificate.usage if certificate else None
     return ceil(usage.output_tokens / usage.calls) if usage and usage.output_tokens else None
 
 

@@ -27,7 +27,7 @@ from judgekit.workflows.certificates.evidence import JudgeRecord
 from judgekit.workflows.certificates.issue import JudgeUnderTest
 from judgekit.workflows.certificates.status import CertificateStatus
 from judgekit.workflows.evaluation import probed_items
-from judgekit.workflows.judges import earlier_use, named_grader
+from judgekit.workflows.judges import named_grader
 from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
 
 
@@ -55,11 +55,10 @@ def line_up(request: ValidateRequest, dataset: Dataset, sampling: Sampling) -> l
         )
         graders = [name(judge) for judge in judges]
         titles = _distinct([c.title for c in graders], [c.file for c in graders])
-        for judge, title in zip(judges, titles, strict=True):
+        for grader, title in zip(graders, titles, strict=True):
             path = certificate_path(version_name, title, choices.name)
             full_title = f"{title} ({version_name})" if len(versions) > 1 else title
-            earlier = earlier_use(dataset, request.options, path)
-            named = replace(name(judge, earlier=earlier), title=full_title)
+            named = replace(grader, title=full_title)
             lineup.append(_enter(named, version.file, path, sampling, choices.gate))
     _check_paths(lineup, choices.name)
     return lineup

@@ -104,9 +104,8 @@ def test_sizes_and_directions_equal_a_hand_count():
         "insufficient_rate": (0, 0.25, 4),
         "invalid_rate": (0, 0, 4),
     }
-    count, items = effect_sizes.moved_items(found, tuple("wxyz"))
-    moves = [(item.id, item.before, item.now) for item in items]
-    assert (count, moves) == (2, [("w", "pass", "fail"), ("y", "fail", "insufficient")])
+    moves = effect_sizes.moved_anchors(found)[["before", "now"]].itertuples(name=None)
+    assert list(moves) == [(0, "pass", "fail"), (2, "fail", "insufficient")]
     slices = effect_sizes.moved_slices(changed, pd.DataFrame({"topic": list("baba")}), SIMPLE)
     assert [(each.value, each.changed.value) for each in slices] == [("b", 1), ("a", 0.25)]
 

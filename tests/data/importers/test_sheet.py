@@ -25,13 +25,6 @@ def test_its_outputs_show_that_a_sheet_is_of_other_texts():
         load("hosted-single", "sheet.csv")
 
 
-@pytest.mark.parametrize("file", ["sheet.csv", "human-rater-one.jsonl"])
-def test_labels_given_beside_the_other_sides_steps_are_warned_of(file):
-    (warning,) = load("hosted-steps", file).warnings
-    assert "steps_a and steps_b stood beside the other side's output" in warning
-    assert load("hosted-pairs", "human-rater-one.jsonl").warnings == ()
-
-
 def test_one_name_in_two_cases_is_one_rater():
     load("hosted-pairs", "human-rater-one.jsonl")
     page = Path("hosted-pairs/labels/human-rater-one.jsonl")

@@ -88,7 +88,8 @@ def test_drift_is_described_and_latches_until_a_new_validation(judge):
     assert "more passes" in result.reason
     assert found.changed.value == found.shifts["score"].change.value == pytest.approx(9 / COUNT)
     assert found.shifts["agreement"].now.value == pytest.approx(51 / COUNT)
-    assert [item.id for item in found.moved_items] == [f"i{n}" for n in judge.otherwise]
+    changed = pd.read_json(result.changed_file, lines=True)
+    assert changed["id"].tolist() == [f"i{n}" for n in judge.otherwise]
     assert (found.slices[0].value, found.slices[0].changed.value) == ("small", 9 / 20)
 
     judge.otherwise, judge.seen = {}, []

@@ -33,8 +33,17 @@ def certify_recorded(labels, verdicts):
     return given
 
 
-def as_first_released():
-    edit(PATH, lambda fields: [fields["baseline"].pop(key) for key in ("versions", "delivery")])
+def recorded_by_another_version():
+    edit(PATH, lambda f: f["baseline"]["versions"].update({"judgekit-calibration": "0.0.1"}))
+
+
+def needs_a_new_validation(result, cli):
+    assert (result.decision, result.drifted) == ("inconclusive", None)
+    assert "This is not drift" in result.reason
+    score = ["score", "sums/items.csv", "--certificate", PATH, "--trust", "--no-report"]
+    assert cli(*score).code == 1
+    assert cli(*result.next_command.split()[1:], "--no-report").code == 0
+    assert (audit().decision, cli(*score).code) == ("stable", 0)
 
 
 @pytest.fixture
@@ -101,7 +110,7 @@ def test_other_requests_and_versions_are_named_and_are_not_drift(monkeypatch):
     assert f"judgekit history {PATH}" in str(gone.value)
 
 
-def test_replies_that_an_upgrade_can_now_read_are_not_drift(model):
+def test_replies_that_an_upgrade_can_now_read_need_a_new_validation(model, cli):
     def unread(fields):
         for run in fields["baseline"]["runs"]:
             (line,) = run["verdicts"]["correct"]
@@ -111,24 +120,34 @@ def test_replies_that_an_upgrade_can_now_read_are_not_drift(model):
     before = PATH.read_text()
     assert "fewer invalid replies" in audit().reason
     PATH.write_text(before)
-    as_first_released()
-    assert audit().decision == "stable"
+    recorded_by_another_version()
+    needs_a_new_validation(audit(), cli)
+    recorded_by_another_version()
     model.kind = "lenient"
     assert audit().decision == "drift"
 
 
 def test_an_unchanged_file_that_now_reads_differently_needs_a_new_validation(model, cli):
     edit(PATH, lambda f: f["baseline"].update(checksums="0" * 16 + f["baseline"]["checksums"][16:]))
-    assert cli("audit", PATH, "--trust").code == 2, "this very release read it"
-    as_first_released()
     model.calls = 0
     result = audit()
-    assert (result.decision, result.drifted, model.calls) == ("inconclusive", None, 0)
-    assert "2 of its 45 anchors wrongly" in result.reason
-    score = ["score", "sums/items.csv", "--certificate", PATH, "--trust", "--no-report"]
-    assert cli(*score).code == 1
-    assert cli(*result.next_command.split()[1:], "--no-report").code == 0
-    assert (audit().decision, cli(*score).code) == ("stable", 0)
+    assert model.calls == 0
+    assert "reads 2 of its 45 anchors differently" in result.reason
+    needs_a_new_validation(result, cli)
+
+
+def test_other_verdicts_on_parameters_that_we_now_send_otherwise_need_a_new_validation(cli):
+    write_sums(count=45)
+    with Endpoint(over_http(right)) as endpoint:
+        asked = {"judge": "openai/j", "api_base": endpoint.url, "baseline_runs": 1}
+        judgekit.validate("sums", name="judge", report=False, **asked)
+        edit(PATH, lambda f: f["baseline"]["delivery"]["sent"].update(think=True))
+        assert audit().decision == "stable"
+        endpoint.script = over_http(lambda item: True)
+        result = audit()
+        assert "think was true, and is now not sent" in result.reason
+        endpoint.script = over_http(right)
+        needs_a_new_validation(result, cli)
 
 
 def test_every_changed_item_is_in_a_file_and_on_the_page_and_the_terminal_fits(monkeypatch):

@@ -204,7 +204,10 @@ def test_rows_survive_a_spreadsheet():
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda rows: rows.drop(columns=["fingerprint", "text_digest"]), "which judge made them"),
+        (
+            lambda rows: rows.drop(columns=["fingerprint", "text_digest"]),
+            "lost the column fingerprint",
+        ),
         (lambda rows: rows.drop(columns="status"), "lost the column status"),
         (lambda rows: rows.replace({"label": {"fail": "ok?"}}), r'row 162: "ok\?" is no label'),
         (lambda rows: rows.assign(fingerprint="1.2E+63"), "is no fingerprint"),

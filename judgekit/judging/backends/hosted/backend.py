@@ -73,7 +73,7 @@ class HostedBackend:
     def reuse(self, stored: Reply) -> Reply | None:
         end = ending(stored.finish_reason)
         # "Too long" cost nothing, and no longer holds once the server is less busy or has grown.
-        if end in (None, "too_long") or not all(map(self._parameters.may_drop, stored.left_out)):
+        if end in (None, "too_long") or not all(map(self._parameters.is_ours, stored.left_out)):
             return None
         return self._priced(updated(stored, finish_reason=end))
 

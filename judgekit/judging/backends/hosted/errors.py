@@ -168,8 +168,6 @@ def _about_parameters(
         return Fault("parameter", fault.message, parameter=SCHEMA) if is_schema else None
     if not named and says(_CAP):
         return cap
-    if not named and SCHEMA in sent and parameters.as_released:
-        named = [SCHEMA]
     if not named and SCHEMA in sent:
         return replace(fault, parameter=SCHEMA)
     return _refusal(fault.message, named, parameters)
@@ -182,7 +180,7 @@ def _named(sent: Collection[str], says: Says) -> list[str]:
 
 def _refusal(message: str, named: list[str], parameters: Parameters) -> Fault | None:
     """Of several parameters that are refused together, one that the user did not write goes."""
-    if dropped := next(filter(parameters.may_drop, named), None):
+    if dropped := next(filter(parameters.is_ours, named), None):
         return Fault("parameter", message, parameter=dropped)
     return Fault("setting", message, parameter=named[0]) if named else None
 

@@ -43,16 +43,11 @@ class Parameters:
 
     judge: Judge
     provider: str
-    as_released: bool = False
-    """A certificate of the first release is asked as its baseline was, which left out whatever
-    the model refused. Anything else could read as drift."""
 
     def check(self) -> None:
         where = f"{self.judge.title}, decoding.extra"
         for name, value in self.judge.decoding.extra.items():
             _check_extra(where, name, value)
-        if self.as_released:
-            return
         extra = self._extra
         if self.is_ollama and (idle := sorted(extra.keys() & _IGNORED_BY_OLLAMA)):
             raise InputError(
@@ -89,24 +84,13 @@ class Parameters:
         is_default = name == "temperature" and self.judge.decoding.temperature == 0
         return is_default or name in (SCHEMA, "max_tokens")
 
-    def may_drop(self, name: str) -> bool:
-        return self.as_released or self.is_ours(name)
-
     def marks_prefix(self, request: Request) -> bool:
         """Claude caches the system prompt, which all items share, only if it is asked to."""
         is_claude = self.provider == "anthropic" or (
             "claude" in self.judge.model and self.provider.startswith(_SERVE_CLAUDE)
         )
         is_long = len(request.messages[0]["content"].encode(errors="replace")) >= _SHORTEST_PREFIX
-        return is_claude and is_long and not self.as_released
-
-    @property
-    def differ_from_release(self) -> bool:
-        """Whether the first release may have had this judge think otherwise than it will now."""
-        decoding = self.judge.decoding
-        asks_to_think = decoding.extra.keys() & {"reasoning_effort", "thinking"}
-        is_at_odds = bool(asks_to_think) and decoding.temperature == 0 and not self.is_ollama
-        return not self.as_released and (is_at_odds or "think" in self._extra)
+        return is_claude and is_long
 
     @property
     def is_ollama(self) -> bool:
@@ -116,7 +100,7 @@ class Parameters:
     def _extra(self) -> dict[str, Any]:
         given = self.judge.decoding.extra
         extra: dict[str, Any] = {name: given[name] for name in given if name in EXTRA_PARAMETERS}
-        if self.is_ollama and not self.as_released:  # which has one switch, of its own name
+        if self.is_ollama:  # which has one switch, of its own name
             switches = extra.get("chat_template_kwargs")
             if isinstance(switches, dict) and list(switches) == ["enable_thinking"]:
                 extra["think"] = bool(extra.pop("chat_template_kwargs")["enable_thinking"])

@@ -47,11 +47,6 @@ def audit_sections(
 
 
 def _changed(result: AuditResult, rows: Sequence[ChangedRow], text: bool) -> Iterator[PageBlock]:
-    rows = rows or [  # the first release kept no texts
-        {**item.model_dump(), "criterion": row.criterion, "raters": item.reference}
-        for row in result.results
-        for item in row.moved_items
-    ]
     moved = sum(row.moved for row in result.results)
     some = "" if len(rows) == moved else f" Here are {len(rows):,} of them."
     file = f" All are in {result.changed_file}, in full." if result.changed_file else ""

@@ -19,7 +19,7 @@ from judgekit.report.content.score.systems import (
 from judgekit.report.content.score.tables import figures_forest
 from judgekit.report.content.wording import unanswered
 from judgekit.schema.phrases import count
-from judgekit.schema.scoring import OldRelease, Score, ScoreResult
+from judgekit.schema.scoring import Score, ScoreResult
 
 _LONGEST_OPEN = 12
 
@@ -29,8 +29,8 @@ def score_sections(
 ) -> Iterator[Section]:
     if result.decision not in ("incomplete", "refused"):
         above = shown(summarize_score(result).blocks)
-        if (old := result.old_release) and old.worse_items:
-            yield Section("What got worse", tuple(_worse(result, old, changed, text)))
+        if changed:
+            yield Section("What got worse", tuple(_worse(result, changed, text)))
         overall = [row for row in result.results if row.system is None]
         several = len(overall) > 1
         for row in overall:
@@ -46,13 +46,10 @@ def score_sections(
         yield usage_section({result.judge: result.usage})
 
 
-def _worse(
-    result: ScoreResult, old: OldRelease, rows: Sequence[ChangedRow], text: bool
-) -> Iterator[PageBlock]:
+def _worse(result: ScoreResult, rows: Sequence[ChangedRow], text: bool) -> Iterator[PageBlock]:
     raw = [one for one in result.against if one.basis == "raw" and one.category is None]
     worse, better = sum(one.worse for one in raw), sum(one.better for one in raw)
-    size = len(rows or old.worse_items)
-    some = f" Here are {size:,}." if size < worse else ""
+    some = f" Here are {len(rows):,}." if len(rows) < worse else ""
     yield (
         f"{count(worse, 'verdict')} got worse, and {better:,} better.{some} The furthest falls "
         "come first, and items that lost their verdict last. The run's scores.jsonl has every "
@@ -60,8 +57,6 @@ def _worse(
     )
     if text and rows and "id_before" not in rows[0]:
         yield "To see the old texts too, give --against the old outputs, and not their scores."
-    # An earlier release kept no texts.
-    rows = rows or [{**item.model_dump(), "now": item.after} for item in old.worse_items]
     yield from changed_blocks(rows, len({one.criterion for one in result.against}) > 1, text)
 
 

@@ -11,6 +11,8 @@ import re
 from dataclasses import astuple, dataclass
 from typing import Self
 
+from judgekit.store.migrations import upgrade_sheet_key
+
 KEY_COLUMN = "judgekit_key"
 _PREFIX = "jk1-"
 _CHECK_BYTES = 5
@@ -23,8 +25,7 @@ class RowKey:
     order: str
     """`ab` or `ba` as shown; empty for a single item."""
     criteria: tuple[str, ...]
-    text_digest: str = ""
-    """Empty in the sheets of the first release."""
+    text_digest: str
 
     def encode(self) -> str:
         plain = json.dumps(astuple(self), separators=(",", ":")).encode()
@@ -38,12 +39,10 @@ class RowKey:
             packed = base64.urlsafe_b64decode(text.strip().removeprefix(_PREFIX) + "==")
             check, masked = packed[:_CHECK_BYTES], packed[_CHECK_BYTES:]
             plain = _mask(masked, check)
-            sample, id_, order, criteria, *later = json.loads(plain)
+            sample, id_, order, criteria, digest = upgrade_sheet_key(json.loads(plain))
         except (ValueError, TypeError):
             return None
-        return (
-            cls(sample, id_, order, tuple(criteria), *later[:1]) if _check(plain) == check else None
-        )
+        return cls(sample, id_, order, tuple(criteria), digest) if _check(plain) == check else None
 
 
 def label_headers(criteria: tuple[str, ...]) -> list[str]:
