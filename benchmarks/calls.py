@@ -24,10 +24,8 @@ from judgekit.data.settings import load_rubric
 from judgekit.judging.backends.hosted.parameters import Parameters
 from judgekit.judging.call_plan import CallPlan
 from judgekit.judging.judges.registry import build_instrument
-from judgekit.schema.calling import CallOptions, Observer
-from judgekit.schema.dataset import Sources
+from judgekit.options import ScoreOptions
 from judgekit.schema.judge import Judge
-from judgekit.schema.scoring import ScoreRequest
 from judgekit.workflows.score.workflow import score
 
 MODEL, RUBRIC = "openai/judge", "answer-correctness"
@@ -124,15 +122,12 @@ def _time(client: Client, url: str, calls: int, concurrency: int, home: str) -> 
 
 
 def _judgekit(items: pd.DataFrame, url: str, concurrency: int) -> Callable[[], None]:
-    request = ScoreRequest(
-        sources=Sources(items, rubric=RUBRIC),
-        judge=MODEL,
-        uncalibrated=True,
-        options=CallOptions(api_base=url, concurrency=concurrency),
+    options = ScoreOptions(
+        items, rubric=RUBRIC, judge=MODEL, uncalibrated=True, api_base=url, concurrency=concurrency
     )
 
     def work() -> None:
-        result = score(request, Observer())
+        result = score(options)
         assert result.usage is not None and result.usage.cached == 0
         assert result.results[0].counts.ok == len(items)
 

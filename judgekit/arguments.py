@@ -1,20 +1,38 @@
-"""The arguments of the Python jobs: the forms that a table may take, and refusing wrong ones."""
+"""From Python arguments to a job's options: its signature, and the refusal of wrong values."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
+from dataclasses import replace
+from functools import cache, wraps
 from pathlib import Path
+from textwrap import fill
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    ParamSpec,
+    TypeVar,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, ValidationError, validate_call
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
+from judgekit.commands import OptionsT, parameters
+from judgekit.options import Options
+from judgekit.results import Scores
+from judgekit.schema.calling import Endpoint, KeyVariable, Observer
 from judgekit.schema.errors import InputError, did_you_mean, invalid_fields
+from judgekit.schema.judge import JudgeLike
 from judgekit.schema.phrases import listed
+from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import TABLE_NAME
 
-Table = str | Path | pd.DataFrame | Sequence[Mapping[str, Any]]
 Returned = TypeVar("Returned")
 Arguments = ParamSpec("Arguments")
 
@@ -27,66 +45,108 @@ _KINDS: dict[object, str] = {
     pd.DataFrame: "a DataFrame",
     Callable: "a function",
 }
+_TYPES = {
+    "TableLike": str | Path | pd.DataFrame | Sequence[Mapping[str, Any]],
+    "RubricLike": str | Path | Rubric,
+    "JudgeLike": JudgeLike,
+    "Scores": Scores,
+    "Endpoint": Endpoint,
+    "KeyVariable": KeyVariable,
+    "Observer": Observer,
+}
+"""Those that `options.py` names without importing them."""
 
 
-def as_table(table: Table | None) -> str | Path | pd.DataFrame | None:
-    if isinstance(table, Sequence) and not isinstance(table, str):
-        frame = pd.DataFrame([dict(row) for row in table], dtype=object)
-        frame.attrs[TABLE_NAME] = "the list of dicts"
-        return frame
-    return table
+def takes(
+    declared: Callable[Arguments, OptionsT],
+) -> Callable[[Callable[[OptionsT], Returned]], Callable[Arguments, Returned]]:
+    """Turn a function of an options class into a function of its fields, each one documented."""
+    signature, options = inspect.signature(declared), cast("type[Options]", declared)
+
+    def decorate(job: Callable[[OptionsT], Returned]) -> Callable[Arguments, Returned]:
+        @wraps(job, assigned=("__module__", "__name__", "__qualname__"))
+        def call(*positional: Arguments.args, **named: Arguments.kwargs) -> Returned:
+            try:
+                _check_names(signature, positional, named)
+                given = checked(declared(*positional, **named))
+            except InputError as error:
+                raise InputError(f"judgekit.{job.__name__}: {error}") from None
+            return job(given)
+
+        explained = (f"{each.name}: {each.help}" for each in parameters(options))
+        lines = (
+            fill(line, 96, initial_indent=" " * 4, subsequent_indent=" " * 8) for line in explained
+        )
+        call.__doc__ = "\n".join([inspect.getdoc(job) or "", "", "Args:", *lines])
+        returned = inspect.signature(job).return_annotation
+        vars(call)["__signature__"] = signature.replace(return_annotation=returned)
+        return call
+
+    return decorate
 
 
-def as_tables(tables: Table | Sequence[Table] | None) -> list[Any]:
-    """A list of dicts is one table, and any other list is several."""
-    given = several(tables)
-    return list(map(as_table, [given] if given and isinstance(given[0], Mapping) else given))
+def _check_names(
+    signature: inspect.Signature, positional: Sequence[object], named: Mapping[str, object]
+) -> None:
+    known = signature.parameters
+    leading = [name for name, each in known.items() if each.kind is not each.KEYWORD_ONLY]
+    if len(positional) > len(leading):
+        raise InputError(f"only {listed(leading)} can be given without a name. Name the others.")
+    if unknown := [name for name in named if name not in known]:
+        raise InputError(f'there is no argument "{unknown[0]}".{did_you_mean(unknown[0], known)}')
+    try:
+        signature.bind(*positional, **named)
+    except TypeError as error:
+        raise InputError(f"{error}.") from None
 
 
-def several(value: object) -> list[Any]:
-    if isinstance(value, Sequence) and not isinstance(value, str):
-        return list(value)
-    return [] if value is None else [value]
+def checked(options: OptionsT, as_flags: bool = False) -> OptionsT:
+    """The options with each value held to its declared type, and tables of dicts as DataFrames.
 
-
-def checked(job: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """Hold a job's arguments to their annotations, and refuse wrong ones as bad input."""
-    config = ConfigDict(arbitrary_types_allowed=True, defer_build=True, extra="forbid")
-    validated = validate_call(config=config)(job)
-
-    @wraps(job)
-    def checking(*positional: Arguments.args, **named: Arguments.kwargs) -> Returned:
+    `as_flags` has errors name the flag instead of the keyword. No error echoes a value, since it
+    may be a key.
+    """
+    hints, values = get_type_hints(type(options), localns=_TYPES, include_extras=True), {}
+    for each in parameters(type(options)):
+        if (given := getattr(options, each.name)) is each.default:
+            continue
+        hint = hints[each.name]
+        name = each.flag if as_flags else each.name
         try:
-            return validated(*positional, **named)
+            value = _adapter(hint).validate_python(given)
         except ValidationError as error:
-            if error.title != job.__name__:  # from a model that the job built
-                raise invalid_fields("Options", error) from error
-            fault = _explain(job, error, {**dict(enumerate(positional)), **named})
-            raise InputError(f"judgekit.{job.__name__}: {fault}") from None
-
-    return checking
+            raise InputError(_explain(name, hint, given, error)) from None
+        values[each.name] = _with_frames(value)
+    return replace(options, **values)
 
 
-def _explain(job: Callable[..., object], error: ValidationError, values: dict[Any, object]) -> str:
-    """Of the first wrong argument. No value is echoed, since it may be a key."""
-    parameters = inspect.signature(job).parameters
-    hints = {name: parameter.annotation for name, parameter in parameters.items()}
-    if calls := hints.pop("calls", None):
-        hints |= get_args(calls)[0].__annotations__
-    problem = error.errors()[0]
-    place = problem["loc"][0]
-    if problem["type"] == "unexpected_positional_argument":
-        leading = list(parameters)[: int(place)]
-        return f"only {' and '.join(leading)} can be given without a name. Name the others."
-    name = list(parameters)[place] if isinstance(place, int) else place
-    if name not in hints:
-        return f'there is no argument "{name}".{did_you_mean(name, hints)}'
-    if problem["type"].startswith(("missing", "multiple", "greater", "less")):
-        return f"{name}: {problem['msg'].lower().replace('input', 'it')}."
-    given = values[place]
-    if isinstance(given, dict) and (fault := _fault_as_model(name, hints[name], given)):
+@cache
+def _adapter(hint: Any) -> TypeAdapter[Any]:
+    config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+    return TypeAdapter(hint, config=config)
+
+
+def _with_frames(value: object) -> object:
+    """A list of dicts is one table, and any other list is several values."""
+    if isinstance(value, str) or not isinstance(value, Sequence):
+        return value
+    if not (value and isinstance(value[0], Mapping)):
+        return list(map(_with_frames, value))
+    frame = pd.DataFrame([dict(row) for row in value], dtype=object)
+    frame.attrs[TABLE_NAME] = "the list of dicts"
+    return frame
+
+
+def _explain(name: str, hint: object, given: object, error: ValidationError) -> str:
+    for problem in error.errors():
+        if problem["type"].startswith(("greater", "less", "finite")):
+            return f"{name}: {problem['msg'].lower().replace('input', 'it')}."
+    if isinstance(given, dict) and (fault := _fault_as_model(name, hint, given)):
         return fault
-    wanted = f"{name} must be {listed(_forms(hints[name]), 8, 'or')}"
+    problem = error.errors()[0]
+    if problem["type"] == "value_error":
+        return f"{name}: {problem['msg'].removeprefix('Value error, ')}"
+    wanted = f"{name} must be {listed(_forms(hint), 8, 'or')}"
     if problem["type"] == "literal_error":
         return f"{wanted}."
     return f"{wanted}; it got {_form_of(given)}."
@@ -94,7 +154,7 @@ def _explain(job: Callable[..., object], error: ValidationError, values: dict[An
 
 def _fault_as_model(name: str, hint: object, fields: dict[str, object]) -> str | None:
     """A dict stands for a `Judge` or a `Rubric`, where the argument takes one."""
-    for model in get_args(hint):
+    for model in get_args(get_args(hint)[0] if get_origin(hint) is Annotated else hint):
         if isinstance(model, type) and issubclass(model, BaseModel):
             try:
                 model.model_validate(fields)

@@ -9,14 +9,17 @@ import pandas as pd
 from pydantic import PrivateAttr
 from rich.console import Console
 
+from judgekit.report.content.blocks import Summary
 from judgekit.report.content.history import summarize_history
+from judgekit.report.content.summary import summarize
 from judgekit.report.render.markdown import render_markdown
-from judgekit.report.render.terminal import print_result, print_summary
+from judgekit.report.render.terminal import print_summary
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.base import updated
 from judgekit.schema.history import HistoryResult
 from judgekit.schema.improving import ImproveResult
 from judgekit.schema.results import Result
+from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.validation import ValidationResult
 from judgekit.store.files import from_here, write_text
@@ -28,11 +31,13 @@ from judgekit.workflows.validate.run_files import with_reasons
 
 class _Viewable(Result):
     _run: Run | None = PrivateAttr(default=None)
+    _manifest: Manifest | None = PrivateAttr(default=None)
 
     @classmethod
     def of(cls, result: Result, report: bool = False, run: Run | None = None) -> Self:
         viewable = cls(**dict(result))
         viewable._run = run or (Run.find(result.run) if result.run else None)
+        viewable._manifest = viewable._run.read_manifest() if viewable._run else None
         if report:
             viewable.write_report()
         return viewable
@@ -49,11 +54,11 @@ class _Viewable(Result):
     def show(self, console: Console | None = None, verbose: bool = False) -> None:
         """Print the result as the command line does."""
         report = str(from_here(self.report_path)) if self.report_path else None
-        print_result(self, console or Console(highlight=False), verbose, report)
+        print_summary(self._summary(), console or Console(highlight=False), verbose, report)
 
     def markdown(self) -> str:
         """A summary for a pull request."""
-        return render_markdown(self)
+        return render_markdown(self._summary(), self.run)
 
     def write_report(self, text: bool = True) -> Path | None:
         """Build `report.html` in the run's folder. A dry run has none."""
@@ -61,6 +66,9 @@ class _Viewable(Result):
             return None
         write_text(self._run.report_path, _page(self, self._run, text))
         return self._run.report_path
+
+    def _summary(self) -> Summary:
+        return summarize(self, self._manifest)
 
     def __str__(self) -> str:
         return _printed(self.show)
@@ -159,18 +167,13 @@ def _printed(show: Callable[[Console], None]) -> str:
 
 
 AnyResult = Validation | Improvement | Audit | Scores
-_BY_COMMAND: dict[str, type[AnyResult]] = {
-    "validate": Validation,
-    "improve": Improvement,
-    "audit": Audit,
-    "score": Scores,
-}
 
 
 def load_run(name: str = "last") -> AnyResult:
     """A stored run, by its id, a part of the id that fits only one, or its folder."""
     run = Run.find(name)
-    result = run.read_result()
-    if isinstance(result, ValidationResult):
-        result = with_reasons(run, result)
-    return _BY_COMMAND[result.command].of(result, run=run)
+    kinds: tuple[type[AnyResult], ...] = (Validation, Improvement, Audit, Scores)
+    result = run.read_result(*kinds)
+    return type(result).of(
+        with_reasons(run, result) if isinstance(result, Validation) else result, run=run
+    )

@@ -1,5 +1,7 @@
 """What the Python jobs accept as a table, and what they say to a wrong argument."""
 
+import inspect
+
 import pytest
 
 import judgekit
@@ -47,7 +49,7 @@ def test_a_wrong_argument_gets_one_sentence(positional, named, sentence):
 @pytest.mark.parametrize("job", ["validate", "audit", "score"])
 def test_every_argument_of_every_job_can_be_explained(job):
     job = getattr(judgekit, job)
-    for name in job.__wrapped__.__annotations__.keys() - {"calls", "return"}:
+    for name in inspect.signature(job).parameters:
         needed = {"certificate": "c.json"} if job is not judgekit.validate else {}
         with pytest.raises(judgekit.InputError, match=rf"^judgekit\.\w+: {name} must be [^\n]*\.$"):
             job(**needed | {name: object()})

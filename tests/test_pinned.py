@@ -49,7 +49,7 @@ def test_every_flag_keeps_its_default_and_its_kind(name):
 @pytest.mark.parametrize("job", KEYWORDS)
 def test_every_python_keyword_is_still_taken(job):
     parameters = inspect.signature(getattr(judgekit, job)).parameters
-    assert set(KEYWORDS[job]) <= {*parameters, *judgekit.api.Calls.__annotations__}
+    assert set(KEYWORDS[job]) <= set(parameters)
 
 
 def key_paths(value, prefix=""):

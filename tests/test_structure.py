@@ -1,7 +1,6 @@
 """Imports point one way, and the quick paths import nothing slow."""
 
 import ast
-import inspect
 import re
 import subprocess
 import sys
@@ -11,10 +10,8 @@ import pytest
 
 import judgekit
 import judgekit.cli
-from judgekit.api import Calls
 from judgekit.judging.judges.hosted import HostedJudge
 from judgekit.judging.judges.registry import KINDS
-from judgekit.schema.calling import CallOptions
 from tests.support.project import sums
 
 PACKAGE = Path(judgekit.__file__).parent
@@ -23,7 +20,8 @@ LAYERS = {
     "": [
         "cli integrations",
         "api",
-        "results arguments",
+        "arguments",
+        "results",
         "labeling",
         "report",
         "workflows",
@@ -34,7 +32,7 @@ LAYERS = {
     ],
     "report": ["render", "content"],
     "report.content": ["improve audit score labels", "validation"],
-    "workflows": ["improve", "validate audit score serving history runs", "labels certificates"],
+    "workflows": ["runs labels improve history", "validate audit score serving", "certificates"],
     "calibration": ["fitting correction labels diagnostics drift", "gate", "agreement"],
     "judging": ["judges", "prompts backends", "blinding"],
     "judging.backends": ["hosted"],
@@ -108,10 +106,3 @@ def test_quick_paths_import_nothing_slow(arguments, unwanted):
 
 def test_the_public_names_all_resolve():
     assert all(getattr(judgekit, name).__doc__ for name in judgekit.__all__)
-
-
-@pytest.mark.parametrize("job", ["validate", "audit", "score"])
-def test_the_command_line_and_python_share_their_call_options_and_defaults(job):
-    parameters = inspect.signature(getattr(getattr(judgekit.cli, job), job)).parameters
-    defaults = {name: parameters[name].default for name in Calls.__annotations__}
-    assert defaults == CallOptions().model_dump()

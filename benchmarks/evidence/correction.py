@@ -20,7 +20,7 @@ from benchmarks.evidence.finding import Cell, Finding
 from judgekit.calibration.correction.error_rates import correct_by_rates, rates_of_labels
 from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.outcome_codes import ABSENT
-from judgekit.schema.dataset import Sampling
+from judgekit.schema.choices import Sampling
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
 from judgekit.stats.means import bounded_mean

@@ -26,7 +26,7 @@ from judgekit.calibration.fitting.dev_set import DevSet
 from judgekit.calibration.fitting.stacking import best_fit, best_single, settle_ties, stack
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.data.dataset import load_dataset
-from judgekit.schema.calling import CallOptions, Observer
+from judgekit.options import CallOptions
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.judge import Judge
 from judgekit.schema.rubric import Rubric
@@ -205,7 +205,7 @@ def _graded(
 
 def _side_by_side(dataset: Dataset) -> list[DevSet]:
     names = list(dataset.verdicts["judge"].unique())
-    with open_session(CallOptions(), Observer(), dataset) as session:
+    with open_session(CallOptions(), dataset) as session:
         return dev_sets(_graded(Bench(session), read_labelled(dataset), dataset, names))
 
 
@@ -239,7 +239,7 @@ def _cascades(dataset: Dataset, names: Sequence[str], splits: int) -> Iterator[t
     """For each split, the share of test items that is not escalated, and the loss on all items."""
     whole = read_labelled(dataset)
     groups = whole.grouping.numbers(len(whole.items))
-    with open_session(CallOptions(), Observer(), dataset) as session:
+    with open_session(CallOptions(), dataset) as session:
         bench = Bench(session)
         (alone,) = _graded(bench, whole, dataset, names[-1:])[0].comparisons
         for split in range(splits):

@@ -9,7 +9,7 @@ import pandas as pd
 from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.calibration.references import References
 from judgekit.calibration.verdicts import Verdicts
-from judgekit.schema.dataset import Sampling
+from judgekit.schema.choices import Sampling
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints

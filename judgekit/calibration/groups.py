@@ -6,21 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from judgekit.calibration.item_key import Keys, TextHashes, text_columns
 from judgekit.schema.phrases import count, listed
-from judgekit.schema.tables import TEXT_COLUMNS, fields_in_order
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
-
-Keys = NDArray[np.uint64]
 
 # An input on more than this share of the items may be an instruction, so its context counts too.
 RARE_INPUT = 0.1
 # On more than this share, with its context, it is one.
 _COMMON_INPUT = 1 / 3
-_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -59,7 +54,7 @@ def find_groups(items: pd.DataFrame, shown: Sequence[str] = ()) -> Grouping:
     `shown` has the fields that the rubric shows. The order of the rows does not matter.
     """
     given = pd.factorize(items.get("group", pd.Series(index=items.index)), sort=True)[0]
-    texts = _Texts(items)
+    texts = TextHashes(items)
     copies = _copies(texts, shown)
     inputs = _shared_inputs(texts, shown, given < 0, copies)
     links = {'the column "group"': given, "shared input": inputs, "identical text": copies}
@@ -81,63 +76,7 @@ def stored_groups(rows: pd.DataFrame) -> Grouping:
     return Grouping(groups, copies)
 
 
-def text_keys(items: pd.DataFrame, columns: Sequence[str]) -> Keys:
-    """A hash of each item's texts, whatever their spacing, case and order; 0 where it has none."""
-    return _Texts(items).keys(columns, np.arange(len(items)))
-
-
-def text_columns(items: pd.DataFrame, shown: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Those that say what was asked, and those that hold the answer."""
-    names = [name for name in dict.fromkeys([*TEXT_COLUMNS, *shown]) if name in items]
-    asked_for = {name: name for name in shown}
-    if asked_for and not any(name.startswith("output") for name in shown):
-        answers = [name for name in names if name in shown]  # such as a rubric for prompts
-    else:
-        sides = fields_in_order(asked_for, "ba")
-        answers = [n for n in names if n.startswith("output") or sides.get(n, n) != n]
-    return [name for name in names if name not in answers], answers
-
-
-class _Texts:
-    """Hashes each text once at most, and a few at a time, so that they are never held twice."""
-
-    def __init__(self, items: pd.DataFrame) -> None:
-        self.items = items
-        self._known: dict[str, tuple[Keys, Bools]] = {}
-
-    def keys(self, columns: Sequence[str], rows: Ints) -> Keys:
-        keys = np.zeros(len(rows), np.uint64)
-        for column in (column for column in columns if column in self.items):
-            name = column[:-2] if column.endswith(("_a", "_b")) else column
-            salt = pd.util.hash_array(np.array([name], object))[0] | np.uint64(1)
-            keys += self._hashes(column, rows) * salt
-        return keys
-
-    def _hashes(self, column: str, rows: Ints) -> Keys:
-        texts = self.items[column]
-        blank = np.zeros(len(texts), np.uint64), np.zeros(len(texts), np.bool_)
-        hashes, done = self._known.setdefault(column, blank)
-        wanted = np.zeros(len(texts), np.bool_)
-        wanted[rows] = ~done[rows]
-        for start in np.unique(np.flatnonzero(wanted) // _ROWS_AT_ONCE) * _ROWS_AT_ONCE:
-            part = slice(start, start + _ROWS_AT_ONCE)
-            hashes[part][wanted[part]] = _hashed(texts.iloc[part][wanted[part]])
-        done |= wanted
-        return hashes[rows]
-
-
-def _hashed(texts: pd.Series) -> Keys:
-    numbers, distinct = pd.factorize(texts.astype("str").fillna(""))
-    # Not cast to plain strings: pyarrow's kernels read garbage from a slice that was cast.
-    part = pa.array(distinct, pa.large_string())
-    if not pc.all(pc.string_is_ascii(part)).as_py():
-        part = pc.utf8_lower(pc.utf8_normalize(part, "NFKD"))
-    words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(pc.ascii_lower(part)))
-    plain = np.asarray(pc.binary_join(words, pa.scalar(" ", pa.large_string())), object)
-    return np.where(plain == "", 0, pd.util.hash_array(plain, categorize=False))[numbers]
-
-
-def _copies(texts: _Texts, shown: Sequence[str]) -> Ints | None:
+def _copies(texts: TextHashes, shown: Sequence[str]) -> Ints | None:
     """Text by text, looking only at the rows that could still be copies."""
     items = texts.items
     asked, answers = text_columns(items, shown)
@@ -151,7 +90,7 @@ def _copies(texts: _Texts, shown: Sequence[str]) -> Ints | None:
 
 
 def _shared_inputs(
-    texts: _Texts, shown: Sequence[str], ungrouped: Bools, copies: Ints | None
+    texts: TextHashes, shown: Sequence[str], ungrouped: Bools, copies: Ints | None
 ) -> Ints | None:
     """An instruction for many items joins none of them. Its share is of the distinct items."""
     items = texts.items

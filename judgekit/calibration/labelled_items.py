@@ -14,7 +14,7 @@ from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprin
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.references import References, find_references
 from judgekit.calibration.verdicts import combine_calls
-from judgekit.schema.dataset import Sampling, Split
+from judgekit.schema.choices import Sampling, Split
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Floats, Ints
 

@@ -5,7 +5,7 @@ import gc
 
 import typer
 
-from judgekit.cli import audit, demo, history, improve, init, labels, runs, score, validate
+from judgekit.cli import demo, init, jobs, labels, runs
 from judgekit.cli.output import Commands
 
 app = typer.Typer(
@@ -40,15 +40,11 @@ def _root(
     """
 
 
-app.command()(validate.validate)
-app.command()(improve.improve)
-app.command()(audit.audit)
-app.command()(score.score)
-app.command()(history.history)
+app.add_typer(jobs.app)
 app.add_typer(labels.app, name="labels")
 app.add_typer(runs.app, name="runs")
-app.command()(init.init)
-app.command()(demo.demo)
+app.add_typer(init.app)
+app.add_typer(demo.app)
 
 
 def main() -> None:

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import typer
 
 import judgekit
-from judgekit.cli import options as o
+from judgekit.cli.flags import command
 from judgekit.cli.output import console, working
+from judgekit.options import DemoOptions, Options
 
 if TYPE_CHECKING:
     from judgekit.results import AnyResult
@@ -21,17 +24,16 @@ _SWAPPED_IN = "local/google/flan-t5-small"
 _MAX_DROP = 0.02
 
 
-def demo(
-    judge: Annotated[
-        list[str] | None,
-        o.option("--judge", None, "Default: flan-t5-base, on this machine. Repeatable.", "JUDGE"),
-    ] = None,
-) -> None:
+app = typer.Typer()
+
+
+@command(app, DemoOptions, Options)
+def demo(options: DemoOptions, _: Options) -> None:
     """Validate, improve and certify a small local judge, then audit and score. Needs no key."""
     from judgekit.data.settings import shipped
     from judgekit.store.files import home
 
-    judges = judge or [_JUDGE]
+    judges = options.judge or [_JUDGE]
     console().print('The task: "Does the output answer the question?", on model-labelled items.')
     title = "1. validate: is the judge good enough? First on the dev items."
     _step(title, judgekit.validate, _DATASET, judge=judges, split="dev")
@@ -100,11 +102,11 @@ def _heading(title: str) -> None:
 
 def _suggest() -> None:
     _heading("What to try next")
-    for text, command in (
+    for text, suggested in (
         ("The last step in full, and its report page:", "judgekit runs show last"),
         ("GPT-4's recorded verdicts against real human labels:", "judgekit validate nq301"),
         ("Your own spreadsheet, with id, human and judge columns:", "judgekit validate sheet.xlsx"),
         ("A rubric, a judge file and a dataset to edit:", "judgekit init my-judge"),
     ):
         console().print(text)
-        console().print(f"  {command}", style="cyan")
+        console().print(f"  {suggested}", style="cyan")

@@ -1,24 +1,26 @@
 """`judgekit init`."""
 
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
+from judgekit.cli.flags import command
 from judgekit.cli.output import console
+from judgekit.commands import spell
+from judgekit.options import InitOptions, Options, ValidateOptions
+
+app = typer.Typer()
 
 
-def init(
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write.")] = Path(),
-) -> None:
+@command(app, InitOptions, Options)
+def init(options: InitOptions, _: Options) -> None:
     """Write a rubric, a judge file and a tiny dataset to edit."""
     from judgekit.report.content.blocks import Step, Summary
     from judgekit.report.render.terminal import print_summary
-    from judgekit.schema.commands import command
     from judgekit.workflows.init import init_project
 
-    written = init_project(folder)
-    validate = command("validate", folder / "dataset", "--judge", folder / "judge.yaml")
+    written = init_project(options.folder)
+    validate = spell(
+        ValidateOptions(options.folder / "dataset", judge=options.folder / "judge.yaml")
+    )
     summary = Summary(
         decision="written",
         subject=f"{len(written)} files to edit",

@@ -5,19 +5,47 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
 
+from judgekit.options import Options
+
 if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.console import Console
 
+    from judgekit.report.content.blocks import Summary
     from judgekit.results import AnyResult
     from judgekit.schema.calling import Observer
 
 _UNEXPECTED = 70  # EX_SOFTWARE of sysexits.h
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonOutput(Options):
+    heading = "Output"
+
+    json: bool = False
+    """Print one JSON object and nothing else."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output(JsonOutput):
+    heading = "Output"
+
+    verbose: bool = False
+    """Print the details too."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobOutput(Output):
+    heading = "Output"
+
+    markdown: bool = False
+    """Print a summary for a pull request."""
 
 
 class Commands(TyperGroup):
@@ -74,21 +102,21 @@ def print_json(model: "BaseModel") -> None:
     typer.echo(json.dumps(model.model_dump(mode="json"), indent=2, allow_nan=False))
 
 
-def present(
-    result: "AnyResult", as_json: bool, markdown: bool = False, verbose: bool = False
-) -> None:
-    if as_json:
+def present(result: "AnyResult", output: Output) -> None:
+    if output.json:
         print_json(result)
-    elif markdown:
+    elif isinstance(output, JobOutput) and output.markdown:
         # As bytes, since Windows gives a redirected stream its own narrow encoding.
         typer.echo(result.markdown().encode(errors="replace"))
     else:
-        result.show(console(), verbose)
+        result.show(console(), output.verbose)
 
 
-def conclude(
-    result: "AnyResult", as_json: bool, markdown: bool = False, verbose: bool = False
-) -> NoReturn:
-    """Print the result of one of the three jobs, and exit with its code."""
-    present(result, as_json, markdown, verbose)
-    raise typer.Exit(result.exit_code)
+def present_summary(result: "BaseModel", summary: "Summary", output: JsonOutput) -> None:
+    """For a result that has no run and no page."""
+    from judgekit.report.render.terminal import print_summary
+
+    if output.json:
+        print_json(result)
+    else:
+        print_summary(summary, console(), isinstance(output, Output) and output.verbose)

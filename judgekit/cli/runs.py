@@ -1,86 +1,61 @@
-"""`judgekit runs`."""
-
-from typing import Annotated
+"""`judgekit runs list|show|report|forget`."""
 
 import typer
 
-from judgekit.cli import options as o
-from judgekit.cli.output import console, present, print_json
+from judgekit.cli.flags import command
+from judgekit.cli.output import JsonOutput, Output, console, present, present_summary, print_json
+from judgekit.options import ForgetOptions, ListOptions, Options, ReportOptions, ShowOptions
 
 app = typer.Typer(no_args_is_help=True, help="List, compare, report on and forget stored runs.")
 
-_RUN = "A run's id, a part of it, or last."
-RunArgument = Annotated[str, typer.Argument(metavar="RUN", help=_RUN)]
 
-
-@app.command("list")
-def list_(as_json: o.Json = False) -> None:
+@command(app, ListOptions, JsonOutput)
+def list_(_: ListOptions, output: JsonOutput) -> None:
     """List every run, failed and interrupted ones too."""
     from judgekit.report.content.runs import runs_table
     from judgekit.report.render.terminal import print_block
     from judgekit.workflows.runs.listing import list_runs
 
     runs = list_runs()
-    if as_json:
+    if output.json:
         print_json(runs)
     else:
         print_block(runs_table(runs), console())
 
 
-@app.command()
-def show(
-    run: RunArgument = "last",
-    other: Annotated[
-        str | None, typer.Argument(metavar="OTHER", help="A run to compare it with.")
-    ] = None,
-    as_json: o.Json = False,
-    verbose: o.Verbose = False,
-) -> None:
+@command(app, ShowOptions, Output)
+def show(options: ShowOptions, output: Output) -> None:
     """Show a run's result again, or compare two runs."""
     from judgekit.report.content.runs import summarize_comparison
-    from judgekit.report.render.terminal import print_summary
     from judgekit.results import load_run
     from judgekit.store.runs import Run
     from judgekit.workflows.runs.compare import compare_runs
 
-    if other is None:
-        present(load_run(run), as_json, verbose=verbose)
-        return
-    comparison = compare_runs(Run.find(run), Run.find(other))
-    if as_json:
-        print_json(comparison)
+    if options.other is None:
+        present(load_run(options.run), output)
     else:
-        print_summary(summarize_comparison(comparison), console(), verbose)
+        comparison = compare_runs(Run.find(options.run), Run.find(options.other), options.unpaired)
+        present_summary(comparison, summarize_comparison(comparison), output)
 
 
-@app.command()
-def report(run: RunArgument = "last", no_text: o.NoText = False) -> None:
+@command(app, ReportOptions, Options)
+def report(options: ReportOptions, _: Options) -> None:
     """Build a run's report.html again, and print its path."""
     from judgekit.results import load_run
 
-    typer.echo(load_run(run).write_report(text=not no_text))
+    typer.echo(load_run(options.run).write_report(options.text))
 
 
-@app.command()
-def forget(
-    runs: Annotated[list[str] | None, typer.Argument(metavar="RUN", help=_RUN)] = None,
-    item: Annotated[
-        list[str] | None,
-        o.option("--item", None, "Forget this item in all runs and the cache. Repeatable.", "ID"),
-    ] = None,
-    as_json: o.Json = False,
-) -> None:
+@command(app, ForgetOptions, JsonOutput)
+def forget(options: ForgetOptions, output: JsonOutput) -> None:
     """Delete runs, or every stored trace of some items. The ledger still counts the attempts."""
-    from judgekit.report.content.runs import describe_forgotten
+    from judgekit.report.content.runs import summarize_forgotten
     from judgekit.results import load_run
     from judgekit.workflows.runs.forget import forget_items, forget_runs
 
-    if bool(runs) == bool(item):
+    if bool(options.runs) == bool(options.item):
         raise typer.BadParameter("name either runs, or items with --item.")
-    forgotten = forget_runs(runs) if runs else forget_items(set(item or ()))
+    forgotten = forget_runs(options.runs) if options.runs else forget_items(set(options.item or ()))
     for stale in forgotten.reports:
         load_run(stale).write_report()
-    if as_json:
-        print_json(forgotten)
-    else:
-        console().print(describe_forgotten(forgotten, of_items=not runs))
+    present_summary(forgotten, summarize_forgotten(forgotten, of_items=not options.runs), output)

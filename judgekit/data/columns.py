@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from judgekit.schema.commands import quoted
+from judgekit.commands import quoted
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.tables import plain_header
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from judgekit.data.settings import built_in_rubrics, load_card, shipped
-from judgekit.data.tables import STANDARD_INPUT, TABLE_SUFFIXES, unpacked_path
+from judgekit.data.tables import TABLE_SUFFIXES, unpacked_path
 from judgekit.data.tidy.naming import Role
+from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import DatasetCard, Sources, Table
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 

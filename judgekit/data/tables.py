@@ -32,11 +32,11 @@ from judgekit.data.formats.parquet import read_parquet
 from judgekit.data.formats.workbook import read_workbook
 from judgekit.data.importers import import_archive, import_document, is_export
 from judgekit.data.importers.export import Export
+from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import Table
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.tables import TABLE_NAME
 
-STANDARD_INPUT = "-"
 _DELIMITED = (".csv", ".tsv")
 _JSON_LINES = (".jsonl", ".ndjson")
 TABLE_SUFFIXES = (*_DELIMITED, *_JSON_LINES, ".json", ".xlsx", ".xlsm", ".parquet", ".eval")

@@ -2,9 +2,9 @@
 
 import math
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
-from judgekit.api import Calls, load_judge
+from judgekit.api import load_judge
 from judgekit.schema.errors import InputError, missing_extra
 from judgekit.schema.judge import JudgeLike
 from judgekit.schema.rubric import Rubric
@@ -23,7 +23,7 @@ def certified_scorer(
     criterion: str | None = None,
     accept: Accept = None,
     judge: JudgeLike | None = None,
-    **calls: Unpack[Calls],
+    **calls: Any,
 ) -> Any:
     """Scores `C` for a pass and `I` for a fail, or an ordinal scale's number.
 

@@ -12,7 +12,8 @@ from typing import Protocol, Self
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Backend, Cache, StopRule
-from judgekit.schema.calling import CallOptions, Observer
+from judgekit.options import CallOptions
+from judgekit.schema.calling import Observer
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.media import Media
 

@@ -8,7 +8,7 @@ from judgekit.schema.calling import Usage
 from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, Served
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.results import Counts, Result
+from judgekit.schema.results import Counts, ResultWithCommand
 from judgekit.schema.rubric import ScaleKind
 from judgekit.schema.validation import CriterionResult, GateDecision
 
@@ -103,7 +103,7 @@ class CriterionAudit(Model):
     """With `--human`, where some certified items were labelled again."""
 
 
-class AuditResult(Result):
+class AuditResult(ResultWithCommand):
     """`reason` says in a sentence or two why the decision is not stable, and what to do."""
 
     command: Literal["audit"] = "audit"
@@ -129,8 +129,6 @@ class AuditResult(Result):
     """When drift was first found under this certificate, at this audit or an earlier one."""
     renews: bool = True
     """False where it only read old verdicts again, or they have uneven gaps."""
-    next_command: str | None = None
-    """The validation or tuning that is due, to paste, where every part of it has a name."""
     repeat_command: str | None = None
     """Where this audit renews nothing, the one to make once there are more verdicts."""
     results: tuple[CriterionAudit, ...] = ()

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import AfterValidator, JsonValue
 
-from judgekit.schema.base import Model, Settings, updated
+from judgekit.schema.base import Model, updated
 from judgekit.schema.estimate import Estimate
 
 
@@ -66,23 +66,6 @@ class Ticket(Model):
     left_out: tuple[str, ...] = ()
     batches: tuple[str, ...] = ()
     """The provider's id. None until that has been heard, and several while it is in doubt."""
-
-
-class CallOptions(Settings):
-    """Options that change how fast and how far a run goes, but not what the judge is."""
-
-    api_base: Endpoint | None = None
-    api_key_env: KeyVariable | None = None
-    concurrency: int = Field(default=16, ge=1)
-    timeout: float = Field(default=120.0, gt=0)
-    retries: int = Field(default=4, ge=0)
-    rpm: float | None = Field(default=None, gt=0)
-    max_cost: float | None = Field(default=None, ge=0)
-    workers: int | None = Field(default=None, ge=1)
-    scheduler: str | None = None
-    batch: bool = False
-    seed: int = Field(default=0, ge=0)
-    trust: bool = False
 
 
 class Observer:

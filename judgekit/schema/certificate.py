@@ -9,16 +9,16 @@ All codes of a line have the same number of digits, and dots stand where there i
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from judgekit.schema.base import Model, Stored, Time, is_ahead
 from judgekit.schema.calling import Delivery, Usage
-from judgekit.schema.dataset import LabelledBy, Sampling, SourceFile
+from judgekit.schema.choices import Sampling
+from judgekit.schema.dataset import LabelledBy, SourceFile
 from judgekit.schema.judge import Instrument
 from judgekit.schema.metrics import Gate
 from judgekit.schema.validation import Attempts, CriterionResult
 
-DEFAULT_BASELINE_RUNS = 5
 FALSE_ALARM_RATE = 0.05
 ALLOWED_AUDITS = 52
 """The audits that share `FALSE_ALARM_RATE`: a year of weekly ones. Then a new baseline is due."""
@@ -154,6 +154,8 @@ class Certificate(Stored):
     results: tuple[CriterionResult, ...]
     gates: dict[str, Gate]
     """The thresholds that the judge was held to, by criterion."""
+    options: dict[str, JsonValue] = {}
+    """The validation's options that no other field holds, for the command that renews it."""
     usage: Usage | None = None
     """What the gated verdicts took."""
     scope: Scope

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from judgekit.schema.base import Model, Settings
-from judgekit.schema.commands import option_words
+from judgekit.schema.choices import Sampling
 from judgekit.schema.media import Media
 from judgekit.schema.rubric import Rubric
 
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Table: TypeAlias = "str | Path | pd.DataFrame"
-Sampling = Literal["random", "by-verdict", "by-label"]
-Split = Literal["dev", "test"]
 LabelledBy = Literal["human", "model"]
 
 
@@ -71,21 +69,6 @@ class Sources:
     """Of the text files that are not UTF."""
     threshold: float | None = None
     """The least of a judge's numbers that is a pass."""
-
-    def arguments(self) -> tuple[str, ...]:
-        """The words that name the same data on the command line. Tables in memory have none."""
-        named = [str(self.dataset)] if isinstance(self.dataset, str | Path) else []
-        options = option_words(
-            items=self.items,
-            human=self.human,
-            verdicts=self.verdicts,
-            rubric=self.rubric,
-            column=self.columns,
-            scale=self.scale,
-            encoding=self.encoding,
-            threshold=self.threshold,
-        )
-        return (*named, *options)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ from typing import Literal
 
 from judgekit.schema.base import Model
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.results import Result
-from judgekit.schema.validation import GateDecision, ValidationResult
+from judgekit.schema.validation import GateDecision, TunedValidation
 
 Method = Literal["examples", "guidelines", "judge", "cut", "remap", "panel", "cascade"]
 """`judge` is another of the judges named, in the first one's place."""
@@ -49,8 +48,7 @@ class Saving(Model):
     saved: float | None
 
 
-class ImproveResult(Result):
-    command: Literal["improve"] = "improve"
+class ImproveResult(TunedValidation):
     decision: GateDecision | Literal["incomplete", "dry-run"]
     """As `validate` decides it, for the judge that was chosen."""
     dataset: str
@@ -58,9 +56,6 @@ class ImproveResult(Result):
     """The test split established a gain; or a cascade saves calls, and test bears it out."""
     first_judge: str
     judge: str | None = None
-    judge_file: str | None = None
-    rubric_file: str | None = None
-    """`None` where the rubric is as it was."""
     rubric_diff: str | None = None
     """Worked examples appear without their text."""
     certificate: str | None = None
@@ -79,5 +74,3 @@ class ImproveResult(Result):
     saving: Saving | None = None
     calls_made: int = 0
     paid: float | None = None
-    validation: ValidationResult | None = None
-    """The chosen judge against the gate, on the test split."""

@@ -15,10 +15,10 @@ from pydantic import (
 
 from judgekit.schema.base import Model, Settings, digest, updated
 from judgekit.schema.calling import Endpoint, KeyVariable
+from judgekit.schema.choices import Orders
 from judgekit.schema.rubric import Rubric
 
 ExplanationKey = Literal["reasoning", "explanation"]
-Orders = Literal["both", "one"]
 ROOM_TO_THINK = 8192
 """The `max_tokens` of a model that reasons, where none is given: its thinking counts too."""
 BackendKind = Literal["litellm", "local", "python", "recorded"]

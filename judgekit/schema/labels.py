@@ -1,12 +1,10 @@
 """What the `labels` commands store and report."""
 
-from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 from typing import Literal
 
 from judgekit.schema.base import Model, Stored
-from judgekit.schema.dataset import LabelledBy, Sources
+from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.rubric import Rubric, ScaleKind
 from judgekit.schema.validation import GateDecision, TieBreaks
@@ -46,21 +44,6 @@ class SampleDesign(Stored):
         return [id_ for stratum in self.strata for id_ in stratum.drawn]
 
 
-@dataclass(frozen=True)
-class SampleRequest:
-    sources: Sources
-    """Its `dataset` may name a stored run instead."""
-    n: int
-    judge: str | None = None
-    criterion: str | None = None
-    split: Literal["dev", "test", "all"] | None = None
-    hard: Path | None = None
-    out: Path | None = None
-    csv: bool = False
-    rater: str | None = None
-    seed: int = 0
-
-
 class LabelsResult(Stored):
     """The top of what `--json` prints."""
 
@@ -89,19 +72,11 @@ class SampleResult(LabelsResult):
     """Items drawn. The sheet has these and the hard cases."""
     hard_cases: int
     top_up: bool
-    found_unasked: bool
-    """Whether the dataset takes in the sheet's labels without `--human`."""
     strata: tuple[StratumCounts, ...]
-    arguments: tuple[str, ...]
-    """What a later command needs to read the dataset with this sheet's labels."""
-    follows: str | None = None
-    """The run to repeat once the sheet is filled: `run`, else the dataset's latest validation."""
-    options: tuple[str, ...] | None = ()
-    """What `validate` needs beside `arguments` to repeat it; `None` where that is not known."""
-    next_command: str | None = None
-    """What repeats that run with the new labels, where `options` is `None` and all has a name."""
-    has_verdicts: bool = False
-    """Whether the dataset has a recorded judge, so that `validate` needs no `--judge`."""
+    serve_command: str | None
+    """Labels the same items on the page."""
+    next_command: str | None
+    """Validates or scores with the new labels. `None` where a part was passed in Python."""
 
 
 class Side(Model):
@@ -117,10 +92,8 @@ class SplitResult(LabelsResult):
     seed: int
     dev: Side
     test: Side
-    judge_options: tuple[str, ...] = ()
-    """The words for the best judge of the dataset's latest validation, if there was one."""
-    has_verdicts: bool = False
-    """Whether the dataset has a recorded judge, so that `validate` needs no `--judge`."""
+    dev_command: str | None
+    test_command: str | None
 
 
 class RaterHealth(Model):
@@ -204,5 +177,5 @@ class CheckResult(LabelsResult):
     has_texts: bool
     results: tuple[CriterionHealth, ...]
     duplicates: tuple[Duplicate, ...]
-    arguments: tuple[str, ...]
-    """What a later command needs to read the same dataset."""
+    next_command: str | None
+    """Opens the labelling page, where items are disputed or none has a second label."""

@@ -44,3 +44,9 @@ class Result(Stored):
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.decision]
+
+
+class ResultWithCommand(Result):
+    next_command: str | None = None
+    """What to run next, such as the validation that is due. `None` where nothing is due, or a
+    part of it was passed in Python and has no name."""

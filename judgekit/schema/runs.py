@@ -33,6 +33,7 @@ class Manifest(Stored):
     certificate: str | None = None
     """The certificate that an audit or a score ran under."""
     options: dict[str, JsonValue] = {}
+    """Every option of the command, as `commands.record` writes them."""
     versions: dict[str, str] = {}
 
 
@@ -69,6 +70,7 @@ class RunComparison(Stored):
     moved: Literal["judge", "system", "neither", "unknown"] | None = None
     """For two scores, what explains their difference."""
     explanation: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class Forgotten(Stored):
@@ -78,3 +80,4 @@ class Forgotten(Stored):
     """Those of them whose report is built anew."""
     rows: int = 0
     replies: int = 0
+    warnings: tuple[str, ...] = ()

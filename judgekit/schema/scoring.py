@@ -1,45 +1,20 @@
-"""What `score` is asked, and its result."""
+"""The result of `score`."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Callable
 from typing import Literal, Self
 
 from judgekit.schema.base import Model, updated
-from judgekit.schema.calling import CallOptions, Usage
+from judgekit.schema.calling import Usage
 from judgekit.schema.changes import Basis, Change, WorseItem
 from judgekit.schema.changes import Measure as Measure
-from judgekit.schema.dataset import LabelledBy, Sampling, Sources, Table
+from judgekit.schema.choices import Sampling
+from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Difference, Estimate
-from judgekit.schema.judge import JudgeLike, Orders
-from judgekit.schema.results import Counts, Result
+from judgekit.schema.results import Counts, ResultWithCommand
 from judgekit.schema.rubric import ScaleKind
 from judgekit.schema.validation import GateCheck, GateDecision
 
 Method = Literal["post-stratified", "error-rates", "none"]
-
-
-@dataclass(frozen=True)
-class ScoreRequest:
-    """One run of `score`. It needs a certificate, or `uncalibrated`."""
-
-    sources: Sources
-    certificate: str | Path | None = None
-    uncalibrated: bool = False
-    judge: JudgeLike | None = None
-    orders: Orders | None = None
-    repeats: int | None = None
-    sampling: Sampling | None = None
-    by: Sequence[str] = ()
-    minimum: Mapping[str, float] = field(default_factory=dict)
-    """The release gate; `release_gate` has the forms of its keys."""
-    against: "Table | None" = None
-    """The last release: its outputs, a stored run, or rows that `out` wrote."""
-    max_drop: Mapping[str, float] = field(default_factory=dict)
-    sample: int | None = None
-    out: str | Path | None = None
-    options: CallOptions = field(default_factory=CallOptions)
-    dry_run: bool = False
 
 
 class Figures(Model):
@@ -173,7 +148,7 @@ class AgreementCheck(Model):
     change: Literal["lower", "higher", "not established"] | None = None
 
 
-class ScoreResult(Result):
+class ScoreResult(ResultWithCommand):
     """`warnings` holds what concerns the run and each criterion overall; rows have their own."""
 
     command: Literal["score"] = "score"
@@ -181,15 +156,11 @@ class ScoreResult(Result):
     calibrated: bool
     """Whether a certificate that still holds stands behind the verdicts."""
     dataset: str
-    from_files: bool = True
-    """False where the items were piped in or passed in Python, and so cannot be read again."""
     judge: str
     rubric: str
     fingerprint: str
     certificate: str | None = None
     """Its path, as given."""
-    next_command: str | None = None
-    """What would mend a refusal, or take a better sample, where every part of that has a name."""
     unseen_models: tuple[str, ...] = ()
     """After a refusal: the served models that answered, and that the certificate does not cover."""
     certificate_run: str | None = None

@@ -5,7 +5,8 @@ from typing import Literal, Self
 
 from judgekit.schema.base import Model, updated
 from judgekit.schema.calling import Usage
-from judgekit.schema.dataset import LabelledBy, Sampling
+from judgekit.schema.choices import Sampling
+from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Difference, Estimate
 from judgekit.schema.results import Counts, Result
 from judgekit.schema.rubric import ScaleKind
@@ -179,10 +180,6 @@ class JudgeResult(Model):
     usage: Usage
     masked: dict[str, int] = {}
     alt_test: AltTest | None = None
-    arguments: tuple[str, ...] = ()
-    """The words that name the data, with this judge's rubric, to another command."""
-    options: tuple[str, ...] | None = None
-    """Those that name the judge, its gate and its calls. `None` for a judge that is in memory."""
 
 
 class Attempts(Model):
@@ -224,10 +221,6 @@ class ValidationResult(Result):
     command: Literal["validate"] = "validate"
     decision: GateDecision | Literal["incomplete", "dry-run"]
     dataset: str
-    arguments: tuple[str, ...] = ()
-    """The words that name the same data to another command."""
-    is_own_folder: bool = False
-    """Whether the dataset is a folder of the user's, in which `labels split` can write."""
     unlabelled: int = 0
     """Items that `labels sample` could still draw."""
     labelled_by: LabelledBy = "human"
@@ -297,3 +290,14 @@ class Disagreement(Model):
     slices: dict[str, str] = {}
     texts: dict[str, str] = {}
     reasoning: str | None = None
+
+
+class TunedValidation(Result):
+    """The part of an `improve` result that makes its run usable as a validation."""
+
+    command: Literal["improve"] = "improve"
+    judge_file: str | None = None
+    rubric_file: str | None = None
+    """`None` where the rubric is as it was."""
+    validation: ValidationResult | None = None
+    """The chosen judge against the gate, on the test split."""

@@ -22,8 +22,9 @@ def slug(name: str) -> str:
     return re.sub(r"[^\w.]+", "-", name.lower()).strip("-.")[:80] or "unnamed"
 
 
-def certificate_path(rubric: str, judge: str, name: str | None = None) -> Path:
+def certificate_path(rubric: str, judge: str, name: str | Path | None = None) -> Path:
     """`name` is a file name under `certificates/`, a path, or a folder that ends in a slash."""
+    name = str(name or "")
     if not name or name.endswith(("/", os.sep)):
         stem = f"{slug(rubric)}--{slug(judge)}"
         if len(f"{stem}.json".encode()) > _LONGEST_NAME:

@@ -143,7 +143,7 @@ def parse_stored(
 ) -> StoredModel:
     """`upgrade` is the file's migration."""
     # A file that a migration cannot follow is damaged, and the model says where.
-    with suppress(LookupError, TypeError, AttributeError):
+    with suppress(LookupError, TypeError, ValueError, AttributeError):
         fields = upgrade(fields)
     try:
         return model.model_validate(fields)

@@ -13,6 +13,11 @@ from typing import Any
 
 import pandas as pd
 
+from judgekit.commands import IN_MEMORY
+from judgekit.schema.base import digest
+from judgekit.schema.judge import Judge
+from judgekit.schema.tables import TEXT_COLUMNS
+
 Fields = dict[str, Any]
 """A JSON object as it was stored."""
 
@@ -62,8 +67,63 @@ def _predecessor(path: Path, run: str) -> str | None:
     return max(earlier, default=None)
 
 
+def upgrade_manifest(fields: Fields) -> Fields:
+    """A manifest without `human` among its options names its inputs only as the files it read."""
+    options = dict(fields.get("options", {}))
+    if "human" in options:
+        return fields
+    instruments = [each["instrument"] for each in fields.get("judges", ())]
+    judges = [
+        judge.model if judge.is_plain else IN_MEMORY
+        for judge in (Judge.model_validate(each["judge"]) for each in instruments)
+    ]
+    gate, inputs = options.pop("gate", {}), _inputs_behind(fields)
+    options |= inputs | {"min": options.pop("minimum", gate.get("min")), "max": gate.get("max")}
+    rubrics = [each["rubric"] for each in instruments]
+    is_written = any(criterion["question"] for each in rubrics for criterion in each["criteria"])
+    is_lost = is_written and not (fields.get("rubric_file") or fields.get("certificate"))
+    if is_lost or any(each != rubrics[0] for each in rubrics):
+        options["rubric"] = IN_MEMORY
+    else:
+        options["rubric"] = fields.get("rubric_file")
+    if fields["command"] == "score":
+        options["items"] = options.pop("dataset") or inputs["items"]
+        options["certificate"] = fields.get("certificate")
+        if not fields.get("certificate"):
+            options["judge"] = options.get("judge") or judges[0]
+            options |= {name: instruments[0][name] for name in ("orders", "repeats")}
+    elif fields["command"] != "audit":
+        options |= {"judge": judges, "threshold": instruments[0].get("threshold")}
+    return fields | {"options": options}
+
+
+def _inputs_behind(manifest: Fields) -> Fields:
+    """The data options that would read a manifest's files again."""
+    name = manifest["dataset"]
+    found: Fields = {"dataset": [], "items": [], "human": [], "verdicts": []}
+    for file in manifest.get("files", ()):
+        path = Path(file["path"] or "")
+        is_part = file["role"] != "dataset" and re.match("items|meta|human|judges", path.name)
+        if is_part and path.parent.resolve().name == name:
+            found["dataset"] = [str(path.parent)]
+        elif is_part and re.fullmatch(rf"{re.escape(name)}-[0-9a-f]{{8}}", path.parent.name):
+            found["dataset"] = [name]  # a public set, in the folder of downloads
+        else:
+            found[file["role"]].append(file["path"] or IN_MEMORY)
+    return found | {role: next(iter(found[role]), None) for role in ("dataset", "items")}
+
+
+def earlier_sketch_texts(items: pd.DataFrame) -> list[int]:
+    """A sketch in the ledger may hash all of an item's texts exactly, and not its item key."""
+    columns = [items[name].tolist() for name in TEXT_COLUMNS if name in items]
+    return [int(digest(list(map(str, row)))[:8], 16) for row in zip(*columns, strict=True)]
+
+
 def upgrade_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    """A run's table without `cluster` has its groups only by name."""
+    """A run's table may have its groups only by name, and its item keys as `text`, in decimal."""
+    if "text" in rows:
+        keys = [f"{int(key):016x}" if int(key) else None for key in rows["text"]]
+        rows = rows.drop(columns="text").assign(item_key=pd.array(keys, "str"))
     if "group" in rows and "cluster" not in rows:
         rows = rows.assign(cluster=pd.factorize(rows["group"], sort=True)[0])
     return rows

@@ -2,43 +2,36 @@
 
 import io
 import json
+import re
 import secrets
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import pandas as pd
 
-from judgekit.schema.auditing import AuditResult
 from judgekit.schema.base import FORMAT
 from judgekit.schema.errors import InputError, did_you_mean, name_some
-from judgekit.schema.improving import ImproveResult
+from judgekit.schema.phrases import listed
+from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
-from judgekit.schema.scoring import ScoreResult
-from judgekit.schema.validation import Disagreement, ValidationResult
+from judgekit.schema.validation import Disagreement
 from judgekit.store.files import (
     home,
     parse_stored,
     read_fields,
-    read_stored,
     replacing,
     write_stored,
     write_text,
 )
-from judgekit.store.migrations import changed_rows, upgrade_rows
+from judgekit.store.migrations import changed_rows, upgrade_manifest, upgrade_rows
 from judgekit.store.tables import json_lines
 
-AnyResult = ValidationResult | ImproveResult | AuditResult | ScoreResult
-_RESULTS: dict[str, type[AnyResult]] = {
-    "validate": ValidationResult,
-    "improve": ImproveResult,
-    "audit": AuditResult,
-    "score": ScoreResult,
-}
+ResultT = TypeVar("ResultT", bound=Result, covariant=True)
 
 
 def _runs_folder() -> Path:
@@ -74,7 +67,7 @@ class Run:
     @classmethod
     def all(cls) -> list[Self]:
         """From oldest to newest."""
-        return [cls(path.parent) for path in sorted(_runs_folder().glob("*/manifest.json"))]
+        return [cls(path) for path in sorted(_runs_folder().glob("*")) if path.is_dir()]
 
     @classmethod
     def find(cls, name: str) -> Self:
@@ -107,19 +100,26 @@ class Run:
         write_stored(self.folder / "manifest.json", manifest)
 
     def read_manifest(self) -> Manifest:
-        return read_stored(self.folder / "manifest.json", Manifest, "manifest")
+        path = self.folder / "manifest.json"
+        return parse_stored(path, read_fields(path, "manifest"), Manifest, upgrade_manifest)
 
-    def write_result(self, result: AnyResult) -> None:
+    def write_result(self, result: Result) -> None:
         write_stored(self.folder / "result.json", result)
 
-    def read_result(self) -> AnyResult:
+    def read_result(self, *kinds: type[ResultT]) -> ResultT:
+        """The result, as whichever of these classes is its command's."""
         path = self.folder / "result.json"
         if not self.has_result:
             raise InputError(
                 f"Run {self.id} was cut short and has no result. The same command resumes it."
             )
-        fields = read_fields(path, "result")
-        return parse_stored(path, fields, _RESULTS.get(fields.get("command", ""), ValidationResult))
+        fields, by_command = read_fields(path, "result"), _by_command(kinds)
+        if (kind := by_command.get(str(fields.get("command")))) is None:
+            raise InputError(
+                f"Run {self.id} is no run of {listed(by_command, word='or')}. "
+                "`judgekit runs list` shows all."
+            )
+        return parse_stored(path, fields, kind)
 
     def write_rows(self, name: str, tables: Sequence[pd.DataFrame]) -> None:
         """Store tables one after another as `<name>.jsonl`."""
@@ -173,3 +173,65 @@ class Run:
         if self.folder.parent != _runs_folder():
             raise InputError(f"{self.folder} is not a run in {home()}, so it is left as it is.")
         shutil.rmtree(self.folder)
+
+
+def _by_command(kinds: Iterable[type[ResultT]]) -> dict[str, type[ResultT]]:
+    return {kind.model_fields["command"].default: kind for kind in kinds}
+
+
+@dataclass(frozen=True)
+class FinishedRun(Generic[ResultT]):
+    run: Run
+    manifest: Manifest
+    result: ResultT
+
+
+def find_runs(*kinds: type[ResultT], damaged: list[str]) -> Iterator[FinishedRun[ResultT]]:
+    """The finished runs with these kinds of result, newest first.
+
+    A run that cannot be read is skipped, and a warning that names it is added to `damaged`.
+    """
+    commands = _by_command(kinds)
+    for run in reversed(Run.all()):
+        try:
+            if run.has_result and (manifest := run.read_manifest()).command in commands:
+                yield FinishedRun(run, manifest, run.read_result(*kinds))
+        except InputError as error:
+            damaged.append(f"Run {run.id} is damaged, and was left out. {error}")
+
+
+def pick_run(
+    name: str,
+    *kinds: type[ResultT],
+    why_unfit: Callable[[FinishedRun[ResultT]], str | None],
+    damaged: list[str],
+) -> FinishedRun[ResultT]:
+    """The run that a user named. For every command, `last` is the latest one that it can use.
+
+    `why_unfit` completes the sentence "Run X ..." for a run that the command cannot use.
+    """
+    if name == "last":
+        candidates = find_runs(*kinds, damaged=damaged)
+    else:
+        run = Run.find(name)
+        candidates = iter([FinishedRun(run, run.read_manifest(), run.read_result(*kinds))])
+    fault = None
+    for each in candidates:
+        if (why := why_unfit(each)) is None:
+            return each
+        fault = fault or f"Run {each.run.id} {why}."
+    if name == "last":
+        none = f"last: no run of {listed(_by_command(kinds), word='or')} that would do is stored."
+        fault = " ".join(filter(None, [none, fault, *damaged]))
+    raise InputError(f"{fault} `judgekit runs list` shows all runs.")
+
+
+def names_run(name: object) -> bool:
+    """Whether an argument that takes a dataset or a run names a run."""
+    if not isinstance(name, str | Path):
+        return False
+    if (path := Path(name)).exists():
+        return (path / "manifest.json").is_file() and (
+            path.parent.name == "runs" or (path / "result.json").is_file()
+        )
+    return bool(re.fullmatch(r"last|[0-9a-f-]{3,}", str(name)))

@@ -1,9 +1,14 @@
 """What was once on the dev side of a split is never test data, whatever its file is called."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprint_labels
+from judgekit.calibration.labels.holdout import draw_split
+from judgekit.calibration.labels.sampling import among
 from judgekit.calibration.labels.tuned_on import among_digests, has_text, item_digests
 from judgekit.calibration.references import find_references
 from judgekit.schema.dataset import Dataset
@@ -49,3 +54,11 @@ def ever_dev(dataset: Dataset, fitted_on: str = "") -> Bools:
 def _fingerprint(items: pd.DataFrame, dataset: Dataset) -> LabelFingerprint:
     references = [find_references(items, dataset.labels, each) for each in dataset.rubric.criteria]
     return fingerprint_labels(items, references)
+
+
+def with_drawn_split(dataset: Dataset, dev: float = 0.3, seed: int = 0) -> Dataset:
+    """With a side for every item that has none, as `labels split` would deal them."""
+    items = dataset.items
+    grouping, labelled = find_groups(items, dataset.rubric.show), among(items, dataset.labels["id"])
+    split = draw_split(items, grouping, labelled, dev, seed, ever_dev(dataset))
+    return replace(dataset, items=items.assign(split=split))

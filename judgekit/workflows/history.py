@@ -17,7 +17,7 @@ from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
 from judgekit.store.certificates import is_superseded, read_certificate, superseded_path
 from judgekit.store.files import home
-from judgekit.store.runs import Run
+from judgekit.store.runs import find_runs
 
 _SCORE_FIELDS = ("criterion", "system", "measure", "category", "raw", "corrected")
 
@@ -101,15 +101,9 @@ def _scores_under(
 ) -> dict[str, list[tuple[Manifest, ScoreResult]]]:
     """By the run that issued the certificate."""
     found: dict[str, list[tuple[Manifest, ScoreResult]]] = {each.run: [] for each in lineage}
-    unread = []
-    for run in Run.all():
-        try:
-            manifest = run.read_manifest()
-            result = run.read_result() if manifest.command == "score" and run.has_result else None
-        except InputError:
-            unread.append(run.id)
-            continue
-        if not isinstance(result, ScoreResult) or not (issuer := result.certificate_run):
+    for score in reversed([*find_runs(ScoreResult, damaged=warnings)]):
+        manifest, result = score.manifest, score.result
+        if not (issuer := result.certificate_run):
             continue
         places = (manifest.certificate, result.certificate)
         if issuer not in found and any(
@@ -123,8 +117,6 @@ def _scores_under(
             )
             issuer = next(heirs, issuer)
         found.get(issuer, []).append((manifest, result))
-    if unread:
-        warnings.append(f"{count(len(unread), 'run')} could not be read: {listed(unread)}.")
     return found
 
 

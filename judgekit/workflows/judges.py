@@ -16,11 +16,13 @@ from judgekit.judging.judges.registry import (
     with_certified_wording,
 )
 from judgekit.judging.session import Session
-from judgekit.schema.calling import CallOptions, Observer
+from judgekit.options import CallOptions
+from judgekit.schema.calling import Observer
 from judgekit.schema.certificate import Certificate
+from judgekit.schema.choices import Orders
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
-from judgekit.schema.judge import Instrument, Judge, JudgeLike, Orders
+from judgekit.schema.judge import Instrument, Judge, JudgeLike
 from judgekit.schema.rubric import Rubric
 from judgekit.store.cache import ReplyCache
 from judgekit.store.files import cache_path
@@ -29,9 +31,10 @@ from judgekit.store.ledger import read_ledger
 
 @contextmanager
 def open_session(
-    options: CallOptions, observer: Observer, dataset: Dataset | None = None, dry_run: bool = False
+    options: CallOptions, dataset: Dataset | None = None, dry_run: bool = False
 ) -> Iterator[Session]:
     with closing(ReplyCache(cache_path())) as cache:
+        observer = options.observer or Observer()
         session = Session(options, observer, cache, Budget(options.max_cost), dataset, dry_run)
         with closing(session):
             yield session

@@ -1,19 +1,24 @@
 """From a dataset to its labelled items: the side of its split, and how its labels were drawn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from judgekit.calibration.agreement.raters import human_alpha, too_noisy
 from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.labels.health import CriterionLabels
 from judgekit.calibration.labels.sampling import among, count_top_ups, weigh_labels
 from judgekit.calibration.outcome_codes import ABSENT
-from judgekit.schema.dataset import Dataset, Sampling, Split
-from judgekit.schema.errors import InputError
-from judgekit.schema.labels import SampleDesign
+from judgekit.data.dataset import load_dataset
+from judgekit.schema.choices import Sampling, Split
+from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.labels import CriterionHealth, SampleDesign
 from judgekit.schema.phrases import count
+from judgekit.schema.validation import CriterionResult
 from judgekit.stats.bootstrap import Bools, Floats
 from judgekit.store.dev_items import dev_history_path
 from judgekit.store.page_labels import is_page_file, read_rows
@@ -216,3 +221,35 @@ def _choose_split(dataset: Dataset, asked: Split | None) -> Split | None:
     if asked:
         raise InputError(f"{dataset.name} has no split. Make one with `judgekit labels split`.")
     return None
+
+
+def noisy_elsewhere(
+    sources: Sources, dataset: Dataset, results: Sequence[CriterionHealth | CriterionResult]
+) -> Iterator[str]:
+    """Raters who share none of the items may share others, whose labels were left out."""
+    files = [file.path for file in dataset.files if file.role == "human" and file.path]
+    measured = any(row.metrics["human_agreement"] for row in results)
+    if measured or not files or dataset.labels["rater"].nunique() < 2:
+        return
+    try:
+        whole = load_dataset(
+            Sources(
+                human=files,
+                rubric=dataset.rubric,
+                columns=sources.columns,
+                encoding=sources.encoding,
+            )
+        )
+    except InputError:
+        return  # rows that the dataset does not use need not be readable
+    noisy, design = [], find_groups(whole.items, dataset.rubric.show).design()
+    for criterion in dataset.rubric.criteria:
+        each = CriterionLabels(whole.items, whole.labels, criterion, design)
+        alpha = human_alpha(each.references, criterion, each.design, each.counted)
+        if not isinstance(alpha, str) and too_noisy(alpha):
+            noisy.append(f"{criterion.name} {alpha.estimate()}")
+    if noisy:
+        yield (
+            "The raters agree too little to certify anything. On the labelled ids that are not "
+            f"among the items, their alpha is: {name_some(noisy, 3)}."
+        )

@@ -1,7 +1,7 @@
 """Keeping the record of a run, from its start to its result."""
 
 import platform
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata
@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import Self
 
 import pandas as pd
-from pydantic_core import to_jsonable_python
 
+from judgekit.commands import record
 from judgekit.judging.judges.protocol import Judged
 from judgekit.judging.judges.registry import grader_for
+from judgekit.options import Options
 from judgekit.schema.base import now, updated
 from judgekit.schema.calling import Delivery
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.judge import Instrument
+from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest, ManifestJudge
-from judgekit.store.runs import AnyResult, Run
+from judgekit.store.runs import Run
 
 PACKAGE = "judgekit-calibration"
 
@@ -31,24 +33,23 @@ class RunWriter:
     @classmethod
     def start(
         cls,
-        command: str,
+        options: Options,
         dataset: Dataset,
         instruments: Sequence[Instrument],
-        options: Mapping[str, object],
         certificate: Path | None = None,
     ) -> Self:
         """Call this before the first judge call, so that an interrupted run is kept too."""
         run = Run.new()
         manifest = Manifest(
             run=run.id,
-            command=command,
+            command=options.command,
             started=now(),
             dataset=dataset.name,
             files=dataset.files,
             judges=_described(instruments),
             rubric_file=str(dataset.rubric_path) if dataset.rubric_path else None,
             certificate=str(certificate.resolve()) if certificate else None,
-            options=to_jsonable_python(options),
+            options=record(options),
             versions=_versions(instruments),
         )
         run.write_manifest(manifest)
@@ -64,7 +65,7 @@ class RunWriter:
             self.run.write_rows("members", made)
 
     def finish(
-        self, result: AnyResult, calls: Sequence[pd.DataFrame], deliveries: Sequence[Delivery]
+        self, result: Result, calls: Sequence[pd.DataFrame], deliveries: Sequence[Delivery]
     ) -> None:
         """`deliveries` has one entry for each instrument, or none where nothing was judged."""
         self.run.write_rows("verdicts", calls)

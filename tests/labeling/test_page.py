@@ -10,6 +10,7 @@ from werkzeug.serving import make_server
 
 from judgekit.data.dataset import load_dataset
 from judgekit.labeling.app import create_app
+from judgekit.options import ServeOptions
 from judgekit.schema.dataset import Sources
 from judgekit.workflows.labels.serve import open_labelling
 from tests.support.browser import browser, page  # noqa: F401
@@ -95,7 +96,7 @@ def test_item_text_stays_text_and_fits_a_phone(page):  # noqa: F811
 @contextmanager
 def running(folder, rater="Ada", port=0, token="token"):
     """The page from a server in this process, which starts faster."""
-    session, _ = open_labelling(Sources(folder))
+    session, _ = open_labelling(ServeOptions(folder))
     server = make_server("127.0.0.1", port, create_app(session, token, rater))
     Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     try:

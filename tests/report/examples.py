@@ -5,7 +5,9 @@ from datetime import UTC, datetime
 
 from rich.console import Console
 
-from judgekit.report.render.terminal import print_result
+from judgekit.report.content.summary import summarize
+from judgekit.report.render.markdown import render_markdown
+from judgekit.report.render.terminal import print_summary
 from judgekit.schema.auditing import AuditResult, CriterionAudit, HistoryPoint, Shift, Signal
 from judgekit.schema.calling import Usage
 from judgekit.schema.estimate import Estimate
@@ -75,15 +77,12 @@ def validation(*rows, judge_fields=None, **changes):
             "decision": decision,
             "certificate": f"certificates/{name}.json" if decision == "pass" else None,
             "usage": Usage(calls=120),
-            "options": ["--judge", name],
         }
         judges.append(JudgeResult(**fields | (judge_fields or {}).get(name, {})))
     fields = {
         "run": "run-1",
         "decision": min((judge.decision for judge in judges), key=order),
         "dataset": "support",
-        "arguments": ["support/"],
-        "is_own_folder": True,
         "unlabelled": 500,
         "results": rows,
         "judges": judges,
@@ -91,9 +90,9 @@ def validation(*rows, judge_fields=None, **changes):
     return ValidationResult(**fields | changes)
 
 
-def terminal(result, width=80, encoding="utf-8", verbose=False, **options):
+def terminal(result, width=80, encoding="utf-8", verbose=False, dataset="support/", **options):
     file = io.TextIOWrapper(io.BytesIO(), encoding=encoding)
-    print_result(result, Console(file=file, width=width, **options), verbose)
+    print_summary(summary_of(result, dataset), Console(file=file, width=width, **options), verbose)
     file.seek(0)
     return file.read()
 
@@ -104,6 +103,7 @@ def prose(text):
 
 
 def manifest(command="validate", **changes):
+    changes.setdefault("options", {"dataset": "support/", "judge": ["small-model"] * 100})
     return Manifest(run="run-1", command=command, started=NOW, dataset="support/", **changes)
 
 
@@ -213,3 +213,12 @@ def named(name):
         audit(name=name, judge=name, reason=name, **words),
         score(score_row(), score_row(name), judge=name, **words),
     ]
+
+
+def summary_of(result, dataset="support/"):
+    judges = [each.judge for each in getattr(result, "judges", ())]
+    return summarize(result, manifest(options={"dataset": dataset, "judge": judges}))
+
+
+def markdown_of(result):
+    return render_markdown(summary_of(result), result.run)

@@ -1,7 +1,7 @@
 import pytest
 
-from judgekit.schema import commands
-from judgekit.schema.commands import command
+from judgekit import commands
+from judgekit.options import ValidateOptions
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from judgekit.schema.commands import command
 def test_a_command_is_quoted_for_the_platforms_shell(word, posix, windows, monkeypatch):
     for is_windows, spelt in ((False, posix), (True, windows)):
         monkeypatch.setattr(commands, "_IS_WINDOWS", is_windows)
-        assert command("validate", word) == f"judgekit validate {spelt}"
+        assert commands.spell(ValidateOptions(word)) == f"judgekit validate {spelt}"
 
 
 def test_markdown_is_utf_8_whatever_the_streams_encoding():

@@ -8,7 +8,8 @@ from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Request
 from judgekit.judging.judges.registry import grader_for
 from judgekit.judging.session import Session
-from judgekit.schema.calling import CallOptions, Delivery, Observer
+from judgekit.options import CallOptions
+from judgekit.schema.calling import Delivery, Observer
 from judgekit.schema.judge import Instrument, Judge
 from judgekit.store.cache import ReplyCache
 from tests.support.judging import rubric_with

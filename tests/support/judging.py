@@ -8,7 +8,8 @@ import pytest
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.judges.registry import build_instrument, grader_for
 from judgekit.judging.session import Session
-from judgekit.schema.calling import CallOptions, Observer
+from judgekit.options import CallOptions
+from judgekit.schema.calling import Observer
 from judgekit.schema.judge import Judge
 from judgekit.schema.rubric import Rubric
 

@@ -12,7 +12,10 @@ FOLDER = Path(__file__).parents[1] / "fixtures/format-1-judges"
 # These differ from run to run, or from machine to machine.
 _PASSING = {"run", "certificate_run", "time", "latency", "rows"}
 # No page of the manual named these keys. What they held is in the manifest and `changed.jsonl`.
-_REMOVED = {"moved_items"}
+_REMOVED = {
+    *("arguments", "options", "judge_options", "follows", "found_unasked", "has_verdicts"),
+    *("is_own_folder", "from_files", "moved_items"),
+}
 
 
 def answer(seen):

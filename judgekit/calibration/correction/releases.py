@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.correction.pairing import join_groups, pair_items
 from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.correction.systems import Systems
 from judgekit.calibration.groups import stored_groups
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases, outcomes, places, status_code
+from judgekit.calibration.pairing import join_groups, pair_questions
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import SET_ASIDE
 from judgekit.stats.bootstrap import Bools, Ints
@@ -91,7 +91,7 @@ class Sides:
     def of(cls, old: Release, new: Release, criterion: Criterion) -> Self:
         """Paired where at least half of the smaller side has a partner."""
         before, after = old.rows, new.rows
-        partner = pair_items(before, pd.concat([after, new.unjudged]))
+        partner = pair_questions(before, pd.concat([after, new.unjudged]))
         found, judged = partner != ABSENT, (partner != ABSENT) & (partner < len(after))
         first, second = scored_rows(before, criterion), scored_rows(after, criterion)
         groups = join_groups(first.groups, second.groups, np.where(judged, partner, ABSENT))

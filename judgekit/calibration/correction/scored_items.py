@@ -7,7 +7,7 @@ import numpy as np
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import ABSENT
-from judgekit.schema.dataset import Sampling
+from judgekit.schema.choices import Sampling
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
 from judgekit.stats.poststratification import Sample

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.correction.error_rates import ErrorRates
-from judgekit.calibration.correction.pairing import question_keys
 from judgekit.calibration.correction.systems import Systems
+from judgekit.calibration.pairing import question_keys
 from judgekit.schema.errors import InputError
 from judgekit.stats.bootstrap import Bools, Floats, Ints
 

@@ -1,7 +1,7 @@
 """Which thresholds a judge must clear, and how sure each look at it must be."""
 
 from judgekit.calibration.agreement.metrics import applies, main_kappa
-from judgekit.schema.dataset import Sampling
+from judgekit.schema.choices import Sampling
 from judgekit.schema.errors import InputError
 from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Criterion, Rubric

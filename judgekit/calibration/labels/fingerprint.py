@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.item_key import item_keys
 from judgekit.calibration.outcome_codes import ABSENT, hash_ids
 from judgekit.calibration.references import References
 from judgekit.schema.base import digest
-from judgekit.schema.tables import TEXT_COLUMNS
 from judgekit.stats.bootstrap import Ints
+from judgekit.store.migrations import earlier_sketch_texts
 
 _SKETCH_SIZE = 32
 # Sets are the same where enough of the ids recur, and nearly all of those with the same content.
@@ -44,15 +45,17 @@ class LabelFingerprint:
         recurs = self.hashes[places] == ids
         if not recurs.any() or recurs.mean() < _RECURRING_IDS:
             return False
-        same = np.array(self._content(self.rows[places[recurs]])) == contents[recurs]
+        rows = self.rows[places[recurs]]
+        same = np.array(self._content(rows)) == contents[recurs]
+        if earlier := earlier_sketch_texts(self.items.iloc[rows]):
+            same |= np.array(earlier) == contents[recurs]
         return bool(same.mean() >= _SAME_CONTENT)
 
     def _content(self, rows: Ints) -> list[int]:
         """Ids such as 1, 2, 3 recur in unrelated sets; texts, or else labels, tell those apart."""
-        columns = [self.items[name].iloc[rows] for name in TEXT_COLUMNS if name in self.items]
-        parts = [column.tolist() for column in columns] or [
-            references.code[rows].tolist() for references in self.references
-        ]
+        if (keys := item_keys(self.items.iloc[rows])).any():
+            return [key >> 32 for key in keys.tolist()]
+        parts = [references.code[rows].tolist() for references in self.references]
         return [int(digest(list(map(str, row)))[:8], 16) for row in zip(*parts, strict=True)]
 
 

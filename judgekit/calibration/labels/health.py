@@ -16,6 +16,7 @@ from judgekit.calibration.agreement.raters import (
 )
 from judgekit.calibration.estimates import estimates_of, reasons_of
 from judgekit.calibration.gate.decision import decide_threshold
+from judgekit.calibration.groups import Grouping
 from judgekit.calibration.labels.outlying_raters import rate_raters
 from judgekit.calibration.labels.sampling import among
 from judgekit.calibration.outcome_codes import ABSENT, outcomes
@@ -91,15 +92,14 @@ def check_criterion(labelled: CriterionLabels, slices: pd.DataFrame, gate: Gate)
 
 
 def find_duplicates(
-    items: pd.DataFrame, shown: Sequence[str], references: Sequence[References]
+    items: pd.DataFrame, grouping: Grouping, references: Sequence[References]
 ) -> tuple[Duplicate, ...]:
-    """Sets of items whose shown texts differ in nothing but spacing, conflicting ones first."""
-    columns = [name for name in shown if name in items]
-    if not any(name.startswith("output") for name in columns):
+    """The sets of items that count as copies, those with conflicting labels first."""
+    if grouping.copies is None:
         return ()
-    texts = items[columns].apply(lambda text: text.str.replace(r"\s+", " ", regex=True).str.strip())
-    twins = texts[texts.duplicated(keep=False) & texts.notna().any(axis=1)]
-    kind = twins.groupby(columns, dropna=False, sort=False).ngroup()
+    copies = pd.Series(grouping.copies, items.index)
+    twins = copies[copies.duplicated(keep=False)]
+    kind = twins.groupby(twins, sort=False).ngroup()
 
     def differ(values: pd.Series) -> pd.Series:
         distinct: pd.Series = values[kind.index].groupby(kind).nunique()

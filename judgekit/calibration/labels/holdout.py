@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.groups import Grouping
+from judgekit.calibration.item_key import text_keys
 from judgekit.schema.labels import Side
-from judgekit.schema.rubric import Example, Rubric
-from judgekit.schema.tables import fields_in_order
+from judgekit.schema.rubric import Rubric
 from judgekit.stats.bootstrap import Bools, Ints
 
 
@@ -54,21 +54,12 @@ def leaked_examples(rubric: Rubric, items: pd.DataFrame) -> list[tuple[int, str]
     if not rubric.examples:
         return []
     own_columns = [name for name in rubric.show if name not in ("context", "reference")]
-    texts = pd.DataFrame({name: _plain(items[name]) for name in own_columns if name in items})
-    leaked = []
-    for place, example in enumerate(rubric.examples, start=1):
-        same = items["id"] == example.id
-        for order in ("ab", "ba") if len(texts.columns) else ():
-            same |= (texts == _example_texts(example, tuple(texts.columns), order)).all(axis=1)
+    columns = tuple(name for name in own_columns if name in items)
+    examples = pd.DataFrame([example.texts(columns) for example in rubric.examples], dtype="str")
+    keys, leaked = text_keys(items, columns), []
+    pairs = zip(rubric.examples, text_keys(examples, columns), strict=True)
+    for place, (example, key) in enumerate(pairs, start=1):
+        same = (items["id"] == example.id) | ((keys == key) & (keys != 0))
         if same.any():
             leaked.append((place, items["id"][same].iloc[0]))
     return leaked
-
-
-def _example_texts(example: Example, columns: tuple[str, ...], order: str) -> pd.Series:
-    return _plain(pd.Series(fields_in_order(example.texts(columns), order), dtype="str"))
-
-
-def _plain(texts: pd.Series) -> pd.Series:
-    """Retyping an item with other spacing or case does not make it another."""
-    return texts.fillna("").str.lower().str.replace(r"\s+", " ", regex=True).str.strip()

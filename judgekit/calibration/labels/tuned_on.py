@@ -6,12 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.groups import Keys, text_columns, text_keys
+from judgekit.calibration.item_key import MAIN_TEXTS, Keys, text_columns, text_keys
 from judgekit.calibration.outcome_codes import hash_ids
 from judgekit.schema.errors import InputError
 from judgekit.stats.bootstrap import Bools
 
-MAIN_TEXTS = ("input", "output", "output_a", "output_b")
 _KEPT_BITS = np.uint64(2**48 - 1)
 
 

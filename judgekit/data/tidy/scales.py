@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from pydantic import ValidationError
 
+from judgekit.commands import quoted
 from judgekit.data.tidy.labels import NO_VALUE
-from judgekit.schema.commands import quoted
 from judgekit.schema.errors import InputError, invalid_fields, name_some
 from judgekit.schema.label_words import plain_word, read_label
 from judgekit.schema.rubric import Criterion

@@ -16,8 +16,9 @@ from judgekit.judging.backends.protocol import (
     decoding_key,
 )
 from judgekit.judging.backends.scrubbing import Scrubber
+from judgekit.options import CallOptions
 from judgekit.schema.base import digest
-from judgekit.schema.calling import CallOptions, Observer, Reply
+from judgekit.schema.calling import Observer, Reply
 from judgekit.schema.judge import Judge
 
 _LONGEST_REASON = 350

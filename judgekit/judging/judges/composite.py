@@ -8,8 +8,9 @@ import pandas as pd
 
 from judgekit.judging.judges.protocol import Grader, Judged, Traits
 from judgekit.judging.session import Session
+from judgekit.options import CallOptions
 from judgekit.schema.base import updated
-from judgekit.schema.calling import CallOptions, Delivery, Preview
+from judgekit.schema.calling import Delivery, Preview
 
 _MEASURES = ["input_tokens", "output_tokens", "cost", "latency"]
 

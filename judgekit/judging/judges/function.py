@@ -12,8 +12,8 @@ from judgekit.judging.judges.prompted import PromptedJudge
 from judgekit.judging.judges.protocol import Traits
 from judgekit.judging.prompts.build import chat_prompts
 from judgekit.judging.session import Session
+from judgekit.options import CallOptions
 from judgekit.schema.base import digest
-from judgekit.schema.calling import CallOptions
 from judgekit.schema.judge import Judge, Prompt
 from judgekit.schema.rubric import Rubric
 

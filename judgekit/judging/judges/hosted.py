@@ -15,8 +15,9 @@ from judgekit.judging.judges.protocol import Judged, Traits
 from judgekit.judging.prompts.build import chat_prompts, check_questions
 from judgekit.judging.session import Session
 from judgekit.judging.unusable import NOT_JSON
+from judgekit.options import CallOptions
 from judgekit.schema.base import now
-from judgekit.schema.calling import CallOptions, Delivery, Reply
+from judgekit.schema.calling import Delivery, Reply
 from judgekit.schema.judge import ROOM_TO_THINK, Judge, Prompt
 from judgekit.schema.rubric import Rubric
 
@@ -49,7 +50,8 @@ class HostedJudge(PromptedJudge):
     @classmethod
     def reached_by(cls, judge: Judge, options: CallOptions) -> Judge:
         """`--api-base` and `--api-key-env` win over a judge file's."""
-        given = options.model_dump(include={"api_base", "api_key_env"}, exclude_none=True)
+        named = {"api_base": options.api_base, "api_key_env": options.api_key_env}
+        given = {name: value for name, value in named.items() if value is not None}
         return Judge.model_validate(judge.model_dump(exclude_unset=True) | given)
 
     def connect(self, session: Session) -> Backend:

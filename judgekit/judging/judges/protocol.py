@@ -12,8 +12,9 @@ import pandas as pd
 
 from judgekit.judging.session import Session
 from judgekit.judging.tabulation import CallColumns
+from judgekit.options import CallOptions
 from judgekit.schema.base import digest, updated
-from judgekit.schema.calling import CallOptions, Delivery, Preview
+from judgekit.schema.calling import Delivery, Preview
 from judgekit.schema.judge import Instrument, Judge, Prompt
 from judgekit.schema.rubric import Rubric
 

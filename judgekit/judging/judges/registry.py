@@ -12,10 +12,11 @@ from judgekit.judging.judges.hosted import HostedJudge
 from judgekit.judging.judges.local import LocalJudge
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.recorded import RecordedJudge
+from judgekit.options import CallOptions
 from judgekit.schema.base import updated
-from judgekit.schema.calling import CallOptions
+from judgekit.schema.choices import Orders
 from judgekit.schema.errors import InputError
-from judgekit.schema.judge import Instrument, Judge, Orders, Prompt
+from judgekit.schema.judge import Instrument, Judge, Prompt
 from judgekit.schema.rubric import Rubric
 
 KINDS: dict[str, type[Grader]] = {

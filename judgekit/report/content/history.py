@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 from textwrap import wrap
 
+from judgekit.commands import spell
+from judgekit.options import ScoreOptions
 from judgekit.report.content.blocks import (
     TONES,
     Cell,
@@ -16,7 +18,6 @@ from judgekit.report.content.blocks import (
     estimate_cell,
 )
 from judgekit.report.content.text import measured, one_line
-from judgekit.schema.commands import command
 from judgekit.schema.history import HistoryEntry, HistoryResult
 from judgekit.schema.phrases import count, listed
 
@@ -53,7 +54,7 @@ def summarize_history(history: HistoryResult, for_page: bool = False) -> Summary
     first = Step(
         "No score was made under it from this folder (runs are in JUDGEKIT_HOME). To make one, "
         "where ITEMS is a file of outputs:",
-        command("score", "ITEMS", certificate=history.certificate),
+        spell(ScoreOptions("ITEMS", certificate=history.certificate)),
     )
     return Summary(
         decision="history",

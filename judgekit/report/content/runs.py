@@ -50,6 +50,7 @@ def summarize_comparison(comparison: RunComparison) -> Summary:
         subject=subject,
         headline=comparison.explanation or "Only the manifests of these runs can be compared.",
         blocks=(*blocks, Detail(manifests, brief, if_room=manifests)),
+        warnings=comparison.warnings,
     )
 
 
@@ -97,11 +98,13 @@ def _where_they_part(*values: object) -> list[str]:
     return [one_line(f"...{text[start:]}", 40) for text in texts]
 
 
-def describe_forgotten(forgotten: Forgotten, of_items: bool) -> str:
+def summarize_forgotten(forgotten: Forgotten, of_items: bool) -> Summary:
+    runs = count(len(forgotten.runs), "run")
     if not of_items:
-        return f"Deleted {count(len(forgotten.runs), 'run')}. The ledger still counts the attempts."
-    return (
-        f"Removed {count(forgotten.rows, 'row')} from {count(len(forgotten.runs), 'run')}, and "
+        return Summary("forgotten", runs, f"Deleted {runs}. The ledger still counts the attempts.")
+    headline = (
+        f"Removed {count(forgotten.rows, 'row')} from {runs}, and "
         f"{count(forgotten.replies, 'cached reply', 'cached replies')}. Your datasets are "
         "untouched, and so are certificates and sampling designs, which hold ids but no text."
     )
+    return Summary("forgotten", f"items in {runs}", headline, warnings=forgotten.warnings)

@@ -10,20 +10,22 @@ from judgekit.report.content.wording import unfinished
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.improving import ImproveResult
 from judgekit.schema.results import Result
+from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.validation import ValidationResult
 
 
-def summarize(result: Result) -> Summary:
+def summarize(result: Result, manifest: Manifest | None = None) -> Summary:
+    """The next steps have commands only where the run's manifest is given."""
     if isinstance(result, ImproveResult):
-        return summarize_improvement(result)
+        return summarize_improvement(result, manifest)
     if result.decision == "dry-run":
         summary = summarize_preview(result)
         return with_sample_advice(summary, result) if isinstance(result, ScoreResult) else summary
     if isinstance(result, ValidationResult):
-        return summarize_validation(result)
+        return summarize_validation(result, manifest)
     if isinstance(result, AuditResult):
         return summarize_audit(result)
     if isinstance(result, ScoreResult):
-        return summarize_score(result)
+        return summarize_score(result, manifest)
     return unfinished(result, result.command)

@@ -3,15 +3,20 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
+from judgekit.commands import ANY_JUDGE, FRESH_VERDICTS
 from judgekit.report.content.blocks import Step, Summary
 from judgekit.report.content.text import money
 from judgekit.schema.calling import Usage
-from judgekit.schema.commands import FRESH_VERDICTS
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.phrases import listed
 from judgekit.schema.results import Counts, Result
 
 _FIGURE = re.compile(r"(?<![\w-])-?\d(?:[\d,.]*\d)?%?(?: \[[^]]*\])?(?: \(n=[\d,]+\))?")
+_PLACEHOLDERS = {
+    "--verdicts": (FRESH_VERDICTS, "a new file of the judge's verdicts"),
+    "--judge": (ANY_JUDGE, "a model, such as openai/gpt-5.4-mini"),
+    "--items": ("FILE", "a file of these items"),
+}
 _NO_RESULT = {
     "incomplete": "The run stopped before it reached a decision.",
     "refused": "Nothing was scored, because the certificate does not hold.",
@@ -72,10 +77,11 @@ def cost_note(usage: Usage | None) -> Iterator[str]:
         yield f"The verdicts cost {money(usage.cost)}, of which this run paid {money(usage.paid)}."
 
 
-def mending_step(text: str, command: str | None) -> Step:
-    """With a word on the one part that the command cannot name."""
-    if f"--verdicts {FRESH_VERDICTS}" in (command or ""):
-        text += f" {FRESH_VERDICTS} is a new file of the judge's verdicts."
+def explained_step(text: str, command: str | None) -> Step:
+    """A step that says what each placeholder in its command stands for."""
+    for flag, (placeholder, meaning) in _PLACEHOLDERS.items():
+        if f"{flag} {placeholder} " in f"{command} ":
+            text += f" {placeholder} is {meaning}."
     return Step(text, command)
 
 

@@ -70,7 +70,7 @@ def render_page(
         result = updated(result, validation=result.validation.without_reasoning())
     # What got worse has a section, with the texts that the summary's table lacks.
     brief = result.with_worse_items(lambda _: None) if isinstance(result, ScoreResult) else result
-    summary = summarize(brief).in_full()
+    summary = summarize(brief, manifest).in_full()
     if isinstance(result, ImproveResult) and result.validation:  # the rest is about its winner
         result = updated(result.validation, command=result.command)
     rows = result.results if isinstance(result, ValidationResult) else ()

@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from judgekit.report.content.blocks import Block, Cell, Forest, Table, Verbatim, shown
-from judgekit.report.content.summary import summarize
+from judgekit.report.content.blocks import Block, Cell, Forest, Summary, Table, Verbatim, shown
 from judgekit.report.content.text import one_line, safe
-from judgekit.schema.results import Result
 
 # An interval's brackets and an underscore inside a word mean nothing, and stay readable.
 _MARKUP = re.compile(r"[\\`*<>&|~$#!]|\[(?![-+\d])|(?<=\])[(:]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
@@ -16,8 +14,7 @@ _AUTOMATIC = re.compile(r"@(?=\w)|#(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)", re.IGNO
 _ZERO_WIDTH_SPACE = "&#8203;"
 
 
-def render_markdown(result: Result) -> str:
-    summary = summarize(result)
+def render_markdown(summary: Summary, run: str | None = None) -> str:
     decision = summary.decision.upper().replace("-", " ")
     parts = [f"### {decision}: {_escape(summary.subject)}", _escape(summary.headline)]
     blocks: list[Block] = shown(summary.blocks)
@@ -35,8 +32,8 @@ def render_markdown(result: Result) -> str:
     ):
         if lines:
             parts += [f"<details><summary>{title}</summary>", _bullets(lines), "</details>"]
-    if result.run:
-        parts.append(f"Run {_escape(result.run)}. Brackets hold 95% intervals.")
+    if run:
+        parts.append(f"Run {_escape(run)}. Brackets hold 95% intervals.")
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

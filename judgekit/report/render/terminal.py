@@ -27,16 +27,8 @@ from judgekit.report.content.blocks import (
     shown,
 )
 from judgekit.report.content.ranked import Ranked
-from judgekit.report.content.summary import summarize
 from judgekit.report.content.text import one_line, safe
 from judgekit.schema.phrases import count
-from judgekit.schema.results import Result
-
-
-def print_result(
-    result: Result, console: Console, verbose: bool = False, report: str | None = None
-) -> None:
-    print_summary(summarize(result), console, verbose, report)
 
 
 def print_summary(

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from judgekit.calibration.drift.anchor_audit import AnchorAudit, baseline_runs, examine
+from judgekit.commands import FRESH_VERDICTS, spell
 from judgekit.schema.auditing import AuditResult, CriterionAudit, HumanShift
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Delivery
@@ -16,7 +16,6 @@ from judgekit.schema.certificate import (
     DriftCause,
     Served,
 )
-from judgekit.schema.commands import FRESH_VERDICTS, command
 from judgekit.schema.phrases import listed
 from judgekit.schema.validation import GateDecision
 from judgekit.store.certificates import read_certificate
@@ -135,38 +134,30 @@ def _advice(
 
 def next_command(inputs: AuditInputs, fresh: FreshLabels | None, result: AuditResult) -> str | None:
     """What is due. After fresh labels failed, validating on the old ones would prove nothing."""
-    request, renews = inputs.request, not inputs.is_replacement
-    certificate, path, grader = inputs.certificate, request.certificate, inputs.grader
+    options, renews = inputs.options, not inputs.is_replacement
+    certificate, path, grader = inputs.certificate, options.path, inputs.grader
     if fresh and result.gate_decision == "fail":
-        tune = improve_command(certificate, path, grader, fresh.sources, request.sampling)
+        tune = improve_command(certificate, path, grader, fresh.sources, options.sampling)
         return tune if renews else None
     ended = replace(inputs.status, certificate=read_certificate(path)).why_set_aside()
     spent = renews and (ended or result.audits_used >= ALLOWED_AUDITS)
     failed = renews and any(audit.failed_labels for audit in certificate.audits)
-    is_named = request.sources.verdicts or request.sources.dataset is not None
+    is_named = options.sources.verdicts or options.sources.dataset is not None
     advised = advised_on_drift(certificate, path) if renews and (failed or not is_named) else None
     if advised or failed:
         return advised
     if result.decision == "drift" or spent:
         just_read = any(each.signals for each in result.results)
-        return validate_command(certificate, path, grader, request.sources, renews, just_read)
+        return validate_command(certificate, path, grader, options.sources, renews, just_read)
     return None
 
 
 def repeat_command(inputs: AuditInputs, result: AuditResult) -> str | None:
-    """On the same file once its gaps are filled, and else on a new one."""
-    request, named = inputs.request, inputs.request.sources
-    is_filled = any(each.uneven_gap for each in result.results)
-    parts = (named.dataset, named.items, *named.human, *named.verdicts, request.judge)
-    if result.renews or not all(part is None or isinstance(part, str | Path) for part in parts):
+    """For an audit that renews nothing: on the same file once its gaps are filled, or a new one."""
+    if result.renews:
         return None
-    return command(
-        "audit",
-        request.certificate,
-        *(named if is_filled else replace(named, verdicts=[FRESH_VERDICTS])).arguments(),
-        judge=request.judge,
-        **request.options.model_dump(exclude_defaults=True),
-    )
+    has_gaps = any(each.uneven_gap for each in result.results)
+    return spell(inputs.options if has_gaps else replace(inputs.options, verdicts=FRESH_VERDICTS))
 
 
 def served_so_far(certificate: Certificate) -> Served:

@@ -43,10 +43,10 @@ class FreshLabels:
 
 
 def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
-    request = inputs.request
-    if not request.sources.human:
+    options = inputs.options
+    if not options.sources.human:
         return None
-    named = request.sources
+    named = options.sources
     columns = {**inputs.sources.columns, **named.columns}
     sources = replace(inputs.sources, human=named.human, columns=columns)
     alone = replace(sources, dataset=None, items=None, verdicts=named.verdicts)
@@ -57,7 +57,7 @@ def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
     judge = inputs.grader.instrument.judge
     dataset = naming_verdicts(dataset, name_in_files(judge))
     fitted = fitted_on([judge], [inputs.grader.instrument.rubric])
-    labelled = read_test_items(dataset, request.sampling, fitted_on=fitted)
+    labelled = read_test_items(dataset, options.sampling, fitted_on=fitted)
     fresh = FreshLabels(sources, replace(dataset, items=labelled.items), labelled)
     for model in recorded_members(judge):
         _check_replies(fresh, model)
@@ -108,7 +108,7 @@ def rerun_gate(inputs: AuditInputs, fresh: FreshLabels, session: Session) -> Eva
         for name, gate in inputs.certificate.gates.items()
     }
     gated = [column for gate in gates.values() for column in gate.slices]
-    by = [*dict.fromkeys([*inputs.request.by, *gated])]
+    by = [*dict.fromkeys([*inputs.options.slices, *gated])]
     session = session.on(fresh.dataset)
     return evaluate(inputs.grader, fresh.labelled, gates, session, by=by, diagnostics=False)
 

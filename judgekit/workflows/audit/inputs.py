@@ -1,6 +1,6 @@
-"""What an audit is asked, and what it needs before its first call: the anchors and the judge."""
+"""What an audit needs before its first call: the anchors and the judge."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +9,14 @@ import pandas as pd
 from judgekit.calibration.drift.anchors import match_anchors, run_codes
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.slices import slice_columns
+from judgekit.commands import spell
 from judgekit.data.dataset import load_dataset
 from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.recorded import name_in_files, naming_verdicts, recorded_judges
-from judgekit.schema.calling import CallOptions
+from judgekit.options import AuditOptions
 from judgekit.schema.certificate import MOST_ADDED_RUNS, Certificate
-from judgekit.schema.commands import command
-from judgekit.schema.dataset import Dataset, Sampling, Sources
+from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.judge import JudgeLike
 from judgekit.workflows.audit.own_changes import change_in_texts
@@ -26,24 +26,8 @@ from judgekit.workflows.judges import certified_grader
 
 
 @dataclass(frozen=True)
-class AuditRequest:
-    certificate: Path
-    sources: Sources = field(default_factory=Sources)
-    """What is left out is found from the certificate. `human` holds fresh labels for the gate."""
-    judge: JudgeLike | None = None
-    baseline: bool = False
-    """Add this run to the baseline, if it passes as an audit."""
-    sampling: Sampling | None = None
-    """How the freshly labelled items were picked."""
-    by: tuple[str, ...] = ()
-    repeats: int | None = None
-    dry_run: bool = False
-    options: CallOptions = field(default_factory=CallOptions)
-
-
-@dataclass(frozen=True)
 class AuditInputs:
-    request: AuditRequest
+    options: AuditOptions
     certificate: Certificate
     sources: Sources
     dataset: Dataset
@@ -58,39 +42,37 @@ class AuditInputs:
     @property
     def names_new_verdicts(self) -> bool:
         """Whether the user gave a file of verdicts, other than the one that was certified."""
-        certified = {
-            file for _, file in certified_paths(self.certificate, self.request.certificate)
-        }
+        certified = {file for _, file in certified_paths(self.certificate, self.options.path)}
         return any(
             not isinstance(table, str | Path) or Path(table).resolve() not in certified
-            for table in self.request.sources.verdicts
+            for table in self.options.sources.verdicts
         )
 
     @property
     def status(self) -> CertificateStatus:
-        return CertificateStatus(self.certificate, self.request.certificate, self.grader)
+        return CertificateStatus(self.certificate, self.options.path, self.grader)
 
     @property
     def is_replacement(self) -> bool:
         return not self.status.is_same_judge
 
 
-def read_inputs(request: AuditRequest, certificate: Certificate) -> AuditInputs:
-    sources = _find_sources(request, certificate)
+def read_inputs(options: AuditOptions, certificate: Certificate) -> AuditInputs:
+    sources = _find_sources(options, certificate)
     dataset = load_dataset(sources)
-    if request.judge is None:
+    if options.judge is None:
         dataset = naming_verdicts(dataset, name_in_files(certificate.instrument.judge))
-    judge = _pick_judge(request, certificate, dataset)
+    judge = _pick_judge(options, certificate, dataset)
     grader = certified_grader(
-        certificate, request.certificate, request.options, judge, threshold=sources.threshold
+        certificate, options.path, options, judge, threshold=sources.threshold
     )
-    anchors, warnings, own_change = _find_anchors(request, certificate, dataset, grader)
+    anchors, warnings, own_change = _find_anchors(options, certificate, dataset, grader)
     certified_slices = [column for column in certificate.scope.slices if column in anchors]
-    slices = slice_columns(anchors, request.by or certified_slices)
+    slices = slice_columns(anchors, options.slices or certified_slices)
     inputs = AuditInputs(
-        request, certificate, sources, dataset, grader, anchors, slices, warnings, own_change
+        options, certificate, sources, dataset, grader, anchors, slices, warnings, own_change
     )
-    if request.baseline:
+    if options.baseline:
         _check_addition(inputs)
     if not inputs.is_replacement and (why := inputs.status.why_void()):
         warning = f"This audit used the certified judge and rubric, but {why}. Validate again."
@@ -98,8 +80,8 @@ def read_inputs(request: AuditRequest, certificate: Certificate) -> AuditInputs:
     return inputs
 
 
-def _find_sources(request: AuditRequest, certificate: Certificate) -> Sources:
-    named, path = request.sources, request.certificate
+def _find_sources(options: AuditOptions, certificate: Certificate) -> Sources:
+    named, path = options.sources, options.path
     sources = certified_sources(certificate, path, named)
     # A judge that is not called needs no texts, so its verdicts are enough.
     has_verdicts = named.verdicts or (sources.verdicts and certificate.identity == "declared")
@@ -109,36 +91,36 @@ def _find_sources(request: AuditRequest, certificate: Certificate) -> Sources:
         raise InputError(
             f"{path}: its dataset, {certificate.dataset.name}, "
             f"{f'is not at {lost}' if lost else 'was not read from a file'}. "
-            f"Name it: {command('audit', path, 'DATASET')}"
+            f"Name it: {spell(AuditOptions(path, 'DATASET'))}"
         )
     return sources
 
 
 def _pick_judge(
-    request: AuditRequest, certificate: Certificate, dataset: Dataset
+    options: AuditOptions, certificate: Certificate, dataset: Dataset
 ) -> JudgeLike | None:
     """Whose verdicts `--verdicts` means. A file that names another judge holds a replacement."""
     certified = certificate.instrument.judge
-    files, known = request.sources.verdicts, recorded_judges(dataset.verdicts)
-    if request.judge or not files or name_in_files(certified) in known:
-        return request.judge
+    files, known = options.sources.verdicts, recorded_judges(dataset.verdicts)
+    if options.judge or not files or name_in_files(certified) in known:
+        return options.judge
     if len(known) == 1:
         return known[0]
     raise InputError(
-        f"The verdicts are those of {name_some(known) or 'no judge'}, and {request.certificate} "
+        f"The verdicts are those of {name_some(known) or 'no judge'}, and {options.path} "
         f"certifies {certified.model}. Pick one with --judge to try it as a replacement."
     )
 
 
 def _find_anchors(
-    request: AuditRequest, certificate: Certificate, dataset: Dataset, grader: Grader
+    options: AuditOptions, certificate: Certificate, dataset: Dataset, grader: Grader
 ) -> tuple[pd.DataFrame, tuple[str, ...], str | None]:
     baseline, rubric = certificate.baseline, certificate.instrument.rubric
     ids = pd.Series(baseline.ids, dtype=dataset.items["id"].dtype)
     place, changed = match_anchors(baseline, dataset.items, rubric)
     lost = place == ABSENT
     differing = ids[lost if changed is None else lost | changed]
-    own_change = change_in_texts(certificate, dataset, request.sources, differing)
+    own_change = change_in_texts(certificate, dataset, options.sources, differing)
     if own_change and changed is not None:
         changed[:] = False
     if not grader.traits.live:  # recorded verdicts do not depend on how judgekit reads the texts
@@ -147,12 +129,12 @@ def _find_anchors(
     if not own_change and (lost.all() or (lost.any() and grader.traits.live)):
         raise InputError(
             f"{dataset.name} lacks {lost.sum():,} of the {len(ids):,} anchors of "
-            f"{request.certificate}: {name_some(ids[lost])}. {remedy}"
+            f"{options.path}: {name_some(ids[lost])}. {remedy}"
         )
     if changed is not None and changed.any():
         raise InputError(
             f"{dataset.name}: the text of {changed.sum():,} of the {len(ids):,} anchors has "
-            f"changed since {request.certificate} was issued: {name_some(ids[changed])}. {remedy}"
+            f"changed since {options.path} was issued: {name_some(ids[changed])}. {remedy}"
         )
     warnings: tuple[str, ...] = ()
     if changed is None and (baseline.checksums or grader.traits.live):
@@ -164,7 +146,7 @@ def _find_anchors(
 
 
 def _check_addition(inputs: AuditInputs) -> None:
-    path, certificate = inputs.request.certificate, inputs.certificate
+    path, certificate = inputs.options.path, inputs.certificate
     if inputs.is_replacement:
         raise InputError(
             f"{inputs.grader.title} is not the judge that {path} certifies, so its verdicts "

@@ -12,9 +12,9 @@ from judgekit.calibration.groups import Grouping, find_groups
 from judgekit.calibration.usage import summarize_usage
 from judgekit.judging.judges.protocol import Grader, Judged
 from judgekit.judging.session import Session
+from judgekit.options import AuditOptions
 from judgekit.schema.auditing import AuditKind, AuditResult
 from judgekit.schema.base import now, updated
-from judgekit.schema.calling import Observer
 from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, AuditRecord, Certificate
 from judgekit.schema.errors import IncompleteError, InputError, ModelNotFoundError
 from judgekit.store.certificates import read_certificate, update_certificate
@@ -30,7 +30,7 @@ from judgekit.workflows.audit.fresh_labels import (
     read_fresh_labels,
     rerun_gate,
 )
-from judgekit.workflows.audit.inputs import AuditInputs, AuditRequest, read_inputs
+from judgekit.workflows.audit.inputs import AuditInputs, read_inputs
 from judgekit.workflows.audit.own_changes import sent_changes, version_changes
 from judgekit.workflows.certificates.baseline import Passes, records_of, served_by
 from judgekit.workflows.certificates.evidence import JudgeRecord, record_change, withdraw
@@ -41,27 +41,27 @@ from judgekit.workflows.judges import open_session
 from judgekit.workflows.run_writer import RunWriter
 
 
-def audit(request: AuditRequest, observer: Observer) -> AuditResult:
+def audit(options: AuditOptions) -> AuditResult:
     # Audits that share a reply cache take turns, or each would resume the other's calls.
-    turn = home() / "audits" / read_certificate(request.certificate).instrument.fingerprint
+    turn = home() / "audits" / read_certificate(options.path).instrument.fingerprint
     with (
-        nullcontext() if request.dry_run else locked(turn),
-        open_session(request.options, observer, dry_run=request.dry_run) as session,
+        nullcontext() if options.dry_run else locked(turn),
+        open_session(options, dry_run=options.dry_run) as session,
     ):
-        certificate = read_certificate(request.certificate)
-        check_intact(certificate, request.certificate)
-        if request.repeats not in (None, certified := certificate.instrument.repeats):
+        certificate = read_certificate(options.path)
+        check_intact(certificate, options.path)
+        if options.repeats not in (None, certified := certificate.instrument.repeats):
             raise InputError(
-                f"{request.certificate} certifies --repeats {certified}, and an audit must ask as "
+                f"{options.path} certifies --repeats {certified}, and an audit must ask as "
                 "the baseline did. Leave --repeats out."
             )
-        inputs = read_inputs(request, certificate)
+        inputs = read_inputs(options, certificate)
         try:
             return _Auditor(inputs, read_fresh_labels(inputs), session.on(inputs.dataset)).run()
         except ModelNotFoundError as error:
             if inputs.is_replacement:
                 raise
-            advice = successor_advice(certificate, request.certificate, inputs.grader)
+            advice = successor_advice(certificate, options.path, inputs.grader)
             raise ModelNotFoundError(f"{error} {advice}") from None
 
 
@@ -72,28 +72,21 @@ class _Auditor:
     session: Session
 
     def run(self) -> AuditResult:
-        inputs, request = self.inputs, self.inputs.request
+        inputs, options = self.inputs, self.inputs.options
         settled = self._settled()
         if not settled:
             for grader, items, session in self._work(self.session):
                 grader.check(items, session)
-        if request.dry_run:
+        if options.dry_run:
             return self._dry_run(settled[1] if settled else None)
 
-        options = {"baseline": request.baseline, "by": request.by, "sampling": request.sampling}
-        writer = RunWriter.start(
-            "audit",
-            inputs.dataset,
-            [inputs.grader.instrument],
-            options | request.options.model_dump(),
-            request.certificate,
-        )
+        writer = RunWriter.start(options, inputs.dataset, [inputs.grader.instrument], options.path)
         result = self._blank(writer.run.id)
         judged, rerun = ([], None) if settled else self._collect()
         if settled:
             result = updated(result, decision=settled[0], reason=settled[1])
             if inputs.own_change and not (inputs.is_replacement or inputs.status.why_no_audit()):
-                withdraw(request.certificate, writer.run.id, inputs.own_change, changed=False)
+                withdraw(options.path, writer.run.id, inputs.own_change, changed=False)
         elif reason := self._why_incomplete(judged):
             result = updated(result, decision="incomplete", reason=reason)
         else:
@@ -119,7 +112,7 @@ class _Auditor:
         settled = None if inputs.is_replacement else inputs.status.why_no_audit()
         if settled or not inputs.own_change:
             return settled
-        path = inputs.request.certificate
+        path = inputs.options.path
         return "inconclusive", f"{path} cannot be audited, as {inputs.own_change}. {NOT_DRIFT}"
 
     @property
@@ -170,13 +163,13 @@ class _Auditor:
 
     def _blank(self, run: str | None) -> AuditResult:
         inputs, certificate = self.inputs, self.inputs.certificate
-        kind: AuditKind = "baseline" if inputs.request.baseline else "audit"
+        kind: AuditKind = "baseline" if inputs.options.baseline else "audit"
         left_out = self.fresh.labelled.warnings if self.fresh else ()
         return AuditResult(
             run=run,
             decision="incomplete",
             kind="replacement" if inputs.is_replacement else kind,
-            certificate=str(inputs.request.certificate),
+            certificate=str(inputs.options.path),
             judge=inputs.grader.title,
             certified_judge=certificate.instrument.judge.title,
             rubric=certificate.instrument.rubric.name,
@@ -215,7 +208,7 @@ class _Auditor:
             time=now(),
             run=run.id,
             decision="inconclusive",
-            joins_baseline=inputs.request.baseline,
+            joins_baseline=inputs.options.baseline,
             renews=inputs.names_new_verdicts or not inputs.grader.traits.reads_files,
             runs=anchor_runs(inputs.anchors["id"], calls, inputs.certificate.instrument.rubric),
             served=served_by(judged.made),
@@ -243,15 +236,15 @@ class _Auditor:
         if inputs.is_replacement:
             result, *_ = conclude(self._audit(inputs.certificate, record))
         else:
-            certificate = update_certificate(inputs.request.certificate, add)
+            certificate = update_certificate(inputs.options.path, add)
             if own_change:
-                withdraw(inputs.request.certificate, run.id, own_change, changed=False)
+                withdraw(inputs.options.path, run.id, own_change, changed=False)
             if result.decision == "drift":
                 if certificate.audits[-1].found_change:
                     record_change(inputs.grader)
                 else:
                     record_drift(certificate.fingerprint)
-                others = JudgeRecord.read(inputs.grader, inputs.request.certificate)
+                others = JudgeRecord.read(inputs.grader, inputs.options.path)
                 withdrawn = others.share_drift(certificate, certificate.audits[-1])
                 result = updated(result, warnings=(*result.warnings, *withdrawn))
         self._passes.finish()

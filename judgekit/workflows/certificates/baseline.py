@@ -23,7 +23,8 @@ from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.session import Session
 from judgekit.schema.base import digest, now, updated
-from judgekit.schema.certificate import DEFAULT_BASELINE_RUNS, AnchorRun, Baseline, Records, Served
+from judgekit.schema.certificate import AnchorRun, Baseline, Records, Served
+from judgekit.schema.choices import DEFAULT_BASELINE_RUNS
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.phrases import likely_price
 from judgekit.schema.rubric import Rubric

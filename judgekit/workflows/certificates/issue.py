@@ -12,12 +12,14 @@ from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.scope import measure_scope
 from judgekit.calibration.usage import summarize_usage
 from judgekit.calibration.verdicts import combine_calls
+from judgekit.commands import record
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.session import Session
+from judgekit.options import CallOptions, GateOptions
 from judgekit.schema.base import instant, updated
-from judgekit.schema.calling import CallOptions
 from judgekit.schema.certificate import Baseline, Certificate, CertifiedDataset
-from judgekit.schema.dataset import Dataset, Split
+from judgekit.schema.choices import Split
+from judgekit.schema.dataset import Dataset
 from judgekit.schema.validation import Attempts, CriterionResult
 from judgekit.store.certificates import issue_certificate, relative_to_certificate
 from judgekit.workflows.certificates.baseline import (
@@ -32,7 +34,7 @@ from judgekit.workflows.certificates.evidence import (
     fails,
     record_change,
 )
-from judgekit.workflows.certificates.sources import audit_command
+from judgekit.workflows.certificates.sources import audit_command, renewed_options
 from judgekit.workflows.certificates.status import CertificateStatus, last_drift
 from judgekit.workflows.evaluation import Evaluation, Gates
 
@@ -96,8 +98,7 @@ class Issuer:
     session: Session
     run: str
     attempts: Attempts
-    columns: Mapping[str, str]
-    baseline_runs: int
+    options: GateOptions
 
     def conclude(self, tested: JudgeUnderTest, evaluation: Evaluation) -> Outcome:
         """Certify a pass, and withdraw the certificates that the evaluation speaks against."""
@@ -114,7 +115,7 @@ class Issuer:
         if continued and grader.traits.live and _bears_out(continued.baseline, evaluation):
             recording = Recording(continued.baseline)
         else:
-            recording = record_baseline(evaluation, self.session, self.baseline_runs)
+            recording = record_baseline(evaluation, self.session, self.options.baseline_runs)
         baseline, calls = recording.baseline, recording.made
         if baseline is None:
             return Outcome(replace(evaluation, incomplete=recording.incomplete), None, calls)
@@ -167,12 +168,13 @@ class Issuer:
             instrument=grader.instrument,
             rubric_file=_relative(tested.rubric_file, path),
             judge_file=_relative(grader.file, path),
-            dataset=_describe(self.dataset, self.labelled.split, self.columns, path),
+            dataset=_describe(self.dataset, self.labelled.split, self.options.columns or {}, path),
             labelled_by=self.dataset.card.labelled_by,
             sampling=self.labelled.sampling,
             attempts=self.attempts,
             results=outcome.results,
             gates=dict(tested.gates),
+            options=renewed_options(record(self.options)),
             usage=summarize_usage(evaluation.judged.made) if grader.traits.live else None,
             scope=measure_scope(
                 evaluation.comparisons, evaluation.results, grader.instrument.rubric

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from judgekit.judging.session import Session
+from judgekit.options import ImproveOptions
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Preview
 from judgekit.schema.improving import ImproveResult
@@ -11,18 +12,17 @@ from judgekit.workflows.certificates.baseline import baseline_size
 from judgekit.workflows.evaluation import preview_evaluation
 from judgekit.workflows.improve.inputs import ImproveInputs
 from judgekit.workflows.improve.prompts import PromptSearch
-from judgekit.workflows.validate.request import ValidateOptions
 
 
 def previews(
-    inputs: ImproveInputs, search: PromptSearch | None, session: Session, choices: ValidateOptions
+    inputs: ImproveInputs, search: PromptSearch | None, session: Session, options: ImproveOptions
 ) -> tuple[Preview, ...]:
     """At most: as if every judge were chosen, and every candidate for a prompt were tried."""
     dev, test, parts = inputs.dev, inputs.test, []
     for grader in inputs.graders:
         parts.append(grader.preview(dev.take(dev.to_judge), session))
-        if tested := preview_evaluation(grader, test, {}, session, choices.probe):
-            baseline = baseline_size(grader, int(test.to_judge.sum()), choices.baseline_runs)
+        if tested := preview_evaluation(grader, test, {}, session, options.probe):
+            baseline = baseline_size(grader, int(test.to_judge.sum()), options.baseline_runs)
             parts.append(updated(tested, baseline_calls=baseline))
     by_judge: dict[str, list[Preview]] = {}
     for part in filter(None, [*parts, *(search.previews(test) if search else ())]):

@@ -11,17 +11,17 @@ from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.recorded import every_recorded_judge, name_in_files, naming_verdicts
 from judgekit.judging.judges.registry import under_rubric
 from judgekit.judging.session import Session
+from judgekit.options import ImproveOptions
 from judgekit.schema.base import updated
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import JudgeLike
-from judgekit.workflows.dev_items import has_split, remember_dev
+from judgekit.workflows.dev_items import has_split, remember_dev, with_drawn_split
 from judgekit.workflows.improve.files import check_out
-from judgekit.workflows.improve.request import ImproveRequest
 from judgekit.workflows.improve.rewriter import Rewriter, with_guidelines
 from judgekit.workflows.judges import fitted_on, named_grader
 from judgekit.workflows.labelled_items import read_test_items
-from judgekit.workflows.labels.split import with_split
+from judgekit.workflows.validate.absent import judged_only
 from judgekit.workflows.validate.lineup import (
     check_fit_for_any_judge,
     check_validation,
@@ -55,42 +55,47 @@ class ImproveInputs:
         return self.dear or self.graders[0]
 
 
-def read_inputs(request: ImproveRequest) -> ImproveInputs:
-    asked, dataset = request.validation, load_dataset(request.validation.sources)
-    if request.escalate_to and request.rewriter:
+def read_inputs(options: ImproveOptions) -> ImproveInputs:
+    dataset = load_dataset(options.sources)
+    if options.escalate_to and options.rewriter:
         raise InputError(
             "--escalate-to keeps a judge's verdicts and --rewriter changes them. Improve the "
             "rubric first, and then fit the cascade under it."
         )
-    named = [*(asked.judges or every_recorded_judge(dataset)), *filter(None, [request.escalate_to])]
-    graders = [_grader(judge, request, dataset) for judge in named]
+    named = [
+        *(options.judges or every_recorded_judge(dataset)),
+        *filter(None, [options.escalate_to]),
+    ]
+    graders = [_grader(judge, options, dataset) for judge in named]
     _check_distinct(graders)
     if len(graders) == 1:
         dataset = naming_verdicts(dataset, name_in_files(graders[0].instrument.judge))
+    if options.judged_only:
+        dataset = judged_only(dataset, [grader.instrument.judge for grader in graders])
     seen = fitted_on([grader.instrument.judge for grader in graders], [dataset.rubric])
     notes = []
     if not has_split(dataset.items):
-        dataset = with_split(dataset, request.choices.dev, asked.options.seed)
-        notes.append(f"The dataset has no split, so one was drawn (--seed {asked.options.seed}).")
-    elif not asked.choices.dry_run:
+        dataset = with_drawn_split(dataset, options.dev, options.seed)
+        notes.append(f"The dataset has no split, so one was drawn (--seed {options.seed}).")
+    elif not options.dry_run:
         remember_dev(dataset)
-    dev = read_test_items(dataset, asked.choices.sampling, "dev")
-    test = read_test_items(dataset, asked.choices.sampling, "test", fitted_on=seen)
+    dev = read_test_items(dataset, options.sampling, "dev")
+    test = read_test_items(dataset, options.sampling, "test", fitted_on=seen)
     for name, found in dev.references.items():
         if (labels := int((found.code != ABSENT).sum())) < _FEWEST_DEV_LABELS:
             raise InputError(
                 f'The dev split of {dataset.name} has {labels} labelled items for "{name}", and a '
                 f"fit needs at least {_FEWEST_DEV_LABELS}. Label more, or raise --dev."
             )
-    tuned = None if request.escalate_to else _tuned(graders, bool(request.rewriter))
+    tuned = None if options.escalate_to else _tuned(graders, bool(options.rewriter))
     return ImproveInputs(
         dataset=dataset,
         dev=dev,
         test=test,
         graders=graders,
-        dear=graders[-1] if request.escalate_to else None,
+        dear=graders[-1] if options.escalate_to else None,
         tuned=tuned,
-        rewriter=Rewriter.named(request.rewriter, asked.options) if request.rewriter else None,
+        rewriter=Rewriter.named(options.rewriter, options) if options.rewriter else None,
         rubric_source=dataset.rubric_path or built_in_file(dataset.rubric),
         fitted_on=seen,
         warnings=(*dataset.warnings, *test.warnings),
@@ -98,26 +103,23 @@ def read_inputs(request: ImproveRequest) -> ImproveInputs:
     )
 
 
-def check_inputs(request: ImproveRequest, inputs: ImproveInputs, session: Session) -> None:
+def check_inputs(options: ImproveOptions, inputs: ImproveInputs, session: Session) -> None:
     """Whatever would be wrong with validating any of the judges is wrong with the one chosen."""
-    choices, dataset = request.validation.choices, inputs.dataset
+    dataset = inputs.dataset
     check_fit_for_any_judge(inputs.test)
-    check_out(request.choices.out, [dataset.rubric_path, *(each.file for each in inputs.graders)])
+    check_out(Path(options.out), [dataset.rubric_path, *(each.file for each in inputs.graders)])
     for grader in inputs.graders:
         scoring = replace(grader, gives_scores=grader is not inputs.dear)
-        tested = enter_grader(scoring, dataset.rubric_path, inputs.test.sampling, choices)
-        check_validation(session, [tested], inputs.test, choices)
+        tested = enter_grader(scoring, dataset.rubric_path, inputs.test.sampling, options)
+        check_validation(session, [tested], inputs.test, options)
     if inputs.rewriter:
         inputs.rewriter.check(session)
 
 
-def _grader(judge: JudgeLike, request: ImproveRequest, dataset: Dataset) -> Grader:
+def _grader(judge: JudgeLike, options: ImproveOptions, dataset: Dataset) -> Grader:
     """`--threshold` goes into the judge, so that the file that is written needs no flag."""
-    asked, threshold = request.validation, request.validation.sources.threshold
-    orders, repeats = asked.choices.orders, asked.choices.repeats
-    grader = named_grader(
-        judge, dataset.rubric, asked.options, orders, repeats, threshold=threshold
-    )
+    threshold, orders, repeats = options.threshold, options.orders, options.repeats
+    grader = named_grader(judge, dataset.rubric, options, orders, repeats, threshold=threshold)
     if threshold is None:
         return grader
     return grader.changed(

@@ -12,8 +12,9 @@ import pandas as pd
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.prompts.extract import find_answer
 from judgekit.judging.session import Session
+from judgekit.options import CallOptions
 from judgekit.schema.base import updated
-from judgekit.schema.calling import CallOptions, Preview
+from judgekit.schema.calling import Preview
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import JudgeLike
 from judgekit.schema.media import MARKER

@@ -10,8 +10,8 @@ from judgekit.data.settings import load_rubric
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.registry import under_rubric
 from judgekit.judging.scores import check_on_scale
+from judgekit.options import ImproveOptions
 from judgekit.schema.base import updated
-from judgekit.schema.calling import Observer
 from judgekit.schema.errors import IncompleteError
 from judgekit.schema.improving import ImproveResult
 from judgekit.workflows.evaluation import Evaluation
@@ -27,18 +27,17 @@ from judgekit.workflows.improve.gains import (
 )
 from judgekit.workflows.improve.inputs import ImproveInputs, check_inputs, read_inputs
 from judgekit.workflows.improve.prompts import PromptSearch
-from judgekit.workflows.improve.request import ImproveRequest
 from judgekit.workflows.improve.search import Winner, choose_cascade, choose_judge
 from judgekit.workflows.judges import open_session
 from judgekit.workflows.run_writer import RunWriter
 from judgekit.workflows.validate.attempts import read_attempts
 from judgekit.workflows.validate.lineup import check_validation, enter_grader
 from judgekit.workflows.validate.run_files import store_validation
-from judgekit.workflows.validate.workflow import kept_options, try_lineup
+from judgekit.workflows.validate.workflow import try_lineup
 
 
-def improve(request: ImproveRequest, observer: Observer) -> ImproveResult:
-    inputs, asked = read_inputs(request), request.validation
+def improve(options: ImproveOptions) -> ImproveResult:
+    inputs = read_inputs(options)
     result = ImproveResult(
         run=None,
         decision="dry-run",
@@ -47,25 +46,24 @@ def improve(request: ImproveRequest, observer: Observer) -> ImproveResult:
         dev_items=len(inputs.dev.rows),
         test_items=len(inputs.test.rows),
         detectable_gain=detectable_gain(len(inputs.test.rows)),
-        margin=request.choices.margin if inputs.dear else None,
+        margin=options.margin if inputs.dear else None,
         warnings=inputs.warnings,
         notes=inputs.notes,
     )
-    with open_session(asked.options, observer, inputs.dataset, asked.choices.dry_run) as session:
-        check_inputs(request, inputs, session)
+    with open_session(options, inputs.dataset, options.dry_run) as session:
+        check_inputs(options, inputs, session)
         bench = Bench(session)
-        search = _prompt_search(request, inputs, bench)
-        foreseen = previews(inputs, search, session, asked.choices)
-        if asked.choices.dry_run:
+        search = _prompt_search(options, inputs, bench)
+        foreseen = previews(inputs, search, session, options)
+        if options.dry_run:
             return updated(result, previews=foreseen)
-        observer.note(announce(result, foreseen, inputs.test.groups is not None))
-        options = kept_options(asked) | request.choices.model_dump()
+        session.observer.note(announce(result, foreseen, inputs.test.groups is not None))
         instruments = [grader.instrument for grader in inputs.graders]
-        writer = RunWriter.start("improve", inputs.dataset, instruments, options)
+        writer = RunWriter.start(options, inputs.dataset, instruments)
         result = updated(result, run=writer.run.id)
         try:
-            winner = _choose(request, inputs, search, bench)
-            return _test(request, inputs, winner, result, bench, writer)
+            winner = _choose(options, inputs, search, bench)
+            return _test(options, inputs, winner, result, bench, writer)
         except IncompleteError as error:
             result = updated(result, decision="incomplete", reason=str(error), **bill(bench.made))
             writer.finish(result, [], [])
@@ -73,9 +71,9 @@ def improve(request: ImproveRequest, observer: Observer) -> ImproveResult:
 
 
 def _prompt_search(
-    request: ImproveRequest, inputs: ImproveInputs, bench: Bench
+    options: ImproveOptions, inputs: ImproveInputs, bench: Bench
 ) -> PromptSearch | None:
-    examples = bool(inputs.tuned and inputs.tuned.traits.reads_rubric and request.choices.examples)
+    examples = bool(inputs.tuned and inputs.tuned.traits.reads_rubric and options.examples)
     if inputs.tuned is None or not (examples or inputs.rewriter):
         return None
     labels = inputs.dataset.labels
@@ -83,7 +81,7 @@ def _prompt_search(
 
 
 def _choose(
-    request: ImproveRequest, inputs: ImproveInputs, search: PromptSearch | None, bench: Bench
+    options: ImproveOptions, inputs: ImproveInputs, search: PromptSearch | None, bench: Bench
 ) -> Winner:
     """First the rubric, and then the judges under it."""
     rubric, trials = search.run() if search else (inputs.dataset.rubric, [])
@@ -91,7 +89,7 @@ def _choose(
     if inputs.dear:
         *cheap, dear = graded
         check_on_scale(dear.judged.calls, dear.grader.title)
-        return choose_cascade(cheap, dear, inputs.dev, bench, request.choices.margin)
+        return choose_cascade(cheap, dear, inputs.dev, bench, options.margin)
     winner = choose_judge(graded)
     if not winner.grader.instrument.prompts:  # it is sent no rubric, so the old one will do
         unused = "the judge that was chosen is sent no prompt"
@@ -128,23 +126,23 @@ def _write(
 
 
 def _test(
-    request: ImproveRequest,
+    options: ImproveOptions,
     inputs: ImproveInputs,
     winner: Winner,
     result: ImproveResult,
     bench: Bench,
     writer: RunWriter,
 ) -> ImproveResult:
-    asked, test, session = request.validation, inputs.test, bench.session
-    grader, result = _write(request.choices.out, inputs, winner.grader, result)
+    test, session = inputs.test, bench.session
+    grader, result = _write(Path(options.out), inputs, winner.grader, result)
     rubric_file = Path(result.rubric_file) if result.rubric_file else inputs.dataset.rubric_path
     dataset = replace(inputs.dataset, rubric=grader.instrument.rubric, rubric_path=rubric_file)
-    lineup = [enter_grader(grader, rubric_file, test.sampling, asked.choices)]
-    check_validation(session, lineup, test, asked.choices)
+    lineup = [enter_grader(grader, rubric_file, test.sampling, options)]
+    check_validation(session, lineup, test, options)
     # The first judge goes first: if its calls fail, no look at the test labels has been spent.
     before = bench.grade(inputs.first, test)
     look = read_attempts(test, False, 0).tuning_look(grader, inputs.first)
-    validation, ended = try_lineup(asked, dataset, test, lineup, session, writer.run.id)
+    validation, ended = try_lineup(options, dataset, test, lineup, session, writer.run.id)
     after, earlier = ended[0].evaluation, bill(bench.made)
     paid = (earlier["paid"], validation.paid)
     result = updated(
@@ -162,7 +160,7 @@ def _test(
     )
     if not after.incomplete:
         result = _compared(result, before, after, winner, look)
-    store_validation(writer.of([grader.instrument]), result, test, ended, asked.choices)
+    store_validation(writer.of([grader.instrument]), result, test, ended, options)
     return result
 
 

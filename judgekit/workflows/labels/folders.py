@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from judgekit.data.locating import locate
+from judgekit.options import DatasetOptions, ValidateOptions, shared
 from judgekit.schema.dataset import Dataset, Sources
 
 
@@ -31,3 +32,13 @@ def read_with(sources: Sources, dataset: Dataset, file: Path) -> Sources:
     roles = ("human", "dataset") if len(dataset.labels) else ()
     present = [each.path for each in dataset.files if each.role in roles and each.path]
     return replace(sources, human=(*(sources.human or present), file))
+
+
+def on_data(options: ValidateOptions, data: DatasetOptions) -> ValidateOptions:
+    """The same validation on these data. Its rubric and threshold stay, unless they have one."""
+    given = shared(data, DatasetOptions)
+    if data.scale is None:
+        given["rubric"] = data.rubric or options.rubric
+    if data.threshold is None:
+        given["threshold"] = options.threshold
+    return replace(options, **given)

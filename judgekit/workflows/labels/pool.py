@@ -1,54 +1,100 @@
 """What `labels sample` draws from, and the validation that its labels will top up."""
 
-import re
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, cast
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.verdicts import combine_calls
+from judgekit.commands import has_name, restore
 from judgekit.data.dataset import load_dataset
-from judgekit.data.locating import built_in_datasets, locate
-from judgekit.data.settings import shipped
 from judgekit.judging.judges.recorded import read_recorded, recorded_calls
 from judgekit.judging.judges.registry import grader_for
 from judgekit.judging.scores import apply_threshold, check_on_scale
-from judgekit.schema.commands import option_words
+from judgekit.options import (
+    DatasetOptions,
+    RubricOptions,
+    SampleOptions,
+    ScoreOptions,
+    ValidateOptions,
+    several,
+    shared,
+)
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
-from judgekit.store.runs import Run
+from judgekit.schema.scoring import ScoreResult
+from judgekit.schema.validation import TunedValidation
+from judgekit.store.runs import FinishedRun, names_run, pick_run
+from judgekit.workflows.validate.stored import VALIDATIONS, StoredValidation
 
 NOT_JUDGED = "not judged"
-_REPEATED = ("by", "sampling", "split", "name", "orders", "repeats", "seed")
 
 
 @dataclass(frozen=True)
 class Pool:
+    data: DatasetOptions
+    """How a command names the dataset."""
     sources: Sources
+    """How it was read. A run's rubric and threshold are those that the run itself stored."""
     dataset: Dataset
     calls: pd.DataFrame
     run: str | None = None
+    repeat: ValidateOptions | ScoreOptions | None = None
+    """The run's options."""
 
 
-def open_pool(sources: Sources) -> Pool:
-    run = _find_run(sources)
-    if run is None:
-        dataset = load_dataset(sources)
-        return Pool(sources, dataset, dataset.verdicts)
-    manifest = run.read_manifest()
-    if manifest.command not in ("validate", "score") or not manifest.judges:
-        raise InputError(f"Run {run.id} is no validate or score run. Name one, or a dataset.")
-    run.read_result()  # an interrupted run says so
-    sources = _sources_of(manifest, sources)
+def open_pool(options: SampleOptions, damaged: list[str]) -> Pool:
+    """The dataset that is named, or that of a run. A folder is read as it is now."""
+    data = DatasetOptions(**shared(options, DatasetOptions))
+    if not names_run(options.dataset):
+        dataset = load_dataset(data.sources)
+        return Pool(data, data.sources, dataset, dataset.verdicts)
+    kinds: tuple[type[Result], ...] = (*VALIDATIONS, ScoreResult)
+    found = pick_run(str(options.dataset), *kinds, why_unfit=_why_unfit, damaged=damaged)
+    manifest, validation = found.manifest, StoredValidation.of(found)
+    repeat = validation.options if validation else restore(ScoreOptions, manifest.options)
+    data = _data_of(repeat, manifest, data)
+    instrument = manifest.judges[0].instrument
+    sources = replace(
+        data.sources,
+        human=[table for table in data.sources.human if has_name(table)],
+        rubric=data.sources.rubric if options.rubric else instrument.rubric,
+        scale=None,
+        threshold=instrument.pass_mark if options.threshold is None else options.threshold,
+    )
     dataset = load_dataset(sources)
     # A validation keeps the calls on labelled items only, but a recorded judge's file has all.
     calls = recorded_calls(dataset.verdicts, _only_recorded(manifest))
-    return Pool(sources, dataset, calls if len(calls) else run.read_rows("verdicts"), run.id)
+    calls = calls if len(calls) else found.run.read_rows("verdicts")
+    return Pool(data, sources, dataset, calls, found.run.id, repeat)
+
+
+def _why_unfit(found: FinishedRun[Result]) -> str | None:
+    is_untested = isinstance(found.result, TunedValidation) and not found.result.validation
+    return "stopped before it tested a judge" if is_untested else None
+
+
+def _data_of(
+    run: ValidateOptions | ScoreOptions, manifest: Manifest, given: DatasetOptions
+) -> DatasetOptions:
+    """The run's data, with any part that the user names instead."""
+    parts = shared(run, DatasetOptions if isinstance(run, ValidateOptions) else RubricOptions)
+    if isinstance(run, ScoreOptions) and not given.items:
+        is_bare = any(file.role == "items" and file.path == run.items for file in manifest.files)
+        parts["items" if is_bare else "dataset"] = run.items
+    named = {name: value for name, value in vars(given).items() if value is not None}
+    data = DatasetOptions(**parts | named | {"dataset": parts.get("dataset")})
+    if all(map(has_name, (data.dataset, data.items, *several(data.verdicts)))):
+        return data
+    if not given.items:
+        raise InputError(
+            f"Run {manifest.run} read a table that was no file. Name its items with --items FILE."
+        )
+    dataset = data.dataset if has_name(data.dataset) else None
+    return replace(data, dataset=dataset, verdicts=[*filter(has_name, several(data.verdicts))])
 
 
 def verdicts_of(
@@ -80,78 +126,6 @@ def _choose(flag: str, asked: str | None, known: list[str]) -> str:
         found = f"There are {name_some(known, 12)}." if known else "There are no verdicts."
         raise InputError(f'{flag}: no "{asked}" here. {found}{did_you_mean(asked, known)}')
     return asked or known[0]
-
-
-def _find_run(sources: Sources) -> Run | None:
-    if not isinstance(sources.dataset, str | Path):
-        return None
-    path = Path(sources.dataset)
-    is_folder = (path / "manifest.json").is_file() and path.parent.name == "runs"
-    is_id = not path.exists() and re.fullmatch(r"last|[0-9a-f-]{3,}", str(path))
-    return Run.find(str(path)) if is_folder or is_id else None
-
-
-def _sources_of(manifest: Manifest, given: Sources) -> Sources:
-    """The run's files. A folder is read as it is now, with any labels that came since."""
-    files: dict[str, list[Path]] = {"dataset": [], "items": [], "human": [], "verdicts": []}
-    for file in manifest.files:
-        if file.path is not None and Path(file.path).is_file():
-            files[file.role].append(Path(file.path))
-        elif file.role != "human" and not given.items:
-            raise InputError(
-                f"Run {manifest.run} read {file.path or 'a table that was no file'}, which is not "
-                "here. Run this where that run was made, or name the items with --items FILE."
-            )
-    named: str | Path | None = next(iter(files["dataset"]), None)
-    homes = [path.parent for paths in files.values() for path in paths]
-    folder = next((each for each in homes if _is_folder_of(each, manifest.dataset)), None)
-    if named is None and folder:
-        is_own = folder.resolve().name == manifest.dataset
-        named = folder if is_own and folder.parent != shipped("human_labels") else manifest.dataset
-        own = {Path(str(table)) for _, table in locate(Sources(named), []).tables}
-        files = {role: [] if own >= set(paths) else paths for role, paths in files.items()}
-    instrument = manifest.judges[0].instrument
-    return Sources(
-        dataset=named,
-        items=given.items or next(iter(files["items"]), None),
-        human=given.human or files["human"],
-        verdicts=given.verdicts or files["verdicts"],
-        rubric=given.rubric or instrument.rubric,
-        columns=given.columns or cast("dict[str, str]", manifest.options.get("columns") or {}),
-        encoding=given.encoding or cast("str | None", manifest.options.get("encoding")),
-        threshold=instrument.pass_mark if given.threshold is None else given.threshold,
-    )
-
-
-def _is_folder_of(folder: Path, dataset: str) -> bool:
-    """A public set lies in the cache under its name and a digest."""
-    digest = "(-[0-9a-f]{8})?" if dataset in built_in_datasets() else ""
-    return bool(re.fullmatch(re.escape(dataset) + digest, folder.resolve().name))
-
-
-def latest_validation(dataset: Dataset, on_dev: bool) -> Manifest | None:
-    """On the side of the split that was drawn from, since no other reads the new labels."""
-    digests = {file.sha256 for file in dataset.files}
-    for run in reversed(Run.all()):
-        with suppress(InputError):  # another run's damaged manifest is no reason to stop
-            manifest = run.read_manifest()
-            is_same = manifest.command == "validate" and manifest.dataset == dataset.name
-            is_same &= (manifest.options.get("split") == "dev") == on_dev
-            if is_same and digests & {file.sha256 for file in manifest.files}:
-                return manifest
-    return None
-
-
-def options_of(manifest: Manifest, dataset: Dataset) -> tuple[str, ...] | None:
-    """Its options beyond the data. `None` for a live judge, which may have come from a file."""
-    if not (names := _only_recorded(manifest)):
-        return None
-    options: dict[str, Any] = manifest.options
-    return option_words(
-        judge=names if len(names) < dataset.verdicts["judge"].nunique() else (),
-        **{side: options.get("gate", {}).get(side) for side in ("min", "max")},
-        **{name: options.get(name) for name in _REPEATED},
-    )
 
 
 def _only_recorded(manifest: Manifest) -> list[str]:

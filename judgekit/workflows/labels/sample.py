@@ -9,11 +9,22 @@ import pandas as pd
 from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labels.sampling import among, draw_strata, systems_of
 from judgekit.calibration.outcome_codes import hard_cases
+from judgekit.commands import ANY_JUDGE, has_name, spell
 from judgekit.data.tidy.hard_cases import join_hard_cases
+from judgekit.options import (
+    DatasetOptions,
+    RubricOptions,
+    SampleOptions,
+    ScoreOptions,
+    ServeOptions,
+    ValidateOptions,
+    several,
+    shared,
+)
 from judgekit.schema.base import digest, now
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
-from judgekit.schema.labels import SampleDesign, SampleRequest, SampleResult, Stratum, StratumCounts
+from judgekit.schema.labels import SampleDesign, SampleResult, Stratum, StratumCounts
 from judgekit.schema.media import MARKER
 from judgekit.schema.phrases import count
 from judgekit.schema.rater_view import Order
@@ -23,26 +34,21 @@ from judgekit.store.samples import write_design
 from judgekit.store.sheets import SheetRow, check_sheet_path, sheet_table, write_sheet
 from judgekit.workflows.dev_items import has_split
 from judgekit.workflows.labelled_items import designs_of, sheet_of
-from judgekit.workflows.labels.folders import read_with, working_folder
+from judgekit.workflows.labels.folders import on_data, read_with, working_folder
 from judgekit.workflows.labels.hard_cases import keep_hard_cases, read_hard_cases
-from judgekit.workflows.labels.pool import (
-    NOT_JUDGED,
-    Pool,
-    latest_validation,
-    open_pool,
-    options_of,
-    verdicts_of,
-)
+from judgekit.workflows.labels.pool import NOT_JUDGED, Pool, open_pool, verdicts_of
 from judgekit.workflows.labels.rater_view import BlindItems
-from judgekit.workflows.labels.repeating import repeat_command
+from judgekit.workflows.validate.stored import latest_validation
 
 
-def draw_sample(request: SampleRequest) -> SampleResult:
+def draw_sample(options: SampleOptions) -> SampleResult:
     """Nothing is written until all is known to be right, and the design before its sheet."""
-    pool = open_pool(request.sources)
+    warnings: list[str] = []
+    pool = open_pool(options, warnings)
     sources, dataset = pool.sources, pool.dataset
-    notes, warnings = list(dataset.notes), list(dataset.warnings)
-    added = read_hard_cases(request.hard, sources, dataset, notes) if request.hard else None
+    notes = list(dataset.notes)
+    warnings += dataset.warnings
+    added = read_hard_cases(options.hard, sources, dataset, notes) if options.hard else None
     if added is not None:
         dataset = replace(dataset, items=join_hard_cases(dataset.items, added))
         pool = replace(pool, dataset=dataset)
@@ -50,17 +56,17 @@ def draw_sample(request: SampleRequest) -> SampleResult:
 
     labelled, hard = among(items, dataset.labels["id"]), hard_cases(items)
     taken = labelled | _on_open_sheets(dataset, labelled, warnings)
-    eligible = _split_rows(dataset, request.split, notes) & ~hard
+    eligible = _split_rows(dataset, options.split, notes) & ~hard
     hard_ids = items["id"][hard & ~taken].tolist()
-    _check_room(request, dataset, int((eligible & ~taken).sum()), len(hard_ids), warnings)
+    _check_room(options, dataset, int((eligible & ~taken).sum()), len(hard_ids), warnings)
 
     # Seeded by what is taken too, so that a later round does not retrace an earlier one.
-    rng = np.random.default_rng([request.seed, int(digest(items["id"][taken].tolist())[:8], 16)])
-    judge, strata = _draw(pool, request, eligible, taken, rng, notes)
+    rng = np.random.default_rng([options.seed, int(digest(items["id"][taken].tolist())[:8], 16)])
+    judge, strata = _draw(pool, options, eligible, taken, rng, notes)
     drawn = [id_ for stratum in strata for id_ in stratum.drawn]
-    sample = digest([request.seed, hard_ids, [stratum.model_dump() for stratum in strata]])[:8]
-    name = f"human-{sample}.{'csv' if request.csv else 'xlsx'}"
-    sheet = request.out or working_folder(sources) / name
+    sample = digest([options.seed, hard_ids, [stratum.model_dump() for stratum in strata]])[:8]
+    name = f"human-{sample}.{'csv' if options.csv else 'xlsx'}"
+    sheet = options.out or working_folder(sources) / name
     check_sheet_path(sheet)
     design = SampleDesign(
         id=sample,
@@ -68,8 +74,8 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         dataset=dataset.name,
         sheet=sheet.name,
         judge=judge,
-        seed=request.seed,
-        split=request.split,
+        seed=options.seed,
+        split=options.split,
         labelled_before=int((labelled & eligible).sum()),
         strata=strata,
         hard_cases=tuple(hard_ids),
@@ -85,15 +91,20 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         )
     # With ids, a sheet of pairs that lost its keys would be read, and half of it wrongly.
     with_ids = not (rows[0].order or hard_ids or blind_items.ids_name_systems(ids))
-    table = sheet_table(rows, dataset.rubric, sample, request.rater, with_ids)
+    table = sheet_table(rows, dataset.rubric, sample, options.rater, with_ids)
     with replacing(sheet) as draft:
         _write_draft(table, dataset, draft, sheet)
         if added is not None:
             keep_hard_cases(added, sources)
         design_file = write_design(design, sheet.parent)
 
-    later = read_with(sources, dataset, sheet)
-    follows, options = _run_to_repeat(pool, request.split == "dev")
+    human = [*read_with(sources, dataset, sheet).human]
+    unnamed = [table for table in several(pool.data.human) if not has_name(table)]
+    data = replace(pool.data, human=[*unnamed, *human])
+    # The design has the rubric, for a dataset that names none.
+    rubric = pool.data.rubric if has_name(pool.data.rubric) else None
+    on_page = replace(data, human=human, verdicts=None, rubric=rubric)
+    next_command = spell(_with_new_labels(pool, data, options.split == "dev", warnings))
     return SampleResult(
         dataset=dataset.name,
         sample=sample,
@@ -104,27 +115,27 @@ def draw_sample(request: SampleRequest) -> SampleResult:
         n=len(drawn),
         hard_cases=len(hard_ids),
         top_up=bool(drawn and design.labelled_before),
-        found_unasked=later == sources,
         strata=_count_strata(strata, set(items["id"][labelled].tolist())),
-        arguments=later.arguments(),
-        follows=follows,
-        options=options,
-        next_command=repeat_command(follows, later, request.split == "dev")
-        if follows and options is None
-        else None,
-        has_verdicts=not dataset.verdicts.empty,
+        serve_command=spell(ServeOptions(**shared(on_page, DatasetOptions), sample=sample)),
+        next_command=next_command,
         warnings=tuple(warnings),
         notes=(*notes, *blind_items.notes, *find_groups(items, dataset.rubric.show).notes),
     )
 
 
-def _run_to_repeat(pool: Pool, on_dev: bool) -> tuple[str | None, tuple[str, ...] | None]:
-    if pool.run:
-        return pool.run, None
-    earlier = latest_validation(pool.dataset, on_dev)
-    if earlier:
-        return earlier.run, options_of(earlier, pool.dataset)
-    return None, ("--split", "dev") if on_dev else ()
+def _with_new_labels(
+    pool: Pool, data: DatasetOptions, on_dev: bool, damaged: list[str]
+) -> ValidateOptions | ScoreOptions:
+    """The run to make once the sheet is filled: the one named, or the latest validation."""
+    if isinstance(pool.repeat, ScoreOptions):
+        items = data.dataset if data.items is None else data.items
+        return replace(pool.repeat, **shared(data, RubricOptions), items=items)
+    validate = pool.repeat
+    if validate is None and (earlier := latest_validation(pool.dataset, on_dev, damaged)):
+        validate = earlier.options
+    elif validate is None:
+        validate = ValidateOptions(judge=ANY_JUDGE if pool.dataset.verdicts.empty else None)
+    return replace(on_data(validate, data), split="dev" if on_dev else None)
 
 
 def _on_open_sheets(dataset: Dataset, labelled: Bools, warnings: list[str]) -> Bools:
@@ -153,27 +164,27 @@ def _split_rows(dataset: Dataset, asked: str | None, notes: list[str]) -> Bools:
 
 
 def _check_room(
-    request: SampleRequest, dataset: Dataset, free: int, hard: int, warnings: list[str]
+    options: SampleOptions, dataset: Dataset, free: int, hard: int, warnings: list[str]
 ) -> None:
-    if request.n and dataset.card.sampling == "by-label":
+    if options.n and dataset.card.sampling == "by-label":
         raise InputError(
             f"{dataset.name} was balanced by label, and a random sample cannot be mixed into "
             "that. Add items of each label by hand, or sample from a new dataset."
         )
-    if not (hard or request.n):
+    if not (hard or options.n):
         raise InputError("--n 0 draws nothing. Give a number of items, or add --hard FILE.")
     if not (hard or free):
         raise InputError(
             f"{dataset.name} has no item left to draw: each is labelled or on a sheet already. "
             "Add items, or delete a sheet that nobody will fill."
         )
-    if free < request.n:
-        warnings.append(f"Only {free:,} items were left to draw, not {request.n:,}.")
+    if free < options.n:
+        warnings.append(f"Only {free:,} items were left to draw, not {options.n:,}.")
 
 
 def _draw(
     pool: Pool,
-    request: SampleRequest,
+    options: SampleOptions,
     eligible: Bools,
     taken: Bools,
     rng: np.random.Generator,
@@ -181,20 +192,20 @@ def _draw(
 ) -> tuple[str | None, tuple[Stratum, ...]]:
     """The judge whose verdicts made the strata, if any, and the strata."""
     items = pool.dataset.items
-    if not (request.n and (eligible & ~taken).any()):
+    if not (options.n and (eligible & ~taken).any()):
         return None, ()
     traits = pd.DataFrame(index=items.index)
     if (systems := systems_of(items)) is not None and systems[eligible].nunique() > 1:
         traits["system"] = systems
-    judge, verdicts = verdicts_of(pool, request.judge, request.criterion, notes) or (None, None)
+    judge, verdicts = verdicts_of(pool, options.judge, options.criterion, notes) or (None, None)
     # Were only the labelled items judged, the strata would just part old labels from new.
     if verdicts is not None and (verdicts[eligible & ~taken] == NOT_JUDGED).mean() > 0.5:
         notes.append(f"{judge} has not judged most unlabelled items, so its verdicts are unused.")
     elif verdicts is not None:
         traits["verdict"] = verdicts
-    strata = draw_strata(items["id"][eligible], traits[eligible], taken[eligible], request.n, rng)
+    strata = draw_strata(items["id"][eligible], traits[eligible], taken[eligible], options.n, rng)
     if unused := [name for name in traits.columns if getattr(strata[0], name) is None]:
-        notes.append(f"{request.n:,} items are too few to stratify by {' or '.join(unused)}.")
+        notes.append(f"{options.n:,} items are too few to stratify by {' or '.join(unused)}.")
     return judge if strata[0].verdict else None, strata
 
 

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+from judgekit.commands import quoted
 from judgekit.data.dataset import load_dataset
+from judgekit.options import ServeOptions
 from judgekit.schema.base import digest
-from judgekit.schema.commands import option_words, quoted
-from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.store.page_labels import Row, mend, page_files, read_rows
 from judgekit.store.samples import design_path, read_design, write_design
@@ -20,15 +21,10 @@ from judgekit.workflows.labels.session import LabellingSession
 _MOST_SERVED = 5000
 
 
-def open_labelling(
-    sources: Sources,
-    out: Path | None = None,
-    sample: str | None = None,
-    seed: int = 0,
-    overlap: bool = False,
-) -> tuple[LabellingSession, list[str]]:
+def open_labelling(options: ServeOptions) -> tuple[LabellingSession, list[str]]:
     """The labelling session, and what the user should know of it."""
-    folder = out or working_folder(sources)
+    sources, sample, seed = options.sources, options.sample, options.seed
+    folder = options.out or working_folder(sources)
     check_target(folder / "human.jsonl")
     notes = [f"A torn last line was no label, and was moved to {path}." for path in mend(folder)]
     sources = replace(sources, mark_parts=True)
@@ -49,10 +45,10 @@ def open_labelling(
             write_design(design, folder)
     elif waiting := [d.id for d in designs_of(dataset) if not labelled >= set(d.drawn)]:
         notes.append(f"To label only the items of a sample, add --sample {waiting[-1]}")
-    if overlap:
+    if options.overlap:
         ids = _labelled_by_anyone(ids, labelled, folder, dataset.name)
     if (later := read_with(sources, dataset, folder / "human-RATER.jsonl")) != sources:
-        files = quoted(option_words(human=later.human))
+        files = quoted(word for file in later.human for word in ("--human", str(file)))
         notes.append(f"Afterwards, give validate or score each file of labels: {files}")
 
     # In random order, so that the labels are a random sample wherever a rater stops.

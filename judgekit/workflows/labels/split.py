@@ -10,9 +10,11 @@ import pandas as pd
 from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labels.holdout import count_side, draw_split
 from judgekit.calibration.labels.sampling import among
+from judgekit.commands import ANY_JUDGE, spell
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tidy.split import SPLIT_FILE
 from judgekit.judging.scores import scores_as_labels
+from judgekit.options import DatasetOptions, SplitOptions, ValidateOptions
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError
 from judgekit.schema.labels import Side, SplitResult
@@ -22,16 +24,20 @@ from judgekit.store.samples import write_design
 from judgekit.store.tables import write_table
 from judgekit.workflows.dev_items import ever_dev, on_side, remember_dev
 from judgekit.workflows.labelled_items import designs_of
-from judgekit.workflows.labels.folders import own_folder
-from judgekit.workflows.labels.pool import latest_validation
-from judgekit.workflows.labels.repeating import judge_options
+from judgekit.workflows.labels.folders import on_data, own_folder
+from judgekit.workflows.validate.stored import latest_validation
 
 _FEW_LABELS = 50
 
 
-def split_dataset(
-    sources: Sources, dev: float = 0.3, seed: int = 0, force: bool = False, out: Path | None = None
-) -> SplitResult:
+def split_dataset(options: SplitOptions) -> SplitResult:
+    sources, dev, seed, force, out = (
+        options.sources,
+        options.dev,
+        options.seed,
+        options.force,
+        options.out,
+    )
     if not 0 < dev < 1:
         raise InputError(f"--dev {dev:g}: a share lies between 0 and 1. Write 30% as 0.3.")
     dataset = load_dataset(sources)
@@ -67,6 +73,8 @@ def split_dataset(
         notes.append(f"The earlier split is kept as {keep_copy(folder / SPLIT_FILE)}.")
     write_table(items[["id"]].assign(split=split), folder / SPLIT_FILE)
     test = count_side(grouping, ~in_dev, labelled)
+    damaged: list[str] = []
+    validate = _validation(options, dataset, folder, damaged)
     return SplitResult(
         dataset=dataset.name,
         folder=str(folder),
@@ -74,22 +82,28 @@ def split_dataset(
         seed=seed,
         dev=count_side(grouping, in_dev, labelled),
         test=test,
-        judge_options=judge_options(latest_validation(dataset, on_dev=False)),
-        has_verdicts=not dataset.verdicts.empty,
+        dev_command=spell(replace(validate, split="dev")),
+        test_command=spell(validate),
         warnings=(
             *dataset.warnings,
+            *damaged,
             *_warnings(items, split, test, int((tuned_on & ~in_dev).sum())),
         ),
         notes=(*notes, *grouping.notes),
     )
 
 
-def with_split(dataset: Dataset, dev: float = 0.3, seed: int = 0) -> Dataset:
-    """With a side for every item that has none, as `labels split` would deal them."""
-    items = dataset.items
-    grouping, labelled = find_groups(items, dataset.rubric.show), among(items, dataset.labels["id"])
-    split = draw_split(items, grouping, labelled, dev, seed, ever_dev(dataset))
-    return replace(dataset, items=items.assign(split=split))
+def _validation(
+    options: SplitOptions, dataset: Dataset, folder: Path, damaged: list[str]
+) -> ValidateOptions:
+    """Of the dataset that is now split, with the judge of its latest validation."""
+    earlier = latest_validation(dataset, False, damaged)
+    if earlier and spell(earlier.options):
+        validate = earlier.options
+    else:
+        validate = ValidateOptions(judge=ANY_JUDGE if dataset.verdicts.empty else None)
+    data = DatasetOptions(folder, threshold=options.threshold) if options.out else options
+    return replace(on_data(validate, data), split=None)
 
 
 def _target(sources: Sources, dataset: Dataset, out: Path | None) -> Path:

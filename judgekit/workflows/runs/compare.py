@@ -1,7 +1,7 @@
 """Two stored runs side by side."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -9,25 +9,27 @@ from judgekit.calibration.agreement.comparing_judges import compare_judges
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.groups import stored_groups
 from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.pairing import pair_items
+from judgekit.schema.errors import InputError
 from judgekit.schema.runs import Manifest, ManifestChange, RunComparison
 from judgekit.schema.scoring import ScoreResult
-from judgekit.schema.validation import ValidationResult
-from judgekit.store.runs import Run
+from judgekit.store.runs import FinishedRun, Run
 from judgekit.workflows.runs.compare_scores import compare_scores
+from judgekit.workflows.runs.listing import RESULTS
+from judgekit.workflows.validate.stored import StoredValidation
 
 
-def compare_runs(first: Run, second: Run) -> RunComparison:
-    results = first.read_result(), second.read_result()
-    comparison = RunComparison(
-        first=first.id,
-        second=second.id,
-        changes=_changes(first.read_manifest(), second.read_manifest()),
+def compare_runs(first: Run, second: Run, unpaired: bool = False) -> RunComparison:
+    old, new = (
+        FinishedRun(run, run.read_manifest(), run.read_result(*RESULTS)) for run in (first, second)
     )
-    match results:
-        case ValidationResult() as one, ValidationResult() as other:
-            return compare_validations(comparison, (first, one), (second, other))
-        case ScoreResult() as one, ScoreResult() as other:
-            return compare_scores(comparison, (first, one), (second, other))
+    changes = _changes(old.manifest, new.manifest)
+    comparison = RunComparison(first=first.id, second=second.id, changes=changes)
+    if (one := StoredValidation.of(old)) and (other := StoredValidation.of(new)):
+        return compare_validations(comparison, one, other)
+    if isinstance(old.result, ScoreResult) and isinstance(new.result, ScoreResult):
+        scores = cast("list[FinishedRun[ScoreResult]]", [old, new])
+        return compare_scores(comparison, scores[0], scores[1], unpaired)
     return comparison
 
 
@@ -55,35 +57,34 @@ def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         yield from _leaves(entry, f"{key}.{name}" if key else str(name))
 
 
-_StoredValidation = tuple[Run, ValidationResult]
-
-
 def compare_validations(
-    comparison: RunComparison, first: _StoredValidation, second: _StoredValidation
+    comparison: RunComparison, first: StoredValidation, second: StoredValidation
 ) -> RunComparison:
     """Both runs' judges are held against the second run's references, on the items they share."""
     sides = {"A": first, "B": second}
     renamed = {
         field: tuple(
             row.model_copy(update={"judge": f"{side}: {row.judge}"})
-            for side, (_, result) in sides.items()
-            for row in getattr(result, field)
+            for side, stored in sides.items()
+            for row in getattr(stored.result, field)
         )
         for field in ("judges", "results")
     }
-    earlier, later = (run.read_rows("references") for run, _ in sides.values())
-    labels = later[later["id"].isin(earlier["id"])] if len(earlier) and len(later) else later[:0]
-    comparisons = [
-        each
-        for side, stored in sides.items()
-        for each in (_comparisons(side, stored, labels) if len(labels) else ())
-    ]
+    earlier, later, comparisons = first.references, second.references, []
+    ids = pair_items(earlier, later) if len(earlier) and len(later) else {}
+    if ids:
+        labels = later[later["id"].isin(ids.values())]
+        comparisons = [*_comparisons("A", first, labels), *_comparisons("B", second, labels)]
+    elif len(earlier) and len(later) and earlier["id"].isin(later["id"]).any():
+        raise InputError(
+            f"Run {first.run.id} {first.why_unpaired(later)}. Name two runs on the same items."
+        )
     scales = {(each.criterion.name, each.criterion.labels) for each in comparisons}
     comparable = len(scales) == len({name for name, _ in scales})
-    best = next((f"B: {each.judge}" for each in second[1].ranked()), None)
+    best = next((f"B: {each.judge}" for each in second.result.ranked()), None)
     differences = compare_judges(comparisons, best) if comparable else []
     explanation = (
-        f"Differences are on the {labels['id'].nunique():,} labelled items that both runs have."
+        f"Differences are on the {len(ids):,} labelled items that both runs have."
         if differences
         else "The runs share no labelled items and scale, so no difference can be paired."
     )
@@ -92,20 +93,21 @@ def compare_validations(
     )
 
 
-def _comparisons(
-    side: str, stored: _StoredValidation, labels: pd.DataFrame
-) -> Iterator[Comparison]:
-    run, result = stored
+def _comparisons(side: str, stored: StoredValidation, labels: pd.DataFrame) -> Iterator[Comparison]:
+    result = stored.result
     items = labels.drop_duplicates("id").reset_index(drop=True)
     weights = items["weight"].to_numpy(float) if "weight" in items else None
-    calls = run.read_rows("verdicts")
+    calls = stored.calls_on(labels)
     if calls.empty:
         return
     if weights is None and result.sampling == "by-verdict":  # the unlabelled items give the weights
+        rest = stored.run.read_rows("verdicts")
+        rest = rest[~rest["id"].isin(stored.references["id"])]
+        calls = pd.concat([calls, rest.assign(id="unlabelled " + rest["id"])], ignore_index=True)
         items = pd.concat([items, calls[["id"]]]).drop_duplicates("id", ignore_index=True)
         if "hard_case" in items:
             items["hard_case"] = items["hard_case"].eq(True)
-    for judge, entry in zip(result.judges, run.read_manifest().judges, strict=False):
+    for judge, entry in zip(result.judges, stored.manifest.judges, strict=False):
         own = calls[calls["judge"] == judge.judge]
         # A judge that was stopped early is compared on the items that it reached.
         reached = labels[labels["id"].isin(own["id"])] if judge.stopped_early_at else labels

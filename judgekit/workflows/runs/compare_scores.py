@@ -1,5 +1,6 @@
 """Why two scores differ: the judge moved, or the system did."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from judgekit.calibration.correction.comparing_runs import (
@@ -7,43 +8,56 @@ from judgekit.calibration.correction.comparing_runs import (
     compare_scored_runs,
     first_less_second,
 )
+from judgekit.calibration.pairing import share_questions
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.base import updated
-from judgekit.schema.runs import RunComparison
+from judgekit.schema.errors import InputError
+from judgekit.schema.runs import Manifest, RunComparison
 from judgekit.schema.scoring import ScoreResult
 from judgekit.store.certificates import read_certificate
-from judgekit.store.runs import Run
+from judgekit.store.runs import FinishedRun, find_runs
 
-_StoredScore = tuple[Run, ScoreResult]
+_StoredScore = FinishedRun[ScoreResult]
 
 
 def compare_scores(
-    comparison: RunComparison, first: _StoredScore, second: _StoredScore
+    comparison: RunComparison, first: _StoredScore, second: _StoredScore, unpaired: bool
 ) -> RunComparison:
-    changes = tuple(compare_scored_runs(_scored(*first), _scored(*second)))
+    old, new = _scored(first), _scored(second)
+    if not (unpaired or old.rows.empty or new.rows.empty or share_questions(old.rows, new.rows)):
+        raise InputError(
+            f"Runs {first.run.id} and {second.run.id} are of other texts: most inputs differ, so a "
+            "change in the score could be that of the inputs. To compare anyway, add --unpaired."
+        )
+    changes, damaged = tuple(compare_scored_runs(old, new)), list[str]()
     differences = tuple(map(first_less_second, changes))
-    earlier, later = sorted((first, second), key=lambda stored: stored[0].id)
-    moved, explanation = _what_moved(earlier, later)
+    earlier, later = sorted((first, second), key=lambda stored: stored.run.id)
+    moved, explanation = _what_moved(earlier, later, damaged)
     if not differences:
         moved, explanation = "unknown", "The runs have no score in common."
     elif moved != "judge" and not any(difference.established for difference in differences):
         moved, explanation = "neither", "Noise could explain every difference between the scores."
     return updated(
-        comparison, against=changes, differences=differences, moved=moved, explanation=explanation
+        comparison,
+        against=changes,
+        differences=differences,
+        moved=moved,
+        explanation=explanation,
+        warnings=tuple(damaged),
     )
 
 
-def _scored(run: Run, result: ScoreResult) -> ScoredRun:
-    rubric = run.read_manifest().judges[0].instrument.rubric
-    return ScoredRun(rubric, result.results, run.read_rows("scores"))
+def _scored(score: _StoredScore) -> ScoredRun:
+    rubric = score.manifest.judges[0].instrument.rubric
+    return ScoredRun(rubric, score.result.results, score.run.read_rows("scores"))
 
 
-def _what_moved(earlier: _StoredScore, later: _StoredScore) -> tuple[str, str]:
+def _what_moved(earlier: _StoredScore, later: _StoredScore, damaged: list[str]) -> tuple[str, str]:
     """Run ids sort by time, so they place each audit before, between or after the two runs."""
-    if earlier[1].fingerprint != later[1].fingerprint:
+    if earlier.result.fingerprint != later.result.fingerprint:
         return "judge", "The judge moved: the runs used different judges, prompts or rubrics."
-    start, end = earlier[0].id, later[0].id
-    audits = _audits(earlier[0], later[0], earlier[1].fingerprint)
+    start, end = earlier.run.id, later.run.id
+    audits = _audits([earlier.manifest, later.manifest], earlier.result.fingerprint, damaged)
     since = sorted((run, decision) for run, decision in audits.items() if run > start)
     drift = next((run for run, decision in since if decision == "drift"), None)
     stable = max((run for run, decision in since if decision == "stable"), default=None)
@@ -64,25 +78,20 @@ def _what_moved(earlier: _StoredScore, later: _StoredScore) -> tuple[str, str]:
     )
 
 
-def _audits(earlier: Run, later: Run, fingerprint: str) -> dict[str, str]:
+def _audits(scores: Sequence[Manifest], fingerprint: str, damaged: list[str]) -> dict[str, str]:
     """This judge's audits: those in its certificates, and those run from this home folder.
 
     One that only read old verdicts again says nothing of the judge, and is left out.
     """
     audits: dict[str, str] = {}
-    for run in (earlier, later):
-        path = run.read_manifest().certificate
+    for path in (manifest.certificate for manifest in scores):
         if path and Path(path).exists():
             certificate = read_certificate(Path(path))
             if certificate.fingerprint == fingerprint:
                 audits |= {each.run: each.decision for each in certificate.audits if each.renews}
-    for run in Run.all():
-        manifest = run.read_manifest()
-        own = any(judge.fingerprint == fingerprint for judge in manifest.judges)
-        if manifest.command == "audit" and own and run.has_result:
-            result = run.read_result()
-            if not isinstance(result, AuditResult) or result.kind == "replacement":
-                continue
-            if result.results and result.renews:
-                audits[run.id] = result.decision
+    for audit in find_runs(AuditResult, damaged=damaged):
+        result = audit.result
+        is_own = any(judge.fingerprint == fingerprint for judge in audit.manifest.judges)
+        if is_own and result.kind != "replacement" and result.results and result.renews:
+            audits[audit.run.id] = result.decision
     return audits

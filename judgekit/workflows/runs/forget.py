@@ -5,15 +5,20 @@ from collections.abc import Collection, Sequence
 from contextlib import closing
 
 from judgekit.calibration.outcome_codes import hash_ids
+from judgekit.commands import spell
+from judgekit.options import ForgetOptions
 from judgekit.schema.base import updated
+from judgekit.schema.errors import InputError
 from judgekit.schema.ledger import Ledger
+from judgekit.schema.results import Result
 from judgekit.schema.runs import Forgotten
 from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.validation import ValidationResult
 from judgekit.store.cache import ReplyCache
 from judgekit.store.files import cache_path
 from judgekit.store.ledger import update_ledger
-from judgekit.store.runs import AnyResult, Run
+from judgekit.store.runs import Run
+from judgekit.workflows.runs.listing import RESULTS
 
 _FORGOTTEN = "(forgotten)"
 
@@ -34,23 +39,45 @@ def forget_items(ids: Collection[str]) -> Forgotten:
     with closing(ReplyCache(cache_path())) as cache:
         replies = cache.forget(list(ids))
     update_ledger(lambda ledger: _without_hashes(ledger, set(hash_ids(list(ids)).tolist())))
-    touched, reports, rows = [], [], 0
+    touched, reports, damaged, rows = [], [], [], 0
     for run in Run.all():
-        removed = run.remove_rows(ids)
-        rows += removed
-        result = run.read_result() if run.has_result else None
-        unnamed = _without_names(result, ids) if result else None
-        if unnamed and (removed or unnamed != result):
-            run.write_result(unnamed)
-        if removed or unnamed != result:
-            touched.append(run.id)
-            if run.report_path.exists():
-                run.report_path.unlink()
+        had_report = run.report_path.exists()
+        try:
+            rows += (removed := run.remove_rows(ids))
+            if _forget_in_result(run, ids, rewrite=bool(removed)) or removed:
+                touched.append(run.id)
+                run.report_path.unlink(missing_ok=True)
+            run.read_manifest()
+        except InputError as error:
+            run.report_path.unlink(missing_ok=True)
+            damaged.append(
+                f"Run {run.id} is damaged, and may still hold the items. {error} To be sure, "
+                f"delete it with `{spell(ForgetOptions([run.id]))}`."
+            )
+        else:
+            if had_report and not run.report_path.exists():
                 reports.append(run.id)
-    return Forgotten(runs=tuple(touched), reports=tuple(reports), rows=rows, replies=replies)
+    return Forgotten(
+        runs=tuple(touched),
+        reports=tuple(reports),
+        rows=rows,
+        replies=replies,
+        warnings=tuple(damaged),
+    )
 
 
-def _without_names(result: AnyResult, ids: Collection[str]) -> AnyResult:
+def _forget_in_result(run: Run, ids: Collection[str], rewrite: bool) -> bool:
+    """Returns whether the result named any of the items."""
+    if not run.has_result:
+        return False
+    result = run.read_result(*RESULTS)
+    unnamed = _without_names(result, ids)
+    if rewrite or unnamed != result:
+        run.write_result(unnamed)
+    return unnamed != result
+
+
+def _without_names(result: Result, ids: Collection[str]) -> Result:
     # A bare number cannot be told from a count, and says nothing of its item.
     words = "|".join(re.escape(id_) for id_ in ids if not id_.isdigit()) or "(?!)"
     named = re.compile(rf"(?<![\w-])(?:{words})(?![\w-])")

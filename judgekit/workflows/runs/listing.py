@@ -1,9 +1,17 @@
 """Every run there has been."""
 
+from judgekit.schema.auditing import AuditResult
 from judgekit.schema.errors import InputError
+from judgekit.schema.improving import ImproveResult
 from judgekit.schema.runs import RunEntry, RunList
+from judgekit.schema.scoring import ScoreResult
+from judgekit.schema.validation import ValidationResult
 from judgekit.store.ledger import read_ledger
 from judgekit.store.runs import Run
+
+AnyResult = ValidationResult | ImproveResult | AuditResult | ScoreResult
+RESULTS: tuple[type[AnyResult], ...] = (ValidationResult, ImproveResult, AuditResult, ScoreResult)
+"""The kinds of result that a run can have."""
 
 
 def list_runs() -> RunList:
@@ -25,7 +33,7 @@ def list_runs() -> RunList:
 def _entry(run: Run) -> RunEntry:
     try:
         manifest = run.read_manifest()
-        decision = run.read_result().decision if run.has_result else "unfinished"
+        decision = run.read_result(*RESULTS).decision if run.has_result else "unfinished"
     except InputError:
         return RunEntry(run=run.id, decision="unreadable")
     return RunEntry(

@@ -1,15 +1,13 @@
 """Judging the outputs, for as long as the replies come from a model that the certificate covers."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 
 from judgekit.judging.judges.protocol import Judged
 from judgekit.judging.session import Session
 from judgekit.schema.certificate import Certificate
-from judgekit.schema.errors import InputError
 from judgekit.schema.scoring import ScoreResult
-from judgekit.store.runs import Run
+from judgekit.store.runs import find_runs
 from judgekit.workflows.score.inputs import ScoreInputs
 from judgekit.workflows.score.setup import ScoreSetup
 
@@ -17,11 +15,13 @@ Part = tuple[ScoreInputs, ScoreSetup]
 """The new outputs, or the old ones."""
 
 
-def judge_parts(parts: Sequence[Part], session: Session) -> tuple[list[Judged], list[str]]:
+def judge_parts(
+    parts: Sequence[Part], session: Session, damaged: list[str]
+) -> tuple[list[Judged], list[str]]:
     """The parts' calls until one stops, and any served models that are not covered."""
     judged, unseen = _judge(parts, session)
     certificate = parts[0][0].certificate
-    if unseen and certificate and (gone := _since_gone(certificate) & set(unseen)):
+    if unseen and certificate and (gone := _since_gone(certificate, damaged) & set(unseen)):
         session.store.disown(gone)
         return _judge(parts, session)
     return judged, unseen
@@ -54,16 +54,16 @@ def _judge(parts: Sequence[Part], session: Session) -> tuple[list[Judged], list[
     return judged, unseen
 
 
-def _since_gone(certificate: Certificate) -> set[str]:
+def _since_gone(certificate: Certificate, damaged: list[str]) -> set[str]:
     """Models that a score was refused for, and that a later check of the judge did not meet.
 
     Their cached replies would otherwise block these items for good.
     """
     stable = (each.run for each in certificate.audits if each.decision == "stable" and each.renews)
-    checked, gone = max(stable, default=certificate.run), set[str]()
-    for run in Run.all():
-        with suppress(InputError):  # another run's damage is no reason to stop
-            result = run.read_result() if run.id < checked else None
-            if isinstance(result, ScoreResult) and result.fingerprint == certificate.fingerprint:
-                gone.update(result.unseen_models)
-    return gone
+    checked = max(stable, default=certificate.run)
+    return {
+        model
+        for score in find_runs(ScoreResult, damaged=damaged)
+        if score.run.id < checked and score.result.fingerprint == certificate.fingerprint
+        for model in score.result.unseen_models
+    }

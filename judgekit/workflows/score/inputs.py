@@ -12,11 +12,11 @@ from judgekit.judging.judges.recorded import (
     naming_verdicts,
     recorded_judges,
 )
+from judgekit.options import ScoreOptions
 from judgekit.schema.certificate import Certificate
-from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.judge import JudgeLike
-from judgekit.schema.scoring import ScoreRequest
 from judgekit.store.certificates import read_certificate
 from judgekit.workflows.certificates.sources import mending_command
 from judgekit.workflows.certificates.status import CertificateStatus, Lapse
@@ -41,13 +41,13 @@ class ScoreInputs:
         return CertificateStatus(self.certificate, self.path, self.grader).served_lapse(models)
 
 
-def read_inputs(request: ScoreRequest) -> ScoreInputs:
-    if request.certificate is None:
-        return _without_certificate(request)
-    path, sources = Path(request.certificate), request.sources
+def read_inputs(options: ScoreOptions) -> ScoreInputs:
+    if options.certificate is None:
+        return _without_certificate(options)
+    path, sources = Path(options.certificate), options.sources
     certificate = read_certificate(path)
     dataset = load_dataset(replace(sources, rubric=sources.rubric or certificate.instrument.rubric))
-    judge = request.judge
+    judge = options.judge
     if judge is None:
         dataset = naming_verdicts(dataset, name_in_files(certificate.instrument.judge))
     if judge is None and (sources.verdicts or certificate.identity == "declared"):
@@ -55,39 +55,36 @@ def read_inputs(request: ScoreRequest) -> ScoreInputs:
         # Verdicts of another judge are not scored under the certified one's name.
         if known and name_in_files(certificate.instrument.judge) not in known:
             judge = _only_recorded_judge(dataset)
-    grader = certified_grader(
-        certificate, path, request.options, judge, dataset.rubric, sources.threshold
-    )
-    asked = {"orders": request.orders, "repeats": request.repeats}
+    grader = certified_grader(certificate, path, options, judge, dataset.rubric, sources.threshold)
+    asked = {"orders": options.orders, "repeats": options.repeats}
     changes = {name: value for name, value in asked.items() if value is not None}
     grader = grader.changed(**changes)
     inputs = ScoreInputs(dataset, grader, path, certificate)
     status = CertificateStatus(certificate, path, grader)
     if (lapse := status.lapse()) is None:
-        return replace(inputs, calibrated=not request.uncalibrated)
-    named = Sources(rubric=sources.rubric)
-    mending = mending_command(status, lapse, request.judge, request.options, named)
+        return replace(inputs, calibrated=not options.uncalibrated)
+    mending = mending_command(status, lapse, options.judge, options, sources.rubric)
     return replace(inputs, lapse=lapse.reason, next_command=mending)
 
 
-def _without_certificate(request: ScoreRequest) -> ScoreInputs:
-    if not request.uncalibrated:
+def _without_certificate(options: ScoreOptions) -> ScoreInputs:
+    if not options.uncalibrated:
         raise InputError(
             "Scoring needs a certificate: give --certificate FILE, which `judgekit validate` "
             "writes. To score with a judge that nobody has checked, add --uncalibrated."
         )
-    dataset = load_dataset(request.sources)
-    judge = request.judge or _only_recorded_judge(dataset)
-    orders, repeats = request.orders or "both", request.repeats or 1
+    dataset = load_dataset(options.sources)
+    judge = options.judge or _only_recorded_judge(dataset)
+    orders, repeats = options.orders or "both", options.repeats or 1
     return ScoreInputs(
         dataset,
         named_grader(
             judge,
             dataset.rubric,
-            request.options,
+            options,
             orders,
             repeats,
-            threshold=request.sources.threshold,
+            threshold=options.sources.threshold,
         ),
     )
 

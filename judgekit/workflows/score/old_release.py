@@ -1,30 +1,33 @@
 """What `--against` names: outputs to judge, a stored run, or rows that `--out` wrote."""
 
-import re
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import cast
 
 import pandas as pd
 
 from judgekit.calibration.correction.against import find_counterparts
 from judgekit.calibration.correction.releases import label_codes
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases
+from judgekit.calibration.pairing import share_questions
 from judgekit.data.dataset import load_dataset
-from judgekit.data.tables import STANDARD_INPUT, Reading, read_source
+from judgekit.data.tables import Reading, read_source
 from judgekit.judging.judges.recorded import (
     name_in_files,
     naming_verdicts,
     recorded_judges,
     recorded_members,
 )
+from judgekit.options import ScoreOptions
+from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import Sources, Table
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.scoring import ScoreRequest, ScoreResult
+from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.tables import SET_ASIDE, STATUSES, plain_header
 from judgekit.schema.text_digest import TEXT_DIGEST
-from judgekit.store.runs import Run
+from judgekit.store.runs import FinishedRun, names_run, pick_run
 from judgekit.workflows.score.inputs import ScoreInputs
 from judgekit.workflows.score.rows import judge_since, score_rows
 from judgekit.workflows.score.setup import ScoreSetup, prepare_scoring
@@ -62,27 +65,35 @@ class OldRows:
     """Where the outputs themselves were given. Rows hold no text."""
 
 
-def read_old(request: ScoreRequest, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs | OldRows:
+def read_old(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs | OldRows:
     """Whatever would keep the two from being compared is raised here, before any call."""
-    old = _read(request, inputs, setup)
+    old = _read(options, inputs, setup)
     if isinstance(old, OldOutputs):
-        find_counterparts(old.setup.facts, setup.facts, inputs.dataset.rubric)
-    elif not old.refusal:
-        find_counterparts(old.rows[~hard_cases(old.rows)], setup.facts, inputs.dataset.rubric)
+        facts, questions = old.setup.facts, old.setup.questions
+    elif old.refusal:
+        return old
+    else:
+        facts = questions = old.rows[~hard_cases(old.rows)]
+    find_counterparts(facts, setup.facts, inputs.dataset.rubric)
+    if not (options.unpaired or share_questions(questions, setup.questions)):
+        raise InputError(
+            f"--against: {old.name} is of other texts: most inputs differ, so a change "
+            "could be that of the inputs. Name the old release's outputs for these inputs, or "
+            "compare the files as wholes with --unpaired."
+        )
     return old
 
 
-def _read(request: ScoreRequest, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs | OldRows:
-    old = request.against
-    assert old is not None
+def _read(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs | OldRows:
+    old = cast("Table", options.against)
     if isinstance(old, str | Path):
         if str(old) == STANDARD_INPUT:
             raise InputError("--against cannot read standard input. Name a file, or a run.")
-        if run := _find_run(Path(old)):
-            return _stored_rows(run, inputs)
+        if names_run(old):
+            return _stored_rows(str(old), inputs)
         if not Path(old).is_file():
-            return _outputs(old, request, inputs, setup, {})
-    reading = Reading(encoding=request.sources.encoding)
+            return _outputs(old, options, inputs, setup, {})
+    reading = Reading(encoding=options.sources.encoding)
     source = read_source(old, reading)
     headers = set(source.content) if isinstance(source.content, pd.DataFrame) else set()
     if isinstance(source.content, pd.DataFrame) and headers & {"fingerprint", "needs_review"}:
@@ -95,33 +106,15 @@ def _read(request: ScoreRequest, inputs: ScoreInputs, setup: ScoreSetup) -> OldO
     # A renaming may be about the new file or its labels alone.
     columns = {
         ours: theirs
-        for ours, theirs in request.sources.columns.items()
+        for ours, theirs in options.sources.columns.items()
         if plain_header(theirs) in headers or set(map(plain_header, theirs.split("+"))) <= headers
     }
-    return _outputs(old, request, inputs, setup, columns)
-
-
-def _find_run(path: Path) -> Run | None:
-    if str(path) == "last" and not path.exists():
-        if (run := next(filter(_is_release, reversed(Run.all())), None)) is None:
-            raise InputError(
-                "--against last: no score is stored here, or a gate stopped each one. "
-                "Name the old outputs."
-            )
-        return run
-    is_id = not path.exists() and re.fullmatch(r"[0-9a-f-]{3,}", str(path))
-    return Run.find(str(path)) if is_id or (path / "manifest.json").is_file() else None
-
-
-def _is_release(run: Run) -> bool:
-    """Not a score that a gate stopped, or the same command would pass the second time."""
-    is_score = run.has_result and (run.folder / "scores.jsonl").exists()
-    return is_score and run.read_result().decision in ("scored", "pass")
+    return _outputs(old, options, inputs, setup, columns)
 
 
 def _outputs(
     old: Table,
-    request: ScoreRequest,
+    options: ScoreOptions,
     inputs: ScoreInputs,
     setup: ScoreSetup,
     columns: dict[str, str],
@@ -131,8 +124,8 @@ def _outputs(
         rubric=inputs.dataset.rubric,
         columns=columns,
         is_outputs=True,
-        encoding=request.sources.encoding,
-        threshold=request.sources.threshold,
+        encoding=options.sources.encoding,
+        threshold=options.sources.threshold,
     )
     name = "the old table" if isinstance(old, pd.DataFrame) else str(old)
     judge = inputs.grader.instrument.judge
@@ -142,21 +135,31 @@ def _outputs(
             f"--against: {name} has no verdicts of {inputs.grader.title}, which cannot be called. "
             "Score the old outputs with their --verdicts and --out ROWS, then give --against ROWS."
         )
-    by = [column for column in request.by if column in dataset.items]
-    plain = replace(request, by=by, minimum={}, max_drop={})
+    by = [column for column in options.slices if column in dataset.items]
+    plain = replace(options, by=by, min=None, max_drop=None)
     own = replace(inputs, dataset=dataset)
     return OldOutputs(name, own, prepare_scoring(plain, own, setup.reach))
 
 
-def _stored_rows(run: Run, inputs: ScoreInputs) -> OldRows:
-    name, result, rows = f"run {run.id}", run.read_result(), run.read_rows("scores")
-    if not isinstance(result, ScoreResult) or rows.empty:
-        raise InputError(f"--against: {name} scored nothing. `judgekit runs list` shows all runs.")
-    manifest = run.read_manifest()
+def _stored_rows(named: str, inputs: ScoreInputs) -> OldRows:
+    def why_unfit(score: FinishedRun[ScoreResult]) -> str | None:
+        if score.result.rows is None:
+            return "scored nothing"
+        # Else a release that a gate stopped would pass the second time, against itself.
+        if named == "last" and score.result.decision not in ("scored", "pass"):
+            return "was stopped by a gate"
+        return None
+
+    warnings: list[str] = []
+    score = pick_run(named, ScoreResult, why_unfit=why_unfit, damaged=warnings)
+    name, manifest, result = f"run {score.run.id}", score.manifest, score.result
+    if (rows := score.run.read_rows("scores")).empty:
+        raise InputError(f"--against: {name} no longer has its rows. {_AGAIN}")
     served = {model for judge in manifest.judges for model in judge.delivery.served_models}
     is_stale = _is_before(judge_since(manifest.started), inputs.grader.replies_since)
     refusal = _refusal(name, {result.fingerprint}, is_stale, served, inputs)
-    return OldRows(name, rows, refusal, tuple(_uncalibrated(name, result.calibrated, inputs)))
+    warnings += _uncalibrated(name, result.calibrated, inputs)
+    return OldRows(name, rows, refusal, tuple(warnings))
 
 
 def _written_rows(

@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import ceil
-from pathlib import Path
 
 import numpy as np
 
 from judgekit.calibration.correction.error_rates import rates_of_certificate
 from judgekit.calibration.correction.subsample import enough_groups, noise_of_labels, noise_of_rates
 from judgekit.calibration.outcome_codes import outcomes
-from judgekit.data.tables import STANDARD_INPUT
+from judgekit.commands import spell
 from judgekit.judging.session import Session
+from judgekit.options import ScoreOptions
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Preview
 from judgekit.schema.certificate import Certificate
-from judgekit.schema.commands import command
-from judgekit.schema.scoring import SampleAdvice, ScoreRequest, ScoreResult
+from judgekit.schema.scoring import SampleAdvice, ScoreResult
 from judgekit.workflows.score.calls import Part
 from judgekit.workflows.score.inputs import ScoreInputs
 from judgekit.workflows.score.setup import ScoreSetup
@@ -25,7 +24,7 @@ _WORTH_SAMPLING = 0.7
 
 
 def preview_score(
-    result: ScoreResult, request: ScoreRequest, parts: Sequence[Part], session: Session
+    result: ScoreResult, options: ScoreOptions, parts: Sequence[Part], session: Session
 ) -> ScoreResult:
     (inputs, setup), *_ = parts
     session = replace(session, reply_tokens=_reply_tokens(inputs.certificate))
@@ -35,47 +34,25 @@ def preview_score(
     previews = list(filter(None, found))
     previews[1:] = [updated(each, judge=f"{each.judge}, old outputs") for each in previews[1:]]
     # A comparison of releases rests on the verdicts alone, so every one of them helps it.
-    is_open = request.sample is None and request.against is None
+    is_open = options.sample is None and options.against is None
     advice = _advise(inputs, setup, previews[0]) if previews and is_open else None
     return updated(
         result,
         decision="dry-run",
         previews=tuple(previews),
         sample_advice=advice,
-        next_command=advice and _with_sample(request, advice.n),
+        next_command=advice and spell(replace(options, sample=advice.n)),
     )
 
 
-def larger_sample(result: ScoreResult, request: ScoreRequest) -> str | None:
+def larger_sample(result: ScoreResult, options: ScoreOptions) -> str | None:
     """Where a sample left the comparison open, the command for one that is likely to decide."""
     needs = [one.needed for one in result.against if one.decides and one.basis == "raw"]
     if result.sample is None or result.decision != "inconclusive" or not any(needs):
         return None
     more = max(each.likely or result.sample.of for each in needs if each)
     size = result.sample.n + more * len({one.system for one in result.against})
-    return _with_sample(request, size if size < result.sample.of else None)
-
-
-def _with_sample(request: ScoreRequest, size: int | None) -> str | None:
-    """The same score of another sample. `None` where a part has no name."""
-    sources = request.sources
-    parts = [sources.dataset, *sources.human, *sources.verdicts, sources.rubric]
-    if not all(
-        part is None or (isinstance(part, str | Path) and part != STANDARD_INPUT)
-        for part in (*parts, request.judge, request.against)
-    ):
-        return None
-    named = ("certificate", "uncalibrated", "judge", "orders", "repeats", "sampling", "by", "out")
-    return command(
-        "score",
-        *sources.arguments(),
-        **{name: getattr(request, name) for name in named},
-        min=request.minimum,
-        against=request.against,
-        max_drop=request.max_drop,
-        **request.options.model_dump(exclude_defaults=True),
-        sample=size,
-    )
+    return spell(replace(options, sample=size if size < result.sample.of else None))
 
 
 def _reply_tokens(certificate: Certificate | None) -> int | None:

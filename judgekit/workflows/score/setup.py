@@ -15,9 +15,10 @@ from judgekit.calibration.outcome_codes import ABSENT, hard_cases
 from judgekit.calibration.references import find_references
 from judgekit.calibration.scope import outside_scope
 from judgekit.calibration.slices import slice_columns
+from judgekit.options import ScoreOptions
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
-from judgekit.schema.scoring import ScoreRequest, Subsample
+from judgekit.schema.scoring import Subsample
 from judgekit.schema.tables import SYSTEM_COLUMNS, TEXT_COLUMNS
 from judgekit.schema.text_digest import TEXT_DIGEST, text_digest
 from judgekit.stats.bootstrap import Bools
@@ -49,24 +50,32 @@ class ScoreSetup:
     unjudged: pd.DataFrame
     """What is known of the items that the sample leaves out."""
 
+    @property
+    def questions(self) -> pd.DataFrame:
+        """Every item's id and digests, whether or not the sample has it."""
+        judged = self.labelled.items[["id"]]
+        if self.digests is not None:
+            judged = judged.assign(**{TEXT_DIGEST: self.digests})
+        return pd.concat([judged[self.usual], self.unjudged])
 
-def prepare_scoring(request: ScoreRequest, inputs: ScoreInputs, reach: float = 0.0) -> ScoreSetup:
+
+def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0.0) -> ScoreSetup:
     """A sample goes on at least to `reach`, so that it holds the items of another's."""
     dataset, rubric = inputs.dataset, inputs.dataset.rubric
-    labelled = read_labelled(dataset, request.sampling)
+    labelled = read_labelled(dataset, options.sampling)
     if dataset.labels.empty:
         labelled = replace(labelled, sampling="random")
-    slices = slice_columns(dataset.items, request.by)
-    unasked = [name for name in SYSTEM_COLUMNS if name in slices and name not in request.by]
+    slices = slice_columns(dataset.items, options.slices)
+    unasked = [name for name in SYSTEM_COLUMNS if name in slices and name not in options.slices]
     known = dataset.items.filter(["id", "risk", *SYSTEM_COLUMNS]).assign(**_digests(dataset))
 
-    draw = _draw(request, inputs, labelled, known, reach)
+    draw = _draw(options, inputs, labelled, known, reach)
     sample, extra, unjudged = None, None, known[:0]
     if draw:
         rows, total = draw.drawn | draw.extra, len(known)
         labelled, extra, unjudged = _part(labelled, dataset, rows), draw.extra[rows], known[~rows]
         slices, known = (table[rows].reset_index(drop=True) for table in (slices, known))
-        size, seed = int(draw.drawn.sum()), request.options.seed
+        size, seed = int(draw.drawn.sum()), options.seed
         sample = Subsample(n=size, of=total, seed=seed, extra=int(extra.sum()))
 
     items = labelled.items
@@ -78,7 +87,7 @@ def prepare_scoring(request: ScoreRequest, inputs: ScoreInputs, reach: float = 0
     # Items that name no system are gated by way of the overall score.
     gated = [*systems.names, *([None] if (systems.sides == ABSENT).all(axis=0).any() else [])]
     alpha = look_alpha(1 + labelled.top_ups, judges=1)
-    gate = plan_gate(request.minimum, rubric, gated, alpha)
+    gate = plan_gate(options.min or {}, rubric, gated, alpha)
     for criterion, _ in gate:
         if (labelled.references[criterion].code[usual] == ABSENT).all():
             raise InputError(
@@ -100,7 +109,7 @@ def prepare_scoring(request: ScoreRequest, inputs: ScoreInputs, reach: float = 0
         slices=slices.drop(columns=unasked)[usual],
         systems=systems,
         gate=gate,
-        drops=plan_drops(request.max_drop, rubric),
+        drops=plan_drops(options.drops, rubric),
         label_alpha=alpha,
         sample=sample,
         reach=draw.reach if draw else 1.0,
@@ -120,19 +129,19 @@ def _digests(dataset: Dataset) -> dict[str, pd.Series]:
 
 
 def _draw(
-    request: ScoreRequest,
+    options: ScoreOptions,
     inputs: ScoreInputs,
     labelled: LabelledItems,
     known: pd.DataFrame,
     reach: float,
 ) -> Draw | None:
     """`None` where every item is to be judged."""
-    if request.sample is None or request.sample >= len(known):
+    if options.sample is None or options.sample >= len(known):
         return None
     has_label = np.any([(r.code != ABSENT) | r.set_aside for r in labelled.references.values()], 0)
     draw = draw_subsample(
-        draw_lots(known, labelled.groups, request.options.seed),
-        request.sample,
+        draw_lots(known, labelled.groups, options.seed),
+        options.sample,
         Systems(known, inputs.dataset.rubric.mode == "pairwise"),
         has_label,
         reach,

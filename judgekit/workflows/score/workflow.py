@@ -14,11 +14,12 @@ from judgekit.calibration.labels.tuned_on import among_digests
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.usage import summarize_usage
 from judgekit.judging.judges.protocol import Judged
+from judgekit.options import ScoreOptions
 from judgekit.schema.base import updated
-from judgekit.schema.calling import Observer, Usage
+from judgekit.schema.calling import Usage
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.phrases import count
-from judgekit.schema.scoring import OldRelease, ScoreRequest, ScoreResult
+from judgekit.schema.scoring import OldRelease, ScoreResult
 from judgekit.workflows.certificates.sources import audit_command
 from judgekit.workflows.judges import fitted_on, open_session
 from judgekit.workflows.run_writer import RunWriter
@@ -32,46 +33,47 @@ from judgekit.workflows.score.scores import find_scores
 from judgekit.workflows.score.setup import ScoreSetup, prepare_scoring
 
 
-def score(request: ScoreRequest, observer: Observer) -> ScoreResult:
-    if request.max_drop and request.against is None:
+def score(options: ScoreOptions) -> ScoreResult:
+    if options.drops and options.against is None:
         raise InputError("--max-drop needs the last release: name it with --against.")
-    inputs = read_inputs(request)
+    inputs = read_inputs(options)
     result = _opening(inputs)
-    if inputs.lapse and not request.uncalibrated:
-        return _refuse(request, inputs, inputs.lapse, inputs.next_command)
-    if request.out is not None:
-        check_out(Path(request.out), inputs, request.against)
-    setup = prepare_scoring(request, inputs)
-    old = None if request.against is None else read_old(request, inputs, setup)
+    if inputs.lapse and not options.uncalibrated:
+        return _refuse(options, inputs, inputs.lapse, inputs.next_command)
+    if options.out is not None:
+        check_out(Path(options.out), inputs, options.against)
+    setup = prepare_scoring(options, inputs)
+    old = None if options.against is None else read_old(options, inputs, setup)
     if isinstance(old, OldRows) and old.refusal:
-        return _refuse(request, inputs, old.refusal, about=OldRelease(name=old.name))
+        return _refuse(options, inputs, old.refusal, about=OldRelease(name=old.name))
     notes, warnings = tuple(_notes(inputs, setup)), tuple(_warnings(inputs, setup))
     result = updated(
-        result, notes=notes, warnings=warnings, by=tuple(request.by), sample=setup.sample
+        result, notes=notes, warnings=warnings, by=tuple(options.slices), sample=setup.sample
     )
     parts = [(inputs, setup), *([(old.inputs, old.setup)] if isinstance(old, OldOutputs) else [])]
 
-    with open_session(request.options, observer, inputs.dataset, request.dry_run) as session:
+    with open_session(options, inputs.dataset, options.dry_run) as session:
         for own, prepared in parts:
             inputs.grader.check(prepared.labelled.items, session.on(own.dataset))
-        if request.dry_run:
-            return preview_score(result, request, parts, session)
-        writer = _start(request, inputs)
-        judged, unseen = judge_parts(parts, session)
+        if options.dry_run:
+            return preview_score(result, options, parts, session)
+        writer = _start(options, inputs)
+        damaged: list[str] = []
+        judged, unseen = judge_parts(parts, session, damaged)
     if unseen:
-        return _refuse_served(request, inputs, writer, judged[-1], unseen)
+        return _refuse_served(options, inputs, writer, judged[-1], unseen)
 
     result, rows = _findings(result, inputs, setup, old, judged, writer)
     writer.run.write_rows("scores", [rows])
-    if request.out is not None:
-        write_out(rows, Path(request.out))
+    if options.out is not None:
+        write_out(rows, Path(options.out))
     result = updated(
         result,
         run=writer.run.id,
-        next_command=larger_sample(result, request),
+        next_command=larger_sample(result, options),
         usage=_usage(judged),
-        warnings=(*result.warnings, *inputs.grader.warnings(judged[0])),
-        out=None if request.out is None else str(request.out),
+        warnings=(*result.warnings, *inputs.grader.warnings(judged[0]), *damaged),
+        out=None if options.out is None else str(options.out),
         rows=str(writer.run.folder / "scores.jsonl"),
     )
     writer.keep_members(judged[:1])
@@ -116,7 +118,6 @@ def _opening(inputs: ScoreInputs) -> ScoreResult:
         decision="scored",
         calibrated=inputs.calibrated,
         dataset=dataset.name,
-        from_files=all(file.path for file in dataset.files if file.role != "human"),
         judge=inputs.grader.title,
         rubric=dataset.rubric.name,
         fingerprint=inputs.grader.instrument.fingerprint,
@@ -126,19 +127,12 @@ def _opening(inputs: ScoreInputs) -> ScoreResult:
     )
 
 
-def _start(request: ScoreRequest, inputs: ScoreInputs) -> RunWriter:
-    kept = ("uncalibrated", "sampling", "by", "minimum", "max_drop", "sample", "out")
-    options = {name: getattr(request, name) for name in kept} | request.options.model_dump()
-    for name, given in (("judge", request.judge), ("against", request.against)):
-        options[name] = given if isinstance(given, str | Path) else None
-    options["columns"] = dict(request.sources.columns)
-    options["encoding"] = request.sources.encoding
-    instruments = [inputs.grader.instrument]
-    return RunWriter.start("score", inputs.dataset, instruments, options, inputs.path)
+def _start(options: ScoreOptions, inputs: ScoreInputs) -> RunWriter:
+    return RunWriter.start(options, inputs.dataset, [inputs.grader.instrument], inputs.path)
 
 
 def _refuse(
-    request: ScoreRequest,
+    options: ScoreOptions,
     inputs: ScoreInputs,
     reason: str,
     mending: str | None = None,
@@ -147,15 +141,15 @@ def _refuse(
     result = updated(
         _opening(inputs), decision="refused", reason=reason, next_command=mending, old_release=about
     )
-    if not request.dry_run:
-        writer = _start(request, inputs)
+    if not options.dry_run:
+        writer = _start(options, inputs)
         result = updated(result, run=writer.run.id)
         writer.finish(result, [], [])
     return result
 
 
 def _refuse_served(
-    request: ScoreRequest, inputs: ScoreInputs, writer: RunWriter, judged: Judged, unseen: list[str]
+    options: ScoreOptions, inputs: ScoreInputs, writer: RunWriter, judged: Judged, unseen: list[str]
 ) -> ScoreResult:
     """No verdict of this run is kept, though its replies stay in the cache."""
     lapse = inputs.served_lapse(unseen)
@@ -167,7 +161,7 @@ def _refuse_served(
         calibrated=False,
         reason=lapse.reason,
         unseen_models=tuple(unseen),
-        next_command=audit_command(inputs.certificate, inputs.path, request.judge, request.options),
+        next_command=audit_command(inputs.certificate, inputs.path, options.judge, options),
     )
     writer.finish(result, [], [judged.delivery])
     return result

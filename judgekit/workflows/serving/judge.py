@@ -15,9 +15,9 @@ import pandas as pd
 
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.session import Session
-from judgekit.schema.calling import CallOptions, Observer, Reply
+from judgekit.options import LoadOptions
+from judgekit.schema.calling import Reply
 from judgekit.schema.errors import InputError
-from judgekit.schema.judge import JudgeLike
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.verdict import Verdict
 from judgekit.workflows.certificates.status import CertificateStatus, Lapse
@@ -34,16 +34,14 @@ class CertifiedJudge:
     All its calls share one cache, one rate limit and one budget.
     """
 
-    def __init__(
-        self, certificate: Path, judge: JudgeLike | None, options: CallOptions, observer: Observer
-    ) -> None:
+    def __init__(self, options: LoadOptions) -> None:
         if options.batch:
             raise InputError(
                 "A loaded judge answers at once, and a batch may take a day. Leave out batch=True, "
                 "or give all the items to judgekit.score."
             )
-        self._watch = CertificateWatch(certificate, judge, options)
-        self._options, self._observer = options, observer
+        self._watch = CertificateWatch(Path(options.certificate), options.judge, options)
+        self._options = options
         self._budget = Budget(options.max_cost)
         self._lock = threading.Lock()
         self._open = ExitStack()
@@ -114,7 +112,7 @@ class CertifiedJudge:
         key = os.getpid(), status.certificate.run, status.certificate.served_models
         with self._lock:
             if key not in self._sessions:
-                opened = self._open.enter_context(open_session(self._options, self._observer))
+                opened = self._open.enter_context(open_session(self._options))
                 session = replace(opened, budget=self._budget)
                 status.grader.check(pd.DataFrame({"id": []}), session)
                 self._sessions[key] = session

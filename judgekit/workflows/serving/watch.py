@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from judgekit.judging.judges.registry import grader_for
+from judgekit.options import CallOptions
 from judgekit.schema.base import now
-from judgekit.schema.calling import CallOptions
-from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import CertificateError, InputError
 from judgekit.schema.judge import JudgeLike
 from judgekit.store.certificates import beside_certificate, read_certificate
@@ -53,7 +52,7 @@ class CertificateWatch:
         return found.status
 
     def refusal(self, status: CertificateStatus, lapse: Lapse) -> CertificateError:
-        mending = mending_command(status, lapse, self._judge, self._options, Sources())
+        mending = mending_command(status, lapse, self._judge, self._options)
         return CertificateError(f"{lapse.reason}\n  {mending}" if mending else lapse.reason)
 
     def _look(self) -> _Finding:

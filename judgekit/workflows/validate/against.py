@@ -12,31 +12,25 @@ from judgekit.calibration.agreement.disagreements import list_disagreements, rea
 from judgekit.calibration.agreement.metrics import main_kappa
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import difference_row
-from judgekit.calibration.groups import text_keys
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.sampling import among
-from judgekit.calibration.labels.tuned_on import MAIN_TEXTS
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.schema.base import updated
-from judgekit.schema.errors import InputError
+from judgekit.schema.results import Result
 from judgekit.schema.validation import Edit, ItemVerdict, ValidationResult
 from judgekit.stats.bootstrap import Bools
-from judgekit.store.runs import Run
+from judgekit.store.runs import FinishedRun, pick_run
+from judgekit.workflows.validate.stored import VALIDATIONS, StoredValidation, reference_rows
 
 _MOST_ERRORS = 20
-
-
-def text_marks(items: pd.DataFrame) -> pd.Series:
-    """Kept with a dev run's references, so that an id is not taken for another text's."""
-    return pd.Series(text_keys(items, MAIN_TEXTS), items.index).astype("str")
 
 
 @dataclass(frozen=True)
 class EarlierRun:
     result: ValidationResult
     calls: pd.DataFrame
-    shared: Bools
-    """Which of today's items it was held against too, with the same text."""
+    """Its calls on those of today's items that it had too."""
+    warnings: tuple[str, ...]
 
     def edits(self, labelled: LabelledItems, now: Sequence[Comparison]) -> Iterator[Edit]:
         """Each judge meets its namesake, or else the earlier run's best, on today's labels."""
@@ -44,7 +38,7 @@ class EarlierRun:
         for after in now:
             name = after.judge if after.judge in names else str(self.result.best)
             calls = self.calls[self.calls["judge"] == name]
-            shared = self.shared & among(labelled.items, calls["id"])
+            shared = among(labelled.items, calls["id"])
             for before in labelled.labelled_within(shared).compare(name, calls):
                 if before.criterion.name == after.criterion.name:
                     yield self._edit(before, after, len(now))
@@ -65,32 +59,23 @@ class EarlierRun:
         )
 
 
-def read_earlier_run(name: str, labelled: LabelledItems) -> EarlierRun:
+def read_earlier_run(name: str, labelled: LabelledItems, shown: Sequence[str]) -> EarlierRun:
     """`last` is the latest finished validation of these items, whatever has run since."""
-    fault = "there is no earlier validation of these items. Run once without --against"
-    for run in reversed(Run.all()) if name == "last" else [Run.find(name)]:
-        found = _earlier(run, labelled)
-        if isinstance(found, EarlierRun):
-            return found
-        fault = fault if name == "last" else f"run {run.id} {found}. `judgekit runs list` shows all"
-    raise InputError(f"--against {name}: {fault}.")
+    references, damaged = reference_rows(labelled, shown), list[str]()
 
+    def why_unfit(finished: FinishedRun[Result]) -> str | None:
+        stored = StoredValidation.of(finished)
+        if stored is None or stored.result.decision == "incomplete":
+            return "is no finished validation"
+        criteria = stored.manifest.judges[0].instrument.rubric.criteria
+        scales = {(each.name, each.labels) for each in criteria}
+        if not scales >= {(each.name, each.labels) for each in labelled.criteria}:
+            return "has other criteria or scales"
+        return stored.why_unpaired(references)
 
-def _earlier(run: Run, labelled: LabelledItems) -> EarlierRun | str:
-    result = run.read_result() if run.has_result else None
-    if not isinstance(result, ValidationResult) or result.decision == "incomplete":
-        return "is no finished validation"
-    rubric = run.read_manifest().judges[0].instrument.rubric
-    scales = {(each.name, each.labels) for each in rubric.criteria}
-    if not scales >= {(each.name, each.labels) for each in labelled.criteria}:
-        return "has other criteria or scales"
-    items, then = labelled.items, run.read_rows("references")
-    if "text" in then:
-        now = pd.DataFrame({"id": items["id"], "text": text_marks(items)})
-        then = then.merge(now, on=["id", "text"])
-    if then.empty or not (shared := among(items, then["id"]))[labelled.rows].any():
-        return "shares no labelled item with this one"
-    return EarlierRun(result, run.read_rows("verdicts"), shared)
+    stored = StoredValidation.of(pick_run(name, *VALIDATIONS, why_unfit=why_unfit, damaged=damaged))
+    assert stored
+    return EarlierRun(stored.result, stored.calls_on(references), tuple(damaged))
 
 
 def _changed(before: Comparison, after: Comparison, changed: Bools) -> tuple[ItemVerdict, ...]:
@@ -125,4 +110,5 @@ def with_lessons(
         ItemVerdict(**row.model_dump(include=fields)) for turn in turns for row in turn if row
     ]
     edits = tuple(earlier.edits(labelled, comparisons)) if earlier else ()
-    return updated(result, errors=tuple(errors[:_MOST_ERRORS]), against=edits)
+    warnings = (*result.warnings, *(earlier.warnings if earlier else ()))
+    return updated(result, errors=tuple(errors[:_MOST_ERRORS]), against=edits, warnings=warnings)

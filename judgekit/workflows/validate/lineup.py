@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from pydantic import ValidationError
 
 from judgekit.calibration.gate.thresholds import check_gate, resolve_gate
 from judgekit.calibration.labelled_items import LabelledItems
@@ -16,9 +16,11 @@ from judgekit.data.settings import load_rubric, rubric_file
 from judgekit.judging.judges.protocol import Grader
 from judgekit.judging.judges.recorded import every_recorded_judge
 from judgekit.judging.session import Session
+from judgekit.options import GateOptions, ValidateOptions, several
 from judgekit.schema.base import is_ahead
-from judgekit.schema.dataset import Dataset, Sampling
-from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.choices import Sampling
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.errors import InputError, did_you_mean, invalid_fields, name_some
 from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Rubric
 from judgekit.store.certificates import certificate_path, read_certificate
@@ -28,7 +30,6 @@ from judgekit.workflows.certificates.issue import JudgeUnderTest
 from judgekit.workflows.certificates.status import CertificateStatus
 from judgekit.workflows.evaluation import probed_items
 from judgekit.workflows.judges import named_grader
-from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
 
 
 @dataclass(frozen=True)
@@ -37,39 +38,41 @@ class _Version:
     file: Path | None
 
 
-def line_up(request: ValidateRequest, dataset: Dataset, sampling: Sampling) -> list[JudgeUnderTest]:
-    judges = request.judges or every_recorded_judge(dataset)
+def line_up(options: ValidateOptions, dataset: Dataset, sampling: Sampling) -> list[JudgeUnderTest]:
+    judges = options.judges or every_recorded_judge(dataset)
     versions = [_Version(dataset.rubric, dataset.rubric_path)]
-    versions += [_other_version(name, dataset.rubric) for name in request.other_rubrics]
+    versions += [_other_version(name, dataset.rubric) for name in several(options.rubric)[1:]]
     version_names = _distinct([v.rubric.name for v in versions], [v.file for v in versions])
 
-    choices, lineup = request.choices, []
+    lineup = []
     for version, version_name in zip(versions, version_names, strict=True):
-        name = partial(
-            named_grader,
-            rubric=version.rubric,
-            options=request.options,
-            orders=choices.orders,
-            repeats=choices.repeats,
-            threshold=request.sources.threshold,
-        )
-        graders = [name(judge) for judge in judges]
+        graders = [
+            named_grader(
+                judge,
+                version.rubric,
+                options,
+                options.orders,
+                options.repeats,
+                threshold=options.threshold,
+            )
+            for judge in judges
+        ]
         titles = _distinct([c.title for c in graders], [c.file for c in graders])
         for grader, title in zip(graders, titles, strict=True):
-            path = certificate_path(version_name, title, choices.name)
+            path = certificate_path(version_name, title, options.name)
             full_title = f"{title} ({version_name})" if len(versions) > 1 else title
             named = replace(grader, title=full_title)
-            lineup.append(_enter(named, version.file, path, sampling, choices.gate))
-    _check_paths(lineup, choices.name)
+            lineup.append(_enter(named, version.file, path, sampling, gate_overrides(options)))
+    _check_paths(lineup, options.name)
     return lineup
 
 
 def enter_grader(
-    grader: Grader, rubric_file: Path | None, sampling: Sampling, choices: ValidateOptions
+    grader: Grader, rubric_file: Path | None, sampling: Sampling, options: GateOptions
 ) -> JudgeUnderTest:
     """One judge that is tried alone."""
-    path = certificate_path(grader.instrument.rubric.name, grader.title, choices.name)
-    return _enter(grader, rubric_file, path, sampling, choices.gate)
+    path = certificate_path(grader.instrument.rubric.name, grader.title, options.name)
+    return _enter(grader, rubric_file, path, sampling, gate_overrides(options))
 
 
 def _enter(
@@ -113,7 +116,7 @@ def _distinct(names: Sequence[str], files: Sequence[Path | None]) -> list[str]:
     return [f"{stem} #{i}" if counts[stem] > 1 else stem for i, stem in enumerate(stems, 1)]
 
 
-def _check_paths(lineup: Sequence[JudgeUnderTest], name: str | None) -> None:
+def _check_paths(lineup: Sequence[JudgeUnderTest], name: object) -> None:
     path, count = Counter(tested.path for tested in lineup).most_common(1)[0]
     if count > 1:
         sharing = name_some(e.grader.title for e in lineup if e.path == path)
@@ -134,7 +137,7 @@ def check_validation(
     session: Session,
     lineup: Sequence[JudgeUnderTest],
     labelled: LabelledItems,
-    choices: ValidateOptions,
+    options: GateOptions,
 ) -> None:
     items = labelled.take(labelled.to_judge)
     if labelled.weighs_by_verdict and len(labelled.rows) == len(items):
@@ -144,18 +147,18 @@ def check_validation(
         )
     if len(lineup) > 1:
         check_fit_for_any_judge(labelled)
-    if labelled.weighs_by_verdict and choices.stop_early:
+    if labelled.weighs_by_verdict and stops_early(options):
         raise InputError(
             "Labels picked by verdict are weighted by the verdicts on all items, so the run "
             "cannot stop early. Leave --stop-early out."
         )
-    check_slices(labelled.items, choices.by)
+    check_slices(labelled.items, options.slices)
     for tested in lineup:
         rubric = tested.grader.instrument.rubric
-        for gate in (rubric.gate, choices.gate):
+        for gate in (rubric.gate, gate_overrides(options)):
             check_gate(gate, rubric)
             _check_gated_slices(gate, labelled.items)
-        if probed_items(labelled, tested.gates, choices.probe) and tested.grader.traits.reads_files:
+        if probed_items(labelled, tested.gates, options.probe) and tested.grader.traits.reads_files:
             raise InputError(
                 f"Probes ask the judge again, and {tested.grader.title} is only recorded. "
                 "Name a live judge with --judge, or leave out --probe and any gate on a probe."
@@ -179,3 +182,15 @@ def _check_gated_slices(gate: Gate, items: pd.DataFrame) -> None:
         if unknown := [value for value in values if value not in known]:
             hint = did_you_mean(unknown[0], known) or f" Choose from {name_some(known, 10)}."
             raise InputError(f'gate.slices: no item has {column} "{unknown[0]}".{hint}')
+
+
+def gate_overrides(options: GateOptions) -> Gate:
+    """The thresholds that replace the rubric's."""
+    try:
+        return Gate(min=dict(options.min or {}) or None, max=dict(options.max or {}) or None)
+    except ValidationError as error:
+        raise invalid_fields("Options", error) from None
+
+
+def stops_early(options: GateOptions) -> bool:
+    return isinstance(options, ValidateOptions) and options.stop_early

@@ -7,15 +7,15 @@ import pandas as pd
 
 from judgekit.calibration.agreement.disagreements import list_disagreements
 from judgekit.calibration.labelled_items import LabelledItems
-from judgekit.calibration.outcome_codes import ABSENT, outcomes
+from judgekit.options import GateOptions
 from judgekit.schema.base import updated
+from judgekit.schema.results import Result
 from judgekit.schema.validation import ValidationResult
-from judgekit.store.runs import AnyResult, Run
+from judgekit.store.runs import Run
 from judgekit.workflows.certificates.issue import Outcome
 from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.run_writer import RunWriter
-from judgekit.workflows.validate.against import text_marks
-from judgekit.workflows.validate.request import ValidateOptions
+from judgekit.workflows.validate.stored import reference_rows
 
 _MOST_DISAGREEMENTS = 1000
 _FEWEST_FOR_EACH = 10
@@ -24,22 +24,22 @@ _ITEM_KEY = ("id", "judge", "criterion")
 
 def store_validation(
     writer: RunWriter,
-    result: AnyResult,
+    result: Result,
     labelled: LabelledItems,
     ended: Sequence[Outcome],
-    choices: ValidateOptions,
+    options: GateOptions,
 ) -> None:
     run, tried = writer.run, [each.evaluation for each in ended]
     comparisons = [comparison for evaluation in tried for comparison in evaluation.comparisons]
     most = max(_MOST_DISAGREEMENTS // len(comparisons), _FEWEST_FOR_EACH)
     run.write_disagreements(
         [
-            row if choices.text else row.model_copy(update={"texts": {}, "reasoning": None})
+            row if options.text else row.model_copy(update={"texts": {}, "reasoning": None})
             for comparison in comparisons
-            for row in list_disagreements(comparison, choices.by, most)
+            for row in list_disagreements(comparison, options.slices, most)
         ]
     )
-    run.write_rows("references", list(_references(labelled)))
+    run.write_rows("references", [reference_rows(labelled, tried[0].grader.instrument.rubric.show)])
     if baselines := [each.baseline_calls for each in ended if len(each.baseline_calls)]:
         run.write_rows("baseline", baselines)
     if probes := list(_probe_calls(tried)):
@@ -62,22 +62,6 @@ def with_reasons(run: Run, result: ValidationResult) -> ValidationResult:
     return result.with_listed_items(
         lambda item: updated(item, reasoning=said.get(attrgetter(*_ITEM_KEY)(item)))
     )
-
-
-def _references(labelled: LabelledItems) -> Iterator[pd.DataFrame]:
-    """What it takes to pair this run with another when the dataset has changed or gone."""
-    items = labelled.items.filter(["id", "group", "hard_case"])
-    drawn = {
-        "weight": labelled.weights,
-        "cluster": labelled.groups,
-        "copy": labelled.grouping.copies,
-        "text": text_marks(labelled.items) if labelled.split == "dev" else None,
-    }
-    items = items.assign(**{name: values for name, values in drawn.items() if values is not None})
-    for criterion in labelled.criteria:
-        code = labelled.references[criterion.name].code
-        labels = pd.Categorical.from_codes(code, pd.Index(outcomes(criterion)))
-        yield items.assign(criterion=criterion.name, label=labels)[code != ABSENT]
 
 
 def _probe_calls(tried: Sequence[Evaluation]) -> Iterator[pd.DataFrame]:

@@ -15,8 +15,9 @@ from judgekit.data.dataset import load_dataset
 from judgekit.data.settings import load_rubric, read_judge
 from judgekit.judging.judges.recorded import name_in_files, naming_verdicts
 from judgekit.judging.session import Session
+from judgekit.options import CallOptions, GateOptions, ValidateOptions, several
 from judgekit.schema.base import updated
-from judgekit.schema.calling import CallOptions, Observer, Preview
+from judgekit.schema.calling import Preview
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.validation import JudgeResult, ValidationResult
 from judgekit.workflows.certificates.baseline import baseline_size
@@ -24,56 +25,53 @@ from judgekit.workflows.certificates.issue import Issuer, JudgeUnderTest, Outcom
 from judgekit.workflows.dev_items import remember_dev
 from judgekit.workflows.evaluation import Evaluation, evaluate, preview_evaluation
 from judgekit.workflows.judges import fitted_on, open_session
-from judgekit.workflows.labelled_items import read_test_items
-from judgekit.workflows.labels.check import noisy_elsewhere
-from judgekit.workflows.labels.folders import own_folder
+from judgekit.workflows.labelled_items import noisy_elsewhere, read_test_items
 from judgekit.workflows.run_writer import RunWriter
 from judgekit.workflows.validate.absent import absent_warnings, judged_only
 from judgekit.workflows.validate.against import read_earlier_run, with_lessons
-from judgekit.workflows.validate.arguments import with_arguments
 from judgekit.workflows.validate.attempts import read_attempts
-from judgekit.workflows.validate.lineup import check_validation, line_up
-from judgekit.workflows.validate.request import ValidateOptions, ValidateRequest
+from judgekit.workflows.validate.lineup import check_validation, line_up, stops_early
 from judgekit.workflows.validate.run_files import keep_reasons, store_validation
 
 _PRECEDENCE = ("incomplete", "pass", "inconclusive", "fail")
 _CONTRADICTED = "{} has changed: fresh replies did not bear out its earlier ones."
 
 
-def validate(request: ValidateRequest, observer: Observer) -> ValidationResult:
-    choices, whole = request.choices, load_dataset(request.sources)
-    named = [read_judge(judge) for judge in request.judges if not callable(judge)]
-    if len(request.judges) == len(named) == 1:
+def validate(options: ValidateOptions) -> ValidationResult:
+    whole = load_dataset(options.sources)
+    named = [read_judge(judge) for judge in options.judges if not callable(judge)]
+    if len(options.judges) == len(named) == 1:
         whole = naming_verdicts(whole, name_in_files(named[0]))
-    if choices.judged_only:
+    if options.judged_only:
         whole = judged_only(whole, named)
-    rubrics = [whole.rubric, *map(load_rubric, request.other_rubrics)]
-    labelled = read_test_items(whole, choices.sampling, choices.split, fitted_on(named, rubrics))
+    rubrics = [whole.rubric, *map(load_rubric, several(options.rubric)[1:])]
+    labelled = read_test_items(whole, options.sampling, options.split, fitted_on(named, rubrics))
     dataset = replace(whole, items=labelled.items)
-    lineup = line_up(request, dataset, labelled.sampling)
-    earlier = read_earlier_run(choices.against, labelled) if choices.against else None
-    with open_session(request.options, observer, dataset, choices.dry_run) as session:
-        check_validation(session, lineup, labelled, choices)
-        if choices.dry_run:
-            previews = (_preview(each, dataset, labelled, session, choices) for each in lineup)
+    lineup = line_up(options, dataset, labelled.sampling)
+    earlier = None
+    if options.against:
+        earlier = read_earlier_run(options.against, labelled, dataset.rubric.show)
+    with open_session(options, dataset, options.dry_run) as session:
+        check_validation(session, lineup, labelled, options)
+        if options.dry_run:
+            previews = (_preview(each, dataset, labelled, session, options) for each in lineup)
             return updated(_opening(dataset, labelled), previews=tuple(filter(None, previews)))
         remember_dev(whole)
         instruments = [tested.grader.instrument for tested in lineup]
-        writer = RunWriter.start("validate", dataset, instruments, kept_options(request))
-        result, ended = try_lineup(request, whole, labelled, lineup, session, writer.run.id)
-    result = updated(result, judges=tuple(with_arguments(result.judges, lineup, request)))
+        writer = RunWriter.start(options, dataset, instruments)
+        result, ended = try_lineup(options, whole, labelled, lineup, session, writer.run.id)
     judged = [
         c for each in ended if not each.evaluation.incomplete for c in each.evaluation.comparisons
     ]
     result = with_lessons(result, labelled, judged, earlier)
-    result = result if choices.text else result.without_reasoning()
+    result = result if options.text else result.without_reasoning()
     keep_reasons(writer.run, result)
-    store_validation(writer, result.without_reasoning(), labelled, ended, choices)
+    store_validation(writer, result.without_reasoning(), labelled, ended, options)
     return result
 
 
 def try_lineup(
-    request: ValidateRequest,
+    options: GateOptions,
     whole: Dataset,
     labelled: LabelledItems,
     lineup: Sequence[JudgeUnderTest],
@@ -81,9 +79,9 @@ def try_lineup(
     run: str,
 ) -> tuple[ValidationResult, list[Outcome]]:
     """The gate, the ledger and the certificates, for judges that have been checked."""
-    choices, dataset = request.choices, replace(whole, items=labelled.items)
+    dataset, stop_early = replace(whole, items=labelled.items), stops_early(options)
     result, session = _opening(dataset, labelled), session.on(dataset)
-    earlier = read_attempts(labelled, choices.stop_early, request.options.seed)
+    earlier = read_attempts(labelled, stop_early, options.seed)
 
     def attempt(tested: JudgeUnderTest) -> Evaluation:
         return evaluate(
@@ -93,18 +91,17 @@ def try_lineup(
             session,
             look=earlier.look(tested),
             judges=len(lineup),
-            by=choices.by,
-            probe=choices.probe,
-            stop_early=choices.stop_early,
+            by=options.slices,
+            probe=options.probe,
+            stop_early=stop_early,
         )
 
-    if request.options.batch and len(lineup) > 1 and not choices.stop_early:
+    if options.batch and len(lineup) > 1 and not stop_early:
         for tested in lineup:
             tested.grader.send_ahead(labelled.take(labelled.to_judge), session)
     tried = [attempt(tested) for tested in lineup]
     attempts = earlier.record(run, lineup, tried)
-    columns, runs = request.sources.columns, choices.baseline_runs
-    issuer = Issuer(dataset, labelled, session, run, attempts, columns, runs)
+    issuer = Issuer(dataset, labelled, session, run, attempts, options)
     ended = []
     for tested, evaluation in zip(lineup, tried, strict=True):
         outcome = issuer.conclude(tested, evaluation)
@@ -115,7 +112,7 @@ def try_lineup(
             outcome = _second_try(issuer.conclude(today, again), outcome)
         ended.append(outcome)
     tried = [each.evaluation for each in ended]
-    judges = tuple(_judge_result(each, choices.alt_epsilon) for each in ended)
+    judges = tuple(_judge_result(each, options.alt_epsilon) for each in ended)
     complete = [c for each in tried if not each.incomplete for c in each.comparisons]
     result = updated(
         result,
@@ -126,7 +123,7 @@ def try_lineup(
             *result.warnings,
             *(warning for each in tried for warning in each.grader.warnings(each.judged)),
             *absent_warnings(tried, whole),
-            *noisy_elsewhere(request.sources, whole, tried[0].results),
+            *noisy_elsewhere(options.sources, whole, tried[0].results),
             *(warning for each in ended for warning in each.warnings),
         ),
         notes=(*result.notes, *(each.note for each in ended if each.note)),
@@ -135,8 +132,6 @@ def try_lineup(
         cheapest_passing=_cheapest_passing(judges),
         attempts=attempts,
         **_bill(ended),
-        arguments=request.sources.arguments(),
-        is_own_folder=bool(own_folder(request.sources)) and request.sources.items is None,
         unlabelled=len(labelled.items) - len(labelled.rows),
     )
     return updated(result, differences=tuple(compare_judges(complete, result.best))), ended
@@ -171,25 +166,14 @@ def _preview(
     dataset: Dataset,
     labelled: LabelledItems,
     session: Session,
-    choices: ValidateOptions,
+    options: ValidateOptions,
 ) -> Preview | None:
     """Probes are certain, so they are in the figures. A baseline follows only on a pass."""
-    preview = preview_evaluation(tested.grader, labelled, tested.gates, session, choices.probe)
+    preview = preview_evaluation(tested.grader, labelled, tested.gates, session, options.probe)
     if preview is None or labelled.split == "dev" or tested.continued(dataset, session):
         return preview
-    calls = baseline_size(tested.grader, int(labelled.to_judge.sum()), choices.baseline_runs)
+    calls = baseline_size(tested.grader, int(labelled.to_judge.sum()), options.baseline_runs)
     return updated(preview, baseline_calls=calls)
-
-
-def kept_options(request: ValidateRequest) -> dict[str, object]:
-    """For the manifest."""
-    return {
-        **request.choices.model_dump(exclude={"dry_run"}),
-        **request.options.model_dump(),
-        "columns": dict(request.sources.columns),
-        "scale": request.sources.scale,
-        "encoding": request.sources.encoding,
-    }
 
 
 def _judge_result(outcome: Outcome, alt_epsilon: float) -> JudgeResult:

@@ -77,7 +77,7 @@ def test_a_certificate_keeps_the_encoding_and_files_in_utf_8_are_spared(cli):
     write("a.csv", "\n".join(["id,output,human,judge", *rows]).encode("cp1250"))
     assert load("a.csv", encoding="windows-1250").items["output"].tolist() == texts
     result = judgekit.validate("a.csv", encoding="cp1250", report=False)
-    assert result.arguments == ("a.csv", "--encoding", "cp1250")
+    assert "a.csv --encoding cp1250" in str(result)
     fresh = [{"id": n, "output": text, "label": n % 2} for n, text in enumerate(texts)]
     write("fresh.json", json.dumps(fresh, ensure_ascii=False))
     audit = cli("audit", result.results[0].certificate, "--verdicts", "fresh.json", "--json").json

@@ -11,7 +11,7 @@ from judgekit.data.dataset import load_dataset
 from judgekit.judging.judges.hosted import HostedJudge
 from judgekit.judging.judges.protocol import Grader, Judged, Traits
 from judgekit.judging.judges.registry import KINDS, grader_for
-from judgekit.schema.calling import CallOptions, Observer
+from judgekit.options import CallOptions
 from judgekit.schema.dataset import Sources
 from judgekit.schema.judge import Instrument, Judge
 from judgekit.schema.tables import CALL_COLUMNS, STATUSES
@@ -81,7 +81,7 @@ def case(request):
     recorded = sums(6).assign(judge="theirs").rename(columns={"human": "label"})
     recorded[["id", "judge", "label"]].to_csv(folder / "judges.csv", index=False)
     dataset, options = load_dataset(Sources(folder)), CallOptions()
-    with Endpoint(over_http(right)) as endpoint, open_session(options, Observer(), dataset) as s:
+    with Endpoint(over_http(right)) as endpoint, open_session(options, dataset) as s:
         grader = named_grader(EXAMPLES[request.param](endpoint.url), dataset.rubric, options)
         assert isinstance(grader, KINDS.get(request.param, HostedJudge))
         yield Case(replace(grader, title="its title"), dataset.items, s, endpoint)

@@ -2,9 +2,10 @@ import shlex
 
 import pytest
 
+from judgekit.commands import spell
+from judgekit.options import CheckOptions
 from judgekit.report.content import text
 from judgekit.report.content.wording import merged
-from judgekit.schema.commands import command
 from judgekit.schema.phrases import likely_price, listed
 from tests.report.examples import estimate
 
@@ -56,7 +57,7 @@ def test_rounding_hides_neither_a_near_miss_nor_the_width(numbers, options, show
 
 def test_a_command_survives_the_shell():
     name = "my data/it's $HOME; `x`"
-    assert shlex.split(command("labels", "check", name)) == [
+    assert shlex.split(spell(CheckOptions(name))) == [
         "judgekit",
         "labels",
         "check",

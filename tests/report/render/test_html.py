@@ -7,7 +7,6 @@ import pytest
 
 import judgekit
 from judgekit.report.render.html import render_page
-from judgekit.report.render.markdown import render_markdown
 from judgekit.schema.base import updated
 from judgekit.schema.judge import Instrument, Judge, Prompt
 from judgekit.schema.rubric import Criterion, Rubric
@@ -20,6 +19,7 @@ from tests.report.examples import (
     disagreement,
     estimate,
     manifest,
+    markdown_of,
     part,
     prose,
     score,
@@ -67,7 +67,7 @@ def test_what_is_missing_is_named_with_its_reason():
 )
 def test_a_model_is_never_called_human(result):
     page = words(render_page(result, manifest(), [disagreement()]))
-    for shown in (page, terminal(result), render_markdown(result)):
+    for shown in (page, terminal(result), markdown_of(result)):
         assert "model-labelled" in shown
         assert "human" not in shown.lower()
 

@@ -3,8 +3,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from judgekit.report.render.markdown import render_markdown
-from tests.report.examples import audit, criterion, named, score, validation
+from tests.report.examples import audit, criterion, markdown_of, named, score, validation
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -28,7 +27,7 @@ def shape(markdown):
     ],
 )
 def test_each_job_has_a_summary_for_a_pull_request(result, title, figure):
-    markdown = render_markdown(result)
+    markdown = markdown_of(result)
     assert markdown.startswith(f"### {title}: small-model")
     assert figure in markdown
     assert "table_open" in shape(markdown)
@@ -42,9 +41,9 @@ def test_each_job_has_a_summary_for_a_pull_request(result, title, figure):
 @example("---")
 def test_a_name_adds_no_element(name):
     for tame, wild in zip(named("word"), named(name), strict=True):
-        assert shape(render_markdown(wild)) == shape(render_markdown(tame))
+        assert shape(markdown_of(wild)) == shape(markdown_of(tame))
 
 
 def test_a_name_reads_as_written_and_mentions_nobody():
-    html = PARSER.render(render_markdown(validation(notes=["a_b *c* @team #12 :tada: $x$"])))
+    html = PARSER.render(markdown_of(validation(notes=["a_b *c* @team #12 :tada: $x$"])))
     assert "a_b *c* @\u200bteam #\u200b12 :\u200btada: $x$" in html

@@ -40,7 +40,7 @@ def test_decision_first_then_the_interval_against_its_threshold(decision, drawn,
 
 def test_a_command_is_never_wrapped():
     folder = "a folder with a long name/" * 4
-    shown = terminal(validation(criterion("inconclusive"), arguments=[folder]), width=50)
+    shown = terminal(validation(criterion("inconclusive")), width=50, dataset=folder)
     assert f"  judgekit labels sample '{folder}' --n 210\n" in shown
 
 

@@ -29,7 +29,7 @@ def test_a_called_judge_is_validated_as_it_was(cli):
     Path("advised_judge.py").write_text(JUDGE)
     words = (
         "validate 'my sums' --rubric 'my sums/rubric.yaml' --judge python:advised_judge:grade "
-        "--repeats 3 --min kappa=0.3 --name ./judge.json"
+        "--min kappa=0.3 --name ./judge.json --repeats 3"
     )
     assert paste(cli, f"judgekit {words}").code == 0
     before = read_certificate(Path("judge.json"))

@@ -22,8 +22,8 @@ from hypothesis.stateful import (
 )
 
 import judgekit
+from judgekit.options import CallOptions
 from judgekit.schema import base
-from judgekit.schema.calling import CallOptions
 from judgekit.schema.errors import InputError
 from judgekit.store.certificates import read_certificate
 from judgekit.workflows.certificates.status import CertificateStatus

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import judgekit
+from judgekit.options import CallOptions
 from judgekit.schema.base import now, updated
-from judgekit.schema.calling import CallOptions
 from judgekit.store.certificates import read_certificate, superseded_path
 from judgekit.workflows.certificates.status import CertificateStatus
 from judgekit.workflows.judges import certified_grader

@@ -197,7 +197,8 @@ def test_a_stored_run_names_the_dataset_and_the_verdicts(cli, sample, command):
         "pass": 60,
         "fail": 30,
     }
-    assert Path(result["sheet"]).parent == Path("sums") and result["found_unasked"]
+    assert Path(result["sheet"]).parent == Path("sums")
+    assert "--human" not in result["next_command"]
 
 
 def test_a_live_validation_that_judged_only_labelled_items_makes_no_strata(sample):
@@ -213,7 +214,7 @@ def test_one_table_is_read_with_the_command_that_sample_prints(cli, sample):
     table.assign(human=table["judge"][:20]).to_csv("all.csv", index=False)
     result = sample("all.csv", "--n", 30, "--csv")
     fill(result["sheet"], lambda row: truth[row["id"]])
-    validated = cli("validate", *result["arguments"], "--json", "--no-report").json
+    validated = cli(*result["next_command"].split()[1:], "--json", "--no-report").json
     assert (validated["results"][0]["n"], validated["judges"][0]["look"]) == (50, 2)
 
 
@@ -289,8 +290,9 @@ def test_the_printed_command_validates_the_side_that_was_drawn_from(cli, sample)
     sums(labelled=20)
     cli("labels", "split", "sums")
     cli("validate", "sums", "--split", "dev", "--no-report")
-    assert sample("sums", "--n", 4, "--csv")["options"] == []
-    assert sample("sums", "--n", 4, "--csv", "--split", "dev")["options"] == ["--split", "dev"]
+    assert sample("sums", "--n", 4, "--csv")["next_command"] == "judgekit validate sums"
+    on_dev = sample("sums", "--n", 4, "--csv", "--split", "dev")
+    assert on_dev["next_command"] == "judgekit validate sums --judge recorded/quick --split dev"
 
 
 def rewrite_outputs(folder):

@@ -6,6 +6,7 @@ import pytest
 from judgekit.data.dataset import load_dataset
 from judgekit.labeling.app import create_app
 from judgekit.labeling.keys import describe_rubric
+from judgekit.options import ServeOptions
 from judgekit.schema.dataset import Sources
 from judgekit.schema.rubric import Rubric
 from judgekit.workflows.labelled_items import sampling_of
@@ -19,7 +20,7 @@ class Visitor:
     """Asks the app what the page would, in this process."""
 
     def __init__(self, folder, rater="Ada", view="label", **options):
-        session, self.notes = open_labelling(Sources(folder), **options)
+        session, self.notes = open_labelling(ServeOptions(folder, **options))
         self.client = create_app(session, "token").test_client()
         self.who = {"rater": rater, "view": view}
         self.card = self.ask("card").json

@@ -7,11 +7,11 @@ from judgekit.workflows.runs.compare import compare_runs
 from tests.support.scoring import judged, score, table
 
 
-def gaps(first, second, **options):
+def gaps(first, second, unpaired=False, **options):
     runs = (Run.find(score(items, **options).run) for items in (first, second))
     return {
         (gap.criterion, gap.first.removeprefix("A: "), gap.metric): gap
-        for gap in compare_runs(*runs).differences
+        for gap in compare_runs(*runs, unpaired).differences
     }
 
 
@@ -22,7 +22,7 @@ def verdicts(*counts, labels=("pass", "fail"), prefix="item", **columns):
 
 def test_a_small_change_shows_only_on_shared_items():
     [paired] = gaps(verdicts(120, 80), verdicts(105, 95)).values()
-    [apart] = gaps(verdicts(120, 80), verdicts(105, 95, prefix="other")).values()
+    [apart] = gaps(verdicts(120, 80), verdicts(105, 95, prefix="other"), True).values()
     assert (paired.estimate.value, apart.estimate.value) == pytest.approx((0.075, 0.075))
     assert (paired.established, paired.reason, apart.established) == (True, None, False)
     # All 15 changes go one way; Clopper-Pearson gives 15 of 200 as 0.043 to 0.121.

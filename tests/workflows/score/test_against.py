@@ -96,7 +96,7 @@ def test_abstentions_on_the_same_items_cost_an_equal_release_nothing():
 def test_as_many_abstentions_on_other_items_hide_no_drop(inputs):
     old = release((), "old").assign(judge=["insufficient"] * 20 + ["pass"] * 180)
     new = release(()).assign(judge=old["judge"].to_numpy()[::-1], input=inputs + old["input"])
-    (change,) = gate(new, old, 0.05).against
+    (change,) = gate(new, old, 0.05, unpaired=bool(inputs)).against
     assert (change.decision, change.difference.value) == ("inconclusive", 0)
     assert change.difference.low < -0.1
 
@@ -133,7 +133,7 @@ def test_easy_new_items_hide_no_drop():
 
 
 def test_other_inputs_are_compared_unpaired_with_a_warning():
-    result = gate(WORSE.assign(input="other " + WORSE["input"]))
+    result = gate(WORSE.assign(input="other " + WORSE["input"]), unpaired=True)
     (change,) = result.against
     assert (change.paired, figures(change)) == (False, (0.8, 0.68, -0.12))
     # Newcombe's interval for 136 and 160 of 200 is -0.204 to -0.034.
@@ -276,7 +276,7 @@ def test_systems_go_by_name_and_one_that_is_gone_keeps_the_gate_open():
         ({"max_drop": {"corect": 0.1}}, "no score named"),
         ({"old": None}, "needs the last release"),
         ({"old": "old.csv", "out": "old.csv"}, "would overwrite"),
-        ({"old": "last"}, "no score is stored"),
+        ({"old": "last"}, "no run of score that would do"),
         ({"old": OLD.drop(columns="judge")}, "has no verdicts of"),
     ],
 )

@@ -179,7 +179,7 @@ def test_each_criterion_can_have_its_own_floor():
         ({"score": 1}, "different scales"),
         ({"safe": 80}, "Write 80% as 0.8"),
         ({"depth": 0.8}, "between 1 and 3"),
-        ({"safe": float("nan")}, "between 0 and 1"),
+        ({"safe": float("nan")}, "a finite number"),
         ({"dept": 2}, 'Did you mean "depth"'),
     ],
 )

@@ -58,7 +58,7 @@ def test_an_id_with_another_text_is_not_the_same_item(cli):
     run = judgekit.validate("set", split="dev", report=False).run
     write([], sums(60).assign(output=lambda table: table["output"] + "!"))
     refused = cli("validate", "set", "--split", "dev", "--against", run)
-    assert refused.code == 2 and "shares no labelled item" in refused.err
+    assert refused.code == 2 and "other texts" in refused.err
 
 
 def test_a_stored_run_shows_its_reasons_until_they_are_left_out_or_forgotten(cli):

@@ -26,8 +26,9 @@ from judgekit.judging.backends.protocol import (
     Requests,
     decoding_key,
 )
+from judgekit.options import CallOptions
 from judgekit.schema.base import digest, updated
-from judgekit.schema.calling import CallOptions, Observer, Reply
+from judgekit.schema.calling import Observer, Reply
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Prices
 

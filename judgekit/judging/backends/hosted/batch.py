@@ -24,8 +24,9 @@ from judgekit.judging.backends.hosted.offline import OfflineClient
 from judgekit.judging.backends.hosted.parameters import Parameters
 from judgekit.judging.backends.hosted.retry_scheduler import backoff
 from judgekit.judging.backends.protocol import Cache, Deliver, Failure, Halted, Request, Requests
+from judgekit.options import CallOptions
 from judgekit.schema.base import updated
-from judgekit.schema.calling import CallOptions, Observer, Reply, Ticket
+from judgekit.schema.calling import Observer, Reply, Ticket
 from judgekit.schema.errors import InputError
 
 _FIRST_POLL_SECONDS = 0.5

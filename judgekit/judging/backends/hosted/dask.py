@@ -19,7 +19,8 @@ from typing import Any
 from judgekit.judging.backends.hosted.client import LitellmClient, Target
 from judgekit.judging.backends.hosted.errors import Fault
 from judgekit.judging.backends.protocol import Request
-from judgekit.schema.calling import CallOptions, Reply
+from judgekit.options import CallOptions
+from judgekit.schema.calling import Reply
 from judgekit.schema.errors import InputError, missing_extra
 
 _CONNECT_SECONDS = 5

@@ -20,7 +20,8 @@ from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.hosted.credentials import Access
 from judgekit.judging.backends.hosted.errors import Fault
 from judgekit.judging.backends.protocol import Deliver, Failure, Halted, Request
-from judgekit.schema.calling import CallOptions, Observer, Reply
+from judgekit.options import CallOptions
+from judgekit.schema.calling import Observer, Reply
 from judgekit.schema.errors import InputError
 
 _FIRST_BACKOFF = 0.25

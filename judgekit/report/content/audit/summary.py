@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from judgekit.commands import quoted
 from judgekit.report.content.blocks import (
     TONES,
     Axis,
@@ -23,14 +24,13 @@ from judgekit.report.content.ranked import top
 from judgekit.report.content.text import capitalised, is_share, measured, number, one_line
 from judgekit.report.content.wording import (
     cost_note,
+    explained_step,
     labels_of,
-    mending_step,
     unanswered,
     unfinished,
 )
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
 from judgekit.schema.certificate import Served
-from judgekit.schema.commands import quoted
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.rubric import ScaleKind
 
@@ -54,7 +54,7 @@ def summarize_audit(result: AuditResult) -> Summary:
         summary = unfinished(result, subject)
         if result.decision == "drift":
             summary = replace(summary, headline="The certificate no longer holds.")
-        step = mending_step(result.reason or "", result.next_command)
+        step = explained_step(result.reason or "", result.next_command)
         return replace(summary, blocks=(), steps=(step,)) if result.next_command else summary
     rows = sorted(result.results, key=lambda row: _GRAVITY.index(row.decision))
     focus = rows[0]
@@ -259,14 +259,14 @@ def _steps(result: AuditResult) -> list[Step]:
         steps.append(Step(f"{words}{':' if due else '.'}", due))
     elif any(row.uneven_gap for row in result.results):
         words = "This renews nothing. Add the missing verdicts to the file, and audit it again."
-        steps.append(mending_step(words, again))
+        steps.append(explained_step(words, again))
     elif result.reason:
-        steps.append(mending_step(result.reason, again))
+        steps.append(explained_step(result.reason, again))
     elif result.audits_used >= result.audits_allowed and due:
-        steps.append(mending_step("Start a new baseline.", due))
+        steps.append(explained_step("Start a new baseline.", due))
     elif not result.renews:
         steps.append(
-            mending_step("Judge the items again in your own system, and audit that.", again)
+            explained_step("Judge the items again in your own system, and audit that.", again)
         )
     if is_own:
         words = "Commit the certificate, which now records this audit:"

@@ -20,6 +20,7 @@ from judgekit.report.content.wording import labelled_word, unfinished
 from judgekit.schema.base import updated
 from judgekit.schema.improving import CriterionGain, ImproveResult, Saving
 from judgekit.schema.phrases import count, listed
+from judgekit.schema.runs import Manifest
 
 _METHODS = {
     "examples": "worked examples",
@@ -37,13 +38,13 @@ _GATE = {
 }
 
 
-def summarize_improvement(result: ImproveResult) -> Summary:
+def summarize_improvement(result: ImproveResult, manifest: Manifest | None) -> Summary:
     if result.decision == "dry-run":
         return _dry_run(result)
     if result.validation is None or result.decision == "incomplete":
         return unfinished(result, f"improving {result.first_judge} on {result.dataset}")
     whole = {"command": result.command, "calls_made": result.calls_made, "paid": result.paid}
-    gate = summarize_validation(updated(result.validation, **whole))
+    gate = summarize_validation(updated(result.validation, **whole), manifest)
     changed = [gain for gain in result.results if gain.method != "none"]
     blocks: list[Block | Detail[Block]] = [_table(result)] if changed else []
     blocks += gate.blocks

@@ -19,7 +19,6 @@ from judgekit.report.content.ranked import Ranked, top
 from judgekit.report.content.text import measured, number, one_line, threshold
 from judgekit.report.content.validation.mistakes import tie_breaks_note
 from judgekit.report.content.wording import labelled_word
-from judgekit.schema.commands import command
 from judgekit.schema.labels import (
     CheckResult,
     CriterionHealth,
@@ -190,15 +189,11 @@ def _duplicates(result: CheckResult) -> Iterator[str]:
 
 
 def _steps(result: CheckResult) -> Iterator[Step]:
-    serve = command("labels", "serve", *result.arguments)
     disputed = any(row.disputed for row in result.results)
-    if not result.has_texts:
-        if disputed:
-            yield Step('To settle a disputed item, give it a label from the rater "adjudicated".')
+    if disputed and not result.has_texts:
+        yield Step('To settle a disputed item, give it a label from the rater "adjudicated".')
     elif disputed:
-        yield Step("Settle the disputed items in the Adjudicate view:", serve)
-    elif not any(row.metrics["human_agreement"] for row in result.results):
-        yield Step(
-            "Have a second rater label 50 of the items, to learn how far people agree:",
-            f"{serve} --overlap",
-        )
+        yield Step("Settle the disputed items in the Adjudicate view:", result.next_command)
+    elif result.next_command:
+        text = "Have a second rater label 50 of the items, to learn how far people agree:"
+        yield Step(text, result.next_command)

@@ -1,7 +1,5 @@
 """What `labels split` and `labels sample` say."""
 
-from itertools import pairwise
-
 from judgekit.report.content.blocks import (
     Cell,
     Step,
@@ -10,32 +8,17 @@ from judgekit.report.content.blocks import (
     count_cells,
     short_table,
 )
-from judgekit.report.content.labels.health import summarize_check
-from judgekit.schema.commands import ANY_JUDGE, command, quoted, without_options
+from judgekit.report.content.wording import explained_step
 from judgekit.schema.labels import (
-    CheckResult,
     SampleResult,
     SplitResult,
 )
 from judgekit.schema.phrases import count, listed
 
-_WHICH_JUDGE = f" ({ANY_JUDGE} is a model, such as openai/gpt-5.4-mini)"
 
-
-def summarize_labels(result: CheckResult | SampleResult | SplitResult) -> Summary:
-    if isinstance(result, CheckResult):
-        return summarize_check(result)
-    if isinstance(result, SampleResult):
-        return _summarize_sample(result)
-    return _summarize_split(result)
-
-
-def _summarize_split(result: SplitResult) -> Summary:
+def summarize_split(result: SplitResult) -> Summary:
     sides = {"dev": result.dev, "test": result.test}
     rows = tuple((Cell(n), *count_cells(s.items, s.groups, s.labelled)) for n, s in sides.items())
-    is_known = result.judge_options or result.has_verdicts
-    judge, which = (None, "") if is_known else (ANY_JUDGE, _WHICH_JUDGE)
-    words = (result.folder, *result.judge_options)
     return Summary(
         decision="split",
         subject=result.dataset,
@@ -44,16 +27,13 @@ def _summarize_split(result: SplitResult) -> Summary:
         warnings=result.warnings,
         notes=result.notes,
         steps=(
-            Step(
-                f"Tune the judge on dev{which}:",
-                command("validate", *words, split="dev", judge=judge),
-            ),
-            Step("Then certify it once, on test:", command("validate", *words, judge=judge)),
+            explained_step("Tune the judge on dev.", result.dev_command),
+            Step("Then certify it once, on test.", result.test_command),
         ),
     )
 
 
-def _summarize_sample(result: SampleResult) -> Summary:
+def summarize_sample(result: SampleResult) -> Summary:
     columns = ("system", "verdict", "items", "labelled before", "drawn")
     rows = [
         (Cell(s.system or ""), Cell(s.verdict or ""), *count_cells(s.items, s.labelled, s.drawn))
@@ -77,30 +57,13 @@ def _summarize_sample(result: SampleResult) -> Summary:
         ),
         steps=(
             Step(
-                "Fill the sheet from the top, or label the same items on a page:",
-                command(
-                    "labels",
-                    "serve",
-                    *without_options(result.arguments, "--verdicts"),
-                    "--sample",
-                    result.sample,
-                ),
+                "Fill the sheet from the top, or label the same items on a page.",
+                result.serve_command,
             ),
-            _after_labelling(result),
+            explained_step(
+                "Then run this, which weights the new labels by itself.", result.next_command
+            )
+            if result.next_command
+            else Step("Then repeat your run with the sheet among its labels. It weights them."),
         ),
     )
-
-
-def _after_labelling(result: SampleResult) -> Step:
-    if result.options is not None:
-        is_known = result.follows or result.has_verdicts
-        judge, which = (None, "") if is_known else (ANY_JUDGE, _WHICH_JUDGE)
-        text = f"Then validate or score; both weight the new labels by themselves{which}:"
-        return Step(text, command("validate", *result.arguments, *result.options, judge=judge))
-    if result.next_command:
-        return Step("Then run this, which weights the new labels by itself:", result.next_command)
-    words = pairwise(result.arguments)
-    files = [word for pair in words if pair[0] == "--human" for word in pair]
-    added = "" if result.found_unasked else f", with {quoted(files)}"
-    text = f"Then repeat run {result.follows} as you made it{added}. It weights the new labels."
-    return Step(text)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from judgekit.calibration.gate.decision import decision_of
+from judgekit.commands import spell
+from judgekit.options import SampleOptions
 from judgekit.report.content.blocks import (
     Detail,
     Step,
@@ -32,14 +34,14 @@ from judgekit.report.content.score.tables import (
 from judgekit.report.content.text import interval, measured, money, sentence
 from judgekit.report.content.wording import (
     cost_note,
+    explained_step,
     labelled_word,
-    mending_step,
     merged,
     unanswered,
     unfinished,
 )
-from judgekit.schema.commands import command
 from judgekit.schema.phrases import count, listed
+from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import AgreementCheck, Score, ScoreResult
 
 _GATE_ENDINGS = {
@@ -52,7 +54,7 @@ _UNCALIBRATED = "No certificate stands behind these verdicts."
 _FIRST_SAMPLE = 100
 
 
-def summarize_score(result: ScoreResult) -> Summary:
+def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Summary:
     subject = f"{result.judge} on {result.rubric}"
     overall = [row for row in result.results if row.system is None]
     if result.decision == "refused":
@@ -77,7 +79,7 @@ def summarize_score(result: ScoreResult) -> Summary:
         ),
         findings=(*overturned(leaders), *findings),
         warnings=tuple(merged(_warnings(result), {row.criterion for row in overall})),
-        steps=tuple(_next_step(result, overall)),
+        steps=tuple(_next_step(result, overall, manifest)),
         notes=(*map(_if_room, (*result.notes, *_notes(result, overall))), *_assumptions(overall)),
         limits=tuple(_limits(result, overall)),
     )
@@ -89,7 +91,7 @@ def _if_room(text: str) -> Detail[str]:
 
 def _refusal(result: ScoreResult, subject: str) -> Summary:
     summary = replace(unfinished(result, subject), blocks=())
-    step = mending_step(result.reason or "", result.next_command)
+    step = explained_step(result.reason or "", result.next_command)
     if result.old_release:
         headline = "Nothing was scored, because the old verdicts are not this judge's."
         return replace(summary, headline=headline, steps=(step,))
@@ -218,7 +220,9 @@ def _gap_findings(result: ScoreResult) -> Iterator[str]:
             break
 
 
-def _next_step(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Step]:
+def _next_step(
+    result: ScoreResult, overall: Sequence[Score], manifest: Manifest | None
+) -> Iterator[Step]:
     if deciding := what_would_decide(result):
         yield Step(deciding, result.next_command)
         return
@@ -228,12 +232,11 @@ def _next_step(result: ScoreResult, overall: Sequence[Score]) -> Iterator[Step]:
     unlabelled = overall[0].n - _count_labelled(overall)
     if result.run and unlabelled and (uncorrected or result.decision == "inconclusive"):
         aim = "To correct it on these items" if uncorrected else "To narrow it"
-        items_again = () if result.from_files else ("--items", "FILE")
-        size = min(_FIRST_SAMPLE, unlabelled)
-        which = " (FILE holds these items)" * bool(items_again)
-        yield Step(
-            f"{aim}, label a sample{which}, then score again with --human:",
-            command("labels", "sample", result.run, *items_again, "--n", size),
+        files = manifest.files if manifest else ()
+        items = None if all(file.path for file in files if file.role != "human") else "FILE"
+        sample = SampleOptions(result.run, items=items, n=min(_FIRST_SAMPLE, unlabelled))
+        yield explained_step(
+            f"{aim}, label a sample, then score again with --human.", spell(sample)
         )
     elif result.decision == "inconclusive" and not unlabelled:
         yield Step("Every item has a label. To decide it, add items and label them too.")

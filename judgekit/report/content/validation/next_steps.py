@@ -1,53 +1,81 @@
 """What to do after a validation: one command that runs as printed, and then the details."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 
 from judgekit.calibration.slices import FEW_GROUPS
+from judgekit.commands import FRESH_VERDICTS, IN_MEMORY, restore, spell
+from judgekit.options import (
+    AuditOptions,
+    CheckOptions,
+    DatasetOptions,
+    GateOptions,
+    ImproveOptions,
+    SampleOptions,
+    ScoreOptions,
+    TableOptions,
+    ValidateOptions,
+    shared,
+)
 from judgekit.report.content.blocks import Detail, Step
 from judgekit.report.content.text import sentence
 from judgekit.report.content.validation.judges import JudgeRow
-from judgekit.report.content.wording import mending_step, unfinished
-from judgekit.schema.commands import FRESH_VERDICTS, command, without_options
+from judgekit.report.content.wording import explained_step, unfinished
 from judgekit.schema.phrases import count
+from judgekit.schema.runs import Manifest
 from judgekit.schema.validation import CriterionResult, JudgeResult, ValidationResult
+from judgekit.workflows.validate.stored import options_for
 
 _MOST_UNUSABLE = 0.1  # beyond which they, and not the judgement, are the likely cause
 
 
-def next_steps(result: ValidationResult, best: JudgeRow) -> Iterator[Step | Detail[Step]]:
+def next_steps(
+    result: ValidationResult, best: JudgeRow, manifest: Manifest | None
+) -> Iterator[Step | Detail[Step]]:
     judge, rows = best.judge, best.criteria
-    data = judge.arguments or result.arguments
+    options = _options(result, best, manifest)
     if result.decision == "incomplete":
         yield from unfinished(result, "").steps
     elif judge.certificate:
-        # A score of the items that it was tuned on would flatter it.
-        to_score = data if result.command == "validate" else ()
-        yield from _certified(judge, judge.certificate, to_score)
+        yield from _certified(judge, judge.certificate, options)
     elif any(row.raters_too_noisy for row in rows):
+        check = CheckOptions(**shared(options, DatasetOptions))
         yield Step(
-            "Mend the labels first: see where the raters differ, and sharpen the rubric there.",
-            _on(data, "labels", "check", *without_options(data, "--verdicts", "--threshold")),
+            "Fix the labels first: see where the raters differ, and sharpen the rubric there.",
+            spell(replace(check, verdicts=None, threshold=None)),
         )
     elif result.decision != "pass" and judge.recorded and any(map(_lacks_many, rows)):
-        split = ("--split", "dev") if result.split == "dev" else ()
-        yield Step(
-            "Add the absent verdicts, or validate on the items that have one.",
-            _again("validate", judge, data, *split, "--judged-only"),
-        )
+        text = "Add the absent verdicts, or validate on the items that have one."
+        yield Step(text, spell(replace(options, judged_only=True)))
     elif result.decision != "pass" and not judge.recorded and any(map(_is_often_unusable, rows)):
-        yield Step("Mend the unusable replies first, as the warning says, and validate again.")
-    elif result.split == "dev" and result.decision == "pass":
-        yield Step("When the judge is final, test it, once.", _again("validate", judge, data))
-    elif result.split == "dev":
-        again = _again("validate", judge, data, "--split", "dev", "--against", "last")
-        yield Step("Edit the rubric or the judge, then see what that fixed and broke.", again)
+        yield Step("Fix the unusable replies first, as the warning says, and validate again.")
+    elif result.split == "dev" and isinstance(options, ValidateOptions):
+        if result.decision == "pass":
+            yield Step(
+                "When the judge is final, test it, once.", spell(replace(options, split=None))
+            )
+        else:
+            text = "Edit the rubric or the judge, then see what that fixed and broke."
+            yield Step(text, spell(replace(options, against="last")))
     elif result.decision != "pass":
-        improve = _again("improve", judge, data, "--out", f"{result.dataset}-improved")
+        improve = None
+        if isinstance(options, ValidateOptions):
+            out = f"{result.dataset}-improved"
+            improve = spell(ImproveOptions(**shared(options, GateOptions), out=out))
         if result.decision == "inconclusive":
-            yield _more_labels(result, best, data, improve)
+            yield _more_labels(result, best, options, improve)
         else:
             yield Step("Tune it on some of the labels, and test it on the rest.", improve)
             yield Detail(Step("Read the report's disagreements: some may be errors in the labels."))
+
+
+def _options(result: ValidationResult, best: JudgeRow, manifest: Manifest | None) -> GateOptions:
+    """The run's options, for this judge alone."""
+    if manifest is None:
+        return restore(ValidateOptions, {"dataset": IN_MEMORY})
+    if manifest.command == "improve":
+        return restore(ImproveOptions, manifest.options)
+    return options_for(result, manifest, best.name)
 
 
 def _lacks_many(row: CriterionResult) -> bool:
@@ -63,34 +91,22 @@ def _is_often_unusable(row: CriterionResult) -> bool:
     return counts.invalid > _MOST_UNUSABLE * (counts.ok + counts.insufficient + counts.invalid)
 
 
-def _on(data: Sequence[str], *words: object) -> str | None:
-    """No command can name tables that are in memory."""
-    return command(*words) if data else None
-
-
-def _again(job: str, judge: JudgeResult, data: Sequence[str], *more: str) -> str | None:
-    return None if judge.options is None else _on(data, job, *data, *judge.options, *more)
-
-
 def _certified(
-    judge: JudgeResult, certificate: str, data: Sequence[str]
+    judge: JudgeResult, certificate: str, options: GateOptions
 ) -> Iterator[Step | Detail[Step]]:
-    trust = ("--trust",) if judge.needs_trust else ()
-    # `score` takes one source of items, and the certificate has the rest.
-    words = without_options(data, "--rubric", "--scale", "--threshold")
-    words = words[1:] if words[:1] == ["--items"] else words
-    scoring = "--items" not in words and _on(
-        words, "score", *words, "--certificate", certificate, *trust
-    )
-    auditing = Step(
-        "Commit the certificate. Check on a schedule that the judge has not changed.",
-        command("audit", certificate, *trust),
-    )
+    items = [table for table in (options.dataset, options.items) if table is not None]
+    scoring = None
+    # `score` takes one source of items, and those that a judge was tuned on would flatter it.
+    if len(items) < 2 and isinstance(options, ValidateOptions):
+        tables = shared(options, TableOptions)
+        score = ScoreOptions(*items, certificate=certificate, trust=judge.needs_trust, **tables)
+        scoring = spell(replace(score, threshold=None))  # the certificate has it
+    audit = AuditOptions(certificate, trust=judge.needs_trust)
+    text = "Commit the certificate. Check on a schedule that the judge has not changed."
     if judge.recorded:
-        auditing = mending_step(
-            "With fresh verdicts on these items, check that the judge has not changed.",
-            command("audit", certificate, "--verdicts", FRESH_VERDICTS, *trust),
-        )
+        audit = replace(audit, verdicts=FRESH_VERDICTS)
+        text = "With fresh verdicts on these items, check that the judge has not changed."
+    auditing = explained_step(text, spell(audit))
     if scoring:
         yield Step("Commit the certificate. Score these outputs under it, or any others.", scoring)
     elif judge.recorded:
@@ -101,7 +117,7 @@ def _certified(
 def _more_labels(
     result: ValidationResult,
     best: JudgeRow,
-    data: Sequence[str],
+    options: GateOptions,
     improve: str | None,
 ) -> Step:
     judge, rows = best
@@ -138,9 +154,9 @@ def _more_labels(
         size = result.unlabelled
         text += f" The dataset has {count(size, 'unlabelled item')} left."
     # The items are drawn by the verdicts of a recorded judge, so it has to be this one.
-    named = (judge.options or ())[:2]
-    is_in_the_table = judge.recorded and named and named[1].endswith(f"/{judge.judge}")
-    strata = named if is_in_the_table else ()
-    return Step(
-        text, _on(data, "labels", "sample", *data, *strata, *(("--n", size) if size else ()))
+    named = options.judges[0] if isinstance(options, ValidateOptions) and options.judges else None
+    is_in_the_table = judge.recorded and str(named).endswith(f"/{judge.judge}")
+    sample = SampleOptions(
+        **shared(options, DatasetOptions), judge=str(named) if is_in_the_table else None
     )
+    return Step(text, spell(replace(sample, n=size or sample.n)))

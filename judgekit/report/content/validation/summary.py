@@ -32,6 +32,7 @@ from judgekit.report.content.wording import (
     unfinished,
 )
 from judgekit.schema.phrases import count, listed
+from judgekit.schema.runs import Manifest
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
 _MOST_ROWS = 6
@@ -45,7 +46,7 @@ _SHORTFALLS = {
 )
 
 
-def summarize_validation(result: ValidationResult) -> Summary:
+def summarize_validation(result: ValidationResult, manifest: Manifest | None) -> Summary:
     judges = judge_rows(result)
     if not judges:
         return unfinished(result, result.dataset)
@@ -62,7 +63,7 @@ def summarize_validation(result: ValidationResult) -> Summary:
         blocks=tuple(_blocks(result, judges, best)),
         findings=tuple(_findings(result, best)),
         warnings=tuple(merged(_warnings(result, judges, best), names)),
-        steps=tuple(next_steps(result, best)),
+        steps=tuple(next_steps(result, best, manifest)),
         notes=(*(Detail(each, if_room=each) for each in (*result.notes, *_notes(result, best))),),
         limits=tuple(_limits(result, best)),
     )

@@ -1,0 +1,117 @@
+"""Which row of one run is which row of another.
+
+Two judges are compared on the same items, and two releases on the same questions. Ids only decide
+among equal texts, or where there are no texts.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.groups import RARE_INPUT
+from judgekit.calibration.item_key import ITEM_KEY
+from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.schema.text_digest import TEXT_DIGEST
+from judgekit.stats.bootstrap import Ints
+
+# Of the disagreement between two unrelated sets of labels, this share at most is left in one set
+# that was labelled again.
+_MOST_RELABELLED = 0.5
+
+
+def pair(old: pd.DataFrame, new: pd.DataFrame, rounds: Iterable[Sequence[str]]) -> Ints:
+    """For each old row, the place of its partner among the new, or `ABSENT`. None has two.
+
+    Each round pairs the rows that are left and are equal in its columns, in the order of their ids.
+    """
+    sides = [rows.reset_index(drop=True).sort_values("id", kind="stable") for rows in (old, new)]
+    partner = np.full(len(old), ABSENT)
+    for fields in map(list, dict.fromkeys(tuple(each) for each in rounds if each)):
+        before, after = (
+            side[fields].assign(turn=side.groupby(fields).cumcount(), row=side.index)
+            for side in sides
+        )
+        met = before.merge(after, on=[*fields, "turn"])
+        partner[met["row_x"]] = met["row_y"]
+        sides = [sides[0].drop(met["row_x"]), sides[1].drop(met["row_y"])]
+    return partner
+
+
+def pair_items(old: pd.DataFrame, new: pd.DataFrame) -> dict[str, str]:
+    """For the id of each old item that is among the new, its id there.
+
+    Both are tables of references: `id`, `criterion`, `label`, and the columns of `key_columns`.
+    Without texts, the labels must show that equal ids are the same items.
+    """
+    keys = [name for name in (ITEM_KEY, "side_key") if name in old and name in new]
+    if not keys and not _labelled_alike(old, new):
+        return {}
+    before, after = (rows.drop_duplicates("id")[["id", *keys]].astype("str") for rows in (old, new))
+    for side in (before, after):
+        for key in keys:
+            side[key] = side[key].fillna(side["id"])
+    partner = pair(before, after, [(*keys, "id"), keys])
+    met = partner != ABSENT
+    return dict(zip(before["id"][met], after["id"].iloc[partner[met]], strict=True))
+
+
+def _labelled_alike(old: pd.DataFrame, new: pd.DataFrame) -> bool:
+    columns = ["id", "criterion", "label"]
+    both = old[columns].astype("str").merge(new[columns].astype("str"), on=columns[:2])
+    shares = (both.value_counts(["criterion", f"label_{side}"]) / len(both) for side in "xy")
+    then, now = (each.rename_axis(columns[1:]) for each in shares)
+    by_chance = 1 - (then * now / then.groupby("criterion").transform("sum")).sum()
+    differing = (both["label_x"] != both["label_y"]).mean()
+    return bool(differing == 0 or differing <= _MOST_RELABELLED * by_chance)
+
+
+def question_keys(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each row's `id`, and the digests of its `input` and `context` where those tell rows apart."""
+    # A spreadsheet drops the zeros of 007, and may keep the apostrophe that shields a formula.
+    keys = {"id": rows["id"].astype("str").str.replace(r"^'|^0+(?=\d+$)", "", regex=True)}
+    for field in ("input", "context") if TEXT_DIGEST in rows else ():
+        digests = rows[TEXT_DIGEST].astype("str").str.extract(rf"(?:^| ){field}:(\w+)")[0]
+        if digests.notna().any() and (len(rows) == 1 or digests.nunique(dropna=False) > 1):
+            keys[field] = digests.fillna(keys["id"])
+    return pd.DataFrame(keys).reset_index(drop=True)
+
+
+def pair_questions(old: pd.DataFrame, new: pd.DataFrame) -> Ints:
+    """For each old row, the place of its partner among the new, or `ABSENT`.
+
+    Rows pair by input, and by id only where they have none. Among rows with one input, those with
+    the same context and id come first. No row has two partners.
+    """
+    sides = [question_keys(rows) for rows in (old, new)]
+    texts = [field for field in ("input", "context") if all(field in side for side in sides)]
+    if len(texts) == 2:
+        _tell_instructions_apart(sides)
+    return pair(sides[0], sides[1], [(*texts, "id"), texts, (*texts[:1], "id"), texts[:1]])
+
+
+def share_questions(old: pd.DataFrame, new: pd.DataFrame) -> bool:
+    """Whether at least half of the items of the smaller side have a partner."""
+    before, after = (rows.drop_duplicates("id") for rows in (old, new))
+    return bool(2 * (pair_questions(before, after) != ABSENT).sum() >= min(len(before), len(after)))
+
+
+def _tell_instructions_apart(sides: list[pd.DataFrame]) -> None:
+    """An input that many rows share is an instruction, and their context is the question."""
+    counts = (side["input"].value_counts() for side in sides)
+    common = pd.concat([each[each > max(1, RARE_INPUT * each.sum())] for each in counts]).index
+    for side in sides:
+        side["input"] += side["context"].where(side["input"].isin(common), "")
+
+
+def join_groups(old: Ints, new: Ints, partner: Ints) -> tuple[Ints, Ints]:
+    """Both sides' groups under one numbering, in which partners share a group."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    old = np.unique(old, return_inverse=True)[1]
+    new = np.unique(new, return_inverse=True)[1] + len(old)
+    met, size = partner != ABSENT, len(old) + len(new)
+    links = coo_array((np.ones(met.sum()), (old[met], new[partner[met]])), shape=(size, size))
+    joined = connected_components(links, directed=False)[1].astype(np.int64)
+    return joined[old], joined[new]

@@ -1,0 +1,464 @@
+"""The options of every job, each declared once.
+
+A field here becomes the command's flag, the Python keyword, the entry in the run's manifest and a
+part of every suggested command; its docstring is the help of both. `commands.py` reads them.
+Nothing slow is imported, so that `--help` is instant.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeAlias
+
+from annotated_types import Ge, Gt, Interval
+
+from judgekit.schema.choices import DEFAULT_BASELINE_RUNS, Orders, Sampling, Split
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from judgekit.schema.calling import Endpoint, KeyVariable, Observer
+    from judgekit.schema.dataset import Sources
+    from judgekit.schema.judge import JudgeLike
+    from judgekit.schema.results import Result as Scores
+    from judgekit.schema.rubric import Rubric
+
+    TableLike: TypeAlias = str | Path | pd.DataFrame | Sequence[Mapping[str, Any]]
+    RubricLike: TypeAlias = str | Path | Rubric
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How an option appears on the command line, where its name and type do not say."""
+
+    metavar: str | None = None
+    name: str | None = None
+    heading: str | None = None
+    """Its part of `--help`, if that is not the one of its class."""
+    default_key: str | None = None
+    """For a mapping, the key of a value that is given without one."""
+    transient: bool = False
+    """It is about one invocation, so no manifest or suggested command repeats it."""
+    python_only: bool = False
+
+
+_FILE, _JUDGE = Flag("FILE"), Flag("JUDGE")
+Share = Annotated[float, Interval(gt=0, lt=1)]
+
+
+@dataclass(frozen=True)
+class Options:
+    command: ClassVar[str]
+    heading: ClassVar[str] = "Options"
+    """The part of `--help` for the fields that a class declares itself."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallOptions(Options):
+    """They change how fast and how far a run goes, but not what the judge is."""
+
+    heading = "Judge calls"
+
+    api_base: Annotated[Endpoint | None, Flag("URL")] = None
+    """The judge's endpoint."""
+    api_key_env: Annotated[KeyVariable | None, Flag("NAME")] = None
+    """The environment variable whose key goes to that endpoint."""
+    concurrency: Annotated[int, Ge(1)] = 16
+    """The most calls in flight at once."""
+    timeout: Annotated[float, Gt(0), Flag("SECONDS")] = 120
+    """The deadline of one attempt at a call, in seconds."""
+    retries: Annotated[int, Ge(0)] = 4
+    """Further attempts at a failed call."""
+    rpm: Annotated[float | None, Gt(0), Flag("N")] = None
+    """The most requests in a minute."""
+    max_cost: Annotated[float | None, Ge(0), Flag("DOLLARS")] = None
+    """Stop before spending more than this many US dollars."""
+    workers: Annotated[int | None, Ge(1)] = None
+    """Spread calls over this many local Dask processes."""
+    scheduler: Annotated[str | None, Flag("ADDRESS")] = None
+    """Spread calls over the Dask cluster at this address."""
+    batch: bool = False
+    """Use the provider's batch API: half the price, within 24 hours."""
+    seed: Annotated[int, Ge(0)] = 0
+    """Seeds every random order and sample."""
+    trust: bool = False
+    """Let a certificate run its code, or pick an endpoint or key."""
+    observer: Annotated[Observer | None, Flag(transient=True, python_only=True)] = None
+    """Is told of progress and costs while the job runs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(Options):
+    heading = "Data"
+
+    human: Annotated[TableLike | Sequence[TableLike] | None, _FILE] = None
+    """Human labels."""
+    verdicts: Annotated[TableLike | Sequence[TableLike] | None, _FILE] = None
+    """Recorded judge verdicts."""
+    columns: Annotated[Mapping[str, str] | None, Flag("NAME=HEADER", "--column")] = None
+    """Name a column: input=frage, or id=question+turn."""
+    encoding: Annotated[str | None, Flag("NAME")] = None
+    """The encoding of CSV files that are not UTF, such as cp1252."""
+    threshold: float | None = None
+    """For a judge that gives numbers: the lowest that is a pass."""
+
+    @property
+    def sources(self) -> Sources:
+        """Where the data is read from."""
+        from judgekit.schema.dataset import Sources
+
+        given: dict[str, Any] = vars(self)  # not every job has every part
+        return Sources(
+            dataset=given.get("dataset"),
+            items=given.get("items"),
+            human=several(self.human),
+            verdicts=several(self.verdicts),
+            rubric=next(iter(several(given.get("rubric"))), None),
+            columns=self.columns or {},
+            scale=given.get("scale"),
+            encoding=self.encoding,
+            threshold=self.threshold,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RubricOptions(TableOptions):
+    heading = "Data"
+
+    rubric: RubricLike | None = None
+    """A rubric file, or a built-in rubric's name."""
+    scale: str | None = None
+    """The scale, where there is no rubric: binary, pairwise, 1-5 or low,mid,high."""
+
+
+@dataclass(frozen=True)
+class DatasetOptions(RubricOptions):
+    heading = "Data"
+
+    dataset: TableLike | None = None
+    """A folder, one table, or a built-in set such as nq301."""
+    _: KW_ONLY
+    items: Annotated[TableLike | None, _FILE] = None
+    """The items to judge."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SliceOptions(Options):
+    heading = "Data"
+
+    by: Annotated[str | Sequence[str] | None, Flag("COLUMN")] = None
+    """A column to slice by."""
+
+    @property
+    def slices(self) -> tuple[str, ...]:
+        """The columns of `by`, spelt as a dataset's headers are."""
+        from judgekit.schema.tables import plain_header
+
+        return tuple(map(plain_header, several(self.by)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(CallOptions, SliceOptions):
+    """What every job takes that calls a judge and stores a run."""
+
+    sampling: Annotated[Sampling | None, Flag("HOW", heading="Data")] = None
+    """How the labelled items were picked: random (assumed), by-verdict or by-label."""
+    dry_run: Annotated[bool, Flag(transient=True)] = False
+    """Show the prompt, the calls and their likely cost, and call nothing."""
+    report: Annotated[bool, Flag(heading="Output", transient=True)] = True
+    """Write report.html."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateOptions(DatasetOptions, RunOptions):
+    """What `validate` and `improve` share."""
+
+    heading = "Gate and certificate"
+
+    judge: Annotated[JudgeLike | Sequence[JudgeLike] | None, Flag(heading="Options")] = None
+    """A litellm model, local/MODEL, recorded/NAME, python:MODULE:FUNCTION or a judge file.
+    Default: every recorded judge."""
+    min: Annotated[Mapping[str, float] | None, Flag("METRIC=X")] = None
+    """Override a floor, as in kappa=0.5."""
+    max: Annotated[Mapping[str, float] | None, Flag("METRIC=X")] = None
+    """Override a cap, as in flip_rate=0.1."""
+    probe: bool = False
+    """Judge a sample again after changes that must not matter."""
+    judged_only: bool = False
+    """Leave out labels that have no recorded verdict."""
+    name: str | Path | None = None
+    """The certificate's name or path."""
+    baseline_runs: Annotated[int, Ge(1)] = DEFAULT_BASELINE_RUNS
+    """Runs over the anchor items after a pass, for later audits."""
+    alt_epsilon: Annotated[float, Interval(ge=0, le=1)] = 0.2
+    """The judge's allowance in the alt-test."""
+    orders: Orders = "both"
+    """Show pairs in both orders, or in one seeded order."""
+    repeats: Annotated[int, Ge(1)] = 1
+    """Calls for each item and order."""
+    text: Annotated[bool, Flag(heading="Output")] = True
+    """Put item text in the report."""
+
+    @property
+    def judges(self) -> list[JudgeLike]:
+        return several(self.judge)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidateOptions(GateOptions):
+    command = "validate"
+
+    rubric: Annotated[RubricLike | Sequence[RubricLike] | None, Flag(heading="Data")] = None  # type: ignore[assignment]
+    """A rubric file, or a built-in rubric's name. Several versions are compared."""
+    split: Split | None = None
+    """The side of the dataset's split. dev explores, and never certifies."""
+    against: Annotated[str | None, Flag("RUN|last")] = None
+    """Show what was fixed and broken since this run."""
+    stop_early: bool = False
+    """Stop at the first planned size that decides the gate."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImproveOptions(GateOptions):
+    command = "improve"
+
+    out: Annotated[str | Path, Flag("DIR")]
+    """The folder for the judge file, and any new rubric."""
+    judge: JudgeLike | Sequence[JudgeLike] | None = None
+    """The judge to improve. Several are tried as a panel. Default: every recorded judge."""
+    escalate_to: Annotated[JudgeLike | None, _JUDGE] = None
+    """Fit a cascade from the judge to this more expensive one."""
+    margin: Share = 0.05
+    """The agreement that a cascade may lose."""
+    rewriter: Annotated[JudgeLike | None, Flag("MODEL")] = None
+    """A model that writes guidelines from the judge's errors."""
+    examples: bool = True
+    """Try worked examples, which take calls."""
+    dev: Annotated[Share, Flag("SHARE")] = 0.3
+    """The share of items to tune on, where the dataset has no split."""
+
+
+@dataclass(frozen=True)
+class AuditOptions(TableOptions, RunOptions):
+    command = "audit"
+
+    certificate: str | Path
+    """A file that validate wrote."""
+    dataset: TableLike | None = None
+    """Where the anchor items are, if they have moved."""
+    _: KW_ONLY
+    judge: JudgeLike | None = None
+    """Compare a replacement with the baseline. The certificate stays as it is."""
+    baseline: bool = False
+    """If this audit is stable, add its run to the baseline."""
+    items: Annotated[TableLike | None, _FILE] = None
+    """The items that hold the anchors."""
+    human: Annotated[TableLike | Sequence[TableLike] | None, _FILE] = None
+    """Fresh labels to rerun the gate on."""
+    repeats: Annotated[int | None, Gt(0)] = None
+    """Must be as certified, if given."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.certificate)
+
+
+@dataclass(frozen=True)
+class ScoreOptions(RubricOptions, RunOptions):
+    command = "score"
+
+    items: TableLike | None = None
+    """The outputs: a table, a dataset, or - for standard input."""
+    _: KW_ONLY
+    certificate: Annotated[str | Path | None, _FILE] = None
+    """The judge's certificate."""
+    uncalibrated: bool = False
+    """Score without a valid certificate, and mark every row."""
+    judge: JudgeLike | None = None
+    """The judge. Default: the certified one."""
+    min: Annotated[Mapping[str, float] | None, Flag("score=X")] = None
+    """A release gate on each system's corrected score, as in score=0.8; also CRITERION=X or
+    SYSTEM:score=X. Needs human labels."""
+    against: Annotated[TableLike | Scores | None, Flag("OLD")] = None
+    """The last release to compare with: its outputs, its run, or rows that --out wrote."""
+    max_drop: Annotated[float | Mapping[str, float] | None, Flag("X", default_key="score")] = None
+    """A gate: pass only if the score has fallen by less, as in 0.02; also CRITERION=X."""
+    unpaired: bool = False
+    """Compare the releases as whole files, where they answered different inputs."""
+    sample: Annotated[int | None, Gt(0)] = None
+    """Judge a random sample of this many items."""
+    out: Annotated[str | Path | None, _FILE] = None
+    """Write a row for each item and criterion to this file."""
+    orders: Orders | None = None
+    """The orders in which pairs are shown. Default: as certified, else both."""
+    repeats: Annotated[int | None, Gt(0)] = None
+    """Calls for each item and order. Default: as certified, else 1."""
+
+    @property
+    def sources(self) -> Sources:
+        named = super().sources
+        return replace(named, dataset=named.items, items=None, is_outputs=True)
+
+    @property
+    def drops(self) -> Mapping[str, float]:
+        """`max_drop` by name. A bare number is for every criterion."""
+        drop = self.max_drop
+        return {"score": drop} if isinstance(drop, float | int) else drop or {}
+
+
+@dataclass(frozen=True)
+class LoadOptions(CallOptions):
+    certificate: str | Path
+    """The judge's certificate."""
+    _: KW_ONLY
+    judge: JudgeLike | None = None
+    """Needed only where the certified judge is a function that was passed whole."""
+
+
+@dataclass(frozen=True)
+class HistoryOptions(Options):
+    command = "history"
+
+    certificate: str | Path
+    """A file that validate wrote."""
+    _: KW_ONLY
+    out: Annotated[str | Path | None, _FILE] = None
+    """Write the table (.csv, .jsonl, ...) or the page (.html) to this file."""
+    report: Annotated[bool, Flag(transient=True)] = True
+    """Write the page."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(DatasetOptions, SliceOptions):
+    command = "labels check"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DrawOptions(DatasetOptions):
+    seed: Annotated[int, Ge(0)] = 0
+    """Seeds the draw."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitOptions(DrawOptions):
+    command = "labels split"
+
+    dev: Annotated[float, Flag("SHARE")] = 0.3
+    """The share of items for dev."""
+    force: bool = False
+    """Redraw a split that exists."""
+    out: Annotated[Path | None, Flag("FOLDER")] = None
+    """Write a new dataset, split, to this folder."""
+
+
+@dataclass(frozen=True)
+class SampleOptions(DrawOptions):
+    command = "labels sample"
+
+    dataset: Annotated[TableLike | None, Flag("DATASET|RUN")] = None
+    """A dataset, a run's id, or last."""
+    _: KW_ONLY
+    n: Annotated[int, Ge(0)] = 100
+    """How many items to draw."""
+    judge: Annotated[str | None, Flag("NAME")] = None
+    """The judge whose verdicts make the strata."""
+    criterion: Annotated[str | None, Flag("NAME")] = None
+    """The criterion whose verdicts make the strata."""
+    split: Literal["dev", "test", "all"] | None = None
+    """The side to draw from. Default: test, if there is a split."""
+    hard: Annotated[Path | None, _FILE] = None
+    """Hard cases to add to the dataset, and to label too."""
+    out: Annotated[Path | None, _FILE] = None
+    """The sheet: .xlsx or .csv."""
+    csv: bool = False
+    """Write CSV under the default name."""
+    rater: Annotated[str | None, Flag("NAME")] = None
+    """Who will label."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServeOptions(DrawOptions):
+    command = "labels serve"
+
+    rater: Annotated[str | None, Flag("NAME")] = None
+    """Who will label."""
+    sample: Annotated[str | None, Flag("ID")] = None
+    """Serve only this sample's items."""
+    out: Annotated[Path | None, Flag("FOLDER")] = None
+    """Where labels go. Default: the dataset's folder."""
+    port: Annotated[int, Interval(ge=0, le=65535)] = 0
+    """The port on this machine. 0 takes a free one."""
+    overlap: bool = False
+    """Serve only items that have a label, to a second rater."""
+    open: bool = True
+    """Open a browser."""
+
+
+def several(value: object) -> list[Any]:
+    """The values of an option that takes one or more."""
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return list(value)
+    return [] if value is None else [value]
+
+
+def shared(options: Options, base: type[Options]) -> dict[str, Any]:
+    """The values of the fields that `base` declares, to give to another job's options."""
+    return {field.name: getattr(options, field.name) for field in fields(base)}
+
+
+@dataclass(frozen=True)
+class ListOptions(Options):
+    command = "runs list"
+
+
+@dataclass(frozen=True)
+class ShowOptions(Options):
+    command = "runs show"
+
+    run: str = "last"
+    """A run's id, a part of it, or last."""
+    other: str | None = None
+    """A run to compare it with."""
+    _: KW_ONLY
+    unpaired: bool = False
+    """Compare two scores as wholes, where they are of different inputs."""
+
+
+@dataclass(frozen=True)
+class ReportOptions(Options):
+    command = "runs report"
+
+    run: str = "last"
+    """A run's id, a part of it, or last."""
+    _: KW_ONLY
+    text: bool = True
+    """Put item text in the report."""
+
+
+@dataclass(frozen=True)
+class ForgetOptions(Options):
+    command = "runs forget"
+
+    runs: Annotated[Sequence[str] | None, Flag("RUN")] = None
+    """A run's id, a part of it, or last."""
+    _: KW_ONLY
+    item: Annotated[Sequence[str] | None, Flag("ID")] = None
+    """Forget this item in all runs and the cache."""
+
+
+@dataclass(frozen=True)
+class InitOptions(Options):
+    command = "init"
+
+    folder: Path = Path()
+    """Where to write."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemoOptions(Options):
+    command = "demo"
+
+    judge: Sequence[str] | None = None
+    """The judge. Default: flan-t5-base, on this machine."""

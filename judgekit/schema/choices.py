@@ -1,0 +1,12 @@
+"""Choices that options and stored files share. It imports no pydantic, which `--help` avoids."""
+
+from typing import Literal
+
+Orders = Literal["both", "one"]
+Sampling = Literal["random", "by-verdict", "by-label"]
+Split = Literal["dev", "test"]
+
+DEFAULT_BASELINE_RUNS = 5
+
+
+STANDARD_INPUT = "-"
