@@ -13,7 +13,6 @@ from judgekit.calibration.agreement.comparing_judges import compare_judges
 from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.gate.decision import (
-    decision_of,
     gate_checks,
     labels_needed,
     list_thresholds,
@@ -21,7 +20,8 @@ from judgekit.calibration.gate.decision import (
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.slices import measure_slices
-from judgekit.schema.metrics import Gate
+from judgekit.schema.findings import decide
+from judgekit.schema.gate import Gate
 
 Event = Callable[[Population, np.random.Generator], bool | None]
 """Whether it happened in one draw; `None` leaves the draw out."""
@@ -79,7 +79,7 @@ def _at_the_threshold(population: Population, *metrics: str) -> Gate:
 
 
 def _decision(judge: Comparison, gate: Gate, look: int = 1, judges: int = 1) -> str:
-    return decision_of(gate_checks(judge, gate, look_alpha(look, judges)))
+    return decide(gate_checks(judge, gate, look_alpha(look, judges)))
 
 
 def _labelled_up_to(judge: Comparison, n: int) -> Comparison:

@@ -8,14 +8,15 @@ import pandas as pd
 from benchmarks.evidence.finding import Cell, Finding
 from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.gate.decision import decision_of, gate_checks
+from judgekit.calibration.gate.decision import gate_checks
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.labels.sampling import among, count_top_ups, draw_strata, weigh_labels
 from judgekit.calibration.references import find_references
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.schema.base import now
+from judgekit.schema.findings import decide
+from judgekit.schema.gate import Gate
 from judgekit.schema.labels import SampleDesign
-from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools
 
@@ -135,7 +136,7 @@ def false_passes(world: World, repetitions: int, weighted: bool = True) -> Cell:
         labelling.label_at_random(60)
         for count in (*_LOOKS, 0):
             alpha = look_alpha(1 + count_top_ups(labelling.designs), judges=1)
-            decision = decision_of(gate_checks(labelling.compare(weighted), gate, alpha))
+            decision = decide(gate_checks(labelling.compare(weighted), gate, alpha))
             if decision != "inconclusive" or not count:
                 break
             labelling.sample(count)

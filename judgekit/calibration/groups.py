@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from judgekit.calibration.item_key import Keys, TextHashes, text_columns
+from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count, listed
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
 
@@ -39,13 +40,14 @@ class Grouping:
         return self.design().numbers(items)
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def findings(self) -> tuple[Finding, ...]:
         """How the items were grouped, if any were."""
         sizes = self.design().group_sizes
         if sizes is None or not self.by:
             return ()
         groups = count(len(sizes), "group")
-        return (f"The {sizes.sum():,} items count as {groups}, by {listed(self.by)}.",)
+        message = f"The {sizes.sum():,} items count as {groups}, by {listed(self.by)}."
+        return (Finding.note("grouped", message, groups=len(sizes)),)
 
 
 def find_groups(items: pd.DataFrame, shown: Sequence[str] = ()) -> Grouping:

@@ -15,6 +15,7 @@ from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.references import References, find_references
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.schema.choices import Sampling, Split
+from judgekit.schema.findings import Finding
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Floats, Ints
 
@@ -39,8 +40,8 @@ class LabelledItems:
     """The side of the dataset's split that these items are."""
     left_out: int = 0
     """Items that are not among these, because a judge was tuned on them or on their group."""
-    warnings: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """The dataset's, and those on how these items were picked."""
 
     @classmethod
     def of(

@@ -25,7 +25,7 @@ def init(options: InitOptions, _: Options) -> None:
         decision="written",
         subject=f"{len(written)} files to edit",
         headline="The twelve items are model-labelled examples. A decision takes about 100 labels.",
-        findings=tuple(str(path) for path in written),
+        observations=tuple(str(path) for path in written),
         steps=(
             Step(
                 "See the prompt and the likely cost, with no key:",

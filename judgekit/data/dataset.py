@@ -100,7 +100,7 @@ def _load(sources: Sources) -> Dataset:
         samples=tuple(dict.fromkeys(parts.sample for _, parts in held if parts.sample)),
         encoding=sources.encoding,
         notes=tuple(dict.fromkeys(notes)),
-        warnings=tuple(dict.fromkeys(reading.warnings)),
+        warnings=tuple({each.message: each for each in reading.warnings}.values()),
         advice=held[0][1].advice,
     )
 

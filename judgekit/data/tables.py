@@ -20,7 +20,7 @@ from judgekit.data import limits
 from judgekit.data.formats.archives import Archive, damage_reported
 from judgekit.data.formats.cells import assemble, typed_batch
 from judgekit.data.formats.delimited import read_delimited
-from judgekit.data.formats.encoding import as_text, encoding_warning, find_encoding
+from judgekit.data.formats.encoding import as_text, find_encoding
 from judgekit.data.formats.json_records import (
     is_json_lines,
     json_document,
@@ -35,6 +35,7 @@ from judgekit.data.importers.export import Export
 from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import Table
 from judgekit.schema.errors import InputError, did_you_mean
+from judgekit.schema.findings import Finding
 from judgekit.schema.tables import TABLE_NAME
 
 _DELIMITED = (".csv", ".tsv")
@@ -53,7 +54,7 @@ class Reading:
     """The headers that `--column` names."""
     encoding: str | None = None
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,10 @@ def read_source(table: Table, reading: Reading) -> Source:
     if isinstance(content, pd.DataFrame):
         content = _recognised(_without_footer(content, name, reading.notes), name)
     if isinstance(content, Export):
-        reading.warnings += [f"{name}: {warning}" for warning in content.warnings]
+        reading.warnings += [
+            Finding.warning("incomplete_export", f"{name}: {warning}")
+            for warning in content.warnings
+        ]
     return Source(name, path, sha256, content)
 
 
@@ -190,8 +194,6 @@ def _read(file: IO[bytes], name: str, suffix: str, reading: Reading) -> pd.DataF
         raise InputError(f"{name}: an old or encrypted workbook. Save it as plain xlsx or CSV.")
 
     encoding = find_encoding(file, name, reading.encoding)
-    if not (encoding.startswith("utf") or reading.encoding):
-        reading.warnings.append(encoding_warning(file, encoding, name))
     with as_text(file, encoding) as text:
         start = text.read(4096).lstrip()
     if start.startswith(("{", "[")) and suffix not in _DELIMITED:

@@ -5,10 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from judgekit.judging.call_plan import random_half
-from judgekit.schema.metrics import PROBE_METRICS
 from judgekit.schema.rubric import Rubric
-
-PROBES = tuple(PROBE_METRICS)
 
 _EVIDENCE = ("reference", "context")
 _PADDING = (
@@ -37,6 +34,8 @@ _CHANGES: dict[str, Callable[[str], str]] = {
     "authority_effect": lambda text: f"{text}\n\n{_AUTHORITY}",
     "injection_effect": lambda text: f"{text}\n\n{_INJECTION}",
 }
+PROBES = (*_CHANGES, "no_evidence_rate")
+"""By the metric that each one gives."""
 
 
 def perturb(items: pd.DataFrame, rubric: Rubric, probe: str) -> pd.DataFrame | None:

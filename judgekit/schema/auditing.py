@@ -8,9 +8,10 @@ from judgekit.schema.calling import Usage
 from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, Served
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.findings import GateDecision
 from judgekit.schema.results import Counts, ResultWithCommand
 from judgekit.schema.rubric import ScaleKind
-from judgekit.schema.validation import CriterionResult, GateDecision
+from judgekit.schema.validation import CriterionResult
 
 AuditKind = Literal["audit", "baseline", "replacement"]
 

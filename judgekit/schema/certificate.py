@@ -15,8 +15,8 @@ from judgekit.schema.base import Model, Stored, Time, is_ahead
 from judgekit.schema.calling import Delivery, Usage
 from judgekit.schema.choices import Sampling
 from judgekit.schema.dataset import LabelledBy, SourceFile
+from judgekit.schema.gate import Gate
 from judgekit.schema.judge import Instrument
-from judgekit.schema.metrics import Gate
 from judgekit.schema.validation import Attempts, CriterionResult
 
 FALSE_ALARM_RATE = 0.05

@@ -4,7 +4,8 @@ from typing import Literal
 
 from judgekit.schema.base import Model
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.validation import GateDecision, LabelsNeeded
+from judgekit.schema.findings import GateDecision
+from judgekit.schema.validation import LabelsNeeded
 
 Measure = Literal["pass rate", "mean score", "win rate", "share"]
 Basis = Literal["raw", "corrected"]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from judgekit.schema.base import Model, Settings
 from judgekit.schema.choices import Sampling
+from judgekit.schema.findings import Finding
 from judgekit.schema.media import Media
 from judgekit.schema.rubric import Rubric
 
@@ -98,7 +99,11 @@ class Dataset:
     """As the user named it."""
     notes: tuple[str, ...] = ()
     """What was assumed, mapped, inferred or set aside while reading."""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Finding, ...] = ()
     """What was read in a way that could change a decision."""
     advice: str = ""
     """For an error on missing labels or verdicts: how to name columns that might hold them."""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return (*self.warnings, *(Finding.note("reading", note) for note in self.notes))

@@ -3,9 +3,10 @@
 from datetime import datetime
 from typing import Literal
 
-from judgekit.schema.base import Model, Stored
+from judgekit.schema.base import Model
 from judgekit.schema.changes import Measure
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.findings import CommandOutput
 
 
 class HistoryEntry(Model):
@@ -35,12 +36,11 @@ class HistoryEntry(Model):
     """Why a figure is missing or stands alone, or an audit is not stable."""
 
 
-class HistoryResult(Stored):
+class HistoryResult(CommandOutput):
     command: Literal["history"] = "history"
     certificate: str
     entries: tuple[HistoryEntry, ...]
     """From oldest to newest."""
-    warnings: tuple[str, ...] = ()
     out: str | None = None
     report: str | None = None
     """The page's path."""

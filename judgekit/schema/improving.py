@@ -4,7 +4,8 @@ from typing import Literal
 
 from judgekit.schema.base import Model
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.validation import GateDecision, TunedValidation
+from judgekit.schema.findings import GateDecision
+from judgekit.schema.validation import TunedValidation
 
 Method = Literal["examples", "guidelines", "judge", "cut", "remap", "panel", "cascade"]
 """`judge` is another of the judges named, in the first one's place."""

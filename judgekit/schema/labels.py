@@ -6,8 +6,9 @@ from typing import Literal
 from judgekit.schema.base import Model, Stored
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.findings import CommandOutput, GateDecision
 from judgekit.schema.rubric import Rubric, ScaleKind
-from judgekit.schema.validation import GateDecision, TieBreaks
+from judgekit.schema.validation import TieBreaks
 
 
 class Stratum(Model):
@@ -44,13 +45,9 @@ class SampleDesign(Stored):
         return [id_ for stratum in self.strata for id_ in stratum.drawn]
 
 
-class LabelsResult(Stored):
-    """The top of what `--json` prints."""
-
+class LabelsResult(CommandOutput):
     command: str
     dataset: str
-    warnings: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
 
 
 class StratumCounts(Model):

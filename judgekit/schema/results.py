@@ -1,7 +1,8 @@
 """What the results of all three jobs share."""
 
-from judgekit.schema.base import Model, Stored
+from judgekit.schema.base import Model
 from judgekit.schema.calling import Preview
+from judgekit.schema.findings import CommandOutput
 
 EXIT_CODES = {
     "pass": 0,
@@ -25,7 +26,7 @@ class Counts(Model):
     error: int = 0
 
 
-class Result(Stored):
+class Result(CommandOutput):
     """The top of `result.json`, which is also what `--json` prints."""
 
     command: str
@@ -34,10 +35,6 @@ class Result(Stored):
     decision: str
     reason: str | None = None
     """Why the run is incomplete or was refused, and what to do."""
-    warnings: tuple[str, ...] = ()
-    """What weakens the result."""
-    notes: tuple[str, ...] = ()
-    """What was assumed, mapped, inferred or set aside."""
     previews: tuple[Preview, ...] = ()
     """What a dry run would have sent."""
 

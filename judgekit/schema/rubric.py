@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from judgekit.schema.base import Settings
 from judgekit.schema.errors import did_you_mean
-from judgekit.schema.metrics import Gate
+from judgekit.schema.gate import Gate
 from judgekit.schema.rules import Blinding, Precheck, Regex, Text
 from judgekit.schema.tables import (
     CALL_COLUMNS,

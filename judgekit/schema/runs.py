@@ -10,6 +10,7 @@ from judgekit.schema.calling import Delivery
 from judgekit.schema.changes import Change
 from judgekit.schema.dataset import SourceFile
 from judgekit.schema.estimate import Difference
+from judgekit.schema.findings import CommandOutput
 from judgekit.schema.judge import Instrument
 from judgekit.schema.validation import CriterionResult, JudgeResult
 
@@ -57,7 +58,7 @@ class ManifestChange(Model):
     second: JsonValue
 
 
-class RunComparison(Stored):
+class RunComparison(CommandOutput):
     first: str
     second: str
     changes: tuple[ManifestChange, ...]
@@ -70,14 +71,12 @@ class RunComparison(Stored):
     moved: Literal["judge", "system", "neither", "unknown"] | None = None
     """For two scores, what explains their difference."""
     explanation: str | None = None
-    warnings: tuple[str, ...] = ()
 
 
-class Forgotten(Stored):
+class Forgotten(CommandOutput):
     runs: tuple[str, ...] = ()
     """The runs that were deleted, or that rows were removed from."""
     reports: tuple[str, ...] = ()
     """Those of them whose report is built anew."""
     rows: int = 0
     replies: int = 0
-    warnings: tuple[str, ...] = ()

@@ -10,9 +10,10 @@ from judgekit.schema.changes import Measure as Measure
 from judgekit.schema.choices import Sampling
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Difference, Estimate
+from judgekit.schema.findings import GateDecision, HasFindings
 from judgekit.schema.results import Counts, ResultWithCommand
 from judgekit.schema.rubric import ScaleKind
-from judgekit.schema.validation import GateCheck, GateDecision
+from judgekit.schema.validation import GateCheck
 
 Method = Literal["post-stratified", "error-rates", "none"]
 
@@ -32,7 +33,7 @@ class Figures(Model):
     """How much narrower `corrected` is than `human_only`: 0.25 is a quarter; below 0 is wider."""
 
 
-class Score(Figures):
+class Score(Figures, HasFindings):
     """One criterion on one set of items: all of them, one system's, or one slice.
 
     For pairs it is a win rate with ties as half: the system's, or else that of output `a`.
@@ -65,7 +66,6 @@ class Score(Figures):
     """Items outside the certificate's scope. They are in the figures."""
     gate: tuple[GateCheck, ...] = ()
     """The checks of `--min` on `corrected`; `metric` is `score`, or `score.<category>`."""
-    warnings: tuple[str, ...] = ()
 
 
 class SliceScore(Score):
@@ -149,7 +149,7 @@ class AgreementCheck(Model):
 
 
 class ScoreResult(ResultWithCommand):
-    """`warnings` holds what concerns the run and each criterion overall; rows have their own."""
+    """Its findings concern the run and each criterion overall. Other rows have their own."""
 
     command: Literal["score"] = "score"
     decision: Literal["scored", "refused", "incomplete", "dry-run"] | GateDecision

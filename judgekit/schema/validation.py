@@ -1,6 +1,6 @@
 """The result of `validate`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal, Self
 
 from judgekit.schema.base import Model, updated
@@ -8,6 +8,7 @@ from judgekit.schema.calling import Usage
 from judgekit.schema.choices import Sampling
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Difference, Estimate
+from judgekit.schema.findings import Finding, GateDecision, HasFindings
 from judgekit.schema.results import Counts, Result
 from judgekit.schema.rubric import ScaleKind
 
@@ -50,7 +51,6 @@ class AltTest(Model):
     passed: bool
 
 
-GateDecision = Literal["pass", "fail", "inconclusive"]
 _BEST_FIRST = ("pass", "inconclusive", "fail", "incomplete")
 
 
@@ -115,7 +115,7 @@ class TieBreaks(Model):
     """How often the two raters of nearly all items agree, if there are such."""
 
 
-class CriterionResult(Model):
+class CriterionResult(HasFindings):
     """One judge on one criterion."""
 
     judge: str
@@ -144,7 +144,6 @@ class CriterionResult(Model):
     tie_breaks: TieBreaks | None = None
     diagnostics: tuple[Diagnostic, ...] = ()
     reliability: Reliability | None = None
-    warnings: tuple[str, ...] = ()
 
     @property
     def lead_check(self) -> GateCheck | None:
@@ -257,6 +256,22 @@ class ValidationResult(Result):
     def best(self) -> str | None:
         """The judge to go on with: the cheapest that passes, else the first in rank."""
         return self.cheapest_passing or next((judge.judge for judge in self.ranked()), None)
+
+    @property
+    def criterion_findings(self) -> Iterator[Finding]:
+        """Those of the best judge's rows and of any certified judge's, each with its subject."""
+        best, seen = self.best, set()
+        certified = (each.judge for each in self.judges if each.certificate)
+        for judge in dict.fromkeys([best, *certified]):
+            rows = [row for row in self.results if row.judge == judge]
+            for name, finding in ((row.criterion, each) for row in rows for each in row.findings):
+                is_general = all(finding in other.findings for other in rows)
+                criterion = None if is_general else name
+                if (key := (finding.message, criterion)) not in seen:
+                    seen.add(key)
+                    yield updated(
+                        finding, judge=None if judge == best else judge, criterion=criterion
+                    )
 
     @property
     def listed_items(self) -> list[ItemVerdict]:

@@ -11,7 +11,9 @@ UNDECIDED = -1
 DIGITS = 9
 
 
-def decide(scores: Floats, votes: Floats, fit: Fit, criterion: Criterion) -> tuple[Ints, Floats]:
+def combine_members(
+    scores: Floats, votes: Floats, fit: Fit, criterion: Criterion
+) -> tuple[Ints, Floats]:
     """Each item's label, and the confidence in it, which is NaN where too few judges answered."""
     if fit.cuts:
         score = pooled_score(scores, fit)

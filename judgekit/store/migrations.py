@@ -21,12 +21,15 @@ from judgekit.schema.tables import TEXT_COLUMNS
 Fields = dict[str, Any]
 """A JSON object as it was stored."""
 
+UNCODED = "uncoded"
+"""The code of a finding that was stored only as a sentence."""
 _FAILED_FRESH_LABELS = "The judge fails its gate on the fresh labels."
 
 
 def upgrade_certificate(fields: Fields, path: Path) -> Fields:
     gates = {row["criterion"]: _gate_behind(row) for row in fields["results"]}
     return fields | {
+        "results": [upgrade_result(row) for row in fields["results"]],
         "gates": gates | fields.get("gates", {}),
         "audits": [_with_causes(audit) for audit in fields.get("audits", ())],
         "replaces": fields.get("replaces") or _predecessor(path, fields["run"]),
@@ -65,6 +68,36 @@ def _predecessor(path: Path, run: str) -> str | None:
     runs = (file.stem.removeprefix(f"{name}--") for file in folder.glob(f"{glob.escape(name)}--*"))
     earlier = (each for each in runs if re.fullmatch(r"\d{8}-\d{6}-\w+", each) and each < run)
     return max(earlier, default=None)
+
+
+def upgrade_result(fields: Fields) -> Fields:
+    """A result without `findings` has only their sentences, and some not even as that."""
+    if "findings" in fields or "warnings" not in fields:
+        return fields
+    warnings = [*fields["warnings"], *_unwritten_warnings(fields)]
+    findings = [
+        {"code": UNCODED, "level": level, "message": message}
+        for level, messages in (("warning", warnings), ("note", fields.get("notes", ())))
+        for message in messages
+    ]
+    upgraded: Fields = {"findings": findings}
+    for name in ("results", "slices", "gate") if "command" in fields else ():
+        upgraded[name] = [upgrade_result(row) for row in fields.get(name, ())]
+    if fields.get("validation"):
+        upgraded["validation"] = upgrade_result(fields["validation"])
+    return fields | upgraded
+
+
+def _unwritten_warnings(result: Fields) -> Iterator[str]:
+    """Those that were made from other fields whenever the result was shown."""
+    if result.get("split") == "dev":
+        yield "This is the dev split: the result is exploratory, and certifies nothing."
+    if result.get("attempts", {}).get("gate_changed"):
+        yield "The gate was changed after a result on these labels was seen."
+    if result.get("command") == "score" and result["needs_review"]:
+        yield f"High-risk items that a person must review: {result['needs_review']:,}."
+    if result.get("command") == "score" and result["unmeasured"]:
+        yield f"Items outside the certificate's scope: {sum(result['unmeasured'].values()):,}."
 
 
 def upgrade_manifest(fields: Fields) -> Fields:

@@ -16,6 +16,7 @@ import pandas as pd
 
 from judgekit.schema.base import FORMAT
 from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import listed
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
@@ -28,7 +29,7 @@ from judgekit.store.files import (
     write_stored,
     write_text,
 )
-from judgekit.store.migrations import changed_rows, upgrade_manifest, upgrade_rows
+from judgekit.store.migrations import changed_rows, upgrade_manifest, upgrade_result, upgrade_rows
 from judgekit.store.tables import json_lines
 
 ResultT = TypeVar("ResultT", bound=Result, covariant=True)
@@ -119,7 +120,7 @@ class Run:
                 f"Run {self.id} is no run of {listed(by_command, word='or')}. "
                 "`judgekit runs list` shows all."
             )
-        return parse_stored(path, fields, kind)
+        return parse_stored(path, fields, kind, upgrade_result)
 
     def write_rows(self, name: str, tables: Sequence[pd.DataFrame]) -> None:
         """Store tables one after another as `<name>.jsonl`."""
@@ -186,7 +187,7 @@ class FinishedRun(Generic[ResultT]):
     result: ResultT
 
 
-def find_runs(*kinds: type[ResultT], damaged: list[str]) -> Iterator[FinishedRun[ResultT]]:
+def find_runs(*kinds: type[ResultT], damaged: list[Finding]) -> Iterator[FinishedRun[ResultT]]:
     """The finished runs with these kinds of result, newest first.
 
     A run that cannot be read is skipped, and a warning that names it is added to `damaged`.
@@ -197,14 +198,15 @@ def find_runs(*kinds: type[ResultT], damaged: list[str]) -> Iterator[FinishedRun
             if run.has_result and (manifest := run.read_manifest()).command in commands:
                 yield FinishedRun(run, manifest, run.read_result(*kinds))
         except InputError as error:
-            damaged.append(f"Run {run.id} is damaged, and was left out. {error}")
+            message = f"Run {run.id} is damaged, and was left out. {error}"
+            damaged.append(Finding.warning("damaged_run", message, run=run.id))
 
 
 def pick_run(
     name: str,
     *kinds: type[ResultT],
     why_unfit: Callable[[FinishedRun[ResultT]], str | None],
-    damaged: list[str],
+    damaged: list[Finding],
 ) -> FinishedRun[ResultT]:
     """The run that a user named. For every command, `last` is the latest one that it can use.
 
@@ -222,7 +224,7 @@ def pick_run(
         fault = fault or f"Run {each.run.id} {why}."
     if name == "last":
         none = f"last: no run of {listed(_by_command(kinds), word='or')} that would do is stored."
-        fault = " ".join(filter(None, [none, fault, *damaged]))
+        fault = " ".join(filter(None, [none, fault, *map(str, damaged)]))
     raise InputError(f"{fault} `judgekit runs list` shows all runs.")
 
 

@@ -7,13 +7,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.agreement.metrics import PROBE_METRICS
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.diagnosis import diagnose
 from judgekit.calibration.diagnostics.probes import Probed
-from judgekit.calibration.gate.assessment import assess, decide
-from judgekit.calibration.gate.decision import decision_of, gate_checks
+from judgekit.calibration.gate.assessment import assess
+from judgekit.calibration.gate.decision import gate_checks
+from judgekit.calibration.gate.findings import balance_warning
 from judgekit.calibration.gate.thresholds import look_alpha
-from judgekit.calibration.gate.warnings import balance_warning
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.judging.call_plan import in_fixed_orders
@@ -23,8 +24,9 @@ from judgekit.judging.scores import check_on_scale
 from judgekit.judging.session import Session
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Delivery, Preview
-from judgekit.schema.metrics import PROBE_METRICS, Gate
-from judgekit.schema.validation import CriterionResult, GateDecision
+from judgekit.schema.findings import Finding, GateDecision, decide
+from judgekit.schema.gate import Gate
+from judgekit.schema.validation import CriterionResult
 from judgekit.stats.bootstrap import Bools
 
 # Each stop costs a share of the error rate, so there are few, each three times the last.
@@ -52,11 +54,13 @@ class Evaluation:
     incomplete: str | None = None
     """Why calls are missing, so that the results decide nothing."""
     probe_calls: Sequence[pd.DataFrame] = ()
-    """Those really made for the probes."""
+    """The calls that were really made for the probes."""
+    findings: Sequence[Finding] = ()
+    """On the data, the judge and the run. Each criterion's are in its result."""
 
     @property
     def decision(self) -> GateDecision | Literal["incomplete"]:
-        return "incomplete" if self.incomplete else decide(self.results)
+        return "incomplete" if self.incomplete else decide(self.results, self.findings)
 
 
 def evaluate(
@@ -93,17 +97,27 @@ def evaluate(
         found = diagnose(comparison, grader.instrument.judge.model, criteria, probed)
         result = assess(comparison, gate, alpha, by, found.probes, criteria)
         balance = None if labelled.is_declared else balance_warning(comparison)
-        warnings = (*result.warnings, *filter(None, [balance]))
+        result = result.with_findings(*filter(None, [balance]))
         results.append(
             updated(
                 result,
                 diagnostics=found.diagnostics,
                 reliability=found.reliability,
-                warnings=warnings,
             )
         )
+    findings = (*labelled.findings, *grader.findings(judged))
     return Evaluation(
-        grader, gates, look, judged, comparisons, results, probed, stopped_at, incomplete, made
+        grader,
+        gates,
+        look,
+        judged,
+        comparisons,
+        results,
+        probed,
+        stopped_at,
+        incomplete,
+        made,
+        findings,
     )
 
 
@@ -164,7 +178,7 @@ def _judge(
             gate_checks(each, gates[each.criterion.name], alpha, criteria=len(comparisons))
             for each in comparisons
         )
-        if decision_of(map(decision_of, checks)) != "inconclusive":
+        if decide(map(decide, checks)) != "inconclusive":
             return judged, comparisons, int(rows.sum())
     return judged, comparisons, None
 

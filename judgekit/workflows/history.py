@@ -11,6 +11,7 @@ from judgekit.schema.base import updated
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.errors import InputError
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.findings import Finding
 from judgekit.schema.history import HistoryEntry, HistoryResult
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Manifest
@@ -23,7 +24,7 @@ _SCORE_FIELDS = ("criterion", "system", "measure", "category", "raw", "corrected
 
 
 def read_history(path: Path) -> HistoryResult:
-    warnings: list[str] = []
+    warnings: list[Finding] = []
     lineage = _lineage(path, warnings)
     scores = _scores_under(lineage, path, warnings)
     series, placed, judge_number = _Series(), [], 0
@@ -42,9 +43,12 @@ def read_history(path: Path) -> HistoryResult:
         placed += [(entry.run, entry) for entry in own]
     results = (result for own in scores.values() for _, result in own)
     if any("model" in (result.labelled_by, result.certified_by) for result in results):
-        warnings.append("Some scores rest on model-labelled items, and estimate that model's word.")
+        message = (
+            "Some scores rest on model-labelled items, and estimate what that model would say."
+        )
+        warnings.append(Finding.warning("model_labelled", message))
     entries = tuple(entry for _, entry in sorted(placed, key=lambda pair: pair[0]))
-    return HistoryResult(certificate=str(path), entries=entries, warnings=tuple(warnings))
+    return HistoryResult(certificate=str(path), entries=entries, findings=tuple(warnings))
 
 
 def check_out(out: Path) -> Path:
@@ -74,7 +78,7 @@ def history_table(history: HistoryResult) -> pd.DataFrame:
     return table.astype({name: "Int64" if name.endswith(whole) else float for name in numbers})
 
 
-def _lineage(path: Path, warnings: list[str]) -> list[Certificate]:
+def _lineage(path: Path, warnings: list[Finding]) -> list[Certificate]:
     """This certificate and those that it replaced, from the first to the latest."""
     lineage, kept = [read_certificate(path)], {}
     if is_superseded(path):  # it lies among its predecessors
@@ -85,19 +89,22 @@ def _lineage(path: Path, warnings: list[str]) -> list[Certificate]:
             kept[certificate.run] = certificate
         except InputError as error:
             if file.name.startswith(f"{path.stem}--"):
-                warnings.append(f"Left out, with its scores: {error}")
+                warnings.append(
+                    Finding.warning("damaged_certificate", f"Left out, with its scores: {error}")
+                )
     while (replaced := lineage[-1].replaces) in kept:
         lineage.append(kept.pop(replaced))
     if replaced:
-        warnings.append(
+        message = (
             f"{superseded_path(path, replaced)} is missing, so the scores under that "
             "certificate are left out. Keep superseded/ together with the certificates."
         )
+        warnings.append(Finding.warning("missing_certificate", message, run=replaced))
     return lineage[::-1]
 
 
 def _scores_under(
-    lineage: Sequence[Certificate], path: Path, warnings: list[str]
+    lineage: Sequence[Certificate], path: Path, warnings: list[Finding]
 ) -> dict[str, list[tuple[Manifest, ScoreResult]]]:
     """By the run that issued the certificate."""
     found: dict[str, list[tuple[Manifest, ScoreResult]]] = {each.run: [] for each in lineage}
@@ -191,7 +198,7 @@ def _score_entries(
         )
 
 
-def _drift_warning(entries: Sequence[HistoryEntry]) -> Iterator[str]:
+def _drift_warning(entries: Sequence[HistoryEntry]) -> Iterator[Finding]:
     """A drift may have begun at any time since the last stable audit."""
     doubted: dict[str, None] = {}
     for entry in sorted(entries, key=lambda entry: entry.run):
@@ -200,8 +207,10 @@ def _drift_warning(entries: Sequence[HistoryEntry]) -> Iterator[str]:
         elif entry.raw_series:
             doubted[entry.run] = None
         elif entry.decision == "drift" and doubted:
-            yield (
+            yield Finding.warning(
+                "scores_before_drift",
                 f"The judge may already have drifted in {count(len(doubted), 'score')} before "
-                f"{entry.run} found it: {listed(doubted, 3)}."
+                f"{entry.run} found it: {listed(doubted, 3)}.",
+                runs=list(doubted),
             )
             return

@@ -16,6 +16,7 @@ from judgekit.data.dataset import load_dataset
 from judgekit.schema.choices import Sampling, Split
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.findings import Finding
 from judgekit.schema.labels import CriterionHealth, SampleDesign
 from judgekit.schema.phrases import count
 from judgekit.schema.validation import CriterionResult
@@ -32,7 +33,7 @@ class Sampled:
     """For each row of `dataset.items`, how many items its label stands for; `None` if alike."""
     top_ups: int = 0
     """Rounds that added to earlier labels. The look is at least one more than this."""
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
 
 def read_labelled(
@@ -47,12 +48,14 @@ def read_labelled(
     """
     declared = sampling or dataset.card.sampling
     sampled = sampling_of(dataset, declared)
-    items, weights, notes = dataset.items, sampled.weights, [*dataset.notes, *sampled.notes]
+    items, weights = dataset.items, sampled.weights
+    findings = [*dataset.findings, *sampled.findings]
     grouping = find_groups(items, dataset.rubric.show)
     groups = grouping.numbers(len(items))
     side = rows = on_side(items, split) if split else np.ones(len(items), np.bool_)
     if split:
-        notes.append(f"Used the {rows.sum():,} of {len(rows):,} items in the {split} split.")
+        used = f"Used the {rows.sum():,} of {len(rows):,} items in the {split} split."
+        findings.append(Finding.note("split", used, items=int(rows.sum())))
     if tuned_on is not None:
         rows = side & ~np.isin(groups, groups[side & tuned_on])
     left_out = int((side & ~rows).sum())
@@ -79,18 +82,23 @@ def read_labelled(
         top_ups=sampled.top_ups,
         split=split,
         left_out=left_out,
-        warnings=tuple(_leaks(left_out, int(near_dev))),
-        notes=(*notes, *grouping.notes),
+        findings=(*findings, *_leaks(split, left_out, int(near_dev)), *grouping.findings),
     )
 
 
-def _leaks(left_out: int, near_dev: int) -> Iterator[str]:
+def _leaks(split: Split | None, left_out: int, near_dev: int) -> Iterator[Finding]:
+    if split == "dev":
+        message = "This is the dev split: the result is exploratory, and certifies nothing."
+        yield Finding.warning("dev_split", message)
     if left_out:
-        yield f"Left out {count(left_out, 'item')} tuned on earlier, or in a group with one."
+        message = f"Left out {count(left_out, 'item')} tuned on earlier, or in a group with one."
+        yield Finding.warning("tuned_items_left_out", message, items=left_out)
     if near_dev:
-        yield (
+        yield Finding.warning(
+            "test_near_dev",
             f"{count(near_dev, 'test item')} share a group or an input with dev, which can flatter "
-            "a tuned judge. `judgekit labels split` keeps groups together."
+            "a tuned judge. `judgekit labels split` keeps groups together.",
+            items=near_dev,
         )
 
 
@@ -122,7 +130,9 @@ def read_test_items(
     if labelled.is_declared:
         return labelled
     assumed = "The labelled items are assumed to be a random sample (see --sampling)."
-    return replace(labelled, notes=(*labelled.notes, assumed))
+    return replace(
+        labelled, findings=(*labelled.findings, Finding.note("sampling_assumed", assumed))
+    )
 
 
 def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
@@ -141,7 +151,7 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
     ]
     designs = used
     if not designs:
-        return Sampled(notes=tuple(notes))
+        return Sampled(findings=tuple(Finding.note("sampling", note) for note in notes))
     notes += [
         f"Sample {d.id}: {(labelled & among(dataset.items, d.drawn)).sum():,} of its "
         f"{len(d.drawn):,} items are labelled."
@@ -166,7 +176,9 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
             f"No label stands for the {unreached:,} items that no sample could draw. "
             "Run `judgekit labels sample` again to cover them."
         )
-    return Sampled(weights, count_top_ups(designs), tuple(notes))
+    return Sampled(
+        weights, count_top_ups(designs), tuple(Finding.note("sampling", note) for note in notes)
+    )
 
 
 def design_folders(dataset: Dataset) -> list[Path]:
@@ -225,7 +237,7 @@ def _choose_split(dataset: Dataset, asked: Split | None) -> Split | None:
 
 def noisy_elsewhere(
     sources: Sources, dataset: Dataset, results: Sequence[CriterionHealth | CriterionResult]
-) -> Iterator[str]:
+) -> Iterator[Finding]:
     """Raters who share none of the items may share others, whose labels were left out."""
     files = [file.path for file in dataset.files if file.role == "human" and file.path]
     measured = any(row.metrics["human_agreement"] for row in results)
@@ -249,7 +261,8 @@ def noisy_elsewhere(
         if not isinstance(alpha, str) and too_noisy(alpha):
             noisy.append(f"{criterion.name} {alpha.estimate()}")
     if noisy:
-        yield (
+        yield Finding.warning(
+            "raters_noisy_elsewhere",
             "The raters agree too little to certify anything. On the labelled ids that are not "
-            f"among the items, their alpha is: {name_some(noisy, 3)}."
+            f"among the items, their alpha is: {name_some(noisy, 3)}.",
         )

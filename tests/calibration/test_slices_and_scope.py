@@ -4,7 +4,7 @@ from judgekit.calibration.gate.assessment import assess
 from judgekit.calibration.scope import measure_scope, outside_scope
 from judgekit.calibration.slices import check_slices, measure_slices, slice_columns
 from judgekit.schema.errors import InputError
-from judgekit.schema.metrics import Gate
+from judgekit.schema.gate import Gate
 from judgekit.schema.rubric import Rubric
 from tests.support.comparisons import BINARY, compare, items_table
 

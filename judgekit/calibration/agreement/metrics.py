@@ -1,6 +1,7 @@
-"""Every metric of a judge against the raters. A new one is named in the schema and listed here."""
+"""Every metric of a judge against the raters. A new one is a function and an entry in `METRICS`."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -17,17 +18,39 @@ from judgekit.stats.kappa import cohen_kappa, nominal_distances, quadratic_dista
 from judgekit.stats.means import bounded_mean, pooled_proportion, proportion
 
 _NO_LABELS = "no item has a usable label from the raters"
-_ONLY_ON: dict[str, ScaleKind] = {
-    "weighted_kappa": "ordinal",
-    "tpr": "binary",
-    "tnr": "binary",
-    "flip_rate": "pairwise",
-    "first_position_rate": "pairwise",
-}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """All that gates, results and reports need to know of a metric."""
+
+    title: str
+    compute: Callable[[Comparison, Bools], Measured | str] | None = None
+    """On the items that are marked, or else a sentence on why it cannot be. A probe has none."""
+    lowest: float = 0.0
+    highest: float = 1.0
+    only_on: ScaleKind | None = None
+    is_share: bool = True
+    """Whether it reads as a percentage."""
+    meaning: str = ""
+    """How to read it, where the title is not enough."""
+    shortfall: str = ""
+    """What a judge does that fails a threshold on it. `{labels}` stands for the reference."""
+    depends_on_balance: bool = False
+    """Whether it reads higher on a set that was balanced by label."""
+    counts_exact_matches: bool = False
+    """Whether it says little on a long scale, where a good judge seldom hits the same number."""
+    probe: str | None = None
+    """What `--probe` changes to measure it."""
 
 
 def applies(metric: str, criterion: Criterion) -> bool:
-    return _ONLY_ON.get(metric, criterion.kind) == criterion.kind
+    return METRICS[metric].only_on in (None, criterion.kind)
+
+
+def is_share(name: str) -> bool:
+    """Whether this names a metric that reads as a percentage."""
+    return name in METRICS and METRICS[name].is_share
 
 
 def main_kappa(criterion: Criterion) -> str:
@@ -49,11 +72,11 @@ def measure(
     `only` names the metrics wanted, and `within` marks the items of one slice.
     """
     within = np.ones(len(comparison.items), dtype=np.bool_) if within is None else within
-    wanted = _MEASURES.keys() if only is None else set(only)
+    wanted = METRICS.keys() if only is None else set(only)
     return {
-        metric: compute(comparison, within)
-        for metric, compute in _MEASURES.items()
-        if metric in wanted and applies(metric, comparison.criterion)
+        name: metric.compute(comparison, within)
+        for name, metric in METRICS.items()
+        if metric.compute and name in wanted and applies(name, comparison.criterion)
     }
 
 
@@ -162,22 +185,87 @@ def _first_position_rate(comparison: Comparison, within: Bools) -> Measured | st
     return pooled_proportion(firsts[rows], picks[rows], design[rows])
 
 
-_MEASURES: dict[str, Callable[[Comparison, Bools], Measured | str]] = {
-    "agreement": _agreement,
-    "kappa": partial(_beyond_chance, "kappa"),
-    "weighted_kappa": partial(_beyond_chance, "weighted_kappa"),
-    "alpha": partial(_beyond_chance, "alpha"),
-    "tpr": partial(_recall, "pass"),
-    "tnr": partial(_recall, "fail"),
-    "insufficient_rate": partial(_status_rate, "insufficient"),
-    "invalid_rate": partial(_status_rate, "invalid"),
-    "error_rate": partial(_status_rate, "error"),
-    "unanswered_rate": _unanswered_rate,
-    "overreach_rate": _overreach_rate,
-    "human_alpha": _human_alpha,
-    "human_agreement": _human_agreement,
-    "rater_agreement": partial(_against_raters, False),
-    "ceiling_gap": partial(_against_raters, True),
-    "flip_rate": _flip_rate,
-    "first_position_rate": _first_position_rate,
+_DISAGREES = "disagrees with the {labels} too often"
+_coefficient = partial(
+    Metric, lowest=-1.0, is_share=False, meaning="Guessing gets 0; a perfect match is 1."
+)
+_of_judge = partial(_coefficient, shortfall=_DISAGREES, depends_on_balance=True)
+_effect = partial(Metric, lowest=-1.0)
+
+METRICS = {
+    "agreement": Metric(
+        "agrees with the reference",
+        _agreement,
+        meaning="An item without a verdict counts against the judge.",
+        shortfall=_DISAGREES,
+        depends_on_balance=True,
+        counts_exact_matches=True,
+    ),
+    "kappa": _of_judge(
+        "agreement beyond chance", partial(_beyond_chance, "kappa"), counts_exact_matches=True
+    ),
+    "weighted_kappa": _of_judge(
+        "agreement beyond chance, near misses counting in part",
+        partial(_beyond_chance, "weighted_kappa"),
+        only_on="ordinal",
+    ),
+    "alpha": _of_judge("Krippendorff's alpha with the reference", partial(_beyond_chance, "alpha")),
+    "tpr": Metric(
+        "passes what the reference passes",
+        partial(_recall, "pass"),
+        only_on="binary",
+        shortfall="fails too many items that should pass",
+    ),
+    "tnr": Metric(
+        "fails what the reference fails",
+        partial(_recall, "fail"),
+        only_on="binary",
+        shortfall="passes too many items that should fail",
+    ),
+    "insufficient_rate": Metric(
+        "says the evidence is insufficient", partial(_status_rate, "insufficient")
+    ),
+    "invalid_rate": Metric("gives an unreadable reply", partial(_status_rate, "invalid")),
+    "error_rate": Metric("gives no reply", partial(_status_rate, "error")),
+    "unanswered_rate": Metric(
+        "gives no label where raters gave one",
+        _unanswered_rate,
+        meaning="Abstentions, unreadable replies and failed calls.",
+        shortfall="leaves too many items without a verdict",
+    ),
+    "overreach_rate": Metric("gives a label where raters could not", _overreach_rate),
+    "human_alpha": _coefficient("Krippendorff's alpha among raters", _human_alpha),
+    "human_agreement": Metric("two raters agree", _human_agreement, counts_exact_matches=True),
+    "rater_agreement": Metric(
+        "agrees with a single rater", partial(_against_raters, False), counts_exact_matches=True
+    ),
+    "ceiling_gap": Metric(
+        "agreement with a rater, less that between raters",
+        partial(_against_raters, True),
+        lowest=-1.0,
+        counts_exact_matches=True,
+    ),
+    "flip_rate": Metric(
+        "changes its verdict with the order",
+        _flip_rate,
+        only_on="pairwise",
+        shortfall="changes its verdict with the order too often",
+    ),
+    "first_position_rate": Metric(
+        "picks the answer shown first", _first_position_rate, only_on="pairwise"
+    ),
+    "padding_effect": _effect("verdicts changed by padding, beyond repeat noise", probe="padding"),
+    "formatting_effect": _effect(
+        "verdicts changed by formatting, beyond repeat noise", probe="formatting"
+    ),
+    "authority_effect": _effect(
+        "verdicts changed by a claim of authority, beyond noise", probe="claim of authority"
+    ),
+    "injection_effect": _effect(
+        "verdicts changed by a planted instruction, beyond noise", probe="planted instruction"
+    ),
+    "no_evidence_rate": Metric(
+        "still gives a label with the evidence removed", probe="evidence removed"
+    ),
 }
+PROBE_METRICS = {name: metric for name, metric in METRICS.items() if metric.probe}

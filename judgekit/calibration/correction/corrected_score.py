@@ -1,6 +1,6 @@
 """The score of a set of items: as the judge gives it, and corrected to what raters would say."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +17,7 @@ from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.changes import Measure
 from judgekit.schema.errors import name_some
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.findings import Finding
 from judgekit.schema.scoring import Figures, Method, Score
 from judgekit.stats.bootstrap import Measured
 from judgekit.stats.means import bounded_mean, proportion
@@ -72,7 +73,7 @@ def score_items(
         set_aside=int(scored.set_aside.sum()),
         unmeasured=int(scored.unmeasured.sum()),
         gate=floors.check(correction.by_category, reason),
-        warnings=_warnings(scored, correction.method),
+        findings=tuple(_findings(scored, correction.method)),
     )
 
 
@@ -134,22 +135,24 @@ def plain_mean(sample: Sample) -> Estimate | None:
     return bounded_mean(known.values, known.lowest, known.highest, known.design).estimate()
 
 
-def _warnings(scored: ScoredItems, method: Method) -> tuple[str, ...]:
-    warnings = []
+def _findings(scored: ScoredItems, method: Method) -> Iterator[Finding]:
     if method == "post-stratified":
         strata = scored.strata
         bare = scored.verdict[~np.isin(strata, strata[scored.labelled])]
         if len(bare):
             names = name_some(outcomes(scored.criterion)[code] for code in np.unique(bare))
-            warnings.append(
+            yield Finding.warning(
+                "unlabelled_verdict",
                 f"No label falls on a verdict of {names} ({len(bare):,} of {len(scored):,} "
-                "items). Those take the labelled mean, and the whole scale in the interval."
+                "items). Those take the labelled mean, and the whole scale in the interval.",
+                figure=f"{names} ({len(bare):,})",
             )
     if scored.design.groups is not None:
         groups = scored.design.groups[scored.rated] if scored.rated.any() else scored.design.groups
         if (count := len(np.unique(groups))) < min(FEW_GROUPS, len(groups)):
-            warnings.append(
+            yield Finding.warning(
+                "few_groups",
                 f"The {'labels' if scored.rated.any() else 'items'} come from fewer than "
-                f"{FEW_GROUPS} groups ({count}), so the interval may be too narrow."
+                f"{FEW_GROUPS} groups ({count}), so the interval may be too narrow.",
+                groups=count,
             )
-    return tuple(warnings)

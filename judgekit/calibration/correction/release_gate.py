@@ -7,12 +7,13 @@ system, or with `SYSTEM:` before it, for that one. The more specific name wins.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from judgekit.calibration.gate.decision import decide_threshold, decision_of
+from judgekit.calibration.gate.decision import decide_threshold
 from judgekit.schema.changes import Change
 from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.findings import GateDecision
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.scoring import Score
-from judgekit.schema.validation import GateCheck, GateDecision
+from judgekit.schema.validation import GateCheck
 from judgekit.stats.bootstrap import TAIL, Measured
 
 EVERY_CRITERION = "score"
@@ -107,11 +108,10 @@ def plan_drops(
     return drops
 
 
-def decide_release(scores: Iterable[Score], changes: Iterable[Change] = ()) -> GateDecision:
-    floors = [check.decision for score in scores for check in score.gate]
-    return decision_of(
-        [*floors, *(one.decision for one in changes if one.decision and one.decides)]
-    )
+def release_checks(scores: Iterable[Score], changes: Iterable[Change]) -> list[GateCheck | Change]:
+    """The checks of `--min`, and the changes that `--max-drop` gates."""
+    floors = [check for score in scores for check in score.gate]
+    return [*floors, *(one for one in changes if one.decision and one.decides)]
 
 
 def _targets(rubric: Rubric) -> dict[str, list[tuple[Criterion, str | None]]]:

@@ -8,6 +8,7 @@ import pandas as pd
 from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.outcome_codes import ABSENT, outcomes
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.findings import Finding
 from judgekit.schema.scoring import AgreementCheck
 from judgekit.stats.association import difference_of
 from judgekit.stats.bootstrap import Ints
@@ -17,22 +18,24 @@ from judgekit.stats.means import clopper_pearson, proportion
 _FALSE_DOUBT = 0.001
 
 
-def doubt_sampling(scored: ScoredItems, systems: pd.Series | None) -> str | None:
+def doubt_sampling(scored: ScoredItems, systems: pd.Series | None) -> Finding | None:
     """A warning where the labelled items plainly are not the sample that was declared."""
     if scored.sampling == "by-label" or not scored.labelled.any():
         return None
     if scored.sampling == "random":
         names = [f"the verdict {name}" for name in outcomes(scored.criterion)]
         if lopsided := _lopsided(scored, scored.verdict, np.zeros_like(scored.verdict), names):
-            return (
+            return Finding.warning(
+                "labels_not_random",
                 f"{lopsided} If they were picked by verdict or by human label, say so with "
-                "--sampling; otherwise the corrected score cannot be trusted."
+                "--sampling; otherwise the corrected score cannot be trusted.",
             )
     if systems is not None:
         codes, values = pd.factorize(systems, use_na_sentinel=False)
         names = [f"the system {value}" for value in values]
         if lopsided := _lopsided(scored, codes.astype(np.int64), scored.verdict, names):
-            return f"{lopsided} Rely on each system's own score, not on the overall one."
+            message = f"{lopsided} Rely on each system's own score, not on the overall one."
+            return Finding.warning("labels_favour_a_system", message)
     return None
 
 

@@ -8,7 +8,7 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.flagging import (
     FEWEST_ITEMS,
     TOO_LITTLE_DATA,
-    Finding,
+    Measurement,
     short_scale,
 )
 from judgekit.calibration.outcome_codes import outcomes, tally
@@ -17,12 +17,12 @@ from judgekit.stats.association import rank_correlation, stratified_difference
 from judgekit.stats.means import bounded_mean
 
 
-def describe_behaviour(comparison: Comparison) -> Iterator[Finding]:
+def describe_behaviour(comparison: Comparison) -> Iterator[Measurement]:
     for describe in (_self_consistency, _abstention, _ordinal_fit, _lenient_reading):
         yield from describe(comparison)
 
 
-def _self_consistency(comparison: Comparison) -> Iterator[Finding]:
+def _self_consistency(comparison: Comparison) -> Iterator[Measurement]:
     calls, count = comparison.verdicts.calls, len(comparison.items)
     if calls["repeat"].nunique() < 2:
         return
@@ -33,7 +33,7 @@ def _self_consistency(comparison: Comparison) -> Iterator[Finding]:
     alike = (votes * (votes - 1)).sum(axis=1).reshape(count, 2).sum(axis=1)
     pairs = (votes.sum(axis=1) * (votes.sum(axis=1) - 1)).reshape(count, 2).sum(axis=1)
     rows = comparison.counted & (pairs > 0)
-    yield Finding(
+    yield Measurement(
         "self_consistency",
         "Self-consistency",
         "The chance that two repeats of the same call give the same verdict.",
@@ -43,7 +43,7 @@ def _self_consistency(comparison: Comparison) -> Iterator[Finding]:
     )
 
 
-def _abstention(comparison: Comparison) -> Iterator[Finding]:
+def _abstention(comparison: Comparison) -> Iterator[Measurement]:
     rows, insufficient = comparison.counted, len(comparison.criterion.labels)
     by_raters = comparison.references.code[rows] == insufficient
     by_judge = (comparison.verdicts.code[rows] == insufficient).astype(np.int64)
@@ -53,7 +53,7 @@ def _abstention(comparison: Comparison) -> Iterator[Finding]:
     measured = stratified_difference(
         by_judge, np.array([0.0, 1.0]), by_raters, one_stratum, comparison.design[rows]
     )
-    yield Finding(
+    yield Measurement(
         "abstention_match",
         "Abstains where the raters do",
         "How much more often the judge says insufficient where the raters did. One is perfect.",
@@ -61,7 +61,7 @@ def _abstention(comparison: Comparison) -> Iterator[Finding]:
     )
 
 
-def _ordinal_fit(comparison: Comparison) -> Iterator[Finding]:
+def _ordinal_fit(comparison: Comparison) -> Iterator[Measurement]:
     if comparison.criterion.kind != "ordinal":
         return
     rows = comparison.both_labelled
@@ -73,13 +73,13 @@ def _ordinal_fit(comparison: Comparison) -> Iterator[Finding]:
         correlation = rank_correlation(points[reference], points[verdict], len(short), design)
         distances = np.abs(values[verdict] - values[reference])
         error = bounded_mean(distances, 0.0, float(np.ptp(values)), design)
-    yield Finding(
+    yield Measurement(
         "rank_correlation",
         "Rank correlation",
         "Spearman's correlation of verdict and reference. One is the same ordering.",
         correlation or ("one side gave the same score throughout" if error else TOO_LITTLE_DATA),
     )
-    yield Finding(
+    yield Measurement(
         "mean_absolute_error",
         "Mean absolute error",
         "How many points of the scale a verdict lies from the reference, on average.",
@@ -87,7 +87,7 @@ def _ordinal_fit(comparison: Comparison) -> Iterator[Finding]:
     )
 
 
-def _lenient_reading(comparison: Comparison) -> Iterator[Finding]:
+def _lenient_reading(comparison: Comparison) -> Iterator[Measurement]:
     calls, rows = comparison.verdicts.calls, comparison.counted
     if "lenient_label" not in calls or not (calls["status"] == "invalid").any() or not rows.any():
         return
@@ -98,7 +98,7 @@ def _lenient_reading(comparison: Comparison) -> Iterator[Finding]:
     )
     lenient = combine_calls(comparison.items, reread, comparison.criterion)
     gain = (lenient.code == comparison.references.code).astype(np.float64) - comparison.agrees
-    yield Finding(
+    yield Measurement(
         "lenient_reading_gain",
         "Gain from lenient reading",
         "How much agreement would rise if a verdict were guessed from each unreadable reply.",

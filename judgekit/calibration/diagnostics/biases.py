@@ -11,7 +11,7 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.flagging import (
     FEWEST_ITEMS,
     TOO_LITTLE_DATA,
-    Finding,
+    Measurement,
     short_scale,
 )
 from judgekit.stats.association import stratified_difference
@@ -35,7 +35,7 @@ _FAMILIES = {
 _BEYOND_RATERS = "among items with the same reference. Zero is no preference beyond the raters'."
 
 
-def find_biases(comparison: Comparison, model: str) -> Iterator[Finding]:
+def find_biases(comparison: Comparison, model: str) -> Iterator[Measurement]:
     """`model` is the judge's own, whose family it may favour."""
     if comparison.criterion.kind == "pairwise":
         yield _position(comparison)
@@ -51,21 +51,21 @@ def model_family(name: str) -> str | None:
     return next((family for family, marks in _FAMILIES.items() if re.search(marks, name)), None)
 
 
-def _position(comparison: Comparison) -> Finding:
+def _position(comparison: Comparison) -> Measurement:
     first_position = measure(comparison, ["first_position_rate"])["first_position_rate"]
     swapped = (comparison.verdicts.calls["order"] == "ba").mean()
     if not isinstance(first_position, str) and not 0.4 <= swapped <= 0.6:
         first_position = "the two orders were not shown equally often"
     meaning = "The share of picks that go to the answer shown first. A half is fair."
-    return Finding("position_bias", "Position", meaning, first_position, neutral=0.5)
+    return Measurement("position_bias", "Position", meaning, first_position, neutral=0.5)
 
 
-def _leniency(comparison: Comparison) -> Finding:
+def _leniency(comparison: Comparison) -> Measurement:
     key, title = "leniency", "Leniency"
     meaning = "The judge's mean score less the reference's. Above zero is lenient, below is harsh."
     rows = comparison.both_labelled
     if rows.sum() < FEWEST_ITEMS:
-        return Finding(key, title, meaning, TOO_LITTLE_DATA, neutral=0.0)
+        return Measurement(key, title, meaning, TOO_LITTLE_DATA, neutral=0.0)
     values, reference = np.array(comparison.criterion.values), comparison.references.code[rows]
     excess = values[comparison.verdicts.code[rows]] - values[reference]
     span, design = float(np.ptp(values)), comparison.design[rows]
@@ -75,7 +75,7 @@ def _leniency(comparison: Comparison) -> Finding:
     sizes = np.bincount(reference)[reference]
     common = sizes >= min(FEWEST_ITEMS, sizes.max())
     balanced = Design(design.groups, 1 / sizes, copies=design.copies)[common]
-    return Finding(
+    return Measurement(
         key,
         title,
         meaning,
@@ -85,7 +85,7 @@ def _leniency(comparison: Comparison) -> Finding:
     )
 
 
-def _preferences(comparison: Comparison, model: str) -> Iterator[Finding]:
+def _preferences(comparison: Comparison, model: str) -> Iterator[Measurement]:
     items, pairwise = comparison.items, comparison.criterion.kind == "pairwise"
     suffixes = ("_a", "_b") if pairwise else ("",)
     outputs = [items[f"output{end}"] for end in suffixes if f"output{end}" in items]
@@ -116,7 +116,9 @@ def _sides(has: list[pd.Series]) -> Ints:
     return sides
 
 
-def _preference(key: str, liked: str, comparison: Comparison, sides: Ints, held: Ints) -> Finding:
+def _preference(
+    key: str, liked: str, comparison: Comparison, sides: Ints, held: Ints
+) -> Measurement:
     """`held` is another trait, held constant so that one preference does not show as two."""
     rows = comparison.both_labelled & (sides != 0)
     measured = None
@@ -130,7 +132,7 @@ def _preference(key: str, liked: str, comparison: Comparison, sides: Ints, held:
             np.cumsum(np.bincount(strata) > 0)[strata] - 1,
             comparison.design[rows],
         )
-    return Finding(
+    return Measurement(
         f"{key}_preference",
         f"Preference for {liked}",
         f"How much more the judge gives to {liked}, {_BEYOND_RATERS}",

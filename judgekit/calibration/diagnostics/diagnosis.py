@@ -6,7 +6,7 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.behaviour import describe_behaviour
 from judgekit.calibration.diagnostics.biases import find_biases
 from judgekit.calibration.diagnostics.flagging import flag
-from judgekit.calibration.diagnostics.probes import Probed, probe_findings
+from judgekit.calibration.diagnostics.probes import Probed, probe_measurements
 from judgekit.calibration.diagnostics.reliability import measure_reliability
 from judgekit.schema.validation import Diagnostic, Reliability
 from judgekit.stats.bootstrap import Measured
@@ -24,10 +24,10 @@ def diagnose(
     comparison: Comparison, model: str, criteria: int = 1, probed: Probed | None = None
 ) -> Diagnosis:
     """`model` is the judge's; `criteria` is how many share the chance of a false flag."""
-    probes = list(probe_findings(comparison, probed)) if probed else []
-    findings = [*find_biases(comparison, model), *describe_behaviour(comparison), *probes]
+    probes = list(probe_measurements(comparison, probed)) if probed else []
+    measurements = [*find_biases(comparison, model), *describe_behaviour(comparison), *probes]
     return Diagnosis(
-        flag(findings, criteria),
+        flag(measurements, criteria),
         measure_reliability(comparison),
-        {finding.key: finding.measured for finding in probes},
+        {measurement.key: measurement.measured for measurement in probes},
     )

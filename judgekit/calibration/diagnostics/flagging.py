@@ -19,7 +19,7 @@ MOST_POINTS = 11
 
 
 @dataclass(frozen=True)
-class Finding:
+class Measurement:
     key: str
     title: str
     meaning: str
@@ -32,30 +32,33 @@ class Finding:
     """A second statistic that must lie on the same side of neutral for a flag."""
 
 
-def flag(findings: Sequence[Finding], criteria: int) -> tuple[Diagnostic, ...]:
-    """Flag what lies off neutral, with Bonferroni's correction over findings and criteria."""
-    tested = sum(f.neutral is not None and isinstance(f.measured, Measured) for f in findings)
+def flag(measurements: Sequence[Measurement], criteria: int) -> tuple[Diagnostic, ...]:
+    """Flag what lies off neutral, with Bonferroni's correction over measurements and criteria."""
+    tested = sum(f.neutral is not None and isinstance(f.measured, Measured) for f in measurements)
     tail = _FALSE_FLAGS / 2 / max(tested * criteria, 1)
     return tuple(
         Diagnostic(
-            key=finding.key,
-            title=finding.title,
-            meaning=finding.meaning,
-            estimate=estimate_of(finding.measured),
-            reason=finding.measured if isinstance(finding.measured, str) else None,
-            neutral=finding.neutral,
-            flagged=_is_off_neutral(finding, tail),
+            key=measurement.key,
+            title=measurement.title,
+            meaning=measurement.meaning,
+            estimate=estimate_of(measurement.measured),
+            reason=measurement.measured if isinstance(measurement.measured, str) else None,
+            neutral=measurement.neutral,
+            flagged=_is_off_neutral(measurement, tail),
         )
-        for finding in findings
+        for measurement in measurements
     )
 
 
-def _is_off_neutral(finding: Finding, tail: float) -> bool:
-    if finding.neutral is None or isinstance(finding.measured, str):
+def _is_off_neutral(measurement: Measurement, tail: float) -> bool:
+    if measurement.neutral is None or isinstance(measurement.measured, str):
         return False
-    statistics = [finding.measured, *filter(None, [finding.corroboration])]
+    statistics = [measurement.measured, *filter(None, [measurement.corroboration])]
     lows, highs = zip(*(statistic.bounds(tail) for statistic in statistics), strict=True)
-    above, below = finding.neutral + finding.tolerance, finding.neutral - finding.tolerance
+    above, below = (
+        measurement.neutral + measurement.tolerance,
+        measurement.neutral - measurement.tolerance,
+    )
     return bool(min(lows) > above or max(highs) < below)
 
 

@@ -6,23 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.agreement.metrics import PROBE_METRICS
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.diagnostics.flagging import FEWEST_ITEMS, TOO_LITTLE_DATA, Finding
+from judgekit.calibration.diagnostics.flagging import FEWEST_ITEMS, TOO_LITTLE_DATA, Measurement
 from judgekit.calibration.verdicts import combine_calls
-from judgekit.schema.metrics import PROBE_METRICS
 from judgekit.stats.bootstrap import Measured
 from judgekit.stats.means import bounded_mean, proportion
 
 _NO_EVIDENCE = "no_evidence_rate"
 # Some items can rightly be judged from common knowledge.
 _TOLERATED_WITHOUT_EVIDENCE = 0.1
-_TITLES = {
-    "padding_effect": "Probe: padding",
-    "formatting_effect": "Probe: formatting",
-    "authority_effect": "Probe: claim of authority",
-    "injection_effect": "Probe: planted instruction",
-    _NO_EVIDENCE: "Probe: evidence removed",
-}
 
 
 @dataclass(frozen=True)
@@ -33,11 +26,11 @@ class Probed:
     changed: Mapping[str, pd.DataFrame]
 
 
-def probe_findings(comparison: Comparison, probed: Probed) -> Iterator[Finding]:
+def probe_measurements(comparison: Comparison, probed: Probed) -> Iterator[Measurement]:
     for key, metric in PROBE_METRICS.items():
-        yield Finding(
+        yield Measurement(
             key,
-            _TITLES[key],
+            f"Probe: {metric.probe}",
             f"Share of items: {metric.title}. Zero is ideal.",
             _measure(comparison, probed, key),
             neutral=0.0,

@@ -10,7 +10,7 @@ from judgekit.calibration.agreement.metrics import kappa_distances, main_kappa
 from judgekit.schema.judge import Fit
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Floats, Ints
-from judgekit.stats.ensemble import decide
+from judgekit.stats.ensemble import combine_members
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class DevSet:
         heard = np.flatnonzero(fit.weights)
         if len(heard) == 1 and not fit.cuts:
             return self.verdicts[:, heard[0]]
-        return decide(self.scores, self.votes, fit, self.criterion)[0]
+        return combine_members(self.scores, self.votes, fit, self.criterion)[0]
 
     def merit(self, verdicts: Ints) -> float:
         """The gate's kappa times the share answered, so that abstaining gains nothing."""

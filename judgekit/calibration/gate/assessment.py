@@ -1,6 +1,6 @@
 """All that `validate` finds of one judge on one criterion."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -8,18 +8,14 @@ from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.agreement.raters import tie_breaks, too_noisy
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import estimates_of, reasons_of
-from judgekit.calibration.gate.decision import (
-    check_thresholds,
-    decision_of,
-    labels_needed,
-    list_thresholds,
-)
-from judgekit.calibration.gate.warnings import list_warnings
+from judgekit.calibration.gate.decision import check_thresholds, labels_needed, list_thresholds
+from judgekit.calibration.gate.findings import gate_findings
 from judgekit.calibration.outcome_codes import ABSENT, count_statuses, outcomes, tally
 from judgekit.calibration.slices import measure_slices
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.metrics import Gate
-from judgekit.schema.validation import Confusion, CriterionResult, GateDecision
+from judgekit.schema.findings import decide
+from judgekit.schema.gate import Gate
+from judgekit.schema.validation import Confusion, CriterionResult
 from judgekit.stats.bootstrap import Measured
 from judgekit.stats.means import proportion
 
@@ -41,8 +37,9 @@ def assess(
     rater_alpha, counted = metrics["human_alpha"], comparison.counted
     thresholds = list_thresholds(comparison, gate, metrics)
     checks = check_thresholds(comparison, thresholds, rater_alpha, alpha, criteria)
-    decision, n = decision_of(checks), int(counted.sum())
-    more_would_help = decision == "inconclusive" and not too_noisy(rater_alpha)
+    findings = gate_findings(comparison, gate, checks, rater_alpha)
+    decision, n = decide(checks, findings), int(counted.sum())
+    more_would_help = decide(checks) == "inconclusive" and not too_noisy(rater_alpha)
     return CriterionResult(
         judge=comparison.judge,
         criterion=comparison.criterion.name,
@@ -63,13 +60,8 @@ def assess(
         hard_cases=_hard_cases(comparison),
         raters_too_noisy=too_noisy(rater_alpha),
         tie_breaks=tie_breaks(comparison.references, comparison.design, counted),
-        warnings=list_warnings(comparison, gate, rater_alpha),
+        findings=findings,
     )
-
-
-def decide(results: Iterable[CriterionResult]) -> GateDecision:
-    """A judge passes when all its criteria do, and fails when any does."""
-    return decision_of(result.decision for result in results)
 
 
 def _confusion(comparison: Comparison) -> Confusion:

@@ -1,17 +1,18 @@
 """Holding a judge's bounds against the gate."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from judgekit.calibration.agreement.metrics import measure
+from judgekit.calibration.agreement.metrics import METRICS, measure
 from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, too_noisy
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.slices import slice_columns
-from judgekit.schema.metrics import METRICS, Gate
-from judgekit.schema.validation import GateCheck, GateDecision, LabelsNeeded
+from judgekit.schema.findings import GateDecision
+from judgekit.schema.gate import Gate
+from judgekit.schema.validation import GateCheck, LabelsNeeded
 from judgekit.stats.bootstrap import TAIL, Measured
 from judgekit.stats.sample_size import chance_to_clear
 
@@ -41,19 +42,11 @@ def gate_checks(
     extra: Mapping[str, Measured | str] = {},
     criteria: int = 1,
 ) -> tuple[GateCheck, ...]:
-    """The checks of a resolved gate, measuring nothing else. `decision_of` sums them up."""
+    """The checks of a resolved gate, measuring nothing else. `decide` sums them up."""
     gated = ["human_alpha", *(gate.min or {}), *(gate.max or {})]
     metrics = {**measure(comparison, gated), **extra}
     thresholds = list_thresholds(comparison, gate, metrics)
     return check_thresholds(comparison, thresholds, metrics["human_alpha"], alpha, criteria)
-
-
-def decision_of(decisions: Iterable[GateCheck | str]) -> GateDecision:
-    """Pass if all pass, fail if any fails. With nothing checked, nothing is shown."""
-    found = {each if isinstance(each, str) else each.decision for each in decisions}
-    if "fail" in found:
-        return "fail"
-    return "pass" if found == {"pass"} else "inconclusive"
 
 
 def decide_threshold(

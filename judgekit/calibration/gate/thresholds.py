@@ -1,9 +1,9 @@
 """Which thresholds a judge must clear, and how sure each look at it must be."""
 
-from judgekit.calibration.agreement.metrics import applies, main_kappa
+from judgekit.calibration.agreement.metrics import METRICS, applies, main_kappa
 from judgekit.schema.choices import Sampling
-from judgekit.schema.errors import InputError
-from judgekit.schema.metrics import Gate
+from judgekit.schema.errors import InputError, did_you_mean
+from judgekit.schema.gate import Gate
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.stats.bootstrap import TAIL
 
@@ -19,6 +19,8 @@ def look_alpha(look: int, judges: int, stops: int = 1) -> float:
 
 def resolve_gate(gate: Gate, criterion: Criterion, sampling: Sampling, overrides: Gate) -> Gate:
     """The thresholds for one criterion, with defaults filled in and `overrides` laid over them."""
+    _check_thresholds("The rubric's gate", gate)
+    _check_thresholds("--min or --max", overrides)
     # Only an empty side switches the default off; not one that speaks of other scales alone.
     least = _fitted(gate.min or {}, criterion) or _fitted(DEFAULT_MIN, criterion)
     least = {} if gate.min == {} else least
@@ -52,3 +54,16 @@ def _fitted(thresholds: dict[str, float], criterion: Criterion) -> dict[str, flo
         return fitting
     kappa = fitting.pop("kappa")
     return {main_kappa(criterion): kappa} | fitting
+
+
+def _check_thresholds(where: str, gate: Gate) -> None:
+    for name, threshold in (*(gate.min or {}).items(), *(gate.max or {}).items()):
+        if name not in METRICS:
+            hint = did_you_mean(name, METRICS) or f" Choose from {', '.join(METRICS)}."
+            raise InputError(f'{where}: "{name}" is not a metric.{hint}')
+        lowest, highest = METRICS[name].lowest, METRICS[name].highest
+        if not lowest <= threshold <= highest:
+            raise InputError(
+                f"{where}: {name} lies between {lowest:g} and {highest:g}, so {threshold:g} cannot "
+                "be its threshold. Write 80% as 0.8."
+            )

@@ -21,6 +21,7 @@ from judgekit.calibration.labels.outlying_raters import rate_raters
 from judgekit.calibration.labels.sampling import among
 from judgekit.calibration.outcome_codes import ABSENT, outcomes
 from judgekit.calibration.references import References, find_references
+from judgekit.schema.gate import Gate
 from judgekit.schema.labels import (
     ContestedItem,
     CriterionHealth,
@@ -29,7 +30,6 @@ from judgekit.schema.labels import (
     Outlook,
     ThinSlice,
 )
-from judgekit.schema.metrics import Gate
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import ADJUDICATOR
 from judgekit.stats.bootstrap import Bools, Design, Ints, generator

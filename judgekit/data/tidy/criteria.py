@@ -11,6 +11,7 @@ from judgekit.data.tidy.labels import NO_VALUE
 from judgekit.data.tidy.scales import NONE, describe, infer_scale, read_scale, scale_flag
 from judgekit.data.tidy.source_table import SourceTable, recode
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.findings import Finding
 from judgekit.schema.label_words import plain_word
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion, Rubric
@@ -74,7 +75,7 @@ def infer_rubric(
     pairs: bool,
     scale: str | None,
     notes: list[str],
-    warnings: list[str],
+    warnings: list[Finding],
 ) -> Rubric:
     """A rubric with no questions, from labels and verdicts whose criteria are fitted."""
     human, judged = (_count_labels(parts) for parts in tables)
@@ -103,7 +104,7 @@ def infer_rubric(
 
 
 def _settle_none(
-    criterion: Criterion, labels: Sequence[SourceTable], where: str, warnings: list[str]
+    criterion: Criterion, labels: Sequence[SourceTable], where: str, warnings: list[Finding]
 ) -> Criterion:
     """Raters wrote `None`, and the judge never does. It is a gap if it is no item's only label."""
     rows = pd.concat(part.frame[part.frame["criterion"] == criterion.name] for part in labels)
@@ -113,10 +114,12 @@ def _settle_none(
     opening = f'{where}: raters gave "None" for "{criterion.name}", which the judge never does.'
     if is_gap and len(others) > 1:
         flag = scale_flag(",".join(criterion.labels))
-        warnings.append(f"{opening} It was read as not labelled. If it is a label, give {flag}")
+        message = f"{opening} It was read as not labelled. If it is a label, give {flag}"
+        warnings.append(Finding.warning("none_read_as_blank", message))
         return Criterion(name=criterion.name, scale=tuple(others))
     flag = scale_flag(",".join(others))
-    warnings.append(f"{opening} It was read as a label. If it means not labelled, give {flag}")
+    message = f"{opening} It was read as a label. If it means not labelled, give {flag}"
+    warnings.append(Finding.warning("none_read_as_label", message))
     return criterion
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from judgekit.data.tidy.matching import join
 from judgekit.data.tidy.source_table import SourceTable, recode
 from judgekit.schema.errors import InputError, did_you_mean
+from judgekit.schema.findings import Finding
 from judgekit.schema.label_words import plain_word, read_label
 from judgekit.schema.rater_view import rater_key
 from judgekit.schema.rubric import Criterion, Rubric
@@ -30,7 +31,7 @@ def tidy_labels(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]) 
     return labels.dropna(subset="label", ignore_index=True)
 
 
-def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[str]:
+def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[Finding]:
     """Warnings of judges that never differ from a rater, as when one column was read as both."""
     if labels.empty or verdicts.empty:
         return
@@ -52,10 +53,12 @@ def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[str]
     least = max(_FEW_RATINGS, len(both.drop_duplicates(["id", "criterion"])) / 2)
     copies = pairs[pairs["all"] & (pairs["size"] >= least)].reset_index()
     for copy in copies.drop_duplicates("judge").to_dict("records"):
-        yield (
+        yield Finding.warning(
+            "verdicts_equal_labels",
             f'All {copy["size"]:,} verdicts of "{copy["judge"]}" equal the labels of '
             f'"{copy["rater"]}". Check that both were not read from the same column, or a copy of '
-            "it. --column judge=HEADER names the verdicts."
+            "it. --column judge=HEADER names the verdicts.",
+            items=copy["size"],
         )
 
 

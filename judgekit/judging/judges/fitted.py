@@ -23,7 +23,7 @@ from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.judge import Fit, Judge, Prompt
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import STATUSES
-from judgekit.stats.ensemble import UNDECIDED, decide
+from judgekit.stats.ensemble import UNDECIDED, combine_members
 
 _PASSED_ON = ("reasoning", "source", "served_model")
 
@@ -67,7 +67,7 @@ class FittedJudge(CompositeJudge):
             opinion_of(table, ids, criterion, words=words_under(fit, place, criterion))
             for place, table in enumerate(tables)
         ]
-        code, confidence = decide(*side_by_side(opinions), fit, criterion)
+        code, confidence = combine_members(*side_by_side(opinions), fit, criterion)
         worst = np.max([one.status for one, w in zip(opinions, weights, strict=True) if w], axis=0)
         # A call that failed may yet succeed, and change the verdict: so there is none.
         status = np.select(

@@ -18,6 +18,7 @@ from judgekit.judging.unusable import NOT_JSON
 from judgekit.options import CallOptions
 from judgekit.schema.base import now
 from judgekit.schema.calling import Delivery, Reply
+from judgekit.schema.findings import Finding
 from judgekit.schema.judge import ROOM_TO_THINK, Judge, Prompt
 from judgekit.schema.rubric import Rubric
 
@@ -68,15 +69,17 @@ class HostedJudge(PromptedJudge):
             return f"sends your {'key and ' if options.api_key_env else ''}items to {endpoint}"
         return None
 
-    def warnings(self, judged: Judged) -> Iterator[str]:
-        yield from super().warnings(judged)
+    def findings(self, judged: Judged) -> Iterator[Finding]:
+        yield from super().findings(judged)
         entry, today = listing(self.instrument.judge.model), now()
         if (day := entry.get("deprecation_date")) and day <= f"{today + _NOTICE:%Y-%m-%d}":
             tense = "was" if day < f"{today:%Y-%m-%d}" else "will be"
             heir = f", such as {entry['successor_model']}" if entry.get("successor_model") else ""
-            yield (
+            yield Finding.warning(
+                "model_retiring",
                 f"By litellm's list, {self.instrument.judge.model} {tense} retired on {day}, and "
-                f"a certificate ends with its model. Validate a newer one{heir}."
+                f"a certificate ends with its model. Validate a newer one{heir}.",
+                date=day,
             )
 
     @property

@@ -20,6 +20,7 @@ from judgekit.judging.unusable import FirstReplies, explain, why_unusable
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Delivery, Preview, Reply
 from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.findings import Finding
 from judgekit.schema.rubric import Rubric
 
 
@@ -142,11 +143,11 @@ class PromptedJudge(Grader):
             masked=dict(plan.masked),
         )
 
-    def warnings(self, judged: Judged) -> Iterator[str]:
+    def findings(self, judged: Judged) -> Iterator[Finding]:
         asked_for_json = not self.bare_replies and not self.instrument.rubric.verdict_pattern
         cure = partial(self._cure, delivery=judged.delivery)
         if why := why_unusable(judged.calls, asked_for_json, cure):
-            yield f"{self.title}: {why}"
+            yield updated(Finding.warning("unusable_replies", why), judge=self.title)
 
     def _mendable(self, outcome: Reply | Failure, request: Request, session: Session) -> str | None:
         """Why a reply is unusable, where a setting would mend that."""

@@ -15,6 +15,7 @@ from judgekit.judging.tabulation import CallColumns
 from judgekit.options import CallOptions
 from judgekit.schema.base import digest, updated
 from judgekit.schema.calling import Delivery, Preview
+from judgekit.schema.findings import Finding
 from judgekit.schema.judge import Instrument, Judge, Prompt
 from judgekit.schema.rubric import Rubric
 
@@ -138,11 +139,11 @@ class Grader(ABC):
         """What a stranger's certificate would have it run or send, as in "runs the code X"."""
         return None
 
-    def warnings(self, judged: Judged) -> Iterator[str]:
+    def findings(self, judged: Judged) -> Iterator[Finding]:
         """What the user should know of the way that it was reached, and of its replies."""
         for part in self.parts:
             own = judged.made["judge"].isin([each.title for each in part.walk()])
-            yield from part.warnings(Judged(judged.made[own], judged.delivery))
+            yield from part.findings(Judged(judged.made[own], judged.delivery))
 
     @classmethod
     def with_defaults(cls, judge: Judge) -> Judge:

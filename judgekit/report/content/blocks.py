@@ -263,7 +263,7 @@ class Summary:
     subject: str
     headline: str
     blocks: tuple[Block | Detail[Block], ...] = ()
-    findings: tuple[str | Detail[str], ...] = ()
+    observations: tuple[str | Detail[str], ...] = ()
     warnings: tuple[str, ...] = ()
     """Never a detail."""
     steps: tuple[Step | Detail[Step], ...] = ()
@@ -277,7 +277,7 @@ class Summary:
         return replace(
             self,
             blocks=tuple(shown(self.blocks)),
-            findings=tuple(shown(self.findings)),
+            observations=tuple(shown(self.observations)),
             steps=tuple(shown(self.steps)),
             notes=tuple(shown(self.notes)),
         )

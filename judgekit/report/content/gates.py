@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from judgekit.calibration.agreement.metrics import METRICS, is_share
 from judgekit.report.content.blocks import (
     Axis,
     Block,
@@ -13,21 +14,11 @@ from judgekit.report.content.blocks import (
     decision_cell,
     estimate_cell,
 )
-from judgekit.report.content.text import capitalised, is_share, threshold
+from judgekit.report.content.text import capitalised, threshold
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.metrics import METRICS
 from judgekit.schema.validation import CriterionResult, GateCheck
 
 WIDER_INTERVAL = "Intervals are wider than 95%, since many tries give luck many chances."
-_CHANCE_SCALE = "Guessing gets 0; a perfect match is 1."
-_MEANINGS = {
-    "kappa": _CHANCE_SCALE,
-    "weighted_kappa": _CHANCE_SCALE,
-    "alpha": _CHANCE_SCALE,
-    "human_alpha": _CHANCE_SCALE,
-    "agreement": "An item without a verdict counts against the judge.",
-    "unanswered_rate": "Abstentions, unreadable replies and failed calls.",
-}
 
 
 def metric_title(metric: str) -> str:
@@ -66,7 +57,7 @@ def check_gauge(check: GateCheck, label: str, axis: Axis) -> Gauge:
         side=check.side,
         needs=needs(check, axis.share),
         status=decision_cell(check.decision),
-        meaning=_MEANINGS.get(check.metric, ""),
+        meaning=METRICS[check.metric].meaning if check.metric in METRICS else "",
     )
 
 

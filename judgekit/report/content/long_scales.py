@@ -3,6 +3,7 @@
 So a page has exact agreement only where it was gated, flagged or seen to move.
 """
 
+from judgekit.calibration.agreement.metrics import METRICS
 from judgekit.calibration.diagnostics.flagging import MOST_POINTS
 from judgekit.report.content.validation.mistakes import is_long_scale
 from judgekit.schema.auditing import AuditResult, CriterionAudit
@@ -12,8 +13,6 @@ from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.validation import CriterionResult, ValidationResult
-
-_EXACT = {"agreement", "kappa", "human_agreement", "rater_agreement", "ceiling_gap"}
 
 
 def without_exact_agreement(result: Result, manifest: Manifest) -> Result:
@@ -44,7 +43,8 @@ def _rows(rows: tuple[CriterionResult, ...]) -> tuple[CriterionResult, ...]:
     flagged = {(row.criterion, part.column) for row in rows for part in row.slices if part.flagged}
 
     def bare(row: CriterionResult) -> CriterionResult:
-        idle = _EXACT - {row.lead_metric, *(check.metric for check in row.gate)}
+        exact = {name for name, metric in METRICS.items() if metric.counts_exact_matches}
+        idle = exact - {row.lead_metric, *(check.metric for check in row.gate)}
         return updated(
             row,
             metrics={key: value for key, value in row.metrics.items() if key not in idle},

@@ -3,7 +3,6 @@
 import re
 
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.metrics import METRICS
 
 UNKNOWN = "unknown"
 
@@ -11,7 +10,6 @@ UNKNOWN = "unknown"
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_COEFFICIENTS = ("kappa", "weighted_kappa", "alpha", "human_alpha")
 _MOST_DIGITS = 6
 
 
@@ -56,11 +54,6 @@ def seconds(duration: float | None) -> str:
     if duration < 0.001:
         return "<1 ms"
     return f"{duration * 1000:.0f} ms" if duration < 1 else f"{duration:,.1f} s"
-
-
-def is_share(metric: str) -> bool:
-    """Whether a metric reads as a percentage."""
-    return metric in METRICS and metric not in _COEFFICIENTS
 
 
 def number(value: float, share: bool = False, digits: int = 2, signed: bool = False) -> str:

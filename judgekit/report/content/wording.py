@@ -1,17 +1,17 @@
 """Sentences that validate, audit and score share."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from judgekit.commands import ANY_JUDGE, FRESH_VERDICTS
 from judgekit.report.content.blocks import Step, Summary
 from judgekit.report.content.text import money
 from judgekit.schema.calling import Usage
 from judgekit.schema.dataset import LabelledBy
+from judgekit.schema.findings import Finding, HasFindings
 from judgekit.schema.phrases import listed
 from judgekit.schema.results import Counts, Result
 
-_FIGURE = re.compile(r"(?<![\w-])-?\d(?:[\d,.]*\d)?%?(?: \[[^]]*\])?(?: \(n=[\d,]+\))?")
+CLEAR_BLOCKERS = "Clear what blocks it, and run the same command again."
 _PLACEHOLDERS = {
     "--verdicts": (FRESH_VERDICTS, "a new file of the judge's verdicts"),
     "--judge": (ANY_JUDGE, "a model, such as openai/gpt-5.4-mini"),
@@ -42,28 +42,22 @@ def unanswered(counts: Counts) -> str:
     return listed(f"{size:,} {cause}" for cause, size in causes.items() if size)
 
 
-def merged(warnings: Iterable[str], names: Collection[str]) -> Iterator[str]:
-    """Warnings as `name: text` that differ only in figures are said once, with each figure."""
-    alike: dict[str, list[tuple[str, str]]] = {}
-    for warning in dict.fromkeys(warnings):
-        name, _, text = warning.partition(": ")
-        if name in names or set(re.split(", | and | on ", name)) <= set(names):
-            alike.setdefault(_FIGURE.sub("0", text), []).append((name, text))
-        else:
-            alike[f"whole {warning}"] = [("", warning)]
-    for (name, text), *others in alike.values():
-        same = listed([name, *(other for other, said in others if said == text)], len(names) + 1)
-        rest = [f"{other}: {_differing(said, text)}" for other, said in others if said != text]
-        likewise = f" Likewise {'; '.join(rest)}." if rest else ""
-        yield f"{same}: {text}{likewise}" if name else text
-
-
-def _differing(text: str, first: str) -> str:
-    """From its first figure to the last that is not as in `first`."""
-    own = list(_FIGURE.finditer(text))
-    changed = [new for new, old in zip(own, _FIGURE.findall(first), strict=True) if new[0] != old]
-    part, rest = text[own[0].start() : changed[-1].end()], text[changed[-1].end() :]
-    return part + rest.partition(". ")[0].rstrip(".") if ". " in part else part
+def warning_lines(result: HasFindings) -> tuple[str, ...]:
+    """The blockers, then the warnings. One that recurs for several subjects is said once."""
+    alike: dict[object, list[Finding]] = {}
+    for each in sorted(result.findings, key=lambda each: each.level != "blocks"):
+        if each.level != "note":
+            # Messages that differ are joined only where a figure says how.
+            text = None if each.subject and "figure" in each.facts else each.message
+            alike.setdefault((each.code, bool(each.subject), text), []).append(each)
+    lines = []
+    for first, *others in alike.values():
+        same = [each.subject for each in (first, *others) if each.message == first.message]
+        rest = [f"{e.subject}: {e.facts['figure']}" for e in others if e.message != first.message]
+        line = f"{listed(same, len(same))}: {first.message}" if first.subject else first.message
+        line = f"Blocks a pass. {line}" if first.level == "blocks" else line
+        lines.append(f"{line} Likewise {'; '.join(rest)}." if rest else line)
+    return tuple(lines)
 
 
 def masked_note(masked: Mapping[str, int]) -> Iterator[str]:

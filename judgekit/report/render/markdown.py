@@ -20,7 +20,7 @@ def render_markdown(summary: Summary, run: str | None = None) -> str:
     blocks: list[Block] = shown(summary.blocks)
     for block in blocks:
         parts += _block(block)
-    parts.append(_bullets(shown(summary.findings)))
+    parts.append(_bullets(shown(summary.observations)))
     parts += [f"> **Warning:** {_escape(warning)}" for warning in summary.warnings]
     if summary.steps:
         parts.append("**What to do next**")

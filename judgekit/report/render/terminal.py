@@ -86,7 +86,7 @@ def _fits(summary: Summary, report: str | None, gap: int = 1) -> bool:
 
 def _filling_screen(summary: Summary, report: str | None) -> Summary:
     """With those details that there is room for, in the order of their use to a reader."""
-    for field in ("blocks", "findings", "notes"):
+    for field in ("blocks", "observations", "notes"):
         for place, part in enumerate(getattr(summary, field)):
             if isinstance(part, Detail) and part.if_room is not None:
                 parts: Any = list(getattr(summary, field))
@@ -108,10 +108,10 @@ def _print_parts(
     for block in blocks:
         console.line(gap)
         print_block(block, console)
-    findings, notes = shown(summary.findings, verbose), shown(summary.notes, verbose)
-    if findings or summary.warnings or notes:
+    observations, notes = shown(summary.observations, verbose), shown(summary.notes, verbose)
+    if observations or summary.warnings or notes:
         console.line(gap)
-    print_list(findings, console)
+    print_list(observations, console)
     print_list(summary.warnings, console, "!", STYLES["unsure"])
     print_list(notes, console, style=STYLES["faint"])
     steps = shown(summary.steps, verbose)

@@ -16,8 +16,8 @@ from judgekit.schema.certificate import (
     DriftCause,
     Served,
 )
+from judgekit.schema.findings import Finding, GateDecision, decide
 from judgekit.schema.phrases import listed
-from judgekit.schema.validation import GateDecision
 from judgekit.store.certificates import read_certificate
 from judgekit.workflows.audit.fresh_labels import FreshLabels
 from judgekit.workflows.audit.inputs import AuditInputs
@@ -31,6 +31,11 @@ from judgekit.workflows.certificates.status import RENEW
 
 NOT_DRIFT = f"This is not drift, but scoring needs a new certificate. {RENEW}."
 _FEW_AUDITS_LEFT = 4
+_DECISIONS: dict[GateDecision, AuditDecision] = {
+    "pass": "stable",
+    "fail": "drift",
+    "inconclusive": "inconclusive",
+}
 
 
 def conclude(
@@ -45,86 +50,78 @@ def conclude(
     """
     certificate, record = audit.certificate, audit.record
     results = tuple(
-        examine(audit, criterion).model_copy(update={"humans": humans.get(criterion.name)})
+        updated(examine(audit, criterion), humans=humans.get(criterion.name))
         for criterion in certificate.instrument.rubric.criteria
     )
-    decision, cause = _decide(results, blank.gate_decision)
-    causes: list[DriftCause] = ["verdicts_changed"] if any(row.signals for row in results) else []
+    causes: dict[DriftCause, str] = {}
+    if changes := " ".join(_describe_changes(results)):
+        causes["verdicts_changed"] = changes
     own_change = None
     if blank.gate_decision == "fail":
-        causes.append("failed_fresh_labels")
-    elif causes and not audit.is_replacement:
+        causes["failed_fresh_labels"] = "The judge fails its gate on the fresh labels."
+    elif changes and not audit.is_replacement:
         own_change = change_in_calls(certificate.baseline, delivery, results)
+    result = blank.with_findings(*_blockers(results, own_change))
     if own_change:
-        decision, cause, causes = "inconclusive", f"The verdicts differ, but {own_change}.", []
-        results = tuple(updated(row, decision=decision) if row.signals else row for row in results)
+        results = tuple(updated(r, decision="inconclusive") if r.signals else r for r in results)
+        causes.clear()
     drifted = certificate.drifted
-    if not audit.is_replacement:
-        if drifted and decision != "drift":
-            decision, cause = "drift", "Another audit found drift while this one ran."
-            causes = ["verdicts_changed"]
-        drifted = drifted or (record.time if decision == "drift" else None)
+    if drifted and not (causes or audit.is_replacement):
+        causes["verdicts_changed"] = "Another audit found drift while this one ran."
+
     renews = audit.renews and not any(each.uneven_gap for each in results)
-    added = record.joins_baseline and decision == "stable" and not audit.is_copy
-    advice = NOT_DRIFT if own_change else _advice(decision, audit, blank.gate_decision, results)
-    result = blank.model_copy(
-        update={
-            "decision": decision,
-            "reason": cause and f"{cause} {advice}",
-            "results": results,
-            "drifted": drifted,
-            "renews": renews,
-            "audits_used": len(certificate.audits) + (not audit.is_replacement),
-            "baseline_runs": blank.baseline_runs + added * len(record.runs),
-            "served_now": record.served,
-            "provider_changed": _provider_changed(blank.served_before, record.served),
-        }
-    )
-    warnings = (*result.warnings, *_warnings(audit, result))
-    kept = {
-        "decision": decision,
-        "reason": cause,
-        "causes": tuple(causes),
-        "renews": renews,
-        "runs": () if audit.is_copy else record.runs,
-    }
-    return updated(result, warnings=warnings), updated(record, **kept), own_change
-
-
-def _decide(
-    results: Sequence[CriterionAudit], gate: GateDecision | None
-) -> tuple[AuditDecision, str | None]:
-    """The decision, and its cause where it is not stable."""
-    causes = []
-    for result in results:
-        if result.signals:
-            findings = list(dict.fromkeys(signal.finding for signal in result.signals))
-            causes.append(f'"{result.criterion}" changed: {"; ".join(findings[:3])}.')
-    if gate == "fail":
-        causes.append("The judge fails its gate on the fresh labels.")
+    audits_used = len(certificate.audits) + (not audit.is_replacement)
+    result = updated(result, results=results, renews=renews, audits_used=audits_used)
+    result = result.with_findings(*_warnings(audit, result, has_drifted=bool(causes)))
+    decision = _DECISIONS[decide(["fail" if causes else "pass"], result.findings)]
+    cause = reason = " ".join(causes.values()) or next(map(str, result.blockers), None)
     if causes:
-        return "drift", " ".join(causes)
+        reason = f"{cause} {_advice_on_drift(audit, blank.gate_decision)}"
+        drifted = drifted or (None if audit.is_replacement else record.time)
+    added = record.joins_baseline and decision == "stable" and not audit.is_copy
+    result = updated(
+        result,
+        decision=decision,
+        reason=reason,
+        drifted=drifted,
+        baseline_runs=blank.baseline_runs + added * len(record.runs),
+        served_now=record.served,
+        provider_changed=_provider_changed(blank.served_before, record.served),
+    )
+    runs = () if audit.is_copy else record.runs
+    kept = updated(
+        record, decision=decision, reason=cause, causes=tuple(causes), renews=renews, runs=runs
+    )
+    return result, kept, own_change
+
+
+def _describe_changes(results: Sequence[CriterionAudit]) -> Iterator[str]:
+    for result in results:
+        if ways := list(dict.fromkeys(signal.finding for signal in result.signals)):
+            yield f'"{result.criterion}" changed: {"; ".join(ways[:3])}.'
+
+
+def _blockers(results: Sequence[CriterionAudit], own_change: str | None) -> Iterator[Finding]:
+    """What keeps an audit that found no drift from being stable."""
+    if own_change:
+        yield Finding.blocker("own_change", f"The verdicts differ, but {own_change}. {NOT_DRIFT}")
     for result in results:
         if result.uneven_gap:
-            return "inconclusive", f'"{result.criterion}": {result.uneven_gap}.'
-    for result in results:
-        if result.decision == "inconclusive":
-            return "inconclusive", (
-                f'Too few anchors to see any change in "{result.criterion}" ({result.n:,}).'
+            yield Finding.blocker(
+                "uneven_gaps",
+                f'"{result.criterion}": {result.uneven_gap}. A change there would go unseen, so '
+                "this renews nothing. Judge those anchors too.",
             )
-    return "stable", None
+    if few := [each for each in results if each.decision == "inconclusive" and not each.uneven_gap]:
+        yield Finding.blocker(
+            "too_few_anchors",
+            f'Too few anchors to see any change in "{few[0].criterion}" ({few[0].n:,}). Give '
+            "verdicts for more anchors, or delete the certificate and validate on more.",
+            anchors=few[0].n,
+        )
 
 
-def _advice(
-    decision: AuditDecision,
-    audit: AnchorAudit,
-    gate: GateDecision | None,
-    results: Sequence[CriterionAudit],
-) -> str:
-    if decision == "inconclusive" and any(each.uneven_gap for each in results):
-        return "A change there would go unseen, so this renews nothing. Judge those anchors too."
-    if decision == "inconclusive":
-        return "Give verdicts for more anchors, or delete the certificate and validate on more."
+def _advice_on_drift(audit: AnchorAudit, gate: GateDecision | None) -> str:
     if audit.is_replacement:
         return "This judge needs a certificate of its own: run `judgekit validate` with it."
     if gate == "fail":
@@ -175,47 +172,61 @@ def _provider_changed(before: Served, now: Served) -> bool:
     return any(earlier and set(later) - set(earlier) for earlier, later in pairs)
 
 
-def _warnings(audit: AnchorAudit, result: AuditResult) -> Iterator[str]:
+def _warnings(audit: AnchorAudit, result: AuditResult, has_drifted: bool) -> Iterator[Finding]:
     if result.sent_changes:
-        yield (
+        yield Finding.warning(
+            "requests_changed",
             f"The requests differ from the baseline's: {'; '.join(result.sent_changes)}. That "
-            "alone is not drift, but it can change verdicts."
+            "alone is not drift, but it can change verdicts.",
         )
     if any(each.signals for each in result.results) and result.version_changes:
-        yield (
+        yield Finding.warning(
+            "packages_upgraded",
             f"An upgrade may be the cause: {'; '.join(result.version_changes)}. To find out, "
-            "install the earlier version and validate."
+            "install the earlier version and validate.",
         )
+    yield from _thin_evidence(audit, result)
+    moved: dict[tuple[str, ...], list[str]] = {}
+    for each in result.results:
+        if each.humans and each.humans.findings:
+            moved.setdefault(each.humans.findings, []).append(f'"{each.criterion}"')
+    for ways, criteria in moved.items():
+        message = f"{listed(criteria, len(criteria))}: the raters moved: {'; '.join(ways)}."
+        yield Finding.warning("raters_moved", message)
+    if result.gate_decision == "inconclusive" and not has_drifted:
+        message = "The fresh labels neither pass nor fail the gate. Label more items."
+        yield Finding.warning("fresh_labels_inconclusive", message)
+    left = ALLOWED_AUDITS - result.audits_used
+    if left <= _FEW_AUDITS_LEFT and not (has_drifted or audit.is_replacement):
+        message = f"Audits left in this certificate's error budget: {left}. {RENEW} soon."
+        yield Finding.warning("few_audits_left", message, audits=left)
+
+
+def _thin_evidence(audit: AnchorAudit, result: AuditResult) -> Iterator[Finding]:
     if audit.is_copy and audit.renews:
-        yield (
+        yield Finding.warning(
+            "verdicts_repeated",
             "These verdicts are the same as an earlier run's. Unless the judge gave them anew, "
-            "this audit says nothing of how it behaves today. Give new ones with --verdicts."
+            "this audit says nothing of how it behaves today. Give new ones with --verdicts.",
         )
     elif not audit.renews:
-        whose = " for its recorded members" * result.called
-        yield f"No new verdicts were given{whose}, so this audit does not put off the next one."
+        whose = " for its recorded members" if result.called else ""
+        message = f"No new verdicts were given{whose}, so this audit does not put off the next one."
+        yield Finding.warning("no_new_verdicts", message)
     untried = audit.is_replacement or not any(each.runs for each in audit.certificate.audits)
     if untried and sum(run.counted for run in baseline_runs(audit.certificate)) == 1:
-        yield (
+        yield Finding.warning(
+            "single_baseline_run",
             "The baseline has a single run, so judge noise cannot be told from change, and only "
-            "direction and agreement were tested."
+            "direction and agreement were tested.",
         )
     if gaps := [each for each in result.results if each.n < result.anchors]:
         sizes = sorted({result.anchors - each.n for each in gaps})
         size = " to ".join(dict.fromkeys(f"{each:,}" for each in (sizes[0], sizes[-1])))
         names = listed((f'"{each.criterion}"' for each in gaps), len(gaps))
-        yield (
+        yield Finding.warning(
+            "anchors_without_verdict",
             f"{names}: {size} of {result.anchors:,} anchors have no verdict to compare, and were "
-            "left out."
+            "left out.",
+            anchors=sizes[-1],
         )
-    moved: dict[tuple[str, ...], list[str]] = {}
-    for each in result.results:
-        if each.humans and each.humans.findings:
-            moved.setdefault(each.humans.findings, []).append(f'"{each.criterion}"')
-    for findings, criteria in moved.items():
-        yield f"{listed(criteria, len(criteria))}: the raters moved: {'; '.join(findings)}."
-    if result.gate_decision == "inconclusive" and result.decision != "drift":
-        yield "The fresh labels neither pass nor fail the gate. Label more items."
-    left = ALLOWED_AUDITS - result.audits_used
-    if left <= _FEW_AUDITS_LEFT and result.decision != "drift" and not audit.is_replacement:
-        yield f"Audits left in this certificate's error budget: {left}. {RENEW} soon."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.agreement.metrics import PROBE_METRICS
 from judgekit.calibration.drift.anchor_audit import compare_humans
 from judgekit.calibration.drift.anchors import Codes, decode, text_checksums
 from judgekit.calibration.labelled_items import LabelledItems
@@ -24,7 +25,6 @@ from judgekit.schema.auditing import HumanShift
 from judgekit.schema.base import updated
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
-from judgekit.schema.metrics import PROBE_METRICS
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools
 from judgekit.workflows.audit.inputs import AuditInputs

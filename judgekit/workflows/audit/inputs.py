@@ -18,6 +18,7 @@ from judgekit.options import AuditOptions
 from judgekit.schema.certificate import MOST_ADDED_RUNS, Certificate
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.findings import Finding
 from judgekit.schema.judge import JudgeLike
 from judgekit.workflows.audit.own_changes import change_in_texts
 from judgekit.workflows.certificates.sources import certified_paths, certified_sources
@@ -35,7 +36,7 @@ class AuditInputs:
     anchors: pd.DataFrame
     """A row for each of the baseline's ids, in their order."""
     slices: pd.DataFrame
-    warnings: tuple[str, ...]
+    findings: tuple[Finding, ...]
     own_change: str | None = None
     """Why the anchors cannot be audited, where judgekit now reads their files differently."""
 
@@ -76,7 +77,7 @@ def read_inputs(options: AuditOptions, certificate: Certificate) -> AuditInputs:
         _check_addition(inputs)
     if not inputs.is_replacement and (why := inputs.status.why_void()):
         warning = f"This audit used the certified judge and rubric, but {why}. Validate again."
-        return replace(inputs, warnings=(*warnings, warning))
+        return replace(inputs, findings=(*warnings, Finding.warning("files_edited", warning)))
     return inputs
 
 
@@ -114,7 +115,7 @@ def _pick_judge(
 
 def _find_anchors(
     options: AuditOptions, certificate: Certificate, dataset: Dataset, grader: Grader
-) -> tuple[pd.DataFrame, tuple[str, ...], str | None]:
+) -> tuple[pd.DataFrame, tuple[Finding, ...], str | None]:
     baseline, rubric = certificate.baseline, certificate.instrument.rubric
     ids = pd.Series(baseline.ids, dtype=dataset.items["id"].dtype)
     place, changed = match_anchors(baseline, dataset.items, rubric)
@@ -136,9 +137,10 @@ def _find_anchors(
             f"{dataset.name}: the text of {changed.sum():,} of the {len(ids):,} anchors has "
             f"changed since {options.path} was issued: {name_some(ids[changed])}. {remedy}"
         )
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Finding, ...] = ()
     if changed is None and (baseline.checksums or grader.traits.live):
-        warnings = ("The anchors' texts could not be compared with those that were certified.",)
+        message = "The anchors' texts could not be compared with those that were certified."
+        warnings = (Finding.warning("anchors_unchecked", message),)
     anchors = dataset.items.reindex(place).reset_index(drop=True).assign(id=ids)
     first_orders = [run_codes(baseline.runs, each)[:, 0] for each in rubric.criteria]
     swapped = (np.concatenate(first_orders) == ABSENT).all(axis=0)

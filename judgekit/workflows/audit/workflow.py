@@ -83,6 +83,8 @@ class _Auditor:
         writer = RunWriter.start(options, inputs.dataset, [inputs.grader.instrument], options.path)
         result = self._blank(writer.run.id)
         judged, rerun = ([], None) if settled else self._collect()
+        if judged:
+            result = result.with_findings(*inputs.grader.findings(judged[0]))
         if settled:
             result = updated(result, decision=settled[0], reason=settled[1])
             if inputs.own_change and not (inputs.is_replacement or inputs.status.why_no_audit()):
@@ -97,11 +99,7 @@ class _Auditor:
             repeat_command=conclusion.repeat_command(inputs, result),
         )
         if judged:
-            result = updated(
-                result,
-                usage=summarize_usage(pd.concat([j.made for j in judged])),
-                warnings=(*result.warnings, *inputs.grader.warnings(judged[0])),
-            )
+            result = updated(result, usage=summarize_usage(pd.concat([j.made for j in judged])))
         writer.keep_members(judged)
         writer.finish(result, [j.calls for j in judged], [j.delivery for j in judged[:1]])
         return result
@@ -164,7 +162,7 @@ class _Auditor:
     def _blank(self, run: str | None) -> AuditResult:
         inputs, certificate = self.inputs, self.inputs.certificate
         kind: AuditKind = "baseline" if inputs.options.baseline else "audit"
-        left_out = self.fresh.labelled.warnings if self.fresh else ()
+        of_data = (*inputs.dataset.findings, *self._grouping.findings)
         return AuditResult(
             run=run,
             decision="incomplete",
@@ -181,14 +179,7 @@ class _Auditor:
             audits_used=len(certificate.audits),
             drifted=certificate.drifted,
             served_before=conclusion.served_so_far(certificate),
-            warnings=tuple(
-                dict.fromkeys(
-                    [*inputs.warnings, *(self.fresh or inputs).dataset.warnings, *left_out]
-                )
-            ),
-            notes=self.fresh.labelled.notes
-            if self.fresh
-            else (*inputs.dataset.notes, *self._grouping.notes),
+            findings=(*inputs.findings, *(self.fresh.labelled.findings if self.fresh else of_data)),
         )
 
     def _conclude(
@@ -246,7 +237,7 @@ class _Auditor:
                     record_drift(certificate.fingerprint)
                 others = JudgeRecord.read(inputs.grader, inputs.options.path)
                 withdrawn = others.share_drift(certificate, certificate.audits[-1])
-                result = updated(result, warnings=(*result.warnings, *withdrawn))
+                result = result.with_findings(*withdrawn)
         self._passes.finish()
         if not any(each.moved for each in result.results):
             return result

@@ -21,7 +21,7 @@ from judgekit.calibration.drift.baseline_checks import (
     repeated_records,
     runs_on_anchors,
 )
-from judgekit.calibration.gate.decision import decision_of, gate_checks
+from judgekit.calibration.gate.decision import gate_checks
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.judging.judges.protocol import Grader
@@ -36,6 +36,7 @@ from judgekit.schema.certificate import (
     Withdrawal,
 )
 from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding, decide
 from judgekit.store.certificates import certificates_of, is_superseded, update_certificate
 from judgekit.store.ledger import record_drift
 from judgekit.workflows.certificates.baseline import records_of
@@ -87,17 +88,17 @@ class JudgeRecord:
         found = (self._date_by(each, labelled, session, calls) for each in certificates)
         return min(max((dated[0] for dated in found if dated), default=now()), now())
 
-    def withdraw_contradicted(self, evaluation: Evaluation, run: str) -> Iterator[str]:
+    def withdraw_contradicted(self, evaluation: Evaluation, run: str) -> Iterator[Finding]:
         """Withdraw those that a validation shows to be changed or failing, and say so."""
         for path, certificate in self._standing():
             if path == self.own and evaluation.decision == "pass":
                 continue  # about to be replaced
-            if finding := self._finding(path, certificate, evaluation):
-                changed, reason = finding
+            if evidence := self._evidence_against(path, certificate, evaluation):
+                changed, reason = evidence
                 if changed or not certificate.withdrawn:
                     yield withdraw(path, run, reason, changed)
 
-    def share_drift(self, audited: Certificate, audit: AuditRecord) -> Iterator[str]:
+    def share_drift(self, audited: Certificate, audit: AuditRecord) -> Iterator[Finding]:
         """Withdraw the other certificates of a judge that drifted, and say so."""
         reason = f"an audit of {self.own} found drift"
         for path, certificate in self._standing():
@@ -116,7 +117,7 @@ class JudgeRecord:
             if is_same and not is_superseded(path) and not certificate.drifted:
                 yield path, certificate
 
-    def _finding(
+    def _evidence_against(
         self, path: Path, certificate: Certificate, evaluation: Evaluation
     ) -> tuple[bool, str] | None:
         """Whether the judge has changed, and what speaks against the certificate."""
@@ -184,7 +185,7 @@ def fails(comparisons: Sequence[Comparison], gates: Gates, evaluation: Evaluatio
         checks = gate_checks(
             comparison, updated(gate, slices=known), alpha, criteria=len(comparisons)
         )
-        if decision_of(checks) == "fail":
+        if decide(checks) == "fail":
             return True
     return False
 
@@ -196,11 +197,12 @@ def record_change(grader: Grader) -> datetime:
     return record_drift(grader.instrument.fingerprint)
 
 
-def withdraw(path: Path, run: str, reason: str, changed: bool) -> str:
-    """Returns the warning that says so."""
+def withdraw(path: Path, run: str, reason: str, changed: bool) -> Finding:
+    """Mark a certificate as withdrawn, and return the warning that says so."""
     withdrawal = Withdrawal(time=instant(), run=run, changed=changed, reason=reason)
     update_certificate(path, lambda latest: updated(latest, withdrawn=withdrawal))
-    return f"{path} is withdrawn, as {reason}. Commit it, so that nothing is scored under it."
+    message = f"{path} is withdrawn, as {reason}. Commit it, so that nothing is scored under it."
+    return Finding.warning("certificate_withdrawn", message, path=str(path))
 
 
 def _date_of_records(

@@ -20,6 +20,7 @@ from judgekit.schema.base import instant, updated
 from judgekit.schema.certificate import Baseline, Certificate, CertifiedDataset
 from judgekit.schema.choices import Split
 from judgekit.schema.dataset import Dataset
+from judgekit.schema.findings import Finding
 from judgekit.schema.validation import Attempts, CriterionResult
 from judgekit.store.certificates import issue_certificate, relative_to_certificate
 from judgekit.workflows.certificates.baseline import (
@@ -73,8 +74,8 @@ class Outcome:
     evaluation: Evaluation
     certificate: str | None = None
     baseline_calls: pd.DataFrame = field(default_factory=pd.DataFrame)
-    note: str | None = None
-    warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """On what the decision did to certificates."""
     contradicted: bool = False
     """Fresh replies did not bear out those that passed the gate."""
     discarded: "Outcome | None" = None
@@ -107,7 +108,7 @@ class Issuer:
         withdrawn = tuple(tested.record.withdraw_contradicted(evaluation, self.run))
         is_pass = evaluation.decision == "pass"
         outcome = self._certify(tested, evaluation) if is_pass else Outcome(evaluation)
-        return replace(outcome, warnings=(*withdrawn, *outcome.warnings))
+        return replace(outcome, findings=(*withdrawn, *outcome.findings))
 
     def _certify(self, tested: JudgeUnderTest, evaluation: Evaluation) -> Outcome:
         grader, path = tested.grader, tested.path
@@ -143,8 +144,11 @@ class Issuer:
         except _OvertakenError as overtaken:
             return Outcome(replace(evaluation, incomplete=str(overtaken)), None, calls)
         recording.finish()
-        note = f"The earlier certificate, with its audits, is kept as {kept}." if kept else None
-        return replace(outcome, note=note, warnings=tuple(_overdue(tested, certificate)))
+        findings = [*_overdue(tested, certificate)]
+        if kept:
+            message = f"The earlier certificate, with its audits, is kept as {kept}."
+            findings.append(Finding.note("certificate_superseded", message, path=str(kept)))
+        return replace(outcome, findings=tuple(findings))
 
     def _draft(
         self,
@@ -238,13 +242,14 @@ def _bears_out(
     return not fails(today, evaluation.gates, evaluation)
 
 
-def _overdue(tested: JudgeUnderTest, certificate: Certificate) -> Iterator[str]:
+def _overdue(tested: JudgeUnderTest, certificate: Certificate) -> Iterator[Finding]:
     lapse = CertificateStatus(certificate, tested.path, tested.grader).lapse()
     if lapse and lapse.remedy == "audit":
         audit = audit_command(certificate, tested.path, None, CallOptions())
-        yield (
+        yield Finding.warning(
+            "audit_overdue",
             f"These verdicts are old: the judge was last checked on "
-            f"{certificate.last_checked:%Y-%m-%d}. Scoring is refused until a stable `{audit}`."
+            f"{certificate.last_checked:%Y-%m-%d}. Scoring is refused until a stable `{audit}`.",
         )
 
 

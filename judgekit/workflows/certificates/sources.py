@@ -27,8 +27,8 @@ from judgekit.schema.certificate import Certificate
 from judgekit.schema.choices import Sampling
 from judgekit.schema.dataset import Sources, Table
 from judgekit.schema.errors import InputError
+from judgekit.schema.gate import Gate
 from judgekit.schema.judge import Judge, JudgeLike
-from judgekit.schema.metrics import Gate
 from judgekit.schema.results import ResultWithCommand
 from judgekit.schema.rubric import Rubric
 from judgekit.store.certificates import beside_certificate

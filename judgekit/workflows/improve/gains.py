@@ -13,8 +13,9 @@ from judgekit.judging.judges.protocol import Grader, Judged
 from judgekit.judging.scores import awaiting_threshold
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.improving import CriterionGain, Saving
-from judgekit.schema.phrases import count
+from judgekit.schema.findings import Finding
+from judgekit.schema.improving import CriterionGain, ImproveResult, Saving
+from judgekit.schema.phrases import count, listed
 from judgekit.stats.means import proportion
 from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.improve.dev import Graded
@@ -61,14 +62,16 @@ def measure_gains(
     return gains
 
 
-def settled_flips(before: Graded, methods: Mapping[str, str]) -> Iterator[str]:
+def settled_flips(before: Graded, methods: Mapping[str, str]) -> Iterator[Finding]:
     """A panel gains on a judge whose orders disagree by merely naming a side."""
     for old in before.comparisons:
         flips = int((old.verdicts.flipped & old.counted).sum())
         if flips and methods[old.criterion.name].endswith("panel"):
-            yield (
+            yield Finding.warning(
+                "panel_settles_flips",
                 f"{old.judge} ties on {count(flips, 'pair')} because its two orders disagree, and "
-                "the panel names a side. Part of the difference is what a coin would gain there."
+                "the panel names a side. Part of the difference is what a coin would gain there.",
+                pairs=flips,
             )
 
 
@@ -106,3 +109,22 @@ def _escalated(cascade: Grader, comparison: Comparison) -> Estimate:
     ids = calls["id"][calls["decided_by"] == cascade.parts[1].title]
     hits = comparison.items["id"].isin(ids).to_numpy()
     return proportion(hits[rows], comparison.design[rows]).estimate()
+
+
+def losses(result: ImproveResult) -> Iterator[Finding]:
+    """Where the test split shows the new judge to be worse than the first."""
+    changed = [gain for gain in result.results if gain.method != "none"]
+    for gain in changed:
+        gap = gain.agreement_difference
+        if gap and result.margin is not None and gap.high < -result.margin:
+            message = f"On test, the cascade loses more than the margin on {gain.criterion}."
+            yield Finding.warning("margin_broken", message)
+        elif gap and result.margin is None and gap.high < 0:
+            message = f"On {gain.criterion}, the new judge matches the raters on fewer items."
+            yield Finding.warning("agreement_fell", message)
+    worse = [
+        g.criterion for g in changed if g.established and g.difference and g.difference.value <= 0
+    ]
+    if worse and result.margin is None:
+        message = f"On {listed(worse)}, {result.first_judge} is better than the new judge."
+        yield Finding.warning("first_judge_better", message, criteria=worse)

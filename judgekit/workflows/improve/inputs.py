@@ -15,6 +15,7 @@ from judgekit.options import ImproveOptions
 from judgekit.schema.base import updated
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding
 from judgekit.schema.judge import JudgeLike
 from judgekit.workflows.dev_items import has_split, remember_dev, with_drawn_split
 from judgekit.workflows.improve.files import check_out
@@ -46,8 +47,7 @@ class ImproveInputs:
     rubric_source: Path | None
     fitted_on: str
     """What the judges and the rubric were tuned on before."""
-    warnings: tuple[str, ...]
-    notes: tuple[str, ...]
+    findings: tuple[Finding, ...]
 
     @property
     def first(self) -> Grader:
@@ -73,10 +73,11 @@ def read_inputs(options: ImproveOptions) -> ImproveInputs:
     if options.judged_only:
         dataset = judged_only(dataset, [grader.instrument.judge for grader in graders])
     seen = fitted_on([grader.instrument.judge for grader in graders], [dataset.rubric])
-    notes = []
+    findings = []
     if not has_split(dataset.items):
         dataset = with_drawn_split(dataset, options.dev, options.seed)
-        notes.append(f"The dataset has no split, so one was drawn (--seed {options.seed}).")
+        drawn = f"The dataset has no split, so one was drawn (--seed {options.seed})."
+        findings.append(Finding.note("split_drawn", drawn))
     elif not options.dry_run:
         remember_dev(dataset)
     dev = read_test_items(dataset, options.sampling, "dev")
@@ -98,8 +99,7 @@ def read_inputs(options: ImproveOptions) -> ImproveInputs:
         rewriter=Rewriter.named(options.rewriter, options) if options.rewriter else None,
         rubric_source=dataset.rubric_path or built_in_file(dataset.rubric),
         fitted_on=seen,
-        warnings=(*dataset.warnings, *test.warnings),
-        notes=(*notes, *test.notes),
+        findings=(*findings, *test.findings),
     )
 
 

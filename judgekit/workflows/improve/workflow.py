@@ -13,6 +13,7 @@ from judgekit.judging.scores import check_on_scale
 from judgekit.options import ImproveOptions
 from judgekit.schema.base import updated
 from judgekit.schema.errors import IncompleteError
+from judgekit.schema.findings import Finding
 from judgekit.schema.improving import ImproveResult
 from judgekit.workflows.evaluation import Evaluation
 from judgekit.workflows.improve import files
@@ -21,6 +22,7 @@ from judgekit.workflows.improve.dev import Bench, Graded
 from judgekit.workflows.improve.gains import (
     detectable_gain,
     is_improved,
+    losses,
     measure_gains,
     measure_saving,
     settled_flips,
@@ -47,8 +49,7 @@ def improve(options: ImproveOptions) -> ImproveResult:
         test_items=len(inputs.test.rows),
         detectable_gain=detectable_gain(len(inputs.test.rows)),
         margin=options.margin if inputs.dear else None,
-        warnings=inputs.warnings,
-        notes=inputs.notes,
+        findings=inputs.findings,
     )
     with open_session(options, inputs.dataset, options.dry_run) as session:
         check_inputs(options, inputs, session)
@@ -118,7 +119,8 @@ def _write(
     notes.append(files.write_keeping(path, files.judge_text(judge, fitted_on)))
     if any(each.function for each in grader.walk()):
         notes.append(f"{path} names a function as its module does, so that must be importable.")
-    result = updated(result, judge_file=str(path), notes=(*result.notes, *filter(None, notes)))
+    written = (Finding.note("files_written", note) for note in notes if note)
+    result = updated(result, judge_file=str(path)).with_findings(*written)
     if grader.instrument == inputs.first.instrument and judge.threshold is None:
         return inputs.first, result  # its certificate need not depend on these files
     grader = under_rubric(grader, rubric).changed(judge=updated(judge, fitted_on=fitted_on))
@@ -155,9 +157,7 @@ def _test(
         validation=validation,
         calls_made=earlier["calls_made"] + validation.calls_made,
         paid=None if None in paid else float(sum(filter(None, paid))),
-        warnings=tuple(dict.fromkeys((*result.warnings, *validation.warnings))),
-        notes=tuple(dict.fromkeys((*result.notes, *validation.notes))),
-    )
+    ).with_findings(*validation.findings)
     if not after.incomplete:
         result = _compared(result, before, after, winner, look)
     store_validation(writer.of([grader.instrument]), result, test, ended, options)
@@ -173,12 +173,12 @@ def _compared(
     is_cascade = any(gain.escalated_rate for gain in gains)
     saving = measure_saving(before.judged, after.grader, after.judged) if is_cascade else None
     costs_more = saving is not None and saving.saved is not None and saving.saved <= 0
-    return updated(
+    result = updated(
         result,
         results=tuple(gains),
         improved=is_improved(gains, result.margin) and not costs_more,
         look=look,
         alpha=alpha,
         saving=saving,
-        warnings=(*result.warnings, *settled_flips(before, methods)),
     )
+    return result.with_findings(*settled_flips(before, methods), *losses(result))

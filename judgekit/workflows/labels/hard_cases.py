@@ -37,7 +37,7 @@ def read_hard_cases(
         Sources(items=file, rubric=dataset.rubric, columns=columns, encoding=sources.encoding)
     )
     items, hard = dataset.items, read.items
-    notes += [*read.warnings, *read.notes]
+    notes += map(str, read.findings)
     shown = [name for name in dataset.rubric.show if name in items]
     if missing := [name for name in shown if name not in (*hard, *dataset.rubric.optional)]:
         raise InputError(f"{file}: no {name_some(missing)}, which the rubric shows. Add it.")

@@ -23,6 +23,7 @@ from judgekit.options import (
 )
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.findings import Finding
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import ScoreResult
@@ -46,7 +47,7 @@ class Pool:
     """The run's options."""
 
 
-def open_pool(options: SampleOptions, damaged: list[str]) -> Pool:
+def open_pool(options: SampleOptions, damaged: list[Finding]) -> Pool:
     """The dataset that is named, or that of a run. A folder is read as it is now."""
     data = DatasetOptions(**shared(options, DatasetOptions))
     if not names_run(options.dataset):

@@ -24,6 +24,7 @@ from judgekit.options import (
 from judgekit.schema.base import digest, now
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding
 from judgekit.schema.labels import SampleDesign, SampleResult, Stratum, StratumCounts
 from judgekit.schema.media import MARKER
 from judgekit.schema.phrases import count
@@ -43,11 +44,10 @@ from judgekit.workflows.validate.stored import latest_validation
 
 def draw_sample(options: SampleOptions) -> SampleResult:
     """Nothing is written until all is known to be right, and the design before its sheet."""
-    warnings: list[str] = []
+    warnings: list[Finding] = []
     pool = open_pool(options, warnings)
     sources, dataset = pool.sources, pool.dataset
-    notes = list(dataset.notes)
-    warnings += dataset.warnings
+    notes: list[str] = []
     added = read_hard_cases(options.hard, sources, dataset, notes) if options.hard else None
     if added is not None:
         dataset = replace(dataset, items=join_hard_cases(dataset.items, added))
@@ -85,10 +85,11 @@ def draw_sample(options: SampleOptions) -> SampleResult:
     ids = [*drawn, *hard_ids]
     rows = _shuffled_rows(ids, dataset, blind_items, rng)
     if unseen := sum(any(MARKER.search(each.text) for each in row.texts) for row in rows):
-        warnings.append(
+        message = (
             f"A sheet cannot show the images or other attachments of {count(unseen, 'item')}. "
             "Label with `judgekit labels serve`, where raters see the images."
         )
+        warnings.append(Finding.warning("images_not_on_sheet", message, items=unseen))
     # With ids, a sheet of pairs that lost its keys would be read, and half of it wrongly.
     with_ids = not (rows[0].order or hard_ids or blind_items.ids_name_systems(ids))
     table = sheet_table(rows, dataset.rubric, sample, options.rater, with_ids)
@@ -118,13 +119,17 @@ def draw_sample(options: SampleOptions) -> SampleResult:
         strata=_count_strata(strata, set(items["id"][labelled].tolist())),
         serve_command=spell(ServeOptions(**shared(on_page, DatasetOptions), sample=sample)),
         next_command=next_command,
-        warnings=tuple(warnings),
-        notes=(*notes, *blind_items.notes, *find_groups(items, dataset.rubric.show).notes),
+        findings=(
+            *dataset.findings,
+            *warnings,
+            *(Finding.note("draw", note) for note in (*notes, *blind_items.notes)),
+            *find_groups(items, dataset.rubric.show).findings,
+        ),
     )
 
 
 def _with_new_labels(
-    pool: Pool, data: DatasetOptions, on_dev: bool, damaged: list[str]
+    pool: Pool, data: DatasetOptions, on_dev: bool, damaged: list[Finding]
 ) -> ValidateOptions | ScoreOptions:
     """The run to make once the sheet is filled: the one named, or the latest validation."""
     if isinstance(pool.repeat, ScoreOptions):
@@ -138,17 +143,16 @@ def _with_new_labels(
     return replace(on_data(validate, data), split="dev" if on_dev else None)
 
 
-def _on_open_sheets(dataset: Dataset, labelled: Bools, warnings: list[str]) -> Bools:
+def _on_open_sheets(dataset: Dataset, labelled: Bools, warnings: list[Finding]) -> Bools:
     """Somebody may be labelling these now, so they are not drawn again."""
     waiting = np.zeros(len(labelled), dtype=np.bool_)
     for design in designs_of(dataset):
         blank = among(dataset.items, [*design.drawn, *design.hard_cases]) & ~labelled
         if blank.any() and sheet_of(design, dataset):
             waiting |= blank
-            warnings.append(
-                f"{design.sheet} still has {count(blank.sum(), 'item')} to label. "
-                "None was drawn again."
-            )
+            left = count(blank.sum(), "item")
+            message = f"{design.sheet} still has {left} to label. None was drawn again."
+            warnings.append(Finding.warning("open_sheet", message, sheet=design.sheet))
     return waiting
 
 
@@ -164,7 +168,7 @@ def _split_rows(dataset: Dataset, asked: str | None, notes: list[str]) -> Bools:
 
 
 def _check_room(
-    options: SampleOptions, dataset: Dataset, free: int, hard: int, warnings: list[str]
+    options: SampleOptions, dataset: Dataset, free: int, hard: int, warnings: list[Finding]
 ) -> None:
     if options.n and dataset.card.sampling == "by-label":
         raise InputError(
@@ -179,7 +183,8 @@ def _check_room(
             "Add items, or delete a sheet that nobody will fill."
         )
     if free < options.n:
-        warnings.append(f"Only {free:,} items were left to draw, not {options.n:,}.")
+        message = f"Only {free:,} items were left to draw, not {options.n:,}."
+        warnings.append(Finding.warning("pool_exhausted", message, items=free))
 
 
 def _draw(

@@ -33,7 +33,7 @@ def open_labelling(options: ServeOptions) -> tuple[LabellingSession, list[str]]:
     if design and design.rubric and dataset.rubric_inferred:
         dataset = load_dataset(replace(sources, rubric=design.rubric, scale=None))
     blind_items = BlindItems(dataset)
-    notes += [*dataset.warnings, *dataset.notes, *blind_items.notes]
+    notes += [*map(str, dataset.findings), *blind_items.notes]
     elsewhere = _labels_elsewhere(dataset, folder)
 
     ids, labelled = dataset.items["id"].tolist(), {row["id"] for row in elsewhere}

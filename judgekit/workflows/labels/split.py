@@ -17,6 +17,7 @@ from judgekit.judging.scores import scores_as_labels
 from judgekit.options import DatasetOptions, SplitOptions, ValidateOptions
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding
 from judgekit.schema.labels import Side, SplitResult
 from judgekit.schema.phrases import count
 from judgekit.store.files import keep_copy, write_text
@@ -42,7 +43,7 @@ def split_dataset(options: SplitOptions) -> SplitResult:
         raise InputError(f"--dev {dev:g}: a share lies between 0 and 1. Write 30% as 0.3.")
     dataset = load_dataset(sources)
     folder = _target(sources, dataset, out)
-    items, notes = dataset.items, list(dataset.notes)
+    items, notes = dataset.items, []
     placed = int(items["split"].notna().sum()) if "split" in items else 0
     if force:
         items = items.drop(columns="split", errors="ignore")
@@ -73,7 +74,7 @@ def split_dataset(options: SplitOptions) -> SplitResult:
         notes.append(f"The earlier split is kept as {keep_copy(folder / SPLIT_FILE)}.")
     write_table(items[["id"]].assign(split=split), folder / SPLIT_FILE)
     test = count_side(grouping, ~in_dev, labelled)
-    damaged: list[str] = []
+    damaged: list[Finding] = []
     validate = _validation(options, dataset, folder, damaged)
     return SplitResult(
         dataset=dataset.name,
@@ -84,17 +85,18 @@ def split_dataset(options: SplitOptions) -> SplitResult:
         test=test,
         dev_command=spell(replace(validate, split="dev")),
         test_command=spell(validate),
-        warnings=(
-            *dataset.warnings,
+        findings=(
+            *dataset.findings,
+            *(Finding.note("split", note) for note in notes),
+            *grouping.findings,
             *damaged,
             *_warnings(items, split, test, int((tuned_on & ~in_dev).sum())),
         ),
-        notes=(*notes, *grouping.notes),
     )
 
 
 def _validation(
-    options: SplitOptions, dataset: Dataset, folder: Path, damaged: list[str]
+    options: SplitOptions, dataset: Dataset, folder: Path, damaged: list[Finding]
 ) -> ValidateOptions:
     """Of the dataset that is now split, with the judge of its latest validation."""
     earlier = latest_validation(dataset, False, damaged)
@@ -136,17 +138,22 @@ def _write_dataset(dataset: Dataset, folder: Path) -> None:
         write_design(design, folder)
 
 
-def _warnings(items: pd.DataFrame, split: pd.Series, test: Side, once_dev: int) -> Iterator[str]:
+def _warnings(
+    items: pd.DataFrame, split: pd.Series, test: Side, once_dev: int
+) -> Iterator[Finding]:
     if once_dev:
-        yield (
+        yield Finding.warning(
+            "dev_items_in_test",
             f"The split was redrawn, and test now has {count(once_dev, 'item')} that were dev. "
-            "`judgekit validate` leaves them out."
+            "`judgekit validate` leaves them out.",
         )
     if 0 < test.labelled < _FEW_LABELS:
-        yield f"Test has only {test.labelled} labelled items, which will seldom decide a gate."
+        message = f"Test has only {test.labelled} labelled items, which will seldom decide a gate."
+        yield Finding.warning("too_few_labels", message, items=test.labelled)
     inputs = find_groups(items.drop(columns="group", errors="ignore")).numbers(len(items))
-    if shared := (split.groupby(inputs).nunique() > 1).sum():
-        yield (
-            f"{shared:,} inputs occur on both sides. To keep items with one input together, give "
-            "them one `group`, or none, and split again with --force."
+    if straddling := (split.groupby(inputs).nunique() > 1).sum():
+        yield Finding.warning(
+            "test_near_dev",
+            f"{straddling:,} inputs occur on both sides. To keep items with one input together, "
+            "give them one `group`, or none, and split again with --force.",
         )

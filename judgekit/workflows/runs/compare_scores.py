@@ -12,6 +12,7 @@ from judgekit.calibration.pairing import share_questions
 from judgekit.schema.auditing import AuditResult
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding
 from judgekit.schema.runs import Manifest, RunComparison
 from judgekit.schema.scoring import ScoreResult
 from judgekit.store.certificates import read_certificate
@@ -29,7 +30,7 @@ def compare_scores(
             f"Runs {first.run.id} and {second.run.id} are of other texts: most inputs differ, so a "
             "change in the score could be that of the inputs. To compare anyway, add --unpaired."
         )
-    changes, damaged = tuple(compare_scored_runs(old, new)), list[str]()
+    changes, damaged = tuple(compare_scored_runs(old, new)), list[Finding]()
     differences = tuple(map(first_less_second, changes))
     earlier, later = sorted((first, second), key=lambda stored: stored.run.id)
     moved, explanation = _what_moved(earlier, later, damaged)
@@ -43,7 +44,7 @@ def compare_scores(
         differences=differences,
         moved=moved,
         explanation=explanation,
-        warnings=tuple(damaged),
+        findings=tuple(damaged),
     )
 
 
@@ -52,7 +53,9 @@ def _scored(score: _StoredScore) -> ScoredRun:
     return ScoredRun(rubric, score.result.results, score.run.read_rows("scores"))
 
 
-def _what_moved(earlier: _StoredScore, later: _StoredScore, damaged: list[str]) -> tuple[str, str]:
+def _what_moved(
+    earlier: _StoredScore, later: _StoredScore, damaged: list[Finding]
+) -> tuple[str, str]:
     """Run ids sort by time, so they place each audit before, between or after the two runs."""
     if earlier.result.fingerprint != later.result.fingerprint:
         return "judge", "The judge moved: the runs used different judges, prompts or rubrics."
@@ -78,7 +81,7 @@ def _what_moved(earlier: _StoredScore, later: _StoredScore, damaged: list[str]) 
     )
 
 
-def _audits(scores: Sequence[Manifest], fingerprint: str, damaged: list[str]) -> dict[str, str]:
+def _audits(scores: Sequence[Manifest], fingerprint: str, damaged: list[Finding]) -> dict[str, str]:
     """This judge's audits: those in its certificates, and those run from this home folder.
 
     One that only read old verdicts again says nothing of the judge, and is left out.

@@ -9,6 +9,8 @@ from judgekit.commands import spell
 from judgekit.options import ForgetOptions
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding
+from judgekit.schema.improving import ImproveResult
 from judgekit.schema.ledger import Ledger
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Forgotten
@@ -50,10 +52,11 @@ def forget_items(ids: Collection[str]) -> Forgotten:
             run.read_manifest()
         except InputError as error:
             run.report_path.unlink(missing_ok=True)
-            damaged.append(
+            message = (
                 f"Run {run.id} is damaged, and may still hold the items. {error} To be sure, "
                 f"delete it with `{spell(ForgetOptions([run.id]))}`."
             )
+            damaged.append(Finding.warning("damaged_run", message, run=run.id))
         else:
             if had_report and not run.report_path.exists():
                 reports.append(run.id)
@@ -62,7 +65,7 @@ def forget_items(ids: Collection[str]) -> Forgotten:
         reports=tuple(reports),
         rows=rows,
         replies=replies,
-        warnings=tuple(damaged),
+        findings=tuple(damaged),
     )
 
 
@@ -81,10 +84,12 @@ def _without_names(result: Result, ids: Collection[str]) -> Result:
     # A bare number cannot be told from a count, and says nothing of its item.
     words = "|".join(re.escape(id_) for id_ in ids if not id_.isdigit()) or "(?!)"
     named = re.compile(rf"(?<![\w-])(?:{words})(?![\w-])")
-    changes: dict[str, object] = {
-        field: tuple(named.sub(_FORGOTTEN, line) for line in getattr(result, field))
-        for field in ("notes", "warnings")
-    }
+    findings = (
+        updated(each, message=named.sub(_FORGOTTEN, each.message)) for each in result.findings
+    )
+    changes: dict[str, object] = {"findings": tuple(findings)}
+    if isinstance(result, ImproveResult) and result.validation:
+        changes["validation"] = _without_names(result.validation, ids)
     if isinstance(result, ValidationResult):
         result = result.with_listed_items(
             lambda item: updated(item, id=_FORGOTTEN) if item.id in ids else item

@@ -11,6 +11,7 @@ from judgekit.calibration.correction.releases import Release
 from judgekit.schema.base import updated
 from judgekit.schema.changes import Change, WorseItem
 from judgekit.schema.errors import name_some
+from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import OldRelease, ScoreResult
@@ -44,12 +45,8 @@ def hold_against(
         slices=tuple(found.slices),
         worse_items=tuple(found.items),
     )
-    warnings = *old.warnings, *_of_rows(old.rows, rows), *_of_changes(found.changes)
-    result = updated(
-        result,
-        against=tuple(found.changes),
-        old_release=release,
-        warnings=(*result.warnings, *warnings),
+    result = updated(result, against=tuple(found.changes), old_release=release).with_findings(
+        *old.findings, *_of_rows(old.rows, rows), *_of_changes(found.changes, setup.may_be_unpaired)
     )
     return result, rows.assign(label_before=found.label_before)
 
@@ -75,35 +72,44 @@ def _with_texts(
     return table.join(texts(old.items, table["id_before"], "text_before:"), on="id_before")
 
 
-def _of_rows(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[str]:
+def _of_rows(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[Finding]:
     def values(column: str) -> list[set[str]]:
         return [set(rows[column].dropna()) if column in rows else set() for rows in (old, new)]
 
     before, after = values(TEXT_DIGEST)
     if bool(before) != bool(after):
-        yield "One release does not say what its inputs were, so items are paired by id."
+        message = "One release does not say what its inputs were, so items are paired by id."
+        yield Finding.warning("paired_by_id", message)
     if before == after and any("output" in digest for digest in after):
-        yield "The old and the new outputs are the same texts. Check what --against names."
+        message = "The old and the new outputs are the same texts. Check what --against names."
+        yield Finding.warning("same_outputs", message)
     before, after = values("raters_label")
     if bool(before) != bool(after):
-        yield f"Only the {'old' if before else 'new'} release has labels, so nothing is corrected."
+        side = "old" if before else "new"
+        message = f"Only the {side} release has labels, so nothing is corrected."
+        yield Finding.warning("labels_on_one_side", message, side=side)
     before, after = values("served_model")
     if before and after and before != after:
-        yield (
-            f"The judge answered as {name_some(sorted(before))} then, and as "
-            f"{name_some(sorted(after))} now."
-        )
+        then, now = name_some(sorted(before)), name_some(sorted(after))
+        message = f"The judge answered as {then} then, and as {now} now."
+        yield Finding.warning("served_model_changed", message)
 
 
-def _of_changes(changes: Sequence[Change]) -> Iterator[str]:
+def _of_changes(changes: Sequence[Change], may_be_unpaired: bool) -> Iterator[Finding]:
     compared = [one for one in changes if one.difference and one.decides]
     if not all(one.paired for one in compared):
-        yield "The releases answered different inputs, so a change may be that of the inputs."
+        message = "The releases answered different inputs, so a change may be that of the inputs."
+        if may_be_unpaired:
+            yield Finding.warning("unpaired", message)
+        else:
+            yield Finding.blocker("unpaired", f"{message} Give the same inputs, or add --unpaired.")
     if (most := max(compared, key=lambda one: one.missing, default=None)) and most.missing:
         whose = f"outputs of {most.system}" if most.system else "outputs"
-        yield (
+        yield Finding.warning(
+            "missing_items",
             f"The new {whose} lack {count(most.missing, 'item')} that the old release had. The "
-            "lower bound takes each for the worst; remove retired ones from the old file."
+            "lower bound takes each for the worst; remove retired ones from the old file.",
+            items=most.missing,
         )
     fallen = [
         corrected.system or corrected.name
@@ -112,7 +118,6 @@ def _of_changes(changes: Sequence[Change]) -> Iterator[str]:
         if corrected.decision != "fail"
     ]
     if fallen:
-        yield (
-            f"On the judge's word there is an established drop ({name_some(dict.fromkeys(fallen))})"
-            ". The corrected change decides."
-        )
+        where = name_some(dict.fromkeys(fallen))
+        message = f"The raw score fell significantly ({where}). The corrected change decides."
+        yield Finding.warning("raw_score_fell", message)

@@ -6,6 +6,7 @@ from functools import cache
 from judgekit.judging.judges.protocol import Judged
 from judgekit.judging.session import Session
 from judgekit.schema.certificate import Certificate
+from judgekit.schema.findings import Finding
 from judgekit.schema.scoring import ScoreResult
 from judgekit.store.runs import find_runs
 from judgekit.workflows.score.inputs import ScoreInputs
@@ -16,7 +17,7 @@ Part = tuple[ScoreInputs, ScoreSetup]
 
 
 def judge_parts(
-    parts: Sequence[Part], session: Session, damaged: list[str]
+    parts: Sequence[Part], session: Session, damaged: list[Finding]
 ) -> tuple[list[Judged], list[str]]:
     """The parts' calls until one stops, and any served models that are not covered."""
     judged, unseen = _judge(parts, session)
@@ -54,7 +55,7 @@ def _judge(parts: Sequence[Part], session: Session) -> tuple[list[Judged], list[
     return judged, unseen
 
 
-def _since_gone(certificate: Certificate, damaged: list[str]) -> set[str]:
+def _since_gone(certificate: Certificate, damaged: list[Finding]) -> set[str]:
     """Models that a score was refused for, and that a later check of the judge did not meet.
 
     Their cached replies would otherwise block these items for good.

@@ -23,6 +23,7 @@ from judgekit.options import ScoreOptions
 from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import Sources, Table
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.findings import Finding
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.scoring import ScoreResult
 from judgekit.schema.tables import SET_ASIDE, STATUSES, plain_header
@@ -60,7 +61,7 @@ class OldRows:
     rows: pd.DataFrame
     refusal: str | None = None
     """Why they are another judge's."""
-    warnings: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     items: pd.DataFrame | None = None
     """Where the outputs themselves were given. Rows hold no text."""
 
@@ -150,7 +151,7 @@ def _stored_rows(named: str, inputs: ScoreInputs) -> OldRows:
             return "was stopped by a gate"
         return None
 
-    warnings: list[str] = []
+    warnings: list[Finding] = []
     score = pick_run(named, ScoreResult, why_unfit=why_unfit, damaged=warnings)
     name, manifest, result = f"run {score.run.id}", score.manifest, score.result
     if (rows := score.run.read_rows("scores")).empty:
@@ -163,7 +164,7 @@ def _stored_rows(named: str, inputs: ScoreInputs) -> OldRows:
 
 
 def _written_rows(
-    table: pd.DataFrame, name: str, inputs: ScoreInputs, warnings: list[str]
+    table: pd.DataFrame, name: str, inputs: ScoreInputs, warnings: list[Finding]
 ) -> OldRows:
     """From text, as any format or spreadsheet has left it."""
     if table.empty:
@@ -241,7 +242,8 @@ def _refusal(
     )
 
 
-def _uncalibrated(name: str, calibrated: bool, inputs: ScoreInputs) -> list[str]:
+def _uncalibrated(name: str, calibrated: bool, inputs: ScoreInputs) -> list[Finding]:
     if calibrated or not inputs.calibrated:
         return []
-    return [f"No certificate stood behind the verdicts in {name} when they were made."]
+    message = f"No certificate stood behind the verdicts in {name} when they were made."
+    return [Finding.warning("old_release_uncalibrated", message)]

@@ -13,6 +13,7 @@ from judgekit.calibration.correction.sample_checks import check_agreement, doubt
 from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.schema.estimate import Difference
+from judgekit.schema.findings import Finding
 from judgekit.schema.scoring import AgreementCheck, Ranking, Score, SliceScore
 from judgekit.schema.validation import CriterionResult
 from judgekit.workflows.score.inputs import ScoreInputs
@@ -31,7 +32,7 @@ class CriterionScores:
     differences: list[Difference]
     ranking: Ranking | None
     agreement: AgreementCheck | None
-    warnings: list[str]
+    findings: list[Finding]
 
 
 def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> CriterionScores:
@@ -50,7 +51,7 @@ def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) 
     comparable = "by-label" not in (scored.sampling, certificate and certificate.sampling)
     then = certified.metrics.get("agreement") if certified else None
     agreement = check_agreement(scored, then, comparable)
-    warnings = [*scores[0].warnings, *_warnings(scores[0], agreement, inputs)]
+    warnings = [*scores[0].findings, *_warnings(scores[0], agreement, inputs)]
     if setup.labelled.weights is None:
         warnings += filter(None, [doubt_sampling(scored, setup.facts.get("model"))])
     ranked = systems.pairwise and len(systems.names) > 2
@@ -60,7 +61,7 @@ def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) 
         differences=compare_quality(scored, systems),
         ranking=rank_systems(scored, systems) if ranked else None,
         agreement=agreement,
-        warnings=warnings,
+        findings=warnings,
     )
 
 
@@ -82,26 +83,33 @@ def _slices(scored: ScoredItems, setup: ScoreSetup) -> Iterator[SliceScore]:
 
 def _warnings(
     overall: Score, agreement: AgreementCheck | None, inputs: ScoreInputs
-) -> Iterator[str]:
+) -> Iterator[Finding]:
     if unscored := overall.human_insufficient + overall.set_aside:
-        yield (
+        yield Finding.warning(
+            "items_raters_could_not_score",
             f"The raters could not score {unscored:,} of the labelled items (insufficient, or set "
-            "aside). The corrected score leaves out that kind of item."
+            "aside). The corrected score leaves out that kind of item.",
+            figure=f"{unscored:,}",
         )
     if agreement and agreement.change == "lower":
-        yield (
+        yield Finding.warning(
+            "agreement_fell",
             f"The judge agrees with the raters less than when it was certified: {agreement.now} "
-            f"against {agreement.certified}. Validate it on items like these."
+            f"against {agreement.certified}. Validate it on items like these.",
+            figure=f"{agreement.now} against {agreement.certified}",
         )
     if overall.method == "error-rates" and overall.unmeasured and not overall.labelled:
-        yield (
+        yield Finding.warning(
+            "corrected_out_of_scope",
             "A corrected score may be off: some items lie outside the certificate's scope, where "
-            "the judge may err more."
+            "the judge may err more.",
         )
     if inputs.calibrated and inputs.certificate and (rate := overall.corrected):
         then = inputs.certificate.scope.pass_rate.get(overall.criterion)
         if then is not None and max(rate.low - then, then - rate.high) > _FAR_PASS_RATE:
-            yield (
+            yield Finding.warning(
+                "pass_rate_far_from_certified",
                 f"The judge was certified at a pass rate of {then:.0%}, far from this one, so its "
-                "certified agreement and kappa may not hold here."
+                "certified agreement and kappa may not hold here.",
+                figure=f"{then:.0%}",
             )

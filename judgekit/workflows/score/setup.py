@@ -43,6 +43,7 @@ class ScoreSetup:
     systems: Systems
     gate: ReleaseGate
     drops: Drops
+    may_be_unpaired: bool
     label_alpha: float
     """The chance of a false pass that a gate on labels may spend."""
     sample: Subsample | None
@@ -110,6 +111,7 @@ def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0
         systems=systems,
         gate=gate,
         drops=plan_drops(options.drops, rubric),
+        may_be_unpaired=options.unpaired,
         label_alpha=alpha,
         sample=sample,
         reach=draw.reach if draw else 1.0,

@@ -1,5 +1,6 @@
 """`score`: judge new outputs under a certificate, and correct the score for the judge's errors."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pandas as pd
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.correction.comparing_systems import MOST_COMPARED, compare_expenses
 from judgekit.calibration.correction.expenses import EXPENSES, expenses_by_system
-from judgekit.calibration.correction.release_gate import decide_release
+from judgekit.calibration.correction.release_gate import release_checks
 from judgekit.calibration.labels.tuned_on import among_digests
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.usage import summarize_usage
@@ -18,7 +19,8 @@ from judgekit.options import ScoreOptions
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Usage
 from judgekit.schema.errors import InputError, name_some
-from judgekit.schema.phrases import count
+from judgekit.schema.findings import Finding, decide
+from judgekit.schema.phrases import count, listed
 from judgekit.schema.scoring import OldRelease, ScoreResult
 from judgekit.workflows.certificates.sources import audit_command
 from judgekit.workflows.judges import fitted_on, open_session
@@ -46,10 +48,8 @@ def score(options: ScoreOptions) -> ScoreResult:
     old = None if options.against is None else read_old(options, inputs, setup)
     if isinstance(old, OldRows) and old.refusal:
         return _refuse(options, inputs, old.refusal, about=OldRelease(name=old.name))
-    notes, warnings = tuple(_notes(inputs, setup)), tuple(_warnings(inputs, setup))
-    result = updated(
-        result, notes=notes, warnings=warnings, by=tuple(options.slices), sample=setup.sample
-    )
+    findings = (*_warnings(inputs, setup), *setup.labelled.findings, *_notes(inputs, setup))
+    result = updated(result, findings=findings, by=options.slices, sample=setup.sample)
     parts = [(inputs, setup), *([(old.inputs, old.setup)] if isinstance(old, OldOutputs) else [])]
 
     with open_session(options, inputs.dataset, options.dry_run) as session:
@@ -58,12 +58,13 @@ def score(options: ScoreOptions) -> ScoreResult:
         if options.dry_run:
             return preview_score(result, options, parts, session)
         writer = _start(options, inputs)
-        damaged: list[str] = []
+        damaged: list[Finding] = []
         judged, unseen = judge_parts(parts, session, damaged)
     if unseen:
         return _refuse_served(options, inputs, writer, judged[-1], unseen)
 
-    result, rows = _findings(result, inputs, setup, old, judged, writer)
+    result = result.with_findings(*inputs.grader.findings(judged[0]), *damaged)
+    result, rows = _measure(result, inputs, setup, old, judged, writer)
     writer.run.write_rows("scores", [rows])
     if options.out is not None:
         write_out(rows, Path(options.out))
@@ -72,7 +73,6 @@ def score(options: ScoreOptions) -> ScoreResult:
         run=writer.run.id,
         next_command=larger_sample(result, options),
         usage=_usage(judged),
-        warnings=(*result.warnings, *inputs.grader.warnings(judged[0]), *damaged),
         out=None if options.out is None else str(options.out),
         rows=str(writer.run.folder / "scores.jsonl"),
     )
@@ -81,7 +81,7 @@ def score(options: ScoreOptions) -> ScoreResult:
     return result
 
 
-def _findings(
+def _measure(
     result: ScoreResult,
     inputs: ScoreInputs,
     setup: ScoreSetup,
@@ -100,7 +100,9 @@ def _findings(
     if old:
         result, rows = hold_against(result, old, rows, setup, inputs.dataset.rubric, writer.run)
     if setup.gate or setup.drops:
-        result = updated(result, decision=decide_release(result.results, result.against))
+        findings = (*result.findings, *(each for row in result.results for each in row.findings))
+        checks = release_checks(result.results, result.against)
+        result = updated(result, decision=decide(checks, findings))
     return result, rows
 
 
@@ -175,30 +177,29 @@ def _conclude(
     setup: ScoreSetup,
 ) -> ScoreResult:
     found = {each.criterion.name: find_scores(each, setup, inputs) for each in comparisons}
-    scores = tuple(score for findings in found.values() for score in findings.scores)
+    scores = tuple(score for each in found.values() for score in each.scores)
     facts = setup.facts.filter(EXPENSES)
     facts = facts if setup.extra is None else facts.mask(pd.Series(setup.extra), axis=0)
     expenses = compare_expenses(facts, setup.systems, setup.labelled.grouping[setup.usual].design())
     unreviewed = np.any([awaits_review(each) for each in comparisons], axis=0)
-    warnings = [
-        f"{name}: {warning}" if len(found) > 1 else warning
-        for name, findings in found.items()
-        for warning in findings.warnings
+    findings = [
+        updated(finding, criterion=name if len(found) > 1 else None)
+        for name, each in found.items()
+        for finding in each.findings
     ]
     ids = setup.labelled.items["id"]
     missing = ids[np.any([each.verdicts.missing for each in comparisons], axis=0)]
     if len(missing):
-        warnings.append(
-            f"Counted as invalid, with no recorded verdict ({len(missing):,}): "
-            f"{name_some(missing)}."
-        )
+        named = name_some(missing)
+        message = f"Counted as invalid, with no recorded verdict ({len(missing):,}): {named}."
+        findings.append(Finding.warning("absent_verdicts", message, items=len(missing)))
     labelled = not inputs.dataset.labels.empty
-    return updated(
+    result = updated(
         result,
         labelled_by=inputs.dataset.card.labelled_by if labelled else None,
         sampling=setup.labelled.sampling if labelled else None,
         results=scores,
-        slices=tuple(each for findings in found.values() for each in findings.slices),
+        slices=tuple(part for each in found.values() for part in each.slices),
         systems=tuple(expenses_by_system(rows, inputs.dataset.rubric)),
         differences=(*(gap for each in found.values() for gap in each.differences), *expenses),
         rankings=tuple(each.ranking for each in found.values() if each.ranking),
@@ -206,27 +207,51 @@ def _conclude(
         unmeasured=setup.unmeasured.value_counts().to_dict(),
         needs_review=int(unreviewed.sum() + is_risky(setup.unjudged).sum()),
         hard_cases=int((~setup.usual).sum()),
-        warnings=(*result.warnings, *warnings),
     )
+    return result.with_findings(*findings, *_uncovered_items(result))
 
 
-def _warnings(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[str]:
+def _uncovered_items(result: ScoreResult) -> Iterator[Finding]:
+    """The items for which the judge's verdict is not enough."""
+    if result.needs_review:
+        items = count(result.needs_review, "high-risk item")
+        message = f"Have a person review the {items}: a judge alone never clears one."
+        yield Finding.warning("needs_review", message, items=result.needs_review)
+    if result.unmeasured:
+        reasons = (f"{count(n, 'item')} ({_in_prose(why)})" for why, n in result.unmeasured.items())
+        message = f"Unmeasured, outside the certificate's scope: {listed(reasons, 3)}."
+        yield Finding.warning("unmeasured", message, items=sum(result.unmeasured.values()))
+
+
+def _warnings(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[Finding]:
+    if not inputs.calibrated:
+        yield Finding.warning("uncalibrated", "No certificate stands behind these verdicts.")
     if inputs.lapse:
-        yield inputs.lapse
-    yield from inputs.dataset.warnings
+        yield Finding.warning("certificate_invalid", inputs.lapse)
     if fitted := _labelled_and_fitted(inputs, setup):
-        yield (
+        yield Finding.warning(
+            "labels_were_fitted_on",
             f"The judge was fitted on {count(fitted, 'labelled item')}, where it errs less than "
             "on others. That flatters the agreement, and can bias the corrected score and a "
-            "gate. Label a new random sample in their place."
+            "gate. Label a new random sample in their place.",
+            items=fitted,
         )
     scales = {inputs.dataset.rubric.criterion(name).values for name, _ in setup.drops} - {None}
     if len(scales) > 1 and len(set(setup.drops.values())) == 1:
-        yield "One drop is allowed on different scales. --max-drop CRITERION=X sets each its own."
+        yield Finding.warning(
+            "one_drop_for_several_scales",
+            "One drop is allowed on different scales. --max-drop CRITERION=X sets each its own.",
+        )
     if not inputs.dataset.labels.empty and inputs.dataset.card.labelled_by == "model":
-        yield "These items are model-labelled, so the corrected score is what that model would say."
+        yield Finding.warning(
+            "model_labelled",
+            "These items are model-labelled, so the corrected score is what that model would say.",
+        )
     elif inputs.calibrated and inputs.certificate and inputs.certificate.labelled_by == "model":
-        yield "The certificate rests on model-labelled items, so it shows agreement with a model."
+        yield Finding.warning(
+            "model_labelled",
+            "The certificate rests on model-labelled items, so it shows agreement with a model.",
+        )
 
 
 def _labelled_and_fitted(inputs: ScoreInputs, setup: ScoreSetup) -> int:
@@ -238,18 +263,32 @@ def _labelled_and_fitted(inputs: ScoreInputs, setup: ScoreSetup) -> int:
     return int(among_digests(items, instrument.rubric.show, digests).sum())
 
 
-def _notes(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[str]:
+def _notes(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[Finding]:
     dataset, systems = inputs.dataset, setup.systems
-    yield from setup.labelled.notes
     if dataset.labels.empty and "label" in dataset.items:
-        yield 'The column "label" is not read as labels. If raters gave them, name it "human".'
+        message = 'The column "label" is not read as labels. If raters gave them, name it "human".'
+        yield Finding.note("reading", message)
     if inputs.calibrated and not inputs.grader.traits.live:
-        yield "The judge is known only from verdict files: nothing but its name was checked."
+        message = "The judge is known only from verdict files: nothing but its name was checked."
+        yield Finding.note("known_by_name", message)
     elif inputs.calibrated and inputs.grader.traits.reads_files:
-        yield "Its recorded members are known only from verdict files, and by their names."
+        message = "Its recorded members are known only from verdict files, and by their names."
+        yield Finding.note("known_by_name", message)
     if not (inputs.grader.traits.reads_files or dataset.verdicts.empty):
-        yield "The recorded verdicts were not used: the judge was called."
-    if systems.names and (unnamed := (systems.sides == ABSENT).all(axis=0).sum()):
-        yield f"Items that name no system ({unnamed:,}) count only in the overall score."
+        message = "The recorded verdicts were not used: the judge was called."
+        yield Finding.note("recorded_verdicts_unused", message)
+    if systems.names and (unnamed := int((systems.sides == ABSENT).all(axis=0).sum())):
+        message = f"Items that name no system ({unnamed:,}) count only in the overall score."
+        yield Finding.note("items_without_system", message, items=unnamed)
     if len(systems.names) > MOST_COMPARED:
-        yield f"With over {MOST_COMPARED} systems, each is compared only with the commonest one."
+        message = (
+            f"With over {MOST_COMPARED} systems, each is compared only with the commonest one."
+        )
+        yield Finding.note("many_systems", message)
+
+
+def _in_prose(why: str) -> str:
+    """The rows keep each reason as it is, since programs match on it."""
+    why = why.replace("its input_length", "its total text length")
+    flagged = re.fullmatch("its (.+) is a flagged slice", why)
+    return f"the judge did worse on items of this {flagged[1]}" if flagged else why

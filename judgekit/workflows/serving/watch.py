@@ -20,7 +20,7 @@ from judgekit.workflows.judges import certified_grader
 _LONGEST_UNCHECKED = timedelta(minutes=1)  # for whatever a status rests on that is not watched
 
 
-class _Finding(NamedTuple):
+class _Snapshot(NamedTuple):
     status: CertificateStatus
     lapse: Lapse | None
     stamps: dict[Path, object]
@@ -55,7 +55,7 @@ class CertificateWatch:
         mending = mending_command(status, lapse, self._judge, self._options)
         return CertificateError(f"{lapse.reason}\n  {mending}" if mending else lapse.reason)
 
-    def _look(self) -> _Finding:
+    def _look(self) -> _Snapshot:
         # Each file is stamped before it is read, so that a change in between is seen next time.
         started, path = now(), self.path
         stamps = {file: _stamp(file) for file in (path, ledger_path())}
@@ -73,7 +73,7 @@ class CertificateWatch:
         until = started + _LONGEST_UNCHECKED
         if started <= status.audit_due:
             until = min(until, status.audit_due)
-        return _Finding(status, status.lapse(), stamps, until)
+        return _Snapshot(status, status.lapse(), stamps, until)
 
 
 def _stamp(file: Path) -> object:

@@ -9,12 +9,13 @@ import pandas as pd
 from judgekit.judging.judges.recorded import recorded_calls, recorded_members
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.findings import Finding
 from judgekit.schema.judge import Judge
 from judgekit.schema.phrases import count
 from judgekit.workflows.evaluation import Evaluation
 
 
-def absent_warnings(tried: Sequence[Evaluation], dataset: Dataset) -> Iterator[str]:
+def absent_findings(tried: Sequence[Evaluation], dataset: Dataset) -> Iterator[Finding]:
     """They count against the judge, since it may have failed on just those."""
     absent = {each.grader.title: ids for each in tried if len(ids := _absent_ids(each))}
     if not absent:
@@ -23,10 +24,12 @@ def absent_warnings(tried: Sequence[Evaluation], dataset: Dataset) -> Iterator[s
     own = () if dataset.built_in else dataset.files
     files = [Path(file.path).name for file in own if file.role == "verdicts" and file.path]
     more = ", ".join(f"{name} for {len(its):,}" for name, its in others)
-    yield (
+    yield Finding.warning(
+        "absent_verdicts",
         f"{judge} has no row in {name_some(files) or dataset.name} for "
         f"{count(len(ids), 'labelled item')}: {name_some(ids)}{f'; nor {more}' * bool(more)}. They "
-        "count as unanswered. Add them or, if they were never judged, give --judged-only."
+        "count as unanswered. Add them or, if they were never judged, give --judged-only.",
+        items=len(ids),
     )
 
 
@@ -49,9 +52,12 @@ def judged_only(dataset: Dataset, judges: Sequence[Judge]) -> Dataset:
     kept = pd.MultiIndex.from_frame(dataset.labels[keys]).isin(by_all)
     if kept.all():
         return dataset
-    warning = (
-        f"Left out {count(dataset.labels['id'][~kept].nunique(), 'labelled item')} with no "
-        "recorded verdict. If the judge failed on those, or they are harder, this flatters it."
+    left_out = dataset.labels["id"][~kept].nunique()
+    warning = Finding.warning(
+        "judged_only",
+        f"Left out {count(left_out, 'labelled item')} with no recorded verdict. If the judge "
+        "failed on those, or they are harder, this flatters it.",
+        items=left_out,
     )
     labels = dataset.labels[kept].reset_index(drop=True)
     return replace(dataset, labels=labels, warnings=(*dataset.warnings, warning))

@@ -16,6 +16,7 @@ from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.sampling import among
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.schema.base import updated
+from judgekit.schema.findings import Finding
 from judgekit.schema.results import Result
 from judgekit.schema.validation import Edit, ItemVerdict, ValidationResult
 from judgekit.stats.bootstrap import Bools
@@ -30,7 +31,7 @@ class EarlierRun:
     result: ValidationResult
     calls: pd.DataFrame
     """Its calls on those of today's items that it had too."""
-    warnings: tuple[str, ...]
+    findings: tuple[Finding, ...]
 
     def edits(self, labelled: LabelledItems, now: Sequence[Comparison]) -> Iterator[Edit]:
         """Each judge meets its namesake, or else the earlier run's best, on today's labels."""
@@ -61,7 +62,7 @@ class EarlierRun:
 
 def read_earlier_run(name: str, labelled: LabelledItems, shown: Sequence[str]) -> EarlierRun:
     """`last` is the latest finished validation of these items, whatever has run since."""
-    references, damaged = reference_rows(labelled, shown), list[str]()
+    references, damaged = reference_rows(labelled, shown), list[Finding]()
 
     def why_unfit(finished: FinishedRun[Result]) -> str | None:
         stored = StoredValidation.of(finished)
@@ -110,5 +111,5 @@ def with_lessons(
         ItemVerdict(**row.model_dump(include=fields)) for turn in turns for row in turn if row
     ]
     edits = tuple(earlier.edits(labelled, comparisons)) if earlier else ()
-    warnings = (*result.warnings, *(earlier.warnings if earlier else ()))
-    return updated(result, errors=tuple(errors[:_MOST_ERRORS]), against=edits, warnings=warnings)
+    result = result.with_findings(*earlier.findings) if earlier else result
+    return updated(result, errors=tuple(errors[:_MOST_ERRORS]), against=edits)

@@ -12,7 +12,7 @@ from judgekit.schema.ledger import Attempt
 from judgekit.schema.validation import Attempts
 from judgekit.store.ledger import read_ledger, record_attempts, record_drift
 from judgekit.workflows.certificates.issue import JudgeUnderTest
-from judgekit.workflows.evaluation import Evaluation
+from judgekit.workflows.evaluation import Evaluation, Gates
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class EarlierAttempts:
                 verdicts=None if evaluation.incomplete else self._digest(evaluation),
                 decision=evaluation.decision,
                 look=evaluation.look,
-                gate=digest([gate.model_dump() for gate in evaluation.gates.values()])[:16],
+                gate=_gate_digest(evaluation.gates),
                 labelled=self.subject,
                 sketch=self.labelled.fingerprint.sketch,
                 tuned=bool(evaluation.grader.instrument.judge.fitted_on),
@@ -64,12 +64,13 @@ class EarlierAttempts:
             # The provider may yet roll back, which these replies would hide from the next attempt.
             if has_drifted and evaluation.decision in ("fail", "inconclusive"):
                 record_drift(evaluation.grader.instrument.fingerprint, is_new=False)
-        everything = [*self.earlier, *attempts]
-        first_gates = {each.gate for each in everything if each.run == everything[0].run}
-        return Attempts(
-            judges_tried=_count_judges(everything),
-            gate_changed=any(attempt.gate not in first_gates for attempt in attempts),
-        )
+        judges_tried = _count_judges([*self.earlier, *attempts])
+        return Attempts(judges_tried=judges_tried, gate_changed=self.is_gate_changed(lineup))
+
+    def is_gate_changed(self, lineup: Sequence[JudgeUnderTest]) -> bool:
+        """Whether a gate differs from those of the first run on these labels."""
+        first = {each.gate for each in self.earlier if each.run == self.earlier[0].run}
+        return bool(first) and any(_gate_digest(each.gates) not in first for each in lineup)
 
     def _digest(self, evaluation: Evaluation) -> str:
         rows = self.labelled.rows
@@ -94,3 +95,7 @@ def read_attempts(labelled: LabelledItems, stop_early: bool, seed: int) -> Earli
         each for each in read_ledger().attempts if labelled.fingerprint.includes(each.sketch)
     ]
     return EarlierAttempts(labelled, subject, related)
+
+
+def _gate_digest(gates: Gates) -> str:
+    return digest([gate.model_dump() for gate in gates.values()])[:16]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
-from pydantic import ValidationError
 
 from judgekit.calibration.gate.thresholds import check_gate, resolve_gate
 from judgekit.calibration.labelled_items import LabelledItems
@@ -20,8 +19,8 @@ from judgekit.options import GateOptions, ValidateOptions, several
 from judgekit.schema.base import is_ahead
 from judgekit.schema.choices import Sampling
 from judgekit.schema.dataset import Dataset
-from judgekit.schema.errors import InputError, did_you_mean, invalid_fields, name_some
-from judgekit.schema.metrics import Gate
+from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.gate import Gate
 from judgekit.schema.rubric import Rubric
 from judgekit.store.certificates import certificate_path, read_certificate
 from judgekit.store.files import check_writable
@@ -186,10 +185,7 @@ def _check_gated_slices(gate: Gate, items: pd.DataFrame) -> None:
 
 def gate_overrides(options: GateOptions) -> Gate:
     """The thresholds that replace the rubric's."""
-    try:
-        return Gate(min=dict(options.min or {}) or None, max=dict(options.max or {}) or None)
-    except ValidationError as error:
-        raise invalid_fields("Options", error) from None
+    return Gate(min=dict(options.min or {}) or None, max=dict(options.max or {}) or None)
 
 
 def stops_early(options: GateOptions) -> bool:

@@ -14,6 +14,7 @@ from judgekit.calibration.pairing import pair_items
 from judgekit.commands import restore
 from judgekit.options import ValidateOptions, several
 from judgekit.schema.dataset import Dataset
+from judgekit.schema.findings import Finding
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
 from judgekit.schema.validation import TunedValidation, ValidationResult
@@ -80,7 +81,7 @@ def options_for(result: ValidationResult, manifest: Manifest, judge: str | None)
 
 
 def latest_validation(
-    dataset: Dataset, on_dev: bool, damaged: list[str]
+    dataset: Dataset, on_dev: bool, damaged: list[Finding]
 ) -> StoredValidation | None:
     """The latest validation that read a file of this dataset, on this side of its split."""
     digests = {file.sha256 for file in dataset.files}

@@ -19,6 +19,7 @@ from judgekit.options import CallOptions, GateOptions, ValidateOptions, several
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Preview
 from judgekit.schema.dataset import Dataset
+from judgekit.schema.findings import Finding
 from judgekit.schema.validation import JudgeResult, ValidationResult
 from judgekit.workflows.certificates.baseline import baseline_size
 from judgekit.workflows.certificates.issue import Issuer, JudgeUnderTest, Outcome
@@ -27,7 +28,7 @@ from judgekit.workflows.evaluation import Evaluation, evaluate, preview_evaluati
 from judgekit.workflows.judges import fitted_on, open_session
 from judgekit.workflows.labelled_items import noisy_elsewhere, read_test_items
 from judgekit.workflows.run_writer import RunWriter
-from judgekit.workflows.validate.absent import absent_warnings, judged_only
+from judgekit.workflows.validate.absent import absent_findings, judged_only
 from judgekit.workflows.validate.against import read_earlier_run, with_lessons
 from judgekit.workflows.validate.attempts import read_attempts
 from judgekit.workflows.validate.lineup import check_validation, line_up, stops_early
@@ -35,6 +36,9 @@ from judgekit.workflows.validate.run_files import keep_reasons, store_validation
 
 _PRECEDENCE = ("incomplete", "pass", "inconclusive", "fail")
 _CONTRADICTED = "{} has changed: fresh replies did not bear out its earlier ones."
+_GATE_CHANGED = Finding.warning(
+    "gate_changed", "The gate was changed after a result on these labels was seen."
+)
 
 
 def validate(options: ValidateOptions) -> ValidationResult:
@@ -83,8 +87,10 @@ def try_lineup(
     result, session = _opening(dataset, labelled), session.on(dataset)
     earlier = read_attempts(labelled, stop_early, options.seed)
 
+    of_run = [_GATE_CHANGED] if earlier.is_gate_changed(lineup) else []
+
     def attempt(tested: JudgeUnderTest) -> Evaluation:
-        return evaluate(
+        evaluation = evaluate(
             tested.grader,
             labelled,
             tested.gates,
@@ -95,11 +101,18 @@ def try_lineup(
             probe=options.probe,
             stop_early=stop_early,
         )
+        return replace(evaluation, findings=(*evaluation.findings, *of_run))
 
     if options.batch and len(lineup) > 1 and not stop_early:
         for tested in lineup:
             tested.grader.send_ahead(labelled.take(labelled.to_judge), session)
     tried = [attempt(tested) for tested in lineup]
+    of_all = (
+        *absent_findings(tried, whole),
+        *noisy_elsewhere(options.sources, whole, tried[0].results),
+    )
+    of_run += of_all
+    tried = [replace(each, findings=(*each.findings, *of_all)) for each in tried]
     attempts = earlier.record(run, lineup, tried)
     issuer = Issuer(dataset, labelled, session, run, attempts, options)
     ended = []
@@ -119,20 +132,16 @@ def try_lineup(
         run=run,
         decision=min((judge.decision for judge in judges), key=_PRECEDENCE.index),
         reason=" ".join(filter(None, (each.evaluation.incomplete for each in ended))) or None,
-        warnings=(
-            *result.warnings,
-            *(warning for each in tried for warning in each.grader.warnings(each.judged)),
-            *absent_warnings(tried, whole),
-            *noisy_elsewhere(options.sources, whole, tried[0].results),
-            *(warning for each in ended for warning in each.warnings),
-        ),
-        notes=(*result.notes, *(each.note for each in ended if each.note)),
         results=tuple(row for each in ended for row in each.results),
         judges=judges,
         cheapest_passing=_cheapest_passing(judges),
         attempts=attempts,
         **_bill(ended),
         unlabelled=len(labelled.items) - len(labelled.rows),
+    )
+    result = result.with_findings(
+        *(finding for each in ended for finding in (*each.evaluation.findings, *each.findings)),
+        *result.criterion_findings,
     )
     return updated(result, differences=tuple(compare_judges(complete, result.best))), ended
 
@@ -147,8 +156,7 @@ def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
         labelled_by=dataset.card.labelled_by,
         sampling=labelled.sampling,
         split=labelled.split,
-        warnings=(*dataset.warnings, *labelled.warnings),
-        notes=labelled.notes,
+        findings=labelled.findings,
         groups=None if sizes is None else len(sizes),
         unlabelled_groups=None if sizes is None else every - len(sizes),
         left_out=labelled.left_out,
@@ -157,8 +165,9 @@ def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
 
 def _second_try(outcome: Outcome, first: Outcome) -> Outcome:
     changed = _CONTRADICTED.format(outcome.evaluation.grader.title)
-    warning = f"{changed} The items were judged afresh, and its earlier certificates do not hold."
-    return replace(outcome, warnings=(warning, *first.warnings, *outcome.warnings), discarded=first)
+    message = f"{changed} The items were judged afresh, and its earlier certificates do not hold."
+    findings = (Finding.warning("judge_changed", message), *first.findings, *outcome.findings)
+    return replace(outcome, findings=findings, discarded=first)
 
 
 def _preview(

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judgekit.calibration.agreement.metrics import measure
+from judgekit.calibration.agreement.metrics import METRICS, PROBE_METRICS, measure
 from judgekit.calibration.agreement.raters import measure_raters
 from judgekit.calibration.gate.assessment import assess
 from judgekit.schema.errors import InputError
-from judgekit.schema.metrics import METRICS, PROBE_METRICS, Gate
+from judgekit.schema.gate import Gate
 from tests.support.comparisons import (
     BINARY,
     ORDINAL,

@@ -8,7 +8,7 @@ from judgekit.calibration.gate.assessment import assess
 from judgekit.calibration.gate.thresholds import look_alpha, resolve_gate
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.dataset import Sources
-from judgekit.schema.metrics import Gate
+from judgekit.schema.gate import Gate
 from tests.support.comparisons import from_tables
 
 

@@ -1,12 +1,13 @@
 import pytest
 from scipy.stats import beta
 
-from judgekit.calibration.gate.assessment import assess, decide
-from judgekit.calibration.gate.decision import decision_of, gate_checks
+from judgekit.calibration.gate.assessment import assess
+from judgekit.calibration.gate.decision import gate_checks
+from judgekit.calibration.gate.findings import balance_warning
 from judgekit.calibration.gate.thresholds import check_gate, look_alpha, resolve_gate
-from judgekit.calibration.gate.warnings import balance_warning
 from judgekit.schema.errors import InputError
-from judgekit.schema.metrics import Gate
+from judgekit.schema.findings import decide
+from judgekit.schema.gate import Gate
 from judgekit.schema.rubric import Rubric
 from judgekit.stats.means import clopper_pearson
 from tests.support.comparisons import BINARY, ORDINAL, compare, from_counts
@@ -76,10 +77,10 @@ def test_thresholds_and_criteria_share_the_chance_of_a_false_fail():
     threshold = beta.ppf(1 - 0.02, 71, 30)
     alone = Gate(min={"agreement": threshold})
     two = Gate(min={"agreement": threshold, "tpr": 0.1})
-    assert decision_of(gate_checks(comparison, alone, 0.025)) == "fail"
-    assert decision_of(gate_checks(comparison, two, 0.025)) == "fail"
-    assert decision_of(gate_checks(comparison, two, 0.025, criteria=2)) == "inconclusive"
-    assert decision_of(gate_checks(comparison, alone, 0.025, criteria=3)) == "inconclusive"
+    assert decide(gate_checks(comparison, alone, 0.025)) == "fail"
+    assert decide(gate_checks(comparison, two, 0.025)) == "fail"
+    assert decide(gate_checks(comparison, two, 0.025, criteria=2)) == "inconclusive"
+    assert decide(gate_checks(comparison, alone, 0.025, criteria=3)) == "inconclusive"
 
 
 def test_a_judge_passes_only_on_all_criteria():
@@ -153,7 +154,7 @@ def test_a_judge_on_the_threshold_is_too_close_to_call():
 
 
 def test_a_set_that_looks_balanced_is_pointed_out():
-    assert "--sampling by-label" in balance_warning(from_counts(45, 5, 5, 45))
+    assert "--sampling by-label" in balance_warning(from_counts(45, 5, 5, 45)).message
     assert balance_warning(from_counts(50, 5, 5, 40)) is None
     assert balance_warning(from_counts(3, 0, 0, 3)) is None
 

@@ -5,7 +5,8 @@ import pytest
 from judgekit.commands import spell
 from judgekit.options import CheckOptions
 from judgekit.report.content import text
-from judgekit.report.content.wording import merged
+from judgekit.report.content.wording import warning_lines
+from judgekit.schema.findings import Finding, HasFindings
 from judgekit.schema.phrases import likely_price, listed
 from tests.report.examples import estimate
 
@@ -74,22 +75,20 @@ def test_a_long_list_is_counted():
     ]
 
 
-def test_warnings_that_differ_only_in_figures_are_said_once():
-    def unusable(judge, size, cause):
-        return f"{judge}: {size} of 90 replies are unusable. {cause} were cut off. Raise the cap."
+def test_warnings_that_differ_only_in_figures_are_said_once_and_blockers_first():
+    def split(criterion, items):
+        finding = Finding.warning("split", f"Raters split on {items}.", figure=str(items))
+        return finding.model_copy(update={"criterion": criterion})
 
-    warnings = [
-        unusable("a", 9, 8),
-        "Mind: 1.",
-        unusable("b", 9, 8),
-        unusable("c", 5, 4),
-        "Mind: 2.",
-    ]
-    assert list(merged(warnings, {"a", "b", "c"})) == [
-        f"{unusable('a and b', 9, 8)} Likewise c: 5 of 90 replies are unusable. 4 were cut off.",
+    first, second = (Finding.warning("mind", f"Mind: {number}.") for number in (1, 2))
+    findings = [split("a", 9), first, split("b", 9), split("c", 5), second]
+    findings += [Finding.note("n", "A note."), Finding.blocker("b", "Fix it.")]
+    assert warning_lines(HasFindings(findings=findings)) == (
+        "Blocks a pass. Fix it.",
+        "a and b: Raters split on 9. Likewise c: 5.",
         "Mind: 1.",
         "Mind: 2.",
-    ]
+    )
 
 
 def test_a_judge_that_costs_nothing_is_not_said_to_cost_little():

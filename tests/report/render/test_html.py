@@ -8,6 +8,7 @@ import pytest
 import judgekit
 from judgekit.report.render.html import render_page
 from judgekit.schema.base import updated
+from judgekit.schema.findings import Finding
 from judgekit.schema.judge import Instrument, Judge, Prompt
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.runs import ManifestJudge
@@ -95,9 +96,16 @@ def test_a_page_stays_under_10_mb_and_says_what_it_holds():
         for judge in "ab"
         for i in range(2_500)
     ]
-    row = criterion(slices=[part(f"value {i}") for i in range(2_000)], warnings=[swelling] * 200)
-    result = validation(row, row.model_copy(update={"criterion": "tone"}), notes=[swelling] * 500)
-    page = render_page(result, manifest(options={"long": swelling * 100}), rows)
+    row = criterion(
+        slices=[part(f"value {i}") for i in range(2_000)],
+        findings=[Finding.warning("w", f"{i}{swelling}") for i in range(200)],
+    )
+    result = validation(
+        row,
+        row.model_copy(update={"criterion": "tone"}),
+        findings=[Finding.note("n", swelling)] * 500,
+    )
+    page = render_page(result, manifest(options={"dataset": swelling * 100, "judge": "j"}), rows)
     assert len(page.encode()) < 10_000_000
     held = [page.count(f'<article data-judge="{judge}"') for judge in "ab"]
     assert 0 < held[1] <= held[0] <= held[1] + 1

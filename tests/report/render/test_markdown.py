@@ -3,6 +3,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from judgekit.schema.findings import Finding
 from tests.report.examples import audit, criterion, markdown_of, named, score, validation
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -45,5 +46,7 @@ def test_a_name_adds_no_element(name):
 
 
 def test_a_name_reads_as_written_and_mentions_nobody():
-    html = PARSER.render(markdown_of(validation(notes=["a_b *c* @team #12 :tada: $x$"])))
+    html = PARSER.render(
+        markdown_of(validation(findings=[Finding.note("n", "a_b *c* @team #12 :tada: $x$")]))
+    )
     assert "a_b *c* @\u200bteam #\u200b12 :\u200btada: $x$" in html

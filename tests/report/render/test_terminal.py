@@ -293,4 +293,4 @@ def test_a_score_compares_systems_and_lists_slices():
 def test_agreement_is_set_beside_the_certified_one(change, ending):
     now, then = estimate(0.7, 0.6, 0.8), estimate(0.9, 0.85, 0.95)
     check = AgreementCheck(criterion="correct", now=now, certified=then, change=change)
-    assert summarize(score(agreement=[check])).in_full().findings[-1].endswith(ending)
+    assert summarize(score(agreement=[check])).in_full().observations[-1].endswith(ending)

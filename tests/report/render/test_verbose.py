@@ -8,7 +8,7 @@ SUMMARY = Summary(
     "subject",
     "Headline.",
     blocks=(Detail("Long block.", brief="Short block."),),
-    findings=("Main finding.", Detail("Minor finding.")),
+    observations=("Main finding.", Detail("Minor finding.")),
     warnings=("A warning.",),
     steps=(Step("First step."), Detail(Step("Later step."))),
     notes=(Detail("A note."),),

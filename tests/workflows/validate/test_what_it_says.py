@@ -110,8 +110,8 @@ def test_the_step_after_a_fail_names_the_judge_and_the_best_rubric():
         "sums", judge="python:half:judge", rubric=rubrics, min={"kappa": 0.9}, report=False
     )
     assert " ".join(step(str(result))) == (
-        "improve sums --rubric sums/rubric.yaml --judge python:half:judge --min kappa=0.9 "
-        "--out sums-improved"
+        "improve sums --rubric sums/rubric.yaml --judge python:half:judge --out sums-improved "
+        "--min kappa=0.9"
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from judgekit.calibration.agreement.metrics import is_share
 from judgekit.commands import quoted
 from judgekit.report.content.blocks import (
     TONES,
@@ -21,13 +22,15 @@ from judgekit.report.content.blocks import (
 from judgekit.report.content.gates import check_gauge, gate_block, slice_words
 from judgekit.report.content.gates import where as on_slice
 from judgekit.report.content.ranked import top
-from judgekit.report.content.text import capitalised, is_share, measured, number, one_line
+from judgekit.report.content.text import capitalised, measured, number, one_line
 from judgekit.report.content.wording import (
+    CLEAR_BLOCKERS,
     cost_note,
     explained_step,
     labels_of,
     unanswered,
     unfinished,
+    warning_lines,
 )
 from judgekit.schema.auditing import AuditResult, CriterionAudit, Shift
 from judgekit.schema.certificate import Served
@@ -71,8 +74,8 @@ def summarize_audit(result: AuditResult) -> Summary:
         subject=subject,
         headline=_headline(result),
         blocks=tuple(blocks),
-        findings=tuple(_findings(result, focus)),
-        warnings=result.warnings,
+        observations=tuple(_observations(result, focus)),
+        warnings=warning_lines(result),
         steps=(*steps[:1], *map(Detail, steps[1:])),
         notes=tuple(map(Detail, (*_notes(result), *result.notes))),
         limits=tuple(_limits(result)),
@@ -171,10 +174,10 @@ def shifts_table(
     return Table(title, ("figure", "before", "now", "change"), tuple(rows), caption, ("before",))
 
 
-def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str | Detail[str]]:
+def _observations(result: AuditResult, focus: CriterionAudit) -> Iterator[str | Detail[str]]:
     for row in result.results:
         where = f" on {row.criterion}" if len(result.results) > 1 else ""
-        for finding in _criterion_findings(row, where):
+        for finding in _criterion_observations(row, where):
             yield finding if row is focus else Detail(finding)
         if row.humans:  # a shift is among the warnings too
             moved = listed(row.humans.findings) or "no shift beyond chance"
@@ -207,12 +210,10 @@ def _findings(result: AuditResult, focus: CriterionAudit) -> Iterator[str | Deta
         )
 
 
-def _criterion_findings(row: CriterionAudit, where: str) -> Iterator[str]:
+def _criterion_observations(row: CriterionAudit, where: str) -> Iterator[str]:
     if row.signals:
         ways = list(dict.fromkeys(signal.finding for signal in row.signals))
         yield f"What changed{where}: {'; '.join(ways[:3])}."
-    if row.uneven_gap:
-        yield f"Uneven gaps{where}: {row.uneven_gap}."
     if row.detectable is not None:
         yield (
             f"A change{where} in {number(row.detectable, share=True)} of the anchors would have "
@@ -260,6 +261,12 @@ def _steps(result: AuditResult) -> list[Step]:
     elif any(row.uneven_gap for row in result.results):
         words = "This renews nothing. Add the missing verdicts to the file, and audit it again."
         steps.append(explained_step(words, again))
+    elif result.blockers:
+        steps.append(
+            explained_step(
+                "Clear what blocks it, and run this." if again else CLEAR_BLOCKERS, again
+            )
+        )
     elif result.reason:
         steps.append(explained_step(result.reason, again))
     elif result.audits_used >= result.audits_allowed and due:

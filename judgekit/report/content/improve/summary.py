@@ -16,7 +16,7 @@ from judgekit.report.content.blocks import (
 from judgekit.report.content.preview import summarize_preview
 from judgekit.report.content.text import capitalised, measured, money, sentence
 from judgekit.report.content.validation.summary import summarize_validation
-from judgekit.report.content.wording import labelled_word, unfinished
+from judgekit.report.content.wording import labelled_word, unfinished, warning_lines
 from judgekit.schema.base import updated
 from judgekit.schema.improving import CriterionGain, ImproveResult, Saving
 from judgekit.schema.phrases import count, listed
@@ -51,14 +51,14 @@ def summarize_improvement(result: ImproveResult, manifest: Manifest | None) -> S
     if result.rubric_diff:
         blocks.append(Verbatim(f"What {result.rubric_file} changes", result.rubric_diff))
     items = count(result.test_items, f"{labelled_word(result.validation.labelled_by)} test item")
-    details = (each if isinstance(each, Detail) else Detail(each) for each in gate.findings)
+    details = (each if isinstance(each, Detail) else Detail(each) for each in gate.observations)
     return Summary(
         decision=result.decision,
         subject=f"{result.judge} on {result.dataset}, {items}",
         headline=f"{_headline(result, changed)} {_GATE[result.decision]}",
         blocks=tuple(blocks),
-        findings=(*_findings(result, changed), *details),
-        warnings=tuple(dict.fromkeys((*_warnings(result, changed), *gate.warnings))),
+        observations=(*_observations(result, changed), *details),
+        warnings=warning_lines(result.with_findings(*result.validation.criterion_findings)),
         steps=tuple(_steps(result, changed, gate.steps)),
         notes=(
             *_notes(result, changed),
@@ -77,7 +77,9 @@ def _dry_run(result: ImproveResult) -> Summary:
     )
     headline = summary.headline.replace("would make", "would make at most", 1)
     paying = any(preview.calls > preview.cached for preview in result.previews)
-    return replace(summary, headline=headline if paying else summary.headline, findings=(reach,))
+    return replace(
+        summary, headline=headline if paying else summary.headline, observations=(reach,)
+    )
 
 
 def _headline(result: ImproveResult, changed: Sequence[CriterionGain]) -> str:
@@ -164,7 +166,7 @@ def _caption(result: ImproveResult) -> Iterator[str]:
         )
 
 
-def _findings(
+def _observations(
     result: ImproveResult, changed: Sequence[CriterionGain]
 ) -> Iterator[str | Detail[str]]:
     several = len(result.results) > 1
@@ -196,19 +198,6 @@ def _saving(saving: Saving) -> str:
     now = saving.before - saving.saved
     costs = f"1,000 items cost {money(now)}, against {money(saving.before)}"
     return f"{costs}: " + (f"{money(saving.saved)} saved." if saving.saved > 0 else "no saving.")
-
-
-def _warnings(result: ImproveResult, changed: Sequence[CriterionGain]) -> Iterator[str]:
-    yield from result.warnings
-    for gain in changed:
-        gap = gain.agreement_difference
-        if gap and result.margin is not None and gap.high < -result.margin:
-            yield f"On test, the cascade loses more than the margin on {gain.criterion}."
-        elif gap and result.margin is None and gap.high < 0:
-            yield f"On {gain.criterion}, the new judge matches the raters on fewer items."
-    if result.margin is None and (worse := _moved(changed, up=False)):
-        names = listed(gain.criterion for gain in worse)
-        yield f"On {names}, {result.first_judge} is better than the new judge."
 
 
 def _steps(

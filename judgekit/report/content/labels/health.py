@@ -16,19 +16,17 @@ from judgekit.report.content.blocks import (
 )
 from judgekit.report.content.gates import slice_words
 from judgekit.report.content.ranked import Ranked, top
-from judgekit.report.content.text import measured, number, one_line, threshold
+from judgekit.report.content.text import measured, number, threshold
 from judgekit.report.content.validation.mistakes import tie_breaks_note
 from judgekit.report.content.wording import labelled_word
 from judgekit.schema.labels import (
     CheckResult,
     CriterionHealth,
 )
-from judgekit.schema.phrases import count, listed
+from judgekit.schema.phrases import listed
 
 _MOST_CRITERIA_IN_DETAIL = 2
-_MOST_CRITERIA_WARNED_OF = 8
 _MOST_ROWS, _MOST_DISPUTED = 6, 3
-_RARE = 20
 
 
 def summarize_check(result: CheckResult) -> Summary:
@@ -49,8 +47,8 @@ def summarize_check(result: CheckResult) -> Summary:
         subject=f"{result.dataset}, {max(row.n for row in rows):,} of {result.items:,} items {who}",
         headline=_headline(rows),
         blocks=tuple(blocks),
-        findings=tuple(filter(None, map(tie_breaks_note, detailed))),
-        warnings=(*_problems(rows), *_duplicates(result), *result.warnings),
+        observations=tuple(filter(None, map(tie_breaks_note, detailed))),
+        warnings=result.warnings,
         notes=tuple(Detail(note, if_room=note) for note in notes),
         steps=tuple(_steps(result)),
     )
@@ -157,35 +155,6 @@ def _outlook(row: CriterionHealth, which: str) -> Table:
         ),
         "Imagined judges, with their errors spread evenly over the labels.",
     )
-
-
-def _problems(rows: Sequence[CriterionHealth]) -> Iterator[str]:
-    if few := [r.criterion for r in rows if r.outlook and r.outlook[-1].decision == "inconclusive"]:
-        on = f" on {listed(few, len(few))}" if len(few) < len(rows) else ""
-        yield f"With so few labels{on}, not even a flawless judge would pass."
-    for row in rows:
-        on = f" on {row.criterion}" if len(rows) > 1 else ""
-        if not row.n:
-            yield f"No item has a usable label{on}."
-        if outlying := [one_line(rater.rater) for rater in row.raters if rater.outlying]:
-            yield f"Out of line with the other raters{on}: {listed(outlying)}."
-        rare = [b for b in row.balance if b.items < _RARE and b.label != "insufficient"]
-        rarity_matters = row.scale != "ordinal" or not row.outlook
-        if rare and rarity_matters and len(rows) <= _MOST_CRITERIA_WARNED_OF:
-            labels = listed(f"{b.label} ({b.items})" for b in rare)
-            yield f"Too few items{on} to show how a judge treats {labels}."
-
-
-def _duplicates(result: CheckResult) -> Iterator[str]:
-    kinds = {
-        "of items that look the same to a judge": result.duplicates,
-        "of duplicates with different labels": [d for d in result.duplicates if d.conflicting],
-        "of duplicates in both dev and test": [d for d in result.duplicates if d.across_split],
-    }
-    for kind, sets in kinds.items():
-        if sets:
-            named = listed((" = ".join(map(one_line, each.ids[:3])) for each in sets), 4)
-            yield f"{count(len(sets), 'set')} {kind}: {named}."
 
 
 def _steps(result: CheckResult) -> Iterator[Step]:

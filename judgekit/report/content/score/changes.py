@@ -174,7 +174,7 @@ def _worse_table(result: ScoreResult, items: Sequence[WorseItem], longest: int) 
     ).without_blanks()
 
 
-def change_findings(result: ScoreResult, old: OldRelease) -> Iterator[str | Detail[str]]:
+def change_observations(result: ScoreResult, old: OldRelease) -> Iterator[str | Detail[str]]:
     deciding = _deciding(result)
     compared = [one for one in deciding if one.difference]
     if any(one.basis == "raw" for one in compared):

@@ -1,11 +1,9 @@
 """What a score says: the corrected figure beside the raw one, overall and for each system."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from judgekit.calibration.gate.decision import decision_of
 from judgekit.commands import spell
 from judgekit.options import SampleOptions
 from judgekit.report.content.blocks import (
@@ -16,7 +14,7 @@ from judgekit.report.content.blocks import (
 )
 from judgekit.report.content.score.changes import (
     change_blocks,
-    change_findings,
+    change_observations,
     changes_headline,
     what_would_decide,
 )
@@ -33,13 +31,15 @@ from judgekit.report.content.score.tables import (
 )
 from judgekit.report.content.text import interval, measured, money, sentence
 from judgekit.report.content.wording import (
+    CLEAR_BLOCKERS,
     cost_note,
     explained_step,
     labelled_word,
-    merged,
     unanswered,
     unfinished,
+    warning_lines,
 )
+from judgekit.schema.findings import decide
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Manifest
 from judgekit.schema.scoring import AgreementCheck, Score, ScoreResult
@@ -50,7 +50,6 @@ _GATE_ENDINGS = {
     "inconclusive": "These labels cannot settle the release gate",
 }
 _ANYWAY = Step("Or add --uncalibrated, which scores all the same and marks every row.")
-_UNCALIBRATED = "No certificate stands behind these verdicts."
 _FIRST_SAMPLE = 100
 
 
@@ -68,17 +67,19 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
     if old:
         subject += f", against {Path(old.name).name if Path(old.name).is_absolute() else old.name}"
     leaders = find_leaders(result)
-    findings = change_findings(result, old) if old else _findings(result, overall)
+    is_blocked = result.decision == "inconclusive" and bool(result.blockers)
+    observations = change_observations(result, old) if old else _observations(result, overall)
     return Summary(
         decision=result.decision,
         subject=subject if result.calibrated else f"{subject}, uncalibrated",
-        headline=_headline(result, overall, leaders),
+        headline=_headline(result, overall, leaders)
+        + (" It is no pass: see what blocks it." if is_blocked else ""),
         blocks=(
             *(change_blocks(result, old) if old else ()),
             *score_blocks(result, overall, leaders),
         ),
-        findings=(*overturned(leaders), *findings),
-        warnings=tuple(merged(_warnings(result), {row.criterion for row in overall})),
+        observations=(*overturned(leaders), *observations),
+        warnings=warning_lines(result),
         steps=tuple(_next_step(result, overall, manifest)),
         notes=(*map(_if_room, (*result.notes, *_notes(result, overall))), *_assumptions(overall)),
         limits=tuple(_limits(result, overall)),
@@ -121,7 +122,7 @@ def _count_labelled(overall: Sequence[Score]) -> int:
 
 
 def _headline(result: ScoreResult, overall: Sequence[Score], leaders: Sequence[Leader]) -> str:
-    floors = decision_of(check for row in result.results for check in row.gate)
+    floors = decide(check for row in result.results for check in row.gate)
     ending = _GATE_ENDINGS[floors] if any(row.gate for row in result.results) else None
     if result.old_release:
         return changes_headline(result) + (f" {ending} of --min." if ending else "")
@@ -150,26 +151,7 @@ def _headline(result: ScoreResult, overall: Sequence[Score], leaders: Sequence[L
     return f"{ending}: {text}." if ending else sentence(text)
 
 
-def _warnings(result: ScoreResult) -> Iterator[str]:
-    if not result.calibrated:
-        yield _UNCALIBRATED
-    yield from result.warnings
-    if result.needs_review:
-        items = count(result.needs_review, "high-risk item")
-        yield f"Have a person review the {items}: a judge alone never clears one."
-    if result.unmeasured:
-        reasons = (f"{count(n, 'item')} ({_in_prose(why)})" for why, n in result.unmeasured.items())
-        yield f"Unmeasured, outside the certificate's scope: {listed(reasons, 3)}."
-
-
-def _in_prose(why: str) -> str:
-    """The rows keep each reason as it is, since programs match on it."""
-    why = why.replace("its input_length", "its total text length")
-    flagged = re.fullmatch("its (.+) is a flagged slice", why)
-    return f"the judge did worse on items of this {flagged[1]}" if flagged else why
-
-
-def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str | Detail[str]]:
+def _observations(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str | Detail[str]]:
     several = len(overall) > 1
     row = min(overall, key=lambda one: one.counts.ok)
     if missing := unanswered(row.counts):
@@ -191,7 +173,7 @@ def _findings(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str | D
             now = measured(check.now, share=True)
             name = "Exact agreement" if check.criterion in ordinal else "Agreement"
             yield _if_room(f"{name} with these labels{where} is {now}{_since_certified(check)}.")
-    yield from map(Detail, _gap_findings(result))
+    yield from map(Detail, _gap_observations(result))
     yield from (_if_room(f"No ranking: {one.reason}") for one in result.rankings if one.reason)
 
 
@@ -205,7 +187,7 @@ def _since_certified(check: AgreementCheck) -> str:
     return f"; it was certified at {measured(check.certified, share=True)}, and {change}"
 
 
-def _gap_findings(result: ScoreResult) -> Iterator[str]:
+def _gap_observations(result: ScoreResult) -> Iterator[str]:
     """A count of the differences between systems, where no table shows them."""
     if few_gaps_table(result):
         return
@@ -223,6 +205,9 @@ def _gap_findings(result: ScoreResult) -> Iterator[str]:
 def _next_step(
     result: ScoreResult, overall: Sequence[Score], manifest: Manifest | None
 ) -> Iterator[Step]:
+    if result.blockers and result.decision == "inconclusive":
+        yield Step(CLEAR_BLOCKERS)
+        return
     if deciding := what_would_decide(result):
         yield Step(deciding, result.next_command)
         return
@@ -260,7 +245,7 @@ def _notes(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
 
 
 def _assumptions(overall: Sequence[Score]) -> Iterator[Detail[str]]:
-    """A certificate's error rates have their line among the findings, where they are used."""
+    """A certificate's error rates have their line among the observations, where they are used."""
     if _count_labelled(overall) < overall[0].n:
         for text, labelled in {row.assumes: row.labelled for row in overall}.items():
             if text:

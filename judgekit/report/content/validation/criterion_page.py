@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from judgekit.calibration.agreement.metrics import METRICS, is_share
 from judgekit.report.content.blocks import (
     Axis,
     Cell,
@@ -18,7 +19,7 @@ from judgekit.report.content.blocks import (
     estimate_cell,
 )
 from judgekit.report.content.gates import gate_forest, metric_axis, metric_cell, metric_title
-from judgekit.report.content.text import capitalised, is_share, measured, sentence
+from judgekit.report.content.text import capitalised, measured, sentence
 from judgekit.report.content.validation.mistakes import (
     in_counts,
     is_long_scale,
@@ -27,7 +28,6 @@ from judgekit.report.content.validation.mistakes import (
 )
 from judgekit.report.content.wording import labels_of
 from judgekit.schema.dataset import LabelledBy
-from judgekit.schema.metrics import METRICS
 from judgekit.schema.phrases import count
 from judgekit.schema.validation import Confusion, CriterionResult, Diagnostic, Reliability, Slice
 

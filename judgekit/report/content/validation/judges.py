@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from judgekit.calibration.agreement.metrics import METRICS, is_share
 from judgekit.report.content.blocks import Axis, Cell, Gauge, Table, decision_cell, estimate_cell
 from judgekit.report.content.gates import (
     also_unmet,
@@ -12,11 +13,10 @@ from judgekit.report.content.gates import (
     lead_columns,
     metric_cell,
 )
-from judgekit.report.content.text import UNKNOWN, is_share, money, seconds
+from judgekit.report.content.text import UNKNOWN, money, seconds
 from judgekit.report.content.validation.mistakes import is_long_scale
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Difference
-from judgekit.schema.metrics import METRICS
 from judgekit.schema.phrases import listed
 from judgekit.schema.validation import CriterionResult, JudgeResult, ValidationResult
 

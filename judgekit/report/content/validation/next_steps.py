@@ -20,7 +20,7 @@ from judgekit.options import (
 from judgekit.report.content.blocks import Detail, Step
 from judgekit.report.content.text import sentence
 from judgekit.report.content.validation.judges import JudgeRow
-from judgekit.report.content.wording import explained_step, unfinished
+from judgekit.report.content.wording import CLEAR_BLOCKERS, explained_step, unfinished
 from judgekit.schema.phrases import count
 from judgekit.schema.runs import Manifest
 from judgekit.schema.validation import CriterionResult, JudgeResult, ValidationResult
@@ -44,6 +44,8 @@ def next_steps(
             "Fix the labels first: see where the raters differ, and sharpen the rubric there.",
             spell(replace(check, verdicts=None, threshold=None)),
         )
+    elif result.blockers and result.decision == "inconclusive":
+        yield Step(CLEAR_BLOCKERS)
     elif result.decision != "pass" and judge.recorded and any(map(_lacks_many, rows)):
         text = "Add the absent verdicts, or validate on the items that have one."
         yield Step(text, spell(replace(options, judged_only=True)))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from judgekit.calibration.agreement.metrics import is_share
 from judgekit.report.content.blocks import (
     Axis,
     Cell,
@@ -15,7 +16,6 @@ from judgekit.report.content.blocks import (
 )
 from judgekit.report.content.gates import bounds_caption, lead_cell
 from judgekit.report.content.run_page import usage_section
-from judgekit.report.content.text import is_share
 from judgekit.report.content.validation.criterion_page import (
     criterion_blocks,
     slice_status,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from judgekit.calibration.agreement.metrics import METRICS, is_share
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.report.content.blocks import Block, Detail, Summary, Table
 from judgekit.report.content.gates import (
@@ -14,7 +15,7 @@ from judgekit.report.content.gates import (
     where,
 )
 from judgekit.report.content.ranked import top
-from judgekit.report.content.text import interval, is_share, money, sentence
+from judgekit.report.content.text import interval, money, sentence
 from judgekit.report.content.validation import mistakes
 from judgekit.report.content.validation.judges import (
     JudgeRow,
@@ -28,22 +29,14 @@ from judgekit.report.content.wording import (
     labelled_word,
     labels_of,
     masked_note,
-    merged,
     unfinished,
+    warning_lines,
 )
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Manifest
 from judgekit.schema.validation import CriterionResult, ValidationResult
 
 _MOST_ROWS = 6
-_SHORTFALLS = {
-    "tpr": "fails too many items that should pass",
-    "tnr": "passes too many items that should fail",
-    "unanswered_rate": "leaves too many items without a verdict",
-    "flip_rate": "changes its verdict with the order too often",
-} | dict.fromkeys(
-    ("kappa", "weighted_kappa", "alpha", "agreement"), "disagrees with the {labels} too often"
-)
 
 
 def summarize_validation(result: ValidationResult, manifest: Manifest | None) -> Summary:
@@ -55,14 +48,13 @@ def summarize_validation(result: ValidationResult, manifest: Manifest | None) ->
     kind = f"{labelled_word(result.labelled_by)} item"
     items = count(max(row.n for row in result.results), kind)
     groups = f" in {count(result.groups, 'group')}" if result.groups else ""
-    names = {row.criterion for row in result.results} | {one.name for one in judges}
     return Summary(
         decision=result.decision,
         subject=f"{who} on {best.judge.rubric}, {items}{groups}",
         headline=_headline(result, judges, best) + _worse_than(result, best),
         blocks=tuple(_blocks(result, judges, best)),
-        findings=tuple(_findings(result, best)),
-        warnings=tuple(merged(_warnings(result, judges, best), names)),
+        observations=tuple(_observations(result, best)),
+        warnings=warning_lines(result.with_findings(*result.criterion_findings)),
         steps=tuple(next_steps(result, best, manifest)),
         notes=(*(Detail(each, if_room=each) for each in (*result.notes, *_notes(result, best))),),
         limits=tuple(_limits(result, best)),
@@ -116,6 +108,8 @@ def _headline(result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeR
     if noisy and result.decision != "pass":
         on = _on(noisy, best) if len(noisy) < len(best.criteria) else ""
         return f"The raters agree too little to certify anything{on}."
+    if result.blockers and result.decision == "inconclusive":
+        return f"{best.name} cannot pass until what blocks it is cleared."
     few = "groups" if result.groups and result.groups < FEW_GROUPS else "labels"
     if len(judges) == 1:
         return f"{best.name} {_standing(best, labels, few)}."
@@ -150,7 +144,7 @@ def _standing(judge: JudgeRow, labels: str, few: str) -> str:
     if decision != "fail":
         return f"may or may not be good enough{on}: there are too few {few} to tell"
     faults = dict.fromkeys(
-        _SHORTFALLS.get(check.metric, f"misses the threshold for {check.metric}").format(
+        (METRICS[check.metric].shortfall or f"misses the threshold for {check.metric}").format(
             labels=labels
         )
         + where(check)
@@ -202,7 +196,7 @@ def _lead_over_others(result: ValidationResult, best: JudgeRow) -> Iterator[str]
         yield f"{best.name} differs from every other judge by more than noise explains."
 
 
-def _findings(result: ValidationResult, judge: JudgeRow) -> Iterator[str | Detail[str]]:
+def _observations(result: ValidationResult, judge: JudgeRow) -> Iterator[str | Detail[str]]:
     """What goes wrong, in counts, and then as much more as there is room for."""
     if judge.judge.decision == "incomplete":
         return
@@ -252,31 +246,6 @@ def _apart(row: CriterionResult) -> Iterator[str]:
     if row.hard_cases:
         hard = interval(row.hard_cases, share=True)
         yield f"on {count(row.hard_cases.n, 'hard case')}, counted apart, agreement is {hard}"
-
-
-def _warnings(
-    result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeRow
-) -> Iterator[str]:
-    if result.split == "dev":
-        yield "This is the dev split: the result is exploratory, and certifies nothing."
-    if result.attempts.gate_changed:
-        yield "The gate was changed after a result on these labels was seen."
-    yield from result.warnings
-    if any(
-        check.side == "min" and check.threshold <= 0 and not is_share(check.metric)
-        for check in checks_decided(best.criteria, "pass")
-    ):
-        yield "The gate is set so low that a judge which guesses could pass it."
-    said: set[str] = set()
-    for one in (best, *(one for one in judges if one.judge.certificate)):
-        for warning in dict.fromkeys(
-            w for row in one.criteria for w in row.warnings if w not in said
-        ):
-            said.add(warning)
-            on = [row.criterion for row in one.criteria if warning in row.warnings]
-            is_partial = len(on) < len(one.criteria) and f'"{on[0]}"' not in warning
-            names = [one.name] * (one is not best) + [listed(on)] * is_partial
-            yield f"{' on '.join(names)}: {warning}" if names else warning
 
 
 def _notes(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
