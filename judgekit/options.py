@@ -60,6 +60,8 @@ class CallOptions(Options):
     """They change how fast and how far a run goes, but not what the judge is."""
 
     heading = "Judge calls"
+    in_service: ClassVar[bool] = False
+    """Whether the calls run beside those of a host program, which may use litellm too."""
 
     api_base: Annotated[Endpoint | None, Flag("URL")] = None
     """The judge's endpoint."""
@@ -310,6 +312,7 @@ class ScoreOptions(RubricOptions, RunOptions):
 
 @dataclass(frozen=True)
 class LoadOptions(CallOptions):
+    in_service = True
     certificate: str | Path
     """The judge's certificate."""
     _: KW_ONLY

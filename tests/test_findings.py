@@ -55,3 +55,16 @@ def test_every_job_sees_a_finding_on_its_data(job, finding, cli, monkeypatch):
     shown = cli("runs", "show", "last").out
     assert ("! Blocks a pass. Something is wrong." in shown) == is_blocked
     assert ("Clear what blocks it" in shown) == is_blocked
+
+
+def test_what_the_terminal_warns_of_is_a_finding():
+    table = sums(150).assign(judge=lambda table: table["human"])
+    judgekit.validate(table, name="j", report=False)
+    again = judgekit.validate(table, name="j", min={"kappa": 0.5}, report=False)
+    assert "gate_changed" in {each.code for each in again.findings}
+    assert "! The gate was changed after a result" in str(again)
+    outputs = table.drop(columns="human")[:20].assign(risk="high", output=table["output"] * 30)
+    scores = judgekit.score(outputs, certificate=CERTIFICATE, report=False)
+    facts = {each.code: each.facts for each in scores.findings}
+    assert facts["needs_review"] == facts["unmeasured"] == {"items": 20}
+    assert "review the 20 high-risk items" in str(scores)

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-import yaml
+from ruamel.yaml import YAML
 
 from tests.support.endpoint import Endpoint, verdict
 from tests.support.inspecting import inspect_ai, run_task  # noqa: F401
@@ -90,7 +90,7 @@ def test_the_inspect_task_is_scored():
 
 
 def test_the_promptfoo_assertion_is_found_and_takes_its_config():
-    (assertion,) = yaml.safe_load(blocks("yaml")[0])["defaultTest"]["assert"]
+    (assertion,) = YAML(typ="safe").load(blocks("yaml")[0])["defaultTest"]["assert"]
     get_assert = runpy.run_path(assertion["value"].removeprefix("file://"))["get_assert"]
     context = {"prompt": "Can I return a kettle?", "vars": {}, "config": assertion["config"]}
     assert [get_assert(output, context)["pass"] for output in (GOOD, BAD)] == [True, False]

@@ -1,14 +1,18 @@
 """The YAML that people write: rubrics, judge files and dataset cards."""
 
 import re
+from io import StringIO
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, ValidationError
+from ruamel import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.resolver import VersionedResolver
 
 from judgekit.data import limits
-from judgekit.data.formats.encoding import find_encoding
+from judgekit.data.formats.encoding import as_text, encoding_of
 from judgekit.schema.dataset import DatasetCard
 from judgekit.schema.errors import InputError, did_you_mean, invalid_fields
 from judgekit.schema.judge import Judge
@@ -27,15 +31,33 @@ _PLAIN_VALUES = {
 }
 # Under these keys `true` is a label, not a switch.
 _WORD_KEYS = {"scale", "words", "label", "slices"}
-_Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-class _Loader(_Parser):  # type: ignore[misc, valid-type]
+class _Resolver(VersionedResolver):
     """Reads `yes`, `no`, `on`, `007` and dates as the text that they are."""
 
-    yaml_implicit_resolvers: dict[Any, Any] = {
+    versioned_resolver: Any = {
         None: [(_TAG + kind, re.compile(f"(?:{form})$")) for kind, form in _PLAIN_VALUES.items()]
     }
+
+
+def _reader() -> YAML:
+    reader = YAML(typ="safe", pure=True)
+    reader.Resolver = _Resolver
+    return reader
+
+
+def yaml_editor() -> YAML:
+    """Reads a file with its comments and quotes, so that an edit keeps them."""
+    editor = YAML()
+    editor.preserve_quotes, editor.width = True, 100
+    editor.indent(mapping=2, sequence=4, offset=2)
+    return editor
+
+
+def as_yaml(fields: object) -> str:
+    yaml_editor().dump(fields, text := StringIO())
+    return text.getvalue()
 
 
 def shipped(folder: str) -> Path:
@@ -95,13 +117,12 @@ def _load(path: Path, model: type[SettingsT], **defaults: str) -> SettingsT:
     text = read_settings(path)
     try:
         _check_extent(text, path)
-        loader = _Loader(text)
-        root = loader.get_single_node()
+        root = _reader().compose(text)
         if root is not None and not isinstance(root, yaml.MappingNode):
             raise InputError(f"{path}: expected settings. Write one `key: value` on each line.")
         _check_keys(root, path)
-        fields = loader.construct_document(root) if root else {}
-    except yaml.MarkedYAMLError as error:
+        fields = _reader().constructor.construct_document(root) if root else {}
+    except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         begun = error.context_mark
         context = f" {error.context} from line {begun.line + 1}" if begun else ""
@@ -109,8 +130,8 @@ def _load(path: Path, model: type[SettingsT], **defaults: str) -> SettingsT:
             f"{path}, line {mark.line + 1 if mark else 1}: not valid YAML: {error.problem}"
             f"{context}. Indent with spaces, and quote text that holds a colon or a bracket."
         ) from None
-    except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:
-        # The last three are how PyYAML reports a value that does not fit its explicit tag.
+    except (YAMLError, ValueError, KeyError, AttributeError) as error:
+        # The last three are how the library reports a value that does not fit its explicit tag.
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path}: not valid YAML: {cause}. Remove it.") from None
     try:
@@ -127,9 +148,8 @@ def read_settings(path: Path) -> str:
         if not path.is_file():
             raise InputError(f"{path}: no such file. Check the path.")
         limits.check_size(str(path), path.stat().st_size, limits.YAML_BYTES)
-        with path.open("rb") as file:
-            encoding = find_encoding(file, str(path))
-        return path.read_text(encoding)
+        with path.open("rb") as file, as_text(file, encoding_of(file), str(path)) as text:
+            return text.read().replace("\r\n", "\n")
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
 
@@ -139,7 +159,7 @@ def _check_extent(text: str, path: Path) -> None:
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     total = 0
-    for event in yaml.parse(text, _Loader):
+    for event in _reader().parse(text):
         where = f"{path}, line {event.start_mark.line + 1 if event.start_mark else 1}"
         if isinstance(event, yaml.AliasEvent):
             # An alias inside its own anchor expands without end.

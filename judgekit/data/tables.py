@@ -17,10 +17,10 @@ from typing import IO
 import pandas as pd
 
 from judgekit.data import limits
-from judgekit.data.formats.archives import Archive, damage_reported
+from judgekit.data.formats.archives import damage_reported, open_archive
 from judgekit.data.formats.cells import assemble, typed_batch
 from judgekit.data.formats.delimited import read_delimited
-from judgekit.data.formats.encoding import as_text, find_encoding
+from judgekit.data.formats.encoding import as_text, encoding_of
 from judgekit.data.formats.json_records import (
     is_json_lines,
     json_document,
@@ -94,8 +94,6 @@ def read_source(table: Table, reading: Reading) -> Source:
                 content = _read(plain, name, suffix, reading)
             file.seek(0)
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-    except UnicodeError as error:
-        raise _undecodable(name, error, reading.encoding) from None
     except FileNotFoundError:
         others = Path(name).parent.glob("*.*")
         hint = did_you_mean(Path(name).name, (other.name for other in others))
@@ -110,19 +108,6 @@ def read_source(table: Table, reading: Reading) -> Source:
             for warning in content.warnings
         ]
     return Source(name, path, sha256, content)
-
-
-def _undecodable(name: str, error: UnicodeError, given: str | None) -> InputError:
-    where = ""
-    if isinstance(error, UnicodeDecodeError):
-        before = error.object[: error.start][-30:].decode("ascii", "ignore").replace("\0", "")
-        where = f' after "{" ".join(before.split())}"'
-    if given:
-        return InputError(
-            f"{name}: the bytes{where} are not {given.removesuffix('-sig')}. Mend them, or give "
-            "another --encoding."
-        )
-    return InputError(f"{name}: its encoding changes{where}. Save it as UTF-8, or give --encoding.")
 
 
 def _without_footer(table: pd.DataFrame, name: str, notes: list[str]) -> pd.DataFrame:
@@ -186,27 +171,27 @@ def _read(file: IO[bytes], name: str, suffix: str, reading: Reading) -> pd.DataF
             return read_parquet(file, name)
     if mark == b"PK\x03\x04":
         with damage_reported(name, "a workbook or a log"):
-            archive = Archive(file, name)
-            if "xl/workbook.xml" in archive.members:
+            archive = open_archive(file, name)
+            if "xl/workbook.xml" in archive.namelist():
                 return read_workbook(file, name, chosen, notes)
             return import_archive(archive, name)
     if mark == _OLD_WORKBOOK:
         raise InputError(f"{name}: an old or encrypted workbook. Save it as plain xlsx or CSV.")
 
-    encoding = find_encoding(file, name, reading.encoding)
-    with as_text(file, encoding) as text:
+    encoding = encoding_of(file)  # JSON is always in a UTF
+    with as_text(file, encoding, name, errors="replace") as text:
         start = text.read(4096).lstrip()
     if start.startswith(("{", "[")) and suffix not in _DELIMITED:
         return _read_json(file, encoding, name, suffix in _JSON_LINES, reading)
     if start and suffix in (".json", *_JSON_LINES):
         raise InputError(f"{name}, line 1: not JSON. Give the file the suffix of its format.")
-    return read_delimited(file, encoding, name, chosen, notes)
+    return read_delimited(file, encoding_of(file, reading.encoding), name, chosen, notes)
 
 
 def _read_json(
     file: IO[bytes], encoding: str, name: str, lines: bool, reading: Reading
 ) -> pd.DataFrame | Export:
-    with as_text(file, encoding) as text:
+    with as_text(file, encoding, name) as text:
         by_line = is_json_lines(text, name, lines)
     if not by_line:
         document = json_document(file, encoding, name)
@@ -219,7 +204,7 @@ def _read_json(
         if is_export(records):
             return import_document(records, name)
         return table_of(enumerate(records, 1), name)
-    with as_text(file, encoding) as text:
+    with as_text(file, encoding, name) as text:
         numbered = json_lines(text, name)
         first = next(numbered)
         if is_export([first[1]]):

@@ -49,7 +49,7 @@ def test_what_makes_a_group(columns, expected):
 def test_a_copy_joins_the_groups_that_it_is_in():
     table = items(output=[*"abcdea"], input=[*"abcdea"], group=[*"112233"])
     assert sizes(table) == [2, 4]
-    assert find_groups(table).notes == (
+    assert tuple(map(str, find_groups(table).findings)) == (
         'The 6 items count as 2 groups, by the column "group" and identical text.',
     )
 

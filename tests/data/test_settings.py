@@ -10,7 +10,7 @@ def test_every_built_in_rubric_loads_under_its_name():
     assert [load_rubric(name).name for name in built_in_rubrics()] == built_in_rubrics()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_words_stay_words_and_switches_stay_switches(encoding):
     text = "joint: true\ncriteria:\n- scale: [yes, no, on, true, 007, café]\n  words: {false: no}\n"
     rubric = load_rubric(write("mine.yaml", text.encode(encoding)))

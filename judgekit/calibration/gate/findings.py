@@ -111,7 +111,7 @@ def _many_contested(comparison: Comparison) -> Finding | None:
         "contested_labels",
         f"The raters split evenly on {contested.sum():,} of {len(contested):,} items, whose label "
         "was drawn by lot. `judgekit labels check` lists them.",
-        figure=f"{contested.sum():,} of {len(contested):,}",
+        figure=f"{contested.sum():,}",
     )
 
 

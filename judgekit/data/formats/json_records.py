@@ -12,6 +12,7 @@ import pandas as pd
 
 from judgekit.data import limits
 from judgekit.data.formats.cells import Batch, assemble, batched, name_columns, text_array
+from judgekit.data.formats.encoding import as_text
 from judgekit.schema.errors import InputError
 
 Numbered = Iterable[tuple[int, Any]]
@@ -51,8 +52,8 @@ def json_lines(text: IO[str], name: str) -> Iterator[tuple[int, Any]]:
 
 def json_document(file: IO[bytes], encoding: str, name: str) -> Any:
     limits.check_size(name, file.seek(0, io.SEEK_END), limits.DOCUMENT_BYTES)
-    file.seek(0)
-    text = file.read().decode(encoding)
+    with as_text(file, encoding, name) as decoded:
+        text = decoded.read()
     try:
         return parse_json(text, name) if text.strip() else []
     except InputError:

@@ -20,10 +20,10 @@ def recognises(document: Any) -> bool:
 
 def unpack(archive: Archive, name: str) -> Row | None:
     """An `.eval` archive as the document that the `.json` format holds."""
-    headers = [m for m in ("header.json", "_journal/start.json") if m in archive.members]
+    headers = [m for m in ("header.json", "_journal/start.json") if m in archive.namelist()]
     if not headers:
         return None
-    members = [m for m in dict.fromkeys(archive.members) if m.startswith("samples/")]
+    members = [m for m in dict.fromkeys(archive.namelist()) if m.startswith("samples/")]
     samples = (parse_json(archive.read(member), f"{name}, {member}") for member in members)
     return {
         **parse_json(archive.read(headers[0]), name),

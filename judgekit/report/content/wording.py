@@ -1,6 +1,6 @@
 """Sentences that validate, audit and score share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from judgekit.commands import ANY_JUDGE, FRESH_VERDICTS
 from judgekit.report.content.blocks import Step, Summary
@@ -52,9 +52,12 @@ def warning_lines(result: HasFindings) -> tuple[str, ...]:
             alike.setdefault((each.code, bool(each.subject), text), []).append(each)
     lines = []
     for first, *others in alike.values():
-        same = [each.subject for each in (first, *others) if each.message == first.message]
-        rest = [f"{e.subject}: {e.facts['figure']}" for e in others if e.message != first.message]
-        line = f"{listed(same, len(same))}: {first.message}" if first.subject else first.message
+        by_message: dict[str, list[Finding]] = {}
+        for each in (first, *others):
+            by_message.setdefault(each.message, []).append(each)
+        same, *differing = by_message.values()
+        line = f"{_subjects(same)}: {first.message}" if first.subject else first.message
+        rest = [f"{_subjects(group)}: {group[0].facts['figure']}" for group in differing]
         line = f"Blocks a pass. {line}" if first.level == "blocks" else line
         lines.append(f"{line} Likewise {'; '.join(rest)}." if rest else line)
     return tuple(lines)
@@ -92,3 +95,7 @@ def unfinished(result: Result, subject: str) -> Summary:
         notes=result.notes,
         limits=("Anything about the judge or the outputs: the run reached no result.",),
     )
+
+
+def _subjects(findings: Sequence[Finding]) -> str:
+    return listed((each.subject for each in findings), len(findings))

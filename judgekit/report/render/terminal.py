@@ -1,12 +1,9 @@
 """A result on the terminal: the decision first, then what matters."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from io import StringIO
+from collections.abc import Iterable, Sequence
 from math import ceil
 from pathlib import Path
-from typing import Any
 
 from rich import table as rich_table
 from rich.cells import cell_len
@@ -17,7 +14,6 @@ from judgekit.report.content.blocks import (
     TONES,
     Block,
     Cell,
-    Detail,
     Forest,
     Gauge,
     Summary,
@@ -26,8 +22,8 @@ from judgekit.report.content.blocks import (
     Verbatim,
     shown,
 )
-from judgekit.report.content.ranked import Ranked
 from judgekit.report.content.text import one_line, safe
+from judgekit.report.render.screen import for_one_screen
 from judgekit.schema.phrases import count
 
 
@@ -35,71 +31,11 @@ def print_summary(
     summary: Summary, console: Console, verbose: bool = False, report: str | None = None
 ) -> None:
     """All of a summary but its limits, which the page and the Markdown have room for."""
-    if verbose:
-        _print_parts(summary, console, verbose, report)
-        return
-    if _fits(summary, report):
-        _print_parts(_filling_screen(summary, report), console, verbose, report)
-        return
-    for shorter in _ever_shorter(summary):
-        if _fits(shorter, report, gap=0):
-            break
-    _print_parts(shorter, console, verbose, report, gap=int(_fits(shorter, report)))
-
-
-def _ever_shorter(summary: Summary) -> Iterator[Summary]:
-    """What makes way for warnings: blank lines, notes, later tables, and rows of the first."""
-    yield summary
-    if summary == summary.in_full():  # its command may have no --verbose
-        return
-    notes = tuple(Detail(note) for note in shown(summary.notes))
-    yield (summary := replace(summary, notes=notes))
-    blocks = list(summary.blocks)
-    for place in reversed(range(len(blocks))):
-        part = blocks[place]
-        full, brief = (part.full, part.brief) if isinstance(part, Detail) else (part, part)
-        for shorter in _shorter_blocks(brief, is_first=not place) if brief else ():
-            blocks[place] = Detail(full, shorter)
-            yield replace(summary, blocks=tuple(blocks))
-
-
-def _shorter_blocks(block: Block, is_first: bool) -> Iterator[Block | None]:
-    """A sentence stays, and so does a table that is not in the order of what matters."""
-    if isinstance(block, Forest):
-        unmet = tuple(gauge for gauge in block.gauges if gauge.status.tone != "good")
-        yield replace(block, gauges=unmet or block.gauges[:1])
-    elif not (is_first or isinstance(block, str)):
-        yield None
-    elif isinstance(block, Ranked):
-        yield from map(block.head, reversed(range(1, len(block.rows))))
-
-
-def _fits(summary: Summary, report: str | None, gap: int = 1) -> bool:
-    screen = Console(
-        file=(text := StringIO()), width=_SCREEN_COLUMNS, force_jupyter=False, color_system=None
-    )
-    _print_parts(summary, screen, False, report, gap)
-    # A long command is printed as one line, which the terminal folds.
-    rows = (ceil(cell_len(line) / _SCREEN_COLUMNS) or 1 for line in text.getvalue().splitlines())
-    return sum(rows) <= _SCREEN_LINES
-
-
-def _filling_screen(summary: Summary, report: str | None) -> Summary:
-    """With those details that there is room for, in the order of their use to a reader."""
-    for field in ("blocks", "observations", "notes"):
-        for place, part in enumerate(getattr(summary, field)):
-            if isinstance(part, Detail) and part.if_room is not None:
-                parts: Any = list(getattr(summary, field))
-                is_whole = part.if_room == part.full
-                parts[place] = part.full if is_whole else Detail(part.full, part.if_room)
-                changed: dict[str, Any] = {field: tuple(parts)}
-                summary = trial if _fits(trial := replace(summary, **changed), report) else summary
-    return summary
-
-
-def _print_parts(
-    summary: Summary, console: Console, verbose: bool, report: str | None, gap: int = 1
-) -> None:
+    gap = 1
+    if not verbose:
+        summary, gap = for_one_screen(
+            summary, footer_rows=ceil(len(f"More: --verbose. Report: {report}") / 80)
+        )
     style = f"bold {STYLES[TONES.get(summary.decision, 'plain')]}"
     decision = Text.assemble((summary.decision.upper().replace("-", " "), style), "  ")
     print_wrapped(plain(one_line(summary.subject, 500), console, "bold"), console, decision)
@@ -134,7 +70,6 @@ STYLES: dict[Tone, str] = {
     "plain": "",
     "faint": "dim",
 }
-_SCREEN_LINES, _SCREEN_COLUMNS = 24, 80
 _PROSE_WIDTH = 100
 _GAUGE_WIDTH = 21
 _GAP = 2

@@ -2,15 +2,13 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
 from ruamel.yaml.scalarstring import FoldedScalarString, LiteralScalarString
 
-from judgekit.data.settings import read_settings
+from judgekit.data.settings import as_yaml, read_settings, yaml_editor
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Judge
@@ -33,26 +31,26 @@ def check_out(out: Path, inputs: Sequence[Path | None]) -> None:
 def judge_text(judge: Judge, fitted_on: str) -> str:
     """What it was fitted on comes last, and once: the members' own is part of it."""
     fields = _forgetting(judge).model_dump(mode="json", exclude_defaults=True)
-    return _HEADER + _dump(_inline(fields) | {"fitted_on": FoldedScalarString(fitted_on)})
+    return _HEADER + as_yaml(_inline(fields) | {"fitted_on": FoldedScalarString(fitted_on)})
 
 
 def rubric_texts(old: Rubric, new: Rubric, source: Path | None, fitted_on: str) -> tuple[str, str]:
     """The new rubric as an edit of the old one's file, which keeps its comments; and the diff."""
-    plain = _dump(old.model_dump(mode="json", exclude_defaults=True))
+    plain = as_yaml(old.model_dump(mode="json", exclude_defaults=True))
     text = read_settings(source) if source else plain
     added = new.examples[len(old.examples) :]
 
     def edited(examples: Iterable[Example], **more: object) -> str:
-        fields = _yaml().load(text)
+        fields = yaml_editor().load(text)
         if new.instructions != old.instructions:
             fields["instructions"] = LiteralScalarString(new.instructions)
         for example in examples:
             own = example.model_dump(mode="json", exclude_defaults=True)
             fields.setdefault("examples", []).append(own)
         fields.update(more)
-        return _dump(fields)
+        return as_yaml(fields)
 
-    before = _dump(_yaml().load(text)).splitlines()
+    before = as_yaml(yaml_editor().load(text)).splitlines()
     diff = difflib.unified_diff(before, edited(map(_elided, added)).splitlines(), lineterm="", n=2)
     whole = edited(added, name=new.name, fitted_on=FoldedScalarString(fitted_on))
     return whole, "\n".join(list(diff)[2:])
@@ -86,15 +84,3 @@ def _inline(value: Any) -> Any:
     if all(isinstance(part, float) for part in value):
         parts.fa.set_flow_style()
     return parts
-
-
-def _yaml() -> YAML:
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 100
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    return yaml
-
-
-def _dump(fields: object) -> str:
-    _yaml().dump(fields, text := StringIO())
-    return text.getvalue()

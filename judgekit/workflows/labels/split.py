@@ -12,6 +12,7 @@ from judgekit.calibration.labels.holdout import count_side, draw_split
 from judgekit.calibration.labels.sampling import among
 from judgekit.commands import ANY_JUDGE, spell
 from judgekit.data.dataset import load_dataset
+from judgekit.data.settings import as_yaml
 from judgekit.data.tidy.split import SPLIT_FILE
 from judgekit.judging.scores import scores_as_labels
 from judgekit.options import DatasetOptions, SplitOptions, ValidateOptions
@@ -123,7 +124,6 @@ def _target(sources: Sources, dataset: Dataset, out: Path | None) -> Path:
 
 def _write_dataset(dataset: Dataset, folder: Path) -> None:
     """As JSON Lines, which holds any text unchanged."""
-    import yaml
 
     items = dataset.items.drop(columns="split", errors="ignore")
     calls = scores_as_labels(dataset.verdicts)
@@ -133,7 +133,7 @@ def _write_dataset(dataset: Dataset, folder: Path) -> None:
     card = dataset.card.model_copy(update={"rubric": "rubric.yaml", "download": None})
     for name, settings in (("rubric", dataset.rubric), ("dataset", card)):
         fields = settings.model_dump(mode="json", exclude_defaults=True)
-        write_text(folder / f"{name}.yaml", yaml.safe_dump(fields, sort_keys=False))
+        write_text(folder / f"{name}.yaml", as_yaml(fields))
     for design in designs_of(dataset):
         write_design(design, folder)
 

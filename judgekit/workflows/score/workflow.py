@@ -224,8 +224,6 @@ def _uncovered_items(result: ScoreResult) -> Iterator[Finding]:
 
 
 def _warnings(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[Finding]:
-    if not inputs.calibrated:
-        yield Finding.warning("uncalibrated", "No certificate stands behind these verdicts.")
     if inputs.lapse:
         yield Finding.warning("certificate_invalid", inputs.lapse)
     if fitted := _labelled_and_fitted(inputs, setup):

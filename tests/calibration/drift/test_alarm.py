@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.evidence.measurement import Measurement
 
 from benchmarks.evidence.drift import SCALES, Setting, SimulatedJudge, detection, false_alarms
+from benchmarks.evidence.finding import Finding
 from judgekit.calibration.drift import effect_sizes
 from judgekit.calibration.drift.alarm import (
     AUDIT_ALPHA,
@@ -23,16 +23,14 @@ def history(scale, before, *audits, runs=5, references=None):
     return AnchorHistory(SCALES[scale], known, codes, age)
 
 
-def measurements(*arguments, **options):
-    return {
-        signal.measurement for signal in find_signals(history(*arguments, **options), AUDIT_ALPHA)
-    }
+def findings(*arguments, **options):
+    return {signal.finding for signal in find_signals(history(*arguments, **options), AUDIT_ALPHA)}
 
 
 def test_a_deterministic_judge_that_flips_eight_anchors_has_the_p_value_of_eight_dice():
     signals = find_signals(history("binary", [0] * 50, [1] * 8 + [0] * 42), AUDIT_ALPHA)
     assert [signal.p_value for signal in signals] == [pytest.approx(6**-8)] * 3
-    assert {signal.measurement: signal.alpha / AUDIT_ALPHA for signal in signals} == pytest.approx(
+    assert {signal.finding: signal.alpha / AUDIT_ALPHA for signal in signals} == pytest.approx(
         {
             "unusual verdicts on single anchors": 1 / 2,
             "more passes": 1 / 8,
@@ -42,7 +40,7 @@ def test_a_deterministic_judge_that_flips_eight_anchors_has_the_p_value_of_eight
 
 
 @pytest.mark.parametrize(
-    ("scale", "before", "now", "measurement"),
+    ("scale", "before", "now", "finding"),
     [
         ("binary", [1] * 20, [0] * 20, "fewer passes"),
         ("binary", [1] * 20, [2] * 20, "more insufficient verdicts"),
@@ -56,15 +54,15 @@ def test_a_deterministic_judge_that_flips_eight_anchors_has_the_p_value_of_eight
     ],
 )
 @pytest.mark.parametrize("runs", [1, 5])
-def test_each_way_of_moving_is_named(scale, before, now, measurement, runs):
-    assert measurement in measurements(scale, before, now, runs=runs)
-    assert measurements(scale, before, before, runs=runs) == set()
+def test_each_way_of_moving_is_named(scale, before, now, finding, runs):
+    assert finding in findings(scale, before, now, runs=runs)
+    assert findings(scale, before, before, runs=runs) == set()
 
 
 def test_changes_that_cancel_out_need_more_than_one_baseline_run():
     change = ("binary", [0, 1] * 10, [1, 0] * 10)
-    assert measurements(*change, references=[1] * 20) == {"unusual verdicts on single anchors"}
-    assert measurements(*change, references=[1] * 20, runs=1) == set()
+    assert findings(*change, references=[1] * 20) == {"unusual verdicts on single anchors"}
+    assert findings(*change, references=[1] * 20, runs=1) == set()
 
 
 def test_a_small_change_adds_up_over_audits():
@@ -75,7 +73,7 @@ def test_a_small_change_adds_up_over_audits():
 
 
 def test_anchors_without_a_verdict_are_no_change():
-    assert measurements("binary", [1] * 50, [-1] * 40 + [1] * 10) == set()
+    assert findings("binary", [1] * 50, [-1] * 40 + [1] * 10) == set()
 
 
 @pytest.mark.parametrize(
@@ -128,5 +126,5 @@ def test_a_year_of_audits_seldom_alarms_where_mcnemar_often_does(years):
     settings = [Setting("binary", 0.07), Setting("binary", 0.17)]
     settings += [Setting("ordinal", 0.17, abstains=True), Setting("pairwise", 0.07)]
     ours, theirs = zip(*(false_alarms(setting, years) for setting in settings), strict=True)
-    assert Measurement("", "", "false alarms", ours, 0.05).holds
-    assert not Measurement("", "", "false alarms", theirs, 0.05).holds
+    assert Finding("", "", "false alarms", ours, 0.05).holds
+    assert not Finding("", "", "false alarms", theirs, 0.05).holds

@@ -1,12 +1,12 @@
 import gzip
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import judgekit
-from judgekit.data.formats import encoding
 from judgekit.data.tables import read_table
 from tests.support.loading import load, refusal, write
 
@@ -19,59 +19,43 @@ def read_back(texts, codec):
     return read_table(write("a.csv", f"id,output\n{lines}".encode(codec)))["output"].tolist()
 
 
-@given(st.lists(st.sampled_from(ANY), min_size=1, max_size=5))
-def test_short_sheets_in_utf_8_read_as_written(texts):
-    assert read_back(texts, "utf-8") == texts
-
-
-@pytest.mark.parametrize("codec", ["cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-@pytest.mark.parametrize("text", WESTERN)
-def test_a_single_accent_is_not_taken_for_another_script(text, codec):
-    texts = ["Paris", text, "The answer is 4."]
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@given(texts=st.lists(st.sampled_from(ANY), min_size=1, max_size=5))
+def test_short_sheets_in_any_utf_read_as_written(codec, texts):
     assert read_back(texts, codec) == texts
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "utf-16", "utf-32"])
-@pytest.mark.parametrize("size", range(200, 232, 4))
-def test_the_sample_of_a_large_file_cuts_no_character(size, codec, monkeypatch):
-    monkeypatch.setattr(encoding, "_SAMPLE_BYTES", size)
-    assert read_back(["日本語 🙂 café"] * 40, codec) == ["日本語 🙂 café"] * 40
-
-
-def test_a_large_file_that_changes_its_encoding_is_refused(monkeypatch):
-    monkeypatch.setattr(encoding, "_SAMPLE_BYTES", 64)
-    saved = ("id,output\n" + "1,plain\n" * 20 + "2,café\n").encode("cp1252")
-    assert 'its encoding changes after "' in refusal(write("a.csv", saved))
-    assert load("a.csv", encoding="cp1252", columns={"input": "id"}).items["output"][20] == "café"
-
-
 @pytest.mark.parametrize(
-    ("codec", "text"),
-    [
-        ("cp1251", "Магазин открывается в девять"),
-        ("gb18030", "早上九点开门，晚上六点关门"),  # noqa: RUF001
-        ("cp932", "営業時間は九時からです"),
-        ("cp949", "가게는 아홉 시에 문을 엽니다"),
-    ],
+    ("codec", "text"), [("cp1252", "Größe und Maß"), ("cp1251", "Привет"), ("cp932", "日本語")]
 )
-def test_a_guessed_encoding_is_named_with_words_as_read(codec, text):
-    dataset = load(write("a.csv", f"id,output\n1,Yes\n2,{text}\n".encode(codec)))
-    assert dataset.items["output"].tolist() == ["Yes", text]
-    assert codec in dataset.warnings[0]
-    assert text in dataset.warnings[0]
+def test_a_code_page_is_refused_with_its_line_until_it_is_named(codec, text):
+    message = refusal(write("a.csv", f"id,output\n1,Yes\n2,{text}\n".encode(codec)))
+    assert message.startswith("a.csv, line 3: not UTF-8 text.")
+    assert '"CSV UTF-8"' in message and "--encoding cp1252" in message
+    assert load("a.csv", encoding=codec).items["output"].tolist() == ["Yes", text]
 
 
-def test_damaged_utf_8_is_shown_as_it_was_read():
-    write("a.csv", "id,output\n1,The café opens\n2,".encode() + b"na\xefve\n")
-    assert '"cafÃ© opens"' in load("a.csv").warnings[0]
-    assert 'opens 2,na" are not utf-8' in refusal("a.csv", encoding="UTF8")
+def test_a_byte_order_mark_wins_over_the_named_encoding():
+    write("a.csv", "id,output\n1,Größe\n".encode("utf-8-sig"))
+    assert load("a.csv", encoding="cp1252").items["output"].tolist() == ["Größe"]
+
+
+def test_one_bad_byte_in_utf_8_is_named_and_withdraws_no_certificate(cli):
+    rows = "".join(f"{n},Größe {n},{n % 2},{n % 2}\n" for n in range(80))
+    file = write("a.csv", f"id,output,human,judge\n{rows}".encode())
+    certificate = Path(judgekit.validate(file, report=False).certificate)
+    issued = certificate.read_text()
+    write("a.csv", f"id,output,human,judge\n{rows}".encode() + b"80,caf\xe9,1,1\n")
+    audit = cli("audit", certificate)
+    assert (audit.code, "a.csv, line 82: not UTF-8" in audit.err) == (2, True)
+    assert certificate.read_text() == issued
 
 
 def test_an_unknown_encoding_is_refused():
     assert '"hex" is not an encoding' in refusal(write("a.csv", "id\n1\n"), encoding="hex")
 
 
-def test_a_certificate_keeps_the_encoding_and_files_in_utf_8_are_spared(cli):
+def test_a_certificate_keeps_the_encoding_and_json_is_spared(cli):
     texts = [f"Zażółć gęślą jaźń {number}" for number in range(80)]
     rows = [f"{n},{text},{n % 2},{n % 2}" for n, text in enumerate(texts)]
     write("a.csv", "\n".join(["id,output,human,judge", *rows]).encode("cp1250"))

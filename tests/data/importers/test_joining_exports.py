@@ -90,7 +90,7 @@ def test_langfuse_pages_in_one_file_are_read_whole(name, content):
 
 @pytest.mark.parametrize("meta", [{"cursor": "abc"}, {"page": 1, "totalItems": 400}])
 def test_one_langfuse_page_of_several_is_a_warning(meta):
-    assert "other pages" in load(saved("page.json", PAGES[0] | {"meta": meta})).warnings[0]
+    assert "other pages" in load(saved("page.json", PAGES[0] | {"meta": meta})).warnings[0].message
 
 
 def test_langfuse_scores_without_their_subject_say_how_to_get_it():

@@ -104,7 +104,7 @@ def test_headers_that_name_no_side_are_listed_and_not_guessed(cli):
 
 def test_verdicts_that_equal_the_labels_throughout_are_a_warning():
     raters = {"id": range(24), "human_1": JUDGE * 2, "human_2": HUMAN * 2}
-    assert 'the labels of "human_2"' in load(table(**raters, judge=HUMAN * 2)).warnings[0]
+    assert 'the labels of "human_2"' in load(table(**raters, judge=HUMAN * 2)).warnings[0].message
     assert not load(table(**raters, judge=HUMAN + JUDGE)).warnings
 
 

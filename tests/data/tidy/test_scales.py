@@ -111,7 +111,7 @@ def test_none_as_an_items_only_label_is_kept_and_questioned_unless_the_judge_say
     human = ["mild", "severe", "None"]
     path = sheet(human=human, judge=["mild", "severe", "mild"])
     assert len((dataset := load(path)).labels) == 3
-    assert len(load(path, scale=flag(dataset.warnings[0])).labels) == 2
+    assert len(load(path, scale=flag(dataset.warnings[0].message)).labels) == 2
     dataset = load(sheet(human=human, judge=human))
     assert (len(dataset.labels), dataset.warnings) == (3, ())
 

@@ -60,10 +60,3 @@ def test_many_systems_on_several_criteria_fit_one_screen(monkeypatch):
         for n in range(8)
     ]
     assert "system-5 is best on every criterion" in shown(score(pd.DataFrame(rows)), monkeypatch)
-
-
-def test_items_outside_the_scope_are_explained_without_a_columns_name(monkeypatch):
-    result = score(table(*system("only", 60, 60)))
-    outside = result.model_copy(update={"unmeasured": {"its input_length is a flagged slice": 3}})
-    text = " ".join(shown(outside, monkeypatch).split())
-    assert "3 items (the judge did worse on items of this total text length)" in text

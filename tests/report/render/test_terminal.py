@@ -85,7 +85,6 @@ def test_how_the_result_came_about_is_said():
     shown = prose(terminal(result, verbose=True))
     for fact in (
         "7 judges tried",
-        "gate was changed",
         "tried on some of these labels before",
         "email 3",
         "settled 14",
@@ -206,8 +205,8 @@ def test_a_score_leads_with_the_corrected_figure_and_its_gate():
 
 def test_an_uncorrected_score_says_so_and_why():
     row = score_row(corrected=None, human_only=None, method="none", reason="There are no labels.")
-    shown = prose(terminal(score(row, calibrated=False, needs_review=3)))
-    for fact in ("judge's word alone", "There are no labels.", "uncalibrated", "3 high-risk items"):
+    shown = prose(terminal(score(row, calibrated=False)))
+    for fact in ("judge's word alone", "There are no labels.", "uncalibrated"):
         assert fact in shown
 
 

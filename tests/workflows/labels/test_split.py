@@ -95,4 +95,4 @@ def test_rows_of_a_split_that_match_no_item_are_named():
 
 def test_the_next_step_asks_for_a_judge_where_none_is_recorded(cli):
     out = cli("labels", "split", write_dataset("set", ITEMS, human=LABELS)).out
-    assert "judgekit validate set --split dev --judge JUDGE\n" in out
+    assert "judgekit validate set --judge JUDGE --split dev\n" in out

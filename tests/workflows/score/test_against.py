@@ -176,7 +176,7 @@ def test_labels_on_both_sides_decide_and_a_raw_drop_stays_in_view(labels, decisi
         False,
         pytest.approx(-0.12),
     )
-    assert any("established drop" in warning for warning in result.warnings)
+    assert any("fell significantly" in warning for warning in result.warnings)
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "xlsx", "parquet"])

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 
 import judgekit
 from judgekit.schema.base import now
@@ -56,7 +55,7 @@ def judge():
 @pytest.fixture
 def live(judge):
     """The options that score under a new certificate of `judge`."""
-    Path("rubric.yaml").write_text(yaml.safe_dump(RUBRIC.model_dump(mode="json")))
+    Path("rubric.yaml").write_text(RUBRIC.model_dump_json())
     texts((30, "pass", "pass"), (30, "fail", "fail"), topic="law").to_csv("set.csv", index=False)
     options = {"rubric": "rubric.yaml", "by": "topic", "baseline_runs": 2}
     certificate = certify("set.csv", judge=judge, **options)

@@ -228,13 +228,35 @@ def test_calls_overlap_up_to_one_shared_limit(endpoint, many):
 def test_a_services_litellm_callback_hears_of_the_judges_calls(endpoint, monkeypatch):
     heard = threading.Event()
 
-    async def callback(*_):
+    def callback(*_):
         heard.set()
 
     with load_judge("c.json") as judge:
-        monkeypatch.setattr(import_litellm(), "_async_success_callback", [callback])
+        monkeypatch.setattr(import_litellm(), "success_callback", [callback])
         judge(**RIGHT)
     assert heard.wait(30)
+
+
+def test_a_services_own_callbacks_all_fire_between_the_judges_calls(endpoint, monkeypatch):
+    judge, endpoint.script, heard = load_judge("c.json"), PASS, []
+
+    async def callback(call, *_):
+        heard.append(call["messages"][0]["content"])
+
+    async def reply(number):
+        own = [{"role": "user", "content": f"own {number}"}]
+        await import_litellm().acompletion("openai/j", own, api_base=endpoint.url, api_key="-")
+        assert await judge.acall(numbered(number))
+
+    async def serve():
+        await asyncio.gather(*map(reply, range(12)))
+        for _ in range(300):
+            if sum(text.startswith("own") for text in heard) < 12:
+                await asyncio.sleep(0.05)
+
+    monkeypatch.setattr(import_litellm(), "_async_success_callback", [callback])
+    asyncio.run(serve())
+    assert sorted(t for t in heard if t.startswith("own")) == sorted(f"own {n}" for n in range(12))
 
 
 def test_a_service_that_calls_litellm_itself_gets_no_errors_in_its_log(endpoint, caplog):
@@ -251,6 +273,7 @@ def test_a_service_that_calls_litellm_itself_gets_no_errors_in_its_log(endpoint,
 
     async def serve():
         verdicts = [await reply(number) for number in range(3)]
+        gc.collect()  # the worker that litellm left on the loop of the earlier validation
         caplog.clear()
         verdicts += await asyncio.gather(*map(reply, range(3, 15)))
         gc.collect()

@@ -98,7 +98,8 @@ class HostedBackend:
         with self._connecting:
             if self._sender is None:
                 self.check()
-                target = Target(self._access, self._parameters, options.timeout)
+                threads = 2 * options.concurrency if options.in_service else 0
+                target = Target(self._access, self._parameters, options.timeout, threads)
                 spread = options.workers or options.scheduler
                 self._sender = DaskClient(target, options) if spread else LitellmClient(target)
         wanted = self._telling_of_batch(chain([first], requests), cache)

@@ -6,11 +6,11 @@ import logging
 import os
 import time
 import warnings
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from judgekit.judging.backends.event_loops import background_loop
@@ -27,7 +27,6 @@ from judgekit.schema.errors import InputError, did_you_mean
 _CONNECT_SECONDS = 5.0
 _LONGEST_MESSAGE = 300
 _BODY = "original_response"
-_LISTENERS = ("callbacks", "success_callback", "_async_success_callback", "cache", "max_budget")
 _in_our_call = ContextVar("in_our_call", default=False)
 
 
@@ -38,6 +37,9 @@ class Target:
     access: Access
     parameters: Parameters
     timeout: float
+    threads: int = 0
+    """With any, calls use litellm's blocking interface. Its async one has a single worker for
+    callbacks, which logs errors whenever it moves between our event loop and a host program's."""
 
 
 class LitellmClient:
@@ -66,6 +68,7 @@ class LitellmClient:
             self._fixed |= {"api_base": endpoint.rstrip("/"), "api_version": version}
         if self._provider == "ollama_chat":  # which otherwise cuts a long prompt without a word
             self._fixed["extra_body"] = {"truncate": False, "shift": False}
+        self._pool = ThreadPoolExecutor(target.threads, "judgekit") if target.threads else None
         self._translations: dict[tuple[str, ...], dict[str, Any]] = {}
 
     def submit(self, request: Request, left_out: frozenset[str]) -> Future[Reply | Fault]:
@@ -73,6 +76,8 @@ class LitellmClient:
 
     def close(self) -> None:
         """The loop and its connections serve the whole process, and end with it."""
+        if self._pool:
+            self._pool.shutdown(wait=False)
 
     async def _attempt(self, request: Request, left_out: frozenset[str]) -> Reply | Fault:
         _in_our_call.set(True)
@@ -108,13 +113,13 @@ class LitellmClient:
     async def _complete(
         self, request: Request, parameters: dict[str, Any], logged: dict[str, Any]
     ) -> Any:
+        asked = {"messages": self._messages(request), "logger_fn": logged.update}
+        asked |= self._fixed | parameters
         try:
-            return await self._litellm.acompletion(
-                messages=self._messages(request),
-                logger_fn=logged.update,
-                **self._fixed,
-                **parameters,
-            )
+            if self._pool is None:
+                return await self._litellm.acompletion(**asked)
+            call = partial(copy_context().run, self._litellm.completion, **asked)
+            return await self._loop.run_in_executor(self._pool, call)
         except Exception:
             if (plain := without_blocks(parsed(logged.get(_BODY)))) is None:
                 raise
@@ -157,32 +162,7 @@ def import_litellm() -> Any:
     litellm.suppress_debug_info = True
     for name in ("LiteLLM", "openai._base_client"):  # their records quote servers, who quote keys
         logging.getLogger(name).addFilter(lambda _: not _in_our_call.get())
-    with suppress(ImportError, AttributeError):  # it is no public part of litellm
-        _keep_callbacks_on_our_loop(litellm)
     return litellm
-
-
-def _keep_callbacks_on_our_loop(litellm: Any) -> None:
-    """litellm has one worker for its callbacks, which moves to whichever loop called last.
-
-    In a service that calls litellm too, each move logs errors and can lose a callback. Where
-    nobody listens, the record for them is not built: that is about 15% of a call's CPU.
-    """
-    from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
-
-    shared = GLOBAL_LOGGING_WORKER.ensure_initialized_and_enqueue
-    running: set[asyncio.Task[None]] = set()
-
-    def enqueue(async_coroutine: Any) -> None:
-        if not _in_our_call.get():
-            shared(async_coroutine)
-        elif any(getattr(litellm, name, True) for name in _LISTENERS):
-            running.add(task := asyncio.create_task(async_coroutine))
-            task.add_done_callback(running.discard)
-        else:
-            async_coroutine.close()
-
-    GLOBAL_LOGGING_WORKER.ensure_initialized_and_enqueue = enqueue
 
 
 def _resolve(litellm: Any, access: Access) -> tuple[str, str]:

@@ -50,6 +50,7 @@ _GATE_ENDINGS = {
     "inconclusive": "These labels cannot settle the release gate",
 }
 _ANYWAY = Step("Or add --uncalibrated, which scores all the same and marks every row.")
+_UNCALIBRATED = "No certificate stands behind these verdicts."
 _FIRST_SAMPLE = 100
 
 
@@ -79,7 +80,7 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
             *score_blocks(result, overall, leaders),
         ),
         observations=(*overturned(leaders), *observations),
-        warnings=warning_lines(result),
+        warnings=(*(() if result.calibrated else [_UNCALIBRATED]), *warning_lines(result)),
         steps=tuple(_next_step(result, overall, manifest)),
         notes=(*map(_if_room, (*result.notes, *_notes(result, overall))), *_assumptions(overall)),
         limits=tuple(_limits(result, overall)),
