@@ -11,7 +11,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from judgekit.options import Flag, Options, several
 from judgekit.schema.choices import STANDARD_INPUT
@@ -60,16 +60,25 @@ class Parameter:
         return self.declared.metavar or "|".join(get_args(self.value_type)) or usual
 
 
-def parameters(options: type[Options]) -> tuple[Parameter, ...]:
+def parameters(options: type[Options]) -> list[Parameter]:
     """The arguments first, and then the options in the order of `--help`."""
-    hints = get_type_hints(options, localns=_AS_TEXT, include_extras=True)
-    found = []
-    for field in fields(options):
-        owner = next(
-            each for each in options.__mro__ if field.name in inspect.get_annotations(each)
-        )
-        form, value_type = _form(hints[field.name])
-        extras = getattr(hints[field.name], "__metadata__", ())
+    declared = {each.name: each for owner in reversed(options.__mro__) for each in _own(owner)}
+    return sorted(
+        declared.values(),
+        key=lambda each: -1 if each.is_argument else _HEADINGS.index(each.heading),
+    )
+
+
+@cache
+def _own(owner: Any) -> Sequence[Parameter]:
+    """The fields that this class declares itself."""
+    found, namespace = [], vars(sys.modules[owner.__module__]) | _AS_TEXT
+    annotations = inspect.get_annotations(owner, globals=namespace, eval_str=True)
+    for field in (
+        (each for each in fields(owner) if each.name in annotations) if annotations else ()
+    ):
+        form, value_type = _form(annotations[field.name])
+        extras = getattr(annotations[field.name], "__metadata__", ())
         declared = next((each for each in extras if isinstance(each, Flag)), Flag())
         parameter = Parameter(
             name=field.name,
@@ -82,8 +91,7 @@ def parameters(options: type[Options]) -> tuple[Parameter, ...]:
             declared=declared,
         )
         found.append(parameter)
-    found.sort(key=lambda each: -1 if each.is_argument else _HEADINGS.index(each.heading))
-    return tuple(found)
+    return found
 
 
 def _form(hint: Any) -> tuple[Form, Any]:

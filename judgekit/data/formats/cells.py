@@ -73,7 +73,9 @@ def _plain(value: object, where: str, depth: int) -> object:
 
 
 def text_array(values: Iterable[object], where: str = "A cell") -> Any:
-    texts = [value if type(value) is str else cell_text(value, where) for value in values]
+    texts: Sequence[Any] = tuple(values)
+    if set(map(type, texts)) != {str}:
+        texts = [cell_text(value, where) for value in texts]
     try:
         # Grown in the lasting pool, it would leave gaps there a third of its size.
         return lasting(pa.array(texts, TEXT))

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from statistics import median_low
 
+import numpy as np
+
 from judgekit.data.columns import is_known
 from judgekit.data.formats.cells import Batch, batched, name_columns, text_array
 from judgekit.schema.errors import InputError
@@ -41,10 +43,13 @@ def grid_batches(
     headers = name_columns(head[place], name)
     width = len(headers)
     yield Batch([], dict.fromkeys(headers, text_array([])))
-    for batch in batched(enumerate(chain(head[place + 1 :], rows), place + 2)):
-        cells = [row if len(row) == width else _fit(row, width, name, at) for at, row in batch]
-        columns = map(text_array, zip(*cells, strict=True))
-        yield Batch([at for at, _ in batch], dict(zip(headers, columns, strict=True)))
+    first = place + 2
+    for batch in batched(chain(head[place + 1 :], rows)):
+        if set(map(len, batch)) != {width}:
+            batch = [_fit(row, width, name, at) for at, row in enumerate(batch, first)]
+        columns = map(text_array, zip(*batch, strict=True))
+        yield Batch(np.arange(first, first + len(batch)), dict(zip(headers, columns, strict=True)))
+        first += len(batch)
 
 
 def title_note(head: Sequence[Sequence[str]], place: int, name: str) -> list[str]:

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from judgekit.data import limits
+from judgekit.data.formats import delimited
 from judgekit.data.tables import read_table
 from tests.support.loading import content, load, noted, refusal, rows, write
 
@@ -104,6 +105,14 @@ def test_each_form_equals_the_clean_file(name, clean):
     assert content(load(write(name, FORMS[name]))) == clean
 
 
+@pytest.mark.parametrize("name", [name for name in FORMS if name.endswith((".csv", ".tsv"))])
+def test_the_reader_of_large_files_gives_the_same_cells_and_row_numbers(name, monkeypatch):
+    path = write(name, FORMS[name])
+    small = read_table(path)
+    monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+    pd.testing.assert_frame_equal(read_table(path), small)
+
+
 def test_rows_with_line_breaks_survive_the_blocks_of_a_large_file():
     body = [[str(number), f'"{number}"\n' + "word, " * 400] for number in range(4_000)]
     table = read_table(write("large.csv", text([["id", "output"], *body])))
@@ -190,7 +199,9 @@ def test_an_output_that_is_a_list_stays_json_and_half_an_emoji_is_replaced():
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
-def test_what_is_broken_or_ambiguous_is_named(name, saved, message):
+@pytest.mark.parametrize("large_bytes", [0, delimited.LARGE_BYTES])
+def test_what_is_broken_or_ambiguous_is_named(name, saved, message, large_bytes, monkeypatch):
+    monkeypatch.setattr(delimited, "LARGE_BYTES", large_bytes)
     assert message in refusal(write(name, saved))
 
 
