@@ -29,7 +29,7 @@ test-lowest:
 	$(LOWEST)/bin/python -m pip install --quiet uv pytest
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --requirement pyproject.toml
 	$(LOWEST)/bin/python -m pytest tests/test_structure.py tests/test_cases.py \
-		tests/workflows/audit/test_hosted.py tests/judging/backends/hosted/test_providers.py
+		tests/jobs/audit/test_hosted.py tests/judging/backends/hosted/test_providers.py
 
 bench: .venv/.peers
 	$(BIN)/python -m benchmarks

@@ -21,12 +21,12 @@ import pandas as pd
 from benchmarks.measurement import Measurement
 from benchmarks.server import serving
 from judgekit.data.settings import load_rubric
+from judgekit.jobs.score.run import score
 from judgekit.judging.backends.hosted.parameters import Parameters
 from judgekit.judging.call_plan import CallPlan
 from judgekit.judging.judges.registry import build_instrument
 from judgekit.options import ScoreOptions
 from judgekit.schema.judge import Judge
-from judgekit.workflows.score.workflow import score
 
 MODEL, RUBRIC = "openai/judge", "answer-correctness"
 SHARE_OF_BARE, TIMES_INSPECT, SHARE_OF_CEILING = 0.85, 2.5, 0.9

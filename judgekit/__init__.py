@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from judgekit.api import audit, history, improve, load_judge, score, validate
+    from judgekit.jobs.serving.judge import CertifiedJudge
+    from judgekit.jobs.serving.verdict import Verdict
     from judgekit.results import Audit, History, Improvement, Scores, Validation, load_run
     from judgekit.schema.calling import Observer
     from judgekit.schema.errors import CertificateError, IncompleteError, InputError, JudgekitError
     from judgekit.schema.estimate import Estimate
     from judgekit.schema.judge import Judge
     from judgekit.schema.rubric import Rubric
-    from judgekit.schema.verdict import Verdict
-    from judgekit.workflows.serving.judge import CertifiedJudge
 
 __version__ = "0.2.0"
 __all__ = [
@@ -48,8 +48,8 @@ _MODULES = {
     "schema.estimate": ("Estimate",),
     "schema.judge": ("Judge",),
     "schema.rubric": ("Rubric",),
-    "schema.verdict": ("Verdict",),
-    "workflows.serving.judge": ("CertifiedJudge",),
+    "jobs.serving.verdict": ("Verdict",),
+    "jobs.serving.judge": ("CertifiedJudge",),
 }
 
 if not TYPE_CHECKING:

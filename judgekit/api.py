@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from judgekit.arguments import takes
+from judgekit.jobs.serving.judge import CertifiedJudge
 from judgekit.options import (
     AuditOptions,
     HistoryOptions,
@@ -14,7 +15,6 @@ from judgekit.options import (
 )
 from judgekit.results import Audit, History, Improvement, Scores, Validation
 from judgekit.schema.errors import InputError
-from judgekit.workflows.serving.judge import CertifiedJudge
 
 
 @takes(ValidateOptions)
@@ -23,7 +23,7 @@ def validate(options: ValidateOptions) -> Validation:
 
     Tables are paths, DataFrames or lists of dicts. A failed gate is a result, not an error.
     """
-    from judgekit.workflows.validate.workflow import validate as run
+    from judgekit.jobs.validate.run import validate as run
 
     return Validation.of(run(options), options.report)
 
@@ -34,7 +34,7 @@ def improve(options: ImproveOptions) -> Improvement:
 
     The judge that is chosen is written to `out`. That nothing helped is a result, not an error.
     """
-    from judgekit.workflows.improve.workflow import improve as run
+    from judgekit.jobs.improve.run import improve as run
 
     return Improvement.of(run(options), options.report)
 
@@ -42,7 +42,7 @@ def improve(options: ImproveOptions) -> Improvement:
 @takes(AuditOptions)
 def audit(options: AuditOptions) -> Audit:
     """Judge a certificate's anchor items again, and add `stable` or `drift` to it."""
-    from judgekit.workflows.audit.workflow import audit as run
+    from judgekit.jobs.audit.run import audit as run
 
     return Audit.of(run(options), options.report)
 
@@ -53,7 +53,7 @@ def score(options: ScoreOptions) -> Scores:
 
     A certificate that no longer holds gives the decision `refused`, and nothing is judged.
     """
-    from judgekit.workflows.score.workflow import score as run
+    from judgekit.jobs.score.run import score as run
 
     if isinstance(old := options.against, Scores):
         if old.rows is None:
@@ -74,7 +74,7 @@ def load_judge(options: LoadOptions) -> CertifiedJudge:
 @takes(HistoryOptions)
 def history(options: HistoryOptions) -> History:
     """The scores and audits under a certificate, and under those that it replaced."""
-    from judgekit.workflows.history import check_out, read_history
+    from judgekit.jobs.history.run import check_out, read_history
 
     out = None if options.out is None else check_out(Path(options.out))
     return History.of(read_history(Path(options.certificate)), out, options.report)

@@ -9,24 +9,25 @@ import pandas as pd
 from pydantic import PrivateAttr
 from rich.console import Console
 
-from judgekit.report.content.blocks import Summary
-from judgekit.report.content.history import summarize_history
-from judgekit.report.content.summary import summarize
+from judgekit.jobs.audit.result import AuditResult
+from judgekit.jobs.history.report import history_charts, summarize_history
+from judgekit.jobs.history.result import HistoryResult, history_table
+from judgekit.jobs.history.run import history_page
+from judgekit.jobs.improve.result import ImproveResult
+from judgekit.jobs.reports import report_page, summarize
+from judgekit.jobs.score.result import ScoreResult
+from judgekit.jobs.validate.result import ValidationResult
+from judgekit.jobs.validate.run_files import with_reasons
+from judgekit.report.blocks import Summary
+from judgekit.report.changed_items import MOST_CHANGED
 from judgekit.report.render.markdown import render_markdown
 from judgekit.report.render.terminal import print_summary
-from judgekit.schema.auditing import AuditResult
 from judgekit.schema.base import updated
-from judgekit.schema.history import HistoryResult
-from judgekit.schema.improving import ImproveResult
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
-from judgekit.schema.scoring import ScoreResult
-from judgekit.schema.validation import ValidationResult
 from judgekit.store.files import from_here, write_text
 from judgekit.store.runs import Run
 from judgekit.store.tables import write_table
-from judgekit.workflows.history import history_page, history_table
-from judgekit.workflows.validate.run_files import with_reasons
 
 
 class _Viewable(Result):
@@ -80,13 +81,11 @@ class _Viewable(Result):
 
 
 def _page(result: Result, run: Run, text: bool) -> str:
-    from judgekit.report.content.changed_items import MOST_CHANGED
-    from judgekit.report.render.html import render_page
 
     manifest = run.read_manifest()
     text = text and manifest.options.get("text") is not False
     changed = run.first_rows("changed", MOST_CHANGED)
-    return render_page(result, manifest, run.read_disagreements(), text, changed)
+    return report_page(result, manifest, run.read_disagreements(), text, changed)
 
 
 class Validation(ValidationResult, _Viewable):
@@ -156,7 +155,7 @@ class History(HistoryResult):
     def _page(self) -> str:
         from judgekit.report.render.html import render_history
 
-        return render_history(self)
+        return render_history(summarize_history(self, for_page=True), list(history_charts(self)))
 
 
 def _printed(show: Callable[[Console], None]) -> str:

@@ -17,14 +17,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from benchmarks.evidence.finding import Cell, Finding
-from judgekit.calibration.correction.error_rates import correct_by_rates, rates_of_labels
-from judgekit.calibration.correction.scored_items import ScoredItems
 from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.jobs.score.correction.error_rates import correct_by_rates, rates_of_labels
+from judgekit.jobs.score.correction.poststratification import post_stratify
+from judgekit.jobs.score.correction.scored_items import ScoredItems
 from judgekit.schema.choices import Sampling
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
 from judgekit.stats.means import bounded_mean
-from judgekit.stats.poststratification import post_stratify
 
 Interval = tuple[float, float] | None
 Method = Callable[[ScoredItems], Interval]

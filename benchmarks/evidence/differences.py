@@ -14,9 +14,9 @@ from benchmarks.evidence.population import Population, bare_comparison
 from judgekit.calibration.agreement.comparing_judges import paired_differences
 from judgekit.calibration.comparison import Comparison
 from judgekit.data.dataset import load_dataset
+from judgekit.jobs.labelled_items import read_labelled
 from judgekit.schema.dataset import Sources
 from judgekit.stats.bootstrap import Ints, Measured
-from judgekit.workflows.labelled_items import read_labelled
 
 SUMMEVAL = Path(__file__).parents[3] / "shared" / "data" / "summeval"
 Draw = Callable[[np.random.Generator], Sequence[Comparison]]

@@ -13,8 +13,8 @@ from scipy.optimize import brentq
 from scipy.special import bdtr, expit
 
 from benchmarks.evidence.finding import Cell, Finding
-from judgekit.calibration.drift.alarm import AUDIT_ALPHA, AnchorHistory, find_signals
-from judgekit.calibration.drift.anchors import MOST_ANCHORS, Codes
+from judgekit.certificates.drift.alarm import AUDIT_ALPHA, AnchorHistory, find_signals
+from judgekit.certificates.drift.anchors import MOST_ANCHORS, Codes
 from judgekit.schema.certificate import ALLOWED_AUDITS, FALSE_ALARM_RATE
 from judgekit.schema.choices import DEFAULT_BASELINE_RUNS
 from judgekit.schema.rubric import Criterion

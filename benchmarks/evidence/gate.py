@@ -12,11 +12,7 @@ from benchmarks.evidence.population import Population
 from judgekit.calibration.agreement.comparing_judges import compare_judges
 from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.gate.decision import (
-    gate_checks,
-    labels_needed,
-    list_thresholds,
-)
+from judgekit.calibration.gate.decision import gate_checks, labels_needed, list_thresholds
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.slices import measure_slices

@@ -21,21 +21,21 @@ import judgekit
 from benchmarks.evidence.differences import SUMMEVAL
 from benchmarks.tables import markdown_row, publish
 from judgekit.calibration.agreement.metrics import kappa_distances, main_kappa
-from judgekit.calibration.fitting.cuts import recalibrate
-from judgekit.calibration.fitting.dev_set import DevSet
-from judgekit.calibration.fitting.stacking import best_fit, best_single, settle_ties, stack
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.data.dataset import load_dataset
+from judgekit.jobs.improve.dev import Bench, Graded, dev_sets
+from judgekit.jobs.improve.fitting.cuts import recalibrate
+from judgekit.jobs.improve.fitting.dev_set import DevSet
+from judgekit.jobs.improve.fitting.stacking import best_fit, best_single, settle_ties, stack
+from judgekit.jobs.improve.search import choose_cascade
+from judgekit.jobs.judges import named_grader, open_session
+from judgekit.jobs.labelled_items import read_labelled
 from judgekit.options import CallOptions
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.judge import Judge
 from judgekit.schema.rubric import Rubric
 from judgekit.stats.bootstrap import Bools, Ints
 from judgekit.stats.kappa import cohen_kappa
-from judgekit.workflows.improve.dev import Bench, Graded, dev_sets
-from judgekit.workflows.improve.search import choose_cascade
-from judgekit.workflows.judges import named_grader, open_session
-from judgekit.workflows.labelled_items import read_labelled
 
 COLUMNS = ("Method", "Data", "Dev labels", "Splits", "Measured", "Target")
 SPLITS = 100

@@ -7,11 +7,9 @@ import pandas as pd
 from scipy.special import expit
 
 from benchmarks.evidence.finding import Cell, Finding
-from judgekit.calibration.correction.comparing_systems import compare_quality
-from judgekit.calibration.correction.ranking import rank_systems
-from judgekit.calibration.correction.scored_items import ScoredItems
-from judgekit.calibration.correction.systems import Systems
 from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.jobs.score.comparing_systems import compare_quality, rank_systems
+from judgekit.jobs.score.correction.scored_items import ScoredItems, Systems
 from judgekit.schema.estimate import Difference, Estimate
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Design, Floats, Ints

@@ -9,13 +9,13 @@ import pandas as pd
 
 from benchmarks.evidence.correction import BINARY, GOOD, OURS, World, binary
 from benchmarks.evidence.finding import Cell, Finding
-from judgekit.calibration.correction.corrected_score import score_items
-from judgekit.calibration.correction.error_rates import rates_of_labels
-from judgekit.calibration.correction.regression_gate import measure_changes
-from judgekit.calibration.correction.releases import Release, Sides
-from judgekit.calibration.correction.subsample import draw_lots, draw_subsample
-from judgekit.calibration.correction.systems import Systems
-from judgekit.schema.changes import Change
+from judgekit.jobs.score.correction.corrected_score import score_items
+from judgekit.jobs.score.correction.error_rates import rates_of_labels
+from judgekit.jobs.score.correction.scored_items import Systems
+from judgekit.jobs.score.releases.changes import Change
+from judgekit.jobs.score.releases.regression_gate import measure_changes
+from judgekit.jobs.score.releases.sides import Release, Sides
+from judgekit.jobs.score.subsample import draw_lots, draw_subsample
 
 PASS_RATE = 0.8
 _WORDS = np.array(["fail", "pass"])

@@ -16,8 +16,8 @@ from judgekit.calibration.verdicts import combine_calls
 from judgekit.schema.base import now
 from judgekit.schema.findings import decide
 from judgekit.schema.gate import Gate
-from judgekit.schema.labels import SampleDesign
 from judgekit.schema.rubric import Criterion
+from judgekit.schema.sample_design import SampleDesign
 from judgekit.stats.bootstrap import Bools
 
 _CRITERION = Criterion()

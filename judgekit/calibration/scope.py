@@ -11,10 +11,10 @@ import pandas as pd
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import text_lengths
 from judgekit.calibration.slices import LENGTH, NO_VALUE, band_names, length_bands, length_edges
+from judgekit.schema.assessment import CriterionResult, Slice
 from judgekit.schema.certificate import Scope
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import TEXT_COLUMNS
-from judgekit.schema.validation import CriterionResult, Slice
 from judgekit.stats.bootstrap import cell_totals
 
 # How many times longer than the longest, or shorter than the shortest, is far.

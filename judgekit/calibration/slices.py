@@ -8,9 +8,9 @@ import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import ABSENT, text_lengths
+from judgekit.schema.assessment import Slice
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.tables import SPECIAL_COLUMNS, TEXT_COLUMNS
-from judgekit.schema.validation import Slice
 from judgekit.stats.association import below_the_rest
 from judgekit.stats.bootstrap import DRAWS, DRAWS_IN_TAIL, distinct
 from judgekit.stats.means import proportion

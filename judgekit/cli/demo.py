@@ -82,8 +82,8 @@ def _with_another_model(certificate: str) -> "Judge":
 
 def _step(title: str, job: Callable[..., Shown], *arguments: Any, **options: Any) -> Shown:
     """Run a job, and show its decision, its first figures and its warnings."""
-    from judgekit.report.content.blocks import Block, shown
-    from judgekit.report.content.summary import summarize
+    from judgekit.jobs.reports import summarize
+    from judgekit.report.blocks import Block, shown
     from judgekit.report.render.terminal import print_summary
 
     _heading(title)

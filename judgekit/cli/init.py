@@ -13,9 +13,9 @@ app = typer.Typer()
 @command(app, InitOptions, Options)
 def init(options: InitOptions, _: Options) -> None:
     """Write a rubric, a judge file and a tiny dataset to edit."""
-    from judgekit.report.content.blocks import Step, Summary
+    from judgekit.jobs.init.run import init_project
+    from judgekit.report.blocks import Step, Summary
     from judgekit.report.render.terminal import print_summary
-    from judgekit.workflows.init import init_project
 
     written = init_project(options.folder)
     validate = spell(

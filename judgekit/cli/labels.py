@@ -12,8 +12,8 @@ app = typer.Typer(help="Check, split, sample and make human labels.", no_args_is
 @command(app, CheckOptions, Output)
 def check(options: CheckOptions, output: Output) -> None:
     """Audit the human labels, before any judge is compared with them."""
-    from judgekit.report.content.labels.health import summarize_check
-    from judgekit.workflows.labels.check import check_labels
+    from judgekit.jobs.labels.check import check_labels
+    from judgekit.jobs.labels.check_report import summarize_check
 
     result = check_labels(options)
     present_summary(result, summarize_check(result), output)
@@ -22,8 +22,8 @@ def check(options: CheckOptions, output: Output) -> None:
 @command(app, SplitOptions, JsonOutput)
 def split(options: SplitOptions, output: JsonOutput) -> None:
     """Split a dataset into dev and test, keeping groups together."""
-    from judgekit.report.content.labels.summary import summarize_split
-    from judgekit.workflows.labels.split import split_dataset
+    from judgekit.jobs.labels.report import summarize_split
+    from judgekit.jobs.labels.split import split_dataset
 
     result = split_dataset(options)
     present_summary(result, summarize_split(result), output)
@@ -32,8 +32,8 @@ def split(options: SplitOptions, output: JsonOutput) -> None:
 @command(app, SampleOptions, JsonOutput)
 def sample(options: SampleOptions, output: JsonOutput) -> None:
     """Pick the items to label next, and write them to a blind sheet."""
-    from judgekit.report.content.labels.summary import summarize_sample
-    from judgekit.workflows.labels.sample import draw_sample
+    from judgekit.jobs.labels.report import summarize_sample
+    from judgekit.jobs.labels.sample import draw_sample
 
     result = draw_sample(options)
     present_summary(result, summarize_sample(result), output)
@@ -42,9 +42,9 @@ def sample(options: SampleOptions, output: JsonOutput) -> None:
 @command(app, ServeOptions, Options)
 def serve(options: ServeOptions, _: Options) -> None:
     """Label items on a blind page, which only this machine can reach."""
+    from judgekit.jobs.labels.serve import open_labelling
     from judgekit.labeling.server import serve_page
     from judgekit.report.render.terminal import print_serving
-    from judgekit.workflows.labels.serve import open_labelling
 
     session, notes = open_labelling(options)
 

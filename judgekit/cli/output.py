@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.console import Console
 
-    from judgekit.report.content.blocks import Summary
+    from judgekit.report.blocks import Summary
     from judgekit.results import AnyResult
     from judgekit.schema.calling import Observer
 
@@ -77,7 +77,7 @@ def _explain(error: BaseException) -> tuple[str, int]:
 
 
 def _stop(message: str, code: int) -> NoReturn:
-    from judgekit.report.content.text import safe
+    from judgekit.report.text import safe
 
     typer.echo(safe(message), err=True)
     raise typer.Exit(code)

@@ -12,9 +12,9 @@ app = typer.Typer(no_args_is_help=True, help="List, compare, report on and forge
 @command(app, ListOptions, JsonOutput)
 def list_(_: ListOptions, output: JsonOutput) -> None:
     """List every run, failed and interrupted ones too."""
-    from judgekit.report.content.runs import runs_table
+    from judgekit.jobs.runs.listing import list_runs
+    from judgekit.jobs.runs.report import runs_table
     from judgekit.report.render.terminal import print_block
-    from judgekit.workflows.runs.listing import list_runs
 
     runs = list_runs()
     if output.json:
@@ -26,10 +26,10 @@ def list_(_: ListOptions, output: JsonOutput) -> None:
 @command(app, ShowOptions, Output)
 def show(options: ShowOptions, output: Output) -> None:
     """Show a run's result again, or compare two runs."""
-    from judgekit.report.content.runs import summarize_comparison
+    from judgekit.jobs.runs.compare import compare_runs
+    from judgekit.jobs.runs.report import summarize_comparison
     from judgekit.results import load_run
     from judgekit.store.runs import Run
-    from judgekit.workflows.runs.compare import compare_runs
 
     if options.other is None:
         present(load_run(options.run), output)
@@ -49,9 +49,9 @@ def report(options: ReportOptions, _: Options) -> None:
 @command(app, ForgetOptions, JsonOutput)
 def forget(options: ForgetOptions, output: JsonOutput) -> None:
     """Delete runs, or every stored trace of some items. The ledger still counts the attempts."""
-    from judgekit.report.content.runs import summarize_forgotten
+    from judgekit.jobs.runs.forget import forget_items, forget_runs
+    from judgekit.jobs.runs.report import summarize_forgotten
     from judgekit.results import load_run
-    from judgekit.workflows.runs.forget import forget_items, forget_runs
 
     if bool(options.runs) == bool(options.item):
         raise typer.BadParameter("name either runs, or items with --item.")

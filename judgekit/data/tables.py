@@ -21,12 +21,7 @@ from judgekit.data.formats.archives import damage_reported, open_archive
 from judgekit.data.formats.cells import assemble, typed_batch
 from judgekit.data.formats.delimited import read_delimited
 from judgekit.data.formats.encoding import as_text, encoding_of
-from judgekit.data.formats.json_records import (
-    is_json_lines,
-    json_document,
-    json_lines,
-    table_of,
-)
+from judgekit.data.formats.json_records import is_json_lines, json_document, json_lines, table_of
 from judgekit.data.formats.json_shapes import records_of
 from judgekit.data.formats.parquet import read_parquet
 from judgekit.data.formats.workbook import read_workbook

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from judgekit.api import load_judge
+from judgekit.jobs.serving.verdict import Accept, accepted_labels, chosen_criteria
 from judgekit.schema.errors import InputError, missing_extra
 from judgekit.schema.judge import JudgeLike
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import INSUFFICIENT, TEXT_COLUMNS
-from judgekit.schema.verdict import Accept, accepted_labels, chosen_criteria
 
 try:
     from inspect_ai.scorer import CORRECT, INCORRECT, Score, mean, scorer, stderr

@@ -5,8 +5,8 @@ from typing import Any
 
 from judgekit.api import load_judge
 from judgekit.data.columns import ITEM_NAMES
+from judgekit.jobs.serving.verdict import accepted_labels, chosen_criteria
 from judgekit.schema.errors import InputError, JudgekitError
-from judgekit.schema.verdict import accepted_labels, chosen_criteria
 
 
 def get_assert(output: object, context: Mapping[str, Any]) -> dict[str, object]:

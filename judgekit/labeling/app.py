@@ -9,12 +9,12 @@ from flask import Flask, Response, abort, request
 from pydantic import Field, ValidationError
 from werkzeug.exceptions import HTTPException
 
+from judgekit.jobs.labels.session import ConfirmationError, LabellingSession, Rater, View
 from judgekit.labeling.keys import describe_rubric
 from judgekit.labeling.markup import describe_text
 from judgekit.schema.base import Settings
 from judgekit.schema.errors import JudgekitError, invalid_fields
 from judgekit.schema.rubric import Example
-from judgekit.workflows.labels.session import ConfirmationError, LabellingSession, Rater, View
 
 MOST_BYTES = 64_000
 # Any port, so that the page also works through an SSH tunnel.

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import waitress
 
+from judgekit.jobs.labels.session import LabellingSession
 from judgekit.labeling.app import MOST_BYTES, create_app
 from judgekit.schema.errors import InputError
-from judgekit.workflows.labels.session import LabellingSession
 
 
 def serve_page(

@@ -1,1 +1,1 @@
-"""Results in; terminal text, HTML and Markdown out. Computes no statistic."""
+"""The blocks that reports are made of, the parts that jobs share, and the renderers."""

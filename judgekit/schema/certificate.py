@@ -11,13 +11,13 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from judgekit.schema.assessment import Attempts, CriterionResult
 from judgekit.schema.base import Model, Stored, Time, is_ahead
 from judgekit.schema.calling import Delivery, Usage
 from judgekit.schema.choices import Sampling
 from judgekit.schema.dataset import LabelledBy, SourceFile
 from judgekit.schema.gate import Gate
 from judgekit.schema.judge import Instrument
-from judgekit.schema.validation import Attempts, CriterionResult
 
 FALSE_ALARM_RATE = 0.05
 ALLOWED_AUDITS = 52

@@ -4,9 +4,10 @@ from datetime import datetime
 from typing import Literal
 
 from judgekit.schema.base import Model
-from judgekit.schema.changes import Measure
+from judgekit.schema.certificate import AuditDecision
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.findings import CommandOutput
+
+Measure = Literal["pass rate", "mean score", "win rate", "share"]
 
 
 class HistoryEntry(Model):
@@ -36,11 +37,12 @@ class HistoryEntry(Model):
     """Why a figure is missing or stands alone, or an audit is not stable."""
 
 
-class HistoryResult(CommandOutput):
-    command: Literal["history"] = "history"
-    certificate: str
-    entries: tuple[HistoryEntry, ...]
-    """From oldest to newest."""
-    out: str | None = None
-    report: str | None = None
-    """The page's path."""
+class HistoryPoint(Model):
+    """The baseline, or one audit, for a plot over time."""
+
+    time: datetime
+    run: str
+    decision: AuditDecision | Literal["baseline"]
+    agreement: Estimate | None
+    changed: Estimate | None
+    """Against the baseline. For the baseline itself it is the noise, `None` with one run."""

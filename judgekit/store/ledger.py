@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from judgekit.schema.base import instant, updated
-from judgekit.schema.ledger import Attempt, Ledger
+from judgekit.schema.ledger import Attempt, DevHistory, DevItems, Ledger
 from judgekit.store.files import home, locked, read_stored, write_stored
 
 
@@ -37,3 +37,18 @@ def record_drift(fingerprint: str, is_new: bool = True) -> datetime:
 
     update_ledger(add)
     return time
+
+
+def dev_history_path() -> Path:
+    return home() / "dev-items.json"
+
+
+def read_dev_items() -> tuple[DevItems, ...]:
+    path = dev_history_path()
+    return read_stored(path, DevHistory, "list of dev items").sets if path.exists() else ()
+
+
+def record_dev_items(items: DevItems) -> None:
+    with locked(dev_history_path()):
+        if items not in (known := read_dev_items()):
+            write_stored(dev_history_path(), DevHistory(sets=(*known, items)))

@@ -14,13 +14,13 @@ from typing import Any, Generic, Self, TypeVar
 
 import pandas as pd
 
+from judgekit.schema.assessment import Disagreement
 from judgekit.schema.base import FORMAT
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import listed
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
-from judgekit.schema.validation import Disagreement
 from judgekit.store.files import (
     home,
     parse_stored,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from judgekit.schema.errors import InputError
-from judgekit.schema.labels import SampleDesign
+from judgekit.schema.sample_design import SampleDesign
 from judgekit.store.files import home, read_stored, write_text
 
 _ID = "[0-9a-f]" * 8

@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from judgekit.calibration.agreement.disagreements import LONGEST_TEXT, list_disagreements
 from judgekit.calibration.usage import summarize_usage
+from judgekit.jobs.validate.disagreements import LONGEST_TEXT, list_disagreements
 from tests.support.comparisons import (
     BINARY,
     PAIRWISE,

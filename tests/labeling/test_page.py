@@ -9,10 +9,10 @@ import pytest
 from werkzeug.serving import make_server
 
 from judgekit.data.dataset import load_dataset
+from judgekit.jobs.labels.serve import open_labelling
 from judgekit.labeling.app import create_app
 from judgekit.options import ServeOptions
 from judgekit.schema.dataset import Sources
-from judgekit.workflows.labels.serve import open_labelling
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.labelling import labels_in, pairs, write_dataset
 

@@ -5,25 +5,26 @@ from datetime import UTC, datetime
 
 from rich.console import Console
 
-from judgekit.report.content.summary import summarize
+from judgekit.certificates.drift.alarm import Signal
+from judgekit.jobs.audit.result import AuditResult, CriterionAudit, Shift
+from judgekit.jobs.reports import summarize
+from judgekit.jobs.score.result import Score, ScoreResult
+from judgekit.jobs.validate.result import JudgeResult, ValidationResult
 from judgekit.report.render.markdown import render_markdown
 from judgekit.report.render.terminal import print_summary
-from judgekit.schema.auditing import AuditResult, CriterionAudit, HistoryPoint, Shift, Signal
-from judgekit.schema.calling import Usage
-from judgekit.schema.estimate import Estimate
-from judgekit.schema.results import Counts
-from judgekit.schema.runs import Manifest
-from judgekit.schema.scoring import Score, ScoreResult
-from judgekit.schema.validation import (
+from judgekit.schema.assessment import (
     Confusion,
     CriterionResult,
     Disagreement,
     GateCheck,
-    JudgeResult,
     LabelsNeeded,
     Slice,
-    ValidationResult,
 )
+from judgekit.schema.calling import Usage
+from judgekit.schema.estimate import Estimate
+from judgekit.schema.history import HistoryPoint
+from judgekit.schema.results import Counts
+from judgekit.schema.runs import Manifest
 
 NOW = datetime(2026, 3, 2, tzinfo=UTC)
 KAPPAS = {"pass": (0.78, 0.66, 0.88), "inconclusive": (0.66, 0.51, 0.78), "fail": (0.3, 0.15, 0.45)}

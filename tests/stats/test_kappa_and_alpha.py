@@ -10,11 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from judgekit.stats.alpha import paired_alpha, raters_alpha
 from judgekit.stats.bootstrap import Design, generator
-from judgekit.stats.kappa import (
-    cohen_kappa,
-    nominal_distances,
-    quadratic_distances,
-)
+from judgekit.stats.kappa import cohen_kappa, nominal_distances, quadratic_distances
 from judgekit.stats.paired import kappa_difference
 
 LEVELS = ("nominal", "ordinal", "interval", "ratio")

@@ -15,7 +15,7 @@ import_litellm()
 
 def start_server():
     """Before Dask can start it with a list of its own. The server finds modules by its folder."""
-    multiprocessing.set_forkserver_preload([__name__, "judgekit.workflows.validate.workflow"])
+    multiprocessing.set_forkserver_preload([__name__, "judgekit.jobs.validate.run"])
     with chdir(Path(__file__).parents[2]):
         forkserver.ensure_running()
 

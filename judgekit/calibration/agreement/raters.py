@@ -3,8 +3,8 @@
 import numpy as np
 
 from judgekit.calibration.references import References
+from judgekit.schema.assessment import TieBreaks
 from judgekit.schema.rubric import Criterion
-from judgekit.schema.validation import TieBreaks
 from judgekit.stats.alpha import Level, raters_alpha
 from judgekit.stats.bootstrap import Bools, Design, Floats, Ints, Measured
 from judgekit.stats.means import bounded_mean, proportion

@@ -8,7 +8,7 @@ from judgekit.calibration.diagnostics.biases import find_biases
 from judgekit.calibration.diagnostics.flagging import flag
 from judgekit.calibration.diagnostics.probes import Probed, probe_measurements
 from judgekit.calibration.diagnostics.reliability import measure_reliability
-from judgekit.schema.validation import Diagnostic, Reliability
+from judgekit.schema.assessment import Diagnostic, Reliability
 from judgekit.stats.bootstrap import Measured
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from judgekit.calibration.estimates import estimate_of
+from judgekit.schema.assessment import Diagnostic
 from judgekit.schema.rubric import Criterion
-from judgekit.schema.validation import Diagnostic
 from judgekit.stats.bootstrap import Floats, Ints, Measured
 
 FEWEST_ITEMS = 10

@@ -5,7 +5,7 @@ from scipy.special import logit
 
 from judgekit.calibration.agreement.confidence import verdict_probabilities
 from judgekit.calibration.comparison import Comparison
-from judgekit.schema.validation import Reliability, ReliabilityBin
+from judgekit.schema.assessment import Reliability, ReliabilityBin
 from judgekit.stats.bootstrap import Bools, Design, Floats
 from judgekit.stats.means import bounded_mean, proportion
 

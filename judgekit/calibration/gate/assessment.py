@@ -12,10 +12,10 @@ from judgekit.calibration.gate.decision import check_thresholds, labels_needed, 
 from judgekit.calibration.gate.findings import gate_findings
 from judgekit.calibration.outcome_codes import ABSENT, count_statuses, outcomes, tally
 from judgekit.calibration.slices import measure_slices
+from judgekit.schema.assessment import Confusion, CriterionResult
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import decide
 from judgekit.schema.gate import Gate
-from judgekit.schema.validation import Confusion, CriterionResult
 from judgekit.stats.bootstrap import Measured
 from judgekit.stats.means import proportion
 

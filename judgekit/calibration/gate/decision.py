@@ -10,9 +10,9 @@ from judgekit.calibration.agreement.metrics import METRICS, measure
 from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, too_noisy
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.slices import slice_columns
+from judgekit.schema.assessment import GateCheck, LabelsNeeded
 from judgekit.schema.findings import GateDecision
 from judgekit.schema.gate import Gate
-from judgekit.schema.validation import GateCheck, LabelsNeeded
 from judgekit.stats.bootstrap import TAIL, Measured
 from judgekit.stats.sample_size import chance_to_clear
 

@@ -9,9 +9,9 @@ from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, too_noisy
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.slices import FEW_GROUPS
+from judgekit.schema.assessment import GateCheck
 from judgekit.schema.findings import Finding
 from judgekit.schema.gate import Gate
-from judgekit.schema.validation import GateCheck
 from judgekit.stats.bootstrap import Measured
 
 _LEAST_TO_LOOK_BALANCED = 20

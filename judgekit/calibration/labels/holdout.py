@@ -5,7 +5,6 @@ import pandas as pd
 
 from judgekit.calibration.groups import Grouping
 from judgekit.calibration.item_key import text_keys
-from judgekit.schema.labels import Side
 from judgekit.schema.rubric import Rubric
 from judgekit.stats.bootstrap import Bools, Ints
 
@@ -35,11 +34,6 @@ def draw_split(
         in_dev[dealt[: _cut(sizes[dealt], dev)]] = True
     drawn = pd.Series(np.where(in_dev[group], "dev", "test"), items.index, dtype="str")
     return given.fillna(drawn).sort_index()
-
-
-def count_side(grouping: Grouping, rows: Bools, labelled: Bools) -> Side:
-    groups = len(np.unique(grouping.numbers(len(rows))[rows]))
-    return Side(items=int(rows.sum()), groups=groups, labelled=int((rows & labelled).sum()))
 
 
 def _cut(sizes: Ints, share: float) -> int:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases, places
 from judgekit.calibration.slices import NO_VALUE
-from judgekit.schema.labels import SampleDesign, Stratum
+from judgekit.schema.sample_design import SampleDesign, Stratum
 from judgekit.stats.bootstrap import Bools, Floats, Ints
 from judgekit.stats.sampling import Round, draw, label_weights
 

@@ -12,12 +12,7 @@ from judgekit.data.importers.export import Export
 from judgekit.data.tidy.export_items import find_items, find_tasks
 from judgekit.data.tidy.ids import joined_id, missing_id
 from judgekit.data.tidy.items import clean_ids
-from judgekit.data.tidy.sides import (
-    is_scored,
-    rate_alike,
-    side_of,
-    wide_names,
-)
+from judgekit.data.tidy.sides import is_scored, rate_alike, side_of, wide_names
 from judgekit.data.tidy.source_table import SourceTable
 from judgekit.data.tidy.wide import Side, find_rater_columns
 from judgekit.schema.errors import InputError, did_you_mean, name_some

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -12,27 +12,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from judgekit.report.content.audit.page import audit_sections
-from judgekit.report.content.blocks import TONES, Section
-from judgekit.report.content.changed_items import ChangedRow
-from judgekit.report.content.gates import slice_words
-from judgekit.report.content.history import history_charts, summarize_history
-from judgekit.report.content.long_scales import without_exact_agreement
-from judgekit.report.content.run_page import manifest_section
-from judgekit.report.content.score.page import score_sections
-from judgekit.report.content.summary import summarize
-from judgekit.report.content.text import one_line, safe
-from judgekit.report.content.validation.judges import featured, judge_rows
-from judgekit.report.content.validation.page import validation_sections
+from judgekit.report.blocks import TONES, Chart, Section, Summary
+from judgekit.report.gates import slice_words
 from judgekit.report.render import plots
-from judgekit.schema.auditing import AuditResult
-from judgekit.schema.base import updated
-from judgekit.schema.history import HistoryResult
-from judgekit.schema.improving import ImproveResult
+from judgekit.report.run_page import manifest_section
+from judgekit.report.text import one_line, safe
+from judgekit.schema.assessment import CriterionResult, Disagreement
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
-from judgekit.schema.scoring import ScoreResult
-from judgekit.schema.validation import CriterionResult, Disagreement, ValidationResult
 
 # Bytes for each part of the page. With what surrounds them, they stay under 10 MB.
 _ROOM = {"summary": 700_000, "findings": 3_800_000, "disagreements": 3_500_000, "manifest": 700_000}
@@ -56,26 +43,16 @@ class _Room:
 
 
 def render_page(
+    summary: Summary,
+    sections: Sequence[Section],
     result: Result,
     manifest: Manifest,
-    disagreements: Sequence[Disagreement] = (),
-    text: bool = True,
-    changed: Sequence[ChangedRow] = (),
+    text: bool,
+    disagreements: Sequence[Disagreement],
+    rows: Sequence[CriterionResult],
+    first_judge: str | None,
 ) -> str:
-    """`text=False` leaves out item text, the judge's reasoning and the prompts."""
-    result = without_exact_agreement(result, manifest)
-    if isinstance(result, ValidationResult) and not text:
-        result = result.without_reasoning()
-    elif isinstance(result, ImproveResult) and result.validation and not text:
-        result = updated(result, validation=result.validation.without_reasoning())
-    # What got worse has a section, with the texts that the summary's table lacks.
-    brief = result.with_worse_items(lambda _: None) if isinstance(result, ScoreResult) else result
-    summary = summarize(brief, manifest).in_full()
-    if isinstance(result, ImproveResult) and result.validation:  # the rest is about its winner
-        result = updated(result.validation, command=result.command)
-    rows = result.results if isinstance(result, ValidationResult) else ()
-    if result.decision == "incomplete":  # its missing replies are no disagreements
-        disagreements, rows = (), ()
+    """`rows` count all the disagreements, and `first_judge` is the one whose are shown first."""
     cells, hard = _disagreement_cells(rows), [row.hard_cases for row in rows if row.hard_cases]
     counted = sum(cell["items"] for cell in cells) + sum(round(h.n * (1 - h.value)) for h in hard)
     rooms = {part: _Room(size) for part, size in _ROOM.items()}
@@ -87,12 +64,12 @@ def render_page(
                 summary=summary,
                 result=result,
                 manifest=manifest,
-                sections=list(_sections(result, changed, text)),
+                sections=sections,
                 manifest_section=manifest_section(manifest, text),
                 disagreements=_in_turns(disagreements),
                 all_disagreements=max(counted, len(disagreements)),
                 disagreement_cells=cells,
-                first_judge=_first_judge(result),
+                first_judge=first_judge,
                 with_text=text,
                 gated=result.decision in ("pass", "fail", "inconclusive")
                 and result.command != "audit",
@@ -101,11 +78,9 @@ def render_page(
         )
 
 
-def render_history(history: HistoryResult) -> str:
+def render_history(summary: Summary, charts: Sequence[Chart]) -> str:
     page = _environment().get_template("history.html")
-    summary = summarize_history(history, for_page=True)  # a long table is cut at its end
     with plots.house_style():
-        charts = list(history_charts(history))
         return page.render(summary=summary, charts=charts, room=_Room(_ROOM["findings"]))
 
 
@@ -115,21 +90,6 @@ def notebook_html(page: str) -> str:
         f'<iframe title="judgekit report" sandbox="allow-scripts" srcdoc="{escape(page)}" '
         'width="100%" height="720" style="border: 0"></iframe>'
     )
-
-
-def _sections(result: Result, changed: Sequence[ChangedRow], text: bool) -> Iterator[Section]:
-    if isinstance(result, ValidationResult):
-        yield from validation_sections(result)
-    elif isinstance(result, AuditResult):
-        yield from audit_sections(result, changed, text)
-    elif isinstance(result, ScoreResult):
-        yield from score_sections(result, changed, text)
-
-
-def _first_judge(result: Result) -> str | None:
-    if isinstance(result, ValidationResult) and (judges := judge_rows(result)):
-        return featured(result, judges).name
-    return None
 
 
 def _disagreement_cells(rows: Sequence[CriterionResult]) -> list[dict[str, Any]]:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from judgekit.report.content.blocks import Block, Cell, Forest, Summary, Table, Verbatim, shown
-from judgekit.report.content.text import one_line, safe
+from judgekit.report.blocks import Block, Cell, Forest, Summary, Table, Verbatim, shown
+from judgekit.report.text import one_line, safe
 
 # An interval's brackets and an underscore inside a word mean nothing, and stay readable.
 _MARKUP = re.compile(r"[\\`*<>&|~$#!]|\[(?![-+\d])|(?<=\])[(:]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")

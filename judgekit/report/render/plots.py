@@ -18,12 +18,11 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from judgekit.report.content.blocks import TONES, Axis, Chart, ScoreTrend, Tone, Trend
-from judgekit.report.content.text import threshold
-from judgekit.schema.auditing import HistoryPoint
+from judgekit.report.blocks import TONES, Axis, Chart, ScoreTrend, Tone, Trend
+from judgekit.report.text import threshold
+from judgekit.schema.assessment import Reliability
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.history import HistoryEntry
-from judgekit.schema.validation import Reliability
+from judgekit.schema.history import HistoryEntry, HistoryPoint
 
 _COLOURS: dict[Tone, str] = {
     "good": "#17774a",

@@ -6,16 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    MofNCompleteColumn,
-    Progress,
-    TextColumn,
-    TimeRemainingColumn,
-)
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from judgekit.report.content.text import one_line
 from judgekit.report.render.terminal import plain
+from judgekit.report.text import one_line
 from judgekit.schema.calling import Observer
 
 _LOG_EVERY_SECONDS = 600

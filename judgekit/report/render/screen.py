@@ -7,17 +7,17 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from judgekit.report.content.blocks import (
+from judgekit.report.blocks import (
     Block,
     Detail,
     Forest,
+    Ranked,
     Step,
     Summary,
     Table,
     Verbatim,
     shown,
 )
-from judgekit.report.content.ranked import Ranked
 
 _ROWS, _COLUMNS = 24, 80
 _GAUGE_COLUMNS = 27  # the drawn interval, and the gaps between four cells

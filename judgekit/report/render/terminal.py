@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from judgekit.report.content.blocks import (
+from judgekit.report.blocks import (
     TONES,
     Block,
     Cell,
@@ -22,8 +22,8 @@ from judgekit.report.content.blocks import (
     Verbatim,
     shown,
 )
-from judgekit.report.content.text import one_line, safe
 from judgekit.report.render.screen import for_one_screen
+from judgekit.report.text import one_line, safe
 from judgekit.schema.phrases import count
 
 

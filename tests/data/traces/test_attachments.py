@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import judgekit
-from judgekit.calibration.drift.anchors import text_checksums
+from judgekit.certificates.drift.anchors import text_checksums
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tidy.item_texts import item_texts
 from judgekit.schema.dataset import Sources

@@ -8,6 +8,7 @@ import pytest
 
 import judgekit
 from judgekit.data.dataset import load_dataset
+from judgekit.jobs.judges import named_grader, open_session
 from judgekit.judging.judges.hosted import HostedJudge
 from judgekit.judging.judges.protocol import Grader, Judged, Traits
 from judgekit.judging.judges.registry import KINDS, grader_for
@@ -15,7 +16,6 @@ from judgekit.options import CallOptions
 from judgekit.schema.dataset import Sources
 from judgekit.schema.judge import Instrument, Judge
 from judgekit.schema.tables import CALL_COLUMNS, STATUSES
-from judgekit.workflows.judges import named_grader, open_session
 from tests.support.endpoint import Endpoint
 from tests.support.judging import downloaded
 from tests.support.project import over_http, right, sums, write_sums

@@ -2,7 +2,8 @@
 
 import pytest
 
-from judgekit.report.render.html import notebook_html, render_page
+from judgekit.jobs.reports import report_page
+from judgekit.report.render.html import notebook_html
 from tests.report.examples import criterion, disagreement, manifest, named, validation
 from tests.support.browser import browser, page  # noqa: F401
 
@@ -43,7 +44,7 @@ def test_the_filters_narrow_the_disagreements(page, tmp_path):
         for i in range(30)
     ]
     result = validation(criterion("fail", "weak"), criterion("pass", "strong"))
-    visit(page, tmp_path, render_page(result, manifest(), rows))
+    visit(page, tmp_path, report_page(result, manifest(), rows))
     assert shown(page) == [f"strong-{i}" for i in range(10)]
     page.click("#more")
     assert len(shown(page)) == 30
@@ -62,7 +63,7 @@ def test_the_filters_narrow_the_disagreements(page, tmp_path):
 def test_text_stays_text_and_fits_a_phone(result, page, tmp_path):
     row = disagreement(MARKUP, judge=MARKUP, texts={"output": MARKUP}, reasoning=MARKUP)
     page.set_viewport_size({"width": 360, "height": 700})
-    visit(page, tmp_path, render_page(result, manifest(result.command), [row]))
+    visit(page, tmp_path, report_page(result, manifest(result.command), [row]))
     page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
     assert page.locator("article .text").all_inner_texts() == [MARKUP, MARKUP]
     assert page.locator("script").count() == 1
@@ -81,7 +82,7 @@ def test_the_filters_give_the_tables_count_and_keep_in_step_after_back(page, tmp
         for i in range(size)
     ]
     result = validation(row.model_copy(update={"confusion": confusion}))
-    visit(page, tmp_path, render_page(result, manifest(), rows))
+    visit(page, tmp_path, report_page(result, manifest(), rows))
     page.select_option("[name=verdict]", "pass")
     said = "Showing 10 of 1,305 with verdict pass. This page holds 41 of them."
     assert page.inner_text("#matching") == said
@@ -94,7 +95,7 @@ def test_the_filters_give_the_tables_count_and_keep_in_step_after_back(page, tmp
 
 
 def test_a_dark_screen_gets_a_dark_page_and_paper_a_white_one_in_readable_type(page, tmp_path):
-    visit(page, tmp_path, render_page(validation(), manifest()))
+    visit(page, tmp_path, report_page(validation(), manifest()))
     style = "(({backgroundColor: c, fontSize: s}) => [c, s])(getComputedStyle(document.body))"
     page.emulate_media(color_scheme="dark")
     assert page.evaluate(style)[0] == "rgb(21, 23, 27)"
@@ -103,7 +104,7 @@ def test_a_dark_screen_gets_a_dark_page_and_paper_a_white_one_in_readable_type(p
 
 
 def test_the_policy_stops_a_script_that_is_not_the_pages_own(page, tmp_path):
-    html = render_page(validation(), manifest())
+    html = report_page(validation(), manifest())
     visit(page, tmp_path, html.replace("</main>", "</main><script>window.ran = 1</script>"))
     assert page.evaluate("window.ran") is None
     assert "Content Security Policy" in page.errors[0]
@@ -111,7 +112,7 @@ def test_the_policy_stops_a_script_that_is_not_the_pages_own(page, tmp_path):
 
 def test_the_first_screen_has_decision_intervals_and_next_step(page, tmp_path):
     rows = [criterion("inconclusive", f"judge-{i}") for i in range(8)]
-    visit(page, tmp_path, render_page(validation(*rows), manifest()))
+    visit(page, tmp_path, report_page(validation(*rows), manifest()))
     for selector in ("h1", "#summary svg", "#next code"):
         box = page.locator(selector).first.bounding_box()
         assert box["y"] + box["height"] < page.viewport_size["height"]
@@ -119,7 +120,7 @@ def test_the_first_screen_has_decision_intervals_and_next_step(page, tmp_path):
 
 def test_a_notebook_shows_the_page_and_keeps_its_own_style(page, tmp_path):
     rows = [disagreement("first"), disagreement("second")]
-    cell = notebook_html(render_page(validation(), manifest(), rows))
+    cell = notebook_html(report_page(validation(), manifest(), rows))
     visit(page, tmp_path, f"<!doctype html>{cell}")
     frame = page.frame_locator("iframe")
     frame.locator("[name=search]").fill("second")
@@ -129,7 +130,7 @@ def test_a_notebook_shows_the_page_and_keeps_its_own_style(page, tmp_path):
 
 
 def test_folded_sections_print_open_and_fold_again(page, tmp_path):
-    visit(page, tmp_path, render_page(validation(), manifest()))
+    visit(page, tmp_path, report_page(validation(), manifest()))
     folded = "document.querySelectorAll('details:not([open])').length"
     before = page.evaluate(folded)
     page.evaluate(f"addEventListener('beforeprint', () => {{ window.onPaper = {folded} }})")
@@ -139,7 +140,7 @@ def test_folded_sections_print_open_and_fold_again(page, tmp_path):
 
 
 def test_an_interval_is_drawn_where_its_numbers_say(page, tmp_path):
-    visit(page, tmp_path, render_page(validation(), manifest()))
+    visit(page, tmp_path, report_page(validation(), manifest()))
     track, mark, zone, bar, dot = page.locator("#summary svg").first.evaluate(
         """strip => [":scope > line:not([class])", ".mark", ".zone", ".bar line", "circle"]
             .map(selector => strip.querySelector(selector).getBBox())
@@ -152,7 +153,7 @@ def test_an_interval_is_drawn_where_its_numbers_say(page, tmp_path):
 
 def test_a_command_is_copied_as_one_line_and_breaks_only_between_words(page, tmp_path):
     page.set_viewport_size({"width": 360, "height": 700})
-    visit(page, tmp_path, render_page(validation(), manifest()))
+    visit(page, tmp_path, report_page(validation(), manifest()))
     code = page.locator("#next code").first
     code.click()
     assert page.evaluate("getSelection().toString()").strip() == code.text_content()

@@ -6,14 +6,14 @@ import pandas as pd
 import pytest
 
 import judgekit
-from judgekit.report.render.html import render_page
+from judgekit.jobs.reports import report_page
+from judgekit.jobs.score.result import System
+from judgekit.schema.assessment import Diagnostic
 from judgekit.schema.base import updated
 from judgekit.schema.findings import Finding
 from judgekit.schema.judge import Instrument, Judge, Prompt
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.runs import ManifestJudge
-from judgekit.schema.scoring import System
-from judgekit.schema.validation import Diagnostic
 from tests.report.examples import (
     audit,
     criterion,
@@ -46,7 +46,7 @@ def test_what_is_missing_is_named_with_its_reason():
         slices=[part("law", too_small=True), part("maths", flagged=True)],
         diagnostics=[length],
     )
-    shown = words(render_page(validation(row), manifest()))
+    shown = words(report_page(validation(row), manifest()))
     for fact in (
         "(tpr) no item passes",
         "Not measured. One rater only.",
@@ -67,7 +67,7 @@ def test_what_is_missing_is_named_with_its_reason():
     ],
 )
 def test_a_model_is_never_called_human(result):
-    page = words(render_page(result, manifest(), [disagreement()]))
+    page = words(report_page(result, manifest(), [disagreement()]))
     for shown in (page, terminal(result), markdown_of(result)):
         assert "model-labelled" in shown
         assert "human" not in shown.lower()
@@ -81,7 +81,7 @@ def test_no_text_leaves_out_items_reasoning_and_prompts(text):
         prompts=[Prompt(criteria=["overall"], system="A worked example", template="")],
     )
     run = manifest(judges=[ManifestJudge(instrument=instrument, fingerprint="f")])
-    page = render_page(validation(), run, [disagreement()], text=text)
+    page = report_page(validation(), run, [disagreement()], text=text)
     assert [found in page for found in ("Europa", "sounds confident", "A worked example")] == [
         text
     ] * 3
@@ -105,7 +105,7 @@ def test_a_page_stays_under_10_mb_and_says_what_it_holds():
         row.model_copy(update={"criterion": "tone"}),
         findings=[Finding.note("n", swelling)] * 500,
     )
-    page = render_page(result, manifest(options={"dataset": swelling * 100, "judge": "j"}), rows)
+    page = report_page(result, manifest(options={"dataset": swelling * 100, "judge": "j"}), rows)
     assert len(page.encode()) < 10_000_000
     held = [page.count(f'<article data-judge="{judge}"') for judge in "ab"]
     assert 0 < held[1] <= held[0] <= held[1] + 1
@@ -115,7 +115,7 @@ def test_a_page_stays_under_10_mb_and_says_what_it_holds():
 
 
 def test_disagreements_that_were_not_stored_are_counted():
-    assert "holds 1 of 21." in render_page(validation(), manifest(), [disagreement()])  # 12 + 2 + 7
+    assert "holds 1 of 21." in report_page(validation(), manifest(), [disagreement()])  # 12 + 2 + 7
 
 
 @pytest.mark.parametrize(
@@ -128,16 +128,16 @@ def test_disagreements_that_were_not_stored_are_counted():
     ],
 )
 def test_a_run_without_a_result_has_a_page_that_says_why(result):
-    shown = words(render_page(result, manifest(result.command)))
+    shown = words(report_page(result, manifest(result.command)))
     assert f"{result.decision} " in shown
     assert "Because." in shown
     assert "Manifest" in shown
 
 
 def test_a_notebooks_settings_neither_reach_the_page_nor_change():
-    page = render_page(audit(), manifest("audit"))
+    page = report_page(audit(), manifest("audit"))
     with matplotlib.rc_context({"text.usetex": True, "lines.linewidth": 9}):
-        assert render_page(audit(), manifest("audit")) == page
+        assert report_page(audit(), manifest("audit")) == page
         assert matplotlib.rcParams["lines.linewidth"] == 9
 
 
@@ -196,7 +196,7 @@ def test_an_audit_on_a_long_scale_has_exact_agreement_only_if_it_moved(high, is_
     (row,) = audit().results
     shift = updated(row.shifts["agreement"], change=estimate(-0.15, -0.23, high))
     result = audit(results=[updated(row, shifts={"agreement": shift})])
-    page = words(render_page(result, manifest("audit", judges=[judge])))
+    page = words(report_page(result, manifest("audit", judges=[judge])))
     assert ("with the raters" in page) == is_shown
 
 
@@ -204,5 +204,5 @@ def test_systems_costs_are_in_the_order_of_their_corrected_scores():
     rates = {"chatty": 0.3, "terse": 0.7, "middle": 0.5}
     rows = [score_row(name, corrected=estimate(p, p - 0.1, p + 0.1)) for name, p in rates.items()]
     systems = [System(system=name, n=500, cost=estimate(2, 1, 3)) for name in rates]
-    page = words(render_page(score(score_row(), *rows, systems=systems), manifest("score")))
+    page = words(report_page(score(score_row(), *rows, systems=systems), manifest("score")))
     assert re.findall(r"(\w+) 2\.00 ", page) == ["terse", "middle", "chatty"]

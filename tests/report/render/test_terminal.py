@@ -3,12 +3,12 @@ import io
 import pytest
 from rich.console import Console
 
-from judgekit.report.content.summary import summarize
+from judgekit.jobs.reports import summarize
+from judgekit.jobs.score.result import AgreementCheck, Ranking, SliceScore, Standing
 from judgekit.report.render.progress import TerminalObserver
+from judgekit.schema.assessment import Attempts, GateCheck, LabelsNeeded
 from judgekit.schema.calling import Latency, Preview, Usage
 from judgekit.schema.estimate import Difference
-from judgekit.schema.scoring import AgreementCheck, Ranking, SliceScore, Standing
-from judgekit.schema.validation import Attempts, GateCheck, LabelsNeeded
 from tests.report.examples import (
     audit,
     criterion,

@@ -1,6 +1,6 @@
 from rich.console import Console
 
-from judgekit.report.content.blocks import Detail, Step, Summary
+from judgekit.report.blocks import Detail, Step, Summary
 from judgekit.report.render.terminal import print_summary
 
 SUMMARY = Summary(

@@ -1,0 +1,227 @@
+"""Holding one judge against labelled items. It keeps no run folder and no ledger."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.agreement.metrics import PROBE_METRICS
+from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.diagnostics.diagnosis import diagnose
+from judgekit.calibration.diagnostics.probes import Probed
+from judgekit.calibration.gate.assessment import assess
+from judgekit.calibration.gate.decision import gate_checks
+from judgekit.calibration.gate.findings import balance_warning
+from judgekit.calibration.gate.thresholds import look_alpha
+from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.judging.call_plan import in_fixed_orders
+from judgekit.judging.judges.protocol import Grader, Judged
+from judgekit.judging.probes import PROBES, perturb
+from judgekit.judging.scores import check_on_scale
+from judgekit.judging.session import Session
+from judgekit.schema.assessment import CriterionResult
+from judgekit.schema.base import updated
+from judgekit.schema.calling import Delivery, Preview
+from judgekit.schema.findings import Finding, GateDecision, decide
+from judgekit.schema.gate import Gate
+from judgekit.stats.bootstrap import Bools
+
+# Each stop costs a share of the error rate, so there are few, each three times the last.
+_STOPS = (40, 120, 360, 1080)
+_PROBED_ITEMS = 100
+# A scope of its own, or the control would read back the very replies that it checks.
+_PROBE_SCOPE = "probes"
+_CONTROL = "control"
+
+Gates = Mapping[str, Gate]
+"""The thresholds in force, by criterion."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    grader: Grader
+    gates: Gates
+    look: int
+    judged: Judged
+    comparisons: list[Comparison]
+    """One for each criterion, as are the `results`."""
+    results: list[CriterionResult]
+    probed: Probed | None = None
+    stopped_early_at: int | None = None
+    incomplete: str | None = None
+    """Why calls are missing, so that the results decide nothing."""
+    probe_calls: Sequence[pd.DataFrame] = ()
+    """The calls that were really made for the probes."""
+    findings: Sequence[Finding] = ()
+    """On the data, the judge and the run. Each criterion's are in its result."""
+
+    @property
+    def decision(self) -> GateDecision | Literal["incomplete"]:
+        return "incomplete" if self.incomplete else decide(self.results, self.findings)
+
+
+def evaluate(
+    grader: Grader,
+    labelled: LabelledItems,
+    gates: Gates,
+    session: Session,
+    *,
+    look: int = 1,
+    judges: int = 1,
+    by: Sequence[str] = (),
+    probe: bool = False,
+    stop_early: bool = False,
+    diagnostics: bool = True,
+) -> Evaluation:
+    """So many `judges` are tried at this `look` at the labels, and share its error rate."""
+    # Another version of the rubric has the same scales, under questions of its own.
+    if labelled.criteria != grader.instrument.rubric.criteria:
+        labelled = replace(labelled, criteria=grader.instrument.rubric.criteria)
+    stages = _stages(labelled, stop_early, session.options.seed)
+    alpha = look_alpha(look, judges, len(stages))
+    judged, comparisons, stopped_at = _judge(grader, labelled, stages, gates, alpha, session)
+    made: list[pd.DataFrame] = []
+    probed, incomplete = None, grader.why_incomplete(judged)
+    check_on_scale(judged.calls, grader.title)
+    if (size := probed_items(labelled, gates, probe)) and not incomplete:
+        probed, incomplete = _probe(grader, comparisons, size, session, made)
+    results, criteria = [], len(comparisons)
+    for comparison in comparisons:
+        gate = gates[comparison.criterion.name]
+        if not diagnostics:
+            results.append(assess(comparison, gate, alpha, by, criteria=criteria))
+            continue
+        found = diagnose(comparison, grader.instrument.judge.model, criteria, probed)
+        result = assess(comparison, gate, alpha, by, found.probes, criteria)
+        balance = None if labelled.is_declared else balance_warning(comparison)
+        result = result.with_findings(*filter(None, [balance]))
+        results.append(
+            updated(
+                result,
+                diagnostics=found.diagnostics,
+                reliability=found.reliability,
+            )
+        )
+    findings = (*labelled.findings, *grader.findings(judged))
+    return Evaluation(
+        grader,
+        gates,
+        look,
+        judged,
+        comparisons,
+        results,
+        probed,
+        stopped_at,
+        incomplete,
+        made,
+        findings,
+    )
+
+
+def preview_evaluation(
+    grader: Grader, labelled: LabelledItems, gates: Gates, session: Session, probe: bool = False
+) -> Preview | None:
+    """What `evaluate` would send, probes included."""
+    items, size = labelled.take(labelled.to_judge), probed_items(labelled, gates, probe)
+    if (plain := grader.preview(items, session)) is None:
+        return None
+    variants = _probe_variants(items[:size], grader) if size else ()
+    scoped = session.scoped(_PROBE_SCOPE)
+    probes = [found for _, each in variants if (found := grader.preview(each, scoped))]
+    total = Preview.total([plain, *probes])
+    probe_calls = sum(each.calls for each in probes)
+    return updated(total, probe_calls=probe_calls, settled_by_checks=plain.settled_by_checks)
+
+
+def probed_items(labelled: LabelledItems, gates: Gates, probe: bool) -> int:
+    """How many items are judged again after each probe."""
+    gated = {key for gate in gates.values() for key in (*(gate.min or ()), *(gate.max or ()))}
+    # A gate may be too tight for any sample to decide, so then every item is probed.
+    return len(labelled.rows) if gated & {*PROBE_METRICS} else _PROBED_ITEMS * probe
+
+
+def _stages(labelled: LabelledItems, stop_early: bool, seed: int) -> list[Bools]:
+    """The items judged by the end of each stage. The last stage has them all."""
+    stages = []
+    if stop_early:
+        shuffled = np.random.default_rng(seed).permutation(labelled.rows)
+        for size in (size for size in _STOPS if size <= 0.75 * len(shuffled)):
+            stages.append(np.isin(np.arange(len(labelled.items)), shuffled[:size]))
+    return [*stages, labelled.to_judge]
+
+
+def _judge(
+    grader: Grader,
+    labelled: LabelledItems,
+    stages: list[Bools],
+    gates: Gates,
+    alpha: float,
+    session: Session,
+) -> tuple[Judged, list[Comparison], int | None]:
+    """Judge stage by stage until the gate is decided, a call fails, or no item is left."""
+    everything = np.ones(len(labelled.items), dtype=np.bool_)
+    done, parts = ~everything, []
+    for rows in stages:
+        is_last = rows is stages[-1]
+        # Recorded verdicts on unlabelled items cost nothing, and tell how often the judge abstains.
+        wanted = everything if is_last and not grader.traits.live else rows
+        parts.append(grader.grade(labelled.take(wanted & ~done), session))
+        done, judged = rows, _joined(parts)
+        reached = labelled if is_last else labelled.labelled_within(rows)
+        comparisons = reached.compare(grader.title, judged.calls)
+        if is_last or grader.why_incomplete(judged):
+            break
+        checks = (
+            gate_checks(each, gates[each.criterion.name], alpha, criteria=len(comparisons))
+            for each in comparisons
+        )
+        if decide(map(decide, checks)) != "inconclusive":
+            return judged, comparisons, int(rows.sum())
+    return judged, comparisons, None
+
+
+def _joined(parts: list[Judged]) -> Judged:
+    if len(parts) == 1:
+        return parts[0]
+    masked = pd.DataFrame([part.delivery.masked for part in parts]).sum().astype(int).to_dict()
+    delivery = Delivery.model_validate(parts[-1].delivery.model_dump() | {"masked": masked})
+    calls = pd.concat([part.calls for part in parts], ignore_index=True)
+    has_members = parts[0].member_calls is not None
+    made = pd.concat([part.made for part in parts], ignore_index=True) if has_members else None
+    gaps = frozenset(id_ for part in parts for id_ in part.gaps)
+    return Judged(calls, delivery, parts[-1].stopped, member_calls=made, gaps=gaps)
+
+
+def _probe_variants(sample: pd.DataFrame, grader: Grader) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The sample unchanged, then after each probe that fits the rubric."""
+    yield _CONTROL, sample
+    for probe in PROBES:
+        if (changed := perturb(sample, grader.instrument.rubric, probe)) is not None:
+            yield probe, changed
+
+
+def _probe(
+    grader: Grader,
+    comparisons: Sequence[Comparison],
+    size: int,
+    session: Session,
+    made: list[pd.DataFrame],
+) -> tuple[Probed | None, str | None]:
+    """The calls, or else why they are incomplete. Adds to `made` those that were really made."""
+    counted = np.flatnonzero(np.any([each.counted for each in comparisons], axis=0))
+    rows = np.random.default_rng(session.options.seed).permutation(counted)[:size]
+    swapped = comparisons[0].verdicts.by_order[0][rows] == ABSENT
+    sample = in_fixed_orders(comparisons[0].items.iloc[rows], grader.instrument, swapped)
+    for _, items in _probe_variants(sample, grader) if session.options.batch else ():
+        grader.send_ahead(items, session.scoped(_PROBE_SCOPE))
+    calls = {}
+    for name, items in _probe_variants(sample, grader):
+        judged = grader.grade(items, session.scoped(_PROBE_SCOPE))
+        made.append(judged.made)
+        if reason := grader.why_incomplete(judged, f"The probes of {grader.title}"):
+            return None, reason
+        calls[name] = judged.calls
+    return Probed(calls.pop(_CONTROL), calls), None

@@ -1,0 +1,222 @@
+"""Recording the anchor verdicts that later audits are held against."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.evaluation import Evaluation
+from judgekit.calibration.outcome_codes import ABSENT, places
+from judgekit.certificates.drift.anchors import (
+    MOST_ANCHORS,
+    anchor_runs,
+    choose_anchors,
+    encode,
+    is_whole,
+    match_anchors,
+    order_count,
+    record_lines,
+    text_checksums,
+)
+from judgekit.judging.call_plan import in_fixed_orders
+from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.session import Session
+from judgekit.schema.base import digest, now, updated
+from judgekit.schema.certificate import AnchorRun, Baseline, Records, Served
+from judgekit.schema.choices import DEFAULT_BASELINE_RUNS
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.phrases import likely_price
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.tables import CALL_COLUMNS
+from judgekit.stats.bootstrap import Ints
+from judgekit.store.versions import PACKAGE, installed_versions
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A new baseline, or why it is incomplete, and the calls that were made for it."""
+
+    baseline: Baseline | None
+    calls: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CALL_COLUMNS))
+    incomplete: str | None = None
+    made: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The same calls; or for a judge made of judges, its members'."""
+    finish: Callable[[], None] = lambda: None
+    """Call it once the baseline is stored. Until then the same command finds its replies again."""
+
+
+def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> Recording:
+    """The baseline of a judge that passed."""
+    grader, comparisons = evaluation.grader, evaluation.comparisons
+    rubric = grader.instrument.rubric
+    if not grader.traits.live:
+        return Recording(_from_records(evaluation))
+    chosen = choose_anchors(comparisons, rubric, session.options.seed)
+    swapped = comparisons[0].verdicts.by_order[0][chosen] == ABSENT
+    anchors = in_fixed_orders(comparisons[0].items.iloc[chosen], grader.instrument, swapped)
+    passes = Passes(session, grader, anchors, "baseline")
+    count = _pass_count(grader, runs)
+    session.observer.note(_announce(passes, count))
+    recorded: list[AnchorRun] = []
+    own, calls = [], []
+    for index in range(count):
+        passes.judge.send_ahead(anchors, passes.fresh(index))
+    for index in range(count):
+        judged = passes.judge.grade(anchors, passes.fresh(index))
+        own.append(judged.calls.assign(repeat=index))
+        calls.append(judged.made.assign(repeat=index))
+        if reason := grader.why_incomplete(judged, f"The baseline of {grader.title}"):
+            return Recording(None, incomplete=reason, made=pd.concat(calls, ignore_index=True))
+        recorded += anchor_runs(anchors["id"], judged.without_gaps(judged.calls), rubric)
+    if grader.traits.deterministic:
+        recorded = [updated(recorded[0], counted=DEFAULT_BASELINE_RUNS)]
+    made = pd.concat(calls, ignore_index=True)
+    # The gated replies are held against these, and so their models are covered as by an audit.
+    models = {*served_by(made).models, *served_by(evaluation.judged.made).models}
+    served = updated(served_by(made), models=tuple(sorted(models)))
+    baseline = _baseline(evaluation, chosen, recorded, served)
+    records = records_of(grader, baseline.ids, anchors, session)
+    baseline = updated(baseline, delivery=judged.delivery, records=records)
+    return Recording(baseline, pd.concat(own, ignore_index=True), made=made, finish=passes.finish)
+
+
+def with_references(baseline: Baseline, evaluation: Evaluation) -> Baseline:
+    """The same baseline, with the references of today. The dataset has all of its anchors."""
+    items = evaluation.comparisons[0].items
+    chosen = places(pd.Series(baseline.ids, dtype=items["id"].dtype), items["id"])
+    return updated(baseline, references=_references(evaluation.comparisons, chosen))
+
+
+def records_of(
+    grader: Grader, ids: Sequence[str], items: pd.DataFrame, session: Session
+) -> Records:
+    """A live member's noise hides whether the recorded ones beside it gave new verdicts.
+
+    `ids` are the baseline's, and `items` the anchors that are at hand.
+    """
+    if not (grader.traits.live and grader.traits.reads_files):
+        return {}
+    recorded = (each for each in grader.walk() if not (each.members or each.traits.live))
+    return {
+        f"{place} {name}": line
+        for place, member in enumerate(recorded)
+        for name, line in record_lines(ids, member.grade(items, session).calls).items()
+    }
+
+
+def versions_behind(grader: Grader) -> dict[str, str]:
+    """Of the packages that word a judge's requests and read its replies."""
+    return installed_versions([PACKAGE, *grader.traits.packages])
+
+
+def baseline_size(grader: Grader, labelled_items: int, runs: int) -> int:
+    """The most calls that `record_baseline` would make of a live judge."""
+    instrument = grader.instrument
+    orders = order_count(instrument.rubric) if instrument.orders == "both" else 1
+    prompts = len(instrument.prompts) or len(instrument.rubric.criteria)
+    return min(labelled_items, MOST_ANCHORS) * orders * prompts * _pass_count(grader, runs)
+
+
+def baseline_fits(baseline: Baseline, dataset: Dataset, rubric: Rubric) -> bool:
+    """Whether the dataset still has every anchor, with the texts that were judged."""
+    if not is_whole(baseline, (), rubric):
+        return False
+    place, changed = match_anchors(baseline, dataset.items, rubric)
+    same_texts = not baseline.checksums if changed is None else not changed.any()
+    return same_texts and bool((place != ABSENT).all())
+
+
+@dataclass(frozen=True)
+class Passes:
+    """Passes of a judge over some items, which share no reply with any other pass.
+
+    An interrupted command finds its own replies again, until `finish`.
+    """
+
+    session: Session
+    grader: Grader
+    items: pd.DataFrame
+    occasion: str
+
+    @property
+    def judge(self) -> Grader:
+        """Every pass sends the very same requests, once each, whatever the judge's repeats."""
+        return self.grader.changed(repeats=1)
+
+    def fresh(self, index: int = 0) -> Session:
+        """The session of one pass."""
+        if not self.grader.traits.live:
+            return self.session
+        return self.session.scoped(f"{self.session.store.fresh_scope(self._purpose)} {index}")
+
+    def finish(self) -> None:
+        if self.grader.traits.live:
+            self.session.store.finish_scope(self._purpose)
+
+    @property
+    def _purpose(self) -> str:
+        since = str(self.grader.replies_since)
+        what = [self.grader.instrument.fingerprint, since, self.items["id"].tolist()]
+        return f"{self.occasion} {digest(what)}"
+
+
+def served_by(calls: pd.DataFrame) -> Served:
+    models, fingerprints = (
+        tuple(sorted(calls[column].dropna().astype(str).unique())) if column in calls else ()
+        for column in ("served_model", "system_fingerprint")
+    )
+    return Served(models=models, system_fingerprints=fingerprints)
+
+
+def _announce(passes: Passes, count: int) -> str:
+    shown = (passes.judge.preview(passes.items, passes.fresh(index)) for index in range(count))
+    previews = [preview for preview in shown if preview]
+    calls = sum(preview.calls - preview.cached for preview in previews)
+    costs = [preview.likely_cost for preview in previews if preview.likely_cost is not None]
+    price = ""
+    if passes.grader.traits.billed:
+        price = f", {likely_price(sum(costs))}" if costs else f", at {likely_price(None)}"
+    runs = "one run" if count == 1 else f"{count} runs"
+    return (
+        f"Recording the baseline of {passes.grader.title} for later audits: {runs} of "
+        f"{len(passes.items):,} anchors, {calls:,} calls{price}."
+    )
+
+
+def _pass_count(grader: Grader, runs: int) -> int:
+    return 1 if grader.traits.deterministic else runs
+
+
+def _from_records(evaluation: Evaluation) -> Baseline:
+    comparisons, rubric = evaluation.comparisons, evaluation.grader.instrument.rubric
+    chosen = np.flatnonzero(np.any([~each.verdicts.missing for each in comparisons], axis=0))
+    calls = evaluation.judged.without_gaps(pd.concat([each.verdicts.calls for each in comparisons]))
+    runs = anchor_runs(comparisons[0].items["id"].iloc[chosen], calls, rubric)
+    members = evaluation.judged.member_calls
+    return _baseline(evaluation, chosen, runs, served_by(calls if members is None else members))
+
+
+def _baseline(
+    evaluation: Evaluation, chosen: Ints, runs: Sequence[AnchorRun], served: Served
+) -> Baseline:
+    anchors = evaluation.comparisons[0].items.iloc[chosen]
+    return Baseline(
+        recorded=now(),
+        ids=anchors["id"].tolist(),
+        checksums=text_checksums(anchors, evaluation.grader.instrument.rubric),
+        references=_references(evaluation.comparisons, chosen),
+        runs=tuple(runs),
+        served=served,
+        versions=versions_behind(evaluation.grader),
+    )
+
+
+def _references(comparisons: Sequence[Comparison], chosen: Ints) -> dict[str, str]:
+    return {
+        each.criterion.name: encode(
+            np.where(each.counted, each.references.code, ABSENT)[chosen], each.criterion
+        )
+        for each in comparisons
+    }

@@ -1,0 +1,234 @@
+"""What new evidence means for the certificates that a judge has, and what theirs means for it.
+
+Evidence is about a judge and not about a file's name, so every certificate with its fingerprint
+counts: in the same folder, in `certificates/`, and among those that they superseded.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import pandas as pd
+
+from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.evaluation import Evaluation, Gates
+from judgekit.calibration.gate.decision import gate_checks
+from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.certificates.baseline import records_of
+from judgekit.certificates.drift.anchors import is_whole
+from judgekit.certificates.drift.baseline_checks import (
+    anchor_places,
+    differ,
+    has_certified_labels,
+    repeated,
+    repeated_records,
+    runs_on_anchors,
+)
+from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.session import Session
+from judgekit.schema.base import instant, now, updated
+from judgekit.schema.certificate import (
+    AnchorRun,
+    AuditRecord,
+    Baseline,
+    Certificate,
+    Records,
+    Withdrawal,
+)
+from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding, decide
+from judgekit.store.certificates import certificates_of, is_superseded, update_certificate
+from judgekit.store.ledger import record_drift
+
+
+@dataclass(frozen=True)
+class JudgeRecord:
+    """A judge's certificates, by their paths."""
+
+    grader: Grader
+    own: Path
+    """The path that the command is about."""
+    certificates: dict[Path, Certificate]
+
+    @classmethod
+    def read(cls, grader: Grader, own: Path) -> "JudgeRecord":
+        found = certificates_of(grader.instrument.fingerprint, own).items()
+        whole = {path: each for path, each in found if _is_whole(each)}
+        return cls(grader, own, whole)
+
+    def refuse_old_evidence(self, labelled: LabelledItems, session: Session) -> None:
+        """What an audit has overtaken would pass again, and prove nothing."""
+        title = self.grader.title
+        for path, certificate in self.certificates.items():
+            failed = next((audit for audit in certificate.audits if audit.failed_labels), None)
+            if failed and has_certified_labels(certificate, labelled):
+                raise InputError(
+                    f"{path}: {title} failed on fresh labels on {failed.time:%Y-%m-%d}, and these "
+                    "are the older labels that it had passed. Give newer ones with --human. If "
+                    "the fresh labels were wrong, delete that certificate."
+                )
+            changed = _found_changed(certificate)
+            if not (changed and self.grader.traits.reads_files):
+                continue
+            dated = self._date_by(certificate, labelled, session)
+            if dated and not dated[1]:
+                raise InputError(
+                    f"{path}: {title} was found to have changed on {changed:%Y-%m-%d}, and these "
+                    "are its verdicts from before that. Judge the items again, and give the new "
+                    "file with --verdicts. If it did give these anew, delete that certificate."
+                )
+
+    def verdicts_date(
+        self, labelled: LabelledItems, session: Session, calls: pd.DataFrame
+    ) -> datetime:
+        """Recorded verdicts that a certificate holds already are as old as they were there."""
+        certificates = self.certificates.values() if self.grader.traits.reads_files else ()
+        found = (self._date_by(each, labelled, session, calls) for each in certificates)
+        return min(max((dated[0] for dated in found if dated), default=now()), now())
+
+    def withdraw_contradicted(self, evaluation: Evaluation, run: str) -> Iterator[Finding]:
+        """Withdraw those that a validation shows to be changed or failing, and say so."""
+        for path, certificate in self._standing():
+            if path == self.own and evaluation.decision == "pass":
+                continue  # about to be replaced
+            if evidence := self._evidence_against(path, certificate, evaluation):
+                changed, reason = evidence
+                if changed or not certificate.withdrawn:
+                    yield withdraw(path, run, reason, changed)
+
+    def share_drift(self, audited: Certificate, audit: AuditRecord) -> Iterator[Finding]:
+        """Withdraw the other certificates of a judge that drifted, and say so."""
+        reason = f"an audit of {self.own} found drift"
+        for path, certificate in self._standing():
+            is_same = self.grader.traits.live or certificate.baseline.has_verdicts_of(
+                audited.baseline
+            )
+            if path != self.own and is_same:
+                yield withdraw(path, audit.run, reason, audit.found_change)
+
+    def _standing(self) -> Iterator[tuple[Path, Certificate]]:
+        """Those in use, where a name is known to stand for the same judge as here."""
+        grader = self.grader
+        for path, certificate in self.certificates.items():
+            same_place = certificate.instrument.judge.api_base == grader.instrument.judge.api_base
+            is_same = path == self.own or (same_place and not grader.function)
+            if is_same and not is_superseded(path) and not certificate.drifted:
+                yield path, certificate
+
+    def _evidence_against(
+        self, path: Path, certificate: Certificate, evaluation: Evaluation
+    ) -> tuple[bool, str] | None:
+        """Whether the judge has changed, and what speaks against the certificate."""
+        baseline, rubric = certificate.baseline, certificate.instrument.rubric
+        items, is_own = evaluation.comparisons[0].items, path == self.own
+        runs = comparable_runs(baseline, evaluation)
+        # Under another name, other recorded verdicts are another judge's.
+        if not (is_own or self.grader.traits.live or repeated(runs, certificate.runs, rubric)):
+            return None
+        if differ(baseline, runs, rubric):
+            return True, "a validation's verdicts differed from its baseline"
+        same_items = is_own or (anchor_places(baseline, items, rubric) != ABSENT).mean() >= 0.5
+        same_gates = certificate.gates == evaluation.gates
+        if same_items and (
+            evaluation.decision == "fail"
+            if same_gates
+            else fails(evaluation.comparisons, certificate.gates, evaluation)
+        ):
+            return False, "the judge failed its gate in a later validation"
+        return None
+
+    def _date_by(
+        self,
+        certificate: Certificate,
+        labelled: LabelledItems,
+        session: Session,
+        calls: pd.DataFrame | None = None,
+    ) -> tuple[datetime, bool] | None:
+        """If it holds most of these verdicts: since when, and whether they are those of a drift."""
+        items, rubric = labelled.items, certificate.instrument.rubric
+        if self.grader.traits.live:
+            ids, place = (
+                certificate.baseline.ids,
+                anchor_places(certificate.baseline, items, rubric),
+            )
+            records = records_of(self.grader, ids, items.iloc[place[place != ABSENT]], session)
+            return _date_of_records(certificate, records, min(len(ids), len(labelled.rows)))
+        calls = self.grader.grade(items, session).calls if calls is None else calls
+        runs = runs_on_anchors(certificate.baseline, items, calls, rubric)
+
+        def copies(earlier: Sequence[AnchorRun]) -> bool:
+            return 2 * repeated(runs, earlier, rubric) >= len(labelled.rows)
+
+        for audit in certificate.audits:
+            if audit.found_change and copies(audit.runs):
+                return audit.time, True
+        return (certificate.last_checked, False) if copies(certificate.runs) else None
+
+
+def comparable_runs(baseline: Baseline, evaluation: Evaluation) -> tuple[AnchorRun, ...]:
+    """The evaluation's calls on the anchors. A live baseline sent only the first repeat's."""
+    judged, items = evaluation.judged, evaluation.comparisons[0].items
+    calls = judged.without_gaps(judged.calls)
+    if evaluation.grader.traits.live:
+        calls = calls[calls["repeat"] == 0]
+    return runs_on_anchors(baseline, items, calls, evaluation.grader.instrument.rubric)
+
+
+def fails(comparisons: Sequence[Comparison], gates: Gates, evaluation: Evaluation) -> bool:
+    """Whether these gates are failed, at the error rate of the evaluation."""
+    alpha = min(check.alpha for result in evaluation.results for check in result.gate)
+    for comparison in comparisons:
+        gate = gates[comparison.criterion.name]
+        known = {name: kept for name, kept in gate.slices.items() if name in comparison.items}
+        checks = gate_checks(
+            comparison, updated(gate, slices=known), alpha, criteria=len(comparisons)
+        )
+        if decide(checks) == "fail":
+            return True
+    return False
+
+
+def record_change(grader: Grader) -> datetime:
+    """In the ledger. A judge with one member can only have changed with it."""
+    if len(parts := grader.parts) == 1:
+        record_change(parts[0])
+    return record_drift(grader.instrument.fingerprint)
+
+
+def withdraw(path: Path, run: str, reason: str, changed: bool) -> Finding:
+    """Mark a certificate as withdrawn, and return the warning that says so."""
+    withdrawal = Withdrawal(time=instant(), run=run, changed=changed, reason=reason)
+    update_certificate(path, lambda latest: updated(latest, withdrawn=withdrawal))
+    message = f"{path} is withdrawn, as {reason}. Commit it, so that nothing is scored under it."
+    return Finding.warning("certificate_withdrawn", message, path=str(path))
+
+
+def _date_of_records(
+    certificate: Certificate, records: Records, anchors: int
+) -> tuple[datetime, bool] | None:
+    """A change that was found without new verdicts is a live member's, and outdates none."""
+
+    def copies(earlier: Records) -> bool:
+        return 2 * repeated_records(records, earlier) >= anchors
+
+    drift = next((audit for audit in certificate.audits if audit.found_change), None)
+    audits = (audit.records for audit in certificate.audits if audit is not drift)
+    before = [certificate.baseline.records, *audits]
+    if not any(map(copies, before)):
+        return (drift.time, True) if drift and copies(drift.records) else None
+    if drift is None:
+        return certificate.last_checked, True
+    was_live = any(repeated_records(drift.records, each) for each in before)
+    return certificate.last_checked, was_live and copies(drift.records)
+
+
+def _found_changed(certificate: Certificate) -> datetime | None:
+    withdrawn = certificate.withdrawn
+    found = (audit.time for audit in certificate.audits if audit.found_change)
+    return next(found, withdrawn.time if withdrawn and withdrawn.changed else None)
+
+
+def _is_whole(certificate: Certificate) -> bool:
+    return is_whole(certificate.baseline, certificate.runs, certificate.instrument.rubric)

@@ -1,0 +1,214 @@
+"""Whether a certificate holds and, if not, why and what mends it. It needs no dataset."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Literal
+
+from judgekit.certificates.drift.anchors import is_whole
+from judgekit.data.settings import load_rubric, read_judge
+from judgekit.judging.judges.protocol import Grader
+from judgekit.schema.base import now, updated
+from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, Certificate
+from judgekit.schema.errors import InputError, name_some
+from judgekit.store.certificates import beside_certificate
+from judgekit.store.ledger import read_ledger
+
+RENEW = "Run `judgekit validate` again"
+NEWER_LABELS = "Scoring is refused until a judge passes the gate on labels like those."
+_MOST_DAYS = 100_000  # any more could pass the last date that there is
+
+
+@dataclass(frozen=True)
+class Lapse:
+    reason: str
+    """Why the certificate does not hold, and the way out, in sentences."""
+    remedy: Literal["validate", "audit"] | None
+    """The command that mends it, where one can."""
+
+
+@dataclass(frozen=True)
+class CertificateStatus:
+    certificate: Certificate
+    path: Path
+    grader: Grader
+    """The judge that is about to be used under it."""
+
+    def lapse(self) -> Lapse | None:
+        """Why its verdicts may not be called calibrated now. `None`: the certificate holds."""
+        certificate, path, grader = self.certificate, self.path, self.grader
+        certified = certificate.instrument.judge
+        if not grader.traits.live and certificate.identity == "measured":
+            return Lapse(
+                f"{path} certifies {certified.title} as judgekit calls it, and nothing shows that "
+                "recorded verdicts are that judge's. Give the outputs without verdicts.",
+                None,
+            )
+        if void := self.why_void():
+            # Another recorded judge has verdicts on these items, which are not the labelled ones.
+            is_stranger = (
+                not grader.traits.live and grader.instrument.judge.model != certified.model
+            )
+            return Lapse(
+                f"The fingerprint no longer matches: {void}. Go back to what was certified "
+                f"({certified.title}), or run `judgekit validate` on the change.",
+                None if is_stranger else "validate",
+            )
+        if settled := self.why_set_aside():
+            return Lapse(settled, "validate")
+        if failed := next((each.time for each in certificate.audits if each.failed_labels), None):
+            return Lapse(
+                f"An audit found drift on {failed:%Y-%m-%d}: the judge failed its gate on fresh "
+                f"labels, so {path} no longer holds. {NEWER_LABELS}",
+                None,
+            )
+        if drifted := certificate.drifted or self._drifted_elsewhere():
+            return Lapse(
+                f"{'An audit' if certificate.drifted else 'Another run'} found drift on "
+                f"{drifted:%Y-%m-%d}, so {path} no longer describes this judge. {RENEW}.",
+                "validate",
+            )
+        if now() > self.audit_due:
+            age, allowed = (time - certificate.last_checked for time in (now(), self.audit_due))
+            return Lapse(
+                f"The audit is overdue: the judge was last checked {age.days:,} days ago, and the "
+                f"certificate allows {allowed.days}. Run `judgekit audit` on {path}.",
+                "audit",
+            )
+        return None
+
+    @property
+    def audit_due(self) -> datetime:
+        """A rubric that is named later may bring the audit forward, but not put it off."""
+        rubrics = (self.certificate.instrument.rubric, self.grader.instrument.rubric)
+        days = min(rubric.audit_every_days for rubric in rubrics)
+        return self.certificate.last_checked + timedelta(days=min(days, _MOST_DAYS))
+
+    def served_lapse(self, served_models: Iterable[str]) -> Lapse | None:
+        """Why replies from these served models are not covered. `None`: they are."""
+        certificate = self.certificate
+        known = certificate.served_models
+        unseen = sorted({model for model in served_models if model} - set(known))
+        # A verdict file that named no model says nothing against one that does.
+        if not unseen or (not known and certificate.identity == "declared"):
+            return None
+        return Lapse(
+            f"The replies come from {name_some(unseen)}, and {self.path} has only seen "
+            f"{name_some(known) or 'replies that name no model'}. Run `judgekit audit` on it: if "
+            "that is stable, it covers this model too.",
+            "audit",
+        )
+
+    @property
+    def is_same_judge(self) -> bool:
+        return self.grader.instrument.fingerprint == self.certificate.fingerprint
+
+    def why_void(self) -> str | None:
+        """What no longer matches the certificate's fingerprint, if anything."""
+        certificate, path = self.certificate, self.path
+        certified = certificate.instrument
+        if _is_edited(certificate):
+            return f"{path} was edited after it was issued"
+        if not self.is_same_judge:
+            with_judge = updated(certified, judge=self.grader.instrument.judge)
+            part = "rubric" if with_judge.fingerprint == certificate.fingerprint else "judge"
+            return f"the {part} is not the one that {path} certifies"
+        sources = (
+            ("rubric", certificate.rubric_file, load_rubric),
+            (
+                "judge",
+                certificate.judge_file,
+                lambda file: read_judge(file).capped_like(certified.judge),
+            ),
+        )
+        for part, relative, load in sources:
+            file = beside_certificate(relative, path) if relative else None
+            if not (file and file.is_file()):
+                continue
+            if updated(certified, **{part: load(file)}).fingerprint != certificate.fingerprint:
+                return f"{file} has changed since {path} was issued"
+        return None
+
+    def why_no_audit(self) -> tuple[AuditDecision, str] | None:
+        """Where its history settles an audit, so that no call is worth paying for."""
+        for audit in self.certificate.audits:
+            if audit.decision == "drift":
+                found = (
+                    f"Drift was found on {audit.time:%Y-%m-%d}, and stands. {audit.reason or ''}"
+                )
+                advice = NEWER_LABELS if audit.failed_labels else f"{RENEW}."
+                return "drift", f"{found.strip()} {advice}"
+        if settled := self.why_set_aside():
+            return ("drift" if self.certificate.drifted else "inconclusive"), settled
+        if len(self.certificate.audits) >= ALLOWED_AUDITS:
+            return "inconclusive", (
+                f"The {ALLOWED_AUDITS} audits that share this certificate's error budget are "
+                f"spent. {RENEW}, which starts a new baseline."
+            )
+        return None
+
+    def can_continue(self, version: str) -> bool:
+        """Whether its baseline and audits still describe the judge, which answers as `version`.
+
+        A judge keeps its fingerprint from one version to the next, but an old baseline would read
+        as drift.
+        """
+        certificate, withdrawn = self.certificate, self.certificate.withdrawn
+        # One of its own audits withdraws it only when judgekit no longer asks as it did then.
+        is_outdated = withdrawn and any(audit.run == withdrawn.run for audit in certificate.audits)
+        return (
+            self.is_same_judge
+            and not (certificate.drifted or certificate.dated_ahead or is_outdated)
+            and len(certificate.audits) < ALLOWED_AUDITS
+            and self.grader.replies_since == certificate.replies_since
+            # Recorded verdicts speak for themselves, whatever else in their file has changed.
+            and (certificate.baseline_of == version or not self.grader.traits.live)
+        )
+
+    def why_set_aside(self) -> str | None:
+        """What only a new validation mends, other than a drift that an audit of it found."""
+        if withdrawn := self.certificate.withdrawn:
+            return (
+                f"{self.path} was withdrawn on {withdrawn.time:%Y-%m-%d}, as {withdrawn.reason} "
+                f"(run {withdrawn.run}). {RENEW}."
+            )
+        if ahead := self.certificate.dated_ahead:
+            return (
+                f"{self.path} is dated {ahead:%Y-%m-%d}, which lies ahead, so nothing shows when "
+                f"the judge was last checked. Check this machine's clock. {RENEW} if that is right."
+            )
+        return None
+
+    def _drifted_elsewhere(self) -> datetime | None:
+        """Under another certificate of this judge or of a member, or another copy of this one."""
+        certificate = self.certificate
+        if certificate.identity != "measured":
+            return None
+        known = last_drift(self.grader)
+        fresh_since = max(certificate.issued, certificate.replies_since or certificate.issued)
+        return known if known and known > fresh_since else None
+
+
+def last_drift(grader: Grader) -> datetime | None:
+    """That this home knows of, in a live judge or in one of its live members."""
+    if not grader.traits.live:
+        return None
+    ledger = read_ledger()
+    own, *members = (each.instrument.fingerprint for each in grader.walk() if each.traits.live)
+    times = (ledger.drifts.get(own), *map(ledger.new_drifts.get, members))
+    return max(filter(None, times), default=None)
+
+
+def check_intact(certificate: Certificate, path: Path) -> None:
+    if _is_edited(certificate):
+        fault = "its judge or rubric was edited after it was issued"
+    elif not is_whole(certificate.baseline, certificate.runs, certificate.instrument.rubric):
+        fault = "its anchor verdicts are damaged"
+    else:
+        return
+    raise InputError(f"{path}: {fault}. Restore the file, or run `judgekit validate` again.")
+
+
+def _is_edited(certificate: Certificate) -> bool:
+    return certificate.instrument.fingerprint != certificate.fingerprint

@@ -1,0 +1,140 @@
+"""`audit --human`: the certificate's gate on fresh labels, and whether the raters moved."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.agreement.metrics import PROBE_METRICS
+from judgekit.calibration.evaluation import Evaluation, evaluate
+from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.outcome_codes import ABSENT, places
+from judgekit.calibration.references import find_references
+from judgekit.calibration.slices import check_slices
+from judgekit.certificates.drift.anchors import Codes, decode, text_checksums
+from judgekit.data.dataset import load_dataset
+from judgekit.jobs.audit.anchor_audit import compare_humans
+from judgekit.jobs.audit.inputs import AuditInputs
+from judgekit.jobs.audit.result import HumanShift
+from judgekit.jobs.judges import fitted_on
+from judgekit.jobs.labelled_items import read_test_items
+from judgekit.judging.judges.recorded import (
+    name_in_files,
+    naming_verdicts,
+    recorded_calls,
+    recorded_members,
+)
+from judgekit.judging.session import Session
+from judgekit.schema.base import updated
+from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.rubric import Criterion
+from judgekit.stats.bootstrap import Bools
+
+_MOST_LACKING = 0.05
+
+
+@dataclass(frozen=True)
+class FreshLabels:
+    sources: Sources
+    dataset: Dataset
+    labelled: LabelledItems
+
+
+def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
+    options = inputs.options
+    if not options.sources.human:
+        return None
+    named = options.sources
+    columns = {**inputs.sources.columns, **named.columns}
+    sources = replace(inputs.sources, human=named.human, columns=columns)
+    alone = replace(sources, dataset=None, items=None, verdicts=named.verdicts)
+    traffic = _new_traffic(inputs, alone)
+    sources, dataset = (alone, traffic) if traffic else (sources, load_dataset(sources))
+    gated = [column for gate in inputs.certificate.gates.values() for column in gate.slices]
+    check_slices(dataset.items, gated)
+    judge = inputs.grader.instrument.judge
+    dataset = naming_verdicts(dataset, name_in_files(judge))
+    fitted = fitted_on([judge], [inputs.grader.instrument.rubric])
+    labelled = read_test_items(dataset, options.sampling, fitted_on=fitted)
+    fresh = FreshLabels(sources, replace(dataset, items=labelled.items), labelled)
+    for model in recorded_members(judge):
+        _check_replies(fresh, model)
+    return fresh
+
+
+def _check_replies(fresh: FreshLabels, model: str) -> None:
+    """A verdict file that lacks these items would fail the gate, and latch a drift that is none."""
+    calls = recorded_calls(fresh.dataset.verdicts, [model])
+    ids = fresh.labelled.items["id"].iloc[fresh.labelled.rows]
+    lacking = ids[~ids.isin(calls["id"][~calls["status"].isin(["error"])])]
+    if len(lacking) > _MOST_LACKING * len(ids):
+        raise InputError(
+            f"{model} has no verdict on {len(lacking):,} of the {len(ids):,} freshly labelled "
+            f"items: {name_some(lacking)}. Give them with --verdicts, or beside the labels in a "
+            "judge column."
+        )
+
+
+def _new_traffic(inputs: AuditInputs, sources: Sources) -> Dataset | None:
+    """The fresh labels as a dataset of their own, if they bring texts that the old one lacks."""
+    with suppress(InputError):  # they cannot stand alone; read with the dataset, any fault is named
+        own = load_dataset(sources)
+        labelled = own.items[own.items["id"].isin(own.labels["id"])]
+        if text_checksums(labelled, own.rubric) and not _known(inputs, labelled).all():
+            return own
+    return None
+
+
+def _known(inputs: AuditInputs, items: pd.DataFrame) -> Bools:
+    """Which of these items the certified dataset has, with the same texts."""
+    old = inputs.dataset.items
+    place = places(items["id"], old["id"])
+    known: Bools = place != ABSENT
+    for column in set(inputs.dataset.rubric.show) & set(items) & set(old):
+        known &= items[column].fillna("").to_numpy() == old[column].fillna("").to_numpy()[place]
+    return known
+
+
+def rerun_gate(inputs: AuditInputs, fresh: FreshLabels, session: Session) -> Evaluation:
+    """The certified thresholds, but for those on probes, which labels do not move."""
+
+    def unprobed(side: dict[str, float] | None) -> dict[str, float]:
+        return {key: value for key, value in (side or {}).items() if key not in PROBE_METRICS}
+
+    gates = {
+        name: updated(gate, min=unprobed(gate.min), max=unprobed(gate.max))
+        for name, gate in inputs.certificate.gates.items()
+    }
+    gated = [column for gate in gates.values() for column in gate.slices]
+    by = [*dict.fromkeys([*inputs.options.slices, *gated])]
+    session = session.on(fresh.dataset)
+    return evaluate(inputs.grader, fresh.labelled, gates, session, by=by, diagnostics=False)
+
+
+def human_shifts(inputs: AuditInputs, labelled: LabelledItems) -> dict[str, HumanShift | None]:
+    items = labelled.items
+    return {
+        criterion.name: compare_humans(
+            _certified_references(inputs, items, criterion),
+            labelled.references[criterion.name].code.astype(np.int16),
+            criterion,
+            labelled.grouping.design(),
+        )
+        for criterion in labelled.criteria
+    }
+
+
+def _certified_references(inputs: AuditInputs, items: pd.DataFrame, criterion: Criterion) -> Codes:
+    """The certificate keeps the anchors'; the dataset has the rest, if its labels are unchanged."""
+    certificate, dataset = inputs.certificate, inputs.dataset
+    certified = {file.sha256 for file in certificate.dataset.files}
+    labelling = [file for file in dataset.files if file.role in ("dataset", "human")]
+    references = np.full(len(items), ABSENT, dtype=np.int16)
+    if all(file.sha256 in certified for file in labelling):
+        references[:] = find_references(items, dataset.labels, criterion).code
+    anchor = places(items["id"], inputs.anchors["id"])
+    kept = decode(certificate.baseline.references[criterion.name], criterion)
+    references[anchor != ABSENT] = kept[anchor[anchor != ABSENT]]
+    return np.where(_known(inputs, items), references, ABSENT)

@@ -1,0 +1,258 @@
+"""`audit`: judge a certificate's anchors again, and tell drift from noise."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from judgekit.calibration.evaluation import Evaluation
+from judgekit.calibration.groups import Grouping, find_groups
+from judgekit.calibration.usage import summarize_usage
+from judgekit.certificates.baseline import Passes, records_of, served_by
+from judgekit.certificates.drift.anchors import anchor_runs
+from judgekit.certificates.evidence import JudgeRecord, record_change, withdraw
+from judgekit.certificates.renewal import successor_advice
+from judgekit.certificates.status import check_intact
+from judgekit.jobs.audit import conclusion
+from judgekit.jobs.audit.anchor_audit import AnchorAudit, baseline_runs
+from judgekit.jobs.audit.conclusion import NOT_DRIFT
+from judgekit.jobs.audit.effect_sizes import changed_items
+from judgekit.jobs.audit.fresh_labels import (
+    FreshLabels,
+    human_shifts,
+    read_fresh_labels,
+    rerun_gate,
+)
+from judgekit.jobs.audit.inputs import AuditInputs, read_inputs
+from judgekit.jobs.audit.own_changes import sent_changes, version_changes
+from judgekit.jobs.audit.result import AuditKind, AuditResult
+from judgekit.jobs.judges import open_session
+from judgekit.jobs.run_writer import RunWriter
+from judgekit.judging.judges.protocol import Grader, Judged
+from judgekit.judging.session import Session
+from judgekit.options import AuditOptions
+from judgekit.schema.base import now, updated
+from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, AuditRecord, Certificate
+from judgekit.schema.errors import IncompleteError, InputError, ModelNotFoundError
+from judgekit.store.certificates import read_certificate, update_certificate
+from judgekit.store.files import from_here, home, locked
+from judgekit.store.ledger import record_drift
+from judgekit.store.runs import Run
+
+
+def audit(options: AuditOptions) -> AuditResult:
+    # Audits that share a reply cache take turns, or each would resume the other's calls.
+    turn = home() / "audits" / read_certificate(options.path).instrument.fingerprint
+    with (
+        nullcontext() if options.dry_run else locked(turn),
+        open_session(options, dry_run=options.dry_run) as session,
+    ):
+        certificate = read_certificate(options.path)
+        check_intact(certificate, options.path)
+        if options.repeats not in (None, certified := certificate.instrument.repeats):
+            raise InputError(
+                f"{options.path} certifies --repeats {certified}, and an audit must ask as "
+                "the baseline did. Leave --repeats out."
+            )
+        inputs = read_inputs(options, certificate)
+        try:
+            return _Auditor(inputs, read_fresh_labels(inputs), session.on(inputs.dataset)).run()
+        except ModelNotFoundError as error:
+            if inputs.is_replacement:
+                raise
+            advice = successor_advice(certificate, options.path, inputs.grader)
+            raise ModelNotFoundError(f"{error} {advice}") from None
+
+
+@dataclass(frozen=True)
+class _Auditor:
+    inputs: AuditInputs
+    fresh: FreshLabels | None
+    session: Session
+
+    def run(self) -> AuditResult:
+        inputs, options = self.inputs, self.inputs.options
+        settled = self._settled()
+        if not settled:
+            for grader, items, session in self._work(self.session):
+                grader.check(items, session)
+        if options.dry_run:
+            return self._dry_run(settled[1] if settled else None)
+
+        writer = RunWriter.start(options, inputs.dataset, [inputs.grader.instrument], options.path)
+        result = self._blank(writer.run.id)
+        judged, rerun = ([], None) if settled else self._collect()
+        if judged:
+            result = result.with_findings(*inputs.grader.findings(judged[0]))
+        if settled:
+            result = updated(result, decision=settled[0], reason=settled[1])
+            if inputs.own_change and not (inputs.is_replacement or inputs.status.why_no_audit()):
+                withdraw(options.path, writer.run.id, inputs.own_change, changed=False)
+        elif reason := self._why_incomplete(judged):
+            result = updated(result, decision="incomplete", reason=reason)
+        else:
+            result = self._conclude(result, writer.run, judged[0], rerun)
+        result = updated(
+            result,
+            next_command=conclusion.next_command(inputs, self.fresh, result),
+            repeat_command=conclusion.repeat_command(inputs, result),
+        )
+        if judged:
+            result = updated(result, usage=summarize_usage(pd.concat([j.made for j in judged])))
+        writer.keep_members(judged)
+        writer.finish(result, [j.calls for j in judged], [j.delivery for j in judged[:1]])
+        return result
+
+    def _settled(self) -> tuple[AuditDecision, str] | None:
+        """The decision and its reason, where no call could change them."""
+        inputs = self.inputs
+        settled = None if inputs.is_replacement else inputs.status.why_no_audit()
+        if settled or not inputs.own_change:
+            return settled
+        path = inputs.options.path
+        return "inconclusive", f"{path} cannot be audited, as {inputs.own_change}. {NOT_DRIFT}"
+
+    @property
+    def _passes(self) -> Passes:
+        certificate = self.inputs.certificate
+        occasion = f"audit {len(certificate.audits)} after {certificate.run}"
+        return Passes(self.session, self.inputs.grader, self.inputs.anchors, occasion)
+
+    def _work(self, session: Session) -> list[tuple[Grader, pd.DataFrame, Session]]:
+        """Who judges what: the anchors, and then any freshly labelled items."""
+        work = [(self._passes.judge, self.inputs.anchors, session)]
+        if fresh := self.fresh:
+            items = fresh.labelled.take(fresh.labelled.to_judge)
+            work.append((self.inputs.grader, items, session.on(fresh.dataset)))
+        return work
+
+    def _collect(self) -> tuple[list[Judged], Evaluation | None]:
+        """All the calls, those on the anchors first, and the gate on any fresh labels."""
+        session = self._passes.fresh()
+        if not self.inputs.is_replacement:  # so that a judge that turned to garbage has drifted
+            session = session.proven()
+        for grader, items, own in self._work(session) if self.fresh else ():
+            grader.send_ahead(items, own)
+        anchors = self._passes.judge.grade(self.inputs.anchors, session)
+        if self.fresh is None:
+            return [anchors], None
+        rerun = rerun_gate(self.inputs, self.fresh, session)
+        return [anchors, rerun.judged], rerun
+
+    def _why_incomplete(self, judged: list[Judged]) -> str | None:
+        grader = self.inputs.grader
+        if reason := next(filter(None, map(grader.why_incomplete, judged)), None):
+            return reason
+        calls = judged[0].calls
+        failed = (calls["status"] == "error") | calls["id"].isin(judged[0].gaps)
+        if 2 * failed.sum() <= len(failed):
+            return None
+        return (
+            f"{grader.title}: {failed.sum():,} of {len(failed):,} recorded calls have no reply, "
+            "which is an outage and not drift. Judge the anchors again."
+        )
+
+    def _dry_run(self, reason: str | None) -> AuditResult:
+        work = [] if reason else self._work(self._passes.fresh())
+        shown = (grader.preview(items, session) for grader, items, session in work)
+        previews = tuple(filter(None, shown))
+        return updated(self._blank(None), decision="dry-run", reason=reason, previews=previews)
+
+    def _blank(self, run: str | None) -> AuditResult:
+        inputs, certificate = self.inputs, self.inputs.certificate
+        kind: AuditKind = "baseline" if inputs.options.baseline else "audit"
+        of_data = (*inputs.dataset.findings, *self._grouping.findings)
+        return AuditResult(
+            run=run,
+            decision="incomplete",
+            kind="replacement" if inputs.is_replacement else kind,
+            certificate=str(inputs.options.path),
+            judge=inputs.grader.title,
+            certified_judge=certificate.instrument.judge.title,
+            rubric=certificate.instrument.rubric.name,
+            dataset=inputs.dataset.name,
+            labelled_by=certificate.labelled_by,
+            called=inputs.grader.traits.live,
+            anchors=len(inputs.anchors),
+            baseline_runs=sum(each.counted for each in baseline_runs(certificate)),
+            audits_used=len(certificate.audits),
+            drifted=certificate.drifted,
+            served_before=conclusion.served_so_far(certificate),
+            findings=(*inputs.findings, *(self.fresh.labelled.findings if self.fresh else of_data)),
+        )
+
+    def _conclude(
+        self, blank: AuditResult, run: Run, judged: Judged, rerun: Evaluation | None
+    ) -> AuditResult:
+        inputs, calls = self.inputs, judged.without_gaps(judged.calls)
+        if not inputs.is_replacement:
+            baseline = inputs.certificate.baseline
+            blank = updated(
+                blank,
+                sent_changes=sent_changes(baseline, judged.delivery),
+                version_changes=version_changes(baseline, inputs.grader),
+            )
+        if rerun:
+            blank = updated(blank, gate=tuple(rerun.results), gate_decision=rerun.decision)
+        record = AuditRecord(
+            time=now(),
+            run=run.id,
+            decision="inconclusive",
+            joins_baseline=inputs.options.baseline,
+            renews=inputs.names_new_verdicts or not inputs.grader.traits.reads_files,
+            runs=anchor_runs(inputs.anchors["id"], calls, inputs.certificate.instrument.rubric),
+            served=served_by(judged.made),
+            records=records_of(
+                inputs.grader, inputs.certificate.baseline.ids, inputs.anchors, self.session
+            ),
+        )
+        humans = human_shifts(inputs, self.fresh.labelled) if self.fresh else {}
+        conclude = partial(
+            conclusion.conclude, blank=blank, humans=humans, delivery=judged.delivery
+        )
+        result, own_change = blank, None
+
+        def add(latest: Certificate) -> Certificate:
+            """Test against the certificate as it is now, which another audit may have added to."""
+            nonlocal result, own_change
+            spent = len(latest.audits) >= ALLOWED_AUDITS
+            if spent or not latest.baseline.is_same(inputs.certificate.baseline):
+                raise IncompleteError(
+                    f"{blank.certificate} changed while this audit ran. Run the audit again."
+                )
+            result, decided, own_change = conclude(self._audit(latest, record))
+            return latest.model_copy(update={"audits": (*latest.audits, decided)})
+
+        if inputs.is_replacement:
+            result, *_ = conclude(self._audit(inputs.certificate, record))
+        else:
+            certificate = update_certificate(inputs.options.path, add)
+            if own_change:
+                withdraw(inputs.options.path, run.id, own_change, changed=False)
+            if result.decision == "drift":
+                if certificate.audits[-1].found_change:
+                    record_change(inputs.grader)
+                else:
+                    record_drift(certificate.fingerprint)
+                others = JudgeRecord.read(inputs.grader, inputs.options.path)
+                withdrawn = others.share_drift(certificate, certificate.audits[-1])
+                result = result.with_findings(*withdrawn)
+        self._passes.finish()
+        if not any(each.moved for each in result.results):
+            return result
+        history_of = self._audit(inputs.certificate, record).history
+        changed = changed_items(
+            inputs.certificate.instrument.rubric, history_of, inputs.anchors, calls
+        )
+        run.write_rows("changed", changed)
+        return updated(result, changed_file=from_here(run.folder / "changed.jsonl"))
+
+    @property
+    def _grouping(self) -> Grouping:
+        return find_groups(self.inputs.anchors, self.inputs.certificate.instrument.rubric.show)
+
+    def _audit(self, certificate: Certificate, record: AuditRecord) -> AnchorAudit:
+        inputs = self.inputs
+        design = self._grouping.design()
+        return AnchorAudit(certificate, record, inputs.is_replacement, inputs.slices, design)

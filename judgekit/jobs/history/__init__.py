@@ -1,0 +1,1 @@
+"""`history`: what happened under a certificate."""

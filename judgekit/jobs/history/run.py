@@ -1,0 +1,201 @@
+"""`history`: the scores and audits under a certificate, and under those that it replaced."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from judgekit.jobs.history.result import HistoryResult
+from judgekit.jobs.score.result import ScoreResult
+from judgekit.schema.base import updated
+from judgekit.schema.certificate import Certificate
+from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding
+from judgekit.schema.history import HistoryEntry
+from judgekit.schema.phrases import count, listed
+from judgekit.schema.runs import Manifest
+from judgekit.store.certificates import is_superseded, read_certificate, superseded_path
+from judgekit.store.files import home
+from judgekit.store.runs import find_runs
+
+_SCORE_FIELDS = ("criterion", "system", "measure", "category", "raw", "corrected")
+
+
+def read_history(path: Path) -> HistoryResult:
+    warnings: list[Finding] = []
+    lineage = _lineage(path, warnings)
+    scores = _scores_under(lineage, path, warnings)
+    series, placed, judge_number = _Series(), [], 0
+    for before, certificate in zip([None, *lineage], lineage, strict=False):
+        change = _judge_change(before, certificate) if before else None
+        judge_number += change is not None
+        own = list(_checks(certificate))
+        for manifest, result in scores[certificate.run]:
+            own += _score_entries(manifest, result, certificate, judge_number, series)
+        warnings += _drift_warning(own)
+        opening = _entry(certificate, "certificate", certificate.issued, certificate.run, "pass")
+        # One that was validated again, and kept its baseline, began before its own run.
+        began = min([certificate.run, *(entry.run for entry in own)])
+        time = certificate.issued if began == certificate.run else certificate.baseline.recorded
+        placed.append((began, updated(opening, time=time, judge_change=change)))
+        placed += [(entry.run, entry) for entry in own]
+    results = (result for own in scores.values() for _, result in own)
+    if any("model" in (result.labelled_by, result.certified_by) for result in results):
+        message = (
+            "Some scores rest on model-labelled items, and estimate what that model would say."
+        )
+        warnings.append(Finding.warning("model_labelled", message))
+    entries = tuple(entry for _, entry in sorted(placed, key=lambda pair: pair[0]))
+    return HistoryResult(certificate=str(path), entries=entries, findings=tuple(warnings))
+
+
+def check_out(out: Path) -> Path:
+    """A table may be written as JSON, and so over a certificate."""
+    try:
+        read_certificate(out)
+    except InputError:
+        return out
+    raise InputError(f"--out {out} would overwrite a certificate. Choose a new name.")
+
+
+def history_page(certificate: Path) -> Path:
+    """At home, since the folder of a certificate is committed."""
+    return home() / "history" / f"{certificate.stem}.html"
+
+
+def _lineage(path: Path, warnings: list[Finding]) -> list[Certificate]:
+    """This certificate and those that it replaced, from the first to the latest."""
+    lineage, kept = [read_certificate(path)], {}
+    if is_superseded(path):  # it lies among its predecessors
+        path = path.parent.with_name(f"{path.stem.rpartition('--')[0] or path.stem}.json")
+    for file in sorted(superseded_path(path, "").parent.glob("*.json")):
+        try:
+            certificate = read_certificate(file)
+            kept[certificate.run] = certificate
+        except InputError as error:
+            if file.name.startswith(f"{path.stem}--"):
+                warnings.append(
+                    Finding.warning("damaged_certificate", f"Left out, with its scores: {error}")
+                )
+    while (replaced := lineage[-1].replaces) in kept:
+        lineage.append(kept.pop(replaced))
+    if replaced:
+        message = (
+            f"{superseded_path(path, replaced)} is missing, so the scores under that "
+            "certificate are left out. Keep superseded/ together with the certificates."
+        )
+        warnings.append(Finding.warning("missing_certificate", message, run=replaced))
+    return lineage[::-1]
+
+
+def _scores_under(
+    lineage: Sequence[Certificate], path: Path, warnings: list[Finding]
+) -> dict[str, list[tuple[Manifest, ScoreResult]]]:
+    """By the run that issued the certificate."""
+    found: dict[str, list[tuple[Manifest, ScoreResult]]] = {each.run: [] for each in lineage}
+    for score in reversed([*find_runs(ScoreResult, damaged=warnings)]):
+        manifest, result = score.manifest, score.result
+        if not (issuer := result.certificate_run):
+            continue
+        places = (manifest.certificate, result.certificate)
+        if issuer not in found and any(
+            at and Path(at).resolve() == path.resolve() for at in places
+        ):
+            # Validating an unchanged judge again rewrites its certificate, and keeps no copy.
+            heirs = (
+                each.run
+                for each in lineage
+                if each.baseline.recorded <= manifest.started and issuer < each.run
+            )
+            issuer = next(heirs, issuer)
+        found.get(issuer, []).append((manifest, result))
+    return found
+
+
+def _judge_change(before: Certificate, after: Certificate) -> str | None:
+    old, new = before.instrument, after.instrument
+    if old.judge.model != new.judge.model:
+        return "another model"
+    if before.fingerprint != after.fingerprint:
+        same_rubric = updated(old, rubric=new.rubric).fingerprint == before.fingerprint
+        return "other prompts or settings" if same_rubric else "another rubric"
+    if before.drifted or before.replies_since != after.replies_since:
+        return "it had drifted"
+    if before.baseline_of != after.baseline_of:
+        return "another endpoint, code or verdict file"
+    is_known = set(after.baseline.served.models) <= set(before.served_models)
+    return None if is_known else "another served model"
+
+
+def _entry(
+    certificate: Certificate, event: str, time: datetime, run: str, decision: str, **more: object
+) -> HistoryEntry:
+    known = {"judge": certificate.instrument.judge.title, "certificate_run": certificate.run}
+    happened = {"event": event, "time": time, "run": run, "decision": decision}
+    return HistoryEntry.model_validate(known | happened | more)
+
+
+def _checks(certificate: Certificate) -> Iterator[HistoryEntry]:
+    for audit in certificate.audits:
+        yield _entry(
+            certificate, "audit", audit.time, audit.run, audit.decision, reason=audit.reason
+        )
+    if end := certificate.withdrawn:
+        decision = "drift" if end.changed else "fail"
+        yield _entry(certificate, "withdrawal", end.time, end.run, decision, reason=end.reason)
+
+
+@dataclass
+class _Series:
+    """Numbers each figure's series from 1, as they first appear."""
+
+    numbers: dict[Hashable, dict[Hashable, int]] = field(default_factory=dict)
+
+    def __call__(self, figure: Hashable, *rests_on: Hashable) -> int:
+        known = self.numbers.setdefault(figure, {})
+        return known.setdefault(rests_on, len(known) + 1)
+
+
+def _score_entries(
+    manifest: Manifest,
+    result: ScoreResult,
+    certificate: Certificate,
+    judge_number: int,
+    series: _Series,
+) -> Iterator[HistoryEntry]:
+    run = _entry(certificate, "score", manifest.started, manifest.run, result.decision)
+    run = updated(run, judge=result.judge, dataset=result.dataset)
+    if result.decision in ("refused", "incomplete"):
+        yield updated(run, reason=result.reason)
+        return
+    rubric = manifest.judges[0].instrument.rubric
+    for row in result.results:
+        of, scale = (row.criterion, row.system), rubric.criterion(row.criterion).labels
+        # Labels of the run itself correct the score of any judge, certified or not.
+        raters = result.labelled_by if row.method == "post-stratified" else result.certified_by
+        is_joined = row.raw is not None and result.calibrated
+        yield updated(
+            run,
+            **{name: getattr(row, name) for name in _SCORE_FIELDS},
+            raw_series=series(("raw", *of), judge_number) if is_joined else None,
+            corrected_series=row.corrected and series(("corrected", *of), scale, raters),
+            reason=row.reason if result.calibrated else "The judge was not calibrated.",
+        )
+
+
+def _drift_warning(entries: Sequence[HistoryEntry]) -> Iterator[Finding]:
+    """A drift may have begun at any time since the last stable audit."""
+    doubted: dict[str, None] = {}
+    for entry in sorted(entries, key=lambda entry: entry.run):
+        if entry.decision == "stable":
+            doubted.clear()
+        elif entry.raw_series:
+            doubted[entry.run] = None
+        elif entry.decision == "drift" and doubted:
+            yield Finding.warning(
+                "scores_before_drift",
+                f"The judge may already have drifted in {count(len(doubted), 'score')} before "
+                f"{entry.run} found it: {listed(doubted, 3)}.",
+                runs=list(doubted),
+            )
+            return

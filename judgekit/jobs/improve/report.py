@@ -1,0 +1,230 @@
+"""What `improve` says: whether the judge got better or cheaper, and whether it passes the gate."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from judgekit.jobs.improve.result import CriterionGain, ImproveResult, Saving
+from judgekit.jobs.validate.report.summary import summarize_validation
+from judgekit.report.blocks import (
+    Block,
+    Cell,
+    Detail,
+    Step,
+    Summary,
+    Table,
+    Verbatim,
+    estimate_cell,
+)
+from judgekit.report.preview import summarize_preview
+from judgekit.report.text import capitalised, measured, money, sentence
+from judgekit.report.wording import labelled_word, unfinished, warning_lines
+from judgekit.schema.base import updated
+from judgekit.schema.phrases import count, listed
+from judgekit.schema.runs import Manifest
+
+_METHODS = {
+    "examples": "worked examples",
+    "guidelines": "new guidelines",
+    "judge": "another of the judges",
+    "cut": "a fitted cut",
+    "remap": "a remap of the scale",
+    "panel": "a panel",
+    "cascade": "a cascade",
+}
+_GATE = {
+    "pass": "It passes the gate.",
+    "fail": "It fails the gate.",
+    "inconclusive": "These labels cannot tell whether it passes the gate.",
+}
+
+
+def summarize_improvement(result: ImproveResult, manifest: Manifest | None) -> Summary:
+    if result.decision == "dry-run":
+        return _dry_run(result)
+    if result.validation is None or result.decision == "incomplete":
+        return unfinished(result, f"improving {result.first_judge} on {result.dataset}")
+    whole = {"command": result.command, "calls_made": result.calls_made, "paid": result.paid}
+    gate = summarize_validation(updated(result.validation, **whole), manifest)
+    changed = [gain for gain in result.results if gain.method != "none"]
+    blocks: list[Block | Detail[Block]] = [_table(result)] if changed else []
+    blocks += gate.blocks
+    if result.rubric_diff:
+        blocks.append(Verbatim(f"What {result.rubric_file} changes", result.rubric_diff))
+    items = count(result.test_items, f"{labelled_word(result.validation.labelled_by)} test item")
+    details = (each if isinstance(each, Detail) else Detail(each) for each in gate.observations)
+    return Summary(
+        decision=result.decision,
+        subject=f"{result.judge} on {result.dataset}, {items}",
+        headline=f"{_headline(result, changed)} {_GATE[result.decision]}",
+        blocks=tuple(blocks),
+        observations=(*_observations(result, changed), *details),
+        warnings=warning_lines(result.with_findings(*result.validation.criterion_findings)),
+        steps=tuple(_steps(result, changed, gate.steps)),
+        notes=(
+            *_notes(result, changed),
+            *(each if isinstance(each, Detail) else Detail(each) for each in gate.notes),
+        ),
+        limits=gate.limits,
+    )
+
+
+def _dry_run(result: ImproveResult) -> Summary:
+    summary = summarize_preview(result)
+    reach = (
+        f"It would tune on {result.dev_items:,} dev items and test once on {result.test_items:,}, "
+        f"which can show a gain of about {100 * result.detectable_gain:.0f} points of agreement, "
+        "or more where items come in groups."
+    )
+    headline = summary.headline.replace("would make", "would make at most", 1)
+    paying = any(preview.calls > preview.cached for preview in result.previews)
+    return replace(
+        summary, headline=headline if paying else summary.headline, observations=(reach,)
+    )
+
+
+def _headline(result: ImproveResult, changed: Sequence[CriterionGain]) -> str:
+    if not changed:
+        nothing, judge = f"Nothing {'was saved' if result.margin else 'helped'}", result.first_judge
+        return (
+            f"{nothing} {judge}."
+            if result.decision == "fail" and not result.margin
+            else f"{nothing}: keep {judge}."
+        )
+    if rate := changed[0].escalated_rate:
+        calls = f"The cascade calls {result.first_judge} on {rate.value:.0%} of the items"
+        return (
+            f"{calls}." if result.improved else f"{calls}, but the test split shows no gain in it."
+        )
+    names = dict.fromkeys(method for gain in changed for method in gain.method.split("+"))
+    how = listed(_METHODS[name] for name in names)
+    if _moved(changed, up=False):
+        return f"{capitalised(how)} looked better on dev, but did worse on the test split."
+    if not result.improved:
+        return f"{capitalised(how)} looked better on dev, but the test split does not establish it."
+    if all(gain.before is None for gain in changed):
+        return f"With {how}, there are verdicts where {result.first_judge} gave only scores."
+    better, total = len(_moved(changed, up=True)), len(result.results)
+    where = f" on {better} of {total} criteria" if total > 1 else ""
+    return f"With {how}, the judge agrees better with the raters{where}."
+
+
+def _moved(gains: Sequence[CriterionGain], up: bool) -> list[CriterionGain]:
+    return [
+        gain
+        for gain in gains
+        if gain.established and (gain.difference is None or gain.difference.value > 0) == up
+    ]
+
+
+def _table(result: ImproveResult) -> Table:
+    rows = tuple(
+        (
+            Cell(gain.criterion),
+            Cell(gain.method),
+            estimate_cell(gain.before, reason="none"),
+            estimate_cell(gain.after, reason="none"),
+            _difference(gain),
+        )
+        for gain in result.results
+    )
+    metrics = listed(dict.fromkeys(gain.metric for gain in result.results))
+    title = f"{capitalised(metrics.replace('_', ' '))} on test, against {result.first_judge}"
+    columns = ("criterion", "method", "before", "after", "difference")
+    table = Table(title, columns, rows, " ".join(_caption(result)), optional=("method", "after"))
+    if len(rows) > 1:
+        return table
+    lines = tuple((Cell(name), cell) for name, cell in zip(columns[2:], rows[0][2:], strict=True))
+    return replace(table, columns=("", "measured"), rows=lines, optional=())
+
+
+def _difference(gain: CriterionGain) -> Cell:
+    if gain.method == "none":
+        return Cell("unchanged", "faint")
+    cell = estimate_cell(gain.difference, reason="none", against=0.0, signed=True)
+    if gain.established and gain.difference:
+        return replace(cell, tone="good" if gain.difference.value > 0 else "bad")
+    return cell
+
+
+def _caption(result: ImproveResult) -> Iterator[str]:
+    for reason in dict.fromkeys(gain.reason for gain in result.results if gain.reason):
+        yield f"There is no difference to give: {reason}."
+    changed = [gain for gain in result.results if gain.method != "none"]
+    doubtful = [
+        gain.criterion
+        for gain in changed
+        if gain.difference
+        and not gain.established
+        and gain.difference.low * gain.difference.high > 0
+    ]
+    if doubtful:
+        causes = [f"{len(changed)} criteria changed"] * (len(changed) > 1)
+        causes += [f"these test labels have had {result.look} tries"] * (result.look > 1)
+        yield (
+            f"On {listed(doubtful)} the interval excludes 0, yet establishes nothing: "
+            f"{listed(causes)}, which takes a wider one."
+        )
+
+
+def _observations(
+    result: ImproveResult, changed: Sequence[CriterionGain]
+) -> Iterator[str | Detail[str]]:
+    several = len(result.results) > 1
+    for gain in changed:
+        if gap := gain.agreement_difference:
+            where = f" on {gain.criterion}" * several
+            line = f"Plain agreement{where} changed by {measured(gap, True, signed=True)}."
+            yield Detail(line) if several and gap.value > 0 else line
+    if changed and (rate := changed[0].escalated_rate):
+        yield (
+            f"Escalated: {measured(rate, share=True)}. Dev showed, with 95% confidence, that this "
+            f"loses at most {100 * (result.margin or 0):g} points of agreement."
+        )
+    if result.saving:
+        yield _saving(result.saving)
+    for trial in (trial for trial in result.trials if not trial.kept):
+        line = sentence(f"Not kept, {_METHODS[trial.method]}: {trial.reason}")
+        yield Detail(line, if_room=None if result.improved else line)
+
+
+def _saving(saving: Saving) -> str:
+    if saving.before is None or saving.dear is None:
+        return "The money saved is unknown, since the dear judge's calls have no known cost."
+    if saving.saved is None:
+        return (
+            f"For 1,000 items, the dear judge costs {money(saving.dear)} and not "
+            f"{money(saving.before)}. The cheap judge's own cost is unknown, and comes on top."
+        )
+    now = saving.before - saving.saved
+    costs = f"1,000 items cost {money(now)}, against {money(saving.before)}"
+    return f"{costs}: " + (f"{money(saving.saved)} saved." if saving.saved > 0 else "no saving.")
+
+
+def _steps(
+    result: ImproveResult, changed: Sequence[CriterionGain], usual: Sequence[Step | Detail[Step]]
+) -> Iterator[Step | Detail[Step]]:
+    if changed and (result.improved or result.certificate):
+        rubric = f" --rubric {result.rubric_file}" if result.rubric_file else ""
+        yield Step(f"To use the new judge, give --judge {result.judge_file}{rubric}")
+    if result.decision != "fail":
+        yield from usual
+        return
+    tried = {trial.method for trial in result.trials}
+    more = ["a stronger model"]
+    more += ["a panel, with a second --judge"] * ("panel" not in tried and not result.margin)
+    more += ["--rewriter MODEL"] * ("examples" in tried and "guidelines" not in tried)
+    yield Step(
+        "Read the report's disagreements: some may be errors in the labels. Then try "
+        f"{', or '.join(more)}."
+    )
+
+
+def _notes(result: ImproveResult, changed: Sequence[CriterionGain]) -> Iterator[str]:
+    yield f"Tuned on {result.dev_items:,} dev items, which are in no figure here."
+    if changed and not result.improved and not result.margin:
+        yield (
+            f"{result.test_items:,} test labels can show a gain of about "
+            f"{100 * result.detectable_gain:.0f} points of agreement. A smaller one takes more."
+        )
+    shared = result.validation.notes if result.validation else ()
+    yield from (note for note in result.notes if note not in shared)

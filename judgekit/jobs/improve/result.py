@@ -1,0 +1,77 @@
+"""The result of `improve`."""
+
+from typing import Literal
+
+from judgekit.jobs.validate.result import TunedValidation
+from judgekit.schema.base import Model
+from judgekit.schema.estimate import Estimate
+from judgekit.schema.findings import GateDecision
+
+Method = Literal["examples", "guidelines", "judge", "cut", "remap", "panel", "cascade"]
+"""`judge` is another of the judges named, in the first one's place."""
+
+
+class Trial(Model):
+    """One way of improving the judge, and what dev said of it. Dev's figures are no result."""
+
+    method: Method
+    kept: bool
+    reason: str | None = None
+    """Why it was not kept."""
+
+
+class CriterionGain(Model):
+    """The gate's kappa on the test split, before and after."""
+
+    criterion: str
+    method: str
+    """The methods that changed this criterion, joined by `+`; or `none`."""
+    metric: str
+    before: Estimate | None
+    after: Estimate | None
+    difference: Estimate | None
+    established: bool = False
+    """Whether noise cannot explain the difference, up or down, at the result's `alpha`."""
+    reason: str | None = None
+    """Why there is no difference."""
+    agreement_difference: Estimate | None = None
+    """Kappa can rise while plain agreement falls."""
+    escalated_rate: Estimate | None = None
+
+
+class Saving(Model):
+    """US dollars for a thousand items like those of the test split. Unknown is `None`."""
+
+    before: float | None
+    cheap: float | None
+    dear: float | None
+    """For the escalated items among them."""
+    saved: float | None
+
+
+class ImproveResult(TunedValidation):
+    decision: GateDecision | Literal["incomplete", "dry-run"]
+    """As `validate` decides it, for the judge that was chosen."""
+    dataset: str
+    improved: bool = False
+    """The test split established a gain; or a cascade saves calls, and test bears it out."""
+    first_judge: str
+    judge: str | None = None
+    rubric_diff: str | None = None
+    """Worked examples appear without their text."""
+    certificate: str | None = None
+    results: tuple[CriterionGain, ...] = ()
+    trials: tuple[Trial, ...] = ()
+    dev_items: int
+    test_items: int
+    detectable_gain: float
+    """In agreement: what this many test labels would likely show, if the items are independent."""
+    look: int = 1
+    """1 for the first tuned judge to meet these test labels."""
+    alpha: float | None = None
+    """The chance that noise establishes a gain on any one criterion."""
+    margin: float | None = None
+    """For a cascade, the agreement that it may lose."""
+    saving: Saving | None = None
+    calls_made: int = 0
+    paid: float | None = None

@@ -1,0 +1,1 @@
+"""`init`: example files to edit."""

@@ -1,0 +1,268 @@
+"""From a dataset to its labelled items: the side of its split, and how its labels were drawn."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from judgekit.calibration.agreement.raters import human_alpha, too_noisy
+from judgekit.calibration.groups import find_groups
+from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.labels.sampling import among, count_top_ups, weigh_labels
+from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.calibration.references import find_references
+from judgekit.data.dataset import load_dataset
+from judgekit.jobs.dev_items import ever_dev, has_split, on_side
+from judgekit.schema.choices import Sampling, Split
+from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.estimate import Estimate
+from judgekit.schema.findings import Finding
+from judgekit.schema.phrases import count
+from judgekit.schema.sample_design import SampleDesign
+from judgekit.stats.bootstrap import Bools, Floats
+from judgekit.store.ledger import dev_history_path
+from judgekit.store.page_labels import is_page_file, read_rows
+from judgekit.store.samples import designs_in, read_design
+
+
+@dataclass(frozen=True)
+class Sampled:
+    weights: Floats | None = None
+    """For each row of `dataset.items`, how many items its label stands for; `None` if alike."""
+    top_ups: int = 0
+    """Rounds that added to earlier labels. The look is at least one more than this."""
+    findings: tuple[Finding, ...] = ()
+
+
+def read_labelled(
+    dataset: Dataset,
+    sampling: Sampling | None = None,
+    split: Split | None = None,
+    tuned_on: Bools | None = None,
+) -> LabelledItems:
+    """The dataset's items, or those on one side of its split, with whatever labels they have.
+
+    Those `tuned_on` are left out, with their groups.
+    """
+    declared = sampling or dataset.card.sampling
+    sampled = sampling_of(dataset, declared)
+    items, weights = dataset.items, sampled.weights
+    findings = [*dataset.findings, *sampled.findings]
+    grouping = find_groups(items, dataset.rubric.show)
+    groups = grouping.numbers(len(items))
+    side = rows = on_side(items, split) if split else np.ones(len(items), np.bool_)
+    if split:
+        used = f"Used the {rows.sum():,} of {len(rows):,} items in the {split} split."
+        findings.append(Finding.note("split", used, items=int(rows.sum())))
+    if tuned_on is not None:
+        rows = side & ~np.isin(groups, groups[side & tuned_on])
+    left_out = int((side & ~rows).sum())
+    if left_out and not (rows & among(items, dataset.labels["id"])).any():
+        raise InputError(
+            f"{dataset.name} has no labelled item left to test on: {left_out:,} were dev items or "
+            "fitted on, or are in a group with one. Label new items. If no judge was tuned on "
+            f"these, delete {dev_history_path()}."
+        )
+    if not rows.any():
+        raise InputError(f"The {split} split of {dataset.name} has no items. Add some to it.")
+    near_dev = np.isin(groups[rows], groups[on_side(items, "dev")]).sum() if split == "test" else 0
+    if not rows.all():
+        items, grouping = items[rows].reset_index(drop=True), grouping[rows]
+        weights = None if weights is None else weights[rows]
+    return LabelledItems.of(
+        items,
+        dataset.labels,
+        dataset.rubric.criteria,
+        grouping,
+        sampling="by-verdict" if weights is not None else declared or "random",
+        weights=weights,
+        is_declared=declared is not None or weights is not None,
+        top_ups=sampled.top_ups,
+        split=split,
+        left_out=left_out,
+        findings=(*findings, *_leaks(split, left_out, int(near_dev)), *grouping.findings),
+    )
+
+
+def _leaks(split: Split | None, left_out: int, near_dev: int) -> Iterator[Finding]:
+    if split == "dev":
+        message = "This is the dev split: the result is exploratory, and certifies nothing."
+        yield Finding.warning("dev_split", message)
+    if left_out:
+        message = f"Left out {count(left_out, 'item')} tuned on earlier, or in a group with one."
+        yield Finding.warning("tuned_items_left_out", message, items=left_out)
+    if near_dev:
+        yield Finding.warning(
+            "test_near_dev",
+            f"{count(near_dev, 'test item')} share a group or an input with dev, which can flatter "
+            "a tuned judge. `judgekit labels split` keeps groups together.",
+            items=near_dev,
+        )
+
+
+def read_test_items(
+    dataset: Dataset,
+    sampling: Sampling | None = None,
+    split: Split | None = None,
+    fitted_on: str = "",
+) -> LabelledItems:
+    """Those that a judge is tested on: of the test split by default, and with every criterion.
+
+    Items that were ever dev, or that the judge was `fitted_on`, are on the dev side or on none.
+    """
+    if dataset.labels.empty:
+        raise InputError(
+            f"{dataset.name} has no human labels. Give them with --human FILE, or get a sheet to "
+            f"fill with `judgekit labels sample`.{dataset.advice}"
+        )
+    split = _choose_split(dataset, split)
+    tuned_on = None if split == "dev" else ever_dev(dataset, fitted_on)
+    labelled = read_labelled(dataset, sampling, split, tuned_on)
+    for name, found in labelled.references.items():
+        if (found.code == ABSENT).all():
+            where = f"The {split} split of {dataset.name}" if split else dataset.name
+            raise InputError(
+                f'{where} has no usable human label for "{name}". Label some items on it, or take '
+                "it out of the rubric."
+            )
+    if labelled.is_declared:
+        return labelled
+    assumed = "The labelled items are assumed to be a random sample (see --sampling)."
+    return replace(
+        labelled, findings=(*labelled.findings, Finding.note("sampling_assumed", assumed))
+    )
+
+
+def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
+    """Weigh the labels by the designs of their samples. Other labels are taken to be random."""
+    designs = designs_of(dataset)
+    if not designs:
+        return Sampled()
+    labelled = among(dataset.items, dataset.labels["id"])
+    used = _with_labels(designs, dataset, labelled)
+    notes = [
+        f"{sheet} was not read. Once filled, give it and the earlier labels each with --human."
+        for design in designs
+        if design not in used
+        and design.id not in dataset.samples
+        and (sheet := sheet_of(design, dataset))
+    ]
+    designs = used
+    if not designs:
+        return Sampled(findings=tuple(Finding.note("sampling", note) for note in notes))
+    notes += [
+        f"Sample {d.id}: {(labelled & among(dataset.items, d.drawn)).sum():,} of its "
+        f"{len(d.drawn):,} items are labelled."
+        for d in designs
+    ]
+    earlier = max(design.labelled_before for design in designs)
+    if (labelled & ~among(dataset.items, designs[-1].drawn)).sum() < earlier:
+        notes.append(
+            f"{earlier:,} items had labels before the latest sample, and not all are here. "
+            "--human replaces a dataset's labels: repeat it for each file."
+        )
+    weights, unreached = weigh_labels(dataset.items, labelled, designs)
+    if weights is not None and declared == "by-label":
+        raise InputError(
+            f"{dataset.name} is declared by-label, but its labels come from `labels sample`, "
+            "which records its own design. Leave the declaration out."
+        )
+    if weights is not None:
+        notes.append("Labels are weighted by their chance of being drawn.")
+    if unreached:
+        notes.append(
+            f"No label stands for the {unreached:,} items that no sample could draw. "
+            "Run `judgekit labels sample` again to cover them."
+        )
+    return Sampled(
+        weights, count_top_ups(designs), tuple(Finding.note("sampling", note) for note in notes)
+    )
+
+
+def design_folders(dataset: Dataset) -> list[Path]:
+    """Where a design may lie: with the dataset, or beside any file of it."""
+    beside = [Path(file.path).parent for file in dataset.files if file.path]
+    return list(dict.fromkeys([*([dataset.folder] if dataset.folder else []), *beside]))
+
+
+def designs_of(dataset: Dataset) -> list[SampleDesign]:
+    """The designs that the labels name, and those of this dataset that lie with it.
+
+    The second kind keeps the weights right when a sheet's labels were copied to another file.
+    """
+    folders = design_folders(dataset)
+    inside = designs_in([dataset.folder] if dataset.folder else [])
+    beside = designs_in(folder for folder in folders if folder != dataset.folder)
+    found = {d.id: d for d in (*inside, *beside) if d in inside or d.dataset == dataset.name}
+    for sample in sorted({*dataset.samples, *_served_samples(dataset)} - set(found)):
+        found[sample] = read_design(sample, folders)
+    return sorted(found.values(), key=lambda design: (design.created, design.id))
+
+
+def sheet_of(design: SampleDesign, dataset: Dataset) -> Path | None:
+    """The design's sheet, if it still lies where it was written."""
+    places = (folder / design.sheet for folder in design_folders(dataset))
+    return next(filter(Path.exists, places), None)
+
+
+def _with_labels(
+    designs: list[SampleDesign], dataset: Dataset, labelled: Bools
+) -> list[SampleDesign]:
+    """Those that gave a label. An item that two drew is the later one's, or its sheet's."""
+    unclaimed, used = labelled.copy(), set()
+    for design in sorted(designs, key=lambda d: (d.id in dataset.samples, d.created), reverse=True):
+        drawn = among(dataset.items, design.drawn)
+        if (unclaimed & drawn).any():
+            used.add(design.id)
+        unclaimed &= ~drawn
+    return [design for design in designs if design.id in used]
+
+
+def _served_samples(dataset: Dataset) -> set[str]:
+    """The samples whose items were labelled on the page."""
+    paths = [Path(file.path) for file in dataset.files if file.role == "human" and file.path]
+    rows = (row for path in filter(is_page_file, paths) for row in read_rows(path))
+    return {row["sample"] for row in rows if "sample" in row}
+
+
+def _choose_split(dataset: Dataset, asked: Split | None) -> Split | None:
+    if has_split(dataset.items):
+        return asked or "test"
+    if asked:
+        raise InputError(f"{dataset.name} has no split. Make one with `judgekit labels split`.")
+    return None
+
+
+def noisy_elsewhere(
+    sources: Sources, dataset: Dataset, metrics: Iterable[Mapping[str, Estimate | None]]
+) -> Iterator[Finding]:
+    """Raters who share none of the items may share others, whose labels were left out."""
+    files = [file.path for file in dataset.files if file.role == "human" and file.path]
+    measured = any(each["human_agreement"] for each in metrics)
+    if measured or not files or dataset.labels["rater"].nunique() < 2:
+        return
+    try:
+        whole = load_dataset(
+            Sources(
+                human=files,
+                rubric=dataset.rubric,
+                columns=sources.columns,
+                encoding=sources.encoding,
+            )
+        )
+    except InputError:
+        return  # rows that the dataset does not use need not be readable
+    noisy, design = [], find_groups(whole.items, dataset.rubric.show).design()
+    for criterion in dataset.rubric.criteria:
+        references = find_references(whole.items, whole.labels, criterion)
+        alpha = human_alpha(references, criterion, design, references.counted(whole.items))
+        if not isinstance(alpha, str) and too_noisy(alpha):
+            noisy.append(f"{criterion.name} {alpha.estimate()}")
+    if noisy:
+        yield Finding.warning(
+            "raters_noisy_elsewhere",
+            "The raters agree too little to certify anything. On the labelled ids that are not "
+            f"among the items, their alpha is: {name_some(noisy, 3)}.",
+        )

@@ -1,0 +1,97 @@
+"""Why two scores differ: the judge moved, or the system did."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from judgekit.calibration.pairing import share_questions
+from judgekit.jobs.audit.result import AuditResult
+from judgekit.jobs.runs.result import RunComparison
+from judgekit.jobs.runs.score_changes import ScoredRun, compare_scored_runs, first_less_second
+from judgekit.jobs.score.result import ScoreResult
+from judgekit.schema.base import updated
+from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding
+from judgekit.schema.runs import Manifest
+from judgekit.store.certificates import read_certificate
+from judgekit.store.runs import FinishedRun, find_runs
+
+_StoredScore = FinishedRun[ScoreResult]
+
+
+def compare_scores(
+    comparison: RunComparison, first: _StoredScore, second: _StoredScore, unpaired: bool
+) -> RunComparison:
+    old, new = _scored(first), _scored(second)
+    if not (unpaired or old.rows.empty or new.rows.empty or share_questions(old.rows, new.rows)):
+        raise InputError(
+            f"Runs {first.run.id} and {second.run.id} are of other texts: most inputs differ, so a "
+            "change in the score could be that of the inputs. To compare anyway, add --unpaired."
+        )
+    changes, damaged = tuple(compare_scored_runs(old, new)), list[Finding]()
+    differences = tuple(map(first_less_second, changes))
+    earlier, later = sorted((first, second), key=lambda stored: stored.run.id)
+    moved, explanation = _what_moved(earlier, later, damaged)
+    if not differences:
+        moved, explanation = "unknown", "The runs have no score in common."
+    elif moved != "judge" and not any(difference.established for difference in differences):
+        moved, explanation = "neither", "Noise could explain every difference between the scores."
+    return updated(
+        comparison,
+        against=changes,
+        differences=differences,
+        moved=moved,
+        explanation=explanation,
+        findings=tuple(damaged),
+    )
+
+
+def _scored(score: _StoredScore) -> ScoredRun:
+    rubric = score.manifest.judges[0].instrument.rubric
+    return ScoredRun(rubric, score.result.results, score.run.read_rows("scores"))
+
+
+def _what_moved(
+    earlier: _StoredScore, later: _StoredScore, damaged: list[Finding]
+) -> tuple[str, str]:
+    """Run ids sort by time, so they place each audit before, between or after the two runs."""
+    if earlier.result.fingerprint != later.result.fingerprint:
+        return "judge", "The judge moved: the runs used different judges, prompts or rubrics."
+    start, end = earlier.run.id, later.run.id
+    audits = _audits([earlier.manifest, later.manifest], earlier.result.fingerprint, damaged)
+    since = sorted((run, decision) for run, decision in audits.items() if run > start)
+    drift = next((run for run, decision in since if decision == "drift"), None)
+    stable = max((run for run, decision in since if decision == "stable"), default=None)
+    if drift and drift < end:
+        return "judge", f"The judge moved: audit {drift}, between the runs, found drift."
+    if drift and not (stable and end < stable < drift):
+        return "unknown", f"The judge may have moved before the later run: {drift} found drift."
+    if stable and stable > end:
+        return "system", f"The system moved: audit {stable}, after both runs, was stable."
+    if stable:
+        return "system", (
+            f"The system moved, as far as is known: audit {stable}, between the runs, was stable. "
+            "An audit now would cover the time since."
+        )
+    return "unknown", (
+        "No audit was made since the earlier run, so a change in the judge cannot be told from one "
+        "in the system. Run `judgekit audit`, then compare again."
+    )
+
+
+def _audits(scores: Sequence[Manifest], fingerprint: str, damaged: list[Finding]) -> dict[str, str]:
+    """This judge's audits: those in its certificates, and those run from this home folder.
+
+    One that only read old verdicts again says nothing of the judge, and is left out.
+    """
+    audits: dict[str, str] = {}
+    for path in (manifest.certificate for manifest in scores):
+        if path and Path(path).exists():
+            certificate = read_certificate(Path(path))
+            if certificate.fingerprint == fingerprint:
+                audits |= {each.run: each.decision for each in certificate.audits if each.renews}
+    for audit in find_runs(AuditResult, damaged=damaged):
+        result = audit.result
+        is_own = any(judge.fingerprint == fingerprint for judge in audit.manifest.judges)
+        if is_own and result.kind != "replacement" and result.results and result.renews:
+            audits[audit.run.id] = result.decision
+    return audits

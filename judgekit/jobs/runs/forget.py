@@ -1,0 +1,109 @@
+"""Deleting a run, or what is stored about some items."""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import closing
+
+from judgekit.calibration.outcome_codes import hash_ids
+from judgekit.commands import spell
+from judgekit.jobs.improve.result import ImproveResult
+from judgekit.jobs.runs.listing import RESULTS
+from judgekit.jobs.runs.result import Forgotten
+from judgekit.jobs.score.result import ScoreResult
+from judgekit.jobs.validate.result import ValidationResult
+from judgekit.options import ForgetOptions
+from judgekit.schema.base import updated
+from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding
+from judgekit.schema.ledger import Ledger
+from judgekit.schema.results import Result
+from judgekit.store.cache import ReplyCache
+from judgekit.store.files import cache_path
+from judgekit.store.ledger import update_ledger
+from judgekit.store.runs import Run
+
+_FORGOTTEN = "(forgotten)"
+
+
+def forget_runs(names: Sequence[str]) -> Forgotten:
+    """The ledger keeps their attempts, or deleting a run would hide that a judge was tried."""
+    runs = {run.id: run for run in map(Run.find, names)}
+    for run in runs.values():
+        run.delete()
+    return Forgotten(runs=tuple(runs))
+
+
+def forget_items(ids: Collection[str]) -> Forgotten:
+    """Remove the items' rows, texts and cached replies. Figures computed from them stay.
+
+    The report of each run that is touched is deleted, for the caller to build anew.
+    """
+    with closing(ReplyCache(cache_path())) as cache:
+        replies = cache.forget(list(ids))
+    update_ledger(lambda ledger: _without_hashes(ledger, set(hash_ids(list(ids)).tolist())))
+    touched, reports, damaged, rows = [], [], [], 0
+    for run in Run.all():
+        had_report = run.report_path.exists()
+        try:
+            rows += (removed := run.remove_rows(ids))
+            if _forget_in_result(run, ids, rewrite=bool(removed)) or removed:
+                touched.append(run.id)
+                run.report_path.unlink(missing_ok=True)
+            run.read_manifest()
+        except InputError as error:
+            run.report_path.unlink(missing_ok=True)
+            message = (
+                f"Run {run.id} is damaged, and may still hold the items. {error} To be sure, "
+                f"delete it with `{spell(ForgetOptions([run.id]))}`."
+            )
+            damaged.append(Finding.warning("damaged_run", message, run=run.id))
+        else:
+            if had_report and not run.report_path.exists():
+                reports.append(run.id)
+    return Forgotten(
+        runs=tuple(touched),
+        reports=tuple(reports),
+        rows=rows,
+        replies=replies,
+        findings=tuple(damaged),
+    )
+
+
+def _forget_in_result(run: Run, ids: Collection[str], rewrite: bool) -> bool:
+    """Returns whether the result named any of the items."""
+    if not run.has_result:
+        return False
+    result = run.read_result(*RESULTS)
+    unnamed = _without_names(result, ids)
+    if rewrite or unnamed != result:
+        run.write_result(unnamed)
+    return unnamed != result
+
+
+def _without_names(result: Result, ids: Collection[str]) -> Result:
+    # A bare number cannot be told from a count, and says nothing of its item.
+    words = "|".join(re.escape(id_) for id_ in ids if not id_.isdigit()) or "(?!)"
+    named = re.compile(rf"(?<![\w-])(?:{words})(?![\w-])")
+    findings = (
+        updated(each, message=named.sub(_FORGOTTEN, each.message)) for each in result.findings
+    )
+    changes: dict[str, object] = {"findings": tuple(findings)}
+    if isinstance(result, ImproveResult) and result.validation:
+        changes["validation"] = _without_names(result.validation, ids)
+    if isinstance(result, ValidationResult):
+        result = result.with_listed_items(
+            lambda item: updated(item, id=_FORGOTTEN) if item.id in ids else item
+        )
+    if isinstance(result, ScoreResult):
+        result = result.with_worse_items(lambda item: None if item.id in ids else item)
+    return result.model_copy(update=changes)
+
+
+def _without_hashes(ledger: Ledger, hashes: Collection[int]) -> Ledger:
+    attempts = tuple(
+        attempt.model_copy(
+            update={"sketch": {key: v for key, v in attempt.sketch.items() if key not in hashes}}
+        )
+        for attempt in ledger.attempts
+    )
+    return ledger.model_copy(update={"attempts": attempts})

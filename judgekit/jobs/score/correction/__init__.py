@@ -1,0 +1,1 @@
+"""Scores that are corrected for the judge's errors."""

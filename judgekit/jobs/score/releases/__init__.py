@@ -1,0 +1,1 @@
+"""A new release against the old one."""

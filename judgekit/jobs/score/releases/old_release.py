@@ -1,0 +1,249 @@
+"""What `--against` names: outputs to judge, a stored run, or rows that `--out` wrote."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import cast
+
+import pandas as pd
+
+from judgekit.calibration.outcome_codes import ABSENT, hard_cases
+from judgekit.calibration.pairing import share_questions
+from judgekit.data.dataset import load_dataset
+from judgekit.data.tables import Reading, read_source
+from judgekit.jobs.score.inputs import ScoreInputs
+from judgekit.jobs.score.releases.comparison import find_counterparts
+from judgekit.jobs.score.releases.sides import label_codes
+from judgekit.jobs.score.result import ScoreResult
+from judgekit.jobs.score.rows import judge_since, score_rows
+from judgekit.jobs.score.setup import ScoreSetup, prepare_scoring
+from judgekit.judging.judges.recorded import (
+    name_in_files,
+    naming_verdicts,
+    recorded_judges,
+    recorded_members,
+)
+from judgekit.options import ScoreOptions
+from judgekit.schema.choices import STANDARD_INPUT
+from judgekit.schema.dataset import Sources, Table
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.findings import Finding
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.tables import SET_ASIDE, STATUSES, plain_header
+from judgekit.schema.text_digest import TEXT_DIGEST
+from judgekit.store.runs import FinishedRun, names_run, pick_run
+
+_ROW_COLUMNS = {"id", "criterion", "status", "label", "fingerprint"}
+_AGAIN = "Give the old outputs themselves with --against, or score them again with --out."
+_DIGESTS = r"(\S+:[0-9a-f]{8}( |$))*"
+_FLAGS = {"true": True, "1": True, "false": False, "0": False}
+
+
+@dataclass(frozen=True)
+class OldOutputs:
+    """They are judged in this run, by the same judge as the new ones."""
+
+    name: str
+    inputs: ScoreInputs
+    setup: ScoreSetup
+
+    def judged(self, calls: pd.DataFrame) -> "OldRows":
+        comparisons = self.setup.labelled.compare(self.inputs.grader.title, calls)
+        rows = score_rows(comparisons, self.setup, self.inputs)
+        return OldRows(
+            self.name, rows, None, self.inputs.dataset.warnings, self.setup.labelled.items
+        )
+
+
+@dataclass(frozen=True)
+class OldRows:
+    name: str
+    rows: pd.DataFrame
+    refusal: str | None = None
+    """Why they are another judge's."""
+    findings: tuple[Finding, ...] = ()
+    items: pd.DataFrame | None = None
+    """Where the outputs themselves were given. Rows hold no text."""
+
+
+def read_old(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs | OldRows:
+    """Whatever would keep the two from being compared is raised here, before any call."""
+    old = _read(options, inputs, setup)
+    if isinstance(old, OldOutputs):
+        facts, questions = old.setup.facts, old.setup.questions
+    elif old.refusal:
+        return old
+    else:
+        facts = questions = old.rows[~hard_cases(old.rows)]
+    find_counterparts(facts, setup.facts, inputs.dataset.rubric)
+    if not (options.unpaired or share_questions(questions, setup.questions)):
+        raise InputError(
+            f"--against: {old.name} is of other texts: most inputs differ, so a change "
+            "could be that of the inputs. Name the old release's outputs for these inputs, or "
+            "compare the files as wholes with --unpaired."
+        )
+    return old
+
+
+def _read(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs | OldRows:
+    old = cast("Table", options.against)
+    if isinstance(old, str | Path):
+        if str(old) == STANDARD_INPUT:
+            raise InputError("--against cannot read standard input. Name a file, or a run.")
+        if names_run(old):
+            return _stored_rows(str(old), inputs)
+        if not Path(old).is_file():
+            return _outputs(old, options, inputs, setup, {})
+    reading = Reading(encoding=options.sources.encoding)
+    source = read_source(old, reading)
+    headers = set(source.content) if isinstance(source.content, pd.DataFrame) else set()
+    if isinstance(source.content, pd.DataFrame) and headers & {"fingerprint", "needs_review"}:
+        if headers >= _ROW_COLUMNS:
+            return _written_rows(source.content, source.name, inputs, reading.warnings)
+        if "criterion" in headers:
+            lacking = name_some(sorted(_ROW_COLUMNS - headers))
+            raise InputError(f"{source.name}: these rows have lost the column {lacking}. {_AGAIN}")
+    del source
+    # A renaming may be about the new file or its labels alone.
+    columns = {
+        ours: theirs
+        for ours, theirs in options.sources.columns.items()
+        if plain_header(theirs) in headers or set(map(plain_header, theirs.split("+"))) <= headers
+    }
+    return _outputs(old, options, inputs, setup, columns)
+
+
+def _outputs(
+    old: Table,
+    options: ScoreOptions,
+    inputs: ScoreInputs,
+    setup: ScoreSetup,
+    columns: dict[str, str],
+) -> OldOutputs:
+    sources = Sources(
+        old,
+        rubric=inputs.dataset.rubric,
+        columns=columns,
+        is_outputs=True,
+        encoding=options.sources.encoding,
+        threshold=options.sources.threshold,
+    )
+    name = "the old table" if isinstance(old, pd.DataFrame) else str(old)
+    judge = inputs.grader.instrument.judge
+    dataset = naming_verdicts(load_dataset(sources), name_in_files(judge))
+    if not set(recorded_members(judge)) <= set(recorded_judges(dataset.verdicts)):
+        raise InputError(
+            f"--against: {name} has no verdicts of {inputs.grader.title}, which cannot be called. "
+            "Score the old outputs with their --verdicts and --out ROWS, then give --against ROWS."
+        )
+    by = [column for column in options.slices if column in dataset.items]
+    plain = replace(options, by=by, min=None, max_drop=None)
+    own = replace(inputs, dataset=dataset)
+    return OldOutputs(name, own, prepare_scoring(plain, own, setup.reach))
+
+
+def _stored_rows(named: str, inputs: ScoreInputs) -> OldRows:
+    def why_unfit(score: FinishedRun[ScoreResult]) -> str | None:
+        if score.result.rows is None:
+            return "scored nothing"
+        # Else a release that a gate stopped would pass the second time, against itself.
+        if named == "last" and score.result.decision not in ("scored", "pass"):
+            return "was stopped by a gate"
+        return None
+
+    warnings: list[Finding] = []
+    score = pick_run(named, ScoreResult, why_unfit=why_unfit, damaged=warnings)
+    name, manifest, result = f"run {score.run.id}", score.manifest, score.result
+    if (rows := score.run.read_rows("scores")).empty:
+        raise InputError(f"--against: {name} no longer has its rows. {_AGAIN}")
+    served = {model for judge in manifest.judges for model in judge.delivery.served_models}
+    is_stale = _is_before(judge_since(manifest.started), inputs.grader.replies_since)
+    refusal = _refusal(name, {result.fingerprint}, is_stale, served, inputs)
+    warnings += _uncalibrated(name, result.calibrated, inputs)
+    return OldRows(name, rows, refusal, tuple(warnings))
+
+
+def _written_rows(
+    table: pd.DataFrame, name: str, inputs: ScoreInputs, warnings: list[Finding]
+) -> OldRows:
+    """From text, as any format or spreadsheet has left it."""
+    if table.empty:
+        raise InputError(f"{name}: there are no rows. {_AGAIN}")
+    _check(table, "fingerprint", table["fingerprint"].str.fullmatch("[0-9a-f]{64}"), name)
+    rows = table.mask(table == "")
+    known = rows.reindex(columns=["judge_since", "served_model"]).astype("str").fillna("")
+    is_stale = _is_before(known["judge_since"].min(), inputs.grader.replies_since)
+    served = set(known["served_model"])
+    if refusal := _refusal(name, set(table["fingerprint"]), is_stale, served, inputs):
+        return OldRows(name, rows, refusal)
+
+    _check_verdicts(table, inputs.dataset.rubric, name)
+    if TEXT_DIGEST in table:
+        _check(table, TEXT_DIGEST, table[TEXT_DIGEST].str.fullmatch(_DIGESTS), name)
+    for column in {"hard_case", "sampled"} & set(table):
+        flags = table[column].str.casefold().map(_FLAGS)
+        _check(table, column, flags.notna(), name)
+        rows[column] = flags.astype(bool)
+    for column in {"label_weight", "output_cost", "output_latency"} & set(table):
+        numbers = pd.to_numeric(table[column].str.replace(",", "."), errors="coerce")
+        _check(table, column, (numbers >= 0) | (table[column] == ""), name)
+        rows[column] = numbers.astype(float)
+    for column in {"cluster", "copy"} & set(table):
+        rows[column] = pd.factorize(rows[column])[0]
+    calibrated = (
+        "calibrated" not in table or not table["calibrated"].str.casefold().eq("false").any()
+    )
+    warnings += _uncalibrated(name, calibrated, inputs)
+    return OldRows(name, rows.reset_index(drop=True), None, tuple(warnings))
+
+
+def _check_verdicts(table: pd.DataFrame, rubric: Rubric, name: str) -> None:
+    _check(table, "criterion", table["criterion"].isin([c.name for c in rubric.criteria]), name)
+    _check(table, "status", table["status"].isin(STATUSES), name)
+    for criterion in rubric.criteria:
+        own = table[table["criterion"] == criterion.name]
+        if own.empty:
+            raise InputError(f'{name}: no row is about "{criterion.name}". {_AGAIN}')
+        codes = label_codes(own["label"], criterion)
+        on_scale = (codes != ABSENT) & (codes < len(criterion.labels))
+        _check(own, "label", (own["status"] != "ok") | on_scale, name)
+        if "raters_label" in own:
+            rated = label_codes(own["raters_label"], criterion) != ABSENT
+            _check(own, "raters_label", own["raters_label"].isin(["", *SET_ASIDE]) | rated, name)
+
+
+def _check(table: pd.DataFrame, column: str, is_right: pd.Series, name: str) -> None:
+    if not is_right.all():
+        wrong = table[column][~is_right]
+        raise InputError(
+            f'{name}, {table.index.name} {wrong.index[0]}: "{wrong.iloc[0]}" is no {column} that '
+            f"--out writes. Restore the file. {_AGAIN}"
+        )
+
+
+def _is_before(made: str, drift: datetime | None) -> bool:
+    return drift is not None and made < judge_since(drift)
+
+
+def _refusal(
+    name: str, fingerprints: set[str], is_stale: bool, served: set[str], inputs: ScoreInputs
+) -> str | None:
+    grader = inputs.grader
+    if fingerprints != {grader.instrument.fingerprint}:
+        whose = "another judge, rubric or prompt"
+    elif is_stale:
+        whose = f"this judge before it changed on {grader.replies_since:%Y-%m-%d}"
+    elif inputs.served_lapse(served):
+        whose = f"{name_some(sorted(filter(None, served)))}, which the certificate does not cover"
+    else:
+        return None
+    return (
+        f"The verdicts in {name} were made by {whose}, so a change could be the judge's. {_AGAIN}"
+    )
+
+
+def _uncalibrated(name: str, calibrated: bool, inputs: ScoreInputs) -> list[Finding]:
+    if calibrated or not inputs.calibrated:
+        return []
+    message = f"No certificate stood behind the verdicts in {name} when they were made."
+    return [Finding.warning("old_release_uncalibrated", message)]

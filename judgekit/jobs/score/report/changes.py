@@ -1,0 +1,217 @@
+"""A new release beside the old one: old, new and the change, with a drop as a minus."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from judgekit.jobs.score.releases.changes import Change, WorseItem
+from judgekit.jobs.score.report.systems import expenses_table
+from judgekit.jobs.score.result import OldRelease, ScoreResult
+from judgekit.report.blocks import (
+    TONES,
+    Axis,
+    Block,
+    Cell,
+    Detail,
+    Gauge,
+    Table,
+    decision_cell,
+    estimate_cell,
+    top,
+)
+from judgekit.report.text import (
+    capitalised,
+    interval,
+    measured,
+    number,
+    one_line,
+    sentence,
+    threshold,
+)
+from judgekit.schema.phrases import count, listed
+
+_BASES = {"raw": "on the judge's word", "corrected": "corrected by labels"}
+_FEWEST_ROWS, _MOST_ROWS = 3, 6
+_ITEMS_ON_SCREEN, _ITEMS_IN_SUMMARY = 3, 10
+
+
+def _is_share(change: Change) -> bool:
+    return change.measure != "mean score"
+
+
+def _deciding(result: ScoreResult) -> list[Change]:
+    """Those that fail first, then the open ones, and among those the furthest fall."""
+    order = {"fail": 0, "inconclusive": 1, "pass": 2, None: 3}
+    return sorted(
+        (one for one in result.against if one.decides),
+        key=lambda one: (order[one.decision], one.difference.value if one.difference else 0),
+    )
+
+
+def _where(change: Change, among: Sequence[Change]) -> str:
+    """What tells it from the others."""
+    several = len({one.name for one in among}) > 1
+    return ", ".join(filter(None, [change.system, change.name if several else None, change.slice]))
+
+
+def changes_headline(result: ScoreResult) -> str:
+    """The change that matters most, and what the gate makes of it."""
+    change, *others = _deciding(result)
+    where, share = _where(change, result.against), _is_share(change)
+    name = f"the {change.measure}" + (f" ({where})" if where else "")
+    if not (change.before and change.after and change.difference):
+        return sentence(f"{name} cannot be compared: {change.reason}")
+    size = change.difference.value
+    old, new = (number(each.value, share) for each in (change.before, change.after))
+    course = f"{'fell' if size < 0 else 'rose'} from {old} to {new}" if size else f"stayed at {new}"
+    limit = -change.max_drop if change.max_drop is not None else None
+    gap = interval(change.difference, share, limit, signed=True)
+    text = capitalised(f"{name} {course}: {gap} n={change.difference.n:,}.")
+    if change.max_drop is None:
+        return f"{text} {'That is more than noise' if change.established else 'It could be noise'}."
+    allowed = threshold(change.max_drop, share).replace("%", " points")
+    finding = {
+        "pass": f"A drop of more than {allowed} is ruled out",
+        "fail": f"That is a drop of more than the {allowed} allowed",
+    }.get(change.decision or "", f"A drop of more than {allowed} is neither shown nor ruled out")
+    alike = sum(one.decision == change.decision for one in others)
+    more = f" Likewise for {count(alike, 'other score')}." if alike else ""
+    return f"{text} {finding}.{more}"
+
+
+def change_blocks(result: ScoreResult, old: OldRelease) -> Iterator[Block | Detail[Block]]:
+    deciding = _deciding(result)
+    if len(deciding) > 1:
+        table = changes_table("", deciding)
+        yield Detail(table, top(table, _FEWEST_ROWS), if_room=top(table, _MOST_ROWS))
+        if beside := [one for one in result.against if not one.decides]:
+            yield Detail(changes_table("Before correcting", beside))
+    elif deciding[0].difference:
+        yield _upright_table(result.against)
+    if old.worse_items:
+        table = _worse_table(result, old.worse_items[:_ITEMS_IN_SUMMARY], 300)
+        brief = _worse_table(result, old.worse_items[:_ITEMS_ON_SCREEN], 44)
+        yield Detail(table, if_room=replace(brief, caption=""))
+    if old.slices:
+        yield Detail(changes_table("Slices that fell", old.slices))
+    if old.systems or any(one.cost or one.latency for one in result.systems):
+        sides = {"old": old.systems, "new": result.systems}
+        named = [
+            (f"{side}: {one.system}" if len(systems) > 1 else side, one)
+            for side, systems in sides.items()
+            for one in systems
+        ]
+        yield Detail(expenses_table(named), if_room=expenses_table(named, brief=True))
+
+
+def _change_cell(change: Change) -> Cell:
+    share, limit = _is_share(change), None if change.max_drop is None else -change.max_drop
+    cell = estimate_cell(change.difference, share, "none", limit, signed=True)
+    if change.difference is None:
+        return cell
+    axis = Axis.around([change.difference], 0.0, share)
+    status = decision_cell(change.decision or "")
+    gauge = Gauge("change", change.difference, cell, axis, limit or 0.0, status=status)
+    gauge = gauge if limit is None else replace(gauge, side="min")
+    return replace(cell, gauge=gauge, tone=TONES.get(change.decision or "", "plain"))
+
+
+def _upright_table(changes: Sequence[Change]) -> Table:
+    """One score, with a column for each basis."""
+    share = _is_share(changes[0])
+    rows = (
+        (Cell("old"), *(estimate_cell(one.before, share) for one in changes)),
+        (Cell("new"), *(estimate_cell(one.after, share) for one in changes)),
+        (Cell("change"), *map(_change_cell, changes)),
+    )
+    return Table("", (changes[0].measure, *(_BASES[one.basis] for one in changes)), rows)
+
+
+def changes_table(title: str, changes: Sequence[Change]) -> Table:
+    mixed = len({one.basis for one in changes}) > 1
+    in_points, rows = all(map(_is_share, changes)), []
+    for one in changes:
+        name = ", ".join(filter(None, [_where(one, changes), one.basis if mixed else None]))
+        share = _is_share(one)
+        figures = estimate_cell(one.before, share, "none"), estimate_cell(one.after, share, "none")
+        change = _change_cell(one)
+        if in_points:  # said once, in the heading, so that the row fits a line
+            change = replace(change, text=change.text.replace(" points", ""))
+        noise = Cell("established") if one.established else Cell("could be noise", "faint")
+        rows.append(
+            (
+                Cell(name or one.measure),
+                *(replace(cell, n=None) for cell in (*figures, change)),
+                decision_cell(one.decision) if one.decision and one.decides else noise,
+            )
+        )
+    sizes = [each.n for one in changes for each in (one.before, one.after) if each] or [0]
+    span = " to ".join(dict.fromkeys(f"{size:,}" for size in (min(sizes), max(sizes))))
+    basis = "" if mixed else f"{capitalised(_BASES[changes[0].basis])}; "
+    columns = ("", "old", "new", "change in points" if in_points else "change", "finding")
+    return Table(title, columns, tuple(rows), f"{basis}n={span}.", optional=("finding",))
+
+
+def _worse_table(result: ScoreResult, items: Sequence[WorseItem], longest: int) -> Table:
+    several = len({one.criterion for one in result.against}) > 1
+    rows = tuple(
+        (
+            Cell(one_line(item.id, max(longest // 3, 14))),
+            Cell(item.criterion if several else ""),
+            Cell(item.before),
+            Cell(item.after),
+            Cell(one_line(item.reasoning or "", longest)),
+        )
+        for item in items
+    )
+    raw = [one for one in result.against if one.basis == "raw" and one.category is None]
+    worse, better = sum(one.worse for one in raw), sum(one.better for one in raw)
+    return Table(
+        f"{count(worse, 'verdict')} got worse, and {better:,} better",
+        ("item", "criterion", "old", "new", "the judge's reason"),
+        rows,
+        "The rows have every item, with its old verdict as label_before.",
+        optional=("criterion",),
+    ).without_blanks()
+
+
+def change_observations(result: ScoreResult, old: OldRelease) -> Iterator[str | Detail[str]]:
+    deciding = _deciding(result)
+    compared = [one for one in deciding if one.difference]
+    if any(one.basis == "raw" for one in compared):
+        yield "This rests on the judge's word; labels on both sides would correct it."
+    if old.slices:
+        worst = old.slices[0]
+        assert worst.difference
+        gap = measured(worst.difference, _is_share(worst), signed=True)
+        others = f", and in {count(len(old.slices) - 1, 'more slice')}" * (len(old.slices) > 1)
+        yield f"It fell where {_where(worst, result.against)}: {gap}{others}."
+    gaps = max(compared, key=lambda one: one.unanswered_before + one.unanswered_after, default=None)
+    if gaps and gaps.unanswered_before + gaps.unanswered_after:
+        yield (
+            f"Without a verdict: {gaps.unanswered_before:,} old and {gaps.unanswered_after:,} new "
+            "items. The lower bound allows for them."
+        )
+    if apart := [one for one in deciding[1:] if not one.difference]:
+        names = (f"{_where(one, deciding)} ({one.reason})" for one in apart)
+        yield f"Not compared: {listed(names)}."
+    if added := max((one.added for one in compared), default=0):
+        text = f"Left out of the comparison: {count(added, 'new item')} that the old release lacks."
+        yield Detail(text, if_room=text)
+
+
+def what_would_decide(result: ScoreResult) -> str | None:
+    """For an open gate, the next step in words."""
+    open_ = [one for one in _deciding(result) if one.decision == "inconclusive"]
+    if result.decision != "inconclusive" or not open_:
+        return None
+    if blocked := next((one for one in open_ if one.needed is None), None):
+        return f"More items would not decide it: {blocked.reason}."
+    change = max(open_, key=lambda one: (one.needed and one.needed.likely) or float("inf"))
+    assert change.needed
+    unit = "labels" if change.basis == "corrected" else "items"
+    even, likely = change.needed.even_chance, change.needed.likely
+    sample = " Judge more of the file:" * bool(result.next_command)
+    if even is None:
+        return f"It is too close to call with any likely number of {unit}.{sample}"
+    surer = f", and {likely:,} four times in five" if likely else ""
+    return f"About {even:,} more {unit} on each side would decide it half the time{surer}.{sample}"

@@ -1,0 +1,258 @@
+"""What a score says: the corrected figure beside the raw one, overall and for each system."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from judgekit.commands import spell
+from judgekit.jobs.score.report.changes import (
+    change_blocks,
+    change_observations,
+    changes_headline,
+    what_would_decide,
+)
+from judgekit.jobs.score.report.leaders import Leader, find_leaders, leaders_headline, overturned
+from judgekit.jobs.score.report.systems import named_systems, score_axis
+from judgekit.jobs.score.report.tables import (
+    few_gaps_table,
+    measure_name,
+    score_blocks,
+    shown_slice_columns,
+)
+from judgekit.jobs.score.result import AgreementCheck, Score, ScoreResult
+from judgekit.options import SampleOptions
+from judgekit.report.blocks import Detail, Step, Summary, shown
+from judgekit.report.text import interval, measured, money, sentence
+from judgekit.report.wording import (
+    CLEAR_BLOCKERS,
+    cost_note,
+    explained_step,
+    labelled_word,
+    unanswered,
+    unfinished,
+    warning_lines,
+)
+from judgekit.schema.findings import decide
+from judgekit.schema.phrases import count, listed
+from judgekit.schema.runs import Manifest
+
+_GATE_ENDINGS = {
+    "pass": "The outputs pass the release gate",
+    "fail": "The outputs fail the release gate",
+    "inconclusive": "These labels cannot settle the release gate",
+}
+_ANYWAY = Step("Or add --uncalibrated, which scores all the same and marks every row.")
+_UNCALIBRATED = "No certificate stands behind these verdicts."
+_FIRST_SAMPLE = 100
+
+
+def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Summary:
+    subject = f"{result.judge} on {result.rubric}"
+    overall = [row for row in result.results if row.system is None]
+    if result.decision == "refused":
+        return _refusal(result, subject)
+    if not overall or result.decision == "incomplete":
+        return unfinished(result, subject)
+    size, old = count(overall[0].n, "item"), result.old_release
+    subject += f", a sample of {size} of {result.sample.of:,}" if result.sample else f", {size}"
+    if result.labelled_by:
+        subject += f", {_count_labelled(overall):,} {labelled_word(result.labelled_by)}"
+    if old:
+        subject += f", against {Path(old.name).name if Path(old.name).is_absolute() else old.name}"
+    leaders = find_leaders(result)
+    is_blocked = result.decision == "inconclusive" and bool(result.blockers)
+    observations = change_observations(result, old) if old else _observations(result, overall)
+    return Summary(
+        decision=result.decision,
+        subject=subject if result.calibrated else f"{subject}, uncalibrated",
+        headline=_headline(result, overall, leaders)
+        + (" It is no pass: see what blocks it." if is_blocked else ""),
+        blocks=(
+            *(change_blocks(result, old) if old else ()),
+            *score_blocks(result, overall, leaders),
+        ),
+        observations=(*overturned(leaders), *observations),
+        warnings=(*(() if result.calibrated else [_UNCALIBRATED]), *warning_lines(result)),
+        steps=tuple(_next_step(result, overall, manifest)),
+        notes=(*map(_if_room, (*result.notes, *_notes(result, overall))), *_assumptions(overall)),
+        limits=tuple(_limits(result, overall)),
+    )
+
+
+def _if_room(text: str) -> Detail[str]:
+    return Detail(text, if_room=text)
+
+
+def _refusal(result: ScoreResult, subject: str) -> Summary:
+    summary = replace(unfinished(result, subject), blocks=())
+    step = explained_step(result.reason or "", result.next_command)
+    if result.old_release:
+        headline = "Nothing was scored, because the old verdicts are not this judge's."
+        return replace(summary, headline=headline, steps=(step,))
+    if result.unseen_models:
+        summary = replace(summary, headline="Nothing was scored, because another model answered.")
+    return replace(summary, steps=(step, _ANYWAY))
+
+
+def with_sample_advice(summary: Summary, result: ScoreResult) -> Summary:
+    """A dry run's summary, with the sample that would do as its next step."""
+    if (advice := result.sample_advice) is None:
+        return summary
+    cost = f" and about {money(advice.cost_saved)}" if advice.cost_saved else ""
+    text = (
+        f"--sample {advice.n} would do nearly as well as all {advice.of:,} items: the interval of "
+        "the corrected overall score would be about a tenth wider. It saves "
+        f"{count(advice.calls_saved, 'call')}{cost}."
+    )
+    return replace(
+        summary, steps=(*map(Detail, shown(summary.steps)), Step(text, result.next_command))
+    )
+
+
+def _count_labelled(overall: Sequence[Score]) -> int:
+    """The items that raters looked at, on the criterion with the fewest."""
+    return min(row.labelled + row.human_insufficient + row.set_aside for row in overall)
+
+
+def _headline(result: ScoreResult, overall: Sequence[Score], leaders: Sequence[Leader]) -> str:
+    floors = decide(check for row in result.results for check in row.gate)
+    ending = _GATE_ENDINGS[floors] if any(row.gate for row in result.results) else None
+    if result.old_release:
+        return changes_headline(result) + (f" {ending} of --min." if ending else "")
+    if ending and any(one.gate for _, one in named_systems(result)):
+        deciding = (
+            f'"{one.system}"' if one.system else "the items together"
+            for one in result.results
+            if any(check.decision == floors for check in one.gate)
+        )
+        return f"{ending} for {listed(dict.fromkeys(deciding))}."
+    if leaders and not ending:
+        return leaders_headline(leaders, len(result.systems))
+    row = overall[0]
+    share = score_axis(row).share
+    if len(overall) > 1:
+        corrected = sum(one.corrected is not None for one in overall)
+        which = {0: "none is", len(overall): "all are"}.get(corrected, f"{corrected} of them")
+        text = f"{len(overall)} criteria were scored, and {which} corrected for the judge's errors"
+    elif row.corrected:
+        figure = interval(row.corrected, share)
+        text = f"the {measure_name(row)} is {figure}, after correcting for the judge's errors"
+    elif row.raw:
+        text = f"on the judge's word alone, the {measure_name(row)} is {interval(row.raw, share)}"
+    else:
+        text = "the judge gave no item a label, so there is no score"
+    return f"{ending}: {text}." if ending else sentence(text)
+
+
+def _observations(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str | Detail[str]]:
+    several = len(overall) > 1
+    row = min(overall, key=lambda one: one.counts.ok)
+    if missing := unanswered(row.counts):
+        yield f"Items without a verdict{f' on {row.criterion}' * several}: {missing}."
+    if any(one.method == "error-rates" and not one.labelled for one in overall):
+        yield "The correction assumes that the judge errs here as it did when certified."
+    if not several:
+        if row.reason:
+            yield _if_room(f"Not corrected: {row.reason}")
+        if row.gain is not None and _count_labelled(overall) < row.n:
+            gain = f"{row.gain:.0%}" if round(row.gain, 2) > 0 else "no"
+            yield _if_room(
+                f"The corrected interval is {gain} narrower than that from the labels alone."
+            )
+    ordinal = {one.criterion for one in overall if one.scale == "ordinal"}
+    for check in result.agreement:
+        if not several or check.change == "lower":
+            where = f" on {check.criterion}" * several
+            now = measured(check.now, share=True)
+            name = "Exact agreement" if check.criterion in ordinal else "Agreement"
+            yield _if_room(f"{name} with these labels{where} is {now}{_since_certified(check)}.")
+    yield from map(Detail, _gap_observations(result))
+    yield from (_if_room(f"No ranking: {one.reason}") for one in result.rankings if one.reason)
+
+
+def _since_certified(check: AgreementCheck) -> str:
+    if check.certified is None:
+        return ""
+    change = {
+        None: "labels picked by their class make the two unfit to compare",
+        "not established": "a change is not established",
+    }.get(check.change, f"it is {check.change} now")
+    return f"; it was certified at {measured(check.certified, share=True)}, and {change}"
+
+
+def _gap_observations(result: ScoreResult) -> Iterator[str]:
+    """A count of the differences between systems, where no table shows them."""
+    if few_gaps_table(result):
+        return
+    gaps = [gap for gap in result.differences if gap.criterion and gap.estimate]
+    for metric in ("corrected", "raw"):
+        if compared := [gap for gap in gaps if gap.metric == metric]:
+            found = sum(gap.established for gap in compared)
+            yield (
+                f"Of {count(len(compared), f'{metric} difference')} between systems, {found:,} "
+                f"{'is' if found == 1 else 'are'} established; noise could explain any other."
+            )
+            break
+
+
+def _next_step(
+    result: ScoreResult, overall: Sequence[Score], manifest: Manifest | None
+) -> Iterator[Step]:
+    if result.blockers and result.decision == "inconclusive":
+        yield Step(CLEAR_BLOCKERS)
+        return
+    if deciding := what_would_decide(result):
+        yield Step(deciding, result.next_command)
+        return
+    if result.old_release and result.decision != "inconclusive":
+        return
+    uncorrected = any(row.method != "post-stratified" for row in overall)
+    unlabelled = overall[0].n - _count_labelled(overall)
+    if result.run and unlabelled and (uncorrected or result.decision == "inconclusive"):
+        aim = "To correct it on these items" if uncorrected else "To narrow it"
+        files = manifest.files if manifest else ()
+        items = None if all(file.path for file in files if file.role != "human") else "FILE"
+        sample = SampleOptions(result.run, items=items, n=min(_FIRST_SAMPLE, unlabelled))
+        yield explained_step(
+            f"{aim}, label a sample, then score again with --human.", spell(sample)
+        )
+    elif result.decision == "inconclusive" and not unlabelled:
+        yield Step("Every item has a label. To decide it, add items and label them too.")
+
+
+def _notes(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
+    rows = result.out or "the run's scores.jsonl (see --out)"
+    under = f"Scored under {result.certificate}. " if result.calibrated else ""
+    yield f"{under}Each item's verdict is in {rows}."
+    if result.sample:
+        extra = f", and {result.sample.extra:,} more for their labels" * bool(result.sample.extra)
+        yield f"The sample was drawn with --seed {result.sample.seed}{extra}."
+    visible = {*shown_slice_columns(result), "input_length"}
+    if others := dict.fromkeys(part.column for part in result.slices if part.column not in visible):
+        yield f"Also sliced by {listed(others)}: see the report, or --by."
+    if result.hard_cases:
+        yield f"Judged, but in no estimate: {count(result.hard_cases, 'hard case')}."
+    if result.usage and result.usage.settled_by_checks:
+        yield f"The rubric's checks settled {result.usage.settled_by_checks:,} without a call."
+    yield from cost_note(result.usage)
+
+
+def _assumptions(overall: Sequence[Score]) -> Iterator[Detail[str]]:
+    """A certificate's error rates have their line among the observations, where they are used."""
+    if _count_labelled(overall) < overall[0].n:
+        for text, labelled in {row.assumes: row.labelled for row in overall}.items():
+            if text:
+                yield _if_room(text) if labelled else Detail(text)
+
+
+def _limits(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
+    if not result.calibrated:
+        yield "That this judge can be trusted. Only a validation shows that."
+    yield "That a raw score is right. Its interval allows for sampling, not for the judge's errors."
+    if any(row.method == "error-rates" for row in overall):
+        yield "That the judge errs here as it did when certified. Only fresh labels show that."
+    if "model" in (result.labelled_by, result.certified_by):
+        yield "What people would say. The reference is model-labelled."
+    if result.differences:
+        yield 'That two systems are equal. "Not established" means that these data cannot tell.'
+    yield "How the system does on other inputs than those that these items stand for."

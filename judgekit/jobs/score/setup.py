@@ -1,0 +1,162 @@
+"""The items that a score judges, and what it will hold them to."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.gate.thresholds import look_alpha
+from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.outcome_codes import ABSENT, hard_cases
+from judgekit.calibration.references import find_references
+from judgekit.calibration.scope import outside_scope
+from judgekit.calibration.slices import slice_columns
+from judgekit.jobs.labelled_items import read_labelled
+from judgekit.jobs.score.correction.scored_items import Systems
+from judgekit.jobs.score.inputs import ScoreInputs
+from judgekit.jobs.score.release_gate import ReleaseGate, plan_drops, plan_gate
+from judgekit.jobs.score.releases.comparison import Drops
+from judgekit.jobs.score.result import Subsample
+from judgekit.jobs.score.subsample import Draw, draw_lots, draw_subsample
+from judgekit.options import ScoreOptions
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.errors import InputError
+from judgekit.schema.tables import SYSTEM_COLUMNS, TEXT_COLUMNS
+from judgekit.schema.text_digest import TEXT_DIGEST, text_digest
+from judgekit.stats.bootstrap import Bools
+
+
+@dataclass(frozen=True)
+class ScoreSetup:
+    labelled: LabelledItems
+    """The items to judge."""
+    digests: pd.Series | None
+    unmeasured: pd.Series
+    """Why each item is outside the certificate's scope, or NA."""
+    extra: Bools | None
+    """Under `--sample`, the items that are judged only because they have a label."""
+    usual: Bools
+    """The items that are no hard cases. The next three are about these alone."""
+    facts: pd.DataFrame
+    """Their columns, but for the texts."""
+    slices: pd.DataFrame
+    systems: Systems
+    gate: ReleaseGate
+    drops: Drops
+    may_be_unpaired: bool
+    label_alpha: float
+    """The chance of a false pass that a gate on labels may spend."""
+    sample: Subsample | None
+    reach: float
+    unjudged: pd.DataFrame
+    """What is known of the items that the sample leaves out."""
+
+    @property
+    def questions(self) -> pd.DataFrame:
+        """Every item's id and digests, whether or not the sample has it."""
+        judged = self.labelled.items[["id"]]
+        if self.digests is not None:
+            judged = judged.assign(**{TEXT_DIGEST: self.digests})
+        return pd.concat([judged[self.usual], self.unjudged])
+
+
+def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0.0) -> ScoreSetup:
+    """A sample goes on at least to `reach`, so that it holds the items of another's."""
+    dataset, rubric = inputs.dataset, inputs.dataset.rubric
+    labelled = read_labelled(dataset, options.sampling)
+    if dataset.labels.empty:
+        labelled = replace(labelled, sampling="random")
+    slices = slice_columns(dataset.items, options.slices)
+    unasked = [name for name in SYSTEM_COLUMNS if name in slices and name not in options.slices]
+    known = dataset.items.filter(["id", "risk", *SYSTEM_COLUMNS]).assign(**_digests(dataset))
+
+    draw = _draw(options, inputs, labelled, known, reach)
+    sample, extra, unjudged = None, None, known[:0]
+    if draw:
+        rows, total = draw.drawn | draw.extra, len(known)
+        labelled, extra, unjudged = _part(labelled, dataset, rows), draw.extra[rows], known[~rows]
+        slices, known = (table[rows].reset_index(drop=True) for table in (slices, known))
+        size, seed = int(draw.drawn.sum()), options.seed
+        sample = Subsample(n=size, of=total, seed=seed, extra=int(extra.sum()))
+
+    items = labelled.items
+    usual = ~hard_cases(items)
+    if not (usual if extra is None else usual & ~extra).any():
+        raise InputError(f"{dataset.name} has nothing to score but hard cases. Add usual items.")
+    facts = items[[name for name in items if name not in TEXT_COLUMNS]][usual]
+    systems = Systems(facts, rubric.mode == "pairwise")
+    # Items that name no system are gated by way of the overall score.
+    gated = [*systems.names, *([None] if (systems.sides == ABSENT).all(axis=0).any() else [])]
+    alpha = look_alpha(1 + labelled.top_ups, judges=1)
+    gate = plan_gate(options.min or {}, rubric, gated, alpha)
+    for criterion, _ in gate:
+        if (labelled.references[criterion].code[usual] == ABSENT).all():
+            raise InputError(
+                f'--min needs human labels on "{criterion}" for a random sample of these items, '
+                "since a judge's error rates do not carry over to a new system. Score without "
+                "--min, fill the sheet from `judgekit labels sample`, and give it with --human."
+            )
+
+    unmeasured = pd.Series(pd.NA, index=items.index, dtype="str")
+    if inputs.calibrated and inputs.certificate:
+        unmeasured = outside_scope(inputs.certificate.scope, items, rubric)
+    return ScoreSetup(
+        labelled=labelled,
+        digests=known.get(TEXT_DIGEST),
+        unmeasured=unmeasured,
+        extra=extra,
+        usual=usual,
+        facts=facts,
+        slices=slices.drop(columns=unasked)[usual],
+        systems=systems,
+        gate=gate,
+        drops=plan_drops(options.drops, rubric),
+        may_be_unpaired=options.unpaired,
+        label_alpha=alpha,
+        sample=sample,
+        reach=draw.reach if draw else 1.0,
+        unjudged=unjudged,
+    )
+
+
+def _digests(dataset: Dataset) -> dict[str, pd.Series]:
+    items = dataset.items
+    names = [name for name in dict.fromkeys([*TEXT_COLUMNS, *dataset.rubric.show]) if name in items]
+    # One row at a time, so that the text is never held twice.
+    digests = [
+        text_digest({n: text for n, text in zip(names, row, strict=True) if isinstance(text, str)})
+        for row in zip(*(items[name] for name in names), strict=True)
+    ]
+    return {TEXT_DIGEST: pd.Series(digests, dtype="str")} if names else {}
+
+
+def _draw(
+    options: ScoreOptions,
+    inputs: ScoreInputs,
+    labelled: LabelledItems,
+    known: pd.DataFrame,
+    reach: float,
+) -> Draw | None:
+    """`None` where every item is to be judged."""
+    if options.sample is None or options.sample >= len(known):
+        return None
+    has_label = np.any([(r.code != ABSENT) | r.set_aside for r in labelled.references.values()], 0)
+    draw = draw_subsample(
+        draw_lots(known, labelled.groups, options.seed),
+        options.sample,
+        Systems(known, inputs.dataset.rubric.mode == "pairwise"),
+        has_label,
+        reach,
+    )
+    return None if draw.drawn.all() else draw
+
+
+def _part(labelled: LabelledItems, dataset: Dataset, rows: Bools) -> LabelledItems:
+    items = labelled.take(rows)
+    return replace(
+        labelled,
+        items=items,
+        references={c.name: find_references(items, dataset.labels, c) for c in labelled.criteria},
+        grouping=labelled.grouping[rows],
+        weights=None if labelled.weights is None else labelled.weights[rows],
+    )

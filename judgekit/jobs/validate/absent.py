@@ -1,0 +1,63 @@
+"""Labelled items on which a file of verdicts has no row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from judgekit.calibration.evaluation import Evaluation
+from judgekit.judging.judges.recorded import recorded_calls, recorded_members
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.findings import Finding
+from judgekit.schema.judge import Judge
+from judgekit.schema.phrases import count
+
+
+def absent_findings(tried: Sequence[Evaluation], dataset: Dataset) -> Iterator[Finding]:
+    """They count against the judge, since it may have failed on just those."""
+    absent = {each.grader.title: ids for each in tried if len(ids := _absent_ids(each))}
+    if not absent:
+        return
+    (judge, ids), *others = absent.items()
+    own = () if dataset.built_in else dataset.files
+    files = [Path(file.path).name for file in own if file.role == "verdicts" and file.path]
+    more = ", ".join(f"{name} for {len(its):,}" for name, its in others)
+    yield Finding.warning(
+        "absent_verdicts",
+        f"{judge} has no row in {name_some(files) or dataset.name} for "
+        f"{count(len(ids), 'labelled item')}: {name_some(ids)}{f'; nor {more}' * bool(more)}. They "
+        "count as unanswered. Add them or, if they were never judged, give --judged-only.",
+        items=len(ids),
+    )
+
+
+def _absent_ids(evaluation: Evaluation) -> list[str]:
+    if not evaluation.grader.traits.reads_files or evaluation.stopped_early_at:
+        return []
+    ids = (c.items["id"][c.verdicts.missing & c.counted] for c in evaluation.comparisons)
+    return list(pd.concat(ids).drop_duplicates())
+
+
+def judged_only(dataset: Dataset, judges: Sequence[Judge]) -> Dataset:
+    """Without the labels that one of these judges, or of all recorded ones, has no row for."""
+    names = [name for judge in judges for name in recorded_members(judge) or [judge.model]]
+    calls = recorded_calls(dataset.verdicts, names) if judges else dataset.verdicts
+    if calls.empty:
+        raise InputError("--judged-only needs recorded verdicts. Give them, or leave it out.")
+    keys = ["id", "criterion"]
+    judged = calls.groupby(keys, observed=True)["judge"].nunique()
+    by_all = judged.index[judged == judged.groupby("criterion", observed=True).transform("max")]
+    kept = pd.MultiIndex.from_frame(dataset.labels[keys]).isin(by_all)
+    if kept.all():
+        return dataset
+    left_out = dataset.labels["id"][~kept].nunique()
+    warning = Finding.warning(
+        "judged_only",
+        f"Left out {count(left_out, 'labelled item')} with no recorded verdict. If the judge "
+        "failed on those, or they are harder, this flatters it.",
+        items=left_out,
+    )
+    labels = dataset.labels[kept].reset_index(drop=True)
+    return replace(dataset, labels=labels, warnings=(*dataset.warnings, warning))

@@ -1,0 +1,165 @@
+"""What to do after a validation: one command that runs as printed, and then the details."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from judgekit.calibration.slices import FEW_GROUPS
+from judgekit.commands import FRESH_VERDICTS, IN_MEMORY, restore, spell
+from judgekit.jobs.validate.report.judges import JudgeRow
+from judgekit.jobs.validate.result import JudgeResult, ValidationResult
+from judgekit.jobs.validate.stored import options_for
+from judgekit.options import (
+    AuditOptions,
+    CheckOptions,
+    DatasetOptions,
+    GateOptions,
+    ImproveOptions,
+    SampleOptions,
+    ScoreOptions,
+    TableOptions,
+    ValidateOptions,
+    shared,
+)
+from judgekit.report.blocks import Detail, Step
+from judgekit.report.text import sentence
+from judgekit.report.wording import CLEAR_BLOCKERS, explained_step, unfinished
+from judgekit.schema.assessment import CriterionResult
+from judgekit.schema.phrases import count
+from judgekit.schema.runs import Manifest
+
+_MOST_UNUSABLE = 0.1  # beyond which they, and not the judgement, are the likely cause
+
+
+def next_steps(
+    result: ValidationResult, best: JudgeRow, manifest: Manifest | None
+) -> Iterator[Step | Detail[Step]]:
+    judge, rows = best.judge, best.criteria
+    options = _options(result, best, manifest)
+    if result.decision == "incomplete":
+        yield from unfinished(result, "").steps
+    elif judge.certificate:
+        yield from _certified(judge, judge.certificate, options)
+    elif any(row.raters_too_noisy for row in rows):
+        check = CheckOptions(**shared(options, DatasetOptions))
+        yield Step(
+            "Fix the labels first: see where the raters differ, and sharpen the rubric there.",
+            spell(replace(check, verdicts=None, threshold=None)),
+        )
+    elif result.blockers and result.decision == "inconclusive":
+        yield Step(CLEAR_BLOCKERS)
+    elif result.decision != "pass" and judge.recorded and any(map(_lacks_many, rows)):
+        text = "Add the absent verdicts, or validate on the items that have one."
+        yield Step(text, spell(replace(options, judged_only=True)))
+    elif result.decision != "pass" and not judge.recorded and any(map(_is_often_unusable, rows)):
+        yield Step("Fix the unusable replies first, as the warning says, and validate again.")
+    elif result.split == "dev" and isinstance(options, ValidateOptions):
+        if result.decision == "pass":
+            yield Step(
+                "When the judge is final, test it, once.", spell(replace(options, split=None))
+            )
+        else:
+            text = "Edit the rubric or the judge, then see what that fixed and broke."
+            yield Step(text, spell(replace(options, against="last")))
+    elif result.decision != "pass":
+        improve = None
+        if isinstance(options, ValidateOptions):
+            out = f"{result.dataset}-improved"
+            improve = spell(ImproveOptions(**shared(options, GateOptions), out=out))
+        if result.decision == "inconclusive":
+            yield _more_labels(result, best, options, improve)
+        else:
+            yield Step("Tune it on some of the labels, and test it on the rest.", improve)
+            yield Detail(Step("Read the report's disagreements: some may be errors in the labels."))
+
+
+def _options(result: ValidationResult, best: JudgeRow, manifest: Manifest | None) -> GateOptions:
+    """The run's options, for this judge alone."""
+    if manifest is None:
+        return restore(ValidateOptions, {"dataset": IN_MEMORY})
+    if manifest.command == "improve":
+        return restore(ImproveOptions, manifest.options)
+    return options_for(result, manifest, best.name)
+
+
+def _lacks_many(row: CriterionResult) -> bool:
+    """Whether it misses a cap on unanswered items, and most of those are absent."""
+    caps = (check for check in row.gate if check.metric in ("unanswered_rate", "invalid_rate"))
+    # A few absent ones are not what leaves a cap open: too few labels are.
+    missed = any(c.decision != "pass" and 2 * row.absent > c.threshold * row.n for c in caps)
+    return missed and 2 * row.absent > row.n - row.counts.ok
+
+
+def _is_often_unusable(row: CriterionResult) -> bool:
+    counts = row.counts
+    return counts.invalid > _MOST_UNUSABLE * (counts.ok + counts.insufficient + counts.invalid)
+
+
+def _certified(
+    judge: JudgeResult, certificate: str, options: GateOptions
+) -> Iterator[Step | Detail[Step]]:
+    items = [table for table in (options.dataset, options.items) if table is not None]
+    scoring = None
+    # `score` takes one source of items, and those that a judge was tuned on would flatter it.
+    if len(items) < 2 and isinstance(options, ValidateOptions):
+        tables = shared(options, TableOptions)
+        score = ScoreOptions(*items, certificate=certificate, trust=judge.needs_trust, **tables)
+        scoring = spell(replace(score, threshold=None))  # the certificate has it
+    audit = AuditOptions(certificate, trust=judge.needs_trust)
+    text = "Commit the certificate. Check on a schedule that the judge has not changed."
+    if judge.recorded:
+        audit = replace(audit, verdicts=FRESH_VERDICTS)
+        text = "With fresh verdicts on these items, check that the judge has not changed."
+    auditing = explained_step(text, spell(audit))
+    if scoring:
+        yield Step("Commit the certificate. Score these outputs under it, or any others.", scoring)
+    elif judge.recorded:
+        yield Step(f"Commit {certificate}, and give it to `judgekit score` as --certificate.")
+    yield Detail(auditing) if scoring or judge.recorded else auditing
+
+
+def _more_labels(
+    result: ValidationResult,
+    best: JudgeRow,
+    options: GateOptions,
+    improve: str | None,
+) -> Step:
+    judge, rows = best
+    is_tuned = result.command != "validate"
+    other = "try a stronger judge" if is_tuned else "tune the judge"
+    unmeasured = (check for row in rows for check in row.gate if check.estimate is None)
+    needed = [row.labels_needed for row in rows if row.decision == "inconclusive"]
+    likely = [need.likely for need in needed if need and need.likely]
+    even = [need.even_chance for need in needed if need and need.even_chance]
+    if check := next(unmeasured, None):
+        size = None
+        text = f"{check.metric} could not be measured: {check.reason}. Label items of every kind."
+    elif result.groups and result.groups < FEW_GROUPS:
+        size = max(likely or even, default=None)
+        text = (
+            f"More labels within these {result.groups} groups would tell little: it takes items "
+            "from more groups."
+        )
+    elif not needed or len(even) < len(needed):
+        return Step(f"It is too close to call, even with more labels. {sentence(other)}", improve)
+    elif len(likely) == len(needed):
+        size = max(likely)
+        text = f"About {size:,} more labels would likely decide it ({max(even):,} for even odds)."
+    else:
+        size = max(even)
+        text = f"About {size:,} more labels give an even chance of deciding it."
+    if result.groups and result.groups < FEW_GROUPS and not result.unlabelled_groups:
+        return Step(f"{text} The dataset has no others, so add items that differ from these.")
+    if result.unlabelled and result.unlabelled_groups == 0:
+        return Step(f"{text} They must be from new groups: add items, or {other}.", improve)
+    if not result.unlabelled:
+        return Step(f"{text} Every item has one, so add items, or {other}.", improve)
+    if size and result.unlabelled < size:
+        size = result.unlabelled
+        text += f" The dataset has {count(size, 'unlabelled item')} left."
+    # The items are drawn by the verdicts of a recorded judge, so it has to be this one.
+    named = options.judges[0] if isinstance(options, ValidateOptions) and options.judges else None
+    is_in_the_table = judge.recorded and str(named).endswith(f"/{judge.judge}")
+    sample = SampleOptions(
+        **shared(options, DatasetOptions), judge=str(named) if is_in_the_table else None
+    )
+    return Step(text, spell(replace(sample, n=size or sample.n)))

@@ -1,0 +1,222 @@
+"""`validate`: evaluate each judge, count the attempt in the ledger, and certify those that pass."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.agreement.comparing_judges import compare_judges
+from judgekit.calibration.evaluation import Evaluation, evaluate, preview_evaluation
+from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.usage import bill, summarize_usage
+from judgekit.certificates.baseline import baseline_size
+from judgekit.certificates.issue import Issuer, JudgeUnderTest, Outcome
+from judgekit.data.dataset import load_dataset
+from judgekit.data.settings import load_rubric, read_judge
+from judgekit.jobs.dev_items import remember_dev
+from judgekit.jobs.judges import fitted_on, open_session
+from judgekit.jobs.labelled_items import noisy_elsewhere, read_test_items
+from judgekit.jobs.run_writer import RunWriter
+from judgekit.jobs.validate.absent import absent_findings, judged_only
+from judgekit.jobs.validate.against import read_earlier_run, with_lessons
+from judgekit.jobs.validate.alt_test import alt_test
+from judgekit.jobs.validate.attempts import read_attempts
+from judgekit.jobs.validate.candidates import check_validation, line_up, stops_early
+from judgekit.jobs.validate.result import JudgeResult, ValidationResult
+from judgekit.jobs.validate.run_files import keep_reasons, store_validation
+from judgekit.judging.judges.recorded import name_in_files, naming_verdicts
+from judgekit.judging.session import Session
+from judgekit.options import CallOptions, GateOptions, ValidateOptions, several
+from judgekit.schema.base import updated
+from judgekit.schema.calling import Preview
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.findings import Finding
+
+_PRECEDENCE = ("incomplete", "pass", "inconclusive", "fail")
+_CONTRADICTED = "{} has changed: fresh replies did not bear out its earlier ones."
+_GATE_CHANGED = Finding.warning(
+    "gate_changed", "The gate was changed after a result on these labels was seen."
+)
+
+
+def validate(options: ValidateOptions) -> ValidationResult:
+    whole = load_dataset(options.sources)
+    named = [read_judge(judge) for judge in options.judges if not callable(judge)]
+    if len(options.judges) == len(named) == 1:
+        whole = naming_verdicts(whole, name_in_files(named[0]))
+    if options.judged_only:
+        whole = judged_only(whole, named)
+    rubrics = [whole.rubric, *map(load_rubric, several(options.rubric)[1:])]
+    labelled = read_test_items(whole, options.sampling, options.split, fitted_on(named, rubrics))
+    dataset = replace(whole, items=labelled.items)
+    lineup = line_up(options, dataset, labelled.sampling)
+    earlier = None
+    if options.against:
+        earlier = read_earlier_run(options.against, labelled, dataset.rubric.show)
+    with open_session(options, dataset, options.dry_run) as session:
+        check_validation(session, lineup, labelled, options)
+        if options.dry_run:
+            previews = (_preview(each, dataset, labelled, session, options) for each in lineup)
+            return updated(_opening(dataset, labelled), previews=tuple(filter(None, previews)))
+        remember_dev(whole)
+        instruments = [tested.grader.instrument for tested in lineup]
+        writer = RunWriter.start(options, dataset, instruments)
+        result, ended = try_lineup(options, whole, labelled, lineup, session, writer.run.id)
+    judged = [
+        c for each in ended if not each.evaluation.incomplete for c in each.evaluation.comparisons
+    ]
+    result = with_lessons(result, labelled, judged, earlier)
+    result = result if options.text else result.without_reasoning()
+    keep_reasons(writer.run, result)
+    store_validation(writer, result.without_reasoning(), labelled, ended, options)
+    return result
+
+
+def try_lineup(
+    options: GateOptions,
+    whole: Dataset,
+    labelled: LabelledItems,
+    lineup: Sequence[JudgeUnderTest],
+    session: Session,
+    run: str,
+) -> tuple[ValidationResult, list[Outcome]]:
+    """The gate, the ledger and the certificates, for judges that have been checked."""
+    dataset, stop_early = replace(whole, items=labelled.items), stops_early(options)
+    result, session = _opening(dataset, labelled), session.on(dataset)
+    earlier = read_attempts(labelled, stop_early, options.seed)
+
+    of_run = [_GATE_CHANGED] if earlier.is_gate_changed(lineup) else []
+
+    def attempt(tested: JudgeUnderTest) -> Evaluation:
+        evaluation = evaluate(
+            tested.grader,
+            labelled,
+            tested.gates,
+            session,
+            look=earlier.look(tested),
+            judges=len(lineup),
+            by=options.slices,
+            probe=options.probe,
+            stop_early=stop_early,
+        )
+        return replace(evaluation, findings=(*evaluation.findings, *of_run))
+
+    if options.batch and len(lineup) > 1 and not stop_early:
+        for tested in lineup:
+            tested.grader.send_ahead(labelled.take(labelled.to_judge), session)
+    tried = [attempt(tested) for tested in lineup]
+    of_all = (
+        *absent_findings(tried, whole),
+        *noisy_elsewhere(options.sources, whole, (row.metrics for row in tried[0].results)),
+    )
+    of_run += of_all
+    tried = [replace(each, findings=(*each.findings, *of_all)) for each in tried]
+    attempts = earlier.record(run, lineup, tried)
+    issuer = Issuer(dataset, labelled, session, run, attempts, options)
+    ended = []
+    for tested, evaluation in zip(lineup, tried, strict=True):
+        outcome = issuer.conclude(tested, evaluation)
+        if outcome.contradicted:
+            session.observer.note(f"{_CONTRADICTED.format(tested.grader.title)} Judging afresh.")
+            today = tested.afresh()
+            earlier.record(run, [today], [again := attempt(today)])
+            outcome = _second_try(issuer.conclude(today, again), outcome)
+        ended.append(outcome)
+    tried = [each.evaluation for each in ended]
+    judges = tuple(_judge_result(each, options.alt_epsilon) for each in ended)
+    complete = [c for each in tried if not each.incomplete for c in each.comparisons]
+    result = updated(
+        result,
+        run=run,
+        decision=min((judge.decision for judge in judges), key=_PRECEDENCE.index),
+        reason=" ".join(filter(None, (each.evaluation.incomplete for each in ended))) or None,
+        results=tuple(row for each in ended for row in each.results),
+        judges=judges,
+        cheapest_passing=_cheapest_passing(judges),
+        attempts=attempts,
+        **_bill(ended),
+        unlabelled=len(labelled.items) - len(labelled.rows),
+    )
+    result = result.with_findings(
+        *(finding for each in ended for finding in (*each.evaluation.findings, *each.findings)),
+        *result.criterion_findings,
+    )
+    return updated(result, differences=tuple(compare_judges(complete, result.best))), ended
+
+
+def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
+    sizes = labelled.grouping[labelled.rows].design().group_sizes
+    every = len(np.unique(labelled.grouping.numbers(len(labelled.items))))
+    return ValidationResult(
+        run=None,
+        decision="dry-run",
+        dataset=dataset.name,
+        labelled_by=dataset.card.labelled_by,
+        sampling=labelled.sampling,
+        split=labelled.split,
+        findings=labelled.findings,
+        groups=None if sizes is None else len(sizes),
+        unlabelled_groups=None if sizes is None else every - len(sizes),
+        left_out=labelled.left_out,
+    )
+
+
+def _second_try(outcome: Outcome, first: Outcome) -> Outcome:
+    changed = _CONTRADICTED.format(outcome.evaluation.grader.title)
+    message = f"{changed} The items were judged afresh, and its earlier certificates do not hold."
+    findings = (Finding.warning("judge_changed", message), *first.findings, *outcome.findings)
+    return replace(outcome, findings=findings, discarded=first)
+
+
+def _preview(
+    tested: JudgeUnderTest,
+    dataset: Dataset,
+    labelled: LabelledItems,
+    session: Session,
+    options: ValidateOptions,
+) -> Preview | None:
+    """Probes are certain, so they are in the figures. A baseline follows only on a pass."""
+    preview = preview_evaluation(tested.grader, labelled, tested.gates, session, options.probe)
+    if preview is None or labelled.split == "dev" or tested.continued(dataset, session):
+        return preview
+    calls = baseline_size(tested.grader, int(labelled.to_judge.sum()), options.baseline_runs)
+    return updated(preview, baseline_calls=calls)
+
+
+def _judge_result(outcome: Outcome, alt_epsilon: float) -> JudgeResult:
+    evaluation, grader = outcome.evaluation, outcome.evaluation.grader
+    return JudgeResult(
+        judge=grader.title,
+        rubric=grader.instrument.rubric.name,
+        fingerprint=grader.instrument.fingerprint,
+        decision=evaluation.decision,
+        certificate=outcome.certificate,
+        recorded=grader.traits.reads_files,
+        needs_trust=bool(grader.needs_trust(CallOptions())),
+        look=evaluation.look,
+        stopped_early_at=evaluation.stopped_early_at,
+        usage=summarize_usage(evaluation.judged.made),
+        masked=evaluation.judged.delivery.masked,
+        alt_test=alt_test(evaluation.comparisons, alt_epsilon),
+    )
+
+
+def _bill(ended: Sequence[Outcome]) -> dict[str, Any]:
+    tables: list[pd.DataFrame] = []
+    tries = (*ended, *(each.discarded for each in ended if each.discarded))
+    for each in tries:
+        made = [each.evaluation.judged.made, each.baseline_calls, *each.evaluation.probe_calls]
+        tables += map(each.evaluation.grader.live_calls, made)
+    return bill(tables)
+
+
+def _cheapest_passing(judges: Sequence[JudgeResult]) -> str | None:
+    """Among those whose cost is known."""
+    costs = {
+        judge.judge: cost
+        for judge in judges
+        if judge.decision == "pass" and (cost := judge.usage.cost_per_verdict) is not None
+    }
+    return min(costs, key=costs.__getitem__, default=None)

@@ -1,1 +1,0 @@
-"""What is said of a result, as blocks that any renderer can lay out."""

@@ -1,1 +1,0 @@
-"""What `improve` says."""

@@ -1,1 +1,0 @@
-"""What the `labels` commands say."""

@@ -1,0 +1,173 @@
+"""One judge measured on one criterion, as validations, audits and certificates hold it."""
+
+from typing import Literal
+
+from judgekit.schema.base import Model, updated
+from judgekit.schema.estimate import Estimate
+from judgekit.schema.findings import GateDecision, HasFindings
+from judgekit.schema.results import Counts
+from judgekit.schema.rubric import ScaleKind
+
+
+class Diagnostic(Model):
+    key: str
+    title: str
+    meaning: str
+    """One sentence on how to read the number."""
+    estimate: Estimate | None
+    reason: str | None = None
+    """Why there is no estimate, such as too little data."""
+    neutral: float | None = None
+    """What a fair judge would show; `None` where the figure only describes."""
+    flagged: bool = False
+    """Further from neutral than noise explains, allowing for the number of diagnostics."""
+
+
+class ReliabilityBin(Model):
+    confidence: float
+    agreement: Estimate
+
+
+class Reliability(Model):
+    """How far a judge's probabilities can be taken at their word."""
+
+    brier: Estimate
+    bins: tuple[ReliabilityBin, ...]
+    recalibrated_brier: Estimate | None
+    recalibrated_bins: tuple[ReliabilityBin, ...]
+
+
+BEST_FIRST = ("pass", "inconclusive", "fail", "incomplete")
+
+
+class Confusion(Model):
+    """Items by reference (rows) and by verdict or status (columns)."""
+
+    rows: tuple[str, ...]
+    columns: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+
+
+class GateCheck(Model):
+    """One threshold, held against a one-sided bound at level `alpha`."""
+
+    metric: str
+    side: Literal["min", "max"]
+    threshold: float
+    bound: float | None
+    """The bound that must clear the threshold: the lower for `min`, the upper for `max`."""
+    alpha: float
+    decision: GateDecision
+    estimate: Estimate | None
+    slice: str | None = None
+    """`column=value`, where the check is on one slice."""
+    reason: str | None = None
+    other_bound: float | None = None
+    """The bound that must miss the threshold for a fail."""
+
+    @property
+    def interval(self) -> Estimate | None:
+        """The one that decided. It is wider than 95% where there were several chances."""
+        ends = ("low", "high") if self.side == "min" else ("high", "low")
+        bounds = dict(zip(ends, (self.bound, self.other_bound), strict=True))
+        known = {end: bound for end, bound in bounds.items() if bound is not None}
+        return self.estimate and updated(self.estimate, **known)
+
+
+class LabelsNeeded(Model):
+    """More labelled items that would decide the gate; `None` where it is too close to call."""
+
+    even_chance: int | None
+    likely: int | None
+    """For a decision four times in five."""
+
+
+class Slice(Model):
+    column: str
+    value: str
+    n: int
+    agreement: Estimate
+    flagged: bool
+    """Agreement is lower here than on the other items, after Holm's correction."""
+    too_small: bool
+    p_value: float | None = None
+
+
+class TieBreaks(Model):
+    """Extra ratings follow disagreement, which makes the raters seem to agree more than they do."""
+
+    items: int
+    first_two: Estimate | None
+    """How often the two raters of nearly all items agree, if there are such."""
+
+
+class CriterionResult(HasFindings):
+    """One judge on one criterion."""
+
+    judge: str
+    criterion: str
+    scale: ScaleKind
+    n: int
+    decision: GateDecision | Literal["incomplete"]
+    certificate: str | None = None
+    counts: Counts
+    metrics: dict[str, Estimate | None]
+    unavailable: dict[str, str] = {}
+    """The reason for each metric that is null."""
+    gate: tuple[GateCheck, ...]
+    labels_needed: LabelsNeeded | None = None
+    confusion: Confusion
+    slices: tuple[Slice, ...] = ()
+    absent: int = 0
+    """Of `counts.invalid`, the items on which a file of verdicts has no row."""
+    set_aside: int = 0
+    contested: int = 0
+    settled_by_checks: int = 0
+    hard_cases: Estimate | None = None
+    """Agreement on the items marked `hard_case`, which enter no other figure."""
+    raters_too_noisy: bool = False
+    """The raters agree too little among themselves to certify any judge."""
+    tie_breaks: TieBreaks | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+    reliability: Reliability | None = None
+
+    @property
+    def lead_check(self) -> GateCheck | None:
+        """The check that stands for the criterion where there is room for one."""
+        return min(self.gate, key=lambda c: (c.slice is not None, c.side != "min"), default=None)
+
+    @property
+    def lead_metric(self) -> str:
+        check = self.lead_check
+        return check.metric if check and check.side == "min" else "agreement"
+
+    @property
+    def weakness(self) -> tuple[int, float]:
+        estimate = self.metrics.get(self.lead_metric)
+        return BEST_FIRST.index(self.decision), -estimate.value if estimate else float("inf")
+
+
+class Attempts(Model):
+    """What the ledger knows of the attempts on these labels, this one included."""
+
+    judges_tried: int = 1
+    gate_changed: bool = False
+
+
+class Disagreement(Model):
+    """An item on which judge and reference differ. Holds text, so it is stored apart."""
+
+    id: str
+    judge: str
+    criterion: str
+    reference: str
+    verdict: str
+    """The judge's label, or its status where it gave none."""
+    flipped: bool = False
+    """The verdict is a tie only because it changed with the order."""
+    confidence: float | None = None
+    ratings: tuple[tuple[str, str], ...] = ()
+    """Each rater, and their label."""
+    slices: dict[str, str] = {}
+    texts: dict[str, str] = {}
+    reasoning: str | None = None
