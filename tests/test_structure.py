@@ -10,7 +10,7 @@ import pytest
 
 import judgekit
 import judgekit.cli
-from judgekit.judging.judges.hosted import HostedJudge
+from judgekit.judging.judges.hosted import HostedRunner
 from judgekit.judging.judges.registry import KINDS
 from tests.support.project import sums
 
@@ -92,7 +92,7 @@ def names_in(folder):
 
 
 def test_only_the_judges_and_the_schema_know_the_kinds_of_judge():
-    names = "|".join(kind.__name__ for kind in (HostedJudge, *KINDS.values()))
+    names = "|".join(kind.__name__ for kind in (HostedRunner, *KINDS.values()))
     prefixes = "|".join(map(re.escape, KINDS))
     asking = re.compile(rf"judge\.backend\b|\b({names}|kind_of)\b|startswith\(.({prefixes})")
     sources = {path.relative_to(PACKAGE).as_posix(): path for path in PACKAGE.rglob("*.py")}

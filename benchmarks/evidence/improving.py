@@ -23,12 +23,12 @@ from benchmarks.tables import markdown_row, publish
 from judgekit.calibration.agreement.metrics import kappa_distances, main_kappa
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.data.dataset import load_dataset
-from judgekit.jobs.improve.dev import Bench, Graded, dev_sets
+from judgekit.jobs.improve.dev import DevCalls, Graded, dev_sets
 from judgekit.jobs.improve.fitting.cuts import recalibrate
 from judgekit.jobs.improve.fitting.dev_set import DevSet
 from judgekit.jobs.improve.fitting.stacking import best_fit, best_single, settle_ties, stack
 from judgekit.jobs.improve.search import choose_cascade
-from judgekit.jobs.judges import named_grader, open_session
+from judgekit.jobs.judges import named_runner, open_session
 from judgekit.jobs.labelled_items import read_labelled
 from judgekit.options import CallOptions
 from judgekit.schema.dataset import Dataset, Sources
@@ -120,7 +120,7 @@ def cascade(splits: int = SPLITS) -> Iterator[Row]:
     ):
         saved, lost = np.array(list(_cascades(dataset, judges, splits))).T
         broken = (lost > _MARGIN).mean()
-        measured = f"saves {saved.mean():.0%} of dear calls; margin broken in {broken:.0%}"
+        measured = f"saves {saved.mean():.0%} of expensive calls; margin broken in {broken:.0%}"
         holds = saved.mean() >= target and broken <= 0.05
         yield Row("Cascade", data, 300, splits, measured, f"{target:.0%}; 5%", bool(holds))
 
@@ -195,18 +195,19 @@ def _nq301_with_overlap() -> Dataset:
 
 
 def _graded(
-    bench: Bench, labelled: LabelledItems, dataset: Dataset, names: Sequence[str]
+    dev_calls: DevCalls, labelled: LabelledItems, dataset: Dataset, names: Sequence[str]
 ) -> list[Graded]:
     judges = (Judge(model=f"recorded/{name}") for name in names)
     return [
-        bench.grade(named_grader(one, dataset.rubric, CallOptions()), labelled) for one in judges
+        dev_calls.grade(named_runner(one, dataset.rubric, CallOptions()), labelled)
+        for one in judges
     ]
 
 
 def _side_by_side(dataset: Dataset) -> list[DevSet]:
     names = list(dataset.verdicts["judge"].unique())
     with open_session(CallOptions(), dataset) as session:
-        return dev_sets(_graded(Bench(session), read_labelled(dataset), dataset, names))
+        return dev_sets(_graded(DevCalls(session), read_labelled(dataset), dataset, names))
 
 
 def _deal(groups: Ints, labels: int, split: int) -> tuple[Bools, Bools]:
@@ -240,13 +241,15 @@ def _cascades(dataset: Dataset, names: Sequence[str], splits: int) -> Iterator[t
     whole = read_labelled(dataset)
     groups = whole.grouping.numbers(len(whole.items))
     with open_session(CallOptions(), dataset) as session:
-        bench = Bench(session)
-        (alone,) = _graded(bench, whole, dataset, names[-1:])[0].comparisons
+        dev_calls = DevCalls(session)
+        (alone,) = _graded(dev_calls, whole, dataset, names[-1:])[0].comparisons
         for split in range(splits):
             rows, test = _deal(groups, 300, split)
             dev = whole.labelled_within(rows)
-            *cheap, dear = _graded(bench, dev, dataset, names)
-            chosen = bench.grade(choose_cascade(cheap, dear, dev, bench, _MARGIN).grader, whole)
+            *cheap, expensive = _graded(dev_calls, dev, dataset, names)
+            chosen = dev_calls.grade(
+                choose_cascade(cheap, expensive, dev, dev_calls, _MARGIN).runner, whole
+            )
             calls, (both,) = chosen.judged.calls, chosen.comparisons
             kept = calls["id"][calls.get("decided_by", calls["judge"]) != names[-1]]
             lost = alone.agrees[alone.counted].mean() - both.agrees[alone.counted].mean()

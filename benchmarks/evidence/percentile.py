@@ -1,4 +1,4 @@
-"""The percentile bootstrap of the agreement metrics: the peer that judgekit is held against."""
+"""The percentile bootstrap of the agreement metrics: the peer that judgekit is compared with."""
 
 import numpy as np
 

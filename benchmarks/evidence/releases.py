@@ -29,7 +29,7 @@ class Releases:
     allowed: float
     drop: float
     paired: bool = True
-    mended: float = 0.02
+    fixed: float = 0.02
     """The share of items that the new release gets right and the old one did not."""
     group_size: int = 1
     """Items in a group share their fate half the time."""
@@ -42,8 +42,8 @@ class Releases:
         chance = self._chances(rng)
         old = chance < PASS_RATE
         chance = chance if self.paired else self._chances(rng)
-        broken = chance < self.drop + self.mended
-        new = (chance < PASS_RATE + self.mended) & ~broken
+        broken = chance < self.drop + self.fixed
+        new = (chance < PASS_RATE + self.fixed) & ~broken
         before = self._rows(old, np.zeros_like(old), "q", rng)
         after = self._rows(new, broken, "q" if self.paired else "other", rng)
         if self.hidden == "missing":
@@ -109,8 +109,8 @@ def _sampled_cover(world: World, size: int, repetitions: int) -> Cell:
 
 def _worse() -> Iterator[tuple[str, dict[str, Releases]]]:
     paired = {
-        f"{n} items, drop {drop}, {mended:.0%} mended": Releases(n, drop, drop, mended=mended)
-        for (n, drop), mended in product(((100, 0.05), (500, 0.02)), (0.0, 0.05))
+        f"{n} items, drop {drop}, {fixed:.0%} fixed": Releases(n, drop, drop, fixed=fixed)
+        for (n, drop), fixed in product(((100, 0.05), (500, 0.02)), (0.0, 0.05))
     }
     paired["500 items in groups of 10"] = Releases(500, 0.05, 0.05, group_size=10)
     yield "paired", paired

@@ -18,7 +18,7 @@ from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.judging.call_plan import in_fixed_orders
-from judgekit.judging.judges.protocol import Grader, Judged
+from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.probes import PROBES, perturb
 from judgekit.judging.scores import check_on_scale
 from judgekit.judging.session import Session
@@ -42,7 +42,7 @@ Gates = Mapping[str, Gate]
 
 @dataclass(frozen=True)
 class Evaluation:
-    grader: Grader
+    runner: JudgeRunner
     gates: Gates
     look: int
     judged: Judged
@@ -64,7 +64,7 @@ class Evaluation:
 
 
 def evaluate(
-    grader: Grader,
+    runner: JudgeRunner,
     labelled: LabelledItems,
     gates: Gates,
     session: Session,
@@ -78,23 +78,23 @@ def evaluate(
 ) -> Evaluation:
     """So many `judges` are tried at this `look` at the labels, and share its error rate."""
     # Another version of the rubric has the same scales, under questions of its own.
-    if labelled.criteria != grader.instrument.rubric.criteria:
-        labelled = replace(labelled, criteria=grader.instrument.rubric.criteria)
+    if labelled.criteria != runner.instrument.rubric.criteria:
+        labelled = replace(labelled, criteria=runner.instrument.rubric.criteria)
     stages = _stages(labelled, stop_early, session.options.seed)
     alpha = look_alpha(look, judges, len(stages))
-    judged, comparisons, stopped_at = _judge(grader, labelled, stages, gates, alpha, session)
+    judged, comparisons, stopped_at = _judge(runner, labelled, stages, gates, alpha, session)
     made: list[pd.DataFrame] = []
-    probed, incomplete = None, grader.why_incomplete(judged)
-    check_on_scale(judged.calls, grader.title)
+    probed, incomplete = None, runner.why_incomplete(judged)
+    check_on_scale(judged.calls, runner.title)
     if (size := probed_items(labelled, gates, probe)) and not incomplete:
-        probed, incomplete = _probe(grader, comparisons, size, session, made)
+        probed, incomplete = _probe(runner, comparisons, size, session, made)
     results, criteria = [], len(comparisons)
     for comparison in comparisons:
         gate = gates[comparison.criterion.name]
         if not diagnostics:
             results.append(assess(comparison, gate, alpha, by, criteria=criteria))
             continue
-        found = diagnose(comparison, grader.instrument.judge.model, criteria, probed)
+        found = diagnose(comparison, runner.instrument.judge.model, criteria, probed)
         result = assess(comparison, gate, alpha, by, found.probes, criteria)
         balance = None if labelled.is_declared else balance_warning(comparison)
         result = result.with_findings(*filter(None, [balance]))
@@ -105,9 +105,9 @@ def evaluate(
                 reliability=found.reliability,
             )
         )
-    findings = (*labelled.findings, *grader.findings(judged))
+    findings = (*labelled.findings, *runner.findings(judged))
     return Evaluation(
-        grader,
+        runner,
         gates,
         look,
         judged,
@@ -122,15 +122,19 @@ def evaluate(
 
 
 def preview_evaluation(
-    grader: Grader, labelled: LabelledItems, gates: Gates, session: Session, probe: bool = False
+    runner: JudgeRunner,
+    labelled: LabelledItems,
+    gates: Gates,
+    session: Session,
+    probe: bool = False,
 ) -> Preview | None:
     """What `evaluate` would send, probes included."""
     items, size = labelled.take(labelled.to_judge), probed_items(labelled, gates, probe)
-    if (plain := grader.preview(items, session)) is None:
+    if (plain := runner.preview(items, session)) is None:
         return None
-    variants = _probe_variants(items[:size], grader) if size else ()
+    variants = _probe_variants(items[:size], runner) if size else ()
     scoped = session.scoped(_PROBE_SCOPE)
-    probes = [found for _, each in variants if (found := grader.preview(each, scoped))]
+    probes = [found for _, each in variants if (found := runner.preview(each, scoped))]
     total = Preview.total([plain, *probes])
     probe_calls = sum(each.calls for each in probes)
     return updated(total, probe_calls=probe_calls, settled_by_checks=plain.settled_by_checks)
@@ -154,7 +158,7 @@ def _stages(labelled: LabelledItems, stop_early: bool, seed: int) -> list[Bools]
 
 
 def _judge(
-    grader: Grader,
+    runner: JudgeRunner,
     labelled: LabelledItems,
     stages: list[Bools],
     gates: Gates,
@@ -167,12 +171,12 @@ def _judge(
     for rows in stages:
         is_last = rows is stages[-1]
         # Recorded verdicts on unlabelled items cost nothing, and tell how often the judge abstains.
-        wanted = everything if is_last and not grader.traits.live else rows
-        parts.append(grader.grade(labelled.take(wanted & ~done), session))
+        wanted = everything if is_last and not runner.traits.live else rows
+        parts.append(runner.grade(labelled.take(wanted & ~done), session))
         done, judged = rows, _joined(parts)
         reached = labelled if is_last else labelled.labelled_within(rows)
-        comparisons = reached.compare(grader.title, judged.calls)
-        if is_last or grader.why_incomplete(judged):
+        comparisons = reached.compare(runner.title, judged.calls)
+        if is_last or runner.why_incomplete(judged):
             break
         checks = (
             gate_checks(each, gates[each.criterion.name], alpha, criteria=len(comparisons))
@@ -195,16 +199,18 @@ def _joined(parts: list[Judged]) -> Judged:
     return Judged(calls, delivery, parts[-1].stopped, member_calls=made, gaps=gaps)
 
 
-def _probe_variants(sample: pd.DataFrame, grader: Grader) -> Iterator[tuple[str, pd.DataFrame]]:
+def _probe_variants(
+    sample: pd.DataFrame, runner: JudgeRunner
+) -> Iterator[tuple[str, pd.DataFrame]]:
     """The sample unchanged, then after each probe that fits the rubric."""
     yield _CONTROL, sample
     for probe in PROBES:
-        if (changed := perturb(sample, grader.instrument.rubric, probe)) is not None:
+        if (changed := perturb(sample, runner.instrument.rubric, probe)) is not None:
             yield probe, changed
 
 
 def _probe(
-    grader: Grader,
+    runner: JudgeRunner,
     comparisons: Sequence[Comparison],
     size: int,
     session: Session,
@@ -214,14 +220,14 @@ def _probe(
     counted = np.flatnonzero(np.any([each.counted for each in comparisons], axis=0))
     rows = np.random.default_rng(session.options.seed).permutation(counted)[:size]
     swapped = comparisons[0].verdicts.by_order[0][rows] == ABSENT
-    sample = in_fixed_orders(comparisons[0].items.iloc[rows], grader.instrument, swapped)
-    for _, items in _probe_variants(sample, grader) if session.options.batch else ():
-        grader.send_ahead(items, session.scoped(_PROBE_SCOPE))
+    sample = in_fixed_orders(comparisons[0].items.iloc[rows], runner.instrument, swapped)
+    for _, items in _probe_variants(sample, runner) if session.options.batch else ():
+        runner.send_ahead(items, session.scoped(_PROBE_SCOPE))
     calls = {}
-    for name, items in _probe_variants(sample, grader):
-        judged = grader.grade(items, session.scoped(_PROBE_SCOPE))
+    for name, items in _probe_variants(sample, runner):
+        judged = runner.grade(items, session.scoped(_PROBE_SCOPE))
         made.append(judged.made)
-        if reason := grader.why_incomplete(judged, f"The probes of {grader.title}"):
+        if reason := runner.why_incomplete(judged, f"The probes of {runner.title}"):
             return None, reason
         calls[name] = judged.calls
     return Probed(calls.pop(_CONTROL), calls), None

@@ -65,7 +65,7 @@ def find_groups(items: pd.DataFrame, shown: Sequence[str] = ()) -> Grouping:
         if link is not None and (link >= 0).any():
             before = len(items) if groups is None else groups.max() + 1
             groups = _joined(_numbered(link, items["id"]) if groups is None else groups, link)
-            by += [name] * bool(groups.max() + 1 < before or link is copies)
+            by += [name] if groups.max() + 1 < before or link is copies else []
     return Grouping(groups, None if copies is None else _numbered(copies, items["id"]), tuple(by))
 
 

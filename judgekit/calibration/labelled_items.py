@@ -1,4 +1,4 @@
-"""Items with their references, weights and groups: what every judge is held against."""
+"""Items with their references, weights and groups: what every judge is compared with."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace

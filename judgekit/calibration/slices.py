@@ -9,6 +9,7 @@ import pandas as pd
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import ABSENT, text_lengths
 from judgekit.schema.assessment import Slice
+from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.tables import SPECIAL_COLUMNS, TEXT_COLUMNS
 from judgekit.stats.association import below_the_rest
@@ -133,5 +134,5 @@ def measure_slices(comparison: Comparison, by: Sequence[str]) -> tuple[Slice, ..
             )
     for place, p_value in zip(tested, holm(np.array([*tested.values()])).tolist(), strict=True):
         found = {"p_value": p_value, "flagged": p_value <= _FALSE_FLAGS}
-        slices[place] = slices[place].model_copy(update=found)
+        slices[place] = updated(slices[place], **found)
     return tuple(slices)

@@ -1,4 +1,4 @@
-"""Recording the anchor verdicts that later audits are held against."""
+"""Recording the anchor verdicts that later audits are compared with."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ from judgekit.certificates.drift.anchors import (
     text_checksums,
 )
 from judgekit.judging.call_plan import in_fixed_orders
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.schema.base import digest, now, updated
 from judgekit.schema.certificate import AnchorRun, Baseline, Records, Served
@@ -35,7 +35,7 @@ from judgekit.store.versions import PACKAGE, installed_versions
 
 
 @dataclass(frozen=True)
-class Recording:
+class NewBaseline:
     """A new baseline, or why it is incomplete, and the calls that were made for it."""
 
     baseline: Baseline | None
@@ -47,17 +47,17 @@ class Recording:
     """Call it once the baseline is stored. Until then the same command finds its replies again."""
 
 
-def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> Recording:
+def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> NewBaseline:
     """The baseline of a judge that passed."""
-    grader, comparisons = evaluation.grader, evaluation.comparisons
-    rubric = grader.instrument.rubric
-    if not grader.traits.live:
-        return Recording(_from_records(evaluation))
+    runner, comparisons = evaluation.runner, evaluation.comparisons
+    rubric = runner.instrument.rubric
+    if not runner.traits.live:
+        return NewBaseline(_from_records(evaluation))
     chosen = choose_anchors(comparisons, rubric, session.options.seed)
     swapped = comparisons[0].verdicts.by_order[0][chosen] == ABSENT
-    anchors = in_fixed_orders(comparisons[0].items.iloc[chosen], grader.instrument, swapped)
-    passes = Passes(session, grader, anchors, "baseline")
-    count = _pass_count(grader, runs)
+    anchors = in_fixed_orders(comparisons[0].items.iloc[chosen], runner.instrument, swapped)
+    passes = AnchorPasses(session, runner, anchors, "baseline")
+    count = _pass_count(runner, runs)
     session.observer.note(_announce(passes, count))
     recorded: list[AnchorRun] = []
     own, calls = [], []
@@ -67,19 +67,19 @@ def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> Reco
         judged = passes.judge.grade(anchors, passes.fresh(index))
         own.append(judged.calls.assign(repeat=index))
         calls.append(judged.made.assign(repeat=index))
-        if reason := grader.why_incomplete(judged, f"The baseline of {grader.title}"):
-            return Recording(None, incomplete=reason, made=pd.concat(calls, ignore_index=True))
+        if reason := runner.why_incomplete(judged, f"The baseline of {runner.title}"):
+            return NewBaseline(None, incomplete=reason, made=pd.concat(calls, ignore_index=True))
         recorded += anchor_runs(anchors["id"], judged.without_gaps(judged.calls), rubric)
-    if grader.traits.deterministic:
+    if runner.traits.deterministic:
         recorded = [updated(recorded[0], counted=DEFAULT_BASELINE_RUNS)]
     made = pd.concat(calls, ignore_index=True)
-    # The gated replies are held against these, and so their models are covered as by an audit.
+    # The gated replies are compared with these, and so their models are covered as by an audit.
     models = {*served_by(made).models, *served_by(evaluation.judged.made).models}
     served = updated(served_by(made), models=tuple(sorted(models)))
     baseline = _baseline(evaluation, chosen, recorded, served)
-    records = records_of(grader, baseline.ids, anchors, session)
+    records = records_of(runner, baseline.ids, anchors, session)
     baseline = updated(baseline, delivery=judged.delivery, records=records)
-    return Recording(baseline, pd.concat(own, ignore_index=True), made=made, finish=passes.finish)
+    return NewBaseline(baseline, pd.concat(own, ignore_index=True), made=made, finish=passes.finish)
 
 
 def with_references(baseline: Baseline, evaluation: Evaluation) -> Baseline:
@@ -90,15 +90,15 @@ def with_references(baseline: Baseline, evaluation: Evaluation) -> Baseline:
 
 
 def records_of(
-    grader: Grader, ids: Sequence[str], items: pd.DataFrame, session: Session
+    runner: JudgeRunner, ids: Sequence[str], items: pd.DataFrame, session: Session
 ) -> Records:
     """A live member's noise hides whether the recorded ones beside it gave new verdicts.
 
     `ids` are the baseline's, and `items` the anchors that are at hand.
     """
-    if not (grader.traits.live and grader.traits.reads_files):
+    if not (runner.traits.live and runner.traits.reads_files):
         return {}
-    recorded = (each for each in grader.walk() if not (each.members or each.traits.live))
+    recorded = (each for each in runner.walk() if not (each.members or each.traits.live))
     return {
         f"{place} {name}": line
         for place, member in enumerate(recorded)
@@ -106,17 +106,17 @@ def records_of(
     }
 
 
-def versions_behind(grader: Grader) -> dict[str, str]:
+def versions_behind(runner: JudgeRunner) -> dict[str, str]:
     """Of the packages that word a judge's requests and read its replies."""
-    return installed_versions([PACKAGE, *grader.traits.packages])
+    return installed_versions([PACKAGE, *runner.traits.packages])
 
 
-def baseline_size(grader: Grader, labelled_items: int, runs: int) -> int:
+def baseline_size(runner: JudgeRunner, labelled_items: int, runs: int) -> int:
     """The most calls that `record_baseline` would make of a live judge."""
-    instrument = grader.instrument
+    instrument = runner.instrument
     orders = order_count(instrument.rubric) if instrument.orders == "both" else 1
     prompts = len(instrument.prompts) or len(instrument.rubric.criteria)
-    return min(labelled_items, MOST_ANCHORS) * orders * prompts * _pass_count(grader, runs)
+    return min(labelled_items, MOST_ANCHORS) * orders * prompts * _pass_count(runner, runs)
 
 
 def baseline_fits(baseline: Baseline, dataset: Dataset, rubric: Rubric) -> bool:
@@ -129,36 +129,36 @@ def baseline_fits(baseline: Baseline, dataset: Dataset, rubric: Rubric) -> bool:
 
 
 @dataclass(frozen=True)
-class Passes:
+class AnchorPasses:
     """Passes of a judge over some items, which share no reply with any other pass.
 
     An interrupted command finds its own replies again, until `finish`.
     """
 
     session: Session
-    grader: Grader
+    runner: JudgeRunner
     items: pd.DataFrame
     occasion: str
 
     @property
-    def judge(self) -> Grader:
+    def judge(self) -> JudgeRunner:
         """Every pass sends the very same requests, once each, whatever the judge's repeats."""
-        return self.grader.changed(repeats=1)
+        return self.runner.changed(repeats=1)
 
     def fresh(self, index: int = 0) -> Session:
         """The session of one pass."""
-        if not self.grader.traits.live:
+        if not self.runner.traits.live:
             return self.session
         return self.session.scoped(f"{self.session.store.fresh_scope(self._purpose)} {index}")
 
     def finish(self) -> None:
-        if self.grader.traits.live:
+        if self.runner.traits.live:
             self.session.store.finish_scope(self._purpose)
 
     @property
     def _purpose(self) -> str:
-        since = str(self.grader.replies_since)
-        what = [self.grader.instrument.fingerprint, since, self.items["id"].tolist()]
+        since = str(self.runner.replies_since)
+        what = [self.runner.instrument.fingerprint, since, self.items["id"].tolist()]
         return f"{self.occasion} {digest(what)}"
 
 
@@ -170,27 +170,27 @@ def served_by(calls: pd.DataFrame) -> Served:
     return Served(models=models, system_fingerprints=fingerprints)
 
 
-def _announce(passes: Passes, count: int) -> str:
+def _announce(passes: AnchorPasses, count: int) -> str:
     shown = (passes.judge.preview(passes.items, passes.fresh(index)) for index in range(count))
     previews = [preview for preview in shown if preview]
     calls = sum(preview.calls - preview.cached for preview in previews)
     costs = [preview.likely_cost for preview in previews if preview.likely_cost is not None]
     price = ""
-    if passes.grader.traits.billed:
+    if passes.runner.traits.billed:
         price = f", {likely_price(sum(costs))}" if costs else f", at {likely_price(None)}"
     runs = "one run" if count == 1 else f"{count} runs"
     return (
-        f"Recording the baseline of {passes.grader.title} for later audits: {runs} of "
+        f"Recording the baseline of {passes.runner.title} for later audits: {runs} of "
         f"{len(passes.items):,} anchors, {calls:,} calls{price}."
     )
 
 
-def _pass_count(grader: Grader, runs: int) -> int:
-    return 1 if grader.traits.deterministic else runs
+def _pass_count(runner: JudgeRunner, runs: int) -> int:
+    return 1 if runner.traits.deterministic else runs
 
 
 def _from_records(evaluation: Evaluation) -> Baseline:
-    comparisons, rubric = evaluation.comparisons, evaluation.grader.instrument.rubric
+    comparisons, rubric = evaluation.comparisons, evaluation.runner.instrument.rubric
     chosen = np.flatnonzero(np.any([~each.verdicts.missing for each in comparisons], axis=0))
     calls = evaluation.judged.without_gaps(pd.concat([each.verdicts.calls for each in comparisons]))
     runs = anchor_runs(comparisons[0].items["id"].iloc[chosen], calls, rubric)
@@ -205,11 +205,11 @@ def _baseline(
     return Baseline(
         recorded=now(),
         ids=anchors["id"].tolist(),
-        checksums=text_checksums(anchors, evaluation.grader.instrument.rubric),
+        checksums=text_checksums(anchors, evaluation.runner.instrument.rubric),
         references=_references(evaluation.comparisons, chosen),
         runs=tuple(runs),
         served=served,
-        versions=versions_behind(evaluation.grader),
+        versions=versions_behind(evaluation.runner),
     )
 
 

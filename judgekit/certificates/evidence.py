@@ -26,7 +26,7 @@ from judgekit.certificates.drift.baseline_checks import (
     repeated_records,
     runs_on_anchors,
 )
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.schema.base import instant, now, updated
 from judgekit.schema.certificate import (
@@ -47,20 +47,20 @@ from judgekit.store.ledger import record_drift
 class JudgeRecord:
     """A judge's certificates, by their paths."""
 
-    grader: Grader
+    runner: JudgeRunner
     own: Path
     """The path that the command is about."""
     certificates: dict[Path, Certificate]
 
     @classmethod
-    def read(cls, grader: Grader, own: Path) -> "JudgeRecord":
-        found = certificates_of(grader.instrument.fingerprint, own).items()
+    def read(cls, runner: JudgeRunner, own: Path) -> "JudgeRecord":
+        found = certificates_of(runner.instrument.fingerprint, own).items()
         whole = {path: each for path, each in found if _is_whole(each)}
-        return cls(grader, own, whole)
+        return cls(runner, own, whole)
 
     def refuse_old_evidence(self, labelled: LabelledItems, session: Session) -> None:
         """What an audit has overtaken would pass again, and prove nothing."""
-        title = self.grader.title
+        title = self.runner.title
         for path, certificate in self.certificates.items():
             failed = next((audit for audit in certificate.audits if audit.failed_labels), None)
             if failed and has_certified_labels(certificate, labelled):
@@ -70,7 +70,7 @@ class JudgeRecord:
                     "the fresh labels were wrong, delete that certificate."
                 )
             changed = _found_changed(certificate)
-            if not (changed and self.grader.traits.reads_files):
+            if not (changed and self.runner.traits.reads_files):
                 continue
             dated = self._date_by(certificate, labelled, session)
             if dated and not dated[1]:
@@ -84,7 +84,7 @@ class JudgeRecord:
         self, labelled: LabelledItems, session: Session, calls: pd.DataFrame
     ) -> datetime:
         """Recorded verdicts that a certificate holds already are as old as they were there."""
-        certificates = self.certificates.values() if self.grader.traits.reads_files else ()
+        certificates = self.certificates.values() if self.runner.traits.reads_files else ()
         found = (self._date_by(each, labelled, session, calls) for each in certificates)
         return min(max((dated[0] for dated in found if dated), default=now()), now())
 
@@ -102,7 +102,7 @@ class JudgeRecord:
         """Withdraw the other certificates of a judge that drifted, and say so."""
         reason = f"an audit of {self.own} found drift"
         for path, certificate in self._standing():
-            is_same = self.grader.traits.live or certificate.baseline.has_verdicts_of(
+            is_same = self.runner.traits.live or certificate.baseline.has_verdicts_of(
                 audited.baseline
             )
             if path != self.own and is_same:
@@ -110,10 +110,10 @@ class JudgeRecord:
 
     def _standing(self) -> Iterator[tuple[Path, Certificate]]:
         """Those in use, where a name is known to stand for the same judge as here."""
-        grader = self.grader
+        runner = self.runner
         for path, certificate in self.certificates.items():
-            same_place = certificate.instrument.judge.api_base == grader.instrument.judge.api_base
-            is_same = path == self.own or (same_place and not grader.function)
+            same_place = certificate.instrument.judge.api_base == runner.instrument.judge.api_base
+            is_same = path == self.own or (same_place and not runner.function)
             if is_same and not is_superseded(path) and not certificate.drifted:
                 yield path, certificate
 
@@ -125,7 +125,7 @@ class JudgeRecord:
         items, is_own = evaluation.comparisons[0].items, path == self.own
         runs = comparable_runs(baseline, evaluation)
         # Under another name, other recorded verdicts are another judge's.
-        if not (is_own or self.grader.traits.live or repeated(runs, certificate.runs, rubric)):
+        if not (is_own or self.runner.traits.live or repeated(runs, certificate.runs, rubric)):
             return None
         if differ(baseline, runs, rubric):
             return True, "a validation's verdicts differed from its baseline"
@@ -148,14 +148,14 @@ class JudgeRecord:
     ) -> tuple[datetime, bool] | None:
         """If it holds most of these verdicts: since when, and whether they are those of a drift."""
         items, rubric = labelled.items, certificate.instrument.rubric
-        if self.grader.traits.live:
+        if self.runner.traits.live:
             ids, place = (
                 certificate.baseline.ids,
                 anchor_places(certificate.baseline, items, rubric),
             )
-            records = records_of(self.grader, ids, items.iloc[place[place != ABSENT]], session)
+            records = records_of(self.runner, ids, items.iloc[place[place != ABSENT]], session)
             return _date_of_records(certificate, records, min(len(ids), len(labelled.rows)))
-        calls = self.grader.grade(items, session).calls if calls is None else calls
+        calls = self.runner.grade(items, session).calls if calls is None else calls
         runs = runs_on_anchors(certificate.baseline, items, calls, rubric)
 
         def copies(earlier: Sequence[AnchorRun]) -> bool:
@@ -171,9 +171,9 @@ def comparable_runs(baseline: Baseline, evaluation: Evaluation) -> tuple[AnchorR
     """The evaluation's calls on the anchors. A live baseline sent only the first repeat's."""
     judged, items = evaluation.judged, evaluation.comparisons[0].items
     calls = judged.without_gaps(judged.calls)
-    if evaluation.grader.traits.live:
+    if evaluation.runner.traits.live:
         calls = calls[calls["repeat"] == 0]
-    return runs_on_anchors(baseline, items, calls, evaluation.grader.instrument.rubric)
+    return runs_on_anchors(baseline, items, calls, evaluation.runner.instrument.rubric)
 
 
 def fails(comparisons: Sequence[Comparison], gates: Gates, evaluation: Evaluation) -> bool:
@@ -190,11 +190,11 @@ def fails(comparisons: Sequence[Comparison], gates: Gates, evaluation: Evaluatio
     return False
 
 
-def record_change(grader: Grader) -> datetime:
+def record_change(runner: JudgeRunner) -> datetime:
     """In the ledger. A judge with one member can only have changed with it."""
-    if len(parts := grader.parts) == 1:
+    if len(parts := runner.parts) == 1:
         record_change(parts[0])
-    return record_drift(grader.instrument.fingerprint)
+    return record_drift(runner.instrument.fingerprint)
 
 
 def withdraw(path: Path, run: str, reason: str, changed: bool) -> Finding:

@@ -13,7 +13,7 @@ from judgekit.calibration.scope import measure_scope
 from judgekit.calibration.usage import summarize_usage
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.certificates.baseline import (
-    Recording,
+    NewBaseline,
     baseline_fits,
     record_baseline,
     with_references,
@@ -23,7 +23,7 @@ from judgekit.certificates.evidence import JudgeRecord, comparable_runs, fails, 
 from judgekit.certificates.renewal import audit_command, renewed_options
 from judgekit.certificates.status import CertificateStatus, last_drift
 from judgekit.commands import record
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions, GateOptions
 from judgekit.schema.assessment import Attempts, CriterionResult
@@ -36,8 +36,8 @@ from judgekit.store.certificates import issue_certificate, relative_to_certifica
 
 
 @dataclass(frozen=True)
-class JudgeUnderTest:
-    grader: Grader
+class Candidate:
+    runner: JudgeRunner
     gates: Gates
     rubric_file: Path | None
     path: Path
@@ -48,18 +48,18 @@ class JudgeUnderTest:
 
     def continued(self, dataset: Dataset, session: Session) -> Certificate | None:
         """The earlier certificate, where its baseline and audits may still describe this judge."""
-        if not (self.earlier and self.earlier.can_continue(self.grader.version(session))):
+        if not (self.earlier and self.earlier.can_continue(self.runner.version(session))):
             return None
         earlier = self.earlier.certificate
-        fits = baseline_fits(earlier.baseline, dataset, self.grader.instrument.rubric)
+        fits = baseline_fits(earlier.baseline, dataset, self.runner.instrument.rubric)
         return earlier if fits else None
 
-    def afresh(self) -> "JudgeUnderTest":
+    def afresh(self) -> "Candidate":
         """The same judge, once it is on record that none of its replies so far may be reused."""
-        grader = self.grader.after(record_change(self.grader))
-        earlier = self.earlier and replace(self.earlier, grader=grader)
-        record = JudgeRecord.read(grader, self.path)
-        return replace(self, grader=grader, earlier=earlier, record=record)
+        runner = self.runner.after(record_change(self.runner))
+        earlier = self.earlier and replace(self.earlier, runner=runner)
+        record = JudgeRecord.read(runner, self.path)
+        return replace(self, runner=runner, earlier=earlier, record=record)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Outcome:
     findings: tuple[Finding, ...] = ()
     """On what the decision did to certificates."""
     contradicted: bool = False
-    """Fresh replies did not bear out those that passed the gate."""
+    """Fresh replies did not confirm those that passed the gate."""
     discarded: "Outcome | None" = None
     """A first try that was contradicted. Its calls are on the bill."""
 
@@ -96,7 +96,7 @@ class Issuer:
     attempts: Attempts
     options: GateOptions
 
-    def conclude(self, tested: JudgeUnderTest, evaluation: Evaluation) -> Outcome:
+    def conclude(self, tested: Candidate, evaluation: Evaluation) -> Outcome:
         """Certify a pass, and withdraw the certificates that the evaluation speaks against."""
         if self.labelled.split == "dev" or evaluation.incomplete:
             return Outcome(evaluation)
@@ -105,20 +105,20 @@ class Issuer:
         outcome = self._certify(tested, evaluation) if is_pass else Outcome(evaluation)
         return replace(outcome, findings=(*withdrawn, *outcome.findings))
 
-    def _certify(self, tested: JudgeUnderTest, evaluation: Evaluation) -> Outcome:
-        grader, path = tested.grader, tested.path
+    def _certify(self, tested: Candidate, evaluation: Evaluation) -> Outcome:
+        runner, path = tested.runner, tested.path
         continued = tested.continued(self.dataset, self.session)
-        if continued and grader.traits.live and _bears_out(continued.baseline, evaluation):
-            recording = Recording(continued.baseline)
+        if continued and runner.traits.live and _confirms(continued.baseline, evaluation):
+            recording = NewBaseline(continued.baseline)
         else:
             recording = record_baseline(evaluation, self.session, self.options.baseline_runs)
         baseline, calls = recording.baseline, recording.made
         if baseline is None:
             return Outcome(replace(evaluation, incomplete=recording.incomplete), None, calls)
-        if len(calls) and not _bears_out(baseline, evaluation, recording.calls):
+        if len(calls) and not _confirms(baseline, evaluation, recording.calls):
             recording.finish()
             reason = (
-                f"{grader.title} answers differently from one pass over the same items to the "
+                f"{runner.title} answers differently from one pass over the same items to the "
                 "next, by more than its noise explains. Run the same command once it has settled."
             )
             return Outcome(replace(evaluation, incomplete=reason), None, calls, contradicted=True)
@@ -147,12 +147,12 @@ class Issuer:
 
     def _draft(
         self,
-        tested: JudgeUnderTest,
+        tested: Candidate,
         outcome: Outcome,
         baseline: Baseline,
         continued: Certificate | None,
     ) -> Certificate:
-        grader, path, evaluation = tested.grader, tested.path, outcome.evaluation
+        runner, path, evaluation = tested.runner, tested.path, outcome.evaluation
         # Old verdicts say nothing of the judge today, so they do not put off its next audit.
         if continued:
             issued, baseline = continued.issued, with_references(continued.baseline, evaluation)
@@ -162,11 +162,11 @@ class Issuer:
         return Certificate(
             issued=issued,
             run=self.run,
-            fingerprint=grader.instrument.fingerprint,
-            identity="measured" if grader.traits.live else "declared",
-            instrument=grader.instrument,
+            fingerprint=runner.instrument.fingerprint,
+            identity="measured" if runner.traits.live else "declared",
+            instrument=runner.instrument,
             rubric_file=_relative(tested.rubric_file, path),
-            judge_file=_relative(grader.file, path),
+            judge_file=_relative(runner.file, path),
             dataset=_describe(self.dataset, self.labelled.split, self.options.columns or {}, path),
             labelled_by=self.dataset.card.labelled_by,
             sampling=self.labelled.sampling,
@@ -174,49 +174,49 @@ class Issuer:
             results=outcome.results,
             gates=dict(tested.gates),
             options=renewed_options(record(self.options)),
-            usage=summarize_usage(evaluation.judged.made) if grader.traits.live else None,
+            usage=summarize_usage(evaluation.judged.made) if runner.traits.live else None,
             scope=measure_scope(
-                evaluation.comparisons, evaluation.results, grader.instrument.rubric
+                evaluation.comparisons, evaluation.results, runner.instrument.rubric
             ),
             baseline=baseline,
-            baseline_of=grader.version(self.session),
+            baseline_of=runner.version(self.session),
             audits=continued.audits if continued else (),
-            replies_since=grader.replies_since if continued else self._since(tested, evaluation),
+            replies_since=runner.replies_since if continued else self._since(tested, evaluation),
         )
 
-    def _since(self, tested: JudgeUnderTest, evaluation: Evaluation) -> datetime | None:
+    def _since(self, tested: Candidate, evaluation: Evaluation) -> datetime | None:
         """If the judge has changed in place, no home may reuse what it had said before."""
-        grader, earlier = tested.grader, tested.record.certificates.get(tested.path)
+        runner, earlier = tested.runner, tested.record.certificates.get(tested.path)
         in_place = (
-            earlier and grader.traits.live and earlier.baseline_of == grader.version(self.session)
+            earlier and runner.traits.live and earlier.baseline_of == runner.version(self.session)
         )
-        is_news = earlier and in_place and grader.replies_since == earlier.replies_since
-        if earlier and is_news and not _bears_out(earlier.baseline, evaluation):
+        is_news = earlier and in_place and runner.replies_since == earlier.replies_since
+        if earlier and is_news and not _confirms(earlier.baseline, evaluation):
             return instant()
-        return grader.replies_since
+        return runner.replies_since
 
 
 class _OvertakenError(Exception):
     """Evidence against the judge came in while it was being validated."""
 
 
-def _check_nothing_found(tested: JudgeUnderTest, latest: Certificate | None) -> None:
-    grader, earlier = tested.grader, tested.earlier and tested.earlier.certificate
+def _check_nothing_found(tested: Candidate, latest: Certificate | None) -> None:
+    runner, earlier = tested.runner, tested.earlier and tested.earlier.certificate
     seen = (earlier.drifted, earlier.withdrawn) if earlier else (None, None)
-    is_same = latest and latest.fingerprint == grader.instrument.fingerprint
+    is_same = latest and latest.fingerprint == runner.instrument.fingerprint
     here = latest and is_same and (latest.drifted, latest.withdrawn) not in (seen, (None, None))
-    if here or grader.after(last_drift(grader)).replies_since != grader.replies_since:
+    if here or runner.after(last_drift(runner)).replies_since != runner.replies_since:
         raise _OvertakenError(
-            f"While this validation ran, {grader.title} was found to have drifted or to fail, and "
+            f"While this validation ran, {runner.title} was found to have drifted or to fail, and "
             "that stands. Validate again, on verdicts and labels that are newer."
         )
 
 
-def _bears_out(
+def _confirms(
     baseline: Baseline, evaluation: Evaluation, fresh: pd.DataFrame | None = None
 ) -> bool:
     """Whether the baseline and the gated replies are one judge's. `fresh`: the baseline's calls."""
-    rubric, gated = evaluation.grader.instrument.rubric, evaluation.judged.calls
+    rubric, gated = evaluation.runner.instrument.rubric, evaluation.judged.calls
     if differ(baseline, comparable_runs(baseline, evaluation), rubric):
         return False
     if fresh is None:
@@ -237,9 +237,9 @@ def _bears_out(
     return not fails(today, evaluation.gates, evaluation)
 
 
-def _overdue(tested: JudgeUnderTest, certificate: Certificate) -> Iterator[Finding]:
-    lapse = CertificateStatus(certificate, tested.path, tested.grader).lapse()
-    if lapse and lapse.remedy == "audit":
+def _overdue(tested: Candidate, certificate: Certificate) -> Iterator[Finding]:
+    invalidity = CertificateStatus(certificate, tested.path, tested.runner).invalidity()
+    if invalidity and invalidity.remedy == "audit":
         audit = audit_command(certificate, tested.path, None, CallOptions())
         yield Finding.warning(
             "audit_overdue",
@@ -259,9 +259,7 @@ def _describe(
     for file in dataset.files:
         # A built-in set is found by its name; where this machine keeps it means nothing elsewhere.
         shipped = dataset.built_in and file.path and Path(file.path).parent == dataset.folder
-        files.append(
-            file.model_copy(update={"path": _relative(None if shipped else file.path, path)})
-        )
+        files.append(updated(file, path=_relative(None if shipped else file.path, path)))
     return CertifiedDataset(
         name=dataset.name,
         built_in=dataset.built_in,

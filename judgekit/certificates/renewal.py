@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from judgekit.calibration.gate.thresholds import resolve_gate
-from judgekit.certificates.status import CertificateStatus, Lapse
+from judgekit.certificates.status import CertificateStatus, Invalidity
 from judgekit.commands import FRESH_VERDICTS, has_name, record, spell
 from judgekit.data.locating import locate
 from judgekit.data.settings import built_in_file
 from judgekit.data.tidy.scales import spell_scale
-from judgekit.judging.judges.protocol import Grader
-from judgekit.judging.judges.registry import grader_for
+from judgekit.judging.judges.protocol import JudgeRunner
+from judgekit.judging.judges.registry import runner_for
 from judgekit.options import (
     AuditOptions,
     CallOptions,
@@ -92,7 +92,7 @@ def certified_sources(certificate: Certificate, path: Path, named: Sources) -> S
 def validate_command(
     certificate: Certificate,
     path: Path,
-    grader: Grader,
+    runner: JudgeRunner,
     named: Sources,
     renews: bool = True,
     just_read: bool = False,
@@ -103,19 +103,23 @@ def validate_command(
     sources changed, so that they are new. `None` where a part is lost, or has no name.
     """
     sources = certified_sources(certificate, path, named)
-    if renews and grader.traits.reads_files and not (named.verdicts or just_read):
+    if renews and runner.traits.reads_files and not (named.verdicts or just_read):
         sources = replace(sources, verdicts=[FRESH_VERDICTS])
     if named.dataset is None and not _is_all_there(certificate, path):
         return None
-    options = _as_certified(certificate, path, grader, replace(sources, rubric=named.rubric))
+    options = _as_certified(certificate, path, runner, replace(sources, rubric=named.rubric))
     return spell(replace(options, name=options.name if renews else None))
 
 
 def improve_command(
-    certificate: Certificate, path: Path, grader: Grader, fresh: Sources, sampling: Sampling | None
+    certificate: Certificate,
+    path: Path,
+    runner: JudgeRunner,
+    fresh: Sources,
+    sampling: Sampling | None,
 ) -> str | None:
     """Tune the judge on fresh labels, for a certificate in this one's place."""
-    options = _as_certified(certificate, path, grader, replace(fresh, rubric=None))
+    options = _as_certified(certificate, path, runner, replace(fresh, rubric=None))
     options = replace(options, sampling=sampling, by=None)
     out = f"{certificate.dataset.name}-improved"
     return spell(ImproveOptions(**shared(options, GateOptions), out=out))
@@ -146,10 +150,10 @@ def _as_name(path: Path) -> str:
 
 
 def _as_certified(
-    certificate: Certificate, path: Path, grader: Grader, sources: Sources
+    certificate: Certificate, path: Path, runner: JudgeRunner, sources: Sources
 ) -> ValidateOptions:
     """This judge on these data, under the certificate's gate and, unless one is named, rubric."""
-    instrument = grader.instrument
+    instrument = runner.instrument
     rubric, scale = (sources.rubric, None) if sources.rubric else _named_rubric(certificate, path)
     overrides = _gate_overrides(certificate)
     return ValidateOptions(
@@ -159,7 +163,7 @@ def _as_certified(
         encoding=sources.encoding,
         rubric=rubric,
         scale=scale,
-        judge=_named_judge(certificate, path, grader),
+        judge=_named_judge(certificate, path, runner),
         # Those of the judge that is running, which the user has named or trusted.
         api_base=instrument.judge.api_base,
         api_key_env=instrument.judge.api_key_env,
@@ -173,9 +177,9 @@ def _as_certified(
     )
 
 
-def successor_advice(certificate: Certificate, path: Path, grader: Grader) -> str:
+def successor_advice(certificate: Certificate, path: Path, runner: JudgeRunner) -> str:
     """The way out for a certified model that no longer exists."""
-    successor = replace(grader.changed(judge=Judge(model="SUCCESSOR")), file=None)
+    successor = replace(runner.changed(judge=Judge(model="SUCCESSOR")), file=None)
     validate = validate_command(certificate, path, successor, Sources())
     validate = validate or spell(ValidateOptions("DATASET", judge="SUCCESSOR", name=path))
     return (
@@ -188,7 +192,7 @@ def audit_command(
     certificate: Certificate, path: Path, judge: JudgeLike | None, options: CallOptions
 ) -> str | None:
     """The command for an audit that reaches the judge as these options do."""
-    traits = grader_for(certificate.instrument).traits
+    traits = runner_for(certificate.instrument).traits
     audit = AuditOptions(path, verdicts=FRESH_VERDICTS if traits.reads_files else None)
     if traits.live:
         named = judge if has_name(judge) else None
@@ -202,21 +206,21 @@ def audit_command(
     return spell(audit)
 
 
-def mending_command(
+def remedy_command(
     status: CertificateStatus,
-    lapse: Lapse,
+    invalidity: Invalidity,
     judge: JudgeLike | None,
     options: CallOptions,
     rubric: str | Path | Rubric | None = None,
 ) -> str | None:
     """The lapse's remedy, for one who reaches the judge in this way."""
-    if lapse.remedy == "audit":
+    if invalidity.remedy == "audit":
         return audit_command(status.certificate, status.path, judge, options)
     certificate, path = status.certificate, status.path
     if not status.why_void() and (advised := advised_on_drift(certificate, path)):
         return advised
-    return lapse.remedy and validate_command(
-        certificate, path, status.grader, Sources(rubric=rubric)
+    return invalidity.remedy and validate_command(
+        certificate, path, status.runner, Sources(rubric=rubric)
     )
 
 
@@ -267,12 +271,12 @@ def _named_rubric(certificate: Certificate, path: Path) -> tuple[str | Rubric | 
     return None, None if is_usual else scale
 
 
-def _named_judge(certificate: Certificate, path: Path, grader: Grader) -> JudgeLike:
-    judge, certified = grader.instrument.judge, certificate.instrument.judge
+def _named_judge(certificate: Certificate, path: Path, runner: JudgeRunner) -> JudgeLike:
+    judge, certified = runner.instrument.judge, certificate.instrument.judge
     deciding = {"model", "decoding", "threshold", "members", "fits", "escalate"}
     is_certified = judge.model_dump(include=deciding) == certified.model_dump(include=deciding)
-    file = grader.file or (_file(certificate.judge_file, path) if is_certified else None)
-    return grader.function or file or (judge.model if judge.is_plain else judge)
+    file = runner.file or (_file(certificate.judge_file, path) if is_certified else None)
+    return runner.function or file or (judge.model if judge.is_plain else judge)
 
 
 def _gate_overrides(certificate: Certificate) -> dict[str, dict[str, float]]:

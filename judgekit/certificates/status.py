@@ -1,4 +1,4 @@
-"""Whether a certificate holds and, if not, why and what mends it. It needs no dataset."""
+"""Whether a certificate holds and, if not, why and what fixes it. It needs no dataset."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Literal
 
 from judgekit.certificates.drift.anchors import is_whole
 from judgekit.data.settings import load_rubric, read_judge
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.schema.base import now, updated
 from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, Certificate
 from judgekit.schema.errors import InputError, name_some
@@ -21,26 +21,26 @@ _MOST_DAYS = 100_000  # any more could pass the last date that there is
 
 
 @dataclass(frozen=True)
-class Lapse:
+class Invalidity:
     reason: str
     """Why the certificate does not hold, and the way out, in sentences."""
     remedy: Literal["validate", "audit"] | None
-    """The command that mends it, where one can."""
+    """The command that fixes it, where one can."""
 
 
 @dataclass(frozen=True)
 class CertificateStatus:
     certificate: Certificate
     path: Path
-    grader: Grader
+    runner: JudgeRunner
     """The judge that is about to be used under it."""
 
-    def lapse(self) -> Lapse | None:
+    def invalidity(self) -> Invalidity | None:
         """Why its verdicts may not be called calibrated now. `None`: the certificate holds."""
-        certificate, path, grader = self.certificate, self.path, self.grader
+        certificate, path, runner = self.certificate, self.path, self.runner
         certified = certificate.instrument.judge
-        if not grader.traits.live and certificate.identity == "measured":
-            return Lapse(
+        if not runner.traits.live and certificate.identity == "measured":
+            return Invalidity(
                 f"{path} certifies {certified.title} as judgekit calls it, and nothing shows that "
                 "recorded verdicts are that judge's. Give the outputs without verdicts.",
                 None,
@@ -48,30 +48,30 @@ class CertificateStatus:
         if void := self.why_void():
             # Another recorded judge has verdicts on these items, which are not the labelled ones.
             is_stranger = (
-                not grader.traits.live and grader.instrument.judge.model != certified.model
+                not runner.traits.live and runner.instrument.judge.model != certified.model
             )
-            return Lapse(
+            return Invalidity(
                 f"The fingerprint no longer matches: {void}. Go back to what was certified "
                 f"({certified.title}), or run `judgekit validate` on the change.",
                 None if is_stranger else "validate",
             )
         if settled := self.why_set_aside():
-            return Lapse(settled, "validate")
+            return Invalidity(settled, "validate")
         if failed := next((each.time for each in certificate.audits if each.failed_labels), None):
-            return Lapse(
+            return Invalidity(
                 f"An audit found drift on {failed:%Y-%m-%d}: the judge failed its gate on fresh "
                 f"labels, so {path} no longer holds. {NEWER_LABELS}",
                 None,
             )
         if drifted := certificate.drifted or self._drifted_elsewhere():
-            return Lapse(
+            return Invalidity(
                 f"{'An audit' if certificate.drifted else 'Another run'} found drift on "
                 f"{drifted:%Y-%m-%d}, so {path} no longer describes this judge. {RENEW}.",
                 "validate",
             )
         if now() > self.audit_due:
             age, allowed = (time - certificate.last_checked for time in (now(), self.audit_due))
-            return Lapse(
+            return Invalidity(
                 f"The audit is overdue: the judge was last checked {age.days:,} days ago, and the "
                 f"certificate allows {allowed.days}. Run `judgekit audit` on {path}.",
                 "audit",
@@ -81,11 +81,11 @@ class CertificateStatus:
     @property
     def audit_due(self) -> datetime:
         """A rubric that is named later may bring the audit forward, but not put it off."""
-        rubrics = (self.certificate.instrument.rubric, self.grader.instrument.rubric)
+        rubrics = (self.certificate.instrument.rubric, self.runner.instrument.rubric)
         days = min(rubric.audit_every_days for rubric in rubrics)
         return self.certificate.last_checked + timedelta(days=min(days, _MOST_DAYS))
 
-    def served_lapse(self, served_models: Iterable[str]) -> Lapse | None:
+    def uncovered_models(self, served_models: Iterable[str]) -> Invalidity | None:
         """Why replies from these served models are not covered. `None`: they are."""
         certificate = self.certificate
         known = certificate.served_models
@@ -93,7 +93,7 @@ class CertificateStatus:
         # A verdict file that named no model says nothing against one that does.
         if not unseen or (not known and certificate.identity == "declared"):
             return None
-        return Lapse(
+        return Invalidity(
             f"The replies come from {name_some(unseen)}, and {self.path} has only seen "
             f"{name_some(known) or 'replies that name no model'}. Run `judgekit audit` on it: if "
             "that is stable, it covers this model too.",
@@ -102,7 +102,7 @@ class CertificateStatus:
 
     @property
     def is_same_judge(self) -> bool:
-        return self.grader.instrument.fingerprint == self.certificate.fingerprint
+        return self.runner.instrument.fingerprint == self.certificate.fingerprint
 
     def why_void(self) -> str | None:
         """What no longer matches the certificate's fingerprint, if anything."""
@@ -111,7 +111,7 @@ class CertificateStatus:
         if _is_edited(certificate):
             return f"{path} was edited after it was issued"
         if not self.is_same_judge:
-            with_judge = updated(certified, judge=self.grader.instrument.judge)
+            with_judge = updated(certified, judge=self.runner.instrument.judge)
             part = "rubric" if with_judge.fingerprint == certificate.fingerprint else "judge"
             return f"the {part} is not the one that {path} certifies"
         sources = (
@@ -161,13 +161,13 @@ class CertificateStatus:
             self.is_same_judge
             and not (certificate.drifted or certificate.dated_ahead or is_outdated)
             and len(certificate.audits) < ALLOWED_AUDITS
-            and self.grader.replies_since == certificate.replies_since
+            and self.runner.replies_since == certificate.replies_since
             # Recorded verdicts speak for themselves, whatever else in their file has changed.
-            and (certificate.baseline_of == version or not self.grader.traits.live)
+            and (certificate.baseline_of == version or not self.runner.traits.live)
         )
 
     def why_set_aside(self) -> str | None:
-        """What only a new validation mends, other than a drift that an audit of it found."""
+        """What only a new validation fixes, other than a drift that an audit of it found."""
         if withdrawn := self.certificate.withdrawn:
             return (
                 f"{self.path} was withdrawn on {withdrawn.time:%Y-%m-%d}, as {withdrawn.reason} "
@@ -185,17 +185,17 @@ class CertificateStatus:
         certificate = self.certificate
         if certificate.identity != "measured":
             return None
-        known = last_drift(self.grader)
+        known = last_drift(self.runner)
         fresh_since = max(certificate.issued, certificate.replies_since or certificate.issued)
         return known if known and known > fresh_since else None
 
 
-def last_drift(grader: Grader) -> datetime | None:
+def last_drift(runner: JudgeRunner) -> datetime | None:
     """That this home knows of, in a live judge or in one of its live members."""
-    if not grader.traits.live:
+    if not runner.traits.live:
         return None
     ledger = read_ledger()
-    own, *members = (each.instrument.fingerprint for each in grader.walk() if each.traits.live)
+    own, *members = (each.instrument.fingerprint for each in runner.walk() if each.traits.live)
     times = (ledger.drifts.get(own), *map(ledger.new_drifts.get, members))
     return max(filter(None, times), default=None)
 

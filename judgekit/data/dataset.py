@@ -25,6 +25,7 @@ from judgekit.data.tidy.source_table import SourceTable, SourceTables
 from judgekit.data.tidy.split import with_split
 from judgekit.data.tidy.verdicts import tidy_verdicts
 from judgekit.data.traces.attachments import Attachments
+from judgekit.schema.base import updated
 from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
@@ -119,7 +120,7 @@ def _read(
     for role, table in location.tables:
         if role == "human" and (own := _own_labels(table, held, files)):
             held.append((role, SourceTables(labels=own)))
-            files.append(files[0].model_copy(update={"role": role}))
+            files.append(updated(files[0], role=role))
             continue
         source = read_source(table, reading)
         if location.built_in and source.path and source.path.parent == location.folder:

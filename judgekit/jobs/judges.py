@@ -8,11 +8,11 @@ from pathlib import Path
 from judgekit.data.settings import read_judge
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.judges.function import describe_function
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.registry import (
     build_instrument,
-    grader_for,
     reached_by,
+    runner_for,
     with_certified_wording,
 )
 from judgekit.judging.session import Session
@@ -40,7 +40,7 @@ def open_session(
             yield session
 
 
-def named_grader(
+def named_runner(
     judge: JudgeLike,
     rubric: Rubric,
     options: CallOptions,
@@ -48,7 +48,7 @@ def named_grader(
     repeats: int = 1,
     certified: Instrument | None = None,
     threshold: float | None = None,
-) -> Grader:
+) -> JudgeRunner:
     """A judge that the user named, and so trusts. It keeps any `certified` wording."""
     described = describe_function(judge) if callable(judge) else read_judge(judge)
     if certified:
@@ -57,16 +57,16 @@ def named_grader(
     instrument = build_instrument(described, rubric, orders, repeats, threshold)
     if certified:
         instrument = with_certified_wording(instrument, certified)
-    grader = grader_for(instrument, judge if callable(judge) else None)
-    if options.batch and grader.traits.live and not grader.traits.billed:
+    runner = runner_for(instrument, judge if callable(judge) else None)
+    if options.batch and runner.traits.live and not runner.traits.billed:
         raise InputError(
-            f"--batch is for OpenAI's and Anthropic's batch APIs, and {grader.title} runs in this "
+            f"--batch is for OpenAI's and Anthropic's batch APIs, and {runner.title} runs in this "
             "process. Leave it out."
         )
     is_file = isinstance(judge, str | Path) and Path(judge).suffix in (".yaml", ".yml")
     drifts = read_ledger().drifts
-    drifted = (drifts.get(each.instrument.fingerprint) for each in grader.walk())
-    return replace(grader, file=Path(str(judge)) if is_file else None).after(*drifted)
+    drifted = (drifts.get(each.instrument.fingerprint) for each in runner.walk())
+    return replace(runner, file=Path(str(judge)) if is_file else None).after(*drifted)
 
 
 def fitted_on(judges: Iterable[Judge], rubrics: Iterable[Rubric] = ()) -> str:
@@ -75,26 +75,26 @@ def fitted_on(judges: Iterable[Judge], rubrics: Iterable[Rubric] = ()) -> str:
     return " ".join([*own, *(rubric.fitted_on for rubric in rubrics)]).strip()
 
 
-def certified_grader(
+def certified_runner(
     certificate: Certificate,
     path: Path,
     options: CallOptions,
     judge: JudgeLike | None = None,
     rubric: Rubric | None = None,
     threshold: float | None = None,
-) -> Grader:
+) -> JudgeRunner:
     """The certificate's instrument, with any judge, rubric or threshold that the user names.
 
     The certificate's status says whether it is still the same one.
     """
     certified = certificate.instrument
     # A certificate may be a stranger's: what it says to run or to send needs the user's word.
-    if not (judge or options.trust) and (wish := grader_for(certified).needs_trust(options)):
+    if not (judge or options.trust) and (wish := runner_for(certified).needs_trust(options)):
         raise InputError(
             f"{path}: this certificate {wish}. If you trust it, add --trust "
             "(in Python, trust=True)."
         )
-    grader = named_grader(
+    runner = named_runner(
         judge or certified.judge,
         rubric or certified.rubric,
         options,
@@ -103,4 +103,4 @@ def certified_grader(
         certified,
         certified.threshold if threshold is None else threshold,
     )
-    return grader.after(certificate.replies_since, certificate.drifted)
+    return runner.after(certificate.replies_since, certificate.drifted)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from judgekit.commands import record
 from judgekit.judging.judges.protocol import Judged
-from judgekit.judging.judges.registry import grader_for
+from judgekit.judging.judges.registry import runner_for
 from judgekit.options import Options
 from judgekit.schema.base import now, updated
 from judgekit.schema.calling import Delivery
@@ -68,11 +68,11 @@ class RunWriter:
         self.run.write_rows("verdicts", calls)
         self.run.write_result(result)
         judges = tuple(
-            judge.model_copy(update={"delivery": delivery})
+            updated(judge, delivery=delivery)
             for judge, delivery in zip(self.manifest.judges, deliveries, strict=False)
         )
         finished = {"finished": now(), "judges": judges or self.manifest.judges}
-        self.run.write_manifest(self.manifest.model_copy(update=finished))
+        self.run.write_manifest(updated(self.manifest, **finished))
 
 
 def _described(instruments: Sequence[Instrument]) -> tuple[ManifestJudge, ...]:
@@ -82,5 +82,5 @@ def _described(instruments: Sequence[Instrument]) -> tuple[ManifestJudge, ...]:
 def _versions(instruments: Sequence[Instrument]) -> dict[str, str]:
     packages = [PACKAGE, "numpy", "pandas"]
     for instrument in instruments:
-        packages += grader_for(instrument).traits.packages
+        packages += runner_for(instrument).traits.packages
     return {"python": platform.python_version()} | installed_versions(packages)

@@ -12,6 +12,7 @@ from judgekit.judging.backends.protocol import Failure, encodable
 from judgekit.judging.call_plan import Call, CallPlan
 from judgekit.judging.prompts.build import verdict_words
 from judgekit.judging.prompts.parse import ReplyParser
+from judgekit.schema.base import updated
 from judgekit.schema.calling import Reply
 from judgekit.schema.tables import CALL_COLUMNS, INSUFFICIENT, PROBABILITY_PREFIX, label_in_order
 
@@ -34,9 +35,7 @@ class Tabulation:
         self._by_check = np.zeros(size, dtype=bool)
         self._readers = {
             name: ReplyParser(
-                criterion
-                if instrument.reads_own_words
-                else criterion.model_copy(update={"words": {}}),
+                criterion if instrument.reads_own_words else updated(criterion, words={}),
                 instrument.rubric.verdict_pattern,
                 bare=bare_replies,
                 joint=len(prompt.criteria) > 1,

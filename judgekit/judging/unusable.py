@@ -36,16 +36,16 @@ _CURES = {
 _LOOK = "The run's verdicts.jsonl has each reply, under raw."
 
 
-def explain(cause: str, cure: str | None) -> str:
+def explain(cause: str, fix: str | None) -> str:
     """The end of a sentence that begins with a number of replies, and then what to do."""
     said = _CAUSES.get(cause, f"ended with {cause}")
-    return f"{said}. {cure or _CURES.get(cause, _LOOK)}"
+    return f"{said}. {fix or _CURES.get(cause, _LOOK)}"
 
 
 def why_unusable(
-    calls: pd.DataFrame, asked_for_json: bool, cure: Callable[[str], str | None]
+    calls: pd.DataFrame, asked_for_json: bool, fix: Callable[[str], str | None]
 ) -> str | None:
-    """How many of one judge's replies are invalid, the commonest cause, and what mends it."""
+    """How many of one judge's replies are invalid, the commonest cause, and what fixes it."""
     is_invalid = calls["status"] == "invalid"
     if "reason" not in calls or not is_invalid.any():
         return None
@@ -59,7 +59,7 @@ def why_unusable(
     share = "They" if count == len(invalid) else f"{count:,} of them"
     return (
         f"{len(invalid):,} of {replies:,} replies hold no usable verdict. "
-        f"{share} {explain(cause, cure(cause))}"
+        f"{share} {explain(cause, fix(cause))}"
     )
 
 

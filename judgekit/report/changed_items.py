@@ -21,7 +21,7 @@ def changed_blocks(
     cards, plain = [], []
     for row in rows:
         where = [row["system"]] if row.get("system") else []
-        where += [row["criterion"]] * several
+        where += [row["criterion"]] if several else []
         where += [f"order {row['order']}"] if row.get("order") else []
         name = one_line(row["id"], 60) + (f" ({', '.join(where)})" if where else "")
         label = row.get("raters") or ""

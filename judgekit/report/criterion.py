@@ -158,7 +158,9 @@ def _slices(result: CriterionResult, column: str, explain: bool) -> Forest:
     overall = result.metrics.get("agreement")
     line = "The dashed line is agreement on all items." if overall else "These are exact matches."
     caption = (
-        f"{line} Flagged: lower than on the other items, by more than noise explains." * explain
+        f"{line} Flagged: lower than on the other items, by more than noise explains."
+        if explain
+        else ""
     )
     parts = [part for part in result.slices if part.column == column]
     if len(parts) > _MOST_SLICES:

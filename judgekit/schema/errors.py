@@ -27,7 +27,7 @@ class IncompleteError(JudgekitError):
 
 
 class CertificateError(JudgekitError):
-    """The certificate of a loaded judge does not hold. The message says why, and what mends it."""
+    """The certificate of a loaded judge does not hold. The message says why, and what fixes it."""
 
     exit_code = 1
 

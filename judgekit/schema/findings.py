@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol, Self
 
 from pydantic import JsonValue, computed_field
 
-from judgekit.schema.base import Model, Stored
+from judgekit.schema.base import Model, Stored, updated
 
 Level = Literal["note", "warning", "blocks"]
 GateDecision = Literal["pass", "fail", "inconclusive"]
@@ -61,7 +61,7 @@ class HasFindings(Model):
     def with_findings(self, *findings: Finding) -> Self:
         """A copy that also has these, each once."""
         unique = {(each.code, str(each)): each for each in (*self.findings, *findings)}
-        return self.model_copy(update={"findings": tuple(unique.values())})
+        return updated(self, findings=tuple(unique.values()))
 
 
 class CommandOutput(Stored, HasFindings):

@@ -33,7 +33,7 @@ def combine_members(
 
 
 def pooled_score(scores: Floats, fit: Fit) -> Floats:
-    """What the fit's cuts are held against."""
+    """What the fit's cuts are compared with."""
     return _weighted_mean((scores - (fit.means or 0.0)) / (fit.spreads or 1.0), fit)
 
 

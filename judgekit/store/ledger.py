@@ -24,7 +24,7 @@ def update_ledger(change: Callable[[Ledger], Ledger]) -> None:
 
 
 def record_attempts(attempts: Sequence[Attempt]) -> None:
-    update_ledger(lambda old: old.model_copy(update={"attempts": (*old.attempts, *attempts)}))
+    update_ledger(lambda old: updated(old, attempts=(*old.attempts, *attempts)))
 
 
 def record_drift(fingerprint: str, is_new: bool = True) -> datetime:

@@ -49,12 +49,12 @@ def read_rows(path: Path) -> list[Row]:
         elif line.strip() and not (number == len(lines) and _is_torn(line)):
             raise InputError(
                 f"{path}, line {number}: not a label as the page writes it. "
-                "Mend the line, or choose another rater name or --out."
+                "Fix the line, or choose another rater name or --out."
             )
     return rows
 
 
-def mend(folder: Path) -> list[Path]:
+def repair_torn_lines(folder: Path) -> list[Path]:
     """Move each torn last line to a hidden file beside its own, and name those files."""
     kept = []
     for path in sorted(folder.glob("human-*.jsonl")):

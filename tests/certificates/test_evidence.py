@@ -260,7 +260,7 @@ class TestRecorded:
         with pytest.raises(InputError, match="verdicts from before"):
             self.validate()
 
-    def test_only_newer_verdicts_lift_a_lapse(self):
+    def test_only_newer_verdicts_renew_it(self):
         edit(PATH, lambda fields: fields.update(issued=(now() - timedelta(days=40)).isoformat()))
         Path("old.csv").write_text(Path("old.csv").read_text() + "\n")
         for name in ("judge", "another"):

@@ -141,7 +141,7 @@ class TestRecordedBesideLive:
         assert result.decision == decision, result.reason
 
     @pytest.mark.slow
-    def test_dropping_an_old_verdict_lifts_no_lapse(self):
+    def test_dropping_an_old_verdict_renews_nothing(self):
         long_ago = (now() - timedelta(days=40)).isoformat()
         edit("certificates/judge.json", lambda fields: fields.update(issued=long_ago))
         verdicts("old.csv", rows=ROWS[1:])
@@ -158,7 +158,7 @@ class TestRecordedBesideLive:
         assert (self.validate().decision, score(verdicts="old.csv").calibrated) == ("pass", True)
 
     @pytest.mark.slow
-    def test_only_newer_verdicts_lift_a_lapse(self, model):
+    def test_only_newer_verdicts_renew_it(self, model):
         long_ago = (now() - timedelta(days=40)).isoformat()
         edit("certificates/judge.json", lambda fields: fields.update(issued=long_ago))
         Path("old.csv").write_text(Path("old.csv").read_text() + "\n")

@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 
 import judgekit
 from judgekit.certificates.status import CertificateStatus
-from judgekit.jobs.judges import certified_grader
+from judgekit.jobs.judges import certified_runner
 from judgekit.options import CallOptions
 from judgekit.schema import base
 from judgekit.schema.errors import InputError
@@ -92,8 +92,8 @@ class World(RuleBasedStateMachine):
     def holds(self, name):
         path = Path(f"certificates/{name}.json")
         certificate = read_certificate(path)
-        grader = certified_grader(certificate, path, CallOptions(trust=True))
-        return CertificateStatus(certificate, path, grader).lapse() is None
+        runner = certified_runner(certificate, path, CallOptions(trust=True))
+        return CertificateStatus(certificate, path, runner).invalidity() is None
 
     @rule(kind=KINDS)
     def change_the_model(self, kind):
@@ -201,7 +201,7 @@ class CalledJudge(World):
         self.save()
 
 
-class RecordedJudge(World):
+class RecordedRunner(World):
     count = 2 * COUNT  # a single baseline run needs more anchors to tell every two models apart
 
     def __init__(self):
@@ -269,7 +269,7 @@ class RecordedJudge(World):
             assert judgekit.score(verdicts="0.csv", **options).calibrated == self.holds(name)
 
 
-@pytest.mark.parametrize("machine", [CalledJudge, RecordedJudge])
+@pytest.mark.parametrize("machine", [CalledJudge, RecordedRunner])
 @pytest.mark.parametrize(
     ("examples", "steps"), [(2, 12), pytest.param(30, 30, marks=pytest.mark.slow)]
 )

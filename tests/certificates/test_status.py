@@ -6,7 +6,7 @@ from pathlib import Path
 
 import judgekit
 from judgekit.certificates.status import CertificateStatus
-from judgekit.jobs.judges import certified_grader
+from judgekit.jobs.judges import certified_runner
 from judgekit.options import CallOptions
 from judgekit.schema.base import now, updated
 from judgekit.store.certificates import read_certificate, superseded_path
@@ -17,7 +17,7 @@ PATH = Path("certificates/judge.json")
 
 def status():
     certificate = read_certificate(PATH)
-    return CertificateStatus(certificate, PATH, certified_grader(certificate, PATH, CallOptions()))
+    return CertificateStatus(certificate, PATH, certified_runner(certificate, PATH, CallOptions()))
 
 
 def verdicts(model, count=60):
@@ -33,12 +33,12 @@ def validate(count=60):
 
 def test_a_served_model_is_covered_once_a_stable_audit_has_seen_it():
     validate()
-    assert status().served_lapse(["v1"]) is None
-    assert status().served_lapse(["v1", "v2"]).remedy == "audit"
+    assert status().uncovered_models(["v1"]) is None
+    assert status().uncovered_models(["v1", "v2"]).remedy == "audit"
     assert judgekit.audit(PATH, verdicts=verdicts("v2"), report=False).decision == "stable"
     assert judgekit.audit(PATH, verdicts=verdicts("v3", 2), report=False).decision != "stable"
-    assert status().served_lapse(["v1", "v2"]) is None
-    assert "v3" in status().served_lapse(["v3"]).reason
+    assert status().uncovered_models(["v1", "v2"]) is None
+    assert "v3" in status().uncovered_models(["v3"]).reason
 
 
 def test_a_certificate_names_the_one_that_it_replaced():
@@ -64,10 +64,13 @@ def test_a_rubric_that_is_named_later_cannot_put_off_the_audit():
 def test_a_certificate_dated_ahead_holds_only_after_a_new_validation():
     validate()
     edit(issued=(now() + timedelta(days=3650)).isoformat())
-    assert (status().lapse().remedy, "clock" in status().lapse().reason) == ("validate", True)
+    assert (status().invalidity().remedy, "clock" in status().invalidity().reason) == (
+        "validate",
+        True,
+    )
     assert judgekit.audit(PATH, verdicts=verdicts("v1"), report=False).decision == "inconclusive"
     validate()
-    assert status().lapse() is None
+    assert status().invalidity() is None
     assert read_certificate(PATH).issued <= now()
 
 
@@ -75,7 +78,7 @@ def test_a_time_without_a_zone_is_in_utc():
     validate()
     edit(issued="2020-01-02T03:04:05")
     assert read_certificate(PATH).issued == datetime(2020, 1, 2, 3, 4, 5, tzinfo=UTC)
-    assert status().lapse().remedy == "audit"
+    assert status().invalidity().remedy == "audit"
 
 
 def test_conflict_markers_are_named_with_the_side_to_keep(cli):

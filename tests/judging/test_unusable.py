@@ -53,11 +53,11 @@ def caps(endpoint):
         ("anthropic/judge", "It looks right to me.", "were not JSON. The JSON schema was sent"),
     ],
 )
-def test_a_run_stops_early_for_a_setting_and_names_it(validate, endpoint, judge, entry, cure):
+def test_a_run_stops_early_for_a_setting_and_names_it(validate, endpoint, judge, entry, fix):
     endpoint.script = entry
     outcome = validate(judge, "--concurrency", 1, count=200)
     assert (outcome.code, len(endpoint.requests)) == (2, 16)
-    assert "16 of the first 20 replies" in words(outcome) and cure in words(outcome)
+    assert "16 of the first 20 replies" in words(outcome) and fix in words(outcome)
 
 
 def test_the_cure_for_a_cut_off_works_as_printed(validate, endpoint):
@@ -113,7 +113,7 @@ def test_a_model_that_reasons_has_room_to_and_keeps_the_cap_it_was_certified_wit
 
     shutil.rmtree("certificates")
     with monkeypatch.context() as release:
-        release.setattr(hosted.HostedJudge, "with_defaults", lambda judge: judge)
+        release.setattr(hosted.HostedRunner, "with_defaults", lambda judge: judge)
         endpoint.requests.clear()
         validate(file)
     for named in ([], ["--judge", THINKER, "--api-base", endpoint.url]):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Request
-from judgekit.judging.judges.registry import grader_for
+from judgekit.judging.judges.registry import runner_for
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions
 from judgekit.schema.calling import Delivery, Observer
@@ -62,8 +62,8 @@ def judge_at(url, model="openai/judge", **more):
 def dispatcher_for(judge, budget=None, function=None, observer=None, **options):
     observer = observer or Observer()
     session = Session(CallOptions(**options), observer, None, budget or Budget())
-    grader = grader_for(Instrument(judge=judge, rubric=rubric_with()), function)
-    return Dispatcher(grader.connect(session), judge.title, observer)
+    runner = runner_for(Instrument(judge=judge, rubric=rubric_with()), function)
+    return Dispatcher(runner.connect(session), judge.title, observer)
 
 
 def dispatch(judge, asks, budget=None, function=None, **options):

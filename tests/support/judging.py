@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from judgekit.judging.backends.budget import Budget
-from judgekit.judging.judges.registry import build_instrument, grader_for
+from judgekit.judging.judges.registry import build_instrument, runner_for
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions
 from judgekit.schema.calling import Observer
@@ -49,10 +49,10 @@ def run_judge(judge, rubric, items, cache=None, seed=0, observer=None, timeout=1
     function = judge if callable(judge) else None
     if not isinstance(judge, Judge):
         judge = Judge(model="python:tests:judge" if function else judge)
-    grader = grader_for(build_instrument(judge, rubric, **design), function)
+    runner = runner_for(build_instrument(judge, rubric, **design), function)
     with closing(session_with(cache, observer, seed=seed, timeout=timeout)) as session:
-        grader.check(items, session)
-        return grader.grade(items, session)
+        runner.check(items, session)
+        return runner.grade(items, session)
 
 
 def downloaded(model):

@@ -73,7 +73,7 @@ def paired_differences(first: Comparison, second: Comparison) -> dict[str, Measu
     design, other_weights = first.design[rows], second.design[other_rows].weights
     reference = first.references.code[rows]
     if not np.array_equal(reference, second.references.code[other_rows]):
-        return dict.fromkeys(metrics, "the judges were held against different labels")
+        return dict.fromkeys(metrics, "the judges were compared with different labels")
     if not np.array_equal(np.asarray(design.weights), np.asarray(other_weights)):
         return dict.fromkeys(metrics, "labels drawn by verdict weigh differently for each judge")
 

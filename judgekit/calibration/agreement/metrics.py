@@ -147,7 +147,7 @@ def _human_agreement(comparison: Comparison, within: Bools) -> Measured | str:
 
 
 def _against_raters(gap: bool, comparison: Comparison, within: Bools) -> Measured | str:
-    """The judge is held against single raters, as they are against each other."""
+    """The judge is compared with single raters, as they are against each other."""
     rows = raters.rated_twice(comparison.references.votes, comparison.counted & within)
     if len(rows) == 0:
         return raters.ONE_RATER

@@ -11,6 +11,7 @@ from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, too_noisy
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.slices import slice_columns
 from judgekit.schema.assessment import GateCheck, LabelsNeeded
+from judgekit.schema.base import updated
 from judgekit.schema.findings import GateDecision
 from judgekit.schema.gate import Gate
 from judgekit.stats.bootstrap import TAIL, Measured
@@ -113,7 +114,7 @@ def check_thresholds(
             Threshold("human_alpha", "min", LEAST_RATER_ALPHA, rater_alpha), alpha, alpha
         )
         # That the raters fall short is no finding against the judge.
-        checks.append(floor.model_copy(update={"decision": "inconclusive", "reason": NOISY_RATERS}))
+        checks.append(updated(floor, decision="inconclusive", reason=NOISY_RATERS))
     return tuple(checks)
 
 

@@ -46,7 +46,7 @@ class Signal(Model):
     finding: str
     """In words, such as "more passes" or "less agreement with the references"."""
     audits: int
-    """How many of the latest audits were held against all earlier runs: 1, 2, 4 or 8."""
+    """How many of the latest audits were compared with all earlier runs: 1, 2, 4 or 8."""
     p_value: float
     """Exact, but never given as less than 1e-12."""
     alpha: float

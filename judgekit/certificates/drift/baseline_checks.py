@@ -13,8 +13,8 @@ from judgekit.schema.certificate import AnchorRun, Baseline, Certificate, Record
 from judgekit.schema.rubric import Rubric
 from judgekit.stats.bootstrap import Ints
 
-# Labels are still the certified ones after a few were mended, or a few items added.
-_MOST_MENDED = 0.02
+# Labels are still the certified ones after a few were corrected, or a few items added.
+_MOST_CORRECTED = 0.02
 _MOST_ADDED = 0.1
 
 
@@ -84,7 +84,7 @@ def has_certified_labels(certificate: Certificate, labelled: LabelledItems) -> b
         references = labelled.references[result.criterion]
         now = np.where(place == ABSENT, ABSENT, references.code[place])
         both = (then != ABSENT) & (now != ABSENT)
-        if not both.any() or (now != then)[both].mean() > _MOST_MENDED:
+        if not both.any() or (now != then)[both].mean() > _MOST_CORRECTED:
             return False
         kept = result.n * both.sum() / (then != ABSENT).sum()
         if kept < (1 - _MOST_ADDED) * references.counted(labelled.items).sum():

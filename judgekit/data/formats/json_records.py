@@ -28,7 +28,7 @@ def parse_json(text: str | bytes, name: str, line: int | None = None) -> Any:
         cause = getattr(error, "msg", "a value is out of range").removesuffix(" at")
         raise InputError(
             f"{name}, line {line or getattr(error, 'lineno', 1)}: not valid JSON ({cause}, "
-            f"column {getattr(error, 'colno', 1)}). Mend it there, or export the file again."
+            f"column {getattr(error, 'colno', 1)}). Fix it there, or export the file again."
         ) from None
 
 

@@ -87,8 +87,8 @@ def _text(content: Any) -> Any:
 
 def _judge(task: Row, scorer: str) -> str:
     options = {one["name"]: one.get("options") or {} for one in task.get("scorers") or []}
-    grader = (task.get("model_roles") or {}).get("grader")
-    model = options.get(scorer, {}).get("model") or grader
+    runner = (task.get("model_roles") or {}).get("grader")
+    model = options.get(scorer, {}).get("model") or runner
     model = model.get("model") if isinstance(model, dict) else model
     return model if isinstance(model, str) else "inspect"
 

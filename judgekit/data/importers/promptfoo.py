@@ -111,7 +111,7 @@ def _ratings(result: Row) -> list[Row]:
 
 
 def _add_ratings(export: Export, ratings: list[Row]) -> None:
-    """A rating is of the whole output, so several criteria are held against it together."""
+    """A rating is of the whole output, so several criteria are compared with it together."""
     criteria = {verdict["criterion"] for verdict in export.verdicts}
     criterion = criteria.pop() if len(criteria) == 1 else DEFAULT_CRITERION
     export.labels.extend(rating | {"criterion": criterion} for rating in ratings)
@@ -186,8 +186,8 @@ def _verdicts(result: Row, kept: set[str]) -> Iterator[Row]:
     for part in list(_assertions(result.get("gradingResult"))) or ungraded:
         if _kind(part) in kept:
             assertion = part["assertion"]
-            grader = assertion.get("provider") or (test.get("options") or {}).get("provider")
-            key = assertion.get("metric") or assertion["type"], _provider(grader) or "promptfoo"
+            runner = assertion.get("provider") or (test.get("options") or {}).get("provider")
+            key = assertion.get("metric") or assertion["type"], _provider(runner) or "promptfoo"
             by_criterion[key].append(part)
     for (criterion, judge), parts in by_criterion.items():
         used = [part["tokensUsed"] for part in parts if part.get("tokensUsed")]

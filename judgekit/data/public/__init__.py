@@ -69,7 +69,7 @@ def _fetch(name: str, download: Download, path: str, cache: Path) -> Path:
     except ValueError:
         raise InputError(
             f"{name}: {path} does not have the SHA-256 on the set's card, so it was not used. "
-            "Try again, or mend the copy that JUDGEKIT_DATA_MIRROR points to."
+            "Try again, or fix the copy that JUDGEKIT_DATA_MIRROR points to."
         ) from None
     except OSError as error:  # the errors of `requests` are among these
         raise InputError(

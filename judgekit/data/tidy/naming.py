@@ -122,7 +122,7 @@ def _by_side(
         return {} if repeats_ids(frame) else {header: f"original_{header}" for header in labels}
     has_raters = any(columns.usual_name(header) == "rater" for header in frame.columns)
     if role == "human" and "judge" in frame and not (has_raters or is_like_labels("judge")):
-        return {"judge": "rater"}  # as MT-Bench calls its raters
+        return {"judge": "rater"}  # as MT-DevCalls calls its raters
     return {}
 
 

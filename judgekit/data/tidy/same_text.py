@@ -32,7 +32,7 @@ _WAYS_OUT = {
 
 @dataclass(frozen=True)
 class ItemTexts:
-    """The items, which the other tables are held against."""
+    """The items, which the other tables are compared with."""
 
     items: pd.DataFrame
     owner: str
@@ -54,7 +54,8 @@ class ItemTexts:
             if found:
                 _, text, own = found[0]
                 start = max(_first_difference(text, own) - 20, 0)
-                here, there = (f'"{"..." * bool(start)}{shorten(t[start:])}"' for t in (text, own))
+                cut = "..." if start else ""
+                here, there = (f'"{cut}{shorten(t[start:])}"' for t in (text, own))
                 cause = f"its {name} is {here}, but that in {self.owner} is {there}"
                 hint = f" If that column is not the item's {name}, rename it."
                 raise _of_other_texts(part, [row for row, _, _ in found], cause, noun, hint)

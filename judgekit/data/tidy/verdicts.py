@@ -89,8 +89,10 @@ def _outcomes(
     if (off & ~is_score).sum() > given.sum() / 2:
         raise off_scale(part, off & ~is_score, rubric)
     if (stray := off & ~_mostly(is_score, given, part.column("judge"))).any():
-        unless = " With --threshold or a fitted cut, numbers are scores." * bool(
-            is_score[stray].any()
+        unless = (
+            " With --threshold or a fitted cut, numbers are scores."
+            if is_score[stray].any()
+            else ""
         )
         notes.append(
             f"{part.name}: {count(stray.sum(), 'verdict')} off the scale counted as invalid: "

@@ -66,7 +66,9 @@ def _result_heading(result: Part, awaited: list[Part]) -> str:
     words = ["tool", fits[0].tool if fits else result.tool]
     if fits:
         earlier = awaited[: awaited.index(fits[0])]
-        words += [f"for {fits[0].detail}"] * any(call.tool == fits[0].tool for call in earlier)
+        words += (
+            [f"for {fits[0].detail}"] if any(call.tool == fits[0].tool for call in earlier) else []
+        )
         awaited.remove(fits[0])
     return " ".join(filter(None, [*words, "(error)" if result.failed else ""]))
 

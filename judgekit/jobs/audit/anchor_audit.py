@@ -27,6 +27,7 @@ from judgekit.jobs.audit.effect_sizes import (
     noise_shares,
 )
 from judgekit.jobs.audit.result import CriterionAudit, HumanShift
+from judgekit.schema.base import updated
 from judgekit.schema.certificate import (
     FALSE_ALARM_RATE,
     AnchorRun,
@@ -110,7 +111,7 @@ def examine(audit: AnchorAudit, criterion: Criterion) -> CriterionAudit:
         unseen = size.value - (noise.value if noise else 0.0)
         detectable = smallest_detectable(history, audit.alpha, unseen)
     worst_now = history.now.max(axis=(0, 1))[history.compared]
-    record = audit.record.model_copy(update={"decision": decision})
+    record = updated(audit.record, decision=decision)
     return CriterionAudit(
         criterion=criterion.name,
         scale=criterion.kind,

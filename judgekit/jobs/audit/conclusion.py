@@ -128,9 +128,9 @@ def _advice_on_drift(audit: AnchorAudit, gate: GateDecision | None) -> str:
 def next_command(inputs: AuditInputs, fresh: FreshLabels | None, result: AuditResult) -> str | None:
     """What is due. After fresh labels failed, validating on the old ones would prove nothing."""
     options, renews = inputs.options, not inputs.is_replacement
-    certificate, path, grader = inputs.certificate, options.path, inputs.grader
+    certificate, path, runner = inputs.certificate, options.path, inputs.runner
     if fresh and result.gate_decision == "fail":
-        tune = improve_command(certificate, path, grader, fresh.sources, options.sampling)
+        tune = improve_command(certificate, path, runner, fresh.sources, options.sampling)
         return tune if renews else None
     ended = replace(inputs.status, certificate=read_certificate(path)).why_set_aside()
     spent = renews and (ended or result.audits_used >= ALLOWED_AUDITS)
@@ -141,7 +141,7 @@ def next_command(inputs: AuditInputs, fresh: FreshLabels | None, result: AuditRe
         return advised
     if result.decision == "drift" or spent:
         just_read = any(each.signals for each in result.results)
-        return validate_command(certificate, path, grader, options.sources, renews, just_read)
+        return validate_command(certificate, path, runner, options.sources, renews, just_read)
     return None
 
 

@@ -54,9 +54,9 @@ def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
     sources, dataset = (alone, traffic) if traffic else (sources, load_dataset(sources))
     gated = [column for gate in inputs.certificate.gates.values() for column in gate.slices]
     check_slices(dataset.items, gated)
-    judge = inputs.grader.instrument.judge
+    judge = inputs.runner.instrument.judge
     dataset = naming_verdicts(dataset, name_in_files(judge))
-    fitted = fitted_on([judge], [inputs.grader.instrument.rubric])
+    fitted = fitted_on([judge], [inputs.runner.instrument.rubric])
     labelled = read_test_items(dataset, options.sampling, fitted_on=fitted)
     fresh = FreshLabels(sources, replace(dataset, items=labelled.items), labelled)
     for model in recorded_members(judge):
@@ -110,7 +110,7 @@ def rerun_gate(inputs: AuditInputs, fresh: FreshLabels, session: Session) -> Eva
     gated = [column for gate in gates.values() for column in gate.slices]
     by = [*dict.fromkeys([*inputs.options.slices, *gated])]
     session = session.on(fresh.dataset)
-    return evaluate(inputs.grader, fresh.labelled, gates, session, by=by, diagnostics=False)
+    return evaluate(inputs.runner, fresh.labelled, gates, session, by=by, diagnostics=False)
 
 
 def human_shifts(inputs: AuditInputs, labelled: LabelledItems) -> dict[str, HumanShift | None]:

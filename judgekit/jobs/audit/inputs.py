@@ -14,9 +14,9 @@ from judgekit.certificates.status import CertificateStatus
 from judgekit.commands import spell
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.audit.own_changes import change_in_texts
-from judgekit.jobs.judges import certified_grader
+from judgekit.jobs.judges import certified_runner
 from judgekit.judging.call_plan import in_fixed_orders
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.recorded import name_in_files, naming_verdicts, recorded_judges
 from judgekit.options import AuditOptions
 from judgekit.schema.certificate import MOST_ADDED_RUNS, Certificate
@@ -32,7 +32,7 @@ class AuditInputs:
     certificate: Certificate
     sources: Sources
     dataset: Dataset
-    grader: Grader
+    runner: JudgeRunner
     anchors: pd.DataFrame
     """A row for each of the baseline's ids, in their order."""
     slices: pd.DataFrame
@@ -51,7 +51,7 @@ class AuditInputs:
 
     @property
     def status(self) -> CertificateStatus:
-        return CertificateStatus(self.certificate, self.options.path, self.grader)
+        return CertificateStatus(self.certificate, self.options.path, self.runner)
 
     @property
     def is_replacement(self) -> bool:
@@ -64,14 +64,14 @@ def read_inputs(options: AuditOptions, certificate: Certificate) -> AuditInputs:
     if options.judge is None:
         dataset = naming_verdicts(dataset, name_in_files(certificate.instrument.judge))
     judge = _pick_judge(options, certificate, dataset)
-    grader = certified_grader(
+    runner = certified_runner(
         certificate, options.path, options, judge, threshold=sources.threshold
     )
-    anchors, warnings, own_change = _find_anchors(options, certificate, dataset, grader)
+    anchors, warnings, own_change = _find_anchors(options, certificate, dataset, runner)
     certified_slices = [column for column in certificate.scope.slices if column in anchors]
     slices = slice_columns(anchors, options.slices or certified_slices)
     inputs = AuditInputs(
-        options, certificate, sources, dataset, grader, anchors, slices, warnings, own_change
+        options, certificate, sources, dataset, runner, anchors, slices, warnings, own_change
     )
     if options.baseline:
         _check_addition(inputs)
@@ -114,7 +114,7 @@ def _pick_judge(
 
 
 def _find_anchors(
-    options: AuditOptions, certificate: Certificate, dataset: Dataset, grader: Grader
+    options: AuditOptions, certificate: Certificate, dataset: Dataset, runner: JudgeRunner
 ) -> tuple[pd.DataFrame, tuple[Finding, ...], str | None]:
     baseline, rubric = certificate.baseline, certificate.instrument.rubric
     ids = pd.Series(baseline.ids, dtype=dataset.items["id"].dtype)
@@ -124,10 +124,10 @@ def _find_anchors(
     own_change = change_in_texts(certificate, dataset, options.sources, differing)
     if own_change and changed is not None:
         changed[:] = False
-    if not grader.traits.live:  # recorded verdicts do not depend on how judgekit reads the texts
+    if not runner.traits.live:  # recorded verdicts do not depend on how judgekit reads the texts
         own_change = None
     remedy = "Restore the certified dataset, or run `judgekit validate` on this one."
-    if not own_change and (lost.all() or (lost.any() and grader.traits.live)):
+    if not own_change and (lost.all() or (lost.any() and runner.traits.live)):
         raise InputError(
             f"{dataset.name} lacks {lost.sum():,} of the {len(ids):,} anchors of "
             f"{options.path}: {name_some(ids[lost])}. {remedy}"
@@ -138,20 +138,20 @@ def _find_anchors(
             f"changed since {options.path} was issued: {name_some(ids[changed])}. {remedy}"
         )
     warnings: tuple[Finding, ...] = ()
-    if changed is None and (baseline.checksums or grader.traits.live):
+    if changed is None and (baseline.checksums or runner.traits.live):
         message = "The anchors' texts could not be compared with those that were certified."
         warnings = (Finding.warning("anchors_unchecked", message),)
     anchors = dataset.items.reindex(place).reset_index(drop=True).assign(id=ids)
     first_orders = [run_codes(baseline.runs, each)[:, 0] for each in rubric.criteria]
     swapped = (np.concatenate(first_orders) == ABSENT).all(axis=0)
-    return in_fixed_orders(anchors, grader.instrument, swapped), warnings, own_change
+    return in_fixed_orders(anchors, runner.instrument, swapped), warnings, own_change
 
 
 def _check_addition(inputs: AuditInputs) -> None:
     path, certificate = inputs.options.path, inputs.certificate
     if inputs.is_replacement:
         raise InputError(
-            f"{inputs.grader.title} is not the judge that {path} certifies, so its verdicts "
+            f"{inputs.runner.title} is not the judge that {path} certifies, so its verdicts "
             "cannot join that baseline. Leave out --baseline, or validate this judge."
         )
     if sum(audit.joins_baseline for audit in certificate.audits) >= MOST_ADDED_RUNS:

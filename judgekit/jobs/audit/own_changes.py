@@ -12,7 +12,7 @@ import pandas as pd
 
 from judgekit.certificates.baseline import versions_behind
 from judgekit.jobs.audit.result import CriterionAudit
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.schema.calling import Delivery
 from judgekit.schema.certificate import Baseline, Certificate
 from judgekit.schema.dataset import Dataset, Sources
@@ -62,8 +62,8 @@ def sent_changes(baseline: Baseline, delivery: Delivery) -> tuple[str, ...]:
     )
 
 
-def version_changes(baseline: Baseline, grader: Grader) -> tuple[str, ...]:
-    versions = versions_behind(grader)
+def version_changes(baseline: Baseline, runner: JudgeRunner) -> tuple[str, ...]:
+    versions = versions_behind(runner)
     return tuple(
         f"{name} was {before}, and is now {versions[name]}"
         for name, before in baseline.versions.items()

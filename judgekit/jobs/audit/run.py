@@ -9,7 +9,7 @@ import pandas as pd
 from judgekit.calibration.evaluation import Evaluation
 from judgekit.calibration.groups import Grouping, find_groups
 from judgekit.calibration.usage import summarize_usage
-from judgekit.certificates.baseline import Passes, records_of, served_by
+from judgekit.certificates.baseline import AnchorPasses, records_of, served_by
 from judgekit.certificates.drift.anchors import anchor_runs
 from judgekit.certificates.evidence import JudgeRecord, record_change, withdraw
 from judgekit.certificates.renewal import successor_advice
@@ -29,7 +29,7 @@ from judgekit.jobs.audit.own_changes import sent_changes, version_changes
 from judgekit.jobs.audit.result import AuditKind, AuditResult
 from judgekit.jobs.judges import open_session
 from judgekit.jobs.run_writer import RunWriter
-from judgekit.judging.judges.protocol import Grader, Judged
+from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.options import AuditOptions
 from judgekit.schema.base import now, updated
@@ -61,7 +61,7 @@ def audit(options: AuditOptions) -> AuditResult:
         except ModelNotFoundError as error:
             if inputs.is_replacement:
                 raise
-            advice = successor_advice(certificate, options.path, inputs.grader)
+            advice = successor_advice(certificate, options.path, inputs.runner)
             raise ModelNotFoundError(f"{error} {advice}") from None
 
 
@@ -75,16 +75,16 @@ class _Auditor:
         inputs, options = self.inputs, self.inputs.options
         settled = self._settled()
         if not settled:
-            for grader, items, session in self._work(self.session):
-                grader.check(items, session)
+            for runner, items, session in self._work(self.session):
+                runner.check(items, session)
         if options.dry_run:
             return self._dry_run(settled[1] if settled else None)
 
-        writer = RunWriter.start(options, inputs.dataset, [inputs.grader.instrument], options.path)
+        writer = RunWriter.start(options, inputs.dataset, [inputs.runner.instrument], options.path)
         result = self._blank(writer.run.id)
         judged, rerun = ([], None) if settled else self._collect()
         if judged:
-            result = result.with_findings(*inputs.grader.findings(judged[0]))
+            result = result.with_findings(*inputs.runner.findings(judged[0]))
         if settled:
             result = updated(result, decision=settled[0], reason=settled[1])
             if inputs.own_change and not (inputs.is_replacement or inputs.status.why_no_audit()):
@@ -114,17 +114,17 @@ class _Auditor:
         return "inconclusive", f"{path} cannot be audited, as {inputs.own_change}. {NOT_DRIFT}"
 
     @property
-    def _passes(self) -> Passes:
+    def _passes(self) -> AnchorPasses:
         certificate = self.inputs.certificate
         occasion = f"audit {len(certificate.audits)} after {certificate.run}"
-        return Passes(self.session, self.inputs.grader, self.inputs.anchors, occasion)
+        return AnchorPasses(self.session, self.inputs.runner, self.inputs.anchors, occasion)
 
-    def _work(self, session: Session) -> list[tuple[Grader, pd.DataFrame, Session]]:
+    def _work(self, session: Session) -> list[tuple[JudgeRunner, pd.DataFrame, Session]]:
         """Who judges what: the anchors, and then any freshly labelled items."""
         work = [(self._passes.judge, self.inputs.anchors, session)]
         if fresh := self.fresh:
             items = fresh.labelled.take(fresh.labelled.to_judge)
-            work.append((self.inputs.grader, items, session.on(fresh.dataset)))
+            work.append((self.inputs.runner, items, session.on(fresh.dataset)))
         return work
 
     def _collect(self) -> tuple[list[Judged], Evaluation | None]:
@@ -132,8 +132,8 @@ class _Auditor:
         session = self._passes.fresh()
         if not self.inputs.is_replacement:  # so that a judge that turned to garbage has drifted
             session = session.proven()
-        for grader, items, own in self._work(session) if self.fresh else ():
-            grader.send_ahead(items, own)
+        for runner, items, own in self._work(session) if self.fresh else ():
+            runner.send_ahead(items, own)
         anchors = self._passes.judge.grade(self.inputs.anchors, session)
         if self.fresh is None:
             return [anchors], None
@@ -141,21 +141,21 @@ class _Auditor:
         return [anchors, rerun.judged], rerun
 
     def _why_incomplete(self, judged: list[Judged]) -> str | None:
-        grader = self.inputs.grader
-        if reason := next(filter(None, map(grader.why_incomplete, judged)), None):
+        runner = self.inputs.runner
+        if reason := next(filter(None, map(runner.why_incomplete, judged)), None):
             return reason
         calls = judged[0].calls
         failed = (calls["status"] == "error") | calls["id"].isin(judged[0].gaps)
         if 2 * failed.sum() <= len(failed):
             return None
         return (
-            f"{grader.title}: {failed.sum():,} of {len(failed):,} recorded calls have no reply, "
+            f"{runner.title}: {failed.sum():,} of {len(failed):,} recorded calls have no reply, "
             "which is an outage and not drift. Judge the anchors again."
         )
 
     def _dry_run(self, reason: str | None) -> AuditResult:
         work = [] if reason else self._work(self._passes.fresh())
-        shown = (grader.preview(items, session) for grader, items, session in work)
+        shown = (runner.preview(items, session) for runner, items, session in work)
         previews = tuple(filter(None, shown))
         return updated(self._blank(None), decision="dry-run", reason=reason, previews=previews)
 
@@ -168,12 +168,12 @@ class _Auditor:
             decision="incomplete",
             kind="replacement" if inputs.is_replacement else kind,
             certificate=str(inputs.options.path),
-            judge=inputs.grader.title,
+            judge=inputs.runner.title,
             certified_judge=certificate.instrument.judge.title,
             rubric=certificate.instrument.rubric.name,
             dataset=inputs.dataset.name,
             labelled_by=certificate.labelled_by,
-            called=inputs.grader.traits.live,
+            called=inputs.runner.traits.live,
             anchors=len(inputs.anchors),
             baseline_runs=sum(each.counted for each in baseline_runs(certificate)),
             audits_used=len(certificate.audits),
@@ -191,7 +191,7 @@ class _Auditor:
             blank = updated(
                 blank,
                 sent_changes=sent_changes(baseline, judged.delivery),
-                version_changes=version_changes(baseline, inputs.grader),
+                version_changes=version_changes(baseline, inputs.runner),
             )
         if rerun:
             blank = updated(blank, gate=tuple(rerun.results), gate_decision=rerun.decision)
@@ -200,11 +200,11 @@ class _Auditor:
             run=run.id,
             decision="inconclusive",
             joins_baseline=inputs.options.baseline,
-            renews=inputs.names_new_verdicts or not inputs.grader.traits.reads_files,
+            renews=inputs.names_new_verdicts or not inputs.runner.traits.reads_files,
             runs=anchor_runs(inputs.anchors["id"], calls, inputs.certificate.instrument.rubric),
             served=served_by(judged.made),
             records=records_of(
-                inputs.grader, inputs.certificate.baseline.ids, inputs.anchors, self.session
+                inputs.runner, inputs.certificate.baseline.ids, inputs.anchors, self.session
             ),
         )
         humans = human_shifts(inputs, self.fresh.labelled) if self.fresh else {}
@@ -222,7 +222,7 @@ class _Auditor:
                     f"{blank.certificate} changed while this audit ran. Run the audit again."
                 )
             result, decided, own_change = conclude(self._audit(latest, record))
-            return latest.model_copy(update={"audits": (*latest.audits, decided)})
+            return updated(latest, audits=(*latest.audits, decided))
 
         if inputs.is_replacement:
             result, *_ = conclude(self._audit(inputs.certificate, record))
@@ -232,10 +232,10 @@ class _Auditor:
                 withdraw(inputs.options.path, run.id, own_change, changed=False)
             if result.decision == "drift":
                 if certificate.audits[-1].found_change:
-                    record_change(inputs.grader)
+                    record_change(inputs.runner)
                 else:
                     record_drift(certificate.fingerprint)
-                others = JudgeRecord.read(inputs.grader, inputs.options.path)
+                others = JudgeRecord.read(inputs.runner, inputs.options.path)
                 withdrawn = others.share_drift(certificate, certificate.audits[-1])
                 result = result.with_findings(*withdrawn)
         self._passes.finish()

@@ -9,7 +9,7 @@ import pandas as pd
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.jobs.improve.fitting.dev_set import DevSet
-from judgekit.judging.judges.protocol import Grader, Judged
+from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.opinions import opinion_of, side_by_side, words_among
 from judgekit.judging.session import Session
 from judgekit.schema.errors import IncompleteError
@@ -19,31 +19,31 @@ from judgekit.schema.errors import IncompleteError
 class Graded:
     """One judge on some labelled items."""
 
-    grader: Grader
+    runner: JudgeRunner
     judged: Judged
     comparisons: list[Comparison]
 
 
 @dataclass(frozen=True)
-class Bench:
+class DevCalls:
     """Where judges are tried. A call without a reply ends the search, which would else differ."""
 
     session: Session
     made: list[pd.DataFrame] = field(default_factory=list)
     """The calls of live judges."""
 
-    def ask(self, grader: Grader, items: pd.DataFrame) -> Judged:
-        judged = grader.grade(items, self.session)
-        made = grader.live_calls(judged.made)
+    def ask(self, runner: JudgeRunner, items: pd.DataFrame) -> Judged:
+        judged = runner.grade(items, self.session)
+        made = runner.live_calls(judged.made)
         self.made.append(made[made["status"] != "error"] if judged.stopped else made)
-        if reason := grader.why_incomplete(judged):
+        if reason := runner.why_incomplete(judged):
             raise IncompleteError(reason)
         return judged
 
-    def grade(self, grader: Grader, labelled: LabelledItems) -> Graded:
+    def grade(self, runner: JudgeRunner, labelled: LabelledItems) -> Graded:
         """Numbers are kept as scores, whether or not the judge has a threshold."""
-        judged = self.ask(replace(grader, gives_scores=True), labelled.take(labelled.to_judge))
-        return Graded(grader, judged, labelled.compare(grader.title, judged.calls))
+        judged = self.ask(replace(runner, gives_scores=True), labelled.take(labelled.to_judge))
+        return Graded(runner, judged, labelled.compare(runner.title, judged.calls))
 
 
 def dev_sets(graded: Sequence[Graded]) -> list[DevSet]:

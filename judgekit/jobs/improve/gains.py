@@ -12,7 +12,7 @@ from judgekit.calibration.evaluation import Evaluation
 from judgekit.calibration.usage import summarize_usage
 from judgekit.jobs.improve.dev import Graded
 from judgekit.jobs.improve.result import CriterionGain, ImproveResult, Saving
-from judgekit.judging.judges.protocol import Grader, Judged
+from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.scores import awaiting_threshold
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Estimate
@@ -57,7 +57,7 @@ def measure_gains(
         )
         is_cascade = methods[name].endswith("cascade")
         gains.append(
-            updated(gain, escalated_rate=_escalated(after.grader, new) if is_cascade else None)
+            updated(gain, escalated_rate=_escalated(after.runner, new) if is_cascade else None)
         )
     return gains
 
@@ -87,16 +87,18 @@ def is_improved(gains: Sequence[CriterionGain], margin: float | None) -> bool:
     return bool(signs) and all(signs)
 
 
-def measure_saving(before: Judged, cascade: Grader, after: Judged) -> Saving:
-    cheap, dear = (
+def measure_saving(before: Judged, cascade: JudgeRunner, after: Judged) -> Saving:
+    cheap, expensive = (
         _per_thousand(
             after.made[after.made["judge"].isin([one.title for one in part.walk()])], after
         )
         for part in cascade.parts
     )
     whole = _per_thousand(before.made, before)
-    saved = None if whole is None or cheap is None or dear is None else whole - cheap - dear
-    return Saving(before=whole, cheap=cheap, dear=dear, saved=saved)
+    saved = (
+        None if whole is None or cheap is None or expensive is None else whole - cheap - expensive
+    )
+    return Saving(before=whole, cheap=cheap, dear=expensive, saved=saved)
 
 
 def _per_thousand(made: pd.DataFrame, judged: Judged) -> float | None:
@@ -104,7 +106,7 @@ def _per_thousand(made: pd.DataFrame, judged: Judged) -> float | None:
     return None if cost is None else 1000 * cost / judged.calls["id"].nunique()
 
 
-def _escalated(cascade: Grader, comparison: Comparison) -> Estimate:
+def _escalated(cascade: JudgeRunner, comparison: Comparison) -> Estimate:
     calls, rows = comparison.verdicts.calls, comparison.counted
     ids = calls["id"][calls["decided_by"] == cascade.parts[1].title]
     hits = comparison.items["id"].isin(ids).to_numpy()

@@ -10,15 +10,15 @@ from judgekit.data.settings import built_in_file
 from judgekit.jobs.dev_items import has_split, remember_dev, with_drawn_split
 from judgekit.jobs.improve.files import check_out
 from judgekit.jobs.improve.rewriter import Rewriter, with_guidelines
-from judgekit.jobs.judges import fitted_on, named_grader
+from judgekit.jobs.judges import fitted_on, named_runner
 from judgekit.jobs.labelled_items import read_test_items
 from judgekit.jobs.validate.absent import judged_only
 from judgekit.jobs.validate.candidates import (
+    check_candidates,
     check_fit_for_any_judge,
-    check_validation,
-    enter_grader,
+    single_candidate,
 )
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.recorded import every_recorded_judge, name_in_files, naming_verdicts
 from judgekit.judging.judges.registry import under_rubric
 from judgekit.judging.session import Session
@@ -38,10 +38,10 @@ class ImproveInputs:
     """Whole, and with a split."""
     dev: LabelledItems
     test: LabelledItems
-    graders: list[Grader]
+    runners: list[JudgeRunner]
     """Those that were named, and last any that a cascade escalates to."""
-    dear: Grader | None
-    tuned: Grader | None
+    expensive: JudgeRunner | None
+    tuned: JudgeRunner | None
     """The first whose prompt could change."""
     rewriter: Rewriter | None
     rubric_source: Path | None
@@ -50,9 +50,9 @@ class ImproveInputs:
     findings: tuple[Finding, ...]
 
     @property
-    def first(self) -> Grader:
+    def first(self) -> JudgeRunner:
         """The judge to beat."""
-        return self.dear or self.graders[0]
+        return self.expensive or self.runners[0]
 
 
 def read_inputs(options: ImproveOptions) -> ImproveInputs:
@@ -66,13 +66,13 @@ def read_inputs(options: ImproveOptions) -> ImproveInputs:
         *(options.judges or every_recorded_judge(dataset)),
         *filter(None, [options.escalate_to]),
     ]
-    graders = [_grader(judge, options, dataset) for judge in named]
-    _check_distinct(graders)
-    if len(graders) == 1:
-        dataset = naming_verdicts(dataset, name_in_files(graders[0].instrument.judge))
+    runners = [_runner(judge, options, dataset) for judge in named]
+    _check_distinct(runners)
+    if len(runners) == 1:
+        dataset = naming_verdicts(dataset, name_in_files(runners[0].instrument.judge))
     if options.judged_only:
-        dataset = judged_only(dataset, [grader.instrument.judge for grader in graders])
-    seen = fitted_on([grader.instrument.judge for grader in graders], [dataset.rubric])
+        dataset = judged_only(dataset, [runner.instrument.judge for runner in runners])
+    seen = fitted_on([runner.instrument.judge for runner in runners], [dataset.rubric])
     findings = []
     if not has_split(dataset.items):
         dataset = with_drawn_split(dataset, options.dev, options.seed)
@@ -88,13 +88,13 @@ def read_inputs(options: ImproveOptions) -> ImproveInputs:
                 f'The dev split of {dataset.name} has {labels} labelled items for "{name}", and a '
                 f"fit needs at least {_FEWEST_DEV_LABELS}. Label more, or raise --dev."
             )
-    tuned = None if options.escalate_to else _tuned(graders, bool(options.rewriter))
+    tuned = None if options.escalate_to else _tuned(runners, bool(options.rewriter))
     return ImproveInputs(
         dataset=dataset,
         dev=dev,
         test=test,
-        graders=graders,
-        dear=graders[-1] if options.escalate_to else None,
+        runners=runners,
+        expensive=runners[-1] if options.escalate_to else None,
         tuned=tuned,
         rewriter=Rewriter.named(options.rewriter, options) if options.rewriter else None,
         rubric_source=dataset.rubric_path or built_in_file(dataset.rubric),
@@ -107,44 +107,44 @@ def check_inputs(options: ImproveOptions, inputs: ImproveInputs, session: Sessio
     """Whatever would be wrong with validating any of the judges is wrong with the one chosen."""
     dataset = inputs.dataset
     check_fit_for_any_judge(inputs.test)
-    check_out(Path(options.out), [dataset.rubric_path, *(each.file for each in inputs.graders)])
-    for grader in inputs.graders:
-        scoring = replace(grader, gives_scores=grader is not inputs.dear)
-        tested = enter_grader(scoring, dataset.rubric_path, inputs.test.sampling, options)
-        check_validation(session, [tested], inputs.test, options)
+    check_out(Path(options.out), [dataset.rubric_path, *(each.file for each in inputs.runners)])
+    for runner in inputs.runners:
+        scoring = replace(runner, gives_scores=runner is not inputs.expensive)
+        tested = single_candidate(scoring, dataset.rubric_path, inputs.test.sampling, options)
+        check_candidates(session, [tested], inputs.test, options)
     if inputs.rewriter:
         inputs.rewriter.check(session)
 
 
-def _grader(judge: JudgeLike, options: ImproveOptions, dataset: Dataset) -> Grader:
+def _runner(judge: JudgeLike, options: ImproveOptions, dataset: Dataset) -> JudgeRunner:
     """`--threshold` goes into the judge, so that the file that is written needs no flag."""
     threshold, orders, repeats = options.threshold, options.orders, options.repeats
-    grader = named_grader(judge, dataset.rubric, options, orders, repeats, threshold=threshold)
+    runner = named_runner(judge, dataset.rubric, options, orders, repeats, threshold=threshold)
     if threshold is None:
-        return grader
-    return grader.changed(
-        judge=updated(grader.instrument.judge, threshold=threshold), threshold=None
+        return runner
+    return runner.changed(
+        judge=updated(runner.instrument.judge, threshold=threshold), threshold=None
     )
 
 
-def _check_distinct(graders: list[Grader]) -> None:
-    fingerprints = [grader.instrument.fingerprint for grader in graders]
-    for grader in graders:
-        if fingerprints.count(grader.instrument.fingerprint) > 1:
-            raise InputError(f"{grader.title} is named twice. Name each judge once.")
+def _check_distinct(runners: list[JudgeRunner]) -> None:
+    fingerprints = [runner.instrument.fingerprint for runner in runners]
+    for runner in runners:
+        if fingerprints.count(runner.instrument.fingerprint) > 1:
+            raise InputError(f"{runner.title} is named twice. Name each judge once.")
 
 
-def _tuned(graders: list[Grader], is_rewritten: bool) -> Grader | None:
+def _tuned(runners: list[JudgeRunner], is_rewritten: bool) -> JudgeRunner | None:
     """A function may or may not read its prompt, so it is tuned only where a rewriter is named."""
     if not is_rewritten:
-        return next((grader for grader in graders if grader.traits.reads_rubric), None)
-    for grader in graders:
+        return next((runner for runner in runners if runner.traits.reads_rubric), None)
+    for runner in runners:
         rewritten = under_rubric(
-            grader, with_guidelines(grader.instrument.rubric, ["A guideline."])
+            runner, with_guidelines(runner.instrument.rubric, ["A guideline."])
         )
-        if rewritten.instrument.prompts != grader.instrument.prompts:
-            return grader
+        if rewritten.instrument.prompts != runner.instrument.prompts:
+            return runner
     raise InputError(
-        f"--rewriter adds to the rubric's instructions, which {graders[0].title} is never sent. "
+        f"--rewriter adds to the rubric's instructions, which {runners[0].title} is never sent. "
         "Name a hosted or served judge, or leave --rewriter out."
     )

@@ -14,13 +14,13 @@ import pandas as pd
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.holdout import draw_split
 from judgekit.jobs.improve.cases import Case, read_cases, worked_examples
-from judgekit.jobs.improve.dev import Bench, dev_sets
+from judgekit.jobs.improve.dev import DevCalls, dev_sets
 from judgekit.jobs.improve.fitting.cuts import recalibrate
 from judgekit.jobs.improve.fitting.dev_set import DevSet
 from judgekit.jobs.improve.result import Method, Trial
 from judgekit.jobs.improve.rewriter import Rewriter, with_guidelines
 from judgekit.jobs.improve.search import choose_judge
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.registry import under_rubric
 from judgekit.judging.scores import awaiting_threshold
 from judgekit.schema.base import updated
@@ -40,16 +40,16 @@ _Verdicts = list[tuple[DevSet, Ints]]
 
 @dataclass(frozen=True)
 class PromptSearch:
-    grader: Grader
+    runner: JudgeRunner
     """The judge whose errors the rubric learns from."""
     dev: LabelledItems
     labels: pd.DataFrame
-    bench: Bench
+    dev_calls: DevCalls
     examples: bool
     rewriter: Rewriter | None
 
     def run(self) -> tuple[Rubric, list[Trial]]:
-        rubric, trials = self.grader.instrument.rubric, []
+        rubric, trials = self.runner.instrument.rubric, []
         if len(self._choose.rows) < _FEWEST_TO_CHOOSE:
             reason = f"dev has too few labels to choose a prompt on: {_FEWEST_TO_CHOOSE} are needed"
             method: Method = "guidelines" if self.rewriter else "examples"
@@ -71,7 +71,7 @@ class PromptSearch:
         """The most that the search adds: each candidate on `choose`, and its winner on the rest."""
         if len(self._choose.rows) < _FEWEST_TO_CHOOSE:
             return
-        rubric, session = self.grader.instrument.rubric, self.bench.session
+        rubric, session = self.runner.instrument.rubric, self.dev_calls.session
         rounds = ROUNDS * bool(self.rewriter)
         choose, read = (side.take(side.to_judge) for side in (self._choose, self._read))
         work = [
@@ -81,12 +81,12 @@ class PromptSearch:
         ]
         # A stand-in of the greatest length, which no cached reply answers.
         texts = read_cases(self._read, None, self.labels, rubric)
-        longest = with_guidelines(rubric, ["A guideline. " * 90] * bool(self.rewriter))
+        longest = with_guidelines(rubric, (["A guideline. " * 90] if self.rewriter else []))
         longest = updated(
             longest, examples=(*rubric.examples, *worked_examples(texts) * self.examples)
         )
         for items, times in work:
-            preview = under_rubric(self.grader, longest).preview(items, session)
+            preview = under_rubric(self.runner, longest).preview(items, session)
             yield from [preview and updated(preview, judge=f"{preview.judge}, new prompts")] * times
         if self.rewriter:
             yield from [self.rewriter.preview(rubric, texts, session)] * rounds * CANDIDATES
@@ -104,7 +104,7 @@ class PromptSearch:
                 break
             found: list[tuple[list[str], _Verdicts]] = []
             for draw in range(round_ * CANDIDATES, (round_ + 1) * CANDIDATES):
-                proposed = rewriter.propose(rubric, guidelines, cases, draw, self.bench)
+                proposed = rewriter.propose(rubric, guidelines, cases, draw, self.dev_calls)
                 if isinstance(proposed, str):
                     faults.append(proposed)
                 elif proposed != guidelines and all(proposed != each for each, _ in found):
@@ -120,7 +120,7 @@ class PromptSearch:
 
     def _verdicts(self, rubric: Rubric) -> _Verdicts:
         """After recalibration, or a prompt would get the credit for what a free cut does."""
-        graded = self.bench.grade(under_rubric(self.grader, rubric), self._choose)
+        graded = self.dev_calls.grade(under_rubric(self.runner, rubric), self._choose)
         waiting = awaiting_threshold(graded.judged.calls)
         return [
             (dev, dev.under(recalibrate(dev, 0, dev.criterion.name in waiting)))
@@ -130,14 +130,14 @@ class PromptSearch:
 
     def _cases(self, rubric: Rubric) -> list[Case]:
         """With the errors that are left after recalibration."""
-        graded = self.bench.grade(under_rubric(self.grader, rubric), self._read)
-        if (fitted := choose_judge([graded]).grader) is not graded.grader:
-            graded = self.bench.grade(fitted, self._read)
+        graded = self.dev_calls.grade(under_rubric(self.runner, rubric), self._read)
+        if (fitted := choose_judge([graded]).runner) is not graded.runner:
+            graded = self.dev_calls.grade(fitted, self._read)
         return read_cases(self._read, graded.comparisons, self.labels, rubric)
 
     @cached_property
     def _is_read(self) -> Bools:
-        dev, seed = self.dev, self.bench.session.options.seed
+        dev, seed = self.dev, self.dev_calls.session.options.seed
         ids, none = dev.items[["id"]], np.zeros(len(dev.items), np.bool_)
         sides = draw_split(ids, dev.grouping, dev.to_judge, _READ_SHARE, seed + 1, none)
         return (sides == "dev").to_numpy(np.bool_)

@@ -158,8 +158,8 @@ def _caption(result: ImproveResult) -> Iterator[str]:
         and gain.difference.low * gain.difference.high > 0
     ]
     if doubtful:
-        causes = [f"{len(changed)} criteria changed"] * (len(changed) > 1)
-        causes += [f"these test labels have had {result.look} tries"] * (result.look > 1)
+        causes = [f"{len(changed)} criteria changed"] if len(changed) > 1 else []
+        causes += [f"these test labels have had {result.look} tries"] if result.look > 1 else []
         yield (
             f"On {listed(doubtful)} the interval excludes 0, yet establishes nothing: "
             f"{listed(causes)}, which takes a wider one."
@@ -172,7 +172,7 @@ def _observations(
     several = len(result.results) > 1
     for gain in changed:
         if gap := gain.agreement_difference:
-            where = f" on {gain.criterion}" * several
+            where = f" on {gain.criterion}" if several else ""
             line = f"Plain agreement{where} changed by {measured(gap, True, signed=True)}."
             yield Detail(line) if several and gap.value > 0 else line
     if changed and (rate := changed[0].escalated_rate):
@@ -189,10 +189,10 @@ def _observations(
 
 def _saving(saving: Saving) -> str:
     if saving.before is None or saving.dear is None:
-        return "The money saved is unknown, since the dear judge's calls have no known cost."
+        return "The money saved is unknown, since the expensive judge's calls have no known cost."
     if saving.saved is None:
         return (
-            f"For 1,000 items, the dear judge costs {money(saving.dear)} and not "
+            f"For 1,000 items, the expensive judge costs {money(saving.dear)} and not "
             f"{money(saving.before)}. The cheap judge's own cost is unknown, and comes on top."
         )
     now = saving.before - saving.saved
@@ -211,8 +211,8 @@ def _steps(
         return
     tried = {trial.method for trial in result.trials}
     more = ["a stronger model"]
-    more += ["a panel, with a second --judge"] * ("panel" not in tried and not result.margin)
-    more += ["--rewriter MODEL"] * ("examples" in tried and "guidelines" not in tried)
+    more += ["a panel, with a second --judge"] if "panel" not in tried and not result.margin else []
+    more += ["--rewriter MODEL"] if "examples" in tried and "guidelines" not in tried else []
     yield Step(
         "Read the report's disagreements: some may be errors in the labels. Then try "
         f"{', or '.join(more)}."

@@ -45,7 +45,7 @@ class Saving(Model):
     before: float | None
     cheap: float | None
     dear: float | None
-    """For the escalated items among them."""
+    """What the expensive member costs for the escalated items among them."""
     saved: float | None
 
 
@@ -54,7 +54,7 @@ class ImproveResult(TunedValidation):
     """As `validate` decides it, for the judge that was chosen."""
     dataset: str
     improved: bool = False
-    """The test split established a gain; or a cascade saves calls, and test bears it out."""
+    """Whether the test split established a gain, or confirmed a cascade's saving."""
     first_judge: str
     judge: str | None = None
     rubric_diff: str | None = None

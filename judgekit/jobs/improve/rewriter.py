@@ -10,9 +10,9 @@ from typing import Self
 import pandas as pd
 
 from judgekit.jobs.improve.cases import Case
-from judgekit.jobs.improve.dev import Bench
-from judgekit.jobs.judges import named_grader
-from judgekit.judging.judges.protocol import Grader
+from judgekit.jobs.improve.dev import DevCalls
+from judgekit.jobs.judges import named_runner
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.prompts.extract import find_answer
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions
@@ -45,7 +45,7 @@ _TASK = (
 class Rewriter:
     """It is called as a judge is, so that the cache, the budget and the retries apply to it."""
 
-    grader: Grader
+    runner: JudgeRunner
 
     @classmethod
     def named(cls, model: JudgeLike, options: CallOptions) -> Self:
@@ -57,26 +57,31 @@ class Rewriter:
             verdict_pattern="(?!)",
             criteria=(Criterion(),),
         )
-        grader = named_grader(model, rubric, options)
-        prompts = grader.instrument.prompts
-        if grader.members or not any(_TASK in prompt.system for prompt in prompts):
+        runner = named_runner(model, rubric, options)
+        prompts = runner.instrument.prompts
+        if runner.members or not any(_TASK in prompt.system for prompt in prompts):
             raise InputError(
-                f"--rewriter: {grader.title} cannot write text. Name a hosted or served model."
+                f"--rewriter: {runner.title} cannot write text. Name a hosted or served model."
             )
-        return cls(grader)
+        return cls(runner)
 
     def check(self, session: Session) -> None:
-        self.grader.check(_as_item("rubric"), session)
+        self.runner.check(_as_item("rubric"), session)
 
     def preview(self, rubric: Rubric, cases: Sequence[Case], session: Session) -> Preview | None:
-        preview = self.grader.preview(_as_item(_brief(rubric, [], cases, 0)), session)
+        preview = self.runner.preview(_as_item(_brief(rubric, [], cases, 0)), session)
         return preview and updated(preview, judge=f"{preview.judge}, rewriter")
 
     def propose(
-        self, rubric: Rubric, so_far: list[str], cases: Sequence[Case], draw: int, bench: Bench
+        self,
+        rubric: Rubric,
+        so_far: list[str],
+        cases: Sequence[Case],
+        draw: int,
+        dev_calls: DevCalls,
     ) -> list[str] | str:
         """Guidelines from one draw of the cases; or why its reply cannot be used."""
-        calls = bench.ask(self.grader, _as_item(_brief(rubric, so_far, cases, draw))).calls
+        calls = dev_calls.ask(self.runner, _as_item(_brief(rubric, so_far, cases, draw))).calls
         if "reason" in calls and calls["reason"].isin(["cut_off"]).any():
             return "the rewriter's reply was cut off. Raise max_tokens in its judge file"
         reply = calls["raw"].fillna("").iloc[0] if "raw" in calls else ""

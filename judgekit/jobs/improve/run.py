@@ -11,7 +11,7 @@ from judgekit.calibration.usage import bill
 from judgekit.certificates.baseline import baseline_size
 from judgekit.data.settings import load_rubric
 from judgekit.jobs.improve import files
-from judgekit.jobs.improve.dev import Bench, Graded
+from judgekit.jobs.improve.dev import DevCalls, Graded
 from judgekit.jobs.improve.gains import (
     detectable_gain,
     is_improved,
@@ -27,10 +27,10 @@ from judgekit.jobs.improve.search import Winner, choose_cascade, choose_judge
 from judgekit.jobs.judges import open_session
 from judgekit.jobs.run_writer import RunWriter
 from judgekit.jobs.validate.attempts import read_attempts
-from judgekit.jobs.validate.candidates import check_validation, enter_grader
-from judgekit.jobs.validate.run import try_lineup
+from judgekit.jobs.validate.candidates import check_candidates, single_candidate
+from judgekit.jobs.validate.run import try_candidates
 from judgekit.jobs.validate.run_files import store_validation
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.registry import under_rubric
 from judgekit.judging.scores import check_on_scale
 from judgekit.judging.session import Session
@@ -52,64 +52,66 @@ def improve(options: ImproveOptions) -> ImproveResult:
         dev_items=len(inputs.dev.rows),
         test_items=len(inputs.test.rows),
         detectable_gain=detectable_gain(len(inputs.test.rows)),
-        margin=options.margin if inputs.dear else None,
+        margin=options.margin if inputs.expensive else None,
         findings=inputs.findings,
     )
     with open_session(options, inputs.dataset, options.dry_run) as session:
         check_inputs(options, inputs, session)
-        bench = Bench(session)
-        search = _prompt_search(options, inputs, bench)
+        dev_calls = DevCalls(session)
+        search = _prompt_search(options, inputs, dev_calls)
         foreseen = previews(inputs, search, session, options)
         if options.dry_run:
             return updated(result, previews=foreseen)
         session.observer.note(announce(result, foreseen, inputs.test.groups is not None))
-        instruments = [grader.instrument for grader in inputs.graders]
+        instruments = [runner.instrument for runner in inputs.runners]
         writer = RunWriter.start(options, inputs.dataset, instruments)
         result = updated(result, run=writer.run.id)
         try:
-            winner = _choose(options, inputs, search, bench)
-            return _test(options, inputs, winner, result, bench, writer)
+            winner = _choose(options, inputs, search, dev_calls)
+            return _test(options, inputs, winner, result, dev_calls, writer)
         except IncompleteError as error:
-            result = updated(result, decision="incomplete", reason=str(error), **bill(bench.made))
+            result = updated(
+                result, decision="incomplete", reason=str(error), **bill(dev_calls.made)
+            )
             writer.finish(result, [], [])
             return result
 
 
 def _prompt_search(
-    options: ImproveOptions, inputs: ImproveInputs, bench: Bench
+    options: ImproveOptions, inputs: ImproveInputs, dev_calls: DevCalls
 ) -> PromptSearch | None:
     examples = bool(inputs.tuned and inputs.tuned.traits.reads_rubric and options.examples)
     if inputs.tuned is None or not (examples or inputs.rewriter):
         return None
     labels = inputs.dataset.labels
-    return PromptSearch(inputs.tuned, inputs.dev, labels, bench, examples, inputs.rewriter)
+    return PromptSearch(inputs.tuned, inputs.dev, labels, dev_calls, examples, inputs.rewriter)
 
 
 def _choose(
-    options: ImproveOptions, inputs: ImproveInputs, search: PromptSearch | None, bench: Bench
+    options: ImproveOptions, inputs: ImproveInputs, search: PromptSearch | None, dev_calls: DevCalls
 ) -> Winner:
     """First the rubric, and then the judges under it."""
     rubric, trials = search.run() if search else (inputs.dataset.rubric, [])
-    graded = [bench.grade(under_rubric(each, rubric), inputs.dev) for each in inputs.graders]
-    if inputs.dear:
-        *cheap, dear = graded
-        check_on_scale(dear.judged.calls, dear.grader.title)
-        return choose_cascade(cheap, dear, inputs.dev, bench, options.margin)
+    graded = [dev_calls.grade(under_rubric(each, rubric), inputs.dev) for each in inputs.runners]
+    if inputs.expensive:
+        *cheap, expensive = graded
+        check_on_scale(expensive.judged.calls, expensive.runner.title)
+        return choose_cascade(cheap, expensive, inputs.dev, dev_calls, options.margin)
     winner = choose_judge(graded)
-    if not winner.grader.instrument.prompts:  # it is sent no rubric, so the old one will do
+    if not winner.runner.instrument.prompts:  # it is sent no rubric, so the old one will do
         unused = "the judge that was chosen is sent no prompt"
         trials = [updated(each, kept=False, reason=each.reason or unused) for each in trials]
-        winner = replace(winner, grader=under_rubric(winner.grader, inputs.dataset.rubric))
+        winner = replace(winner, runner=under_rubric(winner.runner, inputs.dataset.rubric))
     kept = [trial.method for trial in trials if trial.kept]
     methods = {name: [*kept, *own] for name, own in winner.methods.items()}
-    return Winner(winner.grader, methods, [*trials, *winner.trials])
+    return Winner(winner.runner, methods, [*trials, *winner.trials])
 
 
 def _write(
-    out: Path, inputs: ImproveInputs, grader: Grader, result: ImproveResult
-) -> tuple[Grader, ImproveResult]:
+    out: Path, inputs: ImproveInputs, runner: JudgeRunner, result: ImproveResult
+) -> tuple[JudgeRunner, ImproveResult]:
     """The judge as its files have it, which is what is tested."""
-    dataset, dev, rubric = inputs.dataset, inputs.dev, grader.instrument.rubric
+    dataset, dev, rubric = inputs.dataset, inputs.dev, runner.instrument.rubric
     seen = item_digests(dev.take(dev.to_judge), dataset.rubric.show)
     fitted_on = " ".join(dict.fromkeys(f"{inputs.fitted_on} {seen}".split()))
     notes = []
@@ -119,16 +121,16 @@ def _write(
         text, diff = files.rubric_texts(dataset.rubric, renamed, inputs.rubric_source, fitted_on)
         notes.append(files.write_keeping(path := out / files.RUBRIC_FILE, text))
         rubric, result = load_rubric(path), updated(result, rubric_file=str(path), rubric_diff=diff)
-    judge, path = grader.instrument.judge, out / files.JUDGE_FILE
+    judge, path = runner.instrument.judge, out / files.JUDGE_FILE
     notes.append(files.write_keeping(path, files.judge_text(judge, fitted_on)))
-    if any(each.function for each in grader.walk()):
+    if any(each.function for each in runner.walk()):
         notes.append(f"{path} names a function as its module does, so that must be importable.")
     written = (Finding.note("files_written", note) for note in notes if note)
     result = updated(result, judge_file=str(path)).with_findings(*written)
-    if grader.instrument == inputs.first.instrument and judge.threshold is None:
+    if runner.instrument == inputs.first.instrument and judge.threshold is None:
         return inputs.first, result  # its certificate need not depend on these files
-    grader = under_rubric(grader, rubric).changed(judge=updated(judge, fitted_on=fitted_on))
-    return replace(grader, file=path), result
+    runner = under_rubric(runner, rubric).changed(judge=updated(judge, fitted_on=fitted_on))
+    return replace(runner, file=path), result
 
 
 def _test(
@@ -136,26 +138,26 @@ def _test(
     inputs: ImproveInputs,
     winner: Winner,
     result: ImproveResult,
-    bench: Bench,
+    dev_calls: DevCalls,
     writer: RunWriter,
 ) -> ImproveResult:
-    test, session = inputs.test, bench.session
-    grader, result = _write(Path(options.out), inputs, winner.grader, result)
+    test, session = inputs.test, dev_calls.session
+    runner, result = _write(Path(options.out), inputs, winner.runner, result)
     rubric_file = Path(result.rubric_file) if result.rubric_file else inputs.dataset.rubric_path
-    dataset = replace(inputs.dataset, rubric=grader.instrument.rubric, rubric_path=rubric_file)
-    lineup = [enter_grader(grader, rubric_file, test.sampling, options)]
-    check_validation(session, lineup, test, options)
+    dataset = replace(inputs.dataset, rubric=runner.instrument.rubric, rubric_path=rubric_file)
+    candidates = [single_candidate(runner, rubric_file, test.sampling, options)]
+    check_candidates(session, candidates, test, options)
     # The first judge goes first: if its calls fail, no look at the test labels has been spent.
-    before = bench.grade(inputs.first, test)
-    look = read_attempts(test, False, 0).tuning_look(grader, inputs.first)
-    validation, ended = try_lineup(options, dataset, test, lineup, session, writer.run.id)
-    after, earlier = ended[0].evaluation, bill(bench.made)
+    before = dev_calls.grade(inputs.first, test)
+    look = read_attempts(test, False, 0).tuning_look(runner, inputs.first)
+    validation, ended = try_candidates(options, dataset, test, candidates, session, writer.run.id)
+    after, earlier = ended[0].evaluation, bill(dev_calls.made)
     paid = (earlier["paid"], validation.paid)
     result = updated(
         result,
         decision=validation.decision,
         reason=validation.reason,
-        judge=grader.title,
+        judge=runner.title,
         certificate=ended[0].certificate,
         trials=tuple(winner.trials),
         validation=validation,
@@ -164,7 +166,7 @@ def _test(
     ).with_findings(*validation.findings)
     if not after.incomplete:
         result = _compared(result, before, after, winner, look)
-    store_validation(writer.of([grader.instrument]), result, test, ended, options)
+    store_validation(writer.of([runner.instrument]), result, test, ended, options)
     return result
 
 
@@ -175,7 +177,7 @@ def _compared(
     alpha = look_alpha(look, max(sum(map(bool, winner.methods.values())), 1))
     gains = measure_gains(before, after, methods, alpha)
     is_cascade = any(gain.escalated_rate for gain in gains)
-    saving = measure_saving(before.judged, after.grader, after.judged) if is_cascade else None
+    saving = measure_saving(before.judged, after.runner, after.judged) if is_cascade else None
     costs_more = saving is not None and saving.saved is not None and saving.saved <= 0
     result = updated(
         result,
@@ -193,10 +195,10 @@ def previews(
 ) -> tuple[Preview, ...]:
     """At most: as if every judge were chosen, and every candidate for a prompt were tried."""
     dev, test, parts = inputs.dev, inputs.test, []
-    for grader in inputs.graders:
-        parts.append(grader.preview(dev.take(dev.to_judge), session))
-        if tested := preview_evaluation(grader, test, {}, session, options.probe):
-            baseline = baseline_size(grader, int(test.to_judge.sum()), options.baseline_runs)
+    for runner in inputs.runners:
+        parts.append(runner.preview(dev.take(dev.to_judge), session))
+        if tested := preview_evaluation(runner, test, {}, session, options.probe):
+            baseline = baseline_size(runner, int(test.to_judge.sum()), options.baseline_runs)
             parts.append(updated(tested, baseline_calls=baseline))
     by_judge: dict[str, list[Preview]] = {}
     for part in filter(None, [*parts, *(search.previews(test) if search else ())]):
@@ -214,7 +216,7 @@ def announce(result: ImproveResult, foreseen: Sequence[Preview], is_grouped: boo
             f"It takes at most {count(total.calls - total.cached, 'call')}, at {cost}, and a "
             "baseline if the judge passes."
         )
-    groups = ", or more since the items come in groups" * is_grouped
+    groups = ", or more since the items come in groups" if is_grouped else ""
     return (
         f"Tuning on {result.dev_items:,} dev items, and testing once on {result.test_items:,}, "
         f"which can show a gain of about {100 * result.detectable_gain:.0f} points of "

@@ -7,14 +7,14 @@ import numpy as np
 
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.usage import summarize_usage
-from judgekit.jobs.improve.dev import Bench, Graded, dev_sets
+from judgekit.jobs.improve.dev import DevCalls, Graded, dev_sets
 from judgekit.jobs.improve.fitting.cuts import LEAST_GAIN, recalibrate
 from judgekit.jobs.improve.fitting.dev_set import DevSet
 from judgekit.jobs.improve.fitting.escalation import fit_escalation
 from judgekit.jobs.improve.fitting.stacking import best_fit, stack
 from judgekit.jobs.improve.result import Method, Trial
 from judgekit.judging.judges.cascade import confidence, escalated, tie_breaks
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.registry import made_of
 from judgekit.judging.scores import awaiting_threshold, check_on_scale
 from judgekit.schema.base import updated
@@ -23,7 +23,7 @@ from judgekit.schema.judge import Fit
 
 @dataclass(frozen=True)
 class Winner:
-    grader: Grader
+    runner: JudgeRunner
     methods: Mapping[str, Sequence[Method]]
     """For each criterion, what makes this another judge than the first."""
     trials: Sequence[Trial]
@@ -44,35 +44,39 @@ def choose_judge(graded: Sequence[Graded]) -> Winner:
 
 
 def choose_cascade(
-    cheap: Sequence[Graded], dear: Graded, labelled: LabelledItems, bench: Bench, margin: float
+    cheap: Sequence[Graded],
+    expensive: Graded,
+    labelled: LabelledItems,
+    dev_calls: DevCalls,
+    margin: float,
 ) -> Winner:
     """Several cheap judges are stacked without the panel's guard: the cascade has its own."""
     fits = {}
     for dev in dev_sets(cheap):
         panel = stack(dev) if dev.judges > 1 else None
         fits[dev.criterion.name] = panel or recalibrate(dev, 0, 0 in _needing_cuts(cheap, dev))
-    grader = _fitted(cheap, fits)
+    runner = _fitted(cheap, fits)
     # Its members' replies are cached by now, unless they are functions that were passed whole.
-    first = cheap[0] if grader is cheap[0].grader else bench.grade(grader, labelled)
-    items, instrument = labelled.items, first.grader.instrument
+    first = cheap[0] if runner is cheap[0].runner else dev_calls.grade(runner, labelled)
+    items, instrument = labelled.items, first.runner.instrument
     sure = np.where(labelled.to_judge, confidence(first.judged.calls, items, instrument), -1.0)
     order = tie_breaks(items, np.arange(len(items)), instrument.rubric)
-    rule = fit_escalation(first.comparisons, dear.comparisons, sure, order, margin)
+    rule = fit_escalation(first.comparisons, expensive.comparisons, sure, order, margin)
     reason = None
     if rule is None:
         reason = (
-            f"dev could not show that {grader.title} may decide even its surest items and lose "
+            f"dev could not show that {runner.title} may decide even its surest items and lose "
             f"at most {margin:.0%} of agreement. More dev labels or a wider --margin may"
         )
     else:
         share = escalated(sure, items, instrument.rubric, rule)[labelled.to_judge].mean()
-        costs = [summarize_usage(each.judged.made).cost for each in (first, dear)]
+        costs = [summarize_usage(each.judged.made).cost for each in (first, expensive)]
         if costs[0] is not None and costs[1] is not None and costs[0] >= (1 - share) * costs[1]:
-            reason = f"{grader.title} would cost more than the calls that it saves"
+            reason = f"{runner.title} would cost more than the calls that it saves"
     trials = [Trial(method="cascade", kept=reason is None, reason=reason)]
     if reason:
-        return Winner(dear.grader, {name: [] for name in fits}, trials)
-    cascade = made_of("cascade/confidence", [grader, dear.grader], escalate=rule)
+        return Winner(expensive.runner, {name: [] for name in fits}, trials)
+    cascade = made_of("cascade/confidence", [runner, expensive.runner], escalate=rule)
     return Winner(cascade, {name: ["cascade"] for name in fits}, trials)
 
 
@@ -81,10 +85,10 @@ def _needing_cuts(graded: Sequence[Graded], dev: DevSet) -> list[int]:
     return [place for place, names in enumerate(waiting) if dev.criterion.name in names]
 
 
-def _fitted(graded: Sequence[Graded], fits: Mapping[str, Fit]) -> Grader:
+def _fitted(graded: Sequence[Graded], fits: Mapping[str, Fit]) -> JudgeRunner:
     """The simplest judge that has these fits. One with no weight anywhere is not called."""
     used = np.flatnonzero(np.any([fit.weights for fit in fits.values()], axis=0)).tolist()
-    members = [graded[place].grader for place in used]
+    members = [graded[place].runner for place in used]
     if len(members) > 1:
         lists = ("weights", "means", "spreads")
         kept = {

@@ -1,4 +1,4 @@
-"""How far the labels themselves can be trusted, before any judge is held against them."""
+"""How far the labels themselves can be trusted, before any judge is compared with them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -13,7 +13,7 @@ from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.validate.result import TunedValidation
 from judgekit.jobs.validate.stored import VALIDATIONS, StoredValidation
 from judgekit.judging.judges.recorded import read_recorded, recorded_calls
-from judgekit.judging.judges.registry import grader_for
+from judgekit.judging.judges.registry import runner_for
 from judgekit.judging.scores import apply_threshold, check_on_scale
 from judgekit.options import (
     DatasetOptions,
@@ -132,6 +132,6 @@ def _choose(flag: str, asked: str | None, known: list[str]) -> str:
 def _only_recorded(manifest: Manifest) -> list[str]:
     """The models of the run's judges, if each is no more than a name in the verdict files."""
     instruments = [each.instrument for each in manifest.judges]
-    if any(grader_for(each).traits.live or each.members for each in instruments):
+    if any(runner_for(each).traits.live or each.members for each in instruments):
         return []
     return list(dict.fromkeys(each.judge.model for each in instruments))

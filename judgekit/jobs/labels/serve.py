@@ -13,7 +13,7 @@ from judgekit.options import ServeOptions
 from judgekit.schema.base import digest
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
-from judgekit.store.page_labels import Row, mend, page_files, read_rows
+from judgekit.store.page_labels import Row, page_files, read_rows, repair_torn_lines
 from judgekit.store.samples import design_path, read_design, write_design
 from judgekit.store.tables import check_target
 
@@ -26,7 +26,10 @@ def open_labelling(options: ServeOptions) -> tuple[LabellingSession, list[str]]:
     sources, sample, seed = options.sources, options.sample, options.seed
     folder = options.out or working_folder(sources)
     check_target(folder / "human.jsonl")
-    notes = [f"A torn last line was no label, and was moved to {path}." for path in mend(folder)]
+    notes = [
+        f"A torn last line was no label, and was moved to {path}."
+        for path in repair_torn_lines(folder)
+    ]
     sources = replace(sources, mark_parts=True)
     dataset = load_dataset(sources)
     design = read_design(sample, [folder, *design_folders(dataset)]) if sample else None

@@ -21,6 +21,7 @@ from judgekit.jobs.labels.result import Side, SplitResult
 from judgekit.jobs.validate.stored import latest_validation
 from judgekit.judging.scores import scores_as_labels
 from judgekit.options import DatasetOptions, SplitOptions, ValidateOptions
+from judgekit.schema.base import updated
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding
@@ -131,7 +132,7 @@ def _write_dataset(dataset: Dataset, folder: Path) -> None:
     for name, table in (("items", items), ("human", dataset.labels), ("judges", calls)):
         if len(table):
             write_table(table, folder / f"{name}.jsonl")
-    card = dataset.card.model_copy(update={"rubric": "rubric.yaml", "download": None})
+    card = updated(dataset.card, rubric="rubric.yaml", download=None)
     for name, settings in (("rubric", dataset.rubric), ("dataset", card)):
         fields = settings.model_dump(mode="json", exclude_defaults=True)
         write_text(folder / f"{name}.yaml", as_yaml(fields))

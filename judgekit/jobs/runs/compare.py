@@ -15,6 +15,7 @@ from judgekit.jobs.runs.listing import RESULTS
 from judgekit.jobs.runs.result import ManifestChange, RunComparison
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.validate.stored import StoredValidation
+from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
 from judgekit.schema.runs import Manifest
 from judgekit.store.runs import FinishedRun, Run
@@ -61,11 +62,11 @@ def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 def compare_validations(
     comparison: RunComparison, first: StoredValidation, second: StoredValidation
 ) -> RunComparison:
-    """Both runs' judges are held against the second run's references, on the items they share."""
+    """Both runs' judges are compared with the second run's references, on the items they share."""
     sides = {"A": first, "B": second}
     renamed = {
         field: tuple(
-            row.model_copy(update={"judge": f"{side}: {row.judge}"})
+            updated(row, judge=f"{side}: {row.judge}")
             for side, stored in sides.items()
             for row in getattr(stored.result, field)
         )
@@ -89,9 +90,7 @@ def compare_validations(
         if differences
         else "The runs share no labelled items and scale, so no difference can be paired."
     )
-    return comparison.model_copy(
-        update={**renamed, "differences": tuple(differences), "explanation": explanation}
-    )
+    return updated(comparison, **renamed, differences=tuple(differences), explanation=explanation)
 
 
 def _comparisons(side: str, stored: StoredValidation, labels: pd.DataFrame) -> Iterator[Comparison]:

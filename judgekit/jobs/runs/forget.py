@@ -96,14 +96,12 @@ def _without_names(result: Result, ids: Collection[str]) -> Result:
         )
     if isinstance(result, ScoreResult):
         result = result.with_worse_items(lambda item: None if item.id in ids else item)
-    return result.model_copy(update=changes)
+    return updated(result, **changes)
 
 
 def _without_hashes(ledger: Ledger, hashes: Collection[int]) -> Ledger:
     attempts = tuple(
-        attempt.model_copy(
-            update={"sketch": {key: v for key, v in attempt.sketch.items() if key not in hashes}}
-        )
+        updated(attempt, sketch={key: v for key, v in attempt.sketch.items() if key not in hashes})
         for attempt in ledger.attempts
     )
-    return ledger.model_copy(update={"attempts": attempts})
+    return updated(ledger, attempts=attempts)

@@ -59,7 +59,7 @@ def _validations(comparison: RunComparison) -> Iterator[Block | Detail[Block]]:
     judges = [one for one in join_results(comparison.judges, comparison.results) if one.criteria]
     sides = groupby(judges, key=lambda one: one.name.partition(":")[0])
     best = [min(side, key=lambda one: one.weakest.weakness) for _, side in sides]
-    title = "The best judge of each run" * (len(best) < len(judges))
+    title = "The best judge of each run" if len(best) < len(judges) else ""
     yield Detail(judges_table(judges), replace(judges_table(best), title=title))
     if not comparison.differences:
         return

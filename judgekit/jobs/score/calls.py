@@ -35,21 +35,21 @@ def _judge(parts: Sequence[Part], session: Session) -> tuple[list[Judged], list[
     @cache
     def why_uncovered(model: str) -> str | None:
         served.add(model)
-        lapse = inputs.served_lapse([model])
-        return lapse.reason if lapse else None
+        invalidity = inputs.uncovered_models([model])
+        return invalidity.reason if invalidity else None
 
     session = session.stopping(
         lambda reply: reply.served_model and why_uncovered(reply.served_model)
     )
     for own, setup in parts if len(parts) > 1 else ():
-        inputs.grader.send_ahead(setup.labelled.items, session.on(own.dataset))
+        inputs.runner.send_ahead(setup.labelled.items, session.on(own.dataset))
     judged, unseen = [], []
     for own, setup in parts:
-        one = inputs.grader.grade(setup.labelled.items, session.on(own.dataset))
+        one = inputs.runner.grade(setup.labelled.items, session.on(own.dataset))
         judged.append(one)
         if "served_model" in one.made:  # also of recorded verdicts, which pass no stopping rule
             served.update(one.made["served_model"].dropna().unique())
-        unseen = sorted(model for model in served if inputs.served_lapse([model]))
+        unseen = sorted(model for model in served if inputs.uncovered_models([model]))
         if unseen or one.stopped:
             break
     return judged, unseen

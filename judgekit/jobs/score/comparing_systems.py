@@ -35,7 +35,7 @@ MOST_RANKED = 100
 
 
 def compare_quality(scored: ScoredItems, systems: Systems) -> list[Difference]:
-    """Differences by the judge's word, and corrected ones where there are labels."""
+    """Raw differences, and corrected ones where there are labels."""
     if scored.criterion.values is None:
         return []
     views: dict[str, Callable[[ScoredItems], Sample]] = {"raw": ScoredItems.by_judge}

@@ -16,6 +16,7 @@ from judgekit.jobs.score.correction.poststratification import (
 from judgekit.jobs.score.correction.scored_items import Systems
 from judgekit.jobs.score.releases.sides import scored_rows
 from judgekit.jobs.score.result import System
+from judgekit.schema.base import updated
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.text_digest import TEXT_DIGEST
@@ -56,7 +57,7 @@ def _expenses(name: str, rows: pd.DataFrame, rubric: Rubric) -> System:
         elif passing := _passing(rows, rubric):
             found["cost_per_pass"] = _ratio(sample, passing[0])
             found["passing_by"] = passing[1]
-    return system.model_copy(update=found)
+    return updated(system, **found)
 
 
 def up_to_largest(values: Floats, design: Design) -> Sample:

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from judgekit.certificates.renewal import mending_command
-from judgekit.certificates.status import CertificateStatus, Lapse
+from judgekit.certificates.renewal import remedy_command
+from judgekit.certificates.status import CertificateStatus, Invalidity
 from judgekit.data.dataset import load_dataset
-from judgekit.jobs.judges import certified_grader, named_grader
-from judgekit.judging.judges.protocol import Grader
+from judgekit.jobs.judges import certified_runner, named_runner
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.recorded import (
     every_recorded_judge,
     name_in_files,
@@ -26,19 +26,19 @@ from judgekit.store.certificates import read_certificate
 @dataclass(frozen=True)
 class ScoreInputs:
     dataset: Dataset
-    grader: Grader
+    runner: JudgeRunner
     path: Path | None = None
     certificate: Certificate | None = None
-    lapse: str | None = None
-    """Why the certificate no longer holds, and what would mend that."""
+    invalidity: str | None = None
+    """Why the certificate no longer holds, and what would fix that."""
     next_command: str | None = None
     calibrated: bool = False
 
-    def served_lapse(self, models: Iterable[str]) -> Lapse | None:
+    def uncovered_models(self, models: Iterable[str]) -> Invalidity | None:
         """Why replies of these served models cannot be called calibrated, where these are."""
         if not (self.calibrated and self.certificate and self.path):
             return None
-        return CertificateStatus(self.certificate, self.path, self.grader).served_lapse(models)
+        return CertificateStatus(self.certificate, self.path, self.runner).uncovered_models(models)
 
 
 def read_inputs(options: ScoreOptions) -> ScoreInputs:
@@ -55,16 +55,16 @@ def read_inputs(options: ScoreOptions) -> ScoreInputs:
         # Verdicts of another judge are not scored under the certified one's name.
         if known and name_in_files(certificate.instrument.judge) not in known:
             judge = _only_recorded_judge(dataset)
-    grader = certified_grader(certificate, path, options, judge, dataset.rubric, sources.threshold)
+    runner = certified_runner(certificate, path, options, judge, dataset.rubric, sources.threshold)
     asked = {"orders": options.orders, "repeats": options.repeats}
     changes = {name: value for name, value in asked.items() if value is not None}
-    grader = grader.changed(**changes)
-    inputs = ScoreInputs(dataset, grader, path, certificate)
-    status = CertificateStatus(certificate, path, grader)
-    if (lapse := status.lapse()) is None:
+    runner = runner.changed(**changes)
+    inputs = ScoreInputs(dataset, runner, path, certificate)
+    status = CertificateStatus(certificate, path, runner)
+    if (invalidity := status.invalidity()) is None:
         return replace(inputs, calibrated=not options.uncalibrated)
-    mending = mending_command(status, lapse, options.judge, options, sources.rubric)
-    return replace(inputs, lapse=lapse.reason, next_command=mending)
+    remedy = remedy_command(status, invalidity, options.judge, options, sources.rubric)
+    return replace(inputs, invalidity=invalidity.reason, next_command=remedy)
 
 
 def _without_certificate(options: ScoreOptions) -> ScoreInputs:
@@ -78,7 +78,7 @@ def _without_certificate(options: ScoreOptions) -> ScoreInputs:
     orders, repeats = options.orders or "both", options.repeats or 1
     return ScoreInputs(
         dataset,
-        named_grader(
+        named_runner(
             judge,
             dataset.rubric,
             options,

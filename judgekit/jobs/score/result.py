@@ -24,7 +24,7 @@ class Figures(Model):
     category: str | None = None
     """On a categorical scale, the category whose share this is."""
     raw: Estimate | None
-    """The judge's word, over the items to which it gave a label; `None` if there are none."""
+    """The judge's own score, over the items to which it gave a label; `None` if there are none."""
     corrected: Estimate | None
     """What the raters would say, over all items, those without a verdict included."""
     human_only: Estimate | None = None
@@ -199,8 +199,8 @@ class ScoreResult(ResultWithCommand):
     """The run's own copy of them, `scores.jsonl`."""
 
     def with_worse_items(self, change: Callable[[WorseItem], WorseItem | None]) -> Self:
-        """They are the one part of a result that holds the judge's words."""
+        """They are the one part of a result that holds the judge's reasoning."""
         if self.old_release is None:
             return self
         items = tuple(filter(None, map(change, self.old_release.worse_items)))
-        return self.model_copy(update={"old_release": updated(self.old_release, worse_items=items)})
+        return updated(self, old_release=updated(self.old_release, worse_items=items))

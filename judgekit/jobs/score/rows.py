@@ -31,7 +31,7 @@ def check_out(out: Path, inputs: ScoreInputs, against: object = None) -> None:
     check_target(out)
     dataset = inputs.dataset
     files = [file.path for file in dataset.files]
-    others = [dataset.rubric_path, inputs.path, inputs.grader.file]
+    others = [dataset.rubric_path, inputs.path, inputs.runner.file]
     others += [Path(against)] if isinstance(against, str | Path) else []
     if would_overwrite(out, [*files, *others]):
         raise InputError(f"--out {out} would overwrite an input of this run. Choose a new name.")
@@ -104,13 +104,13 @@ def _for_next_release(
     comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs
 ) -> dict[str, object]:
     """What `--against` needs of the rows once the outputs are gone."""
-    items, references, grader = comparison.items, comparison.references, inputs.grader
+    items, references, runner = comparison.items, comparison.references, inputs.runner
     columns: dict[str, object] = {
         TEXT_DIGEST: setup.digests,
         "fingerprint": pd.Categorical.from_codes(
-            np.zeros(len(items), np.int8), pd.Index([grader.instrument.fingerprint])
+            np.zeros(len(items), np.int8), pd.Index([runner.instrument.fingerprint])
         ),
-        "judge_since": grader.replies_since and judge_since(grader.replies_since),
+        "judge_since": runner.replies_since and judge_since(runner.replies_since),
         "sampled": None if setup.extra is None else ~setup.extra,
     }
     # Labels that were picked by their class are no sample of the items.

@@ -40,8 +40,8 @@ def score(options: ScoreOptions) -> ScoreResult:
         raise InputError("--max-drop needs the last release: name it with --against.")
     inputs = read_inputs(options)
     result = _opening(inputs)
-    if inputs.lapse and not options.uncalibrated:
-        return _refuse(options, inputs, inputs.lapse, inputs.next_command)
+    if inputs.invalidity and not options.uncalibrated:
+        return _refuse(options, inputs, inputs.invalidity, inputs.next_command)
     if options.out is not None:
         check_out(Path(options.out), inputs, options.against)
     setup = prepare_scoring(options, inputs)
@@ -54,7 +54,7 @@ def score(options: ScoreOptions) -> ScoreResult:
 
     with open_session(options, inputs.dataset, options.dry_run) as session:
         for own, prepared in parts:
-            inputs.grader.check(prepared.labelled.items, session.on(own.dataset))
+            inputs.runner.check(prepared.labelled.items, session.on(own.dataset))
         if options.dry_run:
             return preview_score(result, options, parts, session)
         writer = _start(options, inputs)
@@ -63,7 +63,7 @@ def score(options: ScoreOptions) -> ScoreResult:
     if unseen:
         return _refuse_served(options, inputs, writer, judged[-1], unseen)
 
-    result = result.with_findings(*inputs.grader.findings(judged[0]), *damaged)
+    result = result.with_findings(*inputs.runner.findings(judged[0]), *damaged)
     result, rows = _measure(result, inputs, setup, old, judged, writer)
     writer.run.write_rows("scores", [rows])
     if options.out is not None:
@@ -89,10 +89,10 @@ def _measure(
     judged: Sequence[Judged],
     writer: RunWriter,
 ) -> tuple[ScoreResult, pd.DataFrame]:
-    comparisons = setup.labelled.compare(inputs.grader.title, judged[0].calls)
+    comparisons = setup.labelled.compare(inputs.runner.title, judged[0].calls)
     rows = score_rows(comparisons, setup, inputs)
     result = _conclude(result, comparisons, rows, inputs, setup)
-    if reason := next(filter(None, map(inputs.grader.why_incomplete, judged)), None):
+    if reason := next(filter(None, map(inputs.runner.why_incomplete, judged)), None):
         return updated(result, decision="incomplete", reason=reason), rows
     if isinstance(old, OldOutputs):
         old = old.judged(judged[1].calls)
@@ -120,9 +120,9 @@ def _opening(inputs: ScoreInputs) -> ScoreResult:
         decision="scored",
         calibrated=inputs.calibrated,
         dataset=dataset.name,
-        judge=inputs.grader.title,
+        judge=inputs.runner.title,
         rubric=dataset.rubric.name,
-        fingerprint=inputs.grader.instrument.fingerprint,
+        fingerprint=inputs.runner.instrument.fingerprint,
         certificate=str(inputs.path) if inputs.path else None,
         certificate_run=certificate.run if certificate else None,
         certified_by=certificate.labelled_by if certificate else None,
@@ -130,18 +130,18 @@ def _opening(inputs: ScoreInputs) -> ScoreResult:
 
 
 def _start(options: ScoreOptions, inputs: ScoreInputs) -> RunWriter:
-    return RunWriter.start(options, inputs.dataset, [inputs.grader.instrument], inputs.path)
+    return RunWriter.start(options, inputs.dataset, [inputs.runner.instrument], inputs.path)
 
 
 def _refuse(
     options: ScoreOptions,
     inputs: ScoreInputs,
     reason: str,
-    mending: str | None = None,
+    remedy: str | None = None,
     about: OldRelease | None = None,
 ) -> ScoreResult:
     result = updated(
-        _opening(inputs), decision="refused", reason=reason, next_command=mending, old_release=about
+        _opening(inputs), decision="refused", reason=reason, next_command=remedy, old_release=about
     )
     if not options.dry_run:
         writer = _start(options, inputs)
@@ -154,14 +154,14 @@ def _refuse_served(
     options: ScoreOptions, inputs: ScoreInputs, writer: RunWriter, judged: Judged, unseen: list[str]
 ) -> ScoreResult:
     """No verdict of this run is kept, though its replies stay in the cache."""
-    lapse = inputs.served_lapse(unseen)
-    assert lapse and inputs.certificate and inputs.path
+    invalidity = inputs.uncovered_models(unseen)
+    assert invalidity and inputs.certificate and inputs.path
     result = updated(
         _opening(inputs),
         run=writer.run.id,
         decision="refused",
         calibrated=False,
-        reason=lapse.reason,
+        reason=invalidity.reason,
         unseen_models=tuple(unseen),
         next_command=audit_command(inputs.certificate, inputs.path, options.judge, options),
     )
@@ -224,8 +224,8 @@ def _uncovered_items(result: ScoreResult) -> Iterator[Finding]:
 
 
 def _warnings(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[Finding]:
-    if inputs.lapse:
-        yield Finding.warning("certificate_invalid", inputs.lapse)
+    if inputs.invalidity:
+        yield Finding.warning("certificate_invalid", inputs.invalidity)
     if fitted := _labelled_and_fitted(inputs, setup):
         yield Finding.warning(
             "labels_were_fitted_on",
@@ -253,7 +253,7 @@ def _warnings(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[Finding]:
 
 
 def _labelled_and_fitted(inputs: ScoreInputs, setup: ScoreSetup) -> int:
-    instrument, labelled = inputs.grader.instrument, setup.labelled
+    instrument, labelled = inputs.runner.instrument, setup.labelled
     digests = fitted_on([instrument.judge], [instrument.rubric])
     if not (digests and len(labelled.rows)):
         return 0
@@ -266,13 +266,13 @@ def _notes(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[Finding]:
     if dataset.labels.empty and "label" in dataset.items:
         message = 'The column "label" is not read as labels. If raters gave them, name it "human".'
         yield Finding.note("reading", message)
-    if inputs.calibrated and not inputs.grader.traits.live:
+    if inputs.calibrated and not inputs.runner.traits.live:
         message = "The judge is known only from verdict files: nothing but its name was checked."
         yield Finding.note("known_by_name", message)
-    elif inputs.calibrated and inputs.grader.traits.reads_files:
+    elif inputs.calibrated and inputs.runner.traits.reads_files:
         message = "Its recorded members are known only from verdict files, and by their names."
         yield Finding.note("known_by_name", message)
-    if not (inputs.grader.traits.reads_files or dataset.verdicts.empty):
+    if not (inputs.runner.traits.reads_files or dataset.verdicts.empty):
         message = "The recorded verdicts were not used: the judge was called."
         yield Finding.note("recorded_verdicts_unused", message)
     if systems.names and (unnamed := int((systems.sides == ABSENT).all(axis=0).sum())):

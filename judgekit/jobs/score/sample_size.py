@@ -29,7 +29,7 @@ def preview_score(
     (inputs, setup), *_ = parts
     session = replace(session, reply_tokens=_reply_tokens(inputs.certificate))
     found = (
-        inputs.grader.preview(one.labelled.items, session.on(own.dataset)) for own, one in parts
+        inputs.runner.preview(one.labelled.items, session.on(own.dataset)) for own, one in parts
     )
     previews = list(filter(None, found))
     previews[1:] = [updated(each, judge=f"{each.judge}, old outputs") for each in previews[1:]]

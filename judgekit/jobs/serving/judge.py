@@ -13,7 +13,7 @@ from typing import Self
 
 import pandas as pd
 
-from judgekit.certificates.status import CertificateStatus, Lapse
+from judgekit.certificates.status import CertificateStatus, Invalidity
 from judgekit.jobs.judges import open_session
 from judgekit.jobs.serving.one_item import judge_item
 from judgekit.jobs.serving.verdict import Verdict
@@ -55,19 +55,21 @@ class CertifiedJudge:
             raise InputError("Name each field, as in judge(input=question, output=answer).")
         status = self._watch.holding()
         session = self._session(status)
-        lapses: list[Lapse] = []
+        invalidities: list[Invalidity] = []
 
         def is_uncovered(reply: Reply) -> str | None:
-            if not (reply.served_model and (lapse := status.served_lapse([reply.served_model]))):
+            if not (
+                reply.served_model and (invalidity := status.uncovered_models([reply.served_model]))
+            ):
                 return None
-            lapses.append(lapse)
+            invalidities.append(invalidity)
             session.store.disown([reply.served_model])  # or it would block this item for good
-            return lapse.reason
+            return invalidity.reason
 
         watched = session.stopping(is_uncovered)
-        verdict = judge_item(dict(*row, **fields), status.grader, status.certificate.scope, watched)
-        if lapses:
-            raise self._watch.refusal(status, lapses[0])
+        verdict = judge_item(dict(*row, **fields), status.runner, status.certificate.scope, watched)
+        if invalidities:
+            raise self._watch.refusal(status, invalidities[0])
         return verdict
 
     async def acall(self, /, *row: Row, **fields: object) -> Verdict:
@@ -79,7 +81,7 @@ class CertifiedJudge:
     @property
     def rubric(self) -> Rubric:
         """That of the certificate, as it is now."""
-        return self._watch.holding().grader.instrument.rubric
+        return self._watch.holding().runner.instrument.rubric
 
     @property
     def spent(self) -> float:
@@ -114,7 +116,7 @@ class CertifiedJudge:
             if key not in self._sessions:
                 opened = self._open.enter_context(open_session(self._options))
                 session = replace(opened, budget=self._budget)
-                status.grader.check(pd.DataFrame({"id": []}), session)
+                status.runner.check(pd.DataFrame({"id": []}), session)
                 self._sessions[key] = session
             return self._sessions[key]
 

@@ -14,7 +14,7 @@ from judgekit.data.columns import ITEM_NAMES
 from judgekit.data.tidy.item_texts import item_texts
 from judgekit.jobs.serving.verdict import Verdict
 from judgekit.judging.judges.prompted import needed_fields
-from judgekit.judging.judges.protocol import Grader
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.judging.tabulation import CallColumns
 from judgekit.schema.base import digest
@@ -26,13 +26,13 @@ from judgekit.schema.tables import STATUSES, SYSTEM_COLUMNS, TEXT_COLUMNS, plain
 
 
 def judge_item(
-    values: Mapping[str, object], grader: Grader, scope: Scope, session: Session
+    values: Mapping[str, object], runner: JudgeRunner, scope: Scope, session: Session
 ) -> Verdict:
-    rubric = grader.instrument.rubric
+    rubric = runner.instrument.rubric
     item, media = item_texts(_named(values, rubric), rubric)
     _check_fields(item, rubric, scope)
     cells = _with_draws(item, rubric, session.options.seed)
-    calls = grader.grade_one(cells, replace(session, media=media) if media else session)
+    calls = runner.grade_one(cells, replace(session, media=media) if media else session)
     facts = {name: item[name].strip() for name in scope.slices if name in item}
     known = {name: text for name, text in (item | facts).items() if text}
     unmeasured = why_unmeasured(scope, known, rubric)

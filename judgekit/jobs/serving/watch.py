@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from judgekit.certificates.renewal import mending_command
-from judgekit.certificates.status import CertificateStatus, Lapse
-from judgekit.jobs.judges import certified_grader
-from judgekit.judging.judges.registry import grader_for
+from judgekit.certificates.renewal import remedy_command
+from judgekit.certificates.status import CertificateStatus, Invalidity
+from judgekit.jobs.judges import certified_runner
+from judgekit.judging.judges.registry import runner_for
 from judgekit.options import CallOptions
 from judgekit.schema.base import now
 from judgekit.schema.errors import CertificateError, InputError
@@ -22,7 +22,7 @@ _LONGEST_UNCHECKED = timedelta(minutes=1)  # for whatever a status rests on that
 
 class _Snapshot(NamedTuple):
     status: CertificateStatus
-    lapse: Lapse | None
+    invalidity: Invalidity | None
     stamps: dict[Path, object]
     until: datetime
 
@@ -47,13 +47,13 @@ class CertificateWatch:
                     found = self._found = self._look()
                 except InputError as error:
                     raise CertificateError(str(error)) from error
-        if found.lapse:
-            raise self.refusal(found.status, found.lapse)
+        if found.invalidity:
+            raise self.refusal(found.status, found.invalidity)
         return found.status
 
-    def refusal(self, status: CertificateStatus, lapse: Lapse) -> CertificateError:
-        mending = mending_command(status, lapse, self._judge, self._options)
-        return CertificateError(f"{lapse.reason}\n  {mending}" if mending else lapse.reason)
+    def refusal(self, status: CertificateStatus, invalidity: Invalidity) -> CertificateError:
+        remedy = remedy_command(status, invalidity, self._judge, self._options)
+        return CertificateError(f"{invalidity.reason}\n  {remedy}" if remedy else invalidity.reason)
 
     def _look(self) -> _Snapshot:
         # Each file is stamped before it is read, so that a change in between is seen next time.
@@ -63,17 +63,17 @@ class CertificateWatch:
         for name in filter(None, (certificate.rubric_file, certificate.judge_file)):
             file = beside_certificate(name, path)
             stamps[file] = _stamp(file)
-        if grader_for(certificate.instrument).traits.reads_files:
+        if runner_for(certificate.instrument).traits.reads_files:
             raise InputError(
                 f"{path} certifies recorded verdicts, so there is no judge to call. Validate the "
                 "judge with --judge, or give its verdicts to `judgekit score`."
             )
-        grader = certified_grader(certificate, path, self._options, self._judge)
-        status = CertificateStatus(certificate, path, grader)
+        runner = certified_runner(certificate, path, self._options, self._judge)
+        status = CertificateStatus(certificate, path, runner)
         until = started + _LONGEST_UNCHECKED
         if started <= status.audit_due:
             until = min(until, status.audit_due)
-        return _Snapshot(status, status.lapse(), stamps, until)
+        return _Snapshot(status, status.invalidity(), stamps, until)
 
 
 def _stamp(file: Path) -> object:

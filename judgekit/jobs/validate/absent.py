@@ -17,7 +17,7 @@ from judgekit.schema.phrases import count
 
 def absent_findings(tried: Sequence[Evaluation], dataset: Dataset) -> Iterator[Finding]:
     """They count against the judge, since it may have failed on just those."""
-    absent = {each.grader.title: ids for each in tried if len(ids := _absent_ids(each))}
+    absent = {each.runner.title: ids for each in tried if len(ids := _absent_ids(each))}
     if not absent:
         return
     (judge, ids), *others = absent.items()
@@ -27,14 +27,14 @@ def absent_findings(tried: Sequence[Evaluation], dataset: Dataset) -> Iterator[F
     yield Finding.warning(
         "absent_verdicts",
         f"{judge} has no row in {name_some(files) or dataset.name} for "
-        f"{count(len(ids), 'labelled item')}: {name_some(ids)}{f'; nor {more}' * bool(more)}. They "
+        f"{count(len(ids), 'labelled item')}: {name_some(ids)}{more and f'; nor {more}'}. They "
         "count as unanswered. Add them or, if they were never judged, give --judged-only.",
         items=len(ids),
     )
 
 
 def _absent_ids(evaluation: Evaluation) -> list[str]:
-    if not evaluation.grader.traits.reads_files or evaluation.stopped_early_at:
+    if not evaluation.runner.traits.reads_files or evaluation.stopped_early_at:
         return []
     ids = (c.items["id"][c.verdicts.missing & c.counted] for c in evaluation.comparisons)
     return list(pd.concat(ids).drop_duplicates())

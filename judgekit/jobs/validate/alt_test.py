@@ -53,7 +53,7 @@ def alt_test(comparisons: Sequence[Comparison], epsilon: float) -> AltTest | Non
 def _contests(comparison: Comparison, names: list[str]) -> tuple[Ints, Ints, Ints]:
     """For each rating: its rater, its group, and +1, 0 or -1 as the rater beats the judge or not.
 
-    Both are held against the item's other raters: by matches, or by distance on an ordinal scale.
+    Both are compared with the item's other raters: by matches, or by distance on an ordinal scale.
     """
     criterion, ratings = comparison.criterion, comparison.references.ratings
     size = len(criterion.labels)

@@ -7,8 +7,8 @@ from hashlib import sha256
 
 from judgekit.calibration.evaluation import Evaluation, Gates
 from judgekit.calibration.labelled_items import LabelledItems
-from judgekit.certificates.issue import JudgeUnderTest
-from judgekit.judging.judges.protocol import Grader
+from judgekit.certificates.issue import Candidate
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.schema.assessment import Attempts
 from judgekit.schema.base import digest, now
 from judgekit.schema.ledger import Attempt
@@ -22,55 +22,55 @@ class EarlierAttempts:
     """Names what this run looks at."""
     earlier: Sequence[Attempt]
 
-    def look(self, tested: JudgeUnderTest) -> int:
+    def look(self, tested: Candidate) -> int:
         """Looking again at the same labelled items is the same look; each top-up is the next."""
-        fingerprint = tested.grader.instrument.fingerprint
+        fingerprint = tested.runner.instrument.fingerprint
         own = [attempt for attempt in self.earlier if attempt.fingerprint == fingerprint]
         same = [attempt.look for attempt in own if attempt.labelled == self.subject]
         known = same[0] if same else 1 + max((attempt.look for attempt in own), default=0)
         return max(known, 1 + self.labelled.top_ups)
 
-    def tuning_look(self, chosen: Grader, first: Grader) -> int:
-        """Each tuned judge that is held against the `first` on these labels is one more look."""
+    def tuning_look(self, chosen: JudgeRunner, first: JudgeRunner) -> int:
+        """Each tuned judge that is compared with the `first` on these labels is one more look."""
         this, base = (chosen.instrument.fingerprint, self.subject), first.instrument.fingerprint
         tuned = (each for each in self.earlier if each.tuned and each.fingerprint != base)
         looks = dict.fromkeys([*((each.fingerprint, each.labelled) for each in tuned), this])
         return 1 + list(looks).index(this)
 
     def record(
-        self, run: str, lineup: Sequence[JudgeUnderTest], tried: Sequence[Evaluation]
+        self, run: str, candidates: Sequence[Candidate], tried: Sequence[Evaluation]
     ) -> Attempts:
         """Add this run's attempts to the ledger, and count them together with the earlier."""
         attempts = [
             Attempt(
                 run=run,
                 time=now(),
-                judge=evaluation.grader.title,
-                fingerprint=evaluation.grader.instrument.fingerprint,
+                judge=evaluation.runner.title,
+                fingerprint=evaluation.runner.instrument.fingerprint,
                 verdicts=None if evaluation.incomplete else self._digest(evaluation),
                 decision=evaluation.decision,
                 look=evaluation.look,
                 gate=_gate_digest(evaluation.gates),
                 labelled=self.subject,
                 sketch=self.labelled.fingerprint.sketch,
-                tuned=bool(evaluation.grader.instrument.judge.fitted_on),
+                tuned=bool(evaluation.runner.instrument.judge.fitted_on),
             )
             for evaluation in tried
         ]
         record_attempts(attempts)
-        for tested, evaluation in zip(lineup, tried, strict=True):
+        for tested, evaluation in zip(candidates, tried, strict=True):
             earlier = tested.earlier
             has_drifted = earlier and earlier.is_same_judge and earlier.certificate.drifted
             # The provider may yet roll back, which these replies would hide from the next attempt.
             if has_drifted and evaluation.decision in ("fail", "inconclusive"):
-                record_drift(evaluation.grader.instrument.fingerprint, is_new=False)
+                record_drift(evaluation.runner.instrument.fingerprint, is_new=False)
         judges_tried = _count_judges([*self.earlier, *attempts])
-        return Attempts(judges_tried=judges_tried, gate_changed=self.is_gate_changed(lineup))
+        return Attempts(judges_tried=judges_tried, gate_changed=self.is_gate_changed(candidates))
 
-    def is_gate_changed(self, lineup: Sequence[JudgeUnderTest]) -> bool:
+    def is_gate_changed(self, candidates: Sequence[Candidate]) -> bool:
         """Whether a gate differs from those of the first run on these labels."""
         first = {each.gate for each in self.earlier if each.run == self.earlier[0].run}
-        return bool(first) and any(_gate_digest(each.gates) not in first for each in lineup)
+        return bool(first) and any(_gate_digest(each.gates) not in first for each in candidates)
 
     def _digest(self, evaluation: Evaluation) -> str:
         rows = self.labelled.rows

@@ -13,11 +13,11 @@ from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.holdout import leaked_examples
 from judgekit.calibration.slices import check_slices, slice_columns
 from judgekit.certificates.evidence import JudgeRecord
-from judgekit.certificates.issue import JudgeUnderTest
+from judgekit.certificates.issue import Candidate
 from judgekit.certificates.status import CertificateStatus
 from judgekit.data.settings import load_rubric, rubric_file
-from judgekit.jobs.judges import named_grader
-from judgekit.judging.judges.protocol import Grader
+from judgekit.jobs.judges import named_runner
+from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.recorded import every_recorded_judge
 from judgekit.judging.session import Session
 from judgekit.options import GateOptions, ValidateOptions, several
@@ -37,16 +37,18 @@ class _Version:
     file: Path | None
 
 
-def line_up(options: ValidateOptions, dataset: Dataset, sampling: Sampling) -> list[JudgeUnderTest]:
+def list_candidates(
+    options: ValidateOptions, dataset: Dataset, sampling: Sampling
+) -> list[Candidate]:
     judges = options.judges or every_recorded_judge(dataset)
     versions = [_Version(dataset.rubric, dataset.rubric_path)]
     versions += [_other_version(name, dataset.rubric) for name in several(options.rubric)[1:]]
     version_names = _distinct([v.rubric.name for v in versions], [v.file for v in versions])
 
-    lineup = []
+    candidates = []
     for version, version_name in zip(versions, version_names, strict=True):
-        graders = [
-            named_grader(
+        runners = [
+            named_runner(
                 judge,
                 version.rubric,
                 options,
@@ -56,38 +58,38 @@ def line_up(options: ValidateOptions, dataset: Dataset, sampling: Sampling) -> l
             )
             for judge in judges
         ]
-        titles = _distinct([c.title for c in graders], [c.file for c in graders])
-        for grader, title in zip(graders, titles, strict=True):
+        titles = _distinct([c.title for c in runners], [c.file for c in runners])
+        for runner, title in zip(runners, titles, strict=True):
             path = certificate_path(version_name, title, options.name)
             full_title = f"{title} ({version_name})" if len(versions) > 1 else title
-            named = replace(grader, title=full_title)
-            lineup.append(_enter(named, version.file, path, sampling, gate_overrides(options)))
-    _check_paths(lineup, options.name)
-    return lineup
+            named = replace(runner, title=full_title)
+            candidates.append(_enter(named, version.file, path, sampling, gate_overrides(options)))
+    _check_paths(candidates, options.name)
+    return candidates
 
 
-def enter_grader(
-    grader: Grader, rubric_file: Path | None, sampling: Sampling, options: GateOptions
-) -> JudgeUnderTest:
+def single_candidate(
+    runner: JudgeRunner, rubric_file: Path | None, sampling: Sampling, options: GateOptions
+) -> Candidate:
     """One judge that is tried alone."""
-    path = certificate_path(grader.instrument.rubric.name, grader.title, options.name)
-    return _enter(grader, rubric_file, path, sampling, gate_overrides(options))
+    path = certificate_path(runner.instrument.rubric.name, runner.title, options.name)
+    return _enter(runner, rubric_file, path, sampling, gate_overrides(options))
 
 
 def _enter(
-    grader: Grader, rubric_file: Path | None, path: Path, sampling: Sampling, overrides: Gate
-) -> JudgeUnderTest:
-    rubric = grader.instrument.rubric
+    runner: JudgeRunner, rubric_file: Path | None, path: Path, sampling: Sampling, overrides: Gate
+) -> Candidate:
+    rubric = runner.instrument.rubric
     earlier = read_certificate(path) if path.exists() else None
-    if earlier and earlier.instrument.judge.model == grader.instrument.judge.model:
+    if earlier and earlier.instrument.judge.model == runner.instrument.judge.model:
         times = (earlier.drifted, earlier.replies_since)
-        grader = grader.after(*(time for time in times if time and not is_ahead(time)))
+        runner = runner.after(*(time for time in times if time and not is_ahead(time)))
     gates = {
         criterion.name: resolve_gate(rubric.gate, criterion, sampling, overrides)
         for criterion in rubric.criteria
     }
-    status = CertificateStatus(earlier, path, grader) if earlier else None
-    return JudgeUnderTest(grader, gates, rubric_file, path, status, JudgeRecord.read(grader, path))
+    status = CertificateStatus(earlier, path, runner) if earlier else None
+    return Candidate(runner, gates, rubric_file, path, status, JudgeRecord.read(runner, path))
 
 
 def _other_version(name: str | Path | Rubric, first: Rubric) -> _Version:
@@ -115,10 +117,10 @@ def _distinct(names: Sequence[str], files: Sequence[Path | None]) -> list[str]:
     return [f"{stem} #{i}" if counts[stem] > 1 else stem for i, stem in enumerate(stems, 1)]
 
 
-def _check_paths(lineup: Sequence[JudgeUnderTest], name: object) -> None:
-    path, count = Counter(tested.path for tested in lineup).most_common(1)[0]
+def _check_paths(candidates: Sequence[Candidate], name: object) -> None:
+    path, count = Counter(tested.path for tested in candidates).most_common(1)[0]
     if count > 1:
-        sharing = name_some(e.grader.title for e in lineup if e.path == path)
+        sharing = name_some(e.runner.title for e in candidates if e.path == path)
         fix = "Leave --name out, or pick one with --judge" if name else "Rename one of them"
         raise InputError(f"{sharing} would all be certified as {path}. {fix}.")
 
@@ -132,9 +134,9 @@ def check_fit_for_any_judge(labelled: LabelledItems) -> None:
         )
 
 
-def check_validation(
+def check_candidates(
     session: Session,
-    lineup: Sequence[JudgeUnderTest],
+    candidates: Sequence[Candidate],
     labelled: LabelledItems,
     options: GateOptions,
 ) -> None:
@@ -144,7 +146,7 @@ def check_validation(
             "Sampling is by-verdict, but every item is labelled, so how common each verdict is "
             "cannot be told. Give the whole set that the labels were drawn from."
         )
-    if len(lineup) > 1:
+    if len(candidates) > 1:
         check_fit_for_any_judge(labelled)
     if labelled.weighs_by_verdict and stops_early(options):
         raise InputError(
@@ -152,14 +154,14 @@ def check_validation(
             "cannot stop early. Leave --stop-early out."
         )
     check_slices(labelled.items, options.slices)
-    for tested in lineup:
-        rubric = tested.grader.instrument.rubric
+    for tested in candidates:
+        rubric = tested.runner.instrument.rubric
         for gate in (rubric.gate, gate_overrides(options)):
             check_gate(gate, rubric)
             _check_gated_slices(gate, labelled.items)
-        if probed_items(labelled, tested.gates, options.probe) and tested.grader.traits.reads_files:
+        if probed_items(labelled, tested.gates, options.probe) and tested.runner.traits.reads_files:
             raise InputError(
-                f"Probes ask the judge again, and {tested.grader.title} is only recorded. "
+                f"Probes ask the judge again, and {tested.runner.title} is only recorded. "
                 "Name a live judge with --judge, or leave out --probe and any gate on a probe."
             )
         check_writable(tested.path)
@@ -170,7 +172,7 @@ def check_validation(
                 "on which the judge is about to be tested. Take examples from a dev split "
                 "(`judgekit labels split`), or remove the item."
             )
-        tested.grader.check(items, session)
+        tested.runner.check(items, session)
         if labelled.split != "dev":
             tested.record.refuse_old_evidence(labelled, session)
 

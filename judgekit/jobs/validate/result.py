@@ -52,7 +52,7 @@ class ItemVerdict(Model):
     reference: str
     verdict: str
     before: str | None = None
-    """The verdict of the run that this one is held against."""
+    """The verdict of the run that this one is compared with."""
     reasoning: str | None = None
     """It may quote the item, so it is stored apart, in `reasons.jsonl`."""
 
@@ -137,7 +137,7 @@ class ValidationResult(Result):
             return tuple(map(change, items))
 
         edits = (updated(e, fixed=each(e.fixed), broke=each(e.broke)) for e in self.against)
-        return self.model_copy(update={"errors": each(self.errors), "against": tuple(edits)})
+        return updated(self, errors=each(self.errors), against=tuple(edits))
 
     def without_reasoning(self) -> Self:
         return self.with_listed_items(lambda item: updated(item, reasoning=None))

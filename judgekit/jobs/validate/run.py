@@ -12,7 +12,7 @@ from judgekit.calibration.evaluation import Evaluation, evaluate, preview_evalua
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.usage import bill, summarize_usage
 from judgekit.certificates.baseline import baseline_size
-from judgekit.certificates.issue import Issuer, JudgeUnderTest, Outcome
+from judgekit.certificates.issue import Candidate, Issuer, Outcome
 from judgekit.data.dataset import load_dataset
 from judgekit.data.settings import load_rubric, read_judge
 from judgekit.jobs.dev_items import remember_dev
@@ -23,7 +23,7 @@ from judgekit.jobs.validate.absent import absent_findings, judged_only
 from judgekit.jobs.validate.against import read_earlier_run, with_lessons
 from judgekit.jobs.validate.alt_test import alt_test
 from judgekit.jobs.validate.attempts import read_attempts
-from judgekit.jobs.validate.candidates import check_validation, line_up, stops_early
+from judgekit.jobs.validate.candidates import check_candidates, list_candidates, stops_early
 from judgekit.jobs.validate.result import JudgeResult, ValidationResult
 from judgekit.jobs.validate.run_files import keep_reasons, store_validation
 from judgekit.judging.judges.recorded import name_in_files, naming_verdicts
@@ -35,7 +35,7 @@ from judgekit.schema.dataset import Dataset
 from judgekit.schema.findings import Finding
 
 _PRECEDENCE = ("incomplete", "pass", "inconclusive", "fail")
-_CONTRADICTED = "{} has changed: fresh replies did not bear out its earlier ones."
+_CONTRADICTED = "{} has changed: fresh replies did not confirm its earlier ones."
 _GATE_CHANGED = Finding.warning(
     "gate_changed", "The gate was changed after a result on these labels was seen."
 )
@@ -51,19 +51,19 @@ def validate(options: ValidateOptions) -> ValidationResult:
     rubrics = [whole.rubric, *map(load_rubric, several(options.rubric)[1:])]
     labelled = read_test_items(whole, options.sampling, options.split, fitted_on(named, rubrics))
     dataset = replace(whole, items=labelled.items)
-    lineup = line_up(options, dataset, labelled.sampling)
+    candidates = list_candidates(options, dataset, labelled.sampling)
     earlier = None
     if options.against:
         earlier = read_earlier_run(options.against, labelled, dataset.rubric.show)
     with open_session(options, dataset, options.dry_run) as session:
-        check_validation(session, lineup, labelled, options)
+        check_candidates(session, candidates, labelled, options)
         if options.dry_run:
-            previews = (_preview(each, dataset, labelled, session, options) for each in lineup)
+            previews = (_preview(each, dataset, labelled, session, options) for each in candidates)
             return updated(_opening(dataset, labelled), previews=tuple(filter(None, previews)))
         remember_dev(whole)
-        instruments = [tested.grader.instrument for tested in lineup]
+        instruments = [tested.runner.instrument for tested in candidates]
         writer = RunWriter.start(options, dataset, instruments)
-        result, ended = try_lineup(options, whole, labelled, lineup, session, writer.run.id)
+        result, ended = try_candidates(options, whole, labelled, candidates, session, writer.run.id)
     judged = [
         c for each in ended if not each.evaluation.incomplete for c in each.evaluation.comparisons
     ]
@@ -74,11 +74,11 @@ def validate(options: ValidateOptions) -> ValidationResult:
     return result
 
 
-def try_lineup(
+def try_candidates(
     options: GateOptions,
     whole: Dataset,
     labelled: LabelledItems,
-    lineup: Sequence[JudgeUnderTest],
+    candidates: Sequence[Candidate],
     session: Session,
     run: str,
 ) -> tuple[ValidationResult, list[Outcome]]:
@@ -87,39 +87,39 @@ def try_lineup(
     result, session = _opening(dataset, labelled), session.on(dataset)
     earlier = read_attempts(labelled, stop_early, options.seed)
 
-    of_run = [_GATE_CHANGED] if earlier.is_gate_changed(lineup) else []
+    of_run = [_GATE_CHANGED] if earlier.is_gate_changed(candidates) else []
 
-    def attempt(tested: JudgeUnderTest) -> Evaluation:
+    def attempt(tested: Candidate) -> Evaluation:
         evaluation = evaluate(
-            tested.grader,
+            tested.runner,
             labelled,
             tested.gates,
             session,
             look=earlier.look(tested),
-            judges=len(lineup),
+            judges=len(candidates),
             by=options.slices,
             probe=options.probe,
             stop_early=stop_early,
         )
         return replace(evaluation, findings=(*evaluation.findings, *of_run))
 
-    if options.batch and len(lineup) > 1 and not stop_early:
-        for tested in lineup:
-            tested.grader.send_ahead(labelled.take(labelled.to_judge), session)
-    tried = [attempt(tested) for tested in lineup]
+    if options.batch and len(candidates) > 1 and not stop_early:
+        for tested in candidates:
+            tested.runner.send_ahead(labelled.take(labelled.to_judge), session)
+    tried = [attempt(tested) for tested in candidates]
     of_all = (
         *absent_findings(tried, whole),
         *noisy_elsewhere(options.sources, whole, (row.metrics for row in tried[0].results)),
     )
     of_run += of_all
     tried = [replace(each, findings=(*each.findings, *of_all)) for each in tried]
-    attempts = earlier.record(run, lineup, tried)
+    attempts = earlier.record(run, candidates, tried)
     issuer = Issuer(dataset, labelled, session, run, attempts, options)
     ended = []
-    for tested, evaluation in zip(lineup, tried, strict=True):
+    for tested, evaluation in zip(candidates, tried, strict=True):
         outcome = issuer.conclude(tested, evaluation)
         if outcome.contradicted:
-            session.observer.note(f"{_CONTRADICTED.format(tested.grader.title)} Judging afresh.")
+            session.observer.note(f"{_CONTRADICTED.format(tested.runner.title)} Judging afresh.")
             today = tested.afresh()
             earlier.record(run, [today], [again := attempt(today)])
             outcome = _second_try(issuer.conclude(today, again), outcome)
@@ -164,37 +164,37 @@ def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
 
 
 def _second_try(outcome: Outcome, first: Outcome) -> Outcome:
-    changed = _CONTRADICTED.format(outcome.evaluation.grader.title)
+    changed = _CONTRADICTED.format(outcome.evaluation.runner.title)
     message = f"{changed} The items were judged afresh, and its earlier certificates do not hold."
     findings = (Finding.warning("judge_changed", message), *first.findings, *outcome.findings)
     return replace(outcome, findings=findings, discarded=first)
 
 
 def _preview(
-    tested: JudgeUnderTest,
+    tested: Candidate,
     dataset: Dataset,
     labelled: LabelledItems,
     session: Session,
     options: ValidateOptions,
 ) -> Preview | None:
     """Probes are certain, so they are in the figures. A baseline follows only on a pass."""
-    preview = preview_evaluation(tested.grader, labelled, tested.gates, session, options.probe)
+    preview = preview_evaluation(tested.runner, labelled, tested.gates, session, options.probe)
     if preview is None or labelled.split == "dev" or tested.continued(dataset, session):
         return preview
-    calls = baseline_size(tested.grader, int(labelled.to_judge.sum()), options.baseline_runs)
+    calls = baseline_size(tested.runner, int(labelled.to_judge.sum()), options.baseline_runs)
     return updated(preview, baseline_calls=calls)
 
 
 def _judge_result(outcome: Outcome, alt_epsilon: float) -> JudgeResult:
-    evaluation, grader = outcome.evaluation, outcome.evaluation.grader
+    evaluation, runner = outcome.evaluation, outcome.evaluation.runner
     return JudgeResult(
-        judge=grader.title,
-        rubric=grader.instrument.rubric.name,
-        fingerprint=grader.instrument.fingerprint,
+        judge=runner.title,
+        rubric=runner.instrument.rubric.name,
+        fingerprint=runner.instrument.fingerprint,
         decision=evaluation.decision,
         certificate=outcome.certificate,
-        recorded=grader.traits.reads_files,
-        needs_trust=bool(grader.needs_trust(CallOptions())),
+        recorded=runner.traits.reads_files,
+        needs_trust=bool(runner.needs_trust(CallOptions())),
         look=evaluation.look,
         stopped_early_at=evaluation.stopped_early_at,
         usage=summarize_usage(evaluation.judged.made),
@@ -208,7 +208,7 @@ def _bill(ended: Sequence[Outcome]) -> dict[str, Any]:
     tries = (*ended, *(each.discarded for each in ended if each.discarded))
     for each in tries:
         made = [each.evaluation.judged.made, each.baseline_calls, *each.evaluation.probe_calls]
-        tables += map(each.evaluation.grader.live_calls, made)
+        tables += map(each.evaluation.runner.live_calls, made)
     return bill(tables)
 
 

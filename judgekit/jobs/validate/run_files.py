@@ -34,12 +34,12 @@ def store_validation(
     most = max(_MOST_DISAGREEMENTS // len(comparisons), _FEWEST_FOR_EACH)
     run.write_disagreements(
         [
-            row if options.text else row.model_copy(update={"texts": {}, "reasoning": None})
+            row if options.text else updated(row, texts={}, reasoning=None)
             for comparison in comparisons
             for row in list_disagreements(comparison, options.slices, most)
         ]
     )
-    run.write_rows("references", [reference_rows(labelled, tried[0].grader.instrument.rubric.show)])
+    run.write_rows("references", [reference_rows(labelled, tried[0].runner.instrument.rubric.show)])
     if baselines := [each.baseline_calls for each in ended if len(each.baseline_calls)]:
         run.write_rows("baseline", baselines)
     if probes := list(_probe_calls(tried)):

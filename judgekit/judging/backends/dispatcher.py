@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from judgekit.judging.backends.protocol import Backend, Cache, Failure, Request, StopRule
+from judgekit.schema.base import updated
 from judgekit.schema.calling import Delivery, Observer, Reply
 
 Receive = Callable[[int, Reply | Failure, bool], None]
@@ -105,7 +106,7 @@ class Dispatcher:
                     known.system_fingerprints, reply.system_fingerprint
                 ),
             }
-            self.delivery = known.model_copy(update=news)
+            self.delivery = updated(known, **news)
         for name in reply.left_out:
             if name not in known.left_out:
                 self._observer.note(f"{self._title} refuses {name}, so it is left out.")

@@ -17,7 +17,7 @@ from judgekit.judging.backends.protocol import (
 )
 from judgekit.judging.backends.scrubbing import Scrubber
 from judgekit.options import CallOptions
-from judgekit.schema.base import digest
+from judgekit.schema.base import digest, updated
 from judgekit.schema.calling import Observer, Reply
 from judgekit.schema.judge import Judge
 
@@ -90,7 +90,7 @@ class InProcessBackend:
         if isinstance(outcome, Failure):
             # Cut only afterwards, or half a key would no longer be known as one.
             return Failure((self._scrub(outcome.reason) or "")[:_LONGEST_REASON])
-        return outcome.model_copy(update={"content": self._scrub(outcome.content)})
+        return updated(outcome, content=self._scrub(outcome.content))
 
     @cached_property
     def _identity(self) -> list[object] | None:

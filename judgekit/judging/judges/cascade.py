@@ -1,4 +1,4 @@
-"""`cascade/confidence`: a cheap judge decides what it is sure of, and a dear one the rest."""
+"""`cascade/confidence`: a cheap judge decides what it is sure of, and an expensive one the rest."""
 
 from collections.abc import Iterator
 from hashlib import blake2b
@@ -6,7 +6,7 @@ from hashlib import blake2b
 import numpy as np
 import pandas as pd
 
-from judgekit.judging.judges.composite import CompositeJudge
+from judgekit.judging.judges.composite import CompositeRunner
 from judgekit.judging.judges.protocol import Judged
 from judgekit.judging.opinions import ERROR, opinion_of
 from judgekit.judging.session import Session
@@ -17,10 +17,10 @@ from judgekit.schema.rubric import Rubric
 from judgekit.stats.bootstrap import Bools, Floats
 
 
-class CascadeJudge(CompositeJudge):
+class CascadeRunner(CompositeRunner):
     def grade(self, items: pd.DataFrame, session: Session) -> Judged:
         """An item's rows are those of the member that decided it."""
-        cheap, dear = self.parts
+        cheap, expensive = self.parts
         rule = self.instrument.judge.escalate or Escalation(below=0)
         first = self._ask(cheap, items, session)
         sure = confidence(first.calls, items, cheap.instrument)
@@ -28,8 +28,8 @@ class CascadeJudge(CompositeJudge):
         kept = first.calls[~first.calls["id"].isin(items["id"][unsure])]
         asked, rows = [first], [kept.assign(decided_by=cheap.title)]
         if unsure.any():
-            asked.append(self._ask(dear, items[unsure].reset_index(drop=True), session))
-            rows.append(asked[1].calls.assign(decided_by=dear.title))
+            asked.append(self._ask(expensive, items[unsure].reset_index(drop=True), session))
+            rows.append(asked[1].calls.assign(decided_by=expensive.title))
         return self._concluded(rows, asked)
 
     def send_ahead(self, items: pd.DataFrame, session: Session) -> None:
@@ -37,8 +37,13 @@ class CascadeJudge(CompositeJudge):
 
     def preview(self, items: pd.DataFrame, session: Session) -> Preview | None:
         """As if every item were escalated, since only the cheap judge's replies can tell."""
-        cheap, dear = (part.preview(items, session) for part in self.parts)
-        return self._summed([cheap, dear and updated(dear, if_escalated=dear.calls - dear.cached)])
+        cheap, expensive = (part.preview(items, session) for part in self.parts)
+        return self._summed(
+            [
+                cheap,
+                expensive and updated(expensive, if_escalated=expensive.calls - expensive.cached),
+            ]
+        )
 
 
 def confidence(calls: pd.DataFrame, items: pd.DataFrame, instrument: Instrument) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from judgekit.judging.judges.protocol import Grader, Judged, Traits
+from judgekit.judging.judges.protocol import Judged, JudgeRunner, Traits
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions
 from judgekit.schema.base import updated
@@ -15,7 +15,7 @@ from judgekit.schema.calling import Delivery, Preview
 _MEASURES = ["input_tokens", "output_tokens", "cost", "latency"]
 
 
-class CompositeJudge(Grader):
+class CompositeRunner(JudgeRunner):
     @property
     def traits(self) -> Traits:
         traits = [member.traits for member in self.members]
@@ -42,7 +42,7 @@ class CompositeJudge(Grader):
     def _answering(self, session: Session) -> object:
         return [part.version(session) for part in self.parts]
 
-    def _ask(self, part: Grader, items: pd.DataFrame, session: Session) -> Judged:
+    def _ask(self, part: JudgeRunner, items: pd.DataFrame, session: Session) -> Judged:
         judged = part.grade(items, session)
         # A verdict file may speak of more items than these.
         calls, made = (rows[rows["id"].isin(items["id"])] for rows in (judged.calls, judged.made))
@@ -55,7 +55,7 @@ class CompositeJudge(Grader):
             ids, failed = items["id"], calls["id"][calls["status"] == "error"]
             gaps |= set(ids[ids.isin(failed) | ~ids.isin(calls["id"])])
         if self.traits.live and not part.traits.live:
-            # An error would call for another try, and no try mends a recorded one.
+            # An error would call for another try, and no try fixes a recorded one.
             calls = calls.assign(status=calls["status"].astype("str").replace("error", "invalid"))
         return replace(judged, calls=calls, member_calls=made, gaps=gaps)
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from judgekit.judging.judges.composite import CompositeJudge
-from judgekit.judging.judges.protocol import Grader, Judged
+from judgekit.judging.judges.composite import CompositeRunner
+from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.opinions import (
     ERROR,
     INSUFFICIENT,
@@ -28,7 +28,7 @@ from judgekit.stats.ensemble import UNDECIDED, combine_members
 _PASSED_ON = ("reasoning", "source", "served_model")
 
 
-class FittedJudge(CompositeJudge):
+class FittedRunner(CompositeRunner):
     """With several members it is a panel. On a criterion without a fit, each has one vote."""
 
     @classmethod
@@ -38,7 +38,7 @@ class FittedJudge(CompositeJudge):
         return ()
 
     @property
-    def parts(self) -> tuple[Grader, ...]:
+    def parts(self) -> tuple[JudgeRunner, ...]:
         has_cuts = any(fit.cuts for fit in self.instrument.judge.fits.values())
         return tuple(replace(part, gives_scores=has_cuts) for part in super().parts)
 

@@ -8,7 +8,7 @@ from typing import Any
 from judgekit.judging.backends.function import PythonFunction
 from judgekit.judging.backends.in_process import InProcessBackend
 from judgekit.judging.backends.protocol import Backend
-from judgekit.judging.judges.prompted import PromptedJudge
+from judgekit.judging.judges.prompted import PromptedRunner
 from judgekit.judging.judges.protocol import Traits
 from judgekit.judging.prompts.build import chat_prompts
 from judgekit.judging.session import Session
@@ -18,7 +18,7 @@ from judgekit.schema.judge import Judge, Prompt
 from judgekit.schema.rubric import Rubric
 
 
-class FunctionJudge(PromptedJudge):
+class FunctionRunner(PromptedRunner):
     traits = Traits()
 
     @classmethod

@@ -10,7 +10,7 @@ from judgekit.judging.backends.hosted.cost import listing
 from judgekit.judging.backends.hosted.credentials import access_of
 from judgekit.judging.backends.hosted.parameters import SCHEMA, Parameters
 from judgekit.judging.backends.protocol import Backend, Failure, Request
-from judgekit.judging.judges.prompted import PromptedJudge
+from judgekit.judging.judges.prompted import PromptedRunner
 from judgekit.judging.judges.protocol import Judged, Traits
 from judgekit.judging.prompts.build import chat_prompts, check_questions
 from judgekit.judging.session import Session
@@ -31,7 +31,7 @@ _PASS_IMAGES_ON = (
 _IN_A_FILE = "under decoding, in a judge file"
 
 
-class HostedJudge(PromptedJudge):
+class HostedRunner(PromptedRunner):
     traits = Traits(billed=True, reads_rubric=True, packages=("litellm",))
     bare_replies = False
 
@@ -109,7 +109,9 @@ class HostedJudge(PromptedJudge):
         access = access_of(judge)
         return access.provider == "anthropic" and bool(access.endpoint) and not listing(judge.model)
 
-    def _mendable(self, outcome: Reply | Failure, request: Request, session: Session) -> str | None:
+    def _fixable_cause(
+        self, outcome: Reply | Failure, request: Request, session: Session
+    ) -> str | None:
         if isinstance(outcome, Failure):
             return None
         if outcome.finish_reason == "too_long":  # a server's context is no part of the judge
@@ -121,7 +123,7 @@ class HostedJudge(PromptedJudge):
             return NOT_JSON if is_prose and self._imitates_anthropic else None
         return {"length": "cut_off", "thinking_only": "thinking_only"}.get(outcome.finish_reason)
 
-    def _cure(self, cause: str, delivery: Delivery) -> str | None:
+    def _fix(self, cause: str, delivery: Delivery) -> str | None:
         judge = self.instrument.judge
         cap, is_ollama = judge.decoding.max_tokens, self._parameters.is_ollama
         if cause == "cut_off":
@@ -142,9 +144,9 @@ class HostedJudge(PromptedJudge):
                 "Check that the server's reasoning parser fits the model, or switch thinking off "
                 f"{_IN_A_FILE}: extra: {{chat_template_kwargs: {{enable_thinking: false}}}}"
             )
-        return self._cure_for_prose(delivery) if cause in (NOT_JSON, "malformed") else None
+        return self._fix_for_prose(delivery) if cause in (NOT_JSON, "malformed") else None
 
-    def _cure_for_prose(self, delivery: Delivery) -> str:
+    def _fix_for_prose(self, delivery: Delivery) -> str:
         judge = self.instrument.judge
         otherwise = "use a model that keeps to JSON, or give the rubric a verdict_pattern."
         if SCHEMA in delivery.left_out:

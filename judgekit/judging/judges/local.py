@@ -3,7 +3,7 @@
 from judgekit.judging.backends.in_process import InProcessBackend
 from judgekit.judging.backends.local import LocalModel
 from judgekit.judging.backends.protocol import Backend
-from judgekit.judging.judges.prompted import PromptedJudge
+from judgekit.judging.judges.prompted import PromptedRunner
 from judgekit.judging.judges.protocol import Traits
 from judgekit.judging.prompts.build import check_questions, plain_prompts
 from judgekit.judging.session import Session
@@ -11,7 +11,7 @@ from judgekit.schema.judge import Judge, Prompt
 from judgekit.schema.rubric import Rubric
 
 
-class LocalJudge(PromptedJudge):
+class LocalRunner(PromptedRunner):
     # It scores the words of the verdicts by probability, and so samples nothing.
     traits = Traits(deterministic=True, reads_rubric=True, packages=("transformers", "torch"))
 

@@ -11,7 +11,7 @@ import pandas as pd
 from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Backend, Failure, Request
 from judgekit.judging.call_plan import Call, CallPlan, Items
-from judgekit.judging.judges.protocol import Grader, Judged
+from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.scores import apply_threshold, threshold_columns
 from judgekit.judging.session import Session
 from judgekit.judging.sight import Sight
@@ -24,7 +24,7 @@ from judgekit.schema.findings import Finding
 from judgekit.schema.rubric import Rubric
 
 
-class PromptedJudge(Grader):
+class PromptedRunner(JudgeRunner):
     """A kind of it says how its prompts are worded, and which back end carries them."""
 
     bare_replies = True
@@ -99,7 +99,7 @@ class PromptedJudge(Grader):
                 call = awaited.pop(index)
                 tabulation.add(call, outcome, cached)
                 if first.watches(call) and (
-                    cause := self._mendable(outcome, call.request, session)
+                    cause := self._fixable_cause(outcome, call.request, session)
                 ):
                     first.add(cause)
                 advance(1)
@@ -111,7 +111,7 @@ class PromptedJudge(Grader):
             cause, share = failing
             raise InputError(
                 f"{self.title} was stopped early, for a setting and not for its judgement: {share} "
-                f"{explain(cause, self._cure(cause, dispatcher.delivery))}"
+                f"{explain(cause, self._fix(cause, dispatcher.delivery))}"
             )
         tabulation.close(stopped or "not_called")
         return tabulation, stopped
@@ -145,15 +145,17 @@ class PromptedJudge(Grader):
 
     def findings(self, judged: Judged) -> Iterator[Finding]:
         asked_for_json = not self.bare_replies and not self.instrument.rubric.verdict_pattern
-        cure = partial(self._cure, delivery=judged.delivery)
-        if why := why_unusable(judged.calls, asked_for_json, cure):
+        fix = partial(self._fix, delivery=judged.delivery)
+        if why := why_unusable(judged.calls, asked_for_json, fix):
             yield updated(Finding.warning("unusable_replies", why), judge=self.title)
 
-    def _mendable(self, outcome: Reply | Failure, request: Request, session: Session) -> str | None:
-        """Why a reply is unusable, where a setting would mend that."""
+    def _fixable_cause(
+        self, outcome: Reply | Failure, request: Request, session: Session
+    ) -> str | None:
+        """Why a reply is unusable, where a setting would fix that."""
         return None
 
-    def _cure(self, cause: str, delivery: Delivery) -> str | None:
+    def _fix(self, cause: str, delivery: Delivery) -> str | None:
         """For replies that are unusable for this cause, where this kind has one of its own."""
         return None
 

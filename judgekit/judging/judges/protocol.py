@@ -60,7 +60,7 @@ class Judged:
 
 
 @dataclass(frozen=True)
-class Grader(ABC):
+class JudgeRunner(ABC):
     """An instrument that can be run. A kind of judge is a subclass, listed in the registry."""
 
     instrument: Instrument
@@ -72,7 +72,7 @@ class Grader(ABC):
     """The judge file that it came from."""
     replies_since: datetime | None = None
     """Replies cached before this time came from a judge that has since drifted."""
-    members: tuple["Grader", ...] = ()
+    members: tuple["JudgeRunner", ...] = ()
     """The judges that it is made of. `parts` has them as they are run."""
     gives_scores: bool = False
     """Its caller reads the numbers that it gives, so they need no threshold."""
@@ -83,7 +83,7 @@ class Grader(ABC):
         return self.gives_scores or self.instrument.pass_mark is not None
 
     @property
-    def parts(self) -> tuple["Grader", ...]:
+    def parts(self) -> tuple["JudgeRunner", ...]:
         return tuple(
             replace(member, instrument=instrument).after(self.replies_since)
             for member, instrument in zip(self.members, self.instrument.members, strict=True)
@@ -96,7 +96,7 @@ class Grader(ABC):
         live = [each.title for each in self.walk() if not each.traits.reads_files]
         return made[made["judge"].isin(live)]
 
-    def walk(self) -> Iterator["Grader"]:
+    def walk(self) -> Iterator["JudgeRunner"]:
         """Itself, and every judge within it."""
         yield self
         for part in self.parts:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.judging.backends.protocol import encodable
-from judgekit.judging.judges.protocol import Grader, Judged, Traits
+from judgekit.judging.judges.protocol import Judged, JudgeRunner, Traits
 from judgekit.judging.prompts.parse import ParsedReply, ReplyParser
 from judgekit.judging.scores import apply_threshold, check_on_scale
 from judgekit.judging.session import Session
@@ -22,7 +22,7 @@ from judgekit.schema.tables import label_in_order
 PREFIX = "recorded/"
 
 
-class RecordedJudge(Grader):
+class RecordedRunner(JudgeRunner):
     traits = Traits(live=False, reads_files=True)
 
     def check(self, items: pd.DataFrame, session: Session) -> None:

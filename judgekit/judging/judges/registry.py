@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from judgekit.judging.judges.cascade import CascadeJudge
-from judgekit.judging.judges.fitted import FittedJudge
-from judgekit.judging.judges.function import FunctionJudge
-from judgekit.judging.judges.hosted import HostedJudge
-from judgekit.judging.judges.local import LocalJudge
-from judgekit.judging.judges.protocol import Grader
-from judgekit.judging.judges.recorded import RecordedJudge
+from judgekit.judging.judges.cascade import CascadeRunner
+from judgekit.judging.judges.fitted import FittedRunner
+from judgekit.judging.judges.function import FunctionRunner
+from judgekit.judging.judges.hosted import HostedRunner
+from judgekit.judging.judges.local import LocalRunner
+from judgekit.judging.judges.protocol import JudgeRunner
+from judgekit.judging.judges.recorded import RecordedRunner
 from judgekit.options import CallOptions
 from judgekit.schema.base import updated
 from judgekit.schema.choices import Orders
@@ -19,20 +19,20 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Instrument, Judge, Prompt
 from judgekit.schema.rubric import Rubric
 
-KINDS: dict[str, type[Grader]] = {
-    "local/": LocalJudge,
-    "python:": FunctionJudge,
-    "recorded/": RecordedJudge,
-    "fitted/": FittedJudge,
-    "panel/": FittedJudge,
-    "cascade/": CascadeJudge,
+KINDS: dict[str, type[JudgeRunner]] = {
+    "local/": LocalRunner,
+    "python:": FunctionRunner,
+    "recorded/": RecordedRunner,
+    "fitted/": FittedRunner,
+    "panel/": FittedRunner,
+    "cascade/": CascadeRunner,
 }
 """By the prefix of the name. Any other name is one of litellm's."""
 
 
-def kind_of(judge: Judge) -> type[Grader]:
+def kind_of(judge: Judge) -> type[JudgeRunner]:
     found = (kind for prefix, kind in KINDS.items() if judge.model.startswith(prefix))
-    return next(found, HostedJudge)
+    return next(found, HostedRunner)
 
 
 def build_instrument(
@@ -74,8 +74,8 @@ def _prompts(judge: Judge, rubric: Rubric) -> tuple[Prompt, ...]:
     return (*kind_of(judge).write_prompts(judge, rubric), *of_members)
 
 
-def grader_for(instrument: Instrument, function: Callable[..., Any] | None = None) -> Grader:
-    members = [grader_for(member) for member in instrument.members]
+def runner_for(instrument: Instrument, function: Callable[..., Any] | None = None) -> JudgeRunner:
+    members = [runner_for(member) for member in instrument.members]
     titles = Counter(member.title for member in members)
     named = (
         replace(member, title=f"{member.title} #{place}") if titles[member.title] > 1 else member
@@ -85,21 +85,21 @@ def grader_for(instrument: Instrument, function: Callable[..., Any] | None = Non
     return kind(instrument, instrument.judge.title, function, members=tuple(named))
 
 
-def made_of(model: str, members: Sequence[Grader], **settings: object) -> Grader:
+def made_of(model: str, members: Sequence[JudgeRunner], **settings: object) -> JudgeRunner:
     """A judge made of these, which share a rubric, and keep any function that they were given."""
     described = [member.instrument.judge for member in members]
     judge = Judge.model_validate({"model": model, "members": described, **settings})
     first = members[0].instrument
     instrument = build_instrument(judge, first.rubric, first.orders, first.repeats)
-    whole = grader_for(with_members(instrument, [member.instrument for member in members]))
+    whole = runner_for(with_members(instrument, [member.instrument for member in members]))
     named = (replace(own, title=its.title) for own, its in zip(members, whole.members, strict=True))
     return replace(whole, members=tuple(named)).after(*(each.replies_since for each in members))
 
 
-def under_rubric(grader: Grader, rubric: Rubric) -> Grader:
-    old = grader.instrument
+def under_rubric(runner: JudgeRunner, rubric: Rubric) -> JudgeRunner:
+    old = runner.instrument
     new = build_instrument(old.judge, rubric, old.orders, old.repeats, old.threshold)
-    return replace(grader, instrument=new)
+    return replace(runner, instrument=new)
 
 
 def with_members(instrument: Instrument, members: Sequence[Instrument]) -> Instrument:

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from judgekit.certificates.renewal import validate_command
-from judgekit.judging.judges.registry import grader_for
+from judgekit.judging.judges.registry import runner_for
 from judgekit.schema.dataset import Sources
 from judgekit.schema.judge import Judge
 from judgekit.store.certificates import read_certificate
@@ -106,8 +106,8 @@ def test_a_model_that_was_given_room_to_think_is_named_alone(cli):
 
     def advice(max_tokens):
         judge = Judge(model="openai/thinker", decoding={"max_tokens": max_tokens})
-        grader = grader_for(certificate.instrument.model_copy(update={"judge": judge}))
-        return validate_command(certificate, path, grader, Sources())
+        runner = runner_for(certificate.instrument.model_copy(update={"judge": judge}))
+        return validate_command(certificate, path, runner, Sources())
 
     assert advice(8192) == f"judgekit validate set.csv --judge openai/thinker --name {path}"
     assert advice(4000) is None

@@ -128,23 +128,23 @@ def test_a_panel_is_held_against_the_first_judge_and_each_new_winner_is_another_
 
 @pytest.mark.parametrize(("cheap_cost", "saves"), [(0.001, True), (0.009, False)])
 def test_a_cascade_is_kept_only_where_it_saves_money(cheap_cost, saves):
-    folder = recorded(600, cheap=half_sure(cheap_cost), dear=erring(0, cost=0.01))
-    result = improve(folder, judge="recorded/cheap", escalate_to="recorded/dear")
+    folder = recorded(600, cheap=half_sure(cheap_cost), expensive=erring(0, cost=0.01))
+    result = improve(folder, judge="recorded/cheap", escalate_to="recorded/expensive")
     (gain,) = result.results
-    assert (result.improved, gain.before.value, result.first_judge) == (saves, 1, "dear")
+    assert (result.improved, gain.before.value, result.first_judge) == (saves, 1, "expensive")
     if not saves:
         assert "would cost more" in str(result)
         return
-    escalated = (result.verdicts()["decided_by"] == "dear").mean()
+    escalated = (result.verdicts()["decided_by"] == "expensive").mean()
     assert gain.escalated_rate.value == pytest.approx(escalated) == pytest.approx(0.5, abs=0.1)
     assert gain.agreement_difference.value >= -0.05
     assert result.saving.saved == pytest.approx(10 - 1 - 10 * escalated)
 
 
 def test_a_cheap_judge_that_guesses_decides_next_to_nothing():
-    folder = recorded(cheap=erring(0.5), dear=erring(0))
-    result = improve(folder, judge="recorded/cheap", escalate_to="recorded/dear", margin=0.02)
-    assert (result.improved, result.judge) == (False, "dear")
+    folder = recorded(cheap=erring(0.5), expensive=erring(0))
+    result = improve(folder, judge="recorded/cheap", escalate_to="recorded/expensive", margin=0.02)
+    assert (result.improved, result.judge) == (False, "expensive")
 
 
 @pytest.mark.parametrize(

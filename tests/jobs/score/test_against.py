@@ -52,7 +52,7 @@ def test_items_pair_by_input_whatever_their_ids_and_order():
     assert -change.difference.low == pytest.approx(
         binomtest(24, 200).proportion_ci().high, abs=0.01
     )
-    assert "rests on the judge's word" in str(result)
+    assert "These are raw scores" in str(result)
     assert (result.scores()["label_before"] == "pass").sum() == 160
 
 

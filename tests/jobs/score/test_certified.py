@@ -86,7 +86,7 @@ def drift(live):
 
 
 @pytest.mark.parametrize(
-    ("lapse", "advice"),
+    ("invalidity", "advice"),
     [
         (change_the_rubric, "rubric.yaml has changed"),
         (lambda live: live.update(repeats=3), "fingerprint no longer matches"),
@@ -94,10 +94,10 @@ def drift(live):
         (drift, "found drift"),
     ],
 )
-def test_a_lapsed_certificate_refuses_without_a_call_unless_uncalibrated(
-    live, judge, lapse, advice
+def test_an_invalid_certificate_refuses_without_a_call_unless_uncalibrated(
+    live, judge, invalidity, advice
 ):
-    lapse(live)
+    invalidity(live)
     judge.calls = 0
     refused = score(texts(*FEW), **live, out="scores.csv")
     assert (refused.decision, refused.exit_code, judge.calls) == ("refused", 1, 0)

@@ -48,7 +48,7 @@ def test_pairs_lead_with_the_raters_winner_and_not_with_output_a(monkeypatch):
     assert "terse is best of 3 systems" in text
     assert "puts chatty first" in text
     assert "output a" not in result.markdown()
-    assert "On the judge's word, chatty is best" in str(score(items.drop(columns="human")))
+    assert "By raw scores, chatty is best" in str(score(items.drop(columns="human")))
 
 
 def test_many_systems_on_several_criteria_fit_one_screen(monkeypatch):

@@ -44,8 +44,11 @@ def test_a_gap_that_is_only_the_judges_taste_vanishes_when_corrected():
 
 
 def test_cost_and_latency_come_from_the_items_own_columns():
-    cheap, dear = answers("a", 100, cost=[1.0, 3.0] * 100), answers("b", 100, cost=5.0, latency=2.0)
-    result = score(pd.concat([cheap, dear]))
+    cheap, expensive = (
+        answers("a", 100, cost=[1.0, 3.0] * 100),
+        answers("b", 100, cost=5.0, latency=2.0),
+    )
+    result = score(pd.concat([cheap, expensive]))
     first, second = result.systems
     assert (first.cost.value, first.latency, second.latency.value) == (2.0, None, 2.0)
     cost = gaps(result, "cost")["a", "b"]

@@ -144,7 +144,7 @@ def test_the_cheapest_judge_that_passes_is_named():
             judgekit.Judge(
                 model=f"openai/{name}", api_base=endpoint.url, prices={"input": price, "output": 1}
             )
-            for name, price in (("dear", 10), ("cheap", 1))
+            for name, price in (("expensive", 10), ("cheap", 1))
         ]
         result = validate(judge=judges, baseline_runs=1)
     assert result.cheapest_passing == "openai/cheap"

@@ -104,12 +104,14 @@ def test_a_faulty_judge_file_says_what_is_wrong(settings, told):
 
 def test_a_cascade_calls_the_dear_judge_only_for_what_it_escalates():
     def served(seen):
-        return Answer(over_http(right)(seen), model="dear-1")
+        return Answer(over_http(right)(seen), model="expensive-1")
 
     with Endpoint(served) as endpoint:
         cheap = Judge(model=f"{HERE}:unsure_of_tens", threshold=0.5)
-        dear = Judge(model="openai/dear", api_base=endpoint.url)
-        judge = Judge(model="cascade/confidence", members=[cheap, dear], escalate={"below": 0.1})
+        expensive = Judge(model="openai/expensive", api_base=endpoint.url)
+        judge = Judge(
+            model="cascade/confidence", members=[cheap, expensive], escalate={"below": 0.1}
+        )
         result = judgekit.validate(write_sums(), judge=judge, baseline_runs=1, report=False)
         assert result.judges[0].usage.calls == 120 + 12
         assert (result.calls_made, len(endpoint.requests)) == (2 * 132, 2 * 12)
@@ -119,11 +121,11 @@ def test_a_cascade_calls_the_dear_judge_only_for_what_it_escalates():
             judgekit.score(new, **options)
         scores = judgekit.score(new, trust=True, **options)
         rows = scores.scores()
-        assert rows["id"][rows["decided_by"] == "openai/dear"].tolist() == ["s500", "s510"]
+        assert rows["id"][rows["decided_by"] == "openai/expensive"].tolist() == ["s500", "s510"]
         assert (scores.usage.calls, len(endpoint.requests)) == (22, 26)
         served_one = judgekit.load_judge(result.certificate, trust=True)
         assert served_one(input="700 + 1", output="It is 9.").label == "fail"
         assert judgekit.audit(result.certificate, trust=True, report=False).decision == "stable"
-        endpoint.script = Answer(verdict("pass"), model="dear-2")
+        endpoint.script = Answer(verdict("pass"), model="expensive-2")
         other = sums(20, first=600).drop(columns="human")
         assert judgekit.score(other, trust=True, **options).decision == "refused"

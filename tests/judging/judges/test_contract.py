@@ -8,10 +8,10 @@ import pytest
 
 import judgekit
 from judgekit.data.dataset import load_dataset
-from judgekit.jobs.judges import named_grader, open_session
-from judgekit.judging.judges.hosted import HostedJudge
-from judgekit.judging.judges.protocol import Grader, Judged, Traits
-from judgekit.judging.judges.registry import KINDS, grader_for
+from judgekit.jobs.judges import named_runner, open_session
+from judgekit.judging.judges.hosted import HostedRunner
+from judgekit.judging.judges.protocol import Judged, JudgeRunner, Traits
+from judgekit.judging.judges.registry import KINDS, runner_for
 from judgekit.options import CallOptions
 from judgekit.schema.dataset import Sources
 from judgekit.schema.judge import Instrument, Judge
@@ -21,7 +21,7 @@ from tests.support.judging import downloaded
 from tests.support.project import over_http, right, sums, write_sums
 
 
-class ToyJudge(Grader):
+class ToyJudge(JudgeRunner):
     """A whole kind of judge. `toy/N` passes a sum that is off by at most N."""
 
     traits = Traits(deterministic=True)
@@ -65,13 +65,13 @@ def toy(monkeypatch):
 
 @dataclass
 class Case:
-    grader: Grader
+    runner: JudgeRunner
     items: pd.DataFrame
     session: object
     endpoint: Endpoint
 
-    def verdicts(self, items, grader=None):
-        calls = (grader or self.grader).grade(items, self.session).calls
+    def verdicts(self, items, runner=None):
+        calls = (runner or self.runner).grade(items, self.session).calls
         return sorted(calls[["id", "status", "label"]].astype(str).itertuples(index=False))
 
 
@@ -82,9 +82,9 @@ def case(request):
     recorded[["id", "judge", "label"]].to_csv(folder / "judges.csv", index=False)
     dataset, options = load_dataset(Sources(folder)), CallOptions()
     with Endpoint(over_http(right)) as endpoint, open_session(options, dataset) as s:
-        grader = named_grader(EXAMPLES[request.param](endpoint.url), dataset.rubric, options)
-        assert isinstance(grader, KINDS.get(request.param, HostedJudge))
-        yield Case(replace(grader, title="its title"), dataset.items, s, endpoint)
+        runner = named_runner(EXAMPLES[request.param](endpoint.url), dataset.rubric, options)
+        assert isinstance(runner, KINDS.get(request.param, HostedRunner))
+        yield Case(replace(runner, title="its title"), dataset.items, s, endpoint)
 
 
 def test_every_kind_has_an_example():
@@ -94,42 +94,42 @@ def test_every_kind_has_an_example():
 def test_each_item_asked_for_gets_a_verdict_on_the_scale_and_no_other_does(case):
     some = case.items[1:4].reset_index(drop=True)
     before = some.copy()
-    case.grader.check(some, case.session)
-    judged = case.grader.grade(some, case.session)
+    case.runner.check(some, case.session)
+    judged = case.runner.grade(some, case.session)
     calls = judged.calls
     assert set(CALL_COLUMNS) <= set(calls)
     assert sorted(calls["id"]) == sorted(some["id"])
     assert (set(calls["judge"]), set(calls["criterion"])) == ({"its title"}, {"correct"})
     assert calls["status"].isin(STATUSES).all()
     assert calls["label"].isin(["pass", "fail"]).tolist() == (calls["status"] == "ok").tolist()
-    assert case.grader.why_incomplete(judged) is None
+    assert case.runner.why_incomplete(judged) is None
     pd.testing.assert_frame_equal(some, before)
 
 
 def test_its_stored_description_gives_the_same_judge_whatever_the_order_of_rows(case):
-    stored = Instrument.model_validate_json(case.grader.instrument.model_dump_json())
-    again = grader_for(stored)
-    assert stored.fingerprint == case.grader.instrument.fingerprint
-    assert again.version(case.session) == case.grader.version(case.session)
-    assert again.needs_trust(CallOptions()) == case.grader.needs_trust(CallOptions())
+    stored = Instrument.model_validate_json(case.runner.instrument.model_dump_json())
+    again = runner_for(stored)
+    assert stored.fingerprint == case.runner.instrument.fingerprint
+    assert again.version(case.session) == case.runner.version(case.session)
+    assert again.needs_trust(CallOptions()) == case.runner.needs_trust(CallOptions())
     backwards = case.items[::-1].reset_index(drop=True)
     assert case.verdicts(backwards, again) == case.verdicts(case.items)
 
 
 def test_a_preview_calls_nothing_and_foretells_the_calls(case):
-    case.grader.check(case.items, case.session)
-    preview = case.grader.preview(case.items, case.session)
+    case.runner.check(case.items, case.session)
+    preview = case.runner.preview(case.items, case.session)
     assert case.endpoint.requests == []
-    calls = case.grader.grade(case.items, case.session).calls
-    assert bool(case.endpoint.requests) == case.grader.traits.billed
+    calls = case.runner.grade(case.items, case.session).calls
+    assert bool(case.endpoint.requests) == case.runner.traits.billed
     if preview:
         assert (preview.judge, preview.calls, preview.cached) == ("its title", len(calls), 0)
 
 
 def test_what_was_paid_for_is_reused_within_a_scope_only(case):
     for session in (case.session, case.session, case.session.scoped("afresh")):
-        case.grader.grade(case.items, session)
-    assert len(case.endpoint.requests) == 2 * len(case.items) * case.grader.traits.billed
+        case.runner.grade(case.items, session)
+    assert len(case.endpoint.requests) == 2 * len(case.items) * case.runner.traits.billed
 
 
 def test_a_new_kind_is_validated_audited_and_scores():

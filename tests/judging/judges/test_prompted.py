@@ -5,8 +5,8 @@ import pytest
 
 from judgekit.data.settings import load_rubric
 from judgekit.judging.call_plan import CallPlan
-from judgekit.judging.judges.hosted import HostedJudge
-from judgekit.judging.judges.registry import build_instrument, grader_for
+from judgekit.judging.judges.hosted import HostedRunner
+from judgekit.judging.judges.registry import build_instrument, runner_for
 from judgekit.judging.probes import PROBES, perturb
 from judgekit.schema.calling import Delivery, Observer, Reply
 from judgekit.schema.errors import InputError
@@ -34,7 +34,7 @@ class Scripted:
 
 
 def scripted(rubric, items, **reply):
-    class Answered(HostedJudge):
+    class Answered(HostedRunner):
         def _dispatcher(self, session):
             return Scripted(**reply)
 
@@ -230,8 +230,8 @@ def test_a_preview_counts_what_would_be_sent():
     rubric = rubric_with(checks=[{"when": "valid_json", "label": "pass"}])
     items = items_with(output=["{}", "jo@example.org", "al@example.org"])
     judge = Judge(model="python:tests:judge")
-    grader = grader_for(build_instrument(judge, rubric), lambda item: 1 / 0)
-    shown = grader.preview(items, session_with())
+    runner = runner_for(build_instrument(judge, rubric), lambda item: 1 / 0)
+    shown = runner.preview(items, session_with())
     assert (shown.calls, shown.cached, shown.settled_by_checks) == (2, 1, 1)
     assert (shown.masked, shown.likely_cost) == ({"email": 2}, None)
     assert "[EMAIL_1]" in shown.messages[-1]["content"]

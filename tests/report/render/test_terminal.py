@@ -206,7 +206,7 @@ def test_a_score_leads_with_the_corrected_figure_and_its_gate():
 def test_an_uncorrected_score_says_so_and_why():
     row = score_row(corrected=None, human_only=None, method="none", reason="There are no labels.")
     shown = prose(terminal(score(row, calibrated=False)))
-    for fact in ("judge's word alone", "There are no labels.", "uncalibrated"):
+    for fact in ("The raw pass rate", "There are no labels.", "uncalibrated"):
         assert fact in shown
 
 

@@ -189,7 +189,7 @@ def _observations(result: AuditResult, focus: CriterionAudit) -> Iterator[str | 
     if focus.signals:
         yield from _directions(focus)
         if result.changed_file:
-            where = f" on {focus.criterion}" * (len(result.results) > 1)
+            where = f" on {focus.criterion}" if len(result.results) > 1 else ""
             yield f"{count(focus.moved, 'item')} changed{where}; see {result.changed_file}"
     if focus.signals and focus.slices:
         part = focus.slices[0]
@@ -231,7 +231,7 @@ def _directions(row: CriterionAudit) -> Iterator[str]:
         change = measured(shift.change, share, signed=True)
         yield (
             f"{capitalised(name)} {'rose' if shift.change.value > 0 else 'fell'} from {before} to "
-            f"{now}{' of calls' * share}: {change}."
+            f"{now}{' of calls' if share else ''}: {change}."
         )
 
 
@@ -252,7 +252,7 @@ def _steps(result: AuditResult) -> list[Step]:
     due, again = result.next_command, result.next_command or result.repeat_command
     if result.gate_decision == "fail":
         words = "Scoring is refused until a judge passes the gate on labels like these."
-        words += " Tune this one on some of them, and test it on the rest:" * bool(due)
+        words += " Tune this one on some of them, and test it on the rest:" if due else ""
         steps.append(Step(words, due) if is_own else Step("This judge is no fit replacement."))
     elif result.decision == "drift":
         own = "Changed need not mean worse. Scoring is refused until you validate it again"
@@ -284,7 +284,7 @@ def _steps(result: AuditResult) -> list[Step]:
 def _notes(result: AuditResult) -> Iterator[str]:
     runs = count(result.baseline_runs, "baseline run")
     yield (
-        f"Held against {runs}; {result.audits_used} of the certificate's "
+        f"Compared with {runs}; {result.audits_used} of the certificate's "
         f"{result.audits_allowed} audits are used."
     )
     if result.kind == "replacement":

@@ -1,4 +1,4 @@
-"""How much a cheap judge may decide in a dear one's place, by fixed-sequence testing.
+"""How much a cheap judge may decide in an expensive one's place, by fixed-sequence testing.
 
 Rules are tested from the strictest on, and the first that fails ends the search. So the chance of
 keeping one that loses more than the margin is that of a single test.
@@ -20,7 +20,7 @@ _STEPS = 20
 
 def fit_escalation(
     cheap: Sequence[Comparison],
-    dear: Sequence[Comparison],
+    expensive: Sequence[Comparison],
     confidence: Floats,
     tie_breaks: Floats,
     margin: float,
@@ -39,15 +39,15 @@ def fit_escalation(
         accepted = (confidence > rule.below) | (confidence == rule.below) & (
             tie_breaks >= rule.ties
         )
-        if not all(_holds(*pair, accepted, margin) for pair in zip(cheap, dear, strict=True)):
+        if not all(_holds(*pair, accepted, margin) for pair in zip(cheap, expensive, strict=True)):
             break
         kept = rule
     return kept
 
 
-def _holds(cheap: Comparison, dear: Comparison, accepted: Bools, margin: float) -> bool:
-    rows = dear.counted
-    both = np.where(accepted, cheap.verdicts.code, dear.verdicts.code)
-    reference, alone = dear.references.code[rows], dear.verdicts.code[rows]
-    gap = agreement_difference(reference, both[rows], alone, dear.design[rows])
+def _holds(cheap: Comparison, expensive: Comparison, accepted: Bools, margin: float) -> bool:
+    rows = expensive.counted
+    both = np.where(accepted, cheap.verdicts.code, expensive.verdicts.code)
+    reference, alone = expensive.references.code[rows], expensive.verdicts.code[rows]
+    gap = agreement_difference(reference, both[rows], alone, expensive.design[rows])
     return gap.bounds(RISK)[0] >= -margin

@@ -24,7 +24,7 @@ Drops = Mapping[tuple[str, str | None], float]
 
 @dataclass(frozen=True)
 class Counterpart:
-    """A system of the new release, and the old one that it is held against."""
+    """A system of the new release, and the old one that it is compared with."""
 
     name: str | None = None
     whole_old: bool = True

@@ -48,7 +48,7 @@ class OldOutputs:
     setup: ScoreSetup
 
     def judged(self, calls: pd.DataFrame) -> "OldRows":
-        comparisons = self.setup.labelled.compare(self.inputs.grader.title, calls)
+        comparisons = self.setup.labelled.compare(self.inputs.runner.title, calls)
         rows = score_rows(comparisons, self.setup, self.inputs)
         return OldRows(
             self.name, rows, None, self.inputs.dataset.warnings, self.setup.labelled.items
@@ -129,11 +129,11 @@ def _outputs(
         threshold=options.sources.threshold,
     )
     name = "the old table" if isinstance(old, pd.DataFrame) else str(old)
-    judge = inputs.grader.instrument.judge
+    judge = inputs.runner.instrument.judge
     dataset = naming_verdicts(load_dataset(sources), name_in_files(judge))
     if not set(recorded_members(judge)) <= set(recorded_judges(dataset.verdicts)):
         raise InputError(
-            f"--against: {name} has no verdicts of {inputs.grader.title}, which cannot be called. "
+            f"--against: {name} has no verdicts of {inputs.runner.title}, which cannot be called. "
             "Score the old outputs with their --verdicts and --out ROWS, then give --against ROWS."
         )
     by = [column for column in options.slices if column in dataset.items]
@@ -157,7 +157,7 @@ def _stored_rows(named: str, inputs: ScoreInputs) -> OldRows:
     if (rows := score.run.read_rows("scores")).empty:
         raise InputError(f"--against: {name} no longer has its rows. {_AGAIN}")
     served = {model for judge in manifest.judges for model in judge.delivery.served_models}
-    is_stale = _is_before(judge_since(manifest.started), inputs.grader.replies_since)
+    is_stale = _is_before(judge_since(manifest.started), inputs.runner.replies_since)
     refusal = _refusal(name, {result.fingerprint}, is_stale, served, inputs)
     warnings += _uncalibrated(name, result.calibrated, inputs)
     return OldRows(name, rows, refusal, tuple(warnings))
@@ -172,7 +172,7 @@ def _written_rows(
     _check(table, "fingerprint", table["fingerprint"].str.fullmatch("[0-9a-f]{64}"), name)
     rows = table.mask(table == "")
     known = rows.reindex(columns=["judge_since", "served_model"]).astype("str").fillna("")
-    is_stale = _is_before(known["judge_since"].min(), inputs.grader.replies_since)
+    is_stale = _is_before(known["judge_since"].min(), inputs.runner.replies_since)
     served = set(known["served_model"])
     if refusal := _refusal(name, set(table["fingerprint"]), is_stale, served, inputs):
         return OldRows(name, rows, refusal)
@@ -228,12 +228,12 @@ def _is_before(made: str, drift: datetime | None) -> bool:
 def _refusal(
     name: str, fingerprints: set[str], is_stale: bool, served: set[str], inputs: ScoreInputs
 ) -> str | None:
-    grader = inputs.grader
-    if fingerprints != {grader.instrument.fingerprint}:
+    runner = inputs.runner
+    if fingerprints != {runner.instrument.fingerprint}:
         whose = "another judge, rubric or prompt"
     elif is_stale:
-        whose = f"this judge before it changed on {grader.replies_since:%Y-%m-%d}"
-    elif inputs.served_lapse(served):
+        whose = f"this judge before it changed on {runner.replies_since:%Y-%m-%d}"
+    elif inputs.uncovered_models(served):
         whose = f"{name_some(sorted(filter(None, served)))}, which the certificate does not cover"
     else:
         return None

@@ -29,7 +29,7 @@ from judgekit.report.text import (
 )
 from judgekit.schema.phrases import count, listed
 
-_BASES = {"raw": "on the judge's word", "corrected": "corrected by labels"}
+_BASES = {"raw": "raw", "corrected": "corrected by labels"}
 _FEWEST_ROWS, _MOST_ROWS = 3, 6
 _ITEMS_ON_SCREEN, _ITEMS_IN_SUMMARY = 3, 10
 
@@ -178,12 +178,14 @@ def change_observations(result: ScoreResult, old: OldRelease) -> Iterator[str | 
     deciding = _deciding(result)
     compared = [one for one in deciding if one.difference]
     if any(one.basis == "raw" for one in compared):
-        yield "This rests on the judge's word; labels on both sides would correct it."
+        yield "These are raw scores; labels on both sides would correct them."
     if old.slices:
         worst = old.slices[0]
         assert worst.difference
         gap = measured(worst.difference, _is_share(worst), signed=True)
-        others = f", and in {count(len(old.slices) - 1, 'more slice')}" * (len(old.slices) > 1)
+        others = (
+            f", and in {count(len(old.slices) - 1, 'more slice')}" if len(old.slices) > 1 else ""
+        )
         yield f"It fell where {_where(worst, result.against)}: {gap}{others}."
     gaps = max(compared, key=lambda one: one.unanswered_before + one.unanswered_after, default=None)
     if gaps and gaps.unanswered_before + gaps.unanswered_after:
@@ -210,7 +212,7 @@ def what_would_decide(result: ScoreResult) -> str | None:
     assert change.needed
     unit = "labels" if change.basis == "corrected" else "items"
     even, likely = change.needed.even_chance, change.needed.likely
-    sample = " Judge more of the file:" * bool(result.next_command)
+    sample = " Judge more of the file:" if result.next_command else ""
     if even is None:
         return f"It is too close to call with any likely number of {unit}.{sample}"
     surer = f", and {likely:,} four times in five" if likely else ""

@@ -64,10 +64,12 @@ def _beaten(result: ScoreResult, criterion: str, system: str, metric: str) -> It
 
 def leaders_headline(leaders: Sequence[Leader], systems: int) -> str:
     corrected = all(one.corrected for one in leaders)
-    basis = "By the raters' measure" if corrected else "On the judge's word"
+    basis = "By the raters' measure" if corrected else "By raw scores"
     if len(leaders) == 1:
         (one,) = leaders
-        among = f"{one.among:,} systems" + (" with labels" * (corrected and one.among < systems))
+        among = f"{one.among:,} systems" + (
+            " with labels" if corrected and one.among < systems else ""
+        )
         lead = f"over {listed(one.rivals, 2)} is not" if one.rivals else "is"
         figure = one.score.corrected if corrected else None
         at = f", at {measured(figure, score_axis(one.score).share)}" if figure else ""
@@ -89,7 +91,8 @@ def overturned(leaders: Sequence[Leader]) -> Iterator[str]:
         return
     several = len(leaders) > 1
     favourites = (
-        f"{one.by_judge} first" + f" on {one.score.criterion}" * several for one in turned
+        f"{one.by_judge} first" + (f" on {one.score.criterion}" if several else "")
+        for one in turned
     )
     is_sure = any(one.by_judge not in one.rivals for one in turned)
     verb = "overturn" if is_sure else "lean against"

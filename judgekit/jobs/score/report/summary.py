@@ -138,7 +138,7 @@ def _headline(result: ScoreResult, overall: Sequence[Score], leaders: Sequence[L
         figure = interval(row.corrected, share)
         text = f"the {measure_name(row)} is {figure}, after correcting for the judge's errors"
     elif row.raw:
-        text = f"on the judge's word alone, the {measure_name(row)} is {interval(row.raw, share)}"
+        text = f"the raw {measure_name(row)} is {interval(row.raw, share)}"
     else:
         text = "the judge gave no item a label, so there is no score"
     return f"{ending}: {text}." if ending else sentence(text)
@@ -148,7 +148,7 @@ def _observations(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str
     several = len(overall) > 1
     row = min(overall, key=lambda one: one.counts.ok)
     if missing := unanswered(row.counts):
-        yield f"Items without a verdict{f' on {row.criterion}' * several}: {missing}."
+        yield f"Items without a verdict{f' on {row.criterion}' if several else ''}: {missing}."
     if any(one.method == "error-rates" and not one.labelled for one in overall):
         yield "The correction assumes that the judge errs here as it did when certified."
     if not several:
@@ -162,7 +162,7 @@ def _observations(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str
     ordinal = {one.criterion for one in overall if one.scale == "ordinal"}
     for check in result.agreement:
         if not several or check.change == "lower":
-            where = f" on {check.criterion}" * several
+            where = f" on {check.criterion}" if several else ""
             now = measured(check.now, share=True)
             name = "Exact agreement" if check.criterion in ordinal else "Agreement"
             yield _if_room(f"{name} with these labels{where} is {now}{_since_certified(check)}.")
@@ -225,7 +225,9 @@ def _notes(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
     under = f"Scored under {result.certificate}. " if result.calibrated else ""
     yield f"{under}Each item's verdict is in {rows}."
     if result.sample:
-        extra = f", and {result.sample.extra:,} more for their labels" * bool(result.sample.extra)
+        extra = (
+            f", and {result.sample.extra:,} more for their labels" if result.sample.extra else ""
+        )
         yield f"The sample was drawn with --seed {result.sample.seed}{extra}."
     visible = {*shown_slice_columns(result), "input_length"}
     if others := dict.fromkeys(part.column for part in result.slices if part.column not in visible):

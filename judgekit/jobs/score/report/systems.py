@@ -8,6 +8,7 @@ from judgekit.jobs.score.result import Figures, Ranking, Score, ScoreResult, Sys
 from judgekit.report.blocks import Axis, Cell, Gauge, Table, estimate_cell
 from judgekit.report.differences import differences_table
 from judgekit.report.text import UNKNOWN
+from judgekit.schema.base import updated
 
 _MOST_COLUMNS = 4
 _NOT_ESTABLISHED = ' "Not established": noise could explain it.'
@@ -72,7 +73,7 @@ def expenses_table(named: Sequence[tuple[str, System]], brief: bool = False) -> 
     bases = {one.passing_by for _, one in named if one.passing_by}
     fields = {
         "cost": "mean cost",
-        "cost_per_pass": "cost per pass" + " (corrected)" * (bases == {"corrected"}),
+        "cost_per_pass": "cost per pass" + (" (corrected)" if bases == {"corrected"} else ""),
         "latency": "mean latency",
         "latency_p95": "p95 latency",
     }
@@ -112,7 +113,7 @@ def best_first(
 
 
 def shares_table(row: Score) -> Table:
-    named = [(one.category or "", row.model_copy(update=dict(one))) for one in row.shares]
+    named = [(one.category or "", updated(row, **dict(one))) for one in row.shares]
     return replace(scores_table("Share of each category", "category", named), caption="")
 
 
@@ -164,6 +165,6 @@ def ranking_table(ranking: Ranking, name_criterion: bool) -> Table:
         f"Raw ranking on {ranking.criterion}" if name_criterion else "Raw ranking",
         ("system", "rank", "could be", "chance of winning"),
         tuple(rows),
-        "The chance of beating another of these systems (Bradley-Terry), on the judge's word: "
+        "The chance of beating another of these systems (Bradley-Terry), from raw verdicts: "
         "no label corrects it.",
     )

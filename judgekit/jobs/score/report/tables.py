@@ -167,7 +167,7 @@ def figures_forest(row: Score, result: ScoreResult) -> Forest:
     if _has_one_check(row):
         checked = check_gauge(row.gate[0], gauges[0].label, axis)
         gauges[0] = replace(checked, meaning=gauges[0].meaning)
-    pooled = ", all systems together" * (len(result.systems) > 1)
+    pooled = ", all systems together" if len(result.systems) > 1 else ""
     return Forest(capitalised(measure_name(row)) + pooled, tuple(gauges))
 
 

@@ -198,7 +198,7 @@ def _observations(result: ValidationResult, judge: JudgeRow) -> Iterator[str | D
     several, weakest = len(judge.criteria) > 1, judge.weakest
 
     def about(criterion: str, phrase: str, name: str = judge.name) -> str:
-        names = [name] * (len(result.judges) > 1) + [criterion] * several
+        names = ([name] if len(result.judges) > 1 else []) + ([criterion] if several else [])
         return f"{' on '.join(names)}: {phrase}." if names else sentence(phrase)
 
     for edit in result.against:
@@ -273,7 +273,7 @@ def _limits(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
     if result.labelled_by == "model":
         yield "That the judge agrees with people. The reference is model-labelled."
     else:
-        yield "That the judge is right. It is held against the human labels, errors included."
+        yield "That the judge is right. It is compared with the human labels, errors included."
     yield {
         "random": "How it does on other kinds of item. The labelled items are taken to be a "
         "random sample of what it will score.",

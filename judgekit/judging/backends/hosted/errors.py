@@ -20,7 +20,7 @@ from judgekit.judging.backends.hosted.replies import BrokenOffError
 from judgekit.schema.errors import InputError, ModelNotFoundError
 
 Kind = Literal[
-    "key",  # these four are the user's to mend
+    "key",  # these four are the user's to fix
     "setting",
     "model",
     "package",
