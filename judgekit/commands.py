@@ -107,7 +107,7 @@ def _form(hint: Any) -> tuple[Form, Any]:
 
 @cache
 def _docstrings(module: str) -> dict[tuple[str, str], str]:
-    """By class and field. Python keeps an attribute's docstring only in the source."""
+    """Each field's docstring, by class and name. Python keeps those only in the source."""
     tree = ast.parse(inspect.getsource(sys.modules[module]))
     return {
         (owner.name, ast.unparse(field.target)): " ".join(ast.literal_eval(text.value).split())

@@ -57,7 +57,7 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class CallOptions(Options):
-    """They change how fast and how far a run goes, but not what the judge is."""
+    """Options that change how fast and how far a run goes, but not what the judge is."""
 
     heading = "Judge calls"
     in_service: ClassVar[bool] = False

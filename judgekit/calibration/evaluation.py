@@ -76,7 +76,7 @@ def evaluate(
     stop_early: bool = False,
     diagnostics: bool = True,
 ) -> Evaluation:
-    """So many `judges` are tried at this `look` at the labels, and share its error rate."""
+    """Measure a judge against its gates. All the `judges` of this `look` share one error rate."""
     # Another version of the rubric has the same scales, under questions of its own.
     if labelled.criteria != runner.instrument.rubric.criteria:
         labelled = replace(labelled, criteria=runner.instrument.rubric.criteria)

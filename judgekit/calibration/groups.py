@@ -70,7 +70,7 @@ def find_groups(items: pd.DataFrame, shown: Sequence[str] = ()) -> Grouping:
 
 
 def stored_groups(rows: pd.DataFrame) -> Grouping:
-    """From a run's rows, which have no text, but the numbers that it gave: `cluster` and `copy`."""
+    """The grouping that a run stored in the columns `cluster` and `copy` of its rows."""
     groups, copies = (
         _numbered(rows[name].fillna(-1).to_numpy(np.int64), rows["id"]) if name in rows else None
         for name in ("cluster", "copy")
@@ -121,7 +121,7 @@ def _link(keys: Keys, rows: Ints) -> Ints:
 
 
 def _numbered(link: Ints, ids: pd.Series) -> Ints:
-    """With a number of its own for each row that has none."""
+    """The link's numbers, and a number of its own for each row that has none."""
     numbers, alone = link.astype(np.int64), link < 0
     numbers[alone] = link.max() + 1 + pd.factorize(ids[alone], sort=True)[0]
     return numbers

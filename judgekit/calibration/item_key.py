@@ -53,7 +53,7 @@ def text_keys(items: pd.DataFrame, columns: Sequence[str]) -> Keys:
 
 
 def text_columns(items: pd.DataFrame, shown: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Those that say what was asked, and those that hold the answer."""
+    """The text columns that say what was asked, and those that hold the answer."""
     names = [name for name in dict.fromkeys([*TEXT_COLUMNS, *shown]) if name in items]
     asked_for = {name: name for name in shown}
     if asked_for and not any(name.startswith("output") for name in shown):

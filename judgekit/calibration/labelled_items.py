@@ -66,7 +66,7 @@ class LabelledItems:
 
     @property
     def rows(self) -> Ints:
-        """Those with a reference, in an order that does not depend on the file's."""
+        """The rows that have a reference, in an order that does not depend on the file's."""
         return self.fingerprint.rows
 
     @property

@@ -24,7 +24,7 @@ _FAR = 2
 def measure_scope(
     comparisons: Sequence[Comparison], results: Sequence[CriterionResult], rubric: Rubric
 ) -> Scope:
-    """From one judge's comparisons and results, one for each criterion."""
+    """The kinds of item that a judge was measured on, from its result on each criterion."""
     items = comparisons[0].items
     counted = np.any([comparison.counted for comparison in comparisons], axis=0)
     lengths = text_lengths(items, rubric.show) if counted.any() else None

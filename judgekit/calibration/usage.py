@@ -17,7 +17,7 @@ _FIGURES = ("input_tokens", "output_tokens", "cost", "latency")
 
 
 def summarize_usage(calls: pd.DataFrame) -> Usage:
-    """From one judge's rows. A sum is unknown if any reply lacks its part of it."""
+    """What one judge's calls took. A sum is unknown if any reply lacks its part of it."""
     status = places(calls["status"], STATUSES)
     item = pd.factorize(calls["id"])[0].astype(np.int64)
     by_check, cached = _is(calls, "source", "check"), _is(calls, "cached", True)
@@ -89,7 +89,7 @@ def _latency(seconds: Floats) -> Latency | None:
 
 
 def _valid_reply_rate(item: Ints, status: Ints) -> Estimate | None:
-    """Of the replies that came, those that could be read. An item's replies move together."""
+    """The share of replies that could be read. An item's replies count as one group."""
     if len(item) == 0:
         return None
     replies = np.bincount(item)

@@ -107,7 +107,7 @@ def records_of(
 
 
 def versions_behind(runner: JudgeRunner) -> dict[str, str]:
-    """Of the packages that word a judge's requests and read its replies."""
+    """The versions of the packages that write a judge's requests and read its replies."""
     return installed_versions([PACKAGE, *runner.traits.packages])
 
 

@@ -109,7 +109,7 @@ class JudgeRecord:
                 yield withdraw(path, audit.run, reason, audit.found_change)
 
     def _standing(self) -> Iterator[tuple[Path, Certificate]]:
-        """Those in use, where a name is known to stand for the same judge as here."""
+        """The certificates in use whose judge is known to be this one, and not just a namesake."""
         runner = self.runner
         for path, certificate in self.certificates.items():
             same_place = certificate.instrument.judge.api_base == runner.instrument.judge.api_base
@@ -191,7 +191,7 @@ def fails(comparisons: Sequence[Comparison], gates: Gates, evaluation: Evaluatio
 
 
 def record_change(runner: JudgeRunner) -> datetime:
-    """In the ledger. A judge with one member can only have changed with it."""
+    """Note in the ledger that a judge changed. If it has only one member, so did that."""
     if len(parts := runner.parts) == 1:
         record_change(parts[0])
     return record_drift(runner.instrument.fingerprint)

@@ -213,7 +213,7 @@ def remedy_command(
     options: CallOptions,
     rubric: str | Path | Rubric | None = None,
 ) -> str | None:
-    """The lapse's remedy, for one who reaches the judge in this way."""
+    """The command that makes the certificate valid again, reaching the judge as `options` do."""
     if invalidity.remedy == "audit":
         return audit_command(status.certificate, status.path, judge, options)
     certificate, path = status.certificate, status.path
@@ -280,7 +280,7 @@ def _named_judge(certificate: Certificate, path: Path, runner: JudgeRunner) -> J
 
 
 def _gate_overrides(certificate: Certificate) -> dict[str, dict[str, float]]:
-    """By side, the thresholds that the rubric would not set by itself."""
+    """The certified thresholds that the rubric would not set by itself, under `min` and `max`."""
     rubric = certificate.instrument.rubric
     overrides: dict[str, dict[str, float]] = {"min": {}, "max": {}}
     for name, gate in certificate.gates.items():

@@ -131,7 +131,7 @@ class CertificateStatus:
         return None
 
     def why_no_audit(self) -> tuple[AuditDecision, str] | None:
-        """Where its history settles an audit, so that no call is worth paying for."""
+        """An audit's decision and reason, where the history settles it without any call."""
         for audit in self.certificate.audits:
             if audit.decision == "drift":
                 found = (

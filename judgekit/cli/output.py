@@ -113,7 +113,7 @@ def present(result: "AnyResult", output: Output) -> None:
 
 
 def present_summary(result: "BaseModel", summary: "Summary", output: JsonOutput) -> None:
-    """For a result that has no run and no page."""
+    """Print a result that has no run and no page."""
     from judgekit.report.render.terminal import print_summary
 
     if output.json:

@@ -140,7 +140,7 @@ def _read(
 
 
 def _folder_of_items(files: list[SourceFile]) -> Path | None:
-    """Where the paths of images start."""
+    """The folder that the paths of images start from."""
     path = min(files, key=lambda file: file.role != "items").path
     return None if path is None else Path(path).parent
 

@@ -108,7 +108,7 @@ def read_test_items(
     split: Split | None = None,
     fitted_on: str = "",
 ) -> LabelledItems:
-    """Those that a judge is tested on: of the test split by default, and with every criterion.
+    """The items that a judge is tested on: by default the test split, with every criterion.
 
     Items that were ever dev, or that the judge was `fitted_on`, are on the dev side or on none.
     """
@@ -182,7 +182,7 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
 
 
 def design_folders(dataset: Dataset) -> list[Path]:
-    """Where a design may lie: with the dataset, or beside any file of it."""
+    """The folders where a design may lie: the dataset's, and those of its files."""
     beside = [Path(file.path).parent for file in dataset.files if file.path]
     return list(dict.fromkeys([*([dataset.folder] if dataset.folder else []), *beside]))
 
@@ -210,7 +210,7 @@ def sheet_of(design: SampleDesign, dataset: Dataset) -> Path | None:
 def _with_labels(
     designs: list[SampleDesign], dataset: Dataset, labelled: Bools
 ) -> list[SampleDesign]:
-    """Those that gave a label. An item that two drew is the later one's, or its sheet's."""
+    """The designs that gave a label. An item that two drew counts for the later, or its sheet's."""
     unclaimed, used = labelled.copy(), set()
     for design in sorted(designs, key=lambda d: (d.id in dataset.samples, d.created), reverse=True):
         drawn = among(dataset.items, design.drawn)

@@ -179,7 +179,7 @@ def _orders(instrument: Instrument, items: Items, seed: int) -> np.ndarray:
 
 
 def _settled(rubric: Rubric, items: Items) -> dict[tuple[int, str], tuple[str, str]]:
-    """By item and criterion, the labels that checks give. They see the text unblinded."""
+    """The labels that checks give, by item and criterion. Checks see the text unblinded."""
     checked = [criterion for criterion in rubric.criteria if criterion.checks]
     if not checked:
         return {}

@@ -40,7 +40,7 @@ def _labels(scores: np.ndarray, threshold: float) -> np.ndarray:
 
 
 def scores_as_labels(calls: pd.DataFrame) -> pd.DataFrame:
-    """As a verdict file has them."""
+    """The calls with each score in the label column, as a verdict file has them."""
     if "score" not in calls:
         return calls
     scored = calls["score"].notna()

@@ -101,6 +101,6 @@ def _nodes(parent: SyntaxTreeNode) -> Iterator[Node]:
 
 
 def _is_no_emphasis(node: SyntaxTreeNode) -> bool:
-    """As in `2*3*4` and `__init__`."""
+    """Whether these marks are literal text and no emphasis, as in `2*3*4` and `__init__`."""
     before = node.previous_sibling
     return node.markup == "__" or bool(before and before.content[-1:].isalnum())

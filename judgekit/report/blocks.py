@@ -85,7 +85,7 @@ class Table:
         return replace(self, rows=self.rows[:most], caption=caption.strip())
 
     def without_blanks(self) -> "Table":
-        """Less the columns in which no row says anything."""
+        """The table without the columns in which no row says anything."""
         cells = zip(self.columns, *self.rows, strict=True)
         return self.without(*(name for name, *rest in cells if not any(map(str, rest))))
 
@@ -127,12 +127,12 @@ class Axis:
 
     @classmethod
     def of_rates(cls, rates: Iterable[float]) -> "Axis":
-        """For rates that are mostly small: it ends soon after the largest."""
+        """An axis for rates that are mostly small, which ends soon after the largest."""
         most = max(rates, default=0.0)
         return cls(0.0, next((end for end in (0.1, 0.2, 0.4) if most < end), 1.0), share=True)
 
     def place(self, value: float) -> float:
-        """From 0 at the left end to 1 at the right."""
+        """A value's position on the axis, from 0 at the left end to 1 at the right."""
         return min(max((value - self.low) / (self.high - self.low), 0.0), 1.0)
 
 
@@ -272,7 +272,7 @@ class Summary:
     """What it does not establish."""
 
     def in_full(self) -> "Summary":
-        """With every detail as an ordinary part."""
+        """The summary with every detail as an ordinary part."""
         return replace(
             self,
             blocks=tuple(shown(self.blocks)),

@@ -29,7 +29,7 @@ def metric_title(metric: str) -> str:
 
 
 def metric_axis(metric: str, estimates: Iterable[Estimate | None], mark: float = 0.0) -> Axis:
-    """From 0 to 1, and further down only where there is something to show."""
+    """An axis from 0 to 1, which goes below 0 only where there is something to show."""
     lowest = min([mark, *(estimate.low for estimate in estimates if estimate)])
     return Axis(0.0 if lowest >= 0 else -0.5 if lowest >= -0.5 else -1.0, 1.0, is_share(metric))
 

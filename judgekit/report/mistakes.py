@@ -53,7 +53,7 @@ def in_counts(row: CriterionResult) -> str:
 
 
 def leniency(row: CriterionResult) -> str | None:
-    """Where the judge's mean score is shown to differ from the raters'."""
+    """A phrase on how the judge's mean score differs from the raters', if that is shown."""
     found = next((each.estimate for each in row.diagnostics if each.key == "leniency"), None)
     if found is None or found.low <= 0 <= found.high:
         return None

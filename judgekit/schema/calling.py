@@ -145,7 +145,7 @@ class Preview(Model):
 
     @classmethod
     def total(cls, parts: Sequence["Preview"]) -> "Preview":
-        """All of their calls, under the name and with the first call of the first."""
+        """The sum of these previews, with the judge and the first call of the first."""
         counts = [name for name, field in cls.model_fields.items() if field.annotation is int]
         sums = {name: sum(getattr(part, name) for part in parts) for name in counts}
         costs = [part.likely_cost for part in parts]

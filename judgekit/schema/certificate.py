@@ -176,12 +176,12 @@ class Certificate(Stored):
 
     @property
     def runs(self) -> list[AnchorRun]:
-        """Those of the baseline and of every audit."""
+        """The anchor runs of the baseline and of every audit."""
         return [*self.baseline.runs, *(run for audit in self.audits for run in audit.runs)]
 
     @property
     def records(self) -> list[Records]:
-        """Those of the baseline and of every audit."""
+        """The recorded members' checksums, of the baseline and of every audit."""
         return [self.baseline.records, *(audit.records for audit in self.audits)]
 
     @property
@@ -196,7 +196,7 @@ class Certificate(Stored):
 
     @property
     def served_models(self) -> tuple[str, ...]:
-        """Those that the baseline or a stable audit has seen."""
+        """The served models that the baseline or a stable audit has seen."""
         stable = (audit.served for audit in self.audits if audit.decision == "stable")
         seen = (name for served in (self.baseline.served, *stable) for name in served.models)
         return tuple(dict.fromkeys(seen))

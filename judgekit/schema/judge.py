@@ -221,7 +221,7 @@ class Instrument(Model):
 
     @property
     def members(self) -> tuple["Instrument", ...]:
-        """Those of a judge made of judges. A member's own threshold wins over any other."""
+        """The instruments of its members. A member's own threshold wins over any other."""
         return tuple(
             updated(
                 self,

@@ -23,7 +23,7 @@ _ESCAPE_OR_LITERAL_BRACE = re.compile(r"(\\N\{[^}]*\}|\\.)|\{(?!\d*,?\d*\})", re
 
 @lru_cache(maxsize=256)
 def compiled(pattern: str) -> Pattern[str]:
-    """In the syntax of `re`, which cannot be interrupted. Raises `ValueError` for a broken one."""
+    """Compile a pattern in the syntax of `re`. Raises `ValueError` for a broken one."""
     import regex
 
     try:

@@ -58,7 +58,7 @@ class Precheck(Settings):
 
     @property
     def fields(self) -> tuple[str, ...]:
-        """Those of an item that it tests."""
+        """The item's fields that it tests."""
         if self.tools:
             return (TOOLS_CALLED,)
         return ("output", "reference") if self.needs_reference else ("output",)

@@ -56,7 +56,7 @@ _Label = TypeVar("_Label", str, str | None)
 
 
 def label_in_order(label: _Label, order: str) -> _Label:
-    """From a pair's own side to the side shown, or back."""
+    """Translate a label from a pair's own side to the side shown, or back."""
     return {"a": "b", "b": "a"}.get(label, label) if label and order == "ba" else label
 
 

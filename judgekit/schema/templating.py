@@ -28,7 +28,7 @@ def literal(text: str) -> str:
 
 
 def as_jinja(template: str) -> str:
-    """In the `{field}` style, doubled braces are single ones and any other brace is text."""
+    """A `{field}` template as Jinja2. Doubled braces are single ones; any other brace is text."""
     if _JINJA.search(template):
         return template
     return _BRACES.sub(

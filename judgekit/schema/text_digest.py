@@ -13,7 +13,7 @@ TEXT_DIGEST = "text_digest"
 
 
 def text_digest(fields: Mapping[str, str]) -> str:
-    """Of an item's fields as the dataset has them, before blinding. An empty one is a text too."""
+    """The digest of an item's fields before blinding. An empty field is a text too."""
     return " ".join(f"{quote(name)}:{_digest(text)}" for name, text in fields.items())
 
 

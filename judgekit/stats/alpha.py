@@ -29,7 +29,7 @@ _LIBRARY_LIMIT = 250_000
 def raters_alpha(
     votes: Ints, values: Sequence[float], level: Level, design: Design = SIMPLE
 ) -> Measured | None:
-    """From each item's count of ratings by label, two or more an item.
+    """Alpha among raters, from each item's count of ratings by label, two or more an item.
 
     `None` where only one label was ever used, so that chance explains all agreement.
     """

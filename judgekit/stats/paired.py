@@ -113,7 +113,7 @@ def _lean_pairs(
     limit: float,
     design: Design,
 ) -> Measured:
-    """With groups, each bound is stretched as Student's t stretches the normal's."""
+    """A paired difference. With groups its bounds widen as Student's t widens the normal's."""
     adverse, limits = (weight * adverse[0], weight * adverse[1]), (-limit, limit)
     # Many judges make many pairs: too many to draw each one's far tail.
     leaning = lean(value, n, statistic, rows, copies, adverse, limits, 1, _ADVERSE_SHAPE)

@@ -25,7 +25,7 @@ def home() -> Path:
 
 
 def from_here(path: Path) -> str:
-    """As it is shown: from the working folder, where it lies within that."""
+    """A path as it is shown: relative to the working folder, where it lies within that."""
     return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
 
 
@@ -66,7 +66,7 @@ def would_overwrite(path: Path, files: Iterable[str | Path | None]) -> bool:
 
 
 def keep_copy(path: Path) -> Path:
-    """Of a file that is about to be replaced: beside it, under a free name."""
+    """Copy a file that is about to be replaced to a free name beside it, and return that."""
     copies = (path.with_stem(f"{path.stem}-before-{number}") for number in itertools.count(1))
     copy = next(each for each in copies if not each.exists())
     with writing_to(copy):

@@ -89,7 +89,7 @@ def upgrade_result(fields: Fields) -> Fields:
 
 
 def _unwritten_warnings(result: Fields) -> Iterator[str]:
-    """Those that were made from other fields whenever the result was shown."""
+    """The warnings that were made from other fields whenever the result was shown."""
     if result.get("split") == "dev":
         yield "This is the dev split: the result is exploratory, and certifies nothing."
     if result.get("attempts", {}).get("gate_changed"):

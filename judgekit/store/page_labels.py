@@ -40,7 +40,7 @@ def page_files(folder: Path) -> list[Path]:
 
 
 def read_rows(path: Path) -> list[Row]:
-    """From oldest to newest. A last line that was cut short, as by a copy, is no label."""
+    """A page file's labels, oldest first. A last line that was cut short is no label."""
     lines = path.read_bytes().split(b"\n") if path.exists() else []
     rows = []
     for number, line in enumerate(lines, start=1):

@@ -67,12 +67,12 @@ class Run:
 
     @classmethod
     def all(cls) -> list[Self]:
-        """From oldest to newest."""
+        """Every run, from oldest to newest."""
         return [cls(path) for path in sorted(_runs_folder().glob("*")) if path.is_dir()]
 
     @classmethod
     def find(cls, name: str) -> Self:
-        """By id, a part of the id that fits only one run, `last`, or folder."""
+        """A run by its id, a part of the id that fits only one, `last`, or its folder."""
         if (Path(name) / "manifest.json").is_file():
             return cls(Path(name).resolve())
         runs = cls.all()

@@ -62,7 +62,7 @@ def _beyond_ascii(frame: pd.DataFrame) -> bool:
 
 
 def json_lines(frame: pd.DataFrame) -> Iterator[str]:
-    """In pieces, so that a large table is never held twice. Numbers keep 15 decimals."""
+    """A table as JSON Lines with 15 decimals, in pieces, so that it is never held twice."""
     for start in range(0, len(frame), _CHUNK_ROWS):
         yield _json(frame.iloc[start : start + _CHUNK_ROWS], lines=True)
 

@@ -11,7 +11,7 @@ from judgekit.stats.bootstrap import Bools, Floats
 
 
 def verdict_support(comparison: Comparison) -> Floats:
-    """For ranking, from whatever each call offers: its probability, or else its vote.
+    """A score for ranking verdicts, from each call's probability, or else its vote.
 
     The two orders of a pair are two votes. A single vote alone says nothing, and gives NaN.
     """
@@ -24,7 +24,7 @@ def verdict_support(comparison: Comparison) -> Floats:
 
 
 def verdict_probabilities(comparison: Comparison) -> Floats:
-    """For calibration, from one source throughout: the judge's probabilities, else its repeats."""
+    """Each verdict's probability for calibration: as the judge states it, else from its repeats."""
     calls = comparison.verdicts.calls
     if calls.filter(_columns(comparison)).notna().any(axis=None):
         return _mean_by_item(comparison, _stated_probabilities(comparison).clip(0, 1))

@@ -63,7 +63,7 @@ def _is_off_neutral(measurement: Measurement, tail: float) -> bool:
 
 
 def short_scale(criterion: Criterion) -> tuple[Ints, Floats]:
-    """For each label a point on a scale of at most 11, and what each such point is worth.
+    """Each label's point on a scale of at most 11 points, and what each point is worth.
 
     Tables of draws grow with the square of a scale, so one of 0 to 100 is read in tenths.
     """

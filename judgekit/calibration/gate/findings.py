@@ -47,7 +47,7 @@ def _weak_gate(gate: Gate, checks: Sequence[GateCheck]) -> Finding | None:
 
 
 def balance_warning(comparison: Comparison) -> Finding | None:
-    """For a set whose sampling was not declared: do its labels look picked to be half and half?"""
+    """A warning if the labels of a set with undeclared sampling look picked to be half and half."""
     codes = comparison.references.code[comparison.counted]
     if comparison.criterion.kind != "binary" or comparison.weights is not None:
         return None

@@ -39,7 +39,7 @@ def has_text(items: pd.DataFrame, shown: Sequence[str]) -> Bools:
 
 
 def _keys(items: pd.DataFrame, shown: Sequence[str]) -> tuple[Keys, Keys]:
-    """Of each item's input and output, and of all its texts."""
+    """Two hashes for each item: of its input and output, and of all its texts."""
     asked, answers = text_columns(items, shown)
     core = text_keys(items, MAIN_TEXTS)
     whole = core + text_keys(items, [name for name in (*asked, *answers) if name not in MAIN_TEXTS])

@@ -108,7 +108,7 @@ def anchor_runs(ids: pd.Series, calls: pd.DataFrame, rubric: Rubric) -> tuple[An
 
 
 def record_lines(ids: Sequence[str], calls: pd.DataFrame) -> Records:
-    """Of one recorded member. A call without a reply is no verdict."""
+    """Checksums of one recorded member's verdicts. A call without a reply is no verdict."""
     keys, said = ["criterion", "order", "repeat"], ["status", "label", "score"]
     calls = calls.reindex(columns=["id", *keys, *said]).astype("str").fillna("")
     lines = {}

@@ -84,7 +84,7 @@ def text_array(values: Iterable[object], where: str = "A cell") -> Any:
 
 
 def whole_characters(text: str) -> str:
-    """Without half an emoji, as a reply that was cut off may end in."""
+    """The text with any half of a surrogate pair replaced, as a cut-off reply may end in one."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

@@ -107,7 +107,7 @@ def _arrow_batches(file: IO[bytes], separator: str, names: list[str], skip: int)
 
 
 def _last_row_end(data: bytes) -> int:
-    """After the last line break that is outside quotes."""
+    """The offset after the last line break that is outside quotes."""
     end, quotes = len(data), data.count(b'"')
     while (before := data.rfind(b"\n", 0, end)) >= 0:
         quotes -= data.count(b'"', before, end)

@@ -44,7 +44,7 @@ def records_of(document: Any, name: str, chosen: Collection[str], notes: list[st
 
 
 def _is_one_record(document: dict[str, Any]) -> bool:
-    """It has something to judge, and no table: `output` may also be where a run was saved."""
+    """Whether a document is one item: it has something to judge, and holds no table."""
     own = {usual_name(plain_header(key)): value for key, value in document.items()}
     if all(isinstance(value, list | dict) for value in own.values()) and len(own) > 1:
         return False

@@ -15,7 +15,7 @@ def recognises(document: Any) -> bool:
 
 
 def _cases(document: Any) -> list[Any]:
-    """Of a saved run, of `.latest_test_run.json`, or of what `evaluate` returns."""
+    """The test cases of a saved run, of `.latest_test_run.json`, or of what `evaluate` returns."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else []
     run = plain_keys(document)
@@ -87,7 +87,7 @@ def _item(case: Row) -> Row:
 
 
 def _verdict(metric: Row) -> Row:
-    """By the metric's own flag: for some, such as toxicity, a low score is the pass."""
+    """A verdict from the metric's own flag, since for some, such as toxicity, low is the pass."""
     if metric.get("error") or metric.get("success") is None:
         return {"status": "error", "reason": "not_scored", "label": None}
     label, cost = metric["success"], metric.get("evaluationcost") or None

@@ -85,7 +85,7 @@ def _subject(score: Row) -> tuple[str, str | None]:
 
 
 def _parted_traces(scores: list[Row], subjects: list[tuple[str, str | None]]) -> set[str]:
-    """Those in which one question was asked of several things."""
+    """The traces in which one question was asked of several observations."""
     scored = defaultdict(set)
     for score, (trace, observation) in zip(scores, subjects, strict=True):
         scored[trace, score["name"], score["source"]].add(observation)

@@ -60,7 +60,7 @@ def fit_criteria(part: SourceTable, names: Sequence[str], notes: list[str]) -> S
 
 
 def choose_criteria(labels: Sequence[SourceTable], verdicts: Sequence[SourceTable]) -> list[str]:
-    """Without a rubric: the criteria that have both labels and verdicts, where any do."""
+    """The criteria of a dataset without a rubric: those with both labels and verdicts, if any."""
     human, judged = criteria_of(labels), criteria_of(verdicts)
     if len(human) <= 1 and len(judged) <= 1:
         return [*human, *judged, DEFAULT_CRITERION][:1]

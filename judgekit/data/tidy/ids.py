@@ -88,7 +88,7 @@ def _of_an_item(header: str) -> bool:
 
 
 def _telling_apart(frame: pd.DataFrame, given: Sequence[str], names: Sequence[str]) -> list[str]:
-    """Those of `names` that part rows which are alike in the `given` columns. No text is one."""
+    """The columns of `names` that tell apart rows which are equal in the `given` columns."""
     short = [
         name
         for name in names

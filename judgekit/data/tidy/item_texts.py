@@ -81,7 +81,7 @@ class TextReader:
         return readable(cell if marked_value == value else marked_value)
 
     def derivation(self, row: Mapping[str, str]) -> Derivation:
-        """For a table that begins with this row."""
+        """How to derive the texts of a table that begins with this row."""
         read = self.rubric.reads if self.rubric else ("input", "output")
         others = (name for name in _CHAT_COLUMNS if name in row and self._chat(row[name]))
         chat = "messages" if "messages" in row else next(others, None)

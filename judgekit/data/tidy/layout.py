@@ -244,7 +244,7 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
 
 
 def _missing_labels(table: SourceTable, side: Side) -> InputError:
-    """It never offers a column whose header says that it is the other side's."""
+    """The error for a table without labels. It suggests no column that is the other side's."""
     own = {name: table.header(name) for name in table.frame.columns}
     fitting = [name for name in own if name != "id" and side_of(own[name]) in (side, None)]
     others = {*columns.ITEM_NAMES, *OF_A_CALL, *_RATING_COLUMNS} - {*TEXT_COLUMNS}

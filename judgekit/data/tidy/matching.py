@@ -69,7 +69,7 @@ def one_off(part: SourceTable, zero: np.ndarray | pd.Series, owner: str) -> Inpu
 
 
 def check_overlap(labels: Sequence[SourceTable], verdicts: Sequence[SourceTable]) -> None:
-    """With no items to match, each file must share an id with the files of the other kind."""
+    """Refuse a file that shares no id with the files of the other kind, if there are no items."""
     for parts, others in ((labels, verdicts), (verdicts, labels)):
         others = [other for other in others if len(other.frame)]
         for part in [part for part in parts if others and len(part.frame)]:

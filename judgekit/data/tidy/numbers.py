@@ -51,7 +51,8 @@ def read_numbers(
     if not (odd := (numbers == -1) | is_unclear).any():
         return numbers
     text = f'"{part.first(odd, name)}" under "{name}"'
-    cause = f"{text} is not a {'whole ' if whole else ''}number of zero or more, written like the others."
+    kind = "whole number" if whole else "number"
+    cause = f"{text} is not a {kind} of zero or more, written like the others."
     if is_unclear[odd.argmax()] and (numbers != -1)[odd.argmax()]:
         cause = f"{text} could have a decimal mark or a thousands separator."
     if notes is None:

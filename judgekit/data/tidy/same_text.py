@@ -94,7 +94,7 @@ class ItemTexts:
 
 
 def check_digests_agree(labels: Sequence[SourceTable], verdicts: Sequence[SourceTable]) -> None:
-    """For items without texts: labels and verdicts that both have digests must share them."""
+    """Refuse labels and verdicts whose digests differ. This is for items without texts."""
     for part in [part for part in labels if TEXT_DIGEST in part.frame]:
         for other in [other for other in verdicts if TEXT_DIGEST in other.frame]:
             theirs = other.frame[["id", TEXT_DIGEST]].drop_duplicates()

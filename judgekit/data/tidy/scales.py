@@ -103,7 +103,7 @@ def describe(criteria: Sequence[Criterion]) -> str:
 
 
 def _on_some_scale(counts: Mapping[str, int]) -> Counter[str]:
-    """By plain spelling, without blanks and the words that every scale has."""
+    """The labels in plain spelling, without blanks and the words that every scale has."""
     words: Counter[str] = Counter()
     for text, rows in counts.items():
         word = plain_word(text)

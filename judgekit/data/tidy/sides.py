@@ -27,7 +27,7 @@ _SAMPLE_ROWS, _MOST_LABELS, _LONGEST_LABEL = 1_000, 20, 40
 
 
 def side_of(header: str) -> Side | None:
-    """By its words. A header that has words of both sides has none."""
+    """Whether a header's words name labels or verdicts. One with words of both names neither."""
     words = _words(header)
     sides = [side for side, form in _SIDE_WORDS.items() if any(map(form.fullmatch, words))]
     return sides[0] if len(sides) == 1 else None
@@ -103,7 +103,7 @@ def rival_verdicts(frame: pd.DataFrame) -> str | None:
 
 
 def column_advice(frame: pd.DataFrame, headers: Mapping[str, str]) -> str:
-    """For one table that lacks labels or verdicts: the flags that would supply them, if any."""
+    """The flags that would supply the labels or verdicts that one table lacks, if any."""
     rated = [name for name in frame.columns if name != "id" and is_rated(frame[name])]
     own = {name: headers.get(name, name) for name in rated}
     paired = [a for a in rated if any(a != b and rate_alike(frame[a], frame[b]) for b in rated)]

@@ -68,7 +68,7 @@ def _at_end(name: str) -> str:
 
 
 def _shared_endings(parsed: list[tuple[str, Side, str, str]]) -> dict[str, str]:
-    """Without a rubric: `human_fluency` beside `judge_fluency` names a criterion."""
+    """The criteria that headers name, as `human_fluency` beside `judge_fluency` does."""
     rests: dict[Side, set[str]] = defaultdict(set)
     for _, side, rest, _ in parsed:
         rests[side] |= {rest, rest.rpartition("_")[2]}

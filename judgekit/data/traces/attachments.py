@@ -46,7 +46,7 @@ _INTO_FOLDER = "Put the image in the dataset's folder and give its path, or give
 
 @dataclass
 class Attachments:
-    """Those of one dataset. No address is fetched, and no file outside `folder` is opened."""
+    """One dataset's attachments. No address is fetched, and no file outside `folder` is opened."""
 
     folder: Path | None = None
     media: dict[str, Media] = field(default_factory=dict)

@@ -60,7 +60,7 @@ class Turn(NamedTuple):
 
 
 def read_chat(chat: Any, attachments: Attachments) -> list[Turn]:
-    """From a list of messages, or from a request or an agent's state that holds one."""
+    """A chat from a list of messages, or from a request or an agent's state that holds one."""
     if isinstance(chat, list) and len(chat) == 1 and _is_batch(chat[0]):
         chat = chat[0]
     messages = _unwrapped(chat) if isinstance(chat, dict) else chat
@@ -95,7 +95,7 @@ def as_message(entry: Any) -> dict[str, Any] | None:
 
 
 def _from_langchain(entry: dict[str, Any]) -> dict[str, Any] | None:
-    """As `model_dump`, `messages_to_dict` or `dumpd` writes it."""
+    """A LangChain message, as `model_dump`, `messages_to_dict` or `dumpd` writes it."""
     name, body = entry.get("type"), first(entry, ("data", "kwargs")) or entry
     if name == "constructor" and isinstance(entry.get("id"), list) and entry["id"]:
         name = entry["id"][-1]
@@ -161,7 +161,7 @@ def _turn(message: dict[str, Any], attachments: Attachments) -> Turn:
 
 
 def _add_item(item: dict[str, Any], turns: list[Turn], attachments: Attachments) -> bool:
-    """In the Responses form, calls and results stand beside the messages. False for any other."""
+    """Add a tool call or result of the Responses form. Returns False for anything else."""
     kind, name = type_and_body(item)[0], str(item.get("type"))
     if kind == "thinking" or _BOOKKEEPING.fullmatch(name):
         return True

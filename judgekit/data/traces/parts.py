@@ -83,7 +83,7 @@ def read_calls(calls: Any, attachments: Attachments) -> list[Part]:
 
 
 def block_text(block: dict[str, Any], attachments: Attachments) -> str:
-    """Its title and text, or else the whole of it as JSON."""
+    """A block's title and text, or else the whole of it as JSON."""
     keys = (*TEXT_KEYS, "refusal")
     texts = [readable(block[key]) for key in keys if isinstance(block.get(key), str)]
     title = [block["title"]] if isinstance(block.get("title"), str) else []

@@ -94,7 +94,7 @@ def _once(parts: list[Part]) -> Iterator[Part]:
 
 
 def passage(value: Any, attachments: Attachments) -> str:
-    """Its title and text, under a line with whatever an answer could cite it by."""
+    """A passage's title and text, under a line with whatever an answer could cite it by."""
     if not isinstance(value, dict):
         return attachments.in_cell(cell_text(value), "context") or readable(value)
     if marker := attachments.in_part(value):

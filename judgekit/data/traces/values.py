@@ -31,7 +31,7 @@ def _python_literal(text: str) -> Any:
 
 
 def readable(value: object, starts: tuple[str, ...] = ("[", "{", '"')) -> str:
-    r"""As text, where JSON shows characters for `\uXXXX`. Its layout stays, and so does prose."""
+    """A value as text. In JSON, escapes become characters; layout and prose stay as they are."""
     text = cell_text(value)
     if "\\u" not in text or not text.lstrip().startswith(starts):
         return text

@@ -146,7 +146,7 @@ def next_command(inputs: AuditInputs, fresh: FreshLabels | None, result: AuditRe
 
 
 def repeat_command(inputs: AuditInputs, result: AuditResult) -> str | None:
-    """For an audit that renews nothing: on the same file once its gaps are filled, or a new one."""
+    """The audit to make after one that renews nothing: on a completed file, or on a new one."""
     if result.renews:
         return None
     has_gaps = any(each.uneven_gap for each in result.results)

@@ -157,7 +157,7 @@ def changed_items(
 
 
 def _reasoning(moved: pd.DataFrame, calls: pd.DataFrame) -> list[str]:
-    """Of a call that gave the new verdict."""
+    """For each changed anchor, the reasoning of a call that gave the new verdict."""
     calls = calls[calls["id"].isin(moved["id"])].reindex(
         columns=["id", "order", "status", "label", "reasoning"]
     )

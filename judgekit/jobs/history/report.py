@@ -106,7 +106,7 @@ def _measure(entry: HistoryEntry) -> str:
 
 
 def _shown(entries: Sequence[HistoryEntry]) -> list[HistoryEntry]:
-    """Less a run's only system, whose score is the overall one."""
+    """The entries to list. A run's only system is left out, since its score is the overall one."""
     overall = {(each.run, each.criterion): each.raw for each in entries if each.system is None}
     return [e for e in entries if e.system is None or e.raw != overall.get((e.run, e.criterion))]
 

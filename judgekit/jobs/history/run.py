@@ -59,7 +59,7 @@ def check_out(out: Path) -> Path:
 
 
 def history_page(certificate: Path) -> Path:
-    """At home, since the folder of a certificate is committed."""
+    """The page's path. It lies in the home folder, since that of a certificate is committed."""
     return home() / "history" / f"{certificate.stem}.html"
 
 
@@ -91,7 +91,7 @@ def _lineage(path: Path, warnings: list[Finding]) -> list[Certificate]:
 def _scores_under(
     lineage: Sequence[Certificate], path: Path, warnings: list[Finding]
 ) -> dict[str, list[tuple[Manifest, ScoreResult]]]:
-    """By the run that issued the certificate."""
+    """The stored scores under each certificate, by the run that issued it."""
     found: dict[str, list[tuple[Manifest, ScoreResult]]] = {each.run: [] for each in lineage}
     for score in reversed([*find_runs(ScoreResult, damaged=warnings)]):
         manifest, result = score.manifest, score.result

@@ -51,7 +51,7 @@ def read_cases(
     labels: pd.DataFrame,
     rubric: Rubric,
 ) -> list[Case]:
-    """In an order that does not depend on the file's. Without a judge, every one is an error."""
+    """The dev cases, whatever the file's order. Without a judge, each counts as an error."""
     columns = [name for name in ("id", *rubric.show, *SYSTEM_COLUMNS) if name in labelled.items]
     notes = _notes(labels)
     cases = []
@@ -116,7 +116,7 @@ def _notes(labels: pd.DataFrame) -> dict[tuple[str, ...], str]:
 
 
 def _reasons(comparison: Comparison) -> dict[int, str]:
-    """From calls that showed a pair's sides as the item has them."""
+    """The judge's reasoning by row, from calls that showed a pair's sides as the item has them."""
     calls = comparison.verdicts.calls
     told = calls[calls["order"] != "ba"].reindex(columns=["item", "reasoning"]).dropna()
     return dict(zip(told["item"], told["reasoning"], strict=True))

@@ -26,7 +26,7 @@ class Graded:
 
 @dataclass(frozen=True)
 class DevCalls:
-    """Where judges are tried. A call without a reply ends the search, which would else differ."""
+    """Makes and counts the calls on dev. One without a reply ends the search, to keep it fair."""
 
     session: Session
     made: list[pd.DataFrame] = field(default_factory=list)

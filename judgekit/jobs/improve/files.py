@@ -75,7 +75,7 @@ def _elided(example: Example) -> Example:
 
 
 def _inline(value: Any) -> Any:
-    """With each list of numbers on one line."""
+    """The value with each list of numbers set to be written on one line."""
     if isinstance(value, dict):
         return {key: _inline(part) for key, part in value.items()}
     if not isinstance(value, list):

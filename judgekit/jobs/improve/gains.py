@@ -114,7 +114,7 @@ def _escalated(cascade: JudgeRunner, comparison: Comparison) -> Estimate:
 
 
 def losses(result: ImproveResult) -> Iterator[Finding]:
-    """Where the test split shows the new judge to be worse than the first."""
+    """Warnings of where the test split shows the new judge to be worse than the first."""
     changed = [gain for gain in result.results if gain.method != "none"]
     for gain in changed:
         gap = gain.agreement_difference

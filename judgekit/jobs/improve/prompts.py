@@ -119,7 +119,7 @@ class PromptSearch:
         return with_guidelines(rubric, guidelines), best, trial
 
     def _verdicts(self, rubric: Rubric) -> _Verdicts:
-        """After recalibration, or a prompt would get the credit for what a free cut does."""
+        """A rubric's verdicts after recalibration, so that it gets no credit for a free cut."""
         graded = self.dev_calls.grade(under_rubric(self.runner, rubric), self._choose)
         waiting = awaiting_threshold(graded.judged.calls)
         return [
@@ -129,7 +129,7 @@ class PromptSearch:
         ]
 
     def _cases(self, rubric: Rubric) -> list[Case]:
-        """With the errors that are left after recalibration."""
+        """The cases to learn from, with the errors that are left after recalibration."""
         graded = self.dev_calls.grade(under_rubric(self.runner, rubric), self._read)
         if (fitted := choose_judge([graded]).runner) is not graded.runner:
             graded = self.dev_calls.grade(fitted, self._read)

@@ -43,7 +43,7 @@ _TASK = (
 
 @dataclass(frozen=True)
 class Rewriter:
-    """It is called as a judge is, so that the cache, the budget and the retries apply to it."""
+    """A model that proposes guidelines. It runs as a judge, with the same cache and budget."""
 
     runner: JudgeRunner
 

@@ -193,7 +193,7 @@ def _compared(
 def previews(
     inputs: ImproveInputs, search: PromptSearch | None, session: Session, options: ImproveOptions
 ) -> tuple[Preview, ...]:
-    """At most: as if every judge were chosen, and every candidate for a prompt were tried."""
+    """The most that the run could call: as if every judge were chosen, and every prompt tried."""
     dev, test, parts = inputs.dev, inputs.test, []
     for runner in inputs.runners:
         parts.append(runner.preview(dev.take(dev.to_judge), session))

@@ -101,7 +101,7 @@ def split_dataset(options: SplitOptions) -> SplitResult:
 def _validation(
     options: SplitOptions, dataset: Dataset, folder: Path, damaged: list[Finding]
 ) -> ValidateOptions:
-    """Of the dataset that is now split, with the judge of its latest validation."""
+    """The validation of the newly split dataset, with the judge of its latest validation."""
     earlier = latest_validation(dataset, False, damaged)
     if earlier and spell(earlier.options):
         validate = earlier.options
@@ -125,7 +125,7 @@ def _target(sources: Sources, dataset: Dataset, out: Path | None) -> Path:
 
 
 def _write_dataset(dataset: Dataset, folder: Path) -> None:
-    """As JSON Lines, which holds any text unchanged."""
+    """Write a copy of the dataset as JSON Lines, which holds any text unchanged."""
 
     items = dataset.items.drop(columns="split", errors="ignore")
     calls = scores_as_labels(dataset.verdicts)

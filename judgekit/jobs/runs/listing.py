@@ -15,7 +15,7 @@ RESULTS: tuple[type[AnyResult], ...] = (ValidationResult, ImproveResult, AuditRe
 
 
 def list_runs() -> RunList:
-    """From oldest to newest, with the attempts whose folders are gone."""
+    """Every run from oldest to newest, including attempts whose folders are gone."""
     forgotten: dict[str, RunEntry] = {}
     for attempt in read_ledger().attempts:
         earlier = forgotten[attempt.run].judges if attempt.run in forgotten else ()

@@ -55,7 +55,7 @@ def summarize_comparison(comparison: RunComparison) -> Summary:
 
 
 def _validations(comparison: RunComparison) -> Iterator[Block | Detail[Block]]:
-    """In brief, the best judge of each run, and the difference between those two."""
+    """Two validations' tables. The brief form has each run's best judge, and their difference."""
     judges = [one for one in join_results(comparison.judges, comparison.results) if one.criteria]
     sides = groupby(judges, key=lambda one: one.name.partition(":")[0])
     best = [min(side, key=lambda one: one.weakest.weakness) for _, side in sides]

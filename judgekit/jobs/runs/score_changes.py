@@ -78,7 +78,7 @@ def compare_scored_runs(old: ScoredRun, new: ScoredRun) -> list[Change]:
 def _paired(
     old: ScoredRun, new: ScoredRun, score: Score, category: str | None, comparisons: int
 ) -> Change | None:
-    """On the items that both runs have."""
+    """The raw change on the items that both runs have, if they have most in common."""
     if old.rows.empty or new.rows.empty:
         return None
     before, after = old.behind(score), new.behind(score)

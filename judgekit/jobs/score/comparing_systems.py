@@ -78,7 +78,7 @@ def _pairs(systems: Systems) -> list[tuple[int, int]]:
 def _paired(
     sample: Sample, systems: Systems, cut: Callable[[Sample, Bools], Sample]
 ) -> Iterator[_PairDifference]:
-    """On the groups that both systems answered, each group under one weight for both."""
+    """Two systems' difference on the groups that both answered, with one weight for each group."""
     groups = sample.design.groups
     groups = np.arange(len(sample.values)) if groups is None else groups
     units = fold_groups(groups, sample.labelled)

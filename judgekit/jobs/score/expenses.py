@@ -28,7 +28,7 @@ UNNAMED = "all"
 
 
 def expenses_by_system(rows: pd.DataFrame, rubric: Rubric) -> list[System]:
-    """From the rows that `score` writes. Where they name no system, all of them are one."""
+    """Each system's cost and latency, from a score's rows. Unnamed systems count as one."""
     rows = rows.drop(columns=["reasoning", "reason", TEXT_DIGEST], errors="ignore")
     rows = rows[~hard_cases(rows)]
     systems = Systems(rows, rubric.mode == "pairwise")

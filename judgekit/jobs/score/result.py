@@ -149,7 +149,7 @@ class AgreementCheck(Model):
 
 
 class ScoreResult(ResultWithCommand):
-    """Its findings concern the run and each criterion overall. Other rows have their own."""
+    """A score. Its findings concern the run and each criterion overall; rows have their own."""
 
     command: Literal["score"] = "score"
     decision: Literal["scored", "refused", "incomplete", "dry-run"] | GateDecision
@@ -199,7 +199,7 @@ class ScoreResult(ResultWithCommand):
     """The run's own copy of them, `scores.jsonl`."""
 
     def with_worse_items(self, change: Callable[[WorseItem], WorseItem | None]) -> Self:
-        """They are the one part of a result that holds the judge's reasoning."""
+        """A copy with `change` applied to the worse items, the only part that holds reasoning."""
         if self.old_release is None:
             return self
         items = tuple(filter(None, map(change, self.old_release.worse_items)))

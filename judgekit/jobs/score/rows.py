@@ -63,7 +63,7 @@ def awaits_review(comparison: Comparison) -> Bools:
 def score_rows(
     comparisons: Sequence[Comparison], setup: ScoreSetup, inputs: ScoreInputs
 ) -> pd.DataFrame:
-    """In the order of the items, with an item's criteria together."""
+    """A score's rows, in the order of the items, with an item's criteria together."""
     tables = [_rows(comparison, setup, inputs) for comparison in comparisons]
     return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
 

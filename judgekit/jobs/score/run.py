@@ -107,7 +107,7 @@ def _measure(
 
 
 def _usage(judged: Sequence[Judged]) -> Usage:
-    """Of the new outputs and the old, whose ids are alike."""
+    """What judging the new outputs and the old took. Their ids are alike, so they are marked."""
     new, *others = (each.made for each in judged)
     olds = [calls.assign(id="old " + calls["id"].astype("str")) for calls in others]
     return summarize_usage(pd.concat([new, *olds], ignore_index=True) if olds else new)

@@ -121,7 +121,7 @@ def chosen_criteria(rubric: Rubric, name: str | None) -> list[Criterion]:
 
 
 def accepted_labels(criteria: Sequence[Criterion], accept: Accept) -> dict[str, list[str]]:
-    """By criterion. Only a pass/fail scale has a pass of its own."""
+    """The labels that pass, by criterion. Only a pass/fail scale has a default."""
     names = [criterion.name for criterion in criteria]
     by_name = accept if isinstance(accept, Mapping) else dict.fromkeys(names, accept)
     if unknown := [name for name in by_name if name not in names]:

@@ -16,7 +16,7 @@ from judgekit.schema.phrases import count
 
 
 def absent_findings(tried: Sequence[Evaluation], dataset: Dataset) -> Iterator[Finding]:
-    """They count against the judge, since it may have failed on just those."""
+    """A warning of absent verdicts. They count against the judge, which may have failed on them."""
     absent = {each.runner.title: ids for each in tried if len(ids := _absent_ids(each))}
     if not absent:
         return
@@ -41,7 +41,7 @@ def _absent_ids(evaluation: Evaluation) -> list[str]:
 
 
 def judged_only(dataset: Dataset, judges: Sequence[Judge]) -> Dataset:
-    """Without the labels that one of these judges, or of all recorded ones, has no row for."""
+    """The dataset without the labels that one of the judges has no recorded verdict for."""
     names = [name for judge in judges for name in recorded_members(judge) or [judge.model]]
     calls = recorded_calls(dataset.verdicts, names) if judges else dataset.verdicts
     if calls.empty:

@@ -102,7 +102,7 @@ def with_lessons(
     comparisons: Sequence[Comparison],
     earlier: EarlierRun | None,
 ) -> ValidationResult:
-    """With what changed since the `earlier` run and, on dev, the best judge's first errors."""
+    """The result with what changed since `earlier` and, on dev, the best judge's first errors."""
     best = result.best
     own = [each for each in comparisons if each.judge == best and labelled.split == "dev"]
     turns = zip_longest(*(list_disagreements(each, (), _MOST_ERRORS) for each in own))

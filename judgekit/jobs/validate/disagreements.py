@@ -18,7 +18,7 @@ LONGEST_TEXT = 2000
 
 
 def list_disagreements(comparison: Comparison, by: Sequence[str], most: int) -> list[Disagreement]:
-    """At most `most`, hard cases included, with each text cut to `LONGEST_TEXT` characters."""
+    """Up to `most` disagreements, hard cases included, with each text cut to `LONGEST_TEXT`."""
     confidence = verdict_support(comparison)
     rows = _most_confident(comparison, confidence, most)
     items, names = comparison.items.iloc[rows], outcomes(comparison.criterion)

@@ -114,7 +114,7 @@ class ValidationResult(Result):
 
     @property
     def criterion_findings(self) -> Iterator[Finding]:
-        """Those of the best judge's rows and of any certified judge's, each with its subject."""
+        """The findings in the rows of the best judge and any certified one, with their subjects."""
         best, seen = self.best, set()
         certified = (each.judge for each in self.judges if each.certificate)
         for judge in dict.fromkeys([best, *certified]):

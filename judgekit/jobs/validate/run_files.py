@@ -50,7 +50,7 @@ def store_validation(
 
 
 def keep_reasons(run: Run, result: ValidationResult) -> None:
-    """As rows, which `runs forget --item` reaches."""
+    """Store the judge's reasons as rows, where `runs forget --item` reaches them."""
     rows = [item.model_dump() for item in result.listed_items if item.reasoning]
     if rows:
         run.write_rows("reasons", [pd.DataFrame(rows)[[*_ITEM_KEY, "reasoning"]]])

@@ -36,7 +36,7 @@ _loads: dict[str, _Load] = {}  # by top-level module
 
 
 def import_function(model: str) -> Imported:
-    """From `python:module:function`, looking in the working folder first."""
+    """The function that `python:module:function` names. The working folder is searched first."""
     module_name, _, name = model.removeprefix("python:").rpartition(":")
     module_name = module_name.removesuffix(".py").removeprefix("./").replace("/", ".")
     if not (name and module_name) or module_name.startswith("."):

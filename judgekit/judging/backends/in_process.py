@@ -34,7 +34,7 @@ class InProcessModel(Protocol):
 
     @property
     def likely_cost(self) -> float | None:
-        """Of one call, in US dollars; `None` where it is unknown."""
+        """The likely cost of one call in US dollars, or `None` where it is unknown."""
 
     def check(self) -> None: ...
 

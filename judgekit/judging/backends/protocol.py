@@ -113,5 +113,5 @@ class Backend(Protocol):
 
 
 def decoding_key(judge: Judge) -> dict[str, Any]:
-    """Without defaults, so that a field added by a later release keeps the cache valid."""
+    """The decoding for a cache key. Defaults are left out, so that a new field voids nothing."""
     return judge.decoding.model_dump(mode="json", exclude_defaults=True)

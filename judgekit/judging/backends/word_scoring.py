@@ -122,7 +122,7 @@ class WordScorer:
 
 
 def load_scorer(source: str, revision: str | None) -> WordScorer:
-    """From the files at hand if they are complete, so that a known model needs no network."""
+    """Load a model, from local files if they are complete, so that it needs no network."""
     transformers.logging.disable_progress_bar()
     with suppress(OSError):
         return _load(source, revision=revision, local_files_only=True)

@@ -96,7 +96,7 @@ _GENERIC = re.compile(
 
 
 def system_patterns(systems: Iterable[str], texts: Collection[str]) -> list[str]:
-    """For the item's own system names, and the names in any self-introduction; longest first.
+    """Patterns for the item's system names and those in any self-introduction, longest first.
 
     A name that one text introduces is hidden in all, so that it still equals the reference.
     """

@@ -36,7 +36,7 @@ class CascadeRunner(CompositeRunner):
         self.parts[0].send_ahead(items, session)
 
     def preview(self, items: pd.DataFrame, session: Session) -> Preview | None:
-        """As if every item were escalated, since only the cheap judge's replies can tell."""
+        """The calls if every item were escalated, since only the cheap judge's replies can tell."""
         cheap, expensive = (part.preview(items, session) for part in self.parts)
         return self._summed(
             [

@@ -60,7 +60,7 @@ class CompositeRunner(JudgeRunner):
         return replace(judged, calls=calls, member_calls=made, gaps=gaps)
 
     def _concluded(self, rows: Sequence[pd.DataFrame], asked: Sequence[Judged]) -> Judged:
-        """Its own rows carry no cost: that stays with the calls that were made."""
+        """The composite's own rows. They carry no cost, which stays with the members' calls."""
         calls = _stacked(rows).drop(columns=_MEASURES, errors="ignore").assign(judge=self.title)
         deliveries = [judged.delivery for judged in asked]
         united = {

@@ -29,7 +29,7 @@ _PASSED_ON = ("reasoning", "source", "served_model")
 
 
 class FittedRunner(CompositeRunner):
-    """With several members it is a panel. On a criterion without a fit, each has one vote."""
+    """A fitted judge, or with several members a panel. Without a fit, each member has one vote."""
 
     @classmethod
     def write_prompts(cls, judge: Judge, rubric: Rubric) -> tuple[Prompt, ...]:
@@ -92,7 +92,7 @@ class FittedRunner(CompositeRunner):
 
 
 def _explained(rows: pd.DataFrame, calls: pd.DataFrame) -> pd.DataFrame:
-    """With the words of the first call that bears the verdict out. A check's verdict stands."""
+    """The verdicts with the reasoning of the first call that agrees. A check's verdict stands."""
     if "cached" in calls:
         rows = rows.assign(cached=rows["id"].isin(calls["id"][calls["cached"].isin([True])]))
     calls = calls.reindex(columns=["id", "status", "label", "reason", *_PASSED_ON]).astype("str")

@@ -156,7 +156,7 @@ class PromptedRunner(JudgeRunner):
         return None
 
     def _fix(self, cause: str, delivery: Delivery) -> str | None:
-        """For replies that are unusable for this cause, where this kind has one of its own."""
+        """This kind of judge's advice, if any, for replies that are unusable for this cause."""
         return None
 
     def _dispatcher(self, session: Session) -> Dispatcher:

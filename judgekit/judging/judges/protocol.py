@@ -49,7 +49,7 @@ class Judged:
     """The items on which a recorded member, beside others, has no reply."""
 
     def without_gaps(self, calls: pd.DataFrame) -> pd.DataFrame:
-        """Those that a drift test compares: an outage is no change. All, if none would be left."""
+        """The calls that a drift test compares: all but those in an outage, unless none is left."""
         kept = calls[~calls["id"].isin(self.gaps)] if self.gaps else calls
         return kept if len(kept) else calls
 
@@ -90,7 +90,7 @@ class JudgeRunner(ABC):
         )
 
     def live_calls(self, made: pd.DataFrame) -> pd.DataFrame:
-        """Of the calls behind its verdicts, those that are not recorded ones."""
+        """The calls behind its verdicts that were made, and not read from a file."""
         if not self.traits.reads_files or made.empty:
             return made
         live = [each.title for each in self.walk() if not each.traits.reads_files]

@@ -84,7 +84,7 @@ def recorded_members(judge: Judge) -> list[str]:
 
 
 def name_in_files(judge: Judge) -> str:
-    """As `--judge` would name the verdicts that a file must have to be this judge's."""
+    """The name under which a verdict file must have this judge's verdicts."""
     return next(iter(recorded_members(judge)), judge.model)
 
 

@@ -52,13 +52,13 @@ def verdict_words(criterion: Criterion) -> dict[str, str]:
 
 
 def chat_prompts(rubric: Rubric, key: ExplanationKey = "reasoning") -> tuple[Prompt, ...]:
-    """For a model that writes its reply: one for each criterion, or a joint one."""
+    """Prompts for a model that writes its reply: one for each criterion, or a joint one."""
     together = [rubric.criteria] if rubric.joint else [(each,) for each in rubric.criteria]
     return tuple(_chat_prompt(rubric, criteria, key) for criteria in together)
 
 
 def plain_prompts(rubric: Rubric) -> tuple[Prompt, ...]:
-    """For a model that scores the words of the verdicts."""
+    """Prompts for a model that scores the words of the verdicts."""
     return tuple(_plain_prompt(rubric, criterion) for criterion in rubric.criteria)
 
 

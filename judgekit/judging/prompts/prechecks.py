@@ -53,7 +53,7 @@ def _plain(text: str) -> str:
 
 
 def _contains(text: str, phrase: str) -> bool:
-    """As whole words and whole numbers: "12" is not in "120", "3.12" or "-12"."""
+    """Whether the text has the phrase as whole words: "12" is not in "120", "3.12" or "-12"."""
     start = text.find(phrase) if phrase else -1
     while start >= 0:
         end = start + len(phrase)

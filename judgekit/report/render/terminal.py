@@ -30,7 +30,7 @@ from judgekit.schema.phrases import count
 def print_summary(
     summary: Summary, console: Console, verbose: bool = False, report: str | None = None
 ) -> None:
-    """All of a summary but its limits, which the page and the Markdown have room for."""
+    """Print a summary. Its limits are left to the page and the Markdown, which have room."""
     gap = 1
     if not verbose:
         summary, gap = for_one_screen(

@@ -26,7 +26,7 @@ def recalibrate(dev: DevSet, judge: int, needs_cut: bool = False) -> Fit:
 
 
 def fit_cuts(dev: DevSet, score: Floats) -> dict[str, float]:
-    """None for pairs and categories, nor where the scores or the references are all alike."""
+    """The best cuts. There are none for pairs, categories, or scores or references all alike."""
     known = ~np.isnan(score)
     dev, score = dev[known], score[known]
     if len(np.unique(score)) < 2 or len(np.unique(dev.reference)) < 2:
@@ -43,7 +43,7 @@ def moments(values: Floats, weights: Floats) -> tuple[float, float]:
 
 
 def short(number: float) -> float:
-    """With as many digits as a judge file needs."""
+    """The number, rounded to as many digits as a judge file needs."""
     return float(f"{number:.4g}")
 
 

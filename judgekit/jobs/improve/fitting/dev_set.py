@@ -59,7 +59,7 @@ class DevSet:
         return self.merit(verdicts) - self.merit(over), float(error)
 
     def _tables(self, verdicts: Ints, group: Ints) -> Floats:
-        """For each group, references by verdicts. The last column has the unanswered."""
+        """Each group's confusion table. The last column counts the unanswered items."""
         size = len(self.criterion.labels)
         shape = (group.max(initial=0) + 1, size, size + 1)
         column = np.where((verdicts < 0) | (verdicts > size), size, verdicts)

@@ -40,7 +40,7 @@ def best_single(dev: DevSet, need_cuts: Collection[int] = ()) -> Fit:
 
 
 def settle_ties(dev: DevSet, verdicts: Ints) -> Ints:
-    """By a coin, where raters never say tie. A panel never does, which is no merit of its own."""
+    """Settle ties by a coin where raters never say tie, so that a panel gains nothing there."""
     if dev.criterion.kind != "pairwise" or (dev.reference == 1).any():
         return verdicts
     return np.where(verdicts == 1, 2 * generator().integers(2, size=len(verdicts)), verdicts)

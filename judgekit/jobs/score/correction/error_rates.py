@@ -27,7 +27,7 @@ class ErrorRates:
 
 
 def rates_of_labels(scored: ScoredItems) -> ErrorRates | str:
-    """From labels that were picked by their class. A string says why there are none."""
+    """Error rates from labels that were picked by their class, or the reason for none."""
     classes = [scored[scored.reference == code] for code in (_FAIL, _PASS)]
     if not all(len(items) for items in classes):
         return "Labels picked by their class must include both passes and fails."
@@ -38,7 +38,7 @@ def rates_of_labels(scored: ScoredItems) -> ErrorRates | str:
 
 
 def rates_of_certificate(result: CriterionResult, names: tuple[str, ...]) -> ErrorRates | str:
-    """From a certificate, whose intervals allow for its groups and weights. `names`: outcomes."""
+    """A certificate's error rates, which allow for its groups and weights. `names`: outcomes."""
     tpr, tnr, table = result.metrics.get("tpr"), result.metrics.get("tnr"), result.confusion
     if tpr is None or tnr is None:
         return "The certificate's labels do not include both passes and fails."
@@ -121,6 +121,6 @@ def rogan_gladen(observed: Estimate, tpr: Estimate, fpr: Estimate) -> Measured:
 
 
 def _effective_size(rate: Estimate) -> float:
-    """As many independent observations as would give this interval, which groups may widen."""
+    """The number of independent observations that would give this interval."""
     low, high = clopper_pearson(round(rate.value * rate.n), rate.n).bounds()
     return rate.n * min(1.0, (high - low) / (rate.high - rate.low)) ** 2

@@ -58,7 +58,7 @@ def _with_texts(
     old: OldRows,
     rubric: Rubric,
 ) -> pd.DataFrame:
-    """With the columns of an audit's changed items, and the old texts as `text_before:NAME`."""
+    """The worse items as rows of `changed.jsonl`, with the old texts as `text_before:NAME`."""
 
     def texts(items: pd.DataFrame, ids: pd.Series, prefix: str) -> pd.DataFrame:
         own = items[items["id"].isin(ids)]

@@ -41,7 +41,7 @@ _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 @dataclass(frozen=True)
 class OldOutputs:
-    """They are judged in this run, by the same judge as the new ones."""
+    """The old release's outputs. They are judged in this run, by the judge of the new ones."""
 
     name: str
     inputs: ScoreInputs
@@ -166,7 +166,7 @@ def _stored_rows(named: str, inputs: ScoreInputs) -> OldRows:
 def _written_rows(
     table: pd.DataFrame, name: str, inputs: ScoreInputs, warnings: list[Finding]
 ) -> OldRows:
-    """From text, as any format or spreadsheet has left it."""
+    """The rows that `--out` wrote, read from text as any format or spreadsheet has left it."""
     if table.empty:
         raise InputError(f"{name}: there are no rows. {_AGAIN}")
     _check(table, "fingerprint", table["fingerprint"].str.fullmatch("[0-9a-f]{64}"), name)

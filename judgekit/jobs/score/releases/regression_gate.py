@@ -64,7 +64,7 @@ def measure_changes(
 
 
 def raw_change(sides: Sides, category: str | None, comparisons: int) -> Change:
-    """On the items that have a verdict. It describes, and so assumes nothing of the others."""
+    """The change on the items that have a verdict. It assumes nothing of the others."""
     found = _raw(sides, category)
     return _describe(sides, category, "raw", found and replace(found, worst=None), comparisons)
 

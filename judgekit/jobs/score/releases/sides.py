@@ -37,7 +37,7 @@ class Release:
         return Release(own(self.rows), own(self.unjudged))
 
     def as_side_a(self, system: str) -> "Release":
-        """Of pairs, this system's, with its output standing as `a`."""
+        """The pairs that have this system's output, turned so that it is output `a`."""
         systems = Systems(self.rows, pairwise=True)
         place = systems.names.index(system)
         mirrored = self.rows["label"].replace({"a": "b", "b": "a"})
@@ -56,7 +56,7 @@ def label_codes(labels: pd.Series, criterion: Criterion) -> Ints:
 
 
 def scored_rows(rows: pd.DataFrame, criterion: Criterion) -> ScoredItems:
-    """From the rows of one criterion."""
+    """The scored items in the stored rows of one criterion."""
     label, status = (label_codes(rows[name], criterion) for name in ("label", "status"))
     labels = rows.reindex(columns=["raters_label"])["raters_label"]
     aside = labels.isin(SET_ASIDE).to_numpy()

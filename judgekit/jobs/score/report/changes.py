@@ -39,7 +39,7 @@ def _is_share(change: Change) -> bool:
 
 
 def _deciding(result: ScoreResult) -> list[Change]:
-    """Those that fail first, then the open ones, and among those the furthest fall."""
+    """The changes that decide: failed ones first, then open ones, each by the furthest fall."""
     order = {"fail": 0, "inconclusive": 1, "pass": 2, None: 3}
     return sorted(
         (one for one in result.against if one.decides),
@@ -202,7 +202,7 @@ def change_observations(result: ScoreResult, old: OldRelease) -> Iterator[str | 
 
 
 def what_would_decide(result: ScoreResult) -> str | None:
-    """For an open gate, the next step in words."""
+    """The next step for an inconclusive gate, in words."""
     open_ = [one for one in _deciding(result) if one.decision == "inconclusive"]
     if result.decision != "inconclusive" or not open_:
         return None

@@ -85,7 +85,7 @@ def leaders_headline(leaders: Sequence[Leader], systems: int) -> str:
 
 
 def overturned(leaders: Sequence[Leader]) -> Iterator[str]:
-    """Where the judge's favourite is not the raters'."""
+    """A sentence on where the labels put another system first than the judge does."""
     turned = [one for one in leaders if one.by_judge != one.system]
     if not turned:
         return

@@ -103,7 +103,7 @@ def systems_table(result: ScoreResult, criterion: str) -> Table:
 def best_first(
     named: Sequence[tuple[str, Score]], corrected: bool = True
 ) -> list[tuple[str, Score]]:
-    """By their corrected scores. Those without one follow, by their raw scores."""
+    """The scores, best first: by corrected score, and then those without one by raw score."""
 
     def quality(pair: tuple[str, Score]) -> tuple[float, ...]:
         figures = pair[1].corrected if corrected else None, pair[1].raw

@@ -60,7 +60,7 @@ def score_blocks(
 
 
 def _expenses(result: ScoreResult, criterion: str) -> Table:
-    """In the order of the systems' scores."""
+    """The table of costs and latencies, in the order of the systems' scores."""
     named = [(name, row) for name, row in named_systems(result) if row.criterion == criterion]
     places = {name: place for place, (name, _) in enumerate(best_first(named))}
     systems = sorted(result.systems, key=lambda one: places.get(one.system, len(places)))
@@ -97,7 +97,7 @@ def _several_criteria(result: ScoreResult, overall: Sequence[Score]) -> Iterator
 
 
 def _is_pooled_pair(result: ScoreResult, row: Score) -> bool:
-    """Where the systems are named, the win rate of "output a" is that of none of them."""
+    """Whether "output a" mixes several named systems, so that its win rate is nobody's."""
     return row.scale == "pairwise" and len({name for name, _ in named_systems(result)}) > 1
 
 
@@ -131,7 +131,7 @@ def few_gaps_table(result: ScoreResult) -> Table | None:
 
 
 def shown_slice_columns(result: ScoreResult) -> list[str]:
-    """Those that were asked for, else as many as are quick to read. The page has them all."""
+    """The slice columns to show: those asked for, else a few small ones. The page has all."""
     slices = dict.fromkeys((part.column, part.value) for part in result.slices)
     sizes = Counter(column for column, _ in slices)
     if result.by:

@@ -87,7 +87,7 @@ def _blocks(
 
 
 def _brief(table: Table, rows: Sequence[CriterionResult]) -> Table:
-    """Its first rows, and no more of a caption than says what decided."""
+    """The table's first rows, with a caption that says only what decided."""
     checks = [check for row in rows if (check := row.lead_check)]
     parts = [f"{check.metric} {needs(check, is_share(check.metric))}." for check in checks]
     if bounds_caption(checks):
@@ -149,7 +149,7 @@ def _standing(judge: JudgeRow, labels: str, few: str) -> str:
 
 
 def _on(criteria: Sequence[str], judge: JudgeRow) -> str:
-    """Where something holds, if the judge has several criteria."""
+    """A phrase such as " on tone", if the judge has several criteria."""
     total = len(judge.criteria)
     if total == 1 or not criteria:
         return ""

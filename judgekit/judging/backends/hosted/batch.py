@@ -190,7 +190,7 @@ class BatchBackend(HostedBackend):
         return None
 
     def _write(self, run: _Run, unsent: list[str], tag: str, lines: IO[bytes]) -> list[str]:
-        """As many calls as one batch and the budget take, all without the same parameters."""
+        """Write one batch: as many calls with equal parameters as its size and the budget take."""
         keys: list[str] = []
         left_out = self._left_out(run, unsent[0])
         for key in unsent[: self._most_rows]:

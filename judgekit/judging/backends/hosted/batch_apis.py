@@ -61,7 +61,7 @@ class BatchApi(ABC):
     most_bytes: int
 
     def __init__(self, live: httpx.Request, timeout: float) -> None:
-        """It goes where a `live` call would, with the same credentials."""
+        """Batches go to the endpoint of a `live` call, with the same credentials."""
         base = live.url.copy_with(path=live.url.path.removesuffix(self.live_path), query=None)
         headers = {name: text for name, text in live.headers.items() if name.startswith(_PASSED_ON)}
         self._http = httpx.Client(

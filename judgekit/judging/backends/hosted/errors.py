@@ -179,7 +179,7 @@ def _named(sent: Collection[str], says: Says) -> list[str]:
 
 
 def _refusal(message: str, named: list[str], parameters: Parameters) -> Fault | None:
-    """Of several parameters that are refused together, one that the user did not write goes."""
+    """The fault for refused parameters. Of several, one that the user did not write is dropped."""
     if dropped := next(filter(parameters.is_ours, named), None):
         return Fault("parameter", message, parameter=dropped)
     return Fault("setting", message, parameter=named[0]) if named else None

@@ -12,14 +12,14 @@ from judgekit.schema.errors import InputError
 
 
 class _Intercepted(BaseException):
-    """Not an `Exception`, which litellm would take for the server's."""
+    """Carries a request out of litellm, which would take an `Exception` for a server's error."""
 
     def __init__(self, request: httpx.Request) -> None:
         self.request = request
 
 
 class OfflineClient(LitellmClient):
-    """For OpenAI's and Anthropic's protocols. It serves one thread."""
+    """A client for OpenAI's and Anthropic's protocols that sends nothing. It serves one thread."""
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
