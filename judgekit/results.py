@@ -17,7 +17,7 @@ from judgekit.jobs.improve.result import ImproveResult
 from judgekit.jobs.reports import report_page, summarize
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.validate.result import ValidationResult
-from judgekit.jobs.validate.run_files import with_reasons
+from judgekit.jobs.validate.stored import with_reasons
 from judgekit.report.blocks import Summary
 from judgekit.report.changed_items import MOST_CHANGED
 from judgekit.report.render.markdown import render_markdown

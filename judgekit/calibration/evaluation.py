@@ -9,8 +9,7 @@ import pandas as pd
 
 from judgekit.calibration.agreement.metrics import PROBE_METRICS
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.diagnostics.diagnosis import diagnose
-from judgekit.calibration.diagnostics.probes import Probed
+from judgekit.calibration.diagnostics.diagnosis import Probed, diagnose
 from judgekit.calibration.gate.assessment import assess
 from judgekit.calibration.gate.decision import gate_checks
 from judgekit.calibration.gate.findings import balance_warning

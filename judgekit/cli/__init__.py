@@ -5,7 +5,7 @@ import gc
 
 import typer
 
-from judgekit.cli import demo, init, jobs, labels, runs
+from judgekit.cli import jobs, labels, runs, starting
 from judgekit.cli.output import Commands
 
 app = typer.Typer(
@@ -43,8 +43,7 @@ def _root(
 app.add_typer(jobs.app)
 app.add_typer(labels.app, name="labels")
 app.add_typer(runs.app, name="runs")
-app.add_typer(init.app)
-app.add_typer(demo.app)
+app.add_typer(starting.app)
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ app = typer.Typer(help="Check, split, sample and make human labels.", no_args_is
 def check(options: CheckOptions, output: Output) -> None:
     """Audit the human labels, before any judge is compared with them."""
     from judgekit.jobs.labels.check import check_labels
-    from judgekit.jobs.labels.check_report import summarize_check
+    from judgekit.jobs.labels.report import summarize_check
 
     result = check_labels(options)
     present_summary(result, summarize_check(result), output)
@@ -43,7 +43,7 @@ def sample(options: SampleOptions, output: JsonOutput) -> None:
 def serve(options: ServeOptions, _: Options) -> None:
     """Label items on a blind page, which only this machine can reach."""
     from judgekit.jobs.labels.serve import open_labelling
-    from judgekit.labeling.server import serve_page
+    from judgekit.labeling.app import serve_page
     from judgekit.report.render.terminal import print_serving
 
     session, notes = open_labelling(options)

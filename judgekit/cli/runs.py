@@ -12,8 +12,8 @@ app = typer.Typer(no_args_is_help=True, help="List, compare, report on and forge
 @command(app, ListOptions, JsonOutput)
 def list_(_: ListOptions, output: JsonOutput) -> None:
     """List every run, failed and interrupted ones too."""
-    from judgekit.jobs.runs.listing import list_runs
     from judgekit.jobs.runs.report import runs_table
+    from judgekit.jobs.runs.stored import list_runs
     from judgekit.report.render.terminal import print_block
 
     runs = list_runs()
@@ -49,8 +49,8 @@ def report(options: ReportOptions, _: Options) -> None:
 @command(app, ForgetOptions, JsonOutput)
 def forget(options: ForgetOptions, output: JsonOutput) -> None:
     """Delete runs, or every stored trace of some items. The ledger still counts the attempts."""
-    from judgekit.jobs.runs.forget import forget_items, forget_runs
     from judgekit.jobs.runs.report import summarize_forgotten
+    from judgekit.jobs.runs.stored import forget_items, forget_runs
     from judgekit.results import load_run
 
     if bool(options.runs) == bool(options.item):

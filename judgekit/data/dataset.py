@@ -13,7 +13,6 @@ from judgekit.data.locating import Location, locate
 from judgekit.data.settings import load_rubric, rubric_file
 from judgekit.data.tables import Reading, read_source
 from judgekit.data.tidy.criteria import choose_criteria, criteria_of, fit_criteria, infer_rubric
-from judgekit.data.tidy.hard_cases import with_hard_cases
 from judgekit.data.tidy.item_texts import TextReader
 from judgekit.data.tidy.items import tidy_items
 from judgekit.data.tidy.labels import copied_labels, tidy_labels
@@ -21,8 +20,8 @@ from judgekit.data.tidy.layout import names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
 from judgekit.data.tidy.naming import ReadContext, Role
 from judgekit.data.tidy.same_text import ItemTexts, check_digests_agree
+from judgekit.data.tidy.side_files import with_hard_cases, with_split
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
-from judgekit.data.tidy.split import with_split
 from judgekit.data.tidy.verdicts import tidy_verdicts
 from judgekit.data.traces.attachments import Attachments
 from judgekit.schema.base import updated

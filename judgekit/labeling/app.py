@@ -1,10 +1,13 @@
-"""The labelling page's routes. They serve that page alone, and may change in any release."""
+"""The labelling page's server. Its routes serve that page alone, and may change in any release."""
 
+import logging
 import re
 import secrets
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
+import waitress
 from flask import Flask, Response, abort, request
 from pydantic import Field, ValidationError
 from werkzeug.exceptions import HTTPException
@@ -13,7 +16,7 @@ from judgekit.jobs.labels.session import ConfirmationError, LabellingSession, Ra
 from judgekit.labeling.keys import describe_rubric
 from judgekit.labeling.markup import describe_text
 from judgekit.schema.base import Settings
-from judgekit.schema.errors import JudgekitError, invalid_fields
+from judgekit.schema.errors import InputError, JudgekitError, invalid_fields
 from judgekit.schema.rubric import Example
 
 MOST_BYTES = 64_000
@@ -107,3 +110,26 @@ def _admit(token: str) -> None:
 def _seal(response: Response) -> Response:
     response.headers.update(_HEADERS)
     return response
+
+
+def serve_page(
+    session: LabellingSession, rater: str | None, port: int, ready: Callable[[str], None]
+) -> None:
+    """Serve until interrupted. `ready` gets the address, which holds this server's token."""
+    token = secrets.token_urlsafe(24)
+    app = create_app(session, token, rater)
+    # One thread, since the session takes one request at a time; waiting in line is then no news.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    try:
+        server = waitress.create_server(
+            app, host="127.0.0.1", port=port, threads=1, max_request_body_size=MOST_BYTES
+        )
+    except OSError as error:
+        raise InputError(
+            f"--port {port}: cannot listen there ({error.strerror}). Leave it out for a free one."
+        ) from error
+    try:
+        ready(f"http://127.0.0.1:{server.effective_port}/{token}/")
+        server.run()
+    finally:
+        server.close()

@@ -278,6 +278,11 @@ class Rubric(Settings):
         checks = (check for criterion in self.criteria for check in criterion.checks)
         return tuple(dict.fromkeys([*self.show, *(name for one in checks for name in one.fields)]))
 
+    @property
+    def scales(self) -> set[tuple[str, tuple[str, ...]]]:
+        """Each criterion's name and labels. Rubrics that agree in these can share human labels."""
+        return {(criterion.name, criterion.labels) for criterion in self.criteria}
+
     def criterion(self, name: str) -> Criterion:
         by_name = {criterion.name: criterion for criterion in self.criteria}
         if name not in by_name:

@@ -21,7 +21,7 @@ def decisions(outcome):
 
 
 def test_it_certifies_a_good_judge_and_catches_a_swap_and_a_worse_release(cli, monkeypatch):
-    monkeypatch.setattr("judgekit.cli.demo._SWAPPED_IN", "python:tests.support.project:lenient")
+    monkeypatch.setattr("judgekit.cli.starting._SWAPPED_IN", "python:tests.support.project:lenient")
     files = {"items": "items.csv", "labels": "human.csv"}
     paths = {key: str(shipped("human_labels") / "answered" / name) for key, name in files.items()}
     Path("knowing.py").write_text(KNOWING.format(**paths))

@@ -45,7 +45,7 @@ def caps(endpoint):
 
 
 @pytest.mark.parametrize(
-    ("judge", "entry", "cure"),
+    ("judge", "entry", "fix"),
     [
         ("openai/judge", CUT_OFF, "were cut off. They reached max_tokens (1,024)"),
         ("openai/judge", TOO_LONG, "--ctx-size"),

@@ -8,6 +8,7 @@ import pandas as pd
 
 from judgekit.calibration.agreement.metrics import PROBE_METRICS
 from judgekit.calibration.evaluation import Evaluation, evaluate
+from judgekit.calibration.item_key import text_keys
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT, places
 from judgekit.calibration.references import find_references
@@ -91,9 +92,8 @@ def _known(inputs: AuditInputs, items: pd.DataFrame) -> Bools:
     """Which of these items the certified dataset has, with the same texts."""
     old = inputs.dataset.items
     place = places(items["id"], old["id"])
-    known: Bools = place != ABSENT
-    for column in set(inputs.dataset.rubric.show) & set(items) & set(old):
-        known &= items[column].fillna("").to_numpy() == old[column].fillna("").to_numpy()[place]
+    shown = [name for name in inputs.dataset.rubric.show if name in items and name in old]
+    known: Bools = (place != ABSENT) & (text_keys(items, shown) == text_keys(old, shown)[place])
     return known
 
 

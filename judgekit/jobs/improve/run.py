@@ -29,7 +29,7 @@ from judgekit.jobs.run_writer import RunWriter
 from judgekit.jobs.validate.attempts import read_attempts
 from judgekit.jobs.validate.candidates import check_candidates, single_candidate
 from judgekit.jobs.validate.run import try_candidates
-from judgekit.jobs.validate.run_files import store_validation
+from judgekit.jobs.validate.stored import store_validation
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.registry import under_rubric
 from judgekit.judging.scores import check_on_scale

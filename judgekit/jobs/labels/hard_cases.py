@@ -5,12 +5,13 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.calibration.groups import find_groups
+from judgekit.calibration.item_key import text_keys
 from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.data.columns import id_parts
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import read_table
-from judgekit.data.tidy.hard_cases import HARD_FILE, kept_hard_cases
-from judgekit.jobs.labels.folders import own_folder
+from judgekit.data.tidy.side_files import HARD_FILE, kept_hard_cases
+from judgekit.jobs.labels.pool import own_folder
 from judgekit.schema.base import digest
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
@@ -52,10 +53,10 @@ def read_hard_cases(
         hard = hard.assign(id=[f"hard-{digest(each)[:8]}" for each in texts])
         notes.append(f"{file}: its items got ids of the form hard-1a2b3c4d, from their text.")
 
-    both = hard.merge(items, on="id", suffixes=("", " before"))
-    same = both["id"].isin(items["id"][hard_cases(items)])
-    for name in [name for name in shown if name in hard]:
-        same &= both[name].fillna("") == both[f"{name} before"].fillna("")
+    given = [name for name in shown if name in hard]
+    here, there = (table[["id"]].assign(key=text_keys(table, given)) for table in (hard, items))
+    both = here.merge(there, on="id")
+    same = both["id"].isin(items["id"][hard_cases(items)]) & (both["key_x"] == both["key_y"])
     if not same.all():
         raise InputError(
             f"{file}: {dataset.name} already has other items with the ids "

@@ -1,6 +1,7 @@
-"""What `labels sample` draws from, and the validation that its labels will top up."""
+"""The data that new labels are for: a dataset or a run's, and where the labels go."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.commands import has_name, restore
 from judgekit.data.dataset import load_dataset
+from judgekit.data.locating import locate
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.validate.result import TunedValidation
 from judgekit.jobs.validate.stored import VALIDATIONS, StoredValidation
@@ -135,3 +137,39 @@ def _only_recorded(manifest: Manifest) -> list[str]:
     if any(runner_for(each).traits.live or each.members for each in instruments):
         return []
     return list(dict.fromkeys(each.judge.model for each in instruments))
+
+
+def own_folder(sources: Sources) -> Path | None:
+    """The dataset's folder, where it is the user's own."""
+    named = sources.dataset
+    if not (isinstance(named, str | Path) and Path(named).is_dir()):
+        return None
+    return None if locate(sources, []).built_in else Path(named)
+
+
+def working_folder(sources: Sources) -> Path:
+    """The dataset's folder, else that of its table, else the current one."""
+    named = (sources.dataset, sources.items)
+    files = [Path(each) for each in named if isinstance(each, str | Path) and Path(each).is_file()]
+    return own_folder(sources) or (files[0].parent if files else Path())
+
+
+def read_with(sources: Sources, dataset: Dataset, file: Path) -> Sources:
+    """Sources that take in this file of labels too; the same, where they find it unasked."""
+    folder = own_folder(sources)
+    is_inside = folder is not None and file.parent.resolve() == folder.resolve()
+    if is_inside and file.name.lower().startswith("human") and not sources.human:
+        return sources
+    roles = ("human", "dataset") if len(dataset.labels) else ()
+    present = [each.path for each in dataset.files if each.role in roles and each.path]
+    return replace(sources, human=(*(sources.human or present), file))
+
+
+def on_data(options: ValidateOptions, data: DatasetOptions) -> ValidateOptions:
+    """The same validation on these data. Its rubric and threshold stay, unless they have one."""
+    given = shared(data, DatasetOptions)
+    if data.scale is None:
+        given["rubric"] = data.rubric or options.rubric
+    if data.threshold is None:
+        given["threshold"] = options.threshold
+    return replace(options, **given)

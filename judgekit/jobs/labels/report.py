@@ -1,9 +1,30 @@
-"""What `labels split` and `labels sample` say."""
+"""What `labels check`, `labels split` and `labels sample` say."""
 
-from judgekit.jobs.labels.result import SampleResult, SplitResult
-from judgekit.report.blocks import Cell, Step, Summary, Table, count_cells, short_table
-from judgekit.report.wording import explained_step
+from collections.abc import Iterator, Sequence
+
+from judgekit.jobs.labels.result import CheckResult, CriterionHealth, SampleResult, SplitResult
+from judgekit.report.blocks import (
+    Block,
+    Cell,
+    Detail,
+    Ranked,
+    Step,
+    Summary,
+    Table,
+    count_cells,
+    decision_cell,
+    estimate_cell,
+    short_table,
+    top,
+)
+from judgekit.report.gates import slice_words
+from judgekit.report.mistakes import tie_breaks_note
+from judgekit.report.text import measured, number, threshold
+from judgekit.report.wording import explained_step, labelled_word
 from judgekit.schema.phrases import count, listed
+
+_MOST_CRITERIA_IN_DETAIL = 2
+_MOST_ROWS, _MOST_DISPUTED = 6, 3
 
 
 def summarize_split(result: SplitResult) -> Summary:
@@ -57,3 +78,142 @@ def summarize_sample(result: SampleResult) -> Summary:
             else Step("Then repeat your run with the sheet among its labels. It weights them."),
         ),
     )
+
+
+def summarize_check(result: CheckResult) -> Summary:
+    rows = result.results
+    overview = _overview(rows)
+    worst_first = top(_overview(sorted(rows, key=_alpha)), _MOST_ROWS)
+    blocks: list[Block | Detail[Block]] = [Detail(overview, worst_first, if_room=overview)]
+    # With many criteria, the one on which the raters agree least speaks for them.
+    detailed = rows if len(rows) <= _MOST_CRITERIA_IN_DETAIL else [min(rows, key=_alpha)]
+    for row in detailed:
+        blocks += _details(row, f", {row.criterion}" if len(rows) > 1 else "")
+    notes = list(result.notes)
+    if len(detailed) < len(rows):
+        notes.append(f"Details are for {detailed[0].criterion}; --json has every criterion's.")
+    who = labelled_word(result.labelled_by)
+    return Summary(
+        decision="checked",
+        subject=f"{result.dataset}, {max(row.n for row in rows):,} of {result.items:,} items {who}",
+        headline=_headline(rows),
+        blocks=tuple(blocks),
+        observations=tuple(filter(None, (tie_breaks_note(row.tie_breaks) for row in detailed))),
+        warnings=result.warnings,
+        notes=tuple(Detail(note, if_room=note) for note in notes),
+        steps=tuple(_steps(result)),
+    )
+
+
+def _alpha(row: CriterionHealth) -> float:
+    alpha = row.metrics["human_alpha"]
+    return alpha.value if alpha else 1.0
+
+
+def _headline(rows: Sequence[CriterionHealth]) -> str:
+    if noisy := [row.criterion for row in rows if row.raters_too_noisy]:
+        where = f" on {listed(noisy)}" if len(noisy) < len(rows) else ""
+        return (
+            f"The raters agree too little to certify anything{where}. Sharpen the rubric where "
+            "they differ, and label again."
+        )
+    worst = min(rows, key=_alpha)
+    if alpha := worst.metrics["human_alpha"]:
+        where = f" on {worst.criterion}, where it is lowest," if len(rows) > 1 else ""
+        doubt = " That may be too little to certify anything." if worst.raters_in_doubt else ""
+        return f"The raters' agreement beyond chance{where} is alpha {measured(alpha)}.{doubt}"
+    return f"How far raters agree on these items is unknown: {worst.unavailable['human_alpha']}."
+
+
+def _overview(rows: Sequence[CriterionHealth]) -> Table:
+    return Table(
+        "",
+        ("criterion", "items", "set aside", "raters' alpha", "two raters agree", "disputed"),
+        tuple(
+            (
+                Cell(row.criterion, "bad" if row.raters_too_noisy else "plain"),
+                *count_cells(row.n, row.set_aside),
+                estimate_cell(row.metrics["human_alpha"]),
+                estimate_cell(row.metrics["human_agreement"], share=True),
+                *count_cells(row.disputed),
+            )
+            for row in rows
+        ),
+        optional=("set aside", "items"),
+    )
+
+
+def _details(row: CriterionHealth, which: str) -> Iterator[Detail[Block]]:
+    balance = [
+        (Cell(b.label), *count_cells(b.items), estimate_cell(b.share, True)) for b in row.balance
+    ]
+    raters = [
+        (
+            Cell(f"{r.rater} (outlying)", "bad") if r.outlying else Cell(r.rater),
+            *count_cells(r.ratings),
+            estimate_cell(r.agreement, True, "shares no item"),
+            estimate_cell(r.gap, True, "takes three raters", signed=True),
+        )
+        for r in sorted(row.raters, key=lambda r: (not r.outlying, r.gap.value if r.gap else 0))
+        if row.metrics["human_agreement"]
+    ]
+    contested = [
+        (
+            Cell(item.id),
+            Cell(", ".join(f"{rater}: {label}" for rater, label in item.ratings)),
+            Cell("by lot", "unsure") if item.even else Cell("by vote"),
+        )
+        for item in row.contested
+    ]
+    thin = [
+        (Cell(slice_words(s.column, s.value)), *count_cells(s.items, s.labelled))
+        for s in row.thin_slices
+    ]
+    if contested:
+        title, columns = f"To adjudicate{which}", ("item", "labels", "settled")
+        brief = Ranked(title, columns, tuple(contested), cut=row.disputed - len(contested))
+        whole = short_table(title, columns, contested, row.disputed)
+        yield Detail(whole, if_room=brief.head(_MOST_DISPUTED))
+    tables = (
+        short_table(f"Class balance{which}", ("label", "items", "share"), balance),
+        _outlook(row, which),
+        short_table(
+            f"Raters{which}",
+            ("rater", "ratings", "agrees with others", "gap to the other raters"),
+            raters,
+        ),
+        short_table(f"Slices too thin to judge by{which}", ("slice", "items", "labelled"), thin),
+    )
+    yield from (Detail(table, if_room=table) for table in tables if table.rows)
+
+
+def _outlook(row: CriterionHealth, which: str) -> Table:
+    metric, needs = next(((o.metric, o.threshold) for o in row.outlook), ("", None))
+    return Table(
+        f"What these labels can show{which}",
+        (
+            "a judge that agrees on",
+            f"would measure {metric.replace('_', ' ')}",
+            "" if needs is None else f"against {threshold(needs)}",
+        ),
+        tuple(
+            (
+                Cell(number(o.accuracy, share=True, digits=1)),
+                estimate_cell(o.estimate, against=needs),
+                decision_cell(o.decision or ""),
+            )
+            for o in row.outlook
+        ),
+        "Imagined judges, with their errors spread evenly over the labels.",
+    )
+
+
+def _steps(result: CheckResult) -> Iterator[Step]:
+    disputed = any(row.disputed for row in result.results)
+    if disputed and not result.has_texts:
+        yield Step('To settle a disputed item, give it a label from the rater "adjudicated".')
+    elif disputed:
+        yield Step("Settle the disputed items in the Adjudicate view:", result.next_command)
+    elif result.next_command:
+        text = "Have a second rater label 50 of the items, to learn how far people agree:"
+        yield Step(text, result.next_command)

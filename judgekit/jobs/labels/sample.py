@@ -10,12 +10,19 @@ from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labels.sampling import among, draw_strata, systems_of
 from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.commands import ANY_JUDGE, has_name, spell
-from judgekit.data.tidy.hard_cases import join_hard_cases
+from judgekit.data.tidy.side_files import join_hard_cases
 from judgekit.jobs.dev_items import has_split
 from judgekit.jobs.labelled_items import designs_of, sheet_of
-from judgekit.jobs.labels.folders import on_data, read_with, working_folder
 from judgekit.jobs.labels.hard_cases import keep_hard_cases, read_hard_cases
-from judgekit.jobs.labels.pool import NOT_JUDGED, Pool, open_pool, verdicts_of
+from judgekit.jobs.labels.pool import (
+    NOT_JUDGED,
+    Pool,
+    on_data,
+    open_pool,
+    read_with,
+    verdicts_of,
+    working_folder,
+)
 from judgekit.jobs.labels.rater_view import BlindItems
 from judgekit.jobs.labels.result import SampleResult, StratumCounts
 from judgekit.jobs.validate.stored import latest_validation

@@ -6,7 +6,7 @@ from pathlib import Path
 from judgekit.commands import quoted
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.labelled_items import design_folders, designs_of
-from judgekit.jobs.labels.folders import read_with, working_folder
+from judgekit.jobs.labels.pool import read_with, working_folder
 from judgekit.jobs.labels.rater_view import BlindItems
 from judgekit.jobs.labels.session import LabellingSession
 from judgekit.options import ServeOptions

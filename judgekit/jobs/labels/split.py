@@ -13,10 +13,10 @@ from judgekit.calibration.labels.sampling import among
 from judgekit.commands import ANY_JUDGE, spell
 from judgekit.data.dataset import load_dataset
 from judgekit.data.settings import as_yaml
-from judgekit.data.tidy.split import SPLIT_FILE
+from judgekit.data.tidy.side_files import SPLIT_FILE
 from judgekit.jobs.dev_items import ever_dev, on_side, remember_dev
 from judgekit.jobs.labelled_items import designs_of
-from judgekit.jobs.labels.folders import on_data, own_folder
+from judgekit.jobs.labels.pool import on_data, own_folder
 from judgekit.jobs.labels.result import Side, SplitResult
 from judgekit.jobs.validate.stored import latest_validation
 from judgekit.judging.scores import scores_as_labels

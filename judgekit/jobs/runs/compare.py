@@ -11,8 +11,8 @@ from judgekit.calibration.groups import stored_groups
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.pairing import pair_items
 from judgekit.jobs.runs.compare_scores import compare_scores
-from judgekit.jobs.runs.listing import RESULTS
 from judgekit.jobs.runs.result import ManifestChange, RunComparison
+from judgekit.jobs.runs.stored import RESULTS
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.validate.stored import StoredValidation
 from judgekit.schema.base import updated

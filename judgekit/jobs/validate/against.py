@@ -20,6 +20,7 @@ from judgekit.jobs.validate.stored import VALIDATIONS, StoredValidation, referen
 from judgekit.schema.base import updated
 from judgekit.schema.findings import Finding
 from judgekit.schema.results import Result
+from judgekit.schema.rubric import Rubric
 from judgekit.stats.bootstrap import Bools
 from judgekit.store.runs import FinishedRun, pick_run
 
@@ -60,17 +61,15 @@ class EarlierRun:
         )
 
 
-def read_earlier_run(name: str, labelled: LabelledItems, shown: Sequence[str]) -> EarlierRun:
+def read_earlier_run(name: str, labelled: LabelledItems, rubric: Rubric) -> EarlierRun:
     """`last` is the latest finished validation of these items, whatever has run since."""
-    references, damaged = reference_rows(labelled, shown), list[Finding]()
+    references, damaged = reference_rows(labelled, rubric.show), list[Finding]()
 
     def why_unfit(finished: FinishedRun[Result]) -> str | None:
         stored = StoredValidation.of(finished)
         if stored is None or stored.result.decision == "incomplete":
             return "is no finished validation"
-        criteria = stored.manifest.judges[0].instrument.rubric.criteria
-        scales = {(each.name, each.labels) for each in criteria}
-        if not scales >= {(each.name, each.labels) for each in labelled.criteria}:
+        if not stored.manifest.judges[0].instrument.rubric.scales >= rubric.scales:
             return "has other criteria or scales"
         return stored.why_unpaired(references)
 

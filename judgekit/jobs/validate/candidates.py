@@ -94,16 +94,12 @@ def _enter(
 
 def _other_version(name: str | Path | Rubric, first: Rubric) -> _Version:
     rubric = load_rubric(name)
-    if _scales(rubric) != _scales(first):
+    if rubric.scales != first.scales:
         raise InputError(
             f"{rubric.name} and {first.name} differ in their criteria or scales, so one set of "
             "labels cannot compare them. Validate them one at a time."
         )
     return _Version(rubric, rubric_file(name))
-
-
-def _scales(rubric: Rubric) -> dict[str, tuple[str, ...]]:
-    return {criterion.name: criterion.labels for criterion in rubric.criteria}
 
 
 def _distinct(names: Sequence[str], files: Sequence[Path | None]) -> list[str]:

@@ -25,7 +25,7 @@ from judgekit.jobs.validate.alt_test import alt_test
 from judgekit.jobs.validate.attempts import read_attempts
 from judgekit.jobs.validate.candidates import check_candidates, list_candidates, stops_early
 from judgekit.jobs.validate.result import JudgeResult, ValidationResult
-from judgekit.jobs.validate.run_files import keep_reasons, store_validation
+from judgekit.jobs.validate.stored import keep_reasons, store_validation
 from judgekit.judging.judges.recorded import name_in_files, naming_verdicts
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions, GateOptions, ValidateOptions, several
@@ -54,7 +54,7 @@ def validate(options: ValidateOptions) -> ValidationResult:
     candidates = list_candidates(options, dataset, labelled.sampling)
     earlier = None
     if options.against:
-        earlier = read_earlier_run(options.against, labelled, dataset.rubric.show)
+        earlier = read_earlier_run(options.against, labelled, dataset.rubric)
     with open_session(options, dataset, options.dry_run) as session:
         check_candidates(session, candidates, labelled, options)
         if options.dry_run:

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from judgekit.judging.blinding.markdown import strip_markdown
 from judgekit.judging.blinding.system_names import LETTERS, system_patterns
 from judgekit.schema.media import MARKER
 from judgekit.schema.patterns import AnyMatch, replace_matches
@@ -48,6 +47,14 @@ _BUILT_IN = {"key": re.compile(_KEY), "email": re.compile(_EMAIL), "phone": re.c
 _TOKEN_CHARACTERS = f"{string.ascii_letters}{string.digits}_/+-".encode()
 _AS_X = bytes.maketrans(_TOKEN_CHARACTERS, b"x" * len(_TOKEN_CHARACTERS))
 _AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_CODE = re.compile(r"(^```.*?(?:^```|\Z)|`[^`\n]{1,200}+`)", re.DOTALL | re.MULTILINE)
+_RULE_HEADING_OR_QUOTE = re.compile(r"\n(?:[-*_]{3,}+ *+(?=\n|\Z)| {0,3}(?:#{1,6}|>) ++)")
+_BULLET = re.compile(r"\n( {0,12})[*+] ")
+# Not inside a word, and not around one with underscores: 2*3*4 and __init__ are content.
+_EMPHASIS = re.compile(
+    r"(?=[*_~])(?<![\w*])(?:(\*{1,3}|~~)(?=\S)([^*~\n]{1,500}+)(?<=\S)\1"
+    r"|(_|__(?![a-z]{1,40}__))(?=\S)([^_\n]{1,500}+)(?<=\S)\3)(?![\w*])"
+)
 
 
 def _may_hold(text: str) -> dict[str, bool]:
@@ -128,3 +135,14 @@ def _mask(text: str, names: list[str], rules: Blinding, placeholders: _Placehold
         if is_possible and kind in rules.mask:
             text = _BUILT_IN[kind].sub(partial(placeholders.replace, kind), text)
     return re.sub("|".join(names), partial(placeholders.replace, "system"), text) if names else text
+
+
+def strip_markdown(text: str) -> str:
+    """Drops headings, emphasis, rules and quote marks. Code, links and lists keep their content."""
+    parts = _CODE.split(f"\n{text}")
+    for place in range(0, len(parts), 2):
+        prose = _BULLET.sub(r"\n\1- ", _RULE_HEADING_OR_QUOTE.sub("\n", parts[place]))
+        for _ in range(2):  # italics may sit inside bold
+            prose = _EMPHASIS.sub(lambda found: found[2] or found[4], prose)
+        parts[place] = prose
+    return "".join(parts)[1:]

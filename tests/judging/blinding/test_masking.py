@@ -2,8 +2,7 @@ from collections import Counter
 
 import pytest
 
-from judgekit.judging.blinding.markdown import strip_markdown
-from judgekit.judging.blinding.masking import blind
+from judgekit.judging.blinding.masking import blind, strip_markdown
 from judgekit.schema.rules import Blinding
 
 TOKEN = "a1B2" * 6

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from judgekit.jobs.score.releases.changes import Change, WorseItem
 from judgekit.jobs.score.report.systems import expenses_table
-from judgekit.jobs.score.result import OldRelease, ScoreResult
+from judgekit.jobs.score.result import Change, OldRelease, ScoreResult, WorseItem
 from judgekit.report.blocks import (
     TONES,
     Axis,

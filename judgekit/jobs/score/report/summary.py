@@ -74,7 +74,7 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
         observations=(*overturned(leaders), *observations),
         warnings=(*(() if result.calibrated else [_UNCALIBRATED]), *warning_lines(result)),
         steps=tuple(_next_step(result, overall, manifest)),
-        notes=(*map(_if_room, (*result.notes, *_notes(result, overall))), *_assumptions(overall)),
+        notes=(*map(_if_room, (*result.notes, *_notes(result))), *_assumptions(overall)),
         limits=tuple(_limits(result, overall)),
     )
 
@@ -220,7 +220,7 @@ def _next_step(
         yield Step("Every item has a label. To decide it, add items and label them too.")
 
 
-def _notes(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
+def _notes(result: ScoreResult) -> Iterator[str]:
     rows = result.out or "the run's scores.jsonl (see --out)"
     under = f"Scored under {result.certificate}. " if result.calibrated else ""
     yield f"{under}Each item's verdict is in {rows}."

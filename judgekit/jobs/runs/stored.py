@@ -1,4 +1,4 @@
-"""Deleting a run, or what is stored about some items."""
+"""The stored runs: listing them, deleting one, and forgetting some items in all."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,9 +6,9 @@ from contextlib import closing
 
 from judgekit.calibration.outcome_codes import hash_ids
 from judgekit.commands import spell
+from judgekit.jobs.audit.result import AuditResult
 from judgekit.jobs.improve.result import ImproveResult
-from judgekit.jobs.runs.listing import RESULTS
-from judgekit.jobs.runs.result import Forgotten
+from judgekit.jobs.runs.result import Forgotten, RunEntry, RunList
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.validate.result import ValidationResult
 from judgekit.options import ForgetOptions
@@ -19,10 +19,45 @@ from judgekit.schema.ledger import Ledger
 from judgekit.schema.results import Result
 from judgekit.store.cache import ReplyCache
 from judgekit.store.files import cache_path
-from judgekit.store.ledger import update_ledger
+from judgekit.store.ledger import read_ledger, update_ledger
 from judgekit.store.runs import Run
 
 _FORGOTTEN = "(forgotten)"
+AnyResult = ValidationResult | ImproveResult | AuditResult | ScoreResult
+RESULTS: tuple[type[AnyResult], ...] = (ValidationResult, ImproveResult, AuditResult, ScoreResult)
+"""The kinds of result that a run can have."""
+
+
+def list_runs() -> RunList:
+    """Every run from oldest to newest, including attempts whose folders are gone."""
+    forgotten: dict[str, RunEntry] = {}
+    for attempt in read_ledger().attempts:
+        earlier = forgotten[attempt.run].judges if attempt.run in forgotten else ()
+        forgotten[attempt.run] = RunEntry(
+            run=attempt.run,
+            command="validate",
+            started=attempt.time,
+            decision="forgotten",
+            judges=(*earlier, attempt.judge),
+        )
+    entries = forgotten | {run.id: _entry(run) for run in Run.all()}
+    return RunList(runs=tuple(entries[id_] for id_ in sorted(entries)))
+
+
+def _entry(run: Run) -> RunEntry:
+    try:
+        manifest = run.read_manifest()
+        decision = run.read_result(*RESULTS).decision if run.has_result else "unfinished"
+    except InputError:
+        return RunEntry(run=run.id, decision="unreadable")
+    return RunEntry(
+        run=run.id,
+        command=manifest.command,
+        started=manifest.started,
+        decision=decision,
+        dataset=manifest.dataset,
+        judges=tuple(judge.instrument.judge.title for judge in manifest.judges),
+    )
 
 
 def forget_runs(names: Sequence[str]) -> Forgotten:
