@@ -112,6 +112,16 @@ def test_copies_in_capitals_with_opposite_labels_are_listed_as_conflicts(cli):
     assert all(each["conflicting"] for each in duplicates)
 
 
+def test_a_swapped_pair_conflicts_only_if_its_label_is_not_swapped_too(cli):
+    rows = "1,Q,x,y,a\n2,Q,y,x,b\n3,R,x,y,a\n4,R,y,x,a\n"
+    Path("pairs.csv").write_text(f"id,input,output_a,output_b,human\n{rows}")
+    duplicates = cli("labels", "check", "pairs.csv", "--json").json["duplicates"]
+    assert [(each["ids"], each["conflicting"]) for each in duplicates] == [
+        (["3", "4"], True),
+        (["1", "2"], False),
+    ]
+
+
 @pytest.mark.parametrize("file", ["manifest.json", "result.json"])
 def test_a_damaged_run_is_named_and_stops_nothing_else(file, cli):
     sheet("billing.csv", "billing")

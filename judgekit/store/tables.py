@@ -63,6 +63,8 @@ def _beyond_ascii(frame: pd.DataFrame) -> bool:
 
 def json_lines(frame: pd.DataFrame) -> Iterator[str]:
     """A table as JSON Lines with 15 decimals, in pieces, so that it is never held twice."""
+    if "id" in frame:  # as a categorical, each piece would go through all the ids again
+        frame = frame.astype({"id": "str"})
     for start in range(0, len(frame), _CHUNK_ROWS):
         yield _json(frame.iloc[start : start + _CHUNK_ROWS], lines=True)
 

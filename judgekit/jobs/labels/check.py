@@ -42,7 +42,7 @@ def check_labels(options: CheckOptions) -> CheckResult:
     is_disputed = any(row.disputed for row in results)
     if has_texts and (is_disputed or not any(row.metrics["human_agreement"] for row in results)):
         serve = spell(ServeOptions(**shared(options, DatasetOptions), overlap=not is_disputed))
-    duplicates = find_duplicates(items, grouping, [each.references for each in criteria])
+    duplicates = find_duplicates(items, grouping, criteria)
     return CheckResult(
         dataset=dataset.name,
         labelled_by=dataset.card.labelled_by,

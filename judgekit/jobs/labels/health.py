@@ -18,6 +18,7 @@ from judgekit.calibration.agreement.raters import (
 from judgekit.calibration.estimates import estimates_of, reasons_of
 from judgekit.calibration.gate.decision import decide_threshold
 from judgekit.calibration.groups import Grouping
+from judgekit.calibration.item_key import text_keys
 from judgekit.calibration.labels.sampling import among
 from judgekit.calibration.outcome_codes import ABSENT, outcomes
 from judgekit.calibration.references import References, find_references
@@ -96,7 +97,7 @@ def check_criterion(labelled: CriterionLabels, slices: pd.DataFrame, gate: Gate)
 
 
 def find_duplicates(
-    items: pd.DataFrame, grouping: Grouping, references: Sequence[References]
+    items: pd.DataFrame, grouping: Grouping, criteria: Sequence[CriterionLabels]
 ) -> tuple[Duplicate, ...]:
     """The sets of items that count as copies, those with conflicting labels first."""
     if grouping.copies is None:
@@ -109,9 +110,15 @@ def find_duplicates(
         distinct: pd.Series = values[kind.index].groupby(kind).nunique()
         return distinct > 1
 
-    conflicting = np.any(
-        [differ(pd.Series(each.code).where(each.code != ABSENT)) for each in references], axis=0
-    )
+    def labels(each: CriterionLabels) -> pd.Series:
+        """A pair with its sides swapped is a copy too, and rightly has the mirrored label."""
+        code, size = each.references.code, len(each.criterion.labels)
+        if each.criterion.kind == "pairwise":
+            is_swapped = text_keys(items, ["output_a"]) > text_keys(items, ["output_b"])
+            code = np.where(is_swapped & (code != ABSENT) & (code < size), size - 1 - code, code)
+        return pd.Series(code).where(code != ABSENT)
+
+    conflicting = np.any([differ(labels(each)) for each in criteria], axis=0)
     across = differ(items.get("split", pd.Series("", items.index)))
     sets = items["id"][kind.index].astype(object).groupby(kind).agg(tuple)
     found = (

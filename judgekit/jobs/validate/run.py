@@ -148,7 +148,7 @@ def try_candidates(
 
 def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
     sizes = labelled.grouping[labelled.rows].design().group_sizes
-    every = len(np.unique(labelled.grouping.numbers(len(labelled.items))))
+    every = 0 if labelled.groups is None else len(np.unique(labelled.groups))
     return ValidationResult(
         run=None,
         decision="dry-run",
