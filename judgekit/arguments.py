@@ -79,7 +79,8 @@ def takes(
         )
         call.__doc__ = "\n".join([inspect.getdoc(job) or "", "", "Args:", *lines])
         returned = inspect.signature(job).return_annotation
-        vars(call)["__signature__"] = signature.replace(return_annotation=returned)
+        bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+        vars(call)["__signature__"] = inspect.Signature(bare, return_annotation=returned)
         return call
 
     return decorate

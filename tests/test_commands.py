@@ -162,3 +162,12 @@ def test_the_other_commands_print_commands_that_parse(cli):
     dev, test = printed(cli, "labels split sums")
     assert same(dev, "validate sums --judge JUDGE --split dev")
     assert same(test, "validate sums --judge JUDGE")
+
+
+def test_a_repeated_score_names_the_run_that_last_stood_for(cli):
+    table = sums(90)
+    table.assign(judge=table.pop("human")).to_csv("outputs.csv", index=False)
+    old = judgekit.score("outputs.csv", uncalibrated=True, report=False).run
+    judgekit.score("outputs.csv", uncalibrated=True, against="last", report=False)
+    _, again = printed(cli, "labels sample last --n 5 --csv")
+    assert again.against == old

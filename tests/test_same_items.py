@@ -63,6 +63,24 @@ def test_an_audit_refuses_other_texts_under_the_anchors_ids(cli):
     assert (audit.code, "the text of 150 of the 150 anchors has changed" in audit.err) == (2, True)
 
 
+def test_items_that_differ_only_in_context_are_told_apart(cli):
+    table = sheet("a.csv", "billing", wrong=10).drop(columns="id")
+    table = table.assign(context=table["input"], input="Is it so?", output="Yes")
+    judgekit.validate(table, report=False)
+    (edit,) = judgekit.validate(table[::-1], against="last", report=False).against
+    assert (edit.n, edit.fixed, edit.broke) == (150, (), ())
+    table.assign(context="Other " + table["context"]).to_csv("b.csv", index=False)
+    assert refused(cli("validate", "b.csv", "--against", "last"))
+
+
+def test_a_run_that_has_lost_its_verdicts_is_named(cli):
+    sheet("a.csv", "billing")
+    run = judgekit.validate("a.csv", report=False).run
+    Path(".judgekit/runs", run, "verdicts.jsonl").write_text("")
+    outcome = cli("validate", "a.csv", "--against", "last")
+    assert (outcome.code, f"{run} has lost its verdicts" in outcome.err) == (2, True)
+
+
 def test_a_pair_whose_sides_changed_places_is_another_text(cli):
     table = sheet("pairs.csv", "tea").drop(columns="output").replace({"pass": "a", "fail": "b"})
     one, other = "One " + table["input"], "Other " + table["input"]

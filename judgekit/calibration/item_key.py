@@ -36,8 +36,16 @@ def item_keys(items: pd.DataFrame, shown: Sequence[str] = ()) -> Keys:
 
 
 def key_columns(items: pd.DataFrame, shown: Sequence[str] = ()) -> dict[str, pd.Series]:
-    """What a run's rows keep of the items' texts. `side_key` tells which output of a pair is a."""
-    columns = {ITEM_KEY: item_keys(items, shown), "side_key": text_keys(items, ["output_a"])}
+    """What a run's rows keep of the texts: the item key, and one for each text that it leaves out.
+
+    The item key is the same with a pair's sides swapped, so `output_a` has its own too.
+    """
+    others = (name for names in text_columns(items, shown) for name in names)
+    columns = {ITEM_KEY: item_keys(items, shown)} | {
+        f"{ITEM_KEY}:{name}": text_keys(items, [name])
+        for name in others
+        if name == "output_a" or name not in MAIN_TEXTS
+    }
     return {
         name: pd.Series(
             [f"{key:016x}" if key else None for key in keys.tolist()], items.index, "str"

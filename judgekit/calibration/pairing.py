@@ -44,14 +44,13 @@ def pair_items(old: pd.DataFrame, new: pd.DataFrame) -> dict[str, str]:
     Both are tables of references: `id`, `criterion`, `label`, and the columns of `key_columns`.
     Without texts, the labels must show that equal ids are the same items.
     """
-    keys = [name for name in (ITEM_KEY, "side_key") if name in old and name in new]
+    keys = [name for name in map(str, old) if name.startswith(ITEM_KEY) and name in new]
     if not keys and not _labelled_alike(old, new):
         return {}
     before, after = (rows.drop_duplicates("id")[["id", *keys]].astype("str") for rows in (old, new))
-    for side in (before, after):
-        for key in keys:
-            side[key] = side[key].fillna(side["id"])
-    partner = pair(before, after, [(*keys, "id"), keys])
+    for side in (before, after) if ITEM_KEY in keys else ():
+        side[ITEM_KEY] = side[ITEM_KEY].fillna(side["id"])
+    partner = pair(before.fillna(""), after.fillna(""), [(*keys, "id"), keys])
     met = partner != ABSENT
     return dict(zip(before["id"][met], after["id"].iloc[partner[met]], strict=True))
 

@@ -121,6 +121,8 @@ def upgrade_manifest(fields: Fields) -> Fields:
         options["rubric"] = fields.get("rubric_file")
     if fields["command"] == "score":
         options["items"] = options.pop("dataset") or inputs["items"]
+        if options.get("against") == "last":  # which is another run by now
+            options["against"] = IN_MEMORY
         options["certificate"] = fields.get("certificate")
         if not fields.get("certificate"):
             options["judge"] = options.get("judge") or judges[0]

@@ -54,5 +54,5 @@ def _undecodable(file: IO[bytes], encoding: str, name: str) -> InputError:
         line += error.object[: error.start].decode(error.encoding, "replace").count("\n")
     return InputError(
         f"{name}, line {line}: not {encoding.removesuffix('-sig').upper()} text. Save the file as "
-        'UTF-8 (in Excel, "CSV UTF-8"), or name a CSV file\'s encoding, as in --encoding cp1252.'
+        'UTF-8 (in Excel, "CSV UTF-8"), or for a CSV file, name its encoding: --encoding cp1252.'
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,8 @@ def score(options: ScoreOptions) -> ScoreResult:
         check_out(Path(options.out), inputs, options.against)
     setup = prepare_scoring(options, inputs)
     old = None if options.against is None else read_old(options, inputs, setup)
+    if isinstance(old, OldRows) and old.run and options.against == "last":
+        options = replace(options, against=old.run)  # after this run, `last` would be itself
     if isinstance(old, OldRows) and old.refusal:
         return _refuse(options, inputs, old.refusal, about=OldRelease(name=old.name))
     findings = (*_warnings(inputs, setup), *setup.labelled.findings, *_notes(inputs, setup))

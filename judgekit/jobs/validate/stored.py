@@ -9,7 +9,7 @@ from typing import Self
 import pandas as pd
 
 from judgekit.calibration.evaluation import Evaluation
-from judgekit.calibration.item_key import key_columns
+from judgekit.calibration.item_key import ITEM_KEY, key_columns
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT, outcomes
 from judgekit.calibration.pairing import pair_items
@@ -21,6 +21,7 @@ from judgekit.jobs.validate.result import TunedValidation, ValidationResult
 from judgekit.options import GateOptions, ValidateOptions, several
 from judgekit.schema.base import updated
 from judgekit.schema.dataset import Dataset
+from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
@@ -114,7 +115,7 @@ class StoredValidation:
         ids = pair_items(self.references, references) if len(self.references) else {}
         calls = self.run.read_rows("verdicts")
         if calls.empty:
-            return calls
+            raise InputError(f"Run {self.run.id} has lost its verdicts. Repeat it.")
         return calls.assign(id=calls["id"].map(ids)).dropna(subset="id").astype({"id": "str"})
 
     def why_unpaired(self, references: pd.DataFrame) -> str | None:
@@ -122,7 +123,9 @@ class StoredValidation:
         if len(self.references) and pair_items(self.references, references):
             return None
         if len(self.references) and self.references["id"].isin(references["id"]).any():
-            return "is of other texts under the same ids, so no item can be compared"
+            if ITEM_KEY in self.references:
+                return "is of other texts under the same ids, so no item can be compared"
+            return "seems to be of other texts: it kept none, and its labels differ under these ids"
         return "shares no labelled item with this one"
 
 

@@ -64,6 +64,7 @@ class OldRows:
     findings: tuple[Finding, ...] = ()
     items: pd.DataFrame | None = None
     """Where the outputs themselves were given. Rows hold no text."""
+    run: str | None = None
 
 
 def read_old(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs | OldRows:
@@ -160,7 +161,7 @@ def _stored_rows(named: str, inputs: ScoreInputs) -> OldRows:
     is_stale = _is_before(judge_since(manifest.started), inputs.runner.replies_since)
     refusal = _refusal(name, {result.fingerprint}, is_stale, served, inputs)
     warnings += _uncalibrated(name, result.calibrated, inputs)
-    return OldRows(name, rows, refusal, tuple(warnings))
+    return OldRows(name, rows, refusal, tuple(warnings), run=score.run.id)
 
 
 def _written_rows(
