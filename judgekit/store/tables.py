@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from json.encoder import encode_basestring_ascii
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from judgekit.schema.errors import InputError
 from judgekit.store.files import check_writable, replacing
 
 _CHUNK_ROWS = 5_000
+_CODED = {"id", "judge", "criterion", "order", "repeat", "status", "label", "format"}
 _WORKBOOK_ROWS = 1_048_575
 _WORKBOOK_CELL = 32_767
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
@@ -65,8 +67,22 @@ def json_lines(frame: pd.DataFrame) -> Iterator[str]:
     """A table as JSON Lines with 15 decimals, in pieces, so that it is never held twice."""
     if "id" in frame:  # as a categorical, each piece would go through all the ids again
         frame = frame.astype({"id": "str"})
+    if len(frame) > _CHUNK_ROWS and frame.columns[0] == "id" and set(frame) <= _CODED:
+        yield from _coded_lines(frame["id"], frame.drop(columns="id"))
+        return
     for start in range(0, len(frame), _CHUNK_ROWS):
         yield _json(frame.iloc[start : start + _CHUNK_ROWS], lines=True)
+
+
+def _coded_lines(ids: pd.Series, rest: pd.DataFrame) -> Iterator[str]:
+    """Recorded verdicts differ in little but their ids, so each distinct rest is encoded once."""
+    kinds = rest.groupby(list(rest), dropna=False, observed=True, sort=False).ngroup()
+    ends = [line[1:] for line in _json(rest[~kinds.duplicated()], lines=True).split("\n")]
+    for start in range(0, len(ids), _CHUNK_ROWS):
+        rows = zip(
+            *(each.iloc[start : start + _CHUNK_ROWS].tolist() for each in (ids, kinds)), strict=True
+        )
+        yield "".join(f'{{"id":{encode_basestring_ascii(id_)},{ends[kind]}\n' for id_, kind in rows)
 
 
 def _write_json_lines(frame: pd.DataFrame, path: Path) -> None:

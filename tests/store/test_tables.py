@@ -1,4 +1,5 @@
 import csv
+import json
 
 import openpyxl
 import pandas as pd
@@ -6,7 +7,7 @@ import pytest
 
 from judgekit.data.tables import read_table
 from judgekit.schema.errors import InputError
-from judgekit.store.tables import write_table
+from judgekit.store.tables import json_lines, write_table
 from tests.support.loading import load
 
 FORMULAS = ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1"]
@@ -45,3 +46,12 @@ def test_a_refusal_leaves_the_old_file_alone(name, message, workplace):
     with pytest.raises(InputError, match=message):
         write_table(pd.DataFrame({"text": ["x" * 40_000]}), name)
     assert [path.read_text() for path in workplace.iterdir()] == ["old"]
+
+
+def test_many_rows_that_differ_only_in_their_ids_are_written_as_few_would_be():
+    count = 12_000
+    labels = [("pass", None, 'fa"il\n')[i % 3] for i in range(count)]
+    ids = [f'é"/{i}\n' for i in range(count)]
+    frame = pd.DataFrame({"id": ids, "label": pd.Categorical(labels), "repeat": [0, 1] * 6_000})
+    written = [json.loads(line) for line in "".join(json_lines(frame)).splitlines()]
+    assert written == [{"id": ids[i], "label": labels[i], "repeat": i % 2} for i in range(count)]

@@ -45,7 +45,7 @@ _UNLISTED = (
 # The rest describes the speaker, until the sentence ends or turns to something else.
 _TURN = rf"\b(?:I|my|me|it|there|but|so|not|cannot|can|to|if|about|and(?! {_MADE}| was))\b"
 _DESCRIPTION = rf"(?:\.\d|(?!{_TURN})[^.!?:;\n]){{0,120}}+"
-_INTRODUCTION = re.compile(
+_INTRODUCTION = (  # compiled at first use, since that takes longer than importing the rest
     r"\b(?:(?i:i am|i['\u2019]m|i was|i have been|i['\u2019]ve been|my name(?: is|['\u2019]s))"
     r"(?: (?:just|only|actually|simply|called|named))?"
     rf"|This is(?= \**{_ANY_NAME}\**, {_ROLE})"
@@ -73,7 +73,7 @@ def _introductions(text: str) -> Iterator[re.Match[str]]:
     for opening in _OPENINGS:
         start = text.find(opening)
         while start >= 0:
-            if found := _INTRODUCTION.match(text, start):
+            if found := re.compile(_INTRODUCTION).match(text, start):
                 yield found
             start = text.find(opening, start + 1)
 

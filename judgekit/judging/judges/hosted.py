@@ -5,7 +5,6 @@ from datetime import timedelta
 from urllib.parse import urlsplit
 
 from judgekit.judging.backends.hosted.backend import HostedBackend
-from judgekit.judging.backends.hosted.batch import BatchBackend
 from judgekit.judging.backends.hosted.cost import listing
 from judgekit.judging.backends.hosted.credentials import access_of
 from judgekit.judging.backends.hosted.parameters import SCHEMA, Parameters
@@ -56,6 +55,8 @@ class HostedRunner(PromptedRunner):
         return Judge.model_validate(judge.model_dump(exclude_unset=True) | given)
 
     def connect(self, session: Session) -> Backend:
+        from judgekit.judging.backends.hosted.batch import BatchBackend  # which imports httpx
+
         kind = BatchBackend if session.options.batch else HostedBackend
         return kind(self._parameters, session.options, session.budget, session.observer)
 
