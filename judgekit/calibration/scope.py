@@ -1,7 +1,7 @@
 """What a validation measured, and which new items lie outside it."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -12,6 +12,7 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import text_lengths
 from judgekit.calibration.slices import LENGTH, NO_VALUE, band_names, length_bands, length_edges
 from judgekit.schema.assessment import CriterionResult, Slice
+from judgekit.schema.base import digest, updated
 from judgekit.schema.certificate import Scope
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import TEXT_COLUMNS
@@ -38,6 +39,26 @@ def measure_scope(
         length_edges=length_edges(items),
         pass_rate={name: rate for name, rate in rates.items() if rate is not None},
     )
+
+
+def without_unnamed_values(result: CriterionResult, named: Collection[str]) -> CriterionResult:
+    """For a certificate: digests in place of the values of columns that were sliced by unasked.
+
+    Such a column may hold anything, customers' addresses too, and a certificate is committed.
+    """
+    slices = (
+        each if each.column in (*named, LENGTH) else updated(each, value=_digest_of(each.value))
+        for each in result.slices
+    )
+    return updated(result, slices=tuple(slices))
+
+
+def _digest_of(value: str) -> str:
+    return f"sha256:{digest(value)[:12]}"
+
+
+def _is_among(value: str, stored: Collection[str]) -> bool:
+    return value in stored or _digest_of(value) in stored
 
 
 def _values_by_column(slices: Sequence[Slice]) -> dict[str, tuple[str, ...]]:
@@ -93,7 +114,7 @@ def _odd_length(scope: Scope, length: float | None) -> str | None:
 
 
 def _odd_slice(scope: Scope, name: str, value: str | None) -> str | None:
-    if value is not None and value not in scope.slices[name]:
+    if value is not None and not _is_among(value, scope.slices[name]):
         return f"its {name} was not among those calibrated"
-    is_flagged = (NO_VALUE if value is None else value) in scope.flagged.get(name, ())
+    is_flagged = _is_among(NO_VALUE if value is None else value, scope.flagged.get(name, ()))
     return f"its {name} is a flagged slice" if is_flagged else None

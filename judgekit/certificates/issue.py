@@ -9,7 +9,7 @@ import pandas as pd
 
 from judgekit.calibration.evaluation import Evaluation, Gates
 from judgekit.calibration.labelled_items import LabelledItems
-from judgekit.calibration.scope import measure_scope
+from judgekit.calibration.scope import measure_scope, without_unnamed_values
 from judgekit.calibration.usage import summarize_usage
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.certificates.baseline import (
@@ -159,6 +159,11 @@ class Issuer:
         else:
             calls = evaluation.judged.calls
             issued = tested.record.verdicts_date(self.labelled, self.session, calls)
+        gated = (column for gate in tested.gates.values() for column in gate.slices)
+        named = {*self.options.slices, *gated}
+        results = [without_unnamed_values(result, named) for result in outcome.results]
+        # A judge that has gone on as it was keeps the replies that it gave under the certificate.
+        kept = continued.oldest_reply if continued and not runner.oldest_reply else None
         return Certificate(
             issued=issued,
             run=self.run,
@@ -171,16 +176,15 @@ class Issuer:
             labelled_by=self.dataset.card.labelled_by,
             sampling=self.labelled.sampling,
             attempts=self.attempts,
-            results=outcome.results,
+            results=results,
             gates=dict(tested.gates),
             options=renewed_options(record(self.options)),
             usage=summarize_usage(evaluation.judged.made) if runner.traits.live else None,
-            scope=measure_scope(
-                evaluation.comparisons, evaluation.results, runner.instrument.rubric
-            ),
+            scope=measure_scope(evaluation.comparisons, results, runner.instrument.rubric),
             baseline=baseline,
             baseline_of=runner.version(self.session),
             audits=continued.audits if continued else (),
+            oldest_reply=(kept or self.session.started) if runner.traits.live else None,
             replies_since=runner.replies_since if continued else self._since(tested, evaluation),
         )
 

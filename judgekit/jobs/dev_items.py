@@ -28,7 +28,10 @@ def on_side(items: pd.DataFrame, side: str) -> Bools:
 
 
 def remember_dev(dataset: Dataset) -> None:
-    """Keep digests of the dataset's dev items in the home folder."""
+    """Record digests of the dataset's dev items, and share any that only this home knew of."""
+    for known in _earlier_sets(dataset):
+        if among_digests(dataset.items, dataset.rubric.show, known.digests).any():
+            record_dev_items(known)
     shown, dev = dataset.rubric.show, dataset.items[on_side(dataset.items, "dev")]
     worded = has_text(dev, shown)
     if worded.any():
@@ -40,15 +43,21 @@ def remember_dev(dataset: Dataset) -> None:
 
 def ever_dev(dataset: Dataset, fitted_on: str = "") -> Bools:
     """The items that are or were dev, or are among `fitted_on`, and the copies of those."""
-    items, shown, sets = dataset.items, dataset.rubric.show, read_dev_items()
-    labels = _fingerprint(items, dataset) if any(each.sketch for each in sets) else None
-    earlier = [
-        each.digests
+    items, shown = dataset.items, dataset.rubric.show
+    earlier = [each.digests for each in _earlier_sets(dataset)]
+    present = item_digests(items[on_side(items, "dev")], shown)
+    return among_digests(items, shown, " ".join([*earlier, present, fitted_on]))
+
+
+def _earlier_sets(dataset: Dataset) -> list[DevItems]:
+    """The recorded sets of dev items, less those that are known to be of another dataset."""
+    sets = read_dev_items()
+    labels = _fingerprint(dataset.items, dataset) if any(each.sketch for each in sets) else None
+    return [
+        each
         for each in sets
         if not each.sketch or (labels and len(labels.rows) and labels.includes(each.sketch))
     ]
-    present = item_digests(items[on_side(items, "dev")], shown)
-    return among_digests(items, shown, " ".join([*earlier, present, fitted_on]))
 
 
 def _fingerprint(items: pd.DataFrame, dataset: Dataset) -> LabelFingerprint:

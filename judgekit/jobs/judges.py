@@ -103,4 +103,5 @@ def certified_runner(
         certified,
         certified.threshold if threshold is None else threshold,
     )
+    runner = replace(runner, oldest_reply=certificate.oldest_reply)
     return runner.after(certificate.replies_since, certificate.drifted)

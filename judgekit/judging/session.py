@@ -13,6 +13,7 @@ from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Backend, Cache, StopRule
 from judgekit.options import CallOptions
+from judgekit.schema.base import instant
 from judgekit.schema.calling import Observer
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.media import Media
@@ -51,6 +52,7 @@ class Session:
     """The judge has answered these items with these settings, which are then not to blame."""
     reply_tokens: int | None = None
     """How long the judge's replies are known to be, for a preview's cost."""
+    started: datetime = field(default_factory=instant)
     _dispatchers: dict[Hashable, Dispatcher] = field(default_factory=dict)
     _connecting: threading.Lock = field(default_factory=threading.Lock)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -54,6 +55,12 @@ class Reply(Model):
     left_out: tuple[str, ...] = ()
     """Parameters that the model refused."""
     batched: bool = False
+    time: float | None = None
+    """Of a cached reply: when it came, or when a validation last confirmed it. In Unix time."""
+
+    def is_before(self, time: datetime) -> bool:
+        """A reply of unknown age counts as old."""
+        return self.time is None or self.time < time.timestamp()
 
 
 class Ticket(Model):

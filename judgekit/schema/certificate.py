@@ -124,7 +124,7 @@ class Scope(Model):
     """What was measured. Scores of items outside it are marked as unmeasured."""
 
     slices: dict[str, tuple[str, ...]] = {}
-    """For each column that was sliced by, the values seen."""
+    """For each column that was sliced by, the values seen; as digests, unless it was named."""
     flagged: dict[str, tuple[str, ...]] = {}
     shortest: int | None = None
     longest: int | None = None
@@ -164,6 +164,8 @@ class Certificate(Stored):
     """A digest of what answered beyond the fingerprint: the endpoint, the code or the files."""
     audits: tuple[AuditRecord, ...] = ()
     withdrawn: Withdrawal | None = None
+    oldest_reply: Time | None = None
+    """When its validation began. Older cached replies that it did not confirm are asked again."""
     replies_since: Time | None = None
     """When drift was last found before this certificate. Older cached replies are not used."""
 

@@ -22,6 +22,10 @@ class Attempt(Model):
     """Hashes of a few ids and of their content: enough to know the set again once it has grown."""
     tuned: bool = False
     """Whether `improve` wrote the judge."""
+    labels: dict[str, dict[int, int]] = {}
+    """For each criterion, hashes of a few ids and the codes of their labels."""
+    models: tuple[str, ...] = ()
+    """The hosted models in the judge, whose retirement ends it."""
 
 
 class Ledger(Stored):

@@ -6,7 +6,7 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -206,6 +206,15 @@ class ScopedCache:
         """Make way for a new reply."""
         with self.cache.transaction() as database:
             database.execute("DELETE FROM replies WHERE scope = ? AND key = ?", (self.scope, key))
+
+    def confirm(self, keys: Collection[str], time: float) -> None:
+        """Note that the judge still answered like these replies at this time."""
+        with self.cache.transaction() as database:
+            database.executemany(
+                """UPDATE replies SET reply = json_set(reply, '$.time', json(?))
+                WHERE scope = ? AND key = ?""",
+                ((repr(time), self.scope, key) for key in keys),
+            )
 
     def tickets(self) -> dict[str, Ticket]:
         """By key, the calls that are out in a batch."""

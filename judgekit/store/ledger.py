@@ -1,11 +1,16 @@
-"""The ledger on disk."""
+"""The ledger on disk.
 
-from collections.abc import Callable, Sequence
+The home keeps all of it. Attempts and dev items are also written to `certificates/ledger/`, to
+travel in git: a file each, under a name that no other entry gets, so that branches never conflict.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from judgekit.schema.base import instant, updated
+from judgekit.schema.base import digest, instant, updated
 from judgekit.schema.ledger import Attempt, DevHistory, DevItems, Ledger
+from judgekit.store.certificates import FOLDER, slug
 from judgekit.store.files import home, locked, read_stored, write_stored
 
 
@@ -21,6 +26,64 @@ def read_ledger() -> Ledger:
 def update_ledger(change: Callable[[Ledger], Ledger]) -> None:
     with locked(ledger_path()):
         write_stored(ledger_path(), change(read_ledger()))
+
+
+def shared_folder(certificate: Path | None = None) -> Path:
+    return (certificate.parent if certificate else FOLDER) / "ledger"
+
+
+def _attempt_files(certificate: Path | None = None) -> list[Path]:
+    folders = {shared_folder(), shared_folder(certificate)}
+    return sorted(file for folder in folders for file in folder.glob("attempt-*.json"))
+
+
+def _shared_attempts(certificate: Path) -> Iterator[Attempt]:
+    for file in _attempt_files(certificate):
+        yield from read_stored(file, Ledger, "ledger entry").attempts
+
+
+def known_attempts(certificate: Path) -> list[Attempt]:
+    """Those of this home, of `certificates/` and of this certificate's folder, oldest first."""
+    every = (*_shared_attempts(certificate), *read_ledger().attempts)
+    once = {(each.run, each.fingerprint, each.verdicts): each for each in every}
+    return sorted(once.values(), key=lambda each: (each.run, each.time))
+
+
+def share_attempts(attempts: Iterable[Attempt], certificate: Path) -> None:
+    """Write those that say something new. A mere rerun leaves nothing to commit."""
+    known = set(map(_gist, _shared_attempts(certificate)))
+    for attempt in attempts:
+        if (gist := _gist(attempt)) not in known:
+            known.add(gist)
+            file = shared_folder(certificate) / f"attempt-{slug(attempt.run)}-{gist}.json"
+            write_stored(file, Ledger(attempts=(attempt,)))
+
+
+def _gist(attempt: Attempt) -> str:
+    return digest(attempt.model_dump(mode="json", exclude={"run", "time"}))[:8]
+
+
+def forget_in_ledger(id_hashes: Collection[int]) -> None:
+    """Take these items out of every attempt's sketches."""
+
+    def kept(sketch: dict[int, int]) -> dict[int, int]:
+        return {key: value for key, value in sketch.items() if key not in id_hashes}
+
+    def without(ledger: Ledger) -> Ledger:
+        attempts = (
+            updated(
+                each,
+                sketch=kept(each.sketch),
+                labels={name: kept(sketch) for name, sketch in each.labels.items()},
+            )
+            for each in ledger.attempts
+        )
+        return updated(ledger, attempts=tuple(attempts))
+
+    update_ledger(without)
+    for file in _attempt_files():
+        if (left := without(entry := read_stored(file, Ledger, "ledger entry"))) != entry:
+            write_stored(file, left)
 
 
 def record_attempts(attempts: Sequence[Attempt]) -> None:
@@ -43,12 +106,24 @@ def dev_history_path() -> Path:
     return home() / "dev-items.json"
 
 
-def read_dev_items() -> tuple[DevItems, ...]:
-    path = dev_history_path()
+def _dev_items_in(path: Path) -> tuple[DevItems, ...]:
     return read_stored(path, DevHistory, "list of dev items").sets if path.exists() else ()
+
+
+def read_dev_items() -> tuple[DevItems, ...]:
+    files = (dev_history_path(), *sorted(shared_folder().glob("dev-*.json")))
+    every = (items for file in files for items in _dev_items_in(file))
+    return tuple({_dev_file(items): items for items in every}.values())
+
+
+def _dev_file(items: DevItems) -> Path:
+    """Named after its content, so two branches that add the same set add the same file."""
+    return shared_folder() / f"dev-{digest(items.model_dump(mode='json'))[:16]}.json"
 
 
 def record_dev_items(items: DevItems) -> None:
     with locked(dev_history_path()):
-        if items not in (known := read_dev_items()):
+        if items not in (known := _dev_items_in(dev_history_path())):
             write_stored(dev_history_path(), DevHistory(sets=(*known, items)))
+    if not (file := _dev_file(items)).exists():
+        write_stored(file, DevHistory(sets=(items,)))

@@ -38,18 +38,46 @@ class LabelFingerprint:
         first = slice(_SKETCH_SIZE)
         return dict(zip(self.hashes[first].tolist(), self._content(self.rows[first]), strict=True))
 
+    @property
+    def label_sketches(self) -> list[dict[int, int]]:
+        """For each criterion, its labels on a few items."""
+        sketches = []
+        for references in self.references:
+            codes = references.code[self.rows]
+            first = np.flatnonzero(codes != ABSENT)[:_SKETCH_SIZE]
+            sketches.append(
+                dict(zip(self.hashes[first].tolist(), codes[first].tolist(), strict=True))
+            )
+        return sketches
+
+    @property
+    def has_text(self) -> bool:
+        return bool(item_keys(self.items.iloc[self.rows[:_SKETCH_SIZE]]).any())
+
     def includes(self, sketch: Mapping[int, int]) -> bool:
         """Whether an earlier set, known by its sketch, was largely these same items."""
-        ids, contents = np.array(list(sketch), dtype=np.int64), np.array(list(sketch.values()))
+        rows, contents = self._recurring(sketch)
+        if not len(rows):
+            return False
+        same = np.array(self._content(rows)) == contents
+        if earlier := earlier_sketch_texts(self.items.iloc[rows]):
+            same |= np.array(earlier) == contents
+        return bool(same.mean() >= _SAME_CONTENT)
+
+    def has_labels(self, sketch: Mapping[int, int]) -> bool:
+        """Whether one of the criteria, under whatever name, largely has these labels."""
+        rows, codes = self._recurring(sketch)
+        return len(rows) > 0 and any(
+            (each.code[rows] == codes).mean() >= _SAME_CONTENT for each in self.references
+        )
+
+    def _recurring(self, sketch: Mapping[int, int]) -> tuple[Ints, Ints]:
+        """The rows with the sketch's ids and its entries for them; none, if too few recur."""
+        ids, entries = (np.array(list(each), np.int64) for each in (sketch, sketch.values()))
         places = np.searchsorted(self.hashes, ids).clip(max=len(self.hashes) - 1)
         recurs = self.hashes[places] == ids
-        if not recurs.any() or recurs.mean() < _RECURRING_IDS:
-            return False
-        rows = self.rows[places[recurs]]
-        same = np.array(self._content(rows)) == contents[recurs]
-        if earlier := earlier_sketch_texts(self.items.iloc[rows]):
-            same |= np.array(earlier) == contents[recurs]
-        return bool(same.mean() >= _SAME_CONTENT)
+        recurs &= recurs.sum() >= _RECURRING_IDS * len(ids)
+        return self.rows[places[recurs]], entries[recurs]
 
     def _content(self, rows: Ints) -> list[int]:
         """Ids such as 1, 2, 3 recur in unrelated sets; texts, or else labels, tell those apart."""

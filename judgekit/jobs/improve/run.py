@@ -149,7 +149,7 @@ def _test(
     check_candidates(session, candidates, test, options)
     # The first judge goes first: if its calls fail, no look at the test labels has been spent.
     before = dev_calls.grade(inputs.first, test)
-    look = read_attempts(test, False, 0).tuning_look(runner, inputs.first)
+    look = read_attempts(test, False, 0, candidates[0].path).tuning_look(runner, inputs.first)
     validation, ended = try_candidates(options, dataset, test, candidates, session, writer.run.id)
     after, earlier = ended[0].evaluation, bill(dev_calls.made)
     paid = (earlier["paid"], validation.paid)

@@ -15,11 +15,10 @@ from judgekit.options import ForgetOptions
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding
-from judgekit.schema.ledger import Ledger
 from judgekit.schema.results import Result
 from judgekit.store.cache import ReplyCache
 from judgekit.store.files import cache_path
-from judgekit.store.ledger import read_ledger, update_ledger
+from judgekit.store.ledger import forget_in_ledger, read_ledger
 from judgekit.store.runs import Run
 
 _FORGOTTEN = "(forgotten)"
@@ -75,7 +74,7 @@ def forget_items(ids: Collection[str]) -> Forgotten:
     """
     with closing(ReplyCache(cache_path())) as cache:
         replies = cache.forget(list(ids))
-    update_ledger(lambda ledger: _without_hashes(ledger, set(hash_ids(list(ids)).tolist())))
+    forget_in_ledger(set(hash_ids(list(ids)).tolist()))
     touched, reports, damaged, rows = [], [], [], 0
     for run in Run.all():
         had_report = run.report_path.exists()
@@ -132,11 +131,3 @@ def _without_names(result: Result, ids: Collection[str]) -> Result:
     if isinstance(result, ScoreResult):
         result = result.with_worse_items(lambda item: None if item.id in ids else item)
     return updated(result, **changes)
-
-
-def _without_hashes(ledger: Ledger, hashes: Collection[int]) -> Ledger:
-    attempts = tuple(
-        updated(attempt, sketch={key: v for key, v in attempt.sketch.items() if key not in hashes})
-        for attempt in ledger.attempts
-    )
-    return updated(ledger, attempts=attempts)

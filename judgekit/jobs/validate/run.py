@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from judgekit.calibration.agreement.comparing_judges import compare_judges
 from judgekit.calibration.evaluation import Evaluation, evaluate, preview_evaluation
@@ -24,6 +23,7 @@ from judgekit.jobs.validate.against import read_earlier_run, with_lessons
 from judgekit.jobs.validate.alt_test import alt_test
 from judgekit.jobs.validate.attempts import read_attempts
 from judgekit.jobs.validate.candidates import check_candidates, list_candidates, stops_early
+from judgekit.jobs.validate.recheck import RECHECKED_ITEMS, Recheck, recheck, will_recheck
 from judgekit.jobs.validate.result import JudgeResult, ValidationResult
 from judgekit.jobs.validate.stored import keep_reasons, store_validation
 from judgekit.judging.judges.recorded import name_in_files, naming_verdicts
@@ -36,6 +36,11 @@ from judgekit.schema.findings import Finding
 
 _PRECEDENCE = ("incomplete", "pass", "inconclusive", "fail")
 _CONTRADICTED = "{} has changed: fresh replies did not confirm its earlier ones."
+_RECHECK_DUE = Finding.note(
+    "recheck_due",
+    f"Beside these calls, {RECHECKED_ITEMS} cached items are asked again, to see that the judge "
+    "still answers so. If it does not, all are judged afresh.",
+)
 _GATE_CHANGED = Finding.warning(
     "gate_changed", "The gate was changed after a result on these labels was seen."
 )
@@ -59,7 +64,9 @@ def validate(options: ValidateOptions) -> ValidationResult:
         check_candidates(session, candidates, labelled, options)
         if options.dry_run:
             previews = (_preview(each, dataset, labelled, session, options) for each in candidates)
-            return updated(_opening(dataset, labelled), previews=tuple(filter(None, previews)))
+            result = updated(_opening(dataset, labelled), previews=tuple(filter(None, previews)))
+            is_due = any(will_recheck(each.runner, labelled, session) for each in candidates)
+            return result.with_findings(_RECHECK_DUE) if is_due else result
         remember_dev(whole)
         instruments = [tested.runner.instrument for tested in candidates]
         writer = RunWriter.start(options, dataset, instruments)
@@ -85,7 +92,9 @@ def try_candidates(
     """The gate, the ledger and the certificates, for judges that have been checked."""
     dataset, stop_early = replace(whole, items=labelled.items), stops_early(options)
     result, session = _opening(dataset, labelled), session.on(dataset)
-    earlier = read_attempts(labelled, stop_early, options.seed)
+    earlier = read_attempts(labelled, stop_early, options.seed, candidates[0].path)
+    rechecks = [recheck(tested.runner, labelled, session) for tested in candidates]
+    candidates = [replace(c, runner=r.runner) for c, r in zip(candidates, rechecks, strict=True)]
 
     of_run = [_GATE_CHANGED] if earlier.is_gate_changed(candidates) else []
 
@@ -96,7 +105,7 @@ def try_candidates(
             tested.gates,
             session,
             look=earlier.look(tested),
-            judges=len(candidates),
+            judges=earlier.judges(candidates),
             by=options.slices,
             probe=options.probe,
             stop_early=stop_early,
@@ -106,7 +115,9 @@ def try_candidates(
     if options.batch and len(candidates) > 1 and not stop_early:
         for tested in candidates:
             tested.runner.send_ahead(labelled.take(labelled.to_judge), session)
-    tried = [attempt(tested) for tested in candidates]
+    tried = [
+        each.applied_to(attempt(tested)) for tested, each in zip(candidates, rechecks, strict=True)
+    ]
     of_all = (
         *absent_findings(tried, whole),
         *noisy_elsewhere(options.sources, whole, (row.metrics for row in tried[0].results)),
@@ -136,7 +147,7 @@ def try_candidates(
         judges=judges,
         cheapest_passing=_cheapest_passing(judges),
         attempts=attempts,
-        **_bill(ended),
+        **_bill(ended, rechecks),
         unlabelled=len(labelled.items) - len(labelled.rows),
     )
     result = result.with_findings(
@@ -203,8 +214,8 @@ def _judge_result(outcome: Outcome, alt_epsilon: float) -> JudgeResult:
     )
 
 
-def _bill(ended: Sequence[Outcome]) -> dict[str, Any]:
-    tables: list[pd.DataFrame] = []
+def _bill(ended: Sequence[Outcome], rechecks: Sequence[Recheck]) -> dict[str, Any]:
+    tables = [calls for each in rechecks for calls in each.made]
     tries = (*ended, *(each.discarded for each in ended if each.discarded))
     for each in tries:
         made = [each.evaluation.judged.made, each.baseline_calls, *each.evaluation.probe_calls]

@@ -2,9 +2,10 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 
 from judgekit.judging.backends.protocol import Backend, Cache, Failure, Request, StopRule
-from judgekit.schema.base import updated
+from judgekit.schema.base import instant, updated
 from judgekit.schema.calling import Delivery, Observer, Reply
 
 Receive = Callable[[int, Reply | Failure, bool], None]
@@ -29,12 +30,14 @@ class Dispatcher:
         receive: Receive,
         rules: Sequence[StopRule] = (),
         ahead: bool = False,
+        oldest: datetime | None = None,
     ) -> str | None:
         """Call `receive(index, outcome, cached)` on this thread for each (item id, request).
 
         Outcomes come in any order. Returns why the run stopped early, if it did; the jobs that
         were left then get no outcome. A request is sent once, and its twins count as cached.
-        `ahead` only starts batches, which a later run of the same jobs collects.
+        `ahead` only starts batches, which a later run of the same jobs collects. A cached reply
+        from before `oldest` is replaced.
         """
         waiting: dict[str, list[tuple[int, str]]] = {}
         stopped: str | None = None
@@ -52,7 +55,7 @@ class Dispatcher:
                 key = self.backend.key(request)
                 if key in waiting:
                     waiting[key].append((index, item))
-                elif stored := self._stored(key, item, cache):
+                elif stored := self._stored(key, item, cache, oldest):
                     self._record(stored)
                     take(index, stored, ahead or not self._was_paid_ahead(cache, key))
                 else:
@@ -70,21 +73,26 @@ class Dispatcher:
         send = self.backend.send_ahead if ahead else self.backend.send
         return send(misses(), deliver, lambda: stopped, cache) or stopped
 
-    def is_cached(self, item: str, request: Request, cache: Cache) -> bool:
+    def cached(
+        self, item: str, request: Request, cache: Cache, oldest: datetime | None
+    ) -> Reply | None:
         """Drops nothing: an older certificate may still use a reply that this judge turns down."""
         stored = cache.get(self.backend.key(request), item) if self.backend.cacheable else None
-        return bool(stored and self.backend.reuse(stored))
+        return stored and self._usable(stored, oldest)
 
-    def _stored(self, key: str, item: str, cache: Cache) -> Reply | None:
+    def _usable(self, stored: Reply, oldest: datetime | None) -> Reply | None:
+        return None if oldest and stored.is_before(oldest) else self.backend.reuse(stored)
+
+    def _stored(self, key: str, item: str, cache: Cache, oldest: datetime | None) -> Reply | None:
         if not self.backend.cacheable or (stored := cache.get(key, item)) is None:
             return None
-        if (usable := self.backend.reuse(stored)) is None:
+        if (usable := self._usable(stored, oldest)) is None:
             cache.drop(key)
         return usable
 
     def _keep(self, key: str, reply: Reply, items: list[str], cache: Cache, ahead: bool) -> None:
         if self.backend.cacheable:
-            cache.put(key, reply, items)
+            cache.put(key, updated(reply, time=instant().timestamp()), items)
         if ahead:
             self._paid_ahead.add((cache, key))
         self._record(reply)

@@ -1,6 +1,6 @@
 """A back end carries requests to a model. This is its protocol, and what passes through it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -60,6 +60,9 @@ class Cache(Protocol):
 
     def drop(self, key: str) -> None:
         """Make way for a new reply."""
+
+    def confirm(self, keys: Collection[str], time: float) -> None:
+        """Note that the judge still answered like these replies at this time."""
 
     def tickets(self) -> dict[str, Ticket]:
         """By key, the calls that are out in a batch."""

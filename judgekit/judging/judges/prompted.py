@@ -11,7 +11,7 @@ import pandas as pd
 from judgekit.judging.backends.dispatcher import Dispatcher
 from judgekit.judging.backends.protocol import Backend, Failure, Request
 from judgekit.judging.call_plan import Call, CallPlan, Items
-from judgekit.judging.judges.protocol import Judged, JudgeRunner
+from judgekit.judging.judges.protocol import Judged, JudgeRunner, Recalled
 from judgekit.judging.scores import apply_threshold, threshold_columns
 from judgekit.judging.session import Session
 from judgekit.judging.sight import Sight
@@ -71,7 +71,24 @@ class PromptedRunner(JudgeRunner):
             plan = self._plan(items, session)
             jobs = ((call.item_id, call.request) for call in plan)
             cache, rules = session.cache(self.replies_since), session.stop_rules
-            self._dispatcher(session).run(jobs, cache, lambda *_: None, rules, ahead=True)
+            self._dispatcher(session).run(
+                jobs, cache, lambda *_: None, rules, ahead=True, oldest=self.oldest_reply
+            )
+
+    def recall(self, items: pd.DataFrame, session: Session) -> Recalled | None:
+        dispatcher, cache = self._dispatcher(session), session.cache(self.replies_since)
+        plan, keys = self._plan(items, session), set()
+        tabulation = Tabulation(plan, self.bare_replies, self.reads_scores)
+        for call in plan if dispatcher.backend.cacheable else ():
+            reply = dispatcher.cached(call.item_id, call.request, cache, self.oldest_reply)
+            if reply and reply.is_before(session.started):
+                tabulation.add(call, reply, cached=True)
+                keys.add(dispatcher.backend.key(call.request))
+        if not keys:
+            return None
+        tabulation.close("not_called")
+        calls = apply_threshold(tabulation.table(self.title), self.instrument.pass_mark)
+        return Recalled(calls[calls["cached"]], cache, keys)
 
     def _plan(self, items: Items, session: Session) -> CallPlan:
         return CallPlan(self.instrument, items, session.options.seed, self._sight(session))
@@ -106,7 +123,7 @@ class PromptedRunner(JudgeRunner):
 
             cache = session.cache(self.replies_since)
             rules = session.stopping(lambda _: "unusable" if first.failing() else None).stop_rules
-            stopped = dispatcher.run(jobs(), cache, receive, rules)
+            stopped = dispatcher.run(jobs(), cache, receive, rules, oldest=self.oldest_reply)
         if failing := first.failing():
             cause, share = failing
             raise InputError(
@@ -125,7 +142,9 @@ class PromptedRunner(JudgeRunner):
         likely_cost: float | None = 0.0
         for call in plan:
             messages = messages or call.request.messages
-            if call.is_twin or dispatcher.is_cached(call.item_id, call.request, cache):
+            if call.is_twin or dispatcher.cached(
+                call.item_id, call.request, cache, self.oldest_reply
+            ):
                 cached += 1
                 continue
             request = replace(call.request, reply_tokens=session.reply_tokens)
@@ -161,7 +180,7 @@ class PromptedRunner(JudgeRunner):
 
     def _dispatcher(self, session: Session) -> Dispatcher:
         judge = self.instrument.judge
-        key = judge.model_dump_json(), id(self.function)
+        key = judge.model_dump_json(), id(self.function), session.options.batch
         return session.dispatcher(key, judge.title, lambda: self.connect(session))
 
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from judgekit.judging.backends.protocol import Cache
 from judgekit.judging.session import Session
 from judgekit.judging.tabulation import CallColumns
 from judgekit.options import CallOptions
@@ -60,6 +61,15 @@ class Judged:
 
 
 @dataclass(frozen=True)
+class Recalled:
+    """Cached replies from before this command."""
+
+    calls: pd.DataFrame
+    cache: Cache
+    keys: set[str]
+
+
+@dataclass(frozen=True)
 class JudgeRunner(ABC):
     """An instrument that can be run. A kind of judge is a subclass, listed in the registry."""
 
@@ -72,6 +82,8 @@ class JudgeRunner(ABC):
     """The judge file that it came from."""
     replies_since: datetime | None = None
     """Replies cached before this time came from a judge that has since drifted."""
+    oldest_reply: datetime | None = None
+    """Cached replies from before this time are asked again, since nothing vouches for them."""
     members: tuple["JudgeRunner", ...] = ()
     """The judges that it is made of. `parts` has them as they are run."""
     gives_scores: bool = False
@@ -85,7 +97,9 @@ class JudgeRunner(ABC):
     @property
     def parts(self) -> tuple["JudgeRunner", ...]:
         return tuple(
-            replace(member, instrument=instrument).after(self.replies_since)
+            replace(member, instrument=instrument, oldest_reply=self.oldest_reply).after(
+                self.replies_since
+            )
             for member, instrument in zip(self.members, self.instrument.members, strict=True)
         )
 
@@ -126,6 +140,10 @@ class JudgeRunner(ABC):
         """With `--batch`, start the calls that `grade` will need, so that several waits are one."""
         for part in self.parts:
             part.send_ahead(items, session)
+
+    def recall(self, items: pd.DataFrame, session: Session) -> Recalled | None:
+        """What the cache holds from earlier commands of its own replies, not its members'."""
+        return None
 
     def preview(self, items: pd.DataFrame, session: Session) -> Preview | None:
         """What `grade` would send; `None` for a judge that is sent nothing."""

@@ -1,0 +1,173 @@
+"""Are the cached replies still the judge's? A few are asked again before they decide anything.
+
+A name, and even a function's code, can stay the same while what answers behind it changes.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from judgekit.calibration.evaluation import Evaluation
+from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.outcome_codes import call_codes, places
+from judgekit.certificates.baseline import served_by
+from judgekit.judging.judges.protocol import JudgeRunner, Recalled
+from judgekit.judging.session import Session
+from judgekit.schema.base import instant
+from judgekit.schema.findings import Finding
+from judgekit.schema.rubric import Rubric
+from judgekit.stats.bootstrap import Floats, Ints
+
+RECHECKED_ITEMS = 20
+# The second sample is taken only where the first leaves a doubt.
+_SAMPLES = (slice(RECHECKED_ITEMS), slice(RECHECKED_ITEMS, 100))
+# A false alarm costs calls and no certificate, so this may be far laxer than an audit's.
+_ALPHA = 0.04
+
+
+@dataclass
+class Recheck:
+    runner: JudgeRunner
+    """The judge, which reuses no older reply if it has changed."""
+    made: list[pd.DataFrame] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    incomplete: str | None = None
+
+    def applied_to(self, evaluation: Evaluation) -> Evaluation:
+        """Cached replies that could not be checked decide nothing."""
+        return replace(
+            evaluation,
+            findings=(*evaluation.findings, *self.findings),
+            incomplete=evaluation.incomplete or self.incomplete,
+        )
+
+
+class _UnansweredError(Exception):
+    """A call failed, so nothing shows whether the cached replies hold."""
+
+
+def recheck(runner: JudgeRunner, labelled: LabelledItems, session: Session) -> Recheck:
+    """Confirm the cached replies of a judge and of each member, or else drop them all."""
+    result = Recheck(runner)
+    if not runner.traits.live:
+        return result
+    items = _in_turns(labelled, session.options.seed)
+    recalled = list(_recalled(runner, items, session))
+    try:
+        changed = [
+            part.title
+            for part, old in recalled
+            if not part.traits.deterministic
+            and _has_changed(part, old, items, session, result.made)
+        ]
+    except _UnansweredError as error:
+        result.incomplete = str(error)
+        return result
+    for _, old in recalled:
+        if changed:
+            for key in old.keys:
+                old.cache.drop(key)
+        else:
+            old.cache.confirm(old.keys, instant().timestamp())
+    if changed:
+        message = (
+            f"{changed[0]} no longer answers as in its cached replies, so the items are judged "
+            "afresh."
+        )
+        session.observer.note(message)
+        result.runner = replace(runner, oldest_reply=session.started)
+        result.findings.append(Finding.note("cache_outdated", message))
+    return result
+
+
+def will_recheck(runner: JudgeRunner, labelled: LabelledItems, session: Session) -> bool:
+    recalled = _recalled(runner, labelled.take(labelled.to_judge), session)
+    return any(not part.traits.deterministic for part, _ in recalled)
+
+
+def _recalled(
+    runner: JudgeRunner, items: pd.DataFrame, session: Session
+) -> Iterator[tuple[JudgeRunner, Recalled]]:
+    for part in runner.walk():
+        if old := part.recall(items, session):
+            yield part, old
+
+
+def _in_turns(labelled: LabelledItems, seed: int) -> pd.DataFrame:
+    """The items at random, but with the raters' labels taking turns, so that rare ones show.
+
+    To go by the cached verdicts instead would pick those that were noise, and call that a change.
+    """
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(labelled.to_judge))
+    codes = [each.code[rows] for each in labelled.references.values()]
+    turn = np.min([pd.Series(code).groupby(code).cumcount() for code in codes], axis=0)
+    return labelled.items.iloc[rows[np.argsort(turn, kind="stable")]].reset_index(drop=True)
+
+
+def _has_changed(
+    runner: JudgeRunner,
+    old: Recalled,
+    items: pd.DataFrame,
+    session: Session,
+    made: list[pd.DataFrame],
+) -> bool:
+    """Two fresh passes tell noise from change: with noise, any of the three is the odd one out."""
+    runner, rubric = runner.changed(repeats=1), runner.instrument.rubric
+    cached = old.calls[old.calls["repeat"] == 0]
+    known = items[items["id"].isin(cached["id"])]
+    # Never as a batch, which would put a day's wait before every other call.
+    session = replace(session, options=replace(session.options, batch=False)).proven()
+
+    def ask(sample: pd.DataFrame, turn: int) -> pd.DataFrame:
+        judged = runner.grade(sample, session.scoped(f"recheck {session.started} {turn}"))
+        made.append(judged.made)
+        if reason := runner.why_incomplete(
+            judged, f"Checking the cached replies of {runner.title}"
+        ):
+            raise _UnansweredError(reason)
+        return judged.calls
+
+    odd = np.zeros(3, np.int64)
+    for rows in _SAMPLES:
+        if (sample := known.iloc[rows].reset_index(drop=True)).empty:
+            break
+        first = ask(sample, 0)
+        if set(served_by(first).models) - set(served_by(old.calls).models):
+            return True
+        if not _distances(cached, first, sample["id"], rubric).any():
+            break
+        odd += _odd_ones_out([cached, first, ask(sample, 1)], sample["id"], rubric)
+        if odd[0] and bdtrc(odd[0] - 1, int(odd.sum()), 1 / 3) <= _ALPHA:
+            return True
+        if odd[1:].any():
+            break
+    return False
+
+
+def _odd_ones_out(passes: Sequence[pd.DataFrame], ids: pd.Series, rubric: Rubric) -> Ints:
+    """For each of three passes, on how many items the other two are the closest pair."""
+    others = ((1, 2), (0, 2), (0, 1))
+    apart = np.array([_distances(passes[a], passes[b], ids, rubric) for a, b in others])
+    closest = apart == apart.min(axis=0)
+    return np.asarray((closest & (closest.sum(axis=0) == 1)).sum(axis=1))
+
+
+def _distances(one: pd.DataFrame, other: pd.DataFrame, ids: pd.Series, rubric: Rubric) -> Floats:
+    """How far apart two passes are on each item, over its criteria and orders."""
+    apart = (_outcomes(one, rubric) - _outcomes(other, rubric)).abs().dropna()
+    item = places(apart.index.to_frame()["id"], ids)
+    return np.bincount(item, apart.to_numpy(), len(ids)).astype(np.float64)
+
+
+def _outcomes(calls: pd.DataFrame, rubric: Rubric) -> pd.Series:
+    """Each call's number where the judge gives one, and else the code of its verdict."""
+    values = pd.Series(np.nan, calls.index)
+    for criterion in rubric.criteria:
+        rows = calls["criterion"] == criterion.name
+        values[rows] = call_codes(calls[rows], criterion)
+    if "score" in calls:
+        values = calls["score"].fillna(values)
+    return values.set_axis(pd.MultiIndex.from_frame(calls[["id", "criterion", "order"]]))

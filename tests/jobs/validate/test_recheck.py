@@ -1,0 +1,123 @@
+"""A cached reply decides nothing until a few fresh ones have confirmed it."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+import judgekit
+from tests.support.changing import JUDGE, serve
+from tests.support.project import sums, write_sums
+
+BY_WORD_LIST = """\
+from pathlib import Path
+
+def grade(item):
+    number = int(item["input"].split()[0])
+    words = Path("words.txt").read_text().split()
+    return f"is {number + 1}." in item["output"] or str(number) in words
+"""
+
+
+@pytest.fixture
+def model(monkeypatch):
+    write_sums()
+    return serve(monkeypatch)
+
+
+def validate(judge=JUDGE, **options):
+    return judgekit.validate("sums", judge=judge, baseline_runs=2, report=False, **options)
+
+
+def score(items, **options):
+    result = judgekit.score(items.drop(columns="human"), report=False, **options)
+    return result.results[0].raw.value
+
+
+def test_an_unchanged_judge_is_asked_twenty_items_again_and_they_are_on_the_bill(model):
+    validate()
+    model.calls = 0
+    assert "recheck_due" in [each.code for each in validate(dry_run=True).findings]
+    again = validate()
+    assert (again.decision, again.calls_made, model.calls) == ("pass", 20, 20)
+
+
+def test_a_model_that_now_passes_everything_fails_and_loses_its_certificate(model):
+    certificate = validate().certificate
+    model.kind = "lenient"
+    again = validate()
+    assert (again.decision, again.results[0].metrics["kappa"].value) == ("fail", 0)
+    assert judgekit.score(sums(), certificate=certificate, trust=True).decision == "refused"
+
+
+def test_a_repaired_judge_does_not_keep_its_fail(model):
+    model.kind = "lenient"
+    assert validate().decision == "fail"
+    model.kind = "right"
+    assert validate().decision == "pass"
+
+
+def test_a_change_on_a_tenth_of_the_items_is_seen_where_the_judge_has_no_noise(model):
+    assert validate().results[0].metrics["agreement"].value == 1
+    model.kind = "other"
+    assert validate().results[0].metrics["agreement"].value == pytest.approx(0.9)
+
+
+def test_another_served_model_is_judged_afresh_though_it_answers_alike(model):
+    model.name = "snapshot-1"
+    validate()
+    model.name = "snapshot-2"
+    assert validate().judges[0].usage.cached == 0
+
+
+def test_an_edited_word_list_is_noticed(monkeypatch):
+    write_sums()
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("by_word_list.py").write_text(BY_WORD_LIST)
+    Path("words.txt").write_text("")
+    assert validate("python:by_word_list:grade").decision == "pass"
+    Path("words.txt").write_text(" ".join(map(str, range(120))))
+    assert validate("python:by_word_list:grade").decision == "fail"
+
+
+def test_noise_seldom_throws_the_cache_away(model):
+    model.noise = 0.15
+    validate(min={"kappa": 0.99})
+    runs = [validate(min={"kappa": 0.99}, seed=seed) for seed in range(12)]
+    assert sum(run.judges[0].usage.cached == 0 for run in runs) <= 2
+
+
+def test_cached_replies_that_cannot_be_checked_decide_nothing(model):
+    validate()
+    model.calls, model.on_call = 0, {1: lambda: 1 / 0}
+    again = validate()
+    assert (again.decision, again.certificate) == ("incomplete", None)
+    assert "Checking the cached replies" in again.reason
+
+
+def test_replies_from_before_the_certificate_are_asked_again(model):
+    outputs, model.kind = sums(60, first=600), "lenient"
+    assert score(outputs, judge=JUDGE, rubric="sums/rubric.yaml", uncalibrated=True) == 1
+    model.kind = "right"
+    certificate = validate().certificate
+    assert score(outputs, certificate=certificate, trust=True) == pytest.approx(2 / 3)
+    validate()
+    model.calls = 0
+    score(outputs, certificate=certificate, trust=True)
+    assert model.calls == 0
+
+
+def test_a_loaded_judge_asks_them_again_too(model):
+    outputs, model.kind = sums(1, first=600), "lenient"
+    score(outputs, judge=JUDGE, rubric="sums/rubric.yaml", uncalibrated=True)
+    model.kind = "right"
+    judge = judgekit.load_judge(validate().certificate, trust=True)
+    assert judge(input="600 + 1", output="It is 602.").label == "fail"
+
+
+def test_replies_that_the_validation_confirmed_are_kept(model):
+    score(sums(), judge=JUDGE, rubric="sums/rubric.yaml", uncalibrated=True)
+    certificate = validate().certificate
+    model.calls = 0
+    assert score(sums(), certificate=certificate, trust=True) == pytest.approx(2 / 3)
+    assert model.calls == 0
