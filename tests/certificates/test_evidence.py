@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import judgekit
+from judgekit.jobs.validate.recheck import RECHECKED_ITEMS
 from judgekit.schema.base import now
 from judgekit.schema.errors import IncompleteError, InputError
 from judgekit.store.certificates import read_certificate
@@ -106,8 +107,10 @@ def test_an_unchanged_judge_pays_only_for_the_new_baseline(model, noise):
     write_sums(count=120)
     model.noise = noise
     assert (validate().decision, model.calls) == ("pass", 3 * 120)
-    assert (validate().decision, model.calls) == ("pass", 3 * 120)
-    assert (validate(name="another").decision, model.calls) == ("pass", 5 * 120)
+    for name, baseline_calls in ((None, 0), ("another", 2 * 120)):
+        model.calls = 0
+        assert validate(name=name).decision == "pass"
+        assert model.calls - baseline_calls in ((20, 40) if noise else (20,))
     assert scored()
 
 
@@ -198,14 +201,18 @@ def test_a_full_disk_at_the_certificate_costs_no_second_baseline(model, monkeypa
         patch.setattr(Path, "replace", full)
         with pytest.raises(IncompleteError, match="disk is full"):
             validate()
-    assert (validate().decision, model.calls) == ("pass", 3 * COUNT)
+    assert (validate().decision, model.calls) == ("pass", 3 * COUNT + RECHECKED_ITEMS)
 
 
 @pytest.mark.parametrize("name", ["judge", pytest.param("another", marks=pytest.mark.slow)])
 def test_failing_on_corrected_labels_withdraws_until_a_validation_passes(certified, name):
     assert validate(human=reversed_labels(), name=name).decision == "fail"
     assert (scored(), audit().decision) == (False, "inconclusive")
-    assert (validate().decision, scored(), certified.calls) == ("pass", True, 3)
+    assert (validate().decision, scored(), certified.calls) == (
+        "pass",
+        True,
+        3 + 2 * RECHECKED_ITEMS,
+    )
 
 
 @pytest.mark.slow

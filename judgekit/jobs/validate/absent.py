@@ -13,6 +13,10 @@ from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.judge import Judge
 from judgekit.schema.phrases import count
+from judgekit.stats.bootstrap import Bools
+from judgekit.stats.means import proportion
+
+_CLEAR_GAP = 0.1
 
 
 def absent_findings(tried: Sequence[Evaluation], dataset: Dataset) -> Iterator[Finding]:
@@ -53,11 +57,29 @@ def judged_only(dataset: Dataset, judges: Sequence[Judge]) -> Dataset:
     if kept.all():
         return dataset
     left_out = dataset.labels["id"][~kept].nunique()
-    warning = Finding.warning(
-        "judged_only",
-        f"Left out {count(left_out, 'labelled item')} with no recorded verdict. If the judge "
-        "failed on those, or they are harder, this flatters it.",
-        items=left_out,
-    )
+    opening = f"Left out {count(left_out, 'labelled item')} with no recorded verdict."
+    if label := _overrepresented(dataset.labels, kept):
+        warning = Finding.blocker(
+            "judged_only_skewed",
+            f'{opening} Raters call far more of those "{label}", so the rest is no fair sample. '
+            "Judge them too or, if they are of another set, take their labels out of the file.",
+            items=left_out,
+        )
+    else:
+        message = f"{opening} If the judge failed on those, or they are harder, this flatters it."
+        warning = Finding.warning("judged_only", message, items=left_out)
     labels = dataset.labels[kept].reset_index(drop=True)
     return replace(dataset, labels=labels, warnings=(*dataset.warnings, warning))
+
+
+def _overrepresented(labels: pd.DataFrame, kept: Bools) -> str | None:
+    """A label that is clearly more common among the items left out than among those kept."""
+    ratings = labels.assign(kept=kept).dropna(subset="label").drop_duplicates(["id", "criterion"])
+    for _, own in ratings.groupby("criterion", observed=True):
+        stays = own["kept"].to_numpy()
+        for label in own["label"].unique() if 0 < stays.sum() < len(stays) else ():
+            is_given = (own["label"] == label).to_numpy()
+            outside, inside = (proportion(is_given[rows]).estimate() for rows in (~stays, stays))
+            if outside.low > inside.high + _CLEAR_GAP:
+                return str(label)
+    return None

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import judgekit
+from judgekit.jobs.validate.recheck import RECHECKED_ITEMS
 from tests.support.endpoint import Endpoint, Error
 from tests.support.project import RUBRIC, lenient, over_http, right, sums, write_sums
 
@@ -60,7 +61,7 @@ def test_every_run_is_kept_with_its_manifest_rows_and_result(folder):
     assert sorted(result.verdicts()["id"]) == sorted(sums()["id"])
 
 
-def test_a_repeated_command_pays_for_nothing_twice_and_keeps_baseline_and_audits():
+def test_a_repeated_command_pays_only_for_the_recheck_and_keeps_baseline_and_audits():
     write_sums(count=45)
     with Endpoint(over_http(right)) as endpoint:
         options = {"judge": "openai/judge", "api_base": endpoint.url, "baseline_runs": 2}
@@ -70,7 +71,7 @@ def test_a_repeated_command_pays_for_nothing_twice_and_keeps_baseline_and_audits
         before, paid = read(first.certificate), len(endpoint.requests)
         again = validate(**options, by="parity")
     after = read(again.certificate)
-    assert len(endpoint.requests) == paid
+    assert len(endpoint.requests) == paid + RECHECKED_ITEMS
     assert [after[key] for key in ("issued", "baseline", "audits")] == [
         before[key] for key in ("issued", "baseline", "audits")
     ]
@@ -336,3 +337,15 @@ def test_an_audit_takes_the_certified_repeats_and_no_other(folder):
     assert judgekit.audit(certificate, judge=right, repeats=1, report=False).decision == "stable"
     with pytest.raises(judgekit.InputError, match="certifies --repeats 1"):
         judgekit.audit(certificate, judge=right, repeats=2)
+
+
+@pytest.mark.parametrize(("unjudged", "decision"), [("failures", "inconclusive"), ("last", "pass")])
+def test_leaving_out_unjudged_items_blocks_where_they_are_the_failures(unjudged, decision):
+    table = sums(600)
+    absent = (
+        (table.index >= 450)
+        if unjudged == "last"
+        else (table["human"] == "fail") & (table.index >= 150)
+    )
+    verdicts = table[~absent][["id", "human"]].rename(columns={"human": "label"})
+    assert validate(table, judge=None, verdicts=verdicts, judged_only=True).decision == decision

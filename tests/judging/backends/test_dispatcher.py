@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from judgekit.judging.backends.protocol import Failure
+from judgekit.schema.base import updated
 from judgekit.schema.judge import Decoding
 from judgekit.store.cache import ReplyCache
 from tests.support.calling import Result, ask, dispatch, dispatcher_for, judge_at, numbered
@@ -21,7 +22,7 @@ def test_each_reply_reaches_its_own_job_and_is_paid_for_once():
         first = dispatch(judge_at(endpoint.url), texts)
         again = dispatch(judge_at(endpoint.url), texts)
     assert first.contents == texts
-    assert again.outcomes == first.outcomes
+    assert {i: updated(reply, time=None) for i, reply in again.outcomes.items()} == first.outcomes
     assert (len(first.cached), len(again.cached), len(endpoint.requests)) == (0, 40, 40)
 
 
@@ -80,7 +81,9 @@ def test_one_dispatcher_runs_again_after_a_stop_and_inside_an_event_loop():
             return dispatcher.run([("1", ask("a"))], cache.scoped(scope), Result().receive)
 
         stops = [asyncio.run(cell(scope)) for scope in ("one", "one", "two")]
-        stored = [dispatcher.is_cached("1", ask("a"), cache.scoped(s)) for s in ("two", "three")]
+        stored = [
+            bool(dispatcher.cached("1", ask("a"), cache.scoped(s), None)) for s in ("two", "three")
+        ]
     assert [stop is None for stop in stops] == [False, True, True]
     assert stored == [True, False]
     assert dispatcher.delivery.served_models == ("j-2", "judge-1")

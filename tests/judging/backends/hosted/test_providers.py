@@ -108,7 +108,7 @@ def test_a_preview_erases_no_reply_that_an_older_certificate_may_still_use():
     stored(judge, paid := Reply(content=PASS, left_out=("seed",)))
     dispatcher = dispatcher_for(judge)
     with closing(ReplyCache("cache.sqlite")) as cache:
-        assert not dispatcher.is_cached("0", ask("a"), cache.scoped(""))
+        assert not dispatcher.cached("0", ask("a"), cache.scoped(""), None)
         assert cache.scoped("").get(dispatcher.backend.key(ask("a")), "0") == paid
 
 
