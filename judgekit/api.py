@@ -76,5 +76,5 @@ def history(options: HistoryOptions) -> History:
     """The scores and audits under a certificate, and under those that it replaced."""
     from judgekit.jobs.history.run import check_out, read_history
 
-    out = None if options.out is None else check_out(Path(options.out))
+    out = None if options.out is None else check_out(Path(options.out), options.force)
     return History.of(read_history(Path(options.certificate)), out, options.report)

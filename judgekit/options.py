@@ -46,6 +46,7 @@ class Flag:
 
 _FILE, _JUDGE = Flag("FILE"), Flag("JUDGE")
 Share = Annotated[float, Interval(gt=0, lt=1)]
+Force = Annotated[bool, Flag(transient=True)]
 
 
 @dataclass(frozen=True)
@@ -228,6 +229,8 @@ class ImproveOptions(GateOptions):
 
     out: Annotated[str | Path, Flag("DIR")]
     """The folder for the judge file, and any new rubric."""
+    force: Force = False
+    """Replace files in that folder that improve did not write, or that were edited."""
     judge: JudgeLike | Sequence[JudgeLike] | None = None
     """The judge to improve. Several are tried as a panel. Default: every recorded judge."""
     escalate_to: Annotated[JudgeLike | None, _JUDGE] = None
@@ -236,8 +239,9 @@ class ImproveOptions(GateOptions):
     """The agreement that a cascade may lose."""
     rewriter: Annotated[JudgeLike | None, Flag("MODEL")] = None
     """A model that writes guidelines from the judge's errors."""
-    examples: bool = True
-    """Try worked examples, which take calls."""
+    examples: bool = False
+    """Try dev items as worked examples. Their text then goes into the new rubric, its certificate
+    and every prompt."""
     dev: Annotated[Share, Flag("SHARE")] = 0.3
     """The share of items to tune on, where the dataset has no split."""
 
@@ -278,6 +282,9 @@ class ScoreOptions(RubricOptions, RunOptions):
     """The judge's certificate."""
     uncalibrated: bool = False
     """Score without a valid certificate, and mark every row."""
+    assume_error_rates: bool = False
+    """Without labels, correct a pass rate by the certificate's error rates. That is right only if
+    the judge errs on these outputs as it did on those."""
     judge: JudgeLike | None = None
     """The judge. Default: the certified one."""
     min: Annotated[Mapping[str, float] | None, Flag("score=X")] = None
@@ -293,6 +300,8 @@ class ScoreOptions(RubricOptions, RunOptions):
     """Judge a random sample of this many items."""
     out: Annotated[str | Path | None, _FILE] = None
     """Write a row for each item and criterion to this file."""
+    force: Force = False
+    """Replace that file even if it holds more than rows that score wrote."""
     orders: Orders | None = None
     """The orders in which pairs are shown. Default: as certified, else both."""
     repeats: Annotated[int | None, Gt(0)] = None
@@ -329,6 +338,8 @@ class HistoryOptions(Options):
     _: KW_ONLY
     out: Annotated[str | Path | None, _FILE] = None
     """Write the table (.csv, .jsonl, ...) or the page (.html) to this file."""
+    force: Force = False
+    """Replace that file even if it holds more than history wrote."""
     report: Annotated[bool, Flag(transient=True)] = True
     """Write the page."""
 
@@ -375,6 +386,8 @@ class SampleOptions(DrawOptions):
     """Hard cases to add to the dataset, and to label too."""
     out: Annotated[Path | None, _FILE] = None
     """The sheet: .xlsx or .csv."""
+    force: Force = False
+    """Replace a file of that name, and any labels in it."""
     csv: bool = False
     """Write CSV under the default name."""
     rater: Annotated[str | None, Flag("NAME")] = None
@@ -448,7 +461,7 @@ class ForgetOptions(Options):
     """A run's id, a part of it, or last."""
     _: KW_ONLY
     item: Annotated[Sequence[str] | None, Flag("ID")] = None
-    """Forget this item in all runs and the cache."""
+    """Forget this item in all runs and the cache; with RUN, only in the runs of that one's file."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from judgekit.schema.base import updated
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
 from judgekit.store.files import from_here, write_text
+from judgekit.store.own_output import with_checksum
 from judgekit.store.runs import Run
 from judgekit.store.tables import write_table
 
@@ -132,7 +133,7 @@ class History(HistoryResult):
             write_table(history.table(), out)
             history = updated(history, out=str(out))
         if page:
-            write_text(page, history._page())
+            write_text(page, with_checksum(history._page(), "<!-- {} -->"))
         return updated(history, report=page and from_here(page))
 
     def table(self) -> pd.DataFrame:

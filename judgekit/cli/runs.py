@@ -53,9 +53,10 @@ def forget(options: ForgetOptions, output: JsonOutput) -> None:
     from judgekit.jobs.runs.stored import forget_items, forget_runs
     from judgekit.results import load_run
 
-    if bool(options.runs) == bool(options.item):
-        raise typer.BadParameter("name either runs, or items with --item.")
-    forgotten = forget_runs(options.runs) if options.runs else forget_items(set(options.item or ()))
+    runs, items = options.runs or (), set(options.item or ())
+    if not (runs or items):
+        raise typer.BadParameter("name runs, or items with --item.")
+    forgotten = forget_items(items, runs) if items else forget_runs(runs)
     for stale in forgotten.reports:
         load_run(stale).write_report()
-    present_summary(forgotten, summarize_forgotten(forgotten, of_items=not options.runs), output)
+    present_summary(forgotten, summarize_forgotten(forgotten, of_items=bool(items)), output)

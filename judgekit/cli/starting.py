@@ -43,7 +43,6 @@ def demo(options: DemoOptions, _: Options) -> None:
         judgekit.improve,
         _DATASET,
         judge=judges,
-        examples=False,
         out=home() / "demo",
     )
     if certificate := improved.certificate:

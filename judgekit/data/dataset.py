@@ -20,12 +20,12 @@ from judgekit.data.tidy.layout import names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
 from judgekit.data.tidy.naming import ReadContext, Role
 from judgekit.data.tidy.same_text import ItemTexts, check_digests_agree
-from judgekit.data.tidy.side_files import with_hard_cases, with_split
+from judgekit.data.tidy.side_files import kept_images, with_hard_cases, with_split
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
 from judgekit.data.tidy.verdicts import tidy_verdicts
 from judgekit.data.traces.attachments import Attachments
 from judgekit.schema.base import updated
-from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table
+from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table, items_folder
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import OUTPUTS, TEXT_COLUMNS
@@ -50,11 +50,11 @@ def _load(sources: Sources) -> Dataset:
     rubric = None if named_rubric is None else load_rubric(named_rubric)
     if rubric and sources.scale:
         raise InputError(f"--scale: the rubric {rubric.name} has its own scales. Give only one.")
-    held, files = _read(location, sources, rubric, reading)
+    held, files, numbered = _read(location, sources, rubric, reading)
 
     labels = _choose([(role, parts.labels) for role, parts in held], "human")
     verdicts = _choose([(role, parts.verdicts) for role, parts in held], "verdicts")
-    reader = TextReader(rubric, Attachments(_folder_of_items(files)), sources.mark_parts)
+    reader = TextReader(rubric, Attachments(items_folder(files)), sources.mark_parts)
     items, owner = _items(held, labels, verdicts, reader, notes)
     items = with_split(with_hard_cases(items, location.folder), location.folder, notes)
     texts = ItemTexts(items, owner)
@@ -89,7 +89,7 @@ def _load(sources: Sources) -> Dataset:
         labels=rated,
         verdicts=judged,
         rubric=rubric,
-        media=reader.attachments.media,
+        media=kept_images(items_folder(files)) | reader.attachments.media,
         unread=reader.unread,
         rubric_path=None if named_rubric is None else rubric_file(named_rubric),
         rubric_inferred=named_rubric is None,
@@ -97,6 +97,7 @@ def _load(sources: Sources) -> Dataset:
         built_in=location.built_in,
         folder=location.folder,
         files=tuple(files),
+        numbered=numbered,
         samples=tuple(dict.fromkeys(parts.sample for _, parts in held if parts.sample)),
         encoding=sources.encoding,
         notes=tuple(dict.fromkeys(notes)),
@@ -107,7 +108,8 @@ def _load(sources: Sources) -> Dataset:
 
 def _read(
     location: Location, sources: Sources, rubric: Rubric | None, reading: Reading
-) -> tuple[Held, list[SourceFile]]:
+) -> tuple[Held, list[SourceFile], bool]:
+    """What each table holds, its file, and whether the ids are only row numbers."""
     criteria = [criterion.name for criterion in rubric.criteria] if rubric else []
     shown = rubric.show if rubric else ()
     context = ReadContext(
@@ -135,13 +137,7 @@ def _read(
             context.criteria = [*context.criteria, *criteria_of([parts.verdicts])]
     if unused := sorted(context.choices.keys() - context.used_choices):
         raise InputError(f'--column: no table has a column "{unused[0]}". Check its spelling.')
-    return held, files
-
-
-def _folder_of_items(files: list[SourceFile]) -> Path | None:
-    """The folder that the paths of images start from."""
-    path = min(files, key=lambda file: file.role != "items").path
-    return None if path is None else Path(path).parent
+    return held, files, context.numbered or bool(context.export and context.export[0].own_numbers)
 
 
 def _own_labels(table: Table, held: Held, files: list[SourceFile]) -> SourceTable | None:

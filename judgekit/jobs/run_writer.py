@@ -43,6 +43,7 @@ class RunWriter:
             started=now(),
             dataset=dataset.name,
             files=dataset.files,
+            numbered=dataset.numbered,
             judges=_described(instruments),
             rubric_file=str(dataset.rubric_path) if dataset.rubric_path else None,
             certificate=str(certificate.resolve()) if certificate else None,

@@ -51,6 +51,17 @@ class SourceFile(Model):
     sha256: str
 
 
+def items_file(files: Sequence[SourceFile]) -> SourceFile:
+    """The one that the items came from."""
+    return min(files, key=lambda file: file.role != "items")
+
+
+def items_folder(files: Sequence[SourceFile]) -> Path | None:
+    """The folder that the paths of images start from."""
+    path = items_file(files).path
+    return None if path is None else Path(path).parent
+
+
 @dataclass(frozen=True)
 class Sources:
     """Where a dataset is read from. A part that is named replaces that part of `dataset`."""
@@ -93,6 +104,8 @@ class Dataset:
     built_in: bool = False
     folder: Path | None = None
     files: tuple[SourceFile, ...] = ()
+    numbered: bool = False
+    """The items had no ids, so theirs are row numbers, which mean nothing in another file."""
     samples: tuple[str, ...] = ()
     """The ids of the `labels sample` sheets that labels came from."""
     encoding: str | None = None

@@ -24,6 +24,8 @@ class Manifest(Stored):
     """`None` while the run is under way, and after it was interrupted."""
     dataset: str
     files: tuple[SourceFile, ...] = ()
+    numbered: bool | None = None
+    """Whether the items' ids are only row numbers; `None` where that is not known."""
     judges: tuple[ManifestJudge, ...] = ()
     rubric_file: str | None = None
     certificate: str | None = None

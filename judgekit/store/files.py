@@ -18,10 +18,22 @@ from judgekit.schema.errors import IncompleteError, InputError, invalid_fields
 
 StoredModel = TypeVar("StoredModel", bound=Stored)
 
+_USUAL_HOME = ".judgekit"
+_IGNORE_HEADER = "# Written by judgekit, whose cache and runs hold the text of items."
+_HEX = "[0-9a-f]"
+_OWN_FILES = (
+    "/cache.sqlite*",
+    f"/runs/{'[0-9]' * 8}-{'[0-9]' * 6}-{_HEX * 6}/",
+    f"/locks/{_HEX * 16}.lock",
+    f"/samples/sample-{_HEX * 8}.json",
+    "/ledger.json",
+    "/dev-items.json",
+)
+
 
 def home() -> Path:
     """The folder of runs, the ledger and the reply cache."""
-    return Path(os.environ.get("JUDGEKIT_HOME") or ".judgekit").expanduser()
+    return Path(os.environ.get("JUDGEKIT_HOME") or _USUAL_HOME).expanduser()
 
 
 def from_here(path: Path) -> str:
@@ -33,11 +45,35 @@ def cache_path() -> Path:
     return home() / "cache.sqlite"
 
 
+def make_folder(folder: Path) -> None:
+    """Make a folder to write in. If it is part of the home, git is first told to ignore that."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if folder.resolve().is_relative_to(place := home().resolve()):
+        with suppress(OSError):  # where nothing can be written, the write that follows says so
+            _keep_out_of_git(place)
+
+
+def _keep_out_of_git(place: Path) -> None:
+    """JUDGEKIT_HOME may name a folder that the user has files in too, and those stay visible."""
+    path = place / ".gitignore"
+    rules = path.read_bytes() if path.exists() else b""
+    if _IGNORE_HEADER.encode() in rules:
+        return
+    is_project = Path.cwd().is_relative_to(place) or (place / ".git").exists()
+    lines = [_IGNORE_HEADER, *_OWN_FILES]
+    if rules:
+        lines.insert(0, "")
+    elif not is_project:
+        lines[1:] = ["*"] if home().name == _USUAL_HOME else [*_OWN_FILES, "/.gitignore"]
+    with path.open("ab") as file:
+        file.write("".join(f"{line}\n" for line in lines).encode())
+
+
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
     """Make the folder of `path`, and explain a failure to write there."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

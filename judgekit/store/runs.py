@@ -54,6 +54,10 @@ def _rows_in(path: Path) -> Iterator[dict[str, Any]]:
             yield row
 
 
+def _is_of(row: dict[str, Any], ids: Collection[str]) -> bool:
+    return row.get("id") in ids or row.get("id_before") in ids
+
+
 @dataclass(frozen=True)
 class Run:
     folder: Path
@@ -156,15 +160,23 @@ class Run:
     def read_disagreements(self) -> list[Disagreement]:
         return [Disagreement(**row) for row in _rows_in(self.folder / "disagreements.jsonl")]
 
+    def has_rows(self, ids: Collection[str]) -> bool:
+        """Whether any table has one of these items."""
+        return any(_is_of(row, ids) for path in self._tables for row in _rows_in(path))
+
+    @property
+    def _tables(self) -> list[Path]:
+        return sorted(self.folder.glob("[!.]*.jsonl"))
+
     def remove_rows(self, ids: Collection[str]) -> int:
         """Take these items out of every table; returns how many rows that was."""
         removed = 0
         if changed := list(self._rows("changed")):  # as a table, wherever they were stored
             self.write_rows("changed", [pd.DataFrame(changed)])
-        for path in sorted(self.folder.glob("[!.]*.jsonl")):
+        for path in self._tables:
             with replacing(path) as draft, path.open("rb") as old, draft.open("wb") as new:
                 for line, row in zip(old, _rows_in(path), strict=True):
-                    if row.get("id") in ids or row.get("id_before") in ids:
+                    if _is_of(row, ids):
                         removed += 1
                     else:
                         new.write(line)

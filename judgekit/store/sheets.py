@@ -31,11 +31,14 @@ class SheetRow:
     text_digest: str
 
 
-def check_sheet_path(path: Path) -> None:
+def check_sheet_path(path: Path, force: bool) -> None:
     if path.suffix.lower() not in SHEET_SUFFIXES:
         raise InputError(f"{path}: a sheet is written as .xlsx or .csv. Change the suffix.")
-    if path.exists() or path.is_symlink():
-        raise InputError(f"{path} exists, and may hold labels. Choose another name with --out.")
+    if (path.exists() or path.is_symlink()) and not force:
+        raise InputError(
+            f"{path} exists, and may hold labels. Choose another name with --out, or add --force "
+            "to replace it."
+        )
     check_target(path)
 
 

@@ -36,6 +36,8 @@ class ReadContext:
     items: SourceTable | None = None
     """The first table that said anything of the items, if only their ids."""
     used_choices: set[str] = field(default_factory=set)
+    numbered: bool = False
+    """A table had no ids, and was given row numbers."""
     export: tuple[Export, str] | None = None
     """The export whose items the later tables speak of, and its name."""
 
@@ -75,6 +77,7 @@ def name_table(part: SourceTable, role: Role, context: ReadContext) -> SourceTab
             rated = [name for name in frame.columns if name == "label" or side_of(name)]
             raise missing_id(part, [*OF_A_CALL, *(name for name in rated if "model" not in name)])
         frame["id"] = text_column([text_array(range(1, len(frame) + 1))])
+        context.numbered = True
         context.notes.append(f"{part.name}: no id column, so the rows are numbered from 1.")
     clean_ids(part)
     return part

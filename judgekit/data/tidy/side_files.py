@@ -1,5 +1,6 @@
-"""What the `labels` commands add to a dataset's folder: `hard_cases.jsonl` and `split.csv`."""
+"""What the `labels` commands add to a dataset's folder: hard cases, a split and images."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -9,10 +10,32 @@ from judgekit.data.tidy.item_texts import TextReader
 from judgekit.data.tidy.items import check_unique, clean_ids, tidy_items
 from judgekit.data.tidy.source_table import SourceTable, some
 from judgekit.schema.errors import InputError
+from judgekit.schema.media import Media
 from judgekit.schema.phrases import count
 
 HARD_FILE = "hard_cases.jsonl"
 SPLIT_FILE = "split.csv"
+_IMAGES = "attachments"
+
+
+def image_path(image: Media, folder: Path) -> Path:
+    """Where a folder keeps an image for which its items' texts have only the marker."""
+    name = image.marker.strip("[]").replace(":", "-")
+    return folder / _IMAGES / f"{name}.{image.mime_type.removeprefix('image/')}"
+
+
+def kept_images(folder: Path | None) -> dict[str, Media]:
+    """The images at `image_path`, by their markers."""
+    paths = sorted((folder / _IMAGES).glob("image-*")) if folder else []
+    found = (
+        (path, re.fullmatch(r"image-(\w{32})\.(png|jpeg|gif|webp)", path.name)) for path in paths
+    )
+    images = (
+        Media(f"[image:{name[1]}]", f"image/{name[2]}", path.resolve())
+        for path, name in found
+        if name
+    )
+    return {image.marker: image for image in images}
 
 
 def with_hard_cases(items: pd.DataFrame, folder: Path | None) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from judgekit.jobs.history.result import HistoryResult
@@ -10,13 +11,16 @@ from judgekit.jobs.score.result import ScoreResult
 from judgekit.schema.base import updated
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.errors import InputError
+from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import Finding
 from judgekit.schema.history import HistoryEntry
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Manifest
 from judgekit.store.certificates import is_superseded, read_certificate, superseded_path
 from judgekit.store.files import home
+from judgekit.store.own_output import Row, check_replaceable, is_edited, is_filled, is_own_table
 from judgekit.store.runs import find_runs
+from judgekit.store.tables import check_target
 
 _SCORE_FIELDS = ("criterion", "system", "measure", "category", "raw", "corrected")
 
@@ -49,13 +53,31 @@ def read_history(path: Path) -> HistoryResult:
     return HistoryResult(certificate=str(path), entries=entries, findings=tuple(warnings))
 
 
-def check_out(out: Path) -> Path:
-    """A table may be written as JSON, and so over a certificate."""
+def check_out(out: Path, force: bool) -> Path:
+    """Refuse to replace anything but a history. Not even `force` writes over a certificate."""
     try:
         read_certificate(out)
     except InputError:
+        is_page = out.suffix.lower() == ".html"
+        if not is_page:
+            check_target(out)
+        if not force:
+            is_own = _is_own_page if is_page else partial(is_own_table, is_own_row=_is_own_row)
+            check_replaceable(out, "history", is_own)
         return out
     raise InputError(f"--out {out} would overwrite a certificate. Choose a new name.")
+
+
+def _is_own_page(path: Path) -> bool:
+    text = path.read_text(encoding="utf-8")
+    return "<b>judgekit history</b>" in text and not is_edited(text)
+
+
+def _is_own_row(row: Row) -> bool:
+    figures = (f"{name}_{part}" for name in ("raw", "corrected") for part in Estimate.model_fields)
+    required = (name for name, field in HistoryEntry.model_fields.items() if field.is_required())
+    is_known = row.keys() <= {*HistoryEntry.model_fields, *figures}
+    return is_known and all(is_filled(row.get(name)) for name in required)
 
 
 def history_page(certificate: Path) -> Path:

@@ -54,6 +54,11 @@ class ImproveInputs:
         """The judge to beat."""
         return self.expensive or self.runners[0]
 
+    @property
+    def reads_examples(self) -> bool:
+        """Whether worked examples would reach a judge."""
+        return bool(self.tuned and self.tuned.traits.reads_rubric)
+
 
 def read_inputs(options: ImproveOptions) -> ImproveInputs:
     dataset = load_dataset(options.sources)
@@ -107,7 +112,9 @@ def check_inputs(options: ImproveOptions, inputs: ImproveInputs, session: Sessio
     """Whatever would be wrong with validating any of the judges is wrong with the one chosen."""
     dataset = inputs.dataset
     check_fit_for_any_judge(inputs.test)
-    check_out(Path(options.out), [dataset.rubric_path, *(each.file for each in inputs.runners)])
+    files = [dataset.rubric_path, *(each.file for each in inputs.runners)]
+    tunes_rubric = bool(inputs.rewriter or (options.examples and inputs.reads_examples))
+    check_out(Path(options.out), files, tunes_rubric, options.force)
     for runner in inputs.runners:
         scoring = replace(runner, gives_scores=runner is not inputs.expensive)
         tested = single_candidate(scoring, dataset.rubric_path, inputs.test.sampling, options)

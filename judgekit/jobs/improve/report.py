@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from judgekit.jobs.improve.result import CriterionGain, ImproveResult, Saving
+from judgekit.jobs.improve.result import EXAMPLES_NOT_TRIED, CriterionGain, ImproveResult, Saving
 from judgekit.jobs.validate.report.summary import summarize_validation
 from judgekit.report.blocks import (
     Block,
@@ -78,7 +78,9 @@ def _dry_run(result: ImproveResult) -> Summary:
     headline = summary.headline.replace("would make", "would make at most", 1)
     paying = any(preview.calls > preview.cached for preview in result.previews)
     return replace(
-        summary, headline=headline if paying else summary.headline, observations=(reach,)
+        summary,
+        headline=headline if paying else summary.headline,
+        observations=(reach, *(str(f) for f in result.findings if f.code.startswith("examples_"))),
     )
 
 
@@ -206,13 +208,17 @@ def _steps(
     if changed and (result.improved or result.certificate):
         rubric = f" --rubric {result.rubric_file}" if result.rubric_file else ""
         yield Step(f"To use the new judge, give --judge {result.judge_file}{rubric}")
+    offers = [each.message for each in result.findings if each.code == EXAMPLES_NOT_TRIED]
+    if result.decision != "pass":
+        yield from map(Step, offers)
     if result.decision != "fail":
         yield from usual
         return
     tried = {trial.method for trial in result.trials}
     more = ["a stronger model"]
     more += ["a panel, with a second --judge"] if "panel" not in tried and not result.margin else []
-    more += ["--rewriter MODEL"] if "examples" in tried and "guidelines" not in tried else []
+    if (offers or "examples" in tried) and "guidelines" not in tried:
+        more.append("--rewriter MODEL")
     yield Step(
         "Read the report's disagreements: some may be errors in the labels. Then try "
         f"{', or '.join(more)}."
@@ -227,4 +233,6 @@ def _notes(result: ImproveResult, changed: Sequence[CriterionGain]) -> Iterator[
             f"{100 * result.detectable_gain:.0f} points of agreement. A smaller one takes more."
         )
     shared = result.validation.notes if result.validation else ()
+    if result.decision != "pass":  # then the offer is a step
+        shared += tuple(str(each) for each in result.findings if each.code == EXAMPLES_NOT_TRIED)
     yield from (note for note in result.notes if note not in shared)

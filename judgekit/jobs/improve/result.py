@@ -7,6 +7,8 @@ from judgekit.schema.base import Model
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import GateDecision
 
+EXAMPLES_NOT_TRIED = "examples_not_tried"
+"""The code of the note that offers `--examples`."""
 Method = Literal["examples", "guidelines", "judge", "cut", "remap", "panel", "cascade"]
 """`judge` is another of the judges named, in the first one's place."""
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from judgekit.jobs.improve.cases import Case
 from judgekit.jobs.improve.dev import DevCalls
+from judgekit.jobs.improve.quoting import quotes
 from judgekit.jobs.judges import named_runner
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.prompts.extract import find_answer
@@ -25,7 +26,6 @@ from judgekit.schema.rubric import Criterion, Rubric
 
 _MOST_GUIDELINES = 8
 _MOST_CHARACTERS = 1200
-_COPIED_WORDS = 5
 _ERRORS_SHOWN = 12
 _AGREEMENTS_SHOWN = 4
 _LONGEST_TEXT = 800
@@ -92,15 +92,13 @@ class Rewriter:
         ]
         given = lists[-1] if lists and isinstance(lists[-1], list) else []
         guidelines = [" ".join(each.split()) for each in given if isinstance(each, str)]
-        usable = [each for each in guidelines if each.isprintable() and _words(each)]
+        usable = [each for each in guidelines if each.isprintable() and re.search(r"\w", each)]
         if not usable or len(usable) < len(given):
             return "the rewriter's reply was no list of guidelines"
         if len(guidelines) > _MOST_GUIDELINES or sum(map(len, guidelines)) > _MOST_CHARACTERS:
             return "the rewriter's guidelines were too long"
-        copied = {run for each in guidelines for run in _runs(each)} - _runs(
-            rubric.model_dump_json()
-        )
-        if any(copied & _runs(text) for case in cases for text in case.texts.values()):
+        texts = dict.fromkeys(text for case in cases for text in case.texts.values())
+        if quotes(guidelines, texts, known=rubric.model_dump_json()):
             return "the rewriter's guidelines quoted an item"
         return guidelines
 
@@ -151,12 +149,3 @@ def _shortened(text: str) -> str:
 
 def _as_item(brief: str) -> pd.DataFrame:
     return pd.DataFrame({"id": ["rewriter"], "output": [brief]}, dtype="str")
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
-
-
-def _runs(text: str) -> set[tuple[str, ...]]:
-    words = _words(text)
-    return {tuple(words[at : at + _COPIED_WORDS]) for at in range(len(words) - _COPIED_WORDS + 1)}

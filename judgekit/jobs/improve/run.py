@@ -1,7 +1,8 @@
 """`improve`: tune on dev, compare once on test, and validate the judge that was chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from judgekit.calibration.evaluation import Evaluation, preview_evaluation
@@ -22,7 +23,7 @@ from judgekit.jobs.improve.gains import (
 )
 from judgekit.jobs.improve.inputs import ImproveInputs, check_inputs, read_inputs
 from judgekit.jobs.improve.prompts import PromptSearch
-from judgekit.jobs.improve.result import ImproveResult
+from judgekit.jobs.improve.result import EXAMPLES_NOT_TRIED, ImproveResult
 from judgekit.jobs.improve.search import Winner, choose_cascade, choose_judge
 from judgekit.jobs.judges import open_session
 from judgekit.jobs.run_writer import RunWriter
@@ -40,6 +41,12 @@ from judgekit.schema.calling import Preview
 from judgekit.schema.errors import IncompleteError
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count, likely_price
+from judgekit.store.certificates import certificate_path
+
+_WHERE_EXAMPLES_GO = (
+    "Worked examples that are kept put the text of dev items in the new rubric, in its "
+    "certificate and in every prompt."
+)
 
 
 def improve(options: ImproveOptions) -> ImproveResult:
@@ -53,7 +60,7 @@ def improve(options: ImproveOptions) -> ImproveResult:
         test_items=len(inputs.test.rows),
         detectable_gain=detectable_gain(len(inputs.test.rows)),
         margin=options.margin if inputs.expensive else None,
-        findings=inputs.findings,
+        findings=(*inputs.findings, *_on_examples(options, inputs)),
     )
     with open_session(options, inputs.dataset, options.dry_run) as session:
         check_inputs(options, inputs, session)
@@ -63,6 +70,8 @@ def improve(options: ImproveOptions) -> ImproveResult:
         if options.dry_run:
             return updated(result, previews=foreseen)
         session.observer.note(announce(result, foreseen, inputs.test.groups is not None))
+        if search and search.examples:
+            session.observer.note(_WHERE_EXAMPLES_GO)
         instruments = [runner.instrument for runner in inputs.runners]
         writer = RunWriter.start(options, inputs.dataset, instruments)
         result = updated(result, run=writer.run.id)
@@ -77,10 +86,21 @@ def improve(options: ImproveOptions) -> ImproveResult:
             return result
 
 
+def _on_examples(options: ImproveOptions, inputs: ImproveInputs) -> Iterator[Finding]:
+    if options.examples and inputs.reads_examples:
+        yield Finding.note("examples_hold_text", _WHERE_EXAMPLES_GO)
+    elif inputs.reads_examples:
+        message = f"Add --examples to try dev items in the prompt. {_WHERE_EXAMPLES_GO}"
+        yield Finding.note(EXAMPLES_NOT_TRIED, message)
+    elif options.examples:
+        why = "a cascade keeps its judges' prompts" if inputs.expensive else "no judge reads them"
+        yield Finding.note("examples_unused", f"--examples had no effect: {why}.")
+
+
 def _prompt_search(
     options: ImproveOptions, inputs: ImproveInputs, dev_calls: DevCalls
 ) -> PromptSearch | None:
-    examples = bool(inputs.tuned and inputs.tuned.traits.reads_rubric and options.examples)
+    examples = options.examples and inputs.reads_examples
     if inputs.tuned is None or not (examples or inputs.rewriter):
         return None
     labels = inputs.dataset.labels
@@ -108,29 +128,48 @@ def _choose(
 
 
 def _write(
-    out: Path, inputs: ImproveInputs, runner: JudgeRunner, result: ImproveResult
-) -> tuple[JudgeRunner, ImproveResult]:
-    """The judge as its files have it, which is what is tested."""
+    options: ImproveOptions, inputs: ImproveInputs, runner: JudgeRunner, result: ImproveResult
+) -> tuple[JudgeRunner, ImproveResult, dict[str, files.Draft]]:
+    """The judge as its files have it, which is what is tested; and those, by their result key."""
     dataset, dev, rubric = inputs.dataset, inputs.dev, runner.instrument.rubric
     seen = item_digests(dev.take(dev.to_judge), dataset.rubric.show)
     fitted_on = " ".join(dict.fromkeys(f"{inputs.fitted_on} {seen}".split()))
-    notes = []
-    if rubric != dataset.rubric:
+    is_new_rubric, drafts = rubric != dataset.rubric, {}
+    if is_new_rubric:
         # Under a name of its own, its certificate does not replace that of the old rubric.
-        renamed = updated(rubric, name=f"{rubric.name.removesuffix('-improved')}-improved")
-        text, diff = files.rubric_texts(dataset.rubric, renamed, inputs.rubric_source, fitted_on)
-        notes.append(files.write_keeping(path := out / files.RUBRIC_FILE, text))
-        rubric, result = load_rubric(path), updated(result, rubric_file=str(path), rubric_diff=diff)
-    judge, path = runner.instrument.judge, out / files.JUDGE_FILE
-    notes.append(files.write_keeping(path, files.judge_text(judge, fitted_on)))
+        rubric = updated(rubric, name=f"{rubric.name.removesuffix('-improved')}-improved")
+    certificate = certificate_path(rubric.name, runner.title, options.name)
+    out = Path(options.out)
+    is_needed = partial(files.is_certified_elsewhere, certificate=certificate)
+    if is_new_rubric:
+        text, diff = files.rubric_texts(dataset.rubric, rubric, inputs.rubric_source, fitted_on)
+        drafts["rubric_file"] = draft = files.Draft.write(out / files.RUBRIC_FILE, text, is_needed)
+        rubric, result = load_rubric(draft.path), updated(result, rubric_diff=diff)
+    judge = runner.instrument.judge
+    text = files.judge_text(judge, fitted_on)
+    drafts["judge_file"] = draft = files.Draft.write(out / files.JUDGE_FILE, text, is_needed)
     if any(each.function for each in runner.walk()):
-        notes.append(f"{path} names a function as its module does, so that must be importable.")
-    written = (Finding.note("files_written", note) for note in notes if note)
-    result = updated(result, judge_file=str(path)).with_findings(*written)
+        message = "The judge file names a function as its module does, so that must be importable."
+        result = result.with_findings(Finding.note("files_written", message))
     if runner.instrument == inputs.first.instrument and judge.threshold is None:
-        return inputs.first, result  # its certificate need not depend on these files
+        return inputs.first, result, drafts  # its certificate need not depend on these files
     runner = under_rubric(runner, rubric).changed(judge=updated(judge, fitted_on=fitted_on))
-    return replace(runner, file=path), result
+    return replace(runner, file=draft.target), result, drafts
+
+
+def _with_files(
+    result: ImproveResult, drafts: Mapping[str, files.Draft], is_certified: bool
+) -> ImproveResult:
+    """Only a judge that was certified takes the place of the files that were there."""
+    paths, notes = {}, []
+    for key, draft in drafts.items():
+        paths[key] = str(path := draft.target if is_certified else draft.path)
+        notes.append(draft.adopt() if is_certified else None)
+        if path.name not in (files.JUDGE_FILE, files.RUBRIC_FILE):
+            why = "another certificate rests on it" if is_certified else "this judge did not pass"
+            notes.append(f"Wrote {path}, and left the earlier file as it is: {why}.")
+    written = (Finding.note("files_written", note) for note in notes if note)
+    return updated(result, **paths).with_findings(*written)
 
 
 def _test(
@@ -142,8 +181,9 @@ def _test(
     writer: RunWriter,
 ) -> ImproveResult:
     test, session = inputs.test, dev_calls.session
-    runner, result = _write(Path(options.out), inputs, winner.runner, result)
-    rubric_file = Path(result.rubric_file) if result.rubric_file else inputs.dataset.rubric_path
+    runner, result, drafts = _write(options, inputs, winner.runner, result)
+    new_rubric = drafts.get("rubric_file")
+    rubric_file = new_rubric.target if new_rubric else inputs.dataset.rubric_path
     dataset = replace(inputs.dataset, rubric=runner.instrument.rubric, rubric_path=rubric_file)
     candidates = [single_candidate(runner, rubric_file, test.sampling, options)]
     check_candidates(session, candidates, test, options)
@@ -151,6 +191,7 @@ def _test(
     before = dev_calls.grade(inputs.first, test)
     look = read_attempts(test, False, 0).tuning_look(runner, inputs.first)
     validation, ended = try_candidates(options, dataset, test, candidates, session, writer.run.id)
+    result = _with_files(result, drafts, is_certified=bool(ended[0].certificate))
     after, earlier = ended[0].evaluation, bill(dev_calls.made)
     paid = (earlier["paid"], validation.paid)
     result = updated(

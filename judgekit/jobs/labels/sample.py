@@ -45,7 +45,7 @@ from judgekit.schema.phrases import count
 from judgekit.schema.rater_view import Order
 from judgekit.schema.sample_design import SampleDesign, Stratum
 from judgekit.stats.bootstrap import Bools
-from judgekit.store.files import replacing
+from judgekit.store.files import replacing, would_overwrite
 from judgekit.store.samples import write_design
 from judgekit.store.sheets import SheetRow, check_sheet_path, sheet_table, write_sheet
 
@@ -75,7 +75,9 @@ def draw_sample(options: SampleOptions) -> SampleResult:
     sample = digest([options.seed, hard_ids, [stratum.model_dump() for stratum in strata]])[:8]
     name = f"human-{sample}.{'csv' if options.csv else 'xlsx'}"
     sheet = options.out or working_folder(sources) / name
-    check_sheet_path(sheet)
+    if would_overwrite(sheet, (file.path for file in dataset.files)):
+        raise InputError(f"{sheet} exists, and is part of the dataset. Choose another with --out.")
+    check_sheet_path(sheet, options.force)
     design = SampleDesign(
         id=sample,
         created=now(),

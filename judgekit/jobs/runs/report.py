@@ -105,6 +105,13 @@ def summarize_forgotten(forgotten: Forgotten, of_items: bool) -> Summary:
     headline = (
         f"Removed {count(forgotten.rows, 'row')} from {runs}, and "
         f"{count(forgotten.replies, 'cached reply', 'cached replies')}. Your datasets are "
-        "untouched, and so are certificates and sampling designs, which hold ids but no text."
+        "untouched, and so are certificates and sampling designs, which hold ids, and text only "
+        "in a rubric's worked examples."
     )
-    return Summary("forgotten", f"items in {runs}", headline, warnings=forgotten.warnings)
+    return Summary(
+        "forgotten",
+        f"items in {runs}",
+        headline,
+        warnings=forgotten.warnings,
+        notes=forgotten.notes,
+    )

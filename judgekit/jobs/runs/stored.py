@@ -1,19 +1,20 @@
 """The stored runs: listing them, deleting one, and forgetting some items in all."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 
 from judgekit.calibration.outcome_codes import hash_ids
 from judgekit.commands import spell
 from judgekit.jobs.audit.result import AuditResult
 from judgekit.jobs.improve.result import ImproveResult
+from judgekit.jobs.runs.item_files import ItemFile, other_files
 from judgekit.jobs.runs.result import Forgotten, RunEntry, RunList
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.validate.result import ValidationResult
 from judgekit.options import ForgetOptions
 from judgekit.schema.base import updated
-from judgekit.schema.errors import InputError
+from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.ledger import Ledger
 from judgekit.schema.results import Result
@@ -68,16 +69,19 @@ def forget_runs(names: Sequence[str]) -> Forgotten:
     return Forgotten(runs=tuple(runs))
 
 
-def forget_items(ids: Collection[str]) -> Forgotten:
+def forget_items(ids: Collection[str], of_runs: Sequence[str] = ()) -> Forgotten:
     """Remove the items' rows, texts and cached replies. Figures computed from them stay.
 
-    The report of each run that is touched is deleted, for the caller to build anew.
+    With `of_runs`, only in the runs that read the same file as one of those. The report of each
+    run that is touched is deleted, for the caller to build anew.
     """
+    others = other_files(ids, of_runs)
+    spared = {run.id for file in others for run in file.runs}
     with closing(ReplyCache(cache_path())) as cache:
         replies = cache.forget(list(ids))
     update_ledger(lambda ledger: _without_hashes(ledger, set(hash_ids(list(ids)).tolist())))
     touched, reports, damaged, rows = [], [], [], 0
-    for run in Run.all():
+    for run in (run for run in Run.all() if run.id not in spared):
         had_report = run.report_path.exists()
         try:
             rows += (removed := run.remove_rows(ids))
@@ -100,8 +104,15 @@ def forget_items(ids: Collection[str]) -> Forgotten:
         reports=tuple(reports),
         rows=rows,
         replies=replies,
-        findings=tuple(damaged),
+        findings=(*damaged, *_left_alone(others)),
     )
+
+
+def _left_alone(files: Sequence[ItemFile]) -> Iterator[Finding]:
+    if files:
+        names = name_some(f"{file.name} (run {file.runs[-1].id})" for file in files)
+        message = f"Left as they are, since they read other files or versions: the runs of {names}."
+        yield Finding.note("other_files", message)
 
 
 def _forget_in_result(run: Run, ids: Collection[str], rewrite: bool) -> bool:

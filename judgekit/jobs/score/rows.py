@@ -20,14 +20,22 @@ from judgekit.schema.tables import INSUFFICIENT, SET_ASIDE, STATUSES, SYSTEM_COL
 from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Bools, Ints
 from judgekit.store.files import would_overwrite
+from judgekit.store.own_output import Row, check_replaceable, is_filled, is_own_table
 from judgekit.store.tables import check_target, write_table
 
 _TOLD = ["reasoning", "reason", "order"]
 _IF_KNOWN = ["decided_by", "served_model"]
+_IN_EVERY_ROW = ("id", "criterion", "status", "calibrated", "needs_review")
+_COLUMNS = {
+    *(*_IN_EVERY_ROW, *SYSTEM_COLUMNS, *_IF_KNOWN, "label", "reasoning", "reason", "flipped"),
+    *("reasoning_order", "unmeasured", "hard_case", "cluster", "copy", TEXT_DIGEST, "fingerprint"),
+    *("judge_since", "sampled", "raters_label", "label_weight", "label_before"),
+    *(f"output_{name}" for name in EXPENSES),
+}
 
 
-def check_out(out: Path, inputs: ScoreInputs, against: object = None) -> None:
-    """Refuse a path that cannot be written, or that holds one of the run's inputs."""
+def check_out(out: Path, inputs: ScoreInputs, against: object, force: bool) -> None:
+    """Refuse a path that cannot be written, or that holds an input or anything but our rows."""
     check_target(out)
     dataset = inputs.dataset
     files = [file.path for file in dataset.files]
@@ -35,6 +43,17 @@ def check_out(out: Path, inputs: ScoreInputs, against: object = None) -> None:
     others += [Path(against)] if isinstance(against, str | Path) else []
     if would_overwrite(out, [*files, *others]):
         raise InputError(f"--out {out} would overwrite an input of this run. Choose a new name.")
+    if not force:
+        check_replaceable(out, "score", lambda path: is_own_table(path, _is_own_row))
+
+
+def _is_own_row(row: Row) -> bool:
+    return (
+        all(name in _COLUMNS or name.startswith(SLICE_PREFIX) for name in row)
+        and all(is_filled(row.get(name)) for name in _IN_EVERY_ROW)
+        # A label where the judge gave none is a person's.
+        and is_filled(row.get("label")) == (row["status"] == "ok")
+    )
 
 
 def write_out(rows: pd.DataFrame, out: Path) -> None:

@@ -44,7 +44,7 @@ def score(options: ScoreOptions) -> ScoreResult:
     if inputs.invalidity and not options.uncalibrated:
         return _refuse(options, inputs, inputs.invalidity, inputs.next_command)
     if options.out is not None:
-        check_out(Path(options.out), inputs, options.against)
+        check_out(Path(options.out), inputs, options.against, options.force)
     setup = prepare_scoring(options, inputs)
     old = None if options.against is None else read_old(options, inputs, setup)
     if isinstance(old, OldRows) and old.run and options.against == "last":
@@ -230,7 +230,10 @@ def _warnings(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[Finding]:
     if inputs.invalidity:
         yield Finding.warning("certificate_invalid", inputs.invalidity)
     if fitted := _labelled_and_fitted(inputs, setup):
-        yield Finding.warning(
+        # Where every item has a label, the judge's verdicts stand in for none.
+        labelled = setup.labelled
+        decides = setup.gate and len(labelled.rows) < len(labelled.items)
+        yield (Finding.blocker if decides else Finding.warning)(
             "labels_were_fitted_on",
             f"The judge was fitted on {count(fitted, 'labelled item')}, where it errs less than "
             "on others. That flatters the agreement, and can bias the corrected score and a "

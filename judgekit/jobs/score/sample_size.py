@@ -6,13 +6,11 @@ from math import ceil
 
 import numpy as np
 
-from judgekit.calibration.outcome_codes import outcomes
 from judgekit.commands import spell
 from judgekit.jobs.score.calls import Part
-from judgekit.jobs.score.correction.error_rates import rates_of_certificate
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.result import SampleAdvice, ScoreResult
-from judgekit.jobs.score.setup import ScoreSetup
+from judgekit.jobs.score.setup import ScoreSetup, certified_rates
 from judgekit.jobs.score.subsample import enough_groups, noise_of_labels, noise_of_rates
 from judgekit.judging.session import Session
 from judgekit.options import ScoreOptions
@@ -88,7 +86,7 @@ def _noises(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[float]:
             kappa = metrics.get("weighted_kappa") or metrics.get("kappa")
             if kappa and setup.labelled.sampling != "by-label":
                 yield noise_of_labels(labels, kappa.value)
-        elif certificate and certified and criterion.kind == "binary":
-            rates = rates_of_certificate(certified, outcomes(criterion))
+        elif certificate:
+            rates = certified_rates(criterion, setup, inputs)
             if not isinstance(rates, str):
                 yield noise_of_rates(rates, certificate.scope.pass_rate.get(criterion.name, 0.5))

@@ -4,21 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.outcome_codes import outcomes
 from judgekit.jobs.score.comparing_systems import compare_quality, rank_systems
 from judgekit.jobs.score.correction.corrected_score import score_items
-from judgekit.jobs.score.correction.error_rates import ErrorRates, rates_of_certificate
 from judgekit.jobs.score.correction.sample_checks import check_agreement, doubt_sampling
 from judgekit.jobs.score.correction.scored_items import ScoredItems
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.release_gate import UNGATED
 from judgekit.jobs.score.result import AgreementCheck, Ranking, Score, SliceScore
-from judgekit.jobs.score.setup import ScoreSetup
-from judgekit.schema.assessment import CriterionResult
+from judgekit.jobs.score.setup import ScoreSetup, certified_rates
 from judgekit.schema.estimate import Difference
 from judgekit.schema.findings import Finding
 
-_LABEL_SOME = "Labels on a sample of these items (--human) would do."
 _OWN_LABELS = "A {} needs labels of its own."
 # A pass rate this far from the certified one makes the certified kappa a poor guide.
 _FAR_PASS_RATE = 0.25
@@ -39,7 +35,7 @@ def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) 
     name, systems, certificate = scored.criterion.name, setup.systems, inputs.certificate
     results = certificate.results if certificate else ()
     certified = next((result for result in results if result.criterion == name), None)
-    rates = _certified_rates(scored, certified if inputs.calibrated else None)
+    rates = certified_rates(scored.criterion, setup, inputs)
 
     scores = [score_items(scored, rates, setup.gate.get((name, None), UNGATED))]
     for system, title in enumerate(systems.names):
@@ -62,15 +58,6 @@ def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) 
         agreement=agreement,
         findings=warnings,
     )
-
-
-def _certified_rates(scored: ScoredItems, certified: CriterionResult | None) -> ErrorRates | str:
-    if certified is None:
-        return "It takes a valid certificate, or labels on a sample of these items (--human)."
-    if scored.criterion.kind != "binary":
-        return f"A certificate's error rates correct only a pass rate. {_LABEL_SOME}"
-    rates = rates_of_certificate(certified, outcomes(scored.criterion))
-    return f"{rates} {_LABEL_SOME}" if isinstance(rates, str) else rates
 
 
 def _slices(scored: ScoredItems, setup: ScoreSetup) -> Iterator[SliceScore]:
@@ -96,12 +83,6 @@ def _warnings(
             f"The judge agrees with the raters less than when it was certified: {agreement.now} "
             f"against {agreement.certified}. Validate it on items like these.",
             figure=f"{agreement.now} against {agreement.certified}",
-        )
-    if overall.method == "error-rates" and overall.unmeasured and not overall.labelled:
-        yield Finding.warning(
-            "corrected_out_of_scope",
-            "A corrected score may be off: some items lie outside the certificate's scope, where "
-            "the judge may err more.",
         )
     if inputs.calibrated and inputs.certificate and (rate := overall.corrected):
         then = inputs.certificate.scope.pass_rate.get(overall.criterion)

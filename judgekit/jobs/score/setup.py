@@ -7,11 +7,12 @@ import pandas as pd
 
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.labelled_items import LabelledItems
-from judgekit.calibration.outcome_codes import ABSENT, hard_cases
+from judgekit.calibration.outcome_codes import ABSENT, hard_cases, outcomes
 from judgekit.calibration.references import find_references
 from judgekit.calibration.scope import outside_scope
 from judgekit.calibration.slices import slice_columns
 from judgekit.jobs.labelled_items import read_labelled
+from judgekit.jobs.score.correction.error_rates import ErrorRates, rates_of_certificate
 from judgekit.jobs.score.correction.scored_items import Systems
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.release_gate import ReleaseGate, plan_drops, plan_gate
@@ -21,9 +22,13 @@ from judgekit.jobs.score.subsample import Draw, draw_lots, draw_subsample
 from judgekit.options import ScoreOptions
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
+from judgekit.schema.phrases import count
+from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import SYSTEM_COLUMNS, TEXT_COLUMNS
 from judgekit.schema.text_digest import TEXT_DIGEST, text_digest
 from judgekit.stats.bootstrap import Bools
+
+_LABEL_SOME = "Labels on a sample of these items (--human) would do."
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ class ScoreSetup:
     gate: ReleaseGate
     drops: Drops
     may_be_unpaired: bool
+    assumes_error_rates: bool
     label_alpha: float
     """The chance of a false pass that a gate on labels may spend."""
     sample: Subsample | None
@@ -112,6 +118,7 @@ def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0
         gate=gate,
         drops=plan_drops(options.drops, rubric),
         may_be_unpaired=options.unpaired,
+        assumes_error_rates=options.assume_error_rates,
         label_alpha=alpha,
         sample=sample,
         reach=draw.reach if draw else 1.0,
@@ -160,3 +167,22 @@ def _part(labelled: LabelledItems, dataset: Dataset, rows: Bools) -> LabelledIte
         grouping=labelled.grouping[rows],
         weights=None if labelled.weights is None else labelled.weights[rows],
     )
+
+
+def certified_rates(
+    criterion: Criterion, setup: ScoreSetup, inputs: ScoreInputs
+) -> ErrorRates | str:
+    """The certificate's error rates where they may correct this score; else why they may not."""
+    results = inputs.certificate.results if inputs.calibrated and inputs.certificate else ()
+    certified = next((each for each in results if each.criterion == criterion.name), None)
+    if certified is None or not setup.assumes_error_rates:
+        return "It takes labels on a sample of these items (--human)."
+    if criterion.kind != "binary":
+        return f"A certificate's error rates correct only a pass rate. {_LABEL_SOME}"
+    if outside := int(setup.unmeasured[setup.usual].notna().sum()):
+        return (
+            f"The certificate's error rates say nothing of the {count(outside, 'item')} outside "
+            f"its scope. {_LABEL_SOME}"
+        )
+    rates = rates_of_certificate(certified, outcomes(criterion))
+    return f"{rates} {_LABEL_SOME}" if isinstance(rates, str) else rates
