@@ -183,7 +183,7 @@ def test_scoring_needs_a_certificate_or_the_word_uncalibrated():
 
 
 def test_the_certificates_error_rates_count_abstentions_as_not_passing(declared):
-    (row,) = score(table(*judged(*NEW)), certificate=declared).results
+    (row,) = score(table(*judged(*NEW)), certificate=declared, assume_error_rates=True).results
     assert (row.raw.value, row.corrected.value) == pytest.approx((610 / 960, 0.6))
     assert row.method == "error-rates"
     assert "95% of good outputs and 10% of bad ones" in row.assumes
@@ -191,7 +191,7 @@ def test_the_certificates_error_rates_count_abstentions_as_not_passing(declared)
 
 def test_the_certificates_error_rates_correct_no_single_system(declared):
     items = table(*judged(*NEW, model="old"), *judged(*NEW, model="new"))
-    overall, *systems = score(items, certificate=declared).results
+    overall, *systems = score(items, certificate=declared, assume_error_rates=True).results
     assert overall.corrected
     assert [(row.system, row.corrected) for row in systems] == [("new", None), ("old", None)]
 

@@ -16,16 +16,21 @@ CALIBRATION = (
 NEW = (610, "pass", None), (390, "fail", None)
 
 
+def answers(*blocks):
+    items = table(*blocks)
+    return items.assign(output=items["output"] + items["id"])
+
+
 def test_error_rates_are_used_only_when_assumed_and_never_outside_the_scope():
-    certificate = certify(table(*judged(*CALIBRATION, output="Four.")))
-    usual = judged(*NEW, output="Five.")
-    (row,) = score(table(*usual), certificate=certificate).results
+    certificate = certify(answers(*judged(*CALIBRATION, output="It is ")))
+    usual = judged(*NEW, output="Surely ")
+    (row,) = score(answers(*usual), certificate=certificate).results
     assert (row.raw.value, row.corrected, row.method) == (0.61, None, "none")
 
     assumed = {"certificate": certificate, "assume_error_rates": True}
-    (row,) = score(table(*usual), **assumed).results
+    (row,) = score(answers(*usual), **assumed).results
     assert row.corrected.value == pytest.approx((0.61 - 0.1) / (0.95 - 0.1))
-    (row,) = score(table(*usual, *judged(*NEW, output="Five. " * 50)), **assumed).results
+    (row,) = score(answers(*usual, *judged(*NEW, output="Five. " * 50)), **assumed).results
     assert row.corrected is None and "1,000 items outside its scope" in row.reason
 
 
@@ -38,14 +43,14 @@ def test_rates_from_nq301s_short_answers_do_not_correct_the_long_ones(shared):
     def of(rows, items):
         return rows[rows["id"].isin(items["id"])]
 
-    certificate = certify(
-        None,
+    certificate = judgekit.validate(
+        report=False,
         items=short,
         human=of(data.labels, short),
         verdicts=of(verdicts, short),
         rubric=data.rubric,
         min={"kappa": 0.4},
-    )
+    ).certificate
     for assumed in (False, True):
         options = {"certificate": certificate, "assume_error_rates": assumed, "report": False}
         overall = judgekit.score(long, verdicts=of(verdicts, long), **options).results[0]
