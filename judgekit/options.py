@@ -42,6 +42,8 @@ class Flag:
     transient: bool = False
     """It is about one invocation, so no manifest or suggested command repeats it."""
     python_only: bool = False
+    negatable: bool = False
+    """For a switch that is off by default: `--no-NAME` is taken too."""
 
 
 _FILE, _JUDGE = Flag("FILE"), Flag("JUDGE")
@@ -239,7 +241,7 @@ class ImproveOptions(GateOptions):
     """The agreement that a cascade may lose."""
     rewriter: Annotated[JudgeLike | None, Flag("MODEL")] = None
     """A model that writes guidelines from the judge's errors."""
-    examples: bool = False
+    examples: Annotated[bool, Flag(negatable=True)] = False
     """Try dev items as worked examples. Their text then goes into the new rubric, its certificate
     and every prompt."""
     dev: Annotated[Share, Flag("SHARE")] = 0.3

@@ -36,12 +36,13 @@ def test_every_flag_keeps_its_default_and_its_kind(name):
     for word in name.split():
         command = command.commands[word]
     flags = {
-        each.metavar if each.param_type_name == "argument" else each.opts[0]: {
+        each.metavar if each.param_type_name == "argument" else flag: {
             "default": None if each.default is None else str(each.default),
             "repeats": bool(each.multiple or each.nargs == -1),
             "switch": bool(getattr(each, "is_flag", False)),
         }
         for each in command.params
+        for flag in (each.opts[0], *each.secondary_opts)
     }
     assert losses(flags, FLAGS[name]) == []
 

@@ -59,8 +59,10 @@ def _declare(parameter: Parameter) -> inspect.Parameter:
         info = typer.Argument(metavar=parameter.metavar, help=text)
     else:
         metavar = " " if parameter.form == "switch" else parameter.metavar
-        panel = parameter.heading
-        info = typer.Option(parameter.flag, help=text, metavar=metavar, rich_help_panel=panel)
+        panel, flag = parameter.heading, parameter.flag
+        if parameter.declared.negatable:
+            flag = f"{flag}/--no-{flag.removeprefix('--')}"
+        info = typer.Option(flag, help=text, metavar=metavar, rich_help_panel=panel)
     return inspect.Parameter(
         parameter.name,
         inspect.Parameter.KEYWORD_ONLY,

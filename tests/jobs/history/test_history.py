@@ -17,7 +17,8 @@ from tests.support.serving import certify, edit, explained
 
 def scored(certificate, judge, count=30, **options):
     items = sums(count, first=1000).drop(columns="human")
-    return judgekit.score(items, certificate=certificate, judge=judge, report=False, **options)
+    options |= {"assume_error_rates": True, "report": False}
+    return judgekit.score(items, certificate=certificate, judge=judge, **options)
 
 
 def scores_in(certificate):

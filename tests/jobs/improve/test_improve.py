@@ -123,7 +123,7 @@ def test_a_panel_is_held_against_the_first_judge_and_each_new_winner_is_another_
     assert (gain.method, result.improved, result.look, result.alpha) == ("panel", True, 1, 0.025)
     second = improve(folder, dev=0.5, judge=[f"recorded/{name}" for name in "abcd"])
     assert (second.look, second.alpha) == (2, 0.0125)
-    assert len(read_judge("better/judge-before-1.yaml").members) == 5
+    assert [len(read_judge(each.judge_file).members) for each in (result, second)] == [5, 4]
 
 
 @pytest.mark.parametrize(("cheap_cost", "saves"), [(0.001, True), (0.009, False)])

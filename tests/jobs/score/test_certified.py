@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import judgekit
+from judgekit.calibration.labels.tuned_on import item_digests
 from judgekit.schema.base import now
 from judgekit.schema.errors import InputError
 from tests.support.scoring import RUBRIC, certify, edit_certificate, judged, score, table
@@ -139,7 +140,7 @@ def test_recorded_verdicts_do_not_pass_for_a_judge_that_is_called(live):
 
 def test_failed_calls_leave_the_run_incomplete_with_its_rows_and_a_wider_interval(live, judge):
     judge.down = ("fail",)
-    result = score(texts(*FEW), **live, out="scores.csv", retries=0)
+    result = score(texts(*FEW), **live, out="scores.csv", retries=0, assume_error_rates=True)
     assert (result.decision, result.exit_code) == ("incomplete", 4)
     assert pd.read_csv("scores.csv")["status"].tolist() == ["ok"] * 6 + ["error"] * 4
     assert result.results[0].corrected.low < 0.6
@@ -232,3 +233,15 @@ def test_a_certificate_from_model_made_labels_says_so(declared):
     edit_certificate(declared, lambda fields: fields.update(labelled_by="model"))
     result = score(table(*judged(*NEW)), certificate=declared)
     assert "model-labelled" in result.warnings[0]
+
+
+def test_labels_that_the_judge_was_fitted_on_pass_no_floor_for_other_items():
+    items = texts((200, "pass", "pass"), (20, "fail", "fail"))
+    judge = judgekit.Judge(model="recorded/x", fitted_on=item_digests(items[:50], RUBRIC.show))
+    options = {"judge": judge, "rubric": RUBRIC, "min": {"score": 0.5}}
+    items["judge_x"] = items["human"]
+    assert score(items, **options).decision == "pass"
+    sampled = items.assign(human=items["human"].where(items.index % 2 == 0))
+    result = score(sampled, **options)
+    assert (result.decision, result.blockers[0].code) == ("inconclusive", "labels_were_fitted_on")
+    assert score(sampled[50:], **options).decision == "pass"
