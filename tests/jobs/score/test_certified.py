@@ -205,7 +205,7 @@ def test_the_certificates_error_rates_correct_no_single_system(declared):
     ],
 )
 def test_error_rates_that_plainly_do_not_carry_over_correct_nothing(declared, cells, reason):
-    (row,) = score(table(*judged(*cells)), certificate=declared).results
+    (row,) = score(table(*judged(*cells)), certificate=declared, assume_error_rates=True).results
     assert row.corrected is None
     assert reason in row.reason
 
