@@ -15,13 +15,16 @@ from judgekit.judging.backends.protocol import Backend, Cache, StopRule
 from judgekit.options import CallOptions
 from judgekit.schema.base import instant
 from judgekit.schema.calling import Observer
-from judgekit.schema.dataset import Dataset
+from judgekit.schema.dataset import Dataset, items_file
 from judgekit.schema.media import Media
 
 
 class ReplyStore(Protocol):
-    def scoped(self, name: str) -> Cache:
-        """The replies stored under `name`, which never mix with those of another scope."""
+    def scoped(self, name: str, rows_of: str | None = None) -> Cache:
+        """The replies stored under `name`, which never mix with those of another scope.
+
+        `rows_of` is the checksum of the items' file, where their ids are only row numbers.
+        """
 
     def fresh_scope(self, purpose: str) -> str:
         """A scope that no finished run has used. An interrupted run gets its own back."""
@@ -76,7 +79,8 @@ class Session:
     def cache(self, since: datetime | None) -> Cache:
         """This scope's replies, none of them from before `since`."""
         epoch = f"since {since.isoformat()} " if since else ""
-        return self.store.scoped(epoch + self.scope)
+        files = self.dataset.files if self.dataset and self.dataset.numbered else ()
+        return self.store.scoped(epoch + self.scope, items_file(files).sha256 if files else None)
 
     def dispatcher(self, key: Hashable, title: str, connect: Callable[[], Backend]) -> Dispatcher:
         """One for each judge, so that what it learns of the endpoint lasts for the command."""

@@ -17,6 +17,7 @@ from filelock import FileLock
 from judgekit.schema.base import FORMAT
 from judgekit.schema.calling import Reply, Ticket
 from judgekit.schema.errors import IncompleteError, InputError, JudgekitError
+from judgekit.store.files import make_folder
 from judgekit.store.migrations import upgrade_cache
 
 _RESUMABLE_SECONDS = 24 * 3600
@@ -36,6 +37,11 @@ COMMIT;
 """
 _END_TICKET = "DELETE FROM tickets WHERE scope = ? AND key = ?"
 _NOTE_USE = "INSERT OR IGNORE INTO uses VALUES (?, ?, ?)"
+_OF_FILE = "\x1f"  # between a row number and its file's checksum
+
+
+def _of_file(sha256: str) -> str:
+    return _OF_FILE + sha256[:12]
 
 
 class ReplyCache:
@@ -51,9 +57,9 @@ class ReplyCache:
         """From now on, a reply of these models is dropped when it is asked for."""
         self.disowned |= set(served_models)
 
-    def scoped(self, name: str) -> "ScopedCache":
+    def scoped(self, name: str, rows_of: str | None = None) -> "ScopedCache":
         """The replies stored under `name`, which never mix with those of another scope."""
-        return ScopedCache(self, name)
+        return ScopedCache(self, name, _of_file(rows_of) if rows_of else "")
 
     def fresh_scope(self, purpose: str) -> str:
         """A scope that no finished run has used.
@@ -78,13 +84,23 @@ class ReplyCache:
         with self.transaction() as database:
             database.execute("DELETE FROM unfinished WHERE purpose = ?", (purpose,))
 
-    def forget(self, item_ids: Iterable[str]) -> int:
-        """Erase from the disk every reply that these items used. Returns how many there were."""
+    def forget(self, item_ids: Iterable[str], spared: Iterable[str] = ()) -> int:
+        """Erase from the disk every reply that these items used. Returns how many there were.
+
+        `spared` has the checksums of files whose rows of these numbers are other items.
+        """
         if not self.path.exists():
             return 0
-        ids = (json.dumps(list(item_ids)),)
-        theirs = """(scope, key) IN (
-            SELECT scope, key FROM uses WHERE item IN (SELECT value FROM json_each(?)))"""
+        ids = {
+            "ids": json.dumps(list(item_ids)),
+            "spared": json.dumps(list(map(_of_file, spared))),
+            "mark": _OF_FILE,
+        }
+        theirs = """(scope, key) IN (SELECT scope, key FROM uses
+            WHERE substr(item, 1, instr(item || :mark, :mark) - 1) IN (
+                SELECT value FROM json_each(:ids))
+            AND substr(item, instr(item || :mark, :mark)) NOT IN (
+                SELECT value FROM json_each(:spared)))"""
         with self.transaction() as database:
             erased = database.execute(f"DELETE FROM replies WHERE {theirs}", ids).rowcount
             database.execute(f"DELETE FROM uses WHERE {theirs}", ids)
@@ -118,7 +134,7 @@ class ReplyCache:
             raise self._explain(error) from error
 
     def _open(self) -> sqlite3.Connection:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(self.path.parent)
         database = sqlite3.connect(
             self.path, _LOCK_WAIT_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False
         )
@@ -173,10 +189,12 @@ class ScopedCache:
 
     cache: ReplyCache
     scope: str
+    of_file: str = ""
+    """Follows each item's id, where that is only a row number."""
 
     def get(self, key: str, item: str) -> Reply | None:
         """The stored reply, if any; notes that `item` uses it, so that it can be forgotten."""
-        use = (item, self.scope, key)
+        use = (item + self.of_file, self.scope, key)
         with self.cache.transaction() as database:
             rows = database.execute(
                 """SELECT reply, item FROM replies LEFT JOIN uses
@@ -200,7 +218,8 @@ class ScopedCache:
         row = (self.scope, key, json.dumps(reply.model_dump(exclude_unset=True)))
         with self.cache.transaction() as database:
             database.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", row)
-            database.executemany(_NOTE_USE, [(item, self.scope, key) for item in items])
+            uses = [(item + self.of_file, self.scope, key) for item in items]
+            database.executemany(_NOTE_USE, uses)
 
     def drop(self, key: str) -> None:
         """Make way for a new reply."""

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from judgekit.store.cache import ReplyCache
+from judgekit.store.files import cache_path
 from tests.support.scoring import judged, score, table
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -57,3 +59,10 @@ def test_the_users_own_rules_are_kept_and_added_to_once(monkeypatch):
     run()
     assert staged() == {"app.py", ".gitignore"}
     assert Path(".gitignore").read_text().count("/cache.sqlite") == 1
+
+
+def test_a_home_that_only_a_cache_made_is_ignored():
+    cache = ReplyCache(cache_path())
+    cache.fresh_scope("service")
+    assert cache_path().exists() and staged() == set()
+    cache.close()

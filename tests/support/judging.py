@@ -24,7 +24,7 @@ class MemoryCache(dict):
     def tickets(self):
         return {}
 
-    def scoped(self, name):
+    def scoped(self, name, rows_of=None):
         return self
 
 

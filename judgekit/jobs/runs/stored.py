@@ -77,7 +77,7 @@ def forget_items(ids: Collection[str], of_runs: Sequence[str] = ()) -> Forgotten
     others = other_files(ids, of_runs)
     spared = {run.id for file in others for run in file.runs}
     with closing(ReplyCache(cache_path())) as cache:
-        replies = cache.forget(list(ids))
+        replies = cache.forget(list(ids), [file.sha256 for file in others])
     forget_in_ledger(set(hash_ids(list(ids)).tolist()))
     touched, reports, damaged, rows = [], [], [], 0
     for run in (run for run in Run.all() if run.id not in spared):

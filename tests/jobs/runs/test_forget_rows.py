@@ -3,7 +3,9 @@
 import shlex
 
 import judgekit
+from tests.support.endpoint import Endpoint
 from tests.support.project import sums
+from tests.support.scoring import RUBRIC
 
 
 def scored(name, with_ids=False):
@@ -30,3 +32,18 @@ def test_an_id_of_the_users_own_is_forgotten_in_every_file(cli):
     runs = [scored("old.csv", with_ids=True), scored("new.csv", with_ids=True)]
     assert cli("runs", "forget", "--item", 5).code == 0
     assert having_row_5(*runs) == [False, False]
+
+
+def test_the_same_row_of_another_file_keeps_its_cached_reply(cli):
+    with Endpoint(lambda _: '{"reasoning": "Fine.", "verdict": "pass"}') as endpoint:
+
+        def ask(name):
+            sums(6)[["input"]].assign(output=name).to_csv(name, index=False)
+            options = {"judge": "openai/j", "api_base": endpoint.url, "rubric": RUBRIC}
+            before = len(endpoint.requests)
+            run = judgekit.score(name, uncalibrated=True, report=False, **options).run
+            return run, len(endpoint.requests) - before
+
+        (billing, _), _ = ask("billing.csv"), ask("shipping.csv")
+        assert cli("runs", "forget", billing, "--item", 5, "--json").json["replies"] == 1
+        assert (ask("shipping.csv")[1], ask("billing.csv")[1]) == (0, 1)
