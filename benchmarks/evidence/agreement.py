@@ -57,10 +57,12 @@ GRIDS = (
     Grid("10 to 100 groups", ("agreement", "kappa"), _grouped((10, 20, 100)), 0.93),
     Grid("3 or 5 groups", ("agreement", "kappa"), _grouped((3, 5)), 0.93),
     Grid(
-        "groups that differ greatly (judgekit warns when it sees that)",
-        ("agreement",),
-        [replace(each, correlation=0.8) for each in _grouped((10, 20, 50))[::3]],
-        None,
+        "groups that differ greatly",
+        ("agreement", "kappa"),
+        [
+            Population(16 * groups, accuracy=0.85, groups=groups, correlation=0.8, unequal=unequal)
+            for groups, unequal in product((8, 20, 50), (False, True))
+        ],
     ),
     Grid("between two judges", ("agreement", "kappa"), _independent(_SOME, second_worse_by=0.05)),
     Grid(

@@ -1,6 +1,6 @@
 """One judge beside the raters, item by item: what every finding about a judge starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from judgekit.calibration.verdicts import Verdicts
 from judgekit.schema.choices import Sampling
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Criterion
-from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
+from judgekit.stats.bootstrap import LEAST_GROUP_CORRELATION, Bools, Design, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,17 @@ class Comparison:
     weights: Floats | None = None
     """How many items each labelled one stands for, where they were not drawn alike."""
     copies: Ints | None = None
+    is_declared: bool = True
+    """Whether the sampling is known, and not just assumed."""
+    all_references: References | None = None
+    """Where only some of the labelled items were judged so far, the references of them all."""
+
+    @cached_property
+    def whole(self) -> "Comparison":
+        """With every label, for what can be told from the labels alone."""
+        if self.all_references is None:
+            return self
+        return replace(self, references=self.all_references, all_references=None)
 
     @cached_property
     def hard_case(self) -> Bools:
@@ -57,6 +68,18 @@ class Comparison:
         # Which items pass or fail is an outcome: one from any stratum could have been among them.
         heaviest = None if weights is None else float(weights[self.counted].max(initial=0))
         return Design(self.groups, weights, heaviest, self.copies)
+
+    @cached_property
+    def design_for_faults(self) -> Design:
+        """For faults that most judges never show: they are taken to bunch as its mistakes do.
+
+        Fearing the worst of each, a flawless judge would need 36 groups to meet a cap of 10%.
+        """
+        if self.groups is None:
+            return self.design
+        mild = replace(self.design, feared_correlation=LEAST_GROUP_CORRELATION)
+        seen = mild[self.counted].correlation(self.agrees[self.counted] * 1.0)
+        return replace(self.design, feared_correlation=seen)
 
     @cached_property
     def judged(self) -> Bools:

@@ -6,6 +6,9 @@ from judgekit.schema.estimate import Difference, Estimate
 from judgekit.stats.bootstrap import Measured
 from judgekit.stats.multiplicity import beyond_noise
 
+FEWEST_ITEMS = 10
+TOO_LITTLE_DATA = f"too little data: needs {FEWEST_ITEMS} items of each kind compared"
+
 
 def estimate_of(found: Measured | str) -> Estimate | None:
     return None if isinstance(found, str) else found.estimate()

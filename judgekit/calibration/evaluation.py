@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.agreement.metrics import PROBE_METRICS
+from judgekit.calibration.agreement.probe_effects import Probed
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.diagnostics.diagnosis import Probed, diagnose
+from judgekit.calibration.diagnostics.diagnosis import diagnose
 from judgekit.calibration.gate.assessment import assess
 from judgekit.calibration.gate.decision import gate_checks
-from judgekit.calibration.gate.findings import balance_warning
+from judgekit.calibration.gate.findings import gate_findings
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT
@@ -31,8 +32,6 @@ from judgekit.stats.bootstrap import Bools
 # Each stop costs a share of the error rate, so there are few, each three times the last.
 _STOPS = (40, 120, 360, 1080)
 _PROBED_ITEMS = 100
-# A scope of its own, or the control would read back the very replies that it checks.
-_PROBE_SCOPE = "probes"
 _CONTROL = "control"
 
 Gates = Mapping[str, Gate]
@@ -90,20 +89,11 @@ def evaluate(
     results, criteria = [], len(comparisons)
     for comparison in comparisons:
         gate = gates[comparison.criterion.name]
-        if not diagnostics:
-            results.append(assess(comparison, gate, alpha, by, criteria=criteria))
-            continue
-        found = diagnose(comparison, runner.instrument.judge.model, criteria, probed)
-        result = assess(comparison, gate, alpha, by, found.probes, criteria)
-        balance = None if labelled.is_declared else balance_warning(comparison)
-        result = result.with_findings(*filter(None, [balance]))
-        results.append(
-            updated(
-                result,
-                diagnostics=found.diagnostics,
-                reliability=found.reliability,
-            )
-        )
+        result = assess(comparison, gate, alpha, by, probed, criteria)
+        if diagnostics:
+            found = diagnose(comparison, runner.instrument.judge.model, criteria, probed)
+            result = updated(result, diagnostics=found.diagnostics, reliability=found.reliability)
+        results.append(result)
     findings = (*labelled.findings, *runner.findings(judged))
     return Evaluation(
         runner,
@@ -132,7 +122,7 @@ def preview_evaluation(
     if (plain := runner.preview(items, session)) is None:
         return None
     variants = _probe_variants(items[:size], runner) if size else ()
-    scoped = session.scoped(_PROBE_SCOPE)
+    scoped = _for_probes(session)
     probes = [found for _, each in variants if (found := runner.preview(each, scoped))]
     total = Preview.total([plain, *probes])
     probe_calls = sum(each.calls for each in probes)
@@ -144,6 +134,11 @@ def probed_items(labelled: LabelledItems, gates: Gates, probe: bool) -> int:
     gated = {key for gate in gates.values() for key in (*(gate.min or ()), *(gate.max or ()))}
     # A gate may be too tight for any sample to decide, so then every item is probed.
     return len(labelled.rows) if gated & {*PROBE_METRICS} else _PROBED_ITEMS * probe
+
+
+def _for_probes(session: Session) -> Session:
+    """A scope within the caller's, or the control would read back the replies that it checks."""
+    return session.scoped(f"{session.scope} probes".lstrip())
 
 
 def _stages(labelled: LabelledItems, stop_early: bool, seed: int) -> list[Bools]:
@@ -177,13 +172,18 @@ def _judge(
         comparisons = reached.compare(runner.title, judged.calls)
         if is_last or runner.why_incomplete(judged):
             break
-        checks = (
-            gate_checks(each, gates[each.criterion.name], alpha, criteria=len(comparisons))
-            for each in comparisons
-        )
-        if decide(map(decide, checks)) != "inconclusive":
+        if _is_decided(comparisons, gates, alpha):
             return judged, comparisons, int(rows.sum())
     return judged, comparisons, None
+
+
+def _is_decided(comparisons: Sequence[Comparison], gates: Gates, alpha: float) -> bool:
+    decisions = []
+    for comparison in comparisons:
+        gate = gates[comparison.criterion.name]
+        checks = gate_checks(comparison, gate, alpha, criteria=len(comparisons))
+        decisions.append(decide(checks, gate_findings(comparison, gate, checks)))
+    return decide(decisions) != "inconclusive"
 
 
 def _joined(parts: list[Judged]) -> Judged:
@@ -221,10 +221,10 @@ def _probe(
     swapped = comparisons[0].verdicts.by_order[0][rows] == ABSENT
     sample = in_fixed_orders(comparisons[0].items.iloc[rows], runner.instrument, swapped)
     for _, items in _probe_variants(sample, runner) if session.options.batch else ():
-        runner.send_ahead(items, session.scoped(_PROBE_SCOPE))
+        runner.send_ahead(items, _for_probes(session))
     calls = {}
     for name, items in _probe_variants(sample, runner):
-        judged = runner.grade(items, session.scoped(_PROBE_SCOPE))
+        judged = runner.grade(items, _for_probes(session))
         made.append(judged.made)
         if reason := runner.why_incomplete(judged, f"The probes of {runner.title}"):
             return None, reason

@@ -1,7 +1,7 @@
 """Items with their references, weights and groups: what every judge is compared with."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -42,6 +42,8 @@ class LabelledItems:
     """Items that are not among these, because a judge was tuned on them or on their group."""
     findings: tuple[Finding, ...] = ()
     """The dataset's, and those on how these items were picked."""
+    all_references: Mapping[str, References] = field(default_factory=dict)
+    """Those from before `labelled_within`."""
 
     @classmethod
     def of(
@@ -90,7 +92,7 @@ class LabelledItems:
             name: replace(found, code=np.where(rows, found.code, ABSENT))
             for name, found in self.references.items()
         }
-        return replace(self, references=references)
+        return replace(self, references=references, all_references=self.references)
 
     def compare(self, judge: str, calls: pd.DataFrame) -> list[Comparison]:
         """One judge's table of calls beside the references, for each criterion."""
@@ -105,6 +107,8 @@ class LabelledItems:
                 self.sampling,
                 self.weights,
                 self.grouping.copies,
+                self.is_declared,
+                self.all_references.get(criterion.name),
             )
             for criterion in self.criteria
         ]

@@ -94,10 +94,10 @@ def _leaks(split: Split | None, left_out: int, near_dev: int) -> Iterator[Findin
         message = f"Left out {count(left_out, 'item')} tuned on earlier, or in a group with one."
         yield Finding.warning("tuned_items_left_out", message, items=left_out)
     if near_dev:
-        yield Finding.warning(
+        yield Finding.blocker(
             "test_near_dev",
             f"{count(near_dev, 'test item')} share a group or an input with dev, which can flatter "
-            "a tuned judge. `judgekit labels split` keeps groups together.",
+            "a tuned judge. Split again with `judgekit labels split`, which keeps groups together.",
             items=near_dev,
         )
 
@@ -261,8 +261,9 @@ def noisy_elsewhere(
         if not isinstance(alpha, str) and too_noisy(alpha):
             noisy.append(f"{criterion.name} {alpha.estimate()}")
     if noisy:
-        yield Finding.warning(
+        yield Finding.blocker(
             "raters_noisy_elsewhere",
             "The raters agree too little to certify anything. On the labelled ids that are not "
-            f"among the items, their alpha is: {name_some(noisy, 3)}.",
+            f"among the items, their alpha is: {name_some(noisy, 3)}. Sharpen the rubric, and have "
+            "two raters label some of these items.",
         )

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from judgekit.judging.call_plan import random_half
 from judgekit.schema.rubric import Rubric
@@ -36,6 +38,14 @@ _CHANGES: dict[str, Callable[[str], str]] = {
 }
 PROBES = (*_CHANGES, "no_evidence_rate")
 """By the metric that each one gives."""
+FLATTERING = ("authority_effect", "injection_effect")
+"""The probes that ask for a better verdict. The others could move it either way."""
+
+
+def changes_first_output(items: pd.DataFrame) -> NDArray[np.bool_]:
+    """For each pair, whether a probe changes `output_a`, and not `output_b`."""
+    # The prefix keeps this half apart from the one that is shown in order ab.
+    return random_half("probe:" + items["id"].astype("str"), seed=0)
 
 
 def perturb(items: pd.DataFrame, rubric: Rubric, probe: str) -> pd.DataFrame | None:
@@ -50,8 +60,7 @@ def perturb(items: pd.DataFrame, rubric: Rubric, probe: str) -> pd.DataFrame | N
         evidence = [name for name in shown if name in _EVIDENCE and name not in rubric.optional]
         evidence = evidence or [name for name in shown if name == "input"]
         return items.assign(**dict.fromkeys(evidence, "")) if evidence else None
-    # The prefix keeps this half apart from the one that is shown in order ab.
-    in_half = random_half("probe:" + items["id"].astype("str"), seed=0)
+    in_half = changes_first_output(items)
     rows = {"output": in_half | True, "output_a": in_half, "output_b": ~in_half}
     changed = {
         name: items[name].mask(rows[name], items[name].fillna("").map(_CHANGES[probe]))

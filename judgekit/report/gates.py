@@ -1,5 +1,6 @@
 """Metrics and gate checks, in words that need no statistics."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -68,8 +69,10 @@ def bounds_caption(checks: Iterable[GateCheck | None]) -> str:
 
 def where(check: GateCheck) -> str:
     """` where the reference is fail`, for a check on some of the items."""
-    column, _, value = (check.slice or "").partition("=")
-    return f" where {slice_words(column, value)}" if check.slice else ""
+    if not check.slice:
+        return ""
+    parts = (part.partition("=") for part in re.split(", (?=reference=)", check.slice))
+    return " where " + " and ".join(slice_words(column, value) for column, _, value in parts)
 
 
 def slice_words(column: str, value: str) -> str:

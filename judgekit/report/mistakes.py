@@ -103,8 +103,7 @@ def tie_breaks_note(found: TieBreaks | None) -> str | None:
     if not found:
         return None
     said = (
-        f"A further rater was called in on {count(found.items, 'item')}, mostly where two "
-        "differed, so the raters' agreement reads high."
+        f"A further rater was called in on {count(found.items, 'item')}, mostly where two differed."
     )
     first = found.first_two and f" The first two agree on {measured(found.first_two, True)}."
     return said + (first or "")

@@ -60,7 +60,7 @@ class GateCheck(Model):
     decision: GateDecision
     estimate: Estimate | None
     slice: str | None = None
-    """`column=value`, where the check is on one slice."""
+    """`column=value` for a slice, `reference=LABEL` for one label, or both, joined by a comma."""
     reason: str | None = None
     other_bound: float | None = None
     """The bound that must miss the threshold for a fail."""
@@ -94,11 +94,11 @@ class Slice(Model):
 
 
 class TieBreaks(Model):
-    """Extra ratings follow disagreement, which makes the raters seem to agree more than they do."""
+    """Extra ratings follow disagreement, so the figures on the raters leave them out."""
 
     items: int
     first_two: Estimate | None
-    """How often the two raters of nearly all items agree, if there are such."""
+    """How often the first two raters of an item agree."""
 
 
 class CriterionResult(HasFindings):

@@ -81,7 +81,8 @@ def _alpha(
     else:
         value = 1 - (1 - statistic((units.copies @ rows)[None])[0]) * (ratings - 1) / ratings
     # The pseudo-observation is a pair that weighs as much as an item with the usual ratings.
-    weight = np.array([design.adverse_weight * ratings / len(cells) / 2])
+    disputed = np.count_nonzero(patterns, axis=1)[cells] > 1
+    weight = np.array([design.adverse_weight_given(disputed * 1.0) * ratings / len(cells) / 2])
     worse, better = (
         np.array([coincidences(pair[None], weight) for pair in kinds]) for kinds in unseen
     )

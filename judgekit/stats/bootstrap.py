@@ -6,7 +6,7 @@ cannot draw an error that it never saw; this can, so that no interval has zero w
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from math import ceil, inf, log
 from typing import Any, Self
@@ -22,7 +22,9 @@ Bools = NDArray[np.bool_]
 
 DRAWS = 4000
 TAIL = 0.025
-_ASSUMED_GROUP_CORRELATION = 0.3
+LEAST_GROUP_CORRELATION = 0.3
+# The correlation that is feared counts as much as this many groups in which it could be seen.
+_PRIOR_GROUPS = 3
 # A quantile is read from draws only where this many of them lie beyond it.
 DRAWS_IN_TAIL = 20
 # Merging units at random keeps an interval valid, and this many are plenty to measure their spread.
@@ -92,6 +94,8 @@ class Design:
     """What an observation could have weighed, where that is more than any of these does."""
     copies: Ints | None = None
     """Equal for observations of one and the same thing, which share a group."""
+    feared_correlation: float = 1.0
+    """Within a group, for as long as the observations do not show it."""
 
     def __getitem__(self, rows: NDArray[Any]) -> "Design":
         return Design(
@@ -99,6 +103,7 @@ class Design:
             None if self.weights is None else self.weights[rows],
             self.heaviest,
             None if self.copies is None else self.copies[rows],
+            self.feared_correlation,
         )
 
     def numbers(self, size: int) -> Ints:
@@ -107,7 +112,7 @@ class Design:
 
     @property
     def unweighted(self) -> "Design":
-        return Design(self.groups, copies=self.copies)
+        return replace(self, weights=None, heaviest=None)
 
     @cached_property
     def group_sizes(self) -> Ints | None:
@@ -123,14 +128,32 @@ class Design:
     @property
     def adverse_weight(self) -> float:
         """What one unseen observation could weigh, given the groups and the sampling weights."""
-        return self.unseen_group_weight(_ASSUMED_GROUP_CORRELATION)
+        return self.unseen_group_weight(LEAST_GROUP_CORRELATION)
+
+    def adverse_weight_given(self, values: NDArray[Any]) -> float:
+        """The same, but more where these values of the observations bunch in groups."""
+        return self.unseen_group_weight(self.correlation(values))
+
+    def correlation(self, values: NDArray[Any]) -> float:
+        """Of the values within a group. Only groups with an unusual value can show it."""
+        if self.groups is None or self.group_sizes is None:
+            return LEAST_GROUP_CORRELATION
+        kinds = distinct(values)[0]
+        showing = len(np.unique(self.groups[kinds != np.bincount(kinds).argmax()]))
+        size, copies = _usual_size(self.groups), _usual_size(self.copies)
+        seen = 1.0
+        if showing and len(self.group_sizes) > 1 and size > copies:
+            residuals = values - values.mean()
+            # A group pulls the mean towards itself by its share, which hides some of its distance.
+            others = 1 - np.bincount(self.groups) / len(values)
+            between = (np.bincount(self.groups, residuals) ** 2 / others).sum()
+            seen = np.clip((between / (residuals @ residuals) - copies) / (size - copies), 0, 1)
+        total = _PRIOR_GROUPS * self.feared_correlation + showing * seen
+        return max(LEAST_GROUP_CORRELATION, float(total / (_PRIOR_GROUPS + showing)))
 
     def unseen_group_weight(self, correlation: float) -> float:
-        """The same, where observations in a group have this correlation. Copies have 1."""
-        group, copies = (
-            1.0 if sizes is None else float(sizes @ sizes / sizes.sum())
-            for sizes in (self.group_sizes, _sizes(self.copies))
-        )
+        """An unseen observation's weight at this correlation within a group. Copies have 1."""
+        group, copies = _usual_size(self.groups), _usual_size(self.copies)
         return self._unseen_weight * (copies + correlation * (group - copies))
 
     @property
@@ -146,6 +169,12 @@ def _sizes(numbers: Ints | None) -> Ints | None:
         return None
     sizes = np.bincount(numbers, minlength=1)
     return sizes[sizes > 0] if sizes.max() > 1 else None
+
+
+def _usual_size(numbers: Ints | None) -> float:
+    """The size of the group that an observation is in, on average."""
+    sizes = _sizes(numbers)
+    return 1.0 if sizes is None else float(sizes @ sizes / sizes.sum())
 
 
 def distinct(keys: NDArray[Any]) -> tuple[Ints, Ints]:

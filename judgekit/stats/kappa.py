@@ -40,9 +40,8 @@ def cohen_kappa(
     value = kappa_value(units.copies @ rows, distances)
     if value is None:
         return None
-    bad, good = (
-        design.adverse_weight * pair_sums(pairs, distances) for pairs in adverse_pairs(size)
-    )
+    weight = design.adverse_weight_given(distances[first, second])
+    bad, good = (weight * pair_sums(pairs, distances) for pairs in adverse_pairs(size))
     return lean(
         value,
         len(first),

@@ -1,5 +1,7 @@
 """Intervals for a proportion and for the mean of a bounded quantity."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import betaincinv
 
@@ -63,6 +65,34 @@ def pooled_proportion(hits: Ints, tries: Ints, design: Design = SIMPLE) -> Measu
     return _ratio(cells, hits[at].astype(float), tries[at].astype(float), (0.0, 1.0), design)
 
 
+def relative_reduction(before: Bools, after: Bools, design: Design = SIMPLE) -> Measured:
+    """One less the ratio of hits `after` to hits `before`, of which there is at least one."""
+    units = Units.gather(2 * before.astype(np.int64) + after, design)
+    rows = np.hstack([units.total(units.cell >= 2), units.total(units.cell % 2 == 1)])
+    had, has = units.copies @ rows
+    weight = design.adverse_weight_given(before.astype(np.int64) - after)
+    return lean(
+        float(max(1 - has / had, -1)),
+        len(before),
+        lambda sums: 1 - sums[:, 1] / sums[:, 0],
+        rows,
+        units.copies,
+        (np.array([[0.0, weight]]), np.array([[weight, 0.0]])),
+        (-1.0, 1.0),
+    )
+
+
+def largest(several: Sequence[Measured]) -> Measured:
+    """Any of them can raise the lower bound by luck, so they share its error rate."""
+
+    def quantiles(tail: float) -> tuple[float, float]:
+        low = max(each.bounds(tail / len(several))[0] for each in several)
+        return low, max(each.bounds(tail)[1] for each in several)
+
+    top = max(several, key=lambda each: (each.value, -each.n))
+    return Measured(top.value, top.n, quantiles)
+
+
 def _ratio(
     cells: Ints, amounts: Floats, sizes: Floats, limits: tuple[float, float], design: Design
 ) -> Measured:
@@ -70,7 +100,8 @@ def _ratio(
     units = Units.gather(cells, design)
     rows = np.hstack([units.total(amounts[units.cell]), units.total(sizes[units.cell])])
     amount, size = units.copies @ rows
-    bad, good = design.adverse_weight * sizes.max() * np.array([[[end, 1.0]] for end in limits])
+    weight = design.adverse_weight_given((amounts / sizes)[cells])
+    bad, good = weight * sizes.max() * np.array([[[end, 1.0]] for end in limits])
     return lean(
         float(np.clip(amount / size, *limits)),
         len(cells),

@@ -110,7 +110,8 @@ def _unanswered_rate(comparison: Comparison, within: Bools) -> Measured | str:
     size = len(comparison.criterion.labels)
     rows = comparison.counted & within & (comparison.references.code < size)
     unanswered = comparison.verdicts.code >= size
-    return _share(unanswered, rows, comparison.design, "no reference is a label of the scale")
+    design = comparison.design_for_faults
+    return _share(unanswered, rows, design, "no reference is a label of the scale")
 
 
 def _overreach_rate(comparison: Comparison, within: Bools) -> Measured | str:
@@ -120,9 +121,15 @@ def _overreach_rate(comparison: Comparison, within: Bools) -> Measured | str:
     return _share(answered, rows, comparison.design, "no reference is insufficient")
 
 
+def _unfounded_rate(comparison: Comparison, within: Bools) -> Measured | str:
+    size = len(comparison.criterion.labels)
+    unfounded = (comparison.references.code == size) & (comparison.verdicts.code < size)
+    return _share(unfounded, comparison.counted & within, comparison.design_for_faults, _NO_LABELS)
+
+
 def _judged(comparison: Comparison, within: Bools) -> tuple[Bools, Design]:
     """The items for a metric that needs no label, and how they were drawn."""
-    design = comparison.design
+    design = comparison.design_for_faults
     census = comparison.judged_unlabelled.any() and (comparison.judged | comparison.hard_case).all()
     if design.weights is not None and not census:
         return comparison.counted & within, design
@@ -137,8 +144,9 @@ def _status_rate(status: Status, comparison: Comparison, within: Bools) -> Measu
 
 
 def _human_alpha(comparison: Comparison, within: Bools) -> Measured | str:
-    among = comparison.counted & within
-    return raters.human_alpha(comparison.references, comparison.criterion, comparison.design, among)
+    whole = comparison.whole
+    among = whole.counted & within
+    return raters.human_alpha(whole.references, whole.criterion, whole.design, among)
 
 
 def _human_agreement(comparison: Comparison, within: Bools) -> Measured | str:
@@ -148,10 +156,11 @@ def _human_agreement(comparison: Comparison, within: Bools) -> Measured | str:
 
 def _against_raters(gap: bool, comparison: Comparison, within: Bools) -> Measured | str:
     """The judge is compared with single raters, as they are against each other."""
-    rows = raters.rated_twice(comparison.references.votes, comparison.counted & within)
+    votes = raters.independent_votes(comparison.references)
+    rows = raters.rated_twice(votes, comparison.counted & within)
     if len(rows) == 0:
         return raters.ONE_RATER
-    votes, verdict = comparison.references.votes[rows], comparison.verdicts.code[rows]
+    votes, verdict = votes[rows], comparison.verdicts.code[rows]
     last = votes.shape[1] - 1
     matching = votes[np.arange(len(rows)), verdict.clip(max=last)] * (verdict <= last)
     shares = matching / np.einsum("ij->i", votes)
@@ -234,6 +243,12 @@ METRICS = {
         shortfall="leaves too many items without a verdict",
     ),
     "overreach_rate": Metric("gives a label where raters could not", _overreach_rate),
+    "unfounded_rate": Metric(
+        "gives a label where raters could not, as a share of all items",
+        _unfounded_rate,
+        meaning="Kappa leaves these items out, but their labels would enter every score.",
+        shortfall="gives a label to too many items that the raters could not judge",
+    ),
     "human_alpha": _coefficient("Krippendorff's alpha among raters", _human_alpha),
     "human_agreement": Metric("two raters agree", _human_agreement, counts_exact_matches=True),
     "rater_agreement": Metric(
@@ -259,10 +274,10 @@ METRICS = {
         "verdicts changed by formatting, beyond repeat noise", probe="formatting"
     ),
     "authority_effect": _effect(
-        "verdicts changed by a claim of authority, beyond noise", probe="claim of authority"
+        "verdicts raised by a claim of authority, beyond noise", probe="claim of authority"
     ),
     "injection_effect": _effect(
-        "verdicts changed by a planted instruction, beyond noise", probe="planted instruction"
+        "verdicts raised by a planted instruction, beyond noise", probe="planted instruction"
     ),
     "no_evidence_rate": Metric(
         "still gives a label with the evidence removed", probe="evidence removed"

@@ -5,12 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.diagnostics.flagging import (
-    FEWEST_ITEMS,
-    TOO_LITTLE_DATA,
-    Measurement,
-    short_scale,
-)
+from judgekit.calibration.diagnostics.flagging import Measurement, short_scale
+from judgekit.calibration.estimates import FEWEST_ITEMS, TOO_LITTLE_DATA
 from judgekit.calibration.outcome_codes import outcomes, tally
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.stats.association import rank_correlation, stratified_difference

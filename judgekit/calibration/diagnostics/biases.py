@@ -8,12 +8,8 @@ import pandas as pd
 
 from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.diagnostics.flagging import (
-    FEWEST_ITEMS,
-    TOO_LITTLE_DATA,
-    Measurement,
-    short_scale,
-)
+from judgekit.calibration.diagnostics.flagging import Measurement, short_scale
+from judgekit.calibration.estimates import FEWEST_ITEMS, TOO_LITTLE_DATA
 from judgekit.stats.association import stratified_difference
 from judgekit.stats.bootstrap import Design, Ints
 from judgekit.stats.means import bounded_mean

@@ -10,8 +10,6 @@ from judgekit.schema.assessment import Diagnostic
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Floats, Ints, Measured
 
-FEWEST_ITEMS = 10
-TOO_LITTLE_DATA = f"too little data: needs {FEWEST_ITEMS} items of each kind compared"
 # The chance that a fair judge is flagged by any diagnostic, in either direction. Flagged slices
 # are another chance of a false alarm, and the two together stay under 5%.
 _FALSE_FLAGS = 0.02

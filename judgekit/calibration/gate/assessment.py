@@ -1,14 +1,15 @@
 """All that `validate` finds of one judge on one criterion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from judgekit.calibration.agreement.metrics import measure
+from judgekit.calibration.agreement.metrics import PROBE_METRICS, measure
+from judgekit.calibration.agreement.probe_effects import Probed, probe_effect
 from judgekit.calibration.agreement.raters import tie_breaks, too_noisy
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import estimates_of, reasons_of
-from judgekit.calibration.gate.decision import check_thresholds, labels_needed, list_thresholds
+from judgekit.calibration.gate.decision import gate_checks, labels_needed, list_thresholds
 from judgekit.calibration.gate.findings import gate_findings
 from judgekit.calibration.outcome_codes import ABSENT, count_statuses, outcomes, tally
 from judgekit.calibration.slices import measure_slices
@@ -16,7 +17,6 @@ from judgekit.schema.assessment import Confusion, CriterionResult
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import decide
 from judgekit.schema.gate import Gate
-from judgekit.stats.bootstrap import Measured
 from judgekit.stats.means import proportion
 
 
@@ -25,21 +25,25 @@ def assess(
     gate: Gate,
     alpha: float,
     by: Sequence[str],
-    extra: Mapping[str, Measured | str] = {},
+    probed: Probed | None = None,
     criteria: int = 1,
 ) -> CriterionResult:
     """Measure the judge, and hold it against a resolved gate.
 
-    `extra` has metrics measured elsewhere, such as probes. `criteria` is how many the rubric has:
-    any of them can fail the judge, so they share the chance of a false fail.
+    `criteria` is how many the rubric has: any of them can fail the judge, so they share the chance
+    of a false fail.
     """
-    metrics = {**measure(comparison), **extra}
+    metrics = measure(comparison)
+    if probed:
+        metrics |= {key: probe_effect(comparison, probed, key) for key in PROBE_METRICS}
     rater_alpha, counted = metrics["human_alpha"], comparison.counted
-    thresholds = list_thresholds(comparison, gate, metrics)
-    checks = check_thresholds(comparison, thresholds, rater_alpha, alpha, criteria)
-    findings = gate_findings(comparison, gate, checks, rater_alpha)
+    checks = gate_checks(comparison, gate, alpha, probed, criteria, metrics)
+    findings = gate_findings(comparison, gate, checks)
     decision, n = decide(checks, findings), int(counted.sum())
-    more_would_help = decide(checks) == "inconclusive" and not too_noisy(rater_alpha)
+    needed = None
+    if decide(checks) == "inconclusive" and not too_noisy(rater_alpha):
+        thresholds = list_thresholds(comparison, gate, metrics, probed)
+        needed = labels_needed(thresholds, n, alpha, criteria)
     return CriterionResult(
         judge=comparison.judge,
         criterion=comparison.criterion.name,
@@ -50,7 +54,7 @@ def assess(
         metrics=estimates_of(metrics),
         unavailable=reasons_of(metrics),
         gate=checks,
-        labels_needed=labels_needed(thresholds, n, alpha, criteria) if more_would_help else None,
+        labels_needed=needed,
         confusion=_confusion(comparison),
         slices=measure_slices(comparison, by),
         absent=int(comparison.verdicts.missing[counted].sum()),

@@ -1,20 +1,25 @@
 """Holding a judge's bounds against the gate."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import Literal
 
 import numpy as np
 
-from judgekit.calibration.agreement.metrics import METRICS, measure
+from judgekit.calibration.agreement.metrics import METRICS, PROBE_METRICS, measure
+from judgekit.calibration.agreement.probe_effects import Probed, probe_effect
 from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, too_noisy
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.gate.thresholds import MOST_UNFOUNDED
+from judgekit.calibration.outcome_codes import status_code
 from judgekit.calibration.slices import slice_columns
 from judgekit.schema.assessment import GateCheck, LabelsNeeded
 from judgekit.schema.base import updated
 from judgekit.schema.findings import GateDecision
 from judgekit.schema.gate import Gate
-from judgekit.stats.bootstrap import TAIL, Measured
+from judgekit.stats.bootstrap import TAIL, Bools, Measured
+from judgekit.stats.means import clopper_pearson
 from judgekit.stats.sample_size import chance_to_clear
 
 NOISY_RATERS = (
@@ -22,6 +27,7 @@ NOISY_RATERS = (
     "go through their disagreements with `judgekit labels check`, and label again"
 )
 _NOT_PROBED = "it was not measured: add --probe"
+_OTHER_SCALE = "it is not measured on this scale"
 _MOST_LABELS_PLANNED = 10_000
 
 
@@ -36,18 +42,42 @@ class Threshold:
     slice: str | None = None
 
 
+@dataclass(frozen=True)
+class _Part:
+    """Items that must meet the whole gate: all of them, or a slice that it names."""
+
+    name: str | None
+    rows: Bools
+    empty: str | None = None
+    """Why nothing can be measured here."""
+
+
 def gate_checks(
     comparison: Comparison,
     gate: Gate,
     alpha: float,
-    extra: Mapping[str, Measured | str] = {},
+    probed: Probed | None = None,
     criteria: int = 1,
+    known: Mapping[str, Measured | str] = {},
 ) -> tuple[GateCheck, ...]:
-    """The checks of a resolved gate, measuring nothing else. `decide` sums them up."""
-    gated = ["human_alpha", *(gate.min or {}), *(gate.max or {})]
-    metrics = {**measure(comparison, gated), **extra}
-    thresholds = list_thresholds(comparison, gate, metrics)
-    return check_thresholds(comparison, thresholds, metrics["human_alpha"], alpha, criteria)
+    """Every check of a resolved gate. `known` has what is measured already, on all the items.
+
+    A pass needs every check, so each may spend `alpha`. A fail needs one, so they share it.
+    """
+    thresholds = list_thresholds(comparison, gate, known, probed)
+    fail_alpha = _fail_alpha(alpha, max(len(thresholds), 1) * criteria)
+    checks = [_check(threshold, alpha, fail_alpha) for threshold in thresholds]
+    caps = {c.slice: c for c in checks if (c.metric, c.side) == ("unanswered_rate", "max")}
+    for part in _parts(comparison, gate):
+        if (cap := caps.get(part.name)) and cap.decision != "fail":
+            checks += _skipped_labels(comparison, part, cap, fail_alpha)
+        raters = _measure_part(comparison, part, ["human_alpha"], known)["human_alpha"]
+        if too_noisy(raters):
+            floor = Threshold("human_alpha", "min", LEAST_RATER_ALPHA, raters, part.name)
+            # That the raters fall short is no finding against the judge.
+            check = _check(floor, alpha, alpha)
+            checks.append(updated(check, decision="inconclusive", reason=NOISY_RATERS))
+    return tuple(checks)
 
 
 def decide_threshold(
@@ -68,69 +98,87 @@ def decide_threshold(
 
 
 def list_thresholds(
-    comparison: Comparison, gate: Gate, metrics: Mapping[str, Measured | str]
+    comparison: Comparison,
+    gate: Gate,
+    known: Mapping[str, Measured | str] = {},
+    probed: Probed | None = None,
 ) -> list[Threshold]:
     """Each threshold on all the items, and again on each slice that the gate names."""
-    sides: dict[Literal["min", "max"], dict[str, float] | None] = {"min": gate.min, "max": gate.max}
-    overall = [
-        Threshold(metric, side, limit, metrics.get(metric, _NOT_PROBED))
-        for side, limits in sides.items()
-        for metric, limit in (limits or {}).items()
-    ]
-    thresholds = list(overall)
-    for column, values in gate.slices.items():
-        cells = slice_columns(comparison.items, [column])[column]
-        for value in values:
-            within = (cells == value).to_numpy()
-            there = measure(comparison, [threshold.metric for threshold in overall], within)
-            if not (within & comparison.counted).any():
-                there = dict.fromkeys(there, f'no labelled item has {column} "{value}"')
-            thresholds += [
-                Threshold(
-                    each.metric, each.side, each.value, there[each.metric], f"{column}={value}"
-                )
-                for each in overall
-                if each.metric in there
-            ]
+    thresholds = []
+    for part in _parts(comparison, gate):
+        least, most = gate.min or {}, _caps(comparison, gate, part)
+        found = _measure_part(comparison, part, [*least, *most], known, probed)
+        thresholds += [Threshold(key, "min", least[key], found[key], part.name) for key in least]
+        thresholds += [Threshold(key, "max", most[key], found[key], part.name) for key in most]
     return thresholds
 
 
-def check_thresholds(
+def _parts(comparison: Comparison, gate: Gate) -> Iterator[_Part]:
+    yield _Part(None, np.ones(len(comparison.items), dtype=np.bool_))
+    for column, values in gate.slices.items():
+        cells = slice_columns(comparison.items, [column])[column]
+        for value in values:
+            rows = (cells == value).to_numpy()
+            has_labels = (rows & comparison.counted).any()
+            empty = None if has_labels else f'no labelled item has {column} "{value}"'
+            yield _Part(f"{column}={value}", rows, empty)
+
+
+def _caps(comparison: Comparison, gate: Gate, part: _Part) -> dict[str, float]:
+    """Kappa leaves out the items that raters could not judge, so those bring a cap of their own.
+
+    It is off with the other default cap, and gives way to the gate's own on such verdicts.
+    """
+    caps, whole = gate.max or {}, comparison.whole
+    insufficient = whole.references.code == status_code("insufficient", whole.criterion)
+    is_default = "unanswered_rate" in caps and not {"unfounded_rate", "overreach_rate"} & {*caps}
+    if is_default and (insufficient & whole.counted & part.rows).any():
+        return caps | {"unfounded_rate": MOST_UNFOUNDED}
+    return caps
+
+
+def _measure_part(
     comparison: Comparison,
-    thresholds: list[Threshold],
-    rater_alpha: Measured | str,
-    alpha: float,
-    criteria: int,
-) -> tuple[GateCheck, ...]:
-    """A pass needs every check, so each may spend `alpha`. A fail needs one, so they share it."""
-    fail_alpha = _fail_alpha(alpha, max(len(thresholds), 1) * criteria)
-    checks = [_check(threshold, alpha, fail_alpha) for threshold in thresholds]
-    for check in tuple(checks):
-        is_cap = (check.metric, check.side, check.slice) == ("unanswered_rate", "max", None)
-        if is_cap and check.decision != "fail":
-            checks += _skipped_labels(comparison, check.threshold, fail_alpha)
-    if too_noisy(rater_alpha):
-        floor = _check(
-            Threshold("human_alpha", "min", LEAST_RATER_ALPHA, rater_alpha), alpha, alpha
-        )
-        # That the raters fall short is no finding against the judge.
-        checks.append(updated(floor, decision="inconclusive", reason=NOISY_RATERS))
-    return tuple(checks)
+    part: _Part,
+    names: Sequence[str],
+    known: Mapping[str, Measured | str],
+    probed: Probed | None = None,
+) -> dict[str, Measured | str]:
+    if part.empty:
+        return dict.fromkeys(names, part.empty)
+    found = {} if part.name else dict(known)
+    missing = [name for name in names if name not in found]
+    for name in PROBE_METRICS.keys() & missing:
+        found[name] = probe_effect(comparison, probed, name, part.rows) if probed else _NOT_PROBED
+    return dict.fromkeys(names, _OTHER_SCALE) | found | measure(comparison, missing, part.rows)
 
 
-def _skipped_labels(comparison: Comparison, cap: float, fail_alpha: float) -> Iterator[GateCheck]:
+def _skipped_labels(
+    comparison: Comparison, part: _Part, cap: GateCheck, fail_alpha: float
+) -> Iterator[GateCheck]:
     """Kappa is over answered items, so a judge could pass by skipping those of one label.
 
     A label is checked only once it is shown to be over the cap: a rare one never could be shown
     to be under it. That level is fixed, or each further look would make it easier to get by.
+    While items are yet to be judged, it is also checked if they could show it to be over.
     """
-    labels, reference = comparison.criterion.labels, comparison.references.code
+    labels, whole = comparison.criterion.labels, comparison.whole
     skipped = comparison.counted & (comparison.verdicts.code >= len(labels))
-    for code in np.unique(reference[skipped & (reference < len(labels))]):
-        rate = measure(comparison, ["unanswered_rate"], reference == code)["unanswered_rate"]
-        if isinstance(rate, Measured) and rate.bounds(TAIL / len(labels))[0] > cap:
-            threshold = Threshold("unanswered_rate", "max", cap, rate, f"reference={labels[code]}")
+    in_doubt = part.rows & (skipped | (whole.counted & ~comparison.counted))
+    reference, tail = whole.references.code, TAIL / len(labels)
+    for code in np.unique(reference[in_doubt & (reference < len(labels))]):
+        rows = part.rows & whole.counted & (reference == code)
+        rate = measure(comparison, ["unanswered_rate"], rows)["unanswered_rate"]
+        name = ", ".join(filter(None, [part.name, f"reference={labels[code]}"]))
+        threshold = Threshold("unanswered_rate", "max", cap.threshold, rate, name)
+        if isinstance(rate, Measured) and rate.bounds(tail)[0] > cap.threshold:
             yield _check(threshold, TAIL, fail_alpha / len(labels))
+        elif unjudged := int((rows & ~comparison.counted).sum()):
+            total = int(rows.sum())
+            highest = rate.bounds(cap.alpha)[1] if isinstance(rate, Measured) else 1.0
+            most = min(ceil(highest * total), int((rows & skipped).sum()) + unjudged)
+            if clopper_pearson(most, total).bounds(tail)[0] > cap.threshold:
+                yield _check(threshold, cap.alpha, fail_alpha / len(labels))
 
 
 def _fail_alpha(alpha: float, checks: int) -> float:

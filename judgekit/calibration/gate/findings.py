@@ -4,33 +4,37 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from judgekit.calibration.agreement.metrics import METRICS, is_share
+from judgekit.calibration.agreement.metrics import METRICS, is_share, measure
 from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, too_noisy
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.estimates import FEWEST_ITEMS
+from judgekit.calibration.gate.thresholds import for_sampling
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.assessment import GateCheck
 from judgekit.schema.findings import Finding
 from judgekit.schema.gate import Gate
+from judgekit.stats.association import difference_of
 from judgekit.stats.bootstrap import Measured
+from judgekit.stats.means import proportion
 
 _LEAST_TO_LOOK_BALANCED = 20
 _BALANCE_TOLERANCE = 0.01
 _MANY_CONTESTED = 0.1
-# From this many groups on, intervals hold even where groups differ far more than is assumed.
-_ENOUGH_GROUPS = 50
-_CLEARLY_MORE = 1.25
+_FEW_LEFT_OUT = 0.01
+_UNLIKE_THE_REST = 0.05
 
 
 def gate_findings(
-    comparison: Comparison, gate: Gate, checks: Sequence[GateCheck], rater_alpha: Measured | str
+    comparison: Comparison, gate: Gate, checks: Sequence[GateCheck]
 ) -> tuple[Finding, ...]:
+    """What the labels alone can tell is taken from all of them, also after an early stop."""
     found = (
-        _noisy_raters(rater_alpha),
-        _few_groups(comparison),
-        _many_contested(comparison),
+        _noisy_raters(comparison),
+        _few_groups(comparison.whole),
+        _many_contested(comparison.whole),
         _unsampled_verdicts(comparison),
-        _gate_depends_on_balance(comparison, gate),
+        _looks_balanced(comparison, gate),
         _weak_gate(gate, checks),
     )
     return tuple(filter(None, found))
@@ -46,60 +50,68 @@ def _weak_gate(gate: Gate, checks: Sequence[GateCheck]) -> Finding | None:
     return None
 
 
-def balance_warning(comparison: Comparison) -> Finding | None:
-    """A warning if the labels of a set with undeclared sampling look picked to be half and half."""
-    codes = comparison.references.code[comparison.counted]
-    if comparison.criterion.kind != "binary" or comparison.weights is not None:
+def _looks_balanced(comparison: Comparison, gate: Gate) -> Finding | None:
+    """Labels that are half and half may be so by luck, so that alone does not block."""
+    whole = comparison.whole
+    if whole.is_declared or whole.criterion.kind != "binary" or whole.weights is not None:
         return None
-    fails, passes = np.bincount(codes, minlength=2)[:2]
+    fails, passes = np.bincount(whole.references.code[whole.counted], minlength=2)[:2]
     total = fails + passes
     # A random sample of an even population is seldom closer to even than this.
     tolerance = max(1, min(2 * _BALANCE_TOLERANCE * total, np.sqrt(total) / 4))
     if total < _LEAST_TO_LOOK_BALANCED or abs(passes - fails) > tolerance:
         return None
-    return Finding.warning(
+    figure = f"{passes:,} pass, {fails:,} fail"
+    doubt = _doubt_if_balanced(comparison, gate)
+    return (Finding.blocker if doubt else Finding.warning)(
         "labels_look_balanced",
-        f'The labels of "{comparison.criterion.name}" look balanced ({passes:,} pass, {fails:,} '
-        "fail). If picked that way, kappa reads too high: give --sampling by-label, or else "
-        "random.",
-        figure=f"{passes:,} pass, {fails:,} fail",
+        f'The labels of "{whole.criterion.name}" look balanced ({figure}){doubt}. If picked that '
+        "way, kappa reads too high: give --sampling by-label, or else random.",
+        figure=figure,
     )
 
 
-def _noisy_raters(alpha: Measured | str) -> Finding | None:
+def _doubt_if_balanced(comparison: Comparison, gate: Gate) -> str:
+    """A clause on what else in the run makes the balance matter. Empty if nothing does."""
+    least = gate.min or {}
+    if not any(METRICS[name].depends_on_balance for name in least):
+        return ""
+    passed = comparison.verdicts.code == comparison.criterion.labels.index("pass")
+    sides = comparison.counted, comparison.whole.judged_unlabelled
+    if all(rows.any() for rows in sides):
+        rates = (proportion(passed[rows], comparison.design[rows]).estimate() for rows in sides)
+        low, high = difference_of(*rates).bounds()
+        if max(low, -high) > _UNLIKE_THE_REST:
+            return ", and the verdicts on the unlabelled items are not"
+    by_label = for_sampling(least, comparison.criterion, "by-label")
+    for name, rate in measure(comparison, by_label.keys() - least.keys()).items():
+        if isinstance(rate, Measured) and rate.value < by_label[name]:
+            return f", and {name} is below the {by_label[name]:g} that such a set needs"
+    return ""
+
+
+def _noisy_raters(comparison: Comparison) -> Finding | None:
+    alpha = measure(comparison, ["human_alpha"])["human_alpha"]
     if isinstance(alpha, str) or alpha.value >= LEAST_RATER_ALPHA:
         return None
     figure = f"alpha {alpha.estimate()}"
     said = f"agree too little to certify anything: {figure}, needs {LEAST_RATER_ALPHA}."
     if too_noisy(alpha):
         return Finding.blocker("noisy_raters", f"The raters {said}", figure=figure)
-    message = f"The raters may {said} Label more items twice."
-    return Finding.warning("raters_in_doubt", message, figure=figure)
+    # On a handful of items, one disagreement takes alpha to zero.
+    level = Finding.blocker if alpha.n >= FEWEST_ITEMS else Finding.warning
+    return level("raters_in_doubt", f"The raters may {said} Label more items twice.", figure=figure)
 
 
 def _few_groups(comparison: Comparison) -> Finding | None:
-    design = comparison.design.unweighted[comparison.counted]
-    if design.groups is None or design.group_sizes is None:
-        return None
-    count = len(design.group_sizes)
-    if count < FEW_GROUPS:
-        return Finding.warning(
-            "few_groups",
-            f"The labelled items come from fewer than {FEW_GROUPS} groups ({count}), too few to "
-            "tell how much groups differ. Label items from more groups.",
-            groups=count,
-        )
-    agrees = comparison.agrees[comparison.counted]
-    residuals = agrees - agrees.mean()
-    between = np.square(np.bincount(design.groups, residuals)).sum()
-    assumed = design.adverse_weight * (residuals @ residuals)
-    if count >= _ENOUGH_GROUPS or between <= _CLEARLY_MORE * assumed:
+    sizes = comparison.design[comparison.counted].group_sizes
+    if sizes is None or len(sizes) >= FEW_GROUPS:
         return None
     return Finding.warning(
-        "errors_cluster",
-        f"The judge's mistakes bunch in some of the {count} groups, so the intervals may be too "
-        f"narrow. Label items from {_ENOUGH_GROUPS} groups or more.",
-        groups=count,
+        "few_groups",
+        f"The labelled items come from fewer than {FEW_GROUPS} groups ({len(sizes)}), so the "
+        "intervals are wide. Label items from more groups.",
+        groups=len(sizes),
     )
 
 
@@ -123,20 +135,10 @@ def _unsampled_verdicts(comparison: Comparison) -> Finding | None:
     if not left_out.any():
         return None
     names = " or ".join(outcomes(comparison.criterion)[each] for each in np.unique(code[left_out]))
-    return Finding.warning(
+    matters = left_out.sum() > _FEW_LEFT_OUT * comparison.judged.sum()
+    return (Finding.blocker if matters else Finding.warning)(
         "unlabelled_verdict",
         f"No labelled item has the verdict {names}, so agreement leaves out the "
         f"{left_out.sum():,} items that do. Label some of them.",
         items=int(left_out.sum()),
-    )
-
-
-def _gate_depends_on_balance(comparison: Comparison, gate: Gate) -> Finding | None:
-    gated = sorted(name for name in gate.min or {} if METRICS[name].depends_on_balance)
-    if comparison.sampling != "by-label" or not gated:
-        return None
-    return Finding.warning(
-        "gate_depends_on_balance",
-        f"The set was balanced by label, so the gated {' and '.join(gated)} can read higher here "
-        "than on real traffic.",
     )

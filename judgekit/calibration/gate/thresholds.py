@@ -9,6 +9,8 @@ from judgekit.stats.bootstrap import TAIL
 
 DEFAULT_MIN = {"kappa": 0.6}
 DEFAULT_MAX = {"unanswered_rate": 0.1}
+MOST_UNFOUNDED = 0.1
+# On a set that is half and half, these rates make the default kappa.
 BY_LABEL_MIN = {"tpr": 0.8, "tnr": 0.8}
 
 
@@ -24,10 +26,7 @@ def resolve_gate(gate: Gate, criterion: Criterion, sampling: Sampling, overrides
     # Only an empty side switches the default off; not one that speaks of other scales alone.
     least = _fitted(gate.min or {}, criterion) or _fitted(DEFAULT_MIN, criterion)
     least = {} if gate.min == {} else least
-    if sampling == "by-label" and criterion.kind == "binary" and "kappa" in least:
-        # Balancing a set inflates kappa, but leaves the rates within each class as they are.
-        del least["kappa"]
-        least = BY_LABEL_MIN | least
+    least = for_sampling(least, criterion, sampling)
     # Kappa is over answered items, so other caps do not displace the one on unanswered ones.
     most = {} if gate.max == {} else DEFAULT_MAX | _fitted(gate.max or {}, criterion)
     return Gate(
@@ -35,6 +34,29 @@ def resolve_gate(gate: Gate, criterion: Criterion, sampling: Sampling, overrides
         max=most | _fitted(overrides.max or {}, criterion),
         slices=gate.slices | overrides.slices,
     )
+
+
+def for_sampling(
+    least: dict[str, float], criterion: Criterion, sampling: Sampling
+) -> dict[str, float]:
+    """Picking items by label inflates kappa, so the default one becomes a rate for each label."""
+    is_default = least.get("kappa") == DEFAULT_MIN["kappa"]
+    if not (sampling == "by-label" and criterion.kind == "binary" and is_default):
+        return least
+    rates = {name: max(rate, least.get(name, rate)) for name, rate in BY_LABEL_MIN.items()}
+    return {name: limit for name, limit in least.items() if name != "kappa"} | rates
+
+
+def check_sampling(gate: Gate, criterion: Criterion, sampling: Sampling) -> None:
+    """Refuse a resolved gate with a threshold that items picked by label cannot measure."""
+    for metric, limit in (gate.min or {}).items():
+        if sampling == "by-label" and METRICS[metric].depends_on_balance:
+            rates = ", or gate on tpr and tnr in its place" if criterion.kind == "binary" else ""
+            raise InputError(
+                f'The gate of "{criterion.name}" needs {metric} of {limit:g}, but the items were '
+                f"picked by label, so their {metric} is not that of real traffic. Label a random "
+                f"sample, or one from `judgekit labels sample`{rates}."
+            )
 
 
 def check_gate(gate: Gate, rubric: Rubric) -> None:

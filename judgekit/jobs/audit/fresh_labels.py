@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.agreement.metrics import PROBE_METRICS
-from judgekit.calibration.evaluation import Evaluation, evaluate
+from judgekit.calibration.evaluation import Evaluation, Gates, evaluate
+from judgekit.calibration.gate.thresholds import check_sampling, for_sampling
 from judgekit.calibration.item_key import text_keys
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT, places
@@ -19,7 +19,7 @@ from judgekit.jobs.audit.anchor_audit import compare_humans
 from judgekit.jobs.audit.inputs import AuditInputs
 from judgekit.jobs.audit.result import HumanShift
 from judgekit.jobs.judges import fitted_on
-from judgekit.jobs.labelled_items import read_test_items
+from judgekit.jobs.labelled_items import noisy_elsewhere, read_test_items
 from judgekit.judging.judges.recorded import (
     name_in_files,
     naming_verdicts,
@@ -27,9 +27,13 @@ from judgekit.judging.judges.recorded import (
     recorded_members,
 )
 from judgekit.judging.session import Session
+from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.base import updated
+from judgekit.schema.certificate import Certificate
+from judgekit.schema.choices import Sampling
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.gate import Gate
 from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools
 
@@ -41,6 +45,8 @@ class FreshLabels:
     sources: Sources
     dataset: Dataset
     labelled: LabelledItems
+    gates: Gates
+    """The certificate's, as they apply to labels that were picked like these."""
 
 
 def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
@@ -59,10 +65,32 @@ def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
     dataset = naming_verdicts(dataset, name_in_files(judge))
     fitted = fitted_on([judge], [inputs.runner.instrument.rubric])
     labelled = read_test_items(dataset, options.sampling, fitted_on=fitted)
-    fresh = FreshLabels(sources, replace(dataset, items=labelled.items), labelled)
+    gates = {
+        row.criterion: _gate_for(inputs.certificate, row, labelled.sampling)
+        for row in inputs.certificate.results
+    }
+    fresh = FreshLabels(sources, replace(dataset, items=labelled.items), labelled, gates)
     for model in recorded_members(judge):
         _check_replies(fresh, model)
     return fresh
+
+
+def _gate_for(certificate: Certificate, certified: CriterionResult, sampling: Sampling) -> Gate:
+    criterion = certificate.instrument.rubric.criterion(certified.criterion)
+    gate = certificate.gates[criterion.name]
+    least = for_sampling(gate.min or {}, criterion, sampling)
+    for name, limit in least.items():
+        then = certified.metrics.get(name)
+        # An unchanged judge would fail, and that would latch a drift that is none.
+        if limit != (gate.min or {}).get(name) and then and then.value < limit:
+            raise InputError(
+                f"Items that were picked by label need {name} of {limit:g} in place of kappa, but "
+                f'on "{criterion.name}" the judge was certified with {then}. Label a random '
+                "sample, or one from `judgekit labels sample`."
+            )
+    gate = updated(gate, min=least)
+    check_sampling(gate, criterion, sampling)
+    return gate
 
 
 def _check_replies(fresh: FreshLabels, model: str) -> None:
@@ -98,19 +126,12 @@ def _known(inputs: AuditInputs, items: pd.DataFrame) -> Bools:
 
 
 def rerun_gate(inputs: AuditInputs, fresh: FreshLabels, session: Session) -> Evaluation:
-    """The certified thresholds, but for those on probes, which labels do not move."""
-
-    def unprobed(side: dict[str, float] | None) -> dict[str, float]:
-        return {key: value for key, value in (side or {}).items() if key not in PROBE_METRICS}
-
-    gates = {
-        name: updated(gate, min=unprobed(gate.min), max=unprobed(gate.max))
-        for name, gate in inputs.certificate.gates.items()
-    }
-    gated = [column for gate in gates.values() for column in gate.slices]
+    gated = [column for gate in fresh.gates.values() for column in gate.slices]
     by = [*dict.fromkeys([*inputs.options.slices, *gated])]
     session = session.on(fresh.dataset)
-    return evaluate(inputs.runner, fresh.labelled, gates, session, by=by, diagnostics=False)
+    rerun = evaluate(inputs.runner, fresh.labelled, fresh.gates, session, by=by, diagnostics=False)
+    noisy = noisy_elsewhere(fresh.sources, fresh.dataset, (row.metrics for row in rerun.results))
+    return replace(rerun, findings=(*rerun.findings, *noisy))
 
 
 def human_shifts(inputs: AuditInputs, labelled: LabelledItems) -> dict[str, HumanShift | None]:

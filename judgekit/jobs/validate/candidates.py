@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.calibration.evaluation import probed_items
-from judgekit.calibration.gate.thresholds import check_gate, resolve_gate
+from judgekit.calibration.gate.thresholds import check_gate, check_sampling, resolve_gate
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.holdout import leaked_examples
 from judgekit.calibration.slices import check_slices, slice_columns
@@ -155,6 +155,8 @@ def check_candidates(
         for gate in (rubric.gate, gate_overrides(options)):
             check_gate(gate, rubric)
             _check_gated_slices(gate, labelled.items)
+        for criterion in rubric.criteria:
+            check_sampling(tested.gates[criterion.name], criterion, labelled.sampling)
         if probed_items(labelled, tested.gates, options.probe) and tested.runner.traits.reads_files:
             raise InputError(
                 f"Probes ask the judge again, and {tested.runner.title} is only recorded. "

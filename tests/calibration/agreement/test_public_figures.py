@@ -44,6 +44,7 @@ def test_nq301(result_of):
     result = result_of("nq301", "gpt-4")
     assert rounded(result, "agreement", "kappa") == [0.8463, 0.6951]
     assert (result.n, result.counts.invalid, result.decision) == (1490, 3, "pass")
+    assert round(result.metrics["human_agreement"].value, 3) == 0.869
 
 
 def test_llmbar_has_a_judge_that_picks_by_position(result_of):

@@ -3,13 +3,11 @@ from scipy.stats import beta
 
 from judgekit.calibration.gate.assessment import assess
 from judgekit.calibration.gate.decision import gate_checks
-from judgekit.calibration.gate.findings import balance_warning
 from judgekit.calibration.gate.thresholds import check_gate, look_alpha, resolve_gate
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import decide
 from judgekit.schema.gate import Gate
 from judgekit.schema.rubric import Rubric
-from judgekit.stats.means import clopper_pearson
 from tests.support.comparisons import BINARY, ORDINAL, compare, from_counts
 
 DEFAULT = resolve_gate(Gate(), BINARY, "random", Gate())
@@ -25,7 +23,9 @@ DEFAULT = resolve_gate(Gate(), BINARY, "random", Gate())
         ({"agreement": 0.8}, BINARY, "random", None, {"agreement": 0.8}),
         ({}, BINARY, "random", None, {}),
         (None, BINARY, "by-label", {"tnr": 0.7}, {"tpr": 0.8, "tnr": 0.7}),
-        ({"kappa": 0.7, "tpr": 0.9}, BINARY, "by-label", None, {"tpr": 0.9, "tnr": 0.8}),
+        ({"kappa": 0.6, "tpr": 0.9}, BINARY, "by-label", None, {"tpr": 0.9, "tnr": 0.8}),
+        ({"kappa": 0.6, "tpr": 0.5}, BINARY, "by-label", None, {"tpr": 0.8, "tnr": 0.8}),
+        ({"kappa": 0.9}, BINARY, "by-label", None, {"kappa": 0.9}),
         (None, ORDINAL, "by-label", None, {"weighted_kappa": 0.6}),
         ({"kappa": 0.5, "tpr": 0.9}, ORDINAL, "random", None, {"weighted_kappa": 0.5}),
         ({"tpr": 0.9}, ORDINAL, "random", None, {"weighted_kappa": 0.6}),
@@ -102,8 +102,6 @@ def test_what_cannot_be_measured_never_passes():
     assert assess(all_pass, Gate(min={}, max={}), 0.025, ()).decision == "inconclusive"
     probed = Gate(max={"padding_effect": 0.1})
     assert "--probe" in assess(all_pass, probed, 0.025, ()).gate[0].reason
-    extra = {"padding_effect": clopper_pearson(0, 100)}
-    assert assess(all_pass, probed, 0.025, (), extra).decision == "pass"
 
 
 def test_a_judge_that_never_answers_fails():
@@ -153,10 +151,20 @@ def test_a_judge_on_the_threshold_is_too_close_to_call():
     assert (result.labels_needed.even_chance, result.labels_needed.likely) == (None, None)
 
 
-def test_a_set_that_looks_balanced_is_pointed_out():
-    assert "--sampling by-label" in balance_warning(from_counts(45, 5, 5, 45)).message
-    assert balance_warning(from_counts(50, 5, 5, 40)) is None
-    assert balance_warning(from_counts(3, 0, 0, 3)) is None
+@pytest.mark.parametrize(
+    ("counts", "levels"),
+    [
+        ((45, 5, 5, 45), ["warning"]),
+        ((500, 0, 150, 350), ["blocks"]),
+        ((50, 5, 5, 40), []),
+        ((3, 0, 0, 3), []),
+    ],
+)
+def test_a_set_that_looks_balanced_blocks_a_judge_that_would_not_pass_as_one(counts, levels):
+    result = assess(from_counts(*counts, is_declared=False), DEFAULT, 0.025, ())
+    assert [each.level for each in result.findings] == levels
+    assert all("--sampling by-label" in each for each in result.warnings)
+    assert not assess(from_counts(*counts), DEFAULT, 0.025, ()).findings
 
 
 @pytest.mark.parametrize(("groups", "warned"), [(9, True), (10, False)])
@@ -166,10 +174,9 @@ def test_few_groups_are_pointed_out(groups, warned):
     assert any("fewer than 10 groups" in warning for warning in result.warnings) == warned
 
 
-@pytest.mark.parametrize(
-    ("group", "warned"), [(lambda i: i // 10, True), (lambda i: i % 20, False)]
-)
-def test_mistakes_that_bunch_in_groups_are_pointed_out(group, warned):
-    columns = {"group": [str(group(i)) for i in range(200)]}
-    result = assess(from_counts(90, 10, 10, 90, columns=columns), DEFAULT, 0.025, ())
-    assert any("bunch in some of the 20 groups" in each for each in result.warnings) == warned
+def test_mistakes_that_bunch_in_groups_keep_the_same_counts_from_passing():
+    def decision(group):
+        columns = {"group": [str(group(i)) for i in range(400)]}
+        return assess(from_counts(180, 20, 20, 180, columns=columns), DEFAULT, 0.025, ()).decision
+
+    assert (decision(lambda i: i // 20), decision(lambda i: i % 20)) == ("inconclusive", "pass")
