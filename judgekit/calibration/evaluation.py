@@ -32,6 +32,8 @@ from judgekit.stats.bootstrap import Bools
 # Each stop costs a share of the error rate, so there are few, each three times the last.
 _STOPS = (40, 120, 360, 1080)
 _PROBED_ITEMS = 100
+# A scope of its own, or the control would read back the very replies that it checks.
+_PROBE_SCOPE = "probes"
 _CONTROL = "control"
 
 Gates = Mapping[str, Gate]
@@ -122,7 +124,7 @@ def preview_evaluation(
     if (plain := runner.preview(items, session)) is None:
         return None
     variants = _probe_variants(items[:size], runner) if size else ()
-    scoped = _for_probes(session)
+    scoped = session.scoped(_PROBE_SCOPE)
     probes = [found for _, each in variants if (found := runner.preview(each, scoped))]
     total = Preview.total([plain, *probes])
     probe_calls = sum(each.calls for each in probes)
@@ -134,11 +136,6 @@ def probed_items(labelled: LabelledItems, gates: Gates, probe: bool) -> int:
     gated = {key for gate in gates.values() for key in (*(gate.min or ()), *(gate.max or ()))}
     # A gate may be too tight for any sample to decide, so then every item is probed.
     return len(labelled.rows) if gated & {*PROBE_METRICS} else _PROBED_ITEMS * probe
-
-
-def _for_probes(session: Session) -> Session:
-    """A scope within the caller's, or the control would read back the replies that it checks."""
-    return session.scoped(f"{session.scope} probes".lstrip())
 
 
 def _stages(labelled: LabelledItems, stop_early: bool, seed: int) -> list[Bools]:
@@ -221,10 +218,10 @@ def _probe(
     swapped = comparisons[0].verdicts.by_order[0][rows] == ABSENT
     sample = in_fixed_orders(comparisons[0].items.iloc[rows], runner.instrument, swapped)
     for _, items in _probe_variants(sample, runner) if session.options.batch else ():
-        runner.send_ahead(items, _for_probes(session))
+        runner.send_ahead(items, session.scoped(_PROBE_SCOPE))
     calls = {}
     for name, items in _probe_variants(sample, runner):
-        judged = runner.grade(items, _for_probes(session))
+        judged = runner.grade(items, session.scoped(_PROBE_SCOPE))
         made.append(judged.made)
         if reason := runner.why_incomplete(judged, f"The probes of {runner.title}"):
             return None, reason
