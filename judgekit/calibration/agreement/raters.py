@@ -95,7 +95,7 @@ def _called_in(votes: Ints) -> Bools:
     sizes = np.einsum("ij->i", votes)
     two, more = sizes == 2, sizes > 2
     if min(two.sum(), more.sum()) < _FEWEST_TIE_BREAKS:
-        return np.zeros_like(more)
+        return np.zeros(len(votes), dtype=np.bool_)
     disputed = np.count_nonzero(votes, axis=1) > 1
     # Left to chance, three raters differ only half as often again as two.
     called_in: Bools = more & (disputed[more].mean() > max(0.5, 4 * disputed[two].mean()))
