@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.agreement.metrics import PROBE_METRICS
+from judgekit.calibration.agreement.probe_effects import Probed
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.diagnostics.diagnosis import Probed, diagnose
+from judgekit.calibration.diagnostics.diagnosis import diagnose
 from judgekit.calibration.gate.assessment import assess
 from judgekit.calibration.gate.decision import gate_checks
-from judgekit.calibration.gate.findings import balance_warning
+from judgekit.calibration.gate.findings import gate_findings
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT
@@ -90,20 +91,11 @@ def evaluate(
     results, criteria = [], len(comparisons)
     for comparison in comparisons:
         gate = gates[comparison.criterion.name]
-        if not diagnostics:
-            results.append(assess(comparison, gate, alpha, by, criteria=criteria))
-            continue
-        found = diagnose(comparison, runner.instrument.judge.model, criteria, probed)
-        result = assess(comparison, gate, alpha, by, found.probes, criteria)
-        balance = None if labelled.is_declared else balance_warning(comparison)
-        result = result.with_findings(*filter(None, [balance]))
-        results.append(
-            updated(
-                result,
-                diagnostics=found.diagnostics,
-                reliability=found.reliability,
-            )
-        )
+        result = assess(comparison, gate, alpha, by, probed, criteria)
+        if diagnostics:
+            found = diagnose(comparison, runner.instrument.judge.model, criteria, probed)
+            result = updated(result, diagnostics=found.diagnostics, reliability=found.reliability)
+        results.append(result)
     findings = (*labelled.findings, *runner.findings(judged))
     return Evaluation(
         runner,
@@ -177,13 +169,18 @@ def _judge(
         comparisons = reached.compare(runner.title, judged.calls)
         if is_last or runner.why_incomplete(judged):
             break
-        checks = (
-            gate_checks(each, gates[each.criterion.name], alpha, criteria=len(comparisons))
-            for each in comparisons
-        )
-        if decide(map(decide, checks)) != "inconclusive":
+        if _is_decided(comparisons, gates, alpha):
             return judged, comparisons, int(rows.sum())
     return judged, comparisons, None
+
+
+def _is_decided(comparisons: Sequence[Comparison], gates: Gates, alpha: float) -> bool:
+    decisions = []
+    for comparison in comparisons:
+        gate = gates[comparison.criterion.name]
+        checks = gate_checks(comparison, gate, alpha, criteria=len(comparisons))
+        decisions.append(decide(checks, gate_findings(comparison, gate, checks)))
+    return decide(decisions) != "inconclusive"
 
 
 def _joined(parts: list[Judged]) -> Judged:
