@@ -149,6 +149,6 @@ def _findings(scored: ScoredItems, method: Method) -> Iterator[Finding]:
             yield Finding.warning(
                 "few_groups",
                 f"The {'labels' if scored.rated.any() else 'items'} come from fewer than "
-                f"{FEW_GROUPS} groups ({count}), so the interval may be too narrow.",
+                f"{FEW_GROUPS} groups ({count}), so the interval is wide.",
                 groups=count,
             )

@@ -121,7 +121,7 @@ def draw_mean(sample: Sample, units: Ints | None) -> Draws:
     heaviest = np.zeros(len(sizes))
     np.maximum.at(heaviest, strata, weights)
     adverse *= np.where(heaviest > 0, heaviest, 1.0)[:, None]
-    adverse *= sample.design.unweighted[sample.labelled].adverse_weight
+    adverse *= _unseen_group(sample, strata)
 
     items, labels, valued, sums = (
         _draw_by_item(terms, strata, rng) if units is None else _draw_by_unit(terms, strata, units)
@@ -136,6 +136,17 @@ def draw_mean(sample: Sample, units: Ints | None) -> Draws:
         seen + unseen * sample.highest,
         (sample.lowest, sample.highest),
     )
+
+
+def _unseen_group(sample: Sample, strata: Ints) -> float:
+    """What one weighs, from how the values that are unusual for their stratum bunch in groups."""
+    design = sample.design.unweighted[sample.labelled]
+    if design.group_sizes is None:
+        return design.adverse_weight
+    values, strata = np.nan_to_num(sample.values[sample.labelled]), strata[sample.labelled]
+    for stratum in np.unique(strata):
+        values[strata == stratum] -= np.quantile(values[strata == stratum], 0.5, method="lower")
+    return design.adverse_weight_given(values)
 
 
 def _point_estimate(terms: Floats, strata: Ints) -> float:
