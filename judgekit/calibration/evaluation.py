@@ -45,6 +45,8 @@ class Evaluation:
     runner: JudgeRunner
     gates: Gates
     look: int
+    alpha: float
+    """The chance of a false pass that it spent."""
     judged: Judged
     comparisons: list[Comparison]
     """One for each criterion, as are the `results`."""
@@ -88,19 +90,18 @@ def evaluate(
     check_on_scale(judged.calls, runner.title)
     if (size := probed_items(labelled, gates, probe)) and not incomplete:
         probed, incomplete = _probe(runner, comparisons, size, session, made)
-    results, criteria = [], len(comparisons)
-    for comparison in comparisons:
-        gate = gates[comparison.criterion.name]
-        result = assess(comparison, gate, alpha, by, probed, criteria)
-        if diagnostics:
-            found = diagnose(comparison, runner.instrument.judge.model, criteria, probed)
-            result = updated(result, diagnostics=found.diagnostics, reliability=found.reliability)
-        results.append(result)
+    results = _assess_all(comparisons, gates, alpha, by, probed)
+    for place, comparison in enumerate(comparisons if diagnostics else ()):
+        found = diagnose(comparison, runner.instrument.judge.model, len(comparisons), probed)
+        results[place] = updated(
+            results[place], diagnostics=found.diagnostics, reliability=found.reliability
+        )
     findings = (*labelled.findings, *runner.findings(judged))
     return Evaluation(
         runner,
         gates,
         look,
+        alpha,
         judged,
         comparisons,
         results,
@@ -110,6 +111,29 @@ def evaluate(
         made,
         findings,
     )
+
+
+def held_to(evaluation: Evaluation, alpha: float, by: Sequence[str]) -> Evaluation:
+    """The same verdicts, decided at another error rate."""
+    again = _assess_all(evaluation.comparisons, evaluation.gates, alpha, by, evaluation.probed)
+    results = [
+        updated(new, diagnostics=old.diagnostics, reliability=old.reliability)
+        for new, old in zip(again, evaluation.results, strict=True)
+    ]
+    return replace(evaluation, alpha=alpha, results=results)
+
+
+def _assess_all(
+    comparisons: Sequence[Comparison],
+    gates: Gates,
+    alpha: float,
+    by: Sequence[str],
+    probed: Probed | None,
+) -> list[CriterionResult]:
+    return [
+        assess(each, gates[each.criterion.name], alpha, by, probed, len(comparisons))
+        for each in comparisons
+    ]
 
 
 def preview_evaluation(
@@ -133,9 +157,21 @@ def preview_evaluation(
 
 def probed_items(labelled: LabelledItems, gates: Gates, probe: bool) -> int:
     """How many items are judged again after each probe."""
-    gated = {key for gate in gates.values() for key in (*(gate.min or ()), *(gate.max or ()))}
     # A gate may be too tight for any sample to decide, so then every item is probed.
-    return len(labelled.rows) if gated & {*PROBE_METRICS} else _PROBED_ITEMS * probe
+    return len(labelled.rows) if _gates_a_probe(gates) else _PROBED_ITEMS * probe
+
+
+def gated_probes(
+    runner: JudgeRunner, items: pd.DataFrame, gates: Gates, session: Session
+) -> Iterator[tuple[pd.DataFrame, Session]]:
+    """The items after each probe, if the gates rest on probes, and the session for them."""
+    for _, variant in _probe_variants(items, runner) if _gates_a_probe(gates) else ():
+        yield variant, _for_probes(session)
+
+
+def _gates_a_probe(gates: Gates) -> bool:
+    gated = {key for gate in gates.values() for key in (*(gate.min or ()), *(gate.max or ()))}
+    return bool(gated & {*PROBE_METRICS})
 
 
 def _stages(labelled: LabelledItems, stop_early: bool, seed: int) -> list[Bools]:

@@ -22,7 +22,7 @@ from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
 from judgekit.schema.sample_design import SampleDesign
 from judgekit.stats.bootstrap import Bools, Floats
-from judgekit.store.ledger import dev_history_path
+from judgekit.store.ledger import dev_history_path, shared_folder
 from judgekit.store.page_labels import is_page_file, read_rows
 from judgekit.store.samples import designs_in, read_design
 
@@ -63,7 +63,7 @@ def read_labelled(
         raise InputError(
             f"{dataset.name} has no labelled item left to test on: {left_out:,} were dev items or "
             "fitted on, or are in a group with one. Label new items. If no judge was tuned on "
-            f"these, delete {dev_history_path()}."
+            f"these, delete {dev_history_path()} and the files {shared_folder() / 'dev-*.json'}."
         )
     if not rows.any():
         raise InputError(f"The {split} split of {dataset.name} has no items. Add some to it.")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from judgekit.calibration.evaluation import Evaluation
+from judgekit.calibration.evaluation import Evaluation, Gates, gated_probes
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import call_codes, places
 from judgekit.certificates.baseline import served_by
@@ -49,24 +49,30 @@ class _UnansweredError(Exception):
     """A call failed, so nothing shows whether the cached replies hold."""
 
 
-def recheck(runner: JudgeRunner, labelled: LabelledItems, session: Session) -> Recheck:
+def recheck(
+    runner: JudgeRunner, labelled: LabelledItems, gates: Gates, session: Session
+) -> Recheck:
     """Confirm the cached replies of a judge and of each member, or else drop them all."""
     result = Recheck(runner)
     if not runner.traits.live:
         return result
     items = _in_turns(labelled, session.options.seed)
-    recalled = list(_recalled(runner, items, session))
+    recalled = [
+        (part, old, asked, scope)
+        for asked, scope in [(items, session), *gated_probes(runner, items, gates, session)]
+        for part, old in _recalled(runner, asked, scope)
+    ]
     try:
-        changed = [
+        outdated = (
             part.title
-            for part, old in recalled
-            if not part.traits.deterministic
-            and _has_changed(part, old, items, session, result.made)
-        ]
+            for part, old, asked, scope in recalled
+            if not part.traits.deterministic and _has_changed(part, old, asked, scope, result.made)
+        )
+        changed = next(outdated, None)
     except _UnansweredError as error:
         result.incomplete = str(error)
         return result
-    for _, old in recalled:
+    for _, old, _, _ in recalled:
         if changed:
             for key in old.keys:
                 old.cache.drop(key)
@@ -74,8 +80,7 @@ def recheck(runner: JudgeRunner, labelled: LabelledItems, session: Session) -> R
             old.cache.confirm(old.keys, instant().timestamp())
     if changed:
         message = (
-            f"{changed[0]} no longer answers as in its cached replies, so the items are judged "
-            "afresh."
+            f"{changed} no longer answers as in its cached replies, so the items are judged afresh."
         )
         session.observer.note(message)
         result.runner = replace(runner, oldest_reply=session.started)

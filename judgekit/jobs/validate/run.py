@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from judgekit.calibration.agreement.comparing_judges import compare_judges
-from judgekit.calibration.evaluation import Evaluation, evaluate, preview_evaluation
+from judgekit.calibration.evaluation import Evaluation, evaluate, held_to, preview_evaluation
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.usage import bill, summarize_usage
 from judgekit.certificates.baseline import baseline_size
@@ -93,9 +93,10 @@ def try_candidates(
     dataset, stop_early = replace(whole, items=labelled.items), stops_early(options)
     result, session = _opening(dataset, labelled), session.on(dataset)
     earlier = read_attempts(labelled, stop_early, options.seed, candidates[0].path)
-    rechecks = [recheck(tested.runner, labelled, session) for tested in candidates]
+    rechecks = [recheck(tested.runner, labelled, tested.gates, session) for tested in candidates]
     candidates = [replace(c, runner=r.runner) for c, r in zip(candidates, rechecks, strict=True)]
 
+    judges_tried = earlier.judges(candidates)
     of_run = [_GATE_CHANGED] if earlier.is_gate_changed(candidates) else []
 
     def attempt(tested: Candidate) -> Evaluation:
@@ -105,7 +106,7 @@ def try_candidates(
             tested.gates,
             session,
             look=earlier.look(tested),
-            judges=earlier.judges(candidates),
+            judges=judges_tried,
             by=options.slices,
             probe=options.probe,
             stop_early=stop_early,
@@ -118,6 +119,10 @@ def try_candidates(
     tried = [
         each.applied_to(attempt(tested)) for tested, each in zip(candidates, rechecks, strict=True)
     ]
+    # Only its verdicts show that a judge of a known name is another one.
+    if (counted := earlier.judges(candidates, tried)) > judges_tried:
+        share, judges_tried = judges_tried / counted, counted
+        tried = [held_to(each, each.alpha * share, options.slices) for each in tried]
     of_all = (
         *absent_findings(tried, whole),
         *noisy_elsewhere(options.sources, whole, (row.metrics for row in tried[0].results)),
