@@ -49,6 +49,8 @@ class Reply(Model):
     latency: float | None = None
     served_model: str | None = None
     system_fingerprint: str | None = None
+    stamp: str | None = None
+    """A digest of the id and the time that the server gave it, which a cache would repeat."""
     sent: dict[str, JsonValue] = {}
     """The generation parameters as they were sent."""
     left_out: tuple[str, ...] = ()
@@ -66,6 +68,8 @@ class Ticket(Model):
     left_out: tuple[str, ...] = ()
     batches: tuple[str, ...] = ()
     """The provider's id. None until that has been heard, and several while it is in doubt."""
+    missing_since: float | None = None
+    """When the provider began to say that it knows no such batch."""
 
 
 class Observer:

@@ -24,6 +24,9 @@ class MemoryCache(dict):
     def tickets(self):
         return {}
 
+    def keys_stamped(self, stamp, most):
+        return {key for key, reply in self.items() if reply.stamp == stamp}
+
     def scoped(self, name):
         return self
 

@@ -67,6 +67,9 @@ class Cache(Protocol):
     def keep_ticket(self, keys: Sequence[str], ticket: Ticket | None) -> None:
         """Note that these calls are in this batch, or no longer in any."""
 
+    def keys_stamped(self, stamp: str, most: int) -> set[str]:
+        """The keys, in any scope, of the replies with this `Reply.stamp`."""
+
 
 Requests = Iterator[tuple[str, Request]]
 """Each with its cache key."""
@@ -101,7 +104,7 @@ class Backend(Protocol):
         """Deliver each outcome on this thread, in any order. Returns why it stopped early.
 
         Once `halted`, `requests` ends, and those already drawn from it are not to be sent.
-        `cache` is only for the tickets of batches.
+        `cache` is only for the tickets of batches, and the stamps of earlier replies.
         """
 
     def send_ahead(

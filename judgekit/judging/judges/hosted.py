@@ -55,9 +55,13 @@ class HostedRunner(PromptedRunner):
         return Judge.model_validate(judge.model_dump(exclude_unset=True) | given)
 
     def connect(self, session: Session) -> Backend:
-        from judgekit.judging.backends.hosted.batch import BatchBackend  # which imports httpx
+        # These import httpx.
+        from judgekit.judging.backends.hosted.batch import BatchBackend
+        from judgekit.judging.backends.hosted.pick_up import PickUpBackend
 
-        kind = BatchBackend if session.options.batch else HostedBackend
+        # A service must answer now, whatever is out in a batch.
+        live = HostedBackend if session.options.in_service else PickUpBackend
+        kind = BatchBackend if session.options.batch else live
         return kind(self._parameters, session.options, session.budget, session.observer)
 
     def needs_trust(self, options: CallOptions) -> str | None:

@@ -1,7 +1,7 @@
 """The back end of a model that litellm reaches: its cache keys, its prices and its calls."""
 
 import threading
-from functools import cached_property
+from functools import partial
 from itertools import chain
 
 from judgekit.judging.backends.budget import Budget
@@ -10,12 +10,13 @@ from judgekit.judging.backends.hosted.cost import (
     BATCH_PRICE,
     cost_of,
     likely_tokens,
-    most_tokens,
     prices_of,
+    worst_cost,
 )
 from judgekit.judging.backends.hosted.credentials import access_of, check_access
 from judgekit.judging.backends.hosted.dask import DaskClient, check_cluster
 from judgekit.judging.backends.hosted.parameters import Parameters
+from judgekit.judging.backends.hosted.replays import ReplayGuard
 from judgekit.judging.backends.hosted.replies import ending
 from judgekit.judging.backends.hosted.retry_scheduler import Pacer, RetryScheduler, Sender
 from judgekit.judging.backends.protocol import (
@@ -30,7 +31,6 @@ from judgekit.options import CallOptions
 from judgekit.schema.base import digest, updated
 from judgekit.schema.calling import Observer, Reply
 from judgekit.schema.errors import InputError
-from judgekit.schema.judge import Prices
 
 
 class HostedBackend:
@@ -56,7 +56,7 @@ class HostedBackend:
         check_cluster(self._options)
         if not self._options.scheduler:  # whose workers hold the key themselves
             self._access.key()
-        if self._budget.max_cost is not None and self._prices is None:
+        if self._budget.max_cost is not None and prices_of(self._judge) is None:
             raise InputError(
                 f"--max-cost needs the prices of {self._judge.model}, which are not known. "
                 "Give them in a judge file, in US dollars for a million tokens:\n"
@@ -69,7 +69,8 @@ class HostedBackend:
 
     def estimate(self, request: Request) -> tuple[int, float | None]:
         tokens = likely_tokens(request, self._judge.decoding.max_tokens, self._judge.model)
-        return tokens[0], cost_of(self._prices, *tokens) if self._prices else None
+        prices = prices_of(self._judge, tokens[0])
+        return tokens[0], cost_of(prices, *tokens) if prices else None
 
     def reuse(self, stored: Reply) -> Reply | None:
         end = ending(stored.finish_reason)
@@ -82,10 +83,12 @@ class HostedBackend:
         """The judge's own prices win over litellm's, also for replies stored before."""
         if reply.input_tokens is None or reply.output_tokens is None:
             return reply
-        if (reply.cost is not None and self._judge.prices is None) or self._prices is None:
+        if reply.cost is not None and self._judge.prices is None:
+            return reply
+        if (prices := prices_of(self._judge, reply.input_tokens)) is None:
             return reply
         cached = reply.cache_read_tokens, reply.cache_write_tokens
-        cost = cost_of(self._prices, reply.input_tokens, reply.output_tokens, *cached)
+        cost = cost_of(prices, reply.input_tokens, reply.output_tokens, *cached)
         return updated(reply, cost=cost * BATCH_PRICE if reply.batched else cost)
 
     def send(
@@ -102,21 +105,19 @@ class HostedBackend:
                 target = Target(self._access, self._parameters, options.timeout, threads)
                 spread = options.workers or options.scheduler
                 self._sender = DaskClient(target, options) if spread else LitellmClient(target)
-        wanted = self._telling_of_batch(chain([first], requests), cache)
-        calls = ((key, r, self._worst_case(r)) for key, r in wanted)
-        scheduler = RetryScheduler(self._access, options, self._budget, self._observer, self._pacer)
-        return scheduler.run(calls, self._sender, self._priced, deliver, halted)
+        requests, send = chain([first], requests), partial(self._schedule, self._sender)
+        if options.in_service:  # whose callers may well send the same item twice
+            return send(requests, deliver, halted)
+        return ReplayGuard(self._access.where, self.key, cache, deliver, halted).run(send, requests)
 
-    def _telling_of_batch(self, requests: Requests, cache: Cache) -> Requests:
-        out = {} if self._options.batch else cache.tickets()
-        for key, request in requests:
-            if key in out and "batch" not in self._pacer.told:
-                self._pacer.told.add("batch")
-                self._observer.note(
-                    f"{self._judge.title}: calls that are out in a batch are being paid for again. "
-                    "To collect them instead, stop this command and add --batch."
-                )
-            yield key, request
+    def _schedule(
+        self, sender: Sender, requests: Requests, deliver: Deliver, halted: Halted
+    ) -> str | None:
+        calls = ((key, r, self._worst_case(r)) for key, r in requests)
+        scheduler = RetryScheduler(
+            self._access, self._options, self._budget, self._observer, self._pacer
+        )
+        return scheduler.run(calls, sender, self._priced, deliver, halted)
 
     def send_ahead(
         self, requests: Requests, deliver: Deliver, halted: Halted, cache: Cache
@@ -128,12 +129,7 @@ class HostedBackend:
             self._sender.close()
             self._sender = None
 
-    @cached_property
-    def _prices(self) -> Prices | None:
-        return prices_of(self._judge)
-
     def _worst_case(self, request: Request) -> float:
-        if self._budget.max_cost is None or self._prices is None:
+        if self._budget.max_cost is None:
             return 0.0
-        tokens = most_tokens(request, self._judge.decoding.max_tokens, self._judge.model)
-        return cost_of(self._prices, *tokens)
+        return worst_cost(self._judge, request) or 0.0

@@ -8,7 +8,7 @@ import json
 import secrets
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from tempfile import TemporaryFile
@@ -16,7 +16,8 @@ from typing import IO
 
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.backends.hosted.backend import HostedBackend
-from judgekit.judging.backends.hosted.batch_apis import BATCH_APIS, BatchApi, BatchError, Row, State
+from judgekit.judging.backends.hosted.batch_apis import BATCH_APIS, BatchApi, BatchError, State
+from judgekit.judging.backends.hosted.batch_queue import BatchQueue
 from judgekit.judging.backends.hosted.client import Target
 from judgekit.judging.backends.hosted.cost import BATCH_PRICE
 from judgekit.judging.backends.hosted.errors import Fault
@@ -27,11 +28,13 @@ from judgekit.judging.backends.protocol import Cache, Deliver, Failure, Halted, 
 from judgekit.options import CallOptions
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Observer, Reply, Ticket
-from judgekit.schema.errors import InputError
+from judgekit.schema.errors import InputError, name_some
 
 _FIRST_POLL_SECONDS = 0.5
 _LONGEST_POLL_SECONDS = 60.0
 _LISTED_AFTER_SECONDS = 5.0  # from creating a batch until its absence from the list is believed
+_GONE_AFTER_SECONDS = 24 * 3600  # from the first 404, which leaves time to find the right key
+_KEPT_SECONDS = 31 * 24 * 3600  # longer than either provider keeps a batch's results
 _MOST_LIVE_CALLS = 100
 _MOST_LIVE_FAILURES = 3
 
@@ -88,7 +91,7 @@ class BatchBackend(HostedBackend):
         self._kind = BATCH_APIS[self._access.provider]
         self._connection: BatchApi | None = None
         self._has_answered = False
-        self._most_rows = self._kind.most_rows
+        self._queue = BatchQueue(self._kind.most_rows)
         self._set_aside: dict[str, float] = {}  # by the row's id
         self._announced: set[str] = set()
 
@@ -113,6 +116,7 @@ class BatchBackend(HostedBackend):
             return None
         self._try_live(run, _MOST_LIVE_CALLS)
         while run.wanted and not halted():
+            self._await_room(run)
             over_budget = self._submit(run)
             if run.batches:
                 if lost_touch := self._await_one(run):
@@ -120,6 +124,21 @@ class BatchBackend(HostedBackend):
             elif isinstance(run.stop, InputError):
                 raise run.stop
             elif reason := run.stop or over_budget:
+                return reason
+        return halted()
+
+    def pick_up(
+        self, wanted: dict[str, Request], deliver: Deliver, halted: Halted, cache: Cache
+    ) -> str | None:
+        """Collect the batches that have ended, and send nothing. Returns why some are still out.
+
+        The calls that have no outcome are left in `wanted`.
+        """
+        self.check()
+        run = _Run(wanted, deliver, halted, cache, cache.tickets())
+        self._resume(run)
+        while run.batches and not halted():
+            if reason := self._await_one(run, patient=False):
                 return reason
         return halted()
 
@@ -150,12 +169,16 @@ class BatchBackend(HostedBackend):
             return None
         self.check()
         run = _Run(wanted, deliver, halted, cache, cache.tickets())
+        self._resume(run)
+        for ticket, keys in run.batches.items():
+            self._announce(ticket, f"Picking up {len(keys):,} calls that were sent earlier")
+        return run
+
+    def _resume(self, run: _Run) -> None:
         for ticket, keys in run.batches.items():
             for key in keys:
                 self._set_money_aside(run, ticket.tag, key)
                 run.left_out[key] = frozenset(ticket.left_out)
-            self._announce(ticket, f"Picking up {len(keys):,} calls that were sent earlier")
-        return run
 
     def _try_live(self, run: _Run, most: int) -> None:
         """A live call shows what the model refuses, before a whole batch is lost to it."""
@@ -175,10 +198,15 @@ class BatchBackend(HostedBackend):
             if len(failures) == _MOST_LIVE_FAILURES:
                 run.stop = f"{self._access.where} failed its first calls ({failures[-1]})."
 
+    def _await_room(self, run: _Run) -> None:
+        if (wait := self._queue.wait) and not (run.batches or run.stop):
+            self._observer.waiting(f"the account's batch queue is full; next try in {wait:,.0f} s")
+            time.sleep(wait)
+
     def _submit(self, run: _Run) -> str | None:
         """Send all that may be sent now. Returns why the budget leaves no room, if it does not."""
         while (unsent := run.unsent) and not (run.stop or run.halted()):
-            if run.batches and self._most_rows < self._kind.most_rows:  # the queue has been full
+            if run.batches and self._queue.is_tight:
                 return None
             if not self._budget.has_room(self._worst_row(run, unsent[0])):
                 return self._tell_of_budget(run, unsent)
@@ -193,7 +221,7 @@ class BatchBackend(HostedBackend):
         """Write one batch: as many calls with equal parameters as its size and the budget take."""
         keys: list[str] = []
         left_out = self._left_out(run, unsent[0])
-        for key in unsent[: self._most_rows]:
+        for key in unsent[: self._queue.rows]:
             if self._left_out(run, key) != left_out:
                 continue
             if not self._budget.has_room(self._worst_row(run, key)):
@@ -232,20 +260,20 @@ class BatchBackend(HostedBackend):
         run.keep(keys, ticket)
         self._announce(ticket, f"Sent {len(keys):,} calls at half price")
 
-    def _await_one(self, run: _Run) -> str | None:
-        """Collect the first batch to end. Returns why the provider cannot be asked, if so."""
+    def _await_one(self, run: _Run, patient: bool = True) -> str | None:
+        """Collect the first batch to end. Returns why none can be collected, if so."""
         began, failures = time.monotonic(), 0
         while True:
             try:
-                states = {}
-                for ticket, keys in run.batches.items():
-                    found, state = self._look(run, ticket, keys)
-                    if state.ended:
-                        self._collect(run, found, keys, state)
-                        return None
-                    states[found] = state
-                failures = 0
-                self._tell_progress(states)
+                if (states := self._collect_one(run)) is None:
+                    return None
+                if states and not patient:
+                    return self._still_out(run)
+                if states:
+                    failures = 0
+                    self._tell_progress(states)
+                elif (failures := failures + 1) > self._options.retries:
+                    return self._not_found(run)
             except BatchError as error:
                 failures += 1
                 if isinstance(refusal := self._refusal(error), InputError):
@@ -256,25 +284,52 @@ class BatchBackend(HostedBackend):
             waited = time.monotonic() - began
             time.sleep(min(max(_FIRST_POLL_SECONDS, waited / 4), _LONGEST_POLL_SECONDS))
 
-    def _look(self, run: _Run, ticket: Ticket, keys: list[str]) -> tuple[Ticket, State]:
+    def _collect_one(self, run: _Run) -> dict[Ticket, State] | None:
+        """`None` once a batch is done with. Else the states of those that the provider knows."""
+        states = {}
+        for ticket, keys in run.batches.items():
+            try:
+                state = self._look(run, ticket, keys)
+                if state.ended:
+                    self._collect(run, run.tickets[keys[0]], keys, state)
+                    return None
+                states[run.tickets[keys[0]]] = state
+            except BatchError as error:
+                if error.status != 404 or not run.tickets[keys[0]].batches:
+                    raise
+                if self._give_up(run, run.tickets[keys[0]], keys):
+                    return None
+        return states
+
+    def _look(self, run: _Run, ticket: Ticket, keys: list[str]) -> State:
         if not ticket.batches:
             if abs(time.time() - ticket.created) < _LISTED_AFTER_SECONDS:
-                return ticket, State()
+                return State()
             if not (found := self._api.find(ticket)):
-                return ticket, State(ended=True)
+                return State(ended=True)
             run.keep(keys, ticket := updated(ticket, batches=found))
-        try:
-            return ticket, self._api.state(ticket.batches[0])
-        except BatchError as error:
-            if error.status != 404:
-                raise
-            return ticket, State(ended=True, failure="is gone, so its calls must be sent anew")
+        state = self._api.state(ticket.batches[0])
+        if ticket.missing_since and not state.ended:
+            run.keep(keys, updated(ticket, missing_since=None))
+        return state
+
+    def _give_up(self, run: _Run, ticket: Ticket, keys: list[str]) -> bool:
+        """After a 404, which another project's key would get too. So it is not believed at once."""
+        now = time.time()
+        since = ticket.missing_since or now
+        if now - since > _GONE_AFTER_SECONDS or now - ticket.created > _KEPT_SECONDS:
+            gone = State(ended=True, failure="is gone, so its calls must be sent anew")
+            self._collect(run, ticket, keys, gone)
+            return True
+        if ticket.missing_since is None:
+            run.keep(keys, updated(ticket, missing_since=now))
+        return False
 
     def _collect(self, run: _Run, ticket: Ticket, keys: list[str], state: State) -> None:
         awaited = {_row_id(ticket.tag, key): key for key in keys}
         faults: dict[str, Fault] = {}
         is_ours = False
-        for row in self._rows(state):
+        for row in self._api.rows(state):
             is_ours |= row.custom_id.startswith(ticket.tag)
             if (key := awaited.pop(row.custom_id, None)) is None:
                 continue
@@ -288,26 +343,26 @@ class BatchBackend(HostedBackend):
             self._budget.bill(self._set_aside.pop(row.custom_id, 0.0), reply.cost)
             run.end(key, reply)
         if not is_ours and len(ticket.batches) > 1:
-            run.keep(keys, updated(ticket, batches=ticket.batches[1:]))
+            run.keep(keys, updated(ticket, batches=ticket.batches[1:], missing_since=None))
             return
         name = ticket.batches[0] if ticket.batches else "that was to be created"
-        if state.is_too_large and ticket.size > 1:
-            self._most_rows = min(self._most_rows, ticket.size // 2)
+        if state.queue_was_full:
             self._release(run, ticket, keys, None)
+            self._queue.refused(ticket.size, time.time(), is_last_out=not run.batches)
+            if self._queue.stays_full:
+                run.stop = (
+                    f"The batch queue of {self._access.where} stays full. Wait until the "
+                    "account's other batches have ended, or leave out --batch."
+                )
             return
+        if is_ours:
+            self._queue.ran(ticket.created)
         if state.failure and (is_ours or not state.done):
             run.stop = f"The batch {name} {self._client.quotable(state.failure)}"
             self._release(run, ticket, keys, None)
             return
         missing = Fault("transient", f"no reply in the batch {name}")
         self._release(run, ticket, keys, missing, faults)
-
-    def _rows(self, state: State) -> Iterator[Row]:
-        try:
-            yield from self._api.rows(state)
-        except BatchError as error:
-            if error.status != 404:  # results are kept for about a month
-                raise
 
     def _release(
         self,
@@ -372,6 +427,20 @@ class BatchBackend(HostedBackend):
             self._observer.note(f"{self._judge.title}: {what}{which}.{how * (not self._announced)}")
             self._announced.add(ticket.tag)
 
+    def _still_out(self, run: _Run) -> str:
+        return (
+            f"{sum(map(len, run.batches.values())):,} calls are still out in {_named(run)}, and "
+            "are not paid for twice. Add --batch to wait for them, or cancel the batch at the "
+            "provider to make them live."
+        )
+
+    def _not_found(self, run: _Run) -> str:
+        return (
+            f"{self._access.where} does not find {_named(run)} (HTTP 404). The key may be of "
+            "another project or workspace: use the one that sent the batch. If it is still not "
+            "found a day later, its calls are sent anew."
+        )
+
     def _tell_of_budget(self, run: _Run, unsent: list[str]) -> str:
         worst = [self._worst_row(run, key) for key in unsent]
         if run.batches and "budget" not in self._pacer.told:
@@ -385,7 +454,13 @@ class BatchBackend(HostedBackend):
     def _tell_progress(self, states: Mapping[Ticket, State]) -> None:
         done, size = sum(each.done for each in states.values()), sum(each.size for each in states)
         minutes = max(time.time() - min(ticket.created for ticket in states), 0) / 60
-        self._observer.waiting(f"{done:,} of {size:,} done in the batch, after {minutes:,.0f} min")
+        count = f"{done:,} of {size:,} done" if self._kind.counts_progress else f"{size:,} calls"
+        self._observer.waiting(f"{count} in the batch, after {minutes:,.0f} min")
+
+
+def _named(run: _Run) -> str:
+    names = [ticket.batches[0] for ticket in run.batches if ticket.batches]
+    return f"the batch {name_some(names, 3)}" if names else "a batch"
 
 
 def _row_id(tag: str, key: str) -> str:

@@ -48,17 +48,19 @@ class State:
     done: int = 0
     ended: bool = False
     results: tuple[str, ...] = ()
-    """The paths from which its rows are read."""
+    """The paths or addresses from which its rows are read."""
     failure: str | None = None
     """Why its missing rows should not simply be sent again."""
-    is_too_large: bool = False
-    """For the tokens that the account may have waiting."""
+    queue_was_full: bool = False
+    """With it, the account would have had more tokens waiting than it may."""
 
 
 class BatchApi(ABC):
     live_path: str
     most_rows: int
     most_bytes: int
+    counts_progress: bool
+    """Whether `State.done` moves before a batch has ended."""
 
     def __init__(self, live: httpx.Request, timeout: float) -> None:
         """Batches go to the endpoint of a `live` call, with the same credentials."""
@@ -137,6 +139,7 @@ class OpenAIBatches(BatchApi):
     live_path = "/chat/completions"
     most_rows = 50_000
     most_bytes = 190_000_000
+    counts_progress = True
 
     def line(self, custom_id: str, body: dict[str, Any]) -> bytes:
         call = {"custom_id": custom_id, "method": "POST", "url": f"/v1{self.live_path}"}
@@ -172,7 +175,7 @@ class OpenAIBatches(BatchApi):
                 ended=status in ("completed", "expired", *failures),
                 results=tuple(f"files/{file}/content" for file in files),
                 failure=failures.get(status),
-                is_too_large=error.get("code") == "token_limit_exceeded",
+                queue_was_full=error.get("code") == "token_limit_exceeded",
             )
 
     def _row(self, line: dict[str, Any]) -> Row:
@@ -185,6 +188,7 @@ class AnthropicBatches(BatchApi):
     live_path = "/messages"
     most_rows = 100_000
     most_bytes = 250_000_000
+    counts_progress = False
 
     def line(self, custom_id: str, body: dict[str, Any]) -> bytes:
         if schema := body.pop("output_format", None):  # litellm's older spelling
@@ -214,9 +218,16 @@ class AnthropicBatches(BatchApi):
             return State(
                 done=sum(counts.values()) - counts["processing"],
                 ended=found["processing_status"] == "ended",
-                results=(f"messages/batches/{batch}/results",),
+                results=(self._results(batch, found.get("results_url")),),
                 failure="was cancelled" if found.get("cancel_initiated_at") else None,
             )
+
+    def _results(self, batch: str, named: str | None) -> str:
+        """The key goes to no other host, such as the provider's own behind a gateway."""
+        base = self._http.base_url
+        if named and named.startswith(f"{base.scheme}://{base.netloc.decode()}/"):
+            return named
+        return f"messages/batches/{batch}/results"
 
     def _row(self, line: dict[str, Any]) -> Row:
         result = line["result"]

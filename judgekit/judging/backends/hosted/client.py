@@ -9,14 +9,16 @@ import warnings
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
 from judgekit.judging.backends.event_loops import background_loop
+from judgekit.judging.backends.hosted.cost import listing
 from judgekit.judging.backends.hosted.credentials import Access
-from judgekit.judging.backends.hosted.errors import Fault, classify
-from judgekit.judging.backends.hosted.parameters import SCHEMA, Parameters
+from judgekit.judging.backends.hosted.errors import Fault, classify, refusal
+from judgekit.judging.backends.hosted.parameters import SCHEMA, Parameters, optional
 from judgekit.judging.backends.hosted.replies import parsed, read_reply, without_blocks
 from judgekit.judging.backends.protocol import Request
 from judgekit.judging.backends.scrubbing import Scrubber
@@ -62,7 +64,14 @@ class LitellmClient:
             "max_retries": 0,
             "num_retries": 0,
             "drop_params": False,
+            # The host program may have set `litellm.cache`, which would answer for the model.
+            "caching": False,
+            "cache": {"no-cache": True, "no-store": True},
         }
+        if access.endpoint and not self._litellm.headers:  # ours would replace the host program's
+            self._fixed["extra_headers"] = {"Cache-Control": "no-cache"}
+        if self._provider == "litellm_proxy":  # other servers may refuse a field they do not know
+            self._fixed["extra_body"] = {"cache": {"no-cache": True}}
         endpoint, _, version = (access.endpoint or "").partition("?api-version=")
         if version and self._provider.startswith("azure"):  # litellm puts its own in the address
             self._fixed |= {"api_base": endpoint.rstrip("/"), "api_version": version}
@@ -70,6 +79,7 @@ class LitellmClient:
             self._fixed["extra_body"] = {"truncate": False, "shift": False}
         self._pool = ThreadPoolExecutor(target.threads, "judgekit") if target.threads else None
         self._translations: dict[tuple[str, ...], dict[str, Any]] = {}
+        self._drops: dict[tuple[str, ...], list[str]] = {}
 
     def submit(self, request: Request, left_out: frozenset[str]) -> Future[Reply | Fault]:
         return asyncio.run_coroutine_threadsafe(self._attempt(request, left_out), self._loop)
@@ -83,6 +93,10 @@ class LitellmClient:
         _in_our_call.set(True)
         target = self._target
         parameters = target.parameters.of(request.schema, left_out)
+        if self._litellm.drop_params:  # the host program's setting, which wins over a call's
+            why = "litellm would leave it out for this model"
+            if fault := refusal(why, self._dropped(parameters), target.parameters):
+                return fault
         logged: dict[str, Any] = {}  # the only place where litellm shows what the server sent
         started = time.perf_counter()
         try:
@@ -138,14 +152,36 @@ class LitellmClient:
         if names not in self._translations:
             sent = {name: value for name, value in parameters.items() if name != SCHEMA}
             with suppress(Exception):  # a paid reply is not to be lost over its description
-                translated = self._litellm.get_optional_params(
-                    model=self._name, custom_llm_provider=self._provider, **sent
-                )
+                translated = self._translated(sent)
                 translated |= translated.pop("extra_body", None) or {}
                 translated.pop("stream", None)
                 sent = json.loads(json.dumps(translated))
             self._translations[names] = sent | ({SCHEMA: "json_schema"} if SCHEMA in names else {})
         return self._translations[names]
+
+    def _dropped(self, parameters: dict[str, Any]) -> list[str]:
+        """The parameters that litellm would leave out under `litellm.drop_params`."""
+        names = tuple(parameters)
+        if names not in self._drops:
+            dropped = []
+            with suppress(Exception):  # the call itself then meets the error, and reports it
+                dropped = [name for name in optional(names) if self._is_dropped(name, parameters)]
+            self._drops[names] = dropped
+        return self._drops[names]
+
+    def _is_dropped(self, name: str, parameters: dict[str, Any]) -> bool:
+        if name == "top_k":  # which litellm drops only as it sends the call
+            return listing(self._target.access.model).get("supports_sampling_params") is False
+        if parameters[name] == "none":  # some models' thinking is switched off by sending nothing
+            return name not in self._litellm.get_supported_openai_params(self._name, self._provider)
+        others = {other: value for other, value in parameters.items() if other != name}
+        return self._translated(others) == self._translated(parameters)
+
+    def _translated(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        translated: dict[str, Any] = self._litellm.get_optional_params(
+            model=self._name, custom_llm_provider=self._provider, **deepcopy(parameters)
+        )
+        return translated
 
 
 @cache

@@ -1,6 +1,7 @@
 """What calls cost. litellm's price list is read as a file, which spares its slow import."""
 
 import json
+import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -46,16 +47,42 @@ def listing(model: str) -> dict[str, Any]:
     return _price_list().get(model, {})
 
 
-def listed_prices(model: str) -> Prices | None:
-    """`None` where the list has no price. It gives self-hosted models zero, which is no price."""
+@cache
+def _tiers(model: str) -> dict[int, dict[str, float]]:
+    """The list's rates, by the number of input tokens above which they hold for a whole call."""
     entry = listing(model)
-    prices = {name: entry[key] * 1e6 for name, key in _LISTED_AS.items() if entry.get(key)}
+    tiers: dict[int, dict[str, float]] = {0: dict(entry)}
+    for key, rate in entry.items():
+        if above := re.fullmatch(r"(\w+)_above_(\d+)k_tokens", key):
+            tiers.setdefault(int(above[2]) * 1000, {})[above[1]] = rate
+    for tier in entry.get("tiered_pricing") or ():
+        if "range" in tier:
+            tiers.setdefault(int(tier["range"][0]), {}).update(tier)
+    return dict(sorted(tiers.items()))
+
+
+def _rates(model: str, input_tokens: int) -> dict[str, float]:
+    """US dollars a token, by the list's names for them."""
+    rates: dict[str, float] = {}
+    for above, tier in _tiers(model).items():
+        if not above or input_tokens > above:
+            rates |= tier
+    return rates
+
+
+def listed_prices(model: str, input_tokens: int = 0) -> Prices | None:
+    """`None` where the list has no price. It gives self-hosted models zero, which is no price."""
+    rates = _rates(model, input_tokens)
+    prices = {name: rates[key] * 1e6 for name, key in _LISTED_AS.items() if rates.get(key)}
     return Prices(**prices) if {"input", "output"} <= prices.keys() else None
 
 
-def prices_of(judge: Judge) -> Prices | None:
-    """The judge's own. Cached tokens that they leave out get the listed model's discount."""
-    own, listed = judge.prices, listed_prices(judge.model)
+def prices_of(judge: Judge, input_tokens: int = 0) -> Prices | None:
+    """For a call of this size. The judge's own come first, and hold for any size.
+
+    Cached tokens that they leave out get the listed model's discount.
+    """
+    own, listed = judge.prices, listed_prices(judge.model, input_tokens)
     if own is None or listed is None:
         return own or listed
     scaled = {
@@ -64,6 +91,17 @@ def prices_of(judge: Judge) -> Prices | None:
         if getattr(own, name) is None and (price := getattr(listed, name)) is not None
     }
     return updated(own, **scaled)
+
+
+def worst_cost(judge: Judge, request: Request) -> float | None:
+    """At the highest rates that the call can reach: its tier's, a cache write's and thinking's."""
+    input_tokens, output_tokens = most_tokens(request, judge.decoding.max_tokens, judge.model)
+    if (prices := prices_of(judge, input_tokens)) is None:
+        return None
+    listed = {} if judge.prices else _rates(judge.model, input_tokens)
+    thinking = (listed.get("output_cost_per_reasoning_token") or 0) * 1e6
+    cost = input_tokens * max(prices.input, prices.cache_write or 0)
+    return (cost + output_tokens * max(prices.output, thinking)) / 1e6
 
 
 def cost_of(

@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from judgekit.judging.backends.hosted.cost import BYTES_A_TOKEN
 from judgekit.judging.backends.hosted.credentials import Access
-from judgekit.judging.backends.hosted.parameters import SCHEMA, Parameters
+from judgekit.judging.backends.hosted.parameters import SCHEMA, Parameters, optional
 from judgekit.judging.backends.hosted.replies import BrokenOffError
 from judgekit.schema.errors import InputError, ModelNotFoundError
 
@@ -122,7 +122,7 @@ def classify(
         return Fault("package", cause)
     if "UnsupportedParamsError" in names:  # litellm's own refusal, before anything is sent
         gist = re.split(r"\s*To drop", str(chain[-1]).rpartition("Error: ")[2])[0]
-        return _refusal(gist, _named(sent, says), parameters) or Fault("rejected", cause)
+        return refusal(gist, _named(sent, says), parameters) or Fault("rejected", cause)
     if not status:
         kind = _kind(None, says)
         return Fault(kind, f"no usable reply; {cause}", maybe_billed=kind == "transient")
@@ -170,15 +170,14 @@ def _about_parameters(
         return cap
     if not named and SCHEMA in sent:
         return replace(fault, parameter=SCHEMA)
-    return _refusal(fault.message, named, parameters)
+    return refusal(fault.message, named, parameters)
 
 
 def _named(sent: Collection[str], says: Says) -> list[str]:
-    optional = [name for name in sent if name not in ("top_logprobs", "max_completion_tokens")]
-    return [name for name in optional if says(_SPELLINGS.get(name, rf"\b{name}\b"))]
+    return [name for name in optional(sent) if says(_SPELLINGS.get(name, rf"\b{name}\b"))]
 
 
-def _refusal(message: str, named: list[str], parameters: Parameters) -> Fault | None:
+def refusal(message: str, named: list[str], parameters: Parameters) -> Fault | None:
     """The fault for refused parameters. Of several, one that the user did not write is dropped."""
     if dropped := next(filter(parameters.is_ours, named), None):
         return Fault("parameter", message, parameter=dropped)

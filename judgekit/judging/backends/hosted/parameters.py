@@ -109,6 +109,11 @@ class Parameters:
         return extra
 
 
+def optional(sent: Collection[str]) -> list[str]:
+    """Those that can be left out. The others only go with, or stand in for, one of them."""
+    return [name for name in sent if name not in ("top_logprobs", "max_completion_tokens")]
+
+
 def _check_extra(where: str, name: str, value: object) -> None:
     if name in Decoding.model_fields:
         raise InputError(f'{where}: put "{name}" directly under decoding.')

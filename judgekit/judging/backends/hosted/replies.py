@@ -7,6 +7,7 @@ from typing import Any
 from judgekit.judging.backends.hosted.logprobs import offered_verdicts, verdict_probabilities
 from judgekit.judging.backends.protocol import Request
 from judgekit.judging.backends.scrubbing import Scrubber
+from judgekit.schema.base import digest
 from judgekit.schema.calling import Reply
 
 _FAULT = "fault"
@@ -56,6 +57,7 @@ def read_reply(response: Any, body: Mapping[str, Any], request: Request, scrub: 
         probabilities=_probabilities(choice, request),
         served_model=scrub(response.model),
         system_fingerprint=scrub(getattr(response, "system_fingerprint", None)),
+        stamp=_stamp(body),
         **_usage(response),
     )
 
@@ -94,16 +96,22 @@ def _forced_call(message: Any) -> str | None:
     return "\n".join(call.function.arguments for call in calls) or None
 
 
+def _stamp(body: Mapping[str, Any]) -> str | None:
+    """From the body, since litellm makes ids up. With the time, since short ids recur by chance."""
+    return digest([body["id"], body.get("created")])[:16] if body.get("id") else None
+
+
 def _usage(response: Any) -> dict[str, Any]:
     usage = getattr(response, "usage", None)
     if usage is None or not usage.prompt_tokens:
         return {}
     details = getattr(usage, "prompt_tokens_details", None)
+    written = getattr(usage, "cache_creation_input_tokens", None)  # Anthropic's name for them
     return {
         "input_tokens": usage.prompt_tokens,
         "output_tokens": usage.completion_tokens,
         "cache_read_tokens": getattr(details, "cached_tokens", None) or 0,
-        "cache_write_tokens": getattr(usage, "cache_creation_input_tokens", None) or 0,
+        "cache_write_tokens": written or getattr(details, "cache_write_tokens", None) or 0,
         "cost": response._hidden_params.get("response_cost") or None,
     }
 

@@ -11,7 +11,7 @@ import pytest
 
 import judgekit
 from judgekit.judging.backends.budget import Budget
-from judgekit.judging.backends.hosted import batch, batch_apis
+from judgekit.judging.backends.hosted import batch, batch_apis, batch_queue
 from judgekit.judging.backends.protocol import Failure
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Decoding, Prices
@@ -32,6 +32,7 @@ CALLS = ("--baseline-runs", 3, "--max", "unanswered_rate=0.3", "--min", "kappa=0
 def short_waits(monkeypatch):
     monkeypatch.setattr(batch, "_FIRST_POLL_SECONDS", 0.01)
     monkeypatch.setattr(batch, "_LISTED_AFTER_SECONDS", 0.0)
+    monkeypatch.setattr(batch_queue, "_FIRST_WAIT_SECONDS", 0.01)
 
 
 def echo(seen):
@@ -126,13 +127,6 @@ def test_an_interrupted_command_picks_up_its_batch(model, monkeypatch):
     assert said(result) == numbered(4)
     assert (len(endpoint.requests), endpoint.sizes) == (4, [3])
     assert any("Picking up 3 calls" in note for note in result.notes)
-
-
-def test_live_calls_that_are_out_in_a_batch_are_told_of(monkeypatch):
-    with BatchEndpoint(echo) as endpoint:
-        interrupted(endpoint, monkeypatch, lambda: batched(endpoint))
-        result = dispatch(judge_at(endpoint.url, OPENAI), numbered(4))
-    assert sum("paid for again" in note for note in result.notes) == 1
 
 
 @both
