@@ -68,8 +68,6 @@ class LitellmClient:
             "caching": False,
             "cache": {"no-cache": True, "no-store": True},
         }
-        if access.endpoint and not self._litellm.headers:  # ours would replace the host program's
-            self._fixed["extra_headers"] = {"Cache-Control": "no-cache"}
         if self._provider == "litellm_proxy":  # other servers may refuse a field they do not know
             self._fixed["extra_body"] = {"cache": {"no-cache": True}}
         endpoint, _, version = (access.endpoint or "").partition("?api-version=")
@@ -127,8 +125,11 @@ class LitellmClient:
     async def _complete(
         self, request: Request, parameters: dict[str, Any], logged: dict[str, Any]
     ) -> Any:
-        asked = {"messages": self._messages(request), "logger_fn": logged.update}
+        asked: dict[str, Any] = {"messages": self._messages(request), "logger_fn": logged.update}
         asked |= self._fixed | parameters
+        # For a gateway's cache. litellm would send this in place of the host program's headers.
+        if self._target.access.endpoint and not self._litellm.headers:
+            asked["extra_headers"] = {"Cache-Control": "no-cache"}
         try:
             if self._pool is None:
                 return await self._litellm.acompletion(**asked)
