@@ -166,7 +166,7 @@ def gated_probes(
 ) -> Iterator[tuple[pd.DataFrame, Session]]:
     """The items after each probe, if the gates rest on probes, and the session for them."""
     for _, variant in _probe_variants(items, runner) if _gates_a_probe(gates) else ():
-        yield variant, _for_probes(session)
+        yield variant, session.scoped(_PROBE_SCOPE)
 
 
 def _gates_a_probe(gates: Gates) -> bool:
