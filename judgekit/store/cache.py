@@ -260,3 +260,13 @@ class ScopedCache:
             # The day in which a run resumes starts when its batch has ended.
             resumed = (time.time(), self.scope)
             database.execute("UPDATE unfinished SET started = ? WHERE instr(?, scope)", resumed)
+
+    def keys_stamped(self, stamp: str, most: int) -> set[str]:
+        """The keys, in any scope, of the replies with this `Reply.stamp`."""
+        with self.cache.transaction() as database:
+            rows = database.execute(
+                """SELECT DISTINCT key FROM replies
+                WHERE json_valid(reply) AND json_extract(reply, '$.stamp') = ? LIMIT ?""",
+                (stamp, most),
+            )
+            return {key for (key,) in rows}

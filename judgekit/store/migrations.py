@@ -184,3 +184,7 @@ def upgrade_cache(database: sqlite3.Connection) -> None:
         scope TEXT NOT NULL, key TEXT NOT NULL, ticket TEXT NOT NULL, PRIMARY KEY (scope, key)
         ) WITHOUT ROWID"""
     )
+    database.execute(
+        """CREATE INDEX IF NOT EXISTS stamps
+        ON replies (json_extract(reply, '$.stamp')) WHERE json_valid(reply)"""
+    )
