@@ -1,5 +1,8 @@
 """Hides who wrote a text, and personal data, and leaves ordinary content as it is.
 
+A value that is found in one of an item's texts is hidden in all of them, under one placeholder
+that no other value gets. So a judge can still compare an output with its reference.
+
 Every repetition in a pattern here is bounded or cannot be entered twice, so time is linear.
 """
 
@@ -9,7 +12,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from judgekit.judging.blinding.system_names import LETTERS, system_patterns
+from judgekit.judging.blinding.phones import mask_phones
+from judgekit.judging.blinding.system_names import LETTERS, plain_name, system_patterns
 from judgekit.schema.media import MARKER
 from judgekit.schema.patterns import AnyMatch, replace_matches
 from judgekit.schema.rules import Blinding
@@ -27,26 +31,18 @@ _KEY = r"""(?ax)
     (?P<value>(?=[\w/+-]{0,40}?[0-9])[\w/+-]{20,}+)(?![(.]\w)
 """
 _EMAIL = (
-    rf"(?<![{LETTERS}_.%+-])(?!git@)[{LETTERS}_.%+-]{{1,64}}+"
+    rf"(?<![{LETTERS}_.%+-])[_.-]{{0,8}}"  # italics, an ellipsis or a dash
+    rf"(?P<value>(?!git@)[{LETTERS}_.%+-]{{1,64}}+"
     r"@(?!\dx\.|\d++\.\d)"  # not icon@2x.png or package@1.0.0-rc.final
-    rf"(?:[{LETTERS}-]{{1,63}}+\.){{1,8}}[A-Za-z]{{2,24}}+(?!\(\))"  # nor W@x.transpose()
+    rf"(?:[{LETTERS}-]{{1,63}}+\.){{1,8}}[A-Za-z]{{2,24}}+)(?!\(\))"  # nor W@x.transpose()
 )
-_TYPESET = "\u2011\u2013\u00a0\u202f"  # the hyphens and spaces that chat models like to write
-_GAP = rf"[\ .{_TYPESET}-]"
-_PHONE = rf"""(?ax)
-    (?=[+(0-9])(?<![\w+/$€£-])(?<![0-9]\.)(?:
-        \+[1-9](?![0-9]*+\.[0-9]++(?!\.[0-9]))(?:(?:{_GAP}|[()]){{0,2}}[0-9]){{9,14}}
-      | (?!(?<=[0-9]\ )[0-9]{{3}}\ )  # not the end of a row of numbers
-        (?:1{_GAP})?(?:\([0-9]{{3}}\){_GAP}?|[2-9][0-9]{{2}}{_GAP})[0-9]{{3}}{_GAP}[0-9]{{4}}
-      | (?<![0-9]\ )\(?0[1-9][0-9]{{0,3}}\)?[\ -](?:[0-9]{{3,4}}[\ -][0-9]{{3,4}}|[0-9]{{6,8}})
-      | 0[1-9](?:[\ .][0-9]{{2}}){{4}}
-    )(?:(?=x[0-9])|(?!\w|[.,-][0-9]))
-"""
-_BUILT_IN = {"key": re.compile(_KEY), "email": re.compile(_EMAIL), "phone": re.compile(_PHONE)}
+_BUILT_IN = {"key": re.compile(_KEY), "email": re.compile(_EMAIL)}
 
+_WORD_START = re.compile(rf"(?<![{LETTERS}_])\S")
+_IN_A_WORD = re.compile(rf"[{LETTERS}_]")
+_SHORTEST_COPY = 4  # a shorter value, such as 12, turns up elsewhere by chance
 _TOKEN_CHARACTERS = f"{string.ascii_letters}{string.digits}_/+-".encode()
 _AS_X = bytes.maketrans(_TOKEN_CHARACTERS, b"x" * len(_TOKEN_CHARACTERS))
-_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _CODE = re.compile(r"(^```.*?(?:^```|\Z)|`[^`\n]{1,200}+`)", re.DOTALL | re.MULTILINE)
 _RULE_HEADING_OR_QUOTE = re.compile(r"\n(?:[-*_]{3,}+ *+(?=\n|\Z)| {0,3}(?:#{1,6}|>) ++)")
 _BULLET = re.compile(r"\n( {0,12})[*+] ")
@@ -57,14 +53,12 @@ _EMPHASIS = re.compile(
 )
 
 
-def _may_hold(text: str) -> dict[str, bool]:
+def _may_hold(kind: str, text: str) -> bool:
     """Signs that cost a hundredth of the patterns, and that most texts lack."""
-    encoded = text.encode(errors="replace")
-    return {
-        "key": b"x" * 19 in encoded.translate(_AS_X) or "eyJ" in text or "PRIVATE KEY" in text,
-        "email": "@" in text,
-        "phone": b"0" * 9 in encoded.translate(_AS_ZERO, delete=f" ().-{_TYPESET}".encode()),
-    }
+    if kind == "email":
+        return "@" in text
+    has_token = b"x" * 19 in text.encode(errors="replace").translate(_AS_X)
+    return has_token or "eyJ" in text or "PRIVATE KEY" in text
 
 
 class _Placeholders:
@@ -76,8 +70,10 @@ class _Placeholders:
         self._given: dict[tuple[str, str], str] = {}
         self._numbers: Counter[str] = Counter()
         self._taken: set[str] | None = None
+        self._values: dict[str, set[str]] = {}
 
-    def _give(self, kind: str, value: str) -> str:
+    def give(self, kind: str, value: str) -> str:
+        self._values.setdefault(kind, set()).add(value)
         self._masked[kind] += 1
         key = (kind, _canonical(kind, value))
         if key not in self._given:
@@ -90,7 +86,26 @@ class _Placeholders:
         if not found[group]:
             return ""
         before, after = found.start(group) - found.start(), found.end(group) - found.start()
-        return found[0][:before] + self._give(kind, found[group]) + found[0][after:]
+        return found[0][:before] + self.give(kind, found[group]) + found[0][after:]
+
+    def replace_copies(self, kind: str, texts: list[str]) -> list[str]:
+        """Hides the values found so far where they lack the words that the pattern needs."""
+        values = {value for value in self._values.get(kind, ()) if len(value) >= _SHORTEST_COPY}
+        return [self._without(kind, values, text) for text in texts] if values else texts
+
+    def _without(self, kind: str, values: set[str], text: str) -> str:
+        heads = {value[:_SHORTEST_COPY] for value in values}
+        lengths = sorted(set(map(len, values)), reverse=True)
+        pieces, done = [], 0
+        for start in (word.start() for word in _WORD_START.finditer(text)):
+            if start < done or text[start : start + _SHORTEST_COPY] not in heads:
+                continue
+            for end in (start + length for length in lengths if start + length <= len(text)):
+                if text[start:end] in values and not _IN_A_WORD.match(text, end):
+                    pieces += [text[done:start], self.give(kind, text[start:end])]
+                    done = end
+                    break
+        return "".join([*pieces, text[done:]])
 
     def _next(self, kind: str) -> str:
         # An output that spells out a placeholder must not come to equal a hidden reference.
@@ -104,11 +119,11 @@ class _Placeholders:
 
 
 def _canonical(kind: str, value: str) -> str:
-    if kind == "phone":
-        return re.sub(r"\D", "", value)[-10:]  # with or without the country's code
     if kind == "system":
-        return re.sub(r"[\W_]", "", value.casefold())
-    return value.casefold() if kind == "email" else value
+        return plain_name(value)
+    if kind == "key":
+        return "".join(value.split())  # a private key is the same however its lines are wrapped
+    return value.lower() if kind == "email" else value
 
 
 def blind(
@@ -117,24 +132,36 @@ def blind(
     """One item's fields as a judge may see them. Adds what was hidden to `masked`."""
     placeholders = _Placeholders(fields.values(), masked)
     names = system_patterns(systems, fields.values()) if "system" in rules.mask else []
-    blinded = {}
+    pieces = {}
     for name, text in fields.items():
         if rules.strip_markdown and name in ("output", "output_a", "output_b"):
             text = strip_markdown(text)
-        pieces = MARKER.split(text)  # an image's marker must stay whole
-        pieces[::2] = [_mask(piece, names, rules, placeholders) for piece in pieces[::2]]
-        blinded[name] = "".join(pieces)
-    return blinded
+        pieces[name] = MARKER.split(text)  # an image's marker must stay whole
+    prose = [text for own in pieces.values() for text in own[::2]]
+    hidden = iter(_mask(prose, names, rules, placeholders))
+    for own in pieces.values():
+        own[::2] = [next(hidden) for _ in own[::2]]
+    return {name: "".join(own) for name, own in pieces.items()}
 
 
-def _mask(text: str, names: list[str], rules: Blinding, placeholders: _Placeholders) -> str:
+def _mask(
+    texts: list[str], names: list[str], rules: Blinding, placeholders: _Placeholders
+) -> list[str]:
     for kind, own in sorted(rules.patterns.items()):
-        where = f'blinding pattern "{kind}"'
-        text = replace_matches(own, partial(placeholders.replace, kind), text, where)
-    for kind, is_possible in _may_hold(text).items():
-        if is_possible and kind in rules.mask:
-            text = _BUILT_IN[kind].sub(partial(placeholders.replace, kind), text)
-    return re.sub("|".join(names), partial(placeholders.replace, "system"), text) if names else text
+        hide, where = partial(placeholders.replace, kind), f'blinding pattern "{kind}"'
+        texts = [replace_matches(own, hide, text, where) for text in texts]
+        texts = placeholders.replace_copies(kind, texts)
+    for kind, pattern in _BUILT_IN.items():
+        if kind in rules.mask:
+            hide = partial(placeholders.replace, kind)
+            texts = [pattern.sub(hide, text) if _may_hold(kind, text) else text for text in texts]
+            texts = placeholders.replace_copies(kind, texts)
+    if "phone" in rules.mask:
+        texts = mask_phones(texts, partial(placeholders.give, "phone"))
+    if names:
+        hide = partial(placeholders.replace, "system")
+        texts = [re.sub("|".join(names), hide, text) for text in texts]
+    return texts
 
 
 def strip_markdown(text: str) -> str:

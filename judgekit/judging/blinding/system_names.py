@@ -1,7 +1,11 @@
-"""Finds who wrote a text: the names of its systems, and "I am Claude, made by Anthropic"."""
+"""Finds who wrote a text: its systems' names, "I am Claude", "You are ChatGPT", a logged model."""
 
+import ast
+import json
 import re
+import warnings
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 EVERYDAY_MODELS = (
@@ -53,11 +57,33 @@ _INTRODUCTION = (  # compiled at first use, since that takes longer than importi
     rf"|(?:As|(?<=, )as|(?<=but )as)(?= an? | \**{_OWNED}{_MODEL}\**,))"
     rf" {_WHO}{_UNLISTED}{_DESCRIPTION}"
 )
-_KNOWN_NAME = re.compile(rf"\b(?:{_MODEL}|(?=[A-Z]|xAI|anthropic|openai){_MAKER})")
-_OPENINGS = (
-    *("I am", "I'", "I\u2019", "I was", "I have been", "i am", "i'm"),
-    *("My name", "my name", "As ", "as ", "This is"),
+# A system prompt goes on to name its subject, such as Amazon's refunds, so only a maker counts.
+_CREDIT = (
+    rf"(?:, {_MAKER}['\u2019]s"
+    r"|(?:(?!\b(?:that|which|who|to|for|about)\b(?! was))[^.!?:;\n]){0,80}?"
+    rf" (?:{_MADE} by|from|based on(?: the)?) \**(?:{_MAKER}|{_MODEL}))"
 )
+_ADDRESS = (
+    r"(?:\b|(?<=\\n))(?i:you are|you['\u2019]re|you were|your name is|the assistant is)"
+    rf"(?: (?:now|called|named))? {_WHO}{_UNLISTED}{_CREDIT}{{0,2}}"
+)
+_KNOWN_NAME = re.compile(rf"\b(?:{_MODEL}|(?=[A-Z]|xAI|anthropic|openai){_MAKER})")
+_OPENINGS = {
+    _INTRODUCTION: (
+        *("I am", "I'", "I\u2019", "I was", "I have been", "i am", "i'm"),
+        *("My name", "my name", "As ", "as ", "This is"),
+    ),
+    _ADDRESS: (
+        *("You are", "you are", "YOU ARE", "You'", "you'", "You\u2019", "you\u2019", "You were"),
+        *("Your name", "your name", "The assistant is"),
+    ),
+}
+_MODEL_KEYS = ("model", "model_name", "model_id", "modelId", "modelVersion", "model_version")
+# What stands beside a language model's name, and not beside a car's.
+_LOGGED_KEYS = {
+    *("messages", "contents", "input", "prompt", "instructions"),
+    *("choices", "candidates", "output", "role", "usage", "finish_reason", "max_tokens"),
+}
 
 
 def introduced_names(text: str) -> list[str]:
@@ -70,12 +96,34 @@ def introduced_names(text: str) -> list[str]:
 
 def _introductions(text: str) -> Iterator[re.Match[str]]:
     """Plain searches find where one may start, many times faster than the pattern would."""
-    for opening in _OPENINGS:
-        start = text.find(opening)
-        while start >= 0:
-            if found := re.compile(_INTRODUCTION).match(text, start):
-                yield found
-            start = text.find(opening, start + 1)
+    for pattern, openings in _OPENINGS.items():
+        for opening in openings:
+            start = text.find(opening)
+            while start >= 0:
+                if found := re.compile(pattern).match(text, start):
+                    yield found
+                start = text.find(opening, start + 1)
+
+
+def logged_models(text: str) -> Iterator[str]:
+    """The models that a text names, where the whole of it is a logged request or response."""
+    pending = [_structure(text)] if "model" in text and text.lstrip()[0] in "[{" else []
+    for value in pending:
+        if isinstance(value, dict) and value.keys() & _LOGGED_KEYS:
+            names = (value.get(key) for key in _MODEL_KEYS)
+            yield from (name for name in names if isinstance(name, str) and 0 < len(name) <= 200)
+        if isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+
+
+def _structure(text: str) -> object:
+    """JSON, or what Python prints."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, strict=False)
+    unreadable = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+    with suppress(*unreadable), warnings.catch_warnings(action="ignore"):
+        return ast.literal_eval(text.strip())
+    return None
 
 
 # Latin letters and digits only: Chinese puts no space between a name and the next word.
@@ -85,6 +133,10 @@ _NO_SURNAME = "(?! [A-Z][a-z])"  # Claude, but not Claude Monet
 _MOST_INTRODUCED = 32  # keeps the time linear in the text's length
 # These name a system only with a capital.
 _EVERYDAY = re.compile(f"{EVERYDAY_MODELS}|opus|sonnet|haiku|nova|titan|palm|bloom|command|flash")
+_NO_WORD = re.compile(  # names that mean the same in any case
+    rf"(?!(?:meta|cohere|amazon)$){_MAKER}|claude|gemini|gemma|kimi|.*(?:\d|gpt).*"
+    rf"|(?!(?:{EVERYDAY_MODELS})$){_MODEL}"
+)
 # What teams call the arms of an experiment. In a text, such a word is just a word.
 _GENERIC = re.compile(
     r"v?[\W\d_]*|[a-z]{1,2}|base(line)?|new|old|control|treatment|candidate|current|previous|human"
@@ -102,7 +154,9 @@ def system_patterns(systems: Iterable[str], texts: Collection[str]) -> list[str]
     """
     introduced = dict.fromkeys(name for text in texts for name in introduced_names(text))
     patterns = [(name, _as_introduced(name)) for name in list(introduced)[:_MOST_INTRODUCED]]
-    if own := [spelling for system in systems for spelling in _spellings(system)]:
+    logged = dict.fromkeys(name for text in texts for name in logged_models(text))
+    named = [*systems, *list(logged)[:_MOST_INTRODUCED]]
+    if own := [spelling for system in named for spelling in _spellings(system)]:
         lowered = " ".join(texts).lower()
         patterns += [(name, pattern) for name, sign, pattern in own if sign in lowered]
     return [
@@ -111,8 +165,33 @@ def system_patterns(systems: Iterable[str], texts: Collection[str]) -> list[str]
     ]
 
 
+def plain_name(name: str) -> str:
+    """The same for `claude-3-5` and `Claude 3.5`, and not for `Claude 35`."""
+    return re.sub(r"(?<=\d) (?=\d)", ".", " ".join(_words(name.lower()))).replace(" ", "")
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]{3,}+(?=\d)|[^\W_]+|\++", name)
+
+
 def _as_introduced(name: str) -> str:
-    return re.escape(name) + (_NO_SURNAME if _EVERYDAY.fullmatch(name.lower()) else "")
+    lowered = name.lower()
+    pattern = _any_spelling(lowered) if _NO_WORD.fullmatch(lowered) else _as_a_name(name)
+    return pattern + (_NO_SURNAME if _EVERYDAY.fullmatch(lowered) else "")
+
+
+def _as_a_name(word: str) -> str:
+    """A name that is also a word: with a capital, or in any case if it is the whole answer."""
+    capitals = "|".join(map(re.escape, dict.fromkeys([word, word.title(), word.upper()])))
+    return rf"(?:{capitals}|\A(?i:{re.escape(word)})(?=\W{{0,3}}\Z))"
+
+
+def _any_spelling(name: str) -> str:
+    words = _words(name)
+    # "model-a" must not match the "model a" of a sentence.
+    is_distinct = min(map(len, words)) > 1 or re.search(r"\d", name)
+    gap = "[ _./:\u2011-]?" if is_distinct else "[_./:\u2011-]"
+    return rf"(?i:{re.escape(name)}|{gap.join(map(re.escape, words))})"
 
 
 @lru_cache(maxsize=1024)
@@ -120,14 +199,8 @@ def _spellings(system: str) -> list[tuple[str, str, str]]:
     """A name with and without its provider, each with a word that it must hold and its pattern."""
     spellings = []
     for name in dict.fromkeys([system.lower(), system.lower().rsplit("/", 1)[-1]]):
-        words = re.findall(r"[^\W_]+", name)
-        if _GENERIC.fullmatch(name):
-            continue
-        if _EVERYDAY.fullmatch(name):
-            pattern = f"(?:{name.title()}|{name.upper()}){_NO_SURNAME}"
-        else:
-            # "model-a" must not match the "model a" of a sentence.
-            gap = "[ _./:-]?" if min(map(len, words)) > 1 or re.search(r"\d", name) else "[_./:-]"
-            pattern = rf"(?i:{re.escape(name)}|{gap.join(words)})"
-        spellings.append((name, max(words, key=len), pattern))
+        if not _GENERIC.fullmatch(name):
+            is_everyday = _EVERYDAY.fullmatch(name)
+            pattern = _as_introduced(name.title()) if is_everyday else _any_spelling(name)
+            spellings.append((name, max(_words(name), key=len), pattern))
     return spellings
