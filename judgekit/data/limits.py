@@ -1,5 +1,8 @@
 """How much judgekit reads: far above real use, and checked before the work is done."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from judgekit.schema.errors import InputError
 
 MEGABYTE = 1_000_000
@@ -28,5 +31,18 @@ def check_width(where: str, columns: int) -> None:
         )
 
 
+class _TooDeepError(InputError):
+    """Raised far down, where it may not be known which item is being read."""
+
+
 def too_deep(where: str) -> InputError:
-    return InputError(f"{where}: nested deeper than the limit of {NESTING} levels. Flatten it.")
+    return _TooDeepError(f"{where}: nested deeper than the limit of {NESTING} levels. Flatten it.")
+
+
+@contextmanager
+def nesting_at(where: str) -> Iterator[None]:
+    """Names this place, whichever step in the block finds a value too deep."""
+    try:
+        yield
+    except (_TooDeepError, RecursionError):
+        raise too_deep(where) from None

@@ -6,6 +6,7 @@ from typing import Any
 
 from judgekit.api import load_judge
 from judgekit.jobs.serving.verdict import Accept, accepted_labels, chosen_criteria
+from judgekit.report.text import safe
 from judgekit.schema.errors import InputError, missing_extra
 from judgekit.schema.judge import JudgeLike
 from judgekit.schema.rubric import Rubric
@@ -41,8 +42,9 @@ def certified_scorer(
     async def score(state: Any, target: Any) -> Any:
         verdict = await loaded.acall(_item(state, target, loaded.rubric))
         verdict = verdict[criterion] if criterion else verdict
+        why = verdict.reasoning or verdict.reason
         told = {
-            "explanation": verdict.reasoning or verdict.reason,
+            "explanation": why and safe(why),
             "metadata": {
                 "status": verdict.status,
                 "label": verdict.label,

@@ -16,7 +16,7 @@ from judgekit.judging.prompts.present import present, renderer_of
 from judgekit.judging.sight import TEXT_ONLY, Sight, check_in_prompt
 from judgekit.schema.judge import Instrument, Prompt
 from judgekit.schema.rubric import Criterion, Rubric
-from judgekit.schema.tables import SYSTEM_COLUMNS
+from judgekit.schema.tables import NAME_COLUMNS
 from judgekit.stats.bootstrap import Bools
 
 Items = pd.DataFrame | dict[str, list[str]]
@@ -94,7 +94,7 @@ class CallPlan:
                     asked.add(mark)
 
     def _shuffled_items(self) -> Iterator[tuple[int, dict[str, str]]]:
-        names = ("id", *self.instrument.rubric.show, *SYSTEM_COLUMNS)
+        names = ("id", *self.instrument.rubric.show, *NAME_COLUMNS)
         # Cell by cell: taking many rows from a chunked column would copy all of it.
         items, count = self.items, self.shape[0]
         columns = {

@@ -47,7 +47,11 @@ TOOLS_CALLED = "tools_called"
 """The names of the tools that an item called, as a JSON list. Made where a check needs it."""
 PART_MARK = "\x1e"
 SYSTEM_COLUMNS = ("model", "model_a", "model_b")
-SPECIAL_COLUMNS = ("group", "split", "risk", "hard_case", "cost", "latency")
+LOGGED_MODEL = "logged_model"
+"""The model that an item's chat names. It is masked, but is no system to compare or slice by."""
+NAME_COLUMNS = (*SYSTEM_COLUMNS, LOGGED_MODEL)
+"""Those whose values blinding hides in an item's texts."""
+SPECIAL_COLUMNS = ("group", "split", "risk", "hard_case", "cost", "latency", LOGGED_MODEL)
 LABEL_COLUMNS = ("id", "rater", "criterion", "label")
 CALL_COLUMNS = ("id", "judge", "criterion", "order", "repeat", "status", "label")
 PROBABILITY_PREFIX = "p:"

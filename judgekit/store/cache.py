@@ -11,12 +11,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from weakref import WeakSet
 
 from filelock import FileLock
 
 from judgekit.schema.base import FORMAT
 from judgekit.schema.calling import Reply, Ticket
 from judgekit.schema.errors import IncompleteError, InputError, JudgekitError
+from judgekit.store.forks import before_fork, no_fork
 from judgekit.store.migrations import upgrade_cache
 
 _RESUMABLE_SECONDS = 24 * 3600
@@ -100,7 +102,7 @@ class ReplyCache:
         return erased
 
     def close(self) -> None:
-        with self._in_use:
+        with no_fork(), self._in_use:
             if self._connection is not None:
                 self._connection.close()
                 self._connection = None
@@ -109,9 +111,10 @@ class ReplyCache:
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Commits on leaving, and rewords whatever goes wrong with the file."""
         try:
-            with self._in_use:
+            with no_fork(), self._in_use:
                 if self._connection is None:
                     self._connection = self._open()
+                    _opened.add(self)
                 with self._connection:
                     yield self._connection
         except (sqlite3.Error, OSError, ValueError) as error:
@@ -165,6 +168,18 @@ class ReplyCache:
             f"{self.path}: the reply cache is damaged ({cause}). Restore it, or move it away to "
             "start an empty one; its calls will then be made again. Runs and certificates stay."
         )
+
+
+_opened: WeakSet[ReplyCache] = WeakSet()
+
+
+def _close_all() -> None:
+    """SQLite's file locks do not survive a fork. Each cache opens again at its next use."""
+    for opened in list(_opened):
+        opened.close()
+
+
+before_fork(_close_all)
 
 
 @dataclass(frozen=True)

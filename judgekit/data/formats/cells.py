@@ -55,9 +55,12 @@ def cell_text(value: object, where: str = "A cell") -> str:
         return "" if math.isnan(value) else repr(value).removesuffix(".0")
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    if isinstance(value, list | tuple | dict):
-        return json.dumps(_plain(value, where, 1), ensure_ascii=False, default=str)
-    return str(value)
+    try:
+        if isinstance(value, list | tuple | dict):
+            return json.dumps(_plain(value, where, 1), ensure_ascii=False, default=str)
+        return str(value)
+    except RecursionError:  # in a container of some other type
+        raise limits.too_deep(where) from None
 
 
 def _plain(value: object, where: str, depth: int) -> object:

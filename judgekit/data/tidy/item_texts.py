@@ -7,16 +7,24 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from judgekit.data import limits
 from judgekit.data.formats.cells import cell_text, whole_characters
 from judgekit.data.traces.attachments import FILE_ENDINGS, Attachments, holds_attachments
-from judgekit.data.traces.chats import NotAChatError, Turn, as_message, last_reply, read_chat
+from judgekit.data.traces.chats import (
+    NotAChatError,
+    Turn,
+    as_message,
+    last_reply,
+    logged_model,
+    read_chat,
+)
 from judgekit.data.traces.parts import Part, joined, read_calls, read_content
 from judgekit.data.traces.transcripts import call_list, calls_in, passage, trajectory, transcript
 from judgekit.data.traces.values import parsed, readable
 from judgekit.schema.errors import InputError
 from judgekit.schema.media import Media
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import OUTPUTS, PART_MARK, TEXT_COLUMNS, TOOLS_CALLED
+from judgekit.schema.tables import LOGGED_MODEL, OUTPUTS, PART_MARK, TEXT_COLUMNS, TOOLS_CALLED
 
 # These two are in the syntax that Python and Arrow share. A text that fits neither stays as it is.
 STRUCTURED = r"""^\s*(?:\[\s*[{"'\]]|data:|[\[{"](?s:.*)(?:\\u|base64|(?i:inline_?data)|bytes))"""
@@ -44,6 +52,8 @@ class Derived(NamedTuple):
     """Why a field is left empty."""
     goes_on: bool
     """Whether other messages follow the one that is the output."""
+    model: str
+    """The model that the chat says it was sent to, if any."""
 
 
 @dataclass
@@ -103,8 +113,9 @@ class TextReader:
         texts = {name: cell if name == "input" else "" for name in plan.fields}
         lacking, faults = [name for name in plan.fields if name != "input"], {}
         goes_on = False
+        chat = parsed(cell) if lacking else None
         try:
-            turns = read_chat(parsed(cell), self.attachments) if plan.chat and lacking else []
+            turns = read_chat(chat, self.attachments) if plan.chat and lacking else []
             if steps := [name for name in _OF_STEPS if name in texts]:
                 whole = self._whole_trace(turns, row)
                 texts |= {name: self._of_steps(name, whole) for name in steps}
@@ -118,7 +129,7 @@ class TextReader:
             why = f'"{plan.chat}" cannot be read: {error}' if plan.chat else str(error)
             optional = self.rubric.optional if self.rubric else ()
             faults = {name: why for name in lacking if name not in optional}
-        return Derived(texts, faults, goes_on)
+        return Derived(texts, faults, goes_on, logged_model(chat))
 
     def _whole_trace(self, turns: list[Turn], row: Mapping[str, str]) -> list[Turn]:
         """The chat, with what the other columns add to it."""
@@ -183,22 +194,34 @@ def item_texts(
 ) -> tuple[dict[str, str], dict[str, Media]]:
     """One item's texts, as a dataset's row would get them, and its attachments. Opens no file."""
     reader = TextReader(rubric)
-    texts = {name: whole_characters(cell_text(_dumped(value))) for name, value in fields.items()}
-    plan = reader.derivation(texts)
-    if plan.fields:
-        derived, faults, _ = reader.derive(texts, plan)
-        if unread := [name for name in rubric.reads if name in faults]:
-            raise InputError(unread_field("The item", unread[0], faults[unread[0]]))
-        texts |= derived
+    texts = {}
+    for name, value in fields.items():
+        with limits.nesting_at(f'The item\'s "{name}"'):
+            texts[name] = whole_characters(cell_text(_dumped(value)))
+    with limits.nesting_at("The item's chat"):
+        plan = reader.derivation(texts)
+        derived = reader.derive(texts, plan) if plan.fields else None
+    if derived:
+        if unread := [name for name in rubric.reads if name in derived.faults]:
+            raise InputError(unread_field("The item", unread[0], derived.faults[unread[0]]))
+        texts |= derived.texts | ({LOGGED_MODEL: derived.model} if derived.model else {})
     for name in {*TEXT_COLUMNS, *rubric.show} & texts.keys():
-        texts[name] = reader.text(name, texts[name])
+        with limits.nesting_at(f'The item\'s "{name}"'):
+            texts[name] = reader.text(name, texts[name])
     return texts, reader.attachments.media
 
 
-def _dumped(value: Any) -> Any:
+def _dumped(value: Any, depth: int = 0) -> Any:
     """The SDKs' and LangChain's own objects, which callers have at hand, as plain values."""
+    if depth > limits.NESTING:
+        raise limits.too_deep("The item")
     if isinstance(value, list | tuple):
-        return [_dumped(entry) for entry in value]
+        return [_dumped(entry, depth + 1) for entry in value]
     if isinstance(value, dict):
-        return {key: _dumped(entry) for key, entry in value.items()}
-    return value.model_dump(mode="json") if hasattr(value, "model_dump") else value
+        return {key: _dumped(entry, depth + 1) for key, entry in value.items()}
+    try:
+        return value.model_dump(mode="json") if hasattr(value, "model_dump") else value
+    except ValueError as error:
+        if re.search("depth exceeded|Circular reference", str(error)):  # pydantic's own limit
+            raise limits.too_deep("The item") from None
+        raise

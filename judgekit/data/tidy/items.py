@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from judgekit.data import limits
 from judgekit.data.formats.cells import arrow, cell_text, text_array, text_column
 from judgekit.data.tidy.item_texts import FILE_NAME, STRUCTURED, TextReader, unread_field
 from judgekit.data.tidy.numbers import read_numbers, seconds
@@ -17,7 +18,7 @@ from judgekit.schema.label_words import plain_word, read_label
 from judgekit.schema.media import MARKER
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion
-from judgekit.schema.tables import OUTPUTS, TEXT_COLUMNS
+from judgekit.schema.tables import LOGGED_MODEL, OUTPUTS, TEXT_COLUMNS
 
 
 def clean_ids(part: SourceTable) -> None:
@@ -47,14 +48,16 @@ def tidy_items(part: SourceTable, reader: TextReader, notes: list[str]) -> pd.Da
     """The table of `schema.tables`. It takes over the part's columns, which may be large."""
     frame = part.frame
     if len(frame):
-        _derive_fields(part, reader, notes)
+        with limits.nesting_at(f"{part.name}, a chat"):
+            _derive_fields(part, reader, notes)
     typed: dict[str, Any] = seconds(part, notes)
     if "cost" in frame:
         typed["cost"] = read_numbers(part, "cost", notes)
     if "hard_case" in frame:
         typed["hard_case"] = _hard_cases(part)
     for name in [name for name in frame.columns if name not in ("id", *typed)]:
-        _rewrite(frame, name, partial(_tidy_chunk, name=name, reader=reader))
+        with limits.nesting_at(f'{part.name}, column "{name}"'):
+            _rewrite(frame, name, partial(_tidy_chunk, name=name, reader=reader))
     if len(frame):
         notes += _unshown_attachments(part, reader)
     for name in [name for name in OUTPUTS if name in frame and name not in reader.unread]:
@@ -104,6 +107,7 @@ def _derive_fields(part: SourceTable, reader: TextReader, notes: list[str]) -> N
     chunks = arrow(frame.pop(leading) if is_used_up else frame[leading]).chunks[::-1]
     made: dict[str, list[Any]] = {name: [] for name in plan.fields}
     faults: dict[str, list[tuple[int, str]]] = {}
+    models: list[str] = []
     start = going_on = 0
     while chunks:
         cells = {leading: chunks.pop().to_pylist()}
@@ -116,7 +120,10 @@ def _derive_fields(part: SourceTable, reader: TextReader, notes: list[str]) -> N
                 faults.setdefault(name, []).append((place, why))
         for name, column in made.items():
             column.append(text_array(one.texts[name] for one in derived))
+        models += (one.model for one in derived)
         start, going_on = end, going_on + sum(one.goes_on for one in derived)
+    if any(models):
+        made[LOGGED_MODEL] = [text_array(models)]
     for name, column in made.items():
         frame[name] = pd.Series(text_column(column), frame.index, copy=False)
     for name, ((place, why), *more) in faults.items():

@@ -38,6 +38,7 @@ _BOOKKEEPING = re.compile(
 )
 _GEMINI_PARTS = {"text", "inlineData", "inline_data", "fileData", "file_data"}
 _EVENTS = ("mcp_approval_request", "mcp_approval_response", "current_time_reminder")
+_MODEL_KEYS = ("model", "model_name", "modelVersion", "modelId")
 _SYSTEM_KEYS = ("system", "systemInstruction", "system_instruction", "instructions")
 
 
@@ -74,6 +75,15 @@ def read_chat(chat: Any, attachments: Attachments) -> list[Turn]:
             keys = f" (its keys: {name_some(entry, 8)})" if isinstance(entry, dict) else ""
             raise NotAChatError(f"message {place} has no role and content{keys}")
     return turns
+
+
+def logged_model(chat: Any) -> str:
+    """The model that a logged request names, or else the last reply in a list of messages."""
+    entry = chat[-1] if isinstance(chat, list) and chat else chat
+    for holder in (entry, entry.get("response_metadata")) if isinstance(entry, dict) else ():
+        if isinstance(holder, dict) and isinstance(name := first(holder, _MODEL_KEYS), str):
+            return name
+    return ""
 
 
 def as_message(entry: Any) -> dict[str, Any] | None:

@@ -2,20 +2,19 @@
 
 import asyncio
 import contextvars
-import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
+from weakref import WeakSet
 
 import pandas as pd
 
 from judgekit.certificates.status import CertificateStatus, Invalidity
-from judgekit.jobs.judges import open_session
 from judgekit.jobs.serving.one_item import judge_item
+from judgekit.jobs.serving.sessions import SharedSession
 from judgekit.jobs.serving.verdict import Verdict
 from judgekit.jobs.serving.watch import CertificateWatch
 from judgekit.judging.backends.budget import Budget
@@ -24,6 +23,7 @@ from judgekit.options import LoadOptions
 from judgekit.schema.calling import Reply
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
+from judgekit.store.forks import after_fork, no_fork
 
 Row = Mapping[str, object]
 
@@ -43,18 +43,27 @@ class CertifiedJudge:
         self._watch = CertificateWatch(Path(options.certificate), options.judge, options)
         self._options = options
         self._budget = Budget(options.max_cost)
-        self._lock = threading.Lock()
-        self._open = ExitStack()
-        self._sessions: dict[object, Session] = {}
-        self._pools: dict[int, ThreadPoolExecutor] = {}
-        self._session(self._watch.holding())
+        self._lock = threading.RLock()
+        self._current: SharedSession | None = None
+        self._pool: ThreadPoolExecutor | None = None
+        _loaded.add(self)
+        with self._locked():
+            self._session(self._watch.holding())
 
     def __call__(self, /, *row: Row, **fields: object) -> Verdict:
         """Judge one item, given as keywords or a dict. A failed call has the status `error`."""
         if len(row) > 1 or not all(isinstance(each, Mapping | pd.Series) for each in row):
             raise InputError("Name each field, as in judge(input=question, output=answer).")
-        status = self._watch.holding()
-        session = self._session(status)
+        with self._locked():
+            status = self._watch.holding()
+            shared = self._session(status).acquire()
+        try:
+            return self._judge(dict(*row, **fields), status, shared.session)
+        finally:
+            with self._locked():
+                shared.release()
+
+    def _judge(self, item: Row, status: CertificateStatus, session: Session) -> Verdict:
         invalidities: list[Invalidity] = []
 
         def is_uncovered(reply: Reply) -> str | None:
@@ -67,7 +76,7 @@ class CertifiedJudge:
             return invalidity.reason
 
         watched = session.stopping(is_uncovered)
-        verdict = judge_item(dict(*row, **fields), status.runner, status.certificate.scope, watched)
+        verdict = judge_item(item, status.runner, status.certificate.scope, watched)
         if invalidities:
             raise self._watch.refusal(status, invalidities[0])
         return verdict
@@ -75,13 +84,14 @@ class CertifiedJudge:
     async def acall(self, /, *row: Row, **fields: object) -> Verdict:
         """The same, without blocking the event loop."""
         context = contextvars.copy_context()
-        running = self._pool().submit(context.run, lambda: self(*row, **fields))
+        running = self._threads().submit(context.run, lambda: self(*row, **fields))
         return await asyncio.wrap_future(running)
 
     @property
     def rubric(self) -> Rubric:
         """That of the certificate, as it is now."""
-        return self._watch.holding().runner.instrument.rubric
+        with self._locked():
+            return self._watch.holding().runner.instrument.rubric
 
     @property
     def spent(self) -> float:
@@ -90,15 +100,16 @@ class CertifiedJudge:
 
     def check(self) -> None:
         """Raise `CertificateError` if the certificate no longer holds. Makes no call."""
-        self._watch.holding()
+        with self._locked():
+            self._watch.holding()
 
     def close(self) -> None:
         """Wait for the calls of `acall`, and let go of threads and files until the next call."""
-        if pool := self._pools.pop(os.getpid(), None):
+        pool, self._pool = self._pool, None
+        if pool:
             pool.shutdown()
-        with self._lock:
-            self._sessions.clear()
-            self._open.close()
+        with self._locked():
+            self._retire()
 
     def __enter__(self) -> Self:
         return self
@@ -109,20 +120,46 @@ class CertifiedJudge:
     def __repr__(self) -> str:
         return f"CertifiedJudge({str(self._watch.path)!r})"
 
-    def _session(self, status: CertificateStatus) -> Session:
-        """A new one in a forked process, and once the certificate covers other code or models."""
-        key = os.getpid(), status.certificate.run, status.certificate.served_models
-        with self._lock:
-            if key not in self._sessions:
-                opened = self._open.enter_context(open_session(self._options))
-                session = replace(opened, budget=self._budget)
-                status.runner.check(pd.DataFrame({"id": []}), session)
-                self._sessions[key] = session
-            return self._sessions[key]
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with no_fork(), self._lock:
+            yield
 
-    def _pool(self) -> ThreadPoolExecutor:
-        """asyncio's own has too few threads. The spare half serves retries and cached replies."""
-        if (process := os.getpid()) not in self._pools:
-            pool = ThreadPoolExecutor(2 * self._options.concurrency, "judgekit")
-            self._pools.setdefault(process, pool)
-        return self._pools[process]
+    def _session(self, status: CertificateStatus) -> SharedSession:
+        if not (self._current and self._current.serves(status)):
+            self._retire()
+            self._current = SharedSession.open(status, self._options, self._budget)
+        return self._current
+
+    def _retire(self) -> None:
+        """The calls that are under way finish in the old session, and the last one closes it."""
+        retired, self._current = self._current, None
+        if retired:
+            retired.release()
+
+    def _threads(self) -> ThreadPoolExecutor:
+        """asyncio's own are too few. The spare half serves retries and cached replies."""
+        if pool := self._pool:
+            return pool
+        with self._locked():
+            self._pool = self._pool or ThreadPoolExecutor(2 * self._options.concurrency, "judgekit")
+            return self._pool
+
+    def _start_afresh(self) -> None:
+        """In a forked process, where the parent's calls will never end nor release anything."""
+        _inherited.append(self._current)
+        spent, self._budget = self._budget.spent, Budget(self._options.max_cost)
+        self._budget.spent = spent
+        self._current = self._pool = None
+
+
+_loaded: WeakSet[CertifiedJudge] = WeakSet()
+_inherited: list[object] = []  # kept, since closing them would wait for threads that are gone
+
+
+def _renew_all() -> None:
+    for judge in _loaded:
+        judge._start_afresh()
+
+
+after_fork(_renew_all)

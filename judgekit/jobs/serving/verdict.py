@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from judgekit.report.text import safe
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.phrases import listed
 from judgekit.schema.rubric import Criterion, Rubric
@@ -67,15 +68,15 @@ class Verdict:
     def assert_passed(self, accept: Accept = None) -> None:
         """Fail a test with the judge's reasoning. A pass outside the certified scope warns."""
         __tracebackhide__ = True  # so that pytest points at the caller's line
-        if faults := self._faults(accept):
-            raise AssertionError("\n".join([*faults, *self._scope_warning()]))
+        if not self.passed(accept):
+            raise AssertionError(self.explain(accept))
         for warning in self._scope_warning():
-            warnings.warn(warning, stacklevel=2)
+            warnings.warn(safe(warning), stacklevel=2)
 
     def explain(self, accept: Accept = None) -> str:
-        """Why it did not pass, or else the judge's reasoning."""
+        """Why it did not pass, or else the judge's reasoning, with control codes spelt out."""
         told = self._faults(accept) or [self.reasoning or "The judge passed it."]
-        return "\n".join([*told, *self._scope_warning()])
+        return safe("\n".join([*told, *self._scope_warning()]))
 
     def __bool__(self) -> bool:
         return self.passed()

@@ -1,16 +1,19 @@
 """Event loops on threads of their own, since the caller's thread may run one, as in a notebook."""
 
 import asyncio
-import os
+import sys
 import threading
 from functools import cache
 
+from judgekit.store.forks import after_fork, no_fork
+
 _starting = threading.Lock()
+_inherited: list[object] = []  # kept, since closing them could wait for threads that are gone
 
 
 def background_loop(name: str) -> asyncio.AbstractEventLoop:
     """The process's one loop of this name: clients tie their connections to a loop."""
-    with _starting:
+    with no_fork(), _starting:
         return _start(name)
 
 
@@ -21,5 +24,15 @@ def _start(name: str) -> asyncio.AbstractEventLoop:
     return loop
 
 
-if hasattr(os, "register_at_fork"):  # a server's forked worker has none of its parent's threads
-    os.register_at_fork(after_in_child=_start.cache_clear)
+def _forget_parents() -> None:
+    """A forked worker has none of its parent's threads, and must not share its connections.
+
+    On a connection that both keep alive, either could read the reply to the other's item.
+    """
+    _start.cache_clear()
+    if clients := getattr(sys.modules.get("litellm"), "in_memory_llm_clients_cache", None):
+        _inherited.append(dict(clients.cache_dict))
+        clients.flush_cache()
+
+
+after_fork(_forget_parents)

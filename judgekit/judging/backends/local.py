@@ -19,6 +19,7 @@ from judgekit.schema.base import digest
 from judgekit.schema.calling import Reply
 from judgekit.schema.errors import InputError, ModelNotFoundError, missing_extra
 from judgekit.schema.judge import Judge
+from judgekit.store.forks import no_fork
 
 if TYPE_CHECKING:
     from judgekit.judging.backends.word_scoring import WordScorer
@@ -69,9 +70,9 @@ class LocalModel:
 
     def complete(self, requests: Sequence[Request]) -> list[Reply | Failure]:
         self.check()
-        with _one_at_a_time:
+        with no_fork(), _one_at_a_time:
             import_module("transformers")  # before it is silenced, since it sets its logger's level
-        with _one_at_a_time, _quietly():
+        with no_fork(), _one_at_a_time, _quietly():
             scorer = self._scorer
             prompts = [scorer.encode(request.messages) for request in requests]
             replies: dict[int, Reply | Failure] = {}

@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+import pandas as pd
+
 from judgekit.judging.blinding.masking import blind
+from judgekit.schema.base import digest
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import SYSTEM_COLUMNS, fields_in_order
+from judgekit.schema.tables import NAME_COLUMNS, fields_in_order
 from judgekit.schema.templating import sandbox
 
 _CLOSING_TAG = re.compile(r"</([\w-]+)>")
@@ -19,10 +22,23 @@ def present(
     item: Mapping[str, str], rubric: Rubric, orders: Iterable[str], masked: Counter[str]
 ) -> dict[str, dict[str, str]]:
     """For each order, the blinded fields that the rubric shows. Adds what it hid to `masked`."""
-    systems = [item[name] for name in SYSTEM_COLUMNS if item.get(name)]
+    systems = [item[name] for name in NAME_COLUMNS if item.get(name)]
     texts = {name: item.get(name, "") for name in rubric.show}
     blinded = blind(texts, systems, rubric.blinding, masked)
     return {order: fields_in_order(blinded, order) for order in orders}
+
+
+def masking_digest(items: pd.DataFrame, rubric: Rubric, masked: Counter[str]) -> str:
+    """Of these items as blinding leaves them, which an upgrade can change. Line ends do not count.
+
+    Adds what it hid to `masked`.
+    """
+    cells = items.filter([*rubric.show, *NAME_COLUMNS]).astype("string").fillna("")
+    rows = (
+        {str(name): text.replace("\r\n", "\n") for name, text in row.items()}
+        for row in cells.to_dict("records")
+    )
+    return digest([present(row, rubric, [""], masked) for row in rows])[:16]
 
 
 class Renderer:

@@ -37,6 +37,16 @@ def test_a_failed_assertion_shows_the_reasoning_or_why_there_is_none():
         assert said("fail", reasoning="Off by one.")
 
 
+def test_what_a_terminal_would_obey_is_spelt_out():
+    escape = "\x1b[2J\r\x9b"
+    for verdict in (said("fail", reasoning=escape), said(None, "error", reason=escape)):
+        with pytest.raises(AssertionError) as failure:
+            verdict.assert_passed()
+        assert r"\x1b[2J\r\x9b" in str(failure.value) == verdict.explain()
+    with pytest.warns(UserWarning, match=r"\\x1b\[2J"):
+        said("pass", unmeasured=escape).assert_passed()
+
+
 def test_a_pass_outside_the_scope_warns():
     with pytest.warns(UserWarning, match="not measured.*far longer"):
         said("pass", unmeasured="far longer than any calibrated item").assert_passed()
