@@ -23,9 +23,11 @@ _PHONE = re.compile(rf"""(?ax)
 _AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _COUNTRY_CODE = re.compile(r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|...")
 _DIGITS = re.compile("[0-9]+")
-_START = re.compile(r"(?:\(?\+ ?|\((?=[0-9]{1,5}\)))?(?<![0-9])[0-9]")
+_START = re.compile(r"(?:\(?\+ ?|\((?=[0-9]{1,5}\)))?(?P<digits>[0-9]++)")
 _NEXT_GROUP = re.compile(rf"(?:{_GAP}|[()/,;+]){{0,3}}+[0-9]++")
 _LONGEST = 19  # fifteen digits, with 011 before them and (0) among them
+_LONGEST_PREFIX = len("0113530")
+_HEAD = 5
 _AFTER_A_CODE = re.compile(rf"(?<![0-9])[0-9]{{1,4}}{_GAP}\Z|[0-9]\.\Z")
 _ROW = re.compile(r"[1-9][0-9]{2}\s[1-9][0-9]{2}\s[1-9][0-9]{3}")
 _TALK_OF_PHONES = re.compile(r"(?i)phone|\b(?:call|tel|mobile|cell|fax|dial|contact|whatsapp)\b")
@@ -98,11 +100,12 @@ class _PhoneBook:
             heads = (_read(spelling[: gap.start()]) for gap in gaps)
             number = next((head for head in heads if head.national in nationals), _read(spelling))
             self._countries.setdefault(number.national, set()).add(number.country)
+        self._heads = {national[:_HEAD] for national in self._countries}
 
     def masked(self, text: str, certain: set[int], hide: Callable[[str], str]) -> str:
         """`certain` are the places at which the pattern matched."""
         pieces, done = [], 0
-        for opening in _START.finditer(text) if self._countries else ():
+        for opening in self._openings(text):
             start = opening.start()
             if start < done:
                 continue
@@ -110,12 +113,21 @@ class _PhoneBook:
             # After "33 " or "0.", the same digits are the end of some other number.
             if not is_certain and _AFTER_A_CODE.search(text, max(done, start - 6), start):
                 continue
-            for end in sorted(_ends(text, opening.end() - 1), reverse=True):
+            for end in sorted(_ends(text, opening.start("digits")), reverse=True):
                 if number := self._number(text[start:end], start in certain):
                     pieces += [text[done:start], hide(" ".join(number))]
                     done = end
                     break
         return "".join([*pieces, text[done:]])
+
+    def _openings(self, text: str) -> Iterator[re.Match[str]]:
+        """The groups of digits from which a known number is at most a prefix away."""
+        digits, place = _digits(text), 0
+        for opening in _START.finditer(text):
+            ahead = (digits[at : at + _HEAD] for at in range(place, place + _LONGEST_PREFIX + 1))
+            if not self._heads.isdisjoint(ahead):
+                yield opening
+            place += len(opening["digits"])
 
     def _number(self, spelling: str, is_certain: bool) -> Number | None:
         groups = tuple(_DIGITS.findall(spelling))
