@@ -1,7 +1,7 @@
 """Recording the anchor verdicts that later audits are compared with."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from judgekit.certificates.drift.anchors import (
     MOST_ANCHORS,
     anchor_runs,
     choose_anchors,
+    combined_run,
     encode,
     is_whole,
     match_anchors,
@@ -21,7 +22,7 @@ from judgekit.certificates.drift.anchors import (
     text_checksums,
 )
 from judgekit.judging.call_plan import in_fixed_orders
-from judgekit.judging.judges.protocol import JudgeRunner
+from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.schema.base import digest, now, updated
 from judgekit.schema.certificate import AnchorRun, Baseline, Records, Served
@@ -50,13 +51,12 @@ class NewBaseline:
 def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> NewBaseline:
     """The baseline of a judge that passed."""
     runner, comparisons = evaluation.runner, evaluation.comparisons
-    rubric = runner.instrument.rubric
     if not runner.traits.live:
         return NewBaseline(_from_records(evaluation))
-    chosen = choose_anchors(comparisons, rubric, session.options.seed)
+    chosen = choose_anchors(comparisons, runner.instrument.rubric, session.options.seed)
     swapped = comparisons[0].verdicts.by_order[0][chosen] == ABSENT
     anchors = in_fixed_orders(comparisons[0].items.iloc[chosen], runner.instrument, swapped)
-    passes = AnchorPasses(session, runner, anchors, "baseline")
+    passes = AnchorPasses(session, runner, anchors, "baseline", runner.instrument.repeats)
     count = _pass_count(runner, runs)
     session.observer.note(_announce(passes, count))
     recorded: list[AnchorRun] = []
@@ -66,19 +66,26 @@ def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> NewB
     for index in range(count):
         judged = passes.judge.grade(anchors, passes.fresh(index))
         own.append(judged.calls.assign(repeat=index))
-        calls.append(judged.made.assign(repeat=index))
+        calls.append(judged.made.assign(repeat=index * passes.repeats + judged.made["repeat"]))
         if reason := runner.why_incomplete(judged, f"The baseline of {runner.title}"):
             return NewBaseline(None, incomplete=reason, made=pd.concat(calls, ignore_index=True))
-        recorded += anchor_runs(anchors["id"], judged.without_gaps(judged.calls), rubric)
+        recorded += passes.runs(judged)
     if runner.traits.deterministic:
         recorded = [updated(recorded[0], counted=DEFAULT_BASELINE_RUNS)]
     made = pd.concat(calls, ignore_index=True)
     # The gated replies are compared with these, and so their models are covered as by an audit.
-    models = {*served_by(made).models, *served_by(evaluation.judged.made).models}
-    served = updated(served_by(made), models=tuple(sorted(models)))
+    served = served_by(made, runner)
+    both = served_by(pd.concat([made, evaluation.judged.made]), runner)
+    served = updated(served, models=both.models, members=both.members)
     baseline = _baseline(evaluation, chosen, recorded, served)
-    records = records_of(runner, baseline.ids, anchors, session)
-    baseline = updated(baseline, delivery=judged.delivery, records=records)
+    baseline = updated(
+        baseline,
+        delivery=judged.delivery,
+        records=records_of(runner, baseline.ids, anchors, session),
+        repeats=passes.repeats,
+        endpoint=endpoint_of(runner),
+        code=code_of(runner),
+    )
     return NewBaseline(baseline, pd.concat(own, ignore_index=True), made=made, finish=passes.finish)
 
 
@@ -106,6 +113,15 @@ def records_of(
     }
 
 
+def endpoint_of(runner: JudgeRunner) -> str:
+    """A digest of the servers that its calls go to, whose addresses may be private."""
+    return digest([(leaf.endpoint or "").rstrip("/") for leaf in runner.leaves])[:16]
+
+
+def code_of(runner: JudgeRunner) -> tuple[str | None, ...]:
+    return tuple(leaf.code for leaf in runner.leaves) if runner.traits.live else ()
+
+
 def versions_behind(runner: JudgeRunner) -> dict[str, str]:
     """The versions of the packages that write a judge's requests and read its replies."""
     return installed_versions([PACKAGE, *runner.traits.packages])
@@ -116,7 +132,8 @@ def baseline_size(runner: JudgeRunner, labelled_items: int, runs: int) -> int:
     instrument = runner.instrument
     orders = order_count(instrument.rubric) if instrument.orders == "both" else 1
     prompts = len(instrument.prompts) or len(instrument.rubric.criteria)
-    return min(labelled_items, MOST_ANCHORS) * orders * prompts * _pass_count(runner, runs)
+    calls = orders * prompts * instrument.repeats
+    return min(labelled_items, MOST_ANCHORS) * calls * _pass_count(runner, runs)
 
 
 def baseline_fits(baseline: Baseline, dataset: Dataset, rubric: Rubric) -> bool:
@@ -139,11 +156,22 @@ class AnchorPasses:
     runner: JudgeRunner
     items: pd.DataFrame
     occasion: str
+    repeats: int
+    with_members: bool = True
+    """Whether each member of a cascade is asked about every item."""
 
     @property
     def judge(self) -> JudgeRunner:
-        """Every pass sends the very same requests, once each, whatever the judge's repeats."""
-        return self.runner.changed(repeats=1)
+        asking = self.with_members and self.runner.traits.live
+        return replace(self.runner.changed(repeats=self.repeats), asks_every_member=asking)
+
+    def runs(self, judged: Judged) -> tuple[AnchorRun, ...]:
+        """What a certificate keeps of one pass: a run, or one for each repeat in a verdict file."""
+        ids, rubric = self.items["id"], self.runner.instrument.rubric
+        calls = judged.without_gaps(judged.calls)
+        if not self.runner.traits.live:
+            return anchor_runs(ids, calls, rubric)
+        return (combined_run(ids, calls, rubric, judged.of_members),)
 
     def fresh(self, index: int = 0) -> Session:
         """The session of one pass."""
@@ -162,12 +190,18 @@ class AnchorPasses:
         return f"{self.occasion} {digest(what)}"
 
 
-def served_by(calls: pd.DataFrame) -> Served:
-    models, fingerprints = (
-        tuple(sorted(calls[column].dropna().astype(str).unique())) if column in calls else ()
-        for column in ("served_model", "system_fingerprint")
+def served_by(calls: pd.DataFrame, runner: JudgeRunner) -> Served:
+    """What answered the calls that were really made."""
+
+    def named(rows: pd.DataFrame, column: str) -> tuple[str, ...]:
+        return tuple(sorted(rows[column].dropna().astype(str).unique())) if column in rows else ()
+
+    leaves = runner.leaves if runner.members else ()
+    return Served(
+        models=named(calls, "served_model"),
+        system_fingerprints=named(calls, "system_fingerprint"),
+        members=tuple(named(calls[calls["judge"] == one.title], "served_model") for one in leaves),
     )
-    return Served(models=models, system_fingerprints=fingerprints)
 
 
 def _announce(passes: AnchorPasses, count: int) -> str:
@@ -195,7 +229,8 @@ def _from_records(evaluation: Evaluation) -> Baseline:
     calls = evaluation.judged.without_gaps(pd.concat([each.verdicts.calls for each in comparisons]))
     runs = anchor_runs(comparisons[0].items["id"].iloc[chosen], calls, rubric)
     members = evaluation.judged.member_calls
-    return _baseline(evaluation, chosen, runs, served_by(calls if members is None else members))
+    served = served_by(calls if members is None else members, evaluation.runner)
+    return _baseline(evaluation, chosen, runs, served)
 
 
 def _baseline(

@@ -111,6 +111,13 @@ def validate_command(
     return spell(replace(options, name=options.name if renews else None))
 
 
+def endpoint_command(status: CertificateStatus, named: Sources) -> str | None:
+    """The command that gives another endpoint a certificate of its own, beside this one."""
+    path = status.path
+    beside = path.with_stem(f"{path.stem}--{(status.other_endpoint or '')[:6]}")
+    return validate_command(status.certificate, beside, status.runner, named)
+
+
 def improve_command(
     certificate: Certificate,
     path: Path,
@@ -217,6 +224,8 @@ def remedy_command(
     if invalidity.remedy == "audit":
         return audit_command(status.certificate, status.path, judge, options)
     certificate, path = status.certificate, status.path
+    if status.other_endpoint and status.here.drifted:
+        return endpoint_command(status, Sources(rubric=rubric))
     if not status.why_void() and (advised := advised_on_drift(certificate, path)):
         return advised
     return invalidity.remedy and validate_command(

@@ -1,11 +1,13 @@
 """Whether a certificate holds and, if not, why and what fixes it. It needs no dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from judgekit.certificates.baseline import code_of, endpoint_of
 from judgekit.certificates.drift.anchors import is_whole
 from judgekit.data.settings import load_rubric, read_judge
 from judgekit.judging.judges.protocol import JudgeRunner
@@ -17,6 +19,7 @@ from judgekit.store.ledger import read_ledger
 
 RENEW = "Run `judgekit validate` again"
 NEWER_LABELS = "Scoring is refused until a judge passes the gate on labels like those."
+OWN_CERTIFICATE = "Use the certified endpoint, or validate this one under a name of its own."
 _MOST_DAYS = 100_000  # any more could pass the last date that there is
 
 
@@ -69,8 +72,10 @@ class CertificateStatus:
                 f"{drifted:%Y-%m-%d}, so {path} no longer describes this judge. {RENEW}.",
                 "validate",
             )
+        if uncovered := self._uncovered_endpoint() or self._uncovered_code():
+            return uncovered
         if now() > self.audit_due:
-            age, allowed = (time - certificate.last_checked for time in (now(), self.audit_due))
+            age, allowed = (time - self.here.last_checked for time in (now(), self.audit_due))
             return Invalidity(
                 f"The audit is overdue: the judge was last checked {age.days:,} days ago, and the "
                 f"certificate allows {allowed.days}. Run `judgekit audit` on {path}.",
@@ -78,27 +83,129 @@ class CertificateStatus:
             )
         return None
 
+    @cached_property
+    def other_endpoint(self) -> str | None:
+        """The digest of the servers that the judge is reached at, unless the baseline's."""
+        certificate, runner = self.certificate, self.runner
+        if not (runner.traits.live and self.is_same_judge):
+            return None
+        endpoint = endpoint_of(runner)
+        if certificate.baseline.endpoint:
+            return None if endpoint == certificate.baseline.endpoint else endpoint
+        then, today = (
+            [(leaf.api_base or "").rstrip("/") for leaf in each.instrument.judge.leaves]
+            for each in (certificate, runner)
+        )
+        return None if today == then else endpoint
+
+    @cached_property
+    def here(self) -> Certificate:
+        """The certificate with the audits of the endpoint that the judge is reached at."""
+        return self.certificate.at(self.other_endpoint)
+
+    @property
+    def addresses(self) -> str:
+        """Where the judge is reached, in words."""
+        named = dict.fromkeys(filter(None, (leaf.endpoint for leaf in self.runner.leaves)))
+        return name_some(list(named)) or "its provider's own address"
+
+    def _uncovered_endpoint(self) -> Invalidity | None:
+        if not self.other_endpoint:
+            return None
+        if drifted := self.here.drifted:
+            return Invalidity(
+                f"An audit found drift at {self.addresses} on {drifted:%Y-%m-%d}, so {self.path} "
+                f"does not cover that endpoint. {OWN_CERTIFICATE}",
+                "validate",
+            )
+        if any(audit.decision == "stable" for audit in self.here.audits):
+            return None
+        return Invalidity(
+            f"{self.path} has not seen this judge at {self.addresses}, where another model may "
+            "have the same name. Run `judgekit audit` there: if that is stable, it covers this "
+            "endpoint too.",
+            "audit",
+        )
+
+    def _uncovered_code(self) -> Invalidity | None:
+        certificate, runner = self.certificate, self.runner
+        if not runner.traits.live:
+            return None
+        known = [each.code for each in self.here.covering if each.code]
+        edited = [
+            leaf.title
+            for place, leaf in enumerate(runner.leaves)
+            if leaf.code and not any(leaf.code in code[place : place + 1] for code in known)
+        ]
+        if not edited:
+            return None
+        if certificate.baseline.code:
+            fault = f"The code or weights of {name_some(edited)} are not those that {self.path} saw"
+        elif runner.traits.reads_files or runner.version() != certificate.baseline_of:
+            fault = f"{self.path} does not show that the code of {name_some(edited)} is unchanged"
+        else:
+            return None
+        return Invalidity(
+            f"{fault}. Run `judgekit audit` on it: if that is stable, it covers this version too.",
+            "audit",
+        )
+
+    @property
+    def lacks_anchors(self) -> bool:
+        """Whether the baseline leaves out the judge's repeats, or the members of a cascade."""
+        baseline, runner = self.certificate.baseline, self.runner
+        return runner.traits.live and (
+            baseline.repeats != runner.instrument.repeats
+            or baseline.runs[0].members.keys() != runner.anchored_members.keys()
+        )
+
     @property
     def audit_due(self) -> datetime:
         """A rubric that is named later may bring the audit forward, but not put it off."""
         rubrics = (self.certificate.instrument.rubric, self.runner.instrument.rubric)
         days = min(rubric.audit_every_days for rubric in rubrics)
-        return self.certificate.last_checked + timedelta(days=min(days, _MOST_DAYS))
+        return self.here.last_checked + timedelta(days=min(days, _MOST_DAYS))
 
-    def uncovered_models(self, served_models: Iterable[str]) -> Invalidity | None:
-        """Why replies from these served models are not covered. `None`: they are."""
-        certificate = self.certificate
-        known = certificate.served_models
+    def uncovered_models(
+        self, served_models: Iterable[str], member: str | None = None
+    ) -> Invalidity | None:
+        """Why replies from these served models are not covered. `None`: they are.
+
+        `member` is the title of the leaf that they answered for: a model that is covered for one
+        member is not thereby covered for another.
+        """
+        own = self._served_by_member.get(member or "")
+        known = self.here.served_models if own is None else own
         unseen = sorted({model for model in served_models if model} - set(known))
         # A verdict file that named no model says nothing against one that does.
-        if not unseen or (not known and certificate.identity == "declared"):
+        if not unseen or (not known and self.certificate.identity == "declared"):
             return None
+        whose = "" if own is None else f" for {member}"
         return Invalidity(
-            f"The replies come from {name_some(unseen)}, and {self.path} has only seen "
+            f"The replies{whose} come from {name_some(unseen)}, and {self.path} has only seen "
             f"{name_some(known) or 'replies that name no model'}. Run `judgekit audit` on it: if "
             "that is stable, it covers this model too.",
             "audit",
         )
+
+    @cached_property
+    def coverage(self) -> Hashable:
+        """Changes when the judge runs other code, or an audit covers another served model."""
+        return code_of(self.runner), self.here.served_models, *self._served_by_member.items()
+
+    @cached_property
+    def _served_by_member(self) -> dict[str, tuple[str, ...]]:
+        seen = [each.served.members for each in self.here.covering if each.served.members]
+        known: dict[str, tuple[str, ...]] = {}
+        for members in seen:
+            for leaf, models in zip(self.runner.leaves, members, strict=False):
+                known[leaf.title] = tuple(dict.fromkeys([*known.get(leaf.title, ()), *models]))
+        # An audit that skips a cascade's member says nothing against the models seen before it.
+        return {
+            title: models
+            for title, models in known.items()
+            if models or self.certificate.baseline.served.members
+        }
 
     @property
     def is_same_judge(self) -> bool:
@@ -141,7 +248,9 @@ class CertificateStatus:
                 return "drift", f"{found.strip()} {advice}"
         if settled := self.why_set_aside():
             return ("drift" if self.certificate.drifted else "inconclusive"), settled
-        if len(self.certificate.audits) >= ALLOWED_AUDITS:
+        if self.here.drifted and (uncovered := self._uncovered_endpoint()):
+            return "drift", uncovered.reason
+        if len(self.here.audits) >= ALLOWED_AUDITS:
             return "inconclusive", (
                 f"The {ALLOWED_AUDITS} audits that share this certificate's error budget are "
                 f"spent. {RENEW}, which starts a new baseline."
@@ -161,6 +270,7 @@ class CertificateStatus:
             self.is_same_judge
             and not (certificate.drifted or certificate.dated_ahead or is_outdated)
             and len(certificate.audits) < ALLOWED_AUDITS
+            and not (self.other_endpoint or self.lacks_anchors or self._uncovered_code())
             and self.runner.replies_since == certificate.replies_since
             # Recorded verdicts speak for themselves, whatever else in their file has changed.
             and (certificate.baseline_of == version or not self.runner.traits.live)
@@ -201,9 +311,10 @@ def last_drift(runner: JudgeRunner) -> datetime | None:
 
 
 def check_intact(certificate: Certificate, path: Path) -> None:
+    runs = [run for each in (None, *certificate.endpoints) for run in certificate.at(each).runs]
     if _is_edited(certificate):
         fault = "its judge or rubric was edited after it was issued"
-    elif not is_whole(certificate.baseline, certificate.runs, certificate.instrument.rubric):
+    elif not is_whole(certificate.baseline, runs, certificate.instrument.rubric):
         fault = "its anchor verdicts are damaged"
     else:
         return

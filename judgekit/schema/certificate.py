@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from judgekit.schema.assessment import Attempts, CriterionResult
-from judgekit.schema.base import Model, Stored, Time, is_ahead
+from judgekit.schema.base import Model, Stored, Time, is_ahead, updated
 from judgekit.schema.calling import Delivery, Usage
 from judgekit.schema.choices import Sampling
 from judgekit.schema.dataset import LabelledBy, SourceFile
@@ -26,18 +26,23 @@ MOST_ADDED_RUNS = 5
 """By `audit --baseline`. Such a run is never again among the latest, where a slow drift shows."""
 
 AuditDecision = Literal["stable", "drift", "inconclusive"]
-DriftCause = Literal["verdicts_changed", "failed_fresh_labels"]
+DriftCause = Literal["verdicts_changed", "failed_fresh_labels", "failed_probes"]
 Records = dict[str, str]
 """For each recorded member, criterion, order and repeat: a checksum or a dot for each anchor."""
 
 
 class AnchorRun(Model):
-    """One call for each anchor and order."""
+    """One verdict for each anchor and order."""
 
     verdicts: dict[str, tuple[str, ...]]
     """For each criterion a line; for pairs two, in order ab and in order ba."""
     counted: int = Field(default=1, ge=1)
     """How many runs this stands for. A deterministic judge would only repeat itself."""
+    members: dict[str, dict[str, tuple[str, ...]]] = {}
+    """The same lines for each member of a cascade, by its place."""
+
+    def of_member(self, place: str) -> "AnchorRun":
+        return AnchorRun(verdicts=self.members[place], counted=self.counted)
 
 
 class Served(Model):
@@ -45,6 +50,8 @@ class Served(Model):
 
     models: tuple[str, ...] = ()
     system_fingerprints: tuple[str, ...] = ()
+    members: tuple[tuple[str, ...], ...] = ()
+    """In a judge made of judges: the models that answered for each of its leaves."""
 
 
 class Baseline(Model):
@@ -62,6 +69,12 @@ class Baseline(Model):
     """Of judgekit, and of the packages that carried the calls."""
     records: Records = {}
     """Where a live judge has recorded members: their verdicts on the anchors."""
+    repeats: int = Field(default=1, ge=1)
+    """The calls of a live judge that were combined into each verdict."""
+    endpoint: str | None = None
+    """A digest of the servers that a live judge was reached at. `None` where it is not known."""
+    code: tuple[str | None, ...] = ()
+    """For each leaf of a live judge, a digest of its code or weights. Empty where not known."""
 
     def is_same(self, other: "Baseline") -> bool:
         """Whether it is the same recording. A new validation may have corrected the references."""
@@ -86,7 +99,8 @@ class AuditRecord(Model):
     """Empty where a verdict file only repeated runs that the certificate already holds."""
     served: Served = Served()
     records: Records = {}
-    """As in the baseline."""
+    code: tuple[str | None, ...] = ()
+    """Both as in the baseline."""
 
     @property
     def failed_labels(self) -> bool:
@@ -95,7 +109,7 @@ class AuditRecord(Model):
     @property
     def found_change(self) -> bool:
         """Whether the verdicts changed. Fresh labels can also fail a judge that has not."""
-        return "verdicts_changed" in self.causes
+        return "verdicts_changed" in self.causes or "failed_probes" in self.causes
 
 
 class Withdrawal(Model):
@@ -163,9 +177,22 @@ class Certificate(Stored):
     baseline_of: str | None = None
     """A digest of what answered beyond the fingerprint: the endpoint, the code or the files."""
     audits: tuple[AuditRecord, ...] = ()
+    """Those at the baseline's endpoint."""
+    endpoints: dict[str, tuple[AuditRecord, ...]] = {}
+    """The audits at each other endpoint, by its digest. They speak of that endpoint alone."""
     withdrawn: Withdrawal | None = None
     replies_since: Time | None = None
     """When drift was last found before this certificate. Older cached replies are not used."""
+
+    def at(self, endpoint: str | None) -> "Certificate":
+        """The certificate with the audits at another endpoint in place of its own. Never stored."""
+        return updated(self, audits=self.endpoints.get(endpoint, ())) if endpoint else self
+
+    def with_audit(self, audit: AuditRecord, endpoint: str | None) -> "Certificate":
+        audits = (*self.at(endpoint).audits, audit)
+        if endpoint:
+            return updated(self, endpoints=self.endpoints | {endpoint: audits})
+        return updated(self, audits=audits)
 
     @property
     def drifted(self) -> datetime | None:
@@ -195,8 +222,11 @@ class Certificate(Stored):
         return max(renewing, default=self.issued)
 
     @property
+    def covering(self) -> list[Baseline | AuditRecord]:
+        """The baseline and the stable audits: the certificate covers what answered in these."""
+        return [self.baseline, *(audit for audit in self.audits if audit.decision == "stable")]
+
+    @property
     def served_models(self) -> tuple[str, ...]:
         """The served models that the baseline or a stable audit has seen."""
-        stable = (audit.served for audit in self.audits if audit.decision == "stable")
-        seen = (name for served in (self.baseline.served, *stable) for name in served.models)
-        return tuple(dict.fromkeys(seen))
+        return tuple(dict.fromkeys(name for each in self.covering for name in each.served.models))

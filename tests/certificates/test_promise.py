@@ -4,8 +4,10 @@ The machines keep their own account of what each command was shown, and never as
 """
 
 import os
+import sys
 import tempfile
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -24,14 +26,17 @@ from hypothesis.stateful import (
 import judgekit
 from judgekit.certificates.status import CertificateStatus
 from judgekit.jobs.judges import certified_runner
+from judgekit.judging.backends.function import PythonFunction
+from judgekit.judging.judges.function import FunctionRunner
 from judgekit.options import CallOptions
 from judgekit.schema import base
 from judgekit.schema.errors import InputError
 from judgekit.store.certificates import read_certificate
-from tests.support.changing import JUDGE, serve
+from tests.support.changing import serve
 from tests.support.project import RUBRIC, sums
 
 COUNT = 45
+JUDGE = "python:promised:grade"
 MONTH = timedelta(days=30, minutes=1)
 GATE = {"min": {"kappa": 0.1}, "max": {"unanswered_rate": 0.5}, "report": False}
 NAMES = st.sampled_from(["one", "two"])
@@ -48,6 +53,9 @@ class Vouched:
     checked: datetime
     served: set
     against: str | None = None
+    code: set = field(default_factory=set)
+    elsewhere: "Vouched | None" = None
+    """What audits of the second endpoint have shown."""
 
 
 class World(RuleBasedStateMachine):
@@ -122,7 +130,27 @@ class World(RuleBasedStateMachine):
 
 
 class CalledJudge(World):
+    """Its code is in a file, and it is reached at the first endpoint unless a rule says not."""
+
     failed_labels = frozenset()
+
+    def __init__(self):
+        super().__init__()
+        self.second_kind, self.endpoint = "right", None
+        self.patch.setattr(sys, "path", list(sys.path))
+        self.patch.setattr(FunctionRunner, "endpoint", property(lambda _: self.endpoint))
+        self.edit_the_code(0)
+
+    @contextmanager
+    def at_the_second_endpoint(self):
+        first, self.model.kind = self.model.kind, self.second_kind
+        self.endpoint = "http://second.invalid"  # only a name: the judge is a function
+        try:
+            with self.patch.context() as patch:
+                patch.setattr(PythonFunction, "identity", "second")  # its own cached replies
+                yield
+        finally:
+            self.model.kind, self.endpoint = first, None
 
     @initialize()
     def begin(self):
@@ -153,6 +181,7 @@ class CalledJudge(World):
         assert self.reversed not in self.failed_labels
         if self.model.calls - before >= 2 * COUNT:
             self.vouched[name] = Vouched(self.model.kind, base.now(), {self.model.name})
+            self.vouched[name].code.add(self.code)
             assert self.holds(name)
         vouched = self.vouched[name]
         if vouched.against == "a validation failed":
@@ -180,6 +209,7 @@ class CalledJudge(World):
             assert vouched.kind == self.model.kind
             vouched.checked = base.now()
             vouched.served.add(self.model.name)
+            vouched.code.add(self.code)
 
     @rule(name=NAMES)
     def score(self, name):
@@ -190,6 +220,50 @@ class CalledJudge(World):
         result = judgekit.score(outputs, **options)
         covered = self.model.name in {None, *self.vouched[name].served}
         assert result.calibrated == (self.holds(name) and covered)
+
+    @rule(code=st.integers(0, 2))
+    def edit_the_code(self, code):
+        self.code = code
+        Path("promised.py").write_text(f"from tests.support.changing import grade\nEDIT = {code}\n")
+
+    @rule()
+    def edit_code_that_the_judge_does_not_import(self):
+        held = [self.holds(name) for name in self.vouched]
+        Path("app.py").write_text(f"import promised\nCALLS = {self.model.calls}\n")
+        assert [self.holds(name) for name in self.vouched] == held
+
+    @rule(kind=KINDS)
+    def change_the_second_endpoint(self, kind):
+        self.second_kind = kind
+
+    @rule(name=NAMES)
+    def audit_the_second_endpoint(self, name):
+        if name not in self.vouched:
+            return
+        vouched, held = self.vouched[name], [self.holds(each) for each in self.vouched]
+        with self.at_the_second_endpoint():
+            result = self.run(judgekit.audit, f"certificates/{name}.json", trust=True, report=False)
+            if result and result.results:
+                there = vouched.elsewhere or Vouched(vouched.kind, base.now(), set())
+                vouched.elsewhere = there
+                assert (result.decision == "stable") == (self.second_kind == vouched.kind)
+                if result.decision == "stable":
+                    there.checked = base.now()
+                    there.code.add(self.code)
+                else:
+                    there.against = "it judged differently"
+        assert [self.holds(each) for each in self.vouched] == held
+
+    @invariant()
+    def it_holds_only_for_code_and_endpoints_that_were_checked(self):
+        for name, vouched in self.vouched.items():
+            assert self.code in vouched.code or not self.holds(name)
+            with self.at_the_second_endpoint():
+                if self.holds(name):
+                    there = vouched.elsewhere
+                    assert there and there.against is None and vouched.against is None
+                    assert self.code in there.code | vouched.code
+                    assert base.now() - there.checked <= MONTH
 
     @rule(name=st.sampled_from(["v1", "v2"]))
     def rename_the_model(self, name):

@@ -1,7 +1,7 @@
 """Anchors: choosing them, recognising their texts, and their verdicts as lines of digits."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import ABSENT, call_codes, places, status_code
-from judgekit.calibration.verdicts import ORDERS
+from judgekit.calibration.verdicts import ORDERS, combine_calls
 from judgekit.schema.certificate import AnchorRun, Baseline, Records
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.stats.bootstrap import Bools, Ints
@@ -107,6 +107,29 @@ def anchor_runs(ids: pd.Series, calls: pd.DataFrame, rubric: Rubric) -> tuple[An
     )
 
 
+def combined_run(
+    ids: pd.Series,
+    calls: pd.DataFrame,
+    rubric: Rubric,
+    of_members: Mapping[str, pd.DataFrame] = {},
+) -> AnchorRun:
+    """One pass of a live judge, whose repeats are combined as they are for its scores."""
+    anchors = pd.DataFrame({"id": ids.array})
+
+    def lines(table: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+        replied = table[table["status"] != "error"]
+        return {
+            each.name: tuple(
+                encode(codes, each)
+                for codes in combine_calls(anchors, replied, each).by_order[: order_count(rubric)]
+            )
+            for each in rubric.criteria
+        }
+
+    members = {place: lines(own) for place, own in of_members.items()}
+    return AnchorRun(verdicts=lines(calls), members=members)
+
+
 def record_lines(ids: Sequence[str], calls: pd.DataFrame) -> Records:
     """Checksums of one recorded member's verdicts. A call without a reply is no verdict."""
     keys, said = ["criterion", "order", "repeat"], ["status", "label", "score"]
@@ -159,8 +182,12 @@ def is_whole(baseline: Baseline, runs: Sequence[AnchorRun], rubric: Rubric) -> b
         codes = decode(line, criterion)
         return bool(codes.min() >= ABSENT and codes.max() <= status_code("invalid", criterion))
 
+    every = [*baseline.runs, *runs]
+    if any(run.members.keys() != every[0].members.keys() for run in every):
+        return False
+    tables = [table for run in every for table in (run.verdicts, *run.members.values())]
     for criterion in rubric.criteria:
-        verdicts = [run.verdicts.get(criterion.name, ()) for run in (*baseline.runs, *runs)]
+        verdicts = [table.get(criterion.name, ()) for table in tables]
         lines = [baseline.references.get(criterion.name, ""), *(x for run in verdicts for x in run)]
         complete = all(len(run) == order_count(rubric) for run in verdicts)
         if not complete or not all(fits(line, criterion) for line in lines):

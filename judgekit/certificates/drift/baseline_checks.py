@@ -8,7 +8,13 @@ import pandas as pd
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.certificates.drift.alarm import AUDIT_ALPHA, AnchorHistory, find_signals
-from judgekit.certificates.drift.anchors import anchor_runs, decode, match_anchors, run_codes
+from judgekit.certificates.drift.anchors import (
+    anchor_runs,
+    combined_run,
+    decode,
+    match_anchors,
+    run_codes,
+)
 from judgekit.schema.certificate import AnchorRun, Baseline, Certificate, Records
 from judgekit.schema.rubric import Rubric
 from judgekit.stats.bootstrap import Ints
@@ -30,7 +36,10 @@ def runs_on_anchors(
     """The calls on those of `items` that are anchors, as an audit would keep them."""
     ids = pd.Series(baseline.ids, dtype=items["id"].dtype)
     other = ids[anchor_places(baseline, items, rubric) == ABSENT]
-    return anchor_runs(ids, calls[~calls["id"].isin(other)] if len(other) else calls, rubric)
+    calls = calls[~calls["id"].isin(other)] if len(other) else calls
+    if baseline.repeats > 1:
+        return (combined_run(ids, calls, rubric),)
+    return anchor_runs(ids, calls, rubric)
 
 
 def differ(baseline: Baseline, runs: Sequence[AnchorRun], rubric: Rubric) -> bool:

@@ -1,7 +1,7 @@
 """One audit's runs held against a certificate's, criterion by criterion."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from judgekit.calibration.outcome_codes import ABSENT, count_statuses, outcomes
 from judgekit.certificates.drift.alarm import (
     AUDIT_ALPHA,
     AnchorHistory,
+    Signal,
     could_alarm,
     find_signals,
     smallest_detectable,
@@ -53,6 +54,8 @@ class AnchorAudit:
     slices: pd.DataFrame
     """The anchors' slice columns."""
     design: Design
+    members: Mapping[str, str] = field(default_factory=dict)
+    """The titles of a cascade's members that are tested too, by place."""
 
     @property
     def is_copy(self) -> bool:
@@ -75,12 +78,16 @@ class AnchorAudit:
     @property
     def alpha(self) -> float:
         whole = FALSE_ALARM_RATE if self.is_replacement else AUDIT_ALPHA
-        return whole / len(self.certificate.instrument.rubric.criteria)
+        return whole / len(self.certificate.instrument.rubric.criteria) / (1 + len(self.members))
 
-    def history(self, criterion: Criterion) -> AnchorHistory:
+    def history(self, criterion: Criterion, member: str | None = None) -> AnchorHistory:
+        """The judge's verdicts, or those of the member at this place."""
         earlier = [a.runs for a in self.certificate.audits if a.runs and not _in_baseline(a)]
         audits = [self.record.runs, *([] if self.is_replacement else reversed(earlier))]
-        groups = [run_codes(runs, criterion) for runs in (baseline_runs(self.certificate), *audits)]
+        groups = [
+            run_codes([run.of_member(member) if member else run for run in runs], criterion)
+            for runs in (baseline_runs(self.certificate), *audits)
+        ]
         age = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
         if self.is_copy:
             age[age > 1] = -1  # a window must not hold a run together with its copy
@@ -99,7 +106,7 @@ def _in_baseline(audit: AuditRecord) -> bool:
 
 def examine(audit: AnchorAudit, criterion: Criterion) -> CriterionAudit:
     history, design = audit.history(criterion), audit.design
-    signals = find_signals(history, audit.alpha)
+    signals = [*find_signals(history, audit.alpha), *_member_signals(audit, criterion)]
     decision: AuditDecision = "drift"
     gap = uneven_gap(history, audit.slices)
     if not signals:
@@ -128,6 +135,12 @@ def examine(audit: AnchorAudit, criterion: Criterion) -> CriterionAudit:
         slices=moved_slices(changed, audit.slices, design) if np.nansum(changed) else (),
         history=_points(audit, record, history),
     )
+
+
+def _member_signals(audit: AnchorAudit, criterion: Criterion) -> Iterator[Signal]:
+    for place, title in audit.members.items():
+        for signal in find_signals(audit.history(criterion, place), audit.alpha):
+            yield updated(signal, finding=f"{signal.finding} from {title}")
 
 
 def _points(

@@ -3,14 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from judgekit.certificates.renewal import advised_on_drift, improve_command, validate_command
-from judgekit.certificates.status import RENEW
+from judgekit.certificates.renewal import (
+    advised_on_drift,
+    endpoint_command,
+    improve_command,
+    validate_command,
+)
+from judgekit.certificates.status import OWN_CERTIFICATE, RENEW
 from judgekit.commands import FRESH_VERDICTS, spell
 from judgekit.jobs.audit.anchor_audit import AnchorAudit, baseline_runs, examine
 from judgekit.jobs.audit.fresh_labels import FreshLabels
 from judgekit.jobs.audit.inputs import AuditInputs
 from judgekit.jobs.audit.own_changes import change_in_calls
 from judgekit.jobs.audit.result import AuditResult, CriterionAudit, HumanShift
+from judgekit.report.gates import where
+from judgekit.report.text import measured
+from judgekit.schema.assessment import GateCheck
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Delivery
 from judgekit.schema.certificate import (
@@ -52,12 +60,14 @@ def conclude(
     causes: dict[DriftCause, str] = {}
     if changes := " ".join(_describe_changes(results)):
         causes["verdicts_changed"] = changes
+    if failed := " ".join(_failed_probes(blank)):
+        causes["failed_probes"] = failed
     own_change = None
     if blank.gate_decision == "fail":
         causes["failed_fresh_labels"] = "The judge fails its gate on the fresh labels."
-    elif changes and not audit.is_replacement:
+    elif changes and not (failed or audit.is_replacement):
         own_change = change_in_calls(certificate.baseline, delivery, results)
-    result = blank.with_findings(*_blockers(results, own_change))
+    result = blank.with_findings(*_blockers(results, own_change), *_doubtful_gates(blank))
     if own_change:
         results = tuple(updated(r, decision="inconclusive") if r.signals else r for r in results)
         causes.clear()
@@ -72,7 +82,7 @@ def conclude(
     decision = _DECISIONS[decide(["fail" if causes else "pass"], result.findings)]
     cause = reason = " ".join(causes.values()) or next(map(str, result.blockers), None)
     if causes:
-        reason = f"{cause} {_advice_on_drift(audit, blank.gate_decision)}"
+        reason = f"{cause} {_advice_on_drift(audit, blank)}"
         drifted = drifted or (None if audit.is_replacement else record.time)
     added = record.joins_baseline and decision == "stable" and not audit.is_copy
     result = updated(
@@ -97,6 +107,49 @@ def _describe_changes(results: Sequence[CriterionAudit]) -> Iterator[str]:
             yield f'"{result.criterion}" changed: {"; ".join(ways[:3])}.'
 
 
+def _failed_probes(result: AuditResult) -> Iterator[str]:
+    for criterion, checks in result.probes.items():
+        for check in (each for each in checks if each.decision == "fail"):
+            yield f'"{criterion}" now fails its gate: {_stated(check)}.'
+
+
+def _doubtful_gates(result: AuditResult) -> Iterator[Finding]:
+    """An undecided threshold speaks against the judge where the estimate itself misses it."""
+    for criterion, checks in result.probes.items():
+        for check in checks:
+            if check.estimate is None or _leans_to_fail(check):
+                yield Finding.blocker(
+                    "probe_in_doubt",
+                    f'"{criterion}" may no longer pass its gate: {_stated(check)}. Audit again, '
+                    "or run `judgekit validate` on more labels.",
+                )
+    if result.gate_decision != "inconclusive":
+        return
+    if missed := [check for row in result.gate for check in row.gate if _leans_to_fail(check)]:
+        yield Finding.blocker(
+            "fresh_labels_in_doubt",
+            f"The fresh labels neither pass nor fail the gate, but {_stated(missed[0])}. Label "
+            "more items, and audit again.",
+        )
+    else:
+        yield from (blocker for row in result.gate for blocker in row.blockers)
+
+
+def _leans_to_fail(check: GateCheck) -> bool:
+    if check.decision != "inconclusive" or check.estimate is None:
+        return False
+    value = check.estimate.value
+    return value < check.threshold if check.side == "min" else value > check.threshold
+
+
+def _stated(check: GateCheck) -> str:
+    name = f"{check.metric}{where(check)}"
+    if check.estimate is None:
+        return f"{name} was not measured ({check.reason})"
+    needs = f"at {'least' if check.side == 'min' else 'most'} {check.threshold:g}"
+    return f"{name} is {measured(check.estimate)}, and must be {needs}"
+
+
 def _blockers(results: Sequence[CriterionAudit], own_change: str | None) -> Iterator[Finding]:
     """What keeps an audit that found no drift from being stable."""
     if own_change:
@@ -117,10 +170,12 @@ def _blockers(results: Sequence[CriterionAudit], own_change: str | None) -> Iter
         )
 
 
-def _advice_on_drift(audit: AnchorAudit, gate: GateDecision | None) -> str:
+def _advice_on_drift(audit: AnchorAudit, result: AuditResult) -> str:
     if audit.is_replacement:
         return "This judge needs a certificate of its own: run `judgekit validate` with it."
-    if gate == "fail":
+    if result.endpoint:
+        return f"Only scoring at {result.endpoint} is refused. {OWN_CERTIFICATE}"
+    if result.gate_decision == "fail":
         return "Scoring is refused until a judge passes `judgekit validate` on labels like these."
     return f"Changed need not mean worse. {RENEW}; until then, scoring is refused."
 
@@ -129,6 +184,10 @@ def next_command(inputs: AuditInputs, fresh: FreshLabels | None, result: AuditRe
     """What is due. After fresh labels failed, validating on the old ones would prove nothing."""
     options, renews = inputs.options, not inputs.is_replacement
     certificate, path, runner = inputs.certificate, options.path, inputs.runner
+    if result.endpoint and not inputs.stored.drifted and result.decision == "drift":
+        failed = any(audit.failed_labels for audit in certificate.audits)
+        is_unfit = failed or result.gate_decision == "fail"
+        return None if is_unfit else endpoint_command(inputs.status, options.sources)
     if fresh and result.gate_decision == "fail":
         tune = improve_command(certificate, path, runner, fresh.sources, options.sampling)
         return tune if renews else None
@@ -189,7 +248,7 @@ def _warnings(audit: AnchorAudit, result: AuditResult, has_drifted: bool) -> Ite
     for ways, criteria in moved.items():
         message = f"{listed(criteria, len(criteria))}: the raters moved: {'; '.join(ways)}."
         yield Finding.warning("raters_moved", message)
-    if result.gate_decision == "inconclusive" and not has_drifted:
+    if result.gate_decision == "inconclusive" and not (has_drifted or result.blockers):
         message = "The fresh labels neither pass nor fail the gate. Label more items."
         yield Finding.warning("fresh_labels_inconclusive", message)
     left = ALLOWED_AUDITS - result.audits_used

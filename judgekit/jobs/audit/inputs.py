@@ -1,6 +1,8 @@
 """What an audit needs before its first call: the anchors and the judge."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.slices import slice_columns
 from judgekit.certificates.drift.anchors import match_anchors, run_codes
 from judgekit.certificates.renewal import certified_paths, certified_sources
-from judgekit.certificates.status import CertificateStatus
+from judgekit.certificates.status import RENEW, CertificateStatus
 from judgekit.commands import spell
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.audit.own_changes import change_in_texts
@@ -29,7 +31,7 @@ from judgekit.schema.judge import JudgeLike
 @dataclass(frozen=True)
 class AuditInputs:
     options: AuditOptions
-    certificate: Certificate
+    stored: Certificate
     sources: Sources
     dataset: Dataset
     runner: JudgeRunner
@@ -49,9 +51,19 @@ class AuditInputs:
             for table in self.options.sources.verdicts
         )
 
-    @property
+    @cached_property
     def status(self) -> CertificateStatus:
-        return CertificateStatus(self.certificate, self.options.path, self.runner)
+        return CertificateStatus(self.stored, self.options.path, self.runner)
+
+    @property
+    def certificate(self) -> Certificate:
+        """With the audits of the endpoint that this one calls."""
+        return self.status.here
+
+    @property
+    def can_withdraw(self) -> bool:
+        """Whether it asks the judge that was certified, at the endpoint that was."""
+        return not (self.is_replacement or self.status.other_endpoint)
 
     @property
     def is_replacement(self) -> bool:
@@ -75,10 +87,21 @@ def read_inputs(options: AuditOptions, certificate: Certificate) -> AuditInputs:
     )
     if options.baseline:
         _check_addition(inputs)
-    if not inputs.is_replacement and (why := inputs.status.why_void()):
+    return replace(inputs, findings=(*warnings, *_gaps_in_cover(inputs)))
+
+
+def _gaps_in_cover(inputs: AuditInputs) -> Iterator[Finding]:
+    if inputs.is_replacement:
+        return
+    if why := inputs.status.why_void():
         warning = f"This audit used the certified judge and rubric, but {why}. Validate again."
-        return replace(inputs, findings=(*warnings, Finding.warning("files_edited", warning)))
-    return inputs
+        yield Finding.warning("files_edited", warning)
+    if inputs.status.lacks_anchors:
+        yield Finding.warning(
+            "baseline_partial",
+            "The baseline was recorded without the judge's repeats, or without anchors for each "
+            f"member of its cascade, and this audit asked likewise. {RENEW} for one that has them.",
+        )
 
 
 def _find_sources(options: AuditOptions, certificate: Certificate) -> Sources:

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from judgekit.certificates.drift.alarm import Signal
-from judgekit.schema.assessment import CriterionResult
+from judgekit.schema.assessment import CriterionResult, GateCheck
 from judgekit.schema.base import Model
 from judgekit.schema.calling import Usage
 from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, Served
@@ -94,6 +94,8 @@ class AuditResult(ResultWithCommand):
     judge: str
     """The judge that was asked."""
     certified_judge: str
+    endpoint: str | None = None
+    """Where it was asked, if not where the baseline was. Such an audit speaks of that alone."""
     rubric: str
     dataset: str
     labelled_by: LabelledBy = "human"
@@ -125,4 +127,6 @@ class AuditResult(ResultWithCommand):
     gate_decision: GateDecision | None = None
     gate: tuple[CriterionResult, ...] = ()
     """With `--human`: the certificate's gate on the fresh labels. A fail counts as drift."""
+    probes: dict[str, tuple[GateCheck, ...]] = {}
+    """By criterion: the certificate's thresholds on probes, held again. A fail counts as drift."""
     usage: Usage | None = None

@@ -9,8 +9,7 @@ import pandas as pd
 from judgekit.calibration.evaluation import Evaluation
 from judgekit.calibration.groups import Grouping, find_groups
 from judgekit.calibration.usage import summarize_usage
-from judgekit.certificates.baseline import AnchorPasses, records_of, served_by
-from judgekit.certificates.drift.anchors import anchor_runs
+from judgekit.certificates.baseline import AnchorPasses, code_of, records_of, served_by
 from judgekit.certificates.evidence import JudgeRecord, record_change, withdraw
 from judgekit.certificates.renewal import successor_advice
 from judgekit.certificates.status import check_intact
@@ -24,6 +23,7 @@ from judgekit.jobs.audit.fresh_labels import (
     read_fresh_labels,
     rerun_gate,
 )
+from judgekit.jobs.audit.gated_probes import GatedProbes, is_probe
 from judgekit.jobs.audit.inputs import AuditInputs, read_inputs
 from judgekit.jobs.audit.own_changes import sent_changes, version_changes
 from judgekit.jobs.audit.result import AuditKind, AuditResult
@@ -57,9 +57,10 @@ def audit(options: AuditOptions) -> AuditResult:
             )
         inputs = read_inputs(options, certificate)
         try:
-            return _Auditor(inputs, read_fresh_labels(inputs), session.on(inputs.dataset)).run()
+            fresh, probes = read_fresh_labels(inputs), GatedProbes.of(inputs)
+            return _Auditor(inputs, fresh, probes, session.on(inputs.dataset)).run()
         except ModelNotFoundError as error:
-            if inputs.is_replacement:
+            if not inputs.can_withdraw:
                 raise
             advice = successor_advice(certificate, options.path, inputs.runner)
             raise ModelNotFoundError(f"{error} {advice}") from None
@@ -69,6 +70,7 @@ def audit(options: AuditOptions) -> AuditResult:
 class _Auditor:
     inputs: AuditInputs
     fresh: FreshLabels | None
+    probes: GatedProbes | None
     session: Session
 
     def run(self) -> AuditResult:
@@ -83,13 +85,18 @@ class _Auditor:
         writer = RunWriter.start(options, inputs.dataset, [inputs.runner.instrument], options.path)
         result = self._blank(writer.run.id)
         judged, rerun = ([], None) if settled else self._collect()
+        reason, probed = self._why_incomplete(judged) if judged else None, []
         if judged:
             result = result.with_findings(*inputs.runner.findings(judged[0]))
+        if judged and self.probes and not reason:
+            probed = self.probes.run(self._passes.fresh().proven())
+            checks = {row.criterion: (*filter(is_probe, row.gate),) for row in probed[-1].results}
+            result, reason = updated(result, probes=checks), probed[-1].incomplete
         if settled:
             result = updated(result, decision=settled[0], reason=settled[1])
-            if inputs.own_change and not (inputs.is_replacement or inputs.status.why_no_audit()):
+            if inputs.own_change and inputs.can_withdraw and not inputs.status.why_no_audit():
                 withdraw(options.path, writer.run.id, inputs.own_change, changed=False)
-        elif reason := self._why_incomplete(judged):
+        elif reason:
             result = updated(result, decision="incomplete", reason=reason)
         else:
             result = self._conclude(result, writer.run, judged[0], rerun)
@@ -99,7 +106,9 @@ class _Auditor:
             repeat_command=conclusion.repeat_command(inputs, result),
         )
         if judged:
-            result = updated(result, usage=summarize_usage(pd.concat([j.made for j in judged])))
+            made = [each.made for each in judged]
+            made += [calls for each in probed for calls in (each.judged.made, *each.probe_calls)]
+            result = updated(result, usage=summarize_usage(pd.concat(made)))
         writer.keep_members(judged)
         writer.finish(result, [j.calls for j in judged], [j.delivery for j in judged[:1]])
         return result
@@ -115,9 +124,22 @@ class _Auditor:
 
     @property
     def _passes(self) -> AnchorPasses:
-        certificate = self.inputs.certificate
+        inputs, certificate = self.inputs, self.inputs.certificate
         occasion = f"audit {len(certificate.audits)} after {certificate.run}"
-        return AnchorPasses(self.session, self.inputs.runner, self.inputs.anchors, occasion)
+        if endpoint := inputs.status.other_endpoint:
+            occasion += f" at {endpoint}"
+        repeats, with_members = certificate.baseline.repeats, bool(self._members)
+        return AnchorPasses(
+            self.session, inputs.runner, inputs.anchors, occasion, repeats, with_members
+        )
+
+    @property
+    def _members(self) -> dict[str, str]:
+        """The titles of the members that the baseline has verdicts of, by place."""
+        inputs = self.inputs
+        anchored = {} if inputs.is_replacement else inputs.runner.anchored_members
+        recorded = inputs.certificate.baseline.runs[0].members
+        return {place: member.title for place, member in anchored.items() if place in recorded}
 
     def _work(self, session: Session) -> list[tuple[JudgeRunner, pd.DataFrame, Session]]:
         """Who judges what: the anchors, and then any freshly labelled items."""
@@ -155,7 +177,9 @@ class _Auditor:
 
     def _dry_run(self, reason: str | None) -> AuditResult:
         work = [] if reason else self._work(self._passes.fresh())
-        shown = (runner.preview(items, session) for runner, items, session in work)
+        shown = [runner.preview(items, session) for runner, items, session in work]
+        if work and self.probes:
+            shown.append(self.probes.preview(self._passes.fresh()))
         previews = tuple(filter(None, shown))
         return updated(self._blank(None), decision="dry-run", reason=reason, previews=previews)
 
@@ -170,6 +194,7 @@ class _Auditor:
             certificate=str(inputs.options.path),
             judge=inputs.runner.title,
             certified_judge=certificate.instrument.judge.title,
+            endpoint=inputs.status.addresses if inputs.status.other_endpoint else None,
             rubric=certificate.instrument.rubric.name,
             dataset=inputs.dataset.name,
             labelled_by=certificate.labelled_by,
@@ -177,7 +202,7 @@ class _Auditor:
             anchors=len(inputs.anchors),
             baseline_runs=sum(each.counted for each in baseline_runs(certificate)),
             audits_used=len(certificate.audits),
-            drifted=certificate.drifted,
+            drifted=inputs.stored.drifted or certificate.drifted,
             served_before=conclusion.served_so_far(certificate),
             findings=(*inputs.findings, *(self.fresh.labelled.findings if self.fresh else of_data)),
         )
@@ -201,8 +226,9 @@ class _Auditor:
             decision="inconclusive",
             joins_baseline=inputs.options.baseline,
             renews=inputs.names_new_verdicts or not inputs.runner.traits.reads_files,
-            runs=anchor_runs(inputs.anchors["id"], calls, inputs.certificate.instrument.rubric),
-            served=served_by(judged.made),
+            runs=self._passes.runs(judged),
+            served=served_by(judged.made, inputs.runner),
+            code=code_of(inputs.runner),
             records=records_of(
                 inputs.runner, inputs.certificate.baseline.ids, inputs.anchors, self.session
             ),
@@ -211,21 +237,24 @@ class _Auditor:
         conclude = partial(
             conclusion.conclude, blank=blank, humans=humans, delivery=judged.delivery
         )
-        result, own_change = blank, None
+        result, own_change, endpoint = blank, None, inputs.status.other_endpoint
 
-        def add(latest: Certificate) -> Certificate:
+        def add(stored: Certificate) -> Certificate:
             """Test against the certificate as it is now, which another audit may have added to."""
             nonlocal result, own_change
+            latest = stored.at(endpoint)
             spent = len(latest.audits) >= ALLOWED_AUDITS
             if spent or not latest.baseline.is_same(inputs.certificate.baseline):
                 raise IncompleteError(
                     f"{blank.certificate} changed while this audit ran. Run the audit again."
                 )
             result, decided, own_change = conclude(self._audit(latest, record))
-            return updated(latest, audits=(*latest.audits, decided))
+            return stored.with_audit(decided, endpoint)
 
         if inputs.is_replacement:
             result, *_ = conclude(self._audit(inputs.certificate, record))
+        elif endpoint:
+            update_certificate(inputs.options.path, add)
         else:
             certificate = update_certificate(inputs.options.path, add)
             if own_change:
@@ -255,4 +284,6 @@ class _Auditor:
     def _audit(self, certificate: Certificate, record: AuditRecord) -> AnchorAudit:
         inputs = self.inputs
         design = self._grouping.design()
-        return AnchorAudit(certificate, record, inputs.is_replacement, inputs.slices, design)
+        return AnchorAudit(
+            certificate, record, inputs.is_replacement, inputs.slices, design, self._members
+        )

@@ -70,6 +70,8 @@ class CertificateWatch:
             )
         runner = certified_runner(certificate, path, self._options, self._judge)
         status = CertificateStatus(certificate, path, runner)
+        for leaf in runner.leaves if status.is_same_judge else ():
+            stamps |= {file: _stamp(file) for file in leaf.source_files.values()}
         until = started + _LONGEST_UNCHECKED
         if started <= status.audit_due:
             until = min(until, status.audit_due)

@@ -3,18 +3,17 @@
 import asyncio
 import hashlib
 import importlib
-import importlib.util
 import inspect
 import json
 import sys
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import cached_property, reduce
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from judgekit.judging.backends.event_loops import background_loop
+from judgekit.judging.backends.imports import imported_files, top_spec
 from judgekit.judging.backends.protocol import Failure, Request
 from judgekit.schema.calling import Reply
 from judgekit.schema.errors import InputError, did_you_mean
@@ -28,6 +27,7 @@ class Imported(NamedTuple):
 
 
 class _Load(NamedTuple):
+    origin: object
     sources: dict[Path, bytes]
     modules: set[str]
 
@@ -35,10 +35,15 @@ class _Load(NamedTuple):
 _loads: dict[str, _Load] = {}  # by top-level module
 
 
+def module_of(model: str) -> str:
+    """The module that `python:module:function` names."""
+    module_name = model.removeprefix("python:").rpartition(":")[0]
+    return module_name.removesuffix(".py").removeprefix("./").replace("/", ".")
+
+
 def import_function(model: str) -> Imported:
     """The function that `python:module:function` names. The working folder is searched first."""
-    module_name, _, name = model.removeprefix("python:").rpartition(":")
-    module_name = module_name.removesuffix(".py").removeprefix("./").replace("/", ".")
+    module_name, name = module_of(model), model.rpartition(":")[2]
     if not (name and module_name) or module_name.startswith("."):
         raise InputError(f"{model}: write python:MODULE:FUNCTION, as in python:my_judge:grade.")
     try:
@@ -60,10 +65,12 @@ def _import(module_name: str) -> tuple[object, str | None]:
     if str(Path.cwd()) not in sys.path:
         sys.path.insert(0, str(Path.cwd()))
     importlib.invalidate_caches()
-    sources = _sources(top)
-    if top in _loads and _loads[top].sources != sources:  # edited since, as from a notebook
-        for name in _loads.pop(top).modules:
-            sys.modules.pop(name, None)
+    spec = top_spec(top)
+    origin = spec and (spec.origin, *(spec.submodule_search_locations or ()))
+    for loaded, load in list(_loads.items()):  # edited since, as from a notebook
+        if _digests(load.sources) != load.sources or (loaded == top and load.origin != origin):
+            for name in _loads.pop(loaded, load).modules:
+                sys.modules.pop(name, None)
     if top in sys.modules and top not in _loads:
         return importlib.import_module(module_name), None
 
@@ -74,22 +81,29 @@ def _import(module_name: str) -> tuple[object, str | None]:
         module = importlib.import_module(module_name)
     finally:
         sys.dont_write_bytecode = wrote_bytecode
-        _loads.setdefault(top, _Load(sources, set())).modules.update(
-            name
-            for name in set(sys.modules) - before
-            if name == top or Path(getattr(sys.modules[name], "__file__", None) or "") in sources
-        )
-    return module, hashlib.sha256(b"".join(sources.values())).hexdigest()[:16] if sources else None
+        files, load = imported_files(module_name), _loads.setdefault(top, _Load(origin, {}, set()))
+        load.sources.update(_digests(files.values()))
+        load.modules.update({top, *files} - before)
+    return module, nearby_digest(module_name)
 
 
-def _sources(top: str) -> dict[Path, bytes]:
-    """The digest of each file in a package, or of a module and its neighbours, which it may use."""
-    spec = PathFinder.find_spec(top, [str(Path.cwd()), *sys.path]) or importlib.util.find_spec(top)
+def nearby_digest(module_name: str) -> str | None:
+    """Of what a module imports, and of the rest of its package or folder, which it might read.
+
+    Cached replies go by this, since asking again costs less than a stale reply.
+    """
+    spec = top_spec(module_name.partition(".")[0])
     if spec and spec.submodule_search_locations:
         files = [file for at in spec.submodule_search_locations for file in Path(at).rglob("*.py")]
     else:
         files = list(Path(spec.origin).parent.glob("*.py")) if spec and spec.origin else []
-    return {file: hashlib.sha256(file.read_bytes()).digest() for file in sorted(files)}
+    sources = _digests([*files, *imported_files(module_name).values()])
+    return hashlib.sha256(b"".join(sources.values())).hexdigest()[:16] if sources else None
+
+
+def _digests(files: Iterable[Path]) -> dict[Path, bytes]:
+    present = filter(Path.is_file, sorted(files))
+    return {file: hashlib.sha256(file.read_bytes()).digest() for file in present}
 
 
 _SYNONYMS = {

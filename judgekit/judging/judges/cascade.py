@@ -1,13 +1,14 @@
 """`cascade/confidence`: a cheap judge decides what it is sure of, and an expensive one the rest."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from hashlib import blake2b
 
 import numpy as np
 import pandas as pd
 
 from judgekit.judging.judges.composite import CompositeRunner
-from judgekit.judging.judges.protocol import Judged
+from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.opinions import ERROR, opinion_of
 from judgekit.judging.session import Session
 from judgekit.schema.base import updated
@@ -18,6 +19,18 @@ from judgekit.stats.bootstrap import Bools, Floats
 
 
 class CascadeRunner(CompositeRunner):
+    @property
+    def anchored_members(self) -> dict[str, JudgeRunner]:
+        """Few anchors may reach the second member, though much of tomorrow's traffic does."""
+        called = {
+            str(place): part for place, part in enumerate(self.parts) if not part.traits.reads_files
+        }
+        return called | super().anchored_members
+
+    @property
+    def _asks_both(self) -> bool:
+        return self.asks_every_member and "1" in self.anchored_members
+
     def grade(self, items: pd.DataFrame, session: Session) -> Judged:
         """An item's rows are those of the member that decided it."""
         cheap, expensive = self.parts
@@ -27,16 +40,26 @@ class CascadeRunner(CompositeRunner):
         unsure = escalated(sure, items, cheap.instrument.rubric, rule)
         kept = first.calls[~first.calls["id"].isin(items["id"][unsure])]
         asked, rows = [first], [kept.assign(decided_by=cheap.title)]
-        if unsure.any():
-            asked.append(self._ask(expensive, items[unsure].reset_index(drop=True), session))
-            rows.append(asked[1].calls.assign(decided_by=expensive.title))
-        return self._concluded(rows, asked)
+        if unsure.any() or self._asks_both:
+            shown = items if self._asks_both else items[unsure].reset_index(drop=True)
+            asked.append(second := self._ask(expensive, shown, session))
+            handed_on = second.calls[second.calls["id"].isin(items["id"][unsure])]
+            rows.append(handed_on.assign(decided_by=expensive.title))
+        judged = self._concluded(rows, asked)
+        if not self.asks_every_member:
+            return judged
+        anchored = self.anchored_members
+        own = {str(at): each.calls for at, each in enumerate(asked) if str(at) in anchored}
+        return replace(judged, of_members={**own, **judged.of_members})
 
     def send_ahead(self, items: pd.DataFrame, session: Session) -> None:
-        self.parts[0].send_ahead(items, session)
+        for part in self.parts if self._asks_both else self.parts[:1]:
+            part.send_ahead(items, session)
 
     def preview(self, items: pd.DataFrame, session: Session) -> Preview | None:
         """The calls if every item were escalated, since only the cheap judge's replies can tell."""
+        if self._asks_both:
+            return super().preview(items, session)
         cheap, expensive = (part.preview(items, session) for part in self.parts)
         return self._summed(
             [

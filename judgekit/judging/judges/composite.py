@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from judgekit.judging.judges.protocol import Judged, JudgeRunner, Traits
+from judgekit.judging.backends.protocol import StopRule
+from judgekit.judging.judges.protocol import Judged, JudgeRunner, MemberReply, Traits
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions
 from judgekit.schema.base import updated
-from judgekit.schema.calling import Delivery, Preview
+from judgekit.schema.calling import Delivery, Preview, Reply
 
 _MEASURES = ["input_tokens", "output_tokens", "cost", "latency"]
 
@@ -39,11 +40,12 @@ class CompositeRunner(JudgeRunner):
         wishes = dict.fromkeys(part.needs_trust(options) for part in self.parts)
         return ", and ".join(filter(None, wishes)) or None
 
-    def _answering(self, session: Session) -> object:
+    def _answering(self, session: Session | None) -> object:
         return [part.version(session) for part in self.parts]
 
     def _ask(self, part: JudgeRunner, items: pd.DataFrame, session: Session) -> Judged:
-        judged = part.grade(items, session)
+        rules = tuple(_naming(part, rule) for rule in session.stop_rules)
+        judged = part.grade(items, replace(session, stop_rules=rules))
         # A verdict file may speak of more items than these.
         calls, made = (rows[rows["id"].isin(items["id"])] for rows in (judged.calls, judged.made))
         if part.gives_scores and "score" in made:  # these replies were read, and are of use
@@ -71,11 +73,26 @@ class CompositeRunner(JudgeRunner):
         delivery = Delivery.model_validate({**united, "masked": masked})
         stopped = next(filter(None, (judged.stopped for judged in asked)), None)
         gaps = frozenset(id_ for judged in asked for id_ in judged.gaps)
-        return Judged(calls, delivery, stopped, _stacked([judged.made for judged in asked]), gaps)
+        made = _stacked([judged.made for judged in asked])
+        of_members = {
+            f"{place}.{within}": own
+            for place, judged in enumerate(asked)
+            for within, own in judged.of_members.items()
+        }
+        return Judged(calls, delivery, stopped, made, gaps, of_members)
 
     def _summed(self, previews: Sequence[Preview | None]) -> Preview | None:
         shown = [preview for preview in previews if preview]
         return updated(Preview.total(shown), judge=self.title) if shown else None
+
+
+def _naming(part: JudgeRunner, rule: StopRule) -> StopRule:
+    """The same rule, told which member gave each reply."""
+
+    def named(reply: Reply) -> str | None:
+        return rule(MemberReply.model_construct(**dict(reply) | {"member": part.author_of(reply)}))
+
+    return named
 
 
 def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from judgekit.judging.session import Session
 from judgekit.judging.tabulation import CallColumns
 from judgekit.options import CallOptions
 from judgekit.schema.base import digest, updated
-from judgekit.schema.calling import Delivery, Preview
+from judgekit.schema.calling import Delivery, Preview, Reply
 from judgekit.schema.findings import Finding
 from judgekit.schema.judge import Instrument, Judge, Prompt
 from judgekit.schema.rubric import Rubric
@@ -36,6 +36,13 @@ class Traits:
     """Those whose versions a run's manifest keeps."""
 
 
+class MemberReply(Reply):
+    """A reply as the stop rules of a judge made of judges see it."""
+
+    member: str
+    """The title of the judge that gave it."""
+
+
 @dataclass(frozen=True)
 class Judged:
     calls: pd.DataFrame
@@ -47,6 +54,8 @@ class Judged:
     """Where the judge is made of judges: their calls, of which `calls` is the outcome."""
     gaps: frozenset[str] = frozenset()
     """The items on which a recorded member, beside others, has no reply."""
+    of_members: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """The verdicts of each of the runner's `anchored_members`, where it `asks_every_member`."""
 
     def without_gaps(self, calls: pd.DataFrame) -> pd.DataFrame:
         """The calls that a drift test compares: all but those in an outage, unless none is left."""
@@ -76,6 +85,8 @@ class JudgeRunner(ABC):
     """The judges that it is made of. `parts` has them as they are run."""
     gives_scores: bool = False
     """Its caller reads the numbers that it gives, so they need no threshold."""
+    asks_every_member: bool = False
+    """A cascade also asks its second member about the items that it does not hand on."""
 
     @property
     def reads_scores(self) -> bool:
@@ -85,7 +96,9 @@ class JudgeRunner(ABC):
     @property
     def parts(self) -> tuple["JudgeRunner", ...]:
         return tuple(
-            replace(member, instrument=instrument).after(self.replies_since)
+            replace(member, instrument=instrument, asks_every_member=self.asks_every_member).after(
+                self.replies_since
+            )
             for member, instrument in zip(self.members, self.instrument.members, strict=True)
         )
 
@@ -101,6 +114,39 @@ class JudgeRunner(ABC):
         yield self
         for part in self.parts:
             yield from part.walk()
+
+    @property
+    def leaves(self) -> list["JudgeRunner"]:
+        """The judges that give it verdicts: itself, or those at the bottom of its members."""
+        return [each for each in self.walk() if not each.members]
+
+    @property
+    def anchored_members(self) -> dict[str, "JudgeRunner"]:
+        """The members whose change its own verdicts could hide, by place, as in "1" or "0.1"."""
+        return {
+            f"{place}.{within}": member
+            for place, part in enumerate(self.parts)
+            for within, member in part.anchored_members.items()
+        }
+
+    def author_of(self, reply: Reply) -> str:
+        """The title of the leaf that gave a reply which a stop rule was shown."""
+        return reply.member if isinstance(reply, MemberReply) else self.title
+
+    @property
+    def endpoint(self) -> str | None:
+        """The server that a leaf's calls go to, where that is not its provider's own."""
+        return self.instrument.judge.api_base
+
+    @property
+    def code(self) -> str | None:
+        """A digest of the code or weights that a leaf runs in this process."""
+        return None
+
+    @property
+    def source_files(self) -> Mapping[str, Path]:
+        """The Python files behind `code`, by module."""
+        return {}
 
     @property
     @abstractmethod
@@ -131,8 +177,11 @@ class JudgeRunner(ABC):
         """What `grade` would send; `None` for a judge that is sent nothing."""
         return None
 
-    def version(self, session: Session) -> str:
-        """A digest of the endpoint, code or files that answer behind the fingerprint."""
+    def version(self, session: Session | None = None) -> str:
+        """A digest of the endpoint, code or files that answer behind the fingerprint.
+
+        Only a judge that reads files needs the session.
+        """
         return digest(self._answering(session))[:16]
 
     def needs_trust(self, options: CallOptions) -> str | None:
@@ -171,14 +220,18 @@ class JudgeRunner(ABC):
 
     def why_incomplete(self, judged: Judged, subject: str | None = None) -> str | None:
         """What to tell the user where calls are missing that a second try could make."""
-        failed = judged.calls[judged.calls["status"] == "error"] if self.traits.live else None
-        if failed is None or (judged.stopped is None and failed.empty):
+        if not self.traits.live:
+            return None
+        tables = (judged.calls, *judged.of_members.values())
+        calls = next((each for each in tables if (each["status"] == "error").any()), judged.calls)
+        failed = calls[calls["status"] == "error"]
+        if judged.stopped is None and failed.empty:
             return None
         cause = judged.stopped or failed["reason"].mode().iloc[0]
         return (
-            f"{subject or self.title}: {len(failed):,} of {len(judged.calls):,} calls have no "
+            f"{subject or self.title}: {len(failed):,} of {len(calls):,} calls have no "
             f"reply ({cause.rstrip('.')}). The same command resumes the run."
         )
 
-    def _answering(self, session: Session) -> object:
+    def _answering(self, session: Session | None) -> object:
         return self.instrument.judge.api_base

@@ -56,7 +56,8 @@ def summarize_audit(result: AuditResult) -> Summary:
     if not result.results:
         summary = unfinished(result, subject)
         if result.decision == "drift":
-            summary = replace(summary, headline="The certificate no longer holds.")
+            where = f" at {result.endpoint}" if result.endpoint else ""
+            summary = replace(summary, headline=f"The certificate no longer holds{where}.")
         step = explained_step(result.reason or "", result.next_command)
         return replace(summary, blocks=(), steps=(step,)) if result.next_command else summary
     rows = sorted(result.results, key=lambda row: _GRAVITY.index(row.decision))
@@ -95,6 +96,10 @@ def _headline(result: AuditResult) -> str:
     if result.kind == "replacement":
         finding = "judges differently" if result.decision == "drift" else "shows no difference"
         return f"{result.judge} {finding} from the certified {result.certified_judge}."
+    if result.endpoint and result.decision == "drift":
+        return f"At {result.endpoint}, {result.judge} judges differently from its certificate."
+    if result.endpoint:
+        return f"{result.judge} shows no difference at {result.endpoint}, which is now covered."
     if result.decision == "drift":
         return f"{result.judge} has changed since it was certified."
     return f"{result.judge} shows no change since it was certified."
@@ -197,6 +202,7 @@ def _observations(result: AuditResult, focus: CriterionAudit) -> Iterator[str | 
         yield Detail(
             f"Most clearly changed where {slice_words(part.column, part.value)}: {changed}."
         )
+    yield from _probe_observations(result)
     if missing := unanswered(focus.counts):
         yield Detail(f"Anchors without a verdict: {missing}.")
     if result.version_changes and not focus.signals:
@@ -208,6 +214,15 @@ def _observations(result: AuditResult, focus: CriterionAudit) -> Iterator[str | 
             f"The provider now serves {_served(result.served_now)}; "
             f"before, it served {_served(result.served_before)}."
         )
+
+
+def _probe_observations(result: AuditResult) -> Iterator[str | Detail[str]]:
+    for criterion, checks in result.probes.items():
+        for check in (each for each in checks if each.estimate):
+            gauge = check_gauge(check, check.metric, Axis(share=is_share(check.metric)))
+            where = f" on {criterion}" if len(result.results) > 1 else ""
+            said = f"Probed{where}: {check.metric}{on_slice(check)} {gauge.figure}, {gauge.needs}."
+            yield said if check.decision == "fail" else Detail(said)
 
 
 def _criterion_observations(row: CriterionAudit, where: str) -> Iterator[str]:
@@ -250,7 +265,10 @@ def _steps(result: AuditResult) -> list[Step]:
     """The next one first."""
     steps, is_own = [], result.kind != "replacement"
     due, again = result.next_command, result.next_command or result.repeat_command
-    if result.gate_decision == "fail":
+    if result.endpoint and result.decision == "drift":
+        words = "Only scoring at this endpoint is refused. It needs a certificate of its own"
+        steps.append(Step(f"{words}{':' if due else '.'}", due))
+    elif result.gate_decision == "fail":
         words = "Scoring is refused until a judge passes the gate on labels like these."
         words += " Tune this one on some of them, and test it on the rest:" if due else ""
         steps.append(Step(words, due) if is_own else Step("This judge is no fit replacement."))

@@ -1,0 +1,170 @@
+"""A certificate covers the code, the endpoints and the served models that it has seen."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+import judgekit
+from judgekit.schema.errors import CertificateError
+from judgekit.store.certificates import read_certificate
+from tests.support.changing import edit
+from tests.support.endpoint import Answer, Endpoint
+from tests.support.project import lenient, over_http, right, sums, write_sums
+
+PATH = Path("certificates/judge.json")
+ITEM = {"input": "1 + 1", "output": "It is 2."}
+RULE = """\
+def is_right(item):
+    return f"is {int(item['input'].split()[0]) + 1}." in item["output"]
+"""
+HOUSE = "python:house:grade"
+
+
+@pytest.fixture(autouse=True)
+def project(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    write_sums(count=45)
+    yield
+    for name in [name for name in sys.modules if name.partition(".")[0] in ("house", "rules")]:
+        del sys.modules[name]
+
+
+def certify(judge, **options):
+    options |= {"judge": judge, "name": "judge", "baseline_runs": 2, "report": False}
+    assert judgekit.validate("sums", **options).decision == "pass"
+
+
+def audit(**options):
+    return judgekit.audit(PATH, trust=True, report=False, **options)
+
+
+def score(first=100, **options):
+    outputs = sums(6, first).drop(columns="human")
+    return judgekit.score(outputs, certificate=PATH, trust=True, report=False, **options)
+
+
+class TestCode:
+    @pytest.fixture(autouse=True)
+    def certified(self, project):
+        Path("rules").mkdir()
+        Path("rules/adding.py").write_text(RULE)
+        Path("house.py").write_text(
+            "def grade(item):\n    from rules.adding import is_right\n    return is_right(item)\n"
+        )
+        Path("app.py").write_text("import house\n")
+        certify(HOUSE)
+
+    @pytest.mark.parametrize("file", ["house.py", "rules/adding.py"])
+    def test_an_edit_is_refused_until_a_stable_audit(self, file):
+        with judgekit.load_judge(PATH, trust=True) as running:
+            assert running(ITEM).label == "pass"
+            Path(file).write_text(Path(file).read_text() + "UNUSED = 1\n")
+            refused = score()
+            assert refused.decision == "refused"
+            assert refused.next_command == f"judgekit audit {PATH} --trust"
+            for use in (lambda: running(ITEM), lambda: judgekit.load_judge(PATH, trust=True)):
+                with pytest.raises(CertificateError, match=r"code or weights of .*house"):
+                    use()
+            assert audit().decision == "stable"
+            assert (score().calibrated, running(ITEM).label) == (True, "pass")
+
+    def test_the_audit_runs_the_edited_code(self):
+        Path("rules/adding.py").write_text("def is_right(item):\n    return True\n")
+        assert (audit().decision, score().decision) == ("drift", "refused")
+
+    def test_code_that_it_does_not_import_and_line_ends_do_not_count(self):
+        Path("app.py").write_text("import house\nRELEASE = 2\n")
+        Path("rules/other.py").write_text("")
+        Path("house.py").write_bytes(Path("house.py").read_bytes().replace(b"\n", b"\r\n"))
+        assert score().calibrated
+
+    def test_the_function_passed_whole_is_the_same_code(self):
+        assert score(judge=sys.modules["house"].grade).calibrated
+
+    def test_a_certificate_without_digests_of_code_holds_while_nothing_is_edited(self):
+        edit(PATH, lambda fields: [fields["baseline"].pop(key) for key in ("code", "endpoint")])
+        assert score().calibrated
+        Path("rules/adding.py").write_text(f"{RULE}UNUSED = 1\n")
+        assert (score().decision, audit().decision) == ("refused", "stable")
+        Path("app.py").write_text("")
+        assert score().calibrated
+
+
+def test_a_function_in_a_script_counts_with_what_it_calls_and_nothing_else():
+    def script(rule, more=""):
+        Path("run.py").write_text(f"{rule}def grade(item):\n    return is_right(item)\n{more}")
+        exec(Path("run.py").read_text(), scope := {"__name__": "__main__"})
+        return scope["grade"]
+
+    certify(script(RULE))
+    assert score(judge=script(RULE, "def other(): ...\n")).calibrated
+    assert score(judge=script(RULE.replace("+ 1", "+ 2"))).decision == "refused"
+
+
+class TestEndpoints:
+    @pytest.fixture(autouse=True)
+    def servers(self, project):
+        with Endpoint(over_http(right)) as self.first, Endpoint(over_http(right)) as self.second:
+            self.there = {"api_base": self.second.url}
+            yield
+
+    def test_another_is_refused_until_a_stable_audit_of_it(self):
+        certify("openai/j", api_base=self.first.url)
+        assert score(api_base=f"{self.first.url}/").calibrated
+        refused = score(**self.there)
+        assert (refused.decision, self.second.requests) == ("refused", [])
+        assert f"audit {PATH} --api-base {self.second.url}" in refused.next_command
+        with pytest.raises(CertificateError, match="has not seen this judge at"):
+            judgekit.load_judge(PATH, **self.there)
+        assert (audit().decision, score(**self.there).decision) == ("stable", "refused")
+
+        edit(PATH, lambda fields: fields.update(issued="2020-01-01T00:00:00Z", audits=[]))
+        assert audit(**self.there).decision == "stable"
+        assert score(**self.there).calibrated
+        assert "overdue" in score().reason, "it says nothing of the first endpoint"
+
+    @pytest.mark.parametrize("was_added", [False, True])
+    def test_drift_at_another_never_withdraws_the_first(self, was_added):
+        certify("openai/j", api_base=self.first.url)
+        Path("candidate.yaml").write_text(f"model: openai/j\napi_base: {self.second.url}\n")
+        if was_added:
+            assert audit(judge="candidate.yaml").decision == "stable"
+        self.second.script = over_http(lenient)
+        result = audit(judge="candidate.yaml")
+        assert (result.decision, result.endpoint) == ("drift", self.second.url)
+        assert "--name certificates/judge--" in result.next_command
+        assert read_certificate(PATH).drifted is None
+        assert (score().calibrated, audit().decision) == (True, "stable")
+        self.second.script = over_http(right)
+        assert (audit(**self.there).decision, score(**self.there).decision) == ("drift", "refused")
+
+    def test_one_from_the_environment_counts(self, monkeypatch):
+        monkeypatch.setenv("OPENAI_API_KEY", "unused")
+        monkeypatch.setenv("OPENAI_API_BASE", self.first.url)
+        certify("openai/j")
+        assert score().calibrated
+        monkeypatch.setenv("OPENAI_API_BASE", self.second.url)
+        assert score().decision == "refused"
+
+
+def test_a_model_that_is_covered_for_one_member_is_not_for_another():
+    routes = {"big": "big", "small": "small"}
+
+    def gateway(seen):
+        return Answer(over_http(right)(seen), model=routes[seen.body["model"]])
+
+    with Endpoint(gateway) as endpoint:
+        panel = {"model": "panel/majority", "members": ["openai/big", "openai/small"]}
+        certify(panel, api_base=endpoint.url)
+        assert score().calibrated
+        routes["big"] = "small"
+        refused = score(200)
+        assert (refused.decision, refused.unseen_models) == ("refused", ("small",))
+        assert "replies for openai/big come from small" in refused.reason
+        with judgekit.load_judge(PATH, trust=True) as running:
+            with pytest.raises(CertificateError, match="for openai/big come from small"):
+                running(input="300 + 1", output="It is 301.")
+            assert audit().decision == "stable"
+            assert running(input="300 + 1", output="It is 301.").label == "pass"
+        assert score(200).calibrated
