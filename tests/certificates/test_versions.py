@@ -1,5 +1,6 @@
 """A certificate covers the code, the endpoints and the served models that it has seen."""
 
+import importlib
 import sys
 from pathlib import Path
 
@@ -89,6 +90,16 @@ class TestCode:
         assert (score().decision, audit().decision) == ("refused", "stable")
         Path("app.py").write_text("")
         assert score().calibrated
+
+
+def test_an_audit_in_a_notebook_covers_the_code_that_ran_and_not_a_later_edit():
+    Path("house.py").write_text(RULE)
+    sys.path.insert(0, str(Path.cwd()))
+    module = importlib.import_module("house")
+    certify(module.is_right)
+    Path("house.py").write_text("def is_right(item):\n    return True\n")
+    assert audit(judge=module.is_right).decision == "stable"
+    assert score(judge=importlib.reload(module).is_right).decision == "refused"
 
 
 def test_a_function_in_a_script_counts_with_what_it_calls_and_nothing_else():

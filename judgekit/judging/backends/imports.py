@@ -21,6 +21,8 @@ _BY_NAME = ("import_module", "__import__")
 _BY_PATH = ("spec_from_file_location", "run_path", "run_module")
 _ANY = "*"
 
+_as_loaded: dict[str, tuple[ModuleSpec, bytes]] = {}
+
 
 def imported_files(module: str, even_installed: bool = True) -> dict[str, Path]:
     """The file of this module and of each that it imports, however indirectly, by name.
@@ -42,16 +44,25 @@ def imported_files(module: str, even_installed: bool = True) -> dict[str, Path]:
             continue
         files[name] = file
         package = name if file.name == "__init__.py" else name.rpartition(".")[0]
-        for each in _imports(file.read_bytes(), package):
+        for each in _imports(_source(name, file), package):
             waiting += _modules_beside(file, package) if each == _ANY else [each]
     return dict(sorted(files.items()))
 
 
 def source_digest(files: Mapping[str, Path]) -> str:
     """The same in every checkout, wherever it lies and whatever its line ends."""
-    return digest(
-        {name: file.read_bytes().replace(b"\r\n", b"\n").hex() for name, file in files.items()}
-    )[:16]
+    return digest({name: _source(name, file).hex() for name, file in files.items()})[:16]
+
+
+def _source(name: str, file: Path) -> bytes:
+    """A module that stays loaded runs the code that it had, so an edit counts from its reload."""
+    spec = getattr(sys.modules.get(name), "__spec__", None)
+    if name in _as_loaded and _as_loaded[name][0] is spec:
+        return _as_loaded[name][1]
+    source = file.read_bytes().replace(b"\r\n", b"\n")
+    if spec:
+        _as_loaded[name] = spec, source
+    return source
 
 
 def top_spec(top: str) -> ModuleSpec | None:
