@@ -150,6 +150,14 @@ class TestEndpoints:
         self.second.script = over_http(right)
         assert (audit(**self.there).decision, score(**self.there).decision) == ("drift", "refused")
 
+    def test_a_validation_that_fails_at_another_leaves_the_first_alone(self):
+        certify("openai/j", api_base=self.first.url)
+        self.second.script = over_http(lenient)
+        failed = judgekit.validate(
+            "sums", judge="openai/j", name="judge", report=False, **self.there
+        )
+        assert (failed.decision, score().calibrated) == ("fail", True)
+
     def test_one_from_the_environment_counts(self, monkeypatch):
         monkeypatch.setenv("OPENAI_API_KEY", "unused")
         monkeypatch.setenv("OPENAI_API_BASE", self.first.url)

@@ -90,7 +90,7 @@ def _naming(part: JudgeRunner, rule: StopRule) -> StopRule:
     """The same rule, told which member gave each reply."""
 
     def named(reply: Reply) -> str | None:
-        return rule(MemberReply.model_construct(**dict(reply) | {"member": part.author_of(reply)}))
+        return rule(MemberReply.model_validate({**dict(reply), "member": part.author_of(reply)}))
 
     return named
 

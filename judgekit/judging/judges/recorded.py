@@ -46,11 +46,11 @@ class RecordedRunner(JudgeRunner):
             calls = calls.drop(columns="score", errors="ignore")
         return Judged(apply_threshold(calls, self.instrument.pass_mark).assign(judge=self.title))
 
-    def _answering(self, session: Session) -> object:
+    def _answering(self, session: Session | None) -> object:
         return [file.sha256 for file in self._dataset(session).files if file.role != "human"]
 
-    def _dataset(self, session: Session) -> Dataset:
-        if session.dataset is None:
+    def _dataset(self, session: Session | None) -> Dataset:
+        if session is None or session.dataset is None:
             raise InputError(
                 f"{self.title} is known only from verdict files, so it cannot be called. "
                 "Give its verdicts with --verdicts."

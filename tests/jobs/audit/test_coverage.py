@@ -104,6 +104,14 @@ def test_a_judge_that_needs_its_repeats_is_certified_and_audited_with_them():
     assert result.results[0].shifts["agreement"].now.value > 0.93
 
 
+@pytest.mark.slow
+def test_improve_certifies_a_winner_that_needs_its_repeats(monkeypatch):
+    serve(monkeypatch)
+    write_sums(count=300)
+    options = {"repeats": 5, "baseline_runs": 2, "out": "better", "report": False}
+    assert judgekit.improve("sums", judge=named(noisy), **options).decision == "pass"
+
+
 def test_a_baseline_without_members_or_repeats_is_audited_as_it_was_recorded():
     def plain(fields):
         del fields["baseline"]["repeats"], fields["baseline"]["served"]["members"]
