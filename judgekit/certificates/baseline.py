@@ -1,5 +1,6 @@
 """Recording the anchor verdicts that later audits are compared with."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -21,15 +22,16 @@ from judgekit.certificates.drift.anchors import (
     record_lines,
     text_checksums,
 )
+from judgekit.certificates.drift.masking import masks_as_before
 from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import Judged, JudgeRunner
+from judgekit.judging.prompts.present import masking_digest
 from judgekit.judging.session import Session
 from judgekit.schema.base import digest, now, updated
 from judgekit.schema.certificate import AnchorRun, Baseline, Records, Served
 from judgekit.schema.choices import DEFAULT_BASELINE_RUNS
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.phrases import likely_price
-from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import CALL_COLUMNS
 from judgekit.stats.bootstrap import Ints
 from judgekit.store.versions import PACKAGE, installed_versions
@@ -81,6 +83,7 @@ def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> NewB
     baseline = updated(
         baseline,
         delivery=judged.delivery,
+        masking=masking_digest(anchors, runner.instrument.rubric, Counter()),
         records=records_of(runner, baseline.ids, anchors, session),
         repeats=passes.repeats,
         endpoint=endpoint_of(runner),
@@ -136,13 +139,17 @@ def baseline_size(runner: JudgeRunner, labelled_items: int, runs: int) -> int:
     return min(labelled_items, MOST_ANCHORS) * calls * _pass_count(runner, runs)
 
 
-def baseline_fits(baseline: Baseline, dataset: Dataset, rubric: Rubric) -> bool:
+def baseline_fits(baseline: Baseline, dataset: Dataset, runner: JudgeRunner) -> bool:
     """Whether the dataset still has every anchor, with the texts that were judged."""
+    rubric = runner.instrument.rubric
     if not is_whole(baseline, (), rubric):
         return False
     place, changed = match_anchors(baseline, dataset.items, rubric)
     same_texts = not baseline.checksums if changed is None else not changed.any()
-    return same_texts and bool((place != ABSENT).all())
+    if not same_texts or (place == ABSENT).any():
+        return False
+    anchors = dataset.items.iloc[place]
+    return not runner.traits.live or bool(masks_as_before(baseline, anchors, runner.instrument))
 
 
 @dataclass(frozen=True)

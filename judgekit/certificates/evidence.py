@@ -26,6 +26,7 @@ from judgekit.certificates.drift.baseline_checks import (
     repeated_records,
     runs_on_anchors,
 )
+from judgekit.certificates.status import CertificateStatus
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.schema.base import instant, now, updated
@@ -112,8 +113,8 @@ class JudgeRecord:
         """The certificates in use whose judge is known to be this one, and not just a namesake."""
         runner = self.runner
         for path, certificate in self.certificates.items():
-            same_place = certificate.instrument.judge.api_base == runner.instrument.judge.api_base
-            is_same = path == self.own or (same_place and not runner.function)
+            same_place = not CertificateStatus(certificate, path, runner).other_endpoint
+            is_same = same_place and (path == self.own or not runner.function)
             if is_same and not is_superseded(path) and not certificate.drifted:
                 yield path, certificate
 
@@ -168,11 +169,11 @@ class JudgeRecord:
 
 
 def comparable_runs(baseline: Baseline, evaluation: Evaluation) -> tuple[AnchorRun, ...]:
-    """The evaluation's calls on the anchors. A live baseline sent only the first repeat's."""
+    """The evaluation's calls on the anchors. Of a live judge, only the baseline's repeats."""
     judged, items = evaluation.judged, evaluation.comparisons[0].items
     calls = judged.without_gaps(judged.calls)
     if evaluation.runner.traits.live:
-        calls = calls[calls["repeat"] == 0]
+        calls = calls[calls["repeat"] < baseline.repeats]
     return runs_on_anchors(baseline, items, calls, evaluation.runner.instrument.rubric)
 
 

@@ -51,7 +51,7 @@ class Candidate:
         if not (self.earlier and self.earlier.can_continue(self.runner.version(session))):
             return None
         earlier = self.earlier.certificate
-        fits = baseline_fits(earlier.baseline, dataset, self.runner.instrument.rubric)
+        fits = baseline_fits(earlier.baseline, dataset, self.runner)
         return earlier if fits else None
 
     def afresh(self) -> "Candidate":
@@ -131,7 +131,7 @@ class Issuer:
             nonlocal certificate
             _check_nothing_found(tested, latest)
             if continued and latest and latest.baseline.is_same(continued.baseline):
-                certificate = updated(certificate, audits=latest.audits)
+                certificate = updated(certificate, audits=latest.audits, endpoints=latest.endpoints)
             return certificate
 
         try:

@@ -63,8 +63,8 @@ class Session:
         return replace(self, dataset=dataset)
 
     def scoped(self, scope: str) -> Self:
-        """Replies are shared only within one scope."""
-        return replace(self, scope=scope)
+        """Replies are shared only within one scope. It lies inside any that is set already."""
+        return replace(self, scope=f"{self.scope} {scope}".strip())
 
     def stopping(self, rule: StopRule) -> Self:
         """A run ends at the first reply for which `rule` gives a reason, as `Judged.stopped`.

@@ -59,6 +59,8 @@ class Baseline(Model):
     ids: tuple[str, ...]
     checksums: str = Field(default="", pattern=r"^[0-9a-f]*$")
     """Eight hexadecimal digits for each anchor, of the texts shown. Empty where it had none."""
+    masking: str | None = None
+    """A digest of the anchors as blinding left them for a live judge. `None` where not known."""
     references: dict[str, str]
     """For each criterion, a line of the raters' references."""
     runs: tuple[AnchorRun, ...] = Field(min_length=1)

@@ -47,6 +47,7 @@ def conclude(
     blank: AuditResult,
     humans: Mapping[str, HumanShift | None],
     delivery: Delivery,
+    masking_doubt: str | None,
 ) -> tuple[AuditResult, AuditRecord, str | None]:
     """The result, what the certificate keeps of it, and any change of judgekit's that voids it.
 
@@ -66,7 +67,7 @@ def conclude(
     if blank.gate_decision == "fail":
         causes["failed_fresh_labels"] = "The judge fails its gate on the fresh labels."
     elif changes and not (failed or audit.is_replacement):
-        own_change = change_in_calls(certificate.baseline, delivery, results)
+        own_change = change_in_calls(certificate.baseline, delivery, results) or masking_doubt
     result = blank.with_findings(*_blockers(results, own_change), *_doubtful_gates(blank))
     if own_change:
         results = tuple(updated(r, decision="inconclusive") if r.signals else r for r in results)

@@ -15,7 +15,7 @@ from judgekit.certificates.renewal import certified_paths, certified_sources
 from judgekit.certificates.status import RENEW, CertificateStatus
 from judgekit.commands import spell
 from judgekit.data.dataset import load_dataset
-from judgekit.jobs.audit.own_changes import change_in_texts
+from judgekit.jobs.audit.own_changes import change_in_masking, change_in_texts
 from judgekit.jobs.judges import certified_runner
 from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import JudgeRunner
@@ -41,6 +41,8 @@ class AuditInputs:
     findings: tuple[Finding, ...]
     own_change: str | None = None
     """Why the anchors cannot be audited, where judgekit now reads their files differently."""
+    masking_doubt: str | None = None
+    """Why changed verdicts would not be drift, where the anchors may be masked differently."""
 
     @property
     def names_new_verdicts(self) -> bool:
@@ -85,6 +87,9 @@ def read_inputs(options: AuditOptions, certificate: Certificate) -> AuditInputs:
     inputs = AuditInputs(
         options, certificate, sources, dataset, runner, anchors, slices, warnings, own_change
     )
+    if runner.traits.live and not (own_change or inputs.is_replacement):
+        own_change, doubt = change_in_masking(certificate, dataset, options.sources, anchors)
+        inputs = replace(inputs, own_change=own_change, masking_doubt=doubt)
     if options.baseline:
         _check_addition(inputs)
     return replace(inputs, findings=(*warnings, *_gaps_in_cover(inputs)))

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from judgekit.certificates.baseline import versions_behind
+from judgekit.certificates.drift.masking import masks_as_before
 from judgekit.jobs.audit.result import CriterionAudit
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.schema.calling import Delivery
@@ -26,16 +27,33 @@ def change_in_texts(
     certificate: Certificate, dataset: Dataset, named: Sources, differing: pd.Series
 ) -> str | None:
     """Why the anchors with these ids read otherwise, if their files and options are unchanged."""
-    certified = {file.sha256 for file in certificate.dataset.files}
-    holding = [file for file in dataset.files if file.role in ("dataset", "items")] or dataset.files
-    if differing.empty or named.columns or named.encoding:
-        return None
-    if any(file.sha256 not in certified for file in holding):
+    if differing.empty or not _is_certified_data(certificate, dataset, named):
         return None
     return (
         f"judgekit now reads {len(differing):,} of its {len(certificate.baseline.ids):,} anchors "
         f"differently ({name_some(differing, 3)}), though their files are unchanged"
     )
+
+
+def change_in_masking(
+    certificate: Certificate, dataset: Dataset, named: Sources, anchors: pd.DataFrame
+) -> tuple[str | None, str | None]:
+    """Why the anchors are sent otherwise; or else why they may be, should verdicts have changed."""
+    is_same = masks_as_before(certificate.baseline, anchors, certificate.instrument)
+    if is_same is None:
+        return None, "judgekit may now mask its anchors differently than for the baseline"
+    if is_same:
+        return None, None
+    if _is_certified_data(certificate, dataset, named):
+        return "judgekit now masks its anchors differently, though their files are unchanged", None
+    return None, "its anchors are now masked differently than for the baseline"
+
+
+def _is_certified_data(certificate: Certificate, dataset: Dataset, named: Sources) -> bool:
+    certified = {file.sha256 for file in certificate.dataset.files}
+    holding = [file for file in dataset.files if file.role in ("dataset", "items")] or dataset.files
+    is_read_alike = not (named.columns or named.encoding)
+    return is_read_alike and all(file.sha256 in certified for file in holding)
 
 
 def change_in_calls(

@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from judgekit.calibration.evaluation import Evaluation
+from judgekit.calibration.evaluation import Evaluation, preview_evaluation
 from judgekit.calibration.groups import Grouping, find_groups
 from judgekit.calibration.usage import summarize_usage
 from judgekit.certificates.baseline import AnchorPasses, code_of, records_of, served_by
@@ -86,6 +86,7 @@ class _Auditor:
         result = self._blank(writer.run.id)
         judged, rerun = ([], None) if settled else self._collect()
         reason, probed = self._why_incomplete(judged) if judged else None, []
+        reason = reason or (rerun.incomplete if rerun else None)
         if judged:
             result = result.with_findings(*inputs.runner.findings(judged[0]))
         if judged and self.probes and not reason:
@@ -106,7 +107,7 @@ class _Auditor:
             repeat_command=conclusion.repeat_command(inputs, result),
         )
         if judged:
-            made = [each.made for each in judged]
+            made = [*(each.made for each in judged), *(rerun.probe_calls if rerun else ())]
             made += [calls for each in probed for calls in (each.judged.made, *each.probe_calls)]
             result = updated(result, usage=summarize_usage(pd.concat(made)))
         writer.keep_members(judged)
@@ -177,7 +178,10 @@ class _Auditor:
 
     def _dry_run(self, reason: str | None) -> AuditResult:
         work = [] if reason else self._work(self._passes.fresh())
-        shown = [runner.preview(items, session) for runner, items, session in work]
+        shown = [runner.preview(items, session) for runner, items, session in work[:1]]
+        if work and (fresh := self.fresh):
+            runner, _, session = work[1]
+            shown.append(preview_evaluation(runner, fresh.labelled, fresh.gates, session))
         if work and self.probes:
             shown.append(self.probes.preview(self._passes.fresh()))
         previews = tuple(filter(None, shown))
@@ -235,7 +239,11 @@ class _Auditor:
         )
         humans = human_shifts(inputs, self.fresh.labelled) if self.fresh else {}
         conclude = partial(
-            conclusion.conclude, blank=blank, humans=humans, delivery=judged.delivery
+            conclusion.conclude,
+            blank=blank,
+            humans=humans,
+            delivery=judged.delivery,
+            masking_doubt=inputs.masking_doubt,
         )
         result, own_change, endpoint = blank, None, inputs.status.other_endpoint
 

@@ -15,7 +15,7 @@ from judgekit.judging.blinding.masking import blind
 from judgekit.judging.prompts.present import present
 from judgekit.schema.media import MARKER
 from judgekit.schema.rubric import Example, Rubric
-from judgekit.schema.tables import SYSTEM_COLUMNS, TEXT_COLUMNS
+from judgekit.schema.tables import NAME_COLUMNS, TEXT_COLUMNS
 
 _MOST_CASES = 300
 _EXAMPLES = 4
@@ -52,7 +52,7 @@ def read_cases(
     rubric: Rubric,
 ) -> list[Case]:
     """The dev cases, whatever the file's order. Without a judge, each counts as an error."""
-    columns = [name for name in ("id", *rubric.show, *SYSTEM_COLUMNS) if name in labelled.items]
+    columns = [name for name in ("id", *rubric.show, *NAME_COLUMNS) if name in labelled.items]
     notes = _notes(labels)
     cases = []
     for place, criterion in enumerate(labelled.criteria):
@@ -63,7 +63,7 @@ def read_cases(
             item = {str(k): str(v) for k, v in labelled.items[columns].iloc[row].dropna().items()}
             reference = names[found.code[row]]
             note = {"note": notes.get((item["id"], criterion.name, reference), "")}
-            systems = [item[name] for name in SYSTEM_COLUMNS if name in item]
+            systems = [item[name] for name in NAME_COLUMNS if name in item]
             cases.append(
                 Case(
                     texts=present(item, rubric, [""], Counter())[""],

@@ -11,7 +11,7 @@ from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.rater_view import Order, Text
 from judgekit.schema.rubric import Example
-from judgekit.schema.tables import PART_MARK, SYSTEM_COLUMNS, TEXT_COLUMNS, fields_in_order
+from judgekit.schema.tables import NAME_COLUMNS, PART_MARK, TEXT_COLUMNS, fields_in_order
 from judgekit.schema.text_digest import text_digest
 
 
@@ -46,7 +46,7 @@ class BlindItems:
     def show(self, id_: str, order: Order) -> list[Text]:
         # Swapped first, or the numbers of the placeholders would give the order away.
         texts = fields_in_order(self._texts(id_), order)
-        systems = self._cells(id_, SYSTEM_COLUMNS)
+        systems = self._cells(id_, NAME_COLUMNS)
         return [text for text in self._blinded(texts | systems) if text.field in self._fields]
 
     def text_digest(self, id_: str) -> str:
@@ -76,7 +76,7 @@ class BlindItems:
         return any(
             system.casefold().rpartition("/")[2] in id_.casefold()
             for id_ in ids
-            for system in self._cells(id_, SYSTEM_COLUMNS).values()
+            for system in self._cells(id_, NAME_COLUMNS).values()
         )
 
 

@@ -18,8 +18,8 @@ Part = tuple[ScoreInputs, ScoreSetup]
 
 def judge_parts(
     parts: Sequence[Part], session: Session, damaged: list[Finding]
-) -> tuple[list[Judged], list[str]]:
-    """The parts' calls until one stops, and any served models that are not covered."""
+) -> tuple[list[Judged], dict[str, str]]:
+    """The parts' calls until one stops, and any uncovered served models, each with its judge."""
     judged, unseen = _judge(parts, session)
     certificate = parts[0][0].certificate
     if unseen and certificate and (gone := _since_gone(certificate, damaged) & set(unseen)):
@@ -28,28 +28,31 @@ def judge_parts(
     return judged, unseen
 
 
-def _judge(parts: Sequence[Part], session: Session) -> tuple[list[Judged], list[str]]:
+def _judge(parts: Sequence[Part], session: Session) -> tuple[list[Judged], dict[str, str]]:
     inputs = parts[0][0]
-    served: set[str] = set()
+    served: set[tuple[str, str]] = set()
 
     @cache
-    def why_uncovered(model: str) -> str | None:
-        served.add(model)
-        invalidity = inputs.uncovered_models([model])
+    def why_uncovered(model: str, member: str) -> str | None:
+        served.add((model, member))
+        invalidity = inputs.uncovered_models([model], member)
         return invalidity.reason if invalidity else None
 
     session = session.stopping(
-        lambda reply: reply.served_model and why_uncovered(reply.served_model)
+        lambda reply: (
+            reply.served_model and why_uncovered(reply.served_model, inputs.runner.author_of(reply))
+        )
     )
     for own, setup in parts if len(parts) > 1 else ():
         inputs.runner.send_ahead(setup.labelled.items, session.on(own.dataset))
-    judged, unseen = [], []
+    judged, unseen = [], {}
     for own, setup in parts:
         one = inputs.runner.grade(setup.labelled.items, session.on(own.dataset))
         judged.append(one)
         if "served_model" in one.made:  # also of recorded verdicts, which pass no stopping rule
-            served.update(one.made["served_model"].dropna().unique())
-        unseen = sorted(model for model in served if inputs.uncovered_models([model]))
+            named = one.made[["served_model", "judge"]].dropna().drop_duplicates()
+            served.update(named.itertuples(index=False, name=None))
+        unseen = {model: by for model, by in sorted(served) if why_uncovered(model, by)}
         if unseen or one.stopped:
             break
     return judged, unseen

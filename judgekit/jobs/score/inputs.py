@@ -34,11 +34,14 @@ class ScoreInputs:
     next_command: str | None = None
     calibrated: bool = False
 
-    def uncovered_models(self, models: Iterable[str]) -> Invalidity | None:
+    def uncovered_models(
+        self, models: Iterable[str], member: str | None = None
+    ) -> Invalidity | None:
         """Why replies of these served models cannot be called calibrated, where these are."""
         if not (self.calibrated and self.certificate and self.path):
             return None
-        return CertificateStatus(self.certificate, self.path, self.runner).uncovered_models(models)
+        status = CertificateStatus(self.certificate, self.path, self.runner)
+        return status.uncovered_models(models, member)
 
 
 def read_inputs(options: ScoreOptions) -> ScoreInputs:

@@ -154,10 +154,14 @@ def _refuse(
 
 
 def _refuse_served(
-    options: ScoreOptions, inputs: ScoreInputs, writer: RunWriter, judged: Judged, unseen: list[str]
+    options: ScoreOptions,
+    inputs: ScoreInputs,
+    writer: RunWriter,
+    judged: Judged,
+    unseen: dict[str, str],
 ) -> ScoreResult:
     """No verdict of this run is kept, though its replies stay in the cache."""
-    invalidity = inputs.uncovered_models(unseen)
+    invalidity = inputs.uncovered_models(unseen, next(iter(unseen.values())))
     assert invalidity and inputs.certificate and inputs.path
     result = updated(
         _opening(inputs),

@@ -67,12 +67,11 @@ class CertifiedJudge:
         invalidities: list[Invalidity] = []
 
         def is_uncovered(reply: Reply) -> str | None:
-            if not (
-                reply.served_model and (invalidity := status.uncovered_models([reply.served_model]))
-            ):
+            model, member = reply.served_model, status.runner.author_of(reply)
+            if not (model and (invalidity := status.uncovered_models([model], member))):
                 return None
             invalidities.append(invalidity)
-            session.store.disown([reply.served_model])  # or it would block this item for good
+            session.store.disown([model])  # or it would block this item for good
             return invalidity.reason
 
         watched = session.stopping(is_uncovered)

@@ -44,4 +44,4 @@ class SharedSession:
 
 
 def _covered(status: CertificateStatus) -> object:
-    return status.certificate.run, status.certificate.served_models
+    return status.certificate.run, status.coverage

@@ -88,6 +88,11 @@ class HostedRunner(PromptedRunner):
             )
 
     @property
+    def endpoint(self) -> str | None:
+        """A variable such as OPENAI_API_BASE names one too."""
+        return access_of(self.instrument.judge).endpoint
+
+    @property
     def why_no_images(self) -> str | None:
         judge = self.instrument.judge
         entry = listing(judge.model)

@@ -108,9 +108,12 @@ class JudgeRunner(ABC):
     @property
     def parts(self) -> tuple["JudgeRunner", ...]:
         return tuple(
-            replace(member, instrument=instrument, oldest_reply=self.oldest_reply, asks_every_member=self.asks_every_member).after(
-                self.replies_since
-            )
+            replace(
+                member,
+                instrument=instrument,
+                oldest_reply=self.oldest_reply,
+                asks_every_member=self.asks_every_member,
+            ).after(self.replies_since)
             for member, instrument in zip(self.members, self.instrument.members, strict=True)
         )
 

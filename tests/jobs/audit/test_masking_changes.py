@@ -1,0 +1,68 @@
+"""Anchors that an upgrade masks differently need a new validation, and are not drift."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import judgekit
+from judgekit.judging.blinding import masking
+from tests.support.project import lenient, right, sums
+from tests.support.serving import certify
+
+
+@pytest.fixture
+def dataset():
+    items = sums(60)
+    items.assign(output=items["output"] + " Call 402-555-1234.").to_csv("sums.csv", index=False)
+    return "sums.csv"
+
+
+def without_digest(certificate):
+    stored = json.loads(Path(certificate).read_text())
+    del stored["baseline"]["masking"]
+    Path(certificate).write_text(json.dumps(stored))
+
+
+def likes_placeholders(item):
+    return "[PHONE_1]" in item["output"] or right(item)
+
+
+@pytest.mark.parametrize("has_digest", [True, False])
+@pytest.mark.parametrize("is_audited_first", [True, False])
+def test_other_masks_are_not_drift(dataset, monkeypatch, has_digest, is_audited_first):
+    answering = [likes_placeholders]
+
+    def judge(item):
+        return answering[0](item)
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr(masking, "mask_phones", lambda texts, _: texts)
+        certificate = certify(judge, dataset)
+    if not has_digest:
+        without_digest(certificate)
+    if is_audited_first:
+        audit = judgekit.audit(certificate, judge=judge, report=False)
+        assert audit.decision == "inconclusive" and "validate" in audit.reason
+        assert "now masks its anchors differently" in audit.reason and "not drift" in audit.reason
+    answering[0] = right
+    assert judgekit.audit(certify(judge, dataset), judge=judge, report=False).decision == "stable"
+
+
+@pytest.mark.parametrize(("has_digest", "decision"), [(True, "drift"), (False, "inconclusive")])
+def test_changed_verdicts_are_drift_only_under_masks_known_to_be_the_same(
+    dataset, has_digest, decision
+):
+    answering = [right]
+
+    def judge(item):
+        return answering[0](item)
+
+    certificate = certify(judge, dataset)
+    if not has_digest:
+        without_digest(certificate)
+    assert judgekit.audit(certificate, judge=judge, report=False).decision == "stable"
+    answering[0] = lenient
+    assert judgekit.audit(certificate, judge=judge, report=False).decision == decision
+    with pytest.raises(judgekit.CertificateError):
+        judgekit.load_judge(certificate, judge=judge)
