@@ -26,7 +26,7 @@ from judgekit.certificates.drift.baseline_checks import (
     repeated_records,
     runs_on_anchors,
 )
-from judgekit.certificates.status import CertificateStatus
+from judgekit.certificates.status import CertificateStatus, drift_key
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.schema.base import instant, now, updated
@@ -195,7 +195,7 @@ def record_change(runner: JudgeRunner) -> datetime:
     """Note in the ledger that a judge changed. If it has only one member, so did that."""
     if len(parts := runner.parts) == 1:
         record_change(parts[0])
-    return record_drift(runner.instrument.fingerprint)
+    return record_drift(drift_key(runner))
 
 
 def withdraw(path: Path, run: str, reason: str, changed: bool) -> Finding:

@@ -1,6 +1,6 @@
 """Whether a certificate holds and, if not, why and what fixes it. It needs no dataset."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -305,9 +305,20 @@ def last_drift(runner: JudgeRunner) -> datetime | None:
     if not runner.traits.live:
         return None
     ledger = read_ledger()
-    own, *members = (each.instrument.fingerprint for each in runner.walk() if each.traits.live)
-    times = (ledger.drifts.get(own), *map(ledger.new_drifts.get, members))
+    own, *members = (each for each in runner.walk() if each.traits.live)
+    times = (drift_in(ledger.drifts, own), *(drift_in(ledger.new_drifts, m) for m in members))
     return max(filter(None, times), default=None)
+
+
+def drift_key(runner: JudgeRunner) -> str:
+    """What the ledger knows a drift by. One at this endpoint says nothing of another."""
+    return f"{runner.instrument.fingerprint} {endpoint_of(runner)}"
+
+
+def drift_in(drifts: Mapping[str, datetime], runner: JudgeRunner) -> datetime | None:
+    """The judge's latest. A key that names no endpoint holds for all."""
+    keys = (runner.instrument.fingerprint, drift_key(runner)) if drifts else ()
+    return max((drifts[key] for key in keys if key in drifts), default=None)
 
 
 def check_intact(certificate: Certificate, path: Path) -> None:

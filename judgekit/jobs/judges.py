@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from judgekit.certificates.status import drift_in
 from judgekit.data.settings import read_judge
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.judges.function import describe_function
@@ -65,7 +66,7 @@ def named_runner(
         )
     is_file = isinstance(judge, str | Path) and Path(judge).suffix in (".yaml", ".yml")
     drifts = read_ledger().drifts
-    drifted = (drifts.get(each.instrument.fingerprint) for each in runner.walk())
+    drifted = (drift_in(drifts, each) for each in runner.walk())
     return replace(runner, file=Path(str(judge)) if is_file else None).after(*drifted)
 
 

@@ -31,7 +31,7 @@ class Attempt(Model):
 class Ledger(Stored):
     attempts: tuple[Attempt, ...] = ()
     drifts: dict[str, Time] = {}
-    """When each fingerprint was last found to have drifted, or then still not to pass."""
+    """By `drift_key`: when a judge was last found to have drifted, or then still not to pass."""
     new_drifts: dict[str, Time] = {}
     """Only the former, which is all that tells against a judge that it is a member of."""
 

@@ -90,13 +90,13 @@ def record_attempts(attempts: Sequence[Attempt]) -> None:
     update_ledger(lambda old: updated(old, attempts=(*old.attempts, *attempts)))
 
 
-def record_drift(fingerprint: str, is_new: bool = True) -> datetime:
+def record_drift(key: str, is_new: bool = True) -> datetime:
     """The replies that this judge has given so far are not to be reused."""
     time = instant()
 
     def add(old: Ledger) -> Ledger:
-        new = {**old.new_drifts, fingerprint: time} if is_new else old.new_drifts
-        return updated(old, drifts={**old.drifts, fingerprint: time}, new_drifts=new)
+        new = {**old.new_drifts, key: time} if is_new else old.new_drifts
+        return updated(old, drifts={**old.drifts, key: time}, new_drifts=new)
 
     update_ledger(add)
     return time

@@ -4,10 +4,11 @@ The machines keep their own account of what each command was shown, and never as
 """
 
 import os
+import shutil
 import sys
 import tempfile
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -37,6 +38,7 @@ from tests.support.project import RUBRIC, sums
 
 COUNT = 45
 JUDGE = "python:promised:grade"
+OUTPUTS = sums(4, first=900).drop(columns="human")
 MONTH = timedelta(days=30, minutes=1)
 GATE = {"min": {"kappa": 0.1}, "max": {"unanswered_rate": 0.5}, "report": False}
 NAMES = st.sampled_from(["one", "two"])
@@ -117,6 +119,12 @@ class World(RuleBasedStateMachine):
         other = "second" if os.environ["JUDGEKIT_HOME"] == "first" else "first"
         self.patch.setenv("JUDGEKIT_HOME", other)
 
+    @rule()
+    def clone(self):
+        """Only what is committed goes along: no cache, no runs and no ledger of the home's."""
+        for home in ("first", "second"):
+            shutil.rmtree(home, ignore_errors=True)
+
     @rule(days=st.sampled_from([20, 40]))
     def let_time_pass(self, days):
         self.ahead += timedelta(days=days)
@@ -137,6 +145,7 @@ class CalledJudge(World):
     def __init__(self):
         super().__init__()
         self.second_kind, self.endpoint = "right", None
+        self.scored, self.began = [], {}
         self.patch.setattr(sys, "path", list(sys.path))
         self.patch.setattr(FunctionRunner, "endpoint", property(lambda _: self.endpoint))
         self.edit_the_code(0)
@@ -167,7 +176,7 @@ class CalledJudge(World):
 
     @rule(name=NAMES)
     def validate(self, name):
-        before = self.model.calls
+        before, began = self.model.calls, base.instant()
         result = self.validated(name, judge=JUDGE, baseline_runs=2)
         if result is None:
             assert self.reversed in self.failed_labels
@@ -182,6 +191,7 @@ class CalledJudge(World):
         if self.model.calls - before >= 2 * COUNT:
             self.vouched[name] = Vouched(self.model.kind, base.now(), {self.model.name})
             self.vouched[name].code.add(self.code)
+            self.began[name] = began
             assert self.holds(name)
         vouched = self.vouched[name]
         if vouched.against == "a validation failed":
@@ -220,6 +230,28 @@ class CalledJudge(World):
         result = judgekit.score(outputs, **options)
         covered = self.model.name in {None, *self.vouched[name].served}
         assert result.calibrated == (self.holds(name) and covered)
+
+    @rule()
+    def score_uncalibrated(self):
+        """Each model's replies on these outputs stay in the cache."""
+        judged = {"judge": JUDGE, "rubric": "rubric.yaml", "uncalibrated": True, "report": False}
+        assert not self.run(judgekit.score, OUTPUTS, **judged).calibrated
+        self.scored.append((base.instant(), self.model.kind))
+
+    @rule(name=NAMES)
+    def gate_the_outputs(self, name):
+        """Their verdicts are those of a model that answered since this certificate's baseline."""
+        if name not in self.vouched:
+            return
+        options = {"certificate": f"certificates/{name}.json", "trust": True, "report": False}
+        result = self.run(judgekit.score, OUTPUTS, **options)
+        self.scored.append((base.instant(), self.model.kind))
+        if result.calibrated:
+            kinds = {kind for time, kind in self.scored if time > self.began[name]}
+            items = OUTPUTS.to_dict("records")
+            models = [replace(self.model, kind=kind) for kind in kinds]
+            possible = [[each.passes(item) for item in items] for each in models]
+            assert (result.scores()["label"] == "pass").tolist() in possible
 
     @rule(code=st.integers(0, 2))
     def edit_the_code(self, code):

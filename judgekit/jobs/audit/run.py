@@ -12,7 +12,7 @@ from judgekit.calibration.usage import summarize_usage
 from judgekit.certificates.baseline import AnchorPasses, code_of, records_of, served_by
 from judgekit.certificates.evidence import JudgeRecord, record_change, withdraw
 from judgekit.certificates.renewal import successor_advice
-from judgekit.certificates.status import check_intact
+from judgekit.certificates.status import check_intact, drift_key
 from judgekit.jobs.audit import conclusion
 from judgekit.jobs.audit.anchor_audit import AnchorAudit, baseline_runs
 from judgekit.jobs.audit.conclusion import NOT_DRIFT
@@ -271,7 +271,7 @@ class _Auditor:
                 if certificate.audits[-1].found_change:
                     record_change(inputs.runner)
                 else:
-                    record_drift(certificate.fingerprint)
+                    record_drift(drift_key(inputs.runner))
                 others = JudgeRecord.read(inputs.runner, inputs.options.path)
                 withdrawn = others.share_drift(certificate, certificate.audits[-1])
                 result = result.with_findings(*withdrawn)

@@ -10,6 +10,7 @@ from pathlib import Path
 from judgekit.calibration.evaluation import Evaluation, Gates
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.certificates.issue import Candidate
+from judgekit.certificates.status import drift_key
 from judgekit.judging.backends.hosted.cost import listing
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.schema.assessment import Attempts
@@ -100,7 +101,7 @@ class EarlierAttempts:
             has_drifted = earlier and earlier.is_same_judge and earlier.certificate.drifted
             # The provider may yet roll back, which these replies would hide from the next attempt.
             if has_drifted and evaluation.decision in ("fail", "inconclusive"):
-                record_drift(evaluation.runner.instrument.fingerprint, is_new=False)
+                record_drift(drift_key(evaluation.runner), is_new=False)
         judges_tried = self.judges(candidates, tried)
         return Attempts(judges_tried=judges_tried, gate_changed=self.is_gate_changed(candidates))
 
@@ -161,7 +162,7 @@ def _endings(attempts: Sequence[Attempt], certificate: Path) -> Iterator[datetim
         certified = certificates_of(fingerprint, certificate).values()
         days = filter(None, (listing(model).get("deprecation_date") for model in attempt.models))
         times = (
-            drifts.get(fingerprint),
+            *(time for key, time in drifts.items() if key.startswith(fingerprint)),
             *(each.drifted for each in certified),
             *(datetime.fromisoformat(day).replace(tzinfo=UTC) for day in days),
         )

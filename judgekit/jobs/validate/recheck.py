@@ -140,7 +140,7 @@ def _has_changed(
         if (sample := known.iloc[rows].reset_index(drop=True)).empty:
             break
         first = ask(sample, 0)
-        if set(served_by(first).models) - set(served_by(old.calls).models):
+        if {*served_by(first, runner).models} - {*served_by(old.calls, runner).models}:
             return True
         if not _distances(cached, first, sample["id"], rubric).any():
             break
