@@ -132,3 +132,17 @@ def test_a_model_that_has_begun_to_obey_injections_does_not_pass_on_cached_probe
     plain = {*sums()["output"]}
     monkeypatch.setattr(model, "passes", lambda item: honest(item) or item["output"] not in plain)
     assert validate(**gate).decision == "fail"
+
+
+def test_a_baseline_from_before_the_certificate_carries_no_pass(model):
+    outputs, model.kind = sums(300, first=600).drop(columns="human"), "reversed"
+    judged = {"judge": JUDGE, "rubric": "sums/rubric.yaml", "uncalibrated": True}
+    judgekit.score(outputs, out="old.csv", report=False, **judged)
+    model.kind = "right"
+    worse = outputs.assign(output=outputs["output"].mask(outputs.index % 5 == 0, "No."))
+    gate = {"certificate": validate().certificate, "trust": True, "max_drop": 0.05}
+    decisions = [
+        judgekit.score(worse, against=old, report=False, **gate).decision
+        for old in ("old.csv", outputs)
+    ]
+    assert decisions == ["inconclusive", "fail"]

@@ -247,4 +247,8 @@ def _uncalibrated(name: str, calibrated: bool, inputs: ScoreInputs) -> list[Find
     if calibrated or not inputs.calibrated:
         return []
     message = f"No certificate stood behind the verdicts in {name} when they were made."
-    return [Finding.warning("old_release_uncalibrated", message)]
+    if not inputs.runner.traits.live:
+        return [Finding.warning("old_release_uncalibrated", message)]
+    # A harsher model of the same name would hide a drop.
+    message += f" The judge may have changed since. {_AGAIN}"
+    return [Finding.blocker("old_release_uncalibrated", message)]
