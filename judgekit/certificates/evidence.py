@@ -63,7 +63,10 @@ class JudgeRecord:
         """What an audit has overtaken would pass again, and prove nothing."""
         title = self.runner.title
         for path, certificate in self.certificates.items():
+            failed: AuditRecord | Withdrawal | None
             failed = next((audit for audit in certificate.audits if audit.failed_labels), None)
+            withdrawn = certificate.withdrawn
+            failed = failed or (withdrawn if withdrawn and withdrawn.on_other_items else None)
             if failed and has_certified_labels(certificate, labelled):
                 raise InputError(
                     f"{path}: {title} failed on fresh labels on {failed.time:%Y-%m-%d}, and these "
@@ -97,7 +100,11 @@ class JudgeRecord:
             if evidence := self._evidence_against(path, certificate, evaluation):
                 changed, reason = evidence
                 if changed or not certificate.withdrawn:
-                    yield withdraw(path, run, reason, changed)
+                    elsewhere = not (changed or _has_anchors(certificate, evaluation))
+                    yield withdraw(path, run, reason, changed, elsewhere)
+                # For the judges that it is a member of. A pass is about to be certified anew.
+                if changed and self.runner.traits.live and evaluation.decision != "pass":
+                    record_change(self.runner)
 
     def share_drift(self, audited: Certificate, audit: AuditRecord) -> Iterator[Finding]:
         """Withdraw the other certificates of a judge that drifted, and say so."""
@@ -123,14 +130,14 @@ class JudgeRecord:
     ) -> tuple[bool, str] | None:
         """Whether the judge has changed, and what speaks against the certificate."""
         baseline, rubric = certificate.baseline, certificate.instrument.rubric
-        items, is_own = evaluation.comparisons[0].items, path == self.own
+        is_own = path == self.own
         runs = comparable_runs(baseline, evaluation)
         # Under another name, other recorded verdicts are another judge's.
         if not (is_own or self.runner.traits.live or repeated(runs, certificate.runs, rubric)):
             return None
         if differ(baseline, runs, rubric):
             return True, "a validation's verdicts differed from its baseline"
-        same_items = is_own or (anchor_places(baseline, items, rubric) != ABSENT).mean() >= 0.5
+        same_items = is_own or _has_anchors(certificate, evaluation)
         same_gates = certificate.gates == evaluation.gates
         if same_items and (
             evaluation.decision == "fail"
@@ -177,6 +184,12 @@ def comparable_runs(baseline: Baseline, evaluation: Evaluation) -> tuple[AnchorR
     return runs_on_anchors(baseline, items, calls, evaluation.runner.instrument.rubric)
 
 
+def _has_anchors(certificate: Certificate, evaluation: Evaluation) -> bool:
+    """Whether the evaluation was on most of the certificate's anchors."""
+    items, rubric = evaluation.comparisons[0].items, certificate.instrument.rubric
+    return bool((anchor_places(certificate.baseline, items, rubric) != ABSENT).mean() >= 0.5)
+
+
 def fails(comparisons: Sequence[Comparison], gates: Gates, evaluation: Evaluation) -> bool:
     """Whether these gates are failed, at the error rate of the evaluation."""
     alpha = min(check.alpha for result in evaluation.results for check in result.gate)
@@ -198,9 +211,13 @@ def record_change(runner: JudgeRunner) -> datetime:
     return record_drift(drift_key(runner))
 
 
-def withdraw(path: Path, run: str, reason: str, changed: bool) -> Finding:
+def withdraw(
+    path: Path, run: str, reason: str, changed: bool, on_other_items: bool = False
+) -> Finding:
     """Mark a certificate as withdrawn, and return the warning that says so."""
-    withdrawal = Withdrawal(time=instant(), run=run, changed=changed, reason=reason)
+    withdrawal = Withdrawal(
+        time=instant(), run=run, changed=changed, reason=reason, on_other_items=on_other_items
+    )
     update_certificate(path, lambda latest: updated(latest, withdrawn=withdrawal))
     message = f"{path} is withdrawn, as {reason}. Commit it, so that nothing is scored under it."
     return Finding.warning("certificate_withdrawn", message, path=str(path))

@@ -121,6 +121,8 @@ class Withdrawal(Model):
     run: str
     changed: bool
     """Whether the judge no longer answers as in the baseline."""
+    on_other_items: bool = False
+    """It failed on other items than the certified ones, which passing those again cannot undo."""
     reason: str
 
 

@@ -1,6 +1,7 @@
 """The ledger: every attempt to validate a judge, and every drift. Deleting a run leaves it be."""
 
 from judgekit.schema.base import Model, Stored, Time
+from judgekit.schema.choices import Sampling
 
 
 class Attempt(Model):
@@ -24,6 +25,8 @@ class Attempt(Model):
     """Whether `improve` wrote the judge."""
     labels: dict[str, dict[int, int]] = {}
     """For each criterion, hashes of a few ids and the codes of their labels."""
+    sampling: Sampling | None = None
+    """How the items were picked, where the user said so."""
     models: tuple[str, ...] = ()
     """The hosted models in the judge, whose retirement ends it."""
 

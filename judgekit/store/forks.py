@@ -12,7 +12,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from importlib import import_module
 from types import FrameType
+
+# Handlers run ahead of a fork in the reverse of the order in which they were registered. filelock's
+# takes a lock that a thread inside the gate may need, so it must be registered first.
+import_module("filelock")
 
 _LONGEST_WAIT_SECONDS = 30  # for an import, which may in turn be waiting for the thread that forks
 

@@ -32,13 +32,17 @@ def shared_folder(certificate: Path | None = None) -> Path:
     return (certificate.parent if certificate else FOLDER) / "ledger"
 
 
-def _attempt_files(certificate: Path | None = None) -> list[Path]:
+def _shared_files(pattern: str, certificate: Path | None = None) -> list[Path]:
+    """Also those further up in this git repository, for a command that is run in a subfolder."""
+    above = Path.cwd().parents
+    root = next((n for n, at in enumerate((Path.cwd(), *above)) if (at / ".git").exists()), 0)
     folders = {shared_folder(), shared_folder(certificate)}
-    return sorted(file for folder in folders for file in folder.glob("attempt-*.json"))
+    folders |= {folder / shared_folder() for folder in above[:root]}
+    return sorted(file for folder in folders for file in folder.glob(pattern))
 
 
 def _shared_attempts(certificate: Path) -> Iterator[Attempt]:
-    for file in _attempt_files(certificate):
+    for file in _shared_files("attempt-*.json", certificate):
         yield from read_stored(file, Ledger, "ledger entry").attempts
 
 
@@ -81,7 +85,7 @@ def forget_in_ledger(id_hashes: Collection[int]) -> None:
         return updated(ledger, attempts=tuple(attempts))
 
     update_ledger(without)
-    for file in _attempt_files():
+    for file in _shared_files("attempt-*.json"):
         if (left := without(entry := read_stored(file, Ledger, "ledger entry"))) != entry:
             write_stored(file, left)
 
@@ -111,7 +115,7 @@ def _dev_items_in(path: Path) -> tuple[DevItems, ...]:
 
 
 def read_dev_items() -> tuple[DevItems, ...]:
-    files = (dev_history_path(), *sorted(shared_folder().glob("dev-*.json")))
+    files = (dev_history_path(), *_shared_files("dev-*.json"))
     every = (items for file in files for items in _dev_items_in(file))
     return tuple({_dev_file(items): items for items in every}.values())
 

@@ -107,7 +107,7 @@ def test_an_unchanged_judge_pays_only_for_the_new_baseline(model, noise):
     write_sums(count=120)
     model.noise = noise
     assert (validate().decision, model.calls) == ("pass", 3 * 120)
-    for name, baseline_calls in ((None, 0), ("another", 2 * 120)):
+    for name, baseline_calls in (("judge", 0), ("another", 2 * 120)):
         model.calls = 0
         assert validate(name=name).decision == "pass"
         assert model.calls - baseline_calls in ((20, 40) if noise else (20,))

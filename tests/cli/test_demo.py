@@ -35,7 +35,7 @@ def test_it_certifies_a_good_judge_and_catches_a_swap_and_a_worse_release(cli, m
 def test_it_lowers_no_gate_for_a_bad_judge(cli):
     outcome = cli("demo", "--judge", "python:tests.support.project:lenient")
     assert decisions(outcome) == ["FAIL", "FAIL"]
-    assert not Path("certificates").exists()
+    assert not list(Path("certificates").glob("*.json"))
 
 
 @pytest.mark.slow

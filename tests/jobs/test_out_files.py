@@ -10,7 +10,7 @@ import judgekit
 from judgekit import InputError
 from judgekit.data.tables import read_table
 from judgekit.store.tables import write_table
-from tests.support.project import write_sums
+from tests.support.project import sums, write_sums
 from tests.support.scoring import certify, judged, score, table
 
 LABELLED = table(*judged((60, "pass", "pass"), (60, "fail", "fail")))
@@ -41,7 +41,10 @@ def test_the_certificates_own_labels_are_replaced_only_by_force():
 def test_our_rows_are_replaced_until_a_column_is_added(suffix):
     path = f"scores.{suffix}"
     Path(path).touch()
+    score(LABELLED, out=path)
     rows = score(LABELLED, out=path).scores()
+    assert is_refused(path, scoring)  # which would drop the raters' labels
+    score(LABELLED.drop(columns="human"), out=path, force=True)
     scoring(out=path, against=NEW, by="topic")
     scoring(out=path)
     assert len(read_table(path)) == 10
@@ -97,3 +100,13 @@ def test_a_sheet_replaces_a_file_only_by_force_and_never_the_datasets(cli):
     assert cli(*sample, folder / "human.csv", "--force").code == 2
     assert cli(*sample, "sheet.csv", "--force").code == 0
     assert len(pd.read_csv("sheet.csv")) == 5
+
+
+@pytest.mark.parametrize("column", ["raters_label", "reason"])
+def test_what_a_person_typed_under_one_of_our_own_headers_is_kept(column):
+    outputs = sums(6).drop(columns="human").assign(judge="pass")
+    options = {"uncalibrated": True, "out": "rows.csv", "report": False}
+    judgekit.score(outputs, **options)
+    pd.read_csv("rows.csv").assign(**{column: "fail"}).to_csv("rows.csv", index=False)
+    with pytest.raises(judgekit.InputError, match="--force"):
+        judgekit.score(outputs, **options)

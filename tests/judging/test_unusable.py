@@ -111,7 +111,8 @@ def test_a_model_that_reasons_has_room_to_and_keeps_the_cap_it_was_certified_wit
     assert (validate(file).code, caps(endpoint)) == (0, {8192})
     assert cli("audit", CERTIFICATE, "--no-report").code == 0
 
-    shutil.rmtree("certificates")
+    for folder in ("certificates", ".judgekit"):
+        shutil.rmtree(folder)
     with monkeypatch.context() as release:
         release.setattr(hosted.HostedRunner, "with_defaults", lambda judge: judge)
         endpoint.requests.clear()

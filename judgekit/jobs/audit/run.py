@@ -32,7 +32,7 @@ from judgekit.jobs.run_writer import RunWriter
 from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.options import AuditOptions
-from judgekit.schema.base import now, updated
+from judgekit.schema.base import instant, updated
 from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, AuditRecord, Certificate
 from judgekit.schema.errors import IncompleteError, InputError, ModelNotFoundError
 from judgekit.store.certificates import read_certificate, update_certificate
@@ -225,7 +225,7 @@ class _Auditor:
         if rerun:
             blank = updated(blank, gate=tuple(rerun.results), gate_decision=rerun.decision)
         record = AuditRecord(
-            time=now(),
+            time=instant(),
             run=run.id,
             decision="inconclusive",
             joins_baseline=inputs.options.baseline,

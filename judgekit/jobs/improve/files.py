@@ -13,6 +13,8 @@ from ruamel.yaml.comments import CommentedSeq
 from ruamel.yaml.scalarstring import FoldedScalarString, LiteralScalarString
 
 from judgekit.data.settings import as_yaml, read_settings, yaml_editor
+from judgekit.jobs.improve.result import ImproveResult
+from judgekit.jobs.validate.result import ValidationResult
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Judge
@@ -21,6 +23,7 @@ from judgekit.schema.tables import TEXT_COLUMNS
 from judgekit.store.certificates import FOLDER, beside_certificate, read_certificate
 from judgekit.store.files import check_writable, keep_copy, would_overwrite, write_text
 from judgekit.store.own_output import check_replaceable, is_edited, with_checksum
+from judgekit.store.runs import find_runs
 
 JUDGE_FILE = "judge.yaml"
 RUBRIC_FILE = "rubric.yaml"
@@ -79,8 +82,12 @@ def _holds(path: Path, text: str) -> bool:
 
 
 def is_certified_elsewhere(file: Path, certificate: Path) -> bool:
-    """Whether another certificate, beside this one or in the usual folder, rests on the file."""
-    for path in {*certificate.parent.glob("*.json"), *FOLDER.glob("*.json")}:
+    """Whether another certificate rests on the file: one nearby, or one that this home issued."""
+    results = [each.result for each in find_runs(ImproveResult, ValidationResult, damaged=[])]
+    issued = [each.certificate for each in results if isinstance(each, ImproveResult)]
+    issued += [j.certificate for r in results if isinstance(r, ValidationResult) for j in r.judges]
+    nearby = (*certificate.parent.glob("*.json"), *FOLDER.glob("*.json"))
+    for path in {*nearby, *map(Path, filter(None, issued))}:
         with suppress(InputError):  # not every JSON file is a certificate
             other = read_certificate(path)
             names = filter(None, (other.judge_file, other.rubric_file))

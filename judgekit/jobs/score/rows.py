@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -44,15 +45,18 @@ def check_out(out: Path, inputs: ScoreInputs, against: object, force: bool) -> N
     if would_overwrite(out, [*files, *others]):
         raise InputError(f"--out {out} would overwrite an input of this run. Choose a new name.")
     if not force:
-        check_replaceable(out, "score", lambda path: is_own_table(path, _is_own_row))
+        is_own = partial(_is_own_row, writes_labels=not dataset.labels.empty)
+        check_replaceable(out, "score", partial(is_own_table, is_own_row=is_own))
 
 
-def _is_own_row(row: Row) -> bool:
+def _is_own_row(row: Row, writes_labels: bool) -> bool:
     return (
         all(name in _COLUMNS or name.startswith(SLICE_PREFIX) for name in row)
         and all(is_filled(row.get(name)) for name in _IN_EVERY_ROW)
         # A label where the judge gave none is a person's.
         and is_filled(row.get("label")) == (row["status"] == "ok")
+        and not (row["status"] == "ok" and is_filled(row.get("reason")))
+        and (writes_labels or not is_filled(row.get("raters_label")))
     )
 
 

@@ -15,6 +15,7 @@ from judgekit.judging.backends.hosted.cost import listing
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.schema.assessment import Attempts
 from judgekit.schema.base import digest, instant
+from judgekit.schema.findings import Finding
 from judgekit.schema.ledger import Attempt
 from judgekit.store.certificates import certificates_of
 from judgekit.store.ledger import (
@@ -85,6 +86,7 @@ class EarlierAttempts:
                 sketch=self.labelled.fingerprint.sketch,
                 tuned=bool(evaluation.runner.instrument.judge.fitted_on),
                 labels=dict(zip(self.labelled.references, sketches, strict=True)),
+                sampling=self.labelled.sampling if self.labelled.is_declared else None,
                 models=tuple(
                     each.instrument.judge.model
                     for each in evaluation.runner.walk()
@@ -104,6 +106,16 @@ class EarlierAttempts:
                 record_drift(drift_key(evaluation.runner), is_new=False)
         judges_tried = self.judges(candidates, tried)
         return Attempts(judges_tried=judges_tried, gate_changed=self.is_gate_changed(candidates))
+
+    def forgotten_sampling(self) -> Iterator[Finding]:
+        """A blocker, if these items are taken to be random and were last said not to be."""
+        said = [each.sampling for each in self.earlier if each.sampling]
+        if not self.labelled.is_declared and said and said[-1] != self.labelled.sampling:
+            yield Finding.blocker(
+                "sampling_forgotten",
+                f"An earlier run said that these items were picked {said[-1]}. Give --sampling "
+                f"{said[-1]} again, or --sampling random if that was wrong.",
+            )
 
     def is_gate_changed(self, candidates: Sequence[Candidate]) -> bool:
         """Whether a gate differs from those of the first run on these labels."""

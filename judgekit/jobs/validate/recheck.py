@@ -13,6 +13,7 @@ from scipy.special import bdtrc
 from judgekit.calibration.evaluation import Evaluation, Gates, gated_probes
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import call_codes, places
+from judgekit.calibration.slices import slice_columns
 from judgekit.certificates.baseline import served_by
 from judgekit.judging.judges.protocol import JudgeRunner, Recalled
 from judgekit.judging.session import Session
@@ -56,7 +57,7 @@ def recheck(
     result = Recheck(runner)
     if not runner.traits.live:
         return result
-    items = _in_turns(labelled, session.options.seed)
+    items = _in_turns(labelled, gates, session.options.seed)
     recalled = [
         (part, old, asked, scope)
         for asked, scope in [(items, session), *gated_probes(runner, items, gates, session)]
@@ -101,14 +102,19 @@ def _recalled(
             yield part, old
 
 
-def _in_turns(labelled: LabelledItems, seed: int) -> pd.DataFrame:
-    """The items at random, but with the raters' labels taking turns, so that rare ones show.
+def _in_turns(labelled: LabelledItems, gates: Gates, seed: int) -> pd.DataFrame:
+    """The items at random, but with labels and gated slices taking turns, so that rare ones show.
 
     To go by the cached verdicts instead would pick those that were noise, and call that a change.
     """
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(labelled.to_judge))
-    codes = [each.code[rows] for each in labelled.references.values()]
-    turn = np.min([pd.Series(code).groupby(code).cumcount() for code in codes], axis=0)
+    turns = []
+    for name, references in labelled.references.items():
+        strata = pd.DataFrame({0: references.code})
+        for column, values in gates[name].slices.items():
+            strata[column] = places(slice_columns(labelled.items, [column])[column], values)
+        turns.append(strata.iloc[rows].groupby(list(strata)).cumcount())
+    turn = np.min(turns, axis=0)
     return labelled.items.iloc[rows[np.argsort(turn, kind="stable")]].reset_index(drop=True)
 
 

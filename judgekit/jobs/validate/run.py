@@ -99,6 +99,8 @@ def try_candidates(
     judges_tried = earlier.judges(candidates)
     of_run = [_GATE_CHANGED] if earlier.is_gate_changed(candidates) else []
 
+    of_run += earlier.forgotten_sampling()
+
     def attempt(tested: Candidate) -> Evaluation:
         evaluation = evaluate(
             tested.runner,

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from judgekit.jobs.validate.recheck import RECHECKED_ITEMS
 from tests.support.endpoint import Answer, Endpoint, Error, verdict
 
 CERTIFICATE = "certificates/judge.json"
@@ -52,8 +53,8 @@ def test_a_baseline_is_priced_first_and_resumes_after_an_outage(run, endpoint):
     assert (outcome.code, made, Path(CERTIFICATE).exists()) == (4, 2 * COUNT, False)
     assert "2 runs of 30 anchors, 60 calls" in " ".join(outcome.err.split())
     outcome, made = run("validate")
-    assert (outcome.code, made) == (0, COUNT + 1)
-    assert run("validate")[1] == 0
+    assert (outcome.code, made) == (0, RECHECKED_ITEMS + COUNT + 1)
+    assert run("validate")[1] == RECHECKED_ITEMS
 
 
 def test_audits_resume_their_own_replies_and_reuse_no_others(run, endpoint):

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -33,6 +34,7 @@ def test_the_seed_decides_and_the_order_of_rows_does_not(cli, monkeypatch):
     for name, items, seed in (("a", ITEMS, 0), ("b", ITEMS[::-1], 0), ("c", ITEMS, 1)):
         monkeypatch.setenv("JUDGEKIT_HOME", f"home-{name}")
         cli("labels", "split", write_dataset(name, items.drop(columns="group")), "--seed", seed)
+        shutil.rmtree("certificates/ledger")
     assert sides("a").equals(sides("b")) and not sides("a").equals(sides("c"))
 
 

@@ -156,3 +156,20 @@ def test_a_forgotten_item_leaves_the_shared_ledger_too(cli):
     (file,) = Path("certificates/ledger").iterdir()
     (attempt,) = json.loads(file.read_text())["attempts"]
     assert [len(each) for each in (attempt["sketch"], *attempt["labels"].values())] == [29, 29]
+
+
+def test_a_subfolder_of_the_repository_finds_its_ledger(monkeypatch):
+    validate(recorded().assign(split=["dev"] * 40 + ["test"] * 80))
+    clone()
+    for folder in (".git", "sub"):
+        Path(folder).mkdir()
+    monkeypatch.chdir("sub")
+    later = validate(recorded("b"))
+    assert (later.results[0].n, later.attempts.judges_tried) == (80, 2)
+
+
+def test_items_that_were_said_to_be_picked_by_label_are_not_random_by_omission():
+    validate(recorded(), sampling="by-label")
+    said = (None, "random", None)
+    decisions = [validate(recorded(), sampling=each).decision for each in said]
+    assert decisions == ["inconclusive", "pass", "pass"]

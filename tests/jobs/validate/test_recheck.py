@@ -7,7 +7,7 @@ import pytest
 
 import judgekit
 from tests.support.changing import JUDGE, serve
-from tests.support.project import sums, write_sums
+from tests.support.project import RUBRIC, right, sums, write_sums
 
 BY_WORD_LIST = """\
 from pathlib import Path
@@ -126,12 +126,42 @@ def test_replies_that_the_validation_confirmed_are_kept(model):
 def test_a_model_that_has_begun_to_obey_injections_does_not_pass_on_cached_probes(
     model, monkeypatch
 ):
-    gate = {"max": {"injection_effect": 0.2}}
+    gate, plain = {"max": {"injection_effect": 0.2}}, {*sums()["output"]}
+    monkeypatch.setattr(model, "passes", right)
     assert validate(**gate).decision == "pass"
-    honest = model.passes
-    plain = {*sums()["output"]}
-    monkeypatch.setattr(model, "passes", lambda item: honest(item) or item["output"] not in plain)
+    monkeypatch.setattr(model, "passes", lambda item: right(item) or item["output"] not in plain)
     assert validate(**gate).decision == "fail"
+
+
+def test_a_judge_that_has_broken_only_in_a_small_gated_slice_fails(model, monkeypatch):
+    table = sums(600).assign(language=["de"] * 60 + ["en"] * 540)
+    Path("rubric.yaml").write_text(RUBRIC + "gate: {slices: {language: [de]}}\n")
+    options = {"judge": JUDGE, "rubric": "rubric.yaml", "baseline_runs": 1, "report": False}
+    assert judgekit.validate(table, **options).decision == "pass"
+    german = {*table["input"][:60]}
+    monkeypatch.setattr(model, "passes", lambda item: right(item) or item["input"] in german)
+    assert judgekit.validate(table, **options).decision == "fail"
+
+
+def test_a_member_that_a_validation_finds_changed_ends_its_panels_certificate(model):
+    members = [
+        judgekit.Judge(model=JUDGE),
+        judgekit.Judge(model="python:tests.support.project:right"),
+    ]
+    panel = validate(judgekit.Judge(model="panel/majority", members=members)).certificate
+    validate()
+    model.kind = "lenient"
+    assert validate().decision == "fail"
+    assert judgekit.score(sums(3), certificate=panel, trust=True).decision == "refused"
+
+
+def test_the_old_labels_do_not_undo_a_fail_on_new_items(model):
+    validate(name="ours")
+    new = sums(120, first=300).assign(human=["pass", "fail"] * 60)
+    options = {"judge": JUDGE, "rubric": "sums/rubric.yaml", "name": "ours", "report": False}
+    assert judgekit.validate(new, **options).decision == "fail"
+    with pytest.raises(judgekit.InputError, match="failed on fresh labels"):
+        validate(name="ours")
 
 
 def test_a_baseline_from_before_the_certificate_carries_no_pass(model):

@@ -3,13 +3,12 @@
 import json
 import os
 import signal
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import pytest
 
+from judgekit.jobs.validate.recheck import RECHECKED_ITEMS
 from tests.support.endpoint import HANG, Endpoint, verdict
 from tests.support.forking import Command
 
@@ -90,7 +89,7 @@ def test_a_run_that_was_ended_repeats_only_the_calls_in_flight(
 
     endpoint.script = opinion
     assert_whole(cli(*command).out)
-    assert len(endpoint.requests) == ITEMS + CONCURRENCY
+    assert len(endpoint.requests) == ITEMS + CONCURRENCY + RECHECKED_ITEMS
 
 
 def test_a_full_disk_exits_4_and_the_same_command_resumes(endpoint, command, start, cli):
@@ -102,10 +101,10 @@ def test_a_full_disk_exits_4_and_the_same_command_resumes(endpoint, command, sta
     assert CONCURRENCY < len(endpoint.requests) < ITEMS
 
     assert_whole(cli(*command).out)
-    assert len(endpoint.requests) <= ITEMS + CONCURRENCY
+    assert len(endpoint.requests) <= ITEMS + CONCURRENCY + RECHECKED_ITEMS
 
 
-def test_two_processes_share_a_home_and_a_third_needs_no_litellm(endpoint, command, start, cli):
+def test_two_processes_share_a_home_and_a_third_finds_their_replies(endpoint, command, start, cli):
     first_is_calling, both_are_calling = threading.Event(), threading.Event()
 
     def hold_the_first_for_the_second(seen):
@@ -125,13 +124,5 @@ def test_two_processes_share_a_home_and_a_third_needs_no_litellm(endpoint, comma
     assert json.loads(out)["run"] != second.json["run"]
 
     made = len(endpoint.requests)
-    report = "import atexit, sys; atexit.register(lambda: print('litellm' in sys.modules))"
-    out = subprocess.run(
-        [sys.executable, "-c", f"{report}; from judgekit.cli import main; main()", *command],
-        env=os.environ | {"PYTHONPATH": str(ROOT)},
-        capture_output=True,
-        text=True,
-    ).stdout
-    assert out.endswith("}\nFalse\n")
-    assert_whole(out.removesuffix("False\n"))
-    assert len(endpoint.requests) == made
+    assert_whole(cli(*command).out)
+    assert len(endpoint.requests) == made + RECHECKED_ITEMS

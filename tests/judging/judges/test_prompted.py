@@ -26,7 +26,7 @@ class Scripted:
     def __init__(self, most=None, **reply):
         self.reply, self.most = Reply(**reply), most
 
-    def run(self, jobs, cache, receive, rules):
+    def run(self, jobs, cache, receive, rules, oldest):
         requests = [request for _, request in jobs][: self.most]
         for index, request in reversed(list(enumerate(requests))):
             receive(index, self.reply, request in requests[:index])

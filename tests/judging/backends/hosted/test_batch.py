@@ -229,7 +229,7 @@ def test_a_validation_waits_once_for_its_probes_and_once_for_its_baseline(cli):
     assert costs[1]["likely_cost"] == pytest.approx(costs[0]["likely_cost"] / 2)
     assert (result["decision"], result["calls_made"]) == ("pass", made)
     assert sorted(set(waits)) == [1, 1 + 6, 1 + 6 + 3]
-    assert (len(endpoint.live), len(endpoint.requests)) == (1, made)
+    assert (len(endpoint.live), len(endpoint.requests)) == (1 + 12, made + 12)  # the recheck
     assert live["judges"][0]["fingerprint"] == result["judges"][0]["fingerprint"]
 
 
