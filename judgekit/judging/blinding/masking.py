@@ -9,16 +9,18 @@ Every repetition in a pattern here is bounded or cannot be entered twice, so tim
 import re
 import string
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
-from judgekit.judging.blinding.phones import mask_phones
+from judgekit.judging.blinding.emails import find_emails
+from judgekit.judging.blinding.escapes import Span, unescaped
+from judgekit.judging.blinding.phones import find_phones
 from judgekit.judging.blinding.system_names import LETTERS, plain_name, system_patterns
 from judgekit.schema.media import MARKER
-from judgekit.schema.patterns import AnyMatch, replace_matches
+from judgekit.schema.patterns import AnyMatch, all_matches
 from judgekit.schema.rules import Blinding
 
-_KEY = r"""(?ax)
+_KEY = re.compile(r"""(?ax)
     -----BEGIN[A-Z\ ]{1,20}PRIVATE\ KEY-----[A-Za-z0-9+/=\s]*+(?:-----END[A-Z\ ]{1,32}-----)?
   | (?<![\w-])(?:
         (?:sk-|[spr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|xai-|gsk_|AIza)
@@ -29,14 +31,7 @@ _KEY = r"""(?ax)
     )
   | (?i:bearer\ |(?:api[_\ -]?key|access[_\ -]?key|secret|token)["']?\ ?[:=]\ ?["']?)
     (?P<value>(?=[\w/+-]{0,40}?[0-9])[\w/+-]{20,}+)(?![(.]\w)
-"""
-_EMAIL = (
-    rf"(?<![{LETTERS}_.%+-])[_.-]{{0,8}}"  # italics, an ellipsis or a dash
-    rf"(?P<value>(?!git@)[{LETTERS}_.%+-]{{1,64}}+"
-    r"@(?!\dx\.|\d++\.\d)"  # not icon@2x.png or package@1.0.0-rc.final
-    rf"(?:[{LETTERS}-]{{1,63}}+\.){{1,8}}[A-Za-z]{{2,24}}+)(?!\(\))"  # nor W@x.transpose()
-)
-_BUILT_IN = {"key": re.compile(_KEY), "email": re.compile(_EMAIL)}
+""")
 
 _WORD_START = re.compile(rf"(?<![{LETTERS}_])\S")
 _IN_A_WORD = re.compile(rf"[{LETTERS}_]")
@@ -53,12 +48,43 @@ _EMPHASIS = re.compile(
 )
 
 
-def _may_hold(kind: str, text: str) -> bool:
-    """Signs that cost a hundredth of the patterns, and that most texts lack."""
-    if kind == "email":
-        return "@" in text
+def _spans(matches: Iterable[AnyMatch]) -> Iterator[Span]:
+    """A pattern's `value` group where it has one, and else the whole match."""
+    for found in matches:
+        group = "value" if found.groupdict().get("value") else 0
+        if found[group]:
+            yield Span(*found.span(group), found[group])
+
+
+def _find_keys(text: str) -> Iterable[Span]:
+    # Signs that cost a hundredth of the pattern, and that most texts lack.
     has_token = b"x" * 19 in text.encode(errors="replace").translate(_AS_X)
-    return has_token or "eyJ" in text or "PRIVATE KEY" in text
+    may_hold_one = has_token or "eyJ" in text or "PRIVATE KEY" in text
+    return _spans(_KEY.finditer(text)) if may_hold_one else ()
+
+
+def _find_own(kind: str, pattern: str, text: str) -> list[Span]:
+    """A rubric's pattern may be written for the text with its escapes, or without them."""
+    where, reading = f'blinding pattern "{kind}"', unescaped(text)
+    spans = reading.as_written(_spans(all_matches(pattern, reading.text, where)))
+    if reading.text != text:
+        ends = {span.end for span in spans}
+        spans += [one for one in _spans(all_matches(pattern, text, where)) if one.end not in ends]
+    return sorted(spans, key=lambda span: (span.start, -span.end))
+
+
+def _find_copies(values: set[str], text: str) -> Iterator[Span]:
+    heads = {value[:_SHORTEST_COPY] for value in values}
+    lengths = sorted(set(map(len, values)), reverse=True)
+    done = 0
+    for start in (word.start() for word in _WORD_START.finditer(text)):
+        if start < done or text[start : start + _SHORTEST_COPY] not in heads:
+            continue
+        for end in (start + length for length in lengths if start + length <= len(text)):
+            if text[start:end] in values and not _IN_A_WORD.match(text, end):
+                yield Span(start, end, text[start:end])
+                done = end
+                break
 
 
 class _Placeholders:
@@ -72,7 +98,7 @@ class _Placeholders:
         self._taken: set[str] | None = None
         self._values: dict[str, set[str]] = {}
 
-    def give(self, kind: str, value: str) -> str:
+    def _give(self, kind: str, value: str) -> str:
         self._values.setdefault(kind, set()).add(value)
         self._masked[kind] += 1
         key = (kind, _canonical(kind, value))
@@ -80,32 +106,25 @@ class _Placeholders:
             self._given[key] = self._next(kind)
         return self._given[key]
 
-    def replace(self, kind: str, found: AnyMatch) -> str:
-        """Hides a pattern's `value` group where it has one, and else the whole match."""
-        group = "value" if found.groupdict().get("value") else 0
-        if not found[group]:
-            return ""
-        before, after = found.start(group) - found.start(), found.end(group) - found.start()
-        return found[0][:before] + self.give(kind, found[group]) + found[0][after:]
+    def replace(self, kind: str, text: str, spans: Iterable[Span]) -> str:
+        pieces, done = [], 0
+        for start, end, value in spans:
+            if end > done:
+                pieces += [text[done:start], self._give(kind, value)]
+                done = end
+        return "".join([*pieces, text[done:]])
 
-    def replace_copies(self, kind: str, texts: list[str]) -> list[str]:
+    def hide(self, kind: str, find: Callable[[str], Iterable[Span]], texts: list[str]) -> list[str]:
+        """`find` reads each text without its escapes. What it leaves stays as it was written."""
+        return [
+            self.replace(kind, text, reading.as_written(find(reading.text)))
+            for text, reading in zip(texts, map(unescaped, texts), strict=True)
+        ]
+
+    def hide_copies(self, kind: str, texts: list[str]) -> list[str]:
         """Hides the values found so far where they lack the words that the pattern needs."""
         values = {value for value in self._values.get(kind, ()) if len(value) >= _SHORTEST_COPY}
-        return [self._without(kind, values, text) for text in texts] if values else texts
-
-    def _without(self, kind: str, values: set[str], text: str) -> str:
-        heads = {value[:_SHORTEST_COPY] for value in values}
-        lengths = sorted(set(map(len, values)), reverse=True)
-        pieces, done = [], 0
-        for start in (word.start() for word in _WORD_START.finditer(text)):
-            if start < done or text[start : start + _SHORTEST_COPY] not in heads:
-                continue
-            for end in (start + length for length in lengths if start + length <= len(text)):
-                if text[start:end] in values and not _IN_A_WORD.match(text, end):
-                    pieces += [text[done:start], self.give(kind, text[start:end])]
-                    done = end
-                    break
-        return "".join([*pieces, text[done:]])
+        return self.hide(kind, partial(_find_copies, values), texts) if values else texts
 
     def _next(self, kind: str) -> str:
         # An output that spells out a placeholder must not come to equal a hidden reference.
@@ -123,7 +142,7 @@ def _canonical(kind: str, value: str) -> str:
         return plain_name(value)
     if kind == "key":
         return "".join(value.split())  # a private key is the same however its lines are wrapped
-    return value.lower() if kind == "email" else value
+    return value.lower().replace("\u2019", "'") if kind == "email" else value
 
 
 def blind(
@@ -148,19 +167,21 @@ def _mask(
     texts: list[str], names: list[str], rules: Blinding, placeholders: _Placeholders
 ) -> list[str]:
     for kind, own in sorted(rules.patterns.items()):
-        hide, where = partial(placeholders.replace, kind), f'blinding pattern "{kind}"'
-        texts = [replace_matches(own, hide, text, where) for text in texts]
-        texts = placeholders.replace_copies(kind, texts)
-    for kind, pattern in _BUILT_IN.items():
+        texts = [placeholders.replace(kind, text, _find_own(kind, own, text)) for text in texts]
+        texts = placeholders.hide_copies(kind, texts)
+    for kind, find in (("key", _find_keys), ("email", find_emails)):
         if kind in rules.mask:
-            hide = partial(placeholders.replace, kind)
-            texts = [pattern.sub(hide, text) if _may_hold(kind, text) else text for text in texts]
-            texts = placeholders.replace_copies(kind, texts)
+            texts = placeholders.hide_copies(kind, placeholders.hide(kind, find, texts))
     if "phone" in rules.mask:
-        texts = mask_phones(texts, partial(placeholders.give, "phone"))
+        readings = [unescaped(text) for text in texts]
+        found = find_phones([reading.text for reading in readings])
+        texts = [
+            placeholders.replace("phone", text, reading.as_written(spans))
+            for text, reading, spans in zip(texts, readings, found, strict=True)
+        ]
     if names:
-        hide = partial(placeholders.replace, "system")
-        texts = [re.sub("|".join(names), hide, text) for text in texts]
+        any_name = re.compile("|".join(names))
+        texts = placeholders.hide("system", lambda text: _spans(any_name.finditer(text)), texts)
     return texts
 
 

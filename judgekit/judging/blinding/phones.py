@@ -4,13 +4,14 @@ Every repetition in a pattern here is bounded or cannot be entered twice, so tim
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+
+from judgekit.judging.blinding.escapes import Span
 
 _TYPESET = "\u2011\u2013\u00a0\u202f"  # the hyphens and spaces that chat models like to write
 _GAP = rf"[\ .{_TYPESET}-]"
-_PHONE = re.compile(rf"""(?ax)
-    (?=[+(0-9])(?<![\w+/$€£-])(?<![0-9]\.)(?:
+_NUMBER = rf"""(?:
         \+1(?![0-9]*+\.[0-9]++(?!\.[0-9]))(?:(?:{_GAP}|[()]){{0,2}}[0-9]){{10}}
       | (?:\+(?=[1-9])|00(?=[1-9][0-9]{{0,2}}\ ))
         [1-9](?![0-9]*+\.[0-9]++(?!\.[0-9]))(?:(?:{_GAP}|[()]){{0,2}}[0-9]){{9,14}}
@@ -18,8 +19,16 @@ _PHONE = re.compile(rf"""(?ax)
         (?:1{_GAP})?(?:\([0-9]{{3}}\){_GAP}?|[2-9][0-9]{{2}}{_GAP})[0-9]{{3}}{_GAP}[0-9]{{4}}
       | (?<![0-9]\ )\(?0[1-9][0-9]{{0,3}}\)?[\ -](?:[0-9]{{3,4}}[\ -][0-9]{{3,4}}|[0-9]{{6,8}})
       | 0[1-9](?:[\ .][0-9]{{2}}){{4}}
-    )(?:(?=x[0-9])|(?!\w|[.,-][0-9]))
-""")
+    )"""
+_OPENING = r"""(?=[+(0-9])(?:
+        (?<![\w+/$€£-])(?<![0-9]\.)
+      | (?<=[A-Za-z][a-z]-|.--) | (?<=PHONE-) | (?<=TEL-|FAX-)  # a label or a dash, but not SKU-
+      | (?<=/)(?=\+|\([0-9]{3}\)|[0-9]{3}-[0-9]{3}-)
+    )"""
+# A comma and a digit go on with a figure, unless a hyphen came before or a number follows.
+_CLOSING = rf"(?:(?=x[0-9])|(?!\w|[.,-][0-9])|(?<=-[0-9]{{4}})(?=,)|(?=,{_NUMBER}))"
+_PHONE = re.compile(f"(?ax){_OPENING}{_NUMBER}{_CLOSING}")
+_AFTER_A_SLASH = re.compile(f"(?ax)(?<=/){_NUMBER}{_CLOSING}")
 _AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _COUNTRY_CODE = re.compile(r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|...")
 _DIGITS = re.compile("[0-9]+")
@@ -39,16 +48,24 @@ class Number(NamedTuple):
     national: str
 
 
-def mask_phones(texts: Sequence[str], hide: Callable[[str], str]) -> list[str]:
-    """One item's texts, with what `hide` gives for a number in place of each spelling of it."""
-    found = [list(_PHONE.finditer(text)) if _may_hold_one(text) else [] for text in texts]
+def find_phones(texts: Sequence[str]) -> list[list[Span]]:
+    """For each of one item's texts, the spellings of numbers in it, each with its number."""
+    found = [list(_matches(text)) if _may_hold_one(text) else [] for text in texts]
     if not any(found):
-        return list(texts)
+        return [[] for _ in texts]
     book = _PhoneBook(_without_rows([one[0] for each in found for one in each], texts))
     return [
-        book.masked(text, {one.start() for one in own}, hide)
+        list(book.spans(text, {one.start() for one in own}))
         for text, own in zip(texts, found, strict=True)
     ]
+
+
+def _matches(text: str) -> Iterator[re.Match[str]]:
+    """A slash is part of a date or a path, unless it stands between two numbers."""
+    found = _PHONE.search(text)
+    while found:
+        yield found
+        found = _AFTER_A_SLASH.match(text, found.end() + 1) or _PHONE.search(text, found.end())
 
 
 def _may_hold_one(text: str) -> bool:
@@ -102,9 +119,9 @@ class _PhoneBook:
             self._countries.setdefault(number.national, set()).add(number.country)
         self._heads = {national[:_HEAD] for national in self._countries}
 
-    def masked(self, text: str, certain: set[int], hide: Callable[[str], str]) -> str:
+    def spans(self, text: str, certain: set[int]) -> Iterator[Span]:
         """`certain` are the places at which the pattern matched."""
-        pieces, done = [], 0
+        done = 0
         for opening in self._openings(text):
             start = opening.start()
             if start < done:
@@ -115,10 +132,9 @@ class _PhoneBook:
                 continue
             for end in sorted(_ends(text, opening.start("digits")), reverse=True):
                 if number := self._number(text[start:end], start in certain):
-                    pieces += [text[done:start], hide(" ".join(number))]
+                    yield Span(start, end, " ".join(number))
                     done = end
                     break
-        return "".join([*pieces, text[done:]])
 
     def _openings(self, text: str) -> Iterator[re.Match[str]]:
         """The groups of digits from which a known number is at most a prefix away."""

@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
+from judgekit.judging.blinding.escapes import unescaped
+
 EVERYDAY_MODELS = (
     "claude|gemini|gemma|bard|llama|mistral|falcon|vicuna|alpaca|grok|phi|kimi|copilot"
 )
@@ -64,7 +66,7 @@ _CREDIT = (
     rf" (?:{_MADE} by|from|based on(?: the)?) \**(?:{_MAKER}|{_MODEL}))"
 )
 _ADDRESS = (
-    r"(?:\b|(?<=\\n))(?i:you are|you['\u2019]re|you were|your name is|the assistant is)"
+    r"\b(?i:you are|you['\u2019]re|you were|your name is|the assistant is)"
     rf"(?: (?:now|called|named))? {_WHO}{_UNLISTED}{_CREDIT}{{0,2}}"
 )
 _KNOWN_NAME = re.compile(rf"\b(?:{_MODEL}|(?=[A-Z]|xAI|anthropic|openai){_MAKER})")
@@ -152,12 +154,13 @@ def system_patterns(systems: Iterable[str], texts: Collection[str]) -> list[str]
 
     A name that one text introduces is hidden in all, so that it still equals the reference.
     """
-    introduced = dict.fromkeys(name for text in texts for name in introduced_names(text))
+    read = [unescaped(text).text for text in texts]
+    introduced = dict.fromkeys(name for text in read for name in introduced_names(text))
     patterns = [(name, _as_introduced(name)) for name in list(introduced)[:_MOST_INTRODUCED]]
     logged = dict.fromkeys(name for text in texts for name in logged_models(text))
     named = [*systems, *list(logged)[:_MOST_INTRODUCED]]
     if own := [spelling for system in named for spelling in _spellings(system)]:
-        lowered = " ".join(texts).lower()
+        lowered = " ".join(read).lower()
         patterns += [(name, pattern) for name, sign, pattern in own if sign in lowered]
     return [
         f"(?<![{LETTERS}]){pattern}(?![{LETTERS}])"

@@ -39,9 +39,11 @@ def phones(draw):
 
 @st.composite
 def emails(draw):
-    name = draw(st.sampled_from(["jo", "j.o", "jo+x", "strasse", "straße"]))
+    name = draw(
+        st.sampled_from(["jo", "j.o", "jo+x", "strasse", "straße", "j_o", "o'jo", "m.o'jo"])
+    )
     address = f"{name}@{draw(st.sampled_from(['example.org', 'example.com', 'a.example.org']))}"
-    return address, [address, address.capitalize()], []
+    return address, [address, address.capitalize()], [address.replace("_", "\\_")]
 
 
 @st.composite
@@ -59,20 +61,45 @@ def models(draw):
     return (name, version), found, [*others, *map(str.lower, others)]
 
 
+SURROUNDINGS = [
+    *[("", ""), ("It is ", "."), ("答案：", "。"), ("'", "'"), ("Sent:\n", "\nBye")],  # noqa: RUF001
+    *[("a\t", "\tb"), ("Sent:\\n", "\\r\\n"), ("write...", "...or"), ("this--", " or")],
+    *[("C:\\temp\\", " is it"), ("so, ", ". Thanks")],
+]
+OF_ITS_KIND = {
+    emails: [("", ".Thanks"), ("", "--or")],
+    phones: [("Phone-", ""), ("home, ", "/work")],
+}
+
+
+def in_json(text, depth):
+    for _ in range(depth):
+        text = json.dumps({"body": text})
+    return text
+
+
 @seed(21)
 @settings(max_examples=400, deadline=None, database=None)
-@given(st.data(), st.sampled_from([phones(), phones(), emails(), keys(), models()]))
+@given(st.data(), st.sampled_from([phones, phones, emails, keys, models]))
 def test_two_values_share_a_placeholder_only_if_they_are_the_same(data, kind):
     """Each value comes once as a pattern finds it, and once in any spelling."""
-    before, after = data.draw(st.sampled_from([("", ""), ("It is ", "."), ("答案：", "。")]))  # noqa: RUF001
     written = []
-    for value, found, others in data.draw(st.lists(kind, min_size=2, max_size=3)):
+    for value, found, others in data.draw(st.lists(kind(), min_size=2, max_size=3)):
         written += [(value, data.draw(st.sampled_from(each))) for each in (found, found + others)]
     written = data.draw(st.permutations(written))
-    shown = blinded(*(before + spelling + after for _, spelling in written))
-    values = [value for value, _ in written]
-    assert all(text.endswith("]" + after) and text.count("[") == 1 for text in shown)
-    placeholders = [text[text.index("[") :] for text in shown]
+    surroundings = st.sampled_from(SURROUNDINGS + OF_ITS_KIND.get(kind, []))
+    around = [data.draw(surroundings) for _ in written]
+    depths = [data.draw(st.integers(0, 2)) for _ in written]
+    texts = [
+        in_json(before + spelling + after, depth)
+        for (_, spelling), (before, after), depth in zip(written, around, depths, strict=True)
+    ]
+    values, placeholders = [value for value, _ in written], []
+    for text, (before, after), depth in zip(blinded(*texts), around, depths, strict=True):
+        for _ in range(depth):
+            text = json.loads(text)["body"]
+        assert text.startswith(before) and text.endswith("]" + after) and text.count("[") == 1
+        placeholders.append(text[text.index("[") :].removesuffix(after))
     pairs = set(zip(values, placeholders, strict=True))
     assert len(pairs) == len(set(values)) == len(set(placeholders))
 
