@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
@@ -42,11 +42,6 @@ def has_match(pattern: str, text: str, where: str) -> bool:
 def all_matches(pattern: str, text: str, where: str) -> list[Match[str]]:
     with _time_limit(pattern, text, where) as seconds:
         return list(compiled(pattern).finditer(text, timeout=seconds))
-
-
-def replace_matches(pattern: str, by: Callable[[Match[str]], str], text: str, where: str) -> str:
-    with _time_limit(pattern, text, where) as seconds:
-        return compiled(pattern).sub(by, text, timeout=seconds)
 
 
 @contextmanager
