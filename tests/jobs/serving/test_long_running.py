@@ -1,6 +1,7 @@
 """A loaded judge survives a fork at any moment, and many renewals."""
 
 import os
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -151,3 +152,27 @@ def test_a_call_that_is_under_way_outlives_a_renewal():
         assert loaded(WRONG).label == "fail"
         answer.set()
         assert waiting.result()
+
+
+FORK_WHILE_LOCKING = """
+import os, threading, time
+from judgekit.store.forks import no_fork
+from filelock import FileLock
+
+def step():
+    with no_fork():
+        inside.set()
+        time.sleep(0.3)
+        FileLock("some.lock").acquire()
+
+inside = threading.Event()
+threading.Thread(target=step).start()
+inside.wait()
+os.fork() or os._exit(0)
+"""
+
+
+def test_a_fork_waits_for_a_step_that_takes_a_file_lock_whichever_was_imported_first():
+    environment = os.environ | {"PYTHONPATH": str(Path(judgekit.__file__).parents[1])}
+    command = [sys.executable, "-c", FORK_WHILE_LOCKING]
+    assert subprocess.run(command, env=environment, timeout=60).returncode == 0
