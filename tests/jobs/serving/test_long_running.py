@@ -173,6 +173,6 @@ os.fork() or os._exit(0)
 
 
 def test_a_fork_waits_for_a_step_that_takes_a_file_lock_whichever_was_imported_first():
-    environment = os.environ | {"PYTHONPATH": str(Path(judgekit.__file__).parents[1])}
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])}
     command = [sys.executable, "-c", FORK_WHILE_LOCKING]
     assert subprocess.run(command, env=environment, timeout=60).returncode == 0
