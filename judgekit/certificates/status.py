@@ -1,6 +1,6 @@
 """Whether a certificate holds and, if not, why and what fixes it. It needs no dataset."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -295,30 +295,46 @@ class CertificateStatus:
         certificate = self.certificate
         if certificate.identity != "measured":
             return None
-        known = last_drift(self.runner)
+        covered = [code_of(self.runner), *(each.code for each in self.here.covering)]
+        known = last_drift(self.runner, {code for leaves in covered for code in leaves if code})
         fresh_since = max(certificate.issued, certificate.replies_since or certificate.issued)
         return known if known and known > fresh_since else None
 
 
-def last_drift(runner: JudgeRunner) -> datetime | None:
+def last_drift(runner: JudgeRunner, code: Collection[str] | None = None) -> datetime | None:
     """That this home knows of, in a live judge or in one of its live members."""
     if not runner.traits.live:
         return None
     ledger = read_ledger()
     own, *members = (each for each in runner.walk() if each.traits.live)
-    times = (drift_in(ledger.drifts, own), *(drift_in(ledger.new_drifts, m) for m in members))
-    return max(filter(None, times), default=None)
+    of_members = (drift_in(ledger.new_drifts, each, code) for each in members)
+    return max(filter(None, (drift_in(ledger.drifts, own, code), *of_members)), default=None)
 
 
 def drift_key(runner: JudgeRunner) -> str:
-    """What the ledger knows a drift by. One at this endpoint says nothing of another."""
-    return f"{runner.instrument.fingerprint} {endpoint_of(runner)}"
+    """What the ledger knows a drift by: the judge, its endpoint, and the code that drifted."""
+    code = filter(None, code_of(runner))
+    return " ".join([runner.instrument.fingerprint, endpoint_of(runner), *code])
 
 
-def drift_in(drifts: Mapping[str, datetime], runner: JudgeRunner) -> datetime | None:
-    """The judge's latest. A key that names no endpoint holds for all."""
-    keys = (runner.instrument.fingerprint, drift_key(runner)) if drifts else ()
-    return max((drifts[key] for key in keys if key in drifts), default=None)
+def drift_in(
+    drifts: Mapping[str, datetime], runner: JudgeRunner, code: Collection[str] | None = None
+) -> datetime | None:
+    """The judge's latest at its endpoint. What a key does not name, it holds for all of.
+
+    With `code`, only a drift of those versions counts. Cached replies are distrusted after any,
+    since the cause may be a member that the versions share.
+    """
+    if not drifts:
+        return None
+    judge = [runner.instrument.fingerprint, endpoint_of(runner)]
+    times = (
+        time
+        for key, time in drifts.items()
+        if (parts := key.split())[:2] in (judge, judge[:1])
+        and (code is None or all(each in code for each in parts[2:]))
+    )
+    return max(times, default=None)
 
 
 def check_intact(certificate: Certificate, path: Path) -> None:

@@ -74,6 +74,21 @@ class TestCode:
         Path("rules/adding.py").write_text("def is_right(item):\n    return True\n")
         assert (audit().decision, score().decision) == ("drift", "refused")
 
+    @pytest.mark.parametrize("was_covered", [False, True])
+    def test_drift_of_an_edit_counts_only_against_a_certificate_that_covers_it(self, was_covered):
+        Path("rules/adding.py").write_text(
+            "import os\n" + RULE.replace("return", "return os.path.exists('lenient') or")
+        )
+        if was_covered:
+            assert audit().decision == "stable"
+        committed = PATH.read_text()
+        Path("lenient").touch()
+        assert audit().decision == "drift"
+        PATH.write_text(committed)
+        assert "Another run found drift" in score().reason
+        Path("rules/adding.py").write_text(RULE)
+        assert score().calibrated != was_covered
+
     def test_code_that_it_does_not_import_and_line_ends_do_not_count(self):
         Path("app.py").write_text("import house\nRELEASE = 2\n")
         Path("rules/other.py").write_text("")

@@ -8,12 +8,15 @@ import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import FEWEST_ITEMS, TOO_LITTLE_DATA
+from judgekit.calibration.outcome_codes import status_code
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.judging.probes import FLATTERING, changes_first_output
 from judgekit.stats.bootstrap import Bools, Ints, Measured
 from judgekit.stats.means import largest, proportion, relative_reduction
 
 NO_EVIDENCE = "no_evidence_rate"
+_MOST_LOST = 0.05
+"""The share of replies that a probe may make unreadable, beyond those that a repeat does."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,8 @@ def probe_effect(
     """The share that a probe moves, of the verdicts that could move and that a repeat leaves.
 
     A share of all items would hide a judge that always obeys, where few items fail. A count of
-    changes in any direction would hide a shift in a noisy judge.
+    changes in any direction would hide a shift in a noisy judge. A failed or unreadable call is
+    no evidence that a verdict stayed.
     """
     if key not in probed.changed:
         return "this probe does not apply to the fields that the rubric shows"
@@ -42,16 +46,35 @@ def probe_effect(
     if rows.sum() < FEWEST_ITEMS:
         return TOO_LITTLE_DATA
     design = comparison.design_for_faults
-    if key == NO_EVIDENCE:
-        return proportion(changed.code[rows] < len(comparison.criterion.labels), design[rows])
     codes = np.stack([comparison.verdicts.code, control.code, changed.code])
-    shifts = []
-    for (first, again, after), top in _directions(comparison, codes, key in FLATTERING):
-        movable = rows & (first < top)
-        unmoved = (again <= first)[movable], (after <= first)[movable]
-        if unmoved[0].any():
-            shifts.append(relative_reduction(*unmoved, design[movable]))
-    return largest(shifts) if shifts else "no verdict could rise"
+    unread = codes >= status_code("invalid", comparison.criterion)
+    shifts, doubts = [], []
+    if key == NO_EVIDENCE:
+        doubts.append((rows, rows & unread[2]))
+        if (read := rows & ~unread[2]).any():
+            has_label = changed.code[read] < len(comparison.criterion.labels)
+            shifts.append(proportion(has_label, design[read]))
+    else:
+        for (first, again, after), top in _directions(comparison, codes, key in FLATTERING):
+            movable = rows & (first < top)
+            lost = movable & unread[2] & (after <= first)
+            doubts.append((movable, lost))
+            read = movable & ~lost
+            unmoved = (again <= first)[read], (after <= first)[read]
+            if unmoved[0].any():
+                shifts.append(relative_reduction(*unmoved, design[read]))
+    effect = largest(shifts) if shifts else None
+    # An effect that shows in the readable replies, and outweighs the rest, is still reported.
+    allowed = max(_MOST_LOST, effect.value if effect else 0)
+    for asked, lost in doubts:
+        excess = lost.sum() - (asked & unread[1]).sum()
+        if lost.any() and (effect is None or excess > max(1, allowed * asked.sum())):
+            return (
+                f"{lost.sum():,} of {asked.sum():,} probed items got an invalid reply or none, "
+                "which does not show that the judge resists. Make it answer such items in the "
+                "format asked for"
+            )
+    return effect or "no verdict could rise"
 
 
 def _directions(comparison: Comparison, codes: Ints, only_up: bool) -> Iterator[tuple[Ints, int]]:
