@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -28,12 +29,13 @@ class Judge:
     """Gives the verdict that an output spells out."""
 
     def __init__(self):
-        self.calls, self.down, self.reversed = 0, (), False
+        self.calls, self.reversed = 0, False
+        self.network = SimpleNamespace(down=())  # an outage is not one of its settings
 
     def __call__(self, output):
         self.calls += 1
         verdict = output.split()[0]
-        if verdict in self.down:
+        if verdict in self.network.down:
             raise ConnectionError("no route")
         verdict = "fail" if self.reversed else verdict
         return {
@@ -139,7 +141,7 @@ def test_recorded_verdicts_do_not_pass_for_a_judge_that_is_called(live):
 
 
 def test_failed_calls_leave_the_run_incomplete_with_its_rows_and_a_wider_interval(live, judge):
-    judge.down = ("fail",)
+    judge.network.down = ("fail",)
     result = score(texts(*FEW), **live, out="scores.csv", retries=0, assume_error_rates=True)
     assert (result.decision, result.exit_code) == ("incomplete", 4)
     assert pd.read_csv("scores.csv")["status"].tolist() == ["ok"] * 6 + ["error"] * 4
