@@ -37,7 +37,7 @@ def test_other_masks_are_not_drift(dataset, monkeypatch, has_digest, is_audited_
         return answering[0](item)
 
     with monkeypatch.context() as earlier:
-        earlier.setattr(masking, "mask_phones", lambda texts, _: texts)
+        earlier.setattr(masking, "find_phones", lambda texts: [[] for _ in texts])
         certificate = certify(judge, dataset)
     if not has_digest:
         without_digest(certificate)
