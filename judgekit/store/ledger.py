@@ -54,13 +54,19 @@ def known_attempts(certificate: Path) -> list[Attempt]:
 
 
 def share_attempts(attempts: Iterable[Attempt], certificate: Path) -> None:
-    """Write those that say something new. A mere rerun leaves nothing to commit."""
-    known = set(map(_gist, _shared_attempts(certificate)))
+    """Write those that say something new. A mere rerun leaves nothing to commit.
+
+    They are of one set of items, oldest first. To go back to an earlier sampling is news too.
+    """
+    known, sampling = set(map(_gist, _shared_attempts(certificate))), None
     for attempt in attempts:
-        if (gist := _gist(attempt)) not in known:
-            known.add(gist)
-            file = shared_folder(certificate) / f"attempt-{slug(attempt.run)}-{gist}.json"
+        gist = _gist(attempt)
+        file = shared_folder(certificate) / f"attempt-{slug(attempt.run)}-{gist}.json"
+        is_redeclared = sampling and attempt.sampling not in (None, sampling)
+        if gist not in known or (is_redeclared and not file.exists()):
             write_stored(file, Ledger(attempts=(attempt,)))
+        known.add(gist)
+        sampling = attempt.sampling or sampling
 
 
 def _gist(attempt: Attempt) -> str:

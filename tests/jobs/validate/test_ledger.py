@@ -173,3 +173,10 @@ def test_items_that_were_said_to_be_picked_by_label_are_not_random_by_omission()
     said = (None, "random", None)
     decisions = [validate(recorded(), sampling=each).decision for each in said]
     assert decisions == ["inconclusive", "pass", "pass"]
+
+
+def test_a_clone_knows_the_sampling_that_was_declared_last():
+    for sampling in ("by-label", "random", "by-label"):
+        validate(recorded(), sampling=sampling)
+    clone()
+    assert validate(recorded()).decision == "inconclusive"
