@@ -89,8 +89,8 @@ class EarlierAttempts:
                 sampling=self.labelled.sampling if self.labelled.is_declared else None,
                 models=tuple(
                     each.instrument.judge.model
-                    for each in evaluation.runner.walk()
-                    if each.traits.billed and not each.members
+                    for each in evaluation.runner.leaves
+                    if each.traits.billed
                 ),
             )
             for evaluation in tried
