@@ -8,7 +8,7 @@ Nothing slow is imported, so that `--help` is instant.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeAlias
 
@@ -298,12 +298,18 @@ class ScoreOptions(RubricOptions, RunOptions):
     """A gate: pass only if the score has fallen by less, as in 0.02; also CRITERION=X."""
     unpaired: bool = False
     """Compare the releases as whole files, where they answered different inputs."""
+    fixed_suite: bool = False
+    """Claim only the score on these prompts, from two or more runs of each on both sides."""
+    allow_inconclusive: bool = False
+    """Exit 0 where nothing is wrong but too little data."""
     sample: Annotated[int | None, Gt(0)] = None
     """Judge a random sample of this many items."""
     out: Annotated[str | Path | None, _FILE] = None
     """Write a row for each item and criterion to this file."""
+    save_baseline: Annotated[str | Path | None, _FILE] = None
+    """Write only what a later --against needs, with no text, to this file."""
     force: Force = False
-    """Replace that file even if it holds more than rows that score wrote."""
+    """Replace those files even if they hold more than rows that score wrote."""
     orders: Orders | None = None
     """The orders in which pairs are shown. Default: as certified, else both."""
     repeats: Annotated[int | None, Gt(0)] = None
@@ -397,8 +403,16 @@ class SampleOptions(DrawOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ServeOptions(DrawOptions):
+class ServeOptions(GateOptions):
     command = "labels serve"
+    heading = "Options"
+
+    dataset: Annotated[TableLike | None, Flag("DATASET|RUN")] = field(default=None, kw_only=False)
+    """A dataset, a run's id, or last."""
+    judge: JudgeLike | None = None
+    """The judge to certify. Its verdicts pick the items, and labelling stops once it is decided."""
+    raters_per_item: Annotated[int | None, Ge(1), Flag("N")] = None
+    """How many people label each item. Default: one, and two for a fifth of the items."""
 
     rater: Annotated[str | None, Flag("NAME")] = None
     """Who will label."""
@@ -423,7 +437,7 @@ def several(value: object) -> list[Any]:
 
 def shared(options: Options, base: type[Options]) -> dict[str, Any]:
     """The values of the fields that `base` declares, to give to another job's options."""
-    return {field.name: getattr(options, field.name) for field in fields(base)}
+    return {each.name: getattr(options, each.name) for each in fields(base)}
 
 
 @dataclass(frozen=True)

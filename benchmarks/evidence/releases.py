@@ -13,8 +13,8 @@ from judgekit.jobs.score.correction.corrected_score import score_items
 from judgekit.jobs.score.correction.error_rates import rates_of_labels
 from judgekit.jobs.score.correction.scored_items import Systems
 from judgekit.jobs.score.releases.regression_gate import measure_changes
+from judgekit.jobs.score.releases.result import Change
 from judgekit.jobs.score.releases.sides import Release, Sides
-from judgekit.jobs.score.result import Change
 from judgekit.jobs.score.subsample import draw_lots, draw_subsample
 
 PASS_RATE = 0.8

@@ -10,3 +10,6 @@ DEFAULT_BASELINE_RUNS = 5
 
 
 STANDARD_INPUT = "-"
+
+Claim = Literal["these items", "items like these"]
+"""What a gate's decision is about: the items that it saw, or the kind that they are a sample of."""

@@ -10,8 +10,9 @@ from judgekit.calibration.pairing import share_questions
 from judgekit.jobs.audit.result import AuditResult
 from judgekit.jobs.runs.result import RunComparison
 from judgekit.jobs.score.releases.regression_gate import raw_change
+from judgekit.jobs.score.releases.result import Basis, Change
 from judgekit.jobs.score.releases.sides import Release, Sides
-from judgekit.jobs.score.result import Basis, Change, Figures, Score, ScoreResult
+from judgekit.jobs.score.result import Figures, Score, ScoreResult
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
 from judgekit.schema.estimate import Difference, Estimate

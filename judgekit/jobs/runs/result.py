@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from judgekit.jobs.score.result import Change
+from judgekit.jobs.score.releases.result import Change
 from judgekit.jobs.validate.result import JudgeResult
 from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.base import Model, Stored

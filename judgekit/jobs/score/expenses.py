@@ -14,8 +14,8 @@ from judgekit.jobs.score.correction.poststratification import (
     post_stratify,
 )
 from judgekit.jobs.score.correction.scored_items import Systems
+from judgekit.jobs.score.releases.result import System
 from judgekit.jobs.score.releases.sides import scored_rows
-from judgekit.jobs.score.result import System
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.rubric import Rubric

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from judgekit.calibration.gate.decision import decide_threshold
-from judgekit.jobs.score.result import Change, Score
+from judgekit.jobs.score.releases.result import Change
+from judgekit.jobs.score.result import Score
 from judgekit.schema.assessment import GateCheck
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.findings import GateDecision

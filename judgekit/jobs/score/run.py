@@ -22,7 +22,8 @@ from judgekit.jobs.score.inputs import ScoreInputs, read_inputs
 from judgekit.jobs.score.release_gate import release_checks
 from judgekit.jobs.score.releases.against import hold_against
 from judgekit.jobs.score.releases.old_release import OldOutputs, OldRows, read_old
-from judgekit.jobs.score.result import OldRelease, ScoreResult
+from judgekit.jobs.score.releases.result import OldRelease
+from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.score.rows import awaits_review, check_out, is_risky, score_rows, write_out
 from judgekit.jobs.score.sample_size import larger_sample, preview_score
 from judgekit.jobs.score.scores import find_scores

@@ -7,7 +7,7 @@ import pytest
 
 import judgekit
 from judgekit.jobs.reports import report_page
-from judgekit.jobs.score.result import System
+from judgekit.jobs.score.releases.result import System
 from judgekit.schema.assessment import Diagnostic
 from judgekit.schema.base import updated
 from judgekit.schema.findings import Finding

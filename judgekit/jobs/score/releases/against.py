@@ -8,8 +8,9 @@ import pandas as pd
 from judgekit.jobs.score.expenses import expenses_by_system
 from judgekit.jobs.score.releases.comparison import compare_releases
 from judgekit.jobs.score.releases.old_release import OldRows
+from judgekit.jobs.score.releases.result import Change, OldRelease, WorseItem
 from judgekit.jobs.score.releases.sides import Release
-from judgekit.jobs.score.result import Change, OldRelease, ScoreResult, WorseItem
+from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.score.setup import ScoreSetup
 from judgekit.schema.base import updated
 from judgekit.schema.errors import name_some

@@ -9,8 +9,8 @@ import pandas as pd
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.jobs.score.correction.corrected_score import MEASURES
 from judgekit.jobs.score.releases.regression_gate import item_changes, measure_changes, raw_change
+from judgekit.jobs.score.releases.result import Change, WorseItem
 from judgekit.jobs.score.releases.sides import Release, Sides
-from judgekit.jobs.score.result import Change, WorseItem
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.rubric import Criterion, Rubric

@@ -10,8 +10,8 @@ from judgekit.calibration.outcome_codes import status_code
 from judgekit.jobs.score.correction.corrected_score import MEASURES, plain_mean
 from judgekit.jobs.score.correction.poststratification import Sample, mean_difference, post_stratify
 from judgekit.jobs.score.correction.scored_items import ScoredItems
+from judgekit.jobs.score.releases.result import Basis, Change
 from judgekit.jobs.score.releases.sides import Sides
-from judgekit.jobs.score.result import Basis, Change
 from judgekit.schema.assessment import LabelsNeeded
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Estimate

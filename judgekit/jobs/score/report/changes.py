@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from judgekit.jobs.score.releases.result import Change, OldRelease, WorseItem
 from judgekit.jobs.score.report.systems import expenses_table
-from judgekit.jobs.score.result import Change, OldRelease, ScoreResult, WorseItem
+from judgekit.jobs.score.result import ScoreResult
 from judgekit.report.blocks import (
     TONES,
     Axis,

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import inf
 
-from judgekit.jobs.score.result import Figures, Ranking, Score, ScoreResult, System
+from judgekit.jobs.score.releases.result import System
+from judgekit.jobs.score.result import Figures, Ranking, Score, ScoreResult
 from judgekit.report.blocks import Axis, Cell, Gauge, Table, estimate_cell
 from judgekit.report.differences import differences_table
 from judgekit.report.text import UNKNOWN
