@@ -9,10 +9,11 @@ import pandas as pd
 
 from judgekit.calibration.groups import stored_groups
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases, outcomes, places, status_code
-from judgekit.calibration.pairing import join_groups, pair_questions
+from judgekit.calibration.pairing import join_groups, pair_questions, question_keys
 from judgekit.jobs.score.correction.scored_items import ScoredItems, Systems
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import SET_ASIDE
+from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Bools, Ints
 
 
@@ -84,6 +85,12 @@ class Sides:
     paired: bool
     missing: Bools
     """The entries of `new` that stand for an item which the new release lacks."""
+    questions: Ints
+    """A number for each entry of `new`, equal for the runs of one prompt."""
+    identical: Bools
+    """The entries of `new` whose output is the same text as its partner's."""
+    reused: tuple[Bools, Bools]
+    """Old and new: the entries that repeat a run, since the other side has more of that prompt."""
     added: int = 0
 
     @classmethod
@@ -96,7 +103,9 @@ class Sides:
         groups = join_groups(first.groups, second.groups, np.where(judged, partner, ABSENT))
         first, second = first.regrouped(groups[0]), second.regrouped(groups[1])
         if 2 * found.sum() < min(len(before), len(after) + len(new.unjudged)) or not judged.any():
-            return cls(first, second, before, after, False, np.zeros(len(after), dtype=bool))
+            none, asked = np.zeros(len(after), dtype=bool), _questions(after)
+            reused = np.zeros(len(before), dtype=bool), none
+            return cls(first, second, before, after, False, none, asked, none, reused)
 
         # Missing items weigh in a sample as they would in the whole file.
         kept = judged | _thinned(~found, judged.sum() / found.sum())
@@ -111,7 +120,13 @@ class Sides:
         )
         added = len(after) - int(judged.sum())
         rows = before[kept], after.iloc[at]
-        return cls(replace(first, extra=extra), second, *rows, True, missing, added)
+        then, now = (
+            each.reindex(columns=[TEXT_DIGEST])[TEXT_DIGEST].astype("str") for each in rows
+        )
+        same = (then.to_numpy() == now.to_numpy()) & now.str.contains("output").to_numpy(bool)
+        none = np.zeros(len(missing), dtype=bool)
+        facts = missing, _questions(rows[0]), same & ~missing, (none, none), added
+        return cls(replace(first, extra=extra), second, *rows, True, *facts)
 
     def within(self, old: Bools, new: Bools) -> Self:
         return replace(
@@ -121,6 +136,9 @@ class Sides:
             old_rows=self.old_rows[old],
             new_rows=self.new_rows[new],
             missing=self.missing[new],
+            questions=self.questions[new],
+            identical=self.identical[new],
+            reused=(self.reused[0][old], self.reused[1][new]),
         )
 
 
@@ -130,3 +148,8 @@ def _thinned(rows: Bools, share: float) -> Bools:
     among = np.flatnonzero(rows)
     kept[among[np.linspace(0, len(among) - 1, ceil(share * len(among))).round().astype(int)]] = True
     return kept
+
+
+def _questions(rows: pd.DataFrame) -> Ints:
+    keys = question_keys(rows)
+    return pd.factorize(keys.get("input", keys["id"]))[0]
