@@ -211,12 +211,25 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Piece:
+    text: str
+    kind: Literal["kept", "changed", "left out"] = "kept"
+    """For a piece that is left out, `text` says so."""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    title: str
+    pieces: tuple[Piece, ...]
+
+
+@dataclass(frozen=True)
 class Card:
     """One item. Its texts are in rows, and those of a row stand side by side."""
 
     name: str
     said: str
-    texts: tuple[tuple[Verbatim, ...], ...]
+    texts: tuple[tuple[Excerpt, ...], ...]
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from judgekit.report.blocks import Card, Cell, PageBlock, Section, Table, Verbatim
+from judgekit.report.blocks import Card, Cell, Excerpt, PageBlock, Section, Table
 from judgekit.report.text import one_line
+from judgekit.report.text_changes import before_and_now, excerpt
 
 ChangedRow = Mapping[str, Any]
 """A row of a run's `changed.jsonl`."""
 
 MOST_CHANGED = 300
 _UNFOLDED = 5
-_LONGEST_TEXT = 2000
 
 
 def changed_blocks(
@@ -37,19 +37,13 @@ def changed_blocks(
         yield Table("", ("item", "before", "now", raters), tuple(plain)).without_blanks()
 
 
-def _texts(row: ChangedRow) -> Iterator[tuple[Verbatim, ...]]:
+def _texts(row: ChangedRow) -> Iterator[tuple[Excerpt, ...]]:
     for name in (key.removeprefix("text:") for key in row if key.startswith("text:")):
         now, title = row[f"text:{name}"] or "", name.replace("_", " ")
         before = row.get(f"text_before:{name}", now) or ""
         if before != now:
-            yield _text(f"{title} before", before), _text(f"{title} now", now)
+            yield before_and_now(title, before, now)
         elif now:
-            yield (_text(title, now),)
+            yield (excerpt(title, now),)
     if row.get("reasoning"):
-        yield (_text("the judge's reasoning now", row["reasoning"]),)
-
-
-def _text(title: str, words: str) -> Verbatim:
-    rest = len(words) - _LONGEST_TEXT
-    cut = f"{words[:_LONGEST_TEXT]}... [{rest:,} more characters]"
-    return Verbatim(title, cut if rest > 0 else words)
+        yield (excerpt("the judge's reasoning now", row["reasoning"]),)

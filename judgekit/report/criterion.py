@@ -77,8 +77,8 @@ def _in_bands(confusion: Confusion) -> Confusion:
 def _about(result: CriterionResult, labelled_by: LabelledBy) -> str:
     parts = [
         sentence(in_counts(result)),
-        f"Rows are the {labels_of(labelled_by)}; green is agreement. Insufficient: the evidence "
-        "allows no verdict. Invalid: no verdict could be read. Error: no reply came.",
+        f"Rows are the {labels_of(labelled_by)}, unweighted; green is agreement. Insufficient: "
+        "the evidence allows no verdict. Invalid: no verdict could be read. Error: no reply came.",
     ]
     if (flips := result.metrics.get("flip_rate")) and flips.value:
         parts.append("A verdict that changes with the order counts as a tie.")

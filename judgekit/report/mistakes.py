@@ -4,11 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from judgekit.calibration.agreement.metrics import METRICS
 from judgekit.calibration.diagnostics.flagging import MOST_POINTS
 from judgekit.report.text import interval, measured
 from judgekit.schema.assessment import CriterionResult, TieBreaks
+from judgekit.schema.estimate import Estimate
 from judgekit.schema.phrases import count
 from judgekit.schema.tables import INSUFFICIENT
+
+_RARE = 0.15
 
 
 def is_long_scale(row: CriterionResult) -> bool:
@@ -17,7 +21,12 @@ def is_long_scale(row: CriterionResult) -> bool:
 
 
 def in_counts(row: CriterionResult) -> str:
-    """A phrase without a capital or a full stop. Items without a verdict count as missed."""
+    """A phrase without a capital or a full stop. Items without a verdict count as missed.
+
+    Where some items were likelier to be labelled than others, counts mislead, and it gives rates.
+    """
+    if _is_weighted(row) or _rare_failures(row):
+        return _in_rates(row)
     labels = row.confusion.rows[:-1]
     table = np.array(row.confusion.counts)[:-1]
     right, totals = table.diagonal(), table.sum(axis=1)
@@ -50,6 +59,58 @@ def in_counts(row: CriterionResult) -> str:
     meant, said = np.unravel_index(wrong.argmax(), wrong.shape)
     commonest = f"; says {labels[said]} for {labels[meant]} on {wrong.max():,}"
     return f"matches the raters on {matches}{commonest if wrong.any() else ''}"
+
+
+def _is_weighted(row: CriterionResult) -> bool:
+    """Whether the rates that were estimated differ from those in the table of counts."""
+    table, labels = np.array(row.confusion.counts), row.confusion.rows
+    parts = {"agreement": list(range(len(labels)))}
+    if row.scale == "binary":
+        parts |= {"tpr": [labels.index("pass")], "tnr": [labels.index("fail")]}
+    return any(
+        abs(rate.value * table[rows].sum() - table[rows, rows].sum()) > 0.005 * table[rows].sum()
+        for name, rows in parts.items()
+        if (rate := row.metrics.get(name))
+    )
+
+
+def _rare_failures(row: CriterionResult) -> Estimate | None:
+    """The raters' failure rate, if it is low."""
+    rate = row.metrics.get("failure_rate")
+    return rate if rate and 0 < rate.value < _RARE else None
+
+
+def _in_rates(row: CriterionResult) -> str:
+    phrases = {"agreement": "matches the raters on {} of the items (n={:,})"}
+    if row.metrics.get("tnr"):
+        phrases = {
+            "tnr": "catches {} of the failures (n={:,})",
+            "npv": "{} of its alarms are real (n={:,})",
+        }
+    elif is_long_scale(row):
+        phrases = {"weighted_kappa": "has a weighted kappa of {} (n={:,})"}
+    said = [
+        phrase.format(interval(rate, METRICS[name].is_share), rate.n)
+        for name, phrase in phrases.items()
+        if (rate := row.metrics.get(name))
+    ]
+    return "; ".join(filter(None, [leniency(row) if row.scale == "ordinal" else None, *said]))
+
+
+def why_kappa_is_low(row: CriterionResult) -> str | None:
+    """A phrase for a judge that agrees on most items and still has not cleared its kappa."""
+    failures, agreement = _rare_failures(row), row.metrics.get("agreement")
+    is_short = any(
+        check.metric == "kappa" and check.decision != "pass" and check.estimate
+        for check in row.gate
+    )
+    if not (failures and agreement and is_short and agreement.value >= 1 - _RARE):
+        return None
+    return (
+        f"kappa is lower than the agreement of {measured(agreement, True)} because failures are "
+        f"rare, {measured(failures, True)}: passing everything would agree on all the rest, and "
+        "kappa gives no credit for that"
+    )
 
 
 def leniency(row: CriterionResult) -> str | None:

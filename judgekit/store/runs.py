@@ -151,14 +151,17 @@ class Run:
             return changed_rows(read_fields(self.folder / "result.json", "result"))
         return _rows_in(path)
 
-    def write_disagreements(self, disagreements: Sequence[Disagreement]) -> None:
-        lines = (
-            json.dumps({"format": FORMAT, **row.model_dump(mode="json")}) for row in disagreements
-        )
-        write_text(self.folder / "disagreements.jsonl", "".join(f"{line}\n" for line in lines))
+    def write_disagreements(
+        self, items: Sequence[Disagreement], name: str = "disagreements"
+    ) -> None:
+        lines = (json.dumps({"format": FORMAT, **row.model_dump(mode="json")}) for row in items)
+        write_text(self.folder / f"{name}.jsonl", "".join(f"{line}\n" for line in lines))
 
     def read_disagreements(self) -> list[Disagreement]:
-        return [Disagreement(**row) for row in _rows_in(self.folder / "disagreements.jsonl")]
+        """The items that the run's page lists."""
+        return [
+            Disagreement(**row) for name in ("disagreements", "failing") for row in self._rows(name)
+        ]
 
     def has_rows(self, ids: Collection[str]) -> bool:
         """Whether any table has one of these items."""

@@ -1,8 +1,9 @@
 import pandas as pd
 import pytest
 
+from judgekit.calibration.item_cards import LONGEST_TEXT
 from judgekit.calibration.usage import summarize_usage
-from judgekit.jobs.validate.disagreements import LONGEST_TEXT, list_disagreements
+from judgekit.jobs.validate.disagreements import list_disagreements
 from tests.support.comparisons import (
     BINARY,
     PAIRWISE,

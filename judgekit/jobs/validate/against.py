@@ -11,10 +11,11 @@ from judgekit.calibration.agreement.comparing_judges import paired_differences
 from judgekit.calibration.agreement.metrics import main_kappa
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import difference_row
+from judgekit.calibration.item_cards import reasons_for
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.sampling import among
 from judgekit.calibration.outcome_codes import outcomes
-from judgekit.jobs.validate.disagreements import list_disagreements, reasons_for
+from judgekit.jobs.validate.disagreements import list_disagreements
 from judgekit.jobs.validate.result import Edit, ItemVerdict, ValidationResult
 from judgekit.jobs.validate.stored import VALIDATIONS, StoredValidation, reference_rows
 from judgekit.schema.base import updated

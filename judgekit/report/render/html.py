@@ -51,10 +51,15 @@ def render_page(
     disagreements: Sequence[Disagreement],
     rows: Sequence[CriterionResult],
     first_judge: str | None,
+    failing: int = 0,
 ) -> str:
-    """`rows` count all the disagreements, and `first_judge` is the one whose are shown first."""
+    """`rows` count all the disagreements, and `first_judge` is the one whose are shown first.
+
+    A score lists its `failing` outputs in their place.
+    """
     cells, hard = _disagreement_cells(rows), [row.hard_cases for row in rows if row.hard_cases]
     counted = sum(cell["items"] for cell in cells) + sum(round(h.n * (1 - h.value)) for h in hard)
+    counted += failing
     rooms = {part: _Room(size) for part, size in _ROOM.items()}
     with plots.house_style():
         return (
@@ -70,6 +75,8 @@ def render_page(
                 all_disagreements=max(counted, len(disagreements)),
                 disagreement_cells=cells,
                 first_judge=first_judge,
+                list_title="Failing outputs" if failing else "Disagreements",
+                failing=failing,
                 with_text=text,
                 gated=result.decision in ("pass", "fail", "inconclusive")
                 and result.command != "audit",

@@ -6,7 +6,7 @@ addEventListener("beforeprint", () => {
   addEventListener("afterprint", () => show(false), { once: true });
 });
 
-// Filters the disagreements. Without this script the page shows them all.
+// Filters the listed items. Without this script the page shows them all.
 (() => {
   const cards = [...document.querySelectorAll("#disagreements article")];
   if (!cards.length) return;
@@ -48,7 +48,7 @@ addEventListener("beforeprint", () => {
   }
 
   for (const select of selects) {
-    const values = [...new Set(cards.flatMap((card) => valuesOf(card, select.name)))];
+    const values = [...new Set(cards.flatMap((card) => valuesOf(card, select.name)))].filter(Boolean);
     values.sort(new Intl.Collator("en", { numeric: true }).compare);
     for (const value of values) {
       const first = values.length > 1 && value === select.dataset.first;

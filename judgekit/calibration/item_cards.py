@@ -1,0 +1,91 @@
+"""Single items as a page lists them: texts, slices, each rater's label and the judge's reasons."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.agreement.confidence import verdict_support
+from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.outcome_codes import ABSENT, outcomes
+from judgekit.schema.assessment import Disagreement
+from judgekit.schema.tables import ADJUDICATOR, TEXT_COLUMNS
+from judgekit.stats.bootstrap import Ints
+
+LONGEST_TEXT = 2000
+
+
+def describe_items(
+    comparison: Comparison, rows: Ints, slices: pd.DataFrame, shown: Sequence[str] = ()
+) -> list[Disagreement]:
+    """The items at these places, each text cut to `LONGEST_TEXT`. `slices` has a row for each."""
+    items, names = comparison.items.iloc[rows], outcomes(comparison.criterion)
+    texts = items.filter(list(dict.fromkeys([*TEXT_COLUMNS, *shown])))
+    confidence, references = verdict_support(comparison), comparison.references.code
+    ratings, reasoning = _ratings(comparison, rows), reasons_for(comparison, rows)
+    return [
+        Disagreement(
+            id=id_,
+            judge=comparison.judge,
+            criterion=comparison.criterion.name,
+            reference="" if references[row] == ABSENT else names[references[row]],
+            verdict=names[comparison.verdicts.code[row]],
+            flipped=bool(comparison.verdicts.flipped[row]),
+            confidence=None if np.isnan(confidence[row]) else confidence[row],
+            ratings=tuple(sorted(ratings[row])),
+            slices=_filled(slices.columns, its_slices),
+            texts={name: _cut(text) for name, text in _filled(texts.columns, its_texts).items()},
+            reasoning=reasoning.get(row),
+        )
+        for row, id_, its_slices, its_texts in zip(
+            rows.tolist(), items["id"], slices.to_numpy(), texts.to_numpy(), strict=True
+        )
+    ]
+
+
+def _filled(names: Iterable[object], cells: Iterable[Any]) -> dict[str, str]:
+    return {str(name): str(cell) for name, cell in zip(names, cells, strict=True) if pd.notna(cell)}
+
+
+def _cut(text: str) -> str:
+    left_out = len(text) - LONGEST_TEXT
+    return f"{text[:LONGEST_TEXT]} [... {left_out:,} more characters]" if left_out > 0 else text
+
+
+def _ratings(comparison: Comparison, rows: Ints) -> dict[int, list[tuple[str, str]]]:
+    references, names = comparison.references, outcomes(comparison.criterion)
+    ratings, found = references.ratings, defaultdict(list)
+    for at in np.flatnonzero(np.isin(ratings.item, rows)):
+        rater = ratings.rater_names[ratings.rater[at]]
+        found[int(ratings.item[at])].append((rater, names[ratings.code[at]]))
+    for row in rows[references.adjudicated[rows]].tolist():
+        found[row].append((ADJUDICATOR, names[references.code[row]]))
+    return found
+
+
+def reasons_for(comparison: Comparison, rows: Ints) -> dict[int, str]:
+    """What a call behind the verdict said; for a verdict that flipped, what each order said."""
+    calls, verdicts = comparison.verdicts.calls, comparison.verdicts
+    calls = calls[np.isin(calls["item"], rows)]
+    said = pd.Series(pd.NA, index=calls.index, dtype="str")
+    for column in ("reasoning", "raw", "reason"):
+        if column in calls:
+            text = calls[column].astype("str")
+            said = said.where(said.notna(), text.where(text != "").array)
+    calls = calls.assign(
+        said=said.array,
+        order=calls["order"].astype("str"),
+        dissents=calls["code"].to_numpy() != verdicts.code[calls["item"]],
+    )
+    calls = calls.dropna(subset="said").sort_values(["dissents", "order", "repeat"])
+    by_order: dict[int, dict[str, str]] = defaultdict(dict)
+    for item, order, text in zip(calls["item"], calls["order"], calls["said"], strict=True):
+        by_order[item].setdefault(order, _cut(text))
+    return {
+        item: "\n\n".join(f"Shown in order {order}: {text}" for order, text in texts.items())
+        if verdicts.flipped[item]
+        else next(iter(texts.values()))
+        for item, texts in by_order.items()
+    }
