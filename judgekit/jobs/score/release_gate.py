@@ -94,6 +94,8 @@ def plan_drops(
             f'--max-drop: {rubric.name} gives no score named "{unknown}". Write NAME=X, with one '
             f"of {name_some(targets, 10)}."
         )
+    if EVERY_CRITERION in max_drop:
+        _check_bare_drop(max_drop, rubric)
     drops: dict[tuple[str, str | None], float] = {}
     for name in filter(max_drop.__contains__, targets):
         drops |= {(each.name, category): max_drop[name] for each, category in targets[name]}
@@ -106,6 +108,26 @@ def plan_drops(
                 f"{highest - lowest:g}.{hint}"
             )
     return drops
+
+
+def _check_bare_drop(max_drop: Mapping[str, float], rubric: Rubric) -> None:
+    """One number is for every criterion that is not named, so it must fit each of them."""
+    drop = max_drop[EVERY_CRITERION]
+    for each in rubric.criteria:
+        if not (each.values or any(f"{each.name}.{name}" in max_drop for name in each.labels)):
+            raise InputError(
+                f'--max-drop {drop:g}: "{each.name}" has categories, and a bare number does not '
+                f"say which may not fall. Add --max-drop {each.name}.CATEGORY={drop:g} with a "
+                f"good one of {name_some(each.labels, 10)}, or --ungated {each.name}."
+            )
+    unnamed = [each for each in rubric.criteria if each.values and each.name not in max_drop]
+    spans = {each.ends[1] - each.ends[0]: each.name for each in unnamed}
+    if drop and len(spans) > 1:
+        short, long = spans[min(spans)], spans[max(spans)]
+        raise InputError(
+            f'--max-drop {drop:g}: "{short}" and "{long}" are on different scales, so one drop '
+            f"cannot fit both. Give each its own, as in --max-drop {long}=X."
+        )
 
 
 def release_checks(scores: Iterable[Score], changes: Iterable[Change]) -> list[GateCheck | Change]:

@@ -4,11 +4,36 @@ from typing import Literal
 
 from judgekit.schema.assessment import LabelsNeeded
 from judgekit.schema.base import Model
+from judgekit.schema.choices import Claim
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import GateDecision
 from judgekit.schema.history import Measure
 
 Basis = Literal["raw", "corrected"]
+Help = Literal["gap labels", "missing items", "fixed suite", "runs", "prompts", "labels"]
+
+
+class Resolution(Model):
+    """How small a drop a suite can rule out, and what would help most."""
+
+    smallest_drop: float
+    """The `max_drop` at which an equal release would pass about four times in five."""
+    from_gaps: float
+    """The part of it that is owed to missing and unanswered items. No amount of data removes it."""
+    help: Help
+    prompts: int
+    runs: int
+    """Of most prompts, on the side that has fewer."""
+    assumed_flips: float | None = None
+    """In a dry run with no repeated runs to learn from: the share of verdicts taken to change."""
+
+
+class Forecast(Resolution):
+    """What a dry run expects of one gated criterion."""
+
+    criterion: str
+    measure: Measure
+    max_drop: float
 
 
 class Change(Model):
@@ -20,8 +45,11 @@ class Change(Model):
     """`None` where each side has one system, and for items that name none."""
     slice: str | None = None
     """`column=value`, where the change is that of one slice."""
+    hard_cases: bool = False
+    """Whether it is the change among the hard cases, which only a shown drop fails."""
     measure: Measure
     basis: Basis
+    claim: Claim = "items like these"
     before: Estimate | None = None
     after: Estimate | None = None
     difference: Estimate | None = None
@@ -37,12 +65,22 @@ class Change(Model):
     """Why there is no difference, or why more items would not decide."""
     needed: LabelsNeeded | None = None
     """More items on each side that would decide; for a corrected change, more labels."""
+    resolution: Resolution | None = None
+    """With `max_drop`, where there is a difference."""
+    only_noise: bool = False
+    """Whether it is inconclusive, and missing and unanswered items hide no more than noise does."""
     paired: bool = False
     missing: int = 0
     added: int = 0
     """Where items are paired: those that only the old side has, and only the new."""
     unanswered_before: int = 0
     unanswered_after: int = 0
+    """Items with neither a verdict nor a label in its place."""
+    filled: int = 0
+    """Items on either side whose label stands in for a verdict."""
+    single_runs: int = 0
+    copied_runs: int = 0
+    """In a fixed suite: the prompts that a side ran once, and those whose runs are copies."""
     worse: int = 0
     better: int = 0
     """Paired items whose verdict fell, and rose."""
@@ -60,6 +98,7 @@ class WorseItem(Model):
     after: str
     """A label, or the status that stands in its place."""
     reasoning: str | None = None
+    hard_case: bool = False
 
 
 class System(Model):
@@ -80,6 +119,11 @@ class OldRelease(Model):
     """What `--against` named, and what has fallen since."""
 
     name: str
+    run: str | None = None
+    """Its id, where it is a run."""
+    has_outputs: bool = False
+    """Whether the outputs themselves were given, and not only their verdicts."""
+    retired: int = 0
     systems: tuple[System, ...] = ()
     """Where its items have `cost` or `latency`."""
     slices: tuple[Change, ...] = ()
