@@ -196,15 +196,20 @@ def designs_of(dataset: Dataset) -> list[SampleDesign]:
     inside = designs_in([dataset.folder] if dataset.folder else [])
     beside = designs_in(folder for folder in folders if folder != dataset.folder)
     found = {d.id: d for d in (*inside, *beside) if d in inside or d.dataset == dataset.name}
-    for sample in sorted({*dataset.samples, *_served_samples(dataset)} - set(found)):
-        found[sample] = read_design(sample, folders)
+    named = {*dataset.samples, *_served_samples(dataset)}
+    # A test is all of its draws: one that was left out could be the one that went badly.
+    while missing := (named | {d.test.follows or "" for d in found.values() if d.test}) - {
+        "",
+        *found,
+    }:
+        found |= {sample: read_design(sample, folders) for sample in sorted(missing)}
     return sorted(found.values(), key=lambda design: (design.created, design.id))
 
 
 def sheet_of(design: SampleDesign, dataset: Dataset) -> Path | None:
     """The design's sheet, if it still lies where it was written."""
     places = (folder / design.sheet for folder in design_folders(dataset))
-    return next(filter(Path.exists, places), None)
+    return next(filter(Path.is_file, places), None)
 
 
 def _with_labels(

@@ -14,6 +14,40 @@ class Stratum(Model):
     items: tuple[str, ...]
     """All their ids, those that were labelled already included."""
     drawn: tuple[str, ...]
+    verdicts: tuple[str, ...] = ()
+    """In a betting test, all that its items share, such as a verdict for each criterion."""
+
+
+class DrawRound(Model):
+    """Draws of a betting test that were made together, before any of their labels was seen."""
+
+    chances: tuple[float, ...]
+    """Of each stratum of the design. One that is emptied leaves its chance to the others."""
+    items: tuple[str, ...]
+    """In the order drawn, which is the order in which their labels enter the test."""
+
+
+class TestPart(Model):
+    """The part of a betting test that one design holds."""
+
+    goal: str
+    """What is being decided, such as `certify`."""
+    criteria: tuple[str, ...] = ()
+    follows: str | None = None
+    """The design that holds the draws before these."""
+    pool: str = ""
+    """A digest of the pool that the test began on."""
+    random_part: bool = False
+    """The pool is a random part of the dataset, so that more of it is more of the same."""
+    taken: tuple[str, ...] = ()
+    """Items of the pool that could not be drawn, being labelled or on another sheet."""
+    rounds: tuple[DrawRound, ...] = ()
+    ran_out: bool = False
+    """A stratum that the test needs is empty. Anything else that was drawn is not in the test."""
+
+    @property
+    def items(self) -> list[str]:
+        return [id_ for each in self.rounds for id_ in each.items]
 
 
 class SampleDesign(Stored):
@@ -23,7 +57,7 @@ class SampleDesign(Stored):
     created: datetime
     dataset: str
     sheet: str
-    """The sheet's file name."""
+    """The sheet's file name. Empty where the items were drawn for the page."""
     judge: str | None = None
     seed: int
     split: str | None = None
@@ -34,6 +68,9 @@ class SampleDesign(Stored):
     """On the sheet too, but in no stratum."""
     rubric: Rubric | None = None
     """The sheet's, for serving the same items where the dataset names none."""
+    test: TestPart | None = None
+    look: int | None = None
+    """Which look at the gate these labels are for. All the draws of a test are one."""
 
     @property
     def drawn(self) -> list[str]:
