@@ -106,6 +106,18 @@ def _recall(label: str, comparison: Comparison, within: Bools) -> Measured | str
     return _share(comparison.agrees, rows, comparison.design, f"no reference is {label}")
 
 
+def _npv(comparison: Comparison, within: Bools) -> Measured | str:
+    failed = comparison.verdicts.code == comparison.criterion.labels.index("fail")
+    rows = comparison.both_labelled & within & failed
+    return _share(comparison.agrees, rows, comparison.design, "no verdict is fail")
+
+
+def _failure_rate(comparison: Comparison, within: Bools) -> Measured | str:
+    codes, labels = comparison.references.code, comparison.criterion.labels
+    rows = comparison.counted & within & (codes < len(labels))
+    return _share(codes == labels.index("fail"), rows, comparison.design, _NO_LABELS)
+
+
 def _unanswered_rate(comparison: Comparison, within: Bools) -> Measured | str:
     size = len(comparison.criterion.labels)
     rows = comparison.counted & within & (comparison.references.code < size)
@@ -231,6 +243,14 @@ METRICS = {
         only_on="binary",
         shortfall="passes too many items that should fail",
     ),
+    "npv": Metric(
+        "is right where it fails an item",
+        _npv,
+        only_on="binary",
+        shortfall="raises too many false alarms",
+        depends_on_balance=True,
+    ),
+    "failure_rate": Metric("the reference fails", _failure_rate, only_on="binary"),
     "insufficient_rate": Metric(
         "says the evidence is insufficient", partial(_status_rate, "insufficient")
     ),

@@ -160,8 +160,9 @@ def read_with(sources: Sources, dataset: Dataset, file: Path) -> Sources:
     is_inside = folder is not None and file.parent.resolve() == folder.resolve()
     if is_inside and file.name.lower().startswith("human") and not sources.human:
         return sources
-    roles = ("human", "dataset") if len(dataset.labels) else ()
-    present = [each.path for each in dataset.files if each.role in roles and each.path]
+    role = "human" if any(each.role == "human" for each in dataset.files) else "dataset"
+    files = dataset.files if len(dataset.labels) else ()
+    present = [each.path for each in files if each.role == role and each.path]
     return replace(sources, human=(*(sources.human or present), file))
 
 
