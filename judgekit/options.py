@@ -185,6 +185,8 @@ class GateOptions(DatasetOptions, RunOptions):
     judge: Annotated[JudgeLike | Sequence[JudgeLike] | None, Flag(heading="Options")] = None
     """A litellm model, local/MODEL, recorded/NAME, python:MODULE:FUNCTION or a judge file.
     Default: every recorded judge."""
+    criterion: Annotated[str | Sequence[str] | None, Flag("NAME")] = None
+    """Test and certify only this criterion. The others count as tried."""
     min: Annotated[Mapping[str, float] | None, Flag("METRIC=X")] = None
     """Override a floor, as in kappa=0.5."""
     max: Annotated[Mapping[str, float] | None, Flag("METRIC=X")] = None
@@ -209,6 +211,10 @@ class GateOptions(DatasetOptions, RunOptions):
     @property
     def judges(self) -> list[JudgeLike]:
         return several(self.judge)
+
+    @property
+    def sources(self) -> Sources:
+        return replace(super().sources, criteria=several(self.criterion))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -280,15 +286,15 @@ class ScoreOptions(RubricOptions, RunOptions):
     items: TableLike | None = None
     """The outputs: a table, a dataset, or - for standard input."""
     _: KW_ONLY
-    certificate: Annotated[str | Path | None, _FILE] = None
-    """The judge's certificate."""
+    certificate: Annotated[str | Path | Sequence[str | Path] | None, _FILE] = None
+    """The judge's certificate. Several each score their own criteria."""
     uncalibrated: bool = False
     """Score without a valid certificate, and mark every row."""
     assume_error_rates: bool = False
     """Without labels, correct a pass rate by the certificate's error rates. That is right only if
     the judge errs on these outputs as it did on those."""
-    judge: JudgeLike | None = None
-    """The judge. Default: the certified one."""
+    judge: JudgeLike | Sequence[JudgeLike] | None = None
+    """The judge, or one for each certificate in their order. Default: the certified one."""
     min: Annotated[Mapping[str, float] | None, Flag("score=X")] = None
     """A release gate on each system's corrected score, as in score=0.8; also CRITERION=X or
     SYSTEM:score=X. Needs human labels."""
@@ -296,8 +302,12 @@ class ScoreOptions(RubricOptions, RunOptions):
     """The last release to compare with: its outputs, its run, or rows that --out wrote."""
     max_drop: Annotated[float | Mapping[str, float] | None, Flag("X", default_key="score")] = None
     """A gate: pass only if the score has fallen by less, as in 0.02; also CRITERION=X."""
+    ungated: Annotated[str | Sequence[str] | None, Flag("CRITERION")] = None
+    """Score this criterion, but leave it out of --min and --max-drop."""
     unpaired: bool = False
     """Compare the releases as whole files, where they answered different inputs."""
+    retire: Annotated[str | None, Flag("CODE")] = None
+    """Leave out the old items that the new release lacks. The gate prints their code."""
     fixed_suite: bool = False
     """Claim only the score on these prompts, from two or more runs of each on both sides."""
     allow_inconclusive: bool = False
@@ -319,6 +329,14 @@ class ScoreOptions(RubricOptions, RunOptions):
     def sources(self) -> Sources:
         named = super().sources
         return replace(named, dataset=named.items, items=None, is_outputs=True)
+
+    @property
+    def certificates(self) -> list[Path]:
+        return [*map(Path, several(self.certificate))]
+
+    @property
+    def judges(self) -> list[JudgeLike]:
+        return several(self.judge)
 
     @property
     def drops(self) -> Mapping[str, float]:

@@ -1,6 +1,6 @@
 """From the way a user names a judge to one that runs, and the session that it runs in."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +24,7 @@ from judgekit.schema.choices import Orders
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Instrument, Judge, JudgeLike
+from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
 from judgekit.store.cache import ReplyCache
 from judgekit.store.files import cache_path
@@ -74,6 +75,21 @@ def fitted_on(judges: Iterable[Judge], rubrics: Iterable[Rubric] = ()) -> str:
     """The digests of all that these judges, their members and these rubrics were tuned on."""
     own = (f"{judge.fitted_on} {fitted_on(judge.members)}" for judge in judges)
     return " ".join([*own, *(rubric.fitted_on for rubric in rubrics)]).strip()
+
+
+def judge_for_each(
+    judges: Sequence[JudgeLike], certificates: Sequence[Path]
+) -> Sequence[JudgeLike | None]:
+    """What `--judge` names for each certificate: nothing, one judge for all, or one for each."""
+    size = len(certificates) or 1
+    if len(judges) < 2:
+        return [next(iter(judges), None)] * size
+    if len(judges) != size:
+        raise InputError(
+            f"--judge is given {len(judges)} times, for {count(len(certificates), 'certificate')}. "
+            "Give it once, or once for each certificate in their order."
+        )
+    return judges
 
 
 def certified_runner(

@@ -33,10 +33,10 @@ class RunWriter:
         options: Options,
         dataset: Dataset,
         instruments: Sequence[Instrument],
-        certificate: Path | None = None,
+        certificates: Sequence[Path] = (),
     ) -> Self:
         """Call this before the first judge call, so that an interrupted run is kept too."""
-        run = Run.new()
+        run, paths = Run.new(), [str(path.resolve()) for path in certificates]
         manifest = Manifest(
             run=run.id,
             command=options.command,
@@ -46,7 +46,8 @@ class RunWriter:
             numbered=dataset.numbered,
             judges=_described(instruments),
             rubric_file=str(dataset.rubric_path) if dataset.rubric_path else None,
-            certificate=str(certificate.resolve()) if certificate else None,
+            certificate=next(iter(paths), None),
+            other_certificates=tuple(paths[1:]),
             options=record(options),
             versions=_versions(instruments),
         )

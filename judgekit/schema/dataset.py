@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
@@ -81,6 +81,8 @@ class Sources:
     """Of the text files that are not UTF."""
     threshold: float | None = None
     """The least of a judge's numbers that is a pass."""
+    criteria: Sequence[str] = ()
+    """The only criteria to read. Empty: all of them."""
 
 
 @dataclass(frozen=True)
@@ -120,3 +122,13 @@ class Dataset:
     @property
     def findings(self) -> tuple[Finding, ...]:
         return (*self.warnings, *(Finding.note("reading", note) for note in self.notes))
+
+    def under(self, rubric: Rubric) -> Dataset:
+        """The same items, with only the labels and verdicts on this rubric's criteria."""
+        if rubric.names == self.rubric.names:
+            return replace(self, rubric=rubric)
+        labels, verdicts = (
+            table[table["criterion"].isin(rubric.names)].reset_index(drop=True)
+            for table in (self.labels, self.verdicts)
+        )
+        return replace(self, rubric=rubric, labels=labels, verdicts=verdicts)

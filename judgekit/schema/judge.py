@@ -244,12 +244,18 @@ class Instrument(Model):
         is_worded_by_team = bool(self.rubric.template) and self.judge.backend == "litellm"
         return is_worded_by_team or self.judge.backend == "python"
 
+    def fingerprint_on(self, criterion: str) -> str:
+        """The same for every rubric under which this judge is asked this criterion alike."""
+        prompts = tuple(prompt for prompt in self.prompts if criterion in prompt.criteria)
+        return updated(self, rubric=self.rubric.only([criterion]), prompts=prompts).fingerprint
+
     @property
     def fingerprint(self) -> str:
         """Defaults are left out, so that a field added by a later release voids nothing."""
         rubric: dict[str, Any] = dict.fromkeys(
             ("name", "description", "gate", "audit_every_days", "threshold", "fitted_on"), True
         )
+        rubric["left_out"] = True
         if not self.reads_own_words:
             rubric["criteria"] = {"__all__": {"words"}}
         outside = {

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from judgekit.schema.base import Settings
-from judgekit.schema.errors import did_you_mean
+from judgekit.schema.base import Settings, updated
+from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.gate import Gate
 from judgekit.schema.rules import Blinding, Precheck, Regex, Text
 from judgekit.schema.tables import (
@@ -178,6 +179,8 @@ class Rubric(Settings):
     audit_every_days: int = Field(default=30, ge=1)
     fitted_on: str = ""
     """Digests of the items that it was tuned on, which therefore certify no judge under it."""
+    left_out: tuple[str, ...] = ()
+    """The criteria that `only` took out. Files may still have labels and verdicts on them."""
 
     @model_validator(mode="before")
     @classmethod
@@ -283,8 +286,56 @@ class Rubric(Settings):
         """Each criterion's name and labels. Rubrics that agree in these can share human labels."""
         return {(criterion.name, criterion.labels) for criterion in self.criteria}
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(criterion.name for criterion in self.criteria)
+
+    def check_names(self, names: Collection[str], flag: str) -> None:
+        for name in (name for name in names if name not in self.names):
+            hint = did_you_mean(name, self.names) or f" Choose from {name_some(self.names, 10)}."
+            raise InputError(f'{flag}: {self.name} has no criterion "{name}".{hint}')
+
+    def only(self, names: Collection[str]) -> Self:
+        """The rubric with just these criteria, in its own order. With none named, all of it."""
+        self.check_names(names, "--criterion")
+        others = [name for name in self.names if name not in names]
+        if not (names and others):
+            return self
+        return updated(
+            self,
+            criteria=tuple(each for each in self.criteria if each.name in names),
+            examples=tuple(each for each in self.examples if each.criterion in names),
+            left_out=(*self.left_out, *others),
+        )
+
+    def narrowed_like(self, certified: "Rubric") -> Self:
+        """Just the certified criteria, where those were picked from a rubric that has them all."""
+        fits = certified.left_out and {*certified.names} <= {*self.names}
+        return self.only(certified.names) if fits else self
+
     def criterion(self, name: str) -> Criterion:
         by_name = {criterion.name: criterion for criterion in self.criteria}
         if name not in by_name:
             raise KeyError(f'{self.name} has no criterion "{name}".{did_you_mean(name, by_name)}')
         return by_name[name]
+
+
+def join_rubrics(rubrics: Sequence[Rubric]) -> Rubric:
+    """One rubric to read a dataset by, with the criteria and fields of all. It words no prompt."""
+    criteria: dict[str, Criterion] = {}
+    for criterion in (each for rubric in rubrics for each in rubric.criteria):
+        criteria.setdefault(criterion.name, criterion)
+    if len(criteria) == len(rubrics[0].criteria):
+        return rubrics[0]
+    show = tuple(dict.fromkeys(name for rubric in rubrics for name in rubric.show))
+    needed = {name for rubric in rubrics for name in rubric.show if name not in rubric.optional}
+    others = dict.fromkeys(name for rubric in rubrics for name in rubric.left_out)
+    return Rubric(
+        name=" + ".join(dict.fromkeys(rubric.name for rubric in rubrics)),
+        mode=rubrics[0].mode,
+        show=show,
+        optional=tuple(name for name in show if name not in needed),
+        criteria=tuple(criteria.values()),
+        blinding=max((rubric.blinding for rubric in rubrics), key=lambda one: one.strip_markdown),
+        left_out=tuple(name for name in others if name not in criteria),
+    )

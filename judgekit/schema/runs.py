@@ -8,6 +8,7 @@ from judgekit.schema.base import Model, Stored
 from judgekit.schema.calling import Delivery
 from judgekit.schema.dataset import SourceFile
 from judgekit.schema.judge import Instrument
+from judgekit.schema.rubric import Rubric, join_rubrics
 
 
 class ManifestJudge(Model):
@@ -29,7 +30,18 @@ class Manifest(Stored):
     judges: tuple[ManifestJudge, ...] = ()
     rubric_file: str | None = None
     certificate: str | None = None
-    """The certificate that an audit or a score ran under."""
+    """The certificate that an audit or a score ran under; of several, the first."""
+    other_certificates: tuple[str, ...] = ()
     options: dict[str, JsonValue] = {}
     """Every option of the command, as `commands.record` writes them."""
     versions: dict[str, str] = {}
+
+    @property
+    def certificates(self) -> tuple[str, ...]:
+        """One for each of the `judges`, in a run that was under any."""
+        return (self.certificate, *self.other_certificates) if self.certificate else ()
+
+    @property
+    def rubric(self) -> Rubric:
+        """With the criteria of all its judges."""
+        return join_rubrics([judge.instrument.rubric for judge in self.judges])

@@ -82,7 +82,9 @@ class _Auditor:
         if options.dry_run:
             return self._dry_run(settled[1] if settled else None)
 
-        writer = RunWriter.start(options, inputs.dataset, [inputs.runner.instrument], options.path)
+        writer = RunWriter.start(
+            options, inputs.dataset, [inputs.runner.instrument], [options.path]
+        )
         result = self._blank(writer.run.id)
         judged, rerun = ([], None) if settled else self._collect()
         reason, probed = self._why_incomplete(judged) if judged else None, []

@@ -7,7 +7,7 @@ from judgekit.jobs.score.releases.result import Change, OldRelease, System, Wors
 from judgekit.schema.assessment import GateCheck
 from judgekit.schema.base import Model, updated
 from judgekit.schema.calling import Usage
-from judgekit.schema.choices import Sampling
+from judgekit.schema.choices import Claim, Sampling
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Difference, Estimate
 from judgekit.schema.findings import GateDecision, HasFindings
@@ -122,6 +122,23 @@ class AgreementCheck(Model):
     change: Literal["lower", "higher", "not established"] | None = None
 
 
+class ScoringJudge(Model):
+    """One judge of a score, with its certificate. The fields are as in `ScoreResult`."""
+
+    judge: str
+    rubric: str
+    criteria: tuple[str, ...]
+    fingerprint: str
+    certificate: str | None = None
+    certificate_run: str | None = None
+    certified_by: LabelledBy | None = None
+    unseen_models: tuple[str, ...] = ()
+    reason: str | None = None
+    """Why its certificate does not hold."""
+    next_command: str | None = None
+    usage: Usage | None = None
+
+
 class ScoreResult(ResultWithCommand):
     """A score. Its findings concern the run and each criterion overall; rows have their own."""
 
@@ -129,7 +146,12 @@ class ScoreResult(ResultWithCommand):
     decision: Literal["scored", "refused", "incomplete", "dry-run"] | GateDecision
     calibrated: bool
     """Whether a certificate that still holds stands behind the verdicts."""
+    claim: Claim | None = None
+    """What a gate's decision is about. `None` without a gate."""
     dataset: str
+    judges: tuple[ScoringJudge, ...] = ()
+    """Only under several certificates. `judge` and `rubric` then join their names, `fingerprint`
+    is a digest of theirs, and `certificate` and `certificate_run` are `None`."""
     judge: str
     rubric: str
     fingerprint: str
@@ -171,6 +193,15 @@ class ScoreResult(ResultWithCommand):
     """Where `--out` wrote the rows."""
     rows: str | None = None
     """The run's own copy of them, `scores.jsonl`."""
+
+    @property
+    def each_judge(self) -> tuple[ScoringJudge, ...]:
+        """`judges`, or else the one."""
+        if self.judges:
+            return self.judges
+        own = {name: value for name, value in self if name in ScoringJudge.model_fields}
+        criteria = tuple(dict.fromkeys(row.criterion for row in self.results))
+        return (ScoringJudge(**own, criteria=criteria),)
 
     def with_worse_items(self, change: Callable[[WorseItem], WorseItem | None]) -> Self:
         """A copy with `change` applied to the worse items, the only part that holds reasoning."""

@@ -1,7 +1,6 @@
 """`score`: judge new outputs under a certificate, and correct the score for the judge's errors."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,32 +8,28 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.labels.tuned_on import among_digests
-from judgekit.calibration.outcome_codes import ABSENT
-from judgekit.calibration.usage import summarize_usage
 from judgekit.certificates.renewal import audit_command
-from judgekit.jobs.judges import fitted_on, open_session
+from judgekit.jobs.judges import open_session
 from judgekit.jobs.run_writer import RunWriter
-from judgekit.jobs.score.calls import judge_parts
-from judgekit.jobs.score.comparing_systems import MOST_COMPARED, compare_expenses
+from judgekit.jobs.score.calls import ScorerCalls, calls_on, check_parts, judge_parts, usage_of
+from judgekit.jobs.score.comparing_systems import compare_expenses
 from judgekit.jobs.score.expenses import EXPENSES, expenses_by_system
-from judgekit.jobs.score.inputs import ScoreInputs, read_inputs
+from judgekit.jobs.score.findings import about, before_judging, uncovered_items, without_blocking
+from judgekit.jobs.score.inputs import ScoreInputs, Scorer, read_inputs
 from judgekit.jobs.score.release_gate import release_checks
 from judgekit.jobs.score.releases.against import hold_against
 from judgekit.jobs.score.releases.old_release import OldOutputs, OldRows, read_old
 from judgekit.jobs.score.releases.result import OldRelease
-from judgekit.jobs.score.result import ScoreResult
+from judgekit.jobs.score.result import ScoreResult, ScoringJudge
 from judgekit.jobs.score.rows import awaits_review, check_out, is_risky, score_rows, write_out
 from judgekit.jobs.score.sample_size import larger_sample, preview_score
 from judgekit.jobs.score.scores import find_scores
 from judgekit.jobs.score.setup import ScoreSetup, prepare_scoring
-from judgekit.judging.judges.protocol import Judged
-from judgekit.options import ScoreOptions
-from judgekit.schema.base import updated
-from judgekit.schema.calling import Usage
+from judgekit.options import ScoreOptions, several
+from judgekit.schema.base import digest, updated
+from judgekit.schema.calling import Delivery
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.findings import Finding, decide
-from judgekit.schema.phrases import count, listed
 
 
 def score(options: ScoreOptions) -> ScoreResult:
@@ -42,8 +37,8 @@ def score(options: ScoreOptions) -> ScoreResult:
         raise InputError("--max-drop needs the last release: name it with --against.")
     inputs = read_inputs(options)
     result = _opening(inputs)
-    if inputs.invalidity and not options.uncalibrated:
-        return _refuse(options, inputs, inputs.invalidity, inputs.next_command)
+    if any(each.invalidity for each in inputs.scorers) and not options.uncalibrated:
+        return _refuse(options, inputs, _under_invalid(inputs))
     if options.out is not None:
         check_out(Path(options.out), inputs, options.against, options.force)
     setup = prepare_scoring(options, inputs)
@@ -51,58 +46,68 @@ def score(options: ScoreOptions) -> ScoreResult:
     if isinstance(old, OldRows) and old.run and options.against == "last":
         options = replace(options, against=old.run)  # after this run, `last` would be itself
     if isinstance(old, OldRows) and old.refusal:
-        return _refuse(options, inputs, old.refusal, about=OldRelease(name=old.name))
-    findings = (*_warnings(inputs, setup), *setup.labelled.findings, *_notes(inputs, setup))
-    result = updated(result, findings=findings, by=options.slices, sample=setup.sample)
+        result = updated(result, reason=old.refusal, old_release=OldRelease(name=old.name))
+        return _refuse(options, inputs, result)
+    result = updated(result, by=options.slices, sample=setup.sample)
+    result = result.with_findings(*before_judging(inputs, setup))
     parts = [(inputs, setup), *([(old.inputs, old.setup)] if isinstance(old, OldOutputs) else [])]
 
     with open_session(options, inputs.dataset, options.dry_run) as session:
-        for own, prepared in parts:
-            inputs.runner.check(prepared.labelled.items, session.on(own.dataset))
+        check_parts(parts, session)
         if options.dry_run:
             return preview_score(result, options, parts, session)
         writer = _start(options, inputs)
         damaged: list[Finding] = []
-        judged, unseen = judge_parts(parts, session, damaged)
-    if unseen:
-        return _refuse_served(options, inputs, writer, judged[-1], unseen)
+        judged = judge_parts(parts, session, damaged)
+    deliveries = [each.parts[-1].delivery if each.parts else Delivery() for each in judged]
+    if any(each.unseen for each in judged):
+        result = updated(_under_unseen(options, inputs, judged), run=writer.run.id)
+        writer.finish(result, [], deliveries)  # no verdict is kept, though the cache has them
+        return result
 
-    result = result.with_findings(*inputs.runner.findings(judged[0]), *damaged)
-    result, rows = _measure(result, inputs, setup, old, judged, writer)
+    for each in judged:
+        own = each.scorer.runner.findings(each.parts[0])
+        result = result.with_findings(*about(each.scorer, inputs, own))
+    result = result.with_findings(*damaged)
+    result, rows = _measure(result, options, inputs, setup, old, judged, writer)
     writer.run.write_rows("scores", [rows])
     if options.out is not None:
         write_out(rows, Path(options.out))
+    usages = zip(result.judges, judged, strict=False)
     result = updated(
         result,
         run=writer.run.id,
-        next_command=larger_sample(result, options),
-        usage=_usage(judged),
+        next_command=result.next_command or larger_sample(result, options),
+        usage=usage_of(judged),
+        judges=tuple(updated(judge, usage=usage_of([calls])) for judge, calls in usages),
         out=None if options.out is None else str(options.out),
         rows=str(writer.run.folder / "scores.jsonl"),
     )
-    writer.keep_members(judged[:1])
-    writer.finish(result, [judged[0].calls], [judged[-1].delivery])
+    writer.keep_members([each.parts[0] for each in judged])
+    writer.finish(result, [each.parts[0].calls for each in judged], deliveries)
     return result
 
 
 def _measure(
     result: ScoreResult,
+    options: ScoreOptions,
     inputs: ScoreInputs,
     setup: ScoreSetup,
     old: OldOutputs | OldRows | None,
-    judged: Sequence[Judged],
+    judged: Sequence[ScorerCalls],
     writer: RunWriter,
 ) -> tuple[ScoreResult, pd.DataFrame]:
-    comparisons = setup.labelled.compare(inputs.runner.title, judged[0].calls)
+    comparisons = inputs.compare(setup.labelled, calls_on(judged, 0))
     rows = score_rows(comparisons, setup, inputs)
     result = _conclude(result, comparisons, rows, inputs, setup)
-    if reason := next(filter(None, map(inputs.runner.why_incomplete, judged)), None):
+    if reason := " ".join(dict.fromkeys(filter(None, (each.incomplete for each in judged)))):
         return updated(result, decision="incomplete", reason=reason), rows
     if isinstance(old, OldOutputs):
-        old = old.judged(judged[1].calls)
+        old = old.judged(calls_on(judged, 1))
         writer.run.write_rows("old_scores", [old.rows])
     if old:
         result, rows = hold_against(result, old, rows, setup, inputs.dataset.rubric, writer.run)
+    result = without_blocking(result, several(options.ungated))
     if setup.gate or setup.drops:
         findings = (*result.findings, *(each for row in result.results for each in row.findings))
         checks = release_checks(result.results, result.against)
@@ -110,43 +115,49 @@ def _measure(
     return result, rows
 
 
-def _usage(judged: Sequence[Judged]) -> Usage:
-    """What judging the new outputs and the old took. Their ids are alike, so they are marked."""
-    new, *others = (each.made for each in judged)
-    olds = [calls.assign(id="old " + calls["id"].astype("str")) for calls in others]
-    return summarize_usage(pd.concat([new, *olds], ignore_index=True) if olds else new)
-
-
 def _opening(inputs: ScoreInputs) -> ScoreResult:
-    dataset, certificate = inputs.dataset, inputs.certificate
+    judges = tuple(map(_described, inputs.scorers))
+    whose = judges[0].model_dump(exclude={"criteria", "reason", "next_command"})
+    if len(judges) > 1:
+        raters = {each.certified_by for each in judges}
+        whose = {
+            "judges": judges,
+            "judge": " + ".join(dict.fromkeys(each.judge for each in judges)),
+            "rubric": inputs.dataset.rubric.name,
+            "fingerprint": digest(sorted(each.fingerprint for each in judges)),
+            "certified_by": "model" if "model" in raters else "human",
+        }
     return ScoreResult(
         run=None,
         decision="scored",
         calibrated=inputs.calibrated,
-        dataset=dataset.name,
-        judge=inputs.runner.title,
-        rubric=dataset.rubric.name,
-        fingerprint=inputs.runner.instrument.fingerprint,
-        certificate=str(inputs.path) if inputs.path else None,
+        dataset=inputs.dataset.name,
+        **whose,
+    )
+
+
+def _described(scorer: Scorer) -> ScoringJudge:
+    certificate = scorer.certificate
+    return ScoringJudge(
+        judge=scorer.runner.title,
+        rubric=scorer.dataset.rubric.name,
+        criteria=scorer.criteria,
+        fingerprint=scorer.runner.instrument.fingerprint,
+        certificate=str(scorer.path) if scorer.path else None,
         certificate_run=certificate.run if certificate else None,
         certified_by=certificate.labelled_by if certificate else None,
+        reason=scorer.invalidity,
+        next_command=scorer.next_command,
     )
 
 
 def _start(options: ScoreOptions, inputs: ScoreInputs) -> RunWriter:
-    return RunWriter.start(options, inputs.dataset, [inputs.runner.instrument], inputs.path)
+    instruments = [each.runner.instrument for each in inputs.scorers]
+    return RunWriter.start(options, inputs.dataset, instruments, options.certificates)
 
 
-def _refuse(
-    options: ScoreOptions,
-    inputs: ScoreInputs,
-    reason: str,
-    remedy: str | None = None,
-    about: OldRelease | None = None,
-) -> ScoreResult:
-    result = updated(
-        _opening(inputs), decision="refused", reason=reason, next_command=remedy, old_release=about
-    )
+def _refuse(options: ScoreOptions, inputs: ScoreInputs, result: ScoreResult) -> ScoreResult:
+    result = updated(result, decision="refused")
     if not options.dry_run:
         writer = _start(options, inputs)
         result = updated(result, run=writer.run.id)
@@ -154,27 +165,30 @@ def _refuse(
     return result
 
 
-def _refuse_served(
-    options: ScoreOptions,
-    inputs: ScoreInputs,
-    writer: RunWriter,
-    judged: Judged,
-    unseen: dict[str, str],
+def _under_invalid(inputs: ScoreInputs) -> ScoreResult:
+    """One certificate that does not hold refuses all: a gate on the rest would pass unearned."""
+    invalid = [each for each in inputs.scorers if each.invalidity]
+    reason = " ".join(str(each.invalidity) for each in invalid)
+    remedy = next(filter(None, (each.next_command for each in invalid)), None)
+    return updated(_opening(inputs), decision="refused", reason=reason, next_command=remedy)
+
+
+def _under_unseen(
+    options: ScoreOptions, inputs: ScoreInputs, judged: Sequence[ScorerCalls]
 ) -> ScoreResult:
-    """No verdict of this run is kept, though its replies stay in the cache."""
-    invalidity = inputs.uncovered_models(unseen, next(iter(unseen.values())))
-    assert invalidity and inputs.certificate and inputs.path
-    result = updated(
-        _opening(inputs),
-        run=writer.run.id,
-        decision="refused",
-        calibrated=False,
-        reason=invalidity.reason,
-        unseen_models=tuple(unseen),
-        next_command=audit_command(inputs.certificate, inputs.path, options.judge, options),
+    place, (scorer, unseen) = next(
+        (at, (each.scorer, each.unseen)) for at, each in enumerate(judged) if each.unseen
     )
-    writer.finish(result, [], [judged.delivery])
-    return result
+    invalidity = scorer.uncovered_models(unseen, next(iter(unseen.values())))
+    assert invalidity and scorer.certificate and scorer.path
+    why = {
+        "reason": invalidity.reason,
+        "unseen_models": tuple(unseen),
+        "next_command": audit_command(scorer.certificate, scorer.path, scorer.named, options),
+    }
+    result = _opening(inputs)
+    judges = (updated(one, **why) if at == place else one for at, one in enumerate(result.judges))
+    return updated(result, decision="refused", calibrated=False, judges=tuple(judges), **why)
 
 
 def _conclude(
@@ -216,88 +230,4 @@ def _conclude(
         needs_review=int(unreviewed.sum() + is_risky(setup.unjudged).sum()),
         hard_cases=int((~setup.usual).sum()),
     )
-    return result.with_findings(*findings, *_uncovered_items(result))
-
-
-def _uncovered_items(result: ScoreResult) -> Iterator[Finding]:
-    """The items for which the judge's verdict is not enough."""
-    if result.needs_review:
-        items = count(result.needs_review, "high-risk item")
-        message = f"Have a person review the {items}: a judge alone never clears one."
-        yield Finding.warning("needs_review", message, items=result.needs_review)
-    if result.unmeasured:
-        reasons = (f"{count(n, 'item')} ({_in_prose(why)})" for why, n in result.unmeasured.items())
-        message = f"Unmeasured, outside the certificate's scope: {listed(reasons, 3)}."
-        yield Finding.warning("unmeasured", message, items=sum(result.unmeasured.values()))
-
-
-def _warnings(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[Finding]:
-    if inputs.invalidity:
-        yield Finding.warning("certificate_invalid", inputs.invalidity)
-    if fitted := _labelled_and_fitted(inputs, setup):
-        # Where every item has a label, the judge's verdicts stand in for none.
-        labelled = setup.labelled
-        decides = setup.gate and len(labelled.rows) < len(labelled.items)
-        yield (Finding.blocker if decides else Finding.warning)(
-            "labels_were_fitted_on",
-            f"The judge was fitted on {count(fitted, 'labelled item')}, where it errs less than "
-            "on others. That flatters the agreement, and can bias the corrected score and a "
-            "gate. Label a new random sample in their place.",
-            items=fitted,
-        )
-    scales = {inputs.dataset.rubric.criterion(name).values for name, _ in setup.drops} - {None}
-    if len(scales) > 1 and len(set(setup.drops.values())) == 1:
-        yield Finding.warning(
-            "one_drop_for_several_scales",
-            "One drop is allowed on different scales. --max-drop CRITERION=X sets each its own.",
-        )
-    if not inputs.dataset.labels.empty and inputs.dataset.card.labelled_by == "model":
-        yield Finding.warning(
-            "model_labelled",
-            "These items are model-labelled, so the corrected score is what that model would say.",
-        )
-    elif inputs.calibrated and inputs.certificate and inputs.certificate.labelled_by == "model":
-        yield Finding.warning(
-            "model_labelled",
-            "The certificate rests on model-labelled items, so it shows agreement with a model.",
-        )
-
-
-def _labelled_and_fitted(inputs: ScoreInputs, setup: ScoreSetup) -> int:
-    instrument, labelled = inputs.runner.instrument, setup.labelled
-    digests = fitted_on([instrument.judge], [instrument.rubric])
-    if not (digests and len(labelled.rows)):
-        return 0
-    items = labelled.items.iloc[labelled.rows].reset_index(drop=True)
-    return int(among_digests(items, instrument.rubric.show, digests).sum())
-
-
-def _notes(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[Finding]:
-    dataset, systems = inputs.dataset, setup.systems
-    if dataset.labels.empty and "label" in dataset.items:
-        message = 'The column "label" is not read as labels. If raters gave them, name it "human".'
-        yield Finding.note("reading", message)
-    if inputs.calibrated and not inputs.runner.traits.live:
-        message = "The judge is known only from verdict files: nothing but its name was checked."
-        yield Finding.note("known_by_name", message)
-    elif inputs.calibrated and inputs.runner.traits.reads_files:
-        message = "Its recorded members are known only from verdict files, and by their names."
-        yield Finding.note("known_by_name", message)
-    if not (inputs.runner.traits.reads_files or dataset.verdicts.empty):
-        message = "The recorded verdicts were not used: the judge was called."
-        yield Finding.note("recorded_verdicts_unused", message)
-    if systems.names and (unnamed := int((systems.sides == ABSENT).all(axis=0).sum())):
-        message = f"Items that name no system ({unnamed:,}) count only in the overall score."
-        yield Finding.note("items_without_system", message, items=unnamed)
-    if len(systems.names) > MOST_COMPARED:
-        message = (
-            f"With over {MOST_COMPARED} systems, each is compared only with the commonest one."
-        )
-        yield Finding.note("many_systems", message)
-
-
-def _in_prose(why: str) -> str:
-    """The rows keep each reason as it is, since programs match on it."""
-    why = why.replace("its input_length", "its total text length")
-    flagged = re.fullmatch("its (.+) is a flagged slice", why)
-    return f"the judge did worse on items of this {flagged[1]}" if flagged else why
+    return result.with_findings(*findings, *uncovered_items(result))

@@ -1,6 +1,7 @@
 """The items that a score judges, and what it will hold them to."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -19,11 +20,11 @@ from judgekit.jobs.score.release_gate import ReleaseGate, plan_drops, plan_gate
 from judgekit.jobs.score.releases.comparison import Drops
 from judgekit.jobs.score.result import Subsample
 from judgekit.jobs.score.subsample import Draw, draw_lots, draw_subsample
-from judgekit.options import ScoreOptions
+from judgekit.options import ScoreOptions, several
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.phrases import count
-from judgekit.schema.rubric import Criterion
+from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import SYSTEM_COLUMNS, TEXT_COLUMNS
 from judgekit.schema.text_digest import TEXT_DIGEST, text_digest
 from judgekit.stats.bootstrap import Bools
@@ -36,8 +37,8 @@ class ScoreSetup:
     labelled: LabelledItems
     """The items to judge."""
     digests: pd.Series | None
-    unmeasured: pd.Series
-    """Why each item is outside the certificate's scope, or NA."""
+    outside: dict[str, pd.Series]
+    """By criterion: why each item is outside its certificate's scope, or NA."""
     extra: Bools | None
     """Under `--sample`, the items that are judged only because they have a label."""
     usual: Bools
@@ -56,6 +57,11 @@ class ScoreSetup:
     reach: float
     unjudged: pd.DataFrame
     """What is known of the items that the sample leaves out."""
+
+    @property
+    def unmeasured(self) -> pd.Series:
+        """Why each item is outside the scope of any certificate, or NA."""
+        return reduce(pd.Series.fillna, self.outside.values())
 
     @property
     def questions(self) -> pd.DataFrame:
@@ -94,7 +100,8 @@ def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0
     # Items that name no system are gated by way of the overall score.
     gated = [*systems.names, *([None] if (systems.sides == ABSENT).all(axis=0).any() else [])]
     alpha = look_alpha(1 + labelled.top_ups, judges=1)
-    gate = plan_gate(options.min or {}, rubric, gated, alpha)
+    held = _gated_rubric(options, rubric)
+    gate = plan_gate(options.min or {}, held, gated, alpha)
     for criterion, _ in gate:
         if (labelled.references[criterion].code[usual] == ABSENT).all():
             raise InputError(
@@ -103,20 +110,23 @@ def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0
                 "--min, fill the sheet from `judgekit labels sample`, and give it with --human."
             )
 
-    unmeasured = pd.Series(pd.NA, index=items.index, dtype="str")
-    if inputs.calibrated and inputs.certificate:
-        unmeasured = outside_scope(inputs.certificate.scope, items, rubric)
+    outside: dict[str, pd.Series] = {}
+    for scorer in inputs.scorers:
+        why = pd.Series(pd.NA, index=items.index, dtype="str")
+        if scorer.calibrated and scorer.certificate:
+            why = outside_scope(scorer.certificate.scope, items, scorer.dataset.rubric)
+        outside |= dict.fromkeys(scorer.criteria, why)
     return ScoreSetup(
         labelled=labelled,
         digests=known.get(TEXT_DIGEST),
-        unmeasured=unmeasured,
+        outside=outside,
         extra=extra,
         usual=usual,
         facts=facts,
         slices=slices.drop(columns=unasked)[usual],
         systems=systems,
         gate=gate,
-        drops=plan_drops(options.drops, rubric),
+        drops=plan_drops(options.drops, held),
         may_be_unpaired=options.unpaired,
         assumes_error_rates=options.assume_error_rates,
         label_alpha=alpha,
@@ -124,6 +134,19 @@ def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0
         reach=draw.reach if draw else 1.0,
         unjudged=unjudged,
     )
+
+
+def _gated_rubric(options: ScoreOptions, rubric: Rubric) -> Rubric:
+    """The rubric less the criteria of `--ungated`."""
+    ungated = several(options.ungated)
+    rubric.check_names(ungated, "--ungated")
+    for name in (*(options.min or ()), *options.drops):
+        target = name.rpartition(":")[2]
+        if clash := [each for each in ungated if each in (target, target.rpartition(".")[0])]:
+            raise InputError(f'"{clash[0]}" has a gate, and is also --ungated. Keep one of them.')
+    if {*ungated} == {*rubric.names}:
+        raise InputError("--ungated names every criterion, which leaves nothing to gate.")
+    return rubric.only([name for name in rubric.names if name not in ungated])
 
 
 def _digests(dataset: Dataset) -> dict[str, pd.Series]:
@@ -173,13 +196,14 @@ def certified_rates(
     criterion: Criterion, setup: ScoreSetup, inputs: ScoreInputs
 ) -> ErrorRates | str:
     """The certificate's error rates where they may correct this score; else why they may not."""
-    results = inputs.certificate.results if inputs.calibrated and inputs.certificate else ()
+    scorer = inputs.of(criterion.name)
+    results = scorer.certificate.results if scorer.calibrated and scorer.certificate else ()
     certified = next((each for each in results if each.criterion == criterion.name), None)
     if certified is None or not setup.assumes_error_rates:
         return "It takes labels on a sample of these items (--human)."
     if criterion.kind != "binary":
         return f"A certificate's error rates correct only a pass rate. {_LABEL_SOME}"
-    if outside := int(setup.unmeasured[setup.usual].notna().sum()):
+    if outside := int(setup.outside[criterion.name][setup.usual].notna().sum()):
         return (
             f"The certificate's error rates say nothing of the {count(outside, 'item')} outside "
             f"its scope. {_LABEL_SOME}"

@@ -139,7 +139,7 @@ def _outputs(
         )
     by = [column for column in options.slices if column in dataset.items]
     plain = replace(options, by=by, min=None, max_drop=None)
-    own = replace(inputs, dataset=dataset)
+    own = inputs.on(dataset)
     return OldOutputs(name, own, prepare_scoring(plain, own, setup.reach))
 
 
