@@ -504,6 +504,15 @@ class InitOptions(Options):
 
     folder: Path = Path()
     """Where to write."""
+    _: KW_ONLY
+    dataset: Annotated[TableLike | None, Flag("DATASET", "--from")] = None
+    """Write a criterion for each common tag that raters gave in this dataset."""
+    human: Annotated[TableLike | Sequence[TableLike] | None, _FILE] = None
+    """Its labels, if they are in a file of their own."""
+    columns: Annotated[Mapping[str, str] | None, Flag("NAME=HEADER", "--column")] = None
+    """Name one of its columns, as in input=frage."""
+    encoding: Annotated[str | None, Flag("NAME")] = None
+    """The encoding of its CSV files that are not UTF, such as cp1252."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,13 +27,18 @@ def criteria_of(parts: Iterable[SourceTable]) -> list[str]:
     return [name for name in names.values() if name]
 
 
-def fit_criteria(part: SourceTable, names: Sequence[str], notes: list[str]) -> SourceTable:
-    """The part with the rubric's names in `criterion`, less the rows of other criteria."""
-    own = criteria_of([part])
+def fit_criteria(
+    part: SourceTable, names: Sequence[str], notes: list[str], left_out: Sequence[str] = ()
+) -> SourceTable:
+    """The part with the rubric's names in `criterion`, less the rows of other criteria.
+
+    Those `left_out` are known to be others, so they are neither a mistake nor another spelling.
+    """
+    own, aside = criteria_of([part]), {*map(plain_word, left_out)}
     known = {plain_word(name): name for name in names}
     if len(names) == 1:
         known[""] = names[0]
-        if len(own) == 1 and plain_word(own[0]) not in known:
+        if len(own) == 1 and plain_word(own[0]) not in {*known, *aside}:
             known[plain_word(own[0])] = names[0]
             notes.append(f'{part.name}: its one criterion, "{own[0]}", was read as "{names[0]}".')
     column = part.column("criterion")
@@ -49,7 +54,7 @@ def fit_criteria(part: SourceTable, names: Sequence[str], notes: list[str]) -> S
         )
     if (blank := column.str.strip() == "").any() and len(names) > 1:
         raise part.fault(blank, f"the criterion is empty. Write one of {name_some(names)}.")
-    if others.all():
+    if others.all() and not aside >= {*map(plain_word, own)}:
         raise InputError(
             f"{part.name}: its criteria ({name_some(own)}) are not those being judged "
             f"({name_some(names)}). Use the same names in the files and in the rubric."

@@ -188,6 +188,8 @@ class ScoreResult(ResultWithCommand):
     """Items with `risk: high` that no rater has labelled. A judge alone never clears them."""
     hard_cases: int = 0
     """Items marked `hard_case`: judged and written, but in no estimate."""
+    failing: int = 0
+    """Verdicts below the best label, or missing. The page lists the worst."""
     usage: Usage | None = None
     out: str | None = None
     """Where `--out` wrote the rows."""

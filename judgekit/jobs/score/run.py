@@ -14,6 +14,7 @@ from judgekit.jobs.run_writer import RunWriter
 from judgekit.jobs.score.calls import ScorerCalls, calls_on, check_parts, judge_parts, usage_of
 from judgekit.jobs.score.comparing_systems import compare_expenses
 from judgekit.jobs.score.expenses import EXPENSES, expenses_by_system
+from judgekit.jobs.score.failing import list_failing
 from judgekit.jobs.score.findings import about, before_judging, uncovered_items, without_blocking
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer, read_inputs
 from judgekit.jobs.score.release_gate import release_checks
@@ -102,6 +103,9 @@ def _measure(
     result = _conclude(result, comparisons, rows, inputs, setup)
     if reason := " ".join(dict.fromkeys(filter(None, (each.incomplete for each in judged)))):
         return updated(result, decision="incomplete", reason=reason), rows
+    worst, failing = list_failing(comparisons, setup.slices, inputs.dataset.rubric.show)
+    writer.run.write_disagreements(worst, "failing")
+    result = updated(result, failing=failing)
     if isinstance(old, OldOutputs):
         old = old.judged(calls_on(judged, 1))
         writer.run.write_rows("old_scores", [old.rows])

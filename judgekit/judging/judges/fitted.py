@@ -34,7 +34,8 @@ class FittedRunner(CompositeRunner):
     @classmethod
     def write_prompts(cls, judge: Judge, rubric: Rubric) -> tuple[Prompt, ...]:
         for name, fit in judge.fits.items():
-            _check_fit(judge, name, fit, rubric)
+            if name not in rubric.left_out:
+                _check_fit(judge, name, fit, rubric)
         return ()
 
     @property

@@ -52,7 +52,8 @@ def build_instrument(
         repeats=repeats,
         threshold=threshold,
     )
-    if instrument.pass_mark is not None and all(one.kind != "binary" for one in rubric.criteria):
+    may_be_read = rubric.left_out or any(one.kind == "binary" for one in rubric.criteria)
+    if instrument.pass_mark is not None and not may_be_read:
         raise InputError(
             f"A threshold reads a judge's numbers as pass or fail, but {rubric.name} has no "
             "pass/fail criterion. Leave the threshold out; `judgekit improve` can remap a scale."

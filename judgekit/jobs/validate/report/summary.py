@@ -206,6 +206,8 @@ def _observations(result: ValidationResult, judge: JudgeRow) -> Iterator[str | D
         is_main = (edit.judge, edit.criterion) == (judge.name, weakest.criterion)
         yield said if is_main else Detail(said, if_room=said)
     yield about(weakest.criterion, mistakes.in_counts(weakest))
+    if why := mistakes.why_kappa_is_low(weakest):
+        yield about(weakest.criterion, why)
     unsure = max(judge.criteria, key=lambda row: (row.counts.insufficient, row.n - row.counts.ok))
     on = f" on {unsure.criterion}" if several and unsure.counts.ok < unsure.n else ""
     yield mistakes.without_verdict(unsure, on)
