@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 
 from judgekit.data.formats.cells import BATCH_ROWS, arrow
 from judgekit.data.tidy.matching import id_places
-from judgekit.data.tidy.source_table import SourceTable, holds_labels, shorten, some
+from judgekit.data.tidy.source_table import SourceTable, SourceTables, holds_labels, shorten, some
 from judgekit.schema.errors import InputError
 from judgekit.schema.label_words import plain_word
+from judgekit.schema.output_id import OUTPUT_ID
 from judgekit.schema.phrases import count
 from judgekit.schema.tables import OUTPUTS
 from judgekit.schema.text_digest import TEXT_DIGEST, other_texts
@@ -91,6 +92,36 @@ class ItemTexts:
         if found:
             cause = f"its {noun} is of another {found[0][1]} than that in {self.owner}"
             raise _of_other_texts(part, [row for row, _ in found], cause, noun)
+
+    def joined_by_id(
+        self, labels: Sequence[SourceTable], held: Sequence[SourceTables]
+    ) -> dict[str, pd.Series]:
+        """By file, the labelled ids that nothing but the id ties to the item's present output."""
+        outputs = [name for name in OUTPUTS if name in self.items]
+        checked = {self.owner} | {
+            parts.items.name
+            for parts in held
+            if parts.items and (parts.verdicts or any(name in parts.items.frame for name in outputs))
+        }
+        found = {}
+        for part in [part for part in labels if part.name not in checked]:
+            tied = part.column(TEXT_DIGEST).str.contains("output", na=False)
+            for name in outputs:
+                tied |= part.column(name) != ""
+            if len(ids := part.frame["id"][~tied & (part.column("label") != "")]):
+                found[part.name] = ids
+        return found
+
+
+def part_by_subject(labels: Sequence[SourceTable]) -> tuple[list[SourceTable], list[SourceTable]]:
+    """The labels of items, and those whose id names an output of any release."""
+    of_items, of_outputs = [], []
+    for part in labels:
+        named = part.frame["id"].str.fullmatch(OUTPUT_ID, na=False).to_numpy(bool)
+        of_items.append(replace(part, frame=part.frame[~named]) if named.any() else part)
+        if named.any():
+            of_outputs.append(replace(part, frame=part.frame[named].astype({"id": "category"})))
+    return of_items, of_outputs
 
 
 def check_digests_agree(labels: Sequence[SourceTable], verdicts: Sequence[SourceTable]) -> None:
