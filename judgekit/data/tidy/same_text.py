@@ -93,24 +93,26 @@ class ItemTexts:
             cause = f"its {noun} is of another {found[0][1]} than that in {self.owner}"
             raise _of_other_texts(part, [row for row, _ in found], cause, noun)
 
-    def joined_by_id(
-        self, labels: Sequence[SourceTable], held: Sequence[SourceTables]
-    ) -> dict[str, pd.Series]:
-        """By file, the labelled ids that nothing but the id ties to the item's present output."""
-        outputs = [name for name in OUTPUTS if name in self.items]
-        checked = {self.owner} | {
-            parts.items.name
-            for parts in held
-            if parts.items and (parts.verdicts or any(name in parts.items.frame for name in outputs))
-        }
-        found = {}
-        for part in [part for part in labels if part.name not in checked]:
-            tied = part.column(TEXT_DIGEST).str.contains("output", na=False)
-            for name in outputs:
-                tied |= part.column(name) != ""
-            if len(ids := part.frame["id"][~tied & (part.column("label") != "")]):
-                found[part.name] = ids
-        return found
+
+def is_beside_outputs(labels: SourceTable, held: Sequence[SourceTables]) -> bool:
+    """Whether these labels came in one table with the outputs, or with the verdicts on them."""
+    source = next(parts for parts in held if parts.labels is labels)
+    columns = source.items.frame.columns if source.items else ()
+    return bool(source.verdicts) or any(name in columns for name in OUTPUTS)
+
+
+def joined_by_id(labels: Sequence[SourceTable], beside: Sequence[bool]) -> dict[str, pd.Series]:
+    """By file, the ids of the labels that are not `beside` their outputs, nor name them."""
+    found: dict[str, pd.Series] = {}
+    for part, is_beside in zip(labels, beside, strict=False):
+        if is_beside:
+            continue
+        tied = part.column(TEXT_DIGEST).str.contains("output", na=False)
+        for name in [name for name in OUTPUTS if name in part.frame]:
+            tied |= part.frame[name] != ""
+        if len(ids := part.frame["id"][~tied & (part.column("label") != "")]):
+            found[part.name] = pd.concat([found.get(part.name, ids[:0]), ids])
+    return found
 
 
 def part_by_subject(labels: Sequence[SourceTable]) -> tuple[list[SourceTable], list[SourceTable]]:
