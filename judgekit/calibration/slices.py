@@ -11,7 +11,7 @@ from judgekit.calibration.outcome_codes import ABSENT, text_lengths
 from judgekit.schema.assessment import Slice
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError, did_you_mean, name_some
-from judgekit.schema.tables import SPECIAL_COLUMNS, TEXT_COLUMNS
+from judgekit.schema.tables import NOTE_COLUMNS, SPECIAL_COLUMNS, TEXT_COLUMNS
 from judgekit.stats.association import below_the_rest
 from judgekit.stats.bootstrap import DRAWS, DRAWS_IN_TAIL, distinct
 from judgekit.stats.means import proportion
@@ -91,7 +91,7 @@ def band_names(edges: Sequence[int]) -> list[str]:
 
 def _suits(column: pd.Series) -> bool:
     """Whether to slice by it unasked. Free text would find its way into the certificate."""
-    if column.name in ("id", *TEXT_COLUMNS, *SPECIAL_COLUMNS):
+    if column.name in ("id", *TEXT_COLUMNS, *SPECIAL_COLUMNS, *NOTE_COLUMNS):
         return False
     values = column.dropna().unique()
     most = _MOST_VALUES if column.name == "model" else min(_MOST_VALUES_UNASKED, len(column) // 2)

@@ -48,8 +48,8 @@ def serve(options: ServeOptions, _: Options) -> None:
 
     session, notes = open_labelling(options)
 
-    def ready(address: str) -> None:
-        print_serving(address, session.folder, len(session.queue), notes, console())
+    def ready(address: str, team: str) -> None:
+        print_serving(address, team, session.folder, len(session.queue), notes, console())
         if options.open:
             import webbrowser
             from threading import Thread

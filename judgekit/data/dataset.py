@@ -15,7 +15,7 @@ from judgekit.data.tables import Reading, read_source
 from judgekit.data.tidy.criteria import choose_criteria, criteria_of, fit_criteria, infer_rubric
 from judgekit.data.tidy.item_texts import TextReader
 from judgekit.data.tidy.items import tidy_items
-from judgekit.data.tidy.labels import copied_labels, tidy_labels
+from judgekit.data.tidy.labels import copied_labels, standing_labels, tidy_labels
 from judgekit.data.tidy.layout import names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
 from judgekit.data.tidy.naming import ReadContext, Role
@@ -28,11 +28,12 @@ from judgekit.schema.base import updated
 from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table, items_folder
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import OUTPUTS, TEXT_COLUMNS
+from judgekit.schema.tables import NOTE_COLUMNS, OUTPUTS, TEXT_COLUMNS
+from judgekit.store.page_labels import is_page_file
 
 Held = list[tuple[Role, SourceTables]]
 
-_REMARKS = ["note", "notes", "comment", "comments", "remarks", "reason", "reasoning", "timestamp"]
+_REMARKS = [*NOTE_COLUMNS, "remarks", "reason", "reasoning", "timestamp"]
 
 
 def load_dataset(sources: Sources) -> Dataset:
@@ -129,9 +130,14 @@ def _read(
         if role == "dataset" and sources.is_outputs and not names_its_labels(source, context):
             role = "items"
         parts = split_source(source, role, context)
+        if parts.labels and source.path and is_page_file(source.path):
+            parts = replace(parts, labels=standing_labels(parts.labels))
         held.append((role, parts))
         path = None if source.path is None else str(source.path)
         files.append(SourceFile(role=role, path=path, sha256=source.sha256))
+        if role == "dataset" and parts.labels and location.adds_labels:
+            held.append(("human", SourceTables(labels=parts.labels)))
+            files.append(updated(files[0], role="human"))
         if not rubric and parts.verdicts:
             # Verdicts are read first: their criteria may be the headers of a file of labels.
             context.criteria = [*context.criteria, *criteria_of([parts.verdicts])]

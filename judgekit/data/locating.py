@@ -10,6 +10,8 @@ from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import DatasetCard, Sources, Table
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 
+_LABELS = ".labels"
+
 
 @dataclass(frozen=True)
 class Location:
@@ -18,6 +20,8 @@ class Location:
     folder: Path | None = None
     card: DatasetCard = field(default_factory=DatasetCard)
     built_in: bool = False
+    adds_labels: bool = False
+    """The files of labels were found unasked, and so add to those in the dataset's one table."""
 
     @property
     def rubric(self) -> str | Path | None:
@@ -46,6 +50,8 @@ def locate(sources: Sources, notes: list[str]) -> Location:
     if any(role == "items" and _title(table) == "meta" for role, table in tables):
         notes.append(f"{base.name}: no items file, so the items are those of its meta table.")
     tables += named
+    if not sources.human and (added := _labels_beside(sources)):
+        tables, base = [*tables, *added], replace(base, adds_labels=True)
     if not tables:
         raise InputError(
             f"{base.folder}: no table named items, human or judges is in this folder. "
@@ -56,15 +62,61 @@ def locate(sources: Sources, notes: list[str]) -> Location:
     return replace(base, tables=tables)
 
 
+def labels_folder(sources: Sources) -> Path:
+    """Where the labelling page keeps this dataset's labels, apart from those of any other."""
+    if folder := _own_folder(sources) or _table_folder(sources):
+        return folder
+    if table := only_table(sources):
+        return table.parent
+    return Path(f"{sources.dataset if _is_built_in(sources.dataset) else 'dataset'}{_LABELS}")
+
+
+def only_table(sources: Sources) -> Path | None:
+    """The file that stands for a dataset that is no folder."""
+    named = (each for each in (sources.dataset, sources.items) if isinstance(each, str | Path))
+    return next((Path(each) for each in named if Path(each).is_file()), None)
+
+
+def finds_labels(sources: Sources) -> bool:
+    """Whether the files in `labels_folder` are read unasked."""
+    return not sources.human and (_own_folder(sources) or _table_folder(sources)) is not None
+
+
+def _own_folder(sources: Sources) -> Path | None:
+    named = sources.dataset
+    is_own = isinstance(named, str | Path) and Path(named).is_dir() and not _is_built_in(named)
+    return Path(str(named)) if is_own else None
+
+
+def _table_folder(sources: Sources) -> Path | None:
+    """`traces.csv.labels`. A folder's table of items has none, as its labels are the folder's."""
+    table = only_table(sources)
+    if table is None or _own_folder(sources) or _title(table).lower() in ("items", "meta"):
+        return None
+    return table.with_name(f"{table.name}{_LABELS}")
+
+
+def _labels_beside(sources: Sources) -> list[tuple[Role, Table]]:
+    folder = _table_folder(sources)
+    found = _tables_in(folder) if folder and folder.is_dir() else []
+    return [(role, path) for role, path in found if role == "human"]
+
+
+def _is_built_in(dataset: object) -> bool:
+    """A folder of the same name wins, if it has tables."""
+    if not (isinstance(dataset, str) and dataset in built_in_datasets()):
+        return False
+    return not (Path(dataset).is_dir() and _tables_in(Path(dataset)))
+
+
 def _base(dataset: Table) -> Location:
     if not isinstance(dataset, str | Path) or dataset == STANDARD_INPUT:
         return Location(_title(dataset), [("dataset", dataset)])
     path = Path(dataset)
-    tables = _tables_in(path) if path.is_dir() else []
-    if not tables and isinstance(dataset, str) and dataset in built_in_datasets():
-        return _built_in(dataset)
+    if _is_built_in(dataset):
+        return _built_in(str(dataset))
     if path.is_dir():
-        return Location(path.resolve().name or "dataset", tables, path, load_card(path))
+        return Location(path.resolve().name or "dataset", _tables_in(path), path, load_card(path))
     if not path.suffix and not path.exists():
         names = built_in_datasets()
         hint = did_you_mean(str(dataset), names) or f" Built in: {', '.join(names)}."

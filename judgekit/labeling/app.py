@@ -1,23 +1,28 @@
 """The labelling page's server. Its routes serve that page alone, and may change in any release."""
 
 import logging
+import os
 import re
 import secrets
+import socket
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 import waitress
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, g, request
 from pydantic import Field, ValidationError
 from werkzeug.exceptions import HTTPException
 
-from judgekit.jobs.labels.session import ConfirmationError, LabellingSession, Rater, View
+from judgekit.jobs.labels.raters import Browsers, ConfirmationError, Rater, View
+from judgekit.jobs.labels.session import LabellingSession
+from judgekit.jobs.labels.tagging import rename_tag
 from judgekit.labeling.keys import describe_rubric
 from judgekit.labeling.markup import describe_text
-from judgekit.schema.base import Settings
+from judgekit.schema.base import Settings, updated
 from judgekit.schema.errors import InputError, JudgekitError, invalid_fields
 from judgekit.schema.rubric import Example
+from judgekit.store.page_address import keep_address, last_address
 
 MOST_BYTES = 64_000
 # Any port, so that the page also works through an SSH tunnel.
@@ -34,56 +39,102 @@ _HEADERS = {
 
 
 class _Asked(Settings):
-    rater: str
-    view: View
+    browser: str = Field(default="", max_length=100)
+    rater: str = ""
+    view: View = "label"
     at: int | None = None
+    key: str | None = None
     criterion: str = ""
     label: str = ""
+    stay: bool | None = None
+    note: str | None = Field(default=None, max_length=5000)
+    tags: list[str] | None = Field(default=None, max_length=50)
+    tag: str = ""
+    to: str = ""
     confirmed: bool = False
-    note: str = Field(default="", max_length=5000)
 
 
-def create_app(session: LabellingSession, token: str, rater: str | None = None) -> Flask:
-    """Every route lies under `/<token>/`. `rater` spares the first visitor typing a name."""
-    app = Flask(__name__, static_url_path=f"/{token}")
+def create_app(
+    session: LabellingSession, token: str, rater: str | None = None, team_token: str | None = None
+) -> Flask:
+    """Every route lies under a token. `rater` spares the lead typing a name."""
+    app = Flask(__name__, static_url_path="/<token>")
     app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
-    app.before_request(lambda: _admit(token))
+    app.url_value_preprocessor(lambda _, values: values and values.pop("token"))
+    app.before_request(lambda: _admit(token, team_token))
     app.after_request(_seal)
     app.register_error_handler(HTTPException, lambda e: ({"error": e.description}, e.code))
     app.register_error_handler(JudgekitError, lambda error: ({"error": str(error)}, 400))
     app.register_error_handler(ConfirmationError, lambda error: ({"confirm": str(error)}, 200))
+    browsers = Browsers(rater)
+    first, *others = session.rubric.criteria
+    has_rubric = not session.books[0].dataset.rubric_inferred
     rubric = describe_rubric(session.rubric) | {
-        "rater": rater and Rater(rater).name,
         "examples": [_example(session, each) for each in session.rubric.examples],
+        "loop": session.team.in_order,
+        "explain_failures": first.kind == "binary" and not (others or has_rubric),
     }
 
-    @app.get(f"/{token}/")
+    @app.get("/<token>/")
     def page() -> Response:
         return app.send_static_file("index.html")
 
-    @app.post(f"/{token}/rubric")
+    @app.post("/<token>/rubric")
     def describe() -> dict[str, Any]:
-        return rubric
+        name = browsers.name_for(_read().browser) if g.is_lead else None
+        return rubric | {"lead": g.is_lead, "rater": name}
 
-    @app.post(f"/{token}/<any(card, label, note, undo):action>")
+    @app.post("/<token>/<any(card, label, note, skip, undo, rename, status, leave):action>")
     def act(action: str) -> dict[str, Any]:
-        try:
-            asked = _Asked.model_validate_json(request.get_data())
-        except ValidationError as error:
-            raise invalid_fields("The request", error) from error
-        rater, at = Rater(session.known_as(asked.rater), asked.view), asked.at
-        undone = ""
-        if action == "label":
-            at = session.label(rater, at, asked.criterion, asked.label, asked.note, asked.confirmed)
-        elif action == "note":
-            session.note(rater, at, asked.note)
-        elif action == "undo":
-            at, undone = session.undo(rater)
+        asked = _read()
+        if asked.view == "adjudicate" and not g.is_lead:
+            abort(403, "Adjudicate opens only at the lead's address.")
+        session.refresh()
+        rater = Rater(session.known_as(asked.rater), asked.view, g.is_lead)
+        browsers.admit(asked.browser, rater.name, asked.confirmed)
+        if action == "leave":
+            session.team.leave(rater.key)
+            return {}
+        session.team.hear(rater.key)
+        at = session.place_for(rater, _apply(session, rater, action, asked))
+        progress = asdict(session.progress(rater, at))
+        if action == "status":
+            return progress
         view = session.item_view(rater, at)
-        texts = [describe_text(text, session.items.media) for text in view.texts]
-        return asdict(view) | {"texts": texts, "undone_note": undone}
+        media = {} if at is None else session.queue[at].book.items.media
+        return asdict(view) | progress | {"texts": [describe_text(t, media) for t in view.texts]}
 
     return app
+
+
+def _read() -> _Asked:
+    try:
+        return _Asked.model_validate_json(request.get_data() or "{}")
+    except ValidationError as error:
+        raise invalid_fields("The request", error) from error
+
+
+def _apply(session: LabellingSession, rater: Rater, action: str, asked: _Asked) -> int | None:
+    """Do what was asked. Returns the place to show then; `None` for the rater's next."""
+    if action == "undo":
+        return session.undo(rater)
+    if action == "rename":
+        rename_tag(session.books, rater, asked.tag, asked.to, asked.confirmed)
+    if action not in ("label", "note", "skip"):
+        return asked.at
+    at, remarks = session.seen(rater, asked.at, asked.key), session.remarks(asked.note, asked.tags)
+    if action == "label":
+        return session.label(
+            rater,
+            at,
+            asked.criterion,
+            asked.label,
+            remarks,
+            confirmed=asked.confirmed,
+            stay=asked.stay,
+        )
+    session.queue[at].annotate(rater, remarks)
+    return session.skip(rater, at) if action == "skip" else at
 
 
 def _example(session: LabellingSession, example: Example) -> dict[str, Any]:
@@ -95,16 +146,17 @@ def _example(session: LabellingSession, example: Example) -> dict[str, Any]:
     }
 
 
-def _admit(token: str) -> None:
+def _admit(lead: str, team: str | None) -> None:
     """The host check stops DNS rebinding, the origin other sites, and the token other users."""
     host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
-    offered = request.path.removeprefix("/").partition("/")[0]
+    offered = request.path.removeprefix("/").partition("/")[0].encode()
+    g.is_lead = secrets.compare_digest(offered, lead.encode())
     if not (
         _LOOPBACK.fullmatch(host)
         and (origin == f"http://{host}" or (origin is None and request.method != "POST"))
-        and secrets.compare_digest(offered.encode(), token.encode())
+        and (g.is_lead or (team and secrets.compare_digest(offered, team.encode())))
     ):
-        abort(403, "Open the address that `judgekit labels serve` printed. It is new each time.")
+        abort(403, "Open the address that `judgekit labels serve` printed.")
 
 
 def _seal(response: Response) -> Response:
@@ -113,23 +165,36 @@ def _seal(response: Response) -> Response:
 
 
 def serve_page(
-    session: LabellingSession, rater: str | None, port: int, ready: Callable[[str], None]
+    session: LabellingSession, rater: str | None, port: int, ready: Callable[[str, str], None]
 ) -> None:
-    """Serve until interrupted. `ready` gets the address, which holds this server's token."""
-    token = secrets.token_urlsafe(24)
-    app = create_app(session, token, rater)
+    """Serve until interrupted. `ready` gets the lead's address and the team's."""
+    address = last_address(session.folder)
+    listener = _listen(port, address.port)
+    address = updated(address, port=listener.getsockname()[1])
+    app = create_app(session, address.lead, rater, address.team)
     # One thread, since the session takes one request at a time; waiting in line is then no news.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    server = waitress.create_server(
+        app, sockets=[listener], threads=1, max_request_body_size=MOST_BYTES
+    )
     try:
-        server = waitress.create_server(
-            app, host="127.0.0.1", port=port, threads=1, max_request_body_size=MOST_BYTES
-        )
-    except OSError as error:
-        raise InputError(
-            f"--port {port}: cannot listen there ({error.strerror}). Leave it out for a free one."
-        ) from error
-    try:
-        ready(f"http://127.0.0.1:{server.effective_port}/{token}/")
+        keep_address(session.folder, address)
+        root = f"http://127.0.0.1:{address.port}"
+        ready(f"{root}/{address.lead}/", f"{root}/{address.team}/")
         server.run()
     finally:
         server.close()
+        session.close()
+
+
+def _listen(asked: int, last: int) -> socket.socket:
+    """On the port asked for; else on the last one if it is free, or any."""
+    try:
+        return socket.create_server(("127.0.0.1", asked or last))
+    except OSError as error:
+        if last and not asked:
+            return _listen(0, 0)
+        raise InputError(
+            f"--port {asked}: cannot listen there ({os.strerror(error.errno or 0)}). "
+            "Leave it out for a free one."
+        ) from error

@@ -5,7 +5,8 @@ items   one row an item, on a RangeIndex: `id` (unique), any of `TEXT_COLUMNS`, 
         floats, `hard_case` is boolean, the rest is text. What is absent is NA.
 
 labels  one row a rating: `id`, `rater`, `criterion`, `label`. The label is on the criterion's
-        scale, or is `INSUFFICIENT`, or is one of `SET_ASIDE`.
+        scale, or is `INSUFFICIENT`, or is one of `SET_ASIDE`. Where some rating has them, also
+        `note` and `tags` (see `schema/tags.py`), NA for the others.
 
 calls   one row a judge call and criterion. Always `CALL_COLUMNS`:
             order    "ab" or "ba" as shown; "" for single items and where it was not recorded
@@ -53,6 +54,8 @@ NAME_COLUMNS = (*SYSTEM_COLUMNS, LOGGED_MODEL)
 """Those whose values blinding hides in an item's texts."""
 SPECIAL_COLUMNS = ("group", "split", "risk", "hard_case", "cost", "latency", LOGGED_MODEL)
 LABEL_COLUMNS = ("id", "rater", "criterion", "label")
+NOTE_COLUMNS = ("note", "notes", "comment", "comments", "tag", "tags")
+"""What a rater writes beside a label. They follow from the label, and so make no slice."""
 CALL_COLUMNS = ("id", "judge", "criterion", "order", "repeat", "status", "label")
 PROBABILITY_PREFIX = "p:"
 

@@ -26,6 +26,7 @@ _OWN_FILES = (
     f"/runs/{'[0-9]' * 8}-{'[0-9]' * 6}-{_HEX * 6}/",
     f"/locks/{_HEX * 16}.lock",
     f"/samples/sample-{_HEX * 8}.json",
+    f"/pages/{_HEX * 16}.json",
     "/ledger.json",
     "/dev-items.json",
 )

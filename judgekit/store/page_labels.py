@@ -1,14 +1,15 @@
-"""The labels made on the page: `human-<rater>.jsonl`, one line for each item and criterion.
+"""The labels made on the page: `human-<rater>.jsonl`, a line for each item and criterion.
 
-A change replaces the file in one step, so that no crash tears a line. A line keeps the labels that
-it replaced under `replaces`, for an undo.
+A change adds a line, which replaces any earlier one of that item and criterion, so saving takes
+the same time however long the file is. A line keeps the labels that it replaced under `replaces`,
+for an undo. One with a blank label holds a note, or takes a label back.
 """
 
 import json
 import os
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,10 @@ from judgekit.schema.tables import LABEL_COLUMNS
 from judgekit.store.files import locked, write_text, writing_to
 
 Row = dict[str, Any]
+RowKey = tuple[str, str, str]
+"""The item, the rater's key and the criterion."""
 _FIELDS = (*LABEL_COLUMNS, "note", "time")
+_CONTENT = ("label", "note", "tags", "replaces")
 
 
 def label_file(folder: Path, rater: str) -> Path:
@@ -39,19 +43,86 @@ def page_files(folder: Path) -> list[Path]:
     return sorted(filter(is_page_file, folder.glob("*.jsonl")))
 
 
+class LabelLog:
+    """One rater's file. Other servers may write it too."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.rows: dict[RowKey, Row] = {}
+        self.readings = 0
+        """How often the file was found changed by somebody else."""
+        self._stamp: tuple[int, ...] = ()
+        self._ends_whole = True
+
+    def refresh(self) -> None:
+        if (stamp := _stamp(self.path)) != self._stamp:
+            content = self.path.read_bytes() if stamp else b""
+            self.rows = {row_key(row): row for row in _lines(self.path, content)}
+            self._stamp, self._ends_whole = stamp, content[-1:] in (b"", b"\n")
+            self.readings += 1
+
+    def add(self, rows: Sequence[Row]) -> None:
+        """They are on disk when this returns."""
+        with locked(self.path):
+            self.refresh()
+            added = {row_key(row): row for row in rows}
+            if self._stamp and self._ends_whole:
+                with writing_to(self.path), self.path.open("ab") as file:
+                    file.write(_text(rows).encode())
+                    file.flush()
+                    os.fsync(file.fileno())
+            else:
+                _write(self.path, list((self.rows | added).values()))
+            self.rows |= added
+            self._stamp, self._ends_whole = _stamp(self.path), True
+
+    def compact(self) -> None:
+        """Drop the lines that no longer say anything. A file that has none is left as it is."""
+        with locked(self.path):
+            self.refresh()
+            kept = [row for row in self.rows.values() if any(map(row.get, _CONTENT))]
+            if self._stamp and (not self._ends_whole or len(kept) < _count_lines(self.path)):
+                _write(self.path, kept)
+
+
+def row_key(row: Row) -> RowKey:
+    return row["id"], rater_key(row["rater"]), row["criterion"]
+
+
 def read_rows(path: Path) -> list[Row]:
-    """A page file's labels, oldest first. A last line that was cut short is no label."""
-    lines = path.read_bytes().split(b"\n") if path.exists() else []
-    rows = []
+    """The lines of a page file that stand."""
+    log = LabelLog(path)
+    log.refresh()
+    return list(log.rows.values())
+
+
+def _lines(path: Path, content: bytes) -> Iterator[Row]:
+    """A last line that was cut short is no label."""
+    lines = content.split(b"\n")
     for number, line in enumerate(lines, start=1):
         if row := _parse(line):
-            rows.append(row)
+            yield row
         elif line.strip() and not (number == len(lines) and _is_torn(line)):
             raise InputError(
                 f"{path}, line {number}: not a label as the page writes it. "
                 "Fix the line, or choose another rater name or --out."
             )
-    return rows
+
+
+def _count_lines(path: Path) -> int:
+    return path.read_bytes().count(b"\n")
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        return ()
+    return found.st_ino, found.st_size, found.st_mtime_ns
+
+
+def _text(rows: Sequence[Row]) -> str:
+    return "".join(json.dumps(row) + "\n" for row in rows)
 
 
 def repair_torn_lines(folder: Path) -> list[Path]:
@@ -61,23 +132,15 @@ def repair_torn_lines(folder: Path) -> list[Path]:
         whole, _, last = path.read_bytes().rpartition(b"\n")
         if _is_torn(last) and (not whole or is_page_file(path)):
             kept.append(path.with_name(f".{path.name}.torn"))
-            with changing(path), kept[-1].open("ab") as file:
+            with writing_to(kept[-1]), kept[-1].open("ab") as file:
                 file.write(last + b"\n")
+            LabelLog(path).compact()
     return kept
-
-
-@contextmanager
-def changing(path: Path) -> Iterator[list[Row]]:
-    """Yields the rows to change in place. They are on disk when the block has ended."""
-    with locked(path):
-        rows = read_rows(path)
-        yield rows
-        _write(path, rows)
 
 
 def _write(path: Path, rows: Sequence[Row]) -> None:
     if rows:
-        write_text(path, "".join(json.dumps(row) + "\n" for row in rows))
+        write_text(path, _text(rows))
     else:
         with writing_to(path):
             path.unlink(missing_ok=True)
@@ -94,7 +157,9 @@ def _parse(line: bytes) -> Row | None:
     with suppress(ValueError, RecursionError):
         row = json.loads(line)
         if isinstance(row, dict) and all(isinstance(row.get(field), str) for field in _FIELDS):
-            return row
+            tags = row.get("tags", [])
+            if isinstance(tags, list) and all(isinstance(tag, str) for tag in tags):
+                return row
     return None
 
 

@@ -13,6 +13,7 @@ from judgekit.schema.tables import LABEL_COLUMNS, fields_in_order, label_in_orde
 from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.store.sheet_keys import KEY_COLUMN, RowKey, bare_header, label_headers
 
+_OF_A_RATING = ("rater", "note", "tags")
 _PAIR = Criterion(scale="pairwise")
 _MASKED = re.compile(r"\[[^\[\]]+_\d+\]")
 
@@ -44,7 +45,7 @@ def read_sheet(frame: pd.DataFrame) -> tuple[pd.DataFrame, str]:
                 raise InputError(f'the sheet has lost its "{header}" column. Restore that header.')
             if text := cells[bare_header(header)].strip():
                 label = _own_side(text, key.order, row) if key.order else text
-                rating = {"id": key.id} | {n: cells.get(n, "").strip() for n in ("rater", "note")}
+                rating = {"id": key.id} | {n: cells.get(n, "").strip() for n in _OF_A_RATING}
                 rows.append(rating | {"criterion": criterion, "label": label} | _about(key, cells))
                 index.append(row)
     if len(samples) != 1:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from judgekit.schema.label_words import plain_word, read_label
 from judgekit.schema.rater_view import rater_key
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
+from judgekit.schema.tags import join_tags, split_tags
 
 BLANK = ""
 NO_VALUE = ("", "nan", "null", "none", "nil", "undefined", "<na>", "#n/a", "-", "\u2013", "\u2014")
@@ -62,6 +64,12 @@ def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[Find
         )
 
 
+def standing_labels(log: SourceTable) -> SourceTable:
+    """The labels of a file of the labelling page, where a later line replaces an earlier one."""
+    frame = log.frame.drop_duplicates(["id", "rater", "criterion"], keep="last")
+    return replace(log, frame=frame[frame["label"] != BLANK])
+
+
 def _ratings(part: SourceTable, rater: str, rubric: Rubric) -> pd.DataFrame:
     label = read_labels(part, rubric)
     if (off := np.asarray(label.isna())).any():
@@ -76,7 +84,11 @@ def _ratings(part: SourceTable, rater: str, rubric: Rubric) -> pd.DataFrame:
     )
     for name in ("reasoning", "note"):  # the first is what a wide table calls a rater's note
         if name in part.frame and (is_noted := part.frame[name] != "").any():
-            frame["note"] = part.frame[name].where(is_noted)
+            frame["note"] = part.frame[name].where(is_noted, frame.get("note"))
+    if "tags" in part.frame:
+        tags = recode(part.frame["tags"], lambda cell: join_tags(split_tags(cell)) or None)
+        if len(tags.categories):
+            frame["tags"] = pd.Series(tags, frame.index).astype("str")
     # In the labelling page's log a blank takes a label back. Elsewhere it is no rating.
     return frame if "time" in part.frame else frame[np.asarray(label != BLANK)]
 

@@ -36,6 +36,7 @@ from judgekit.schema.tables import STATUSES, TEXT_COLUMNS, plain_header
 from judgekit.schema.text_digest import TEXT_DIGEST
 
 _RATING_COLUMNS = ("label", "rater", "criterion", "note", "time", "shown", TEXT_DIGEST)
+_REMARKS = (("note", ("note", "notes")), ("tags", ("tags",)))
 _OF_ITEMS_TOO = ("cost", "latency", "latency_ms")
 
 
@@ -139,12 +140,13 @@ def _split_long(table: SourceTable, role: Role) -> SourceTables:
         or (has_calls and (name in OF_A_CALL or columns.PROBABILITY.fullmatch(name)))
     ]
     rows = frame[["id", *own]]
+    rated = rows.assign(**{ours: frame[theirs] for ours, theirs in _remarks(frame).items()})
     has_labels = "label" in frame and (not has_calls or not by_judge.all())
     keys = [name for name in ("rater", "judge", "criterion", "order", "repeat") if name in frame]
     items = _items(table, own, may_repeat=role != "dataset" or bool(keys))
     return SourceTables(
         items=items,
-        labels=replace(table, frame=rows[~by_judge.to_numpy()]) if has_labels else None,
+        labels=replace(table, frame=rated[~by_judge.to_numpy()]) if has_labels else None,
         verdicts=replace(table, frame=rows[by_judge.to_numpy()]) if has_calls else None,
     )
 
@@ -198,12 +200,29 @@ def _split_wide(table: SourceTable, role: Role, context: ReadContext) -> SourceT
         keys = ["rater"] if one == "human" else _call_columns(frame, role, len(group))
         shared = [key for key in keys if key in frame and key not in taken]
         common = [key for key in ("id", "criterion", TEXT_DIGEST) if key in frame]
+        if one == "human":
+            remarks = _remarks(frame)
+            group = [replace(rater, columns=_with_remarks(rater, remarks)) for rater in group]
         parts[one] = replace(table, frame=lengthen(frame, group, [*common, *shared]))
         taken += shared
     keys = [name for name in ("rater", "criterion", "order", "repeat") if name in frame]
     may_repeat = role != "dataset" or bool(raters and keys)
     items = _items(table, [*taken, *(["criterion", TEXT_DIGEST] if raters else [])], may_repeat)
     return SourceTables(items, parts.get("human"), parts.get("judge"))
+
+
+def _remarks(frame: pd.DataFrame) -> dict[str, str]:
+    """The headers of the raters' `note` and `tags`. The items keep them too, for `--by`."""
+    found = {name: [header for header in known if header in frame] for name, known in _REMARKS}
+    return {name: headers[0] for name, headers in found.items() if headers}
+
+
+def _with_remarks(rater: RaterColumns, remarks: dict[str, str]) -> dict[str, str]:
+    """A column of the rater's own, such as `human_2_note`, wins over the one that all share."""
+    has_note = "reasoning" in rater.columns
+    return {
+        name: h for name, h in remarks.items() if name != "note" or not has_note
+    } | rater.columns
 
 
 def _call_columns(frame: pd.DataFrame, role: Role, judges: int) -> list[str]:
@@ -225,6 +244,7 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
         header
         for header in frame.columns
         if not columns.is_known(header)
+        and header not in ("note", "tags")
         and not header.startswith("unnamed:")
         and side_of(header) in (side, None)
         and holds_labels(frame[header])

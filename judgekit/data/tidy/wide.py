@@ -20,7 +20,7 @@ _FIELDS = {
     **dict.fromkeys(("reasoning", "reason", "explanation", "rationale", "critique"), "reasoning"),
     **dict.fromkeys(("note", "notes", "comment", "comments", "feedback"), "reasoning"),
     **dict.fromkeys(("id", "name", "model"), "name"),
-    **{name: name for name in ("raw", "status", "cost", "latency", "confidence")},
+    **{name: name for name in ("raw", "status", "cost", "latency", "confidence", "tags")},
 }
 
 

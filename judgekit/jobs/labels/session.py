@@ -1,295 +1,277 @@
-"""What stands behind the labelling page: whose turn it is for which item, and their labels.
+"""What stands behind the labelling page: whose turn it is for which item, and how far they are.
 
-The page knows an item only by its place in the queue, and a pair's sides only as shown.
+The page knows an item only by its place in the queue, and by a key that says nothing of it.
 """
 
-import unicodedata
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from judgekit.jobs.labels.rater_view import BlindItems
-from judgekit.schema.base import digest, now
+from judgekit.jobs.labels.label_book import LabelBook, author_of
+from judgekit.jobs.labels.raters import Rater
+from judgekit.jobs.labels.served_item import Question, ServedItem, can_undo
+from judgekit.jobs.labels.tagging import Tag, list_tags, spelt_as_known
+from judgekit.jobs.labels.team import Team
 from judgekit.schema.errors import InputError
-from judgekit.schema.rater_view import Order, Text, choices_of, rater_key
-from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import ADJUDICATOR, label_in_order
-from judgekit.schema.text_digest import TEXT_DIGEST
-from judgekit.store.page_labels import Row, changing, label_file, page_files, read_rows
+from judgekit.schema.rater_view import Text, rater_key
+from judgekit.schema.tables import ADJUDICATOR
+from judgekit.store.page_labels import Row
 
-View = Literal["label", "adjudicate"]
-Ratings = Mapping[tuple[str, str], Mapping[str, Row]]
-"""By item and criterion, then by rater."""
+State = Literal["labelling", "waiting", "finished"]
 
 
 @dataclass(frozen=True)
-class Rater:
-    """Who is at the page, and in which view."""
+class Outcome:
+    """How a loop ended."""
 
-    name: str
-    view: View = "label"
-
-    def __post_init__(self) -> None:
-        if not (0 < len(self.name) <= 40 and self.name[0].isalnum() and _is_a_name(self.name)):
-            raise InputError(
-                "A rater's name has 1 to 40 letters, digits, spaces, dots, dashes or apostrophes, "
-                "and starts with a letter or a digit."
-            )
-        if self.name.casefold() == ADJUDICATOR:
-            raise InputError(f'"{ADJUDICATOR}" is the name of final labels. Choose another.')
-
-    @property
-    def signs_as(self) -> str:
-        return self.name if self.view == "label" else ADJUDICATOR
-
-    @property
-    def key(self) -> str:
-        return rater_key(self.signs_as)
+    decision: str
+    headline: str
+    lines: Sequence[str] = ()
+    certificate: str | None = None
+    report: str | None = None
 
 
-@dataclass(frozen=True)
-class Vote:
-    rater: str
-    label: str
-    note: str
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    state: State
+    message: str = ""
+    outcome: Outcome | None = None
+    done: int
+    total: int | None
+    """What the rater has done and could still do. A loop has no such number."""
+    team_done: int
+    left: int | None = None
+    """About how many labels a loop still needs."""
+    tags: Sequence[Tag]
 
 
-class ConfirmationError(InputError):
-    """The request would replace a ruling, and must be made again as confirmed."""
-
-
-@dataclass(frozen=True)
-class Question:
-    criterion: str
-    label: str | None
-    votes: tuple[Vote, ...]
-    """The raters' labels, which only an adjudicator sees."""
-    ruled_by: str | None = None
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ItemView:
-    """All that the page shows at one time. `at` is `None` when nothing is left."""
+    """What the page shows beside the progress. `at` is `None` when there is no item to show."""
 
     at: int | None
     before: int | None
     after: int | None
-    done: int
-    total: int
     can_undo: bool
     file: str
     rater: str
     """As it is spelt in the labels."""
     key: str = ""
-    """Tells the item from others, and says nothing of it."""
     texts: Sequence[Text] = ()
     questions: Sequence[Question] = ()
     active: str | None = None
     note: str = ""
-
-
-@dataclass(frozen=True)
-class _Work:
-    """One rater's places in the queue, each with the criteria to answer there."""
-
-    asked: dict[int, list[str]]
-    left: dict[int, list[str]]
-    ratings: Ratings
-
-    def next_after(self, at: int) -> int | None:
-        return next((place for place in self.left if place > at), next(iter(self.left), None))
+    item_tags: Sequence[str] = ()
+    again: bool = False
+    """The rater skipped it before."""
 
 
 @dataclass
 class LabellingSession:
-    """Takes one request at a time. Each reads the files anew, so that servers can share them."""
+    """Shares a fixed queue among raters. Takes one request at a time."""
 
-    rubric: Rubric
-    queue: Sequence[str]
-    items: BlindItems
-    elsewhere: Sequence[Row]
-    """The labels in files that the page does not write."""
-    folder: Path
-    seed: int = 0
-    sample: str | None = None
+    books: Sequence[LabelBook]
+    """The dataset; or two releases, under one rubric."""
+    team: Team = field(default_factory=Team)
+
+    def __post_init__(self) -> None:
+        self.rubric, self.items = self.books[0].dataset.rubric, self.books[0].items
+        self.folder = self.books[0].folder
+        self.queue: list[ServedItem] = []
+        self._places: dict[tuple[LabelBook, str], int] = {}
+        self._labelled: set[int] = set()
+        self._disputed: set[int] = set()
+
+    def extend(self, items: Iterable[ServedItem]) -> None:
+        for item in items:
+            if (item.book, item.id) not in self._places:
+                self._places[item.book, item.id] = len(self.queue)
+                self.queue.append(item)
+                self._recount(len(self.queue) - 1)
+
+    def restore_history(self) -> None:
+        """Let raters go back through what they did before this server started."""
+        rows = [(row, book) for book in self.books for row in book.page_rows()]
+        for row, book in sorted(rows, key=lambda pair: pair[0]["time"]):
+            place = self._places.get((book, row["id"]))
+            if place is not None and row["rater"] != ADJUDICATOR:
+                self.team.hands[rater_key(row["rater"])].show(place)
+
+    def refresh(self) -> None:
+        """Take in what other servers have saved."""
+        if [book for book in self.books if book.refresh()]:
+            for place in range(len(self.queue)):
+                self._recount(place)
+            self.restore_history()
+
+    def close(self) -> None:
+        for book in self.books:
+            book.close()
 
     def known_as(self, name: str) -> str:
         """A name that differs from an earlier one only in case is that one."""
-        names = (_author(row) for row in (*self.elsewhere, *self._on_page()))
-        return next((known for known in names if rater_key(known) == rater_key(name)), name)
+        key = rater_key(name)
+        return next((book.names[key] for book in self.books if key in book.names), name)
 
-    def item_view(self, rater: Rater, at: int | None = None) -> ItemView:
-        """The item at a place; by default the first that lacks a label."""
-        work = self._work(rater)
-        at = at if at in work.asked else work.next_after(-1)
-        places = list(work.asked)
-        index = len(places) if at is None else places.index(at)
-        progress = (
-            places[index - 1] if index else None,
-            places[index + 1] if index + 1 < len(places) else None,
-            len(work.asked) - len(work.left),
-            len(work.asked),
-            bool(self._undoable(rater, read_rows(self._file(rater)))),
-            str(self._file(rater)),
-            rater.name,
+    def place_for(self, rater: Rater, at: int | None = None) -> int | None:
+        """The place asked for, if the rater may see it. Else their next, which is kept for them."""
+        if rater.view == "adjudicate":
+            return at if at in self._to_rule(rater) else self._next_to_rule(rater, -1)
+        if at is None or not self._may_see(rater, at):
+            at = self._deal(rater)
+        if at is not None:
+            self.team.take(rater.key, at)
+        return at
+
+    def progress(self, rater: Rater, at: int | None) -> Progress:
+        if rater.view == "adjudicate":
+            places = self._to_rule(rater)
+            left = sum(bool(self.queue[place].left(rater)) for place in places)
+            done = len(places) - left
+        else:
+            hand, left = self.team.hands[rater.key], len(self.team.open_to(rater.key))
+            done = len(hand.finished & hand.positions.keys())
+        state: State = "labelling" if at is not None else "waiting" if left else "finished"
+        held = "Other raters have the last items. If they leave one, it appears here."
+        return Progress(
+            state=state,
+            message=held if state == "waiting" else "",
+            done=done,
+            total=done + left,
+            team_done=len(self._labelled),
+            tags=list_tags(self.books, rater),
+        )
+
+    def item_view(self, rater: Rater, at: int | None) -> ItemView:
+        before, after = self._beside(rater, at)
+        # The same for every item, or it would tell two releases apart.
+        file = " and ".join(str(book.log(rater.signs_as).path) for book in self.books)
+        view = ItemView(
+            at=at,
+            before=before,
+            after=after,
+            can_undo=any(self._undoable(rater)),
+            file=file,
+            rater=rater.name,
         )
         if at is None:
-            return ItemView(None, *progress)
-        id_ = self.queue[at]
-        texts = self.items.show(id_, self._order(rater, id_))
-        ratings = {name: work.ratings.get((id_, name), {}) for name in work.asked[at]}
-        notes = (by[rater.key]["note"] for by in ratings.values() if rater.key in by)
-        return ItemView(
-            at,
-            *progress,
-            key=digest([self.seed, id_, self.items.text_digest(id_)])[:16],
-            texts=[each for each in texts if each.text or each.field not in self.rubric.optional],
-            questions=[self._question(rater, id_, name, by) for name, by in ratings.items()],
-            active=work.left.get(at, work.asked[at])[0],
-            note=next(notes, ""),
+            return view
+        item = self.queue[at]
+        remarks, left = item.remarks(rater), item.left(rater)
+        return replace(
+            view,
+            key=item.key,
+            texts=item.texts(rater),
+            questions=item.questions(rater),
+            active=(left or item.asked(rater))[0],
+            note=remarks["note"],
+            item_tags=remarks["tags"],
+            again=bool(left) and at in self.team.hands[rater.key].skipped,
         )
+
+    def seen(self, rater: Rater, at: int | None, key: str | None) -> int:
+        """The place of the item that was on the rater's screen. Nothing is saved for another."""
+        if at is None or not 0 <= at < len(self.queue) or key not in (None, self.queue[at].key):
+            raise InputError("That item has moved or changed since it was shown. Reload the page.")
+        if rater.view == "label" and self.queue[at].asked(rater):
+            self.team.hands[rater.key].show(at)
+        return at
+
+    def remarks(self, note: str | None, tags: Sequence[str] | None) -> Row:
+        """Those of the two that were given."""
+        given: Row = {} if note is None else {"note": note}
+        return given if tags is None else given | {"tags": spelt_as_known(self.books, tags)}
 
     def label(
         self,
         rater: Rater,
-        at: int | None,
+        at: int,
         criterion: str,
         label: str,
-        note: str,
+        remarks: Row,
+        *,
         confirmed: bool = False,
+        stay: bool | None = None,
     ) -> int | None:
-        """Save a label, given as shown; a blank withdraws a ruling. Returns the next place."""
-        work = self._work(rater)
-        if at is None or criterion not in work.asked.get(at, ()):
-            raise InputError("This item no longer asks for that label. Reload the page.")
-        words = {
-            choice.label: choice.word for choice in choices_of(self.rubric.criterion(criterion))
-        }
-        if label not in words and (label or rater.view != "adjudicate"):
-            raise InputError(f'"{label}" is not a label of "{criterion}". Reload the page.')
-        id_ = self.queue[at]
-        order = self._order(rater, id_)
-        ruling = work.ratings.get((id_, criterion), {}).get(ADJUDICATOR)
-        if ruling and rater.view == "adjudicate" and not confirmed:
-            author, ruled = ruling.get("by", "Someone"), label_in_order(ruling["label"], order)
-            if (author, ruled) != (rater.name, label):
-                change = f'Replace that with "{words[label]}"' if label else "Withdraw that"
-                raise ConfirmationError(f'{author} ruled "{words.get(ruled, ruled)}". {change}?')
-        row: Row = {
-            "id": id_,
-            "rater": rater.signs_as,
-            "criterion": criterion,
-            "label": label_in_order(label, order),
-            "note": note,
-            "time": now().isoformat(),
-            TEXT_DIGEST: self.items.text_digest(id_),
-        }
-        row |= {"shown": order} if order else {}
-        row |= {"sample": self.sample} if self.sample else {}
-        row |= {"by": rater.name} if rater.view == "adjudicate" else {}
-        with changing(self._file(rater)) as rows:
-            for old in (old for old in rows if _key(old) == _key(row)):
-                row["replaces"] = [*old.pop("replaces", ()), old]  # for an undo after a restart
-            rows[:] = [old for old in rows if _key(old) != _key(row)] + [row]
-            _set_note(rows, id_, rater, note)
-        work = self._work(rater)
-        return at if at in work.left else work.next_after(at)
+        """Save a label, given as shown. Returns the place to show; `None` for the rater's next."""
+        item = self.queue[at]
+        if stay is None:  # somebody who retypes a finished item's labels would run into the next
+            stay = not item.left(rater)
+        item.label(rater, criterion, label, remarks, confirmed)
+        self._recount(at)
+        if stay or item.left(rater):
+            return at
+        return self._next_to_rule(rater, at) if rater.view == "adjudicate" else None
 
-    def note(self, rater: Rater, at: int | None, note: str) -> None:
-        """Change the note on an item that has a label."""
-        if at is not None and at in self._work(rater).asked:
-            with changing(self._file(rater)) as rows:
-                _set_note(rows, self.queue[at], rater, note)
-
-    def undo(self, rater: Rater) -> tuple[int | None, str]:
-        """Take back the latest label, restoring any that it replaced. Gives its place and note."""
-        with changing(self._file(rater)) as rows:
-            if not (own := self._undoable(rater, rows)):
-                return None, ""
-            rows.remove(own[-1])
-            if replaced := own[-1].get("replaces"):
-                *earlier, latest = replaced
-                rows.append(latest | ({"replaces": earlier} if earlier else {}))
-                rows.sort(key=lambda row: row["time"])
-        return self.queue.index(own[-1]["id"]), own[-1]["note"]
-
-    def _file(self, rater: Rater) -> Path:
-        return label_file(self.folder, rater.signs_as)
-
-    def _undoable(self, rater: Rater, rows: Sequence[Row]) -> list[Row]:
-        served = set(self.queue)
-        own = (row for row in rows if rater_key(_author(row)) == rater_key(rater.name))
-        return [row for row in own if row["id"] in served]
-
-    def _on_page(self) -> list[Row]:
-        return [row for path in page_files(self.folder) for row in read_rows(path)]
-
-    def _order(self, rater: Rater, id_: str) -> Order:
-        if self.rubric.mode != "pairwise":
-            return ""
-        return "ba" if int(digest([self.seed, rater.signs_as, id_]), 16) % 2 else "ab"
-
-    def _work(self, rater: Rater) -> _Work:
-        ratings: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
-        for row in (*self.elsewhere, *self._on_page()):
-            if row["label"]:
-                ratings[row["id"], row["criterion"]][rater_key(row["rater"])] = row
-        fixed = set(map(_key, self.elsewhere))
-
-        asked, left = defaultdict(list), defaultdict(list)
-        for at, id_ in enumerate(self.queue):
-            for name in (criterion.name for criterion in self.rubric.criteria):
-                by = ratings.get((id_, name), {})
-                # A ruling decides the reference even once the raters agree, so it stays listed.
-                if rater.view == "adjudicate" and not (_disputed(by) or ADJUDICATOR in by):
-                    continue
-                if (id_, rater.key, name) not in fixed:
-                    asked[at].append(name)
-                    if rater.key not in by:
-                        left[at].append(name)
-        return _Work(dict(asked), dict(left), ratings)
-
-    def _question(self, rater: Rater, id_: str, criterion: str, by: Mapping[str, Row]) -> Question:
-        order = self._order(rater, id_)
-        votes = {
-            name: Vote(row["rater"], label_in_order(row["label"], order), _note_of(row, order))
-            for name, row in sorted(by.items())
-        }
-        own = votes.pop(rater.key, None)
+    def skip(self, rater: Rater, at: int) -> int | None:
+        """Move on. An item that lacks the rater's label goes to others, and comes back later."""
         if rater.view == "label":
-            return Question(criterion, own.label if own else None, ())
-        author = by[ADJUDICATOR].get("by") if own else None
-        return Question(criterion, own.label if own else None, tuple(votes.values()), author)
+            self.team.skip(rater.key, at)
+        after = self._beside(rater, at)[1]
+        # From a skipped item that came back, the way leads on and not through finished ones.
+        if rater.view == "label" and self.queue[at].left(rater):
+            return None
+        return after
+
+    def undo(self, rater: Rater) -> int | None:
+        """Take back the rater's latest label, restoring any that it replaced. Gives its place."""
+        latest = max(self._undoable(rater), key=lambda pair: pair[1]["time"], default=None)
+        if latest is None:
+            return None
+        at, row = latest
+        self.queue[at].take_back(rater, row)
+        self._recount(at)
+        return at
+
+    def _deal(self, rater: Rater) -> int | None:
+        place = self.team.next_for(rater.key)
+        return self.team.skipped_by(rater.key) if place is None else place
+
+    def _may_see(self, rater: Rater, at: int) -> bool:
+        is_theirs = at in self.team.hands[rater.key].positions or self.team.is_free(rater.key, at)
+        return is_theirs and bool(self.queue[at].asked(rater))
+
+    def _beside(self, rater: Rater, at: int | None) -> tuple[int | None, int | None]:
+        if rater.view == "label":
+            return self.team.hands[rater.key].beside(at)
+        places, here = self._to_rule(rater), len(self.queue) if at is None else at
+        earlier, later = (p for p in places if p < here), (p for p in places if p > here)
+        return max(earlier, default=None), min(later, default=None)
+
+    def _to_rule(self, rater: Rater) -> list[int]:
+        return [place for place in sorted(self._disputed) if self.queue[place].asked(rater)]
+
+    def _next_to_rule(self, rater: Rater, after: int) -> int | None:
+        left = [place for place in self._to_rule(rater) if self.queue[place].left(rater)]
+        return next((place for place in left if place > after), next(iter(left), None))
+
+    def _undoable(self, rater: Rater) -> Iterator[tuple[int, Row]]:
+        criteria = {criterion.name for criterion in self.rubric.criteria}
+        for book in self.books:
+            for row in reversed(book.log(rater.signs_as).rows.values()):
+                place = self._places.get((book, row["id"]))
+                is_own = rater_key(author_of(row)) == rater_key(rater.name)
+                is_asked = row["criterion"] in criteria
+                if place is not None and is_own and is_asked and can_undo(row):
+                    yield place, row
+
+    def _recount(self, place: int) -> None:
+        """Bring the tallies up to date with this item's labels."""
+        item, team = self.queue[place], self.team
+        ratings, times = item.ratings().values(), item.times_labelled()
+        team.lacking.pop(place, None)
+        if times < item.raters:
+            team.lacking[place] = item.raters - times
+        _mark(self._labelled, place, times > 0)
+        _mark(self._disputed, place, bool(item.to_adjudicate()))
+        for rater in {*team.hands, *(rater for by in ratings for rater in by)} - {ADJUDICATOR}:
+            given = [rater in by for by in ratings]
+            _mark(team.hands[rater].finished, place, all(given))
+            _mark(team.hands[rater].begun, place, any(given) and not all(given))
 
 
-def _is_a_name(name: str) -> bool:
-    """Letters of any script, with the marks and joiners that some of them need."""
-    allowed = " .'\u2019@-_\u200c\u200d"
-    return all(unicodedata.category(each)[0] in "LMN" or each in allowed for each in name)
-
-
-def _author(row: Row) -> str:
-    return str(row.get("by", row["rater"]))
-
-
-def _key(row: Row) -> tuple[str, str, str]:
-    return row["id"], rater_key(row["rater"]), row["criterion"]
-
-
-def _note_of(row: Row, order: Order) -> str:
-    """A note speaks of A and B as its writer saw them."""
-    note = row.get("note", "")
-    swapped = note and row.get("shown", order) != order
-    return f"{note} (written with A and B the other way round)" if swapped else note
-
-
-def _disputed(by: Mapping[str, Row]) -> bool:
-    return len({row["label"] for rater, row in by.items() if rater != ADJUDICATOR}) > 1
-
-
-def _set_note(rows: Sequence[Row], id_: str, rater: Rater, note: str) -> None:
-    for row in rows:
-        if _key(row)[:2] == (id_, rater.key):
-            row["note"] = note
+def _mark(places: set[int], place: int, belongs: bool) -> None:
+    if belongs:
+        places.add(place)
+    else:
+        places.discard(place)

@@ -197,10 +197,15 @@ def _draw(gauge: Gauge, console: Console) -> Text:
 
 
 def print_serving(
-    address: str, folder: Path, items: int, notes: Sequence[str], console: Console
+    lead: str, team: str, folder: Path, items: int, notes: Sequence[str], console: Console
 ) -> None:
     print_list(notes, console, style="dim")
     where = folder / "human-<rater>.jsonl"
     print_wrapped(plain(f"Serving {count(items, 'item')}. Labels go to {where}", console), console)
-    console.print(plain(f"  {address}", console, "cyan"), soft_wrap=True)
+    for text, address in (
+        ("Your own address, which also opens Adjudicate:", lead),
+        ("For other raters:", team),
+    ):
+        print_wrapped(plain(text, console), console)
+        console.print(plain(f"  {address}", console, "cyan"), soft_wrap=True)
     print_wrapped(plain("Each label is saved at once. Stop with Ctrl+C.", console), console)

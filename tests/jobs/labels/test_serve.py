@@ -169,7 +169,7 @@ def test_a_second_rater_gets_what_the_first_has_labelled(cli):
 def test_a_long_queue_is_cut_but_keeps_its_disputes(monkeypatch):
     monkeypatch.setattr("judgekit.jobs.labels.serve._MOST_SERVED", 3)
     pairs(human={"id": "zephyr-9/5", "rater": ["Al", "Bo"], "label": ["a", "b"]})
-    assert [Visitor("pairs", view=view).card["total"] for view in ("label", "adjudicate")] == [4, 1]
+    assert [Visitor("pairs", view=view).card["total"] for view in ("label", "adjudicate")] == [3, 1]
 
 
 def test_an_item_stays_until_every_criterion_is_answered():
