@@ -48,7 +48,7 @@ def _load(sources: Sources) -> Dataset:
     notes = reading.notes
     location = locate(sources, notes)
     named_rubric = sources.rubric or location.rubric
-    rubric = None if named_rubric is None else load_rubric(named_rubric)
+    rubric = None if named_rubric is None else load_rubric(named_rubric).only(sources.criteria)
     if rubric and sources.scale:
         raise InputError(f"--scale: the rubric {rubric.name} has its own scales. Give only one.")
     held, files, numbered = _read(location, sources, rubric, reading)
@@ -63,17 +63,19 @@ def _load(sources: Sources) -> Dataset:
     ids = pd.CategoricalDtype(pd.Index(items["id"], name=None))
 
     names = [one.name for one in rubric.criteria] if rubric else choose_criteria(labels, verdicts)
-    labels, verdicts = _fit(labels, names, notes), _fit(verdicts, names, notes)
+    left_out = rubric.left_out if rubric else ()
+    labels, verdicts = (_fit(parts, names, notes, left_out) for parts in (labels, verdicts))
     if rubric is None:
         pairs = "output_a" in items or "model_a" in items
         # Scores that a threshold reads say nothing of the scale.
         telling = (labels, verdicts if sources.threshold is None else [])
         rubric = infer_rubric(
             location.name, names, telling, pairs, sources.scale, notes, reading.warnings
-        )
+        ).only(sources.criteria)
         if len(rubric.criteria) < len(names):
-            names = [criterion.name for criterion in rubric.criteria]
-            labels, verdicts = _fit(labels, names, notes), _fit(verdicts, names, notes)
+            labels, verdicts = (
+                _fit(parts, rubric.names, notes, rubric.left_out) for parts in (labels, verdicts)
+            )
     labels, verdicts = (
         [match_ids(part, ids, owner, notes) for part in parts] for parts in (labels, verdicts)
     )
@@ -111,7 +113,7 @@ def _read(
     location: Location, sources: Sources, rubric: Rubric | None, reading: Reading
 ) -> tuple[Held, list[SourceFile], bool]:
     """What each table holds, its file, and whether the ids are only row numbers."""
-    criteria = [criterion.name for criterion in rubric.criteria] if rubric else []
+    criteria = [*rubric.names, *rubric.left_out] if rubric else []
     shown = rubric.show if rubric else ()
     context = ReadContext(
         read_choices(sources.columns, [*criteria, *shown]), criteria, shown, reading.notes
@@ -164,9 +166,11 @@ def _choose(offered: Sequence[tuple[Role, SourceTable | None]], role: Role) -> l
     return []
 
 
-def _fit(parts: list[SourceTable], names: list[str], notes: list[str]) -> list[SourceTable]:
+def _fit(
+    parts: list[SourceTable], names: Sequence[str], notes: list[str], left_out: Sequence[str]
+) -> list[SourceTable]:
     nothing = SourceTable("", pd.DataFrame({"id": pd.Series(dtype="str")}))
-    return [fit_criteria(part, names, notes) for part in parts or [nothing]]
+    return [fit_criteria(part, names, notes, left_out) for part in parts or [nothing]]
 
 
 def _items(

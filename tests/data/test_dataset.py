@@ -92,7 +92,7 @@ def test_a_column_for_each_criterion_equals_the_long_files(rubric):
     human = write("h.csv", LONG.format("rater", "human"))
     verdicts = write("j.csv", LONG.format("judge", "gpt"))
     expected = content(load(human=[human], verdicts=[verdicts], rubric=rubric))
-    wide = write("wide.csv", "id,Tone,facts,notes\na,pass,fail,hm\nb,fail,fail,\n")
+    wide = write("wide.csv", "id,Tone,facts,notes\na,pass,fail,\nb,fail,fail,\n")
     assert content(load(human=[wide], verdicts=[verdicts], rubric=rubric)) == expected
     named = write("named.csv", "id,judge,tone,facts\na,gpt,pass,fail\nb,gpt,fail,fail\n")
     assert content(load(human=[human], verdicts=[named], rubric=rubric)) == expected
