@@ -34,9 +34,9 @@ LAYERS = {
         "schema",
     ],
     "jobs": [
-        "reports runs",
+        "reports runs init",
         "labels improve history",
-        "validate audit score serving init",
+        "validate audit score serving",
         "judges labelled_items run_writer",
         "dev_items",
     ],

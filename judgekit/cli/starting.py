@@ -10,8 +10,7 @@ import typer
 import judgekit
 from judgekit.cli.flags import command
 from judgekit.cli.output import console, working
-from judgekit.commands import spell
-from judgekit.options import DemoOptions, InitOptions, Options, ValidateOptions
+from judgekit.options import DemoOptions, InitOptions, Options
 
 if TYPE_CHECKING:
     from judgekit.results import AnyResult
@@ -114,26 +113,14 @@ def _suggest() -> None:
 
 @command(app, InitOptions, Options)
 def init(options: InitOptions, _: Options) -> None:
-    """Write a rubric, a judge file and a tiny dataset to edit."""
+    """Write a rubric, a judge file and a dataset to edit: an example, or from raters' tags."""
+    from judgekit.jobs.init.from_tags import draft_from_tags
+    from judgekit.jobs.init.report import summarize_draft, summarize_example
     from judgekit.jobs.init.run import init_project
-    from judgekit.report.blocks import Step, Summary
     from judgekit.report.render.terminal import print_summary
 
-    written = init_project(options.folder)
-    validate = spell(
-        ValidateOptions(options.folder / "dataset", judge=options.folder / "judge.yaml")
-    )
-    summary = Summary(
-        decision="written",
-        subject=f"{len(written)} files to edit",
-        headline="The twelve items are model-labelled examples. A decision takes about 100 labels.",
-        observations=tuple(str(path) for path in written),
-        steps=(
-            Step(
-                "See the prompt and the likely cost, with no key:",
-                f"{validate} --dry-run --verbose",
-            ),
-            Step("Then set the provider's key, and validate:", validate),
-        ),
-    )
+    if options == InitOptions(options.folder):
+        summary = summarize_example(options.folder, init_project(options.folder))
+    else:
+        summary = summarize_draft(options.folder, draft_from_tags(options))
     print_summary(summary, console())

@@ -67,7 +67,10 @@ def report_page(
     if result.decision == "incomplete":  # its missing replies are no disagreements
         disagreements, rows = (), ()
     sections, first = list(_sections(result, changed, text)), _first_judge(result)
-    return render_page(summary, sections, result, manifest, text, disagreements, rows, first)
+    failing = result.failing if isinstance(result, ScoreResult) and disagreements else 0
+    return render_page(
+        summary, sections, result, manifest, text, disagreements, rows, first, failing
+    )
 
 
 def without_exact_agreement(result: Result, manifest: Manifest) -> Result:

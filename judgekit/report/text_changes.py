@@ -11,7 +11,7 @@ from judgekit.report.blocks import Excerpt, Piece
 _LONGEST_WHOLE = 2000
 _AROUND = 150
 # Matching takes time in the square of the length, so a longer change is marked as one.
-_MOST_MATCHED = 1500
+_MOST_MATCHED = 20_000
 _WORD = re.compile(r"\w{1,30}|\s+|.", re.DOTALL)
 
 

@@ -1,6 +1,7 @@
 """`labels check`."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from judgekit.calibration.gate.thresholds import resolve_gate
 from judgekit.calibration.groups import find_groups
@@ -10,7 +11,8 @@ from judgekit.data.dataset import load_dataset
 from judgekit.jobs.labelled_items import noisy_elsewhere, sampling_of
 from judgekit.jobs.labels.health import CriterionLabels, check_criterion, find_duplicates
 from judgekit.jobs.labels.result import CheckResult, CriterionHealth, Duplicate
-from judgekit.options import CheckOptions, DatasetOptions, ServeOptions, shared
+from judgekit.jobs.labels.tags import share_tags
+from judgekit.options import CheckOptions, DatasetOptions, InitOptions, ServeOptions, shared
 from judgekit.report.text import one_line
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding
@@ -43,6 +45,14 @@ def check_labels(options: CheckOptions) -> CheckResult:
     if has_texts and (is_disputed or not any(row.metrics["human_agreement"] for row in results)):
         serve = spell(ServeOptions(**shared(options, DatasetOptions), overlap=not is_disputed))
     duplicates = find_duplicates(items, grouping, criteria)
+    tags, untagged = share_tags(criteria)
+    init = InitOptions(
+        Path("my-judge"),
+        dataset=options.dataset or options.items,
+        human=options.human,
+        columns=options.columns,
+        encoding=options.encoding,
+    )
     return CheckResult(
         dataset=dataset.name,
         labelled_by=dataset.card.labelled_by,
@@ -50,6 +60,9 @@ def check_labels(options: CheckOptions) -> CheckResult:
         has_texts=has_texts,
         results=results,
         duplicates=duplicates,
+        tags=tags,
+        untagged_failures=untagged,
+        rubric_command=spell(init) if tags and dataset.rubric_inferred and has_texts else None,
         next_command=serve,
         findings=(
             *dataset.findings,

@@ -85,6 +85,9 @@ def summarize_check(result: CheckResult) -> Summary:
     overview = _overview(rows)
     worst_first = top(_overview(sorted(rows, key=_alpha)), _MOST_ROWS)
     blocks: list[Block | Detail[Block]] = [Detail(overview, worst_first, if_room=overview)]
+    if result.tags:
+        tags = _tags(result)
+        blocks.insert(0, Detail(tags, top(tags, _MOST_ROWS), if_room=tags))
     # With many criteria, the one on which the raters agree least speaks for them.
     detailed = rows if len(rows) <= _MOST_CRITERIA_IN_DETAIL else [min(rows, key=_alpha)]
     for row in detailed:
@@ -108,6 +111,17 @@ def summarize_check(result: CheckResult) -> Summary:
 def _alpha(row: CriterionHealth) -> float:
     alpha = row.metrics["human_alpha"]
     return alpha.value if alpha else 1.0
+
+
+def _tags(result: CheckResult) -> Table:
+    rows = (
+        (Cell(each.tag), *count_cells(each.items), estimate_cell(each.share, share=True))
+        for each in result.tags
+    )
+    untagged = result.untagged_failures
+    caption = f"Without a tag: {count(untagged, 'failure')}." if untagged else ""
+    columns = ("tag", "items", "share of all labelled items")
+    return Table("What goes wrong", columns, tuple(rows), caption)
 
 
 def _headline(rows: Sequence[CriterionHealth]) -> str:
@@ -209,6 +223,8 @@ def _outlook(row: CriterionHealth, which: str) -> Table:
 
 
 def _steps(result: CheckResult) -> Iterator[Step]:
+    if result.rubric_command:
+        yield Step("Turn the common tags into a rubric:", result.rubric_command)
     disputed = any(row.disputed for row in result.results)
     if disputed and not result.has_texts:
         yield Step('To settle a disputed item, give it a label from the rater "adjudicated".')

@@ -132,6 +132,13 @@ class Duplicate(Model):
     across_split: bool
 
 
+class TagShare(Model):
+    tag: str
+    items: int
+    share: Estimate
+    """Of all labelled items, those to which any rater gave the tag."""
+
+
 class CheckResult(LabelsResult):
     command: Literal["labels check"] = "labels check"
     labelled_by: LabelledBy
@@ -139,5 +146,10 @@ class CheckResult(LabelsResult):
     has_texts: bool
     results: tuple[CriterionHealth, ...]
     duplicates: tuple[Duplicate, ...]
+    tags: tuple[TagShare, ...] = ()
+    untagged_failures: int = 0
+    """Counted only where there are tags."""
+    rubric_command: str | None = None
+    """Writes a rubric from the tags, where the dataset has none."""
     next_command: str | None
     """Opens the labelling page, where items are disputed or none has a second label."""

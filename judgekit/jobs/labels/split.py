@@ -12,25 +12,20 @@ from judgekit.calibration.labels.holdout import draw_split
 from judgekit.calibration.labels.sampling import among
 from judgekit.commands import ANY_JUDGE, spell
 from judgekit.data.dataset import load_dataset
-from judgekit.data.settings import as_yaml
-from judgekit.data.tidy.item_texts import TextReader
-from judgekit.data.tidy.side_files import SPLIT_FILE, image_path
-from judgekit.data.traces.attachments import FILE_ENDINGS, Attachments
+from judgekit.data.tidy.side_files import SPLIT_FILE
 from judgekit.jobs.dev_items import ever_dev, on_side, remember_dev
 from judgekit.jobs.labelled_items import designs_of
+from judgekit.jobs.labels.copying import copy_dataset
 from judgekit.jobs.labels.pool import on_data, own_folder
 from judgekit.jobs.labels.result import Side, SplitResult
 from judgekit.jobs.validate.stored import latest_validation
-from judgekit.judging.scores import scores_as_labels
 from judgekit.options import DatasetOptions, SplitOptions, ValidateOptions
-from judgekit.schema.base import updated
-from judgekit.schema.dataset import Dataset, Sources, items_folder
+from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
-from judgekit.schema.tables import TEXT_COLUMNS
 from judgekit.stats.bootstrap import Bools
-from judgekit.store.files import keep_copy, replacing, write_text
+from judgekit.store.files import keep_copy
 from judgekit.store.samples import write_design
 from judgekit.store.tables import write_table
 
@@ -75,7 +70,9 @@ def split_dataset(options: SplitOptions) -> SplitResult:
     remember_dev(dataset)
     remember_dev(replace(dataset, items=items.assign(split=split)))
     if out:
-        _write_dataset(dataset, out)
+        copy_dataset(dataset, out)
+        for design in designs_of(dataset):
+            write_design(design, out)
     elif (folder / SPLIT_FILE).exists():
         notes.append(f"The earlier split is kept as {keep_copy(folder / SPLIT_FILE)}.")
     write_table(items[["id"]].assign(split=split), folder / SPLIT_FILE)
@@ -125,46 +122,6 @@ def _target(sources: Sources, dataset: Dataset, out: Path | None) -> Path:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists, and nothing is overwritten. Give --out a new folder.")
     return out
-
-
-def _write_dataset(dataset: Dataset, folder: Path) -> None:
-    """Write a copy of the dataset as JSON Lines, which holds any text unchanged."""
-    for image in dataset.media.values():
-        if not image.problem:
-            _write_bytes(image_path(image, folder), image.read())
-    _copy_unshown_images(dataset, folder)
-
-    items = dataset.items.drop(columns="split", errors="ignore")
-    calls = scores_as_labels(dataset.verdicts)
-    for name, table in (("items", items), ("human", dataset.labels), ("judges", calls)):
-        if len(table):
-            write_table(table, folder / f"{name}.jsonl")
-    card = updated(dataset.card, rubric="rubric.yaml", download=None)
-    for name, settings in (("rubric", dataset.rubric), ("dataset", card)):
-        fields = settings.model_dump(mode="json", exclude_defaults=True)
-        write_text(folder / f"{name}.yaml", as_yaml(fields))
-    for design in designs_of(dataset):
-        write_design(design, folder)
-
-
-def _copy_unshown_images(dataset: Dataset, folder: Path) -> None:
-    """A column that the rubric does not show still has paths, for a later rubric to follow."""
-    if (source := items_folder(dataset.files)) is None:
-        return
-    read = ["id", *TEXT_COLUMNS, *dataset.rubric.show]
-    for name, column in dataset.items.drop(columns=read, errors="ignore").items():
-        cells = column.dropna().astype("str")
-        for cell in cells[cells.str.contains(rf"(?i)\.(?:{FILE_ENDINGS})")].unique():
-            reader = TextReader(None, Attachments(source))
-            reader.text(str(name), cell)
-            for image in reader.attachments.media.values():
-                if isinstance(image.content, Path):
-                    _write_bytes(folder / image.content.relative_to(source.resolve()), image.read())
-
-
-def _write_bytes(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(content)
 
 
 def _warnings(

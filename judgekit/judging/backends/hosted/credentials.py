@@ -68,9 +68,10 @@ class Access:
                     )
                 return key if self.key_variable or variable.endswith("_KEY") else None
         variable = self.key_variables[0]
-        raise InputError(
-            f"{self.model} needs an API key, and {variable} is not set. Run: export {variable}=..."
-        )
+        fix = f"Run: export {variable}=..."
+        if os.environ.get("GITHUB_ACTIONS"):
+            fix = "Set it from a secret. Pull requests from forks and Dependabot get no secrets."
+        raise InputError(f"{self.model} needs an API key, and {variable} is not set. {fix}")
 
     def key_advice(self) -> str:
         """What to do when the endpoint refuses the key."""
