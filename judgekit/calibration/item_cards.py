@@ -50,8 +50,11 @@ def _filled(names: Iterable[object], cells: Iterable[Any]) -> dict[str, str]:
 
 
 def _cut(text: str) -> str:
-    left_out = len(text) - LONGEST_TEXT
-    return f"{text[:LONGEST_TEXT]} [... {left_out:,} more characters]" if left_out > 0 else text
+    """The end stays too, since that is where a long run has its answer."""
+    left_out, half = len(text) - LONGEST_TEXT, LONGEST_TEXT // 2
+    if left_out <= 0:
+        return text
+    return f"{text[:half]} [... {left_out:,} more characters ...] {text[-half:]}"
 
 
 def _ratings(comparison: Comparison, rows: Ints) -> dict[int, list[tuple[str, str]]]:

@@ -81,5 +81,5 @@ def test_a_flipped_pair_shows_both_explanations_and_long_text_is_cut_visibly():
     assert (steady.confidence, steady.reasoning, steady.texts) == (1, "B", {})
     assert steady.ratings == (("adjudicated", "a"), ("r", "b"))
     assert flipped.reasoning == "Shown in order ab: first\n\nShown in order ba: second"
-    assert flipped.texts == {"input": "x" * LONGEST_TEXT + " [... 7 more characters]"}
+    assert flipped.texts == {"input": " [... 7 more characters ...] ".join(["x" * 1000] * 2)}
     assert flipped.slices["topic"] == "law"

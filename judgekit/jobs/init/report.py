@@ -38,7 +38,7 @@ def summarize_draft(folder: Path, draft: DraftRubric) -> Summary:
     return Summary(
         decision="written",
         subject=f"{folder / 'rubric.yaml'}, {judge} and {dataset}",
-        headline=f"The {count(draft.dev, 'item')} that shaped this rubric are dev; {left}.",
+        headline=f"The labels shaped this rubric, so {count(draft.dev, 'item')} are dev; {left}.",
         blocks=(Table("", ("criterion", "items with its tag"), rows, rare),),
         warnings=tuple(str(each) for each in draft.findings if each.level != "note"),
         steps=(

@@ -8,17 +8,18 @@ import pandas as pd
 from judgekit.calibration.labels.sampling import among
 from judgekit.jobs.labels.health import CriterionLabels
 from judgekit.jobs.labels.result import TagShare
+from judgekit.schema.tags import split_tags
 from judgekit.stats.means import proportion
 
 
 def tag_uses(labels: pd.DataFrame) -> pd.DataFrame:
-    """A row for each item, rater and tag, with the note. Case and spacing make no other tag."""
+    """A row for each item, rater and tag, with the note. Case makes no other tag."""
     table = labels.reindex(columns=["id", "rater", "note", "tags"]).astype("str")
-    uses = table.dropna(subset="tags").rename(columns={"tags": "tag"})
-    uses = uses.assign(tag=uses["tag"].str.split(";")).explode("tag", ignore_index=True)
-    spelt = uses["tag"].astype("str").str.replace(r"\s+", " ", regex=True).str.strip()
+    tagged = table.dropna(subset="tags").rename(columns={"tags": "tag"})
+    uses = tagged.assign(tag=tagged["tag"].map(split_tags)).explode("tag", ignore_index=True)
+    spelt = uses["tag"].astype("str")
     uses["tag"] = spelt.groupby(spelt.str.casefold()).transform("first")
-    return uses[spelt != ""].drop_duplicates(["id", "rater", "tag"])
+    return uses.dropna(subset="tag").drop_duplicates(["id", "rater", "tag"])
 
 
 def share_tags(criteria: Sequence[CriterionLabels]) -> tuple[tuple[TagShare, ...], int]:

@@ -55,7 +55,7 @@ def test_common_tags_become_criteria_that_quote_the_notes(cli, traces):
     wrong, rude = dataset.rubric.criteria
     assert (wrong.name, rude.name) == ("free_of_wrong_sum", "free_of_rude")
     assert wrong.question.splitlines()[2:] == [f"- {NOTE}", "- off by one"]
-    counts = dataset.labels.value_counts(["criterion", "label"])
+    counts = dataset.labels.astype("str").value_counts(["criterion", "label"])
     assert dict(counts[wrong.name]) == {"pass": 40, "fail": 12}
     assert dict(counts[rude.name]) == {"pass": 40, "fail": 4}
     prompt = cli("validate", "mine/dataset", "--judge", "mine/judge.yaml", "--split", "dev",

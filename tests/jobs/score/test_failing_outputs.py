@@ -3,6 +3,7 @@
 import re
 
 import judgekit
+from judgekit.report.gates import slice_words
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.project import sums
 from tests.support.scoring import RUBRIC, score, table
@@ -25,7 +26,7 @@ def test_every_failure_is_there_with_its_text_reason_and_filters(page):
     page.goto(result.write_report().as_uri())
     assert result.failing == 30
     assert "This page holds all 30" in page.inner_text("#disagreements")
-    page.select_option("select[name=slice]", label="parity is odd")
+    page.select_option("select[name=slice]", label=slice_words("parity", "odd"))
     assert "of 15" in page.inner_text("#matching")
     page.fill("input[name=search]", "It is 5.")
     card = page.locator("article:visible").inner_text()
