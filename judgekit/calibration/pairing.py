@@ -1,7 +1,7 @@
 """Which row of one run is which row of another.
 
-Two judges are compared on the same items, and two releases on the same questions. Ids only decide
-among equal texts, or where there are no texts.
+Two judges are compared on the same items; `questions.py` pairs two releases. Ids only decide among
+equal texts, or where there are no texts.
 """
 
 from collections.abc import Iterable, Sequence
@@ -65,42 +65,12 @@ def _labelled_alike(old: pd.DataFrame, new: pd.DataFrame) -> bool:
     return bool(differing == 0 or differing <= _MOST_RELABELLED * by_chance)
 
 
-def question_keys(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each row's `id`, and the digests of its `input` and `context` where those tell rows apart."""
-    # A spreadsheet drops the zeros of 007, and may keep the apostrophe that shields a formula.
-    keys = {"id": rows["id"].astype("str").str.replace(r"^'|^0+(?=\d+$)", "", regex=True)}
-    for field in ("input", "context") if TEXT_DIGEST in rows else ():
-        digests = rows[TEXT_DIGEST].astype("str").str.extract(rf"(?:^| ){field}:(\w+)")[0]
-        if digests.notna().any() and (len(rows) == 1 or digests.nunique(dropna=False) > 1):
-            keys[field] = digests.fillna(keys["id"])
-    return pd.DataFrame(keys).reset_index(drop=True)
 
 
-def pair_questions(old: pd.DataFrame, new: pd.DataFrame) -> Ints:
-    """For each old row, the place of its partner among the new, or `ABSENT`.
-
-    Rows pair by input, and by id only where they have none. Among rows with one input, those with
-    the same context and id come first. No row has two partners.
-    """
-    sides = [question_keys(rows) for rows in (old, new)]
-    texts = [field for field in ("input", "context") if all(field in side for side in sides)]
-    if len(texts) == 2:
-        _tell_instructions_apart(sides)
-    return pair(sides[0], sides[1], [(*texts, "id"), texts, (*texts[:1], "id"), texts[:1]])
 
 
-def share_questions(old: pd.DataFrame, new: pd.DataFrame) -> bool:
-    """Whether at least half of the items of the smaller side have a partner."""
-    before, after = (rows.drop_duplicates("id") for rows in (old, new))
-    return bool(2 * (pair_questions(before, after) != ABSENT).sum() >= min(len(before), len(after)))
 
 
-def _tell_instructions_apart(sides: list[pd.DataFrame]) -> None:
-    """An input that many rows share is an instruction, and their context is the question."""
-    counts = (side["input"].value_counts() for side in sides)
-    common = pd.concat([each[each > max(1, RARE_INPUT * each.sum())] for each in counts]).index
-    for side in sides:
-        side["input"] += side["context"].where(side["input"].isin(common), "")
 
 
 def join_groups(old: Ints, new: Ints, partner: Ints) -> tuple[Ints, Ints]:

@@ -10,6 +10,11 @@ from urllib.parse import quote, unquote
 
 TEXT_DIGEST = "text_digest"
 """The column, in any table of labels, verdicts or scores."""
+CHAT_FIELDS = ("input", "messages", "trajectory", "trace", "contents", "conversations")
+"""The first of these that an item has says what was asked."""
+FIRST_MESSAGE, LAST_MESSAGE, TURNS = "chat.first", "chat.last", "chat.turns"
+"""Where that field is a chat, a score's rows also have digests of the user's first message, of
+their last if that is another, and of all turns but the system's if there are several."""
 
 
 def text_digest(fields: Mapping[str, str]) -> str:

@@ -18,7 +18,7 @@ from judgekit.data.traces.parts import (
 from judgekit.data.traces.values import first
 from judgekit.schema.errors import name_some
 
-_ROLES = {
+ROLES = {
     **dict.fromkeys(("assistant", "gpt", "ai", "model", "bot", "chatbot", "agent"), "assistant"),
     **dict.fromkeys(("user", "human", "customer"), "user"),
     **dict.fromkeys(("tool", "function", "observation", "ipython"), "tool"),
@@ -53,7 +53,7 @@ class Turn(NamedTuple):
 
     @property
     def role(self) -> str | None:
-        return _ROLES.get(self.speaker)
+        return ROLES.get(self.speaker)
 
     @property
     def text(self) -> str:
@@ -88,13 +88,13 @@ def logged_model(chat: Any) -> str:
 
 def as_message(entry: Any) -> dict[str, Any] | None:
     """The entry with its speaker under "role", if it is a message."""
-    if isinstance(entry, list | tuple) and len(entry) == 2 and cell_text(entry[0]) in _ROLES:
+    if isinstance(entry, list | tuple) and len(entry) == 2 and cell_text(entry[0]) in ROLES:
         return {"role": entry[0], "content": entry[1]}
     if not isinstance(entry, dict):
         return None
     if speakers := [entry[key] for key in _SPEAKER_KEYS if key in entry]:
         speaker = cell_text(speakers[0]).lower()
-        has_parts = isinstance(entry.get("parts"), list) and speaker in (*_ROLES, "")
+        has_parts = isinstance(entry.get("parts"), list) and speaker in (*ROLES, "")
         if has_parts or entry.keys() & {*_CONTENT_KEYS}:
             return entry | {"role": speaker or ("user" if has_parts else "")}
         return None
@@ -160,7 +160,7 @@ def _turn(message: dict[str, Any], attachments: Attachments) -> Turn:
         parts.append(Part(attachments.named("audio", cell_text(message["audio"]))))
     for key in _CALL_KEYS:
         parts += read_calls(message.get(key), attachments)
-    if _ROLES.get(speaker) == "tool" and not any(part.kind == "result" for part in parts):
+    if ROLES.get(speaker) == "tool" and not any(part.kind == "result" for part in parts):
         tool = cell_text(first(message, ("name", "tool_name")))
         call_id = cell_text(first(message, ("tool_call_id", "toolCallId")))
         parts = [Part(joined(parts), "result", tool, joined(parts), call_id, has_failed(message))]

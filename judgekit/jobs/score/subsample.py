@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from math import ceil, floor, log10, sqrt
 
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.pairing import question_keys
+from judgekit.calibration.questions import question_keys
 from judgekit.jobs.score.correction.error_rates import ErrorRates
 from judgekit.jobs.score.correction.scored_items import Systems
 from judgekit.schema.errors import InputError
@@ -30,12 +31,14 @@ class Draw:
 def draw_lots(rows: pd.DataFrame, groups: Ints | None, seed: int) -> Floats:
     """A number in [0, 1) for each item, the same within a group.
 
-    It comes from the item's input, so that two releases draw the same ones in any order of rows.
+    It comes from the item's prompt, so that two releases draw the same ones in any order of rows.
     """
     groups = np.arange(len(rows)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    keys = question_keys(rows).assign(id=rows["id"].to_numpy())
-    for field in [name for name in ("input", "context", "id") if name in keys]:
-        hashes = pd.util.hash_array(keys[field].to_numpy(object), categorize=False)
+    keys = question_keys(rows)
+    texts = [keys[name].mask(keys[name] == "", keys["id"]) for name in ("first", "context")]
+    known = [keys[name].nunique() > 1 for name in ("first", "context")]
+    for key in (*compress(texts, known), rows["id"]):
+        hashes = pd.util.hash_array(key.to_numpy(object), categorize=False)
         least = np.full(groups.max() + 1, np.iinfo(np.uint64).max)
         np.minimum.at(least, groups, hashes)
         if len(np.unique(least)) == len(least):

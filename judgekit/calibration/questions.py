@@ -1,0 +1,243 @@
+"""Which rows of two releases answer the same prompt, told from the digests of their texts.
+
+The prompt is the user's first message: the system prompt and an agent's steps are what a release
+changes. Context, a later message or the id tells apart the items that share it.
+"""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+import pandas as pd
+
+from judgekit.calibration.groups import RARE_INPUT
+from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.calibration.pairing import join_groups, pair
+from judgekit.schema.text_digest import (
+    CHAT_FIELDS,
+    FIRST_MESSAGE,
+    LAST_MESSAGE,
+    TEXT_DIGEST,
+    TURNS,
+)
+from judgekit.stats.bootstrap import Bools, Ints
+
+_NEARLY_ALL = 0.9
+# So many prompts must have lost runs alike for that to look planned.
+_FEWEST_PROMPTS = 5
+_MOST_REUSED = 10
+_OF_CHAT = r"(?:^| )(?:input|chat\.\w+):\w+"
+_OF_RELEASE = rf"(?:^| )(?:output\w*|tool_calls|chat\.\w+|{'|'.join(CHAT_FIELDS)}):\w+"
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Old and new rows side by side. Every row of a prompt that the old release has is in it."""
+
+    old: Ints
+    new: Ints
+    """The place of each entry's row. `ABSENT` where the new release lacks it."""
+    questions: Ints
+    reused: tuple[Bools, Bools]
+    """Old and new: the entries that repeat a row, since the other side has more runs."""
+
+
+def field_digests(rows: pd.DataFrame, field: str) -> pd.Series:
+    """Each row's digest of one field, or NA."""
+    return _digests(rows).str.extract(rf"(?:^| ){field}:(\w+)")[0].astype("str")
+
+
+def question_keys(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each row's `id`, and its digests: `input`, `first` and `last` message, and `context`.
+
+    A digest is empty where the row has no such text. A plain input is its own first message.
+    """
+    whole = field_digests(rows, "input")
+    first = field_digests(rows, FIRST_MESSAGE).fillna(whole)
+    # A spreadsheet drops the zeros of 007, and may keep the apostrophe that shields a formula.
+    ids = rows["id"].astype("str").str.replace(r"^'|^0+(?=\d+$)", "", regex=True)
+    keys = {
+        "id": ids.reset_index(drop=True),
+        "input": whole,
+        "first": first,
+        "last": field_digests(rows, LAST_MESSAGE).fillna(first),
+        "context": field_digests(rows, "context"),
+    }
+    return pd.DataFrame(keys).fillna("")
+
+
+def pair_questions(old: pd.DataFrame, new: pd.DataFrame) -> Ints:
+    """For each old row, the place of its partner among the new, or `ABSENT`. None has two."""
+    return _partners(*_keyed(old, new))
+
+
+def share_questions(old: pd.DataFrame, new: pd.DataFrame) -> bool:
+    """Whether at least half of the items of the smaller side have a partner."""
+    before, after = (rows.drop_duplicates("id") for rows in (old, new))
+    return bool(2 * (pair_questions(before, after) != ABSENT).sum() >= min(len(before), len(after)))
+
+
+def pairs_by_id(old: pd.DataFrame, new: pd.DataFrame) -> bool:
+    """Whether no text says which items belong together."""
+    return all((side["question"] == "id " + side["id"]).all() for side in _keyed(old, new))
+
+
+def number_questions(rows: pd.DataFrame) -> Ints:
+    """A number for each row of one release, equal for the runs of one prompt."""
+    return pd.factorize(_keyed(rows, rows)[0]["question"])[0]
+
+
+def same_outputs(old: pd.DataFrame, new: pd.DataFrame) -> Bools:
+    """Row by row, whether both have an output and all but their system prompts is the same text."""
+
+    def said(rows: pd.DataFrame) -> pd.Series:
+        first = field_digests(rows, FIRST_MESSAGE).fillna(field_digests(rows, "input"))
+        return field_digests(rows, TURNS).fillna(first).fillna("")
+
+    before, after = (_without(rows, _OF_CHAT) for rows in (old, new))
+    has_output = after.str.contains(r"(?:^| )(?!context:|reference:)\S")
+    same_input = (said(old) == said(new)) | (
+        field_digests(old, "input") == field_digests(new, "input")
+    )
+    return np.asarray((before == after) & has_output & same_input, dtype=bool)
+
+
+def pair_runs(old: pd.DataFrame, new: pd.DataFrame) -> Runs:
+    """Each run of a prompt beside one of the other release. The side with fewer takes turns.
+
+    A prompt with fewer runs than the new release has of the others lacks the rest: runs that
+    crashed are seldom a random few.
+    """
+    before, after = _keyed(old, new)
+    partner = _partners(before, after)
+    codes = pd.factorize(pd.concat([before["question"], after["question"]]))[0]
+    then, now = join_groups(codes[: len(old)], codes[len(old) :], partner)
+    size = len(old) + len(new)
+    lone = _lone_items(old, new, (before["last"], after["last"]), (then, now), partner)
+    then = np.where(lone, size + np.arange(len(old)), then)
+    old_runs, new_runs = (np.bincount(each, minlength=2 * size) for each in (then, now))
+
+    # Within a prompt, partners come first and in the same order.
+    turn = np.full(len(new), len(old))
+    turn[partner[partner != ABSENT]] = np.flatnonzero(partner != ABSENT)
+    old_order, new_order = np.lexsort((partner == ABSENT, then)), np.lexsort((turn, now))
+    asked = np.flatnonzero(old_runs)
+    old_start, new_start = ((runs.cumsum() - runs)[asked] for runs in (old_runs, new_runs))
+    old_runs, new_runs = old_runs[asked], new_runs[asked]
+    slots, entries = _plan(old_runs, new_runs)
+
+    question = np.repeat(np.arange(len(asked)), entries)
+    run = np.arange(len(question)) - (entries.cumsum() - entries)[question]
+    old_runs, slots = old_runs[question], slots[question]
+    # Backwards the second time round, so that a missing run never weighs less than the others.
+    slot = np.where(run < slots, run, slots - 1 - run % slots)
+    old_rows = old_order[old_start[question] + run % old_runs]
+    new_rows = np.append(new_order, ABSENT)[
+        np.where(slot < new_runs[question], new_start[question] + slot, -1)
+    ]
+    order = np.argsort(old_rows, kind="stable")
+    reused = (run >= old_runs)[order], (run >= slots)[order]
+    return Runs(old_rows[order], new_rows[order], question[order], reused)
+
+
+def _plan(old_runs: Ints, new_runs: Ints) -> tuple[Ints, Ints]:
+    """For each prompt, the runs that the new release should have, and its number of entries."""
+    planned, met = old_runs, new_runs > 0
+    if not met.any():
+        return planned, planned
+    if (old_runs[met] > new_runs.max()).sum() >= _FEWEST_PROMPTS:
+        planned = np.minimum(old_runs, new_runs.max())
+    elif (growth := np.quantile(new_runs[met] / old_runs[met], 0.5, method="lower")) > 1:
+        planned = (old_runs * growth + 1e-9).astype(np.int64)
+    slots = np.maximum(planned, new_runs)
+    entries, even = np.maximum(old_runs, slots), np.maximum(old_runs, planned)
+    # Many more runs of some prompts would outweigh a drop on the others.
+    if even.sum() < _NEARLY_ALL * entries.sum():
+        entries = np.maximum(entries, old_runs * min(ceil((slots / old_runs).max()), _MOST_REUSED))
+    return slots, entries
+
+
+def _lone_items(
+    old: pd.DataFrame,
+    new: pd.DataFrame,
+    last: tuple[pd.Series, pd.Series],
+    questions: tuple[Ints, Ints],
+    partner: Ints,
+) -> Bools:
+    """Old rows without a partner that are no spare runs, since they have material of their own.
+
+    Passages that differ from one release to the next were retrieved, and tell nothing apart.
+    """
+    met = partner != ABSENT
+    if met.all() or not met.any():
+        return np.zeros(len(old), dtype=bool)
+    before, after = (
+        pd.Series(question).astype("str") + " " + message + _without(rows, _OF_RELEASE)
+        for rows, message, question in zip((old, new), last, questions, strict=True)
+    )
+    recurs = before.isin(after).to_numpy()
+    lone: Bools = ~met & ~recurs & (recurs[met].mean() >= _NEARLY_ALL)
+    return lone
+
+
+def _partners(old: pd.DataFrame, new: pd.DataFrame) -> Ints:
+    same = ("question", "last", "context")
+    rounds = [(*same, "id"), same, ("question", "id"), ("question",), ("chat",)]
+    return pair(old, new, rounds)
+
+
+def _keyed(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The keys of both sides, with the `question` that partners share.
+
+    `chat` pairs by id the conversations that open alike and went on differently.
+    """
+    sides = before, after = question_keys(old), question_keys(new)
+    _adopt_whole_inputs(before, after)
+    for field in ("first", "last", "context"):
+        # One instruction for all items tells none apart, and a release may reword it.
+        is_constant = all(side[field].nunique() == 1 < len(side) for side in sides)
+        if is_constant or any((side[field] == "").all() for side in sides):
+            before[field] = after[field] = ""
+    goes_on = [side["last"] != side["first"] for side in sides]
+    # Examples that every chat opens with.
+    if any(side["first"].nunique() == 1 < side["last"].nunique() for side in sides):
+        before["first"] = after["first"] = ""
+    common = pd.concat(map(_instructions, sides))
+    for number, side in enumerate(sides):
+        shared = side["first"].isin(common) | (side["first"] == "")
+        question = side["first"] + (side["last"] + " " + side["context"]).where(shared, "")
+        side["question"] = question.mask(question.str.strip() == "", "id " + side["id"])
+        opening = (side["first"] + side["context"]).where(goes_on[number], f"only {number}")
+        side["chat"] = opening + " " + side["id"]
+    return sides
+
+
+def _instructions(side: pd.DataFrame) -> pd.Series:
+    """The first messages that many different items share. What follows them is the question."""
+    counts = side.drop_duplicates(["first", "last", "context"])["first"].value_counts()
+    return counts[counts > max(1, RARE_INPUT * counts.sum())].index.to_series()
+
+
+def _adopt_whole_inputs(old: pd.DataFrame, new: pd.DataFrame) -> None:
+    """Where the old rows know a chat only as a whole, give the new ones those keys.
+
+    A chat that has changed goes by its id, if the ids agree on the chats that have not.
+    """
+    is_whole = (old["first"] == old["input"]).all() and (old["input"] != "").any()
+    same = (new["first"] != new["input"]) & new["input"].isin(old["input"]) if is_whole else None
+    if same is None or not same.any():
+        return
+    by_id = new["id"].map(old.drop_duplicates("id").set_index("id")["input"])
+    keys = new["first"].mask(same, new["input"])
+    if (by_id[same] == new["input"][same]).mean() >= _NEARLY_ALL:
+        keys = keys.mask((keys != new["input"]) & by_id.notna(), by_id)
+    new["first"] = new["last"] = keys
+
+
+def _digests(rows: pd.DataFrame) -> pd.Series:
+    digests = rows.reindex(columns=[TEXT_DIGEST])[TEXT_DIGEST]
+    return digests.astype("str").fillna("").reset_index(drop=True)
+
+
+def _without(rows: pd.DataFrame, fields: str) -> pd.Series:
+    return _digests(rows).str.replace(fields, "", regex=True).str.strip()

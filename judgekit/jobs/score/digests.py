@@ -1,0 +1,64 @@
+"""What a score's rows keep of the items' texts, so that two releases can be paired without them."""
+
+import re
+from contextlib import suppress
+
+import pandas as pd
+
+from judgekit.data.traces.attachments import Attachments
+from judgekit.data.traces.chats import ROLES, NotAChatError, read_chat
+from judgekit.data.traces.values import parsed
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.tables import TEXT_COLUMNS
+from judgekit.schema.text_digest import (
+    CHAT_FIELDS,
+    FIRST_MESSAGE,
+    LAST_MESSAGE,
+    TEXT_DIGEST,
+    TURNS,
+    text_digest,
+)
+
+# The heading of a turn in a transcript, or of a step in a trajectory.
+_HEADING = re.compile(
+    rf"(?:\A|\n\n)(?:((?i:{'|'.join(ROLES)}))|assistant calls \S+|tool \S+(?: \(error\))?):(?=\s|\Z)"
+)
+
+
+def item_digests(dataset: Dataset) -> dict[str, pd.Series]:
+    """The column `text_digest`, where the items have any text."""
+    items = dataset.items
+    names = [name for name in dict.fromkeys([*TEXT_COLUMNS, *dataset.rubric.show]) if name in items]
+    chat = next((name for name in CHAT_FIELDS if name in names), "")
+    digests = []
+    # One row at a time, so that the text is never held twice.
+    for row in zip(*(items[name] for name in names), strict=True):
+        texts = {name: text for name, text in zip(names, row, strict=True) if isinstance(text, str)}
+        digests.append(text_digest(texts | _user_messages(texts.get(chat, ""))))
+    return {TEXT_DIGEST: pd.Series(digests, dtype="str")} if names else {}
+
+
+def _user_messages(text: str) -> dict[str, str]:
+    """The parts of a chat that outlast a new system prompt. Nothing for a text that is no chat."""
+    turns = [(role, said) for role, said in _turns(text) if role != "system"]
+    asked = [said for role, said in turns if role == "user"]
+    if not asked:
+        return {}
+    parts = {FIRST_MESSAGE: asked[0]}
+    if len(asked) > 1:
+        parts[LAST_MESSAGE] = asked[-1]
+    if len(turns) > 1:
+        parts[TURNS] = " ".join(f"{role}: {said}" for role, said in turns)
+    return parts
+
+
+def _turns(text: str) -> list[tuple[str | None, str]]:
+    """Each turn's role and text, from a transcript or from a request that was left as JSON."""
+    if _HEADING.match(text):
+        pieces = _HEADING.split(text)
+        roles = (speaker and ROLES.get(speaker.lower()) for speaker in pieces[1::2])
+        return list(zip(roles, pieces[2::2], strict=True))
+    if text.startswith("{") and ("messages" in text or "role" in text):
+        with suppress(NotAChatError):
+            return [(turn.role, turn.text) for turn in read_chat(parsed(text), Attachments())]
+    return []
