@@ -16,7 +16,7 @@ from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
 # An input on more than this share of the items may be an instruction, so its context counts too.
 RARE_INPUT = 0.1
 # On more than this share, with its context, it is one.
-_COMMON_INPUT = 1 / 3
+COMMON_INPUT = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _shared_inputs(
     keys, joined = np.zeros(len(items), np.uint64), np.zeros(len(items), np.bool_)
     question = [name for name in asked if name == "input"]
     material = [name for name in asked if name not in ("input", "reference")]
-    for columns, most in ((question, RARE_INPUT), (material, _COMMON_INPUT)):
+    for columns, most in ((question, RARE_INPUT), (material, COMMON_INPUT)):
         keys[rows] += texts.keys(columns, rows)
         same = pd.factorize(keys[rows])[0]
         size = np.bincount(same, counts[rows])[same]

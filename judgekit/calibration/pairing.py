@@ -73,14 +73,18 @@ def _labelled_alike(old: pd.DataFrame, new: pd.DataFrame) -> bool:
 
 
 
-def join_groups(old: Ints, new: Ints, partner: Ints) -> tuple[Ints, Ints]:
-    """Both sides' groups under one numbering, in which partners share a group."""
+def join_groups(old: Ints, new: Ints, links: tuple[Ints, Ints]) -> tuple[Ints, Ints]:
+    """Both sides' groups under one numbering, in which linked rows share a group.
+
+    A link has two places among the old rows followed by the new.
+    """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     old = np.unique(old, return_inverse=True)[1]
     new = np.unique(new, return_inverse=True)[1] + len(old)
-    met, size = partner != ABSENT, len(old) + len(new)
-    links = coo_array((np.ones(met.sum()), (old[met], new[partner[met]])), shape=(size, size))
-    joined = connected_components(links, directed=False)[1].astype(np.int64)
+    both = np.concatenate([old, new])
+    edges = np.ones(len(links[0])), (both[links[0]], both[links[1]])
+    graph = coo_array(edges, shape=(len(both), len(both)))
+    joined = connected_components(graph, directed=False)[1].astype(np.int64)
     return joined[old], joined[new]

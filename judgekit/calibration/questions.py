@@ -111,7 +111,8 @@ def pair_runs(old: pd.DataFrame, new: pd.DataFrame) -> Runs:
     before, after = _keyed(old, new)
     partner = _partners(before, after)
     codes = pd.factorize(pd.concat([before["question"], after["question"]]))[0]
-    then, now = join_groups(codes[: len(old)], codes[len(old) :], partner)
+    met = np.flatnonzero(partner != ABSENT)
+    then, now = join_groups(codes[: len(old)], codes[len(old) :], (met, len(old) + partner[met]))
     size = len(old) + len(new)
     lone = _lone_items(old, new, (before["last"], after["last"]), (then, now), partner)
     then = np.where(lone, size + np.arange(len(old)), then)
@@ -119,7 +120,7 @@ def pair_runs(old: pd.DataFrame, new: pd.DataFrame) -> Runs:
 
     # Within a prompt, partners come first and in the same order.
     turn = np.full(len(new), len(old))
-    turn[partner[partner != ABSENT]] = np.flatnonzero(partner != ABSENT)
+    turn[partner[met]] = met
     old_order, new_order = np.lexsort((partner == ABSENT, then)), np.lexsort((turn, now))
     asked = np.flatnonzero(old_runs)
     old_start, new_start = ((runs.cumsum() - runs)[asked] for runs in (old_runs, new_runs))

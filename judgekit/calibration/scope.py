@@ -1,7 +1,8 @@
 """What a validation measured, and which new items lie outside it."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -13,13 +14,20 @@ from judgekit.calibration.outcome_codes import text_lengths
 from judgekit.calibration.slices import LENGTH, NO_VALUE, band_names, length_bands, length_edges
 from judgekit.schema.assessment import CriterionResult, Slice
 from judgekit.schema.base import digest, updated
-from judgekit.schema.certificate import Scope
+from judgekit.schema.certificate import Certificate, Scope
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import TEXT_COLUMNS
-from judgekit.stats.bootstrap import cell_totals
+from judgekit.schema.tables import OUTPUTS, TEXT_COLUMNS, plain_header
+from judgekit.stats.bootstrap import Bools, cell_totals
 
 # How many times longer than the longest, or shorter than the shortest, is far.
 _FAR = 2
+# A few words more or less are not far, however short the calibrated answers were.
+_FEW_CHARACTERS = 60
+FAR = "far "
+"""How every reason about an item's length begins."""
+# Every release brings new values of these, which says nothing of the judge.
+_NAMES_RELEASE = re.compile(r"(?:^|[\W_])(?:model|version|release|date|time(?:stamp)?)(?:[\W_]|$)")
+_DATE = re.compile(r"\d{4}-(?:\d\d|W\d|Q\d)|\d\d?[./]\d\d?[./]\d\d|\d{4}/\d\d?/\d|20\d{6}$")
 
 
 def measure_scope(
@@ -29,6 +37,9 @@ def measure_scope(
     items = comparisons[0].items
     counted = np.any([comparison.counted for comparison in comparisons], axis=0)
     lengths = text_lengths(items, rubric.show) if counted.any() else None
+    own = [text_lengths(items[counted], [name]) for name in _answers(items, rubric)]
+    answers = np.concatenate([each for each in own if each is not None]) if own else None
+    answers = None if lengths is None else answers
     slices = [each for result in results for each in result.slices]
     rates = {comparison.criterion.name: _pass_rate(comparison) for comparison in comparisons}
     return Scope(
@@ -36,6 +47,7 @@ def measure_scope(
         flagged=_values_by_column([each for each in slices if each.flagged]),
         shortest=None if lengths is None else int(lengths[counted].min()),
         longest=None if lengths is None else int(lengths[counted].max()),
+        answer_lengths=None if answers is None else (int(answers.min()), int(answers.max())),
         length_edges=length_edges(items),
         pass_rate={name: rate for name, rate in rates.items() if rate is not None},
     )
@@ -81,6 +93,8 @@ def outside_scope(scope: Scope, items: pd.DataFrame, rubric: Rubric) -> pd.Serie
     found = []
     if (lengths := text_lengths(items, rubric.show)) is not None:
         found.append(_by_value(pd.Series(lengths, items.index), partial(_odd_length, scope)))
+    for name in _answers(items, rubric):
+        found.append(_by_value(items[name].str.len(), partial(_odd_answer, scope)))
     columns = {name: items[name].astype("str") for name in scope.slices if name in items}
     if LENGTH in scope.slices and LENGTH not in items:
         columns[LENGTH] = length_bands(items, scope.length_edges).astype("str")
@@ -88,9 +102,27 @@ def outside_scope(scope: Scope, items: pd.DataFrame, rubric: Rubric) -> pd.Serie
     return reduce(pd.Series.fillna, found, pd.Series(pd.NA, index=items.index, dtype="str"))
 
 
+def in_unseen_slice(certificate: Certificate, items: pd.DataFrame, by: Sequence[str]) -> Bools:
+    """The items with a new value in a column that `--by` named, now or for the certificate.
+
+    A new model name or date is no new kind of item.
+    """
+    gated = (name for gate in certificate.gates.values() for name in gate.slices)
+    then = certificate.options.get("by")
+    named = {*by, *gated, *(plain_header(str(n)) for n in (then if isinstance(then, list) else ()))}
+    unseen = np.zeros(len(items), dtype=bool)
+    for name, seen in certificate.scope.slices.items():
+        if name in named and name in items and not _NAMES_RELEASE.search(name):
+            cells = items[name].astype("str")
+            new = [v for v in cells.dropna().unique() if not (_is_among(v, seen) or _DATE.match(v))]
+            unseen |= cells.isin(new).to_numpy()
+    return unseen
+
+
 def why_unmeasured(scope: Scope, item: Mapping[str, str], rubric: Rubric) -> str | None:
     """`outside_scope` for one item, without the cost of a table."""
     found = [_odd_length(scope, sum(len(item.get(name, "")) for name in rubric.show))]
+    found += [_odd_answer(scope, len(item.get(name, ""))) for name in _answers(rubric.show, rubric)]
     values = {name: item[name] for name in scope.slices if name in item}
     if LENGTH in scope.slices and (texts := [item[name] for name in TEXT_COLUMNS if name in item]):
         band = bisect_right(scope.length_edges, sum(map(len, texts)))
@@ -111,6 +143,21 @@ def _odd_length(scope: Scope, length: float | None) -> str | None:
     if length > _FAR * scope.longest:
         return "far longer than any calibrated item"
     return "far shorter than any calibrated item" if length < scope.shortest / _FAR else None
+
+
+def _answers(fields: Container[str], rubric: Rubric) -> list[str]:
+    return [name for name in OUTPUTS if name in rubric.show and name in fields]
+
+
+def _odd_answer(scope: Scope, length: float | None) -> str | None:
+    """An output is measured apart too, since padding would hide beside a long input."""
+    if length is None or scope.answer_lengths is None:
+        return None
+    shortest, longest = scope.answer_lengths
+    if length > max(_FAR * longest, longest + _FEW_CHARACTERS):
+        return "far longer than any calibrated output"
+    is_short = length < min(shortest / _FAR, shortest - _FEW_CHARACTERS)
+    return "far shorter than any calibrated output" if is_short else None
 
 
 def _odd_slice(scope: Scope, name: str, value: str | None) -> str | None:

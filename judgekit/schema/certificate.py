@@ -147,6 +147,8 @@ class Scope(Model):
     shortest: int | None = None
     longest: int | None = None
     """Characters of text shown to the judge; `None` where the items had no text."""
+    answer_lengths: tuple[int, int] | None = None
+    """The shortest and the longest output alone."""
     length_edges: tuple[int, ...] = ()
     """Where the input-length slices part."""
     pass_rate: dict[str, float] = {}

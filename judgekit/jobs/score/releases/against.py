@@ -6,7 +6,16 @@ from itertools import pairwise
 import pandas as pd
 
 from judgekit.jobs.score.expenses import expenses_by_system
-from judgekit.jobs.score.releases.comparison import compare_releases
+from judgekit.jobs.score.inputs import ScoreInputs
+from judgekit.jobs.score.releases.comparison import (
+    Terms,
+    compare_releases,
+    count_checks,
+    pair_releases,
+)
+from judgekit.jobs.score.releases.doubts import doubt_comparison
+from judgekit.jobs.score.releases.missing import judge_missing, retire
+from judgekit.options import ScoreOptions
 from judgekit.jobs.score.releases.old_release import OldRows
 from judgekit.jobs.score.releases.result import Change, OldRelease, WorseItem
 from judgekit.jobs.score.releases.sides import Release
@@ -26,28 +35,44 @@ def hold_against(
     old: OldRows,
     rows: pd.DataFrame,
     setup: ScoreSetup,
-    rubric: Rubric,
+    inputs: ScoreInputs,
+    options: ScoreOptions,
     run: Run,
 ) -> tuple[ScoreResult, pd.DataFrame]:
     """The result with its changes, and the new rows with each one's `label_before`.
 
     The run keeps the texts of the items that got worse, for its page.
     """
-    new = Release(rows, setup.unjudged)
-    found = compare_releases(Release(old.rows), new, rubric, setup.drops, setup.label_alpha)
+    rubric, new = inputs.dataset.rubric, Release(rows, setup.unjudged)
+    compared = pair_releases(Release(old.rows), new, rubric, options.unpaired)
+    compared, retired = retire(compared, options.retire)
+    terms = Terms(setup.drops, setup.label_alpha, options.fixed_suite, count_checks(compared))
+    found = compare_releases(compared, terms, rows.index)
     if found.items:
         partners = rows[["id", "criterion"]].assign(id_before=found.id_before)
         run.write_rows("changed", [_with_texts(found.items, partners, setup, old, rubric)])
     systems = expenses_by_system(old.rows, rubric)
     release = OldRelease(
         name=old.name,
+        run=old.run,
+        has_outputs=old.items is not None,
+        retired=len(retired.ids),
         systems=tuple(each for each in systems if each.cost or each.latency),
         slices=tuple(found.slices),
         worse_items=tuple(found.items),
     )
-    result = updated(result, against=tuple(found.changes), old_release=release).with_findings(
-        *old.findings, *_of_rows(old.rows, rows), *_of_changes(found.changes, setup.may_be_unpaired)
+    findings, command = judge_missing(compared, found.changes, terms, options)
+    if retired:
+        message = (
+            f"Retired, and not compared: {retired}. A baseline that is saved from this release "
+            "needs no --retire."
+        )
+        findings.append(Finding.note("retired_items", message, items=release.retired))
+    result = updated(
+        result, against=tuple(found.changes), old_release=release, next_command=command
     )
+    doubts = doubt_comparison(result, compared, terms, inputs, options.unpaired)
+    result = result.with_findings(*old.findings, *findings, *doubts)
     return result, rows.assign(label_before=found.label_before)
 
 
@@ -72,52 +97,5 @@ def _with_texts(
     return table.join(texts(old.items, table["id_before"], "text_before:"), on="id_before")
 
 
-def _of_rows(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[Finding]:
-    def values(column: str) -> list[set[str]]:
-        return [set(rows[column].dropna()) if column in rows else set() for rows in (old, new)]
-
-    before, after = values(TEXT_DIGEST)
-    if bool(before) != bool(after):
-        message = "One release does not say what its inputs were, so items are paired by id."
-        yield Finding.warning("paired_by_id", message)
-    if before == after and any("output" in digest for digest in after):
-        message = "The old and the new outputs are the same texts. Check what --against names."
-        yield Finding.warning("same_outputs", message)
-    before, after = values("raters_label")
-    if bool(before) != bool(after):
-        side = "old" if before else "new"
-        message = f"Only the {side} release has labels, so nothing is corrected."
-        yield Finding.warning("labels_on_one_side", message, side=side)
-    before, after = values("served_model")
-    if before and after and before != after:
-        then, now = name_some(sorted(before)), name_some(sorted(after))
-        message = f"The judge answered as {then} then, and as {now} now."
-        yield Finding.warning("served_model_changed", message)
 
 
-def _of_changes(changes: Sequence[Change], may_be_unpaired: bool) -> Iterator[Finding]:
-    compared = [one for one in changes if one.difference and one.decides]
-    if not all(one.paired for one in compared):
-        message = "The releases answered different inputs, so a change may be that of the inputs."
-        if may_be_unpaired:
-            yield Finding.warning("unpaired", message)
-        else:
-            yield Finding.blocker("unpaired", f"{message} Give the same inputs, or add --unpaired.")
-    if (most := max(compared, key=lambda one: one.missing, default=None)) and most.missing:
-        whose = f"outputs of {most.system}" if most.system else "outputs"
-        yield Finding.warning(
-            "missing_items",
-            f"The new {whose} lack {count(most.missing, 'item')} that the old release had. The "
-            "lower bound takes each for the worst; remove retired ones from the old file.",
-            items=most.missing,
-        )
-    fallen = [
-        corrected.system or corrected.name
-        for corrected, raw in pairwise(changes)
-        if not raw.decides and raw.established and raw.difference and raw.difference.value < 0
-        if corrected.decision != "fail"
-    ]
-    if fallen:
-        where = name_some(dict.fromkeys(fallen))
-        message = f"The raw score fell significantly ({where}). The corrected change decides."
-        yield Finding.warning("raw_score_fell", message)

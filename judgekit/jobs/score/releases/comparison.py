@@ -1,7 +1,8 @@
 """A new release against the old one: which scores to compare, and what got worse."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,14 @@ from judgekit.calibration.outcome_codes import outcomes
 from judgekit.jobs.score.correction.corrected_score import MEASURES
 from judgekit.jobs.score.releases.regression_gate import item_changes, measure_changes, raw_change
 from judgekit.jobs.score.releases.result import Change, WorseItem
-from judgekit.jobs.score.releases.sides import Release, Sides
+from judgekit.jobs.score.releases.sides import Release, Sides, scored_rows
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.rubric import Criterion, Rubric
 
 SLICE_PREFIX = "slice:"
 _MOST_ITEMS = 100
+_OUT_OF_SCOPE = "out of scope"
 
 Drops = Mapping[tuple[str, str | None], float]
 """The drop that is allowed, by criterion and category."""
@@ -74,8 +76,58 @@ def _names(rows: pd.DataFrame, column: str) -> list[str | None]:
 
 
 @dataclass(frozen=True)
+class Compared:
+    """One criterion and system of both releases."""
+
+    criterion: Criterion
+    system: str | None
+    sides: Sides | None = None
+    hard: Sides | None = None
+    """The usual items, and the hard cases. `None` where only one release has the system."""
+    added: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The new rows without a partner."""
+
+    @property
+    def is_gone(self) -> bool:
+        return self.sides is None and self.added.empty
+
+    @property
+    def missing(self) -> list[str]:
+        """The ids of the old items that the new release lacks, or lacks runs of."""
+        parts = (each for each in (self.sides, self.hard) if each and each.paired)
+        return sorted({id_ for each in parts for id_ in each.old_rows["id"][each.missing]})
+
+    @property
+    def present(self) -> "Compared":
+        sides, hard = (each and each.present for each in (self.sides, self.hard))
+        return replace(self, sides=sides, hard=hard)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the gate holds each change to."""
+
+    drops: Drops
+    label_alpha: float
+    fixed_suite: bool
+    checks: int
+    """Any of so many can fail the gate."""
+
+    def categories(self, criterion: Criterion) -> list[str | None]:
+        """Those of the criterion that are gated."""
+        return [category for name, category in self.drops if name == criterion.name]
+
+    def measure(self, sides: Sides, category: str | None) -> Iterator[Change]:
+        drop = self.drops.get((sides.new.criterion.name, category))
+        return measure_changes(
+            sides, category, drop, self.checks, self.label_alpha, self.fixed_suite
+        )
+
+
+@dataclass(frozen=True)
 class Regressions:
     changes: list[Change]
+    """Those among the hard cases come last."""
     slices: list[Change]
     """Those that fell by more than noise explains, furthest first."""
     items: list[WorseItem]
@@ -85,47 +137,70 @@ class Regressions:
     """Likewise, the partner's id."""
 
 
-def compare_releases(
-    old: Release, new: Release, rubric: Rubric, drops: Drops, label_alpha: float
-) -> Regressions:
+def pair_releases(old: Release, new: Release, rubric: Rubric, unpaired: bool) -> list[Compared]:
     first = rubric.criteria[0]
-    counterparts = find_counterparts(old.of(first).rows, new.of(first).rows, rubric)
+    counterparts = find_counterparts(old.of(first).usual.rows, new.of(first).usual.rows, rubric)
+    compared = []
+    for criterion, system in product(rubric.criteria, counterparts):
+        before, after = system.sides(old.of(criterion), new.of(criterion))
+        if before.rows.empty or after.rows.empty:
+            compared.append(Compared(criterion, system.name, added=after.rows))
+            continue
+        sides = Sides.of(before, after, criterion, unpaired)
+        added = after.usual.rows.drop(sides.present.new_rows.index, errors="ignore")
+        compared.append(Compared(criterion, system.name, *sides.split_hard_cases(), added))
+    return compared
+
+
+def count_checks(compared: Sequence[Compared]) -> int:
+    return sum(len(_categories(each.criterion)) for each in compared)
+
+
+def compare_releases(compared: Sequence[Compared], terms: Terms, new: pd.Index) -> Regressions:
+    """`new` is the index of the new rows."""
     changes: list[Change] = []
-    parts: list[tuple[Counterpart, str, Sides]] = []
+    hard: list[Change] = []
+    parts: list[tuple[str | None, str, Sides]] = []
     items: list[tuple[float, WorseItem]] = []
-    label_before = pd.Series(pd.NA, index=new.rows.index, dtype="str")
-    id_before = label_before.copy()
-    checks = len(counterparts) * sum(len(_categories(each)) for each in rubric.criteria)
-    for criterion in rubric.criteria:
-        for system in counterparts:
-            before, after = system.sides(old.of(criterion), new.of(criterion))
-            if before.rows.empty or after.rows.empty:
-                changes += _one_sided(criterion, system.name, before.rows.empty, drops)
-                continue
-            sides = Sides.of(before, after, criterion)
-            for category in _categories(criterion):
-                drop = drops.get((criterion.name, category))
-                found = measure_changes(sides, category, drop, checks, label_alpha)
-                changes += (updated(change, system=system.name) for change in found)
-            if sides.paired:
-                there = sides.within(~sides.missing, ~sides.missing)
-                label_before[there.new_rows.index] = np.take(outcomes(criterion), there.old.verdict)
-                id_before[there.new_rows.index] = there.old_rows["id"].to_numpy()
-                items += _worse_items(there, system.name) if criterion.values else []
-            if criterion.values:
-                parts += ((system, name, part) for name, part in _slices(sides))
+    before = pd.DataFrame(index=new, columns=["label", "id"], dtype="str")
+    for each in compared:
+        criterion, system = each.criterion, each.system
+        if each.sides is None or each.hard is None:
+            changes += _one_sided(criterion, system, not each.is_gone, terms.drops)
+            continue
+        for category in _categories(criterion):
+            changes += (updated(one, system=system) for one in terms.measure(each.sides, category))
+            if len(each.hard.old) and len(each.hard.new):
+                hard.append(updated(hard_case_change(each.hard, category, terms), system=system))
+        for sides in (each.sides, each.hard) if each.sides.paired else ():
+            there = sides.present
+            there = there.within(~there.reused[1], ~there.reused[1])
+            said = np.take(outcomes(criterion), scored_rows(there.old_rows, criterion).verdict)
+            before.loc[there.new_rows.index, "label"] = said
+            before.loc[there.new_rows.index, "id"] = there.old_rows["id"].to_numpy()
+            items += _worse_items(there, system, sides is each.hard) if criterion.values else []
+        if criterion.values:
+            parts += ((system, name, part) for name, part in _slices(each.sides))
     slices = (
-        updated(raw_change(part, None, len(parts)), system=system.name, slice=name)
+        updated(raw_change(part, None, len(parts)), system=system, slice=name)
         for system, name, part in parts
     )
     fell = [(one.difference.value, one) for one in slices if one.difference and one.established]
     return Regressions(
-        changes,
+        [*changes, *hard],
         [one for size, one in sorted(fell, key=lambda pair: pair[0]) if size < 0],
         [item for _, item in sorted(items, key=lambda pair: pair[0])[:_MOST_ITEMS]],
-        label_before,
-        id_before,
+        before["label"],
+        before["id"],
     )
+
+
+def hard_case_change(hard: Sides, category: str | None, terms: Terms) -> Change:
+    """Hard cases are too few to rule a drop out, so only one that is shown counts: it fails."""
+    change = updated(raw_change(hard, category, terms.checks), hard_cases=True)
+    fell = change.established and change.difference and change.difference.value < 0
+    is_gated = category in terms.categories(hard.new.criterion)
+    return updated(change, max_drop=0.0, decision="fail") if fell and is_gated else change
 
 
 def _categories(criterion: Criterion) -> tuple[str | None, ...]:
@@ -151,8 +226,7 @@ def _one_sided(
 
 
 def _slices(sides: Sides) -> Iterator[tuple[str, Sides]]:
-    if sides.paired:
-        sides = sides.within(~sides.missing, ~sides.missing)
+    sides = sides.present
     old_rows = sides.new_rows if sides.paired else sides.old_rows
     for column in sides.new_rows:
         if str(column).startswith(SLICE_PREFIX) and column in old_rows:
@@ -162,7 +236,9 @@ def _slices(sides: Sides) -> Iterator[tuple[str, Sides]]:
                 yield f"{str(column).removeprefix(SLICE_PREFIX)}={value}", part
 
 
-def _worse_items(sides: Sides, system: str | None) -> Iterator[tuple[float, WorseItem]]:
+def _worse_items(
+    sides: Sides, system: str | None, is_hard: bool
+) -> Iterator[tuple[float, WorseItem]]:
     """Each with its fall as a share of the scale. Those that lost their verdict come last."""
     criterion = sides.new.criterion
     names, (lowest, highest) = outcomes(criterion), criterion.ends
@@ -177,7 +253,8 @@ def _worse_items(sides: Sides, system: str | None) -> Iterator[tuple[float, Wors
             criterion=criterion.name,
             system=system,
             before=names[sides.old.verdict[row]],
-            after=names[sides.new.verdict[row]],
+            after=_OUT_OF_SCOPE if sides.new.unmeasured[row] else names[sides.new.verdict[row]],
+            hard_case=is_hard,
             reasoning=new["reasoning"] if isinstance(new["reasoning"], str) else None,
         )
         yield float(falls[row]), item

@@ -7,14 +7,19 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.groups import stored_groups
+from judgekit.calibration.groups import COMMON_INPUT, stored_groups
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases, outcomes, places, status_code
-from judgekit.calibration.pairing import join_groups, pair_questions, question_keys
+from judgekit.calibration.pairing import join_groups
+from judgekit.calibration.questions import Runs, number_questions, pair_runs, same_outputs
+from judgekit.calibration.scope import FAR
 from judgekit.jobs.score.correction.scored_items import ScoredItems, Systems
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import SET_ASIDE
 from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Bools, Ints
+
+# With this share of new inputs, `--unpaired` has two samples, and not one that lost some items.
+_OWN_INPUTS = 0.1
 
 
 @dataclass(frozen=True)
@@ -24,9 +29,12 @@ class Release:
     """The items that `--sample` left out, and that therefore are not missing."""
 
     def of(self, criterion: Criterion) -> "Release":
-        """The rows behind one criterion's estimates."""
-        rows = self.rows[(self.rows["criterion"] == criterion.name) & ~hard_cases(self.rows)]
-        return Release(rows, self.unjudged)
+        return Release(self.rows[self.rows["criterion"] == criterion.name], self.unjudged)
+
+    @property
+    def usual(self) -> "Release":
+        """Without the hard cases, which enter no estimate."""
+        return Release(self.rows[~hard_cases(self.rows)], self.unjudged)
 
     def by_system(self, system: str | None) -> "Release":
         """`None` stands for the items that name no system."""
@@ -74,6 +82,15 @@ def scored_rows(rows: pd.DataFrame, criterion: Criterion) -> ScoredItems:
     )
 
 
+def _without_unmeasured(scored: ScoredItems, rows: pd.DataFrame, kept: Bools) -> ScoredItems:
+    """A verdict far outside the certificate's scope counts as none, unless it is `kept`."""
+    known = rows.reindex(columns=["unmeasured", "out_of_scope"])
+    outside = known["unmeasured"].astype("str").str.startswith(FAR) | known["out_of_scope"].eq(True)
+    void = outside.fillna(False).to_numpy(bool) & scored.answered & ~kept
+    verdict = np.where(void, status_code("insufficient", scored.criterion), scored.verdict)
+    return replace(scored, verdict=verdict, unmeasured=void)
+
+
 @dataclass(frozen=True)
 class Sides:
     """One criterion and system. Where paired, both sides have an entry for each old item."""
@@ -94,39 +111,66 @@ class Sides:
     added: int = 0
 
     @classmethod
-    def of(cls, old: Release, new: Release, criterion: Criterion) -> Self:
-        """Paired where at least half of the smaller side has a partner."""
+    def of(cls, old: Release, new: Release, criterion: Criterion, unpaired: bool = False) -> Self:
+        """Paired where at least half of the smaller side has a partner.
+
+        With `unpaired`, a new release that has inputs of its own is taken whole.
+        """
         before, after = old.rows, new.rows
-        partner = pair_questions(before, pd.concat([after, new.unjudged]))
-        found, judged = partner != ABSENT, (partner != ABSENT) & (partner < len(after))
+        every = pd.concat([after, new.unjudged])
+        runs = pair_runs(before, every)
+        found, judged = runs.new != ABSENT, (runs.new != ABSENT) & (runs.new < len(after))
+        met = [len(np.unique(rows[found])) for rows in (runs.old, runs.new)]
         first, second = scored_rows(before, criterion), scored_rows(after, criterion)
-        groups = join_groups(first.groups, second.groups, np.where(judged, partner, ABSENT))
+        groups = _shared_groups(first, second, runs, judged)
         first, second = first.regrouped(groups[0]), second.regrouped(groups[1])
-        if 2 * found.sum() < min(len(before), len(after) + len(new.unjudged)) or not judged.any():
-            none, asked = np.zeros(len(after), dtype=bool), _questions(after)
-            reused = np.zeros(len(before), dtype=bool), none
-            return cls(first, second, before, after, False, none, asked, none, reused)
+        first = _without_unmeasured(first, before, np.zeros(len(before), dtype=bool))
+        is_few = 2 * max(met) < min(len(before), len(every)) or not judged.any()
+        if is_few or (unpaired and met[1] <= (1 - _OWN_INPUTS) * len(every)):
+            none = np.zeros(len(after), dtype=bool)
+            second = _without_unmeasured(second, after, _is_lowest(second))
+            facts = none, number_questions(after), none, (np.zeros(len(before), dtype=bool), none)
+            return cls(first, second, before, after, False, *facts)
 
         # Missing items weigh in a sample as they would in the whole file.
         kept = judged | _thinned(~found, judged.sum() / found.sum())
-        missing, at = ~found[kept], partner[kept].clip(0)
-        first, second = first[kept], second[at]
+        missing, then, now = ~found[kept], runs.old[kept], runs.new[kept].clip(0)
+        first, second, rows = first[then], second[now], (before.iloc[then], after.iloc[now])
+        identical = same_outputs(*rows) & ~missing
         extra = ~(first.sampled & (second.sampled | missing))
         second = replace(
             second,
             verdict=np.where(missing, status_code("error", criterion), second.verdict),
+            reference=np.where(missing, ABSENT, second.reference),
+            set_aside=second.set_aside & ~missing,
             design=replace(first.design, weights=second.design.weights),
             extra=extra,
         )
-        added = len(after) - int(judged.sum())
-        rows = before[kept], after.iloc[at]
-        then, now = (
-            each.reindex(columns=[TEXT_DIGEST])[TEXT_DIGEST].astype("str") for each in rows
+        return cls(
+            replace(first, extra=extra),
+            _without_unmeasured(second, rows[1], _is_lowest(second) & ~identical),
+            *rows,
+            paired=True,
+            missing=missing,
+            questions=runs.questions[kept],
+            identical=identical,
+            reused=(runs.reused[0][kept], runs.reused[1][kept]),
+            added=len(after) - len(np.unique(runs.new[judged])),
         )
-        same = (then.to_numpy() == now.to_numpy()) & now.str.contains("output").to_numpy(bool)
-        none = np.zeros(len(missing), dtype=bool)
-        facts = missing, _questions(rows[0]), same & ~missing, (none, none), added
-        return cls(replace(first, extra=extra), second, *rows, True, *facts)
+
+    @property
+    def present(self) -> Self:
+        """Without the missing items."""
+        return self.within(~self.missing, ~self.missing) if self.paired else self
+
+    def split_hard_cases(self) -> tuple[Self, Self]:
+        """The usual items, and the hard cases.
+
+        The old release says which are which, so that a new mark takes no item out of the gate.
+        """
+        old = hard_cases(self.old_rows)
+        new = old if self.paired else hard_cases(self.new_rows)
+        return self.within(~old, ~new), self.within(old, new)
 
     def within(self, old: Bools, new: Bools) -> Self:
         return replace(
@@ -150,6 +194,22 @@ def _thinned(rows: Bools, share: float) -> Bools:
     return kept
 
 
-def _questions(rows: pd.DataFrame) -> Ints:
-    keys = question_keys(rows)
-    return pd.factorize(keys.get("input", keys["id"]))[0]
+
+def _is_lowest(scored: ScoredItems) -> Bools:
+    """The verdicts that the worst case would put in anyway."""
+    lowest: Bools = (scored.verdict == 0) & (scored.criterion.values is not None)
+    return lowest
+
+
+def _shared_groups(
+    old: ScoredItems, new: ScoredItems, runs: Runs, judged: Bools
+) -> tuple[Ints, Ints]:
+    """Both sides' groups under one numbering, in which partners and a prompt's runs share one."""
+    # Most rows under one input are items under one instruction, as in `find_groups`.
+    is_prompt = np.bincount(runs.questions)[runs.questions] <= COMMON_INPUT * len(runs.questions)
+    first_run = runs.old[np.unique(runs.questions, return_index=True)[1]][runs.questions]
+    links = (
+        np.concatenate([runs.old[judged], runs.old[is_prompt]]),
+        np.concatenate([len(old) + runs.new[judged], first_run[is_prompt]]),
+    )
+    return join_groups(old.groups, new.groups, links)
