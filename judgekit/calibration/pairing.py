@@ -9,10 +9,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.groups import RARE_INPUT
 from judgekit.calibration.item_key import ITEM_KEY
 from judgekit.calibration.outcome_codes import ABSENT
-from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Ints
 
 # Of the disagreement between two unrelated sets of labels, this share at most is left in one set
@@ -63,14 +61,6 @@ def _labelled_alike(old: pd.DataFrame, new: pd.DataFrame) -> bool:
     by_chance = 1 - (then * now / then.groupby("criterion").transform("sum")).sum()
     differing = (both["label_x"] != both["label_y"]).mean()
     return bool(differing == 0 or differing <= _MOST_RELABELLED * by_chance)
-
-
-
-
-
-
-
-
 
 
 def join_groups(old: Ints, new: Ints, links: tuple[Ints, Ints]) -> tuple[Ints, Ints]:

@@ -13,13 +13,7 @@ import pandas as pd
 from judgekit.calibration.groups import RARE_INPUT
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.pairing import join_groups, pair
-from judgekit.schema.text_digest import (
-    CHAT_FIELDS,
-    FIRST_MESSAGE,
-    LAST_MESSAGE,
-    TEXT_DIGEST,
-    TURNS,
-)
+from judgekit.schema.text_digest import CHAT_FIELDS, FIRST_MESSAGE, LAST_MESSAGE, TEXT_DIGEST, TURNS
 from judgekit.stats.bootstrap import Bools, Ints
 
 _NEARLY_ALL = 0.9
@@ -27,6 +21,7 @@ _NEARLY_ALL = 0.9
 _FEWEST_PROMPTS = 5
 _MOST_REUSED = 10
 _OF_CHAT = r"(?:^| )(?:input|chat\.\w+):\w+"
+_AN_OUTPUT = r"(?:^| )(?!context:|reference:)\S"
 _OF_RELEASE = rf"(?:^| )(?:output\w*|tool_calls|chat\.\w+|{'|'.join(CHAT_FIELDS)}):\w+"
 
 
@@ -87,6 +82,11 @@ def number_questions(rows: pd.DataFrame) -> Ints:
     return pd.factorize(_keyed(rows, rows)[0]["question"])[0]
 
 
+def has_outputs(rows: pd.DataFrame) -> bool:
+    """Whether the digests are of more than what was asked."""
+    return bool(_without(rows, _OF_CHAT).str.contains(_AN_OUTPUT).any())
+
+
 def same_outputs(old: pd.DataFrame, new: pd.DataFrame) -> Bools:
     """Row by row, whether both have an output and all but their system prompts is the same text."""
 
@@ -95,11 +95,10 @@ def same_outputs(old: pd.DataFrame, new: pd.DataFrame) -> Bools:
         return field_digests(rows, TURNS).fillna(first).fillna("")
 
     before, after = (_without(rows, _OF_CHAT) for rows in (old, new))
-    has_output = after.str.contains(r"(?:^| )(?!context:|reference:)\S")
     same_input = (said(old) == said(new)) | (
         field_digests(old, "input") == field_digests(new, "input")
     )
-    return np.asarray((before == after) & has_output & same_input, dtype=bool)
+    return np.asarray((before == after) & after.str.contains(_AN_OUTPUT) & same_input, dtype=bool)
 
 
 def pair_runs(old: pd.DataFrame, new: pd.DataFrame) -> Runs:

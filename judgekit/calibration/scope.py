@@ -23,8 +23,6 @@ from judgekit.stats.bootstrap import Bools, cell_totals
 _FAR = 2
 # A few words more or less are not far, however short the calibrated answers were.
 _FEW_CHARACTERS = 60
-FAR = "far "
-"""How every reason about an item's length begins."""
 # Every release brings new values of these, which says nothing of the judge.
 _NAMES_RELEASE = re.compile(r"(?:^|[\W_])(?:model|version|release|date|time(?:stamp)?)(?:[\W_]|$)")
 _DATE = re.compile(r"\d{4}-(?:\d\d|W\d|Q\d)|\d\d?[./]\d\d?[./]\d\d|\d{4}/\d\d?/\d|20\d{6}$")
@@ -100,6 +98,11 @@ def outside_scope(scope: Scope, items: pd.DataFrame, rubric: Rubric) -> pd.Serie
         columns[LENGTH] = length_bands(items, scope.length_edges).astype("str")
     found += [_by_value(cells, partial(_odd_slice, scope, name)) for name, cells in columns.items()]
     return reduce(pd.Series.fillna, found, pd.Series(pd.NA, index=items.index, dtype="str"))
+
+
+def is_far(reasons: pd.Series) -> Bools:
+    """Which reasons of `outside_scope` are about an item's length."""
+    return reasons.astype("str").fillna("").str.startswith("far ").to_numpy(bool)
 
 
 def in_unseen_slice(certificate: Certificate, items: pd.DataFrame, by: Sequence[str]) -> Bools:

@@ -17,7 +17,9 @@ _CHECKSUM = re.compile(r"(?m)^(?:#|<!--) judgekit checksum (\w+)(?: -->)?$\n?")
 _UNREADABLE = (OSError, ValueError, LookupError, SyntaxError, RecursionError, csv.Error, BadZipFile)
 
 
-def check_replaceable(path: Path, command: str, is_own: Callable[[Path], bool]) -> None:
+def check_replaceable(
+    path: Path, command: str, is_own: Callable[[Path], bool], flag: str = "--out"
+) -> None:
     """Refuse a file unless it is empty, or its content shows that the command wrote all of it."""
     try:
         if not path.exists() or not path.stat().st_size or is_own(path):
@@ -25,7 +27,7 @@ def check_replaceable(path: Path, command: str, is_own: Callable[[Path], bool]) 
     except _UNREADABLE:
         pass
     raise InputError(
-        f"--out: {path} exists, and holds something that `judgekit {command}` did not write. "
+        f"{flag}: {path} exists, and holds something that `judgekit {command}` did not write. "
         "Choose another name, or add --force to replace it."
     )
 

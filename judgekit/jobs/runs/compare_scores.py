@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from judgekit.calibration.pairing import share_questions
+from judgekit.calibration.questions import share_questions
 from judgekit.jobs.audit.result import AuditResult
 from judgekit.jobs.runs.result import RunComparison
 from judgekit.jobs.score.releases.regression_gate import raw_change
@@ -48,7 +48,9 @@ class ScoredRun:
 
     def behind(self, score: Score) -> Release:
         criterion = self.rubric.criterion(score.criterion)
-        release = Release(self.rows).of(criterion)
+        # This describes what the judge said, and is no gate.
+        rows = self.rows.drop(columns=["unmeasured", "out_of_scope"], errors="ignore")
+        release = Release(rows).of(criterion).usual
         if score.system is None:
             return release
         is_pair = criterion.kind == "pairwise"
@@ -142,8 +144,7 @@ def compare_scores(
 
 
 def _scored(score: _StoredScore) -> ScoredRun:
-    rubric = score.manifest.judges[0].instrument.rubric
-    return ScoredRun(rubric, score.result.results, score.run.read_rows("scores"))
+    return ScoredRun(score.manifest.rubric, score.result.results, score.run.read_rows("scores"))
 
 
 def _what_moved(
@@ -152,8 +153,15 @@ def _what_moved(
     """Run ids sort by time, so they place each audit before, between or after the two runs."""
     if earlier.result.fingerprint != later.result.fingerprint:
         return "judge", "The judge moved: the runs used different judges, prompts or rubrics."
-    start, end = earlier.run.id, later.run.id
-    audits = _audits([earlier.manifest, later.manifest], earlier.result.fingerprint, damaged)
+    start, end, manifests = earlier.run.id, later.run.id, [earlier.manifest, later.manifest]
+    found = [
+        _moved_under(_audits(manifests, each.fingerprint, damaged), start, end)
+        for each in earlier.result.each_judge
+    ]
+    return min(found, key=lambda one: ("judge", "unknown", "system").index(one[0]))
+
+
+def _moved_under(audits: dict[str, str], start: str, end: str) -> tuple[str, str]:
     since = sorted((run, decision) for run, decision in audits.items() if run > start)
     drift = next((run for run, decision in since if decision == "drift"), None)
     stable = max((run for run, decision in since if decision == "stable"), default=None)
@@ -180,8 +188,8 @@ def _audits(scores: Sequence[Manifest], fingerprint: str, damaged: list[Finding]
     One that only read old verdicts again says nothing of the judge, and is left out.
     """
     audits: dict[str, str] = {}
-    for path in (manifest.certificate for manifest in scores):
-        if path and Path(path).exists():
+    for path in (path for manifest in scores for path in manifest.certificates):
+        if Path(path).exists():
             certificate = read_certificate(Path(path))
             if certificate.fingerprint == fingerprint:
                 audits |= {each.run: each.decision for each in certificate.audits if each.renews}

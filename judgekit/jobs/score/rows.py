@@ -10,12 +10,14 @@ import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.calibration.scope import in_unseen_slice, is_far
 from judgekit.calibration.slices import LENGTH
 from judgekit.calibration.verdicts import most_telling_first
 from judgekit.jobs.score.expenses import EXPENSES
-from judgekit.jobs.score.inputs import ScoreInputs
+from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
 from judgekit.jobs.score.setup import ScoreSetup
+from judgekit.options import ScoreOptions
 from judgekit.schema.errors import InputError
 from judgekit.schema.tables import INSUFFICIENT, SET_ASIDE, STATUSES, SYSTEM_COLUMNS
 from judgekit.schema.text_digest import TEXT_DIGEST
@@ -26,33 +28,45 @@ from judgekit.store.tables import check_target, write_table
 
 _TOLD = ["reasoning", "reason", "order"]
 _IF_KNOWN = ["decided_by", "served_model"]
-_IN_EVERY_ROW = ("id", "criterion", "status", "calibrated", "needs_review")
+_IN_EVERY_ROW = ("id", "criterion", "status", "calibrated")
+_IN_BASELINE = {
+    *(*_IN_EVERY_ROW, *SYSTEM_COLUMNS, "label", "hard_case", "out_of_scope", "cluster", "copy"),
+    *(TEXT_DIGEST, "fingerprint", "judge_since", "served_model"),
+    *("sampled", "raters_label", "label_weight"),
+}
 _COLUMNS = {
-    *(*_IN_EVERY_ROW, *SYSTEM_COLUMNS, *_IF_KNOWN, "label", "reasoning", "reason", "flipped"),
-    *("reasoning_order", "unmeasured", "hard_case", "cluster", "copy", TEXT_DIGEST, "fingerprint"),
-    *("judge_since", "sampled", "raters_label", "label_weight", "label_before"),
+    *(*_IN_BASELINE, *_IF_KNOWN, "reasoning", "reason", "flipped", "reasoning_order"),
+    *("unmeasured", "needs_review", "label_before"),
     *(f"output_{name}" for name in EXPENSES),
 }
 
 
-def check_out(out: Path, inputs: ScoreInputs, against: object, force: bool) -> None:
+def check_outputs(options: ScoreOptions, inputs: ScoreInputs) -> None:
     """Refuse a path that cannot be written, or that holds an input or anything but our rows."""
-    check_target(out)
     dataset = inputs.dataset
-    files = [file.path for file in dataset.files]
-    others = [dataset.rubric_path, inputs.path, inputs.runner.file]
-    others += [Path(against)] if isinstance(against, str | Path) else []
-    if would_overwrite(out, [*files, *others]):
-        raise InputError(f"--out {out} would overwrite an input of this run. Choose a new name.")
-    if not force:
-        is_own = partial(_is_own_row, writes_labels=not dataset.labels.empty)
-        check_replaceable(out, "score", partial(is_own_table, is_own_row=is_own))
+    read = [*(file.path for file in dataset.files), dataset.rubric_path]
+    read += [path for each in inputs.scorers for path in (each.path, each.runner.file)]
+    read += [Path(options.against)] if isinstance(options.against, str | Path) else []
+    named = {"--out": options.out, "--save-baseline": options.save_baseline}
+    paths = {flag: Path(path) for flag, path in named.items() if path is not None}
+    if len({path.resolve() for path in paths.values()}) < len(paths):
+        raise InputError(f"--out and --save-baseline both name {options.out}. Give each its own.")
+    for flag, path in paths.items():
+        check_target(path)
+        if would_overwrite(path, read):
+            raise InputError(
+                f"{flag} {path} would overwrite an input of this run. Choose a new name."
+            )
+        if not options.force:
+            is_own = partial(_is_own_row, writes_labels=not dataset.labels.empty)
+            check_replaceable(path, "score", partial(is_own_table, is_own_row=is_own), flag)
 
 
 def _is_own_row(row: Row, writes_labels: bool) -> bool:
     return (
         all(name in _COLUMNS or name.startswith(SLICE_PREFIX) for name in row)
         and all(is_filled(row.get(name)) for name in _IN_EVERY_ROW)
+        and any(is_filled(row.get(name)) for name in ("needs_review", "fingerprint"))
         # A label where the judge gave none is a person's.
         and is_filled(row.get("label")) == (row["status"] == "ok")
         and not (row["status"] == "ok" and is_filled(row.get("reason")))
@@ -60,10 +74,22 @@ def _is_own_row(row: Row, writes_labels: bool) -> bool:
     )
 
 
-def write_out(rows: pd.DataFrame, out: Path) -> None:
-    if out.suffix.lower() == ".parquet" and rows["label"].dtype == object:
+def write_outputs(rows: pd.DataFrame, options: ScoreOptions, is_complete: bool) -> None:
+    """The rows for `--out`, and for `--save-baseline` those columns that a later gate needs.
+
+    A baseline with failed calls would hold up every release after it, so none is saved.
+    """
+    if options.out is not None:
+        _write(rows, Path(options.out))
+    if options.save_baseline is not None and is_complete:
+        kept = {*_IN_BASELINE, *(SLICE_PREFIX + name for name in options.slices)}
+        _write(rows[[name for name in rows if name in kept]], Path(options.save_baseline))
+
+
+def _write(rows: pd.DataFrame, path: Path) -> None:
+    if path.suffix.lower() == ".parquet" and rows["label"].dtype == object:
         rows = rows.astype({"label": "str"})  # Parquet has no column for words and numbers both
-    write_table(rows, out)
+    write_table(rows, path)
 
 
 def is_risky(items: pd.DataFrame) -> Bools:
@@ -88,12 +114,13 @@ def score_rows(
 ) -> pd.DataFrame:
     """A score's rows, in the order of the items, with an item's criteria together."""
     tables = [_rows(comparison, setup, inputs) for comparison in comparisons]
-    return pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+    rows = pd.concat(tables).sort_index(kind="stable").reset_index(drop=True)
+    return rows if rows["out_of_scope"].any() else rows.drop(columns="out_of_scope")
 
 
 def _rows(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> pd.DataFrame:
     items, criterion, verdicts = comparison.items, comparison.criterion, comparison.verdicts
-    size = len(criterion.labels)
+    size, scorer = len(criterion.labels), inputs.of(criterion.name)
     known = [name for name in _IF_KNOWN if name in verdicts.calls]
     call = _telling_calls(comparison).reindex(index=items.index, columns=[*_TOLD, *known])
     status = _named(verdicts.code, (*["ok"] * size, *STATUSES[1:]))
@@ -111,23 +138,32 @@ def _rows(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> pd.
         .where(status != "ok"),
         **{name: items[name] for name in SYSTEM_COLUMNS if name in items},
         **(pair if criterion.kind == "pairwise" else {}),
-        "calibrated": inputs.calibrated,
-        "unmeasured": setup.unmeasured,
+        "calibrated": scorer.calibrated,
+        "unmeasured": setup.outside[criterion.name],
+        "out_of_scope": _is_out_of_scope(comparison, setup, scorer),
         "needs_review": awaits_review(comparison),
         **({"hard_case": comparison.hard_case} if "hard_case" in items else {}),
         "cluster": setup.labelled.groups,
         "copy": setup.labelled.grouping.copies,
         **{name: call[name].astype("str") for name in known if call[name].notna().any()},
-        **_for_next_release(comparison, setup, inputs),
+        **_for_next_release(comparison, setup, scorer),
     }
     return pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
 
 
+def _is_out_of_scope(comparison: Comparison, setup: ScoreSetup, scorer: Scorer) -> Bools:
+    """The unmeasured items whose verdicts a release gate does not count."""
+    far: Bools = is_far(setup.outside[comparison.criterion.name])
+    if not (scorer.calibrated and scorer.certificate):
+        return far
+    return far | in_unseen_slice(scorer.certificate, comparison.items, setup.by)
+
+
 def _for_next_release(
-    comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs
+    comparison: Comparison, setup: ScoreSetup, scorer: Scorer
 ) -> dict[str, object]:
     """What `--against` needs of the rows once the outputs are gone."""
-    items, references, runner = comparison.items, comparison.references, inputs.runner
+    items, references, runner = comparison.items, comparison.references, scorer.runner
     columns: dict[str, object] = {
         TEXT_DIGEST: setup.digests,
         "fingerprint": pd.Categorical.from_codes(

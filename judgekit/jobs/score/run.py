@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,13 @@ from judgekit.jobs.score.releases.against import hold_against
 from judgekit.jobs.score.releases.old_release import OldOutputs, OldRows, read_old
 from judgekit.jobs.score.releases.result import OldRelease
 from judgekit.jobs.score.result import ScoreResult, ScoringJudge
-from judgekit.jobs.score.rows import awaits_review, check_out, is_risky, score_rows, write_out
+from judgekit.jobs.score.rows import (
+    awaits_review,
+    check_outputs,
+    is_risky,
+    score_rows,
+    write_outputs,
+)
 from judgekit.jobs.score.sample_size import larger_sample, preview_score
 from judgekit.jobs.score.scores import find_scores
 from judgekit.jobs.score.setup import ScoreSetup, prepare_scoring
@@ -40,8 +45,7 @@ def score(options: ScoreOptions) -> ScoreResult:
     result = _opening(inputs)
     if any(each.invalidity for each in inputs.scorers) and not options.uncalibrated:
         return _refuse(options, inputs, _under_invalid(inputs))
-    if options.out is not None:
-        check_out(Path(options.out), inputs, options.against, options.force)
+    check_outputs(options, inputs)
     setup = prepare_scoring(options, inputs)
     old = None if options.against is None else read_old(options, inputs, setup)
     if isinstance(old, OldRows) and old.run and options.against == "last":
@@ -72,8 +76,7 @@ def score(options: ScoreOptions) -> ScoreResult:
     result = result.with_findings(*damaged)
     result, rows = _measure(result, options, inputs, setup, old, judged, writer)
     writer.run.write_rows("scores", [rows])
-    if options.out is not None:
-        write_out(rows, Path(options.out))
+    write_outputs(rows, options, result.decision != "incomplete")
     usages = zip(result.judges, judged, strict=False)
     result = updated(
         result,
@@ -110,7 +113,7 @@ def _measure(
         old = old.judged(calls_on(judged, 1))
         writer.run.write_rows("old_scores", [old.rows])
     if old:
-        result, rows = hold_against(result, old, rows, setup, inputs.dataset.rubric, writer.run)
+        result, rows = hold_against(result, old, rows, setup, inputs, options, writer.run)
     result = without_blocking(result, several(options.ungated))
     if setup.gate or setup.drops:
         findings = (*result.findings, *(each for row in result.results for each in row.findings))

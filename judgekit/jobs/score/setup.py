@@ -15,6 +15,7 @@ from judgekit.calibration.slices import slice_columns
 from judgekit.jobs.labelled_items import read_labelled
 from judgekit.jobs.score.correction.error_rates import ErrorRates, rates_of_certificate
 from judgekit.jobs.score.correction.scored_items import Systems
+from judgekit.jobs.score.digests import item_digests
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.release_gate import ReleaseGate, plan_drops, plan_gate
 from judgekit.jobs.score.releases.comparison import Drops
@@ -26,7 +27,7 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import SYSTEM_COLUMNS, TEXT_COLUMNS
-from judgekit.schema.text_digest import TEXT_DIGEST, text_digest
+from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Bools
 
 _LABEL_SOME = "Labels on a sample of these items (--human) would do."
@@ -47,9 +48,10 @@ class ScoreSetup:
     """Their columns, but for the texts."""
     slices: pd.DataFrame
     systems: Systems
+    by: tuple[str, ...]
+    """The columns that were named to slice by."""
     gate: ReleaseGate
     drops: Drops
-    may_be_unpaired: bool
     assumes_error_rates: bool
     label_alpha: float
     """The chance of a false pass that a gate on labels may spend."""
@@ -80,7 +82,7 @@ def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0
         labelled = replace(labelled, sampling="random")
     slices = slice_columns(dataset.items, options.slices)
     unasked = [name for name in SYSTEM_COLUMNS if name in slices and name not in options.slices]
-    known = dataset.items.filter(["id", "risk", *SYSTEM_COLUMNS]).assign(**_digests(dataset))
+    known = dataset.items.filter(["id", "risk", *SYSTEM_COLUMNS]).assign(**item_digests(dataset))
 
     draw = _draw(options, inputs, labelled, known, reach)
     sample, extra, unjudged = None, None, known[:0]
@@ -125,9 +127,9 @@ def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0
         facts=facts,
         slices=slices.drop(columns=unasked)[usual],
         systems=systems,
+        by=options.slices,
         gate=gate,
         drops=plan_drops(options.drops, held),
-        may_be_unpaired=options.unpaired,
         assumes_error_rates=options.assume_error_rates,
         label_alpha=alpha,
         sample=sample,
@@ -147,17 +149,6 @@ def _gated_rubric(options: ScoreOptions, rubric: Rubric) -> Rubric:
     if {*ungated} == {*rubric.names}:
         raise InputError("--ungated names every criterion, which leaves nothing to gate.")
     return rubric.only([name for name in rubric.names if name not in ungated])
-
-
-def _digests(dataset: Dataset) -> dict[str, pd.Series]:
-    items = dataset.items
-    names = [name for name in dict.fromkeys([*TEXT_COLUMNS, *dataset.rubric.show]) if name in items]
-    # One row at a time, so that the text is never held twice.
-    digests = [
-        text_digest({n: text for n, text in zip(names, row, strict=True) if isinstance(text, str)})
-        for row in zip(*(items[name] for name in names), strict=True)
-    ]
-    return {TEXT_DIGEST: pd.Series(digests, dtype="str")} if names else {}
 
 
 def _draw(

@@ -1,7 +1,6 @@
 """The part of a score that holds the new outputs against the old release."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -15,18 +14,15 @@ from judgekit.jobs.score.releases.comparison import (
 )
 from judgekit.jobs.score.releases.doubts import doubt_comparison
 from judgekit.jobs.score.releases.missing import judge_missing, retire
-from judgekit.options import ScoreOptions
 from judgekit.jobs.score.releases.old_release import OldRows
-from judgekit.jobs.score.releases.result import Change, OldRelease, WorseItem
+from judgekit.jobs.score.releases.result import OldRelease, WorseItem
 from judgekit.jobs.score.releases.sides import Release
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.score.setup import ScoreSetup
+from judgekit.options import ScoreOptions
 from judgekit.schema.base import updated
-from judgekit.schema.errors import name_some
 from judgekit.schema.findings import Finding
-from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.store.runs import Run
 
 
@@ -95,7 +91,3 @@ def _with_texts(
         return table
     table = table.merge(partners, on=["id", "criterion"], how="left")
     return table.join(texts(old.items, table["id_before"], "text_before:"), on="id_before")
-
-
-
-

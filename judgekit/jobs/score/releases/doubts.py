@@ -6,7 +6,7 @@ from itertools import pairwise
 import pandas as pd
 
 from judgekit.calibration.gate.thresholds import DEFAULT_MAX
-from judgekit.calibration.questions import field_digests, pairs_by_id
+from judgekit.calibration.questions import has_outputs, pairs_by_id
 from judgekit.jobs.score.correction.corrected_score import plain_mean
 from judgekit.jobs.score.correction.scored_items import ScoredItems
 from judgekit.jobs.score.inputs import ScoreInputs
@@ -93,8 +93,8 @@ def _of_stale_rows(
     if not (sides.paired and len(there.new)):
         return
     first, further = ~there.reused[0], there.reused[0] & ~there.reused[1]
-    has_outputs = all(_has_outputs(rows) for rows in (there.old_rows, there.new_rows))
-    same = there.identical if has_outputs else there.old.verdict == there.new.verdict
+    is_known = has_outputs(there.old_rows) and has_outputs(there.new_rows)
+    same = there.identical if is_known else there.old.verdict == there.new.verdict
     if not same[first].all():
         return
     # Were they all runs of one release, the changed ones would not all be among the further.
@@ -112,10 +112,6 @@ def _of_stale_rows(
             f"partner score far lower, as if the file had been appended to. {_REWRITE} If they "
             "are new prompts, save a baseline that has them.",
         )
-
-
-def _has_outputs(rows: pd.DataFrame) -> bool:
-    return any(field_digests(rows, name).notna().any() for name in ("output", "output_a"))
 
 
 def _is_lower(added: pd.DataFrame, paired: ScoredItems, category: str | None) -> bool:

@@ -45,7 +45,9 @@ class Missing:
     def __str__(self) -> str:
         items = f"{count(len(self.ids), 'item')} ({name_some(self.ids, 3)})"
         systems = f"every output of {name_some(self.systems)}"
-        return " and ".join([*([items] if self.items else []), *([systems] if self.systems else [])])
+        return " and ".join(
+            [*([items] if self.items else []), *([systems] if self.systems else [])]
+        )
 
 
 def retire(compared: Sequence[Compared], code: str | None) -> tuple[list[Compared], Missing]:

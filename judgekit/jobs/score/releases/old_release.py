@@ -1,4 +1,4 @@
-"""What `--against` names: outputs to judge, a stored run, or rows that `--out` wrote."""
+"""What `--against` names: outputs to judge, a stored run, a baseline, or rows of `--out`."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -8,21 +8,17 @@ from typing import cast
 import pandas as pd
 
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases
-from judgekit.calibration.pairing import share_questions
+from judgekit.calibration.questions import share_questions
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import Reading, read_source
-from judgekit.jobs.score.inputs import ScoreInputs
+from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.releases.comparison import find_counterparts
+from judgekit.jobs.score.releases.same_suite import check_opponent, why_not_last
 from judgekit.jobs.score.releases.sides import label_codes
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.score.rows import judge_since, score_rows
 from judgekit.jobs.score.setup import ScoreSetup, prepare_scoring
-from judgekit.judging.judges.recorded import (
-    name_in_files,
-    naming_verdicts,
-    recorded_judges,
-    recorded_members,
-)
+from judgekit.judging.judges.recorded import recorded_judges, recorded_members
 from judgekit.options import ScoreOptions
 from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import Sources, Table
@@ -34,7 +30,7 @@ from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.store.runs import FinishedRun, names_run, pick_run
 
 _ROW_COLUMNS = {"id", "criterion", "status", "label", "fingerprint"}
-_AGAIN = "Give the old outputs themselves with --against, or score them again with --out."
+_AGAIN = "Give the old outputs themselves with --against, or save their baseline again."
 _DIGESTS = r"(\S+:[0-9a-f]{8}( |$))*"
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
@@ -46,13 +42,13 @@ class OldOutputs:
     name: str
     inputs: ScoreInputs
     setup: ScoreSetup
+    findings: tuple[Finding, ...] = ()
 
     def judged(self, calls: pd.DataFrame) -> "OldRows":
-        comparisons = self.setup.labelled.compare(self.inputs.runner.title, calls)
+        comparisons = self.inputs.compare(self.setup.labelled, calls)
         rows = score_rows(comparisons, self.setup, self.inputs)
-        return OldRows(
-            self.name, rows, None, self.inputs.dataset.warnings, self.setup.labelled.items
-        )
+        findings = (*self.inputs.dataset.warnings, *self.findings)
+        return OldRows(self.name, rows, None, findings, self.setup.labelled.items)
 
 
 @dataclass(frozen=True)
@@ -60,7 +56,7 @@ class OldRows:
     name: str
     rows: pd.DataFrame
     refusal: str | None = None
-    """Why they are another judge's."""
+    """Why they cannot stand for the old release."""
     findings: tuple[Finding, ...] = ()
     items: pd.DataFrame | None = None
     """Where the outputs themselves were given. Rows hold no text."""
@@ -75,8 +71,15 @@ def read_old(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> O
     elif old.refusal:
         return old
     else:
-        facts = questions = old.rows[~hard_cases(old.rows)]
+        facts = questions = old.rows[~hard_cases(old.rows)].drop_duplicates("id")
+        is_last = old.run and str(options.against) == "last"
+        if is_last and (why := why_not_last(questions, setup.questions, options.unpaired)):
+            return replace(old, refusal=_not_last(old.run, why))
     find_counterparts(facts, setup.facts, inputs.dataset.rubric)
+    if inputs.dataset.rubric.mode == "pairwise":
+        is_named = all("model_b" in each for each in (facts, setup.facts))
+        found = check_opponent(questions, setup.questions, is_named)
+        old = replace(old, findings=(*old.findings, *found))
     if not (options.unpaired or share_questions(questions, setup.questions)):
         raise InputError(
             f"--against: {old.name} is of other texts: most inputs differ, so a change "
@@ -130,16 +133,17 @@ def _outputs(
         threshold=options.sources.threshold,
     )
     name = "the old table" if isinstance(old, pd.DataFrame) else str(old)
-    judge = inputs.runner.instrument.judge
-    dataset = naming_verdicts(load_dataset(sources), name_in_files(judge))
-    if not set(recorded_members(judge)) <= set(recorded_judges(dataset.verdicts)):
-        raise InputError(
-            f"--against: {name} has no verdicts of {inputs.runner.title}, which cannot be called. "
-            "Score the old outputs with their --verdicts and --out ROWS, then give --against ROWS."
-        )
+    own = inputs.on(dataset := load_dataset(sources))
+    for scorer in own.scorers:
+        members = recorded_members(scorer.runner.instrument.judge)
+        if not set(members) <= set(recorded_judges(scorer.dataset.verdicts)):
+            raise InputError(
+                f"--against: {name} has no verdicts of {scorer.runner.title}, which cannot be "
+                "called. Score the old outputs with their --verdicts and --save-baseline FILE, "
+                "then give --against FILE."
+            )
     by = [column for column in options.slices if column in dataset.items]
     plain = replace(options, by=by, min=None, max_drop=None)
-    own = inputs.on(dataset)
     return OldOutputs(name, own, prepare_scoring(plain, own, setup.reach))
 
 
@@ -157,31 +161,69 @@ def _stored_rows(named: str, inputs: ScoreInputs) -> OldRows:
     name, manifest, result = f"run {score.run.id}", score.manifest, score.result
     if (rows := score.run.read_rows("scores")).empty:
         raise InputError(f"--against: {name} no longer has its rows. {_AGAIN}")
-    served = {model for judge in manifest.judges for model in judge.delivery.served_models}
-    is_stale = _is_before(judge_since(manifest.started), inputs.runner.replies_since)
-    refusal = _refusal(name, {result.fingerprint}, is_stale, served, inputs)
-    warnings += _uncalibrated(name, result.calibrated, inputs)
+    refusals = []
+    for scorer in inputs.scorers:
+        fingerprint = scorer.runner.instrument.fingerprint
+        own = (judge for judge in manifest.judges if judge.fingerprint == fingerprint)
+        served = {model for judge in own for model in judge.delivery.served_models}
+        theirs = {each.fingerprint for each in result.each_judge}
+        is_stale = _is_before(judge_since(manifest.started), scorer.runner.replies_since)
+        refusals.append(_refusal(name, theirs & {fingerprint}, is_stale, served, scorer))
+        warnings += _uncalibrated(name, result.calibrated, scorer)
+    if named == "last" and result.against and result.decision == "scored":
+        refusals.append(_not_last(score.run.id, "only looked at a change, which no gate passed"))
+    rows = _of_these_criteria(rows, name, inputs, warnings)
+    refusal = next(filter(None, refusals), None)
     return OldRows(name, rows, refusal, tuple(warnings), run=score.run.id)
+
+
+def _not_last(run: str | None, why: str) -> str:
+    return (
+        f"The last score, run {run}, {why}. Give --against the old release's baseline or its run's "
+        "id, which `judgekit runs list` shows."
+    )
+
+
+def _of_these_criteria(
+    rows: pd.DataFrame, name: str, inputs: ScoreInputs, warnings: list[Finding]
+) -> pd.DataFrame:
+    is_scored = rows["criterion"].isin(inputs.dataset.rubric.names)
+    if others := list(rows["criterion"][~is_scored].unique()):
+        message = (
+            f"{name} also has verdicts on {name_some(others)}, which this run does not score or "
+            "gate. To include them, add their --certificate."
+        )
+        warnings.append(Finding.warning("criteria_not_compared", message, criteria=others))
+    return rows[is_scored].reset_index(drop=True)
 
 
 def _written_rows(
     table: pd.DataFrame, name: str, inputs: ScoreInputs, warnings: list[Finding]
 ) -> OldRows:
-    """The rows that `--out` wrote, read from text as any format or spreadsheet has left it."""
+    """A baseline or the rows of `--out`, from text as any format or spreadsheet has left it."""
     if table.empty:
         raise InputError(f"{name}: there are no rows. {_AGAIN}")
     _check(table, "fingerprint", table["fingerprint"].str.fullmatch("[0-9a-f]{64}"), name)
-    rows = table.mask(table == "")
-    known = rows.reindex(columns=["judge_since", "served_model"]).astype("str").fillna("")
-    is_stale = _is_before(known["judge_since"].min(), inputs.runner.replies_since)
-    served = set(known["served_model"])
-    if refusal := _refusal(name, set(table["fingerprint"]), is_stale, served, inputs):
-        return OldRows(name, rows, refusal)
+    rows, rubric = table.mask(table == ""), inputs.dataset.rubric
+    is_scored = table["criterion"].isin(rubric.names)
+    for scorer in inputs.scorers:
+        own = table[table["criterion"].isin(scorer.criteria)] if is_scored.any() else table
+        if own.empty:
+            continue
+        known = own.reindex(columns=["judge_since", "served_model", "calibrated"]).fillna("")
+        is_stale = _is_before(known["judge_since"].min(), scorer.runner.replies_since)
+        served = set(known["served_model"])
+        if refusal := _refusal(name, set(own["fingerprint"]), is_stale, served, scorer):
+            return OldRows(name, rows, refusal)
+        is_its = table["fingerprint"] == scorer.runner.instrument.fingerprint
+        _check(table, "criterion", is_scored | ~is_its, name)
+        calibrated = not known["calibrated"].astype("str").str.casefold().eq("false").any()
+        warnings += _uncalibrated(name, calibrated, scorer)
 
-    _check_verdicts(table, inputs.dataset.rubric, name)
+    _check_verdicts(table[is_scored], rubric, name)
     if TEXT_DIGEST in table:
         _check(table, TEXT_DIGEST, table[TEXT_DIGEST].str.fullmatch(_DIGESTS), name)
-    for column in {"hard_case", "sampled"} & set(table):
+    for column in {"hard_case", "sampled", "out_of_scope"} & set(table):
         flags = table[column].str.casefold().map(_FLAGS)
         _check(table, column, flags.notna(), name)
         rows[column] = flags.astype(bool)
@@ -191,20 +233,16 @@ def _written_rows(
         rows[column] = numbers.astype(float)
     for column in {"cluster", "copy"} & set(table):
         rows[column] = pd.factorize(rows[column])[0]
-    calibrated = (
-        "calibrated" not in table or not table["calibrated"].str.casefold().eq("false").any()
-    )
-    warnings += _uncalibrated(name, calibrated, inputs)
-    return OldRows(name, rows.reset_index(drop=True), None, tuple(warnings))
+    return OldRows(name, _of_these_criteria(rows, name, inputs, warnings), None, tuple(warnings))
 
 
 def _check_verdicts(table: pd.DataFrame, rubric: Rubric, name: str) -> None:
-    _check(table, "criterion", table["criterion"].isin([c.name for c in rubric.criteria]), name)
     _check(table, "status", table["status"].isin(STATUSES), name)
     for criterion in rubric.criteria:
         own = table[table["criterion"] == criterion.name]
         if own.empty:
             raise InputError(f'{name}: no row is about "{criterion.name}". {_AGAIN}')
+        _check(own, "id", ~own["id"].duplicated(), name, "comes twice")
         codes = label_codes(own["label"], criterion)
         on_scale = (codes != ABSENT) & (codes < len(criterion.labels))
         _check(own, "label", (own["status"] != "ok") | on_scale, name)
@@ -213,12 +251,14 @@ def _check_verdicts(table: pd.DataFrame, rubric: Rubric, name: str) -> None:
             _check(own, "raters_label", own["raters_label"].isin(["", *SET_ASIDE]) | rated, name)
 
 
-def _check(table: pd.DataFrame, column: str, is_right: pd.Series, name: str) -> None:
+def _check(
+    table: pd.DataFrame, column: str, is_right: pd.Series, name: str, fault: str | None = None
+) -> None:
     if not is_right.all():
-        wrong = table[column][~is_right]
+        wrong, fault = table[column][~is_right], fault or f"is no {column} that score writes"
         raise InputError(
-            f'{name}, {table.index.name} {wrong.index[0]}: "{wrong.iloc[0]}" is no {column} that '
-            f"--out writes. Restore the file. {_AGAIN}"
+            f'{name}, {table.index.name} {wrong.index[0]}: "{wrong.iloc[0]}" {fault}. Restore the '
+            f"file. {_AGAIN}"
         )
 
 
@@ -227,14 +267,14 @@ def _is_before(made: str, drift: datetime | None) -> bool:
 
 
 def _refusal(
-    name: str, fingerprints: set[str], is_stale: bool, served: set[str], inputs: ScoreInputs
+    name: str, fingerprints: set[str], is_stale: bool, served: set[str], scorer: Scorer
 ) -> str | None:
-    runner = inputs.runner
+    runner = scorer.runner
     if fingerprints != {runner.instrument.fingerprint}:
         whose = "another judge, rubric or prompt"
     elif is_stale:
         whose = f"this judge before it changed on {runner.replies_since:%Y-%m-%d}"
-    elif inputs.uncovered_models(served):
+    elif scorer.uncovered_models(served):
         whose = f"{name_some(sorted(filter(None, served)))}, which the certificate does not cover"
     else:
         return None
@@ -243,11 +283,11 @@ def _refusal(
     )
 
 
-def _uncalibrated(name: str, calibrated: bool, inputs: ScoreInputs) -> list[Finding]:
-    if calibrated or not inputs.calibrated:
+def _uncalibrated(name: str, calibrated: bool, scorer: Scorer) -> list[Finding]:
+    if calibrated or not scorer.calibrated:
         return []
     message = f"No certificate stood behind the verdicts in {name} when they were made."
-    if not inputs.runner.traits.live:
+    if not scorer.runner.traits.live:
         return [Finding.warning("old_release_uncalibrated", message)]
     # A harsher model of the same name would hide a drop.
     message += f" The judge may have changed since. {_AGAIN}"

@@ -11,11 +11,10 @@ from judgekit.calibration.groups import COMMON_INPUT, stored_groups
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases, outcomes, places, status_code
 from judgekit.calibration.pairing import join_groups
 from judgekit.calibration.questions import Runs, number_questions, pair_runs, same_outputs
-from judgekit.calibration.scope import FAR
+from judgekit.calibration.scope import is_far
 from judgekit.jobs.score.correction.scored_items import ScoredItems, Systems
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import SET_ASIDE
-from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Bools, Ints
 
 # With this share of new inputs, `--unpaired` has two samples, and not one that lost some items.
@@ -85,8 +84,8 @@ def scored_rows(rows: pd.DataFrame, criterion: Criterion) -> ScoredItems:
 def _without_unmeasured(scored: ScoredItems, rows: pd.DataFrame, kept: Bools) -> ScoredItems:
     """A verdict far outside the certificate's scope counts as none, unless it is `kept`."""
     known = rows.reindex(columns=["unmeasured", "out_of_scope"])
-    outside = known["unmeasured"].astype("str").str.startswith(FAR) | known["out_of_scope"].eq(True)
-    void = outside.fillna(False).to_numpy(bool) & scored.answered & ~kept
+    outside = is_far(known["unmeasured"]) | known["out_of_scope"].eq(True).to_numpy(bool)
+    void = outside & scored.answered & ~kept
     verdict = np.where(void, status_code("insufficient", scored.criterion), scored.verdict)
     return replace(scored, verdict=verdict, unmeasured=void)
 
@@ -192,7 +191,6 @@ def _thinned(rows: Bools, share: float) -> Bools:
     among = np.flatnonzero(rows)
     kept[among[np.linspace(0, len(among) - 1, ceil(share * len(among))).round().astype(int)]] = True
     return kept
-
 
 
 def _is_lowest(scored: ScoredItems) -> Bools:
