@@ -123,7 +123,7 @@ def _link(keys: Keys, rows: Ints) -> Ints:
 def _numbered(link: Ints, ids: pd.Series) -> Ints:
     """The link's numbers, and a number of its own for each row that has none."""
     numbers, alone = link.astype(np.int64), link < 0
-    numbers[alone] = link.max() + 1 + pd.factorize(ids[alone], sort=True)[0]
+    numbers[alone] = link.max(initial=-1) + 1 + pd.factorize(ids[alone], sort=True)[0]
     return numbers
 
 

@@ -20,9 +20,8 @@ from judgekit.schema.text_digest import (
 )
 
 # The heading of a turn in a transcript, or of a step in a trajectory.
-_HEADING = re.compile(
-    rf"(?:\A|\n\n)(?:((?i:{'|'.join(ROLES)}))|assistant calls \S+|tool \S+(?: \(error\))?):(?=\s|\Z)"
-)
+_SPEAKER, _STEP = "|".join(ROLES), r"assistant calls \S+|tool \S+(?: \(error\))?"
+_HEADING = re.compile(rf"(?:\A|\n\n)(?:((?i:{_SPEAKER}))|{_STEP}):(?=\s|\Z)")
 
 
 def item_digests(dataset: Dataset) -> dict[str, pd.Series]:

@@ -85,11 +85,11 @@ def test_items_that_went_missing_or_unanswered_hide_no_drop(fate):
     assert change.difference.low < -0.12
 
 
-def test_abstentions_on_the_same_items_cost_an_equal_release_nothing():
-    old, new = (
-        release((), tag).assign(judge=["insufficient"] * 9 + ["pass"] * 191) for tag in "ab"
-    )
-    assert gate(new, old, 0.03).decision == "pass"
+@pytest.mark.parametrize(("tag", "decision"), [("old", "pass"), ("new", "inconclusive")])
+def test_abstentions_cost_nothing_only_where_the_output_is_the_same(tag, decision):
+    judge = ["insufficient"] * 9 + ["pass"] * 191
+    old, new = (release((), each).assign(judge=judge) for each in ("old", tag))
+    assert gate(new, old, 0.03).decision == decision
 
 
 @pytest.mark.parametrize("inputs", ["", "other "])

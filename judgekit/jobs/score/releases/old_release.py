@@ -210,14 +210,15 @@ def _written_rows(
         own = table[table["criterion"].isin(scorer.criteria)] if is_scored.any() else table
         if own.empty:
             continue
-        known = own.reindex(columns=["judge_since", "served_model", "calibrated"]).fillna("")
+        known = own.reindex(columns=["judge_since", "served_model", "calibrated"])
+        known = known.astype("str").fillna("")
         is_stale = _is_before(known["judge_since"].min(), scorer.runner.replies_since)
         served = set(known["served_model"])
         if refusal := _refusal(name, set(own["fingerprint"]), is_stale, served, scorer):
             return OldRows(name, rows, refusal)
         is_its = table["fingerprint"] == scorer.runner.instrument.fingerprint
         _check(table, "criterion", is_scored | ~is_its, name)
-        calibrated = not known["calibrated"].astype("str").str.casefold().eq("false").any()
+        calibrated = not known["calibrated"].str.casefold().eq("false").any()
         warnings += _uncalibrated(name, calibrated, scorer)
 
     _check_verdicts(table[is_scored], rubric, name)
