@@ -68,7 +68,7 @@ def create_app(
     app.register_error_handler(ConfirmationError, lambda error: ({"confirm": str(error)}, 200))
     browsers = Browsers(rater)
     first, *others = session.rubric.criteria
-    has_rubric = not session.books[0].dataset.rubric_inferred
+    has_rubric = not session.book.dataset.rubric_inferred
     rubric = describe_rubric(session.rubric) | {
         "examples": [_example(session, each) for each in session.rubric.examples],
         "loop": session.team.in_order,
@@ -89,20 +89,11 @@ def create_app(
         asked = _read()
         if asked.view == "adjudicate" and not g.is_lead:
             abort(403, "Adjudicate opens only at the lead's address.")
-        session.refresh()
-        rater = Rater(session.known_as(asked.rater), asked.view, g.is_lead)
-        browsers.admit(asked.browser, rater.name, asked.confirmed)
-        if action == "leave":
-            session.team.leave(rater.key)
-            return {}
-        session.team.hear(rater.key)
-        at = session.place_for(rater, _apply(session, rater, action, asked))
-        progress = asdict(session.progress(rater, at))
-        if action == "status":
-            return progress
-        view = session.item_view(rater, at)
-        media = {} if at is None else session.queue[at].book.items.media
-        return asdict(view) | progress | {"texts": [describe_text(t, media) for t in view.texts]}
+        with session.lock:
+            session.refresh()
+            rater = Rater(session.known_as(asked.rater), asked.view, g.is_lead)
+            browsers.admit(asked.browser, rater.name, asked.confirmed)
+            return _answer(session, rater, action, asked)
 
     return app
 
@@ -114,12 +105,26 @@ def _read() -> _Asked:
         raise invalid_fields("The request", error) from error
 
 
+def _answer(session: LabellingSession, rater: Rater, action: str, asked: _Asked) -> dict[str, Any]:
+    if action == "leave":
+        session.team.leave(rater.key)
+        return {}
+    session.team.hear(rater.key)
+    at = session.place_for(rater, _apply(session, rater, action, asked))
+    progress = asdict(session.progress(rater, at))
+    if action == "status":
+        return progress
+    view = session.item_view(rater, at)
+    texts = [describe_text(text, session.items.media) for text in view.texts]
+    return asdict(view) | progress | {"texts": texts}
+
+
 def _apply(session: LabellingSession, rater: Rater, action: str, asked: _Asked) -> int | None:
     """Do what was asked. Returns the place to show then; `None` for the rater's next."""
     if action == "undo":
         return session.undo(rater)
     if action == "rename":
-        rename_tag(session.books, rater, asked.tag, asked.to, asked.confirmed)
+        rename_tag(session.book, rater, asked.tag, asked.to, asked.confirmed)
     if action not in ("label", "note", "skip"):
         return asked.at
     at, remarks = session.seen(rater, asked.at, asked.key), session.remarks(asked.note, asked.tags)

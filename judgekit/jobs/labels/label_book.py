@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -71,6 +72,10 @@ class LabelBook:
             self._logs[path.name] = log
         return self._logs[path.name]
 
+    @cached_property
+    def _ids(self) -> set[str]:
+        return set(self.dataset.items["id"].tolist())
+
     @property
     def files(self) -> list[Path]:
         return sorted(log.path for log in self._logs.values() if log.rows)
@@ -107,7 +112,7 @@ class LabelBook:
                 self.is_fixed(id_, who, name)
                 for who in self.ratings(id_, name).keys() - {ADJUDICATOR}
             )
-            for name in (criterion.name for criterion in self.dataset.rubric.criteria)
+            for name in self.dataset.rubric.names
         )
 
     def is_fixed(self, id_: str, rater: str, criterion: str) -> bool:
@@ -120,7 +125,13 @@ class LabelBook:
 
     def labels(self) -> pd.DataFrame:
         """Today's labels, as `Dataset.labels` would have them."""
-        rows = [row for by in self._ratings.values() for row in by.values()]
+        names, ids = self.dataset.rubric.names, self._ids
+        rows = [
+            row
+            for (id_, criterion), by in self._ratings.items()
+            if id_ in ids and criterion in names
+            for row in by.values()
+        ]
         columns = {name: [row[name] for row in rows] for name in LABEL_COLUMNS}
         return pd.DataFrame(columns, dtype="str")
 

@@ -64,7 +64,7 @@ def open_labelling(options: ServeOptions) -> tuple[LabellingSession, list[str]]:
             return max(book.raters_elsewhere(id_), 1) + 1
         return raters_for(place, options.raters_per_item)
 
-    session = LabellingSession([book])
+    session = LabellingSession(book)
     session.extend(
         ServedItem(book, id_, raters(place, id_), seed, sample) for place, id_ in enumerate(queue)
     )

@@ -46,11 +46,11 @@ class ServedItem:
     def key(self) -> str:
         """Tells the item and its text from others, and says nothing of them."""
         text = self.book.items.text_digest(self.id)
-        return digest([self.seed, str(self.book.folder), self.id, text])[:16]
+        return digest([self.seed, self.id, text])[:16]
 
     @property
-    def criteria(self) -> list[str]:
-        return [criterion.name for criterion in self.book.dataset.rubric.criteria]
+    def criteria(self) -> Sequence[str]:
+        return self.book.dataset.rubric.names
 
     def ratings(self) -> dict[str, Mapping[str, Row]]:
         """By criterion, then by the rater's key."""

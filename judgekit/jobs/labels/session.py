@@ -3,8 +3,10 @@
 The page knows an item only by its place in the queue, and by a key that says nothing of it.
 """
 
+import threading
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Literal
 
 from judgekit.jobs.labels.label_book import LabelBook, author_of
@@ -66,52 +68,47 @@ class ItemView:
     """The rater skipped it before."""
 
 
-@dataclass
 class LabellingSession:
-    """Shares a fixed queue among raters. Takes one request at a time."""
+    """Shares a fixed queue among raters. Whoever calls it holds `lock`."""
 
-    books: Sequence[LabelBook]
-    """The dataset; or two releases, under one rubric."""
-    team: Team = field(default_factory=Team)
-
-    def __post_init__(self) -> None:
-        self.rubric, self.items = self.books[0].dataset.rubric, self.books[0].items
-        self.folder = self.books[0].folder
+    def __init__(self, book: LabelBook, team: Team | None = None) -> None:
+        self.book, self.team, self.lock = book, team or Team(), threading.RLock()
+        self.rubric, self.items, self.folder = book.dataset.rubric, book.items, book.folder
         self.queue: list[ServedItem] = []
-        self._places: dict[tuple[LabelBook, str], int] = {}
+        self._places: dict[str, int] = {}
         self._labelled: set[int] = set()
         self._disputed: set[int] = set()
 
+    @property
+    def takes_labels(self) -> bool:
+        return True
+
+    def labels_changed(self) -> None:
+        """A loop looks at its test."""
+
     def extend(self, items: Iterable[ServedItem]) -> None:
         for item in items:
-            if (item.book, item.id) not in self._places:
-                self._places[item.book, item.id] = len(self.queue)
-                self.queue.append(item)
-                self._recount(len(self.queue) - 1)
+            self._places[item.id] = len(self.queue)
+            self.queue.append(item)
+            self._recount(len(self.queue) - 1)
 
     def restore_history(self) -> None:
         """Let raters go back through what they did before this server started."""
-        rows = [(row, book) for book in self.books for row in book.page_rows()]
-        for row, book in sorted(rows, key=lambda pair: pair[0]["time"]):
-            place = self._places.get((book, row["id"]))
-            if place is not None and row["rater"] != ADJUDICATOR:
-                self.team.hands[rater_key(row["rater"])].show(place)
+        for row in sorted(self.book.page_rows(), key=itemgetter("time")):
+            if row["id"] in self._places and row["rater"] != ADJUDICATOR:
+                self.team.hands[rater_key(row["rater"])].show(self._places[row["id"]])
 
     def refresh(self) -> None:
         """Take in what other servers have saved."""
-        if [book for book in self.books if book.refresh()]:
+        if self.book.refresh():
             for place in range(len(self.queue)):
                 self._recount(place)
             self.restore_history()
-
-    def close(self) -> None:
-        for book in self.books:
-            book.close()
+            self.labels_changed()
 
     def known_as(self, name: str) -> str:
         """A name that differs from an earlier one only in case is that one."""
-        key = rater_key(name)
-        return next((book.names[key] for book in self.books if key in book.names), name)
+        return self.book.names.get(rater_key(name), name)
 
     def place_for(self, rater: Rater, at: int | None = None) -> int | None:
         """The place asked for, if the rater may see it. Else their next, which is kept for them."""
@@ -139,19 +136,17 @@ class LabellingSession:
             done=done,
             total=done + left,
             team_done=len(self._labelled),
-            tags=list_tags(self.books, rater),
+            tags=list_tags(self.book, rater),
         )
 
     def item_view(self, rater: Rater, at: int | None) -> ItemView:
         before, after = self._beside(rater, at)
-        # The same for every item, or it would tell two releases apart.
-        file = " and ".join(str(book.log(rater.signs_as).path) for book in self.books)
         view = ItemView(
             at=at,
             before=before,
             after=after,
-            can_undo=any(self._undoable(rater)),
-            file=file,
+            can_undo=self.takes_labels and any(self._undoable(rater)),
+            file=str(self.book.log(rater.signs_as).path),
             rater=rater.name,
         )
         if at is None:
@@ -180,7 +175,7 @@ class LabellingSession:
     def remarks(self, note: str | None, tags: Sequence[str] | None) -> Row:
         """Those of the two that were given."""
         given: Row = {} if note is None else {"note": note}
-        return given if tags is None else given | {"tags": spelt_as_known(self.books, tags)}
+        return given if tags is None else given | {"tags": spelt_as_known(self.book, tags)}
 
     def label(
         self,
@@ -197,30 +192,32 @@ class LabellingSession:
         item = self.queue[at]
         if stay is None:  # somebody who retypes a finished item's labels would run into the next
             stay = not item.left(rater)
+        if not self.takes_labels:
+            return None
         item.label(rater, criterion, label, remarks, confirmed)
         self._recount(at)
+        if not item.left(rater) or not label:
+            self.labels_changed()
         if stay or item.left(rater):
             return at
         return self._next_to_rule(rater, at) if rater.view == "adjudicate" else None
 
     def skip(self, rater: Rater, at: int) -> int | None:
         """Move on. An item that lacks the rater's label goes to others, and comes back later."""
-        if rater.view == "label":
-            self.team.skip(rater.key, at)
-        after = self._beside(rater, at)[1]
-        # From a skipped item that came back, the way leads on and not through finished ones.
         if rater.view == "label" and self.queue[at].left(rater):
+            self.team.skip(rater.key, at)
             return None
-        return after
+        return self._beside(rater, at)[1]
 
     def undo(self, rater: Rater) -> int | None:
         """Take back the rater's latest label, restoring any that it replaced. Gives its place."""
-        latest = max(self._undoable(rater), key=lambda pair: pair[1]["time"], default=None)
-        if latest is None:
+        row = max(self._undoable(rater), key=itemgetter("time"), default=None)
+        if row is None or not self.takes_labels:
             return None
-        at, row = latest
+        at = self._places[row["id"]]
         self.queue[at].take_back(rater, row)
         self._recount(at)
+        self.labels_changed()
         return at
 
     def _deal(self, rater: Rater) -> int | None:
@@ -245,15 +242,11 @@ class LabellingSession:
         left = [place for place in self._to_rule(rater) if self.queue[place].left(rater)]
         return next((place for place in left if place > after), next(iter(left), None))
 
-    def _undoable(self, rater: Rater) -> Iterator[tuple[int, Row]]:
-        criteria = {criterion.name for criterion in self.rubric.criteria}
-        for book in self.books:
-            for row in reversed(book.log(rater.signs_as).rows.values()):
-                place = self._places.get((book, row["id"]))
-                is_own = rater_key(author_of(row)) == rater_key(rater.name)
-                is_asked = row["criterion"] in criteria
-                if place is not None and is_own and is_asked and can_undo(row):
-                    yield place, row
+    def _undoable(self, rater: Rater) -> Iterator[Row]:
+        for row in reversed(self.book.log(rater.signs_as).rows.values()):
+            is_served = row["id"] in self._places and row["criterion"] in self.rubric.names
+            if is_served and can_undo(row) and rater_key(author_of(row)) == rater_key(rater.name):
+                yield row
 
     def _recount(self, place: int) -> None:
         """Bring the tallies up to date with this item's labels."""

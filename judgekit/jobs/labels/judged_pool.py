@@ -1,0 +1,63 @@
+"""Judging the items that labels are drawn from, a part at a time."""
+
+import pandas as pd
+
+from judgekit.judging.judges.protocol import JudgeRunner
+from judgekit.judging.session import Session
+from judgekit.report.text import money
+from judgekit.schema.base import digest
+from judgekit.schema.calling import Preview
+from judgekit.schema.errors import IncompleteError
+from judgekit.schema.phrases import count
+
+AT_A_TIME = 2000
+
+
+class JudgedPool:
+    """The items go in a seeded random order, so a restart finds the same parts in the cache."""
+
+    def __init__(self, runner: JudgeRunner, items: pd.DataFrame, session: Session) -> None:
+        order = items["id"].map(lambda id_: digest([session.options.seed, "pool", id_]))
+        self._items = items.iloc[order.argsort()].reset_index(drop=True)
+        self._runner, self._session = runner, session
+        self._step = AT_A_TIME if runner.traits.live else len(items)
+        self._calls: list[pd.DataFrame] = []
+        self.judged = 0
+
+    @property
+    def calls(self) -> pd.DataFrame:
+        return pd.concat(self._calls, ignore_index=True)
+
+    @property
+    def unjudged(self) -> pd.Series:
+        """Their ids."""
+        return self._items["id"].iloc[self.judged :]
+
+    def preview(self) -> Preview | None:
+        self._runner.check(self._next(), self._session)
+        return self._runner.preview(self._next(), self._session)
+
+    def judge_more(self) -> None:
+        """The cost is said first. To leave out the items whose calls failed would bias the pool."""
+        items = self._next()
+        if preview := self.preview():
+            self._session.observer.note(self._announcement(len(items), preview))
+        judged = self._runner.grade(items, self._session)
+        if reason := self._runner.why_incomplete(judged):
+            raise IncompleteError(reason)
+        self._calls.append(judged.calls)
+        self.judged += len(items)
+
+    def _next(self) -> pd.DataFrame:
+        return self._items.iloc[self.judged : self.judged + self._step].reset_index(drop=True)
+
+    def _announcement(self, items: int, preview: Preview) -> str:
+        which = f"{items:,} more" if self.judged else f"{items:,}"
+        what = f"{which} of {count(len(self._items), 'item')} with {self._runner.title}"
+        if not (calls := preview.calls - preview.cached):
+            return f"Judging {what}: no call is needed, as the replies are cached."
+        if not self._runner.traits.billed:
+            return f"Judging {what}: {count(calls, 'call')}."
+        known = preview.likely_cost is not None
+        cost = f"likely costing {money(preview.likely_cost)}" if known else "of unknown cost"
+        return f"Judging {what}: {count(calls, 'call')}, {cost}. Ctrl+C stops; --max-cost caps it."
