@@ -1,9 +1,13 @@
 """`judgekit labels check|split|sample|serve`."""
 
+import time
+from contextlib import suppress
+
 import typer
 
 from judgekit.cli.flags import command
 from judgekit.cli.output import JsonOutput, Output, console, present_summary
+from judgekit.labeling.app import serving
 from judgekit.options import CheckOptions, Options, SampleOptions, ServeOptions, SplitOptions
 
 app = typer.Typer(help="Check, split, sample and make human labels.", no_args_is_help=True)
@@ -43,12 +47,14 @@ def sample(options: SampleOptions, output: JsonOutput) -> None:
 def serve(options: ServeOptions, _: Options) -> None:
     """Label items on a blind page, which only this machine can reach."""
     from judgekit.jobs.labels.serve import open_labelling
-    from judgekit.labeling.app import serve_page
     from judgekit.report.render.terminal import print_serving
 
     session, notes = open_labelling(options)
 
-    def ready(address: str, team: str) -> None:
+    with (
+        serving(session, options.rater, options.port) as (address, team),
+        suppress(KeyboardInterrupt),
+    ):
         print_serving(address, team, session.folder, len(session.queue), notes, console())
         if options.open:
             import webbrowser
@@ -57,4 +63,5 @@ def serve(options: ServeOptions, _: Options) -> None:
             # A text browser would hold this thread until it is closed.
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-    serve_page(session, options.rater, options.port, ready)
+        while True:
+            time.sleep(60)

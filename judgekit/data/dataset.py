@@ -131,9 +131,9 @@ def _read(
             source = replace(source, name=str(Path(location.name, source.path.name)))
         if role == "dataset" and sources.is_outputs and not names_its_labels(source, context):
             role = "items"
+        if isinstance(source.content, pd.DataFrame) and source.path and is_page_file(source.path):
+            source = replace(source, content=standing_labels(source.content))
         parts = split_source(source, role, context)
-        if parts.labels and source.path and is_page_file(source.path):
-            parts = replace(parts, labels=standing_labels(parts.labels))
         held.append((role, parts))
         path = None if source.path is None else str(source.path)
         files.append(SourceFile(role=role, path=path, sha256=source.sha256))

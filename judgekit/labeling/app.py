@@ -5,13 +5,16 @@ import os
 import re
 import secrets
 import socket
-from collections.abc import Callable
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
 import waitress
 from flask import Flask, Response, abort, g, request
 from pydantic import Field, ValidationError
+from waitress import wasyncore
 from werkzeug.exceptions import HTTPException
 
 from judgekit.jobs.labels.raters import Browsers, ConfirmationError, Rater, View
@@ -169,27 +172,37 @@ def _seal(response: Response) -> Response:
     return response
 
 
-def serve_page(
-    session: LabellingSession, rater: str | None, port: int, ready: Callable[[str, str], None]
-) -> None:
-    """Serve until interrupted. `ready` gets the lead's address and the team's."""
+@contextmanager
+def serving(session: LabellingSession, rater: str | None, port: int) -> Iterator[tuple[str, str]]:
+    """Serve the page from another thread. Yields the lead's address and the team's."""
     address = last_address(session.folder)
+    app = create_app(session, address.lead, rater, address.team)
     listener = _listen(port, address.port)
     address = updated(address, port=listener.getsockname()[1])
-    app = create_app(session, address.lead, rater, address.team)
-    # One thread, since the session takes one request at a time; waiting in line is then no news.
+    # One worker, since the session takes one request at a time; waiting in line is then no news.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    channels: dict[int, Any] = {}
     server = waitress.create_server(
-        app, sockets=[listener], threads=1, max_request_body_size=MOST_BYTES
+        app, channels, sockets=[listener], threads=1, max_request_body_size=MOST_BYTES
     )
+    stop = threading.Event()
+
+    def listen() -> None:
+        while not stop.is_set():
+            wasyncore.loop(timeout=0.2, map=channels, count=1)
+
+    thread = threading.Thread(target=listen, daemon=True)
+    thread.start()
     try:
         keep_address(session.folder, address)
         root = f"http://127.0.0.1:{address.port}"
-        ready(f"{root}/{address.lead}/", f"{root}/{address.team}/")
-        server.run()
+        yield f"{root}/{address.lead}/", f"{root}/{address.team}/"
     finally:
-        server.close()
-        session.close()
+        server.task_dispatcher.shutdown()  # after the request in hand is answered
+        stop.set()
+        thread.join()
+        wasyncore.close_all(channels)
+        session.book.compact()
 
 
 def _listen(asked: int, last: int) -> socket.socket:

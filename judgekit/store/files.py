@@ -135,15 +135,21 @@ def write_stored(path: Path, model: Stored) -> None:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep other processes from changing `path` meanwhile."""
-    from filelock import FileLock
+def locked(path: Path, if_taken: str | None = None) -> Iterator[None]:
+    """Keep other processes from changing `path` meanwhile.
+
+    Waits for one that is at it, unless `if_taken` gives the error to raise.
+    """
+    from filelock import FileLock, Timeout
 
     # Kept at home, since the folder of a certificate is committed.
     place = home() / "locks" / f"{digest(str(path.resolve()))[:16]}.lock"
     lock = FileLock(place)
     with writing_to(place):
-        lock.acquire()
+        try:
+            lock.acquire(blocking=if_taken is None)
+        except Timeout:
+            raise InputError(if_taken) from None
     try:
         yield
     finally:

@@ -1,10 +1,17 @@
 """Small datasets with hidden labels, and a stand-in for the rater who fills a sheet."""
 
+from copy import copy
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
+
+from judgekit.jobs.labels.serve import open_labelling
+from judgekit.labeling.app import create_app
+from judgekit.options import ServeOptions
+
+OWN = {"Origin": "http://localhost"}
 
 SINGLE = """
 name: sums
@@ -84,3 +91,45 @@ def fill(sheet, answer, rows=None, column="label"):
 
 def labels_in(dataset):
     return dict(zip(dataset.labels["id"], dataset.labels["label"], strict=True))
+
+
+class Visitor:
+    """Asks the app what the page would, in this process. The first one starts it, as the lead."""
+
+    def __init__(self, dataset, rater="Ada", view="label", session=None, **options):
+        self.notes = []
+        if session is None:
+            session, self.notes = open_labelling(ServeOptions(dataset, **options))
+        self.session = session
+        self.client = create_app(session, "token", team_token="team").test_client()
+        self.token, self.who = "token", {"rater": rater, "view": view, "browser": rater}
+        self.card = self.ask("card").json
+
+    def joined_by(self, rater, token="team", view="label"):
+        """Another browser at the same server."""
+        other = copy(self)
+        other.token, other.who = token, {"rater": rater, "view": view, "browser": f"of {rater}"}
+        other.card = other.ask("card").json
+        return other
+
+    def ask(self, action, **fields):
+        return self.client.post(f"/{self.token}/{action}", json=self.who | fields, headers=OWN)
+
+    def do(self, action, **fields):
+        """Act on the item that is shown, and look at the answer."""
+        here = {"at": self.card["at"], "key": self.card["key"]}
+        reply = self.ask(action, **here | fields)
+        assert reply.status_code == 200, reply.json
+        self.card = reply.json
+        return self.card
+
+    def label(self, label, **fields):
+        return self.do("label", **{"criterion": self.card["active"], "label": label} | fields)
+
+    @property
+    def input(self):
+        return self.card["texts"][0]["text"]
+
+    @property
+    def good_side(self):
+        return "a" if "GOOD" in self.card["texts"][1]["text"] else "b"

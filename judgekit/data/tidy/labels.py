@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -64,10 +63,10 @@ def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[Find
         )
 
 
-def standing_labels(log: SourceTable) -> SourceTable:
+def standing_labels(log: pd.DataFrame) -> pd.DataFrame:
     """The labels of a file of the labelling page, where a later line replaces an earlier one."""
-    frame = log.frame.drop_duplicates(["id", "rater", "criterion"], keep="last")
-    return replace(log, frame=frame[frame["label"] != BLANK])
+    rows = log.drop_duplicates(["id", "rater", "criterion"], keep="last")
+    return rows[rows["label"] != BLANK].drop(columns=["replaces", "by", "sample"], errors="ignore")
 
 
 def _ratings(part: SourceTable, rater: str, rubric: Rubric) -> pd.DataFrame:

@@ -279,7 +279,7 @@ def _missing_labels(table: SourceTable, side: Side) -> InputError:
 
 def _items(table: SourceTable, taken: Collection[str], may_repeat: bool) -> SourceTable:
     """The table's other columns, a row an item."""
-    refuse_shared_ids(table, taken)
+    refuse_shared_ids(table, [*taken, *(_remarks(table.frame).values() if may_repeat else ())])
     part = replace(table, frame=table.frame.drop(columns=list(taken), errors="ignore"))
     if not may_repeat:
         check_unique(part)

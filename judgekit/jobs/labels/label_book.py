@@ -155,7 +155,7 @@ class LabelBook:
                 log.add(rows)
         self._index()
 
-    def close(self) -> None:
+    def compact(self) -> None:
         for log in self._logs.values():
             log.compact()
 

@@ -5,36 +5,10 @@ import pytest
 
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.labelled_items import sampling_of
-from judgekit.jobs.labels.serve import open_labelling
-from judgekit.labeling.app import create_app
 from judgekit.labeling.keys import describe_rubric
-from judgekit.options import ServeOptions
 from judgekit.schema.dataset import Sources
 from judgekit.schema.rubric import Rubric
-from tests.support.labelling import labels_in, pairs, read_cells, sums, write_dataset
-
-OWN = {"Origin": "http://localhost"}
-
-
-class Visitor:
-    """Asks the app what the page would, in this process."""
-
-    def __init__(self, folder, rater="Ada", view="label", **options):
-        session, self.notes = open_labelling(ServeOptions(folder, **options))
-        self.client = create_app(session, "token").test_client()
-        self.who = {"rater": rater, "view": view}
-        self.card = self.ask("card").json
-
-    def ask(self, action, **fields):
-        return self.client.post(f"/token/{action}", json=self.who | fields, headers=OWN)
-
-    def label(self, label, **fields):
-        here = {"at": self.card["at"], "criterion": self.card["active"]}
-        self.card = self.ask("label", label=label, **here | fields).json
-
-    @property
-    def good_side(self):
-        return "a" if "GOOD" in self.card["texts"][1]["text"] else "b"
+from tests.support.labelling import OWN, Visitor, labels_in, pairs, read_cells, sums, write_dataset
 
 
 def labels(folder):
@@ -96,7 +70,8 @@ def test_undo_restores_what_was_there_and_leaves_a_readable_file():
     visitor = Visitor("pairs")
     visitor.label("tie", note="close")
     visitor.label("insufficient")
-    visitor.label("ambiguous", at=0)
+    visitor.do("card", at=0)
+    visitor.label("ambiguous")
     assert sorted(labels("pairs").values()) == ["ambiguous", "insufficient"]
     card = visitor.ask("undo").json
     assert (card["at"], card["questions"][0]["label"], card["note"]) == (0, "tie", "close")
