@@ -19,7 +19,13 @@ from judgekit.data.tidy.labels import copied_labels, standing_labels, tidy_label
 from judgekit.data.tidy.layout import names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
 from judgekit.data.tidy.naming import ReadContext, Role
-from judgekit.data.tidy.same_text import ItemTexts, check_digests_agree
+from judgekit.data.tidy.same_text import (
+    ItemTexts,
+    check_digests_agree,
+    is_beside_outputs,
+    joined_by_id,
+    part_by_subject,
+)
 from judgekit.data.tidy.side_files import kept_images, with_hard_cases, with_split
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
 from judgekit.data.tidy.verdicts import tidy_verdicts
@@ -60,6 +66,7 @@ def _load(sources: Sources) -> Dataset:
     items = with_split(with_hard_cases(items, location.folder), location.folder, notes)
     texts = ItemTexts(items, owner)
     _check_texts(held, {"label": labels, "verdict": verdicts}, texts, reader)
+    beside = [is_beside_outputs(part, [parts for _, parts in held]) for part in labels]
     ids = pd.CategoricalDtype(pd.Index(items["id"], name=None))
 
     names = [one.name for one in rubric.criteria] if rubric else choose_criteria(labels, verdicts)
@@ -76,6 +83,7 @@ def _load(sources: Sources) -> Dataset:
             labels, verdicts = (
                 _fit(parts, rubric.names, notes, rubric.left_out) for parts in (labels, verdicts)
             )
+    labels, of_outputs = part_by_subject(labels)
     labels, verdicts = (
         [match_ids(part, ids, owner, notes) for part in parts] for parts in (labels, verdicts)
     )
@@ -102,6 +110,8 @@ def _load(sources: Sources) -> Dataset:
         files=tuple(files),
         numbered=numbered,
         samples=tuple(dict.fromkeys(parts.sample for _, parts in held if parts.sample)),
+        joined_by_id=joined_by_id(labels, beside),
+        output_labels=tidy_labels(of_outputs, rubric, notes) if of_outputs else None,
         encoding=sources.encoding,
         notes=tuple(dict.fromkeys(notes)),
         warnings=tuple({each.message: each for each in reading.warnings}.values()),

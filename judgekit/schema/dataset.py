@@ -110,6 +110,10 @@ class Dataset:
     """The items had no ids, so theirs are row numbers, which mean nothing in another file."""
     samples: tuple[str, ...] = ()
     """The ids of the `labels sample` sheets that labels came from."""
+    joined_by_id: Mapping[str, pd.Series] = field(default_factory=dict)
+    """By file, the ids of the labels that came with no output, nor a digest of one."""
+    output_labels: pd.DataFrame | None = None
+    """Labels that were drawn to settle a score. Their ids name outputs, and not items."""
     encoding: str | None = None
     """As the user named it."""
     notes: tuple[str, ...] = ()

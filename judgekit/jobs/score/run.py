@@ -12,6 +12,7 @@ from judgekit.jobs.judges import open_session
 from judgekit.jobs.run_writer import RunWriter
 from judgekit.jobs.score.calls import ScorerCalls, calls_on, check_parts, judge_parts, usage_of
 from judgekit.jobs.score.comparing_systems import compare_expenses
+from judgekit.jobs.score.correction.label_doubts import with_blocking_doubts
 from judgekit.jobs.score.expenses import EXPENSES, expenses_by_system
 from judgekit.jobs.score.failing import list_failing
 from judgekit.jobs.score.findings import about, before_judging, uncovered_items, without_blocking
@@ -114,7 +115,7 @@ def _measure(
         writer.run.write_rows("old_scores", [old.rows])
     if old:
         result, rows = hold_against(result, old, rows, setup, inputs, options, writer.run)
-    result = without_blocking(result, several(options.ungated))
+    result = without_blocking(with_blocking_doubts(result), several(options.ungated))
     if setup.gate or setup.drops:
         findings = (*result.findings, *(each for row in result.results for each in row.findings))
         checks = release_checks(result.results, result.against)

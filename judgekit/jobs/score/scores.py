@@ -3,15 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import pandas as pd
+
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.labels.sampling import among
 from judgekit.jobs.score.comparing_systems import compare_quality, rank_systems
 from judgekit.jobs.score.correction.corrected_score import score_items
-from judgekit.jobs.score.correction.sample_checks import check_agreement, doubt_sampling
+from judgekit.jobs.score.correction.label_doubts import (
+    check_agreement,
+    doubt_agreement,
+    doubt_floor,
+)
+from judgekit.jobs.score.correction.sample_checks import doubt_overall, doubt_sampling
 from judgekit.jobs.score.correction.scored_items import ScoredItems
-from judgekit.jobs.score.inputs import ScoreInputs
+from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.release_gate import UNGATED
 from judgekit.jobs.score.result import AgreementCheck, Ranking, Score, SliceScore
 from judgekit.jobs.score.setup import ScoreSetup, certified_rates
+from judgekit.schema.base import updated
 from judgekit.schema.estimate import Difference
 from judgekit.schema.findings import Finding
 
@@ -31,31 +40,38 @@ class CriterionScores:
 
 
 def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> CriterionScores:
-    scored = ScoredItems.of(comparison, setup.unmeasured.notna().to_numpy(), setup.extra)
-    name, systems, certificate = scored.criterion.name, setup.systems, inputs.certificate
-    results = certificate.results if certificate else ()
-    certified = next((result for result in results if result.criterion == name), None)
+    name, systems = comparison.criterion.name, setup.systems
+    scored = ScoredItems.of(comparison, setup.outside[name].notna().to_numpy(), setup.extra)
+    certificate = inputs.of(name).certificate
     rates = certified_rates(scored.criterion, setup, inputs)
 
-    scores = [score_items(scored, rates, setup.gate.get((name, None), UNGATED))]
+    parts = [(scored, score_items(scored, rates, setup.gate.get((name, None), UNGATED)))]
     for system, title in enumerate(systems.names):
         own = systems.own(scored, system)
         usable = rates if len(own) == len(scored) else _OWN_LABELS.format("system")
-        scores.append(score_items(own, usable, setup.gate.get((name, title), UNGATED), title))
+        parts.append((own, score_items(own, usable, setup.gate.get((name, title), UNGATED), title)))
+    scores = [score for _, score in parts]
 
-    comparable = "by-label" not in (scored.sampling, certificate and certificate.sampling)
-    then = certified.metrics.get("agreement") if certified else None
-    agreement = check_agreement(scored, then, comparable)
-    warnings = [*scores[0].findings, *_warnings(scores[0], agreement, inputs)]
-    if setup.labelled.weights is None:
-        warnings += filter(None, [doubt_sampling(scored, setup.facts.get("model"))])
+    items = comparison.items.filter([*setup.facts, "input"])[setup.usual]
+    by_id = {file: among(items, ids) for file, ids in inputs.dataset.joined_by_id.items()}
+    unscored = [*filter(None, (doubt_floor(*part, certificate) for part in parts))]
+    doubts = (
+        *(unscored or _unscored(scores[0])),
+        doubt_agreement(scored, certificate, by_id),
+        *_sampling_doubts(scored, items, setup),
+    )
+    warnings = [
+        *scores[0].findings,
+        *filter(None, doubts),
+        *_far_pass_rate(scores[0], inputs.of(name)),
+    ]
     ranked = systems.pairwise and len(systems.names) > 2
     return CriterionScores(
         scores=scores,
         slices=list(_slices(scored, setup)),
         differences=compare_quality(scored, systems),
         ranking=rank_systems(scored, systems) if ranked else None,
-        agreement=agreement,
+        agreement=check_agreement(scored, certificate),
         findings=warnings,
     )
 
@@ -67,9 +83,25 @@ def _slices(scored: ScoredItems, setup: ScoreSetup) -> Iterator[SliceScore]:
             yield SliceScore(**dict(score), column=str(name), value=value)
 
 
-def _warnings(
-    overall: Score, agreement: AgreementCheck | None, inputs: ScoreInputs
-) -> Iterator[Finding]:
+def _sampling_doubts(
+    scored: ScoredItems, items: pd.DataFrame, setup: ScoreSetup
+) -> Iterator[Finding | None]:
+    """Each system has a sample of its own. One doubt is enough, but where each is gated."""
+    systems = setup.systems
+    if systems.pairwise or len(systems.names) < 2:
+        yield doubt_sampling(scored, items)
+        return
+    yield doubt_overall(scored, items["model"])
+    for system, title in enumerate(systems.names):
+        rows = systems.rows(system)
+        if doubt := doubt_sampling(scored[rows], items[rows], len(systems.names)):
+            message = f"{title}: {doubt.message}"
+            yield updated(doubt, message=message, facts=doubt.facts | {"system": title})
+            if not (setup.gate or setup.drops):
+                return
+
+
+def _unscored(overall: Score) -> Iterator[Finding]:
     if unscored := overall.human_insufficient + overall.set_aside:
         yield Finding.warning(
             "items_raters_could_not_score",
@@ -77,15 +109,11 @@ def _warnings(
             "aside). The corrected score leaves out that kind of item.",
             figure=f"{unscored:,}",
         )
-    if agreement and agreement.change == "lower":
-        yield Finding.warning(
-            "agreement_fell",
-            f"The judge agrees with the raters less than when it was certified: {agreement.now} "
-            f"against {agreement.certified}. Validate it on items like these.",
-            figure=f"{agreement.now} against {agreement.certified}",
-        )
-    if inputs.calibrated and inputs.certificate and (rate := overall.corrected):
-        then = inputs.certificate.scope.pass_rate.get(overall.criterion)
+
+
+def _far_pass_rate(overall: Score, scorer: Scorer) -> Iterator[Finding]:
+    if scorer.calibrated and scorer.certificate and (rate := overall.corrected):
+        then = scorer.certificate.scope.pass_rate.get(overall.criterion)
         if then is not None and max(rate.low - then, then - rate.high) > _FAR_PASS_RATE:
             yield Finding.warning(
                 "pass_rate_far_from_certified",

@@ -76,8 +76,10 @@ def score_items(
 def _correct(
     scored: ScoredItems, rates: ErrorRates | str, categories: tuple[str | None, ...]
 ) -> _Correction:
-    if not scored.rated.any():
-        if scored.labelled.any():
+    if not scored.has_sample:
+        if scored.rated.any() and isinstance(rates, str):
+            rates = "Only items without a verdict have labels. Label a random sample too."
+        elif scored.labelled.any() and not scored.rated.any():
             rates = "The raters could score none of the items that they labelled. Label more."
         return _by_rates(scored, rates)
     if scored.sampling == "by-label":
@@ -108,7 +110,8 @@ def _by_rates(scored: ScoredItems, rates: ErrorRates | str) -> _Correction:
 
 def _figures(scored: ScoredItems, category: str | None, measured: Measured | None) -> Figures:
     corrected = measured.estimate() if measured else None
-    human = None if scored.sampling == "by-label" else plain_mean(scored.by_raters(category))
+    is_random = scored.has_sample and scored.sampling != "by-label"
+    human = plain_mean(scored.by_raters(category)) if is_random else None
     return Figures(
         category=category,
         raw=plain_mean(scored.by_judge(category)),

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import ABSENT
@@ -15,6 +16,7 @@ from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
 
 _LONGEST_UNBINNED = 5
 _LABELS_A_BIN = 15
+_BY_CHANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,18 @@ class ScoredItems:
         design = replace(comparison.design, heaviest=None)
         arrays = comparison.verdicts.code, references.code, references.set_aside, unmeasured
         scored = cls(comparison.criterion, *arrays, design, comparison.sampling, extra)
-        return scored[~comparison.hard_case]
+        return scored[~comparison.hard_case]._with_gaps_weighed()
+
+    def _with_gaps_weighed(self) -> Self:
+        """Where people were sent to the gaps, a label there stands for fewer items than others."""
+        gaps, labelled = self.gaps, self.labelled
+        if self.design.weights is not None or gaps.all() or not (labelled & ~gaps).any():
+            return self
+        usual, filled = labelled[~gaps].mean(), int(labelled[gaps].sum())
+        if not filled or bdtrc(filled - 1, int(gaps.sum()), usual) > _BY_CHANCE:
+            return self
+        weights = np.where(gaps, usual / labelled[gaps].mean(), 1.0)
+        return replace(self, design=replace(self.design, weights=weights))
 
     def __len__(self) -> int:
         return len(self.verdict)
@@ -87,6 +100,26 @@ class ScoredItems:
         """Whether raters looked at the item, whatever they made of it."""
         looked_at: Bools = (self.reference != ABSENT) | self.set_aside
         return looked_at
+
+    @property
+    def gaps(self) -> Bools:
+        """The items that have no verdict which a gate could count."""
+        return ~self.answered
+
+    @property
+    def has_sample(self) -> bool:
+        """Labels that only fill the judge's gaps say nothing of the items that it answered."""
+        return bool((self.rated & (~self.gaps | self.gaps.all())).any())
+
+    @property
+    def label_weights(self) -> Floats:
+        """How many items each label stands for in a corrected score. Zero without a label."""
+        given = 1.0 if self.design.weights is None else self.design.weights
+        weights = np.where(self.labelled, given, 0.0)
+        if self.sampling == "by-label":
+            return weights
+        items, labels = (np.bincount(self.strata, each) for each in (self.sampled, weights))
+        return weights * (items / np.where(labels > 0, labels, 1))[self.strata]
 
     def by_judge(self, category: str | None = None) -> Sample:
         """What the verdicts are worth: on the scale, or 1 for this category and 0 for others."""
