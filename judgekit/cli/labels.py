@@ -7,7 +7,6 @@ import typer
 
 from judgekit.cli.flags import command
 from judgekit.cli.output import JsonOutput, Output, console, present_summary
-from judgekit.labeling.app import serving
 from judgekit.options import CheckOptions, Options, SampleOptions, ServeOptions, SplitOptions
 
 app = typer.Typer(help="Check, split, sample and make human labels.", no_args_is_help=True)
@@ -47,6 +46,7 @@ def sample(options: SampleOptions, output: JsonOutput) -> None:
 def serve(options: ServeOptions, _: Options) -> None:
     """Label items on a blind page, which only this machine can reach."""
     from judgekit.jobs.labels.serve import open_labelling
+    from judgekit.labeling.app import serving
     from judgekit.report.render.terminal import print_serving
 
     session, notes = open_labelling(options)

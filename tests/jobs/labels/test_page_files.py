@@ -67,7 +67,7 @@ def test_saving_only_adds_lines_and_a_clean_stop_drops_the_dead_ones():
     ada, file = Visitor(table("may.csv")), Path("may.csv.labels/human-ada.jsonl")
     ada.label("pass", stay=True)
     first = file.read_text()
-    ada.label("fail"), ada.do("note", note="late"), ada.label("pass"), ada.do("undo")
+    ada.label("fail", stay=False), ada.do("note", note="late"), ada.label("pass"), ada.do("undo")
     assert file.read_text().startswith(first)
     dataset = load_dataset(Sources("may.csv"))
     assert list(labels_in(dataset).values()) == ["fail"] and "repeated" not in str(dataset.notes)
