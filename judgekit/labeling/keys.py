@@ -4,7 +4,7 @@ import string
 from dataclasses import asdict
 from typing import Any
 
-from judgekit.schema.rater_view import LabelChoice, choices_of, guide_of
+from judgekit.schema.rater_view import LabelChoice, choices_of, guide_of, question_of
 from judgekit.schema.rubric import Criterion, Rubric
 
 _OFF_SCALE = {"insufficient": "i", "ambiguous": "m", "invalid": "x", "na": "-"}
@@ -14,7 +14,7 @@ _SPARE = "1234567890qwertyopasdfghlzcb"
 
 def describe_rubric(rubric: Rubric) -> dict[str, Any]:
     criteria = [
-        {"name": each.name, "question": each.question, "choices": _with_keys(each)}
+        {"name": each.name, "question": question_of(each), "choices": _with_keys(each)}
         for each in rubric.criteria
     ]
     return {"name": rubric.name, "description": guide_of(rubric), "criteria": criteria}

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from judgekit.schema.rubric import Criterion, Rubric
+from judgekit.schema.tables import DEFAULT_CRITERION
 
 Order = Literal["", "ab", "ba"]
 
+_NO_NAMES = {DEFAULT_CRITERION, "acceptable", "better", "preference", "winner"}
 _MEANINGS = {
     "binary": {"pass": "the answer is yes", "fail": "the answer is no"},
     "pairwise": {"a": "output A is better", "tie": "neither is better", "b": "output B is better"},
@@ -42,6 +44,22 @@ class LabelChoice:
 def rater_key(name: str) -> str:
     """One spelling for the names that one person might type."""
     return unicodedata.normalize("NFC", name).casefold().replace("\u2019", "'")
+
+
+def question_of(criterion: Criterion) -> str:
+    """The rubric's question, or a plain one where it has none."""
+    if criterion.question.strip():
+        return criterion.question
+    name = criterion.name.replace("_", " ")
+    is_unnamed = name.casefold() in _NO_NAMES
+    topic = "" if is_unnamed else f' on "{name}"'
+    if criterion.kind == "pairwise":
+        return f"Which output is better{topic}?"
+    if criterion.kind == "binary":
+        return "Is the output acceptable?" if is_unnamed else f"Does the output pass{topic}?"
+    if criterion.kind == "ordinal":
+        return f"How do you rate the output{topic}?"
+    return f"Which label fits the output{topic}?"
 
 
 def choices_of(criterion: Criterion) -> list[LabelChoice]:

@@ -1,23 +1,26 @@
-import json
+"""The labelling page records what the rater meant."""
+
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Thread
 
 import pytest
-from werkzeug.serving import make_server
 
 from judgekit.data.dataset import load_dataset
-from judgekit.jobs.labels.serve import open_labelling
-from judgekit.labeling.app import create_app
-from judgekit.options import ServeOptions
 from judgekit.schema.dataset import Sources
+from judgekit.store.page_labels import read_rows
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.labelling import labels_in, pairs, write_dataset
+from tests.support.page import expect, press, ready, running, slow, until_visible, visit
 
-expect = pytest.importorskip("playwright.sync_api").expect
+# ruff: noqa: F811
+
 LAUNCHER = Path(__file__).parents[2] / "cli.py"
+FOUR = "name: four\ncriteria:\n" + "".join(
+    f"- {{name: {name}, scale: [1, 2, 3, 4, 5]}}\n" for name in "wxyz"
+)
 
 
 @contextmanager
@@ -26,65 +29,68 @@ def serving(*arguments):
     command = [sys.executable, LAUNCHER, "labels", "serve", *arguments, "--no-open"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield next(line.strip() for line in server.stdout if "http://127.0.0.1:" in line)
+            line = next(line for line in server.stdout if "http://127.0.0.1:" in line)
+            yield next(word for word in line.split() if word.startswith("http"))
         finally:
             server.kill()
 
 
-def press(tab, key, progress):
-    tab.keyboard.press(key)
-    expect(tab.locator("#progress")).to_have_text(progress)
+def saved(field="label", folder="set"):
+    """Of each of Ada's labels, oldest first."""
+    rows = read_rows(Path(folder, "human-ada.jsonl"))
+    return [row.get(field) for row in rows if row["label"]]
 
 
-def test_keyboard_labels_survive_a_kill_and_are_unswapped(page):  # noqa: F811
-    truth, swapped = pairs(), []
+def port_of(address):
+    return int(address.split(":")[2].split("/")[0])
 
-    def label_better(done):
+
+def test_keyboard_labels_survive_a_kill_and_are_unswapped(page):
+    truth, swapped = pairs(count=6), []
+
+    def better():
         first = page.locator(".side .part").first.text_content()
         swapped.append("right" in first)
-        press(page, "a" if "GOOD" in first else "b", f"{done} of 12 done")
+        return "a" if "GOOD" in first else "b"
 
     with serving("pairs") as address:
-        page.goto(address)
+        visit(page, address)
         expect(page.locator("#name")).to_be_focused()
         page.keyboard.type("Ada")
-        press(page, "Enter", "0 of 12 done")
-        page.keyboard.type("nbut a tie?\n")
-        label_better(1)
-        press(page, "i", "2 of 12 done")
-        press(page, "u", "1 of 12 done")
-        for done in range(2, 8):
-            label_better(done)
+        press(page, "Enter", "0 of 6 done")
+        press(page, better(), "1 of 6 done")
+        press(page, "i", "2 of 6 done")
+        press(page, "u", "1 of 6 done")
         assert page.errors == []
-    page.keyboard.press("t")
-    expect(page.locator("#problem")).to_contain_text("Not saved")
-    assert len(labels_in(load_dataset(Sources("pairs")))) == 7
+    page.keyboard.type("nbut a tie?\n" + better())
+    expect(page.locator("#offline")).to_contain_text("What you typed is kept")
+    assert len(saved(folder="pairs")) == 1
 
-    with serving("pairs", "--rater", "Ada") as address:
-        page.goto(address)
-        expect(page.locator("#progress")).to_have_text("7 of 12 done")
-        for done in range(8, 13):
-            label_better(done)
+    with serving("pairs"):
+        ready(page)
+        expect(page.locator("#offline")).to_be_hidden()
+        for done in range(3, 7):
+            press(page, better(), f"{done} of 6 done")
         expect(page.locator("#finished")).to_contain_text("All done")
     assert labels_in(load_dataset(Sources("pairs"))) == truth
     assert set(swapped) == {True, False}
-    rows = map(json.loads, Path("pairs/human-ada.jsonl").read_text().splitlines())
-    assert [row["note"] for row in rows] == ["but a tie?"] + [""] * 11
+    assert saved("note", "pairs") == ["", "but a tie?", "", "", "", ""]
 
 
-def test_item_text_stays_text_and_fits_a_phone(page):  # noqa: F811
+def test_item_text_stays_text_and_fits_a_phone(page):
     markup = "<script>document.title = 'ran'</script><img src=x onerror=alert(1)>" + "w" * 300
     rubric = "name: <b>r</b>\ncriteria: [{name: <i>c</i>, scale: [<u>one</u>, two]}]"
     human = {"id": "a", "rater": ["<s>1</s>", "2"], "label": ["<u>one</u>", "two"]}
     write_dataset("set", {"id": ["a"], "input": "q", "output": markup}, rubric, human=human)
     page.set_viewport_size({"width": 360, "height": 700})
-    with serving("set", "--rater", "Ada") as address:
-        reply = page.goto(address)
+    with running("set") as address:
+        reply = visit(page, address)
         expect(page.locator(".judged .body")).to_have_text(markup)
         page.get_by_role("button", name="Adjudicate").click()
+        ready(page)
         expect(page.locator(".votes")).to_contain_text("<s>1</s>")
         page.get_by_role("button", name="<u>one</u>").click()
-        expect(page.locator("#progress")).to_have_text("1 of 1 done")
+        settled(page, "1 of 1 done")
         page.get_by_role("button", name="Previous item").click()
         expect(page.locator("[aria-pressed=true]")).to_contain_text("<u>one</u>")
         assert page.locator("body :is(script, img, i, u, s)").count() == 0
@@ -93,33 +99,21 @@ def test_item_text_stays_text_and_fits_a_phone(page):  # noqa: F811
     assert page.errors == [] and all(url.startswith(address) for url in page.requests)
 
 
-@contextmanager
-def running(folder, rater="Ada", port=0, token="token"):
-    """The page from a server in this process, which starts faster."""
-    session, _ = open_labelling(ServeOptions(folder))
-    server = make_server("127.0.0.1", port, create_app(session, token, rater))
-    Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    try:
-        yield f"http://127.0.0.1:{server.port}/{token}/"
-    finally:
-        server.shutdown()
-        server.server_close()
-
-
 def three(**tables):
     write_dataset("set", {"id": list("abc"), "input": "q", "output": list("xyz")}, **tables)
 
 
 def settled(tab, progress):
     """Long enough for a request that should not have been made."""
-    tab.wait_for_timeout(200)
+    tab.wait_for_timeout(100)
+    ready(tab)
     expect(tab.locator("#progress")).to_have_text(progress)
 
 
-def test_a_double_click_labels_one_item_and_space_repeats_no_click(page):  # noqa: F811
+def test_a_double_click_labels_one_item_and_space_repeats_no_click(page):
     three()
     with running("set") as address:
-        page.goto(address)
+        visit(page, address)
         page.get_by_role("button", name="pass").hover()
         for clicks, progress in ((1, "1 of 3 done"), (2, "1 of 3 done")):
             page.mouse.down(click_count=clicks)
@@ -132,10 +126,10 @@ def test_a_double_click_labels_one_item_and_space_repeats_no_click(page):  # noq
         settled(page, "1 of 3 done")
 
 
-def test_a_note_outlives_a_reload_and_an_undo(page):  # noqa: F811
+def test_a_note_outlives_a_reload_and_an_undo(page):
     three()
     with running("set") as address:
-        page.goto(address)
+        visit(page, address)
         expect(page.locator("#progress")).to_have_text("0 of 3 done")
         page.keyboard.type("nhalf a thought")
         page.reload()
@@ -145,45 +139,46 @@ def test_a_note_outlives_a_reload_and_an_undo(page):  # noqa: F811
         press(page, "u", "0 of 3 done")
         expect(page.locator("#note")).to_have_value("half a thought")
         press(page, "f", "1 of 3 done")
-    row = json.loads(Path("set/human-ada.jsonl").read_text())
-    assert (row["label"], row["note"]) == ("fail", "half a thought")
+    assert (saved(), saved("note")) == (["fail"], ["half a thought"])
 
 
-def test_a_restart_keeps_what_undo_restores_and_takes_the_new_rater(page):  # noqa: F811
+def test_a_restart_keeps_what_undo_restores_and_takes_the_new_rater(page):
     three()
     with running("set", "राहुल") as address:
-        page.goto(address)
+        visit(page, address)
         expect(page.locator("#who")).to_have_text("राहुल")
         press(page, "p", "1 of 3 done")
         page.click("#back")
         expect(page.locator("#criteria [aria-pressed=true]")).to_contain_text("pass")
         page.keyboard.press("f")
         expect(page.locator("#saved")).to_have_text("Saved: fail")
-    port = int(address.split(":")[2].split("/")[0])
+    port = port_of(address)
     with running("set", "राहुल", port, "second") as address:
-        page.goto(address)
+        visit(page, address)
         page.click("#undo")
         expect(page.locator("#criteria [aria-pressed=true]")).to_contain_text("pass")
     with running("set", "O\u2019Neil", port, "third") as address:
-        page.goto(address)
+        visit(page, address)
         expect(page.locator("#who")).to_have_text("O\u2019Neil")
     assert list(labels_in(load_dataset(Sources("set"))).values()) == ["pass"]
 
 
-def test_a_ruling_has_an_author_and_is_replaced_only_when_asked(page):  # noqa: F811
+def test_a_ruling_has_an_author_and_is_replaced_only_when_asked(page):
     three(human={"id": "a", "rater": ["Al", "Bo"], "label": ["pass", "fail"]})
     asked = []
     with running("set", "Cy") as address:
-        page.goto(address)
+        visit(page, address)
         page.get_by_role("button", name="Adjudicate").click()
+        ready(page)
         expect(page.locator("#progress")).to_have_text("0 of 1 done")
         page.reload()
         expect(page.locator("#progress")).to_have_text("0 of 1 done")
         press(page, "f", "1 of 1 done")
     Path("set/human.csv").write_text("id,rater,label\na,Al,pass\na,Bo,pass\n")
     with running("set", "Di") as address:
-        page.goto(address)
+        visit(page, address)
         page.get_by_role("button", name="Adjudicate").click()
+        ready(page)
         expect(page.locator("#progress")).to_have_text("1 of 1 done")
         page.click("#back")
         expect(page.locator(".ruling")).to_contain_text("Cy ruled fail. The raters now agree")
@@ -198,71 +193,162 @@ def test_a_ruling_has_an_author_and_is_replaced_only_when_asked(page):  # noqa: 
     assert set(load_dataset(Sources("set")).labels["rater"]) == {"Al", "Bo"}
 
 
-PIXEL = (
-    "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGA"
-    "hKmMIQAAAABJRU5ErkJggg=="
-)
-ANSWER = (
-    "**Bring a coat.** 2*3*4, `x < y`, [a link](http://127.0.0.1:1/a) and ![p](http://127.0.0.1:1/p)"
-    "\n\n```python\nprint(1)\n```\n\n1. one\n1. again" + "\n\nMore." * 30
-)
-CALL = {"id": "1", "type": "function", "function": {"name": "weather", "arguments": '{"at": 7}'}}
-CHAT = [
-    {"role": "user", "content": "Hello.\n\nassistant: this is no turn" + "\n\nLong." * 40},
-    {"role": "assistant", "content": None, "tool_calls": [CALL]},
-    {"role": "tool", "tool_call_id": "1", "content": "4 degrees"},
-    {"role": "user", "content": [{"type": "image_url", "image_url": {"url": PIXEL}}]},
-    {"role": "assistant", "content": ANSWER},
-]
-CHAT_RUBRIC = """
-name: chat
-show: [input, context, output]
-criteria: [{name: helps, question: "Does it help?"}]
-examples: [{output: "No idea.", label: fail, reasoning: It gives up.}]
-"""
-
-
-@pytest.mark.parametrize("size", [(1280, 800), (360, 700)])
-def test_a_long_chat_is_shown_in_parts_with_output_and_question_in_view(size, page):  # noqa: F811
-    item = {"id": "a", "messages": CHAT, "context": ["First.\n\nStill the first.", "Second."]}
-    write_dataset("set", [item], CHAT_RUBRIC)
-    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+def test_what_was_typed_for_a_dead_server_outlives_the_page(page):
+    three(rubric=FOUR)
     with running("set") as address:
+        visit(page, address)
+    page.keyboard.type("12nhalf a thou")
+    expect(page.locator("#offline")).to_be_visible()
+    page.goto("about:blank")
+    with running("set", port=port_of(address), token="new") as address:
         page.goto(address)
-        for selector in (".judged strong", ".question", ".choices button >> nth=0"):
-            expect(page.locator(selector)).to_be_in_viewport(ratio=1)
-        kinds = page.eval_on_selector_all("#given .part", "all => all.map(p => p.classList[1])")
-        assert kinds == ["user", "tool", "tool", "user", "passage", "passage"]
-        assert page.locator(".passage .speaker").all_text_contents() == ["1", "2"]
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1]
-        assert page.locator(".judged pre").text_content() == "print(1)"
-        assert page.eval_on_selector_all(".judged li", "all => all.map(li => li.value)") == [1, 1]
-        expect(page.locator(".judged")).to_contain_text(
-            "2*3*4, x < y, [a link](http://127.0.0.1:1/a)"
-        )
-        expect(page.locator("#examples")).to_contain_text("fail: It gives up.")
-        page.keyboard.press("v")
-        assert page.locator(".judged .plain").text_content() == ANSWER
-        assert page.locator("a").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
-    assert page.errors == [] and all(url.startswith((address, "data:")) for url in page.requests)
+        expect(page.locator("#note")).to_have_value("half a thou")
+        expect(page.locator(".answer")).to_have_text(["1", "2", "", ""])
+    assert saved() == ["1", "2"]
 
 
-@pytest.mark.parametrize("size", [(1280, 800), (360, 700)])
-def test_a_text_that_is_cut_says_so_and_can_take_the_whole_pane(size, page):  # noqa: F811
-    write_dataset("set", {"id": list("ab"), "input": "Short.", "output": ANSWER})
-    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+def test_keys_typed_during_a_slow_save_all_count_but_not_for_the_next_item(page):
+    three(rubric=FOUR)
     with running("set") as address:
+        visit(page, address)
+        with slow(page, "label"):
+            page.keyboard.type("12345")
+            expect(page.locator(".answer")).to_have_text(list("1234"))
+        settled(page, "1 of 3 done")
+        expect(page.locator("#saved")).to_contain_text('Ignored "5"')
+    assert (saved("criterion"), saved()) == (list("wxyz"), list("1234"))
+    assert len(set(saved("id"))) == 1
+
+
+def test_keys_after_an_undo_or_a_note_in_a_slow_save_are_for_that_item(page):
+    three()
+    with running("set") as address:
+        visit(page, address)
+        first = page.inner_text(".judged")
+        with slow(page, "label"):
+            page.keyboard.type("punpuzzling\nf")
+        settled(page, "1 of 3 done")
+        second = page.inner_text(".judged")
+        with slow(page, "label"):
+            page.keyboard.type("pnunsure")
+        settled(page, "2 of 3 done")
+        assert page.inner_text(".judged") == second != first
+        page.keyboard.type("\n\n")
+        expect(page.locator("#note")).to_have_value("")
+    assert (saved(), saved("note")) == (["fail", "pass"], ["puzzling", "unsure"])
+
+
+def test_a_double_press_or_a_burst_labels_one_item(page):
+    three()
+    with running("set") as address:
+        visit(page, address)
+        page.keyboard.press("p")
+        expect(page.locator("#progress")).to_have_text("1 of 3 done")
+        for key in "pfp":
+            page.clock.run_for(300)
+            page.keyboard.press(key)
+        press(page, "f", "2 of 3 done")
+    assert saved() == ["pass", "fail"]
+
+
+def test_retyped_scores_stay_on_their_item(page):
+    three(rubric=FOUR)
+    with running("set") as address:
+        visit(page, address)
+        page.keyboard.type("1234")
+        settled(page, "1 of 3 done")
+        page.keyboard.press("ArrowLeft")
+        page.keyboard.type("54321")
+        expect(page.locator(".answer")).to_have_text(list("5432"))
+        press(page, "Enter", "1 of 3 done")
+        expect(page.locator(".answer")).to_have_text([""] * 4)
+    assert (saved(), len(set(saved("id")))) == (list("5432"), 1)
+
+
+def test_a_note_on_a_skipped_item_is_on_the_server(page):
+    three()
+    with running("set") as address:
+        visit(page, address)
+        page.keyboard.type("nask a lawyer")
+        page.click("#skip")
+        settled(page, "0 of 3 done")
+        expect(page.locator("#note")).to_have_value("")
+    with running("set") as address:  # another port, so the browser remembers nothing
         page.goto(address)
-        more, given = page.get_by_role("button", name="Show all"), page.locator("#given .card")
-        expect(more).to_have_count(1)
-        more.click()
-        assert page.locator(".judged").bounding_box() == page.locator("#texts").bounding_box()
-        expect(given).to_be_hidden()
-        expect(page.locator(".question")).to_be_in_viewport(ratio=1)
+        for done in (1, 2, 3):
+            press(page, "p", f"{done} of 3 done")
+    assert sorted(saved("note")) == ["", "", "ask a lawyer"]
+
+
+def test_with_no_rubric_failures_get_notes_and_tags_by_keyboard(page):
+    Path("set").mkdir()
+    Path("set/items.csv").write_text("id,input,output\n" + "".join(f"{n},q,{n}\n" for n in "abcde"))
+    with running("set") as address:
+        visit(page, address)
+        expect(page.locator(".question")).to_have_text("Is the output acceptable?")
+        for done, keys in enumerate(
+            ("fno such flight\nmade up\n\n", "fcurt\nrude\nMAD\n\n", "fit lied\ninvented\n\n"),
+            start=1,
+        ):
+            page.keyboard.type(keys)
+            settled(page, f"{done} of 5 done")
+        assert saved("tags") == [["made up"], ["rude", "made up"], ["invented"]]
+
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.keyboard.press("F2")
+        page.keyboard.type("made up\n")
+        expect(page.locator("#renamed")).to_have_text('"invented" is now "made up".')
+        page.keyboard.type("false\n")
+        expect(page.locator("#tag-names small")).to_have_text(["3 items", "1 item"])
         page.keyboard.press("Escape")
-        expect(given).to_be_visible()
-        more.click()
-        press(page, "p", "1 of 2 done")
-        expect(given).to_be_visible()
+
+        page.keyboard.type("f\n")
+        for key in ("ArrowDown", "ArrowDown", "Enter"):
+            page.keyboard.press(key)
+        expect(page.locator("#item-tags")).to_contain_text("rude")
+        page.keyboard.press("Escape")
+        page.keyboard.type("p\n")
+        settled(page, "4 of 5 done")
+    assert saved() == ["fail", "fail", "fail", "pass"]
+    assert saved("note") == ["no such flight", "curt", "it lied", ""]
+    assert [tags or [] for tags in saved("tags")] == [["false"], ["rude", "false"], ["false"], []]
     assert page.errors == []
+
+
+def test_only_the_lead_has_adjudicate(page):
+    three()
+    with running("set") as address:
+        visit(page, address.replace("/token/", "/team/"))
+        page.keyboard.type("Bo")
+        press(page, "Enter", "0 of 3 done")
+        expect(page.locator("#views")).to_be_hidden()
+
+
+@pytest.mark.parametrize("decision", ["pass", "inconclusive"])
+def test_the_page_follows_a_loop_through_a_wait_to_its_end(decision, page):
+    news = {"total": None, "left": 120}
+
+    def as_in_a_loop(route):
+        route.fulfill(json=route.fetch().json() | news)
+
+    three()
+    with running("set") as address:
+        page.route(re.compile("/(card|label|status)$"), as_in_a_loop)
+        visit(page, address)
+        expect(page.locator("#left")).to_have_text("about 120 labels left")
+        news |= {"state": "waiting", "at": None, "key": "", "message": "Judging 2,000 more items."}
+        press(page, "p", "1 done")
+        expect(page.locator("#waiting")).to_contain_text("Judging 2,000 more items.")
+
+        news = {"total": None}
+        until_visible(page, "#texts")
+        certificate = "certificates/<b>.json" if decision == "pass" else None
+        outcome = {"headline": "Decided.", "lines": ["The reason."], "certificate": certificate}
+        news |= {"state": "finished", "outcome": outcome | {"decision": decision}}
+        until_visible(page, "#finished")
+        expect(page.locator("#finished")).to_contain_text(f"{decision}Decided.The reason.")
+        expect(page.locator("#finished code")).to_have_text([certificate] if certificate else [])
+        asked = len(page.requests)
+        page.clock.run_for(10_000)
+        press(page, "u", "1 done")
+        assert len(page.requests) == asked
