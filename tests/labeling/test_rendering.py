@@ -7,8 +7,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from judgekit.labeling.rendering import render_data, render_prose
 from judgekit.labeling.markup import describe_text
+from judgekit.labeling.rendering import render_data, render_prose
 from judgekit.schema.rater_view import Text
 from judgekit.schema.tables import PART_MARK
 
