@@ -433,13 +433,13 @@ class ServeOptions(GateOptions):
     """How many people label each item. Default: one, and two for a fifth of the items."""
 
     rater: Annotated[str | None, Flag("NAME")] = None
-    """Who will label."""
+    """Your name, for the first browser at your own address."""
     sample: Annotated[str | None, Flag("ID")] = None
     """Serve only this sample's items."""
     out: Annotated[Path | None, Flag("FOLDER")] = None
-    """Where labels go. Default: the dataset's folder."""
+    """Where labels go. Default: the dataset's folder, or TABLE.labels beside a table."""
     port: Annotated[int, Interval(ge=0, le=65535)] = 0
-    """The port on this machine. 0 takes a free one."""
+    """The port on this machine. 0 takes the last one, or any free one."""
     overlap: bool = False
     """Serve only items that have a label, to a second rater."""
     open: bool = True

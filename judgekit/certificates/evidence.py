@@ -1,7 +1,8 @@
 """What new evidence means for the certificates that a judge has, and what theirs means for it.
 
 Evidence is about a judge and not about a file's name, so every certificate with its fingerprint
-counts: in the same folder, in `certificates/`, and among those that they superseded.
+counts: in the same folder, in `certificates/`, and among those that they superseded. So does one
+on other criteria of the same rubric, as far as some of them are shared.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +17,7 @@ from judgekit.calibration.evaluation import Evaluation, Gates
 from judgekit.calibration.gate.decision import gate_checks
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT
-from judgekit.certificates.baseline import records_of
+from judgekit.certificates.baseline import endpoint_of, records_of
 from judgekit.certificates.drift.anchors import is_whole
 from judgekit.certificates.drift.baseline_checks import (
     anchor_places,
@@ -40,6 +41,7 @@ from judgekit.schema.certificate import (
 )
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding, decide
+from judgekit.schema.judge import Instrument
 from judgekit.store.certificates import certificates_of, is_superseded, update_certificate
 from judgekit.store.ledger import record_drift
 
@@ -52,12 +54,14 @@ class JudgeRecord:
     own: Path
     """The path that the command is about."""
     certificates: dict[Path, Certificate]
+    """Each as if it had only the criteria that this runner is asked too."""
 
     @classmethod
     def read(cls, runner: JudgeRunner, own: Path) -> "JudgeRecord":
-        found = certificates_of(runner.instrument.fingerprint, own).items()
-        whole = {path: each for path, each in found if _is_whole(each)}
-        return cls(runner, own, whole)
+        instrument = runner.instrument
+        found = certificates_of(instrument.fingerprint, own, shares=instrument).items()
+        shared = {path: _on_shared(each, instrument) for path, each in found if _is_whole(each)}
+        return cls(runner, own, shared)
 
     def refuse_old_evidence(self, labelled: LabelledItems, session: Session) -> None:
         """What an audit has overtaken would pass again, and prove nothing."""
@@ -111,7 +115,7 @@ class JudgeRecord:
         reason = f"an audit of {self.own} found drift"
         for path, certificate in self._standing():
             is_same = self.runner.traits.live or certificate.baseline.has_verdicts_of(
-                audited.baseline
+                audited.baseline, certificate.instrument.rubric.names
             )
             if path != self.own and is_same:
                 yield withdraw(path, audit.run, reason, audit.found_change)
@@ -120,7 +124,10 @@ class JudgeRecord:
         """The certificates in use whose judge is known to be this one, and not just a namesake."""
         runner = self.runner
         for path, certificate in self.certificates.items():
-            same_place = not CertificateStatus(certificate, path, runner).other_endpoint
+            status = CertificateStatus(certificate, path, runner)
+            same_place = not status.other_endpoint and (
+                status.is_same_judge or certificate.baseline.endpoint in (None, endpoint_of(runner))
+            )
             is_same = same_place and (path == self.own or not runner.function)
             if is_same and not is_superseded(path) and not certificate.drifted:
                 yield path, certificate
@@ -193,7 +200,7 @@ def _has_anchors(certificate: Certificate, evaluation: Evaluation) -> bool:
 def fails(comparisons: Sequence[Comparison], gates: Gates, evaluation: Evaluation) -> bool:
     """Whether these gates are failed, at the error rate of the evaluation."""
     alpha = min(check.alpha for result in evaluation.results for check in result.gate)
-    for comparison in comparisons:
+    for comparison in (each for each in comparisons if each.criterion.name in gates):
         gate = gates[comparison.criterion.name]
         known = {name: kept for name, kept in gate.slices.items() if name in comparison.items}
         checks = gate_checks(
@@ -246,6 +253,20 @@ def _found_changed(certificate: Certificate) -> datetime | None:
     withdrawn = certificate.withdrawn
     found = (audit.time for audit in certificate.audits if audit.found_change)
     return next(found, withdrawn.time if withdrawn and withdrawn.changed else None)
+
+
+def _on_shared(certificate: Certificate, instrument: Instrument) -> Certificate:
+    """A view for reading, never stored."""
+    certified = certificate.instrument
+    if certificate.fingerprint == instrument.fingerprint:
+        return certificate
+    names = certified.shared_criteria(instrument)
+    return updated(
+        certificate,
+        instrument=updated(certified, rubric=certified.rubric.only(names)),
+        results=tuple(row for row in certificate.results if row.criterion in names),
+        gates={name: gate for name, gate in certificate.gates.items() if name in names},
+    )
 
 
 def _is_whole(certificate: Certificate) -> bool:

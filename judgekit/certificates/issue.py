@@ -191,6 +191,8 @@ class Issuer:
     def _since(self, tested: Candidate, evaluation: Evaluation) -> datetime | None:
         """If the judge has changed in place, no home may reuse what it had said before."""
         runner, earlier = tested.runner, tested.record.certificates.get(tested.path)
+        if earlier and earlier.fingerprint != runner.instrument.fingerprint:
+            return runner.replies_since
         in_place = (
             earlier and runner.traits.live and earlier.baseline_of == runner.version(self.session)
         )

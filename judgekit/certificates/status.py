@@ -222,7 +222,11 @@ class CertificateStatus:
             part = "rubric" if with_judge.fingerprint == certificate.fingerprint else "judge"
             return f"the {part} is not the one that {path} certifies"
         sources = (
-            ("rubric", certificate.rubric_file, load_rubric),
+            (
+                "rubric",
+                certificate.rubric_file,
+                lambda file: load_rubric(file).narrowed_like(certified.rubric),
+            ),
             (
                 "judge",
                 certificate.judge_file,

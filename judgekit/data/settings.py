@@ -79,8 +79,10 @@ def rubric_file(rubric: str | Path | Rubric) -> Path | None:
 
 
 def built_in_file(rubric: Rubric) -> Path | None:
-    """The shipped file of a rubric that is a built-in one."""
-    is_built_in = rubric.name in built_in_rubrics() and load_rubric(rubric.name) == rubric
+    """The shipped file of a rubric that is a built-in one, or some criteria of one."""
+    if rubric.name not in built_in_rubrics():
+        return None
+    is_built_in = load_rubric(rubric.name).narrowed_like(rubric) == rubric
     return shipped("rubrics") / f"{rubric.name}.yaml" if is_built_in else None
 
 

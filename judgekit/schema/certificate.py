@@ -6,6 +6,7 @@ place on the scale (from 0, low to high), then one code for insufficient and one
 All codes of a line have the same number of digits, and dots stand where there is no verdict.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -82,8 +83,13 @@ class Baseline(Model):
         """Whether it is the same recording. A new validation may have corrected the references."""
         return self.recorded == other.recorded and self.has_verdicts_of(other)
 
-    def has_verdicts_of(self, other: "Baseline") -> bool:
-        return (self.ids, self.runs) == (other.ids, other.runs)
+    def has_verdicts_of(self, other: "Baseline", criteria: Sequence[str] = ()) -> bool:
+        """On these criteria, or else on all."""
+        mine, its = (
+            [[run.verdicts[name] for name in criteria] or run for run in each.runs]
+            for each in (self, other)
+        )
+        return self.ids == other.ids and mine == its
 
 
 class AuditRecord(Model):

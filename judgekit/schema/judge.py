@@ -249,6 +249,13 @@ class Instrument(Model):
         prompts = tuple(prompt for prompt in self.prompts if criterion in prompt.criteria)
         return updated(self, rubric=self.rubric.only([criterion]), prompts=prompts).fingerprint
 
+    def shared_criteria(self, other: "Instrument") -> list[str]:
+        """Where either has only some criteria of its rubric: those that both ask alike."""
+        if not (self.rubric.left_out or other.rubric.left_out):
+            return []
+        names = (name for name in self.rubric.names if name in other.rubric.names)
+        return [name for name in names if self.fingerprint_on(name) == other.fingerprint_on(name)]
+
     @property
     def fingerprint(self) -> str:
         """Defaults are left out, so that a field added by a later release voids nothing."""

@@ -4,6 +4,15 @@ from judgekit.schema.base import Model, Stored, Time
 from judgekit.schema.choices import Sampling
 
 
+class TriedCriterion(Model):
+    """An attempt's digests for one criterion alone, which are the same among any others."""
+
+    fingerprint: str
+    verdicts: str | None
+    gate: str
+    labelled: str
+
+
 class Attempt(Model):
     """One judge, tried once on one set of labels."""
 
@@ -29,6 +38,7 @@ class Attempt(Model):
     """How the items were picked, where the user said so."""
     models: tuple[str, ...] = ()
     """The hosted models in the judge, whose retirement ends it."""
+    criteria: dict[str, TriedCriterion] = {}
 
 
 class Ledger(Stored):

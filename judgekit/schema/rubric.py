@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from judgekit.schema.base import Settings, updated
+from judgekit.schema.base import Settings, digest, updated
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.gate import Gate
 from judgekit.schema.rules import Blinding, Precheck, Regex, Text
@@ -29,6 +29,7 @@ ScaleKind = Literal["binary", "categorical", "ordinal", "pairwise"]
 _SPELT_OUT = {("fail", "pass"): "binary", ("a", "b", "tie"): "pairwise"}
 _RESERVED_LABELS = {*STATUSES[1:], *SET_ASIDE, "insufficient evidence"}
 _HIDDEN_COLUMNS = {*CALL_COLUMNS, *LABEL_COLUMNS, *SYSTEM_COLUMNS, *SPECIAL_COLUMNS, "verdict"}
+_LONGEST_PART = 38
 _LABEL_COLUMN = re.compile(r"(human|judge)(_.*|\d*)")
 
 
@@ -289,6 +290,15 @@ class Rubric(Settings):
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(criterion.name for criterion in self.criteria)
+
+    def title(self, name: str | None = None) -> str:
+        """Its name, or this one, and the criteria that were picked. Short enough for a file's."""
+        if not self.left_out:
+            return name or self.name
+        picked = ", ".join(self.names)
+        if len(picked) > _LONGEST_PART:
+            picked = f"{len(self.names)} criteria {digest(self.names)[:6]}"
+        return f"{(name or self.name)[:_LONGEST_PART]} ({picked})"
 
     def check_names(self, names: Collection[str], flag: str) -> None:
         for name in (name for name in names if name not in self.names):

@@ -1,8 +1,10 @@
 """Certificates on disk."""
 
+import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -10,6 +12,7 @@ from pathlib import Path
 from judgekit.schema.base import digest, updated
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.errors import InputError
+from judgekit.schema.judge import Instrument
 from judgekit.store.files import locked, parse_stored, read_fields, write_stored
 from judgekit.store.migrations import upgrade_certificate
 
@@ -96,25 +99,36 @@ def is_superseded(path: Path) -> bool:
     return path.parent.name == _SUPERSEDED
 
 
-def certificates_of(fingerprint: str, near: Path) -> dict[Path, Certificate]:
-    """This judge's certificates at `near`, beside it and in the usual folder, superseded or not."""
+def certificates_of(
+    fingerprint: str, near: Path, shares: Instrument | None = None
+) -> dict[Path, Certificate]:
+    """This judge's certificates at `near`, beside it and in the usual folder, superseded or not.
+
+    Also those that have some criteria in common with the instrument that it `shares`.
+    """
     folders = [part for folder in (near.parent, FOLDER) for part in (folder, folder / _SUPERSEDED)]
     paths: dict[Path, Path] = {}
     for path in (near, *(file for folder in folders for file in sorted(folder.glob("*.json")))):
         paths.setdefault(path.resolve(), path)
-    found = {
-        path: read_certificate(path)
-        for path in paths.values()
-        if (path.is_file() if path == near else _may_certify(path, fingerprint))
+    found = {}
+    for path in paths.values():
+        if path.is_file() if path == near else _may_certify(path, fingerprint):
+            found[path] = read_certificate(path)
+        elif shares and _may_certify(path, json.dumps(shares.judge.model, ensure_ascii=False)):
+            with suppress(InputError):  # a damaged one of another judge is no concern here
+                found[path] = read_certificate(path)
+    return {
+        path: each
+        for path, each in found.items()
+        if each.fingerprint == fingerprint or (shares and shares.shared_criteria(each.instrument))
     }
-    return {path: each for path, each in found.items() if each.fingerprint == fingerprint}
 
 
-def _may_certify(path: Path, fingerprint: str) -> bool:
+def _may_certify(path: Path, judge: str) -> bool:
     """Searched and not parsed, since a dataset may lie among the certificates."""
     try:
         with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-            return all(content.find(word.encode()) >= 0 for word in (fingerprint, '"baseline_of"'))
+            return all(content.find(word.encode()) >= 0 for word in (judge, '"baseline_of"'))
     except (OSError, ValueError):  # an empty file cannot be mapped
         return False
 

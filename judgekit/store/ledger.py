@@ -70,7 +70,7 @@ def share_attempts(attempts: Iterable[Attempt], certificate: Path) -> None:
 
 
 def _gist(attempt: Attempt) -> str:
-    return digest(attempt.model_dump(mode="json", exclude={"run", "time"}))[:8]
+    return digest(attempt.model_dump(mode="json", exclude={"run", "time", "criteria"}))[:8]
 
 
 def forget_in_ledger(id_hashes: Collection[int]) -> None:

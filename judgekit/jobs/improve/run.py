@@ -138,13 +138,14 @@ def _write(
     if is_new_rubric:
         # Under a name of its own, its certificate does not replace that of the old rubric.
         rubric = updated(rubric, name=f"{rubric.name.removesuffix('-improved')}-improved")
-    certificate = certificate_path(rubric.name, runner.title, options.name)
+    certificate = certificate_path(rubric.title(), runner.title, options.name)
     out = Path(options.out)
     is_needed = partial(files.is_certified_elsewhere, certificate=certificate)
     if is_new_rubric:
         text, diff = files.rubric_texts(dataset.rubric, rubric, inputs.rubric_source, fitted_on)
         drafts["rubric_file"] = draft = files.Draft.write(out / files.RUBRIC_FILE, text, is_needed)
-        rubric, result = load_rubric(draft.path), updated(result, rubric_diff=diff)
+        rubric = load_rubric(draft.path).narrowed_like(rubric)
+        result = updated(result, rubric_diff=diff)
     judge = runner.instrument.judge
     text = files.judge_text(judge, fitted_on)
     drafts["judge_file"] = draft = files.Draft.write(out / files.JUDGE_FILE, text, is_needed)
@@ -189,7 +190,7 @@ def _test(
     check_candidates(session, candidates, test, options)
     # The first judge goes first: if its calls fail, no look at the test labels has been spent.
     before = dev_calls.grade(inputs.first, test)
-    look = read_attempts(test, False, 0, candidates[0].path).tuning_look(runner, inputs.first)
+    look = read_attempts(test, False, 0, candidates[0]).tuning_look(runner, inputs.first)
     validation, ended = try_candidates(options, dataset, test, candidates, session, writer.run.id)
     result = _with_files(result, drafts, is_certified=bool(ended[0].certificate))
     after, earlier = ended[0].evaluation, bill(dev_calls.made)

@@ -60,7 +60,7 @@ def list_candidates(
         ]
         titles = _distinct([c.title for c in runners], [c.file for c in runners])
         for runner, title in zip(runners, titles, strict=True):
-            path = certificate_path(version_name, title, options.name)
+            path = certificate_path(version.rubric.title(version_name), title, options.name)
             full_title = f"{title} ({version_name})" if len(versions) > 1 else title
             named = replace(runner, title=full_title)
             candidates.append(_enter(named, version.file, path, sampling, gate_overrides(options)))
@@ -72,7 +72,7 @@ def single_candidate(
     runner: JudgeRunner, rubric_file: Path | None, sampling: Sampling, options: GateOptions
 ) -> Candidate:
     """One judge that is tried alone."""
-    path = certificate_path(runner.instrument.rubric.name, runner.title, options.name)
+    path = certificate_path(runner.instrument.rubric.title(), runner.title, options.name)
     return _enter(runner, rubric_file, path, sampling, gate_overrides(options))
 
 
@@ -93,7 +93,7 @@ def _enter(
 
 
 def _other_version(name: str | Path | Rubric, first: Rubric) -> _Version:
-    rubric = load_rubric(name)
+    rubric = load_rubric(name).narrowed_like(first)
     if rubric.scales != first.scales:
         raise InputError(
             f"{rubric.name} and {first.name} differ in their criteria or scales, so one set of "
@@ -153,7 +153,8 @@ def check_candidates(
     for tested in candidates:
         rubric = tested.runner.instrument.rubric
         for gate in (rubric.gate, gate_overrides(options)):
-            check_gate(gate, rubric)
+            if not (rubric.left_out and gate is rubric.gate):  # it may be for those left out
+                check_gate(gate, rubric)
             _check_gated_slices(gate, labelled.items)
         for criterion in rubric.criteria:
             check_sampling(tested.gates[criterion.name], criterion, labelled.sampling)

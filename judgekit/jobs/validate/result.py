@@ -88,6 +88,10 @@ class ValidationResult(Result):
     paid: float | None = None
     """US dollars for `calls_made`: every judge's, probes and baselines too. `None` if unknown."""
     cheapest_passing: str | None = None
+    certifiable: dict[str, tuple[str, ...]] = {}
+    """Where no judge passes: by judge, the criteria on which `--criterion` would certify it."""
+    left_out_criteria: tuple[str, ...] = ()
+    """Those that `--criterion` did not name."""
     attempts: Attempts = Attempts()
     groups: int | None = None
     """How many the labelled items fall in, where some share one."""

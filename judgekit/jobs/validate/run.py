@@ -23,6 +23,7 @@ from judgekit.jobs.validate.against import read_earlier_run, with_lessons
 from judgekit.jobs.validate.alt_test import alt_test
 from judgekit.jobs.validate.attempts import read_attempts
 from judgekit.jobs.validate.candidates import check_candidates, list_candidates, stops_early
+from judgekit.jobs.validate.criteria import certifiable, criteria_tried
 from judgekit.jobs.validate.recheck import RECHECKED_ITEMS, Recheck, recheck, will_recheck
 from judgekit.jobs.validate.result import JudgeResult, ValidationResult
 from judgekit.jobs.validate.stored import keep_reasons, store_validation
@@ -92,11 +93,11 @@ def try_candidates(
     """The gate, the ledger and the certificates, for judges that have been checked."""
     dataset, stop_early = replace(whole, items=labelled.items), stops_early(options)
     result, session = _opening(dataset, labelled), session.on(dataset)
-    earlier = read_attempts(labelled, stop_early, options.seed, candidates[0].path)
+    earlier = read_attempts(labelled, stop_early, options.seed, candidates[0])
     rechecks = [recheck(tested.runner, labelled, tested.gates, session) for tested in candidates]
     candidates = [replace(c, runner=r.runner) for c, r in zip(candidates, rechecks, strict=True)]
 
-    judges_tried = earlier.judges(candidates)
+    chances = earlier.chances(candidates)
     of_run = [_GATE_CHANGED] if earlier.is_gate_changed(candidates) else []
 
     of_run += earlier.forgotten_sampling()
@@ -108,7 +109,7 @@ def try_candidates(
             tested.gates,
             session,
             look=earlier.look(tested),
-            judges=judges_tried,
+            judges=chances,
             by=options.slices,
             probe=options.probe,
             stop_early=stop_early,
@@ -122,8 +123,8 @@ def try_candidates(
         each.applied_to(attempt(tested)) for tested, each in zip(candidates, rechecks, strict=True)
     ]
     # Only its verdicts show that a judge of a known name is another one.
-    if (counted := earlier.judges(candidates, tried)) > judges_tried:
-        share, judges_tried = judges_tried / counted, counted
+    if (counted := earlier.chances(candidates, tried)) > chances:
+        share, chances = chances / counted, counted
         tried = [held_to(each, each.alpha * share, options.slices) for each in tried]
     of_all = (
         *absent_findings(tried, whole),
@@ -144,6 +145,11 @@ def try_candidates(
         ended.append(outcome)
     tried = [each.evaluation for each in ended]
     judges = tuple(_judge_result(each, options.alt_epsilon) for each in ended)
+    if labelled.split != "dev":
+        others = earlier.other_criteria
+        found = certifiable(tried, others, attempts.judges_tried, options.slices)
+        result = updated(result, certifiable=found)
+        result = result.with_findings(*criteria_tried(dataset.rubric.left_out, others))
     complete = [c for each in tried if not each.incomplete for c in each.comparisons]
     result = updated(
         result,
@@ -178,6 +184,7 @@ def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
         groups=None if sizes is None else len(sizes),
         unlabelled_groups=None if sizes is None else every - len(sizes),
         left_out=labelled.left_out,
+        left_out_criteria=dataset.rubric.left_out,
     )
 
 

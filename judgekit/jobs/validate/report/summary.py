@@ -5,6 +5,12 @@ from dataclasses import replace
 
 from judgekit.calibration.agreement.metrics import METRICS, is_share
 from judgekit.calibration.slices import FEW_GROUPS
+from judgekit.jobs.validate.report.criteria import (
+    certify_steps,
+    criteria_table,
+    narrow_passes,
+    passes_in_part,
+)
 from judgekit.jobs.validate.report.items import edit_items, edit_sentence, item_list
 from judgekit.jobs.validate.report.judges import (
     JudgeRow,
@@ -16,7 +22,7 @@ from judgekit.jobs.validate.report.judges import (
 from judgekit.jobs.validate.report.next_steps import next_steps
 from judgekit.jobs.validate.result import ValidationResult
 from judgekit.report import mistakes
-from judgekit.report.blocks import Block, Detail, Summary, Table, top
+from judgekit.report.blocks import Block, Detail, Step, Summary, Table, shown, top
 from judgekit.report.gates import (
     bounds_caption,
     checks_decided,
@@ -43,17 +49,28 @@ def summarize_validation(result: ValidationResult, manifest: Manifest | None) ->
     kind = f"{labelled_word(result.labelled_by)} item"
     items = count(max(row.n for row in result.results), kind)
     groups = f" in {count(result.groups, 'group')}" if result.groups else ""
+    picked = listed((row.criterion for row in best.criteria), 3)
+    rubric = f"{best.judge.rubric} ({picked})" if result.left_out_criteria else best.judge.rubric
     return Summary(
         decision=result.decision,
-        subject=f"{who} on {best.judge.rubric}, {items}{groups}",
-        headline=_headline(result, judges, best) + _worse_than(result, best),
+        subject=f"{who} on {rubric}, {items}{groups}",
+        headline=_headline(result, judges, best)
+        + (passes_in_part(result) or _worse_than(result, best)),
         blocks=tuple(_blocks(result, judges, best)),
-        observations=tuple(_observations(result, best)),
+        observations=(*narrow_passes(result, judges), *_observations(result, best)),
         warnings=warning_lines(result.with_findings(*result.criterion_findings)),
-        steps=tuple(next_steps(result, best, manifest)),
+        steps=_steps(result, best, manifest),
         notes=(*(Detail(each, if_room=each) for each in (*result.notes, *_notes(result, best))),),
         limits=tuple(_limits(result, best)),
     )
+
+
+def _steps(
+    result: ValidationResult, best: JudgeRow, manifest: Manifest | None
+) -> tuple[Step | Detail[Step], ...]:
+    """A certificate that can be had now comes before the work on the other criteria."""
+    certify, others = tuple(certify_steps(result, manifest)), next_steps(result, best, manifest)
+    return (*certify, *map(Detail, shown(others))) if certify else tuple(others)
 
 
 def _blocks(
@@ -63,7 +80,13 @@ def _blocks(
         yield result.reason
     if len(judges) > 1:
         table = judges_table(judges)
-        yield Detail(table, _brief(table, [one.weakest for one in judges]))
+        brief = _brief(table, [one.weakest for one in judges])
+        if len(best.criteria) > 1:
+            grid = criteria_table(judges)
+            yield Detail(grid, top(grid, _MOST_ROWS), if_room=grid)
+            yield Detail(table, if_room=brief)
+        else:
+            yield Detail(table, brief)
     if best.judge.decision == "incomplete":
         return
     several = len(best.criteria) > 1
@@ -288,6 +311,8 @@ def _limits(result: ValidationResult, best: JudgeRow) -> Iterator[str]:
     yield "That an unflagged slice or bias is clear. A small sample can hide a real weakness."
     if not any(row.metrics.get("human_alpha") for row in best.criteria):
         yield "How far raters agree with one another. That takes several raters on each item."
+    if result.left_out_criteria:
+        yield f"Anything about {listed(result.left_out_criteria)}, which --criterion left out."
     if result.split == "dev":
         yield "How it does on unseen items. The dev split is for tuning."
     elif result.attempts.judges_tried > 1:
