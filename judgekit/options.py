@@ -258,13 +258,15 @@ class ImproveOptions(GateOptions):
 class AuditOptions(TableOptions, RunOptions):
     command = "audit"
 
-    certificate: str | Path
-    """A file that validate wrote."""
-    dataset: TableLike | None = None
+    certificate: Annotated[str | Path | Sequence[str | Path], Flag("CERTIFICATE... [DATASET]")]
+    """One or more files that validate wrote. A dataset may follow, if the anchors have moved."""
+    # On the command line it is the last of the words above, since Click cannot tell them apart.
+    dataset: Annotated[TableLike | None, Flag(python_only=True)] = None
     """Where the anchor items are, if they have moved."""
     _: KW_ONLY
-    judge: JudgeLike | None = None
-    """Compare a replacement with the baseline. The certificate stays as it is."""
+    judge: JudgeLike | Sequence[JudgeLike] | None = None
+    """Compare a replacement with the baseline, or one for each certificate in their order. The
+    certificate stays as it is."""
     baseline: bool = False
     """If this audit is stable, add its run to the baseline."""
     items: Annotated[TableLike | None, _FILE] = None
@@ -275,8 +277,13 @@ class AuditOptions(TableOptions, RunOptions):
     """Must be as certified, if given."""
 
     @property
+    def certificates(self) -> list[Path]:
+        return [*map(Path, several(self.certificate))]
+
+    @property
     def path(self) -> Path:
-        return Path(self.certificate)
+        """The certificate, where there is one."""
+        return self.certificates[0]
 
 
 @dataclass(frozen=True)

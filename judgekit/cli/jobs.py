@@ -17,6 +17,7 @@ from judgekit.options import (
     RunOptions,
     ScoreOptions,
     ValidateOptions,
+    several,
 )
 from judgekit.schema.choices import STANDARD_INPUT
 
@@ -38,6 +39,11 @@ def improve(options: ImproveOptions, output: JobOutput) -> None:
 @command(app, AuditOptions, JobOutput)
 def audit(options: AuditOptions, output: JobOutput) -> None:
     """Judge a certificate's anchor items again, and tell drift from noise."""
+    from judgekit.store.certificates import names_certificate
+
+    *others, last = several(options.certificate)
+    if others and not names_certificate(last):
+        options = replace(options, certificate=others, dataset=last)
     _run(judgekit.audit, options, output)
 
 

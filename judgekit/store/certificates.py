@@ -66,6 +66,11 @@ def read_certificate(path: Path) -> Certificate:
     return parse_stored(path, fields, Certificate, partial(upgrade_certificate, path=path))
 
 
+def names_certificate(name: str | Path) -> bool:
+    """Whether a name that could also be a dataset's is a certificate's, even a damaged one's."""
+    return _may_certify(Path(name), '"instrument"', '"baseline"')
+
+
 def update_certificate(path: Path, change: Callable[[Certificate], Certificate]) -> Certificate:
     """Read, change and write as one step, so that two audits at once both leave their record."""
     with locked(path):
@@ -124,11 +129,11 @@ def certificates_of(
     }
 
 
-def _may_certify(path: Path, judge: str) -> bool:
+def _may_certify(path: Path, judge: str, key: str = '"baseline_of"') -> bool:
     """Searched and not parsed, since a dataset may lie among the certificates."""
     try:
         with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-            return all(content.find(word.encode()) >= 0 for word in (judge, '"baseline_of"'))
+            return all(content.find(word.encode()) >= 0 for word in (judge, key))
     except (OSError, ValueError):  # an empty file cannot be mapped
         return False
 

@@ -4,6 +4,8 @@ The home keeps all of it. Attempts and dev items are also written to `certificat
 travel in git: a file each, under a name that no other entry gets, so that branches never conflict.
 """
 
+import os
+import subprocess
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -33,12 +35,24 @@ def shared_folder(certificate: Path | None = None) -> Path:
 
 
 def _shared_files(pattern: str, certificate: Path | None = None) -> list[Path]:
-    """Also those further up in this git repository, for a command that is run in a subfolder."""
-    above = Path.cwd().parents
-    root = next((n for n, at in enumerate((Path.cwd(), *above)) if (at / ".git").exists()), 0)
+    """Also those elsewhere in this git repository: further up, or beside other certificates."""
+    here = [Path.cwd(), *Path.cwd().parents]
+    root = next((n for n, at in enumerate(here) if (at / ".git").exists()), None)
     folders = {shared_folder(), shared_folder(certificate)}
-    folders |= {folder / shared_folder() for folder in above[:root]}
-    return sorted(file for folder in folders for file in folder.glob(pattern))
+    if root is not None:
+        folders |= {folder / shared_folder() for folder in here[1 : root + 1]}
+        folders |= {file.parent for file in _tracked(here[root], f"*/ledger/{pattern}")}
+    return sorted({file.resolve() for folder in folders for file in folder.glob(pattern)})
+
+
+def _tracked(repository: Path, pattern: str) -> list[Path]:
+    """Asked of git, since walking a repository with its environments and data takes long."""
+    command = ["git", "ls-files", "-z", "--", pattern, pattern.removeprefix("*/")]
+    try:
+        names = subprocess.run(command, cwd=repository, capture_output=True, check=False).stdout
+    except OSError:  # git is not installed
+        return []
+    return [repository / os.fsdecode(name) for name in names.split(b"\0") if name]
 
 
 def _shared_attempts(certificate: Path) -> Iterator[Attempt]:

@@ -1,6 +1,6 @@
 """What an audit needs before its first call: the anchors and the judge."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,8 @@ from judgekit.jobs.judges import certified_runner
 from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.recorded import name_in_files, naming_verdicts, recorded_judges
-from judgekit.options import AuditOptions
+from judgekit.options import AuditOptions, several
+from judgekit.schema.base import updated
 from judgekit.schema.certificate import MOST_ADDED_RUNS, Certificate
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
@@ -72,10 +73,18 @@ class AuditInputs:
         return not self.status.is_same_judge
 
 
-def read_inputs(options: AuditOptions, certificate: Certificate) -> AuditInputs:
+def read_inputs(
+    options: AuditOptions, certificate: Certificate, criteria: Iterable[str] = ()
+) -> AuditInputs:
+    """`criteria` are those of all the certificates in this audit, which its files may hold."""
+    rubric = certificate.instrument.rubric
+    others = dict.fromkeys(
+        name for name in (*rubric.left_out, *criteria) if name not in rubric.names
+    )
     sources = _find_sources(options, certificate)
+    sources = replace(sources, rubric=updated(rubric, left_out=tuple(others)))
     dataset = load_dataset(sources)
-    if options.judge is None:
+    if not options.judge:
         dataset = naming_verdicts(dataset, name_in_files(certificate.instrument.judge))
     judge = _pick_judge(options, certificate, dataset)
     runner = certified_runner(
@@ -132,7 +141,7 @@ def _pick_judge(
     certified = certificate.instrument.judge
     files, known = options.sources.verdicts, recorded_judges(dataset.verdicts)
     if options.judge or not files or name_in_files(certified) in known:
-        return options.judge
+        return next(iter(several(options.judge)), None)
     if len(known) == 1:
         return known[0]
     raise InputError(

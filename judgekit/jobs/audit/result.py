@@ -1,6 +1,7 @@
 """The result of `audit`. Rates are shares of calls, averaged within each anchor first."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 from judgekit.certificates.drift.alarm import Signal
@@ -16,6 +17,7 @@ from judgekit.schema.results import Counts, ResultWithCommand
 from judgekit.schema.rubric import ScaleKind
 
 AuditKind = Literal["audit", "baseline", "replacement"]
+GRAVEST_FIRST = ("drift", "incomplete", "inconclusive", "stable", "dry-run")
 
 
 class Shift(Model):
@@ -130,3 +132,15 @@ class AuditResult(ResultWithCommand):
     probes: dict[str, tuple[GateCheck, ...]] = {}
     """By criterion: the certificate's thresholds on probes, held again. A fail counts as drift."""
     usage: Usage | None = None
+    audits: tuple["AuditResult", ...] = ()
+    """Only of several certificates: each one's. `findings`, `results`, `gate` and `usage` then
+    cover them all, and the other fields are those of the gravest."""
+
+    @property
+    def each_audit(self) -> tuple["AuditResult", ...]:
+        """One for each of the manifest's judges."""
+        return self.audits or (self,)
+
+    @property
+    def name(self) -> str:
+        return Path(self.certificate).stem

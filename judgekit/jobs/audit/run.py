@@ -1,8 +1,10 @@
 """`audit`: judge a certificate's anchors again, and tell drift from noise."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import pandas as pd
 
@@ -27,14 +29,16 @@ from judgekit.jobs.audit.gated_probes import GatedProbes, is_probe
 from judgekit.jobs.audit.inputs import AuditInputs, read_inputs
 from judgekit.jobs.audit.own_changes import sent_changes, version_changes
 from judgekit.jobs.audit.result import AuditKind, AuditResult
+from judgekit.jobs.audit.several import combined, options_for_each
 from judgekit.jobs.judges import open_session
 from judgekit.jobs.run_writer import RunWriter
 from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.options import AuditOptions
 from judgekit.schema.base import instant, updated
+from judgekit.schema.calling import Delivery
 from judgekit.schema.certificate import ALLOWED_AUDITS, AuditDecision, AuditRecord, Certificate
-from judgekit.schema.errors import IncompleteError, InputError, ModelNotFoundError
+from judgekit.schema.errors import IncompleteError, InputError, JudgekitError, ModelNotFoundError
 from judgekit.store.certificates import read_certificate, update_certificate
 from judgekit.store.files import from_here, home, locked
 from judgekit.store.ledger import record_drift
@@ -42,28 +46,79 @@ from judgekit.store.runs import Run
 
 
 def audit(options: AuditOptions) -> AuditResult:
-    # Audits that share a reply cache take turns, or each would resume the other's calls.
-    turn = home() / "audits" / read_certificate(options.path).instrument.fingerprint
-    with (
-        nullcontext() if options.dry_run else locked(turn),
-        open_session(options, dry_run=options.dry_run) as session,
-    ):
-        certificate = read_certificate(options.path)
-        check_intact(certificate, options.path)
-        if options.repeats not in (None, certified := certificate.instrument.repeats):
-            raise InputError(
-                f"{options.path} certifies --repeats {certified}, and an audit must ask as "
-                "the baseline did. Leave --repeats out."
+    """Several certificates share one run and one budget. Each is tested as it would be alone."""
+    if not (paths := options.certificates):
+        raise InputError("Name a certificate, which `judgekit validate` writes.")
+    with ExitStack() as stack:
+        # Audits that share a reply cache take turns, or each would resume the other's calls.
+        turns = {read_certificate(path).instrument.fingerprint for path in paths}
+        for turn in () if options.dry_run else sorted(turns):
+            stack.enter_context(locked(home() / "audits" / turn))
+        session = stack.enter_context(open_session(options, dry_run=options.dry_run))
+        certificates = list(map(read_certificate, paths))
+        criteria = [name for each in certificates for name in each.instrument.rubric.names]
+        auditors = [
+            _Auditor.of(own, certificate, criteria, session)
+            for own, certificate in zip(
+                options_for_each(options, certificates), certificates, strict=True
             )
-        inputs = read_inputs(options, certificate)
+        ]
+        if options.dry_run:
+            return combined([each.dry_run() for each in auditors])
+        return _run_all(options, auditors)
+
+
+def _run_all(options: AuditOptions, auditors: Sequence["_Auditor"]) -> AuditResult:
+    instruments = [each.inputs.runner.instrument for each in auditors]
+    writer = RunWriter.start(options, auditors[0].inputs.dataset, instruments, options.certificates)
+    for auditor in auditors if len(auditors) > 1 else ():
+        auditor.send_ahead()
+    audited = []
+    for auditor in auditors:
         try:
-            fresh, probes = read_fresh_labels(inputs), GatedProbes.of(inputs)
-            return _Auditor(inputs, fresh, probes, session.on(inputs.dataset)).run()
-        except ModelNotFoundError as error:
-            if not inputs.can_withdraw:
+            with _advising_a_successor(auditor.inputs):
+                audited.append(auditor.run(writer.run))
+        except JudgekitError as error:
+            if len(auditors) == 1:
                 raise
-            advice = successor_advice(certificate, options.path, inputs.runner)
-            raise ModelNotFoundError(f"{error} {advice}") from None
+            # One judge that cannot be reached must not hide another's drift.
+            audited.append(_Audited(updated(auditor.blank(writer.run.id), reason=str(error))))
+    result = combined([each.result for each in audited])
+    if len(audited) > 1:
+        made = [
+            calls.assign(id=f"{place} " + calls["id"].astype("str"))
+            for place, each in enumerate(audited)
+            for calls in each.made
+        ]
+        result = updated(result, usage=summarize_usage(pd.concat(made)) if made else None)
+    if changed := [table for each in audited for table in each.changed]:
+        writer.run.write_rows("changed", changed)
+    judged = [one for each in audited for one in each.judged]
+    writer.keep_members(judged)
+    deliveries = [each.judged[0].delivery if each.judged else Delivery() for each in audited]
+    writer.finish(result, [each.calls for each in judged], deliveries)
+    return result
+
+
+@contextmanager
+def _advising_a_successor(inputs: AuditInputs) -> Iterator[None]:
+    try:
+        yield
+    except ModelNotFoundError as error:
+        if not inputs.can_withdraw:
+            raise
+        advice = successor_advice(inputs.stored, inputs.options.path, inputs.runner)
+        raise ModelNotFoundError(f"{error} {advice}") from None
+
+
+@dataclass(frozen=True)
+class _Audited:
+    """One certificate's result, and what the run keeps of it."""
+
+    result: AuditResult
+    judged: Sequence[Judged] = ()
+    made: Sequence[pd.DataFrame] = ()
+    changed: Sequence[pd.DataFrame] = ()
 
 
 @dataclass(frozen=True)
@@ -73,19 +128,38 @@ class _Auditor:
     probes: GatedProbes | None
     session: Session
 
-    def run(self) -> AuditResult:
-        inputs, options = self.inputs, self.inputs.options
-        settled = self._settled()
-        if not settled:
-            for runner, items, session in self._work(self.session):
-                runner.check(items, session)
-        if options.dry_run:
-            return self._dry_run(settled[1] if settled else None)
+    @classmethod
+    def of(
+        cls,
+        options: AuditOptions,
+        certificate: Certificate,
+        criteria: Sequence[str],
+        session: Session,
+    ) -> Self:
+        """Raises whatever can be known to be wrong before a call is paid for."""
+        check_intact(certificate, options.path)
+        if options.repeats not in (None, certified := certificate.instrument.repeats):
+            raise InputError(
+                f"{options.path} certifies --repeats {certified}, and an audit must ask as "
+                "the baseline did. Leave --repeats out."
+            )
+        inputs = read_inputs(options, certificate, criteria)
+        with _advising_a_successor(inputs):
+            fresh, probes = read_fresh_labels(inputs), GatedProbes.of(inputs)
+            auditor = cls(inputs, fresh, probes, session.on(inputs.dataset))
+            for runner, items, own in () if auditor._settled() else auditor._work(auditor.session):
+                runner.check(items, own)
+        return auditor
 
-        writer = RunWriter.start(
-            options, inputs.dataset, [inputs.runner.instrument], [options.path]
-        )
-        result = self._blank(writer.run.id)
+    def send_ahead(self) -> None:
+        """With `--batch`, so that several certificates wait for their batches together."""
+        if self.inputs.options.batch and not self._settled():
+            for runner, items, own in self._work(self._passes.fresh()):
+                runner.send_ahead(items, own)
+
+    def run(self, run: Run) -> _Audited:
+        inputs, options, settled = self.inputs, self.inputs.options, self._settled()
+        result, made, changed = self.blank(run.id), [], list[pd.DataFrame]()
         judged, rerun = ([], None) if settled else self._collect()
         reason, probed = self._why_incomplete(judged) if judged else None, []
         reason = reason or (rerun.incomplete if rerun else None)
@@ -98,11 +172,11 @@ class _Auditor:
         if settled:
             result = updated(result, decision=settled[0], reason=settled[1])
             if inputs.own_change and inputs.can_withdraw and not inputs.status.why_no_audit():
-                withdraw(options.path, writer.run.id, inputs.own_change, changed=False)
+                withdraw(options.path, run.id, inputs.own_change, changed=False)
         elif reason:
             result = updated(result, decision="incomplete", reason=reason)
         else:
-            result = self._conclude(result, writer.run, judged[0], rerun)
+            result, changed = self._conclude(result, run, judged[0], rerun)
         result = updated(
             result,
             next_command=conclusion.next_command(inputs, self.fresh, result),
@@ -112,9 +186,7 @@ class _Auditor:
             made = [*(each.made for each in judged), *(rerun.probe_calls if rerun else ())]
             made += [calls for each in probed for calls in (each.judged.made, *each.probe_calls)]
             result = updated(result, usage=summarize_usage(pd.concat(made)))
-        writer.keep_members(judged)
-        writer.finish(result, [j.calls for j in judged], [j.delivery for j in judged[:1]])
-        return result
+        return _Audited(result, judged, made, changed)
 
     def _settled(self) -> tuple[AuditDecision, str] | None:
         """The decision and its reason, where no call could change them."""
@@ -178,7 +250,8 @@ class _Auditor:
             "which is an outage and not drift. Judge the anchors again."
         )
 
-    def _dry_run(self, reason: str | None) -> AuditResult:
+    def dry_run(self) -> AuditResult:
+        reason = settled[1] if (settled := self._settled()) else None
         work = [] if reason else self._work(self._passes.fresh())
         shown = [runner.preview(items, session) for runner, items, session in work[:1]]
         if work and (fresh := self.fresh):
@@ -187,9 +260,9 @@ class _Auditor:
         if work and self.probes:
             shown.append(self.probes.preview(self._passes.fresh()))
         previews = tuple(filter(None, shown))
-        return updated(self._blank(None), decision="dry-run", reason=reason, previews=previews)
+        return updated(self.blank(None), decision="dry-run", reason=reason, previews=previews)
 
-    def _blank(self, run: str | None) -> AuditResult:
+    def blank(self, run: str | None) -> AuditResult:
         inputs, certificate = self.inputs, self.inputs.certificate
         kind: AuditKind = "baseline" if inputs.options.baseline else "audit"
         of_data = (*inputs.dataset.findings, *self._grouping.findings)
@@ -215,7 +288,8 @@ class _Auditor:
 
     def _conclude(
         self, blank: AuditResult, run: Run, judged: Judged, rerun: Evaluation | None
-    ) -> AuditResult:
+    ) -> tuple[AuditResult, list[pd.DataFrame]]:
+        """The result, and the rows of the anchors whose verdict changed."""
         inputs, calls = self.inputs, judged.without_gaps(judged.calls)
         if not inputs.is_replacement:
             baseline = inputs.certificate.baseline
@@ -279,13 +353,12 @@ class _Auditor:
                 result = result.with_findings(*withdrawn)
         self._passes.finish()
         if not any(each.moved for each in result.results):
-            return result
+            return result, []
         history_of = self._audit(inputs.certificate, record).history
         changed = changed_items(
             inputs.certificate.instrument.rubric, history_of, inputs.anchors, calls
         )
-        run.write_rows("changed", changed)
-        return updated(result, changed_file=from_here(run.folder / "changed.jsonl"))
+        return updated(result, changed_file=from_here(run.folder / "changed.jsonl")), changed
 
     @property
     def _grouping(self) -> Grouping:

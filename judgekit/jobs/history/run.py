@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from judgekit.jobs.history.result import HistoryResult
-from judgekit.jobs.score.result import ScoreResult
+from judgekit.jobs.score.result import ScoreResult, ScoringJudge
 from judgekit.schema.base import updated
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.errors import InputError
@@ -23,6 +23,7 @@ from judgekit.store.runs import find_runs
 from judgekit.store.tables import check_target
 
 _SCORE_FIELDS = ("criterion", "system", "measure", "category", "raw", "corrected")
+_Scored = tuple[Manifest, ScoreResult]
 
 
 def read_history(path: Path) -> HistoryResult:
@@ -112,26 +113,35 @@ def _lineage(path: Path, warnings: list[Finding]) -> list[Certificate]:
 
 def _scores_under(
     lineage: Sequence[Certificate], path: Path, warnings: list[Finding]
-) -> dict[str, list[tuple[Manifest, ScoreResult]]]:
+) -> dict[str, list[_Scored]]:
     """The stored scores under each certificate, by the run that issued it."""
-    found: dict[str, list[tuple[Manifest, ScoreResult]]] = {each.run: [] for each in lineage}
+    found: dict[str, list[_Scored]] = {each.run: [] for each in lineage}
+    fingerprints = {each.run: each.fingerprint for each in lineage}
     for score in reversed([*find_runs(ScoreResult, damaged=warnings)]):
         manifest, result = score.manifest, score.result
-        if not (issuer := result.certificate_run):
-            continue
-        places = (manifest.certificate, result.certificate)
-        if issuer not in found and any(
-            at and Path(at).resolve() == path.resolve() for at in places
-        ):
-            # Validating an unchanged judge again rewrites its certificate, and keeps no copy.
-            heirs = (
-                each.run
-                for each in lineage
-                if each.baseline.recorded <= manifest.started and issuer < each.run
-            )
-            issuer = next(heirs, issuer)
-        found.get(issuer, []).append((manifest, result))
+        for judge, place in zip(result.each_judge, manifest.certificates, strict=False):
+            if not (issuer := judge.certificate_run):
+                continue
+            places = (place, judge.certificate)
+            is_here = any(at and Path(at).resolve() == path.resolve() for at in places)
+            if issuer not in found and is_here:
+                # Validating an unchanged judge again rewrites its certificate, and keeps no copy.
+                heirs = (
+                    each.run
+                    for each in lineage
+                    if each.baseline.recorded <= manifest.started and issuer < each.run
+                )
+                issuer = next(heirs, issuer)
+            # One validation may have certified several judges.
+            if issuer in found and (is_here or fingerprints[issuer] == judge.fingerprint):
+                found[issuer].append((manifest, _part_of(result, judge)))
     return found
+
+
+def _part_of(result: ScoreResult, judge: ScoringJudge) -> ScoreResult:
+    """What one of several certificates had to do with a score. The decision is that of all."""
+    rows = tuple(row for row in result.results if row.criterion in judge.criteria)
+    return updated(result, results=rows, judge=judge.judge, certified_by=judge.certified_by)
 
 
 def _judge_change(before: Certificate, after: Certificate) -> str | None:
@@ -190,7 +200,7 @@ def _score_entries(
     if result.decision in ("refused", "incomplete"):
         yield updated(run, reason=result.reason)
         return
-    rubric = manifest.judges[0].instrument.rubric
+    rubric = manifest.rubric
     for row in result.results:
         of, scale = (row.criterion, row.system), rubric.criterion(row.criterion).labels
         # Labels of the run itself correct the score of any judge, certified or not.

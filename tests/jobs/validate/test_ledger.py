@@ -60,7 +60,7 @@ def test_the_best_of_six_alone_on_one_criterion_is_held_as_beside_the_others():
     judgekit.validate(human=labels, verdicts=verdicts, report=False)
     facts = [[row for row in rows if row["criterion"] == "facts"] for rows in (labels, verdicts)]
     alone = judgekit.validate(human=facts[0], verdicts=facts[1], judge="recorded/j0", report=False)
-    assert bound(alone) == (7, 0.025 / 7)
+    assert bound(alone) == (6, 0.025 / (6 * 2))
 
 
 def test_a_judge_of_another_criterion_on_the_same_texts_does_not_count():

@@ -33,16 +33,19 @@ _CHARTS = {
 def audit_sections(
     result: AuditResult, changed: Sequence[ChangedRow] = (), text: bool = True
 ) -> Iterator[Section]:
-    several = len(result.results) > 1
-    for row in result.results:
+    several = len(result.results) > 1 or bool(result.audits)
+    owners = (audit.name for audit in result.each_audit for _ in audit.results)
+    for row, owner in zip(result.results, owners, strict=True):
         blocks = (*_history(row), *_moves(row, with_shifts=several))
         title = row.criterion if several else "The audits so far"
+        title = f"{owner}: {row.criterion}" if result.audits else title
         yield Section(title, blocks, decision_cell(row.decision) if several else Cell(""))
     for fresh in result.gate:
         details = tuple(criterion_blocks(fresh, result.labelled_by, with_gate=several))
         yield Section(f"Fresh labels: {fresh.criterion}", details, decision_cell(fresh.decision))
     if result.usage:
-        yield usage_section({result.judge: result.usage})
+        usages = {each.name: each.usage for each in result.audits if each.usage}
+        yield usage_section(usages or {result.judge: result.usage})
     if any(row.moved for row in result.results):  # last, as it may fill the page
         yield Section("Items that changed", tuple(_changed(result, changed, text)))
 

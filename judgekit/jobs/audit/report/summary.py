@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from judgekit.calibration.agreement.metrics import is_share
 from judgekit.commands import quoted
-from judgekit.jobs.audit.result import AuditResult, CriterionAudit, Shift
+from judgekit.jobs.audit.report.several import summarize_several
+from judgekit.jobs.audit.result import GRAVEST_FIRST, AuditResult, CriterionAudit, Shift
 from judgekit.report.blocks import (
     TONES,
     Axis,
@@ -38,7 +39,6 @@ from judgekit.schema.phrases import count, listed
 from judgekit.schema.rubric import ScaleKind
 
 _SCORES = {"binary": "pass rate", "ordinal": "mean score", "pairwise": "win rate of a"}
-_GRAVITY = ("drift", "inconclusive", "stable")
 _MOST_CRITERIA = 4
 _OF_CALLS = "These are of single calls, not of items; n counts the items."
 _RARE = ("insufficient_rate", "invalid_rate")
@@ -51,6 +51,8 @@ _SHIFTS = {
 
 
 def summarize_audit(result: AuditResult) -> Summary:
+    if result.audits:
+        return summarize_several(result, [*map(summarize_audit, result.audits)])
     anchor = "model-labelled anchor item" if result.labelled_by == "model" else "anchor item"
     subject = f"{result.judge} on {result.rubric}, {count(result.anchors, anchor)}"
     if not result.results:
@@ -60,7 +62,7 @@ def summarize_audit(result: AuditResult) -> Summary:
             summary = replace(summary, headline=f"The certificate no longer holds{where}.")
         step = explained_step(result.reason or "", result.next_command)
         return replace(summary, blocks=(), steps=(step,)) if result.next_command else summary
-    rows = sorted(result.results, key=lambda row: _GRAVITY.index(row.decision))
+    rows = sorted(result.results, key=lambda row: GRAVEST_FIRST.index(row.decision))
     focus = rows[0]
     blocks: list[Block | Detail[Block]] = [Detail(_change_forest(result), _change_table(rows))]
     if focus.shifts:
