@@ -11,11 +11,13 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from judgekit.calibration.evaluation import Evaluation, Gates, gated_probes
+from judgekit.calibration.gate.assessment import assess
+from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import call_codes, places
 from judgekit.calibration.slices import slice_columns
 from judgekit.certificates.baseline import served_by
-from judgekit.judging.judges.protocol import JudgeRunner, Recalled
+from judgekit.judging.judges.protocol import Judged, JudgeRunner, Recalled
 from judgekit.judging.session import Session
 from judgekit.schema.base import instant
 from judgekit.schema.findings import Finding
@@ -38,11 +40,26 @@ class Recheck:
     incomplete: str | None = None
 
     def applied_to(self, evaluation: Evaluation) -> Evaluation:
-        """Cached replies that could not be checked decide nothing."""
-        return replace(
-            evaluation,
-            findings=(*evaluation.findings, *self.findings),
-            incomplete=evaluation.incomplete or self.incomplete,
+        return replace(evaluation, findings=(*evaluation.findings, *self.findings))
+
+    def unjudged(self, labelled: LabelledItems, gates: Gates, look: int) -> Evaluation:
+        """Cached replies that could not be checked decide nothing, so no further call is paid."""
+        ids = labelled.take(labelled.to_judge)["id"]
+        failed = {"judge": self.runner.title, "order": "ab", "repeat": 0, "status": "error"}
+        tables = (ids.to_frame().assign(criterion=name, **failed) for name in gates)
+        calls = pd.concat(tables, ignore_index=True).assign(label=pd.Series(dtype="str"))
+        comparisons, alpha = labelled.compare(self.runner.title, calls), look_alpha(look, 1)
+        results = [assess(each, gates[each.criterion.name], alpha, ()) for each in comparisons]
+        judged = Judged(calls, stopped=self.incomplete, member_calls=calls[:0])
+        return Evaluation(
+            self.runner,
+            gates,
+            look,
+            alpha,
+            judged,
+            comparisons,
+            results,
+            incomplete=self.incomplete,
         )
 
 

@@ -117,10 +117,13 @@ def try_candidates(
         return replace(evaluation, findings=(*evaluation.findings, *of_run))
 
     if options.batch and len(candidates) > 1 and not stop_early:
-        for tested in candidates:
+        for tested in (c for c, r in zip(candidates, rechecks, strict=True) if not r.incomplete):
             tested.runner.send_ahead(labelled.take(labelled.to_judge), session)
     tried = [
-        each.applied_to(attempt(tested)) for tested, each in zip(candidates, rechecks, strict=True)
+        each.unjudged(labelled, tested.gates, earlier.look(tested))
+        if each.incomplete
+        else each.applied_to(attempt(tested))
+        for tested, each in zip(candidates, rechecks, strict=True)
     ]
     # Only its verdicts show that a judge of a known name is another one.
     if (counted := earlier.chances(candidates, tried)) > chances:

@@ -95,6 +95,15 @@ def test_cached_replies_that_cannot_be_checked_decide_nothing(model):
     assert "Checking the cached replies" in again.reason
 
 
+def test_no_new_item_is_paid_for_after_a_check_that_failed(model):
+    validate()
+    write_sums(count=200)
+    model.calls, model.on_call = 0, {1: lambda: 1 / 0}
+    again = validate()
+    assert again.decision == "incomplete"
+    assert model.calls == again.calls_made == 20
+
+
 def test_replies_from_before_the_certificate_are_asked_again(model):
     outputs, model.kind = sums(60, first=600), "lenient"
     assert score(outputs, judge=JUDGE, rubric="sums/rubric.yaml", uncalibrated=True) == 1
