@@ -417,6 +417,8 @@ class SampleOptions(DrawOptions):
     """The side to draw from. Default: test, if there is a split."""
     hard: Annotated[Path | None, _FILE] = None
     """Hard cases to add to the dataset, and to label too."""
+    unanswered: bool = False
+    """Draw nothing, and take the items of a score that have no verdict. Labels fill those gaps."""
     out: Annotated[Path | None, _FILE] = None
     """The sheet: .xlsx or .csv."""
     force: Force = False

@@ -58,9 +58,10 @@ class _Viewable(Result):
         report = str(from_here(self.report_path)) if self.report_path else None
         print_summary(self._summary(), console or Console(highlight=False), verbose, report)
 
-    def markdown(self) -> str:
-        """A summary for a pull request."""
-        return render_markdown(self._summary(), self.run)
+    def markdown(self, verbose: bool = False) -> str:
+        """A summary for a pull request. Only `verbose` quotes items or the judge's reasoning."""
+        result = self if verbose else _without_quotations(self)
+        return render_markdown(summarize(result, self._manifest), self.run)
 
     def write_report(self, text: bool = True) -> Path | None:
         """Build `report.html` in the run's folder. A dry run has none."""
@@ -89,6 +90,18 @@ def _page(result: Result, run: Run, text: bool) -> str:
     return report_page(result, manifest, run.read_disagreements(), text, changed)
 
 
+def _without_quotations(result: Result) -> Result:
+    """The result without the judge's reasoning, and without a dry run's prompt."""
+    result = updated(result, previews=tuple(updated(one, messages=()) for one in result.previews))
+    if isinstance(result, ValidationResult):
+        return result.without_reasoning()
+    if isinstance(result, ImproveResult) and result.validation:
+        return updated(result, validation=result.validation.without_reasoning())
+    if isinstance(result, ScoreResult):
+        return result.with_worse_items(lambda item: updated(item, reasoning=None))
+    return result
+
+
 class Validation(ValidationResult, _Viewable):
     """What `judgekit.validate` returns."""
 
@@ -109,6 +122,15 @@ class Audit(AuditResult, _Viewable):
 
 class Scores(ScoreResult, _Viewable):
     """What `judgekit.score` returns."""
+
+    def assert_passed(self) -> None:
+        """Fail a test with the summary, unless the gate passed or `allow_inconclusive` applies."""
+        __tracebackhide__ = True
+        if self.decision in ("scored", "dry-run"):
+            why = "It was a dry run" if self.run is None else "Give it max_drop or min"
+            raise AssertionError(f"This score passed no gate. {why}.")
+        if self.exit_code:
+            raise AssertionError(f"The outputs did not pass the gate.\n{self}")
 
     def scores(self) -> pd.DataFrame:
         """One row for each item and criterion, as `--out` writes them."""

@@ -45,7 +45,7 @@ class JobOutput(Output):
     heading = "Output"
 
     markdown: bool = False
-    """Print a summary for a pull request."""
+    """Print a summary for a pull request. It quotes items or reasoning only with --verbose."""
 
 
 class Commands(TyperGroup):
@@ -107,7 +107,7 @@ def present(result: "AnyResult", output: Output) -> None:
         print_json(result)
     elif isinstance(output, JobOutput) and output.markdown:
         # As bytes, since Windows gives a redirected stream its own narrow encoding.
-        typer.echo(result.markdown().encode(errors="replace"))
+        typer.echo(result.markdown(output.verbose).encode(errors="replace"))
     else:
         result.show(console(), output.verbose)
 

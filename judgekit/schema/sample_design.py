@@ -66,6 +66,8 @@ class SampleDesign(Stored):
     strata: tuple[Stratum, ...]
     hard_cases: tuple[str, ...] = ()
     """On the sheet too, but in no stratum."""
+    unanswered: tuple[str, ...] = ()
+    """Likewise: items on which a score had no verdict. Their labels fill those gaps."""
     rubric: Rubric | None = None
     """The sheet's, for serving the same items where the dataset names none."""
     test: TestPart | None = None
@@ -75,3 +77,7 @@ class SampleDesign(Stored):
     @property
     def drawn(self) -> list[str]:
         return [id_ for stratum in self.strata for id_ in stratum.drawn]
+
+    @property
+    def on_sheet(self) -> list[str]:
+        return [*self.drawn, *self.hard_cases, *self.unanswered]

@@ -56,6 +56,7 @@ def summarize_sample(result: SampleResult) -> Summary:
     how += f" (verdicts of {result.judge})" if result.judge else ""
     parts = [f"{count(result.n, 'item')} drawn {how}"] if result.n else []
     parts += [count(result.hard_cases, "hard case")] if result.hard_cases else []
+    parts += [count(result.unanswered, "unanswered item")] if result.unanswered else []
     return Summary(
         decision="sampled",
         subject=f"{result.dataset}, sample {result.sample}",

@@ -33,6 +33,7 @@ class SampleResult(LabelsResult):
     n: int
     """Items drawn. The sheet has these and the hard cases."""
     hard_cases: int
+    unanswered: int = 0
     top_up: bool
     strata: tuple[StratumCounts, ...]
     serve_command: str | None

@@ -13,6 +13,7 @@ from judgekit.commands import ANY_JUDGE, has_name, spell
 from judgekit.data.tidy.side_files import join_hard_cases
 from judgekit.jobs.dev_items import has_split
 from judgekit.jobs.labelled_items import designs_of, sheet_of
+from judgekit.jobs.labels.gaps import unanswered_ids
 from judgekit.jobs.labels.hard_cases import keep_hard_cases, read_hard_cases
 from judgekit.jobs.labels.pool import (
     NOT_JUDGED,
@@ -66,13 +67,20 @@ def draw_sample(options: SampleOptions) -> SampleResult:
     taken = labelled | _on_open_sheets(dataset, labelled, warnings)
     eligible = _split_rows(dataset, options.split, notes) & ~hard
     hard_ids = items["id"][hard & ~taken].tolist()
-    _check_room(options, dataset, int((eligible & ~taken).sum()), len(hard_ids), warnings)
+    gaps = unanswered_ids(pool) if options.unanswered else []
+    if not options.unanswered:
+        _check_room(options, dataset, int((eligible & ~taken).sum()), len(hard_ids), warnings)
+    elif gaps:
+        options, hard_ids = replace(options, n=0), hard_ids if options.hard else []
+    else:
+        raise InputError(f"Run {pool.run} has no item left without a verdict or a label.")
 
     # Seeded by what is taken too, so that a later round does not retrace an earlier one.
     rng = np.random.default_rng([options.seed, int(digest(items["id"][taken].tolist())[:8], 16)])
     judge, strata = _draw(pool, options, eligible, taken, rng, notes)
     drawn = [id_ for stratum in strata for id_ in stratum.drawn]
     sample = digest([options.seed, hard_ids, [stratum.model_dump() for stratum in strata]])[:8]
+    sample = digest([sample, pool.run, gaps])[:8] if gaps else sample
     name = f"human-{sample}.{'csv' if options.csv else 'xlsx'}"
     sheet = options.out or working_folder(sources) / name
     if would_overwrite(sheet, (file.path for file in dataset.files)):
@@ -89,10 +97,11 @@ def draw_sample(options: SampleOptions) -> SampleResult:
         labelled_before=int((labelled & eligible).sum()),
         strata=strata,
         hard_cases=tuple(hard_ids),
+        unanswered=tuple(gaps),
         rubric=None if dataset.rubric_inferred else dataset.rubric,
     )
 
-    ids = [*drawn, *hard_ids]
+    ids = list(dict.fromkeys(design.on_sheet))
     rows = _shuffled_rows(ids, dataset, blind_items, rng)
     if unseen := sum(any(MARKER.search(each.text) for each in row.texts) for row in rows):
         message = (
@@ -125,6 +134,7 @@ def draw_sample(options: SampleOptions) -> SampleResult:
         judge=judge,
         n=len(drawn),
         hard_cases=len(hard_ids),
+        unanswered=len(gaps),
         top_up=bool(drawn and design.labelled_before),
         strata=_count_strata(strata, set(items["id"][labelled].tolist())),
         serve_command=spell(ServeOptions(**shared(on_page, DatasetOptions), sample=sample)),

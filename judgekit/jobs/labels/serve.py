@@ -32,7 +32,7 @@ def open_labelling(options: ServeOptions) -> tuple[LabellingSession, list[str]]:
     ids, elsewhere = dataset.items["id"].tolist(), book.labelled_elsewhere()
     labelled = elsewhere | {row["id"] for row in book.page_rows() if row["label"]}
     if design:
-        ids = sorted({*design.drawn, *design.hard_cases} & set(ids))
+        ids = sorted({*design.on_sheet} & set(ids))
         if not ids:
             raise InputError(f"Sample {sample} is of {design.dataset}. Serve that dataset.")
         if not design_path(book.folder, design.id).exists():

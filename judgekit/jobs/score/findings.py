@@ -18,7 +18,7 @@ from judgekit.schema.phrases import count, listed
 def before_judging(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[Finding]:
     for scorer in inputs.scorers:
         yield from about(scorer, inputs, _of_judge(scorer, setup))
-    yield from _of_labels(inputs, setup)
+    yield from _of_labels(inputs)
     yield from setup.labelled.findings
     yield from _notes(inputs, setup)
 
@@ -84,13 +84,7 @@ def _labelled_and_fitted(scorer: Scorer, setup: ScoreSetup) -> int:
     return int(among_digests(items, instrument.rubric.show, digests).sum())
 
 
-def _of_labels(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[Finding]:
-    scales = {inputs.dataset.rubric.criterion(name).values for name, _ in setup.drops} - {None}
-    if len(scales) > 1 and len(set(setup.drops.values())) == 1:
-        yield Finding.warning(
-            "one_drop_for_several_scales",
-            "One drop is allowed on different scales. --max-drop CRITERION=X sets each its own.",
-        )
+def _of_labels(inputs: ScoreInputs) -> Iterator[Finding]:
     if not inputs.dataset.labels.empty and inputs.dataset.card.labelled_by == "model":
         yield Finding.warning(
             "model_labelled",

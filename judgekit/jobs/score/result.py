@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, Self
 
-from judgekit.jobs.score.releases.result import Change, OldRelease, System, WorseItem
+from judgekit.jobs.score.releases.result import Change, Forecast, OldRelease, System, WorseItem
 from judgekit.schema.assessment import GateCheck
 from judgekit.schema.base import Model, updated
 from judgekit.schema.calling import Usage
@@ -148,6 +148,8 @@ class ScoreResult(ResultWithCommand):
     """Whether a certificate that still holds stands behind the verdicts."""
     claim: Claim | None = None
     """What a gate's decision is about. `None` without a gate."""
+    excused: bool = False
+    """Whether `--allow-inconclusive` lets this inconclusive result exit 0."""
     dataset: str
     judges: tuple[ScoringJudge, ...] = ()
     """Only under several certificates. `judge` and `rubric` then join their names, `fingerprint`
@@ -173,6 +175,8 @@ class ScoreResult(ResultWithCommand):
     old_release: OldRelease | None = None
     sample: Subsample | None = None
     sample_advice: SampleAdvice | None = None
+    forecasts: tuple[Forecast, ...] = ()
+    """In a dry run: how small a drop each gate could rule out."""
     slices: tuple[SliceScore, ...] = ()
     by: tuple[str, ...] = ()
     """The columns that were named to slice by."""
@@ -184,6 +188,8 @@ class ScoreResult(ResultWithCommand):
     agreement: tuple[AgreementCheck, ...] = ()
     unmeasured: dict[str, int] = {}
     """Items outside the certificate's scope, by reason."""
+    gaps: int = 0
+    """Items that have neither a verdict nor a label on some criterion."""
     needs_review: int = 0
     """Items with `risk: high` that no rater has labelled. A judge alone never clears them."""
     hard_cases: int = 0
@@ -193,8 +199,14 @@ class ScoreResult(ResultWithCommand):
     usage: Usage | None = None
     out: str | None = None
     """Where `--out` wrote the rows."""
+    baseline: str | None = None
+    """Where `--save-baseline` wrote."""
     rows: str | None = None
     """The run's own copy of them, `scores.jsonl`."""
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.excused else super().exit_code
 
     @property
     def each_judge(self) -> tuple[ScoringJudge, ...]:

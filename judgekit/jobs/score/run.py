@@ -13,11 +13,13 @@ from judgekit.jobs.run_writer import RunWriter
 from judgekit.jobs.score.calls import ScorerCalls, calls_on, check_parts, judge_parts, usage_of
 from judgekit.jobs.score.comparing_systems import compare_expenses
 from judgekit.jobs.score.correction.label_doubts import with_blocking_doubts
+from judgekit.jobs.score.decision import check_gate_options, conclude_gate
 from judgekit.jobs.score.expenses import EXPENSES, expenses_by_system
 from judgekit.jobs.score.failing import list_failing
 from judgekit.jobs.score.findings import about, before_judging, uncovered_items, without_blocking
+from judgekit.jobs.score.gap_labels import keep_to_gaps, open_gaps, without_leftovers
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer, read_inputs
-from judgekit.jobs.score.release_gate import release_checks
+from judgekit.jobs.score.next_command import next_command
 from judgekit.jobs.score.releases.against import hold_against
 from judgekit.jobs.score.releases.old_release import OldOutputs, OldRows, read_old
 from judgekit.jobs.score.releases.result import OldRelease
@@ -29,19 +31,18 @@ from judgekit.jobs.score.rows import (
     score_rows,
     write_outputs,
 )
-from judgekit.jobs.score.sample_size import larger_sample, preview_score
+from judgekit.jobs.score.sample_size import preview_score
 from judgekit.jobs.score.scores import find_scores
 from judgekit.jobs.score.setup import ScoreSetup, prepare_scoring
 from judgekit.options import ScoreOptions, several
 from judgekit.schema.base import digest, updated
 from judgekit.schema.calling import Delivery
-from judgekit.schema.errors import InputError, name_some
-from judgekit.schema.findings import Finding, decide
+from judgekit.schema.errors import name_some
+from judgekit.schema.findings import Finding
 
 
 def score(options: ScoreOptions) -> ScoreResult:
-    if options.drops and options.against is None:
-        raise InputError("--max-drop needs the last release: name it with --against.")
+    check_gate_options(options)
     inputs = read_inputs(options)
     result = _opening(inputs)
     if any(each.invalidity for each in inputs.scorers) and not options.uncalibrated:
@@ -61,7 +62,7 @@ def score(options: ScoreOptions) -> ScoreResult:
     with open_session(options, inputs.dataset, options.dry_run) as session:
         check_parts(parts, session)
         if options.dry_run:
-            return preview_score(result, options, parts, session)
+            return preview_score(result, options, parts, session, old)
         writer = _start(options, inputs)
         damaged: list[Finding] = []
         judged = judge_parts(parts, session, damaged)
@@ -82,12 +83,15 @@ def score(options: ScoreOptions) -> ScoreResult:
     result = updated(
         result,
         run=writer.run.id,
-        next_command=result.next_command or larger_sample(result, options),
         usage=usage_of(judged),
         judges=tuple(updated(judge, usage=usage_of([calls])) for judge, calls in usages),
         out=None if options.out is None else str(options.out),
+        baseline=str(options.save_baseline)
+        if options.save_baseline and result.decision != "incomplete"
+        else None,
         rows=str(writer.run.folder / "scores.jsonl"),
     )
+    result = updated(result, next_command=result.next_command or next_command(result, options))
     writer.keep_members([each.parts[0] for each in judged])
     writer.finish(result, [each.parts[0].calls for each in judged], deliveries)
     return result
@@ -104,6 +108,8 @@ def _measure(
 ) -> tuple[ScoreResult, pd.DataFrame]:
     comparisons = inputs.compare(setup.labelled, calls_on(judged, 0))
     rows = score_rows(comparisons, setup, inputs)
+    if kept := keep_to_gaps(comparisons, rows, inputs.dataset):
+        comparisons, rows = kept, score_rows(kept, setup, inputs)
     result = _conclude(result, comparisons, rows, inputs, setup)
     if reason := " ".join(dict.fromkeys(filter(None, (each.incomplete for each in judged)))):
         return updated(result, decision="incomplete", reason=reason), rows
@@ -114,13 +120,12 @@ def _measure(
         old = old.judged(calls_on(judged, 1))
         writer.run.write_rows("old_scores", [old.rows])
     if old:
+        rows, leftovers = without_leftovers(rows, old.rows, inputs.dataset)
+        result = result.with_findings(*leftovers)
         result, rows = hold_against(result, old, rows, setup, inputs, options, writer.run)
     result = without_blocking(with_blocking_doubts(result), several(options.ungated))
-    if setup.gate or setup.drops:
-        findings = (*result.findings, *(each for row in result.results for each in row.findings))
-        checks = release_checks(result.results, result.against)
-        result = updated(result, decision=decide(checks, findings))
-    return result, rows
+    result = updated(result, gaps=len(open_gaps(rows, inputs.dataset.rubric)))
+    return conclude_gate(result, options), rows
 
 
 def _opening(inputs: ScoreInputs) -> ScoreResult:

@@ -307,7 +307,7 @@ def test_it_shows_old_new_and_change_the_slice_that_fell_and_the_judges_reasons(
     assert "fell from 80.0% to 68.0%: -12.0 points" in outcome.out
     assert "topic=billing: -48.0 points" in outcome.out
     result = judgekit.load_run()
-    assert "| 003 | pass | fail | No fee in 003 |" in result.markdown()
+    assert "| 003 | pass | fail | No fee in 003 |" in result.markdown(verbose=True)
     assert "No fee" not in result.write_report(text=False).read_text()
 
     row = next(line for line in cli("runs", "show", old, "last").out.split("\n") if "80.0%" in line)

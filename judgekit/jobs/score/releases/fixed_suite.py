@@ -16,7 +16,7 @@ _STEPS = 200
 
 
 @dataclass(frozen=True)
-class Runs:
+class SuiteRuns:
     """How the prompts were run. Each array has an entry for each pair of `Sides`."""
 
     prompt: Ints
@@ -37,9 +37,9 @@ class Runs:
             copied |= np.isin(prompt, copied_prompts(prompt[own], rows[own]))
         return cls(prompt, sides.reused, single, copied & ~single)
 
-    def __getitem__(self, rows: Bools) -> "Runs":
+    def __getitem__(self, rows: Bools) -> "SuiteRuns":
         reused = self.reused[0][rows], self.reused[1][rows]
-        return Runs(self.prompt[rows], reused, self.single[rows], self.copied[rows])
+        return SuiteRuns(self.prompt[rows], reused, self.single[rows], self.copied[rows])
 
     def count_prompts(self, rows: Bools) -> int:
         return len(np.unique(self.prompt[rows]))
@@ -98,9 +98,9 @@ def copied_prompts(prompt: Ints, rows: pd.DataFrame) -> Ints:
     """
     if not len(prompt):
         return prompt
-    known = rows.reindex(columns=[TEXT_DIGEST, "label"]).astype("str")
-    outputs = known[TEXT_DIGEST].str.replace(r"(^| )(?!output)\S+", "", regex=True)
-    outputs = outputs.mask(outputs == "").fillna(known["label"]).fillna("")
+    known = rows.reindex(columns=[TEXT_DIGEST, "label"]).astype("str").fillna("")
+    texts = known[TEXT_DIGEST]
+    outputs = texts.where(texts.str.contains("output"), texts + known["label"])
     times = pd.DataFrame({"prompt": prompt, "output": outputs.to_numpy()}).value_counts()
     counts = times.groupby("prompt").agg(["sum", "size"]).query("sum > 1")
     runs, texts = counts["sum"], counts["size"]

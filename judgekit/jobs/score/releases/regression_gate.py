@@ -9,7 +9,7 @@ from judgekit.calibration.gate.decision import decide_threshold
 from judgekit.jobs.score.correction.corrected_score import MEASURES, plain_mean
 from judgekit.jobs.score.correction.poststratification import Sample, mean_difference, post_stratify
 from judgekit.jobs.score.correction.scored_items import ScoredItems
-from judgekit.jobs.score.releases.fixed_suite import Runs
+from judgekit.jobs.score.releases.fixed_suite import SuiteRuns
 from judgekit.jobs.score.releases.resolution import (
     gaps_matter,
     help_for_noise,
@@ -39,7 +39,7 @@ class _Difference:
     """On the items that have a value."""
     worst: Measured | None
     """With the worst put in for the others. A pass needs this too."""
-    runs: Runs | None = None
+    runs: SuiteRuns | None = None
     """Where the intervals are those of a fixed suite."""
 
     @property
@@ -105,7 +105,7 @@ def _raw(sides: Sides, category: str | None, fixed_suite: bool = False) -> _Diff
         return _Difference(
             *means, mean_difference(after, before), worst and mean_difference(*worst)
         )
-    runs, span = Runs.of(sides), new.highest - new.lowest
+    runs, span = SuiteRuns.of(sides), new.highest - new.lowest
     seen = runs[known[0]].difference(after.values, before.values, span)
     return _Difference(
         *means, seen, worst and runs.difference(worst[0].values, worst[1].values, span), runs
@@ -180,6 +180,7 @@ def _describe(
         established=bool(found and beyond_noise(found.measured, comparisons)),
         reason=None if found else "the judge gave a label to no item that can be compared",
         paired=sides.paired,
+        prompts=len(np.unique(sides.questions)),
         missing=int(sides.missing.sum()),
         added=sides.added,
         unanswered_before=int((gaps[0] & ~sides.old.rated).sum()),
@@ -255,12 +256,11 @@ def _resolution(
     else:
         varies = sides.paired and change.worse > 0 and change.better > 0
         if varies and runs > 1:
-            varies = bool((found.runs or Runs.of(sides)).copied.mean() <= 0.5)
+            varies = bool((found.runs or SuiteRuns.of(sides)).copied.mean() <= 0.5)
         most = help_for_noise(runs, found.runs is not None, varies)
     return Resolution(
         smallest_drop=min(found.hidden + from_noise, highest - lowest),
         from_gaps=found.hidden,
         help=most,
-        prompts=len(np.unique(sides.questions)),
         runs=runs,
     )

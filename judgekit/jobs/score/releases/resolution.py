@@ -5,14 +5,15 @@ import pandas as pd
 from scipy.special import ndtri
 
 from judgekit.jobs.score.correction.corrected_score import MEASURES
-from judgekit.jobs.score.releases.fixed_suite import Runs, lean_change
+from judgekit.jobs.score.releases.fixed_suite import SuiteRuns, lean_change
 from judgekit.jobs.score.releases.result import Forecast, Help
 from judgekit.jobs.score.releases.sides import Sides
-from judgekit.schema.rubric import Criterion
-from judgekit.stats.bootstrap import TAIL, Measured
+from judgekit.stats.bootstrap import TAIL, Bools, Measured
 
 ASSUMED_FLIPS = 0.08
 """The share of verdicts that change between two runs of an ordinarily noisy system."""
+_USUAL_LEVEL = 0.8
+_UNPAIRED_FLIPS = 2 * _USUAL_LEVEL * (1 - _USUAL_LEVEL)
 _MISSED = 0.2
 
 
@@ -42,59 +43,68 @@ def usual_runs(sides: Sides) -> int:
     return max(min(int(np.median(np.bincount(prompt, ~each))) for each in reused), 1)
 
 
-def forecast(
-    criterion: Criterion,
-    max_drop: float,
-    *,
-    prompts: int,
-    runs: int,
-    unanswered: float,
-    old: Sides | None,
-    is_fixed: bool,
-) -> Forecast:
-    """Before the new outputs are judged. `old` is the old release against itself, if it is judged.
+def forecast(sides: Sides, max_drop: float, is_fixed: bool, certified_gaps: float) -> Forecast:
+    """Before the new outputs are judged. A side that awaits its verdicts has none at all.
 
-    A share of the items will be `unanswered` on each side.
+    `certified_gaps` is the share of items that the judge left unanswered when it was certified.
     """
+    criterion, runs = sides.new.criterion, usual_runs(sides)
     lowest, highest = criterion.ends
-    span, size = highest - lowest, prompts * runs
-    variance = None if old is None else _variance_between_runs(old)
+    span, prompts = highest - lowest, len(np.unique(sides.questions))
+    copied = SuiteRuns.of(sides).copied if sides.paired else np.zeros(len(sides.new), dtype=bool)
+    is_copied = bool(copied.mean() > 0.5)
+    variance = _variance_between_runs(sides, copied) if sides.paired else None
     step = span if criterion.values is None else max(span / 4, min(span, 1))
-    flips = ASSUMED_FLIPS if variance is None else min(2 * variance / step**2, 1)
-    is_copied = old is not None and bool(Runs.of(old).copied.mean() > 0.5)
+    assumed = ASSUMED_FLIPS if sides.paired else _UNPAIRED_FLIPS
+    flips = assumed if variance is None else min(2 * variance / step**2, 1)
+    unanswered, missing = _expected_gaps(sides, certified_gaps)
+
     # Gaps add to the noise too, since each counts at an end of the scale.
-    cells = pd.DataFrame(
-        {
-            "value": [-step, step, -span, 0],
-            "weight": 1,
-            "shape": [flips / 2, flips / 2, unanswered, max(1 - flips - unanswered, 0)],
-        }
-    )
-    cells["shape"] *= (prompts if is_copied else size) / cells["shape"].sum()
+    gaps = unanswered + missing
+    shares = np.array([flips / 2, flips / 2, gaps, max(1 - flips - gaps, 0)])
+    size = prompts if is_copied else prompts * runs
+    shapes = size * shares / shares.sum()
+    cells = pd.DataFrame({"value": [-step, step, -span, 0], "weight": 1, "shape": shapes})
     unseen = 1 if is_fixed or is_copied else runs
     from_noise = noise_margin(lean_change(cells, 0.0, size, span, unseen), TAIL)
-    from_gaps = unanswered * span
+    most = help_for_noise(runs, is_fixed, sides.paired and flips > 0 and not is_copied)
+    if gaps_matter(gaps * span, from_noise, max_drop):
+        most = "missing items" if missing > unanswered else "gap labels"
     return Forecast(
         criterion=criterion.name,
         measure=MEASURES[criterion.kind],
         max_drop=max_drop,
-        smallest_drop=min(from_gaps + from_noise, span),
-        from_gaps=from_gaps,
-        help="gap labels"
-        if gaps_matter(from_gaps, from_noise, max_drop)
-        else help_for_noise(runs, is_fixed, flips > 0 and not is_copied),
+        smallest_drop=min(gaps * span + from_noise, span),
+        from_gaps=gaps * span,
+        help=most,
         prompts=prompts,
         runs=runs,
-        assumed_flips=ASSUMED_FLIPS if variance is None else None,
+        assumed_flips=assumed if variance is None else None,
     )
 
 
-def _variance_between_runs(old: Sides) -> float | None:
-    """`None` where no prompt has several runs that are not copies."""
-    criterion = old.old.criterion
-    own = ~Runs.of(old).copied
+def _expected_gaps(sides: Sides, certified: float) -> tuple[float, float]:
+    """The share of the scale that unanswered items would hide, and that missing ones would."""
+    old, new = sides.old, sides.new[~sides.missing]
+    before = after = certified
+    level = _USUAL_LEVEL
+    if old.answered.any():
+        before, after = np.mean(~old.answered & ~old.rated), np.mean(~old.answered)
+        if old.criterion.values:
+            scores = old.by_judge()
+            level = (np.nanmean(scores.values) - scores.lowest) / (scores.highest - scores.lowest)
+    if new.answered.any():
+        after = np.mean(~new.answered & ~new.rated)
+    differing = np.mean(~sides.identical)
+    hidden = differing * (level * after + (1 - level) * before)
+    return float(hidden), float(level * sides.missing.mean())
+
+
+def _variance_between_runs(sides: Sides, copied: Bools) -> float | None:
+    """In the old release. `None` where no prompt has several judged runs that are not copies."""
+    criterion, own = sides.old.criterion, ~copied & ~sides.reused[0]
     variances = [
-        pd.Series(old.old.by_judge(category).values[own]).groupby(old.questions[own]).var().mean()
-        for category in (criterion.labels if criterion.values is None else (None,))
+        pd.Series(sides.old.by_judge(name).values[own]).groupby(sides.questions[own]).var().mean()
+        for name in (criterion.labels if criterion.values is None else (None,))
     ]
     return None if np.isnan(variances).any() else float(max(variances))

@@ -21,11 +21,8 @@ class Resolution(Model):
     from_gaps: float
     """The part of it that is owed to missing and unanswered items. No amount of data removes it."""
     help: Help
-    prompts: int
     runs: int
     """Of most prompts, on the side that has fewer."""
-    assumed_flips: float | None = None
-    """In a dry run with no repeated runs to learn from: the share of verdicts taken to change."""
 
 
 class Forecast(Resolution):
@@ -34,6 +31,9 @@ class Forecast(Resolution):
     criterion: str
     measure: Measure
     max_drop: float
+    prompts: int
+    assumed_flips: float | None = None
+    """With no repeated runs to learn from: the share of verdicts taken to change between runs."""
 
 
 class Change(Model):
@@ -70,6 +70,8 @@ class Change(Model):
     only_noise: bool = False
     """Whether it is inconclusive, and missing and unanswered items hide no more than noise does."""
     paired: bool = False
+    prompts: int = 0
+    """What was asked, each once however many runs it has."""
     missing: int = 0
     added: int = 0
     """Where items are paired: those that only the old side has, and only the new."""

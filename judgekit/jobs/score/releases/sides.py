@@ -81,6 +81,11 @@ def scored_rows(rows: pd.DataFrame, criterion: Criterion) -> ScoredItems:
     )
 
 
+def counted_rows(rows: pd.DataFrame, criterion: Criterion) -> ScoredItems:
+    """The same, with no verdict for an item that is far outside the certificate's scope."""
+    return _without_unmeasured(scored_rows(rows, criterion), rows, np.zeros(len(rows), dtype=bool))
+
+
 def _without_unmeasured(scored: ScoredItems, rows: pd.DataFrame, kept: Bools) -> ScoredItems:
     """A verdict far outside the certificate's scope counts as none, unless it is `kept`."""
     known = rows.reindex(columns=["unmeasured", "out_of_scope"])

@@ -27,6 +27,7 @@ from judgekit.report.text import (
     sentence,
     threshold,
 )
+from judgekit.schema.history import Measure
 from judgekit.schema.phrases import count, listed
 
 _BASES = {"raw": "raw", "corrected": "corrected by labels"}
@@ -38,48 +39,71 @@ def _is_share(change: Change) -> bool:
     return change.measure != "mean score"
 
 
-def _deciding(result: ScoreResult) -> list[Change]:
+def deciding_changes(result: ScoreResult) -> list[Change]:
     """The changes that decide: failed ones first, then open ones, each by the furthest fall."""
     order = {"fail": 0, "inconclusive": 1, "pass": 2, None: 3}
     return sorted(
         (one for one in result.against if one.decides),
-        key=lambda one: (order[one.decision], one.difference.value if one.difference else 0),
+        key=lambda one: (
+            order[one.decision],
+            one.hard_cases,
+            one.difference.value if one.difference else 0,
+        ),
     )
+
+
+def drop_size(size: float, measure: Measure) -> str:
+    """A measured drop, in the unit that `--max-drop` is said in."""
+    return number(size, measure != "mean score").replace("%", " points")
 
 
 def _where(change: Change, among: Sequence[Change]) -> str:
     """What tells it from the others."""
     several = len({one.name for one in among}) > 1
-    return ", ".join(filter(None, [change.system, change.name if several else None, change.slice]))
+    part = "hard cases" if change.hard_cases else change.slice
+    return ", ".join(filter(None, [change.system, change.name if several else None, part]))
 
 
 def changes_headline(result: ScoreResult) -> str:
     """The change that matters most, and what the gate makes of it."""
-    change, *others = _deciding(result)
+    change, *others = deciding_changes(result)
     where, share = _where(change, result.against), _is_share(change)
     name = f"the {change.measure}" + (f" ({where})" if where else "")
-    if not (change.before and change.after and change.difference):
+    if change.difference is None:
         return sentence(f"{name} cannot be compared: {change.reason}")
-    size = change.difference.value
-    old, new = (number(each.value, share) for each in (change.before, change.after))
-    course = f"{'fell' if size < 0 else 'rose'} from {old} to {new}" if size else f"stayed at {new}"
+    course = "changed, by the raters' labels"
+    if change.before and change.after:
+        size = change.difference.value
+        old, new = (number(each.value, share) for each in (change.before, change.after))
+        moved = f"{'fell' if size < 0 else 'rose'} from {old} to {new}"
+        course = moved if size else f"stayed at {new}"
     limit = -change.max_drop if change.max_drop is not None else None
     gap = interval(change.difference, share, limit, signed=True)
     text = capitalised(f"{name} {course}: {gap} n={change.difference.n:,}.")
-    if change.max_drop is None:
+    if change.decision is None:
         return f"{text} {'That is more than noise' if change.established else 'It could be noise'}."
-    allowed = threshold(change.max_drop, share).replace("%", " points")
-    finding = {
-        "pass": f"A drop of more than {allowed} is ruled out",
-        "fail": f"That is a drop of more than the {allowed} allowed",
-    }.get(change.decision or "", f"A drop of more than {allowed} is neither shown nor ruled out")
+    finding = _finding(change, change.difference.low, result.excused)
     alike = sum(one.decision == change.decision for one in others)
     more = f" Likewise for {count(alike, 'other score')}." if alike else ""
     return f"{text} {finding}.{more}"
 
 
+def _finding(change: Change, low: float, is_excused: bool) -> str:
+    allowed = threshold(change.max_drop or 0, _is_share(change)).replace("%", " points")
+    drop = f"drop of more than {allowed}" if change.max_drop else "drop"
+    if change.decision == "pass":
+        return f"A {drop} is ruled out"
+    if change.decision == "fail":
+        beyond = f"a drop of more than the {allowed} allowed"
+        return f"That is {beyond if change.max_drop else 'more than noise, and no drop is allowed'}"
+    if is_excused:
+        possible = drop_size(-low, change.measure)
+        return f"No {drop} is shown, but one of up to {possible} is not ruled out"
+    return f"A {drop} is neither shown nor ruled out"
+
+
 def change_blocks(result: ScoreResult, old: OldRelease) -> Iterator[Block | Detail[Block]]:
-    deciding = _deciding(result)
+    deciding = deciding_changes(result)
     if len(deciding) > 1:
         table = changes_table("", deciding)
         yield Detail(table, top(table, _FEWEST_ROWS), if_room=top(table, _MOST_ROWS))
@@ -87,10 +111,12 @@ def change_blocks(result: ScoreResult, old: OldRelease) -> Iterator[Block | Deta
             yield Detail(changes_table("Before correcting", beside))
     elif deciding[0].difference:
         yield _upright_table(result.against)
-    if old.worse_items:
-        table = _worse_table(result, old.worse_items[:_ITEMS_IN_SUMMARY], 300)
-        brief = _worse_table(result, old.worse_items[:_ITEMS_ON_SCREEN], 44)
+    if worse := [one for one in old.worse_items if not one.hard_case]:
+        table = _worse_table(result, worse[:_ITEMS_IN_SUMMARY], 300)
+        brief = _worse_table(result, worse[:_ITEMS_ON_SCREEN], 44)
         yield Detail(table, if_room=replace(brief, caption=""))
+    if hard := [one for one in old.worse_items if one.hard_case]:
+        yield Detail(_worse_table(result, hard[:_ITEMS_IN_SUMMARY], 300))
     if old.slices:
         yield Detail(changes_table("Slices that fell", old.slices))
     if old.systems or any(one.cost or one.latency for one in result.systems):
@@ -163,10 +189,8 @@ def _worse_table(result: ScoreResult, items: Sequence[WorseItem], longest: int) 
         )
         for item in items
     )
-    raw = [one for one in result.against if one.basis == "raw" and one.category is None]
-    worse, better = sum(one.worse for one in raw), sum(one.better for one in raw)
     return Table(
-        f"{count(worse, 'verdict')} got worse, and {better:,} better",
+        _moves(result, items[0].hard_case),
         ("item", "criterion", "old", "new", "the judge's reason"),
         rows,
         "The rows have every item, with its old verdict as label_before.",
@@ -174,11 +198,27 @@ def _worse_table(result: ScoreResult, items: Sequence[WorseItem], longest: int) 
     ).without_blanks()
 
 
+def _moves(result: ScoreResult, of_hard_cases: bool) -> str:
+    raw = [
+        one
+        for one in result.against
+        if one.basis == "raw" and one.category is None and one.hard_cases == of_hard_cases
+    ]
+    worse, better = sum(one.worse for one in raw), sum(one.better for one in raw)
+    among = " on hard cases" if of_hard_cases else ""
+    text = f"{count(worse, 'verdict')}{among} got worse, and {better:,} better"
+    lost = sum(one.unanswered_after for one in raw)
+    return f"{text}; {lost:,} have none" if lost else text
+
+
 def change_observations(result: ScoreResult, old: OldRelease) -> Iterator[str | Detail[str]]:
-    deciding = _deciding(result)
+    deciding = deciding_changes(result)
     compared = [one for one in deciding if one.difference]
     if any(one.basis == "raw" for one in compared):
         yield "These are raw scores; labels on both sides would correct them."
+    if hard := [one.id for one in old.worse_items if one.hard_case]:
+        ids = (one_line(id_, 20) for id_ in dict.fromkeys(hard))
+        yield f"{_moves(result, of_hard_cases=True)}: {listed(ids, _ITEMS_ON_SCREEN)}."
     if old.slices:
         worst = old.slices[0]
         assert worst.difference
@@ -193,27 +233,12 @@ def change_observations(result: ScoreResult, old: OldRelease) -> Iterator[str | 
             f"Without a verdict: {gaps.unanswered_before:,} old and {gaps.unanswered_after:,} new "
             "items. The lower bound allows for them."
         )
+    if filled := max((one.filled for one in compared if one.basis == "raw"), default=0):
+        text = f"Labels stand in for the verdict on {count(filled, 'unanswered item')}."
+        yield Detail(text, if_room=text)
     if apart := [one for one in deciding[1:] if not one.difference]:
         names = (f"{_where(one, deciding)} ({one.reason})" for one in apart)
         yield f"Not compared: {listed(names)}."
     if added := max((one.added for one in compared), default=0):
         text = f"Left out of the comparison: {count(added, 'new item')} that the old release lacks."
         yield Detail(text, if_room=text)
-
-
-def what_would_decide(result: ScoreResult) -> str | None:
-    """The next step for an inconclusive gate, in words."""
-    open_ = [one for one in _deciding(result) if one.decision == "inconclusive"]
-    if result.decision != "inconclusive" or not open_:
-        return None
-    if blocked := next((one for one in open_ if one.needed is None), None):
-        return f"More items would not decide it: {blocked.reason}."
-    change = max(open_, key=lambda one: (one.needed and one.needed.likely) or float("inf"))
-    assert change.needed
-    unit = "labels" if change.basis == "corrected" else "items"
-    even, likely = change.needed.even_chance, change.needed.likely
-    sample = " Judge more of the file:" if result.next_command else ""
-    if even is None:
-        return f"It is too close to call with any likely number of {unit}.{sample}"
-    surer = f", and {likely:,} four times in five" if likely else ""
-    return f"About {even:,} more {unit} on each side would decide it half the time{surer}.{sample}"

@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from judgekit.commands import spell
-from judgekit.jobs.score.report.changes import (
-    change_blocks,
-    change_observations,
-    changes_headline,
+from judgekit.jobs.score.report.advice import (
+    after_failing,
+    claim_line,
+    label_gaps,
     what_would_decide,
+    with_forecast,
 )
+from judgekit.jobs.score.report.changes import change_blocks, change_observations, changes_headline
 from judgekit.jobs.score.report.leaders import Leader, find_leaders, leaders_headline, overturned
 from judgekit.jobs.score.report.systems import named_systems, score_axis
 from judgekit.jobs.score.report.tables import (
@@ -41,6 +43,7 @@ _GATE_ENDINGS = {
     "fail": "The outputs fail the release gate",
     "inconclusive": "These labels cannot settle the release gate",
 }
+_EXCUSED = " That is no pass, but --allow-inconclusive lets it through."
 _ANYWAY = Step("Or add --uncalibrated, which scores all the same and marks every row.")
 _UNCALIBRATED = "No certificate stands behind these verdicts."
 _FIRST_SAMPLE = 100
@@ -66,12 +69,13 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
         decision=result.decision,
         subject=subject if result.calibrated else f"{subject}, uncalibrated",
         headline=_headline(result, overall, leaders)
-        + (" It is no pass: see what blocks it." if is_blocked else ""),
+        + (" It is no pass: see what blocks it." if is_blocked else "")
+        + (_EXCUSED if result.excused else ""),
         blocks=(
             *(change_blocks(result, old) if old else ()),
             *score_blocks(result, overall, leaders),
         ),
-        observations=(*overturned(leaders), *observations),
+        observations=(*claim_line(result), *overturned(leaders), *observations, *_saved(result)),
         warnings=(*(() if result.calibrated else [_UNCALIBRATED]), *warning_lines(result)),
         steps=tuple(_next_step(result, overall, manifest)),
         notes=(*map(_if_room, (*result.notes, *_notes(result))), *_assumptions(overall)),
@@ -81,6 +85,11 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
 
 def _if_room(text: str) -> Detail[str]:
     return Detail(text, if_room=text)
+
+
+def _saved(result: ScoreResult) -> Iterator[str]:
+    if result.baseline:
+        yield f"Saved the baseline, which holds no text, to {result.baseline}."
 
 
 def _refusal(result: ScoreResult, subject: str) -> Summary:
@@ -95,7 +104,8 @@ def _refusal(result: ScoreResult, subject: str) -> Summary:
 
 
 def with_sample_advice(summary: Summary, result: ScoreResult) -> Summary:
-    """A dry run's summary, with the sample that would do as its next step."""
+    """A dry run's summary, with what its gate could show, and the sample that would do."""
+    summary = with_forecast(summary, result)
     if (advice := result.sample_advice) is None:
         return summary
     cost = f" and about {money(advice.cost_saved)}" if advice.cost_saved else ""
@@ -198,11 +208,19 @@ def _gap_observations(result: ScoreResult) -> Iterator[str]:
 def _next_step(
     result: ScoreResult, overall: Sequence[Score], manifest: Manifest | None
 ) -> Iterator[Step]:
-    if result.blockers and result.decision == "inconclusive":
-        yield Step(CLEAR_BLOCKERS)
+    if result.decision == "fail":
+        yield after_failing(result)
         return
-    if deciding := what_would_decide(result):
-        yield Step(deciding, result.next_command)
+    deciding = what_would_decide(result)
+    if result.blockers and result.decision == "inconclusive":
+        yield Step(CLEAR_BLOCKERS, None if deciding else result.next_command)
+        yield from filter(None, [deciding])
+        return
+    if deciding:
+        yield deciding
+        return
+    if result.gaps and result.next_command:
+        yield label_gaps(result)
         return
     if result.old_release and result.decision != "inconclusive":
         return
@@ -257,4 +275,9 @@ def _limits(result: ScoreResult, overall: Sequence[Score]) -> Iterator[str]:
         yield "What people would say. The reference is model-labelled."
     if result.differences:
         yield 'That two systems are equal. "Not established" means that these data cannot tell.'
+    if result.excused:
+        yield "That this release is good enough. The data are too few to show that, or otherwise."
+    if result.claim == "these items":
+        yield "How the system does on any other prompts."
+        return
     yield "How the system does on other inputs than those that these items stand for."
