@@ -42,15 +42,15 @@ def _answer(item, criterion, knows):
 
 
 def adder(item, criterion):
-    return _answer(item, criterion.name, {"correct"})
+    return _answer(item, criterion, {"correct"})
 
 
 def divider(item, criterion):
-    return _answer(item, criterion.name, {"even", "round"})
+    return _answer(item, criterion, {"even", "round"})
 
 
 def polymath(item, criterion):
-    return _answer(item, criterion.name, {*CRITERIA})
+    return _answer(item, criterion, {*CRITERIA})
 
 
 ADDER, DIVIDER, POLYMATH = (f"python:{__name__}:{f.__name__}" for f in (adder, divider, polymath))

@@ -151,8 +151,8 @@ def try_candidates(
     if labelled.split != "dev":
         others = earlier.other_criteria
         found = certifiable(tried, others, attempts.judges_tried, options.slices)
-        result = updated(result, certifiable=found)
-        result = result.with_findings(*criteria_tried(dataset.rubric.left_out, others))
+        findings = (*criteria_tried(dataset.rubric.left_out, others), *result.findings)
+        result = updated(result, certifiable=found, findings=findings)
     complete = [c for each in tried if not each.incomplete for c in each.comparisons]
     result = updated(
         result,

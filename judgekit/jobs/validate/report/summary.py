@@ -132,6 +132,8 @@ def _headline(result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeR
     if len(judges) == 1:
         return f"{best.name} {_standing(best, labels, few)}."
     passing = [one for one in judges if one.judge.decision == "pass"]
+    if result.certifiable:
+        return "No judge passes on every criterion."
     if not passing:
         if result.decision == "fail":
             return (
