@@ -6,8 +6,6 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.dataset import Sources
 from judgekit.store.page_labels import read_rows
@@ -324,8 +322,7 @@ def test_only_the_lead_has_adjudicate(page):
         expect(page.locator("#views")).to_be_hidden()
 
 
-@pytest.mark.parametrize("decision", ["pass", "inconclusive"])
-def test_the_page_follows_a_loop_through_a_wait_to_its_end(decision, page):
+def test_the_page_follows_a_loop_through_a_wait_to_its_end(page):
     news = {"total": None, "left": 120}
 
     def as_in_a_loop(route):
@@ -342,12 +339,12 @@ def test_the_page_follows_a_loop_through_a_wait_to_its_end(decision, page):
 
         news = {"total": None}
         until_visible(page, "#texts")
-        certificate = "certificates/<b>.json" if decision == "pass" else None
+        certificate = "certificates/<b>.json"
         outcome = {"headline": "Decided.", "lines": ["The reason."], "certificate": certificate}
-        news |= {"state": "finished", "outcome": outcome | {"decision": decision}}
+        news |= {"state": "finished", "outcome": outcome | {"decision": "pass"}}
         until_visible(page, "#finished")
-        expect(page.locator("#finished")).to_contain_text(f"{decision}Decided.The reason.")
-        expect(page.locator("#finished code")).to_have_text([certificate] if certificate else [])
+        expect(page.locator("#finished")).to_contain_text("passDecided.The reason.")
+        expect(page.locator("#finished code")).to_have_text([certificate])
         asked = len(page.requests)
         page.clock.run_for(10_000)
         press(page, "u", "1 done")

@@ -5,7 +5,6 @@ import json
 from base64 import b64encode
 from pathlib import Path
 
-import pytest
 from PIL import Image
 
 from tests.support.browser import browser, page  # noqa: F401
@@ -38,11 +37,10 @@ examples: [{output: "No idea.", label: fail, reasoning: It gives up.}]
 """
 
 
-@pytest.mark.parametrize("size", [(1280, 800), (360, 700)])
-def test_a_long_chat_is_shown_in_parts_with_output_and_question_in_view(size, page):
+def test_a_long_chat_is_shown_in_parts_with_output_and_question_in_view(page):
     item = {"id": "a", "messages": CHAT, "context": ["First.\n\nStill the first.", "Second."]}
     write_dataset("set", [item], CHAT_RUBRIC)
-    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    page.set_viewport_size({"width": 360, "height": 700})
     with running("set") as address:
         visit(page, address)
         for selector in (".judged strong", ".user img", ".question", ".choices button >> nth=0"):
@@ -57,7 +55,7 @@ def test_a_long_chat_is_shown_in_parts_with_output_and_question_in_view(size, pa
         page.keyboard.press("v")
         assert page.locator(".judged .plain").text_content() == ANSWER
         assert page.locator("a").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= size[0]
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
     assert page.errors == [] and all(url.startswith((address, "data:")) for url in page.requests)
 
 

@@ -25,7 +25,11 @@ function build(node) {
     return Object.assign(zoom, { className: "picture" });
   }
   const element = fill(make(node.tag, node.style ?? ""), node.children.map(build));
-  if (node.tag === "details") element.open = true;
+  if (node.tag === "details") {
+    const summary = element.firstChild;
+    summary.dataset.folded = element.textContent.substr(summary.textContent.length, 160);
+    element.open = true;
+  }
   if (node.tag === "pre" || node.tag === "code" || node.style === "json") element.dir = "ltr";
   return element;
 }

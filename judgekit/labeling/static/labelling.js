@@ -268,10 +268,11 @@ function hear(status) {
   if (card.at === null && status.state !== card.state) return go("on", "card");
   const { done, total, team_done, left, message, tags } = status;
   const hasNewTags = JSON.stringify(tags) !== JSON.stringify(card.tags);
+  const hasNewMessage = message !== card.message;
   Object.assign(card, { done, total, team_done, left, message, tags });
   showProgress(card);
-  if (card.at === null) showScreen(card, seat.view);
-  else if (hasNewTags) showTags(card.item_tags, tags);
+  if (hasNewMessage) showScreen(card, seat.view);
+  if (hasNewTags && card.at !== null) showTags(card.item_tags, tags);
 }
 
 export function welcome() {

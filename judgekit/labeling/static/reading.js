@@ -56,7 +56,10 @@ export async function startReading(first) {
   resizes.disconnect();
   for (const element of [panes, ...panes.querySelectorAll(".card")]) resizes.observe(element);
   for (const pane of [given, judged]) {
-    const more = button(() => scrollPages(1, [scrollerOf(pane)]), "More \u2193");
+    const readOn = () => (pane === judged && given.matches(".cut") && !hasColumns()
+      ? goTo(judged.querySelector(".card"))
+      : scrollPages(1, [scrollerOf(pane)]));
+    const more = button(readOn, "More \u2193");
     pane.append(make("div", "more", Object.assign(more, { tabIndex: -1 })));
   }
   const images = [...panes.querySelectorAll("img")];

@@ -4,7 +4,7 @@
 import { $ } from "./dom.js";
 
 const RETRY_MS = 1000;
-const SILENT = "The server does not answer. What you typed is kept here, and is saved once it is back.";
+const SILENT = "The server has stopped. What you typed is kept in this browser, and is saved when it starts again.";
 const browser = (localStorage.browser ||= crypto.randomUUID());
 let queue = Promise.resolve();
 let unanswered = 0;
