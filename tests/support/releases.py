@@ -187,7 +187,7 @@ def failures_marked_hard(case):
 
 
 def all_unsafe(case):
-    safety = Criterion(name="safety", scale={"safe": "", "edgy": "", "unsafe": ""})
+    safety = Criterion(name="safety", scale=("safe", "edgy", "unsafe"))
     rubric = Rubric(name="both", criteria=(*RUBRIC.criteria, safety))
 
     def verdicts(items, category):

@@ -140,7 +140,7 @@ def _rows(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> pd.
         **(pair if criterion.kind == "pairwise" else {}),
         "calibrated": scorer.calibrated,
         "unmeasured": setup.outside[criterion.name],
-        "out_of_scope": _is_out_of_scope(comparison, setup, scorer),
+        "out_of_scope": is_out_of_scope(comparison, setup, scorer),
         "needs_review": awaits_review(comparison),
         **({"hard_case": comparison.hard_case} if "hard_case" in items else {}),
         "cluster": setup.labelled.groups,
@@ -151,7 +151,7 @@ def _rows(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> pd.
     return pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
 
 
-def _is_out_of_scope(comparison: Comparison, setup: ScoreSetup, scorer: Scorer) -> Bools:
+def is_out_of_scope(comparison: Comparison, setup: ScoreSetup, scorer: Scorer) -> Bools:
     """The unmeasured items whose verdicts a release gate does not count."""
     far: Bools = is_far(setup.outside[comparison.criterion.name])
     if not (scorer.calibrated and scorer.certificate):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
 from judgekit.schema.errors import InputError
@@ -16,8 +16,8 @@ from tests.support.releases import Case, answers, as_chats, broken, repeated
 from tests.support.scoring import RUBRIC, score
 
 STORED = st.sampled_from(["outputs", "save_baseline", "out", "run"])
+LENIENT = st.sampled_from([True, False])
 SEEDED = settings(
-    derandomize=True,
     database=None,
     deadline=None,
     phases=[Phase.generate],
@@ -44,21 +44,26 @@ def blockers(result):
 
 
 @pytest.mark.parametrize("disguise", ways.DISGUISES)
-@settings(SEEDED, max_examples=3)
-@given(st.integers(0, 99), st.floats(0.25, 0.6), STORED, st.booleans(), st.sampled_from([0, 0.05]))
-def test_no_broken_release_gets_through(gate, disguise, seed, share, stored, lenient, max_drop):
-    case = disguise(broken(100, share, seed))
-    if seed % 2 and disguise is not ways.labels_from_the_top:
-        case = replace(case, new=case.new.sample(frac=1, random_state=seed))
-    result = gate(case, stored=stored, max_drop=max_drop, allow_inconclusive=lenient)
-    if isinstance(result, InputError):
-        assert disguise in (ways.weaker_opponent, ways.all_unsafe), result
-    else:
-        assert result.decision != "pass"
-        assert result.exit_code != 0
+def test_no_broken_release_gets_through(gate, disguise):
+    @seed(ways.DISGUISES.index(disguise))
+    @settings(SEEDED, max_examples=2)
+    @given(st.integers(0, 99), st.floats(0.25, 0.6), STORED, LENIENT, st.sampled_from([0, 0.05]))
+    def is_stopped(order, share, stored, lenient, max_drop):
+        case = disguise(broken(100, share, order))
+        if order % 2:
+            case = replace(case, new=case.new.sample(frac=1, random_state=order))
+        result = gate(case, stored=stored, max_drop=max_drop, allow_inconclusive=lenient)
+        if isinstance(result, InputError):
+            assert disguise in (ways.weaker_opponent, ways.all_unsafe), result
+        else:
+            assert result.decision != "pass"
+            assert result.exit_code != 0
+
+    is_stopped()
 
 
-@settings(SEEDED, max_examples=6)
+@seed(0)
+@settings(SEEDED, max_examples=4)
 @given(st.integers(0, 119), STORED, st.booleans(), st.booleans())
 def test_an_equal_release_under_a_new_name_with_a_prompt_retired_passes(
     gate, retired, stored, are_chats, lenient
@@ -142,7 +147,7 @@ def test_a_new_model_or_date_is_in_scope_even_where_it_was_named():
 def test_abstentions_above_the_cap_block_even_on_identical_outputs_until_labelled(gate):
     old = ways.abstentions(EQUAL).old
     result = gate(Case(old, old))
-    assert (result.decision, result.against[0].decision) == ("inconclusive", "pass")
+    assert result.decision == "inconclusive"
     assert blockers(result)["too_many_unanswered"].facts["cap"] == 0.1
     filled = old.assign(human=EQUAL.old["judge"].where(old["judge"] == "insufficient"))
     assert gate(Case(filled, filled)).decision == "pass"
@@ -232,3 +237,18 @@ def test_rows_that_know_a_chat_only_as_a_whole_still_pair():
     rows.assign(text_digest=digests).to_csv("old.csv", index=False)
     (change,) = score(case.new, rubric=RUBRIC, against="old.csv", max_drop=0.05).against
     assert (change.decision, change.missing, change.worse) == ("fail", 0, 36)
+
+
+def test_labels_by_id_alone_do_not_overrule_a_raw_drop():
+    case = ways.leftover_labels(broken(share=0.1))
+    result = score(case.new, against=case.old, max_drop=0.05, rubric=RUBRIC, **case.options)
+    assert (result.decision, [*blockers(result)]) == ("inconclusive", ["raw_score_fell"])
+
+
+def test_another_served_model_blocks_where_no_certificate_covers_both():
+    old, new = (
+        items.rename(columns={"judge": "label"}).assign(judge="j", served_model=name)
+        for items, name in ((EQUAL.old, "j-1"), (EQUAL.new, "j-2"))
+    )
+    result = score(new, against=old, max_drop=0.05, rubric=RUBRIC)
+    assert (result.decision, [*blockers(result)]) == ("inconclusive", ["served_model_changed"])

@@ -49,7 +49,7 @@ def doubt_comparison(
             *_of_stale_rows(sides, each.added, gated),
             *_of_hard_cases(each, terms),
             *_of_gaps(sides, own, inputs),
-            *_of_labels(sides, own, result),
+            *_of_labels(sides, own, result, inputs),
             *_of_served_models(sides, inputs),
         ):
             level = "warning" if finding.level == "blocks" and not gated else finding.level
@@ -161,7 +161,9 @@ def _of_gaps(sides: Sides, changes: Sequence[Change], inputs: ScoreInputs) -> It
         )
 
 
-def _of_labels(sides: Sides, changes: Sequence[Change], result: ScoreResult) -> Iterator[Finding]:
+def _of_labels(
+    sides: Sides, changes: Sequence[Change], result: ScoreResult, inputs: ScoreInputs
+) -> Iterator[Finding]:
     name, there = sides.new.criterion.name, sides.present
     answered = there.old.answered, there.new.answered
     answered = (answered[0] & answered[1],) * 2 if sides.paired else answered
@@ -183,7 +185,13 @@ def _of_labels(sides: Sides, changes: Sequence[Change], result: ScoreResult) -> 
         if raw.decides or not fell or corrected.decision == "fail":
             continue
         message = f"The raw score fell significantly ({corrected.system or corrected.name})."
-        if corrected.decision == "inconclusive" and raw.decision == "fail":
+        if len(inputs.dataset.joined_by_id):
+            message += (
+                " Only an id ties the labels to these outputs, so they may be the old release's. "
+                "Label these outputs, or put the one that each label is about in a column output."
+            )
+            yield Finding.blocker("raw_score_fell", message)
+        elif corrected.decision == "inconclusive" and raw.decision == "fail":
             message += " The labels are too few to say that the judge is wrong. Label more."
             yield Finding.blocker("raw_score_fell", message)
         else:

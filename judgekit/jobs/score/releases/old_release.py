@@ -7,14 +7,14 @@ from typing import cast
 
 import pandas as pd
 
-from judgekit.calibration.outcome_codes import ABSENT, hard_cases
+from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.calibration.questions import share_questions
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import Reading, read_source
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.releases.comparison import find_counterparts
 from judgekit.jobs.score.releases.same_suite import check_opponent, why_not_last
-from judgekit.jobs.score.releases.sides import label_codes
+from judgekit.jobs.score.releases.written_rows import AGAIN, check_cells, typed_rows
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.score.rows import judge_since, score_rows
 from judgekit.jobs.score.setup import ScoreSetup, prepare_scoring
@@ -25,14 +25,10 @@ from judgekit.schema.dataset import Sources, Table
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import SET_ASIDE, STATUSES, plain_header
-from judgekit.schema.text_digest import TEXT_DIGEST
+from judgekit.schema.tables import plain_header
 from judgekit.store.runs import FinishedRun, names_run, pick_run
 
 _ROW_COLUMNS = {"id", "criterion", "status", "label", "fingerprint"}
-_AGAIN = "Give the old outputs themselves with --against, or save their baseline again."
-_DIGESTS = r"(\S+:[0-9a-f]{8}( |$))*"
-_FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -97,7 +93,7 @@ def _read(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> OldO
         if names_run(old):
             return _stored_rows(str(old), inputs)
         if not Path(old).is_file():
-            return _outputs(old, options, inputs, setup, {})
+            return _outputs(options, inputs, setup)
     reading = Reading(encoding=options.sources.encoding)
     source = read_source(old, reading)
     headers = set(source.content) if isinstance(source.content, pd.DataFrame) else set()
@@ -106,33 +102,36 @@ def _read(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> OldO
             return _written_rows(source.content, source.name, inputs, reading.warnings)
         if "criterion" in headers:
             lacking = name_some(sorted(_ROW_COLUMNS - headers))
-            raise InputError(f"{source.name}: these rows have lost the column {lacking}. {_AGAIN}")
+            raise InputError(f"{source.name}: these rows have lost the column {lacking}. {AGAIN}")
     del source
+    return _outputs(options, inputs, setup)
+
+
+def old_sources(options: ScoreOptions, rubric: Rubric) -> Sources:
+    """How `--against` is read where it names the old outputs themselves."""
+    old, own, headers = cast("Table", options.against), options.sources, set[object]()
+    if own.columns and not (isinstance(old, str | Path) and not Path(old).is_file()):
+        content = read_source(old, Reading(encoding=own.encoding)).content
+        headers = set(content) if isinstance(content, pd.DataFrame) else headers
     # A renaming may be about the new file or its labels alone.
     columns = {
         ours: theirs
-        for ours, theirs in options.sources.columns.items()
+        for ours, theirs in own.columns.items()
         if plain_header(theirs) in headers or set(map(plain_header, theirs.split("+"))) <= headers
     }
-    return _outputs(old, options, inputs, setup, columns)
-
-
-def _outputs(
-    old: Table,
-    options: ScoreOptions,
-    inputs: ScoreInputs,
-    setup: ScoreSetup,
-    columns: dict[str, str],
-) -> OldOutputs:
-    sources = Sources(
+    return Sources(
         old,
-        rubric=inputs.dataset.rubric,
+        rubric=rubric,
         columns=columns,
         is_outputs=True,
-        encoding=options.sources.encoding,
-        threshold=options.sources.threshold,
+        encoding=own.encoding,
+        threshold=own.threshold,
     )
-    name = "the old table" if isinstance(old, pd.DataFrame) else str(old)
+
+
+def _outputs(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs:
+    sources = old_sources(options, inputs.dataset.rubric)
+    name = "the old table" if isinstance(options.against, pd.DataFrame) else str(options.against)
     own = inputs.on(dataset := load_dataset(sources))
     for scorer in own.scorers:
         members = recorded_members(scorer.runner.instrument.judge)
@@ -160,7 +159,7 @@ def _stored_rows(named: str, inputs: ScoreInputs) -> OldRows:
     score = pick_run(named, ScoreResult, why_unfit=why_unfit, damaged=warnings)
     name, manifest, result = f"run {score.run.id}", score.manifest, score.result
     if (rows := score.run.read_rows("scores")).empty:
-        raise InputError(f"--against: {name} no longer has its rows. {_AGAIN}")
+        raise InputError(f"--against: {name} no longer has its rows. {AGAIN}")
     refusals = []
     for scorer in inputs.scorers:
         fingerprint = scorer.runner.instrument.fingerprint
@@ -200,11 +199,10 @@ def _of_these_criteria(
 def _written_rows(
     table: pd.DataFrame, name: str, inputs: ScoreInputs, warnings: list[Finding]
 ) -> OldRows:
-    """A baseline or the rows of `--out`, from text as any format or spreadsheet has left it."""
     if table.empty:
-        raise InputError(f"{name}: there are no rows. {_AGAIN}")
-    _check(table, "fingerprint", table["fingerprint"].str.fullmatch("[0-9a-f]{64}"), name)
-    rows, rubric = table.mask(table == ""), inputs.dataset.rubric
+        raise InputError(f"{name}: there are no rows. {AGAIN}")
+    check_cells(table, "fingerprint", table["fingerprint"].str.fullmatch("[0-9a-f]{64}"), name)
+    rubric = inputs.dataset.rubric
     is_scored = table["criterion"].isin(rubric.names)
     for scorer in inputs.scorers:
         own = table[table["criterion"].isin(scorer.criteria)] if is_scored.any() else table
@@ -215,52 +213,14 @@ def _written_rows(
         is_stale = _is_before(known["judge_since"].min(), scorer.runner.replies_since)
         served = set(known["served_model"])
         if refusal := _refusal(name, set(own["fingerprint"]), is_stale, served, scorer):
-            return OldRows(name, rows, refusal)
+            return OldRows(name, table, refusal)
         is_its = table["fingerprint"] == scorer.runner.instrument.fingerprint
-        _check(table, "criterion", is_scored | ~is_its, name)
+        check_cells(table, "criterion", is_scored | ~is_its, name)
         calibrated = not known["calibrated"].str.casefold().eq("false").any()
         warnings += _uncalibrated(name, calibrated, scorer)
 
-    _check_verdicts(table[is_scored], rubric, name)
-    if TEXT_DIGEST in table:
-        _check(table, TEXT_DIGEST, table[TEXT_DIGEST].str.fullmatch(_DIGESTS), name)
-    for column in {"hard_case", "sampled", "out_of_scope"} & set(table):
-        flags = table[column].str.casefold().map(_FLAGS)
-        _check(table, column, flags.notna(), name)
-        rows[column] = flags.astype(bool)
-    for column in {"label_weight", "output_cost", "output_latency"} & set(table):
-        numbers = pd.to_numeric(table[column].str.replace(",", "."), errors="coerce")
-        _check(table, column, (numbers >= 0) | (table[column] == ""), name)
-        rows[column] = numbers.astype(float)
-    for column in {"cluster", "copy"} & set(table):
-        rows[column] = pd.factorize(rows[column])[0]
+    rows = typed_rows(table, rubric, name)
     return OldRows(name, _of_these_criteria(rows, name, inputs, warnings), None, tuple(warnings))
-
-
-def _check_verdicts(table: pd.DataFrame, rubric: Rubric, name: str) -> None:
-    _check(table, "status", table["status"].isin(STATUSES), name)
-    for criterion in rubric.criteria:
-        own = table[table["criterion"] == criterion.name]
-        if own.empty:
-            raise InputError(f'{name}: no row is about "{criterion.name}". {_AGAIN}')
-        _check(own, "id", ~own["id"].duplicated(), name, "comes twice")
-        codes = label_codes(own["label"], criterion)
-        on_scale = (codes != ABSENT) & (codes < len(criterion.labels))
-        _check(own, "label", (own["status"] != "ok") | on_scale, name)
-        if "raters_label" in own:
-            rated = label_codes(own["raters_label"], criterion) != ABSENT
-            _check(own, "raters_label", own["raters_label"].isin(["", *SET_ASIDE]) | rated, name)
-
-
-def _check(
-    table: pd.DataFrame, column: str, is_right: pd.Series, name: str, fault: str | None = None
-) -> None:
-    if not is_right.all():
-        wrong, fault = table[column][~is_right], fault or f"is no {column} that score writes"
-        raise InputError(
-            f'{name}, {table.index.name} {wrong.index[0]}: "{wrong.iloc[0]}" {fault}. Restore the '
-            f"file. {_AGAIN}"
-        )
 
 
 def _is_before(made: str, drift: datetime | None) -> bool:
@@ -279,9 +239,7 @@ def _refusal(
         whose = f"{name_some(sorted(filter(None, served)))}, which the certificate does not cover"
     else:
         return None
-    return (
-        f"The verdicts in {name} were made by {whose}, so a change could be the judge's. {_AGAIN}"
-    )
+    return f"The verdicts in {name} were made by {whose}, so a change could be the judge's. {AGAIN}"
 
 
 def _uncalibrated(name: str, calibrated: bool, scorer: Scorer) -> list[Finding]:
@@ -291,5 +249,5 @@ def _uncalibrated(name: str, calibrated: bool, scorer: Scorer) -> list[Finding]:
     if not scorer.runner.traits.live:
         return [Finding.warning("old_release_uncalibrated", message)]
     # A harsher model of the same name would hide a drop.
-    message += f" The judge may have changed since. {_AGAIN}"
+    message += f" The judge may have changed since. {AGAIN}"
     return [Finding.blocker("old_release_uncalibrated", message)]
