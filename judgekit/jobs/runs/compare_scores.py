@@ -194,8 +194,8 @@ def _audits(scores: Sequence[Manifest], fingerprint: str, damaged: list[Finding]
             if certificate.fingerprint == fingerprint:
                 audits |= {each.run: each.decision for each in certificate.audits if each.renews}
     for audit in find_runs(AuditResult, damaged=damaged):
-        result = audit.result
-        is_own = any(judge.fingerprint == fingerprint for judge in audit.manifest.judges)
-        if is_own and result.kind != "replacement" and result.results and result.renews:
-            audits[audit.run.id] = result.decision
+        for judge, result in zip(audit.manifest.judges, audit.result.each_audit, strict=False):
+            is_own = judge.fingerprint == fingerprint and result.kind != "replacement"
+            if is_own and result.results and result.renews:
+                audits[audit.run.id] = result.decision
     return audits
