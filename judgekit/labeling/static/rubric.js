@@ -5,8 +5,9 @@ import { $, button, make } from "./dom.js";
 function showChoices(className, choices, given, choose) {
   return make("div", `choices ${className}`, ...choices.map((choice) => {
     const isKey = choice.anchor && choice.key === choice.label;
+    const hasHint = choice.key && (isKey || choice.key !== choice.word);
     const element = button(() => choose(choice),
-      choice.key ? make("kbd", isKey ? "point" : "", choice.key.toUpperCase()) : "",
+      hasHint ? make("kbd", isKey ? "point" : "", choice.key.toUpperCase()) : "",
       make("span", "says", isKey ? "" : make("b", "", choice.word, " "), make("span", "meaning", choice.meaning)));
     return Object.assign(element, { ariaPressed: choice.label === given });
   }));
