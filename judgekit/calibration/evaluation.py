@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
+from judgekit.calibration.gate.sequential import Looks, Method
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,16 @@ class Evaluation:
     """The calls that were really made for the probes."""
     findings: Sequence[Finding] = ()
     """On the data, the judge and the run. Each criterion's are in its result."""
+    method: Method | None = None
+
+    @property
+    def test_entry(self) -> dict[str, Any]:
+        """What the ledger keeps of the betting test that was replayed, if one was."""
+        if not (self.method and (log := self.method.log)):
+            return {}
+        bets = (check for row in self.results for check in row.gate if check.method == "betting")
+        is_open = any(check.decision == "inconclusive" for check in bets)
+        return {"test": log.last.id, "pool": log.part.pool, "open_test": is_open}
 
     @property
     def decision(self) -> GateDecision | Literal["incomplete"]:
@@ -72,13 +83,17 @@ def evaluate(
     session: Session,
     *,
     look: int = 1,
+    looks: Looks | None = None,
     judges: int = 1,
     by: Sequence[str] = (),
     probe: bool = False,
     stop_early: bool = False,
     diagnostics: bool = True,
 ) -> Evaluation:
-    """Measure a judge against its gates. All the `judges` of this `look` share one error rate."""
+    """Measure a judge against its gates. All the `judges` of this `look` share one error rate.
+
+    With `looks`, a betting test that drew the labels for this judge is replayed.
+    """
     # Another version of the rubric has the same scales, under questions of its own.
     if labelled.criteria != runner.instrument.rubric.criteria:
         labelled = replace(labelled, criteria=runner.instrument.rubric.criteria)
@@ -90,13 +105,17 @@ def evaluate(
     check_on_scale(judged.calls, runner.title)
     if (size := probed_items(labelled, gates, probe)) and not incomplete:
         probed, incomplete = _probe(runner, comparisons, size, session, made)
-    results = _assess_all(comparisons, gates, alpha, by, probed)
+    method = None
+    if looks and not (stop_early or incomplete) and labelled.allows_test:
+        method = looks.method(comparisons)
+        look, alpha = method.look, look_alpha(method.look, judges)
+    results = _assess_all(comparisons, gates, alpha, by, probed, method)
     for place, comparison in enumerate(comparisons if diagnostics else ()):
         found = diagnose(comparison, runner.instrument.judge.model, len(comparisons), probed)
         results[place] = updated(
             results[place], diagnostics=found.diagnostics, reliability=found.reliability
         )
-    findings = (*labelled.findings, *runner.findings(judged))
+    findings = (*labelled.findings, *runner.findings(judged), *(method.findings if method else ()))
     return Evaluation(
         runner,
         gates,
@@ -110,12 +129,15 @@ def evaluate(
         incomplete,
         made,
         findings,
+        method,
     )
 
 
 def held_to(evaluation: Evaluation, alpha: float, by: Sequence[str]) -> Evaluation:
     """The same verdicts, decided at another error rate."""
-    again = _assess_all(evaluation.comparisons, evaluation.gates, alpha, by, evaluation.probed)
+    again = _assess_all(
+        evaluation.comparisons, evaluation.gates, alpha, by, evaluation.probed, evaluation.method
+    )
     results = [
         updated(new, diagnostics=old.diagnostics, reliability=old.reliability)
         for new, old in zip(again, evaluation.results, strict=True)
@@ -129,9 +151,10 @@ def _assess_all(
     alpha: float,
     by: Sequence[str],
     probed: Probed | None,
+    method: Method | None,
 ) -> list[CriterionResult]:
     return [
-        assess(each, gates[each.criterion.name], alpha, by, probed, len(comparisons))
+        assess(each, gates[each.criterion.name], alpha, by, probed, len(comparisons), method)
         for each in comparisons
     ]
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.groups import Grouping, find_groups
+from judgekit.calibration.labels.draws import DrawLog
 from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprint_labels
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.references import References, find_references
@@ -35,7 +36,11 @@ class LabelledItems:
     is_declared: bool = True
     """Whether the sampling is known, and not just assumed."""
     top_ups: int = 0
-    """Rounds that added to earlier labels. The look is at least one more than this."""
+    """Rounds that added to earlier labels. A score's look is one more than this."""
+    look: int = 1
+    """The look at a judge's gate that the latest round was drawn for."""
+    tests: tuple[DrawLog, ...] = ()
+    """The betting tests that drew some of these labels to certify a judge, the latest last."""
     split: Split | None = None
     """The side of the dataset's split that these items are."""
     left_out: int = 0
@@ -72,6 +77,11 @@ class LabelledItems:
         return self.fingerprint.rows
 
     @property
+    def allows_test(self) -> bool:
+        """Whether a betting test could certify a judge on these items."""
+        return self.split != "dev" and self.sampling != "by-label" and not self.weighs_by_verdict
+
+    @property
     def weighs_by_verdict(self) -> bool:
         """Whether the weights are yet to come from how common each verdict is."""
         return self.sampling == "by-verdict" and self.weights is None
@@ -96,13 +106,17 @@ class LabelledItems:
 
     def compare(self, judge: str, calls: pd.DataFrame) -> list[Comparison]:
         """One judge's table of calls beside the references, for each criterion."""
+        return self.beside(judge, {c.name: combine_calls(self.items, calls, c) for c in self.criteria})
+
+    def beside(self, judge: str, verdicts: Mapping[str, Verdicts]) -> list[Comparison]:
+        """The same from verdicts, for the criteria that have them."""
         return [
             Comparison(
                 judge,
                 criterion,
                 self.items,
                 self.references[criterion.name],
-                combine_calls(self.items, calls, criterion),
+                verdicts[criterion.name],
                 self.groups,
                 self.sampling,
                 self.weights,
@@ -111,4 +125,5 @@ class LabelledItems:
                 self.all_references.get(criterion.name),
             )
             for criterion in self.criteria
+            if criterion.name in verdicts
         ]

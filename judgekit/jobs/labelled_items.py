@@ -9,7 +9,9 @@ import numpy as np
 from judgekit.calibration.agreement.raters import human_alpha, too_noisy
 from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labelled_items import LabelledItems
-from judgekit.calibration.labels.sampling import among, count_top_ups, weigh_labels
+from judgekit.calibration.gate.sequential import CERTIFY
+from judgekit.calibration.labels.draws import DrawLog
+from judgekit.calibration.labels.sampling import among, count_top_ups, last_look, weigh_labels
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.references import find_references
 from judgekit.data.dataset import load_dataset
@@ -32,8 +34,10 @@ class Sampled:
     weights: Floats | None = None
     """For each row of `dataset.items`, how many items its label stands for; `None` if alike."""
     top_ups: int = 0
-    """Rounds that added to earlier labels. The look is at least one more than this."""
+    """Rounds that added to earlier labels."""
     findings: tuple[Finding, ...] = ()
+    look: int = 1
+    tests: tuple[DrawLog, ...] = ()
 
 
 def read_labelled(
@@ -41,6 +45,7 @@ def read_labelled(
     sampling: Sampling | None = None,
     split: Split | None = None,
     tuned_on: Bools | None = None,
+    needs_labels: bool = True,
 ) -> LabelledItems:
     """The dataset's items, or those on one side of its split, with whatever labels they have.
 
@@ -59,7 +64,7 @@ def read_labelled(
     if tuned_on is not None:
         rows = side & ~np.isin(groups, groups[side & tuned_on])
     left_out = int((side & ~rows).sum())
-    if left_out and not (rows & among(items, dataset.labels["id"])).any():
+    if left_out and not (rows & (among(items, dataset.labels["id"]) | (not needs_labels))).any():
         raise InputError(
             f"{dataset.name} has no labelled item left to test on: {left_out:,} were dev items or "
             "fitted on, or are in a group with one. Label new items. If no judge was tuned on "
@@ -80,6 +85,8 @@ def read_labelled(
         weights=weights,
         is_declared=declared is not None or weights is not None,
         top_ups=sampled.top_ups,
+        look=sampled.look,
+        tests=sampled.tests,
         split=split,
         left_out=left_out,
         findings=(*findings, *_leaks(split, left_out, int(near_dev)), *grouping.findings),
@@ -149,6 +156,7 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
         and design.id not in dataset.samples
         and (sheet := sheet_of(design, dataset))
     ]
+    tests = [t for t in DrawLog.all_in(designs, CERTIFY, None) if any(d in used for d in t.designs)]
     designs = used
     if not designs:
         return Sampled(findings=tuple(Finding.note("sampling", note) for note in notes))
@@ -176,9 +184,8 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
             f"No label stands for the {unreached:,} items that no sample could draw. "
             "Run `judgekit labels sample` again to cover them."
         )
-    return Sampled(
-        weights, count_top_ups(designs), tuple(Finding.note("sampling", note) for note in notes)
-    )
+    findings = tuple(Finding.note("sampling", note) for note in notes)
+    return Sampled(weights, count_top_ups(designs), findings, last_look(designs), tuple(tests))
 
 
 def design_folders(dataset: Dataset) -> list[Path]:
@@ -187,21 +194,18 @@ def design_folders(dataset: Dataset) -> list[Path]:
     return list(dict.fromkeys([*([dataset.folder] if dataset.folder else []), *beside]))
 
 
-def designs_of(dataset: Dataset) -> list[SampleDesign]:
+def designs_of(dataset: Dataset, *more_folders: Path) -> list[SampleDesign]:
     """The designs that the labels name, and those of this dataset that lie with it.
 
     The second kind keeps the weights right when a sheet's labels were copied to another file.
     """
-    folders = design_folders(dataset)
+    folders = list(dict.fromkeys([*design_folders(dataset), *more_folders]))
     inside = designs_in([dataset.folder] if dataset.folder else [])
     beside = designs_in(folder for folder in folders if folder != dataset.folder)
     found = {d.id: d for d in (*inside, *beside) if d in inside or d.dataset == dataset.name}
     named = {*dataset.samples, *_served_samples(dataset)}
     # A test is all of its draws: one that was left out could be the one that went badly.
-    while missing := (named | {d.test.follows or "" for d in found.values() if d.test}) - {
-        "",
-        *found,
-    }:
+    while missing := named.union(d.test.follows for d in found.values() if d.test and d.test.follows) - {*found}:
         found |= {sample: read_design(sample, folders) for sample in sorted(missing)}
     return sorted(found.values(), key=lambda design: (design.created, design.id))
 

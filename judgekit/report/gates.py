@@ -20,6 +20,8 @@ from judgekit.schema.assessment import CriterionResult, GateCheck
 from judgekit.schema.estimate import Estimate
 
 WIDER_INTERVAL = "Intervals are wider than 95%, since many tries give luck many chances."
+BETTING_INTERVAL = "Intervals are the betting test's, which hold however often you look."
+_FEW_FAILURES = 40
 
 
 def metric_title(metric: str) -> str:
@@ -63,8 +65,8 @@ def check_gauge(check: GateCheck, label: str, axis: Axis) -> Gauge:
 
 
 def bounds_caption(checks: Iterable[GateCheck | None]) -> str:
-    is_wider = any(check.interval != check.estimate for check in checks if check)
-    return WIDER_INTERVAL if is_wider else ""
+    wider = {check.method for check in checks if check and check.interval != check.estimate}
+    return BETTING_INTERVAL if "betting" in wider else WIDER_INTERVAL if wider else ""
 
 
 def where(check: GateCheck) -> str:
@@ -163,3 +165,23 @@ def _checks_axis(checks: Sequence[GateCheck]) -> Axis:
     if axis == Axis(share=True) and all(check.side == "max" for check in checks):
         return Axis.of_rates([*marks, *(one.high for one in estimates if one)])
     return axis
+
+def why_undecidable(rows: Sequence[CriterionResult], unlabelled: int) -> str:
+    """Two sentences on why the items that are left will not decide these open criteria."""
+    start = "Every item has a label, and that does not decide it."
+    if unlabelled:
+        start = f"Labelling the other {count(unlabelled, 'item')} is unlikely to decide it."
+    for row in rows:
+        on = f" on {row.criterion}" if len(rows) > 1 else ""
+        check = next((each for each in row.gate if each.decision == "inconclusive"), None)
+        if check and check.estimate is None:
+            return f"{start} {check.metric}{on} could not be measured: {check.reason}."
+        failing = row.metrics.get("failure_rate")
+        failures = failing.value * (row.n + unlabelled) if failing else _FEW_FAILURES
+        if check and check.side == "min" and failures < _FEW_FAILURES:
+            return f"{start} Only about {failures:.0f} of all the items fail{on}, too few to measure {check.metric} on."
+        if check and check.estimate:
+            share = is_share(check.metric)
+            figure, limit = measured(check.estimate, share), threshold(check.threshold, share)
+            return f"{start} At {figure}, {check.metric}{on}{where(check)} is too close to {limit}."
+    return start

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from judgekit.schema.base import Model, updated
+from judgekit.schema.choices import Claim
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import GateDecision, HasFindings
 from judgekit.schema.results import Counts
@@ -38,6 +39,8 @@ class Reliability(Model):
 
 
 BEST_FIRST = ("pass", "inconclusive", "fail", "incomplete")
+Route = Literal["test", "top-up"]
+"""Draws of the betting test, which may stop at any time, or a round for the usual intervals."""
 
 
 class Confusion(Model):
@@ -64,6 +67,8 @@ class GateCheck(Model):
     reason: str | None = None
     other_bound: float | None = None
     """The bound that must miss the threshold for a fail."""
+    method: Literal["interval", "betting"] = "interval"
+    """With `betting`, the bounds hold however often they were looked at."""
 
     @property
     def interval(self) -> Estimate | None:
@@ -80,6 +85,9 @@ class LabelsNeeded(Model):
     even_chance: int | None
     likely: int | None
     """For a decision four times in five."""
+    route: Route = "top-up"
+    blank: tuple[str, ...] = ()
+    """Items that the test drew and nobody labelled. They count against a pass and a fail alike."""
 
 
 class Slice(Model):
@@ -115,6 +123,7 @@ class CriterionResult(HasFindings):
     unavailable: dict[str, str] = {}
     """The reason for each metric that is null."""
     gate: tuple[GateCheck, ...]
+    claim: Claim = "items like these"
     labels_needed: LabelsNeeded | None = None
     confusion: Confusion
     slices: tuple[Slice, ...] = ()

@@ -41,6 +41,8 @@ class TestPart(Model):
     """The pool is a random part of the dataset, so that more of it is more of the same."""
     taken: tuple[str, ...] = ()
     """Items of the pool that could not be drawn, being labelled or on another sheet."""
+    outside: int = 0
+    """How many items had labels that the test did not draw."""
     rounds: tuple[DrawRound, ...] = ()
     ran_out: bool = False
     """A stratum that the test needs is empty. Anything else that was drawn is not in the test."""
@@ -48,6 +50,14 @@ class TestPart(Model):
     @property
     def items(self) -> list[str]:
         return [id_ for each in self.rounds for id_ in each.items]
+
+
+class RaterSheet(Model):
+    """One named rater's share of a round."""
+
+    rater: str
+    sheet: str
+    items: tuple[str, ...]
 
 
 class SampleDesign(Stored):
@@ -70,6 +80,7 @@ class SampleDesign(Stored):
     """Likewise: items on which a score had no verdict. Their labels fill those gaps."""
     rubric: Rubric | None = None
     """The sheet's, for serving the same items where the dataset names none."""
+    raters: tuple[RaterSheet, ...] = ()
     test: TestPart | None = None
     look: int | None = None
     """Which look at the gate these labels are for. All the draws of a test are one."""
@@ -81,3 +92,7 @@ class SampleDesign(Stored):
     @property
     def on_sheet(self) -> list[str]:
         return [*self.drawn, *self.hard_cases, *self.unanswered]
+    def in_order(self) -> list[str]:
+        """The drawn items as they are to be labelled: the test's in its order, then at random."""
+        first = self.test.items if self.test else []
+        return first + sorted({*self.drawn} - {*first}, key=lambda id_: digest([self.id, id_]))

@@ -14,6 +14,8 @@ class Round:
 
     stratum: Ints
     drawn: Bools
+    chance: Floats | None = None
+    """Of being drawn, where a stratum's share was itself left to chance."""
 
 
 def allocate(sizes: Ints, taken: Ints, count: int) -> Ints:
@@ -51,7 +53,8 @@ def label_weights(rounds: Sequence[Round], labelled: Bools) -> tuple[Floats, Boo
     for round_ in rounds:
         _, cell = np.unique(cell * (round_.stratum.max() + 1) + round_.stratum, return_inverse=True)
         filled = (labelled & round_.drawn).sum() / max(round_.drawn.sum(), 1)
-        chance += filled * _share(round_.drawn, round_.stratum)
+        fixed = _share(round_.drawn, round_.stratum)
+        chance += filled * (fixed if round_.chance is None else round_.chance)
         ever_drawn |= round_.drawn
     reached = np.any([round_.stratum > 0 for round_ in rounds], axis=0)
     chance += _share(labelled & ~ever_drawn, reached.astype(np.int64))

@@ -9,7 +9,11 @@ from judgekit.calibration.agreement.probe_effects import Probed, probe_effect
 from judgekit.calibration.agreement.raters import tie_breaks, too_noisy
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import estimates_of, reasons_of
-from judgekit.calibration.gate.decision import gate_checks, labels_needed, list_thresholds
+from judgekit.calibration.gate.decision import Threshold, gate_checks, list_thresholds
+from judgekit.calibration.gate.forecast import by_test, by_top_up, cheaper_route
+from judgekit.calibration.gate.sequential import Method
+from judgekit.schema.assessment import GateCheck, LabelsNeeded
+from judgekit.schema.base import updated
 from judgekit.calibration.gate.findings import gate_findings
 from judgekit.calibration.outcome_codes import ABSENT, count_statuses, outcomes, tally
 from judgekit.calibration.slices import measure_slices
@@ -27,6 +31,7 @@ def assess(
     by: Sequence[str],
     probed: Probed | None = None,
     criteria: int = 1,
+    method: Method | None = None,
 ) -> CriterionResult:
     """Measure the judge, and hold it against a resolved gate.
 
@@ -37,13 +42,13 @@ def assess(
     if probed:
         metrics |= {key: probe_effect(comparison, probed, key) for key in PROBE_METRICS}
     rater_alpha, counted = metrics["human_alpha"], comparison.counted
-    checks = gate_checks(comparison, gate, alpha, probed, criteria, metrics)
+    checks = gate_checks(comparison, gate, alpha, probed, criteria, metrics, method)
     findings = gate_findings(comparison, gate, checks)
     decision, n = decide(checks, findings), int(counted.sum())
     needed = None
     if decide(checks) == "inconclusive" and not too_noisy(rater_alpha):
         thresholds = list_thresholds(comparison, gate, metrics, probed)
-        needed = labels_needed(thresholds, n, alpha, criteria)
+        needed = _labels_needed(comparison, thresholds, checks, alpha, criteria, method)
     return CriterionResult(
         judge=comparison.judge,
         criterion=comparison.criterion.name,
@@ -66,6 +71,31 @@ def assess(
         tie_breaks=tie_breaks(comparison.references, comparison.design, counted),
         findings=findings,
     )
+def _labels_needed(
+    comparison: Comparison,
+    thresholds: Sequence[Threshold],
+    checks: Sequence[GateCheck],
+    alpha: float,
+    criteria: int,
+    method: Method | None,
+) -> LabelsNeeded | None:
+    """By the test while it is open, and otherwise by whichever route needs fewer."""
+    top_up = by_top_up(thresholds, int(comparison.counted.sum()), alpha, criteria)
+    if method is None:
+        return top_up
+    replay = method.replays.get(comparison.criterion.name)
+    pairs = zip(thresholds, checks, strict=False)
+    left = [t for t, check in pairs if (check.method, check.decision) == ("betting", "inconclusive")]
+    if not (replay and left):
+        may_begin = method.may_begin and top_up is not None
+        return cheaper_route(comparison, thresholds, top_up, alpha / 2, criteria) if may_begin else top_up
+    alpha = method.test_alpha(alpha)
+    needed, room = by_test(replay, left, alpha, criteria * len(thresholds)) or (top_up, 0)
+    if top_up and top_up.even_chance and not (needed and (needed.even_chance or np.inf) <= room):
+        # The intervals take over only once the test has run out.
+        likely = top_up.likely and max(top_up.likely, room)
+        needed = updated(top_up, even_chance=max(top_up.even_chance, room), likely=likely)
+    return needed and updated(needed, blank=replay.blank)
 
 
 def _confusion(comparison: Comparison) -> Confusion:

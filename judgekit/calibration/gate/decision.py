@@ -11,6 +11,8 @@ from judgekit.calibration.agreement.metrics import METRICS, PROBE_METRICS, measu
 from judgekit.calibration.agreement.probe_effects import Probed, probe_effect
 from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, too_noisy
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.gate.replay import Limit, Replay, is_bet_on
+from judgekit.calibration.gate.sequential import Method
 from judgekit.calibration.gate.thresholds import MOST_UNFOUNDED
 from judgekit.calibration.outcome_codes import status_code
 from judgekit.calibration.slices import slice_columns
@@ -28,7 +30,6 @@ NOISY_RATERS = (
 )
 _NOT_PROBED = "it was not measured: add --probe"
 _OTHER_SCALE = "it is not measured on this scale"
-_MOST_LABELS_PLANNED = 10_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Threshold:
     value: float
     measured: Measured | str
     slice: str | None = None
+
+    @property
+    def limit(self) -> Limit:
+        return Limit(self.metric, self.side, self.value)
 
 
 @dataclass(frozen=True)
@@ -59,14 +64,21 @@ def gate_checks(
     probed: Probed | None = None,
     criteria: int = 1,
     known: Mapping[str, Measured | str] = {},
+    method: Method | None = None,
 ) -> tuple[GateCheck, ...]:
     """Every check of a resolved gate. `known` has what is measured already, on all the items.
 
     A pass needs every check, so each may spend `alpha`. A fail needs one, so they share it.
     """
     thresholds = list_thresholds(comparison, gate, known, probed)
-    fail_alpha = _fail_alpha(alpha, max(len(thresholds), 1) * criteria)
+    fail_alpha = shared_fail_alpha(alpha, max(len(thresholds), 1) * criteria)
     checks = [_check(threshold, alpha, fail_alpha) for threshold in thresholds]
+    if method and (replay := method.replays.get(comparison.criterion.name)):
+        levels = method.test_alpha(alpha), method.test_alpha(fail_alpha)
+        for place, threshold in enumerate(thresholds):
+            tested = _bet_check(checks[place], threshold, replay, *levels)
+            if not (method.is_handed_over and tested.decision == "inconclusive"):
+                checks[place] = tested
     caps = {c.slice: c for c in checks if (c.metric, c.side) == ("unanswered_rate", "max")}
     for part in _parts(comparison, gate):
         if (cap := caps.get(part.name)) and cap.decision != "fail":
@@ -111,6 +123,11 @@ def list_thresholds(
         thresholds += [Threshold(key, "min", least[key], found[key], part.name) for key in least]
         thresholds += [Threshold(key, "max", most[key], found[key], part.name) for key in most]
     return thresholds
+def list_limits(comparison: Comparison, gate: Gate) -> list[Limit]:
+    """Each threshold on all the items, without measuring anything."""
+    most = _caps(comparison, gate, next(_parts(comparison, gate)))
+    floors = [Limit(metric, "min", value) for metric, value in (gate.min or {}).items()]
+    return floors + [Limit(metric, "max", value) for metric, value in most.items()]
 
 
 def _parts(comparison: Comparison, gate: Gate) -> Iterator[_Part]:
@@ -181,7 +198,7 @@ def _skipped_labels(
                 yield _check(threshold, cap.alpha, fail_alpha / len(labels))
 
 
-def _fail_alpha(alpha: float, checks: int) -> float:
+def shared_fail_alpha(alpha: float, checks: int) -> float:
     """Twice `alpha` in all, so that the default gate fails just where its intervals show it to."""
     return alpha * min(1, 2 / checks)
 
@@ -215,29 +232,21 @@ def _check(threshold: Threshold, alpha: float, fail_alpha: float) -> GateCheck:
     )
 
 
-def labels_needed(
-    thresholds: list[Threshold], n: int, alpha: float, criteria: int
-) -> LabelsNeeded | None:
-    """More labels that would decide the gate at the next look, which has half this one's `alpha`.
 
-    `None` where a gated metric has no value to plan from.
-    """
-    if not thresholds or n == 0:
-        return None
-    more = np.unique(np.geomspace(1, max(_MOST_LABELS_PLANNED, 2 * n), 300).round())
-    growth = 1 + more / n
-    all_pass, none_fails = np.ones(len(more)), np.ones(len(more))
-    for threshold in thresholds:
-        if isinstance(threshold.measured, str):
-            return None
-        metric, above = METRICS[threshold.metric], threshold.side == "min"
-        known = threshold.measured, (metric.lowest, metric.highest), threshold.value
-        all_pass *= chance_to_clear(*known, above, alpha / 2, growth)
-        fail_alpha = _fail_alpha(alpha / 2, len(thresholds) * criteria)
-        none_fails *= 1 - chance_to_clear(*known, not above, fail_alpha, growth)
-    decided = all_pass + 1 - none_fails
-    even_chance, likely = (
-        int(more[decided >= chance][0]) if decided.max() >= chance else None
-        for chance in (0.5, 0.8)
+def _bet_check(
+    usual: GateCheck, threshold: Threshold, replay: Replay, alpha: float, fail_alpha: float
+) -> GateCheck:
+    """The check as the test decides it, if it is one that the test bets on."""
+    if not (is_bet_on(threshold.metric, threshold.slice) and usual.estimate):
+        return usual
+    asked = threshold.limit, usual.estimate.value, alpha, fail_alpha
+    bound, other_bound = replay.bounds(*asked)[:: 1 if threshold.side == "min" else -1]
+    return updated(
+        usual,
+        decision=replay.decide(*asked),
+        bound=bound,
+        other_bound=other_bound,
+        alpha=alpha,
+        reason=None,
+        method="betting",
     )
-    return LabelsNeeded(even_chance=even_chance, likely=likely)

@@ -72,14 +72,15 @@ class DrawLog:
         """
         pool = {key: tuple(sorted(ids)) for key, ids in sorted(strata.items()) if len(ids)}
         others = {id_ for ids in pool.values() for id_ in ids if id_ in taken} - {*self.drawn}
-        is_live = self.designs and not (template.sheet or self.last.sheet)
-        if is_live and pool == self.strata and others == {*self.part.taken}:
-            return self
+        if self.designs and not (template.sheet or self.last.sheet):
+            before = self.strata, {*self.part.taken}, self.part.outside
+            if before == (pool, others, _part(template).outside):
+                return self
         earlier = self.designs[:-1] if self.designs and not self.last.id else self.designs
         part = updated(
             _part(template),
             follows=earlier[-1].id if earlier else None,
-            pool=_part(earlier[0]).pool if earlier else digest([*pool.values()])[:16],
+            pool=_part(earlier[0]).pool if earlier else pool_digest(pool),
             taken=tuple(sorted(others)),
         )
         design = updated(
@@ -177,3 +178,6 @@ class DrawLog:
 def _part(design: SampleDesign) -> TestPart:
     assert design.test is not None
     return design.test
+
+def pool_digest(strata: Strata) -> str:
+    return digest(sorted(sorted(ids) for ids in strata.values() if len(ids)))[:16]

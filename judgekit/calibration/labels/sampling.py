@@ -54,6 +54,19 @@ def draw_strata(
         )
         for rows in members
     )
+def top_up(
+    strata: Sequence[Stratum], taken: Collection[str], count: int, seed: int
+) -> tuple[Stratum, ...]:
+    """The same strata with `count` more items drawn, of those that are not taken."""
+    ids = [id_ for each in strata for id_ in each.items]
+    stratum = np.repeat(np.arange(len(strata)), [len(each.items) for each in strata])
+    gone = {*taken, *(id_ for each in strata for id_ in each.drawn)}
+    rng = np.random.default_rng([seed, int(digest(sorted(gone))[:8], 16)])
+    new = {ids[at] for at in draw(stratum, np.array([id_ in gone for id_ in ids]), count, rng)}
+    return tuple(
+        updated(each, drawn=(*each.drawn, *(id_ for id_ in each.items if id_ in new)))
+        for each in strata
+    )
 
 
 def _number_strata(traits: pd.DataFrame) -> Ints:
@@ -69,11 +82,16 @@ def weigh_labels(
     usual = ~hard_cases(items)
     if not (labelled & usual).any():
         return None, 0
-    rounds = [_as_round(items[["id"]][usual], design) for design in designs]
+    # A pool that grew at random is one pool: its first labels stand for the later items too.
+    grown = {each.test.pool: each for each in designs if each.test and each.test.random_part}
+    rounds = [
+        _as_round(items[["id"]][usual], each, grown.get(each.test.pool if each.test else "", each))
+        for each in designs
+    ]
     weights = np.ones(len(items))
     weights[usual], unreached = label_weights(rounds, labelled[usual])
     alike = np.ptp(weights[labelled & usual]) < 1e-9
-    return None if alike else weights, int(unreached.sum())
+    return None if alike else weights, 0 if grown else int(unreached.sum())
 
 
 def count_top_ups(designs: Sequence[SampleDesign]) -> int:
@@ -82,8 +100,22 @@ def count_top_ups(designs: Sequence[SampleDesign]) -> int:
     return len(designs) - any(design.labelled_before == 0 for design in designs)
 
 
-def _as_round(items: pd.DataFrame, design: SampleDesign) -> Round:
-    ids = [id_ for stratum in design.strata for id_ in stratum.items]
-    sizes = [len(stratum.items) for stratum in design.strata]
-    stratum = np.append(np.repeat(np.arange(len(sizes)) + 1, sizes), 0)
-    return Round(stratum[places(items["id"], ids)], among(items, design.drawn))
+def last_look(designs: Sequence[SampleDesign]) -> int:
+    """Where a design does not say which look it is for, each round was one."""
+    unsaid = [each for each in designs if each.look is None]
+    return max([1 + count_top_ups(unsaid), *(each.look or 1 for each in designs)])
+
+
+def _as_round(items: pd.DataFrame, design: SampleDesign, pool: SampleDesign) -> Round:
+    ids = [id_ for stratum in pool.strata for id_ in stratum.items]
+    sizes = [len(stratum.items) for stratum in pool.strata]
+    stratum = np.append(np.repeat(np.arange(len(sizes)) + 1, sizes), 0)[places(items["id"], ids)]
+    if design.test is None:
+        return Round(stratum, among(items, design.drawn))
+    in_test = {*design.test.items}
+    draws = np.array([len({*each.drawn} - in_test) for each in design.strata], dtype=np.float64)
+    for each in design.test.rounds:
+        draws += len(each.items) * np.array(each.chances)
+    expected = dict(zip((each.verdicts for each in design.strata), draws, strict=True))
+    chances = [0.0, *(expected.get(each.verdicts, 0) / len(each.items) for each in pool.strata)]
+    return Round(stratum, among(items, design.drawn), np.array(chances)[stratum])
