@@ -17,9 +17,11 @@ from judgekit.store.tables import check_target, write_table
 SHEET_SUFFIXES = (".xlsx", ".csv")
 _TEXT_WIDTH, _ANSWER_WIDTH = 52, 15
 _LINE_HEIGHT, _HIGHEST_ROW = 15, 400
+_OF_A_RATING = ("note", "tags", "rater")
 _ADVICE = (
-    'Fill the yellow cells of "Items". Work from the top: the rows are shuffled, so you can stop '
-    "at any row. Do not skip an item because it is hard; call it insufficient or ambiguous."
+    'Fill the yellow cells of "Items". Work from the top: the rows are in random order, so you can '
+    "stop at any row. Do not skip an item because it is hard; call it insufficient or ambiguous. "
+    'Under "tags", name what went wrong in a word or two, with ; between several.'
 )
 
 
@@ -46,7 +48,7 @@ def sheet_table(
     rows: Sequence[SheetRow], rubric: Rubric, sample: str, rater: str | None, with_ids: bool
 ) -> pd.DataFrame:
     criteria = tuple(criterion.name for criterion in rubric.criteria)
-    answers = dict.fromkeys([*label_headers(criteria), "note"]) | {"rater": rater}
+    answers = dict.fromkeys([*label_headers(criteria), "note", "tags"]) | {"rater": rater}
     taken = {bare_header(header) for header in ("id", KEY_COLUMN, *answers)}
     if len(taken) < len(answers) + 2:
         raise InputError(
@@ -82,7 +84,7 @@ def _lay_out_items(sheet: Any, table: pd.DataFrame, rubric: Rubric) -> None:
 
     sheet.title, sheet.freeze_panes, sheet.auto_filter.ref = "Items", "A2", sheet.dimensions
     to_fill = label_headers(tuple(criterion.name for criterion in rubric.criteria))
-    texts = [name for name in table if name not in ("id", *to_fill, "note", "rater", KEY_COLUMN)]
+    texts = [name for name in table if name not in ("id", *to_fill, *_OF_A_RATING, KEY_COLUMN)]
     wrapped, rule = Alignment(wrap_text=True, vertical="top"), Side("thin", color="D0D0D0")
     for name, (head, *cells) in zip(table.columns, sheet.iter_cols(), strict=True):
         head.font, head.fill = Font(bold=True, color="FFFFFF"), PatternFill("solid", "2B5FB4")

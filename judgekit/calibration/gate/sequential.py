@@ -58,8 +58,9 @@ class Looks:
 
     @property
     def log(self) -> DrawLog | None:
-        """The latest test that followed a judge of this name."""
-        return next((t for t in reversed(self.labelled.tests) if t.last.judge == self.judge), None)
+        """The latest test that followed a judge of this name, or verdicts that had no name."""
+        tests = reversed(self.labelled.tests)
+        return next((each for each in tests if each.last.judge in (self.judge, "judge")), None)
 
     @property
     def usual(self) -> int:

@@ -60,17 +60,21 @@ def open_pool(options: SampleOptions, damaged: list[Finding]) -> Pool:
     manifest, validation = found.manifest, StoredValidation.of(found)
     repeat = validation.options if validation else restore(ScoreOptions, manifest.options)
     data = _data_of(repeat, manifest, data)
+    # A score may have a judge for each criterion, whose stored verdicts need no threshold.
+    is_joined = validation is None and len(manifest.judges) > 1
     instrument = manifest.judges[0].instrument
+    rubric = manifest.rubric if is_joined else instrument.rubric
+    pass_mark = None if is_joined else instrument.pass_mark
     sources = replace(
         data.sources,
         human=[table for table in data.sources.human if has_name(table)],
-        rubric=data.sources.rubric if options.rubric else instrument.rubric,
+        rubric=data.sources.rubric if options.rubric else rubric,
         scale=None,
-        threshold=instrument.pass_mark if options.threshold is None else options.threshold,
+        threshold=pass_mark if options.threshold is None else options.threshold,
     )
     dataset = load_dataset(sources)
     # A validation keeps the calls on labelled items only, but a recorded judge's file has all.
-    calls = recorded_calls(dataset.verdicts, _only_recorded(manifest))
+    calls = recorded_calls(dataset.verdicts, [] if is_joined else _only_recorded(manifest))
     calls = calls if len(calls) else found.run.read_rows("verdicts")
     return Pool(data, sources, dataset, calls, found.run.id, repeat)
 
@@ -105,9 +109,9 @@ def verdicts_of(
 ) -> tuple[str, pd.Series] | None:
     """A judge's name, and its verdict or status on each item."""
     rubric, calls = pool.dataset.rubric, pool.calls
-    judges = [] if calls.empty else list(calls["judge"].unique())
-    judge = judge and judge.removeprefix("recorded/")
     name = _choose("--criterion", criterion, [each.name for each in rubric.criteria])
+    judges = [] if calls.empty else list(calls["judge"][calls["criterion"] == name].unique())
+    judge = judge and judge.removeprefix("recorded/")
     if not (judges or judge):
         return None
     chosen = _choose("--judge", judge, judges)
@@ -115,13 +119,15 @@ def verdicts_of(
         notes.append(f"Of {len(judges)} judges, {chosen} made the strata; --judge picks another.")
     if len(rubric.criteria) > 1 and not criterion:
         notes.append(f'The verdicts are those on "{name}"; --criterion picks another.')
-    threshold = rubric.threshold if pool.sources.threshold is None else pool.sources.threshold
-    own = calls[calls["judge"] == chosen]
-    calls = read_recorded(own, rubric, pool.dataset.items, scored=threshold is not None)
-    check_on_scale(calls := apply_threshold(calls, threshold), chosen)
-    verdicts = combine_calls(pool.dataset.items, calls, rubric.criterion(name))
+    verdicts = combine_calls(pool.dataset.items, calls_of(pool, chosen), rubric.criterion(name))
     names = np.array(outcomes(rubric.criterion(name)), dtype=object)[verdicts.code]
     return chosen, pd.Series(np.where(verdicts.missing, NOT_JUDGED, names), dtype="str")
+def calls_of(pool: Pool, judge: str) -> pd.DataFrame:
+    rubric, own = pool.dataset.rubric, pool.calls[pool.calls["judge"] == judge]
+    threshold = rubric.threshold if pool.sources.threshold is None else pool.sources.threshold
+    calls = read_recorded(own, rubric, pool.dataset.items, scored=threshold is not None)
+    check_on_scale(calls := apply_threshold(calls, threshold), judge)
+    return calls
 
 
 def _choose(flag: str, asked: str | None, known: list[str]) -> str:
