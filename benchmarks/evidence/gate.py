@@ -12,7 +12,8 @@ from benchmarks.evidence.population import Population
 from judgekit.calibration.agreement.comparing_judges import compare_judges
 from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.gate.decision import gate_checks, labels_needed, list_thresholds
+from judgekit.calibration.gate.decision import gate_checks, list_thresholds
+from judgekit.calibration.gate.forecast import by_top_up
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.slices import measure_slices
@@ -130,7 +131,7 @@ def _decides_as_planned(population: Population, rng: np.random.Generator) -> boo
     if _decision(first, gate) != "inconclusive":
         return None
     thresholds = list_thresholds(first, gate, measure(first, ["kappa"]))
-    needed = labels_needed(thresholds, n, look_alpha(1, 1), criteria=1)
+    needed = by_top_up(thresholds, n, look_alpha(1, 1), criteria=1)
     if needed is None or needed.likely is None:
         return None
     return _decision(_labelled_up_to(judge, n + needed.likely), gate, look=2) != "inconclusive"

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
-from judgekit.calibration.gate.sequential import Looks, Method
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from judgekit.calibration.diagnostics.diagnosis import diagnose
 from judgekit.calibration.gate.assessment import assess
 from judgekit.calibration.gate.decision import gate_checks
 from judgekit.calibration.gate.findings import gate_findings
+from judgekit.calibration.gate.sequential import Looks, Method
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT

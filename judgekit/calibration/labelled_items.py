@@ -14,7 +14,7 @@ from judgekit.calibration.labels.draws import DrawLog
 from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprint_labels
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.references import References, find_references
-from judgekit.calibration.verdicts import combine_calls
+from judgekit.calibration.verdicts import Verdicts, combine_calls
 from judgekit.schema.choices import Sampling, Split
 from judgekit.schema.findings import Finding
 from judgekit.schema.rubric import Criterion
@@ -106,7 +106,9 @@ class LabelledItems:
 
     def compare(self, judge: str, calls: pd.DataFrame) -> list[Comparison]:
         """One judge's table of calls beside the references, for each criterion."""
-        return self.beside(judge, {c.name: combine_calls(self.items, calls, c) for c in self.criteria})
+        return self.beside(
+            judge, {c.name: combine_calls(self.items, calls, c) for c in self.criteria}
+        )
 
     def beside(self, judge: str, verdicts: Mapping[str, Verdicts]) -> list[Comparison]:
         """The same from verdicts, for the criteria that have them."""

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from judgekit.calibration.agreement.raters import human_alpha, too_noisy
+from judgekit.calibration.gate.sequential import CERTIFY
 from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labelled_items import LabelledItems
-from judgekit.calibration.gate.sequential import CERTIFY
 from judgekit.calibration.labels.draws import DrawLog
 from judgekit.calibration.labels.sampling import among, count_top_ups, last_look, weigh_labels
 from judgekit.calibration.outcome_codes import ABSENT
@@ -205,7 +205,9 @@ def designs_of(dataset: Dataset, *more_folders: Path) -> list[SampleDesign]:
     found = {d.id: d for d in (*inside, *beside) if d in inside or d.dataset == dataset.name}
     named = {*dataset.samples, *_served_samples(dataset)}
     # A test is all of its draws: one that was left out could be the one that went badly.
-    while missing := named.union(d.test.follows for d in found.values() if d.test and d.test.follows) - {*found}:
+    while missing := named.union(
+        d.test.follows for d in found.values() if d.test and d.test.follows
+    ) - {*found}:
         found |= {sample: read_design(sample, folders) for sample in sorted(missing)}
     return sorted(found.values(), key=lambda design: (design.created, design.id))
 

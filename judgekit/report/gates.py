@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import count
 
 from judgekit.calibration.agreement.metrics import METRICS, is_share
 from judgekit.report.blocks import (
@@ -15,7 +16,7 @@ from judgekit.report.blocks import (
     decision_cell,
     estimate_cell,
 )
-from judgekit.report.text import capitalised, threshold
+from judgekit.report.text import capitalised, measured, threshold
 from judgekit.schema.assessment import CriterionResult, GateCheck
 from judgekit.schema.estimate import Estimate
 
@@ -165,6 +166,7 @@ def _checks_axis(checks: Sequence[GateCheck]) -> Axis:
     if axis == Axis(share=True) and all(check.side == "max" for check in checks):
         return Axis.of_rates([*marks, *(one.high for one in estimates if one)])
     return axis
+
 
 def why_undecidable(rows: Sequence[CriterionResult], unlabelled: int) -> str:
     """Two sentences on why the items that are left will not decide these open criteria."""

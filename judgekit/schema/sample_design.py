@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from judgekit.schema.base import Model, Stored
+from judgekit.schema.base import Model, Stored, digest
 from judgekit.schema.rubric import Rubric
 
 

@@ -35,6 +35,8 @@ def read_design(sample: str, folders: Sequence[Path]) -> SampleDesign:
 
 def designs_in(folders: Iterable[Path]) -> list[SampleDesign]:
     return [_read(path) for folder in folders for path in sorted(folder.glob(f"sample-{_ID}.json"))]
+
+
 def design_stamps(folder: Path) -> dict[str, tuple[int, int]]:
     """Changes whenever a design in the folder does."""
     found = {path.name: path.stat() for path in folder.glob(f"sample-{_ID}.json")}

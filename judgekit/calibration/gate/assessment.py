@@ -10,14 +10,13 @@ from judgekit.calibration.agreement.raters import tie_breaks, too_noisy
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import estimates_of, reasons_of
 from judgekit.calibration.gate.decision import Threshold, gate_checks, list_thresholds
+from judgekit.calibration.gate.findings import gate_findings
 from judgekit.calibration.gate.forecast import by_test, by_top_up, cheaper_route
 from judgekit.calibration.gate.sequential import Method
-from judgekit.schema.assessment import GateCheck, LabelsNeeded
-from judgekit.schema.base import updated
-from judgekit.calibration.gate.findings import gate_findings
 from judgekit.calibration.outcome_codes import ABSENT, count_statuses, outcomes, tally
 from judgekit.calibration.slices import measure_slices
-from judgekit.schema.assessment import Confusion, CriterionResult
+from judgekit.schema.assessment import Confusion, CriterionResult, GateCheck, LabelsNeeded
+from judgekit.schema.base import updated
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import decide
 from judgekit.schema.gate import Gate
@@ -71,6 +70,8 @@ def assess(
         tie_breaks=tie_breaks(comparison.references, comparison.design, counted),
         findings=findings,
     )
+
+
 def _labels_needed(
     comparison: Comparison,
     thresholds: Sequence[Threshold],
@@ -85,10 +86,16 @@ def _labels_needed(
         return top_up
     replay = method.replays.get(comparison.criterion.name)
     pairs = zip(thresholds, checks, strict=False)
-    left = [t for t, check in pairs if (check.method, check.decision) == ("betting", "inconclusive")]
+    left = [
+        t for t, check in pairs if (check.method, check.decision) == ("betting", "inconclusive")
+    ]
     if not (replay and left):
         may_begin = method.may_begin and top_up is not None
-        return cheaper_route(comparison, thresholds, top_up, alpha / 2, criteria) if may_begin else top_up
+        return (
+            cheaper_route(comparison, thresholds, top_up, alpha / 2, criteria)
+            if may_begin
+            else top_up
+        )
     alpha = method.test_alpha(alpha)
     needed, room = by_test(replay, left, alpha, criteria * len(thresholds)) or (top_up, 0)
     if top_up and top_up.even_chance and not (needed and (needed.even_chance or np.inf) <= room):

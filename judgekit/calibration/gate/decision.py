@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from judgekit.calibration.agreement.metrics import METRICS, PROBE_METRICS, measure
+from judgekit.calibration.agreement.metrics import PROBE_METRICS, measure
 from judgekit.calibration.agreement.probe_effects import Probed, probe_effect
 from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, too_noisy
 from judgekit.calibration.comparison import Comparison
@@ -16,13 +16,12 @@ from judgekit.calibration.gate.sequential import Method
 from judgekit.calibration.gate.thresholds import MOST_UNFOUNDED
 from judgekit.calibration.outcome_codes import status_code
 from judgekit.calibration.slices import slice_columns
-from judgekit.schema.assessment import GateCheck, LabelsNeeded
+from judgekit.schema.assessment import GateCheck
 from judgekit.schema.base import updated
 from judgekit.schema.findings import GateDecision
 from judgekit.schema.gate import Gate
 from judgekit.stats.bootstrap import TAIL, Bools, Measured
 from judgekit.stats.means import clopper_pearson
-from judgekit.stats.sample_size import chance_to_clear
 
 NOISY_RATERS = (
     "the raters agree too little with each other to certify anything. Sharpen the rubric, "
@@ -123,6 +122,8 @@ def list_thresholds(
         thresholds += [Threshold(key, "min", least[key], found[key], part.name) for key in least]
         thresholds += [Threshold(key, "max", most[key], found[key], part.name) for key in most]
     return thresholds
+
+
 def list_limits(comparison: Comparison, gate: Gate) -> list[Limit]:
     """Each threshold on all the items, without measuring anything."""
     most = _caps(comparison, gate, next(_parts(comparison, gate)))
@@ -230,7 +231,6 @@ def _check(threshold: Threshold, alpha: float, fail_alpha: float) -> GateCheck:
         slice=threshold.slice,
         reason=reason,
     )
-
 
 
 def _bet_check(

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from judgekit.calibration.agreement.metrics import METRICS
+from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.gate.decision import Threshold, shared_fail_alpha
 from judgekit.calibration.gate.replay import Limit, Replay, is_bet_on, reach
 from judgekit.schema.assessment import LabelsNeeded, Route
 from judgekit.schema.rubric import Criterion
+from judgekit.stats.betting import Tally
 from judgekit.stats.bootstrap import Bools, Floats
 from judgekit.stats.sample_size import chance_to_clear
 

@@ -70,7 +70,9 @@ class Replay:
         judged, weights = comparison.judged, comparison.weights
         is_sample = weights is not None and not comparison.judged_unlabelled.any()
         shares = np.bincount(
-            verdict[judged], weights[judged] if weights is not None and is_sample else None, len(counts)
+            verdict[judged],
+            weights[judged] if weights is not None and is_sample else None,
+            len(counts),
         )
         sizes = np.maximum((usual.sum() * shares / shares.sum()).round(), counts.sum(axis=1))
         used = np.flatnonzero(sizes)
@@ -81,20 +83,28 @@ class Replay:
     def design_effect(self) -> float:
         comparison = self.comparison
         design = comparison.design.unweighted
-        return group_effect(design[self.in_pool], design[comparison.counted], comparison.agrees[comparison.counted])
+        return group_effect(
+            design[self.in_pool], design[comparison.counted], comparison.agrees[comparison.counted]
+        )
 
     def bet(self, limit: Limit, alpha: float) -> GateBet:
         criterion = self.comparison.criterion
-        return GateBet(limit.metric, limit.value, criterion, self.verdicts, self.design_effect, alpha)
+        return GateBet(
+            limit.metric, limit.value, criterion, self.verdicts, self.design_effect, alpha
+        )
 
-    def decide(self, limit: Limit, estimate: float, alpha: float, fail_alpha: float) -> GateDecision:
+    def decide(
+        self, limit: Limit, estimate: float, alpha: float, fail_alpha: float
+    ) -> GateDecision:
         """A bar that was cleared stays so, unless all the labels now point the other way."""
         above, below = self.shown(limit, alpha, fail_alpha)
         above, below = above and estimate >= limit.value, below and estimate <= limit.value
         passes, fails = (above, below) if limit.side == "min" else (below, above)
         return "pass" if passes else "fail" if fails else "inconclusive"
 
-    def bounds(self, limit: Limit, estimate: float, alpha: float, fail_alpha: float) -> tuple[float, float]:
+    def bounds(
+        self, limit: Limit, estimate: float, alpha: float, fail_alpha: float
+    ) -> tuple[float, float]:
         """The thresholds on a grid through the gate's that the test has not rejected."""
         metric = METRICS[limit.metric]
         steps = np.arange(-2 / _GRID, 2 / _GRID + 1)
@@ -113,7 +123,9 @@ class Replay:
                 middle = (rejected + standing) // 2
             return float(values[rejected])
 
-        return last_rejected(grid[grid <= estimate], 0), last_rejected(grid[grid >= estimate][::-1], 1)
+        return last_rejected(grid[grid <= estimate], 0), last_rejected(
+            grid[grid >= estimate][::-1], 1
+        )
 
     def chances(self, limits: Sequence[Limit], alpha: float) -> Floats:
         return draw_chances([self.bet(each, alpha) for each in limits], self.tally)

@@ -6,7 +6,6 @@ however often it is replayed. Where it cannot go on, the usual intervals take th
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 

@@ -179,5 +179,6 @@ def _part(design: SampleDesign) -> TestPart:
     assert design.test is not None
     return design.test
 
+
 def pool_digest(strata: Strata) -> str:
     return digest(sorted(sorted(ids) for ids in strata.values() if len(ids)))[:16]

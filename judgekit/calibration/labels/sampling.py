@@ -1,12 +1,13 @@
 """Which items to label next, and how much the labels of such samples weigh."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases, places
 from judgekit.calibration.slices import NO_VALUE
+from judgekit.schema.base import digest, updated
 from judgekit.schema.sample_design import SampleDesign, Stratum
 from judgekit.stats.bootstrap import Bools, Floats, Ints
 from judgekit.stats.sampling import Round, draw, label_weights
@@ -54,6 +55,8 @@ def draw_strata(
         )
         for rows in members
     )
+
+
 def top_up(
     strata: Sequence[Stratum], taken: Collection[str], count: int, seed: int
 ) -> tuple[Stratum, ...]:

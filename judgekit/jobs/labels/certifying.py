@@ -1,62 +1,43 @@
 """Drawing the labels that certify one judge: by the betting test, or in rounds where it cannot."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.agreement.metrics import measure
-from judgekit.calibration.comparison import Comparison
-from judgekit.calibration.evaluation import Gates
-from judgekit.calibration.gate.assessment import assess
-from judgekit.calibration.gate.decision import list_limits, shared_fail_alpha
-from judgekit.calibration.gate.forecast import LEAST_REACH, Outlook, suits_test
-from judgekit.calibration.gate.replay import Replay, is_bet_on
-from judgekit.calibration.gate.sequential import (
-    CERTIFY,
-    Looks,
-    Method,
-    has_label,
-    labelled_outside,
-    why_unfit,
-)
-from judgekit.calibration.gate.thresholds import look_alpha
+from judgekit.calibration.gate.forecast import LEAST_REACH
+from judgekit.calibration.gate.replay import reference_outcomes
+from judgekit.calibration.gate.sequential import CERTIFY, why_unfit
 from judgekit.calibration.labelled_items import LabelledItems
-from judgekit.calibration.labels.draws import DrawLog, Strata, pool_digest
-from judgekit.calibration.labels.sampling import among, last_look, top_up, weigh_labels
-from judgekit.calibration.outcome_codes import hard_cases, outcomes
+from judgekit.calibration.labels.draws import DrawLog, pool_digest
+from judgekit.calibration.labels.sampling import among, top_up
+from judgekit.calibration.outcome_codes import ABSENT, hard_cases
 from judgekit.calibration.references import find_references
-from judgekit.calibration.verdicts import Verdicts, combine_calls
+from judgekit.calibration.verdicts import combine_calls
 from judgekit.certificates.issue import Candidate
-from judgekit.jobs.dev_items import ever_dev, has_split
+from judgekit.data.settings import read_judge
 from judgekit.jobs.judges import fitted_on
-from judgekit.jobs.labelled_items import designs_of, read_labelled
+from judgekit.jobs.labelled_items import designs_of
 from judgekit.jobs.labels.goal import Standing
+from judgekit.jobs.labels.progress import WORTH_A_LOOK, Progress, read_pool, strata_of
 from judgekit.jobs.validate.attempts import read_attempts
 from judgekit.options import GateOptions
 from judgekit.report.gates import why_undecidable
 from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.base import digest, now, updated
-from judgekit.schema.choices import Sampling
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import GateDecision, decide
-from judgekit.schema.ledger import Attempt
 from judgekit.schema.sample_design import SampleDesign, Stratum, TestPart
-from judgekit.stats.bootstrap import Bools, Measured
 from judgekit.store.files import locked
-from judgekit.store.ledger import known_attempts
 from judgekit.store.samples import design_stamps, write_design
 
 _FIRST_ROUND = 100
 _RUNNING_SHORT = 12
 # Before this many draws, an estimate that lies on the threshold may still be bad luck.
 _BEFORE_GIVING_UP = 400
-
-
 
 
 @dataclass
@@ -82,7 +63,9 @@ class Certifying:
         known, judge = {*self.start.labelled.items["id"]}, self.start.judge
         tests = DrawLog.all_in(self.designs, CERTIFY, judge)[-1:]
         rounds = [d for d in self.designs if d.judge == judge and not (d.test or d.sheet)]
-        drawn = {i: d.id for d in (*(d for t in tests for d in t.designs), *rounds) for i in d.in_order}
+        drawn = {
+            i: d.id for d in (*(d for t in tests for d in t.designs), *rounds) for i in d.in_order
+        }
         return {id_: sample for id_, sample in drawn.items() if id_ in known}
 
     def draw(self, count: int, labels: pd.DataFrame) -> list[str]:
@@ -110,7 +93,9 @@ class Certifying:
             return self._standing_of_test(progress)
         if waiting:
             is_tested = log and log.part.ran_out and not why_unfit(log, progress.comparisons)
-            return Standing(progress.outlook(log)[0] if log and is_tested else "inconclusive", waiting)
+            return Standing(
+                progress.outlook(log)[0] if log and is_tested else "inconclusive", waiting
+            )
         is_looking = self._is_looking(progress)
         if is_looking and (decision := _decided(progress.results)) != "inconclusive":
             return Standing(decision, 0)
@@ -132,7 +117,9 @@ class Certifying:
         free = int(tally.left.sum())
         if len(log.drawn) >= _BEFORE_GIVING_UP and (left is None or left > free):
             if not any(each.blank for each in outlook.replays.values()):
-                return Standing(obstacle=self._obstacle(progress, free), wants_items=left is not None)
+                return Standing(
+                    obstacle=self._obstacle(progress, free), wants_items=left is not None
+                )
         return Standing(left=left and min(left, free), wants_items=is_short)
 
     def _progress(self, labels: pd.DataFrame) -> Progress:
@@ -201,12 +188,6 @@ def _decided(results: Sequence[CriterionResult]) -> GateDecision:
     return decide(check for row in results for check in row.gate)
 
 
-
-
-
-
-
-
 def drawable_items(dataset: Dataset, options: GateOptions) -> pd.DataFrame:
     """Those from which labels may be drawn."""
     items = _pool_for(dataset, options).items
@@ -216,7 +197,7 @@ def drawable_items(dataset: Dataset, options: GateOptions) -> pd.DataFrame:
 def _pool_for(dataset: Dataset, options: GateOptions) -> LabelledItems:
     named = [read_judge(judge) for judge in options.judges if not callable(judge)]
     labelled = read_pool(dataset, options.sampling, fitted_on(named, [dataset.rubric]))
-    if labelled.sampling == "by-label" or labelled.weighs_by_verdict and len(labelled.rows):
+    if labelled.sampling == "by-label" or (labelled.weighs_by_verdict and len(labelled.rows)):
         raise InputError(
             f"The labels of {dataset.name} were picked {labelled.sampling}, and drawn ones cannot "
             "be mixed into that. Label a new dataset, or leave --judge out."

@@ -122,6 +122,8 @@ def verdicts_of(
     verdicts = combine_calls(pool.dataset.items, calls_of(pool, chosen), rubric.criterion(name))
     names = np.array(outcomes(rubric.criterion(name)), dtype=object)[verdicts.code]
     return chosen, pd.Series(np.where(verdicts.missing, NOT_JUDGED, names), dtype="str")
+
+
 def calls_of(pool: Pool, judge: str) -> pd.DataFrame:
     rubric, own = pool.dataset.rubric, pool.calls[pool.calls["judge"] == judge]
     threshold = rubric.threshold if pool.sources.threshold is None else pool.sources.threshold

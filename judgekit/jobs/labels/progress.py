@@ -7,10 +7,36 @@ from functools import cached_property
 import numpy as np
 
 from judgekit.calibration.agreement.metrics import PROBE_METRICS, measure
+from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.evaluation import Gates
+from judgekit.calibration.gate.assessment import assess
+from judgekit.calibration.gate.decision import list_limits, shared_fail_alpha
+from judgekit.calibration.gate.forecast import LEAST_REACH, Outlook, suits_test
 from judgekit.calibration.gate.replay import Limit, Replay, is_bet_on
+from judgekit.calibration.gate.sequential import (
+    CERTIFY,
+    Looks,
+    has_label,
+    labelled_outside,
+    why_unfit,
+)
+from judgekit.calibration.gate.thresholds import look_alpha
+from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.labels.draws import DrawLog, Strata
+from judgekit.calibration.labels.sampling import last_look, weigh_labels
+from judgekit.calibration.outcome_codes import hard_cases, outcomes
+from judgekit.calibration.verdicts import Verdicts
+from judgekit.jobs.dev_items import ever_dev, has_split
+from judgekit.jobs.labelled_items import read_labelled
+from judgekit.schema.assessment import CriterionResult
+from judgekit.schema.base import updated
 from judgekit.schema.choices import Sampling, Split
+from judgekit.schema.dataset import Dataset
+from judgekit.schema.findings import GateDecision, decide
 from judgekit.schema.gate import Gate
-
+from judgekit.schema.ledger import Attempt
+from judgekit.schema.sample_design import SampleDesign, TestPart
+from judgekit.stats.bootstrap import Bools, Measured
 
 # With fewer labels than this, to look at them is not worth a share of the error rate.
 WORTH_A_LOOK = 50
@@ -145,7 +171,10 @@ class Progress:
     def _bet_on(self, comparison: Comparison) -> Gate:
         """The rest of the gate may need calls, such as probes, and waits for the validation."""
         gate = self.gates[comparison.criterion.name]
-        sides = ({m: x for m, x in (side or {}).items() if m not in PROBE_METRICS} for side in (gate.min, gate.max))
+        sides = (
+            {m: x for m, x in (side or {}).items() if m not in PROBE_METRICS}
+            for side in (gate.min, gate.max)
+        )
         return updated(gate, **dict(zip(("min", "max"), sides, strict=True)))
 
 
@@ -165,7 +194,9 @@ def strata_of(labelled: LabelledItems, verdicts: Mapping[str, Verdicts], in_pool
     return {key: sorted(ids) for key, ids in strata.items()}
 
 
-def read_pool(dataset: Dataset, sampling: Sampling | None = None, fitted: str = "") -> LabelledItems:
+def read_pool(
+    dataset: Dataset, sampling: Sampling | None = None, fitted: str = ""
+) -> LabelledItems:
     """The items that `validate` tests on, whether or not any has a label yet."""
     split: Split | None = "test" if has_split(dataset.items) else None
     return read_labelled(dataset, sampling, split, ever_dev(dataset, fitted), needs_labels=False)
