@@ -425,8 +425,10 @@ class SampleOptions(DrawOptions):
     """Replace a file of that name, and any labels in it."""
     csv: bool = False
     """Write CSV under the default name."""
-    rater: Annotated[str | None, Flag("NAME")] = None
-    """Who will label."""
+    rater: Annotated[str | Sequence[str] | None, Flag("NAME")] = None
+    """Who will label. Each rater gets a sheet, and they share the items."""
+    raters_per_item: Annotated[int | None, Ge(1), Flag("N")] = None
+    """How many people label each item. Default: one, and two for a fifth of the items."""
 
 
 @dataclass(frozen=True, kw_only=True)

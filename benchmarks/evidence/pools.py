@@ -32,7 +32,7 @@ class World:
     failures: float = 0.1
     kappa: float = 0.6
     misses: float = 0.79
-    """Its rate of missed failures over its rate of false alarms. The default is gpt-4's on nq301."""
+    """The judge's rate of misses over its rate of false alarms. This is gpt-4's on nq301."""
     sheet: int = 30
     set_aside: float = 0.0
     alarms_set_aside: float = 0.0
@@ -70,8 +70,11 @@ class World:
         if self.points > 2:
             return self._ordinal_table(kappa)
         raters = np.array([self.failures, 1 - self.failures])
-        judge = np.array([self.alarms * self.failures, 1 - self.alarms * self.failures])
-        return np.outer(judge, raters) + kappa * (1 - judge @ raters) * (np.eye(2) - 0.5)
+        per_rate = np.array([[-self.misses, 1], [self.misses, -1]]) * raters
+        # Kappa's two distances are both linear in the rate of false alarms.
+        slope = per_rate[0, 1] + per_rate[1, 0] + (1 - kappa) * per_rate.sum(axis=1) @ raters
+        table: Floats = np.diag(raters) + (1 - kappa) * (1 - raters @ raters) / slope * per_rate
+        return table
 
     def _ordinal_table(self, kappa: float) -> Floats:
         """A mistake is less likely the further off it is."""

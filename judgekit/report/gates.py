@@ -181,7 +181,8 @@ def why_undecidable(rows: Sequence[CriterionResult], unlabelled: int) -> str:
         failing = row.metrics.get("failure_rate")
         failures = failing.value * (row.n + unlabelled) if failing else _FEW_FAILURES
         if check and check.side == "min" and failures < _FEW_FAILURES:
-            return f"{start} Only about {failures:.0f} of all the items fail{on}, too few to measure {check.metric} on."
+            few = f"too few to measure {check.metric} on"
+            return f"{start} Only about {failures:.0f} of all the items fail{on}, {few}."
         if check and check.estimate:
             share = is_share(check.metric)
             figure, limit = measured(check.estimate, share), threshold(check.threshold, share)

@@ -39,6 +39,12 @@ class Attempt(Model):
     models: tuple[str, ...] = ()
     """The hosted models in the judge, whose retirement ends it."""
     criteria: dict[str, TriedCriterion] = {}
+    test: str | None = None
+    """The last sample of the betting test that was replayed."""
+    pool: str | None = None
+    """A digest of that test's pool, by which it is known even if all its labels are deleted."""
+    open_test: bool = False
+    """The test had not decided, so nothing else could have let the judge pass."""
 
 
 class Ledger(Stored):

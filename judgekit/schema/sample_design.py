@@ -92,6 +92,8 @@ class SampleDesign(Stored):
     @property
     def on_sheet(self) -> list[str]:
         return [*self.drawn, *self.hard_cases, *self.unanswered]
+
+    @property
     def in_order(self) -> list[str]:
         """The drawn items as they are to be labelled: the test's in its order, then at random."""
         first = self.test.items if self.test else []

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from judgekit.schema.errors import InputError
-from judgekit.schema.rater_view import Order, Text, choices_of, guide_of
+from judgekit.schema.rater_view import Order, Text, choices_of, guide_of, question_of
 from judgekit.schema.rubric import Rubric
 from judgekit.store.sheet_keys import KEY_COLUMN, RowKey, bare_header, label_headers
 from judgekit.store.tables import check_target, write_table
@@ -125,7 +125,7 @@ def _add_rubric(book: Any, headers: list[str], rubric: Rubric) -> None:
     names = tuple(criterion.name for criterion in rubric.criteria)
     for criterion, header in zip(rubric.criteria, label_headers(names), strict=True):
         add("", "")
-        add(criterion.name, criterion.question, bold=True)
+        add(criterion.name, question_of(criterion), bold=True)
         first = sheet.max_row + 1
         for choice in choices_of(criterion):
             add(choice.word, choice.meaning)
@@ -135,7 +135,7 @@ def _add_rubric(book: Any, headers: list[str], rubric: Rubric) -> None:
             allow_blank=True,
             showErrorMessage=True,
             showInputMessage=True,
-            prompt=ILLEGAL_CHARACTERS_RE.sub(" ", criterion.question)[:255],
+            prompt=ILLEGAL_CHARACTERS_RE.sub(" ", question_of(criterion))[:255],
         )
         letter = get_column_letter(headers.index(header) + 1)
         menu.add(f"{letter}2:{letter}{items.max_row}")

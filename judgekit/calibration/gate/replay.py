@@ -112,7 +112,7 @@ class Replay:
         grid = np.unique(grid[(metric.lowest <= grid) & (grid <= metric.highest)])
 
         def last_rejected(values: Floats, end: int) -> float:
-            """By halving, from the gate's own threshold so that the bound and the decision agree."""
+            """By halving, from the gate's own threshold so that bound and decision agree."""
             rejected, standing = 0, len(values)
             own = np.flatnonzero(np.isclose(values[1:], limit.value)) + 1
             middle = int(own[0]) if len(own) else standing // 2

@@ -110,7 +110,7 @@ class DrawLog:
         left = np.array([len(ids) for ids in free], dtype=np.float64)
         rng = np.random.default_rng([design.seed, int(digest([part.pool, sorted(gone)])[:8], 16)])
         uniforms = rng.random((min(count, int(left.sum())), 2))
-        items, ran_out = [], len(uniforms) < count
+        items, ran_out = [], bool(count and len(uniforms) == left.sum())
         picks = pick_strata(chances[places], left, uniforms[:, 0])
         for place, uniform in zip(picks, uniforms[:, 1], strict=True):
             items.append(free[place].pop(int(uniform * len(free[place]))))

@@ -74,6 +74,8 @@ class LabelFingerprint:
     def _recurring(self, sketch: Mapping[int, int]) -> tuple[Ints, Ints]:
         """The rows with the sketch's ids and its entries for them; none, if too few recur."""
         ids, entries = (np.array(list(each), np.int64) for each in (sketch, sketch.values()))
+        if not len(self.hashes):
+            return self.rows, self.rows
         places = np.searchsorted(self.hashes, ids).clip(max=len(self.hashes) - 1)
         recurs = self.hashes[places] == ids
         recurs &= recurs.sum() >= _RECURRING_IDS * len(ids)

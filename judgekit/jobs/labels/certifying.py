@@ -112,15 +112,14 @@ class Certifying:
         decision, outlook = progress.outlook(log)
         if decision != "inconclusive":
             return Standing(decision, 0)
-        left, tally = outlook.labels_needed().even_chance, outlook.tally
-        is_short = bool((tally.left[outlook.needed] < _RUNNING_SHORT).any())
-        free = int(tally.left.sum())
-        if len(log.drawn) >= _BEFORE_GIVING_UP and (left is None or left > free):
-            if not any(each.blank for each in outlook.replays.values()):
-                return Standing(
-                    obstacle=self._obstacle(progress, free), wants_items=left is not None
-                )
-        return Standing(left=left and min(left, free), wants_items=is_short)
+        left, free = outlook.labels_needed().even_chance, outlook.tally.left
+        has_blanks = any(each.blank for each in outlook.replays.values())
+        is_out_of_reach = (left is None or left > free.sum()) and not has_blanks
+        if is_out_of_reach and len(log.drawn) >= _BEFORE_GIVING_UP:
+            obstacle = self._obstacle(progress, int(free.sum()))
+            return Standing(obstacle=obstacle, wants_items=left is not None)
+        is_short = bool((free[outlook.needed] < _RUNNING_SHORT).any())
+        return Standing(left=left and min(left, int(free.sum())), wants_items=is_short)
 
     def _progress(self, labels: pd.DataFrame) -> Progress:
         labelled = self.start.labelled

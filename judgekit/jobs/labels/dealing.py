@@ -1,7 +1,7 @@
 """Which items go on whose sheet."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ Wanted = Mapping[str, tuple[int, set[str]]]
 def due_again(
     designs: Sequence[SampleDesign],
     labels: pd.DataFrame,
+    usable: Collection[str],
     raters: Sequence[str],
     raters_per_item: int | None,
     room: int,
@@ -33,7 +34,7 @@ def due_again(
     for design in designs:
         for place, id_ in enumerate(design.in_order):
             more = raters_for(place, raters_per_item) - len(have[id_])
-            if have[id_] and more > 0 and keys - have[id_]:
+            if id_ in usable and have[id_] and more > 0 and keys - have[id_]:
                 due[id_] = more, have[id_]
     # By default a newcomer's sheet is still mostly new items.
     most = room if raters_per_item else sum(raters_for(place) > 1 for place in range(room))
@@ -52,8 +53,8 @@ def deal(wanted: Wanted, raters: Sequence[str]) -> dict[str, list[str]]:
     return hands
 
 
-def mixed(in_order: Sequence[str], others: Sequence[str], rng: np.random.Generator) -> list[str]:
-    """The first keep their order, and the others fall anywhere among them."""
-    places = np.append(np.sort(rng.random(len(in_order))), rng.random(len(others)))
-    ids = [*in_order, *others]
+def mixed(ids: Sequence[str], in_order: Collection[str], rng: np.random.Generator) -> list[str]:
+    """Those `in_order` keep their order, and the others fall anywhere among them."""
+    places, kept = rng.random(len(ids)), np.array([id_ in in_order for id_ in ids])
+    places[kept] = np.sort(places[kept])
     return [ids[place] for place in np.argsort(places)]

@@ -69,8 +69,7 @@ class Progress:
     @cached_property
     def used(self) -> list[SampleDesign]:
         """The designs that gave a label."""
-        done = {*self.labelled.items["id"][self.has_label]}
-        return [each for each in self.designs if not done.isdisjoint(each.drawn)]
+        return _with_labels(self.designs, self.labelled)
 
     @cached_property
     def looks(self) -> Looks:
@@ -131,7 +130,7 @@ class Progress:
 
     def next_look(self, is_looking: bool) -> int:
         spent = self.looks.usual if is_looking else 0
-        return next_look(self.used, self.own, spent)
+        return next_look(self.designs, self.labelled, self.own, spent)
 
     def test_on(self, template: SampleDesign, taken: Collection[str]) -> DrawLog:
         """The running test, or a new one, ready for a draw."""
@@ -178,10 +177,21 @@ class Progress:
         return updated(gate, **dict(zip(("min", "max"), sides, strict=True)))
 
 
-def next_look(used: Sequence[SampleDesign], attempts: Sequence[Attempt], spent: int = 0) -> int:
+def next_look(
+    designs: Sequence[SampleDesign],
+    labelled: LabelledItems,
+    attempts: Sequence[Attempt],
+    spent: int = 0,
+) -> int:
     """The look that new labels are for. Rounds that nobody looked between are one."""
+    used = _with_labels(designs, labelled)
     on_page = (d.look + bool(d.test and d.test.ran_out) for d in used if d.look and not d.sheet)
     return max(last_look(used), 1 + max([spent, *on_page, *(each.look for each in attempts)]))
+
+
+def _with_labels(designs: Sequence[SampleDesign], labelled: LabelledItems) -> list[SampleDesign]:
+    done = {*labelled.items["id"][has_label(labelled)]}
+    return [each for each in designs if not done.isdisjoint(each.drawn)]
 
 
 def strata_of(labelled: LabelledItems, verdicts: Mapping[str, Verdicts], in_pool: Bools) -> Strata:

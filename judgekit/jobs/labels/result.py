@@ -23,6 +23,12 @@ class StratumCounts(Model):
     drawn: int
 
 
+class SheetCounts(Model):
+    rater: str
+    sheet: str
+    items: int
+
+
 class SampleResult(LabelsResult):
     command: Literal["labels sample"] = "labels sample"
     sample: str
@@ -35,6 +41,10 @@ class SampleResult(LabelsResult):
     hard_cases: int
     unanswered: int = 0
     top_up: bool
+    method: Literal["interval", "betting"] = "interval"
+    """What will decide on these labels. With `betting`, to look after each sheet costs nothing."""
+    sheets: tuple[SheetCounts, ...] = ()
+    """Each named rater's, the first of which is `sheet`."""
     strata: tuple[StratumCounts, ...]
     serve_command: str | None
     """Labels the same items on the page."""

@@ -15,6 +15,7 @@ from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.verdicts import Verdicts, combine_calls
 from judgekit.jobs.labels.pool import Pool, calls_of
 from judgekit.jobs.labels.progress import Progress, strata_of
+from judgekit.jobs.validate.attempts import attempts_on
 from judgekit.jobs.validate.candidates import gate_overrides
 from judgekit.options import SampleOptions, ValidateOptions
 from judgekit.schema.base import updated

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from judgekit.calibration.evaluation import Evaluation, Gates
+from judgekit.calibration.gate.sequential import Looks
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprint_labels
 from judgekit.certificates.issue import Candidate
@@ -19,7 +20,7 @@ from judgekit.schema.assessment import Attempts
 from judgekit.schema.base import digest, instant
 from judgekit.schema.findings import Finding
 from judgekit.schema.ledger import Attempt, TriedCriterion
-from judgekit.store.certificates import certificates_of
+from judgekit.store.certificates import FOLDER, certificates_of
 from judgekit.store.ledger import (
     known_attempts,
     read_ledger,
@@ -68,13 +69,12 @@ class EarlierAttempts:
         trials = [*map(_Trial.of, self.rivals), *today]
         return max(_count_judges(trials), len(candidates))
 
-    def look(self, tested: Candidate) -> int:
+    def looks(self, tested: Candidate) -> Looks:
         """Looking again at the same labelled items is the same look; each top-up is the next."""
         today = self._trial(tested.runner, tested.gates)
         own = [attempt for attempt in self.earlier if today.is_same_judge(_Trial.of(attempt))]
-        same = [attempt.look for attempt in own if today.has_items_of(_Trial.of(attempt))]
-        known = same[0] if same else 1 + max((attempt.look for attempt in own), default=0)
-        return max(known, 1 + self.labelled.top_ups)
+        same = [attempt for attempt in own if today.has_items_of(_Trial.of(attempt))]
+        return Looks(self.labelled, tested.runner.title, own, same)
 
     def tuning_look(self, chosen: JudgeRunner, first: JudgeRunner) -> int:
         """Each tuned judge that is compared with the `first` on these labels is one more look."""
@@ -109,6 +109,7 @@ class EarlierAttempts:
                     if each.traits.billed
                 ),
                 criteria=self._trial(evaluation.runner, evaluation.gates, evaluation).criteria,
+                **evaluation.test_entry,
             )
             for evaluation in tried
         ]
@@ -223,13 +224,13 @@ def _checksum(codes: bytes) -> str:
 
 
 def read_attempts(
-    labelled: LabelledItems, stop_early: bool, seed: int, tested: Candidate
+    labelled: LabelledItems, stop_early: bool, seed: int, tested: Candidate, pool: str = ""
 ) -> EarlierAttempts:
     # Stopping early looks at other subsets, which each seed draws anew: that is another look.
     stages = f" in stages, seed {seed}" if stop_early else ""
     subject, certificate = labelled.fingerprint.digest + stages, tested.path
     left_out = tested.runner.instrument.rubric.left_out
-    related = [each for each in known_attempts(certificate) if _is_on(labelled, each, left_out)]
+    related = attempts_on(labelled, pool, certificate, left_out)
     since = max(_endings(related, certificate), default=None)
     rivals = [
         each
@@ -237,6 +238,18 @@ def read_attempts(
         if each.verdicts and labelled.split != "dev" and not (since and each.time <= since)
     ]
     return EarlierAttempts(labelled, subject, related, rivals, certificate, left_out, stages)
+
+
+def attempts_on(
+    labelled: LabelledItems,
+    pool: str = "",
+    certificate: Path = FOLDER / "any.json",
+    left_out: Collection[str] = (),
+) -> list[Attempt]:
+    """Those on these labels, and those that replayed a test on their pool or on this `pool`."""
+    pools = {pool, *(each.part.pool for each in labelled.tests)}
+    known = known_attempts(certificate)
+    return [each for each in known if each.pool in pools or _is_on(labelled, each, left_out)]
 
 
 def _is_on(labelled: LabelledItems, attempt: Attempt, left_out: Collection[str]) -> bool:

@@ -108,7 +108,8 @@ def try_candidates(
             labelled,
             tested.gates,
             session,
-            look=earlier.look(tested),
+            look=earlier.looks(tested).usual,
+            looks=earlier.looks(tested) if isinstance(options, ValidateOptions) else None,
             judges=chances,
             by=options.slices,
             probe=options.probe,
@@ -120,7 +121,7 @@ def try_candidates(
         for tested in (c for c, r in zip(candidates, rechecks, strict=True) if not r.incomplete):
             tested.runner.send_ahead(labelled.take(labelled.to_judge), session)
     tried = [
-        each.unjudged(labelled, tested.gates, earlier.look(tested))
+        each.unjudged(labelled, tested.gates, earlier.looks(tested).usual)
         if each.incomplete
         else each.applied_to(attempt(tested))
         for tested, each in zip(candidates, rechecks, strict=True)

@@ -16,11 +16,13 @@ from judgekit.options import (
     ImproveOptions,
     SampleOptions,
     ScoreOptions,
+    ServeOptions,
     TableOptions,
     ValidateOptions,
     shared,
 )
 from judgekit.report.blocks import Detail, Step
+from judgekit.report.gates import why_undecidable
 from judgekit.report.text import sentence
 from judgekit.report.wording import CLEAR_BLOCKERS, explained_step, unfinished
 from judgekit.schema.assessment import CriterionResult
@@ -130,6 +132,12 @@ def _more_labels(
     needed = [row.labels_needed for row in rows if row.decision == "inconclusive"]
     likely = [need.likely for need in needed if need and need.likely]
     even = [need.even_chance for need in needed if need and need.even_chance]
+    if blank := sorted({id_ for need in needed if need for id_ in need.blank}):
+        return Step(
+            f"Label the {count(len(blank), 'drawn item')} left blank, such as {blank[0]}: the test "
+            "must assume the worst of each. One that cannot be judged is insufficient or ambiguous."
+        )
+    by_test = any(need and need.route == "test" for need in needed)
     if check := next(unmeasured, None):
         size = None
         text = f"{check.metric} could not be measured: {check.reason}. Label items of every kind."
@@ -139,8 +147,14 @@ def _more_labels(
             f"More labels within these {result.groups} groups would tell little: it takes items "
             "from more groups."
         )
+    elif 0 < result.unlabelled < max(even, default=0):
+        why = why_undecidable([r for r in rows if r.decision == "inconclusive"], result.unlabelled)
+        return Step(f"{why} Add items, or {other}.", improve)
     elif not needed or len(even) < len(needed):
         return Step(f"It is too close to call, even with more labels. {sentence(other)}", improve)
+    elif by_test:
+        size = max(even)
+        text = f"About {size:,} more labels should decide it. Validate as often as you like."
     elif len(likely) == len(needed):
         size = max(likely)
         text = f"About {size:,} more labels would likely decide it ({max(even):,} for even odds)."
@@ -156,6 +170,13 @@ def _more_labels(
     if size and result.unlabelled < size:
         size = result.unlabelled
         text += f" The dataset has {count(size, 'unlabelled item')} left."
+    is_begun = any(check.method == "betting" for row in rows for check in row.gate)
+    if by_test and not (is_begun or judge.recorded):
+        text = (
+            f"About {size:,} more labels should decide it, if the judge picks them. This judges "
+            "more items, saying the cost first, and stops when the gate is decided."
+        )
+        return Step(text, spell(ServeOptions(**shared(options, GateOptions))))
     # The items are drawn by the verdicts of a recorded judge, so it has to be this one.
     named = options.judges[0] if isinstance(options, ValidateOptions) and options.judges else None
     is_in_the_table = judge.recorded and str(named).endswith(f"/{judge.judge}")
