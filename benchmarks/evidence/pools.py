@@ -228,7 +228,8 @@ class _Labelling:
             self.items = np.hstack([self.items, items])
 
     def _count(self, stratum: Ints) -> Floats:
-        return np.stack([(stratum == each).sum(axis=1) for each in self.strata], axis=1) * 1.0
+        counts = [(stratum == each).sum(axis=1) for each in self.strata]
+        return np.stack(counts, axis=1).astype(np.float64)
 
     def _outcomes(self, verdict: Ints, truth: Ints) -> Ints:
         chance = self.world.skipped + self.world.mistakes_skipped * (verdict != truth)

@@ -160,10 +160,14 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
     designs = used
     if not designs:
         return Sampled(findings=tuple(Finding.note("sampling", note) for note in notes))
+    rounds = {f"Sample {d.id}": d.drawn for d in designs if not any(d in t.designs for t in tests)}
+    for test in tests:
+        name = f"Sample {test.last.id}" + (", with its earlier rounds" if test.part.follows else "")
+        rounds[name] = [id_ for design in test.designs for id_ in design.drawn]
     notes += [
-        f"Sample {d.id}: {(labelled & among(dataset.items, d.drawn)).sum():,} of its "
-        f"{len(d.drawn):,} items are labelled."
-        for d in designs
+        f"{name}: {(labelled & among(dataset.items, ids)).sum():,} of its {len(ids):,} items are "
+        "labelled."
+        for name, ids in rounds.items()
     ]
     earlier = max(design.labelled_before for design in designs)
     if (labelled & ~among(dataset.items, designs[-1].drawn)).sum() < earlier:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count
 
 from judgekit.calibration.agreement.metrics import METRICS, is_share
 from judgekit.report.blocks import (
@@ -19,6 +18,7 @@ from judgekit.report.blocks import (
 from judgekit.report.text import capitalised, measured, threshold
 from judgekit.schema.assessment import CriterionResult, GateCheck
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.phrases import count
 
 WIDER_INTERVAL = "Intervals are wider than 95%, since many tries give luck many chances."
 BETTING_INTERVAL = "Intervals are the betting test's, which hold however often you look."

@@ -80,6 +80,8 @@ class SampleDesign(Stored):
     """Likewise: items on which a score had no verdict. Their labels fill those gaps."""
     rubric: Rubric | None = None
     """The sheet's, for serving the same items where the dataset names none."""
+    again: tuple[str, ...] = ()
+    """Items of earlier rounds that are on the sheet too: never labelled, or for a second rater."""
     raters: tuple[RaterSheet, ...] = ()
     test: TestPart | None = None
     look: int | None = None
@@ -91,7 +93,8 @@ class SampleDesign(Stored):
 
     @property
     def on_sheet(self) -> list[str]:
-        return [*self.drawn, *self.hard_cases, *self.unanswered]
+        """In the order in which to label them."""
+        return [*self.again, *self.in_order, *self.hard_cases, *self.unanswered]
 
     @property
     def in_order(self) -> list[str]:

@@ -99,7 +99,9 @@ def weigh_labels(
 
 def count_top_ups(designs: Sequence[SampleDesign]) -> int:
     """Every round but the first adds to earlier labels, and the first may too. Dev is no look."""
-    designs = [design for design in designs if design.split != "dev"]
+    # Nor is a sheet that was thrown away, and whose items a later one took over.
+    moved = {id_ for design in designs if not design.raters for id_ in design.again}
+    designs = [d for d in designs if d.split != "dev" and not moved.issuperset(d.drawn)]
     return len(designs) - any(design.labelled_before == 0 for design in designs)
 
 

@@ -169,7 +169,7 @@ def read_with(sources: Sources, dataset: Dataset, file: Path) -> Sources:
     if is_inside and file.name.lower().startswith("human") and not sources.human:
         return sources
     role = "human" if any(each.role == "human" for each in dataset.files) else "dataset"
-    files = dataset.files if len(dataset.labels) else ()
+    files = dataset.files if len(dataset.labels) or role == "human" else ()
     present = [each.path for each in files if each.role == role and each.path]
     return replace(sources, human=(*(sources.human or present), file))
 

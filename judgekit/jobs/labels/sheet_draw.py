@@ -11,13 +11,13 @@ from judgekit.calibration.gate.thresholds import resolve_gate
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.draws import DrawLog, pool_digest
 from judgekit.calibration.labels.sampling import among, top_up
-from judgekit.calibration.outcome_codes import outcomes
+from judgekit.calibration.outcome_codes import outcomes, places
 from judgekit.calibration.verdicts import Verdicts, combine_calls
 from judgekit.jobs.labels.pool import Pool, calls_of
 from judgekit.jobs.labels.progress import Progress, strata_of
 from judgekit.jobs.validate.attempts import attempts_on
 from judgekit.jobs.validate.candidates import gate_overrides
-from judgekit.options import SampleOptions, ValidateOptions
+from judgekit.options import SampleOptions, ValidateOptions, several
 from judgekit.schema.base import updated
 from judgekit.schema.sample_design import SampleDesign
 
@@ -36,7 +36,7 @@ def progress_of(
     log = next(reversed(DrawLog.all_in(designs, CERTIFY, meant)), None)
     if not (judge := meant or (log and log.last.judge)) or not labelled.allows_test:
         return None
-    names = [options.criterion] if options.criterion else log and log.part.criteria
+    names = several(options.criterion or validation.criterion or (log and log.part.criteria))
     criteria = [each for each in labelled.criteria if not names or each.name in names]
     if not criteria or not (judge in known or log):
         return None
@@ -62,6 +62,8 @@ def draw_from_test(
     progress: Progress, template: SampleDesign, taken: Collection[str], count: int
 ) -> SampleDesign | None:
     """`None` where a round for the usual intervals is the better way on."""
+    if not (count or progress.running):
+        return None
     if log := progress.running:
         part = updated(log.part, rounds=(), ran_out=False)
         template = updated(template, test=part)
@@ -80,7 +82,7 @@ def _with_stored(
     filled = {}
     for place, criterion in enumerate(c for c in labelled.criteria if c.name in verdicts):
         stored = pd.Series({i: key[place] for key, ids in log.strata.items() for i in ids})
-        codes = pd.Index(outcomes(criterion)).get_indexer(stored.reindex(labelled.items["id"]))
+        codes = places(stored.reindex(labelled.items["id"]), outcomes(criterion))
         own = verdicts[criterion.name]
         is_filled = own.missing & (codes >= 0)
         filled[criterion.name] = replace(

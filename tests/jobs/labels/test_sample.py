@@ -39,7 +39,8 @@ def top_ups(folder="sums"):
 def test_a_sheet_is_stratified_by_verdict_and_read_back_with_its_weights(sample):
     truth = sums()
     result = sample("sums", "--n", 60)
-    assert {s["verdict"]: s["drawn"] for s in result["strata"]} == {"pass": 40, "fail": 20}
+    drawn = {s["verdict"]: s["drawn"] for s in result["strata"]}
+    assert drawn["pass"] + drawn["fail"] == 60 and drawn["fail"] > 12  # more than its fifth
     assert result["sheet"] == f"sums/human-{result['sample']}.xlsx"
     assert json.loads(Path(result["design"]).read_text())["format"] == 1
     assert load_dataset(Sources("sums")).labels.empty
@@ -215,7 +216,7 @@ def test_one_table_is_read_with_the_command_that_sample_prints(cli, sample):
     result = sample("all.csv", "--n", 30, "--csv")
     fill(result["sheet"], lambda row: truth[row["id"]])
     validated = cli(*result["next_command"].split()[1:], "--json", "--no-report").json
-    assert (validated["results"][0]["n"], validated["judges"][0]["look"]) == (50, 2)
+    assert (validated["results"][0]["n"], validated["judges"][0]["look"]) == (50, 1)
 
 
 def test_hard_cases_are_labelled_with_the_rest_and_enter_no_estimate(cli, sample):

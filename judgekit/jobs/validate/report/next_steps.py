@@ -1,6 +1,6 @@
 """What to do after a validation: one command that runs as printed, and then the details."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from judgekit.calibration.slices import FEW_GROUPS
@@ -19,6 +19,7 @@ from judgekit.options import (
     ServeOptions,
     TableOptions,
     ValidateOptions,
+    several,
     shared,
 )
 from judgekit.report.blocks import Detail, Step
@@ -125,62 +126,68 @@ def _more_labels(
     options: GateOptions,
     improve: str | None,
 ) -> Step:
-    judge, rows = best
-    is_tuned = result.command != "validate"
-    other = "try a stronger judge" if is_tuned else "tune the judge"
-    unmeasured = (check for row in rows for check in row.gate if check.estimate is None)
-    needed = [row.labels_needed for row in rows if row.decision == "inconclusive"]
-    likely = [need.likely for need in needed if need and need.likely]
-    even = [need.even_chance for need in needed if need and need.even_chance]
+    judge, rows = best.judge, [row for row in best.criteria if row.decision == "inconclusive"]
+    other = "try a stronger judge" if result.command != "validate" else "tune the judge"
+    needed = [row.labels_needed for row in rows]
     if blank := sorted({id_ for need in needed if need for id_ in need.blank}):
         return Step(
             f"Label the {count(len(blank), 'drawn item')} left blank, such as {blank[0]}: the test "
             "must assume the worst of each. One that cannot be judged is insufficient or ambiguous."
         )
-    by_test = any(need and need.route == "test" for need in needed)
-    if check := next(unmeasured, None):
-        size = None
-        text = f"{check.metric} could not be measured: {check.reason}. Label items of every kind."
-    elif result.groups and result.groups < FEW_GROUPS:
-        size = max(likely or even, default=None)
-        text = (
-            f"More labels within these {result.groups} groups would tell little: it takes items "
-            "from more groups."
-        )
-    elif 0 < result.unlabelled < max(even, default=0):
-        why = why_undecidable([r for r in rows if r.decision == "inconclusive"], result.unlabelled)
-        return Step(f"{why} Add items, or {other}.", improve)
-    elif not needed or len(even) < len(needed):
+    has_few_groups = bool(result.groups and result.groups < FEW_GROUPS)
+    size, text = _forecast(rows, result.groups if has_few_groups else None)
+    if not text:
         return Step(f"It is too close to call, even with more labels. {sentence(other)}", improve)
-    elif by_test:
-        size = max(even)
-        text = f"About {size:,} more labels should decide it. Validate as often as you like."
-    elif len(likely) == len(needed):
-        size = max(likely)
-        text = f"About {size:,} more labels would likely decide it ({max(even):,} for even odds)."
-    else:
-        size = max(even)
-        text = f"About {size:,} more labels give an even chance of deciding it."
-    if result.groups and result.groups < FEW_GROUPS and not result.unlabelled_groups:
+    if has_few_groups and not result.unlabelled_groups:
         return Step(f"{text} The dataset has no others, so add items that differ from these.")
-    if result.unlabelled and result.unlabelled_groups == 0:
+    is_tested = any(need and need.route == "test" for need in needed)
+    if result.unlabelled and result.unlabelled_groups == 0 and not is_tested:
         return Step(f"{text} They must be from new groups: add items, or {other}.", improve)
     if not result.unlabelled:
         return Step(f"{text} Every item has one, so add items, or {other}.", improve)
+    # A forecast is rough, so the items that are left may do unless it is far beyond them.
+    if any(need and (need.even_chance or 0) > 2 * result.unlabelled for need in needed):
+        return Step(f"{why_undecidable(rows, result.unlabelled)} Add items, or {other}.", improve)
     if size and result.unlabelled < size:
         size = result.unlabelled
         text += f" The dataset has {count(size, 'unlabelled item')} left."
     is_begun = any(check.method == "betting" for row in rows for check in row.gate)
-    if by_test and not (is_begun or judge.recorded):
-        text = (
-            f"About {size:,} more labels should decide it, if the judge picks them. This judges "
-            "more items, saying the cost first, and stops when the gate is decided."
-        )
+    if is_tested and not (is_begun or judge.recorded):
+        text += " This judges more items, saying the cost first, and picks those that tell most."
         return Step(text, spell(ServeOptions(**shared(options, GateOptions))))
+    return Step(text, spell(_sample(options, judge, size)))
+
+
+def _forecast(rows: Sequence[CriterionResult], few_groups: int | None) -> tuple[int | None, str]:
+    """How many labels to draw, and why. No text where none would decide it."""
+    needed = [row.labels_needed for row in rows]
+    likely = [need.likely for need in needed if need and need.likely]
+    even = [need.even_chance for need in needed if need and need.even_chance]
+    if check := next((c for row in rows for c in row.gate if c.estimate is None), None):
+        why = f"{check.metric} could not be measured: {check.reason}."
+        return None, f"{why} Label items of every kind."
+    if few_groups:
+        text = f"More labels within these {few_groups} groups would tell little: it takes items "
+        return max(likely or even, default=None), f"{text}from more groups."
+    if not needed or len(even) < len(needed):
+        return None, ""
+    size = max(even)
+    if any(need and need.route == "test" for need in needed):
+        return size, f"About {size:,} more labels should decide it, in rounds of any size."
+    if len(likely) == len(needed):
+        text = f"About {max(likely):,} more labels would likely decide it ({size:,} for even odds)."
+        return max(likely), text
+    return size, f"About {size:,} more labels give an even chance of deciding it."
+
+
+def _sample(options: GateOptions, judge: JudgeResult, size: int | None) -> SampleOptions:
     # The items are drawn by the verdicts of a recorded judge, so it has to be this one.
     named = options.judges[0] if isinstance(options, ValidateOptions) and options.judges else None
     is_in_the_table = judge.recorded and str(named).endswith(f"/{judge.judge}")
+    criteria = several(options.criterion)
     sample = SampleOptions(
-        **shared(options, DatasetOptions), judge=str(named) if is_in_the_table else None
+        **shared(options, DatasetOptions),
+        judge=str(named) if is_in_the_table else None,
+        criterion=criteria[0] if len(criteria) == 1 else None,
     )
-    return Step(text, spell(replace(sample, n=size or sample.n)))
+    return replace(sample, n=size or sample.n)
