@@ -33,7 +33,7 @@ from tests.support.project import sums
 
 def words(page):
     body = re.sub(r"<(style|script|svg)\b.*?</\1>", "", page, flags=re.DOTALL)
-    return prose(unescape(re.sub(r"<[^>]*>", " ", body)))
+    return prose(unescape(re.sub(r"<[^>]*>", " ", re.sub("</?mark>", "", body))))
 
 
 def test_what_is_missing_is_named_with_its_reason():
