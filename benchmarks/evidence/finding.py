@@ -22,6 +22,8 @@ class Cell:
     rate: float
     repetitions: int
     width: float | None = None
+    error: float | None = None
+    """The standard error, where `rate` is a mean and no share."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,13 @@ class Finding:
     subject: str
     method: str
     measure: Literal[
-        "coverage", "false passes", "false alarms", "detection", "passes", "width against Wilson's"
+        "coverage",
+        "false passes",
+        "false alarms",
+        "detection",
+        "passes",
+        "width against Wilson's",
+        "mean labels",
     ]
     cells: Sequence[Cell]
     target: float | None = None
@@ -55,6 +63,10 @@ class Finding:
             return True
         if self.measure == "width against Wilson's":
             return self.worst.rate <= self.target
+        if self.measure == "mean labels":
+            return all(
+                c.rate - _STANDARD_ERRORS * (c.error or 0) <= self.target for c in self.cells
+            )
         spread = _STANDARD_ERRORS * sqrt(self.target * (1 - self.target))
         return all(
             self._sign * (cell.rate - self.target) >= -spread / sqrt(cell.repetitions)

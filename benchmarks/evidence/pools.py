@@ -40,6 +40,8 @@ class World:
     mistakes_skipped: float = 0.0
     """The share of the judge's mistakes that raters leave blank for good."""
     skipped: float = 0.0
+    late: float = 0.0
+    """The share of items that are blank at first. A pass counts with or without their labels."""
     changed: float = 0.0
     """The share of labels that are first entered wrong, and corrected after the next draw."""
     unanswered: float = 0.0
@@ -240,11 +242,14 @@ class _Labelling:
         pass_at, fail_at = np.zeros(len(last), dtype=np.int64), np.full(len(last), NEVER)
         fail_alpha = look_alpha(1, 1) / world.criteria
         for bet, parts in zip(self.bets, self.draws, strict=True):
-            draws = _joined(parts)
-            wealth = replay(replace(bet, design_effect=self._effects()).on(draws.before), draws)
-            order = -1 if bet.metric == "unanswered_rate" else 1
-            cleared = wealth.cleared(*(look_alpha(1, 1), fail_alpha)[::order])[::order]
-            ups, downs = (np.where(e.any(axis=1), e.argmax(axis=1) + 1, NEVER) for e in cleared)
+            bet, draws = replace(bet, design_effect=self._effects()), _joined(parts)
+            ups, downs = _first_cleared(bet, draws, fail_alpha)
+            if world.late:
+                start = Tally(*(each[:, 0] for each in vars(draws.before).values()))
+                is_late = self.rng.random(draws.outcome.shape) < world.late
+                outcome = np.where(is_late, BLANK, draws.outcome)
+                early = Draws.of(start, draws.chances, draws.stratum, outcome)
+                ups = np.minimum(ups, _first_cleared(bet, early, fail_alpha)[0])
             pass_at, fail_at = np.maximum(pass_at, ups), np.minimum(fail_at, downs)
         passed, failed = (
             pass_at <= np.minimum(last, fail_at),
@@ -288,6 +293,14 @@ def _joined(parts: Sequence[Draws]) -> Draws:
         np.concatenate(each, axis=1) for each in zip(*columns, strict=True)
     )
     return Draws(Tally(sizes, left, counts), *rest)
+
+
+def _first_cleared(bet: GateBet, draws: Draws, fail_alpha: float) -> list[Ints]:
+    """After how many labels each pool passes, and fails."""
+    order = -1 if bet.metric == "unanswered_rate" else 1
+    wealth = replay(bet.on(draws.before), draws)
+    cleared = wealth.cleared(*(look_alpha(1, 1), fail_alpha)[::order])[::order]
+    return [np.where(each.any(axis=1), each.argmax(axis=1) + 1, NEVER) for each in cleared]
 
 
 def _usual_looks(

@@ -19,6 +19,8 @@ _MOST_PLANNED = 10_000
 _MORE = np.unique(np.geomspace(1, _MOST_PLANNED, 80).round())
 # A test that must hand over sooner seldom decides, and costs the intervals half their error rate.
 LEAST_REACH = 150
+# Before this many labels, an estimate that lies on the threshold may still be bad luck.
+BEFORE_GIVING_UP = 400
 _LONGEST_SCALE = 11
 
 

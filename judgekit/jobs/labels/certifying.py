@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.gate.forecast import LEAST_REACH
+from judgekit.calibration.gate.forecast import BEFORE_GIVING_UP, LEAST_REACH
 from judgekit.calibration.gate.replay import reference_outcomes
 from judgekit.calibration.gate.sequential import CERTIFY, why_unfit
 from judgekit.calibration.labelled_items import LabelledItems
@@ -36,8 +36,6 @@ from judgekit.store.samples import design_stamps, write_design
 
 _FIRST_ROUND = 100
 _RUNNING_SHORT = 12
-# Before this many draws, an estimate that lies on the threshold may still be bad luck.
-_BEFORE_GIVING_UP = 400
 
 
 @dataclass
@@ -115,7 +113,7 @@ class Certifying:
         left, free = outlook.labels_needed().even_chance, outlook.tally.left
         has_blanks = any(each.blank for each in outlook.replays.values())
         is_out_of_reach = (left is None or left > free.sum()) and not has_blanks
-        if is_out_of_reach and len(log.drawn) >= _BEFORE_GIVING_UP:
+        if is_out_of_reach and len(log.drawn) >= BEFORE_GIVING_UP:
             obstacle = self._obstacle(progress, int(free.sum()))
             return Standing(obstacle=obstacle, wants_items=left is not None)
         is_short = bool((free[outlook.needed] < _RUNNING_SHORT).any())

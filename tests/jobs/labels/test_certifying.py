@@ -207,7 +207,11 @@ def test_a_pool_that_grows_goes_on_with_the_same_test():
         Path("pool", name).write_text(text)
     assert max(read_cells(label(truth, 120).sheet)["id"]) > "1000"
     result = validate()
-    assert (result.decision, kappa(result).method, kappa(result).alpha) == ("pass", "betting", 0.025)
+    assert (result.decision, kappa(result).method, kappa(result).alpha) == (
+        "pass",
+        "betting",
+        0.025,
+    )
 
 
 @pytest.mark.parametrize(
@@ -222,7 +226,11 @@ def test_the_loop_stops_where_validate_decides(pool, decision, method):
     truth = make_pool(**pool)
     standing, labels = run_loop(open_goal()[0], truth)
     result = validate()
-    assert (standing.decision, result.decision, kappa(result).method) == (decision, decision, method)
+    assert (standing.decision, result.decision, kappa(result).method) == (
+        decision,
+        decision,
+        method,
+    )
     assert result.results[0].n == labels < 250
 
 
@@ -245,7 +253,9 @@ def test_raters_share_the_work_with_a_fifth_labelled_twice():
     truth = make_pool()
     result = sample(60, rater=["Ada", "Bo", "Cy"])
     hands = [read_cells(each.sheet) for each in result.sheets]
-    assert [(len(each), *{*each["rater"]}) for each in hands] == [(24, n) for n in ("Ada", "Bo", "Cy")]
+    assert [(len(each), *{*each["rater"]}) for each in hands] == [
+        (24, n) for n in ("Ada", "Bo", "Cy")
+    ]
     assert pd.concat(hands)["id"].value_counts().value_counts().to_dict() == {1: 48, 2: 12}
     for each in result.sheets:
         fill(each.sheet, lambda row: truth[row["id"]])

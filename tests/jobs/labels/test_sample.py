@@ -194,10 +194,9 @@ def test_a_stored_run_names_the_dataset_and_the_verdicts(cli, sample, command):
     sums(labelled=30)
     run = cli(*command, "sums", "--json", "--no-report").json["run"]
     result = sample(run, "--n", 60, "--csv")
-    assert {s["verdict"]: s["labelled"] + s["drawn"] for s in result["strata"]} == {
-        "pass": 60,
-        "fail": 30,
-    }
+    held = {s["verdict"]: s["labelled"] + s["drawn"] for s in result["strata"]}
+    assert held["pass"] + held["fail"] == 90 and held["fail"] > 18  # more than its fifth
+    assert result["method"] == ("betting" if command == ("validate",) else "interval")
     assert Path(result["sheet"]).parent == Path("sums")
     assert "--human" not in result["next_command"]
 

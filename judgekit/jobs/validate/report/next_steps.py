@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from judgekit.calibration.gate.forecast import BEFORE_GIVING_UP
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.commands import FRESH_VERDICTS, IN_MEMORY, restore, spell
 from judgekit.jobs.validate.report.judges import JudgeRow
@@ -136,6 +137,14 @@ def _more_labels(
         )
     has_few_groups = bool(result.groups and result.groups < FEW_GROUPS)
     size, text = _forecast(rows, result.groups if has_few_groups else None)
+    # A forecast is rough, so the items that are left may do unless it is far beyond them.
+    is_far = any(need and (need.even_chance or 0) > 2 * result.unlabelled for need in needed)
+    bets = (check for row in rows for check in row.gate if check.method == "betting")
+    is_begun = any(check.decision == "inconclusive" for check in bets)
+    is_early = is_begun and result.unlabelled and rows[0].n < BEFORE_GIVING_UP
+    if is_early and not (size and size <= result.unlabelled):
+        text = "It is too early to say how many labels it takes. Add more, in rounds of any size."
+        return Step(text, spell(_sample(options, judge, None)))
     if not text:
         return Step(f"It is too close to call, even with more labels. {sentence(other)}", improve)
     if has_few_groups and not result.unlabelled_groups:
@@ -145,13 +154,11 @@ def _more_labels(
         return Step(f"{text} They must be from new groups: add items, or {other}.", improve)
     if not result.unlabelled:
         return Step(f"{text} Every item has one, so add items, or {other}.", improve)
-    # A forecast is rough, so the items that are left may do unless it is far beyond them.
-    if any(need and (need.even_chance or 0) > 2 * result.unlabelled for need in needed):
+    if is_far:
         return Step(f"{why_undecidable(rows, result.unlabelled)} Add items, or {other}.", improve)
     if size and result.unlabelled < size:
         size = result.unlabelled
         text += f" The dataset has {count(size, 'unlabelled item')} left."
-    is_begun = any(check.method == "betting" for row in rows for check in row.gate)
     if is_tested and not (is_begun or judge.recorded):
         text += " This judges more items, saying the cost first, and picks those that tell most."
         return Step(text, spell(ServeOptions(**shared(options, GateOptions))))
