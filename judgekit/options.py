@@ -258,8 +258,8 @@ class ImproveOptions(GateOptions):
 class AuditOptions(TableOptions, RunOptions):
     command = "audit"
 
-    certificate: Annotated[str | Path | Sequence[str | Path], Flag("CERTIFICATE... [DATASET]")]
-    """One or more files that validate wrote. A dataset may follow, if the anchors have moved."""
+    certificate: Annotated[str | Path | Sequence[str | Path], Flag("CERTIFICATE")]
+    """A file that validate wrote. After the last may come a dataset, if the anchors have moved."""
     # On the command line it is the last of the words above, since Click cannot tell them apart.
     dataset: Annotated[TableLike | None, Flag(python_only=True)] = None
     """Where the anchor items are, if they have moved."""

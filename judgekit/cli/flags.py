@@ -21,8 +21,11 @@ class StrictCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for parameter, times in Counter(given).items():
+            flag, opposites = parameter.opts[0], parameter.secondary_opts
             if times > 1 and not (parameter.multiple or getattr(parameter, "is_flag", False)):
-                ctx.fail(f"{parameter.opts[0]} takes one value, and got {times}. Keep one.")
+                ctx.fail(f"{flag} takes one value, and got {times}. Keep one.")
+            if times > 1 and flag in args and any(each in args for each in opposites):
+                ctx.fail(f"{flag} and {opposites[0]} contradict each other. Keep one.")
         return super().parse_args(ctx, args)
 
 

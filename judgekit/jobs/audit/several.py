@@ -80,7 +80,7 @@ def combined(audits: Sequence[AuditResult]) -> AuditResult:
         for finding in each.findings
     )
     previews = (
-        updated(preview, judge=f"{preview.judge} for {each.name}")
+        updated(preview, judge=each.name)
         for each in audits
         for preview in each.previews
     )

@@ -88,20 +88,9 @@ class ScoreInputs:
     def calibrated(self) -> bool:
         return all(each.calibrated for each in self.scorers)
 
-    @property
-    def runner(self) -> JudgeRunner:
-        return self.scorers[0].runner
 
-    @property
-    def certificate(self) -> Certificate | None:
-        return self.scorers[0].certificate
 
-    @property
-    def path(self) -> Path | None:
-        return self.scorers[0].path
 
-    def uncovered_models(self, models: Iterable[str]) -> Invalidity | None:
-        return self.scorers[0].uncovered_models(models)
 
 
 def read_inputs(options: ScoreOptions) -> ScoreInputs:

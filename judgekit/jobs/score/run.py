@@ -239,7 +239,7 @@ def _conclude(
         differences=(*(gap for each in found.values() for gap in each.differences), *expenses),
         rankings=tuple(each.ranking for each in found.values() if each.ranking),
         agreement=tuple(each.agreement for each in found.values() if each.agreement),
-        unmeasured=setup.unmeasured.value_counts().to_dict(),
+        unmeasured=reduce(pd.Series.fillna, setup.outside.values()).value_counts().to_dict(),
         needs_review=int(unreviewed.sum() + is_risky(setup.unjudged).sum()),
         hard_cases=int((~setup.usual).sum()),
     )

@@ -60,10 +60,6 @@ class ScoreSetup:
     unjudged: pd.DataFrame
     """What is known of the items that the sample leaves out."""
 
-    @property
-    def unmeasured(self) -> pd.Series:
-        """Why each item is outside the scope of any certificate, or NA."""
-        return reduce(pd.Series.fillna, self.outside.values())
 
     @property
     def questions(self) -> pd.DataFrame:
@@ -110,6 +106,7 @@ def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0
                 f'--min needs human labels on "{criterion}" for a random sample of these items, '
                 "since a judge's error rates do not carry over to a new system. Score without "
                 "--min, fill the sheet from `judgekit labels sample`, and give it with --human."
+                + (f" Or leave it out with --ungated {criterion}." if len(held.criteria) > 1 else "")
             )
 
     outside: dict[str, pd.Series] = {}

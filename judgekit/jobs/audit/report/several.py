@@ -79,7 +79,7 @@ def _observations(told: Sequence[Told], urgent: int) -> Iterator[str | Detail[st
             yield f"{audit.name}: {audit.reason}"
         brief = shown(summary.observations, verbose=False) if place < urgent else []
         for line in shown(summary.observations):
-            said = f"{audit.name}: {line}"
+            said = line if place < urgent == 1 else f"{audit.name}: {line}"
             yield Detail(said, if_room=said if line in brief else None)
     if any(audit.gate for audit, _ in told):
         bare = [audit.name for audit, _ in told if audit.results and not audit.gate]
@@ -88,7 +88,7 @@ def _observations(told: Sequence[Told], urgent: int) -> Iterator[str | Detail[st
 
 def _steps(result: AuditResult, urgent: Sequence[Told]) -> Iterator[Step | Detail[Step]]:
     steps = [
-        Step(f"{audit.name}: {step.text}", step.command)
+        Step(f"{audit.name}: {step.text}", step.command) if len(urgent) > 1 else step
         for audit, summary in urgent
         for step in shown(summary.steps)[:1]
     ]
