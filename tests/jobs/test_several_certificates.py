@@ -1,6 +1,5 @@
 """`score` and `audit` under several certificates give one decision and one run."""
 
-import json
 from pathlib import Path
 
 import pandas as pd
@@ -19,7 +18,9 @@ QUICK = {"trust": True, "report": False}
 def both():
     write_dataset(80)
     paths = [
-        judgekit.validate("sums", judge=judge, criterion=names, baseline_runs=1, **QUICK).certificate
+        judgekit.validate(
+            "sums", judge=judge, criterion=names, baseline_runs=1, **QUICK
+        ).certificate
         for judge, names in ((ADDER, "correct"), (DIVIDER, ["even", "round"]))
     ]
     Asked.reset()
@@ -43,7 +44,16 @@ def test_each_criterion_is_scored_by_its_own_judge_in_one_run(both, cli):
     items = outputs()
     labels_on(items[:30], ["even"]).to_csv("even.csv", index=False)
     flags = [word for path in both for word in ("--certificate", path)]
-    ran = cli("score", "-", *flags, "--human", "even.csv", "--trust", "--json", stdin=items.to_csv(index=False))
+    ran = cli(
+        "score",
+        "-",
+        *flags,
+        "--human",
+        "even.csv",
+        "--trust",
+        "--json",
+        stdin=items.to_csv(index=False),
+    )
     rows = {row["criterion"]: (row["raw"]["value"], row["labelled"]) for row in ran.json["results"]}
     assert rows == {"correct": (pytest.approx(2 / 3), 0), "even": (0.5, 30), "round": (0.2, 0)}
     assert [(each["certificate"], each["usage"]["calls"]) for each in ran.json["judges"]] == [
@@ -51,7 +61,10 @@ def test_each_criterion_is_scored_by_its_own_judge_in_one_run(both, cli):
         (both[1], 120),
     ]
     scores = [each for each in judgekit.history(both[1], report=False).entries if each.raw]
-    assert [(each.criterion, each.judge) for each in scores] == [("even", DIVIDER), ("round", DIVIDER)]
+    assert [(each.criterion, each.judge) for each in scores] == [
+        ("even", DIVIDER),
+        ("round", DIVIDER),
+    ]
     assert "None" not in cli("runs", "show", "--verbose").out
     assert cli("labels", "sample", "last", "--criterion", "round", "--n", 10, "--csv").code == 0
 
@@ -111,11 +124,11 @@ def test_recorded_judges_of_different_rubrics_share_their_files():
     paths, files = recorded_pair(), ["correct-verdicts.csv", "even-verdicts.csv"]
     scored = judgekit.score(certificate=paths, verdicts=files, report=False)
     assert [(row.criterion, row.raw.n) for row in scored.results] == [("correct", 80), ("even", 80)]
+    with pytest.raises(InputError, match="no verdicts of recorded/of-even"):
+        judgekit.score(certificate=paths, verdicts=files[0], report=False)
     pd.read_csv(files[1]).assign(label="pass").to_csv("lenient.csv", index=False)
     audited = judgekit.audit(paths, verdicts=[files[0], "lenient.csv"], report=False)
     assert [each.decision for each in audited.audits] == ["stable", "drift"]
-    with pytest.raises(InputError, match="no verdicts of recorded/of-even"):
-        judgekit.score(certificate=paths, verdicts=files[0], report=False)
 
 
 def test_one_budget_covers_all_the_judges():

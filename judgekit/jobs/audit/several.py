@@ -79,11 +79,7 @@ def combined(audits: Sequence[AuditResult]) -> AuditResult:
         for each in audits
         for finding in each.findings
     )
-    previews = (
-        updated(preview, judge=each.name)
-        for each in audits
-        for preview in each.previews
-    )
+    previews = (updated(preview, judge=each.name) for each in audits for preview in each.previews)
     result = updated(
         gravest,
         audits=tuple(audits),

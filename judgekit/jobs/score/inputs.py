@@ -89,10 +89,6 @@ class ScoreInputs:
         return all(each.calibrated for each in self.scorers)
 
 
-
-
-
-
 def read_inputs(options: ScoreOptions) -> ScoreInputs:
     """The items are read once, whatever the number of certificates."""
     paths = options.certificates

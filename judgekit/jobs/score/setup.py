@@ -1,7 +1,6 @@
 """The items that a score judges, and what it will hold them to."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -60,7 +59,6 @@ class ScoreSetup:
     unjudged: pd.DataFrame
     """What is known of the items that the sample leaves out."""
 
-
     @property
     def questions(self) -> pd.DataFrame:
         """Every item's id and digests, whether or not the sample has it."""
@@ -106,7 +104,11 @@ def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0
                 f'--min needs human labels on "{criterion}" for a random sample of these items, '
                 "since a judge's error rates do not carry over to a new system. Score without "
                 "--min, fill the sheet from `judgekit labels sample`, and give it with --human."
-                + (f" Or leave it out with --ungated {criterion}." if len(held.criteria) > 1 else "")
+                + (
+                    f" Or leave it out with --ungated {criterion}."
+                    if len(held.criteria) > 1
+                    else ""
+                )
             )
 
     outside: dict[str, pd.Series] = {}

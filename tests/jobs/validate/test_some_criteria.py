@@ -29,7 +29,11 @@ def validate(judge, **options):
 
 def recorded(wrong=0, count=100, judge="j"):
     """Five criteria. The judge errs on so many items of the first, and passes all on the others."""
-    rows = [(n, c, "pass" if (n + at) % 3 else "fail") for at, c in enumerate(FIVE) for n in range(count)]
+    rows = [
+        (n, c, "pass" if (n + at) % 3 else "fail")
+        for at, c in enumerate(FIVE)
+        for n in range(count)
+    ]
     other = {"pass": "fail", "fail": "pass"}
     return {
         "human": [{"id": f"i{n}", "criterion": c, "label": label} for n, c, label in rows],
