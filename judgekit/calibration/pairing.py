@@ -26,6 +26,8 @@ def pair(old: pd.DataFrame, new: pd.DataFrame, rounds: Iterable[Sequence[str]]) 
     sides = [rows.reset_index(drop=True).sort_values("id", kind="stable") for rows in (old, new)]
     partner = np.full(len(old), ABSENT)
     for fields in map(list, dict.fromkeys(tuple(each) for each in rounds if each)):
+        if sides[0].empty or sides[1].empty:
+            break
         before, after = (
             side[fields].assign(turn=side.groupby(fields).cumcount(), row=side.index)
             for side in sides

@@ -9,9 +9,11 @@ from math import ceil
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from judgekit.calibration.groups import RARE_INPUT
-from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.calibration.outcome_codes import ABSENT, places
 from judgekit.calibration.pairing import join_groups, pair
 from judgekit.schema.text_digest import CHAT_FIELDS, FIRST_MESSAGE, LAST_MESSAGE, TEXT_DIGEST, TURNS
 from judgekit.stats.bootstrap import Bools, Ints
@@ -39,7 +41,8 @@ class Runs:
 
 def field_digests(rows: pd.DataFrame, field: str) -> pd.Series:
     """Each row's digest of one field, or NA."""
-    return _digests(rows).str.extract(rf"(?:^| ){field}:(\w+)")[0].astype("str")
+    found = pc.extract_regex(pa.array(_digests(rows)), rf"(?:^| ){field}:(?P<digest>\w+)")
+    return pd.Series(pc.struct_field(found, "digest"), dtype="str")
 
 
 def question_keys(rows: pd.DataFrame) -> pd.DataFrame:
@@ -85,6 +88,11 @@ def number_questions(rows: pd.DataFrame) -> Ints:
 def has_outputs(rows: pd.DataFrame) -> bool:
     """Whether the digests are of more than what was asked."""
     return bool(_without(rows, _OF_CHAT).str.contains(_AN_OUTPUT).any())
+
+
+def has_chats(rows: pd.DataFrame) -> bool:
+    """Whether the digests tell the user's messages from the rest of a chat."""
+    return bool(field_digests(rows, FIRST_MESSAGE).notna().any())
 
 
 def same_outputs(old: pd.DataFrame, new: pd.DataFrame) -> Bools:
@@ -175,14 +183,17 @@ def _lone_items(
         pd.Series(question).astype("str") + " " + message + _without(rows, _OF_RELEASE)
         for rows, message, question in zip((old, new), last, questions, strict=True)
     )
-    recurs = before.isin(after).to_numpy()
+    recurs = _is_among(before, after)
     lone: Bools = ~met & ~recurs & (recurs[met].mean() >= _NEARLY_ALL)
     return lone
 
 
 def _partners(old: pd.DataFrame, new: pd.DataFrame) -> Ints:
-    same = ("question", "last", "context")
-    rounds = [(*same, "id"), same, ("question", "id"), ("question",), ("chat",)]
+    # As one column, since pairing on three is several times as slow.
+    old, new = (
+        s.assign(same=s["question"] + "/" + s["last"] + "/" + s["context"]) for s in (old, new)
+    )
+    rounds = [("same", "id"), ("same",), ("question", "id"), ("question",), ("chat",)]
     return pair(old, new, rounds)
 
 
@@ -223,9 +234,10 @@ def _adopt_whole_inputs(old: pd.DataFrame, new: pd.DataFrame) -> None:
 
     A chat that has changed goes by its id, if the ids agree on the chats that have not.
     """
-    is_whole = (old["first"] == old["input"]).all() and (old["input"] != "").any()
-    same = (new["first"] != new["input"]) & new["input"].isin(old["input"]) if is_whole else None
-    if same is None or not same.any():
+    is_chat = (new["first"] != new["input"]) & (new["input"] != "")
+    if not (is_chat.any() and (old["first"] == old["input"]).all()):
+        return
+    if not (same := is_chat & _is_among(new["input"], old["input"])).any():
         return
     by_id = new["id"].map(old.drop_duplicates("id").set_index("id")["input"])
     keys = new["first"].mask(same, new["input"])
@@ -241,3 +253,9 @@ def _digests(rows: pd.DataFrame) -> pd.Series:
 
 def _without(rows: pd.DataFrame, fields: str) -> pd.Series:
     return _digests(rows).str.replace(fields, "", regex=True).str.strip()
+
+
+def _is_among(keys: pd.Series, others: pd.Series) -> Bools:
+    """`isin`, which is slow for many texts."""
+    found: Bools = places(keys, others.drop_duplicates()) != ABSENT
+    return found

@@ -170,9 +170,9 @@ def compare_releases(compared: Sequence[Compared], terms: Terms, new: pd.Index) 
             continue
         for category in _categories(criterion):
             changes += (updated(one, system=system) for one in terms.measure(each.sides, category))
-            if len(each.hard.old) and len(each.hard.new):
+            if len(each.hard.old) and not each.hard.missing.all():
                 hard.append(updated(hard_case_change(each.hard, category, terms), system=system))
-        for sides in (each.sides, each.hard) if each.sides.paired else ():
+        for sides in (part for part in (each.sides, each.hard) if part.paired and len(part.old)):
             there = sides.present
             there = there.within(~there.reused[1], ~there.reused[1])
             said = np.take(outcomes(criterion), scored_rows(there.old_rows, criterion).verdict)

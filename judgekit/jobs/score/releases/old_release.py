@@ -8,7 +8,7 @@ from typing import cast
 import pandas as pd
 
 from judgekit.calibration.outcome_codes import hard_cases
-from judgekit.calibration.questions import share_questions
+from judgekit.calibration.questions import has_chats, share_questions
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import Reading, read_source
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
@@ -77,6 +77,11 @@ def read_old(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> O
         found = check_opponent(questions, setup.questions, is_named)
         old = replace(old, findings=(*old.findings, *found))
     if not (options.unpaired or share_questions(questions, setup.questions)):
+        if isinstance(old, OldRows) and has_chats(setup.questions) and not has_chats(questions):
+            raise InputError(
+                f"--against: {old.name} has other inputs, or knows each chat only as a whole, "
+                f"which a new system prompt changes. {AGAIN}"
+            )
         raise InputError(
             f"--against: {old.name} is of other texts: most inputs differ, so a change "
             "could be that of the inputs. Name the old release's outputs for these inputs, or "
