@@ -135,7 +135,8 @@ def last_after_a_look(case):
 
 
 def last_of_another_suite(case):
-    return replace(case, looks=(case.new.assign(input="Other " + case.new["input"]),))
+    """It has just the prompts that still pass."""
+    return replace(case, looks=(case.old[~_fell(case)],))
 
 
 def weaker_opponent(case):

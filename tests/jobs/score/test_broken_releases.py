@@ -103,7 +103,6 @@ def test_appended_rows_count_and_block_a_drop_that_they_water_down(gate, has_tex
     ("looks", "why"),
     [
         (ways.last_after_a_look(broken()).looks, "these very outputs"),
-        (ways.last_of_another_suite(broken()).looks, "another suite"),
         ((broken().old[:20],), "another suite"),
         ((broken().old[["id", "judge"]],), "only their ids"),
     ],

@@ -68,9 +68,6 @@ def read_old(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> O
         return old
     else:
         facts = questions = old.rows[~hard_cases(old.rows)].drop_duplicates("id")
-        is_last = old.run and str(options.against) == "last"
-        if is_last and (why := why_not_last(questions, setup.questions, options.unpaired)):
-            return replace(old, refusal=_not_last(old.run, why))
     find_counterparts(facts, setup.facts, inputs.dataset.rubric)
     if inputs.dataset.rubric.mode == "pairwise":
         is_named = all("model_b" in each for each in (facts, setup.facts))
@@ -87,6 +84,10 @@ def read_old(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> O
             "could be that of the inputs. Name the old release's outputs for these inputs, or "
             "compare the files as wholes with --unpaired."
         )
+    is_last = isinstance(options.against, str | Path) and str(options.against) == "last"
+    why = why_not_last(questions, setup.questions, options.unpaired) if is_last else None
+    if why and isinstance(old, OldRows):
+        return replace(old, refusal=_not_last(old.run, why))
     return old
 
 
