@@ -9,11 +9,14 @@ from benchmarks.evidence.finding import Cell, Finding
 from judgekit.calibration.agreement.metrics import measure
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.gate.decision import gate_checks
-from judgekit.calibration.gate.thresholds import look_alpha
+from judgekit.calibration.gate.thresholds import DEFAULT_MIN, look_alpha
+from judgekit.calibration.groups import Grouping
+from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.sampling import among, count_top_ups, draw_strata, weigh_labels
 from judgekit.calibration.references import find_references
 from judgekit.calibration.verdicts import combine_calls
-from judgekit.schema.base import now
+from judgekit.jobs.labels.progress import Progress, strata_of
+from judgekit.schema.base import now, updated
 from judgekit.schema.findings import decide
 from judgekit.schema.gate import Gate
 from judgekit.schema.rubric import Criterion
@@ -73,18 +76,30 @@ class Labelling:
         self.labelled[self.rng.choice(len(_IDS), count, replace=False)] = True
 
     def sample(self, count: int, filled: float = 1.0) -> None:
-        design = SampleDesign(
+        strata = draw_strata(_IDS, self.traits, self.labelled, count, self.rng)
+        self.designs.append(design := updated(self._template(), strata=strata))
+        done = self.rng.permutation(design.drawn)[: round(filled * count)]
+        self.labelled |= among(self.items, done.tolist())
+
+    def sample_by_test(self, count: int) -> None:
+        items = LabelledItems.of(self.items, self.hidden[self.labelled], [_CRITERION], Grouping())
+        verdicts, gates = {_CRITERION.name: self.verdicts}, {_CRITERION.name: Gate(min=DEFAULT_MIN)}
+        strata = strata_of(items, verdicts, np.ones(len(_IDS), dtype=np.bool_))
+        progress = Progress(items, "", gates, verdicts, strata, self.designs)
+        log = progress.draw(progress.test_on(self._template(), {*_IDS[self.labelled]}), count)
+        self.designs.append(log.last)
+        self.labelled |= among(self.items, log.last.drawn)
+
+    def _template(self) -> SampleDesign:
+        return SampleDesign(
             id=str(len(self.designs)),
             created=now(),
             dataset="",
-            sheet="",
+            sheet="sheet",
             seed=0,
             labelled_before=int(self.labelled.sum()),
-            strata=draw_strata(_IDS, self.traits, self.labelled, count, self.rng),
+            strata=(),
         )
-        self.designs.append(design)
-        done = self.rng.permutation(design.drawn)[: round(filled * count)]
-        self.labelled |= among(self.items, done.tolist())
 
     def compare(self, weighted: bool = True) -> Comparison:
         references = find_references(self.items, self.hidden[self.labelled], _CRITERION)
@@ -96,7 +111,9 @@ class Labelling:
 
 _WORLDS = (World(0.5, 0.85, 0.85), World(0.9, 0.95, 0.8))
 # Random labels first, then the size of each sheet, and how much of each is filled.
+_BY_TEST = "three sheets of 50 from the betting test"
 _PLANS = {
+    _BY_TEST: (0, (50, 50, 50), 1.0),
     "one sheet of 100": (0, (100,), 1.0),
     "a quarter of a sheet of 160": (0, (160,), 0.25),
     "60 at random, then 100 and 150": (60, (100, 150), 1.0),
@@ -112,7 +129,10 @@ def coverage(world: World, plan: str, repetitions: int, weighted: bool = True) -
         labelling = Labelling(world, rng)
         labelling.label_at_random(at_random)
         for count in sheets:
-            labelling.sample(count, filled)
+            if plan == _BY_TEST:
+                labelling.sample_by_test(count)
+            else:
+                labelling.sample(count, filled)
         for metric, found in measure(labelling.compare(weighted), intervals).items():
             if not isinstance(found, str):
                 intervals[metric].append(found.bounds())

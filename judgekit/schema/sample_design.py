@@ -1,6 +1,9 @@
 """How a round of labels was drawn."""
 
 from datetime import datetime
+from typing import Self
+
+from pydantic import model_validator
 
 from judgekit.schema.base import Model, Stored, digest
 from judgekit.schema.rubric import Rubric
@@ -86,6 +89,15 @@ class SampleDesign(Stored):
     test: TestPart | None = None
     look: int | None = None
     """Which look at the gate these labels are for. All the draws of a test are one."""
+
+    @model_validator(mode="after")
+    def _draws_fit_strata(self) -> Self:
+        if self.test and not (
+            {*self.drawn}.issuperset(self.test.items)
+            and all(len(each.chances) == len(self.strata) for each in self.test.rounds)
+        ):
+            raise ValueError("the draws of its test do not fit its strata")
+        return self
 
     @property
     def drawn(self) -> list[str]:

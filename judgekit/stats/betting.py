@@ -214,7 +214,8 @@ def forecast(
     `bet` is on one tally, the latest. Futures are drawn from what its labels leave possible.
     """
     rng, stakes = generator(), Stakes.of(bet, chances)
-    shapes = bet.tally.counts + _GUESS_WEIGHT * bet.guess
+    # The guess lies on the threshold, where a test takes longest, so it is given less weight here.
+    shapes = bet.tally.counts + _GUESS_WEIGHT / 3 * bet.guess
     truths = chances[:, None] * _shares(rng.standard_gamma(shapes, (_FUTURES, *shapes.shape)))
     surprise = stakes.weights[:, None] * (bet.payoffs - bet.mean[:, None])
     steps = np.diff(more, prepend=0)

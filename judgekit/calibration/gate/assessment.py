@@ -98,7 +98,8 @@ def _labels_needed(
         )
     alpha = method.test_alpha(alpha)
     needed, room = by_test(replay, left, alpha, criteria * len(thresholds)) or (top_up, 0)
-    if top_up and top_up.even_chance and not (needed and (needed.even_chance or np.inf) <= room):
+    is_beyond = not needed or (needed.even_chance or np.inf) > room
+    if is_beyond and top_up and top_up.even_chance:
         # The intervals take over only once the test has run out.
         likely = top_up.likely and max(top_up.likely, room)
         needed = updated(top_up, even_chance=max(top_up.even_chance, room), likely=likely)

@@ -92,9 +92,14 @@ def cheaper_route(
     if not suits_test(comparison.criterion):
         return top_up
     found = by_test(Replay.unbegun(comparison), thresholds, alpha, criteria * len(thresholds))
-    if found is None or found[1] < max(LEAST_REACH, found[0].even_chance or np.inf):
+    if found is None or found[1] < LEAST_REACH:
         return top_up
-    return min(top_up, found[0], key=_labels_to_expect)
+    test, room = found
+    if (test.even_chance or np.inf) > room and comparison.counted.sum() >= BEFORE_GIVING_UP:
+        return top_up
+    # A test stops when it knows or runs out. A top-up must be large enough to be likely to decide.
+    expected = np.mean([min(each or room, room) for each in (test.even_chance, test.likely)])
+    return top_up if top_up and (top_up.likely or np.inf) <= expected else test
 
 
 def by_top_up(
@@ -118,14 +123,6 @@ def by_top_up(
         fail_alpha = shared_fail_alpha(alpha / 2, len(thresholds) * criteria)
         none_fails *= 1 - chance_to_clear(*known, not above, fail_alpha, growth)
     return _sizes(more, all_pass + 1 - none_fails, "top-up")
-
-
-def _labels_to_expect(needed: LabelsNeeded | None) -> float:
-    """To compare routes by. A test stops when it knows; a top-up must be sized to be likely."""
-    if needed is None or needed.even_chance is None:
-        return np.inf
-    likely = needed.likely or _MOST_PLANNED
-    return (needed.even_chance + likely) / 2 if needed.route == "test" else likely
 
 
 def _sizes(more: Floats, decided: Floats, route: Route) -> LabelsNeeded:

@@ -1,5 +1,6 @@
 """The betting test from draw to certificate, and what must not make a pass easier."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -7,13 +8,18 @@ import pandas as pd
 import pytest
 
 import judgekit
+from judgekit.calibration.labels.draws import DrawLog
+from judgekit.calibration.labels.sampling import among, weigh_labels
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.labels.certifying import certifying
 from judgekit.jobs.labels.sample import draw_sample
 from judgekit.jobs.validate.candidates import list_candidates
 from judgekit.options import SampleOptions, ValidateOptions
+from judgekit.schema.base import now
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError
+from judgekit.schema.sample_design import SampleDesign
+from judgekit.store.samples import designs_in
 from tests.support.labelling import fill, read_cells, write_dataset
 
 
@@ -272,3 +278,38 @@ def test_a_second_rater_gets_another_sheet_though_the_first_was_sent_away(raters
     second = sample(30, rater="Bo", raters_per_item=raters_per_item)
     ids = [{*read_cells(sheet)["id"]} for sheet in (sent, second.sheet)]
     assert first.sheet != second.sheet and len(ids[1]) == 30 and len(ids[0] & ids[1]) == shared
+
+
+def test_stored_draws_are_replayed_as_when_they_were_made():
+    truth = make_pool()
+    for design in (Path(__file__).parents[2] / "fixtures" / "format-1-betting").glob("*.json"):
+        shutil.copy(design, "pool")
+    ids = [id_ for design in designs_in([Path("pool")]) for id_ in design.drawn]
+    pd.DataFrame({"id": ids, "label": map(truth.get, ids)}).to_csv("pool/human.csv", index=False)
+    check = kappa(validate())
+    assert (check.method, check.decision, check.estimate.n) == ("betting", "pass", 120)
+
+
+def test_weights_undo_the_draw_where_several_criteria_make_many_small_strata():
+    rng, ids = np.random.default_rng(0), [f"{number:03}" for number in range(600)]
+    items, keys = pd.DataFrame({"id": ids}), rng.choice(["a", "b"], (600, 6), p=[0.15, 0.85])
+    strata = items.groupby([*keys.T])["id"].agg(list).to_dict()
+    chances = np.array([len(own) * (4 if key[0] == "a" else 1) for key, own in strata.items()])
+    shares = []
+    for seed in range(30):
+        template = SampleDesign(
+            id="",
+            created=now(),
+            dataset="",
+            sheet="",
+            seed=seed,
+            labelled_before=0,
+            strata=(),
+            test={"goal": "certify"},
+        )
+        log = DrawLog().on(template, strata, ()).draw(chances / chances.sum(), 60)
+        rows = among(items, [*log.drawn])
+        weights, unreached = weigh_labels(items, rows, log.designs)
+        shares.append(np.average(keys[rows, 0] == "a", weights=weights[rows]))
+    assert not unreached
+    assert np.mean(shares) == pytest.approx((keys[:, 0] == "a").mean(), abs=0.02)

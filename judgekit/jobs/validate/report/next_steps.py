@@ -141,15 +141,15 @@ def _more_labels(
     is_far = any(need and (need.even_chance or 0) > 2 * result.unlabelled for need in needed)
     bets = (check for row in rows for check in row.gate if check.method == "betting")
     is_begun = any(check.decision == "inconclusive" for check in bets)
-    is_early = is_begun and result.unlabelled and rows[0].n < BEFORE_GIVING_UP
-    if is_early and not (size and size <= result.unlabelled):
+    is_tested = is_begun or any(need and need.route == "test" for need in needed)
+    is_early = is_tested and result.unlabelled and rows[0].n < BEFORE_GIVING_UP
+    if is_early and not (size and 2 * size <= result.unlabelled):
+        size, is_far = None, False
         text = "It is too early to say how many labels it takes. Add more, in rounds of any size."
-        return Step(text, spell(_sample(options, judge, None)))
     if not text:
         return Step(f"It is too close to call, even with more labels. {sentence(other)}", improve)
     if has_few_groups and not result.unlabelled_groups:
         return Step(f"{text} The dataset has no others, so add items that differ from these.")
-    is_tested = any(need and need.route == "test" for need in needed)
     if result.unlabelled and result.unlabelled_groups == 0 and not is_tested:
         return Step(f"{text} They must be from new groups: add items, or {other}.", improve)
     if not result.unlabelled:
