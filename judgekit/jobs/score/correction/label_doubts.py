@@ -86,7 +86,7 @@ def doubt_floor(
     """
     weights = scored.label_weights
     share = weights[~scored.rated].sum() / weights.sum() if weights.any() else 0.0
-    if share <= _usual_unscored(certificate, score.criterion):
+    if share <= usual_unscored(certificate, score.criterion):
         return None
     for check in (each for each in score.gate if each.decision == "pass"):
         assert check.bound is not None
@@ -144,7 +144,7 @@ def _fell_far(then: Estimate, now: Estimate, looks: int = 1) -> bool:
     return bool(change.value < -_FAR and change.bounds(_BY_CHANCE / looks)[1] < 0)
 
 
-def _usual_unscored(certificate: Certificate | None, criterion: str) -> float:
+def usual_unscored(certificate: Certificate | None, criterion: str) -> float:
     cap, certified = DEFAULT_MAX["unanswered_rate"], certified_result(certificate, criterion)
     if not (certificate and certified):
         return cap

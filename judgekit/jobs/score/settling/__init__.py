@@ -1,0 +1,1 @@
+"""Settling the gates of a score with labels, by the betting test."""
