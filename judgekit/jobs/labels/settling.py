@@ -7,19 +7,23 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.data.dataset import load_dataset
+from judgekit.jobs.labelled_items import design_folders
 from judgekit.jobs.labels.goal import Standing
 from judgekit.jobs.labels.pool import Pool, open_pool
+from judgekit.jobs.score.releases.old_release import old_sources
 from judgekit.jobs.score.result import ScoreResult
-from judgekit.jobs.score.settling.pools import POOLS_FILE, OutputPool, OutputPools, Outputs
-from judgekit.jobs.score.settling.run import settling_designs
+from judgekit.jobs.score.settling.pools import GOAL, POOLS_FILE, OutputPools, Outputs
+from judgekit.jobs.score.settling.run import has_old_texts, settling_designs
 from judgekit.jobs.score.settling.trial import Trial
 from judgekit.options import SampleOptions, ScoreOptions
-from judgekit.schema.base import now, updated
-from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.base import digest, now, updated
+from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding, decide
 from judgekit.schema.output_id import output_id
-from judgekit.schema.sample_design import SampleDesign
+from judgekit.schema.phrases import count, listed
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.sample_design import SampleDesign, Stratum
 from judgekit.schema.tables import NAME_COLUMNS, PART_MARK, TEXT_COLUMNS
 from judgekit.schema.text_digest import other_texts
 from judgekit.store.files import read_stored
@@ -51,22 +55,23 @@ class Settling:
                 found |= {id_: design.id for id_ in trial.to_label(unit) if id_ not in found}
         return found
 
-    def draw(self, count: int, labels: pd.DataFrame) -> list[str]:
-        before = self.drawn
-        for design in self.extend(count, labels):
-            write_design(design, self.folder)
-        return [id_ for id_ in self.drawn if id_ not in before]
+    @property
+    def unlabelled(self) -> list[str]:
+        """Those of `drawn` that lacked a label on a gated criterion when last asked."""
+        blank = {id_ for each in self.trials for id_ in each.unlabelled(each.handed_out)}
+        return [id_ for id_ in self.drawn if id_ in blank]
 
-    def extend(self, count: int, labels: pd.DataFrame) -> list[SampleDesign]:
-        """Share so many new outputs among the open tests. Returns the designs, to be stored."""
-        trials = self._given(labels)
+    def draw(self, count: int, labels: pd.DataFrame) -> list[str]:
+        """About `count` outputs are new to label. The open tests share them."""
+        before, trials = self.drawn, self._given(labels)
         open_ = [at for at, each in enumerate(trials) if each.decision != "pass" and each.left]
         # The page asks for one at a time, and the test with the fewest so far gets it.
         open_ = sorted(open_, key=lambda at: len(trials[at].handed_out))[: max(count, 1)]
         for turn, at in enumerate(open_):
             share = (count + len(open_) - 1 - turn) // len(open_)
             self.trials[at] = trials[at].with_draws(updated(self.template, created=now()), share)
-        return [self.trials[at].log.last for at in open_]
+            write_design(self.trials[at].log.last, self.folder)
+        return [id_ for id_ in self.drawn if id_ not in before]
 
     def standing(self, labels: pd.DataFrame) -> Standing:
         trials = self._given(labels)
@@ -83,6 +88,62 @@ class Settling:
         return list(self.trials)
 
 
+def draw_to_settle(
+    pool: Pool, options: SampleOptions, folder: Path, findings: list[Finding]
+) -> tuple[Dataset, SampleDesign] | None:
+    """The outputs, and the design of a sheet of them. `None` where a plain sample is due.
+
+    The tests keep their draws in designs of their own, so that a sheet is just a list.
+    """
+    if options.judge or options.criterion or options.split or options.hard or options.unanswered:
+        return None
+    settling = open_settling(pool, folder, options.seed, findings) if options.n else None
+    if settling is None:
+        return None
+    outputs, standing = settling.dataset, settling.standing(settling.dataset.labels)
+    if standing.decision != "inconclusive":
+        message = "The labels have settled this gate already, so this is a plain sample."
+        findings.append(Finding.note("settled", message))
+        return None
+    if standing.obstacle:
+        findings.append(Finding.warning("cannot_settle", standing.obstacle))
+    waiting = _on_open_sheets(settling, findings)
+    if (again := len([id_ for id_ in settling.unlabelled if id_ not in waiting])) < options.n:
+        settling.draw(options.n - again, outputs.labels)
+    ids = tuple(id_ for id_ in settling.unlabelled if id_ not in waiting)[: options.n + 1]
+    if not ids:
+        raise InputError(
+            f"Run {pool.run} has no output left to draw: each is labelled or on a sheet already. "
+            "Score again with every sheet, or delete one that nobody will fill."
+        )
+    kept = dict.fromkeys(f"sample-{id_}.json" for id_ in settling.drawn.values())
+    message = "The outputs are drawn by the betting test, so a look after each sheet is free."
+    if any(each.pool.is_paired for each in settling.trials):
+        message += " Old and new ones are mixed, and nothing tells them apart."
+    findings.append(Finding.note("betting_test", f"{message} Keep {listed(kept)} too."))
+    sheet = updated(
+        settling.template,
+        id=digest([GOAL, ids])[:8],
+        strata=(Stratum(items=ids, drawn=ids),),
+    )
+    return outputs, sheet
+
+
+def _on_open_sheets(settling: Settling, findings: list[Finding]) -> set[str]:
+    """The outputs that somebody may be labelling. The rest of a half-filled sheet was skipped."""
+    folders, waiting = [settling.folder, *design_folders(settling.dataset)], set[str]()
+    unlabelled = {*settling.unlabelled}
+    for design in (each for each in designs_in(dict.fromkeys(folders)) if each.sheet):
+        blank = unlabelled.intersection(design.drawn)
+        is_here = any((folder / design.sheet).is_file() for folder in folders)
+        if is_here and 2 * len(blank) > len(design.drawn) and not blank <= waiting:
+            waiting |= blank
+            left = count(len(blank), "output")
+            message = f"{design.sheet} still has {left} to label. None was drawn again."
+            findings.append(Finding.warning("open_sheet", message, sheet=design.sheet))
+    return waiting
+
+
 def open_settling(
     pool: Pool, folder: Path, seed: int, findings: list[Finding], on_page: bool = False
 ) -> Settling | None:
@@ -90,15 +151,15 @@ def open_settling(
     if pool.run is None or not isinstance(pool.repeat, ScoreOptions):
         return None
     run, new = Run.find(pool.run), pool.dataset
-    path, pools = run.folder / POOLS_FILE, list[OutputPool]()
-    stored = read_stored(path, OutputPools, "list of outputs") if path.exists() else None
-    if not (stored and stored.has_old_texts):
-        findings += _of_old_release(run.read_result(ScoreResult), pool.repeat)
-    if stored is None:
+    result, path = run.read_result(ScoreResult), run.folder / POOLS_FILE
+    findings += _of_old_release(result, pool.repeat)
+    if not path.exists():
         return None
+    stored, pools, old = read_stored(path, OutputPools, "list of outputs"), [], None
     if on_page:
         new = load_dataset(replace(pool.sources, mark_parts=True))
-    old = _old_dataset(stored, new, pool.sources, on_page, findings)
+    if any(each.is_paired for each in stored.pools):
+        old = _old_dataset(result, pool.repeat, new.rubric, on_page, findings)
     tables = []
     for each in stored.pools:
         if (after := _texts(new, each.releases[-1])) is None:
@@ -141,29 +202,25 @@ def _of_old_release(result: ScoreResult, options: ScoreOptions) -> list[Finding]
     if not options.drops:
         message = "These labels are of the new outputs only. To settle the change, add --max-drop."
         return [Finding.note("no_drop_to_settle", message)]
-    if old.run or (old.has_outputs and isinstance(options.against, str | Path) and Path(options.against).exists()):
+    if has_old_texts(result, options):
         return []
     message = f"There are no texts of {old.name} to label, so only new outputs are. {_GIVE_OLD}"
     return [Finding.warning("old_outputs_unknown", message)]
 
 
 def _old_dataset(
-    stored: OutputPools, new: Dataset, sources: Sources, on_page: bool, findings: list[Finding]
+    result: ScoreResult,
+    options: ScoreOptions,
+    rubric: Rubric,
+    on_page: bool,
+    findings: list[Finding],
 ) -> Dataset | None:
-    if not any(each.is_paired for each in stored.pools):
-        return None
     try:
-        if stored.old_run:
-            sources = replace(open_pool(SampleOptions(stored.old_run), findings).sources, human=())
+        if run := result.old_release and result.old_release.run:
+            sources = replace(open_pool(SampleOptions(run), findings).sources, human=())
         else:
-            sources = Sources(
-                stored.old_table,
-                columns=stored.old_columns,
-                is_outputs=True,
-                encoding=sources.encoding,
-                threshold=sources.threshold,
-            )
-        return load_dataset(replace(sources, rubric=new.rubric, mark_parts=on_page))
+            sources = old_sources(options, rubric)
+        return load_dataset(replace(sources, rubric=rubric, mark_parts=on_page))
     except InputError as error:
         message = f"The old release's outputs cannot be read. {error} {_GIVE_OLD}"
         findings.append(Finding.warning("old_outputs_unknown", message))
@@ -177,8 +234,8 @@ def _texts(dataset: Dataset, outputs: Outputs) -> pd.DataFrame | None:
     if not set(outputs.ids) <= set(table.index):
         return None
     table = table.loc[list(outputs.ids)].reset_index(drop=True)
-    for digest, row in zip(outputs.digests, table.to_dict("records"), strict=True):
+    for scored, row in zip(outputs.digests, table.to_dict("records"), strict=True):
         fields = {str(n): t.replace(PART_MARK, "") for n, t in row.items() if isinstance(t, str)}
-        if other_texts(digest, fields):
+        if other_texts(scored, fields):
             return None
     return table.assign(id=pd.Series([*map(output_id, outputs.digests)], dtype="str"))

@@ -22,6 +22,7 @@ from judgekit.jobs.score.gap_labels import keep_to_gaps, open_gaps, without_left
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer, read_inputs
 from judgekit.jobs.score.next_command import next_command
 from judgekit.jobs.score.releases.against import hold_against
+from judgekit.jobs.score.releases.comparison import Compared
 from judgekit.jobs.score.releases.old_release import OldOutputs, OldRows, read_old
 from judgekit.jobs.score.releases.result import OldRelease
 from judgekit.jobs.score.result import ScoreResult, ScoringJudge
@@ -34,6 +35,7 @@ from judgekit.jobs.score.rows import (
 )
 from judgekit.jobs.score.sample_size import preview_score
 from judgekit.jobs.score.scores import find_scores
+from judgekit.jobs.score.settling.run import settle
 from judgekit.jobs.score.setup import ScoreSetup, prepare_scoring
 from judgekit.options import ScoreOptions, several
 from judgekit.schema.base import digest, updated
@@ -120,11 +122,15 @@ def _measure(
     if isinstance(old, OldOutputs):
         old = old.judged(calls_on(judged, 1))
         writer.run.write_rows("old_scores", [old.rows])
+    compared: list[Compared] = []
     if old:
         rows, leftovers = without_leftovers(rows, old.rows, inputs.dataset)
         result = result.with_findings(*leftovers)
-        result, rows = hold_against(result, old, rows, setup, inputs, options, writer.run)
-    result = without_blocking(with_blocking_doubts(result), several(options.ungated))
+        result, rows, compared = hold_against(result, old, rows, setup, inputs, options, writer.run)
+    result = with_blocking_doubts(result)
+    if setup.gate or setup.drops:
+        result = settle(result, options, inputs, setup, rows, compared, writer.run)
+    result = without_blocking(result, several(options.ungated))
     result = updated(result, gaps=len(open_gaps(rows, inputs.dataset.rubric)))
     return conclude_gate(result, options), rows
 

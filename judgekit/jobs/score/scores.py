@@ -19,6 +19,7 @@ from judgekit.jobs.score.correction.scored_items import ScoredItems
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.release_gate import UNGATED
 from judgekit.jobs.score.result import AgreementCheck, Ranking, Score, SliceScore
+from judgekit.jobs.score.rows import is_out_of_scope
 from judgekit.jobs.score.setup import ScoreSetup, certified_rates
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Difference
@@ -41,7 +42,10 @@ class CriterionScores:
 
 def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> CriterionScores:
     name, systems = comparison.criterion.name, setup.systems
-    scored = ScoredItems.of(comparison, setup.outside[name].notna().to_numpy(), setup.extra)
+    out_of_scope = is_out_of_scope(comparison, setup, inputs.of(name))
+    scored = ScoredItems.of(
+        comparison, setup.outside[name].notna().to_numpy(), setup.extra, out_of_scope
+    )
     certificate = inputs.of(name).certificate
     rates = certified_rates(scored.criterion, setup, inputs)
 

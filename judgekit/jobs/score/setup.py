@@ -25,7 +25,7 @@ from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion, Rubric
-from judgekit.schema.tables import SYSTEM_COLUMNS, TEXT_COLUMNS
+from judgekit.schema.tables import OUTPUTS, SYSTEM_COLUMNS, TEXT_COLUMNS
 from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Bools
 
@@ -95,11 +95,14 @@ def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0
     systems = Systems(facts, rubric.mode == "pairwise")
     # Items that name no system are gated by way of the overall score.
     gated = [*systems.names, *([None] if (systems.sides == ABSENT).all(axis=0).any() else [])]
-    alpha = look_alpha(1 + labelled.top_ups, judges=1)
+    has_test = dataset.output_labels is not None
+    alpha = look_alpha(1 + labelled.top_ups + has_test, judges=1)
     held = _gated_rubric(options, rubric)
     gate = plan_gate(options.min or {}, held, gated, alpha)
+    # Outputs that raters can be shown get their labels afterwards, from the betting test.
+    has_outputs = any(name in items for name in OUTPUTS)
     for criterion, _ in gate:
-        if (labelled.references[criterion].code[usual] == ABSENT).all():
+        if not has_outputs and (labelled.references[criterion].code[usual] == ABSENT).all():
             raise InputError(
                 f'--min needs human labels on "{criterion}" for a random sample of these items, '
                 "since a judge's error rates do not carry over to a new system. Score without "

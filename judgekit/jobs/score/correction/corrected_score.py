@@ -78,7 +78,9 @@ def _correct(
 ) -> _Correction:
     if not scored.has_sample:
         if scored.rated.any() and isinstance(rates, str):
-            rates = "Only items without a verdict have labels. Label a random sample too."
+            rates = (
+                "Only items without a verdict that counts have labels. Label a random sample too."
+            )
         elif scored.labelled.any() and not scored.rated.any():
             rates = "The raters could score none of the items that they labelled. Label more."
         return _by_rates(scored, rates)

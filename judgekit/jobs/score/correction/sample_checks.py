@@ -39,8 +39,8 @@ class _Shares:
 
     @classmethod
     def of(cls, scored: ScoredItems, weights: Floats, looks: int) -> Self | None:
-        """Gaps are left out: people are asked to label them all."""
-        labels, items = weights * ~scored.gaps, scored.sampled * ~scored.gaps
+        """Items without a verdict are left out: people are asked to label them all."""
+        labels, items = weights * scored.answered, scored.sampled * scored.answered
         if not (labels.any() and items.any()):
             return None
         labels = labels / labels.sum()
@@ -73,7 +73,8 @@ def doubt_sampling(scored: ScoredItems, items: pd.DataFrame, looks: int = 1) -> 
     """
     if scored.sampling == "by-label" or not scored.has_sample or scored.labelled.all():
         return None
-    plain = _Shares.of(scored, scored.labelled * 1.0, looks)
+    given = 1.0 if scored.design.weights is None else scored.design.weights
+    plain = _Shares.of(scored, np.where(scored.labelled, given, 0.0), looks)
     names = [f"the verdict {name}" for name in outcomes(scored.criterion)]
     if scored.sampling == "random" and plain and (skew := plain.lopsided(scored.verdict, names)):
         return Finding.warning(

@@ -32,25 +32,38 @@ class ScoredItems:
     sampling: Sampling
     extra: Bools | None = None
     """Outside the sample that was drawn, and judged for their labels. No raw score has them."""
+    out_of_scope: Bools | None = None
+    """So far outside the certificate's scope that a release gate counts them as unanswered."""
 
     @classmethod
-    def of(cls, comparison: Comparison, unmeasured: Bools, extra: Bools | None = None) -> Self:
+    def of(
+        cls,
+        comparison: Comparison,
+        unmeasured: Bools,
+        extra: Bools | None = None,
+        out_of_scope: Bools | None = None,
+    ) -> Self:
         """The items that enter estimates, which are all but the hard cases."""
         references = comparison.references
         design = replace(comparison.design, heaviest=None)
         arrays = comparison.verdicts.code, references.code, references.set_aside, unmeasured
-        scored = cls(comparison.criterion, *arrays, design, comparison.sampling, extra)
+        scored = cls(
+            comparison.criterion, *arrays, design, comparison.sampling, extra, out_of_scope
+        )
         return scored[~comparison.hard_case]._with_gaps_weighed()
 
     def _with_gaps_weighed(self) -> Self:
         """Where people were sent to the gaps, a label there stands for fewer items than others."""
-        gaps, labelled = self.gaps, self.labelled
-        if self.design.weights is not None or gaps.all() or not (labelled & ~gaps).any():
+        labelled, rest = self.labelled, ~self.gaps
+        if self.design.weights is not None or not (labelled & rest).any():
             return self
-        usual, filled = labelled[~gaps].mean(), int(labelled[gaps].sum())
-        if not filled or bdtrc(filled - 1, int(gaps.sum()), usual) > _BY_CHANCE:
+        usual, weights = labelled[rest].mean(), np.ones(len(self))
+        for gaps in (~self.answered, self.gaps & self.answered):
+            filled = int(labelled[gaps].sum())
+            if filled and bdtrc(filled - 1, int(gaps.sum()), usual) <= _BY_CHANCE:
+                weights[gaps] = usual / labelled[gaps].mean()
+        if (weights == 1).all():
             return self
-        weights = np.where(gaps, usual / labelled[gaps].mean(), 1.0)
         return replace(self, design=replace(self.design, weights=weights))
 
     def __len__(self) -> int:
@@ -65,6 +78,7 @@ class ScoredItems:
             unmeasured=self.unmeasured[rows],
             design=self.design[rows],
             extra=None if self.extra is None else self.extra[rows],
+            out_of_scope=None if self.out_of_scope is None else self.out_of_scope[rows],
         )
 
     def seen_from_b(self, rows: Bools) -> Self:
@@ -104,7 +118,7 @@ class ScoredItems:
     @property
     def gaps(self) -> Bools:
         """The items that have no verdict which a gate could count."""
-        return ~self.answered
+        return ~self.answered if self.out_of_scope is None else ~self.answered | self.out_of_scope
 
     @property
     def has_sample(self) -> bool:

@@ -7,6 +7,7 @@ import pandas as pd
 from judgekit.jobs.score.expenses import expenses_by_system
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.releases.comparison import (
+    Compared,
     Terms,
     compare_releases,
     count_checks,
@@ -34,8 +35,8 @@ def hold_against(
     inputs: ScoreInputs,
     options: ScoreOptions,
     run: Run,
-) -> tuple[ScoreResult, pd.DataFrame]:
-    """The result with its changes, and the new rows with each one's `label_before`.
+) -> tuple[ScoreResult, pd.DataFrame, list[Compared]]:
+    """The result with its changes, the new rows with each one's `label_before`, and the pairs.
 
     The run keeps the texts of the items that got worse, for its page.
     """
@@ -69,7 +70,7 @@ def hold_against(
     )
     doubts = doubt_comparison(result, compared, terms, inputs, options.unpaired)
     result = result.with_findings(*old.findings, *findings, *doubts)
-    return result, rows.assign(label_before=found.label_before)
+    return result, rows.assign(label_before=found.label_before), compared
 
 
 def _with_texts(

@@ -98,14 +98,6 @@ class OutputPool(Model):
 
 class OutputPools(Stored):
     pools: tuple[OutputPool, ...]
-    old_run: str | None = None
-    old_table: str | None = None
-    old_columns: dict[str, str] = {}
-    """Where the old release's texts are: those that a run read, or else in this file or dataset."""
-
-    @property
-    def has_old_texts(self) -> bool:
-        return bool(self.old_run or self.old_table)
 
 
 def outputs_of(unit: str) -> list[str]:

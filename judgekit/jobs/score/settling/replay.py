@@ -143,7 +143,9 @@ class Replay:
         return Wealth(*(each[:steps] for each in vars(wealth).values())) if steps else None
 
     def _is_above(self, threshold: float) -> bool:
-        return self._shown(threshold)[0] and (not self._is_strict or self._shown(threshold, True)[0])
+        return self._shown(threshold)[0] and (
+            not self._is_strict or self._shown(threshold, True)[0]
+        )
 
     @cached_property
     def _is_strict(self) -> bool:

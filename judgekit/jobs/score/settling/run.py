@@ -9,24 +9,18 @@ from judgekit.calibration.labels.draws import DrawLog
 from judgekit.commands import has_name, spell
 from judgekit.jobs.labelled_items import design_folders
 from judgekit.jobs.score.inputs import ScoreInputs
-from judgekit.jobs.score.release_gate import metric_of, release_checks
+from judgekit.jobs.score.release_gate import EVERY_CRITERION, release_checks
 from judgekit.jobs.score.releases.comparison import Compared
-from judgekit.jobs.score.releases.old_release import OldRows
 from judgekit.jobs.score.releases.result import Change
 from judgekit.jobs.score.result import Score, ScoreResult
-from judgekit.jobs.score.settling.pools import (
-    GOAL,
-    POOLS_FILE,
-    OutputPool,
-    OutputPools,
-    PoolMaker,
-)
+from judgekit.jobs.score.settling.pools import GOAL, POOLS_FILE, OutputPool, OutputPools, PoolMaker
 from judgekit.jobs.score.settling.replay import Replay
 from judgekit.jobs.score.settling.trial import Trial
 from judgekit.jobs.score.setup import ScoreSetup
 from judgekit.options import SampleOptions, ScoreOptions, several
 from judgekit.schema.assessment import GateCheck
 from judgekit.schema.base import updated
+from judgekit.schema.choices import Claim
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
@@ -54,23 +48,16 @@ def settle(
     inputs: ScoreInputs,
     setup: ScoreSetup,
     rows: pd.DataFrame,
-    old: OldRows | None,
     compared: Sequence[Compared],
     run: Run,
 ) -> ScoreResult:
     """The result with what the tests show. The run keeps the pools, for `labels` to draw from."""
     dataset, labels = inputs.dataset, inputs.dataset.output_labels
-    table = old.sources.dataset if old and old.sources else None
-    texts = OutputPools(
-        pools=(),
-        old_run=old.run if old else None,
-        old_table=str(table) if table is not None and has_name(table) else None,
-        old_columns=dict(old.sources.columns) if old and old.sources else {},
-    )
-    claim = "these items" if options.fixed_suite else "items like these"
+    claim: Claim = "these items" if options.fixed_suite else "items like these"
     maker = PoolMaker(setup, inputs, claim, len(release_checks(result.results, result.against)))
     pools = [*maker.for_floors(rows)]
-    if texts.has_old_texts or labels is not None:
+    can_show = has_old_texts(result, options)
+    if can_show or labels is not None:
         pools += maker.for_drops(compared)
     trials = []
     if labels is not None:
@@ -81,11 +68,17 @@ def settle(
     open_ = [
         updated(pool, prefers_top_up=_prefers_top_up(pool, result))
         for pool in pools
-        if (texts.has_old_texts or not pool.is_paired) and not _is_decided(pool, result)
+        if (can_show or not pool.is_paired) and not _is_decided(pool, result)
     ]
     if open_:
-        write_text(run.folder / POOLS_FILE, updated(texts, pools=tuple(open_)).model_dump_json())
+        write_text(run.folder / POOLS_FILE, OutputPools(pools=tuple(open_)).model_dump_json())
     return _with_trials(result, trials, options, run) if trials else result
+
+
+def has_old_texts(result: ScoreResult, options: ScoreOptions) -> bool:
+    """Whether the old outputs can be read again: a baseline holds none, and a frame is gone."""
+    old = result.old_release
+    return bool(old and (old.run or (old.has_outputs and has_name(options.against))))
 
 
 def settling_designs(dataset: Dataset) -> list[SampleDesign]:
@@ -113,7 +106,9 @@ def _with_trials(
     findings, command = result.findings, result.next_command
     if passed == len(release_checks(scores, changes)):
         findings, command = tuple(filter(None, map(_overruled, findings))), None
-    elif open_ := [each for each in trials if each.decision == "inconclusive" and not each.obstacle]:
+    elif open_ := [
+        each for each in trials if each.decision == "inconclusive" and not each.obstacle
+    ]:
         size = sum((each.needed.even_chance or 0) * len(each.pool.releases) for each in open_)
         is_named = all(map(has_name, (options.items, *several(options.verdicts))))
         sample = SampleOptions(run.id, items=None if is_named else "FILE")
@@ -167,7 +162,7 @@ def _with_floor(score: Score, trial: Trial, replay: Replay) -> Score:
         more = count(trial.needed.even_chance or 0, "more label")
         reason = trial.obstacle or f"about {more} would decide it"
     check = GateCheck(
-        metric=metric_of(target.category),
+        metric=_metric(target.category),
         side="min",
         threshold=target.threshold,
         bound=estimate.low,
@@ -199,11 +194,15 @@ def _checks(pool: OutputPool, result: ScoreResult) -> list[GateCheck | Change]:
     every: dict[tuple[str, str], GateCheck | Change] = {}
     if pool.is_paired:
         own = (c for c in result.against if c.system == pool.system and not c.hard_cases)
-        every |= {(c.criterion, metric_of(c.category)): c for c in own if c.decides}
+        every |= {(c.criterion, _metric(c.category)): c for c in own if c.decides}
     else:
         rows = (row for row in result.results if row.system == pool.system)
         every |= {(row.criterion, check.metric): check for row in rows for check in row.gate}
-    return [every[each.criterion, metric_of(each.category)] for each in pool.targets]
+    return [every[each.criterion, _metric(each.category)] for each in pool.targets]
+
+
+def _metric(category: str | None) -> str:
+    return ".".join(filter(None, [EVERY_CRITERION, category]))
 
 
 def _check_of(replay: Replay, result: ScoreResult) -> GateCheck | Change:

@@ -125,7 +125,9 @@ class Scale:
         """Each unit's verdicts, as coarsely as labels can fill them."""
         verdicts, points = self.verdicts, np.unique(self.worth)
         if self.pool.is_paired and len(points) > 2:
-            names = np.array(["fell", "stayed", "rose"])[np.sign(np.nan_to_num(self.by_judge)).astype(int) + 1]
+            names = np.array(["fell", "stayed", "rose"])[
+                np.sign(np.nan_to_num(self.by_judge)).astype(int) + 1
+            ]
         else:
             level = np.searchsorted(points, np.nan_to_num(verdicts))
             level = level * min(_LEVELS, len(points)) // len(points)
@@ -140,6 +142,10 @@ def stratify(pool: OutputPool, scales: Sequence[Scale]) -> dict[Key, list[str]]:
     common = dict(Counter(keys).most_common(_MOST_STRATA))
     strata: dict[Key, list[str]] = {}
     for unit, key in sorted(zip(pool.units, keys, strict=True)):
-        is_first = pool.is_paired and _NO_VERDICT in key and len(strata.get(FIRST, ())) < _MOST_FIRST
-        strata.setdefault(FIRST if is_first else key if key in common else ("other",), []).append(unit)
+        is_first = (
+            pool.is_paired and _NO_VERDICT in key and len(strata.get(FIRST, ())) < _MOST_FIRST
+        )
+        strata.setdefault(FIRST if is_first else key if key in common else ("other",), []).append(
+            unit
+        )
     return strata
