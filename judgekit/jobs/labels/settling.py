@@ -84,7 +84,7 @@ class Settling:
         return Standing(left=sum(sizes))
 
     def _given(self, labels: pd.DataFrame) -> list[Trial]:
-        self.trials = [e if e.labels is labels else replace(e, labels=labels) for e in self.trials]
+        self.trials = [each.with_labels(labels) for each in self.trials]
         return list(self.trials)
 
 
@@ -164,7 +164,7 @@ def open_settling(
     for each in stored.pools:
         if (after := _texts(new, each.releases[-1])) is None:
             raise InputError(
-                f"{new.name} has changed since run {run.id}. Score it again, and draw from that run."
+                f"{new.name} has changed since run {run.id}. Score it again, and name that run."
             )
         before = _texts(old, each.releases[0]) if old and each.is_paired else None
         if each.is_paired and before is None:
@@ -229,7 +229,7 @@ def _old_dataset(
 
 def _texts(dataset: Dataset, outputs: Outputs) -> pd.DataFrame | None:
     """Those items under their outputs' ids. `None` if one is gone, or has another text now."""
-    names: Sequence[str] = [*dict.fromkeys([*TEXT_COLUMNS, *dataset.rubric.show, *NAME_COLUMNS])]
+    names = [*dict.fromkeys([*TEXT_COLUMNS, *dataset.rubric.show, *NAME_COLUMNS])]
     table = dataset.items.set_index("id").filter(names)
     if not set(outputs.ids) <= set(table.index):
         return None

@@ -170,11 +170,13 @@ class Replay:
         pool, scale = self.scale.pool, self.scale
         if pool.claim == "these items" or self.labelled < len(self.outcomes):
             return {}
-        design, others = pool.design, pool.identical + pool.missing
+        # The pairs that are never drawn are taken to be grouped like the others.
+        others = np.arange(pool.identical + pool.missing)
         size = round(len(self.outcomes) / len(set(pool.groups)))
-        groups = np.append(design.groups, max(pool.groups) + 1 + np.arange(others) // size)
-        copies = pool.copies and np.append(pool.copies, max(pool.copies) + 1 + np.arange(others))
-        design = Design(groups, copies=copies)
+        design = Design(
+            np.append(pool.groups, max(pool.groups) + 1 + others // size),
+            copies=np.append(pool.copies, max(pool.copies) + 1 + others) if pool.copies else None,
+        )
 
         def mean(strict: bool, if_missing: float) -> Measured | None:
             values = np.where(scale.scored | strict, scale.values, np.nan)[self.outcomes]

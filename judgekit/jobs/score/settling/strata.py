@@ -51,7 +51,7 @@ class Scale:
             value, scored = value - value[:, None], scored & scored[:, None]
         every = np.stack([value.ravel().round(9), scored.ravel()], axis=1)
         distinct, index = np.unique(every, axis=0, return_inverse=True)
-        return distinct, index.reshape(value.shape)
+        return distinct.astype(np.float64), index.reshape(value.shape)
 
     @property
     def values(self) -> Floats:
@@ -99,27 +99,25 @@ class Scale:
     def guess(self, by_judge: Floats) -> Floats:
         """Each outcome's chance among units with these values from the judge."""
         values, scored = self.values, self.scored
-
-        def near(value: float) -> Floats:
-            gaps = np.where(scored, np.abs(values - value), np.inf)
-            weights = 1 / np.where(gaps < 1e-9, np.inf, gaps) ** 2
-            shares: Floats = weights / weights.sum()
-            return shares
-
-        def at(value: float) -> Floats:
-            return (scored & np.isclose(values, value)) * 1.0
-
-        def given(value: float) -> Floats:
-            if np.isnan(value):
-                return scored / scored.sum()
-            if self.pool.is_paired and value:
-                return 0.55 * at(value) + 0.35 * at(0) + 0.1 * near(0)
-            return 0.8 * at(value) + 0.2 * near(value)
-
-        distinct, counts = np.unique(by_judge if len(by_judge) else [np.nan], return_counts=True)
-        shares = np.average([given(value) for value in distinct], axis=0, weights=counts)
-        guess: Floats = (1 - _UNSCORED) * shares + _UNSCORED * ~scored / (~scored).sum()
+        said = np.abs(by_judge[:, None] - values[scored]).argmin(axis=1)
+        rows = self._guesses[np.where(np.isnan(by_judge), -1, said)]
+        guess = np.full(len(values), _UNSCORED / (~scored).sum())
+        guess[scored] = (1 - _UNSCORED) * (rows.mean(axis=0) if len(rows) else self._guesses[-1])
         return guess
+
+    @cached_property
+    def _guesses(self) -> Floats:
+        """Over the values that raters can give: for each that the judge can, and for none."""
+        values = self.values[self.scored]
+        same, gaps = np.eye(len(values)), np.abs(values - values[:, None])
+        near = 1 / np.where(same, np.inf, gaps) ** 2
+        near /= near.sum(axis=1, keepdims=True)
+        guesses = 0.8 * same + 0.2 * near
+        if self.pool.is_paired:  # a verdict that moved is wrong more often than one that stayed
+            zero = np.abs(values).argmin()
+            moved = 0.55 * same + 0.35 * same[zero] + 0.1 * near[zero]
+            guesses = np.where(values[:, None] == 0, guesses, moved)
+        return np.vstack([guesses, same.mean(axis=0)])
 
     def kinds(self) -> list[str]:
         """Each unit's verdicts, as coarsely as labels can fill them."""

@@ -31,24 +31,28 @@ class Trial:
     scales: tuple[Scale, ...]
     log: DrawLog
     """Before the first draw it holds one design, which is not stored."""
-    labels: pd.DataFrame
-    """Those of outputs."""
+    codes: tuple[Ints, ...]
+    """For each scale, the labels by release and unit."""
 
     @classmethod
     def of(
         cls, pool: OutputPool, rubric: Rubric, designs: Iterable[SampleDesign], labels: pd.DataFrame
     ) -> Self:
         scales = tuple(Scale(pool, each, rubric.criterion(each.criterion)) for each in pool.targets)
+        codes = tuple(each.codes(labels) for each in scales)
         if logs := DrawLog.all_in(designs, pool.goal, None):
-            return cls(pool, scales, logs[-1], labels)
+            return cls(pool, scales, logs[-1], codes)
         unbegun = SampleDesign(
             id="", created=now(), dataset="", sheet="", seed=0, labelled_before=0, strata=()
         )
-        return cls(pool, scales, DrawLog(), labels)._on(unbegun)
+        return cls(pool, scales, DrawLog(), codes)._on(unbegun)
+
+    def with_labels(self, labels: pd.DataFrame) -> Self:
+        return replace(self, codes=tuple(each.codes(labels) for each in self.scales))
 
     @cached_property
     def replays(self) -> list[Replay]:
-        pairs = zip(self.scales, self._codes, strict=True)
+        pairs = zip(self.scales, self.codes, strict=True)
         return [Replay(scale, self.log, scale.outcomes(codes)) for scale, codes in pairs]
 
     @property
@@ -160,6 +164,8 @@ class Trial:
 
     @property
     def _open(self) -> list[Replay]:
+        if len(self.replays) == 1:
+            return self.replays
         return [each for each in self.replays if each.decision == "inconclusive"] or self.replays
 
     @cached_property
@@ -168,11 +174,7 @@ class Trial:
         return chances
 
     @cached_property
-    def _codes(self) -> list[Ints]:
-        return [scale.codes(self.labels) for scale in self.scales]
-
-    @cached_property
     def _is_blank(self) -> Bools:
         """By unit and release."""
-        blank: Bools = np.any([codes == ABSENT for codes in self._codes], axis=0).T
+        blank: Bools = np.any([codes == ABSENT for codes in self.codes], axis=0).T
         return blank
