@@ -5,7 +5,7 @@ a sheet at a time, and the test is replayed after each.
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import dataclass, fields, replace
 from tempfile import TemporaryDirectory
@@ -16,17 +16,14 @@ import numpy as np
 import pandas as pd
 
 import judgekit
-from benchmarks.evidence.finding import Cell, Finding
-from judgekit.calibration.references import find_references
-from judgekit.data.dataset import load_dataset
-from judgekit.jobs.score.settling.pools import POOLS_FILE, OutputPool, OutputPools, outputs_of
+from benchmarks.evidence.finding import Cell
+from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.jobs.score.settling.pools import POOLS_FILE, OutputPool, OutputPools
 from judgekit.jobs.score.settling.trial import Trial
 from judgekit.schema.base import updated
-from judgekit.schema.dataset import Sources
-from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.findings import GateDecision
+from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import LABEL_COLUMNS
-from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.store.runs import Run
 
 RUBRIC = Rubric(name="answers", criteria=(Criterion(name="correct", question="Is it right?"),))

@@ -17,6 +17,7 @@ from judgekit.jobs.labels.pool import Pool, on_data, open_pool, read_with, worki
 from judgekit.jobs.labels.rater_view import BlindItems
 from judgekit.jobs.labels.result import SampleResult, SheetCounts, StratumCounts
 from judgekit.jobs.labels.sample_round import draw_round
+from judgekit.jobs.labels.settling_sheet import draw_to_settle
 from judgekit.jobs.labels.team import raters_for
 from judgekit.jobs.validate.stored import latest_validation
 from judgekit.options import (
@@ -56,7 +57,11 @@ def draw_sample(options: SampleOptions) -> SampleResult:
     home, blind_items = working_folder(sources), BlindItems(dataset)
     folder = options.out.parent if options.out else home
     repeat = _run_to_repeat(pool, options.split == "dev", warnings)
-    design, again = draw_round(pool, options, raters, repeat, (home, folder), notes, warnings)
+    again: Wanted = {}
+    if settling := draw_to_settle(pool, options, (home, folder), warnings):
+        blind_items, design = BlindItems(settling[0]), settling[1]
+    else:
+        design, again = draw_round(pool, options, raters, repeat, (home, folder), notes, warnings)
 
     rng = np.random.default_rng([options.seed, int(design.id, 16)])
     hands = deal(_wanted(design, again, options.raters_per_item), raters or [""])
@@ -96,6 +101,7 @@ def draw_sample(options: SampleOptions) -> SampleResult:
     # The design has the rubric, for a dataset that names none.
     rubric = pool.data.rubric if has_name(pool.data.rubric) else None
     on_page = replace(data, human=[*read.human], verdicts=None, rubric=rubric)
+    serve = ServeOptions(**shared(on_page, DatasetOptions), sample=design.id)
     return SampleResult(
         dataset=dataset.name,
         sample=design.id,
@@ -113,7 +119,7 @@ def draw_sample(options: SampleOptions) -> SampleResult:
             for each in design.raters
         ),
         strata=_count_strata(design.strata, {*dataset.labels["id"]}),
-        serve_command=spell(ServeOptions(**shared(on_page, DatasetOptions), sample=design.id)),
+        serve_command=spell(ServeOptions(pool.run, human=[*read.human]) if settling else serve),
         next_command=spell(_with_new_labels(repeat, data, options.split == "dev")),
         findings=(
             *dataset.findings,

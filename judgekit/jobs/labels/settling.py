@@ -1,29 +1,27 @@
 """Drawing labels that settle the gates of a score: the outputs to show, and the goal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from judgekit.data.dataset import load_dataset
-from judgekit.jobs.labelled_items import design_folders
 from judgekit.jobs.labels.goal import Standing
 from judgekit.jobs.labels.pool import Pool, open_pool
 from judgekit.jobs.score.releases.old_release import old_sources
 from judgekit.jobs.score.result import ScoreResult
-from judgekit.jobs.score.settling.pools import GOAL, POOLS_FILE, OutputPools, Outputs
+from judgekit.jobs.score.settling.pools import POOLS_FILE, OutputPools, Outputs
 from judgekit.jobs.score.settling.run import has_old_texts, settling_designs
 from judgekit.jobs.score.settling.trial import Trial
 from judgekit.options import SampleOptions, ScoreOptions
-from judgekit.schema.base import digest, now, updated
+from judgekit.schema.base import now, updated
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding, decide
 from judgekit.schema.output_id import output_id
-from judgekit.schema.phrases import count, listed
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.sample_design import SampleDesign, Stratum
+from judgekit.schema.sample_design import SampleDesign
 from judgekit.schema.tables import NAME_COLUMNS, PART_MARK, TEXT_COLUMNS
 from judgekit.schema.text_digest import other_texts
 from judgekit.store.files import read_stored
@@ -86,62 +84,6 @@ class Settling:
     def _given(self, labels: pd.DataFrame) -> list[Trial]:
         self.trials = [each.with_labels(labels) for each in self.trials]
         return list(self.trials)
-
-
-def draw_to_settle(
-    pool: Pool, options: SampleOptions, folder: Path, findings: list[Finding]
-) -> tuple[Dataset, SampleDesign] | None:
-    """The outputs, and the design of a sheet of them. `None` where a plain sample is due.
-
-    The tests keep their draws in designs of their own, so that a sheet is just a list.
-    """
-    if options.judge or options.criterion or options.split or options.hard or options.unanswered:
-        return None
-    settling = open_settling(pool, folder, options.seed, findings) if options.n else None
-    if settling is None:
-        return None
-    outputs, standing = settling.dataset, settling.standing(settling.dataset.labels)
-    if standing.decision != "inconclusive":
-        message = "The labels have settled this gate already, so this is a plain sample."
-        findings.append(Finding.note("settled", message))
-        return None
-    if standing.obstacle:
-        findings.append(Finding.warning("cannot_settle", standing.obstacle))
-    waiting = _on_open_sheets(settling, findings)
-    if (again := len([id_ for id_ in settling.unlabelled if id_ not in waiting])) < options.n:
-        settling.draw(options.n - again, outputs.labels)
-    ids = tuple(id_ for id_ in settling.unlabelled if id_ not in waiting)[: options.n + 1]
-    if not ids:
-        raise InputError(
-            f"Run {pool.run} has no output left to draw: each is labelled or on a sheet already. "
-            "Score again with every sheet, or delete one that nobody will fill."
-        )
-    kept = dict.fromkeys(f"sample-{id_}.json" for id_ in settling.drawn.values())
-    message = "The outputs are drawn by the betting test, so a look after each sheet is free."
-    if any(each.pool.is_paired for each in settling.trials):
-        message += " Old and new ones are mixed, and nothing tells them apart."
-    findings.append(Finding.note("betting_test", f"{message} Keep {listed(kept)} too."))
-    sheet = updated(
-        settling.template,
-        id=digest([GOAL, ids])[:8],
-        strata=(Stratum(items=ids, drawn=ids),),
-    )
-    return outputs, sheet
-
-
-def _on_open_sheets(settling: Settling, findings: list[Finding]) -> set[str]:
-    """The outputs that somebody may be labelling. The rest of a half-filled sheet was skipped."""
-    folders, waiting = [settling.folder, *design_folders(settling.dataset)], set[str]()
-    unlabelled = {*settling.unlabelled}
-    for design in (each for each in designs_in(dict.fromkeys(folders)) if each.sheet):
-        blank = unlabelled.intersection(design.drawn)
-        is_here = any((folder / design.sheet).is_file() for folder in folders)
-        if is_here and 2 * len(blank) > len(design.drawn) and not blank <= waiting:
-            waiting |= blank
-            left = count(len(blank), "output")
-            message = f"{design.sheet} still has {left} to label. None was drawn again."
-            findings.append(Finding.warning("open_sheet", message, sheet=design.sheet))
-    return waiting
 
 
 def open_settling(

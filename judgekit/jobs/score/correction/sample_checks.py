@@ -58,7 +58,9 @@ class _Shares:
         return np.where(tail < self.alpha / (2 * len(seen)), np.abs(seen - expected), 0.0)
 
     def lopsided(self, kinds: Ints, names: list[str]) -> str | None:
-        seen, expected = (np.bincount(kinds, each) * 1.0 for each in (self.of_labels, self.of_items))
+        seen, expected = (
+            np.bincount(kinds, each) * 1.0 for each in (self.of_labels, self.of_items)
+        )
         skews = self.skews(seen, expected, self.size)
         if max(skews[seen > expected].sum(), skews[seen < expected].sum()) < _LEAST_SKEW:
             return None
