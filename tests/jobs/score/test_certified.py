@@ -163,7 +163,7 @@ def test_items_outside_the_scope_are_marked_and_counted(live):
         ({"out": "./new.csv"}, "would overwrite an input"),
         ({"out": "certificates/judge.json"}, "would overwrite an input"),
         ({"out": "scores.txt"}, "not a format"),
-        ({"min": {"score": 0.5}}, "needs human labels"),
+        ({"min": {"scor": 0.5}}, "no such score"),
         ({"by": "topik"}, "no such column"),
         ({"repeats": 0}, "repeats"),
     ],
