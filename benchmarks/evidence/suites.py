@@ -109,7 +109,7 @@ def _judged(scored: ScoredItems, outputs: pd.DataFrame) -> ScoredItems:
     return replace(scored, verdict=verdict, reference=reference)
 
 
-def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
+def study(repetitions: int = 500, peers: bool = True) -> list[Finding]:
     five, one = Suite(), Suite(runs=1)
     large = Suite(prompts=300, flips=0.04, abstentions=0, traded=0.04)
     rows: list[tuple[str, Suite, dict[str, Any], Any, float]] = [
