@@ -1,13 +1,13 @@
 """The command that would move a score on: label its gaps, judge more, or narrow the claim."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from judgekit.commands import has_name, spell
 from judgekit.jobs.score.releases.result import Change, Help, Resolution
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.options import SampleOptions, ScoreOptions, several
 
-_BASELINE = "baseline.csv"
 _OF_GAPS = ("too_many_unanswered", "hard_cases_unanswered")
 
 
@@ -63,7 +63,8 @@ def _label_old_gaps(result: ScoreResult, options: ScoreOptions) -> str | None:
         return None
     unasked = {"against": None, "max_drop": None, "min": None, "human": None, "verdicts": None}
     switches = dict.fromkeys(("fixed_suite", "allow_inconclusive", "unpaired"), False)
-    alone = {"items": options.against, "out": None, "save_baseline": _BASELINE}
+    baseline = f"{Path(old.name).stem}-baseline.csv"
+    alone = {"items": options.against, "out": None, "retire": None, "save_baseline": baseline}
     return spell(replace(options, **unasked, **switches, **alone))  # type: ignore[arg-type]
 
 

@@ -101,7 +101,9 @@ def _help(change: Change, resolution: Resolution, result: ScoreResult) -> str:
         return f"{_needed(change).strip()} Judge more of the file:"
     if resolution.help == "labels":
         return f"More labels would help most.{_needed(change)}"
-    return _against_noise(resolution, change.claim == "these items") + _needed(change)
+    # With no drop allowed, more data would decide only between equal and worse.
+    needed = _needed(change) if change.max_drop else ""
+    return _against_noise(resolution, change.claim == "these items") + needed
 
 
 def _where_gaps_are(change: Change, result: ScoreResult) -> str:

@@ -208,7 +208,7 @@ def _moves(result: ScoreResult, of_hard_cases: bool) -> str:
     among = " on hard cases" if of_hard_cases else ""
     text = f"{count(worse, 'verdict')}{among} got worse, and {better:,} better"
     lost = sum(one.unanswered_after for one in raw)
-    return f"{text}; {lost:,} have none" if lost else text
+    return f"{text}; {lost:,} unanswered" if lost else text
 
 
 def change_observations(result: ScoreResult, old: OldRelease) -> Iterator[str | Detail[str]]:

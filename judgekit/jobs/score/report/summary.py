@@ -213,7 +213,8 @@ def _next_step(
         return
     deciding = what_would_decide(result)
     if result.blockers and result.decision == "inconclusive":
-        yield Step(CLEAR_BLOCKERS, None if deciding else result.next_command)
+        if not (deciding and deciding.command and len(result.blockers) == 1):
+            yield Step(CLEAR_BLOCKERS, None if deciding else result.next_command)
         yield from filter(None, [deciding])
         return
     if deciding:
