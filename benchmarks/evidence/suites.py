@@ -31,8 +31,8 @@ from judgekit.store.runs import Run
 RUBRIC = Rubric(name="answers", criteria=(Criterion(name="correct", question="Is it right?"),))
 PASS_RATE = 0.8
 _WHOLE_RUNS = 3
-FIXED = {"fixed_suite": True, "max_drop": 0.05}
-SHOWN_ONLY = {"max_drop": 0, "allow_inconclusive": True}
+FIXED: dict[str, Any] = {"fixed_suite": True, "max_drop": 0.05}
+SHOWN_ONLY: dict[str, Any] = {"max_drop": 0, "allow_inconclusive": True}
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class Suite:
 
 
 def gate(old: pd.DataFrame, new: pd.DataFrame, **options: Any) -> Scores:
-    options = {"rubric": RUBRIC, "uncalibrated": True, "report": False} | options
-    return judgekit.score(new, against=old, **options)
+    usual: dict[str, Any] = {"rubric": RUBRIC, "uncalibrated": True, "report": False}
+    return judgekit.score(new, against=old, **usual | options)
 
 
 def share(suite: Suite, options: dict[str, Any], code: int, repetitions: int) -> float:

@@ -57,6 +57,7 @@ def summarize_sample(result: SampleResult) -> Summary:
     parts = [f"{count(result.n, 'item')} drawn {how}"] if result.n else []
     parts += [count(result.hard_cases, "hard case")] if result.hard_cases else []
     parts += [count(result.unanswered, "unanswered item")] if result.unanswered else []
+    weighs = "" if result.unanswered else ", which weights the new labels by itself"
     return Summary(
         decision="sampled",
         subject=f"{result.dataset}, sample {result.sample}",
@@ -65,16 +66,16 @@ def summarize_sample(result: SampleResult) -> Summary:
         warnings=result.warnings,
         notes=(
             *result.notes,
-            f"Keep {result.design}: it weights the labels. Raters must not see it.",
+            f"Keep {result.design}: it says what the labels are for."
+            if result.unanswered
+            else f"Keep {result.design}: it weights the labels. Raters must not see it.",
         ),
         steps=(
             Step(
                 "Fill the sheet from the top, or label the same items on a page.",
                 result.serve_command,
             ),
-            explained_step(
-                "Then run this, which weights the new labels by itself.", result.next_command
-            )
+            explained_step(f"Then run this{weighs}.", result.next_command)
             if result.next_command
             else Step("Then repeat your run with the sheet among its labels. It weights them."),
         ),

@@ -13,6 +13,7 @@ from judgekit.report.wording import explained_step
 from judgekit.schema.phrases import count
 
 _ENOUGH_RUNS = 5
+_RETIRE = "If the missing items were dropped on purpose, retire them:"
 
 
 def claim_line(result: ScoreResult) -> Iterator[str]:
@@ -40,9 +41,19 @@ def what_would_decide(result: ScoreResult) -> Step | None:
     if change.resolution is None:
         if change.needed:
             return Step(_needed(change).strip(), result.next_command)
-        return Step(f"More items would not decide it: {change.reason}.", result.next_command)
+        text = f"More items would not decide it: {change.reason}."
+        if any("retire" in each.facts for each in result.findings):
+            text += f" {_RETIRE}"
+        return Step(text, result.next_command)
     text = f"{_smallest(change.resolution, change)} {_help(change, change.resolution, result)}"
     return explained_step(text, result.next_command)
+
+
+def clearing_step(result: ScoreResult) -> Step:
+    """For the command that clears a blocker, where no change is open."""
+    if any("retire" in each.facts for each in result.findings):
+        return Step(_RETIRE, result.next_command)
+    return explained_step("This hands out the items to label.", result.next_command)
 
 
 def label_gaps(result: ScoreResult) -> Step:
@@ -92,8 +103,8 @@ def _help(change: Change, resolution: Resolution, result: ScoreResult) -> str:
     hidden = drop_size(resolution.from_gaps, change.measure)
     most = best_help(result, resolution)
     if most == "missing items":
-        retire = " If they were dropped on purpose, retire them:" if result.next_command else ""
-        return f"Outputs for the missing items would help most.{retire}"
+        retire = f" {_RETIRE}" if result.next_command else ""
+        return f"Generating what is missing would help most.{retire}"
     if most == "gap labels":
         where = _where_gaps_are(change, result)
         return f"Labels on the unanswered items would help most: they could hide {hidden}. {where}"

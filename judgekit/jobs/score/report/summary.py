@@ -8,6 +8,7 @@ from judgekit.commands import spell
 from judgekit.jobs.score.report.advice import (
     after_failing,
     claim_line,
+    clearing_step,
     label_gaps,
     what_would_decide,
     with_forecast,
@@ -59,7 +60,9 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
     size, old = count(overall[0].n, "item"), result.old_release
     subject += f", a sample of {size} of {result.sample.of:,}" if result.sample else f", {size}"
     if result.labelled_by:
-        subject += f", {_count_labelled(overall):,} {labelled_word(result.labelled_by)}"
+        most = max(_count_labelled([row]) for row in overall)
+        up_to = "up to " if most > _count_labelled(overall) else ""
+        subject += f", {up_to}{most:,} {labelled_word(result.labelled_by)}"
     if old:
         subject += f", against {Path(old.name).name if Path(old.name).is_absolute() else old.name}"
     leaders = find_leaders(result)
@@ -96,11 +99,14 @@ def _refusal(result: ScoreResult, subject: str) -> Summary:
     summary = replace(unfinished(result, subject), blocks=())
     step = explained_step(result.reason or "", result.next_command)
     if result.old_release:
-        headline = "Nothing was scored, because the old verdicts are not this judge's."
+        headline = "Nothing was scored, because --against names no release to compare with."
         return replace(summary, headline=headline, steps=(step,))
     if result.unseen_models:
         summary = replace(summary, headline="Nothing was scored, because another model answered.")
-    return replace(summary, steps=(step, _ANYWAY))
+    elif result.judges:
+        summary = replace(summary, headline="Nothing was scored: a certificate does not hold.")
+    steps = [explained_step(one.reason, one.next_command) for one in result.judges if one.reason]
+    return replace(summary, steps=(*(steps or [step]), _ANYWAY))
 
 
 def with_sample_advice(summary: Summary, result: ScoreResult) -> Summary:
@@ -214,8 +220,9 @@ def _next_step(
     deciding = what_would_decide(result)
     if result.blockers and result.decision == "inconclusive":
         if not (deciding and deciding.command and len(result.blockers) == 1):
-            yield Step(CLEAR_BLOCKERS, None if deciding else result.next_command)
-        yield from filter(None, [deciding])
+            yield Step(CLEAR_BLOCKERS)
+        if deciding or result.next_command:
+            yield deciding or clearing_step(result)
         return
     if deciding:
         yield deciding
@@ -225,13 +232,19 @@ def _next_step(
         return
     if result.old_release and result.decision != "inconclusive":
         return
-    uncorrected = any(row.method != "post-stratified" for row in overall)
-    unlabelled = overall[0].n - _count_labelled(overall)
+    gated = {row.criterion for row in result.results if row.gate}
+    unsure = {row.criterion for row in result.results if row.gate and decide(row.gate) != "pass"}
+    rows = [row for row in overall if row.criterion in (unsure or gated or {row.criterion})]
+    first = next((row for row in rows if row.method != "post-stratified"), rows[0])
+    uncorrected = first.method != "post-stratified"
+    unlabelled = first.n - _count_labelled(rows)
     if result.run and unlabelled and (uncorrected or result.decision == "inconclusive"):
         aim = "To correct it on these items" if uncorrected else "To narrow it"
         files = manifest.files if manifest else ()
         items = None if all(file.path for file in files if file.role != "human") else "FILE"
-        sample = SampleOptions(result.run, items=items, n=min(_FIRST_SAMPLE, unlabelled))
+        criterion = first.criterion if first is not overall[0] else None
+        size = min(_FIRST_SAMPLE, unlabelled)
+        sample = SampleOptions(result.run, items=items, n=size, criterion=criterion)
         yield explained_step(
             f"{aim}, label a sample, then score again with --human.", spell(sample)
         )
@@ -241,7 +254,8 @@ def _next_step(
 
 def _notes(result: ScoreResult) -> Iterator[str]:
     rows = result.out or "the run's scores.jsonl (see --out)"
-    under = f"Scored under {result.certificate}. " if result.calibrated else ""
+    paths = listed(str(each.certificate) for each in result.each_judge)
+    under = f"Scored under {paths}. " if result.calibrated else ""
     yield f"{under}Each item's verdict is in {rows}."
     if result.sample:
         extra = (
