@@ -89,12 +89,12 @@ def _expected_gaps(sides: Sides, certified: float) -> tuple[float, float]:
     before = after = certified
     level = _USUAL_LEVEL
     if old.answered.any():
-        before, after = np.mean(~old.answered & ~old.rated), np.mean(~old.answered)
+        before, after = (~old.answered & ~old.rated).mean(), (~old.answered).mean()
         if old.criterion.values:
             scores = old.by_judge()
             level = (np.nanmean(scores.values) - scores.lowest) / (scores.highest - scores.lowest)
     if new.answered.any():
-        after = np.mean(~new.answered & ~new.rated)
+        after = (~new.answered & ~new.rated).mean()
     differing = np.mean(~sides.identical)
     hidden = differing * (level * after + (1 - level) * before)
     return float(hidden), float(level * sides.missing.mean())

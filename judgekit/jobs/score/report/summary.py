@@ -227,7 +227,7 @@ def _next_step(
     if deciding:
         yield deciding
         return
-    if result.gaps and result.next_command:
+    if result.baseline and result.next_command and result.decision != "inconclusive":
         yield label_gaps(result)
         return
     if result.old_release and result.decision != "inconclusive":
