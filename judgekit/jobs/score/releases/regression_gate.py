@@ -260,7 +260,7 @@ def _resolution(
         most = help_for_noise(runs, found.runs is not None, varies)
     return Resolution(
         smallest_drop=min(found.hidden + from_noise, highest - lowest),
-        from_gaps=found.hidden,
+        from_gaps=min(found.hidden, highest - lowest),
         help=most,
         runs=runs,
     )
