@@ -16,11 +16,14 @@ import numpy as np
 import pandas as pd
 
 import judgekit
-from benchmarks.evidence.finding import Cell
+from benchmarks.evidence.finding import Cell, Finding
 from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.calibration.references import find_references
+from judgekit.data.dataset import load_dataset
 from judgekit.jobs.score.settling.pools import POOLS_FILE, OutputPool, OutputPools
 from judgekit.jobs.score.settling.trial import Trial
 from judgekit.schema.base import updated
+from judgekit.schema.dataset import Sources
 from judgekit.schema.findings import GateDecision
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import LABEL_COLUMNS
@@ -80,10 +83,11 @@ def label_until_decided(
             return trial.decision, int((given != ABSENT).sum())
 
 
-def release(name: str, judged: np.ndarray, same: np.ndarray | bool = False) -> pd.DataFrame:
+def release(name: str, judged: np.ndarray, same: np.ndarray, runs: int = 1) -> pd.DataFrame:
     numbers = pd.Series(np.arange(len(judged))).astype("str")
-    output = (f"{name} answer " + numbers).mask(np.broadcast_to(same, len(judged)), "answer")
-    table = {"id": numbers, "input": "question " + numbers, "output": output}
+    output = (f"{name} answer " + numbers).mask(same, "answer " + numbers)
+    prompts = pd.Series(np.arange(len(judged)) // runs).astype("str")
+    table = {"id": numbers, "input": "question " + prompts, "output": output}
     return pd.DataFrame(table).assign(judge=_WORDS[judged.astype(int)])
 
 
@@ -103,13 +107,16 @@ class World:
     """How often the judge is wrong."""
     drop: float = 0.02
     floor: float = 0.8
+    runs: int = 1
+    """Of each prompt. Nine in ten share their prompt's labels."""
 
     def __str__(self) -> str:
         differ = f", {self.differ:.0%} differ" if self.is_drop else ""
+        differ += f", {self.runs} runs of a prompt" if self.runs > 1 else ""
         return f"{'these' if self.fixed_suite else 'like these'}: {self.items:,} items{differ}"
 
-    def pools(self, seed: int) -> Iterator[tuple[OutputPool, np.ndarray]]:
-        rng = np.random.default_rng([23, self.items, seed])
+    def pools(self) -> Iterator[tuple[OutputPool, np.ndarray]]:
+        rng = np.random.default_rng([23, self.items])
         size = round(self.items * self.differ)
         same, none = np.arange(self.items) >= size, np.ones(self.items, bool)
         gate: dict[str, Any] = {"min": {"score": self.floor}}
@@ -118,12 +125,16 @@ class World:
             gate, fell = {"max_drop": self.drop}, self.drop / self.differ
             kinds = np.array([[1, 0], [0, 1], [0, 0], [1, 1]])
             shares = [0.1 + fell, 0.1, 0.1, 0.7 - fell]
-        old = release("old", none, same) if self.is_drop else None
-        pool = pool_of(release("new", none, same), old, fixed_suite=self.fixed_suite, **gate)
+        old = release("old", none, same, self.runs) if self.is_drop else None
+        pool = pool_of(
+            release("new", none, same, self.runs), old, fixed_suite=self.fixed_suite, **gate
+        )
         exact = np.repeat(range(len(kinds)), np.round(np.multiply(shares, size)).astype(int))
         while True:
             picks = exact if self.fixed_suite else rng.choice(len(kinds), size, p=shares)
-            passes = kinds[rng.permutation(picks)].T
+            picks = rng.permutation(picks)
+            shared = picks[np.arange(size) // self.runs * self.runs]
+            passes = kinds[np.where(rng.random(size) < 0.9, shared, picks)].T
             judged = passes ^ (rng.random(passes.shape) < self.errs)
             releases = tuple(
                 updated(each, verdicts={"correct": tuple(codes.tolist())})
@@ -132,8 +143,84 @@ class World:
             yield updated(pool, releases=releases), passes
 
 
-def false_passes(world: World, raters: Raters, repetitions: int) -> Cell:
-    passed = 0
-    for seed, (pool, passes) in zip(range(repetitions), world.pools(0), strict=False):
-        passed += label_until_decided(pool, passes, raters, seed)[0] == "pass"
-    return Cell(f"{world}; {raters}", passed / repetitions, repetitions)
+def false_passes(world: World, raters: Raters, repetitions: int) -> tuple[Cell, Cell]:
+    """Before the whole pool is labelled, and in all. Then the usual interval may decide."""
+    early = in_all = 0
+    for seed, (pool, passes) in zip(range(repetitions), world.pools(), strict=False):
+        decision, labels = label_until_decided(pool, passes, raters, seed)
+        early += decision == "pass" and labels < passes.size
+        in_all += decision == "pass"
+    setting = f"{world}; {raters}"
+    return Cell(setting, early / repetitions, repetitions), Cell(
+        setting, in_all / repetitions, repetitions
+    )
+
+
+def replaced_answers(seed: int, items: int = 2107) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """nq301's questions, seven times over, with a fifth of the answers replaced.
+
+    Two of its real systems give the same answer two times in five, so 12% of the outputs differ.
+    The verdicts are gpt-4's, and `passes` is what nq301's raters said.
+    """
+    dataset, rng = load_dataset(Sources("nq301")), np.random.default_rng([23, seed])
+    said = dataset.verdicts[dataset.verdicts["judge"] == "gpt-4"].set_index("id")["label"]
+    references = find_references(dataset.items, dataset.labels, dataset.rubric.criteria[0])
+    answers = dataset.items[["input", "output"]].assign(
+        judge=said.reindex(dataset.items["id"]).astype("str").fillna("insufficient").to_numpy(),
+        passes=references.code == 1,
+    )
+    choices = list(dataset.items.groupby("group").indices.values()) * (items // 301)
+    then, other = np.transpose([np.resize(rng.permutation(each), 2) for each in choices])
+    now = then.copy()
+    replaced = rng.choice(np.flatnonzero(then != other), round(0.12 * items), replace=False)
+    now[replaced] = other[replaced]
+    numbers = pd.Series(np.arange(items)).astype("str")
+    old, new = (answers.iloc[each].reset_index(drop=True) for each in (then, now))
+    old, new = (
+        each.assign(id=numbers, input=numbers + ". " + each["input"]) for each in (old, new)
+    )
+    return old, new
+
+
+def mean_labels(fixed_suite: bool, sheet: int, releases: int, repetitions: int) -> Cell:
+    """The labels until a drop of 2 points is decided. A pair takes two."""
+    means = []
+    for seed in range(releases):
+        tables = replaced_answers(seed)
+        old, new = (each.drop(columns="passes") for each in tables)
+        pool = pool_of(new, old, max_drop=0.02, fixed_suite=fixed_suite)
+        sides = zip(tables, pool.releases, strict=True)
+        passes = np.array([table.set_index("id")["passes"][[*own.ids]] for table, own in sides])
+        draws = range(repetitions // releases)
+        means.append(
+            np.mean([label_until_decided(pool, passes, Raters(sheet), d)[1] for d in draws])
+        )
+    setting = f"{releases} releases of 2,107 items, 2 points allowed, sheet {sheet}"
+    error = float(np.std(means, ddof=1) / np.sqrt(releases))
+    return Cell(setting, float(np.mean(means)), repetitions, error=error)
+
+
+DROPS = (World(True, True, 1000, 0.12), World(True, False, 1000, 0.12))
+FLOORS = (World(False, True, 300), World(False, False, 300))
+CARELESS = Raters(skipped=0.1, refused=0.05, set_aside=0.05, changed=0.03)
+
+
+def study(repetitions: int = 300, peers: bool = True) -> list[Finding]:
+    findings = []
+    for subject, worlds in (("a drop", DROPS), ("a floor", FLOORS)):
+        for world in worlds:
+            cells = (false_passes(world, raters, repetitions) for raters in (Raters(), CARELESS))
+            early, in_all = zip(*cells, strict=True)
+            claim = "these items" if world.fixed_suite else "items like these"
+            name = f"Settling {subject} at its threshold, {claim}"
+            own = in_all if world.fixed_suite else early
+            findings.append(Finding(name, METHOD, "false passes", own, 0.025))
+            if not world.fixed_suite:
+                findings.append(
+                    Finding(name, f"{METHOD}, then all labelled", "false passes", in_all, 0.05)
+                )
+    for fixed_suite, claim, most in ((True, "these items", 140), (False, "items like these", None)):
+        cell = mean_labels(fixed_suite, 2, 12, repetitions // 5)
+        name = f"A fifth of nq301's answers replaced, {claim}"
+        findings.append(Finding(name, METHOD, "mean labels", [cell], most))
+    return findings

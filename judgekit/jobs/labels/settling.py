@@ -78,8 +78,8 @@ class Settling:
         open_ = [each for each in trials if each.decision == "inconclusive"]
         if obstacle := next(filter(None, (each.obstacle for each in open_)), None):
             return Standing(obstacle=f"More labels would not decide it: {obstacle}.")
-        sizes = ((each.needed.even_chance or 0) * len(each.pool.releases) for each in open_)
-        return Standing(left=sum(sizes))
+        left = [each.labels_left for each in open_]
+        return Standing(left=None if None in left else sum(filter(None, left)))
 
     def _given(self, labels: pd.DataFrame) -> list[Trial]:
         self.trials = [each.with_labels(labels) for each in self.trials]

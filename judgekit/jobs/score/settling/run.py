@@ -109,10 +109,10 @@ def _with_trials(
     elif open_ := [
         each for each in trials if each.decision == "inconclusive" and not each.obstacle
     ]:
-        size = sum((each.needed.even_chance or 0) * len(each.pool.releases) for each in open_)
+        size = sum(each.labels_left or _LARGEST_SHEET for each in open_)
         is_named = all(map(has_name, (options.items, *several(options.verdicts))))
         sample = SampleOptions(run.id, items=None if is_named else "FILE")
-        command = spell(replace(sample, n=min(max(size, 1), _LARGEST_SHEET)))
+        command = spell(replace(sample, n=min(size, _LARGEST_SHEET)))
     return updated(
         result,
         against=tuple(changes),
@@ -159,8 +159,10 @@ def _with_floor(score: Score, trial: Trial, replay: Replay) -> Score:
         return score
     estimate, reason = replay.estimate(), None
     if replay.decision == "inconclusive":
-        more = count(trial.needed.even_chance or 0, "more label")
-        reason = trial.obstacle or f"about {more} would decide it"
+        more = (
+            trial.labels_left and f"about {count(trial.labels_left, 'more label')} would decide it"
+        )
+        reason = trial.obstacle or more or "it is too close to call"
     check = GateCheck(
         metric=_metric(target.category),
         side="min",

@@ -92,31 +92,36 @@ class Trial:
 
     @cached_property
     def needed(self) -> LabelsNeeded:
-        """How many more units would decide it. At worst that is all that have no label."""
-        labelled = min(each.labelled for each in self.replays)
+        """How many more units would decide it: by the test, or else by labelling them all."""
         first = sum(bool(self.unlabelled([unit])) for unit in self.log.strata.get(FIRST, ()))
-        most = len(self.pool.units) - labelled
-        if not self.replays[0].tally.left.any():
-            return LabelsNeeded(even_chance=most, likely=most)
+        most = len(self.pool.units) - min(each.labelled for each in self.replays)
         more = np.unique(np.geomspace(1, max(most - first, 1), 40).round())
-        all_pass, none_fails = np.ones(len(more)), np.ones(len(more))
-        for each in self._open:
-            passes, fails = each.forecast(self._chances, more)
-            all_pass, none_fails = all_pass * passes, none_fails * (1 - fails)
-        decided = all_pass + 1 - none_fails
+        all_pass, none_fails = np.zeros(len(more)), np.ones(len(more))
+        if self.replays[0].tally.left.any():
+            passes, fails = np.swapaxes([e.forecast(self._chances, more) for e in self._open], 0, 1)
+            all_pass, none_fails = passes.prod(axis=0), (1 - fails).prod(axis=0)
+        sizes = np.append(first + more, most).clip(max=most)
+        decided = np.append(all_pass + 1 - none_fails, min(self._chances_in_the_end))
         even_chance, likely = (
-            first + int(more[decided >= chance].min(initial=most - first)) for chance in (0.5, 0.8)
+            int(sizes[decided >= chance][0]) if decided.max() >= chance else None
+            for chance in (0.5, 0.8)
         )
         return LabelsNeeded(even_chance=even_chance, likely=likely)
+
+    @property
+    def labels_left(self) -> int | None:
+        """About how many; `None` where it is too close to call."""
+        units = self.needed.even_chance
+        return units and units * len(self.pool.releases)
 
     @cached_property
     def obstacle(self) -> str | None:
         """Why labels on the rest of the pool would not decide it, as a clause."""
         if self.decision != "inconclusive":
             return None
-        pool, chances = self.pool, [each.chance_in_the_end() for each in self._open]
+        pool = self.pool
         is_spent = all(each.labelled == len(pool.units) for each in self.replays)
-        if not is_spent and max(chances) >= _HOPELESS:
+        if not is_spent and max(self._chances_in_the_end) >= _HOPELESS:
             return None
         if any(each.rests_on_scored for each in self._open):
             return "it holds only without the outputs that raters could not score"
@@ -172,6 +177,10 @@ class Trial:
     def _chances(self) -> Floats:
         chances: Floats = np.mean([each.chances() for each in self._open], axis=0)
         return chances
+
+    @cached_property
+    def _chances_in_the_end(self) -> list[float]:
+        return [each.chance_in_the_end() for each in self._open]
 
     @cached_property
     def _is_blank(self) -> Bools:
