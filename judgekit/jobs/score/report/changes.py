@@ -215,7 +215,7 @@ def change_observations(result: ScoreResult, old: OldRelease) -> Iterator[str | 
     deciding = deciding_changes(result)
     compared = [one for one in deciding if one.difference]
     if any(one.basis == "raw" for one in compared):
-        yield "These are raw scores; labels on both sides would correct them."
+        yield _raw_scores(result, old, compared[0])
     if hard := [one.id for one in old.worse_items if one.hard_case]:
         ids = (one_line(id_, 20) for id_ in dict.fromkeys(hard))
         yield f"{_moves(result, of_hard_cases=True)}: {listed(ids, _ITEMS_ON_SCREEN)}."
@@ -242,3 +242,11 @@ def change_observations(result: ScoreResult, old: OldRelease) -> Iterator[str | 
     if added := max((one.added for one in compared), default=0):
         text = f"Left out of the comparison: {count(added, 'new item')} that the old release lacks."
         yield Detail(text, if_room=text)
+
+
+def _raw_scores(result: ScoreResult, old: OldRelease, first: Change) -> str:
+    if first.decision not in ("inconclusive", "fail") or first.hard_cases or not first.paired:
+        return "These are raw scores; labels on both sides would correct them."
+    if old.run or old.has_outputs:
+        return f"These are raw scores. People can settle it: judgekit labels serve {result.run}"
+    return "These are raw scores. For people to settle it, give --against the old outputs."

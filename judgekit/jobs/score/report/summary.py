@@ -238,7 +238,9 @@ def _next_step(
     first = next((row for row in rows if row.method != "post-stratified"), rows[0])
     uncorrected = first.method != "post-stratified"
     unlabelled = first.n - _count_labelled(rows)
-    if result.run and unlabelled and (uncorrected or result.decision == "inconclusive"):
+    if any(each.code == "cannot_settle" for each in result.findings):
+        yield Step("Add items, and score again.")
+    elif result.run and unlabelled and (uncorrected or result.decision == "inconclusive"):
         aim = "To correct it on these items" if uncorrected else "To narrow it"
         files = manifest.files if manifest else ()
         items = None if all(file.path for file in files if file.role != "human") else "FILE"
@@ -246,7 +248,8 @@ def _next_step(
         size = min(_FIRST_SAMPLE, unlabelled)
         sample = SampleOptions(result.run, items=items, n=size, criterion=criterion)
         yield explained_step(
-            f"{aim}, label a sample, then score again with --human.", spell(sample)
+            f"{aim}, label a sample, then score again with --human.",
+            result.next_command or spell(sample),
         )
     elif result.decision == "inconclusive" and not unlabelled:
         yield Step("Every item has a label. To decide it, add items and label them too.")
