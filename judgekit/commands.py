@@ -101,7 +101,8 @@ def _form(hint: Any) -> tuple[Form, Any]:
     choices = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     for choice in choices:
         if get_origin(choice) in (Sequence, Mapping):
-            return "list" if get_origin(choice) is Sequence else "mapping", get_args(choice)[-1]
+            form: Form = "list" if get_origin(choice) is Sequence else "mapping"
+            return form, _form(get_args(choice)[-1])[1]
     return "switch" if hint is bool else "value", choices[0]
 
 

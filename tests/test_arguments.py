@@ -36,7 +36,8 @@ def test_a_list_of_dicts_is_one_table_and_a_list_of_such_lists_is_several():
         (
             [],
             {"judge": 3},
-            "judge must be a string, a path, a judgekit.Judge or a function; it got int.",
+            "judge must be a string, a path, a judgekit.Judge, a function or a list of such; "
+            "it got int.",
         ),
     ],
 )

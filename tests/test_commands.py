@@ -4,7 +4,7 @@ import inspect
 import json
 import re
 import shlex
-from dataclasses import MISSING
+from dataclasses import MISSING, replace
 from pathlib import Path
 from typing import get_args
 
@@ -29,7 +29,10 @@ def parse(line):
         name.append(arguments.pop(0))
         command = command.commands[name[-1]]
     assert program == "judgekit"
-    return read_flags(JOBS[" ".join(name)], command.make_context(program, arguments).params)
+    given = read_flags(JOBS[" ".join(name)], command.make_context(program, arguments).params)
+    if name == ["audit"] and given.certificate[1:] and given.certificate[-1] != "b":
+        return replace(given, certificate=given.certificate[:-1], dataset=given.certificate[-1])
+    return given
 
 
 def unusual(parameter):
@@ -68,7 +71,7 @@ def test_python_explains_every_argument(job):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "score a.csv --certificate a.json --certificate b.json",
+        "score a.csv --against a.csv --against b.csv",
         "validate a.csv --name a --name=b",
         "labels sample a.csv --n 5 --n 6",
         "validate a.csv --min kappa=0.9 --min kappa=0.1",

@@ -68,7 +68,8 @@ def read_certificate(path: Path) -> Certificate:
 
 def names_certificate(name: str | Path) -> bool:
     """Whether a name that could also be a dataset's is a certificate's, even a damaged one's."""
-    return _may_certify(Path(name), '"instrument"', '"baseline"')
+    keys = ('"fingerprint"', '"instrument"', '"baseline"')
+    return Path(name).suffix == ".json" and _has_words(Path(name), *keys)
 
 
 def update_certificate(path: Path, change: Callable[[Certificate], Certificate]) -> Certificate:
@@ -129,11 +130,15 @@ def certificates_of(
     }
 
 
-def _may_certify(path: Path, judge: str, key: str = '"baseline_of"') -> bool:
+def _may_certify(path: Path, judge: str) -> bool:
+    return _has_words(path, judge, '"baseline_of"')
+
+
+def _has_words(path: Path, *words: str) -> bool:
     """Searched and not parsed, since a dataset may lie among the certificates."""
     try:
         with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-            return all(content.find(word.encode()) >= 0 for word in (judge, key))
+            return all(content.find(word.encode()) >= 0 for word in words)
     except (OSError, ValueError):  # an empty file cannot be mapped
         return False
 

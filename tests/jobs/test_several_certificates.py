@@ -66,7 +66,9 @@ def test_each_criterion_is_scored_by_its_own_judge_in_one_run(both, cli):
         ("round", DIVIDER),
     ]
     assert "None" not in cli("runs", "show", "--verbose").out
-    assert cli("labels", "sample", "last", "--criterion", "round", "--n", 10, "--csv").code == 0
+    items.to_csv("new.csv", index=False)
+    drawn = cli("labels", "sample", "last", "--items", "new.csv", "--criterion", "round", "--n", 10)
+    assert drawn.code == 0, drawn.err
 
 
 def test_one_baseline_gates_all_and_a_criterion_can_be_left_out(both):

@@ -86,7 +86,10 @@ def test_six_judges_on_four_criteria_fit_one_screen_and_the_best_owns_up(cli):
 
     human.to_csv("human.csv", index=False)
     pd.concat(map(judge, range(6))).to_csv("judges.csv", index=False)
-    out = cli("validate", "--human", "human.csv", "--verdicts", "judges.csv", "--no-report").out
+    command = ("validate", "--human", "human.csv", "--verdicts", "judges.csv", "--no-report")
+    out = cli(*command).out
+    assert len(out.splitlines()) <= 24 and "model-1 passes on relevance." in prose(out)
+    out = cli(*command, "--min", "kappa=0.99").out
     assert len(out.splitlines()) <= 24 and "model-0 comes closest. It is worse than" in prose(out)
     assert "on relevance." in prose(out) and "recorded/model-0" in step(out)
     assert "Best on its weakest criterion" in cli("runs", "show", "--verbose").out

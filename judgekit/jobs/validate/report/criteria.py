@@ -17,9 +17,9 @@ _MOST_COLUMNS, _MOST_LETTERS = 8, 56
 _MOST_STEPS = 2
 
 
-def criteria_table(judges: Sequence[JudgeRow]) -> Table:
+def criteria_table(result: ValidationResult, judges: Sequence[JudgeRow]) -> Table:
     """A row a judge, those that pass most first. Too many criteria for columns are listed."""
-    judges = sorted(judges, key=lambda one: (one.judge.decision != "pass", -len(_passed(one))))
+    judges = sorted(judges, key=lambda j: (j.name not in result.certifiable, -len(_passed(j))))
     names = [row.criterion for row in judges[0].criteria]
     if len(names) > _MOST_COLUMNS or sum(max(len(name), 4) + 2 for name in names) > _MOST_LETTERS:
         listing = (

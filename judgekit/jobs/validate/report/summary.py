@@ -82,7 +82,7 @@ def _blocks(
         table = judges_table(judges)
         brief = _brief(table, [one.weakest for one in judges])
         if len(best.criteria) > 1:
-            grid = criteria_table(judges)
+            grid = criteria_table(result, judges)
             yield Detail(grid, top(grid, _MOST_ROWS), if_room=grid)
             yield Detail(table, if_room=brief)
         else:
