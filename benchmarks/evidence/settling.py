@@ -1,7 +1,7 @@
 """Settling a drop or a floor with labels, by the product's own draw and decision.
 
-The pool of a cell is made by `judgekit.score`. Simulated raters then label what its test draws,
-a sheet at a time, and the test is replayed after each.
+The pool of a cell is made by `judgekit.score`, and given new verdicts for each draw. Simulated
+raters label what its test draws, a sheet at a time, and the test is replayed after each.
 """
 
 import os
@@ -17,7 +17,7 @@ import pandas as pd
 
 import judgekit
 from benchmarks.evidence.finding import Cell, Finding
-from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.calibration.outcome_codes import ABSENT, outcomes, places
 from judgekit.calibration.references import find_references
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.score.settling.pools import POOLS_FILE, OutputPool, OutputPools
@@ -136,11 +136,7 @@ class World:
             shared = picks[np.arange(size) // self.runs * self.runs]
             passes = kinds[np.where(rng.random(size) < 0.9, shared, picks)].T
             judged = passes ^ (rng.random(passes.shape) < self.errs)
-            releases = tuple(
-                updated(each, verdicts={"correct": tuple(codes.tolist())})
-                for each, codes in zip(pool.releases, judged, strict=True)
-            )
-            yield updated(pool, releases=releases), passes
+            yield _judged(pool, judged), passes
 
 
 def false_passes(world: World, raters: Raters, repetitions: int) -> tuple[Cell, Cell]:
@@ -156,48 +152,41 @@ def false_passes(world: World, raters: Raters, repetitions: int) -> tuple[Cell, 
     )
 
 
-def replaced_answers(seed: int, items: int = 2107) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """nq301's questions, seven times over, with a fifth of the answers replaced.
+def replaced_answers(fixed_suite: bool) -> Iterator[tuple[OutputPool, np.ndarray]]:
+    """nq301's questions, seven times over, with a fifth of the answers replaced by others.
 
     Two of its real systems give the same answer two times in five, so 12% of the outputs differ.
-    The verdicts are gpt-4's, and `passes` is what nq301's raters said.
+    The verdicts are gpt-4's, and the labels those of nq301's raters.
     """
-    dataset, rng = load_dataset(Sources("nq301")), np.random.default_rng([23, seed])
+    dataset, rng = load_dataset(Sources("nq301")), np.random.default_rng(23)
+    criterion, items = dataset.rubric.criteria[0], dataset.items
     said = dataset.verdicts[dataset.verdicts["judge"] == "gpt-4"].set_index("id")["label"]
-    references = find_references(dataset.items, dataset.labels, dataset.rubric.criteria[0])
-    answers = dataset.items[["input", "output"]].assign(
-        judge=said.reindex(dataset.items["id"]).astype("str").fillna("insufficient").to_numpy(),
-        passes=references.code == 1,
-    )
-    choices = list(dataset.items.groupby("group").indices.values()) * (items // 301)
-    then, other = np.transpose([np.resize(rng.permutation(each), 2) for each in choices])
-    now = then.copy()
-    replaced = rng.choice(np.flatnonzero(then != other), round(0.12 * items), replace=False)
-    now[replaced] = other[replaced]
-    numbers = pd.Series(np.arange(items)).astype("str")
-    old, new = (answers.iloc[each].reset_index(drop=True) for each in (then, now))
-    old, new = (
-        each.assign(id=numbers, input=numbers + ". " + each["input"]) for each in (old, new)
-    )
-    return old, new
+    said = said.reindex(items["id"]).astype("str").fillna("insufficient")
+    judged = places(said, outcomes(criterion))
+    passes = find_references(items, dataset.labels, criterion).code == 1
+    answers = [each for each in items.groupby("group").indices.values() if len(each) > 1] * 7
+    same, none = np.arange(2107) >= 253, np.ones(2107, bool)
+    new, old = (release(name, none, same) for name in ("new", "old"))
+    pool = pool_of(new, old, max_drop=0.02, fixed_suite=fixed_suite)
+    while True:
+        replaced = rng.choice(len(answers), len(pool.units), replace=False)
+        picks = np.transpose([rng.choice(answers[each], 2, replace=False) for each in replaced])
+        yield _judged(pool, judged[picks]), passes[picks]
 
 
-def mean_labels(fixed_suite: bool, sheet: int, releases: int, repetitions: int) -> Cell:
-    """The labels until a drop of 2 points is decided. A pair takes two."""
-    means = []
-    for seed in range(releases):
-        tables = replaced_answers(seed)
-        old, new = (each.drop(columns="passes") for each in tables)
-        pool = pool_of(new, old, max_drop=0.02, fixed_suite=fixed_suite)
-        sides = zip(tables, pool.releases, strict=True)
-        passes = np.array([table.set_index("id")["passes"][[*own.ids]] for table, own in sides])
-        draws = range(repetitions // releases)
-        means.append(
-            np.mean([label_until_decided(pool, passes, Raters(sheet), d)[1] for d in draws])
-        )
-    setting = f"{releases} releases of 2,107 items, 2 points allowed, sheet {sheet}"
-    error = float(np.std(means, ddof=1) / np.sqrt(releases))
-    return Cell(setting, float(np.mean(means)), repetitions, error=error)
+def _judged(pool: OutputPool, verdicts: np.ndarray) -> OutputPool:
+    sides = zip(pool.releases, verdicts.tolist(), strict=True)
+    releases = (updated(each, verdicts={"correct": tuple(codes)}) for each, codes in sides)
+    return updated(pool, releases=tuple(releases))
+
+
+def mean_labels(fixed_suite: bool, sheet: int, repetitions: int) -> Cell:
+    """Until a drop of 2 points is decided, or every output that differs has a label."""
+    releases = zip(range(repetitions), replaced_answers(fixed_suite), strict=False)
+    used = [label_until_decided(*each, Raters(sheet), seed)[1] for seed, each in releases]
+    setting = f"2,107 items, 2 points allowed, two labels a pair, sheet {sheet}"
+    error = float(np.std(used, ddof=1) / np.sqrt(repetitions))
+    return Cell(setting, float(np.mean(used)), repetitions, error=error)
 
 
 DROPS = (World(True, True, 1000, 0.12), World(True, False, 1000, 0.12))
@@ -220,7 +209,7 @@ def study(repetitions: int = 300, peers: bool = True) -> list[Finding]:
                     Finding(name, f"{METHOD}, then all labelled", "false passes", in_all, 0.05)
                 )
     for fixed_suite, claim, most in ((True, "these items", 140), (False, "items like these", None)):
-        cell = mean_labels(fixed_suite, 2, 12, repetitions // 5)
+        cell = mean_labels(fixed_suite, 2 if most else 30, repetitions // 2)
         name = f"A fifth of nq301's answers replaced, {claim}"
         findings.append(Finding(name, METHOD, "mean labels", [cell], most))
     return findings

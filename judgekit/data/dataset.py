@@ -83,7 +83,7 @@ def _load(sources: Sources) -> Dataset:
             labels, verdicts = (
                 _fit(parts, rubric.names, notes, rubric.left_out) for parts in (labels, verdicts)
             )
-    labels, of_outputs = part_by_subject(labels)
+    labels, of_outputs = part_by_subject(labels, notes)
     labels, verdicts = (
         [match_ids(part, ids, owner, notes) for part in parts] for parts in (labels, verdicts)
     )

@@ -62,11 +62,5 @@ class Gate:
         self.sheets.append(self.drawn.sheet)
         return self.score()
 
-    def settle(self, n=60, **how):
-        for _ in range(8):
-            if self.label(n, **how).decision != "inconclusive":
-                break
-        return self.result
-
     def codes(self):
         return {finding.code for finding in self.result.findings}

@@ -115,13 +115,16 @@ def joined_by_id(labels: Sequence[SourceTable], beside: Sequence[bool]) -> dict[
     return found
 
 
-def part_by_subject(labels: Sequence[SourceTable]) -> tuple[list[SourceTable], list[SourceTable]]:
+def part_by_subject(
+    labels: Sequence[SourceTable], notes: list[str]
+) -> tuple[list[SourceTable], list[SourceTable]]:
     """The labels of items, and those whose id names an output of any release."""
     of_items, of_outputs = [], []
     for part in labels:
         named = part.frame["id"].str.fullmatch(OUTPUT_ID, na=False).to_numpy(bool)
         of_items.append(replace(part, frame=part.frame[~named]) if named.any() else part)
         if named.any():
+            notes.append("Labels that were drawn to settle a score's gates count for those alone.")
             of_outputs.append(replace(part, frame=part.frame[named].astype({"id": "category"})))
     return of_items, of_outputs
 

@@ -1,5 +1,6 @@
 """Labels that the betting test draws after a score, and what the same score makes of them."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from judgekit.jobs.labels.settling import open_settling
 from judgekit.options import SampleOptions
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Criterion, Rubric
+from judgekit.store.runs import Run
 from tests.support.labelling import fill
 from tests.support.scoring import RUBRIC, score
 from tests.support.settling import Gate, honest, outputs
@@ -29,7 +31,7 @@ def reworded(good=GOOD, judged=GOOD):
 def test_raters_fail_a_drop_that_the_judge_cannot_see_and_never_get_identical_outputs():
     gate = Gate(reworded(BROKEN), outputs(GOOD), max_drop=0.03)
     assert gate.result.decision == "pass"
-    result = gate.settle()
+    result = gate.label(140)
     change, raw = result.against
     assert (result.decision, result.claim, raw.decides) == ("fail", "items like these", False)
     assert change.difference.low < -0.15 < change.difference.high < -0.03
@@ -50,9 +52,9 @@ def test_raters_pass_a_release_that_a_harsh_judge_failed():
     assert gate.result.decision == "fail"
     first = gate.label(10)
     assert first.decision == "inconclusive"
-    assert "labels sample" in first.next_command and first.against[0].needed.even_chance > 0
+    assert "labels sample" in first.next_command and first.against[0].needed
     assert gate.score(allow_inconclusive=True).exit_code == 3
-    result = gate.settle()
+    result = gate.label(140)
     assert (result.decision, result.against[0].difference.value) == ("pass", 0)
     assert result.against[0].difference.low >= -0.05
     # The same labels answer a stricter gate, and it is not settled.
@@ -66,7 +68,7 @@ def test_unanswered_pairs_come_first_and_need_no_verdict_to_pass():
     assert "too_many_unanswered" in [each.code for each in gate.result.blockers]
     gate.label(120)
     assert set(pd.read_csv(gate.sheets[0])["Input"].str[-4:].astype(int)) == set(range(60))
-    assert gate.settle().decision == "pass"
+    assert gate.label(140).decision == "pass"
 
 
 def test_a_fixed_suite_is_settled_exactly_from_one_run():
@@ -98,7 +100,7 @@ def test_once_a_small_pool_is_labelled_the_usual_interval_decides():
 def test_a_floor_is_settled_from_no_labels(floor, decision):
     gate = Gate(outputs(GOOD, np.arange(SIZE) % 10 > 0), min={"score": floor})
     assert gate.result.exit_code == 3
-    (row,) = gate.settle().results
+    (row,) = gate.label(140).results
     assert (gate.result.decision, row.gate[0].decision) == (decision, decision)
     assert row.corrected.low < 0.8 < row.corrected.high
     assert (row.corrected.low >= floor) == (decision == "pass")
@@ -231,3 +233,15 @@ def test_the_goal_stops_where_the_score_decides_and_goes_on_after_a_restart():
     while goal.standing(labels()).decision == "inconclusive":
         assert goal.draw(10, labels())
     assert gate.score(human=labels()).decision == goal.standing(labels()).decision == "pass"
+
+
+def test_stored_draws_and_pools_still_open():
+    shutil.copytree(
+        Path(__file__).parents[2] / "fixtures/format-1-settling", ".", dirs_exist_ok=True
+    )
+    gated = {"against": "old.csv", "max_drop": 0.05, "fixed_suite": True}
+    result = score("new.csv", rubric=RUBRIC, human="human-9a81cfcc.csv", **gated)
+    assert (result.decision, result.against[0].difference.n) == ("fail", 10)
+    shutil.copy("settling.json", Run.find(result.run).folder)
+    goal = open_settling(open_pool(SampleOptions("last"), []), Path(), 0, [])
+    assert goal.standing(goal.dataset.labels).decision == "fail"

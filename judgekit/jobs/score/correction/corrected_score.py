@@ -68,7 +68,7 @@ def score_items(
         human_insufficient=int((scored.reference == len(criterion.labels)).sum()),
         set_aside=int(scored.set_aside.sum()),
         unmeasured=int(scored.unmeasured.sum()),
-        gate=floors.check(correction.by_category, reason),
+        gate=floors.check(correction.by_category, reason and reason.removesuffix(".")),
         findings=tuple(_findings(scored, correction.method)),
     )
 

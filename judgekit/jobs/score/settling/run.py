@@ -65,6 +65,9 @@ def settle(
         trials = [Trial.of(pool, dataset.rubric, designs, labels) for pool in pools]
         result = result.with_findings(*_of_earlier_tests(trials, designs))
         trials = [each for each in trials if each.has_labels]
+    if trials and dataset.card.labelled_by == "model":
+        message = "These outputs are model-labelled, so the gate is on what that model would say."
+        result = result.with_findings(Finding.warning("model_labelled", message))
     open_ = [
         updated(pool, prefers_top_up=_prefers_top_up(pool, result))
         for pool in pools
@@ -256,6 +259,10 @@ def _of_trial(trial: Trial) -> Iterator[Finding]:
     )
     if trial.decision != "inconclusive":
         return
+    if trial.obstacle and not pool.is_paired:  # a change has this as its reason
+        yield Finding.warning(
+            "cannot_settle", f"More labels would not decide it: {trial.obstacle}."
+        )
     if blank := len({*trial.unlabelled(trial.handed_out)}):
         message = (
             f"Drawn, and without a label here: {count(blank, 'output')}{whose}. Each counts at its "

@@ -173,3 +173,12 @@ def test_labels_on_every_gap_go_with_a_sample_but_are_none(certificate):
     assert result.decision == "pass"
     assert result.agreement[0].now.value == pytest.approx(0.94)
     assert not {"labels_not_random", "agreement_fell"} & {each.code for each in result.findings}
+
+
+def test_labels_on_outputs_far_outside_the_scope_fill_gaps_too(certificate):
+    new = outputs(["pass"] * SIZE, human=["pass"] * 30 + [None] * (SIZE - 30))
+    new.loc[:29, "output"] += " and so on" * 100
+    result = score(new, certificate=certificate, min=FLOOR)
+    assert (result.decision, result.results[0].corrected) == ("inconclusive", None)
+    new.loc[new.index % 8 == 0, "human"] = "pass"
+    assert score(new, certificate=certificate, min=FLOOR).decision == "pass"
