@@ -43,7 +43,7 @@ LAYERS = {
     "jobs.validate": ["report", "result"],
     "jobs.improve": ["run", "fitting"],
     "jobs.audit": ["report run", "result"],
-    "jobs.score": ["report run", "releases", "correction"],
+    "jobs.score": ["report run", "settling", "releases", "correction"],
     "certificates": ["issue", "drift"],
     "report": ["render", "blocks"],
     "calibration": ["evaluation", "labels diagnostics", "gate", "agreement"],

@@ -15,6 +15,9 @@ STUDIES = (
     "gate",
     "correction",
     "releases",
+    "suites",
+    "certifying",
+    "settling",
     "drift",
     "sampling",
     "diagnostics",
@@ -42,7 +45,7 @@ def _row(finding: Finding) -> str:
         [
             finding.subject,
             finding.method,
-            f"{finding.measure} {worst.rate:.3f}",
+            f"{finding.measure} {worst.rate:.{3 if worst.rate <= 1 else 0}f}",
             target if finding.holds else f"**{target}: missed**",
             "" if width is None else f"{width:.3f}",
             f"{len(finding.cells)} x {worst.repetitions:,}",

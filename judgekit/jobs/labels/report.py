@@ -53,29 +53,28 @@ def summarize_sample(result: SampleResult) -> Summary:
     used = [name for name in columns[:2] if any(getattr(s, name) for s in result.strata)]
     table = short_table("", columns, rows).without(*(set(columns[:2]) - set(used)))
     how = f"by {listed(used)}" if used else "at random"
+    fill, purpose = "Fill the sheet from the top", "weights the labels"
+    then = "Then run this, which weights the new labels by itself."
+    if result.method == "betting":
+        how, purpose = "by the betting test", "records the test's draws"
+        fill, then = f"{fill}, skipping no row", "Then run this. A look after each sheet is free."
+    elif result.unanswered:
+        purpose, then = "says what the labels are for", "Then run this."
     how += f" (verdicts of {result.judge})" if result.judge else ""
     parts = [f"{count(result.n, 'item')} drawn {how}"] if result.n else []
     parts += [count(result.hard_cases, "hard case")] if result.hard_cases else []
     parts += [count(result.unanswered, "unanswered item")] if result.unanswered else []
-    weighs = "" if result.unanswered else ", which weights the new labels by itself"
+    sheets = [f"{each.sheet} ({count(each.items, 'row')})" for each in result.sheets]
     return Summary(
         decision="sampled",
         subject=f"{result.dataset}, sample {result.sample}",
-        headline=f"Wrote {result.sheet}: {listed(parts)}.",
+        headline=f"Wrote {listed(sheets, 4) if sheets[1:] else result.sheet}: {listed(parts)}.",
         blocks=(table,) if used else (),
         warnings=result.warnings,
-        notes=(
-            *result.notes,
-            f"Keep {result.design}: it says what the labels are for."
-            if result.unanswered
-            else f"Keep {result.design}: it weights the labels. Raters must not see it.",
-        ),
+        notes=(*result.notes, f"Keep {result.design}: it {purpose}. Raters must not see it."),
         steps=(
-            Step(
-                "Fill the sheet from the top, or label the same items on a page.",
-                result.serve_command,
-            ),
-            explained_step(f"Then run this{weighs}.", result.next_command)
+            Step(f"{fill}, or label the same items on a page.", result.serve_command),
+            explained_step(then, result.next_command)
             if result.next_command
             else Step("Then repeat your run with the sheet among its labels. It weights them."),
         ),
