@@ -116,7 +116,8 @@ def test_outputs_that_raters_cannot_score_carry_no_pass(gated):
 
     old = outputs(np.ones(SIZE)) if "max_drop" in gated else None
     gate = Gate(outputs(np.ones(SIZE), wording="new"), old, **gated)
-    assert gate.label(SIZE, rater).decision == "inconclusive"
+    gate.options["allow_inconclusive"] = True
+    assert gate.label(20, rater).exit_code == gate.label(SIZE, rater).exit_code == 3
     assert [each.code for each in gate.result.blockers] == ["items_raters_could_not_score"]
 
 

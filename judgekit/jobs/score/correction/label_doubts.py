@@ -80,7 +80,7 @@ def doubt_agreement(
 def doubt_floor(
     scored: ScoredItems, score: Score, certificate: Certificate | None
 ) -> Finding | None:
-    """A blocker where a floor is cleared only by leaving out many items that raters cannot score.
+    """A blocker where a floor would not hold with the many items that raters cannot score.
 
     Many is the certificate's cap on unanswered items, beyond the share that it saw itself.
     """
@@ -88,14 +88,16 @@ def doubt_floor(
     share = weights[~scored.rated].sum() / weights.sum() if weights.any() else 0.0
     if share <= usual_unscored(certificate, score.criterion):
         return None
-    for check in (each for each in score.gate if each.decision == "pass"):
-        assert check.bound is not None
-        if check.bound - share * (check.bound - score.lowest) < check.threshold:
+    for check in score.gate:
+        if check.decision == "fail" or check.estimate is None or check.bound is None:
+            continue
+        level = check.bound if check.decision == "pass" else check.estimate.value
+        if level - share * (level - score.lowest) < check.threshold:
             whose = f"outputs of {score.system}" if score.system else "outputs"
             return Finding.blocker(
                 "items_raters_could_not_score",
                 f"The raters could not score about {share:.0%} of the {whose} (insufficient, or "
-                f"set aside), and the floor of {check.threshold:g} holds only for the rest. Give "
+                f"set aside), and the floor of {check.threshold:g} is met by the rest. Give "
                 "those labels of the scale, or remove the inputs that cannot be judged.",
                 figure=f"{share:.0%}",
                 system=score.system,

@@ -23,6 +23,7 @@ from judgekit.stats.means import bounded_mean
 
 _HALVINGS = 10
 _PRIOR_LABELS = 10
+_MANY_UNSCORED = 0.2
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,12 @@ class Replay:
 
     @property
     def rests_on_scored(self) -> bool:
-        """Whether it would pass, but for the outputs that raters could not score."""
+        """Whether the outputs that raters could not score stand in the way of a pass."""
+        if self.decision != "inconclusive" or not self._is_strict:
+            return False
+        is_low = self._totals @ (self.scale.values - self.threshold) < 0
         is_above = self.value >= self.threshold and self._shown(self.threshold)[0]
-        return is_above and self.decision != "pass"
+        return is_above or bool(is_low and self.unscored > _MANY_UNSCORED)
 
     def estimate(self) -> Estimate:
         """The interval holds the thresholds that the test has not rejected."""

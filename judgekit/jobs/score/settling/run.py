@@ -116,13 +116,14 @@ def _with_trials(
         is_named = all(map(has_name, (options.items, *several(options.verdicts))))
         sample = SampleOptions(run.id, items=None if is_named else "FILE")
         command = spell(replace(sample, n=min(size, _LARGEST_SHEET)))
+    is_narrow = any(each.pool.claim == "these items" for each in trials)
     return updated(
         result,
         against=tuple(changes),
         results=tuple(scores),
         findings=findings,
         next_command=command,
-        claim=min(each.pool.claim for each in trials),
+        claim="these items" if is_narrow else result.claim,
     ).with_findings(*(finding for each in trials for finding in _of_trial(each)))
 
 

@@ -96,6 +96,15 @@ def test_a_floor_is_not_cleared_by_the_few_outputs_that_can_be_scored(certificat
     assert release(80, floor=0.75).decision == "pass"
 
 
+def test_many_unscored_outputs_are_not_just_too_little_data():
+    def release(unscored):
+        cells = (8, "pass", "pass"), (unscored, "insufficient", "insufficient")
+        items = table(*judged(*cells))
+        return score(items, rubric=RUBRIC, min={"score": 0.9}, allow_inconclusive=True)
+
+    assert (release(0).exit_code, release(20).exit_code) == (0, 3)
+
+
 def test_as_many_unscored_outputs_as_when_certified_are_ordinary():
     cells = (210, "pass", "pass"), (70, "fail", "fail"), (120, "pass", "na")
     certificate = certify(table(*judged(*cells)), rubric=RUBRIC)
@@ -125,8 +134,8 @@ def top_labelled(items, count=100):
 @pytest.mark.parametrize("named", [True, False])
 def test_labels_from_the_top_of_a_sorted_file_are_no_sample(named):
     items = by_topic(named)
-    result = score(top_labelled(items), rubric=RUBRIC, min=FLOOR)
-    assert (result.decision, blockers(result)) == ("inconclusive", ["labels_not_random"])
+    result = score(top_labelled(items), rubric=RUBRIC, min=FLOOR, allow_inconclusive=True)
+    assert (result.exit_code, blockers(result)) == (3, ["labels_not_random"])
     assert ("the topic law" in result.blockers[0].message) == named
     assert not score(top_labelled(items), rubric=RUBRIC).blockers
 
