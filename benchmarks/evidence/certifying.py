@@ -25,16 +25,21 @@ _AT_THE_THRESHOLD = (
     (replace(_USUAL, criteria=2), 450),
     (replace(_USUAL, points=5), 240),
     (replace(_USUAL, group=5, correlation=0.3), 600),
-    (replace(_USUAL, failures=0.3, group=10, correlation=0.8), 600),
+    (replace(_USUAL, group=10, correlation=0.8), 450),
+    (replace(_USUAL, failures=0.3, group=20, bunching=0.8), 450),
 )
 _SHARES = ("tpr", "tnr", "agreement", "unanswered_rate")
 _MEAN_LABELS = {0.8: 180, 0.7: 510, 0.4: 160}
-_SMALL = (World(300, kappa=0.85), World(500, kappa=0.8), World(600, kappa=0.75))
+_COMPARED = (
+    World(300, kappa=0.85),
+    World(500, kappa=0.8),
+    World(600, kappa=0.75),
+    World(2000, kappa=0.8, group=5, correlation=0.3),
+)
 _GOOD = replace(_USUAL, kappa=0.8)
 _DESCRIBED = (
     replace(_EVEN, kappa=0.8),
     replace(_GOOD, criteria=3),
-    replace(_GOOD, group=5, correlation=0.3),
     replace(_GOOD, skipped=0.02),
 )
 
@@ -70,11 +75,13 @@ def study(repetitions: int = 4000, peers: bool = True) -> list[Finding]:
     for world in _DESCRIBED:
         cells = [_passes(world, run_test(world, few, 720))]
         findings.append(Finding(f"{subject} of 0.8, 720 labels", "judgekit", "passes", cells))
-    for world in _SMALL:
-        endings = {"judgekit": run_test(world, few, 400, hand_over=True)}
+    for world in _COMPARED:
+        endings = {"judgekit": run_test(world, few, 900, hand_over=True)}
         endings |= {"doubling": run_usual(world, few)} if peers else {}
         for method, ending in endings.items():
-            small = f"Certifying from a pool of {world.pool}"
+            small = (
+                f"Certifying from a pool of {world.pool:,}{' in groups' if world.group > 1 else ''}"
+            )
             findings.append(Finding(small, method, "passes", [_passes(world, ending)]))
             findings.append(Finding(small, method, "mean labels", [_labels(world, ending)]))
     return findings

@@ -50,6 +50,8 @@ class World:
     group: int = 1
     correlation: float = 0.0
     """Between the labels and verdicts of two items of a group."""
+    bunching: float = 0.0
+    """The correlation between the judge's mistakes on two items of a group, of any verdict."""
     points: int = 2
     grows: int = 0
     """Items that are judged only after 90 labels. They are part of `pool`."""
@@ -110,7 +112,15 @@ class World:
         if self.group > 1:
             shared = np.tile(rng.random((pools, self.pool // self.group)), self.group)
             luck = np.where(rng.random(luck.shape) < np.sqrt(self.correlation), shared, luck)
-        verdict, outcome = np.divmod(np.searchsorted(cells.cumsum() / cells.sum(), luck), size + 2)
+        cell = np.searchsorted(cells.cumsum() / cells.sum(), luck)
+        if self.bunching:
+            right = cells * np.eye(*cells.shape)
+            rate = 1 - right.sum() / cells.sum()
+            shapes = np.array([rate, 1 - rate]) * (1 / self.bunching - 1)
+            rates = np.tile(rng.beta(*shapes, (pools, self.pool // self.group)), self.group)
+            kinds = (np.searchsorted(t.cumsum() / t.sum(), luck) for t in (cells - right, right))
+            cell = np.where(rng.random(luck.shape) < rates, *kinds)
+        verdict, outcome = np.divmod(cell, size + 2)
         return verdict, outcome
 
 
@@ -269,18 +279,17 @@ class _Labelling:
 
     def _effects(self) -> Floats | float:
         """Learnt anew at every third sheet, which is near enough to learning it at each."""
-        world = self.world
+        world, stride = self.world, 3 * self.world.sheet
         if world.group == 1:
             return 1.0
         design = Design(np.arange(world.pool) % (world.pool // world.group))
-        agrees = (self.verdicts[0] == self.outcomes[0])[self.pools, self.items]
-        stride = 3 * world.sheet
+        step = np.full(self.stratum.shape, NEVER)
+        step[self.pools, self.items] = np.arange(self.most)
+        step[self.outcomes[0] > world.points] = NEVER
+        ends = range(stride, self.most + stride, stride)
         effects = [
-            [
-                group_effect(design, design[items[:end]], own[:end])
-                for end in range(stride, self.most + stride, stride)
-            ]
-            for items, own in zip(self.items, agrees, strict=True)
+            [group_effect(design, verdicts, steps < end, verdicts != truth) for end in ends]
+            for verdicts, truth, steps in zip(self.verdicts[0], self.outcomes[0], step, strict=True)
         ]
         return np.repeat(effects, stride, axis=1)[:, : self.most]
 

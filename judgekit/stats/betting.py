@@ -243,8 +243,11 @@ def _pool_variance(bet: Bet) -> Floats:
     sizes, mean = bet.tally.sizes, bet.mean
     if bet.claim == "these items" or bet.slack:
         return np.zeros(mean.shape[:-1])
-    between = _dot(sizes, (mean - _dot(_shares(sizes), mean)[..., None]) ** 2)
-    whole = between + _dot(sizes, bet.variance)
+    # What counts is the spread if the sum were 0. The strata that vary would have to give way.
+    within = _dot(sizes, bet.variance)
+    excess = _dot(sizes, mean) / np.maximum(within, _TINY)
+    mean = np.clip(mean - excess[..., None] * bet.variance, *bet.extremes)
+    whole = within + _dot(sizes, (mean - _dot(_shares(sizes), mean)[..., None]) ** 2)
     return np.maximum(bet.design_effect * whole - _dot(bet.unknown, bet.variance), 0)
 
 

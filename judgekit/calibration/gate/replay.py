@@ -15,7 +15,7 @@ from judgekit.calibration.labels.sampling import among
 from judgekit.calibration.outcome_codes import ABSENT, outcomes
 from judgekit.schema.findings import GateDecision
 from judgekit.stats.betting import BLANK, Draws, Tally, Wealth, forecast, replay
-from judgekit.stats.bootstrap import Bools, Design, Floats, Ints
+from judgekit.stats.bootstrap import LEAST_GROUP_CORRELATION, Bools, Design, Floats, Ints
 
 Side = Literal["min", "max"]
 _GRID = 0.01
@@ -81,11 +81,10 @@ class Replay:
 
     @cached_property
     def design_effect(self) -> float:
-        comparison = self.comparison
-        design = comparison.design.unweighted
-        return group_effect(
-            design[self.in_pool], design[comparison.counted], comparison.agrees[comparison.counted]
-        )
+        comparison, pool = self.comparison, self.in_pool
+        is_labelled = comparison.counted[pool]
+        verdicts, wrong = comparison.verdicts.code[pool], ~comparison.agrees[pool]
+        return group_effect(comparison.design.unweighted[pool], verdicts, is_labelled, wrong)
 
     def bet(self, limit: Limit, alpha: float) -> GateBet:
         criterion = self.comparison.criterion
@@ -168,11 +167,31 @@ def reach(tally: Tally, chances: Floats, needed: Bools) -> int:
     return int(draws.min(initial=tally.left.sum()))
 
 
-def group_effect(pool: Design, labelled: Design, agrees: Bools) -> float:
-    """How far groups multiply the pool's variance, if mistakes bunch as the labelled ones do."""
+def group_effect(pool: Design, verdicts: Ints, is_labelled: Bools, wrong: Bools) -> float:
+    """How far groups multiply the pool's variance, if mistakes bunch as the labelled ones do.
+
+    Their correlation is how much likelier a mistake is beside another. The draw favours the
+    verdicts that are often wrong, so that is read with its weights.
+    """
     if pool.group_sizes is None:
         return 1.0
-    return pool.unseen_group_weight(labelled.correlation(agrees * 1.0))
+    labelled, verdict, wrong = pool[is_labelled], verdicts[is_labelled], wrong[is_labelled]
+    weights = np.bincount(verdicts)[verdict] / np.bincount(verdict)[verdict]
+    groups = labelled.numbers(len(wrong))
+
+    def beside_mistakes(values: Floats) -> Floats:
+        """Summed over the rest of each one's group, less its copies, which are allowed for."""
+        copies = labelled.copies
+        own = values if copies is None else np.bincount(copies, values)[copies]
+        sums: Floats = (np.bincount(groups, values)[groups] - own)[wrong]
+        return sums
+
+    others, correlation = beside_mistakes(weights), LEAST_GROUP_CORRELATION
+    if showing := len(np.unique(groups[wrong][others > 1e-6])):
+        rate = min(np.average(wrong, weights=weights), 0.99)
+        seen = (beside_mistakes(weights * wrong).sum() / others.sum() - rate) / (1 - rate)
+        correlation += max(seen - correlation, 0) * showing / (showing + 1)
+    return pool.unseen_group_weight(correlation)
 
 
 def reference_outcomes(comparison: Comparison) -> Ints:

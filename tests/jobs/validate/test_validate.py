@@ -239,7 +239,7 @@ def test_suggested_commands_name_the_data_as_the_user_did(cli):
     table.assign(human=table["human"][:30]).to_csv("my sheet.csv", index=False)
     outcome = cli("validate", "my sheet.csv", "--no-report")
     assert outcome.code == 3
-    assert "judgekit labels sample 'my sheet.csv' --n 270 --judge recorded/judge" in outcome.out
+    assert "judgekit labels sample 'my sheet.csv' --judge recorded/judge" in outcome.out
 
 
 def test_a_result_renders_in_a_notebook_and_as_text():

@@ -31,6 +31,7 @@ from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.phrases import count
 from judgekit.schema.runs import Manifest
 
+_SHEET = 100
 _MOST_UNUSABLE = 0.1  # beyond which they, and not the judgement, are the likely cause
 
 
@@ -144,7 +145,7 @@ def _more_labels(
     is_tested = is_begun or any(need and need.route == "test" for need in needed)
     is_early = is_tested and result.unlabelled and rows[0].n < BEFORE_GIVING_UP
     if is_early and not (size and 2 * size <= result.unlabelled):
-        size, is_far = None, False
+        size, is_far = _SHEET, False
         text = "It is too early to say how many labels it takes. Add more, in rounds of any size."
     if not text:
         return Step(f"It is too close to call, even with more labels. {sentence(other)}", improve)
@@ -154,7 +155,7 @@ def _more_labels(
         return Step(f"{text} They must be from new groups: add items, or {other}.", improve)
     if not result.unlabelled:
         return Step(f"{text} Every item has one, so add items, or {other}.", improve)
-    if is_far:
+    if is_far and not has_few_groups:
         return Step(f"{why_undecidable(rows, result.unlabelled)} Add items, or {other}.", improve)
     if size and result.unlabelled < size:
         size = result.unlabelled
