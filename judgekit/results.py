@@ -14,6 +14,7 @@ from judgekit.jobs.history.report import history_charts, summarize_history
 from judgekit.jobs.history.result import HistoryResult, history_table
 from judgekit.jobs.history.run import history_page
 from judgekit.jobs.improve.result import ImproveResult
+from judgekit.jobs.posting import without_quotations
 from judgekit.jobs.reports import report_page, summarize
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.validate.result import ValidationResult
@@ -60,7 +61,7 @@ class _Viewable(Result):
 
     def markdown(self, verbose: bool = False) -> str:
         """A summary for a pull request. Only `verbose` quotes items or the judge's reasoning."""
-        result = self if verbose else _without_quotations(self)
+        result = self if verbose else without_quotations(self, self._manifest)
         return render_markdown(summarize(result, self._manifest), self.run)
 
     def write_report(self, text: bool = True) -> Path | None:
@@ -88,18 +89,6 @@ def _page(result: Result, run: Run, text: bool) -> str:
     text = text and manifest.options.get("text") is not False
     changed = run.first_rows("changed", MOST_CHANGED)
     return report_page(result, manifest, run.read_disagreements(), text, changed)
-
-
-def _without_quotations(result: Result) -> Result:
-    """The result without the judge's reasoning, and without a dry run's prompt."""
-    result = updated(result, previews=tuple(updated(one, messages=()) for one in result.previews))
-    if isinstance(result, ValidationResult):
-        return result.without_reasoning()
-    if isinstance(result, ImproveResult) and result.validation:
-        return updated(result, validation=result.validation.without_reasoning())
-    if isinstance(result, ScoreResult):
-        return result.with_worse_items(lambda item: updated(item, reasoning=None))
-    return result
 
 
 class Validation(ValidationResult, _Viewable):

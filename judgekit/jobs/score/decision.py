@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from judgekit.jobs.score.release_gate import release_checks
+from judgekit.jobs.score.release_gate import EVERY_CRITERION, release_checks
 from judgekit.jobs.score.releases.result import Change
 from judgekit.jobs.score.result import ScoreResult
-from judgekit.options import ScoreOptions
+from judgekit.options import ScoreOptions, several
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding, decide
@@ -37,6 +37,7 @@ def conclude_gate(result: ScoreResult, options: ScoreOptions) -> ScoreResult:
     result = result.with_findings(*_of_runs(result.against))
     if not (options.drops or options.min):
         return result
+    result = result.with_findings(*_of_ungated(result, options))
     checks = release_checks(result.results, result.against)
     findings = (*result.findings, *(each for row in result.results for each in row.findings))
     decision = decide(checks, findings)
@@ -66,6 +67,8 @@ def _beyond_noise(result: ScoreResult) -> Iterator[str]:
             yield "the raw score fell by more than is allowed"
         elif one.decision == "inconclusive" and one.difference is None:
             yield one.reason or "a score could not be compared"
+        elif _is_cut_short(one):
+            yield "the new release has under half as many items as the old, as if it were cut short"
         elif one.decision == "inconclusive" and not one.only_noise:
             yield "missing or unanswered items could hide more than the noise does"
     if not release_checks(result.results, result.against):
@@ -75,6 +78,33 @@ def _beyond_noise(result: ScoreResult) -> Iterator[str]:
 def _is_same_score(first: Change, second: Change) -> bool:
     keys = ((one.name, one.system, one.hard_cases) for one in (first, second))
     return len(set(keys)) == 1
+
+
+def _is_cut_short(change: Change) -> bool:
+    """Whole files are compared without pairing, so nothing else counts what is missing."""
+    before, after = change.before, change.after
+    return bool(not change.paired and before and after and 2 * after.n < before.n)
+
+
+def _of_ungated(result: ScoreResult, options: ScoreOptions) -> Iterator[Finding]:
+    """The criteria that `--max-drop` does not name, and that have no floor either."""
+    left_out = several(options.ungated)
+    gated = {row.criterion for row in result.results if row.gate}
+    for name in dict.fromkeys(one.criterion for one in result.against) if options.drops else ():
+        own = [one for one in result.against if one.criterion == name and one.decides]
+        is_named = any(key in options.drops for one in own for key in (EVERY_CRITERION, one.name))
+        if name not in left_out and (is_named or name in gated):
+            continue
+        fell = [
+            one for one in own if one.established and one.difference and one.difference.value < 0
+        ]
+        message = f'"{name}" is in no gate' + (", and it fell by more than noise." if fell else ".")
+        if name in left_out:
+            yield (Finding.warning if fell else Finding.note)("ungated", message, criterion=name)
+        else:
+            target = name if own[0].category is None else f"{name}.CATEGORY"
+            message += f" Add --max-drop {target}=X, or --ungated {name}."
+            yield (Finding.blocker if fell else Finding.warning)("ungated", message, criterion=name)
 
 
 def _of_runs(changes: Sequence[Change]) -> Iterator[Finding]:

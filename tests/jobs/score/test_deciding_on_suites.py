@@ -90,6 +90,7 @@ def test_allow_inconclusive_lets_noise_through_and_says_what_was_not_shown():
     result = gate(*drawn(runs=1, abstentions=0.02), **SHOWN_ONLY)
     assert (result.decision, result.excused, result.exit_code) == ("inconclusive", True, 0)
     assert f"but one of up to {-100 * result.against[0].difference.low:.1f} points" in said(result)
+    assert "more items" not in said(result)
     result.assert_passed()
     assert judgekit.load_run().exit_code == 0
     worse = gate(*drawn(runs=1, drop=0.2), **SHOWN_ONLY)
@@ -240,6 +241,58 @@ def test_markdown_quotes_no_reasoning_and_no_prompt_unless_verbose(cli):
     )
     for result in (worse, validation, preview):
         assert "SECRET" not in result.markdown() and "SECRET" in result.markdown(verbose=True)
+
+
+def test_markdown_has_no_error_of_a_judge_and_no_value_of_a_column_that_nobody_named():
+    def judge(item):
+        raise RuntimeError(f"cannot grade SECRET {item['output']}")
+
+    old, new = (
+        each.assign(subject=np.where(each.index < 40, "SECRET", "other"))
+        for each in drawn(runs=1, drop=0.2)
+    )
+    results = (
+        score(new[:3].drop(columns="judge"), rubric=RUBRIC, judge=judge),
+        gate(old, new, max_drop=0.02),
+        judgekit.validate(new.assign(human=old["judge"]), report=False),
+    )
+    for result in results:
+        assert "SECRET" not in result.markdown() and "SECRET" in result.markdown(verbose=True)
+    assert "RuntimeError" in results[0].markdown()
+    assert "SECRET" in gate(old, new, max_drop=0.02, by="subject").markdown()
+
+
+def test_a_shown_drop_in_a_criterion_that_no_gate_names_blocks_until_it_is_left_out():
+    rubric = Rubric(name="r", criteria=(Criterion(name="right"), Criterion(name="kind")))
+    old, new = (
+        pd.concat(
+            [each.assign(criterion="right", label="pass"), each.assign(criterion="kind")]
+        ).assign(label=lambda rows: rows["label"].fillna(rows["judge"]), judge="j")
+        for each in drawn(runs=1, drop=0.3)
+    )
+    named = {"rubric": rubric, "max_drop": {"right": 0.05}, "allow_inconclusive": True}
+    blocked, left_out = gate(old, new, **named), gate(old, new, **named, ungated="kind")
+    assert (blocked.exit_code, codes(blocked, "blocks")) == (3, {"ungated"})
+    assert (left_out.decision, "ungated" in codes(left_out, "warning")) == ("pass", True)
+    level = gate(old, old.assign(output="new " + old["output"]), **named)
+    assert (level.decision, "ungated" in codes(level, "warning")) == ("pass", True)
+
+
+def test_an_unpaired_file_that_was_cut_short_is_not_excused():
+    old, new = drawn(runs=1)
+    new = new.assign(input="other " + new["input"])
+    assert [gate(old, each, **SHOWN_ONLY, unpaired=True).exit_code for each in (new, new[:3])] == [
+        0,
+        3,
+    ]
+
+
+def test_a_floor_that_is_blocked_does_not_read_as_a_pass():
+    items = drawn(runs=1)[0]
+    items = items.assign(human=items["judge"].where(items.index < 30, "insufficient"))
+    result = score(items, rubric=RUBRIC, min={"score": 0.5})
+    assert (result.decision, result.results[0].gate[0].decision) == ("inconclusive", "pass")
+    assert "clears the floor" in said(result) and "Corrected: pass" not in said(result)
 
 
 @pytest.mark.slow

@@ -35,6 +35,7 @@ from judgekit.report.wording import (
     unfinished,
     warning_lines,
 )
+from judgekit.schema.base import updated
 from judgekit.schema.findings import decide
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Manifest
@@ -67,6 +68,7 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
         subject += f", against {Path(old.name).name if Path(old.name).is_absolute() else old.name}"
     leaders = find_leaders(result)
     is_blocked = result.decision == "inconclusive" and bool(result.blockers)
+    shown_result = _without_passes(result) if is_blocked else result
     observations = change_observations(result, old) if old else _observations(result, overall)
     return Summary(
         decision=result.decision,
@@ -76,7 +78,7 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
         + (_EXCUSED if result.excused else ""),
         blocks=(
             *(change_blocks(result, old) if old else ()),
-            *score_blocks(result, overall, leaders),
+            *score_blocks(shown_result, [r for r in shown_result.results if not r.system], leaders),
         ),
         observations=(*claim_line(result), *overturned(leaders), *observations, *_saved(result)),
         warnings=(*(() if result.calibrated else [_UNCALIBRATED]), *warning_lines(result)),
@@ -88,6 +90,15 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
 
 def _if_room(text: str) -> Detail[str]:
     return Detail(text, if_room=text)
+
+
+def _without_passes(result: ScoreResult) -> ScoreResult:
+    """A floor that is cleared reads as no pass while something blocks."""
+
+    def held(row: Score) -> Score:
+        return updated(row, gate=tuple(updated(one, decision="inconclusive") for one in row.gate))
+
+    return updated(result, results=tuple(map(held, result.results)))
 
 
 def _saved(result: ScoreResult) -> Iterator[str]:
@@ -133,6 +144,8 @@ def _count_labelled(overall: Sequence[Score]) -> int:
 def _headline(result: ScoreResult, overall: Sequence[Score], leaders: Sequence[Leader]) -> str:
     floors = decide(check for row in result.results for check in row.gate)
     ending = _GATE_ENDINGS[floors] if any(row.gate for row in result.results) else None
+    if ending and floors == "pass" and result.decision != "pass":
+        ending = "The score clears the floor"
     if result.old_release:
         return changes_headline(result) + (f" {ending} of --min." if ending else "")
     if ending and any(one.gate for _, one in named_systems(result)):
