@@ -13,6 +13,7 @@ from judgekit.jobs.score.correction.label_doubts import (
     check_agreement,
     doubt_agreement,
     doubt_floor,
+    unchecked_labels,
 )
 from judgekit.jobs.score.correction.sample_checks import doubt_overall, doubt_sampling
 from judgekit.jobs.score.correction.scored_items import ScoredItems
@@ -57,11 +58,11 @@ def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) 
     scores = [score for _, score in parts]
 
     items = comparison.items.filter([*setup.facts, "input"])[setup.usual]
-    by_id = {file: among(items, ids) for file, ids in inputs.dataset.joined_by_id.items()}
+    unchecked = {file: among(items, ids) for file, ids in unchecked_labels(inputs.dataset).items()}
     unscored = [*filter(None, (doubt_floor(*part, certificate) for part in parts))]
     doubts = (
         *(unscored or _unscored(scores[0])),
-        doubt_agreement(scored, certificate, by_id),
+        doubt_agreement(scored, certificate, unchecked),
         *_sampling_doubts(scored, items, setup),
     )
     warnings = [

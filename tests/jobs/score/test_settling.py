@@ -194,6 +194,12 @@ def test_labels_from_elsewhere_keep_the_usual_interval_where_a_top_up_is_cheaper
     assert gate.drawn.method == "interval"
 
 
+def test_a_column_of_labels_that_was_carried_over_stands_for_no_output():
+    old = outputs(GOOD).assign(human=lambda table: table["judge"])
+    gate = Gate(reworded(BROKEN).assign(human=old["human"]), old, max_drop=0.0)
+    assert gate.draw()["Output"].str.contains("new").sum() == 15
+
+
 def test_each_system_and_criterion_must_pass_also_in_a_sample():
     rubric = Rubric(name="two", criteria=(Criterion(name="right"), Criterion(name="kind")))
 

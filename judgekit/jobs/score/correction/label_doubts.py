@@ -1,9 +1,11 @@
 """What a run's labels say against the judge or against themselves, and when that stops a pass."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from judgekit.calibration.gate.thresholds import DEFAULT_MAX
 from judgekit.calibration.outcome_codes import ABSENT
@@ -12,6 +14,7 @@ from judgekit.jobs.score.result import AgreementCheck, Score, ScoreResult
 from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.base import updated
 from judgekit.schema.certificate import Certificate
+from judgekit.schema.dataset import Dataset, items_file
 from judgekit.schema.errors import name_some
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import Finding
@@ -40,10 +43,20 @@ def check_agreement(scored: ScoredItems, certificate: Certificate | None) -> Agr
     return AgreementCheck(criterion=scored.criterion.name, now=now, certified=then, change=change)
 
 
+def unchecked_labels(dataset: Dataset) -> Mapping[str, pd.Series]:
+    """By file, the ids whose labels would stay as they are if the outputs were generated anew.
+
+    Those are labels that only an id ties to an output, and those in the outputs' own table.
+    """
+    if dataset.labels.empty or any(each.role == "human" for each in dataset.files):
+        return dataset.joined_by_id
+    return {items_file(dataset.files).path or dataset.name: dataset.labels["id"]}
+
+
 def doubt_agreement(
-    scored: ScoredItems, certificate: Certificate | None, by_id: dict[str, Bools]
+    scored: ScoredItems, certificate: Certificate | None, unchecked: dict[str, Bools]
 ) -> Finding | None:
-    """`by_id` has, for each file, the items whose labels nothing but an id ties to their output."""
+    """`unchecked` has, for each file, the items whose labels may be of an earlier output."""
     certified = certified_result(certificate, scored.criterion.name)
     if not (certificate and certified and (then := certified.metrics.get("agreement"))):
         return None
@@ -52,17 +65,19 @@ def doubt_agreement(
         rates = filter(None, map(certified.metrics.get, ("tpr", "tnr")))
         then = min(rates, key=lambda rate: rate.value, default=then)
     # Fresh labels in another file must not hide stale ones, nor these hide in many small files.
-    suspects = [([name], rows) for name, rows in by_id.items()]
-    suspects += [([*by_id], np.any([*by_id.values()], axis=0))] if len(by_id) > 1 else []
+    suspects = [([name], rows) for name, rows in unchecked.items()]
+    suspects += (
+        [([*unchecked], np.any([*unchecked.values()], axis=0))] if len(unchecked) > 1 else []
+    )
     for files, rows in suspects:
         own = replace(scored, reference=np.where(rows, scored.reference, ABSENT))
         if (now := _agreement(own)) and _fell_far(then, now, len(suspects)):
             return Finding.warning(
                 "labels_may_be_stale",
-                f"The labels in {name_some(files)} may be of earlier outputs: only ids tie them to "
-                f"these, and the judge agrees with {now} of them, against {then} when it was "
-                "certified. Label these outputs, with `judgekit labels sample`. If the labels are "
-                "of these, add the output that each was given for, in a column named output.",
+                f"The labels in {name_some(files)} may be left from earlier outputs: the judge "
+                f"agrees with {now} of them, against {then} when it was certified. Label these "
+                "outputs, with `judgekit labels sample`. If the labels are of these, give them in "
+                "a --human file that has each one's output, in a column named output.",
                 figure=f"{now} against {then}",
             )
     now = _agreement(scored)

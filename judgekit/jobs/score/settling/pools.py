@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases
-from judgekit.jobs.score.correction.label_doubts import usual_unscored
+from judgekit.jobs.score.correction.label_doubts import unchecked_labels, usual_unscored
 from judgekit.jobs.score.correction.scored_items import ScoredItems
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.releases.comparison import Compared
@@ -190,7 +190,7 @@ class PoolMaker:
     def _outputs(self, rows: pd.DataFrame, scored: Sequence[ScoredItems], at: Ints) -> Outputs:
         def labels(each: ScoredItems) -> Ints:
             # Only a label that is known to be of this very output may stand for it.
-            if self.inputs.dataset.joined_by_id:
+            if unchecked_labels(self.inputs.dataset):
                 return np.full(len(each), ABSENT)
             return np.where(each.set_aside, len(each.criterion.labels), each.reference)
 

@@ -48,6 +48,9 @@ def test_labels_left_over_from_the_old_release_carry_no_pass(certificate, gate):
     assert stale.decision != "pass"
     assert "labels_may_be_stale" in blockers(stale)
 
+    carried_over = score(broken.assign(human=old["human"]), certificate=certificate, **gated)
+    assert "labels_may_be_stale" in blockers(carried_over)
+
     sound = score(outputs(verdicts(0.92), "new"), certificate=certificate, human=labels, **gated)
     assert (sound.decision, blockers(sound)) == ("pass", [])
 
@@ -75,7 +78,8 @@ def test_fresh_labels_do_not_hide_a_stale_file(certificate):
 def test_a_judge_that_the_raters_contradict_cannot_pass_a_change_alone(certificate):
     old = outputs(verdicts(0.9))
     fooled = outputs(verdicts(0.9), "new", human=verdicts(0.5, seed=3))
-    result = score(fooled, certificate=certificate, against=old, max_drop=0.05)
+    labels = fooled[["id", "output", "human"]]
+    result = score(fooled, human=labels, certificate=certificate, against=old, max_drop=0.05)
     assert result.decision != "pass"
     assert "agreement_fell" in blockers(result)
     sound = fooled.assign(human=fooled["judge"])
