@@ -46,7 +46,7 @@ LAYERS = {
     "jobs.score": ["report run", "settling", "releases", "correction"],
     "certificates": ["issue", "drift"],
     "report": ["render", "blocks"],
-    "calibration": ["evaluation", "labels diagnostics", "gate", "agreement"],
+    "calibration": ["evaluation", "diagnostics", "gate", "labels agreement"],
     "judging": ["judges", "prompts backends", "blinding"],
     "judging.backends": ["hosted"],
     "data": ["tidy public", "importers traces", "formats"],
