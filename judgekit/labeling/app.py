@@ -42,11 +42,11 @@ _HEADERS = {
 
 
 class _Asked(Settings):
-    browser: str = Field(default="", max_length=100)
+    browser: str = Field(min_length=1, max_length=100)
     rater: str = ""
     view: View = "label"
     at: int | None = None
-    key: str | None = None
+    key: str = ""
     criterion: str = ""
     label: str = ""
     stay: bool | None = None
@@ -103,7 +103,7 @@ def create_app(
 
 def _read() -> _Asked:
     try:
-        return _Asked.model_validate_json(request.get_data() or "{}")
+        return _Asked.model_validate_json(request.get_data())
     except ValidationError as error:
         raise invalid_fields("The request", error) from error
 

@@ -164,9 +164,9 @@ class LabellingSession:
             again=bool(left) and at in self.team.hands[rater.key].skipped,
         )
 
-    def seen(self, rater: Rater, at: int | None, key: str | None) -> int:
+    def seen(self, rater: Rater, at: int | None, key: str) -> int:
         """The place of the item that was on the rater's screen. Nothing is saved for another."""
-        if at is None or not 0 <= at < len(self.queue) or key not in (None, self.queue[at].key):
+        if at is None or not 0 <= at < len(self.queue) or key != self.queue[at].key:
             raise InputError("That item has moved or changed since it was shown. Reload the page.")
         if rater.view == "label" and self.queue[at].asked(rater):
             self.team.hands[rater.key].show(at)

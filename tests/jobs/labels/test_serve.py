@@ -41,6 +41,8 @@ def test_only_the_pages_own_requests_are_taken(path, headers):
         {"label": "pass"},
         {"at": 99},
         {"at": -1},
+        {"key": ""},
+        {"tags": ["a; b"]},
         {"criterion": "x"},
         {"rater": "../x"},
         {"note": []},
@@ -50,7 +52,9 @@ def test_only_the_pages_own_requests_are_taken(path, headers):
 )
 def test_a_bad_label_is_refused_and_writes_nothing(wrong):
     pairs()
-    reply = Visitor("pairs").ask("label", **{"at": 0, "criterion": "better", "label": "a"} | wrong)
+    visitor = Visitor("pairs")
+    right = {"at": 0, "key": visitor.card["key"], "criterion": "better", "label": "a"}
+    reply = visitor.ask("label", **right | wrong)
     assert reply.status_code == 400 and reply.json["error"]
     assert not list(Path().rglob("human*"))
 
