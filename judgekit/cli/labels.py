@@ -1,13 +1,28 @@
 """`judgekit labels check|split|sample|serve`."""
 
 import time
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING
 
 import typer
 
+import judgekit
 from judgekit.cli.flags import command
+from judgekit.cli.output import JobOutput, present, working
+from judgekit.options import ValidateOptions
+from judgekit.schema.phrases import count
 from judgekit.cli.output import JsonOutput, Output, console, present_summary
 from judgekit.options import CheckOptions, Options, SampleOptions, ServeOptions, SplitOptions
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from judgekit.jobs.labels.session import Outcome
+    from judgekit.results import Scores, Validation
 
 app = typer.Typer(help="Check, split, sample and make human labels.", no_args_is_help=True)
 
@@ -42,26 +57,96 @@ def sample(options: SampleOptions, output: JsonOutput) -> None:
     present_summary(result, summarize_sample(result), output)
 
 
-@command(app, ServeOptions, Options)
-def serve(options: ServeOptions, _: Options) -> None:
-    """Label items on a blind page, which only this machine can reach."""
+@command(app, ServeOptions, JobOutput)
+def serve(options: ServeOptions, output: JobOutput) -> None:
+    """Label items on a blind page. With a judge or a run, stop once its gate is decided."""
+    from judgekit.jobs.labels.open_loop import (
+        NEEDS_A_JUDGE,
+        refuse_flags,
+        refuse_loop_flags,
+        wants_loop,
+    )
     from judgekit.jobs.labels.serve import open_labelling
     from judgekit.labeling.app import serving
-    from judgekit.report.render.terminal import print_serving
 
+    if wants_loop(options):
+        raise typer.Exit(_label_until_decided(options, output))
+    refuse_loop_flags(options)
+    refuse_flags(output, set(), NEEDS_A_JUDGE)
     session, notes = open_labelling(options)
-
-    with (
-        serving(session, options.rater, options.port) as (address, team),
-        suppress(KeyboardInterrupt),
-    ):
-        print_serving(address, team, session.folder, len(session.queue), notes, console())
-        if options.open:
-            import webbrowser
-            from threading import Thread
-
-            # A text browser would hold this thread until it is closed.
-            Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-
+    with serving(session, options.rater, options.port) as addresses, suppress(KeyboardInterrupt):
+        what = f"Serving {count(len(session.queue), 'item')}."
+        _invite(what, addresses, session.folder, notes, options.open, console())
         while True:
             time.sleep(60)
+
+
+def _label_until_decided(options: ServeOptions, output: JobOutput) -> int:
+    """Returns the exit code of the run that has the last word."""
+    from judgekit.jobs.labels.open_loop import open_loop, preview_pool, run_to_decide
+    from judgekit.labeling.app import serving
+    from judgekit.results import Validation
+
+    with ExitStack() as stack:
+        with working() as observer:
+            subject = run_to_decide(replace(options, observer=observer))
+            is_dry = isinstance(subject, ValidateOptions) and subject.dry_run
+            preview = preview_pool(subject) if is_dry else None
+        if preview:
+            present(Validation.of(preview), output)
+            return preview.exit_code
+        with working():
+            decision = stack.enter_context(open_loop(subject, options))
+        loop = decision.loop
+        addresses = stack.enter_context(serving(loop, options.rater, options.port))
+        if loop.takes_labels:
+            what = f"Serving items until the gate is decided. {loop.forecast}"
+            screen = console(stderr=output.json or output.markdown)
+            _invite(what, addresses, loop.folder, decision.notes, options.open, screen)
+        with loop.ending_on_error(), working():
+            loop.run(observer.note)
+            run = decision.last_run()
+            job = judgekit.validate if isinstance(run, ValidateOptions) else judgekit.score
+            result = job(**vars(run))
+        present(result, output)
+        if obstacle := loop.standing.obstacle:
+            observer.note(f"Labelling has stopped. {obstacle}")
+        loop.end(_outcome(result, obstacle))
+    return result.exit_code
+
+
+def _outcome(result: "Validation | Scores", obstacle: str | None) -> "Outcome":
+    from judgekit.jobs.labels.session import Outcome
+    from judgekit.report.blocks import shown
+    from judgekit.results import Validation
+    from judgekit.jobs.reports import summarize
+    from judgekit.store.files import from_here
+    from judgekit.store.runs import Run
+
+    summary = summarize(result, Run.find(result.run).read_manifest() if result.run else None)
+    steps = (f"{step.text}\n{step.command or ''}".strip() for step in shown(summary.steps, False))
+    return Outcome(
+        result.decision,
+        summary.headline,
+        [*filter(None, [obstacle]), *summary.warnings, *steps],
+        result.certificate if isinstance(result, Validation) else None,
+        from_here(result.report_path) if result.report_path else None,
+    )
+
+
+def _invite(
+    what: str,
+    addresses: tuple[str, str],
+    folder: Path,
+    notes: Sequence[str],
+    opens: bool,
+    screen: "Console",
+) -> None:
+    from judgekit.report.render.terminal import print_serving
+
+    print_serving(what, *addresses, folder, notes, screen)
+    if opens:
+        import webbrowser
+
+        # A text browser would hold this thread until it is closed.
+        Thread(target=webbrowser.open, args=addresses[:1], daemon=True).start()

@@ -1,5 +1,6 @@
 """Judging the items that labels are drawn from, a part at a time."""
 
+import numpy as np
 import pandas as pd
 
 from judgekit.judging.judges.protocol import JudgeRunner
@@ -16,46 +17,53 @@ AT_A_TIME = 2000
 class JudgedPool:
     """The items go in a seeded random order, so a restart finds the same parts in the cache."""
 
-    def __init__(self, runner: JudgeRunner, items: pd.DataFrame, session: Session) -> None:
+    def __init__(
+        self, runner: JudgeRunner, items: pd.DataFrame, labelled: pd.Series, session: Session
+    ) -> None:
+        """The `labelled` ids go with the first part, since the gate needs their verdicts anyway."""
         order = items["id"].map(lambda id_: digest([session.options.seed, "pool", id_]))
         self._items = items.iloc[order.argsort()].reset_index(drop=True)
+        self._is_labelled = self._items["id"].isin(labelled).to_numpy()
         self._runner, self._session = runner, session
         self._step = AT_A_TIME if runner.traits.live else len(items)
         self._calls: list[pd.DataFrame] = []
-        self.judged = 0
 
     @property
     def calls(self) -> pd.DataFrame:
         return pd.concat(self._calls, ignore_index=True)
 
     @property
-    def unjudged(self) -> pd.Series:
-        """Their ids."""
-        return self._items["id"].iloc[self.judged :]
+    def beyond(self) -> pd.Series:
+        """The ids of the parts that are yet to come."""
+        return self._items["id"].iloc[len(self._calls) * self._step :]
 
     def preview(self) -> Preview | None:
-        self._runner.check(self._next(), self._session)
-        return self._runner.preview(self._next(), self._session)
+        """Of the next part."""
+        self._runner.check(items := self._next(), self._session)
+        return self._runner.preview(items, self._session)
 
     def judge_more(self) -> None:
         """The cost is said first. To leave out the items whose calls failed would bias the pool."""
-        items = self._next()
+        if (items := self._next()).empty:
+            self._calls.append(self._calls[0][:0])
+            return
         if preview := self.preview():
             self._session.observer.note(self._announcement(len(items), preview))
         judged = self._runner.grade(items, self._session)
         if reason := self._runner.why_incomplete(judged):
             raise IncompleteError(reason)
         self._calls.append(judged.calls)
-        self.judged += len(items)
 
     def _next(self) -> pd.DataFrame:
-        return self._items.iloc[self.judged : self.judged + self._step].reset_index(drop=True)
+        in_part = np.arange(len(self._items)) // self._step == len(self._calls)
+        rows = in_part & ~self._is_labelled if self._calls else in_part | self._is_labelled
+        return self._items[rows].reset_index(drop=True)
 
     def _announcement(self, items: int, preview: Preview) -> str:
-        which = f"{items:,} more" if self.judged else f"{items:,}"
+        which = f"{items:,} more" if self._calls else f"{items:,}"
         what = f"{which} of {count(len(self._items), 'item')} with {self._runner.title}"
         if not (calls := preview.calls - preview.cached):
-            return f"Judging {what}: no call is needed, as the replies are cached."
+            return f"Judging {what}: no call is needed."
         if not self._runner.traits.billed:
             return f"Judging {what}: {count(calls, 'call')}."
         known = preview.likely_cost is not None

@@ -196,13 +196,19 @@ class LabelBook:
                 )
 
 
-def open_book(sources: Sources, out: Path | None, notes: list[str]) -> LabelBook:
+def prepare_folder(sources: Sources, out: Path | None, notes: list[str]) -> Path:
+    """Where the labels go, checked before anybody gives one."""
     folder = out or labels_folder(sources)
     check_target(folder / "human.jsonl")
     notes += [
         f"A torn last line was no label, and was moved to {path}."
         for path in repair_torn_lines(folder)
     ]
+    return folder
+
+
+def open_book(sources: Sources, out: Path | None, notes: list[str]) -> LabelBook:
+    folder = prepare_folder(sources, out, notes)
     dataset = load_dataset(replace(sources, mark_parts=True))
     beside = [] if out else _files_beside(sources, dataset, notes)
     if dataset.rubric_inferred and dataset.labels.empty and dataset.verdicts.empty:

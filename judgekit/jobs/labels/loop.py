@@ -4,7 +4,8 @@ Raters' requests come on the server's thread. Whatever calls a judge runs on the
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal
 
@@ -53,19 +54,27 @@ class LabellingLoop(LabellingSession):
         with self.lock:
             self.labels_changed()
 
-    def run(self, tell: Callable[[int, int | None], None]) -> None:
-        """Returns when no more labels are needed. `tell` gets each new count and forecast."""
+    @property
+    def forecast(self) -> str:
+        done = f"{self._forecast_at:,} items are labelled. " if self._forecast_at else ""
+        if self.left is None:
+            return f"{done}It is too close to say how many labels are left."
+        return f"{done}About {count(self.left, 'label')} to go."
+
+    def run(self, tell: Callable[[str], None]) -> None:
+        """Returns when no more labels are needed. `tell` gets each new forecast."""
         told = self._forecast_at
         while True:
             with self._changed:
                 # With a timeout, since on Windows nothing else lets Ctrl+C through.
                 if self.phase == "labelling" and told == self._forecast_at:
                     self._changed.wait(0.5)
-                phase, at, left = self.phase, self._forecast_at, self.left
+                phase, at, forecast = self.phase, self._forecast_at, self.forecast
             if phase == "stopped":
                 return
             if at != told:
-                tell(told := at, left)
+                told = at
+                tell(forecast)
             if phase == "judging":
                 self.judge_more()
 
@@ -83,6 +92,15 @@ class LabellingLoop(LabellingSession):
         with self._changed:
             self.phase, self.outcome = "stopped", outcome
             self._changed.wait_for(lambda: self.team.present() <= self._told, _FAREWELL_SECONDS)
+
+    @contextmanager
+    def ending_on_error(self) -> Iterator[None]:
+        """Raters are told too, where the judge or the last run cannot go on."""
+        try:
+            yield
+        except JudgekitError as error:
+            self.end(Outcome("incomplete", str(error), ["Every label is saved."]))
+            raise
 
     @property
     def takes_labels(self) -> bool:

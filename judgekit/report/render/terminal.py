@@ -197,11 +197,11 @@ def _draw(gauge: Gauge, console: Console) -> Text:
 
 
 def print_serving(
-    lead: str, team: str, folder: Path, items: int, notes: Sequence[str], console: Console
+    what: str, lead: str, team: str, folder: Path, notes: Sequence[str], console: Console
 ) -> None:
     print_list(notes, console, style="dim")
     where = folder / "human-<rater>.jsonl"
-    print_wrapped(plain(f"Serving {count(items, 'item')}. Labels go to {where}", console), console)
+    print_wrapped(plain(f"{what} Labels go to {where}", console), console)
     for text, address in (
         ("Your own address, which also opens Adjudicate:", lead),
         ("For other raters:", team),
