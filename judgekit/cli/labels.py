@@ -12,11 +12,23 @@ import typer
 
 import judgekit
 from judgekit.cli.flags import command
-from judgekit.cli.output import JobOutput, present, working
-from judgekit.options import ValidateOptions
+from judgekit.cli.output import (
+    JobOutput,
+    JsonOutput,
+    Output,
+    console,
+    present,
+    present_summary,
+    working,
+)
+from judgekit.options import (
+    CheckOptions,
+    SampleOptions,
+    ServeOptions,
+    SplitOptions,
+    ValidateOptions,
+)
 from judgekit.schema.phrases import count
-from judgekit.cli.output import JsonOutput, Output, console, present_summary
-from judgekit.options import CheckOptions, Options, SampleOptions, ServeOptions, SplitOptions
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -117,9 +129,9 @@ def _label_until_decided(options: ServeOptions, output: JobOutput) -> int:
 
 def _outcome(result: "Validation | Scores", obstacle: str | None) -> "Outcome":
     from judgekit.jobs.labels.session import Outcome
+    from judgekit.jobs.reports import summarize
     from judgekit.report.blocks import shown
     from judgekit.results import Validation
-    from judgekit.jobs.reports import summarize
     from judgekit.store.files import from_here
     from judgekit.store.runs import Run
 

@@ -5,11 +5,10 @@ import pandas as pd
 
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.session import Session
-from judgekit.report.text import money
 from judgekit.schema.base import digest
 from judgekit.schema.calling import Preview
 from judgekit.schema.errors import IncompleteError
-from judgekit.schema.phrases import count
+from judgekit.schema.phrases import count, likely_price
 
 AT_A_TIME = 2000
 
@@ -39,8 +38,7 @@ class JudgedPool:
 
     def preview(self) -> Preview | None:
         """Of the next part."""
-        self._runner.check(items := self._next(), self._session)
-        return self._runner.preview(items, self._session)
+        return self._runner.preview(self._next(), self._session)
 
     def judge_more(self) -> None:
         """The cost is said first. To leave out the items whose calls failed would bias the pool."""
@@ -66,6 +64,5 @@ class JudgedPool:
             return f"Judging {what}: no call is needed."
         if not self._runner.traits.billed:
             return f"Judging {what}: {count(calls, 'call')}."
-        known = preview.likely_cost is not None
-        cost = f"likely costing {money(preview.likely_cost)}" if known else "of unknown cost"
-        return f"Judging {what}: {count(calls, 'call')}, {cost}. Ctrl+C stops; --max-cost caps it."
+        price = likely_price(preview.likely_cost)
+        return f"Judging {what}: {count(calls, 'call')}, at {price}. --max-cost caps that."

@@ -17,6 +17,8 @@ from judgekit.jobs.labels.raters import Rater
 from judgekit.jobs.labels.served_item import ServedItem
 from judgekit.jobs.labels.session import LabellingSession, Outcome, Progress
 from judgekit.jobs.labels.team import Team, raters_for
+from judgekit.schema.errors import JudgekitError
+from judgekit.schema.phrases import count
 
 # A count that moved with each label would tell the rater whether they agreed with the judge.
 FORECAST_EVERY = 25

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 
+import pandas as pd
+
+from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.certificates.issue import Candidate
 from judgekit.commands import parameters, spell
 from judgekit.data.dataset import load_dataset
@@ -16,11 +19,11 @@ from judgekit.jobs.labels.judged_pool import AT_A_TIME, JudgedPool
 from judgekit.jobs.labels.label_book import LabelBook, open_book, prepare_folder
 from judgekit.jobs.labels.loop import LabellingLoop
 from judgekit.jobs.labels.pool import Pool, on_data, open_pool
-from judgekit.jobs.labels.settling import open_settling
-from judgekit.jobs.validate.candidates import check_before_labels, list_candidates
+from judgekit.jobs.validate.candidates import check_candidates, list_candidates
 from judgekit.jobs.validate.result import ValidationResult
 from judgekit.judging.backends.budget import Budget
 from judgekit.judging.judges.recorded import name_in_files, naming_verdicts
+from judgekit.judging.session import Session
 from judgekit.options import (
     DatasetOptions,
     GateOptions,
@@ -108,6 +111,7 @@ def preview_pool(run: ValidateOptions) -> ValidationResult:
     dataset, tested = _read(run)
     items = drawable_items(dataset, run)
     with open_session(run, dataset, dry_run=True) as session:
+        _check(session, tested, items, run)
         preview = JudgedPool(tested.runner, items, dataset.labels["id"], session).preview()
     findings = list(dataset.findings)
     if preview and len(items) > AT_A_TIME:
@@ -147,8 +151,8 @@ def _certifying(run: ValidateOptions, options: ServeOptions) -> Iterator[Decisio
     run = replace(run, human=book.to_name(later=False) or run.human)
     dataset, tested = _read(run)
     items = drawable_items(dataset, run)
-    check_before_labels(tested, items, run)
     with open_session(run, dataset) as session:
+        _check(session, tested, items, run)
         pool = JudgedPool(tested.runner, items, dataset.labels["id"], session)
 
         def grow() -> Goal | None:
@@ -157,8 +161,8 @@ def _certifying(run: ValidateOptions, options: ServeOptions) -> Iterator[Decisio
             pool.judge_more()
             return certifying(run, dataset, tested, pool.calls, book.folder)
 
-        if (goal := grow()) is None:
-            raise InputError(f"{dataset.name} has no item that a judge could be tested on.")
+        goal = grow()
+        assert goal is not None
         while pool.beyond.isin(list(goal.drawn)).any():  # the pool had grown before a restart
             goal = grow() or goal
         more = None if pool.beyond.empty else grow
@@ -188,6 +192,16 @@ def _read(run: ValidateOptions) -> tuple[Dataset, Candidate]:
     if not callable(judge := run.judges[0]):
         dataset = naming_verdicts(dataset, name_in_files(read_judge(judge)))
     return dataset, list_candidates(run, dataset, "by-verdict")[0]
+
+
+def _check(session: Session, tested: Candidate, items: pd.DataFrame, run: ValidateOptions) -> None:
+    """Whatever `validate` would refuse, were all these items labelled. Labels are expensive."""
+    assert session.dataset is not None
+    if items.empty:
+        raise InputError(f"{session.dataset.name} has only dev items and hard cases. Add others.")
+    criteria, none = session.dataset.rubric.criteria, session.dataset.labels[:0]
+    pool = LabelledItems.of(items, none, criteria, sampling="by-verdict")
+    check_candidates(session, [tested], pool, run)
 
 
 def _names(options: type[Options]) -> set[str]:

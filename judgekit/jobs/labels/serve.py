@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from judgekit.commands import quoted
+from judgekit.commands import quoted, spell
 from judgekit.jobs.labelled_items import design_folders, designs_of
 from judgekit.jobs.labels.label_book import open_book
 from judgekit.jobs.labels.served_item import ServedItem
 from judgekit.jobs.labels.session import LabellingSession
 from judgekit.jobs.labels.team import raters_for
-from judgekit.options import ServeOptions
+from judgekit.options import CheckOptions, DatasetOptions, ServeOptions, shared
 from judgekit.schema.base import digest
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
@@ -37,18 +37,29 @@ def open_labelling(options: ServeOptions) -> tuple[LabellingSession, list[str]]:
             raise InputError(f"Sample {sample} is of {design.dataset}. Serve that dataset.")
         if not design_path(book.folder, design.id).exists():
             write_design(design, book.folder)
-    elif waiting := [d.id for d in designs_of(dataset) if not labelled >= set(d.drawn)]:
-        notes.append(f"To label only the items of a sample, add --sample {waiting[-1]}")
+    elif waiting := [d for d in designs_of(dataset, book.folder) if not labelled >= set(d.drawn)]:
+        notes.append(
+            f"To label only the items of a sample, add --sample {waiting[-1].id}"
+            if waiting[-1].sheet or not waiting[-1].judge
+            else f"To go on with the test of {waiting[-1].judge}, name that judge with --judge."
+        )
     if options.overlap and not (ids := [id_ for id_ in ids if id_ in labelled]):
         raise InputError(
             f"--overlap: none of these items of {dataset.name} has a label yet. Leave it out."
         )
-    if human := book.to_name():
+    human = book.to_name()
+    if dataset.rubric_inferred and not human and (check := spell(_check_of(options))):
+        notes.append(f"Afterwards, to count the tags: {check}")
+    if human:
         files = quoted(word for file in human for word in ("--human", str(file)))
         notes.append(f"Afterwards, give validate or score each file of labels: {files}")
 
     # In random order, so that the labels are a random sample wherever the raters stop.
     queue = sorted(ids, key=lambda id_: (id_ in elsewhere, digest([seed, id_])))
+    if design and design.test:  # it reads the labels in the order drawn
+        tested = set(ids) - {*design.hard_cases, *design.unanswered}
+        in_turn = (id_ for id_ in dict.fromkeys(design.on_sheet) if id_ in tested)
+        queue = [next(in_turn) if id_ in tested else id_ for id_ in queue]
     if len(queue) > _MOST_SERVED:
         disputed = _disputed(dataset)
         queue[_MOST_SERVED:] = [id_ for id_ in queue[_MOST_SERVED:] if id_ in disputed]
@@ -70,6 +81,10 @@ def open_labelling(options: ServeOptions) -> tuple[LabellingSession, list[str]]:
     )
     session.restore_history()
     return session, list(dict.fromkeys(notes))
+
+
+def _check_of(options: ServeOptions) -> CheckOptions:
+    return CheckOptions(**shared(options, DatasetOptions))
 
 
 def _disputed(dataset: Dataset) -> set[str]:

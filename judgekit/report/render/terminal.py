@@ -24,7 +24,6 @@ from judgekit.report.blocks import (
 )
 from judgekit.report.render.screen import for_one_screen
 from judgekit.report.text import one_line, safe
-from judgekit.schema.phrases import count
 
 
 def print_summary(
