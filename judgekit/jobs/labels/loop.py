@@ -1,6 +1,7 @@
 """The labelling loop: it serves what a test draws, and stops when that test has decided.
 
-Raters' requests come on the server's thread. Whatever calls a judge runs on the command's own.
+Raters' requests only save labels and deal items that are drawn already. The test and the judge run
+on the command's own thread, so that no rater waits for them.
 """
 
 import threading
@@ -21,13 +22,17 @@ from judgekit.schema.errors import JudgekitError
 from judgekit.schema.phrases import count
 
 # A count that moved with each label would tell the rater whether they agreed with the judge.
-FORECAST_EVERY = 25
+_FORECAST_EVERY = 25
+_SPARE_DRAWS = 2
+# Where a verdict is so rare that more items never help, a large dataset is not judged whole.
+_PARTS_UNASKED = 4
+_PATIENCE_SECONDS = 5
+_FAREWELL_SECONDS = 15
 _WAITING = {
-    "labelling": "Other raters have the items that are needed now. More may follow.",
+    "labelling": "The items that are needed now are with other raters. More may follow.",
     "judging": "The judge is working through more items.",
     "stopped": "No more labels are needed. The result is being worked out.",
 }
-_FAREWELL_SECONDS = 15
 
 
 class LabellingLoop(LabellingSession):
@@ -44,17 +49,21 @@ class LabellingLoop(LabellingSession):
         """`grow` judges more of the pool and gives the goal anew, or `None` if all is judged."""
         super().__init__(book, Team(in_order=True))
         self._goal, self._raters_per_item, self._seed = goal, raters_per_item, seed
-        self._grow = grow
-        self._changed = threading.Condition(self.lock)
+        self._grow, self._parts = grow, 0
         self.phase: Literal["labelling", "judging", "stopped"] = "labelling"
         self.standing = Standing()
+        self.left: int | None = None
+        self._forecast_at = -1
         self.outcome: Outcome | None = None
         self._told: set[str] = set()
-        self._forecast_at, self.left = -1, None
+        self._changed = threading.Condition(self.lock)
+        # Each counts up. `step` is due while there are more requests than it has answered.
+        self._version, self._requests, self._answered = 0, 0, 0
+        self._tested_version = -1
+        self._is_running = False
         self._queue_draws()
         self.restore_history()
-        with self.lock:
-            self.labels_changed()
+        self.step()
 
     @property
     def forecast(self) -> str:
@@ -63,31 +72,46 @@ class LabellingLoop(LabellingSession):
             return f"{done}It is too close to say how many labels are left."
         return f"{done}About {count(self.left, 'label')} to go."
 
+    @property
+    def takes_labels(self) -> bool:
+        """Once the test has stopped, the run that follows must read what the test did."""
+        return self.phase != "stopped"
+
     def run(self, tell: Callable[[str], None]) -> None:
         """Returns when no more labels are needed. `tell` gets each new forecast."""
-        told = self._forecast_at
-        while True:
+        self._is_running = True
+        while self.takes_labels:
             with self._changed:
                 # With a timeout, since on Windows nothing else lets Ctrl+C through.
-                if self.phase == "labelling" and told == self._forecast_at:
-                    self._changed.wait(0.5)
-                phase, at, forecast = self.phase, self._forecast_at, self.forecast
-            if phase == "stopped":
-                return
-            if at != told:
-                told = at
-                tell(forecast)
-            if phase == "judging":
-                self.judge_more()
+                if not self._changed.wait_for(lambda: self._requests > self._answered, 0.5):
+                    continue
+            told = self._forecast_at
+            self.step()
+            if self._forecast_at != told and self.takes_labels:
+                tell(self.forecast)
 
-    def judge_more(self) -> None:
-        """Meanwhile raters go on with what has been drawn."""
-        goal = self._grow() if self._grow else None
+    def step(self) -> None:
+        """Look at the test. Stop if it is over, and else draw a little ahead of the raters."""
         with self.lock:
-            self._goal, self._grow = goal or self._goal, self._grow if goal else None
-            self.phase = "labelling"
+            requests, version, labels = self._requests, self._version, self.book.labels()
+            labelled, wanted = sorted(self._labelled), self._draws_wanted()
+        has_blanks = len(labelled) < len(self.queue)
+        if version != self._tested_version:
+            self.standing, self._tested_version = self._goal.standing(labels), version
+        while self.standing.wants_items and self._judge_more(len(labelled)):
+            self.standing = self._goal.standing(labels)
+        self._update_forecast(labels, labelled)
+        is_decided = self.standing.decision != "inconclusive"
+        # A label that is on its way may yet clear an obstacle.
+        is_over = is_decided or bool(self.standing.obstacle and not has_blanks)
+        if wanted > 0 and not (is_decided or self.standing.obstacle):
+            is_over = not (self._goal.draw(wanted, labels) or has_blanks)
+        with self._changed:
             self._queue_draws()
-            self.labels_changed()
+            if is_over and version == self._version and not self._lacks_raters():
+                self.phase = "stopped"
+            self._answered = requests
+            self._changed.notify_all()
 
     def end(self, outcome: Outcome) -> None:
         """Show the outcome on the open pages, and give them a little time to ask for it."""
@@ -104,54 +128,44 @@ class LabellingLoop(LabellingSession):
             self.end(Outcome("incomplete", str(error), ["Every label is saved."]))
             raise
 
-    @property
-    def takes_labels(self) -> bool:
-        """Once the test has stopped, the run that follows must read what the test did."""
-        return self.phase != "stopped"
-
     def labels_changed(self) -> None:
-        if self.phase != "labelling":
-            return
-        labels = self.book.labels()
-        self.standing = self._goal.standing(labels)
-        self._forecast(labels)
-        if self._is_decided:
-            self.phase = "labelling" if self._lacks_raters() else "stopped"
-        elif self._grow and (self.standing.wants_items or self._is_stuck):
-            self.phase = "judging"
-        elif self._is_stuck:
-            self.phase = "stopped"
-        self._changed.notify_all()
+        self._version += 1
+        self._ask_for_step()
 
     def place_for(self, rater: Rater, at: int | None = None) -> int | None:
-        return super().place_for(rater, at) if self.takes_labels else None
+        at = super().place_for(rater, at) if self.takes_labels else None
+        return at if self.takes_labels else None
 
     def progress(self, rater: Rater, at: int | None) -> Progress:
-        progress = replace(super().progress(rater, at), total=None, left=self.left)
+        progress = super().progress(rater, at)
         if self.outcome:
             self._told.add(rater.key)
             self._changed.notify_all()
-            return replace(progress, state="finished", message="", outcome=self.outcome, left=None)
-        if at is not None or (rater.view == "adjudicate" and self.takes_labels):
+            return replace(progress, state="finished", message="", outcome=self.outcome, total=None)
+        if rater.view == "adjudicate" and self.takes_labels:
+            return progress
+        progress = replace(progress, total=None, left=self.left if self.takes_labels else None)
+        if at is not None:
             return progress
         return replace(progress, state="waiting", message=_WAITING[self.phase])
 
     def _deal(self, rater: Rater) -> int | None:
-        place = self.team.next_for(rater.key)
-        while place is None and self._draw():
-            place = self.team.next_for(rater.key)
-        return self.team.skipped_by(rater.key) if place is None else place
+        request = self._ask_for_step()
+        if self._is_running and self.team.next_for(rater.key) is None:
+            self._changed.wait_for(
+                lambda: self._answered >= request or self.phase != "labelling", _PATIENCE_SECONDS
+            )
+        return super()._deal(rater)
 
-    def _draw(self) -> bool:
-        if self.phase != "labelling" or self._is_decided or self.standing.obstacle:
-            return False
-        drawn = len(self.queue)
-        self._goal.draw(1, self.book.labels())
-        self._queue_draws()
-        if len(self.queue) == drawn and not self._has_blanks():  # nothing is left to draw
-            self.phase = "judging" if self._grow else "stopped"
-            self._changed.notify_all()
-        return len(self.queue) > drawn
+    def _ask_for_step(self) -> int:
+        self._requests += 1
+        self._changed.notify_all()
+        return self._requests
+
+    def _draws_wanted(self) -> int:
+        skipped = {place for hand in self.team.hands.values() for place in hand.skipped}
+        fresh = self.team.lacking.keys() - self._labelled - skipped
+        return len(self.team.present()) + _SPARE_DRAWS - len(fresh)
 
     def _queue_draws(self) -> None:
         for id_, sample in self._goal.drawn.items():
@@ -159,27 +173,26 @@ class LabellingLoop(LabellingSession):
                 raters = raters_for(len(self.queue), self._raters_per_item)
                 self.extend([ServedItem(self.book, id_, raters, self._seed, sample)])
 
-    @property
-    def _is_decided(self) -> bool:
-        return self.standing.decision != "inconclusive"
-
-    @property
-    def _is_stuck(self) -> bool:
-        """An obstacle is final only when every draw has its label, since a blank counts against."""
-        return bool(self.standing.obstacle) and not self._has_blanks()
-
-    def _has_blanks(self) -> bool:
-        return len(self._labelled) < len(self.queue)
+    def _judge_more(self, labelled: int) -> bool:
+        """Meanwhile raters go on with what has been drawn."""
+        if self._grow is None or self._parts >= _PARTS_UNASKED + labelled // _FORECAST_EVERY:
+            return False
+        self.phase = "judging"
+        goal = self._grow()
+        self.phase, self._parts = "labelling", self._parts + 1
+        self._goal, self._grow = goal or self._goal, self._grow if goal else None
+        return goal is not None
 
     def _lacks_raters(self) -> bool:
         """A number that the user asked for is kept to. The default never holds up a lone rater."""
         return bool(self._raters_per_item and self._labelled & self.team.lacking.keys())
 
-    def _forecast(self, labels: pd.DataFrame) -> None:
-        at = len(self._labelled) // FORECAST_EVERY * FORECAST_EVERY
+    def _update_forecast(self, labels: pd.DataFrame, labelled: list[int]) -> None:
+        at = len(labelled) // _FORECAST_EVERY * _FORECAST_EVERY
         if at <= self._forecast_at:
             return
-        # After a restart there are later labels, which must not move the count either.
-        later = [self.queue[place].id for place in sorted(self._labelled)[at:]]
-        earlier = self._goal.standing(labels[~labels["id"].isin(later)]) if later else self.standing
-        self._forecast_at, self.left = at, earlier.left
+        # Later labels must not move the count, and an item in a rater's hands is no refusal.
+        unbroken = sum(place == turn for turn, place in enumerate(labelled[:at]))
+        later = [item.id for item in self.queue[unbroken:]]
+        self.left = self._goal.standing(labels[~labels["id"].isin(later)]).left
+        self._forecast_at = at
