@@ -69,6 +69,16 @@ def pairs(folder="pairs", count=12, **tables):
     return truth
 
 
+def graded(folder="graded", count=600, wrong_every=0, recorded=True):
+    """A third of the outputs say POOR, and the others GOOD. The judge errs on every so many."""
+    numbers = np.arange(count)
+    ids, is_poor = [f"g{number}" for number in numbers], numbers % 3 == 0
+    errs = numbers % wrong_every == 1 if wrong_every else np.zeros(count, bool)
+    items = {"id": ids, "input": ids, "output": np.where(is_poor, "POOR", "GOOD")}
+    verdicts = {"id": ids, "judge": "oracle", "label": np.where(is_poor ^ errs, "fail", "pass")}
+    return write_dataset(folder, items, **{"judges": verdicts} if recorded else {})
+
+
 def read_cells(sheet):
     if Path(sheet).suffix == ".csv":
         return pd.read_csv(sheet, dtype=str, keep_default_na=False)

@@ -7,14 +7,13 @@ import pandas as pd
 from judgekit.commands import quoted, spell
 from judgekit.jobs.labelled_items import design_folders, designs_of
 from judgekit.jobs.labels.label_book import LabelBook, open_book
-from judgekit.schema.sample_design import SampleDesign
 from judgekit.jobs.labels.served_item import ServedItem
 from judgekit.jobs.labels.session import LabellingSession
 from judgekit.jobs.labels.team import raters_for
 from judgekit.options import CheckOptions, DatasetOptions, ServeOptions, shared
 from judgekit.schema.base import digest
-from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
+from judgekit.schema.sample_design import SampleDesign
 from judgekit.store.samples import design_path, read_design, write_design
 
 # Dealing an item goes through all that are left, and must feel instant.
@@ -97,8 +96,6 @@ def _afterwards(book: LabelBook, options: ServeOptions) -> list[str]:
         return [f"Afterwards, give the next command each file of labels: {files}"]
     check = book.dataset.rubric_inferred and spell(CheckOptions(**shared(options, DatasetOptions)))
     return [f"Afterwards, to count the labels and tags: {check}"] if check else []
-
-
 
 
 def _disputed(labels: pd.DataFrame) -> set[str]:
