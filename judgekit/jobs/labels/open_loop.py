@@ -19,6 +19,7 @@ from judgekit.jobs.labels.judged_pool import AT_A_TIME, JudgedPool
 from judgekit.jobs.labels.label_book import LabelBook, open_book, prepare_folder
 from judgekit.jobs.labels.loop import LabellingLoop
 from judgekit.jobs.labels.pool import Pool, on_data, open_pool
+from judgekit.jobs.labels.settling import open_settling
 from judgekit.jobs.validate.candidates import check_candidates, list_candidates
 from judgekit.jobs.validate.result import ValidationResult
 from judgekit.judging.backends.budget import Budget

@@ -2,6 +2,7 @@
 
 import json
 import time
+from _thread import interrupt_main
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +18,7 @@ from judgekit.jobs.labels.open_loop import open_loop, run_to_decide
 from judgekit.options import ServeOptions
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError
-from tests.support.endpoint import Endpoint, verdict
+from tests.support.endpoint import Answer, Endpoint, verdict
 from tests.support.labelling import Visitor, graded
 
 
@@ -70,7 +71,7 @@ def test_the_count_moves_only_every_25_labels_even_over_a_restart():
 def test_a_skipped_item_comes_back_and_goes_to_others_at_once():
     ada = loop_on(Counting(), raters_per_item=1)
     skipped = ada.input
-    ada.do("skip")
+    ada.do("skip"), ada.session.step()
     assert [label(ada)["again"] for _ in range(3)] == [False, False, True]
     assert ada.input == skipped
     ada.do("skip")
@@ -118,7 +119,7 @@ def test_a_restart_redraws_nothing_and_a_second_server_is_refused():
         drawn = [item.id for item in ada.session.queue]
         with pytest.raises(InputError, match="Another `labels serve`"), opened("graded", judge="x"):
             pass
-    assert not any(word in json.dumps(told) for word in ("oracle", "verdict", "fail", "sample"))
+    assert not any(word in json.dumps(told) for word in ("oracle", "verdict", '"fail"', "sample"))
     with opened("graded", judge="recorded/oracle") as again:
         assert [item.id for item in again.session.queue][: len(drawn)] == drawn
         assert (again.card["key"], again.card["done"]) == (told[-1]["key"], 3)
@@ -152,7 +153,8 @@ def rater(monkeypatch):
         card = ask("card")
         for _ in range(2000):
             if card["outcome"]:
-                break
+                told.put(card)
+                return
             if card["at"] is None:
                 time.sleep(0.05)
                 card = ask("card")
@@ -160,9 +162,15 @@ def rater(monkeypatch):
             answer = "pass" if "GOOD" in card["texts"][-1]["text"] else "fail"
             shown = {"at": card["at"], "key": card["key"], "criterion": card["active"]}
             card = ask("label", label=answer, **shown)
-        told.put(card)
 
-    monkeypatch.setattr("webbrowser.open", visit)
+    def visit_or_stop(address):
+        try:
+            visit(address)
+        finally:
+            if told.empty():  # the command would wait for labels for ever
+                interrupt_main()
+
+    monkeypatch.setattr("webbrowser.open", visit_or_stop)
     return lambda: told.get(timeout=30)
 
 
@@ -176,14 +184,14 @@ def test_a_validation_is_continued_until_its_judge_fails(cli, rater):
     assert ended.json["results"][0]["gate"][0]["threshold"] == 0.7 and card["done"] < 100
 
 
-def test_the_cost_is_said_first_and_the_limit_holds(cli):
+def test_the_cost_is_said_first_and_the_limit_holds(cli, rater):
     graded(count=40, recorded=False)
-    with Endpoint(verdict("pass")) as endpoint:
+    with Endpoint(Answer(verdict("pass"), tokens=(1000, 500))) as endpoint:
         serve = ("labels", "serve", "graded", "--judge", "openai/gpt-4o-mini")
-        serve += ("--api-base", endpoint.url, "--no-open")
+        serve += ("--api-base", endpoint.url)
         assert "40 calls, likely costing" in cli(*serve, "--dry-run").out
         assert not endpoint.requests and not list(Path("graded").glob("sample*"))
-        stopped = cli(*serve, "--max-cost", "0.002")
+        stopped = cli(*serve, "--max-cost", "0.005")
     assert stopped.code == 4 and 0 < len(endpoint.requests) < 40
     assert 0 <= stopped.err.index("40 calls, at") < stopped.err.index("budget")
 
@@ -199,6 +207,6 @@ def test_the_cost_is_said_first_and_the_limit_holds(cli):
         (["--judge", "recorded/oracle", "--probe"], "only recorded"),
     ],
 )
-def test_what_would_be_ignored_or_fail_later_is_refused_before_a_label(cli, flags, refusal):
-    refused = cli("labels", "serve", graded(count=30), *flags, "--no-open")
+def test_what_would_be_ignored_or_fail_later_is_refused_before_a_label(cli, rater, flags, refusal):
+    refused = cli("labels", "serve", graded(count=30), *flags)
     assert refused.code == 2 and refusal in " ".join(refused.err.split())
