@@ -15,7 +15,14 @@ import pyarrow.compute as pc
 from judgekit.calibration.groups import RARE_INPUT
 from judgekit.calibration.outcome_codes import ABSENT, places
 from judgekit.calibration.pairing import join_groups, pair
-from judgekit.schema.text_digest import CHAT_FIELDS, FIRST_MESSAGE, LAST_MESSAGE, TEXT_DIGEST, TURNS
+from judgekit.schema.text_digest import (
+    CHAT_END,
+    CHAT_FIELDS,
+    FIRST_MESSAGE,
+    LAST_MESSAGE,
+    TEXT_DIGEST,
+    TURNS,
+)
 from judgekit.stats.bootstrap import Bools, Ints
 
 _NEARLY_ALL = 0.9
@@ -97,16 +104,43 @@ def has_chats(rows: pd.DataFrame) -> bool:
 
 def same_outputs(old: pd.DataFrame, new: pd.DataFrame) -> Bools:
     """Row by row, whether both have an output and all but their system prompts is the same text."""
-
-    def said(rows: pd.DataFrame) -> pd.Series:
-        first = field_digests(rows, FIRST_MESSAGE).fillna(field_digests(rows, "input"))
-        return field_digests(rows, TURNS).fillna(first).fillna("")
-
     before, after = (_without(rows, _OF_CHAT) for rows in (old, new))
-    same_input = (said(old) == said(new)) | (
-        field_digests(old, "input") == field_digests(new, "input")
+    is_same = (before == after) & after.str.contains(_AN_OUTPUT) & _same_turns(old, new)
+    return np.asarray(is_same, dtype=bool)
+
+
+def cut_short(old: pd.DataFrame, new: pd.DataFrame) -> Bools:
+    """Row by row, whether the new chat stops before the reply that the old one was judged on.
+
+    A simulated user may just be content sooner, so there it takes a message left waiting.
+    """
+    if (now := _chat_ends(new)).isna().all(axis=None):
+        return np.zeros(len(new), dtype=bool)
+    then = _chat_ends(old)
+    as_long = (now["answered"] == then["answered"]) & (now["answered"] > 1)
+    differs = field_digests(old, LAST_MESSAGE) != field_digests(new, LAST_MESSAGE)
+    is_scripted = 2 * differs[as_long].sum() <= as_long.sum()
+    user_waits, tool_waits = now["user"] == 1, now["tool"] == 1
+    is_cut = (now["answered"] < then["answered"]) & (user_waits | is_scripted)
+    is_cut |= tool_waits & (then["tool"] == 0)
+    is_cut |= then["answered"].isna() & (user_waits | tool_waits) & ~_same_turns(old, new)
+    return np.asarray(is_cut, dtype=bool)
+
+
+def _chat_ends(rows: pd.DataFrame) -> pd.DataFrame:
+    """The fields of each row's `ChatEnd`, or NaN."""
+    code = pd.to_numeric(field_digests(rows, CHAT_END), errors="coerce").astype(float)
+    return pd.DataFrame({"answered": code // 100, "user": code // 10 % 10, "tool": code % 10})
+
+
+def _same_turns(old: pd.DataFrame, new: pd.DataFrame) -> pd.Series:
+    """Whether the inputs are the same, but for a system prompt."""
+    inputs = [field_digests(rows, "input") for rows in (old, new)]
+    before, after = (
+        field_digests(rows, TURNS).fillna(field_digests(rows, FIRST_MESSAGE)).fillna(whole)
+        for rows, whole in zip((old, new), inputs, strict=True)
     )
-    return np.asarray((before == after) & after.str.contains(_AN_OUTPUT) & same_input, dtype=bool)
+    return (before.fillna("") == after.fillna("")) | (inputs[0] == inputs[1])
 
 
 def pair_runs(old: pd.DataFrame, new: pd.DataFrame) -> Runs:

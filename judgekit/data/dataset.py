@@ -23,6 +23,7 @@ from judgekit.data.tidy.same_text import (
     ItemTexts,
     check_digests_agree,
     is_beside_outputs,
+    is_by_id,
     joined_by_id,
     part_by_subject,
 )
@@ -67,6 +68,7 @@ def _load(sources: Sources) -> Dataset:
     texts = ItemTexts(items, owner)
     _check_texts(held, {"label": labels, "verdict": verdicts}, texts, reader)
     beside = [is_beside_outputs(part, [parts for _, parts in held]) for part in labels]
+    verdicts_by_id = any(is_by_id(part, [parts for _, parts in held]) for part in verdicts)
     ids = pd.CategoricalDtype(pd.Index(items["id"], name=None))
 
     names = [one.name for one in rubric.criteria] if rubric else choose_criteria(labels, verdicts)
@@ -111,6 +113,8 @@ def _load(sources: Sources) -> Dataset:
         numbered=numbered,
         samples=tuple(dict.fromkeys(parts.sample for _, parts in held if parts.sample)),
         joined_by_id=joined_by_id(labels, beside),
+        verdicts_by_id=verdicts_by_id,
+        chat_ends=reader.chat_ends,
         output_labels=tidy_labels(of_outputs, rubric, notes) if of_outputs else None,
         encoding=sources.encoding,
         notes=tuple(dict.fromkeys(notes)),

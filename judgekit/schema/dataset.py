@@ -12,6 +12,7 @@ from judgekit.schema.choices import Sampling
 from judgekit.schema.findings import Finding
 from judgekit.schema.media import Media
 from judgekit.schema.rubric import Rubric
+from judgekit.schema.text_digest import ChatEnd
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -112,6 +113,10 @@ class Dataset:
     """The ids of the `labels sample` sheets that labels came from."""
     joined_by_id: Mapping[str, pd.Series] = field(default_factory=dict)
     """By file, the ids of the labels that came with no output, nor a digest of one."""
+    verdicts_by_id: bool = False
+    """Whether any recorded verdicts came likewise."""
+    chat_ends: Mapping[str, ChatEnd] = field(default_factory=dict)
+    """By id, for the items whose output was taken from a chat."""
     output_labels: pd.DataFrame | None = None
     """Labels that were drawn to settle a score. Their ids name outputs, and not items."""
     encoding: str | None = None

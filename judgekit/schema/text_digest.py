@@ -6,6 +6,7 @@ Each field has its own digest, so that a dataset may gain or lose a column and k
 import unicodedata
 from collections.abc import Mapping
 from hashlib import sha256
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 TEXT_DIGEST = "text_digest"
@@ -15,6 +16,23 @@ CHAT_FIELDS = ("input", "messages", "trajectory", "trace", "contents", "conversa
 FIRST_MESSAGE, LAST_MESSAGE, TURNS = "chat.first", "chat.last", "chat.turns"
 """Where that field is a chat, a score's rows also have digests of the user's first message, of
 their last if that is another, and of all turns but the system's if there are several."""
+
+
+CHAT_END = "chat.end"
+"""And where the output was taken from a chat, its `ChatEnd`, written like a digest."""
+
+
+class ChatEnd(NamedTuple):
+    """How far a chat had got at the reply that is its output."""
+
+    answered: int
+    """The user's messages before the reply."""
+    user_waits: bool
+    tool_waits: bool
+    """Whether a user's message follows the reply, or else a tool's result."""
+
+    def __str__(self) -> str:
+        return f"{CHAT_END}:{self.answered:06}{self.user_waits:d}{self.tool_waits:d}"
 
 
 def text_digest(fields: Mapping[str, str]) -> str:

@@ -16,7 +16,8 @@ NUMBERS = [str(n) for n in range(20)]
 
 def rows(inputs, ids=None, **columns):
     items = pd.DataFrame({"input": inputs, "output": "Done.", **columns})
-    dataset = SimpleNamespace(items=items, rubric=SimpleNamespace(show=tuple(items)))
+    rubric = SimpleNamespace(show=tuple(items))
+    dataset = SimpleNamespace(items=items.assign(id=""), rubric=rubric, chat_ends={})
     ids = range(len(items)) if ids is None else ids
     return pd.DataFrame({"id": [f"i{n}" for n in ids], **item_digests(dataset)})
 

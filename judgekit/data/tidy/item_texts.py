@@ -14,6 +14,7 @@ from judgekit.data.traces.chats import (
     NotAChatError,
     Turn,
     as_message,
+    chat_end,
     last_reply,
     logged_model,
     read_chat,
@@ -25,6 +26,7 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.media import Media
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import LOGGED_MODEL, OUTPUTS, PART_MARK, TEXT_COLUMNS, TOOLS_CALLED
+from judgekit.schema.text_digest import ChatEnd
 
 # These two are in the syntax that Python and Arrow share. A text that fits neither stays as it is.
 STRUCTURED = r"""^\s*(?:\[\s*[{"'\]]|data:|[\[{"](?s:.*)(?:\\u|base64|(?i:inline_?data)|bytes))"""
@@ -54,6 +56,7 @@ class Derived(NamedTuple):
     """Whether other messages follow the one that is the output."""
     model: str
     """The model that the chat says it was sent to, if any."""
+    end: ChatEnd | None
 
 
 @dataclass
@@ -65,6 +68,7 @@ class TextReader:
     mark_parts: bool = False
     unread: dict[str, str] = field(default_factory=dict)
     """For each field that some item does not yield, the refusal."""
+    chat_ends: dict[str, ChatEnd] = field(default_factory=dict)
 
     @property
     def shown(self) -> Collection[str]:
@@ -112,7 +116,7 @@ class TextReader:
         cell = row[plan.chat] if plan.chat else ""
         texts = {name: cell if name == "input" else "" for name in plan.fields}
         lacking, faults = [name for name in plan.fields if name != "input"], {}
-        goes_on = False
+        goes_on, end = False, None
         chat = parsed(cell) if lacking else None
         try:
             turns = read_chat(chat, self.attachments) if plan.chat and lacking else []
@@ -123,13 +127,14 @@ class TextReader:
                 lacking = ["output"]
                 place = last_reply(turns)
                 texts["output"], goes_on = turns[place].text, place + 1 < len(turns)
+                end = chat_end(turns, place)
                 if "input" in texts:
                     texts["input"] = self._join(transcript(turns[:place]))
         except NotAChatError as error:
             why = f'"{plan.chat}" cannot be read: {error}' if plan.chat else str(error)
             optional = self.rubric.optional if self.rubric else ()
             faults = {name: why for name in lacking if name not in optional}
-        return Derived(texts, faults, goes_on, logged_model(chat))
+        return Derived(texts, faults, goes_on, logged_model(chat), end)
 
     def _whole_trace(self, turns: list[Turn], row: Mapping[str, str]) -> list[Turn]:
         """The chat, with what the other columns add to it."""

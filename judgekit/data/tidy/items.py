@@ -121,6 +121,8 @@ def _derive_fields(part: SourceTable, reader: TextReader, notes: list[str]) -> N
         for name, column in made.items():
             column.append(text_array(one.texts[name] for one in derived))
         models += (one.model for one in derived)
+        named = zip(frame["id"].iloc[start:end], derived, strict=True)
+        reader.chat_ends |= {id_: one.end for id_, one in named if one.end}
         start, going_on = end, going_on + sum(one.goes_on for one in derived)
     if any(models):
         made[LOGGED_MODEL] = [text_array(models)]

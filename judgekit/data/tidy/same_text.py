@@ -101,6 +101,13 @@ def is_beside_outputs(labels: SourceTable, held: Sequence[SourceTables]) -> bool
     return bool(source.verdicts) or any(name in columns for name in OUTPUTS)
 
 
+def is_by_id(verdicts: SourceTable, held: Sequence[SourceTables]) -> bool:
+    """Whether these verdicts came with neither the outputs nor digests of them."""
+    source = next(parts for parts in held if parts.verdicts is verdicts)
+    columns = {*verdicts.frame.columns, *(source.items.frame.columns if source.items else ())}
+    return not columns & {*OUTPUTS, "messages", TEXT_DIGEST}
+
+
 def joined_by_id(labels: Sequence[SourceTable], beside: Sequence[bool]) -> dict[str, pd.Series]:
     """By file, the ids of the labels that are not `beside` their outputs, nor name them."""
     found: dict[str, pd.Series] = {}

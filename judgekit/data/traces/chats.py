@@ -17,6 +17,7 @@ from judgekit.data.traces.parts import (
 )
 from judgekit.data.traces.values import first
 from judgekit.schema.errors import name_some
+from judgekit.schema.text_digest import ChatEnd
 
 ROLES = {
     **dict.fromkeys(("assistant", "gpt", "ai", "model", "bot", "chatbot", "agent"), "assistant"),
@@ -195,3 +196,14 @@ def last_reply(turns: list[Turn]) -> int:
         if turn.role == "assistant":
             return place
     raise NotAChatError("it has no message from the assistant")
+
+
+def chat_end(turns: list[Turn], reply: int) -> ChatEnd:
+    """How far a chat got. Some providers send a tool's result as the user's turn."""
+
+    def is_asked(turn: Turn) -> bool:
+        return turn.role == "user" and not any(part.kind == "result" for part in turn.parts)
+
+    rest = [turn for turn in turns[reply + 1 :] if turn.role != "system"]
+    waiting = any(map(is_asked, rest))
+    return ChatEnd(sum(map(is_asked, turns[:reply])), waiting, bool(rest) and not waiting)

@@ -29,12 +29,15 @@ def item_digests(dataset: Dataset) -> dict[str, pd.Series]:
     items = dataset.items
     names = [name for name in dict.fromkeys([*TEXT_COLUMNS, *dataset.rubric.show]) if name in items]
     chat = next((name for name in CHAT_FIELDS if name in names), "")
+    if not names:
+        return {}
     digests = []
     # One row at a time, so that the text is never held twice.
-    for row in zip(*(items[name] for name in names), strict=True):
+    for id_, *row in zip(*(items[name] for name in ("id", *names)), strict=True):
         texts = {name: text for name, text in zip(names, row, strict=True) if isinstance(text, str)}
-        digests.append(text_digest(texts | _user_messages(texts.get(chat, ""))))
-    return {TEXT_DIGEST: pd.Series(digests, dtype="str")} if names else {}
+        digest = text_digest(texts | _user_messages(texts.get(chat, "")))
+        digests.append(f"{digest} {end}" if (end := dataset.chat_ends.get(id_)) else digest)
+    return {TEXT_DIGEST: pd.Series(digests, dtype="str")}
 
 
 def _user_messages(text: str) -> dict[str, str]:

@@ -16,9 +16,12 @@ from judgekit.calibration.verdicts import most_telling_first
 from judgekit.jobs.score.expenses import EXPENSES
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
+from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.score.setup import ScoreSetup
 from judgekit.options import ScoreOptions
+from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding
 from judgekit.schema.tables import INSUFFICIENT, SET_ASIDE, STATUSES, SYSTEM_COLUMNS
 from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Bools, Ints
@@ -58,11 +61,21 @@ def check_outputs(options: ScoreOptions, inputs: ScoreInputs) -> None:
                 f"{flag} {path} would overwrite an input of this run. Choose a new name."
             )
         if not options.force:
-            is_own = partial(_is_own_row, writes_labels=not dataset.labels.empty)
-            check_replaceable(path, "score", partial(is_own_table, is_own_row=is_own), flag)
+            check_replaceable(path, "score", partial(is_own_table, is_own_row=_is_own_row), flag)
+            if dataset.labels.empty and _has_labels(path):
+                raise InputError(
+                    f"{flag}: {path} holds raters' labels, and this run has none to put in their "
+                    "place. Choose another name, or add --force to replace it."
+                )
 
 
-def _is_own_row(row: Row, writes_labels: bool) -> bool:
+def _has_labels(path: Path) -> bool:
+    if not (path.exists() and path.stat().st_size):
+        return False
+    return not is_own_table(path, lambda row: not is_filled(row.get("raters_label")))
+
+
+def _is_own_row(row: Row) -> bool:
     return (
         all(name in _COLUMNS or name.startswith(SLICE_PREFIX) for name in row)
         and all(is_filled(row.get(name)) for name in _IN_EVERY_ROW)
@@ -70,20 +83,27 @@ def _is_own_row(row: Row, writes_labels: bool) -> bool:
         # A label where the judge gave none is a person's.
         and is_filled(row.get("label")) == (row["status"] == "ok")
         and not (row["status"] == "ok" and is_filled(row.get("reason")))
-        and (writes_labels or not is_filled(row.get("raters_label")))
     )
 
 
-def write_outputs(rows: pd.DataFrame, options: ScoreOptions, is_complete: bool) -> None:
-    """The rows for `--out`, and for `--save-baseline` those columns that a later gate needs.
+def write_outputs(result: ScoreResult, rows: pd.DataFrame, options: ScoreOptions) -> ScoreResult:
+    """Write the rows for `--out`, and for `--save-baseline` the columns that a later gate needs.
 
-    A baseline with failed calls would hold up every release after it, so none is saved.
+    A release that was stopped is no baseline: the next one would pass against it.
     """
     if options.out is not None:
         _write(rows, Path(options.out))
-    if options.save_baseline is not None and is_complete:
-        kept = {*_IN_BASELINE, *(SLICE_PREFIX + name for name in options.slices)}
-        _write(rows[[name for name in rows if name in kept]], Path(options.save_baseline))
+        result = updated(result, out=str(options.out))
+    if options.save_baseline is None:
+        return result
+    if result.exit_code:
+        message = (
+            f"No baseline was saved to {options.save_baseline}: that takes a run that exits 0."
+        )
+        return result.with_findings(Finding.warning("baseline_not_saved", message))
+    kept = {*_IN_BASELINE, *(SLICE_PREFIX + name for name in options.slices)}
+    _write(rows[[name for name in rows if name in kept]], Path(options.save_baseline))
+    return updated(result, baseline=str(options.save_baseline))
 
 
 def _write(rows: pd.DataFrame, path: Path) -> None:

@@ -81,17 +81,13 @@ def score(options: ScoreOptions) -> ScoreResult:
     result = result.with_findings(*damaged)
     result, rows = _measure(result, options, inputs, setup, old, judged, writer)
     writer.run.write_rows("scores", [rows])
-    write_outputs(rows, options, result.decision != "incomplete")
+    result = write_outputs(result, rows, options)
     usages = zip(result.judges, judged, strict=False)
     result = updated(
         result,
         run=writer.run.id,
         usage=usage_of(judged),
         judges=tuple(updated(judge, usage=usage_of([calls])) for judge, calls in usages),
-        out=None if options.out is None else str(options.out),
-        baseline=str(options.save_baseline)
-        if options.save_baseline and result.decision != "incomplete"
-        else None,
         rows=str(writer.run.folder / "scores.jsonl"),
     )
     result = updated(result, next_command=result.next_command or next_command(result, options))

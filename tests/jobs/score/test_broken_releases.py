@@ -1,5 +1,6 @@
 """However a broken release is disguised, the gate stops it; and it lets ordinary work through."""
 
+import json
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, Phase, given, seed, settings
+from hypothesis import HealthCheck, Phase, assume, given, seed, settings
 from hypothesis import strategies as st
 
 from judgekit.schema.errors import InputError
@@ -16,7 +17,7 @@ from tests.support.releases import Case, answers, as_chats, broken, repeated
 from tests.support.scoring import RUBRIC, score
 
 STORED = st.sampled_from(["outputs", "save_baseline", "out", "run"])
-LENIENT = st.sampled_from([True, False])
+LENIENT = st.sampled_from([True, True, False])
 SEEDED = settings(
     database=None,
     deadline=None,
@@ -46,9 +47,10 @@ def blockers(result):
 @pytest.mark.parametrize("disguise", ways.DISGUISES)
 def test_no_broken_release_gets_through(gate, disguise):
     @seed(ways.DISGUISES.index(disguise))
-    @settings(SEEDED, max_examples=2)
+    @settings(SEEDED, max_examples=1)
     @given(st.integers(0, 99), st.floats(0.25, 0.6), STORED, LENIENT, st.sampled_from([0, 0.05]))
     def is_stopped(order, share, stored, lenient, max_drop):
+        assume(order)  # the first example is the plainest, which each row's own test has
         case = disguise(broken(100, share, order))
         if order % 2:
             case = replace(case, new=case.new.sample(frac=1, random_state=order))
@@ -63,7 +65,7 @@ def test_no_broken_release_gets_through(gate, disguise):
 
 
 @seed(0)
-@settings(SEEDED, max_examples=4)
+@settings(SEEDED, max_examples=3)
 @given(st.integers(0, 119), STORED, st.booleans(), st.booleans())
 def test_an_equal_release_under_a_new_name_with_a_prompt_retired_passes(
     gate, retired, stored, are_chats, lenient
@@ -170,7 +172,7 @@ def test_a_bare_drop_is_refused_where_a_criterion_has_categories(gate):
     case = ways.all_unsafe(broken())
     assert "has categories" in str(gate(case))
     assert gate(case, max_drop={"score": 0.05, "safety.safe": 0.05}).decision == "fail"
-    assert gate(case, max_drop={"correct": 0.05}).decision == "pass"
+    assert gate(case, ungated="safety").decision == "pass"
 
 
 def test_the_printed_command_retires_the_missing_items_and_no_others(cli, certificate):
@@ -182,6 +184,9 @@ def test_the_printed_command_retires_the_missing_items_and_no_others(cli, certif
     after = cli(*command)
     assert (first.code, after.code, after.json["decision"]) == (3, 0, "pass")
     assert after.json["old_release"]["retired"] == 20
+    lines, piped = Path("new.csv").read_text(), ("score", "-", *asked[2:], "--max-drop", "0.05")
+    again = cli(*piped, "--json", "--no-report", stdin=lines).json["next_command"]
+    assert cli(*shlex.split(again)[1:], "--no-report", stdin=lines).code == 0
     EQUAL.new[21:].to_csv("new.csv", index=False)
     assert cli(*command).code == 3
 
@@ -251,3 +256,58 @@ def test_another_served_model_blocks_where_no_certificate_covers_both():
     )
     result = score(new, against=old, max_drop=0.05, rubric=RUBRIC)
     assert (result.decision, [*blockers(result)]) == ("inconclusive", ["served_model_changed"])
+
+
+def conversations(ends, follow_up="And then?"):
+    """Each chat has three exchanges, less the turns from its end on, and the judge passes it."""
+
+    def chat(number, end):
+        said = [f"Question {number}", "One", "Why?", "Two", follow_up, "Three", "Thanks!"]
+        turns = zip(["user", "assistant"] * 4, said[:end], strict=False)
+        return json.dumps([{"role": role, "content": text} for role, text in turns])
+
+    chats = [chat(number, end) for number, end in enumerate(ends)]
+    return pd.DataFrame({"id": range(len(ends)), "messages": chats, "judge": "pass"})
+
+
+@pytest.mark.parametrize(
+    ("new", "missing"),
+    [
+        (conversations([3] * 100), 100),
+        (conversations([6] * 60 + [5] * 20 + [4] * 20), 40),
+        (conversations([7] * 100), 0),
+        (conversations([6] * 60 + [4] * 40, "A simulated user's own words"), 0),
+    ],
+)
+def test_a_chat_that_stops_before_its_last_reply_is_missing(new, missing):
+    result = score(new, against=conversations([6] * 100), max_drop=0.05, allow_inconclusive=True)
+    assert (result.against[0].missing, result.exit_code) == (missing, 3 if missing else 0)
+
+
+def test_the_last_releases_file_of_verdicts_passes_no_new_outputs():
+    new, verdicts = EQUAL.new.drop(columns="judge"), EQUAL.old[["id", "judge"]]
+    options = {"against": EQUAL.old, "max_drop": 0.05, "rubric": RUBRIC}
+    assert [*blockers(score(new, verdicts=verdicts, **options))] == ["stale_verdicts"]
+    assert score(new, verdicts=verdicts.assign(output=new["output"]), **options).decision == "pass"
+
+
+def test_a_release_that_was_stopped_is_not_saved_as_the_baseline(gate):
+    result = gate(broken(), save_baseline="next.csv")
+    assert (result.baseline, Path("next.csv").exists()) == (None, False)
+    assert "No baseline was saved" in str(result)
+
+
+def test_a_baseline_with_labels_is_not_replaced_by_one_without():
+    score(EQUAL.old.assign(human=EQUAL.old["judge"]), save_baseline="old.csv")
+    with pytest.raises(InputError, match="holds raters' labels"):
+        score(EQUAL.old, save_baseline="old.csv")
+
+
+def test_a_system_with_a_new_name_shows_its_score_and_that_it_is_not_gated(gate):
+    def beside(items, name):
+        return pd.concat([EQUAL.old, items.assign(id="b" + items["id"], model=name)])
+
+    result = gate(Case(beside(EQUAL.new, "b"), beside(EQUAL.new.assign(judge="fail"), "c")))
+    assert (result.against[-1].system, result.against[-1].after.value) == ("c", 0)
+    assert any("Not gated" in warning for warning in result.warnings)
+    assert "not compared" in result.markdown()

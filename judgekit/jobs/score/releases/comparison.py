@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.outcome_codes import outcomes
-from judgekit.jobs.score.correction.corrected_score import MEASURES
+from judgekit.calibration.questions import Runs, pair_runs
+from judgekit.jobs.score.correction.corrected_score import MEASURES, plain_mean
 from judgekit.jobs.score.releases.regression_gate import item_changes, measure_changes, raw_change
 from judgekit.jobs.score.releases.result import Change, WorseItem
 from judgekit.jobs.score.releases.sides import Release, Sides, scored_rows
@@ -141,12 +142,16 @@ def pair_releases(old: Release, new: Release, rubric: Rubric, unpaired: bool) ->
     first = rubric.criteria[0]
     counterparts = find_counterparts(old.of(first).usual.rows, new.of(first).usual.rows, rubric)
     compared = []
+    # A system's items are the same for each criterion, unless somebody has sorted or cut the rows.
+    known: dict[Counterpart, tuple[list[str], Runs]] = {}
     for criterion, system in product(rubric.criteria, counterparts):
         before, after = system.sides(old.of(criterion), new.of(criterion))
         if before.rows.empty or after.rows.empty:
             compared.append(Compared(criterion, system.name, added=after.rows))
             continue
-        sides = Sides.of(before, after, criterion, unpaired)
+        if known.get(system, (None,))[0] != (ids := before.rows["id"].tolist()):
+            known[system] = ids, pair_runs(before.rows, pd.concat([after.rows, after.unjudged]))
+        sides = Sides.of(before, after, criterion, unpaired, known[system][1])
         added = after.usual.rows.drop(sides.present.new_rows.index, errors="ignore")
         compared.append(Compared(criterion, system.name, *sides.split_hard_cases(), added))
     return compared
@@ -166,7 +171,7 @@ def compare_releases(compared: Sequence[Compared], terms: Terms, new: pd.Index) 
     for each in compared:
         criterion, system = each.criterion, each.system
         if each.sides is None or each.hard is None:
-            changes += _one_sided(criterion, system, not each.is_gone, terms.drops)
+            changes += _one_sided(each, terms.drops)
             continue
         for category in _categories(criterion):
             changes += (updated(one, system=system) for one in terms.measure(each.sides, category))
@@ -207,18 +212,19 @@ def _categories(criterion: Criterion) -> tuple[str | None, ...]:
     return criterion.labels if criterion.values is None else (None,)
 
 
-def _one_sided(
-    criterion: Criterion, system: str | None, is_new: bool, drops: Drops
-) -> Iterator[Change]:
+def _one_sided(compared: Compared, drops: Drops) -> Iterator[Change]:
     """A new system cannot have dropped. One that is gone keeps the gate open."""
+    criterion, is_new = compared.criterion, not compared.is_gone
+    scored = scored_rows(Release(compared.added).usual.rows, criterion) if is_new else None
     for category in _categories(criterion):
         drop = None if is_new else drops.get((criterion.name, category))
         yield Change(
             criterion=criterion.name,
             category=category,
-            system=system,
+            system=compared.system,
             measure=MEASURES[criterion.kind],
             basis="raw",
+            after=plain_mean(scored.by_judge(category)) if scored else None,
             max_drop=drop,
             decision=None if drop is None else "inconclusive",
             reason=f"the {'old' if is_new else 'new'} release has no outputs of this system",

@@ -22,6 +22,8 @@ from judgekit.schema.phrases import count
 from judgekit.schema.text_digest import TEXT_DIGEST
 
 _BY_CHANCE = 0.001
+# So many of the rarer verdicts do not all recur on new outputs by themselves.
+_TELLING_VERDICTS = 10
 _LABEL_THEM = "Have people label them, and give the labels with --human."
 _REWRITE = "Write the new outputs to an empty file."
 
@@ -34,6 +36,8 @@ def doubt_comparison(
     may_be_unpaired: bool,
 ) -> Iterator[Finding]:
     """Only a gated criterion blocks. Without a gate the same findings are warnings."""
+    if terms.drops:
+        yield from _of_new_systems(compared)
     for each in compared:
         if each.sides is None:
             continue
@@ -47,6 +51,7 @@ def doubt_comparison(
         for finding in (
             *_of_pairing(sides, may_be_unpaired),
             *_of_stale_rows(sides, each.added, gated),
+            *_of_stale_verdicts(sides, inputs),
             *_of_hard_cases(each, terms),
             *_of_gaps(sides, own, inputs),
             *_of_labels(sides, own, result, inputs),
@@ -120,6 +125,36 @@ def _is_lower(added: pd.DataFrame, paired: ScoredItems, category: str | None) ->
         for each in (scored_rows(added, paired.criterion), paired)
     )
     return bool(old and (new is None or new.high < old.low))
+
+
+def _of_stale_verdicts(sides: Sides, inputs: ScoreInputs) -> Iterator[Finding]:
+    """A file of ids and verdicts fits any release, also the one before."""
+    there, runner = sides.present, inputs.of(sides.new.criterion.name).runner
+    if not (sides.paired and runner.traits.reads_files and inputs.dataset.verdicts_by_id):
+        return
+    if not (has_outputs(there.old_rows) and has_outputs(there.new_rows)):
+        return
+    before, after = (side.verdict[~there.identical] for side in (there.old, there.new))
+    if len(after) < _TELLING_VERDICTS or (before != after).any():
+        return
+    is_telling = len(after) - pd.Series(after).value_counts().max() >= _TELLING_VERDICTS
+    yield (Finding.blocker if is_telling else Finding.warning)(
+        "stale_verdicts",
+        f"{count(len(after), 'output')} changed and no verdict did. Only an id ties the verdicts "
+        "to them, so they may be the old release's. Judge these outputs, and put the one that "
+        "each verdict is about in a column output.",
+    )
+
+
+def _of_new_systems(compared: Sequence[Compared]) -> Iterator[Finding]:
+    new = (each.system for each in compared if each.sides is None and not each.is_gone)
+    if names := [name or "(no name)" for name in dict.fromkeys(new)]:
+        yield Finding.warning(
+            "system_not_gated",
+            f"Not gated, since the old release has no system of that name: {name_some(names)}. If "
+            "one was renamed, give it the same name in both files.",
+            systems=names,
+        )
 
 
 def _of_hard_cases(compared: Compared, terms: Terms) -> Iterator[Finding]:

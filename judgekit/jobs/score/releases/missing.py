@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from judgekit.jobs.score.releases.result import Change
 from judgekit.jobs.score.releases.sides import Sides
 from judgekit.options import ScoreOptions
 from judgekit.schema.base import digest
+from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.errors import name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
@@ -68,6 +70,10 @@ def judge_missing(
     effects = {effect for each in compared for effect in _effects(each, changes, terms)}
     facts = {"items": len(missing.ids), "systems": list(missing.systems)}
     message = f"The new outputs lack {missing} that the old release had."
+    if cut := max((each.sides.cut for each in compared if each.sides), default=0):
+        message += (
+            f" That counts {count(cut, 'chat')} ending before the reply that was judged then."
+        )
     if options.retire:
         message += f" --retire {options.retire} names others."
     if not effects or any(one.decision == "fail" and one.decides for one in changes):
@@ -78,7 +84,11 @@ def judge_missing(
         f"dropped on purpose, add --retire {missing.code}."
     )
     finding = Finding.blocker if "blocks" in effects else Finding.warning
-    command = spell(replace(options, retire=missing.code))
+    # Without ITEMS the command reads standard input again.
+    is_piped = isinstance(options.items, str | Path) and str(options.items) == STANDARD_INPUT
+    command = spell(
+        replace(options, retire=missing.code, items=None if is_piped else options.items)
+    )
     return [finding("missing_items", message, retire=missing.code, **facts)], command
 
 

@@ -10,7 +10,13 @@ import pandas as pd
 from judgekit.calibration.groups import COMMON_INPUT, stored_groups
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases, outcomes, places, status_code
 from judgekit.calibration.pairing import join_groups
-from judgekit.calibration.questions import Runs, number_questions, pair_runs, same_outputs
+from judgekit.calibration.questions import (
+    Runs,
+    cut_short,
+    number_questions,
+    pair_runs,
+    same_outputs,
+)
 from judgekit.calibration.scope import is_far
 from judgekit.jobs.score.correction.scored_items import ScoredItems, Systems
 from judgekit.schema.rubric import Criterion
@@ -113,16 +119,26 @@ class Sides:
     reused: tuple[Bools, Bools]
     """Old and new: the entries that repeat a run, since the other side has more of that prompt."""
     added: int = 0
+    cut: int = 0
+    """How many of the missing are chats that stop before their last reply."""
 
     @classmethod
-    def of(cls, old: Release, new: Release, criterion: Criterion, unpaired: bool = False) -> Self:
+    def of(
+        cls,
+        old: Release,
+        new: Release,
+        criterion: Criterion,
+        unpaired: bool = False,
+        runs: Runs | None = None,
+    ) -> Self:
         """Paired where at least half of the smaller side has a partner.
 
-        With `unpaired`, a new release that has inputs of its own is taken whole.
+        With `unpaired`, a new release that has inputs of its own is taken whole. `runs` saves
+        pairing the same rows again.
         """
         before, after = old.rows, new.rows
         every = pd.concat([after, new.unjudged])
-        runs = pair_runs(before, every)
+        runs = runs or pair_runs(before, every)
         found, judged = runs.new != ABSENT, (runs.new != ABSENT) & (runs.new < len(after))
         met = [len(np.unique(rows[found])) for rows in (runs.old, runs.new)]
         first, second = scored_rows(before, criterion), scored_rows(after, criterion)
@@ -140,6 +156,9 @@ class Sides:
         kept = judged | _thinned(~found, judged.sum() / found.sum())
         missing, then, now = ~found[kept], runs.old[kept], runs.new[kept].clip(0)
         first, second, rows = first[then], second[now], (before.iloc[then], after.iloc[now])
+        cut = np.zeros_like(missing)
+        cut[~missing] = cut_short(rows[0][~missing], rows[1][~missing])
+        missing = missing | cut
         identical = same_outputs(*rows) & ~missing
         extra = ~(first.sampled & (second.sampled | missing))
         second = replace(
@@ -160,6 +179,7 @@ class Sides:
             identical=identical,
             reused=(runs.reused[0][kept], runs.reused[1][kept]),
             added=len(after) - len(np.unique(runs.new[judged])),
+            cut=len(np.unique(now[cut])),
         )
 
     @property

@@ -163,6 +163,7 @@ def changes_table(title: str, changes: Sequence[Change]) -> Table:
         if in_points:  # said once, in the heading, so that the row fits a line
             change = replace(change, text=change.text.replace(" points", ""))
         noise = Cell("established") if one.established else Cell("could be noise", "faint")
+        noise = noise if one.difference else Cell("not compared", "faint")
         rows.append(
             (
                 Cell(name or one.measure),
