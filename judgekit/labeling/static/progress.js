@@ -17,7 +17,8 @@ function showOutcome({ decision, headline, lines, certificate, report }) {
   return [
     make("span", `decision ${decision}`, decision),
     make("h2", "", headline),
-    ...lines.map((line) => make("p", "", line)),
+    ...lines.flatMap((line) => line.split("\n")).map((line) =>
+      line.startsWith("judgekit ") ? make("p", "file", make("code", "", line)) : make("p", "", line)),
     file("Certificate", certificate),
     file("Report", report),
     make("p", "", "No more labels are asked for. You can close this page."),
