@@ -48,12 +48,12 @@ class Replay:
         criterion, ids = comparison.criterion, comparison.items["id"]
         size, codes = outcome_count(criterion), reference_outcomes(comparison)
         known = dict(zip(ids[codes != ABSENT].tolist(), codes[codes != ABSENT], strict=True))
-        place = log.part.criteria.index(criterion.name)
+        place, names = log.part.criteria.index(criterion.name), outcomes(criterion)
         draws = log.arrays(known, size)
         order = list(log.drawn)
         return cls(
             comparison,
-            np.array([outcomes(criterion).index(key[place]) for key in log.keys]),
+            np.array([names.index(key[place]) for key in log.keys]),
             among(comparison.items, [id_ for each in log.strata.values() for id_ in each]),
             log.tally(known, size),
             draws if len(draws.outcome) else None,

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.gate.replay import Replay
@@ -110,16 +111,17 @@ def why_unfit(log: DrawLog, comparisons: Sequence[Comparison]) -> str | None:
     items = comparisons[0].items
     if gone := len(log.drawn) - int((among(items, [*log.drawn]) & ~hard_cases(items)).sum()):
         return f"The test drew {count(gone, 'item')} since removed, or kept apart as dev or hard"
-    strata = {(s.verdicts, s.items) for design in log.designs for s in design.strata}
     differs = np.zeros(len(items), dtype=np.bool_)
-    for key, ids in strata:
-        rows = places(items["id"], ids) != ABSENT
+    for pool in {tuple((s.verdicts, s.items) for s in each.strata) for each in log.designs}:
+        keys = np.array([key for key, _ in pool], dtype=object)
+        place = places(items["id"], [id_ for _, ids in pool for id_ in ids])
+        stratum = np.repeat(np.arange(len(pool)), [len(ids) for _, ids in pool])[place]
         for each in comparisons:
-            verdict = key[log.part.criteria.index(each.criterion.name)]
-            is_other = np.array([name != verdict for name in outcomes(each.criterion)])
-            if is_other.all():
+            stored = pd.Series(keys[:, log.part.criteria.index(each.criterion.name)])
+            codes = places(stored, outcomes(each.criterion))
+            if (codes == ABSENT).any():
                 return "The labels were drawn on another scale"
-            differs |= rows & each.judged & is_other[each.verdicts.code]
+            differs |= (place != ABSENT) & each.judged & (codes[stratum] != each.verdicts.code)
     if differs.any():
         return f"The draw followed other verdicts on {count(differs.sum(), 'item')}"
     return None

@@ -54,6 +54,10 @@ class DrawLog:
     def keys(self) -> list[Key]:
         return list(dict.fromkeys(s.verdicts for each in self.designs for s in each.strata))
 
+    @cached_property
+    def _places(self) -> dict[Key, int]:
+        return {key: place for place, key in enumerate(self.keys)}
+
     @property
     def strata(self) -> dict[Key, tuple[str, ...]]:
         """The pool as it was last."""
@@ -104,7 +108,9 @@ class DrawLog:
         The test has run out, and stops short, once every stratum is empty or a `needed` one is.
         """
         design, part = self.last, self.part
-        places = [self.keys.index(each.verdicts) for each in design.strata]
+        places = [self._places[each.verdicts] for each in design.strata]
+        # Any chances are valid if they are the ones used, and short ones keep the file small.
+        chances = np.array([float(f"{each:.3g}") for each in chances])
         gone = {*self.drawn, *part.taken}
         free = [[id_ for id_ in each.items if id_ not in gone] for each in design.strata]
         left = np.array([len(ids) for ids in free], dtype=np.float64)
@@ -138,7 +144,7 @@ class DrawLog:
         """The draws up to the last that has a label."""
         parts, drawn = [], set[str]()
         for design in self.designs:
-            part, places = _part(design), [self.keys.index(s.verdicts) for s in design.strata]
+            part, places = _part(design), [self._places[s.verdicts] for s in design.strata]
             place = {i: at for at, s in zip(places, design.strata, strict=True) for i in s.drawn}
             chances = np.zeros((len(part.rounds), len(self.keys)))
             for row, each in zip(chances, part.rounds, strict=True):
@@ -168,10 +174,10 @@ class DrawLog:
         gone, strata = drawn.union(_part(design).taken), len(self.keys)
         tally = Tally(np.zeros(strata), np.zeros(strata), np.zeros((strata, size)))
         for each in design.strata:
-            place, out = self.keys.index(each.verdicts), gone.intersection(each.items)
+            place, out = self._places[each.verdicts], gone.intersection(each.items)
             tally.sizes[place], tally.left[place] = len(each.items), len(each.items) - len(out)
-            seen = [outcomes[id_] for id_ in out if id_ in outcomes]
-            tally.counts[place] = np.bincount(np.array(seen, dtype=np.int64), minlength=size)
+            for id_ in out & outcomes.keys():
+                tally.counts[place, outcomes[id_]] += 1
         return tally
 
 

@@ -36,6 +36,7 @@ from judgekit.store.samples import design_stamps, write_design
 
 _FIRST_ROUND = 100
 _RUNNING_SHORT = 12
+_FORECAST_EVERY = 25
 
 
 @dataclass
@@ -48,6 +49,9 @@ class Certifying:
     folder: Path
     _stamps: object = None
     _designs: list[SampleDesign] = field(default_factory=list)
+    # The page asks after every label, and then draws on the same labels.
+    _latest: tuple[pd.DataFrame, Progress] | None = None
+    _forecasts: dict[int, int | None] = field(default_factory=dict)
 
     @property
     def designs(self) -> list[SampleDesign]:
@@ -58,7 +62,7 @@ class Certifying:
 
     @property
     def drawn(self) -> Mapping[str, str]:
-        known, judge = {*self.start.labelled.items["id"]}, self.start.judge
+        known, judge = {*self.start.labelled.items["id"].tolist()}, self.start.judge
         tests = DrawLog.all_in(self.designs, CERTIFY, judge)[-1:]
         rounds = [d for d in self.designs if d.judge == judge and not (d.test or d.sheet)]
         drawn = {
@@ -99,7 +103,7 @@ class Certifying:
             return Standing(decision, 0)
         log = progress.test_on(self._next(progress), self._taken(progress))
         if progress.prefers_test(log, 1, is_looking):
-            return Standing(left=progress.outlook(log)[1].labels_needed().even_chance)
+            return Standing()
         outlook = progress.outlook(log)[1]
         is_short = bool(outlook.limits) and outlook.reach < LEAST_REACH
         size, obstacle = self._round_size(progress)
@@ -110,21 +114,29 @@ class Certifying:
         decision, outlook = progress.outlook(log)
         if decision != "inconclusive":
             return Standing(decision, 0)
-        left, free = outlook.labels_needed().even_chance, outlook.tally.left
+        stage = int(progress.has_label.sum()) // _FORECAST_EVERY
+        if stage not in self._forecasts:
+            self._forecasts[stage] = outlook.labels_needed().even_chance if stage else None
+        left, free = self._forecasts[stage], outlook.tally.left
         has_blanks = any(each.blank for each in outlook.replays.values())
         is_out_of_reach = (left is None or left > free.sum()) and not has_blanks
-        if is_out_of_reach and len(log.drawn) >= BEFORE_GIVING_UP:
+        if is_out_of_reach and stage * _FORECAST_EVERY >= BEFORE_GIVING_UP:
             obstacle = self._obstacle(progress, int(free.sum()))
             return Standing(obstacle=obstacle, wants_items=left is not None)
         is_short = bool((free[outlook.needed] < _RUNNING_SHORT).any())
-        return Standing(left=left and min(left, int(free.sum())), wants_items=is_short)
+        return Standing(left=left if left and left <= free.sum() else None, wants_items=is_short)
 
     def _progress(self, labels: pd.DataFrame) -> Progress:
-        labelled = self.start.labelled
-        references = {c.name: find_references(labelled.items, labels, c) for c in labelled.criteria}
-        return replace(
-            self.start, labelled=replace(labelled, references=references), designs=self.designs
-        )
+        if self._latest and self._latest[0].equals(labels):
+            progress = self._latest[1]
+        else:
+            start = self.start.labelled
+            references = {c.name: find_references(start.items, labels, c) for c in start.criteria}
+            progress = replace(self.start, labelled=replace(start, references=references))
+        if progress.designs is not (designs := self.designs):
+            progress = replace(progress, designs=designs)
+        self._latest = labels.copy(), progress
+        return progress
 
     def _is_looking(self, progress: Progress) -> bool:
         is_done = len(self._taken(progress)) >= sum(map(len, progress.strata.values()))
@@ -135,7 +147,7 @@ class Certifying:
         return updated(self.template, look=look, labelled_before=int(progress.has_label.sum()))
 
     def _taken(self, progress: Progress) -> set[str]:
-        return {*progress.labelled.items["id"][progress.has_label], *self.drawn}
+        return {*progress.labelled.items["id"][progress.has_label].tolist(), *self.drawn}
 
     def _waiting(self, progress: Progress) -> int:
         """How many drawn items lack a label on some criterion."""

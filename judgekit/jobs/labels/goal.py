@@ -14,7 +14,7 @@ class Standing:
     decision: GateDecision = "inconclusive"
     """On a pass or a fail, stop and run the job, which makes the same decision."""
     left: int | None = None
-    """About how many more labels it takes; `None` where it is too close to call."""
+    """About how many more labels it takes; `None` where it is too early or close to say."""
     obstacle: str | None = None
     """Why more labels from this pool will not decide it, and what would. Stop."""
     wants_items: bool = False

@@ -59,6 +59,11 @@ class Progress:
     """Among how many judges the error rate is shared."""
 
     @cached_property
+    def _running_outlook(self) -> tuple[GateDecision, Outlook]:
+        assert self.running
+        return self._outlook(self.running)
+
+    @cached_property
     def has_label(self) -> Bools:
         return has_label(self.labelled)
 
@@ -105,6 +110,9 @@ class Progress:
 
     def outlook(self, log: DrawLog) -> tuple[GateDecision, Outlook]:
         """What the bets have decided, and those that are open; or all, once none is."""
+        return self._running_outlook if log is self.running else self._outlook(log)
+
+    def _outlook(self, log: DrawLog) -> tuple[GateDecision, Outlook]:
         replays = {each.criterion.name: Replay.of(log, each) for each in self.comparisons}
         every = {
             each.criterion.name: list_limits(each, self.gates[each.criterion.name])
@@ -190,7 +198,7 @@ def next_look(
 
 
 def _with_labels(designs: Sequence[SampleDesign], labelled: LabelledItems) -> list[SampleDesign]:
-    done = {*labelled.items["id"][has_label(labelled)]}
+    done = {*labelled.items["id"][has_label(labelled)].tolist()}
     return [each for each in designs if not done.isdisjoint(each.drawn)]
 
 

@@ -11,6 +11,7 @@ import judgekit
 from judgekit.calibration.labels.draws import DrawLog
 from judgekit.calibration.labels.sampling import among, weigh_labels
 from judgekit.data.dataset import load_dataset
+from judgekit.jobs.labelled_items import sampling_of
 from judgekit.jobs.labels.certifying import certifying
 from judgekit.jobs.labels.sample import draw_sample
 from judgekit.jobs.validate.candidates import list_candidates
@@ -313,3 +314,24 @@ def test_weights_undo_the_draw_where_several_criteria_make_many_small_strata():
         shares.append(np.average(keys[rows, 0] == "a", weights=weights[rows]))
     assert not unreached
     assert np.mean(shares) == pytest.approx((keys[:, 0] == "a").mean(), abs=0.02)
+
+
+def quick(item):
+    return "pass" if int(item["input"]) % 5 else "fail"
+
+
+def test_a_live_judges_pool_grows_and_a_sheet_goes_on_from_its_stored_verdicts():
+    truth, options = make_pool(2400), ValidateOptions("pool", judge=f"python:{__name__}:quick")
+    dataset = load_dataset(options.sources)
+    (tested,) = list_candidates(options, dataset, "random")
+    Path("pool/judges.csv").unlink()
+    for judged in (1000, 2000):
+        goal = certifying(options, dataset, tested, dataset.verdicts[:judged], Path("pool"))
+        assert max(goal.draw(20, dataset.labels)) < f"{judged:04}"
+    result = label(truth, 150)
+    assert (result.method, result.judge) == ("betting", tested.runner.title)
+    validated = validate(judge=options.judge, baseline_runs=1)
+    assert (validated.decision, kappa(validated).method) == ("pass", "betting")
+    # The first 20 labels are of the same pool as the rest, so a verdict has one weight.
+    weights = sampling_of(dataset := load_dataset(options.sources)).weights
+    assert len({*weights[among(dataset.items, dataset.labels["id"])]}) == 2
