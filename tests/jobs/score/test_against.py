@@ -164,7 +164,8 @@ def test_a_question_keeps_its_partner_when_other_passages_are_retrieved():
 def test_labels_on_both_sides_decide_and_a_raw_drop_stays_in_view(labels, decision):
     human = OLD["judge"].where(OLD.index % (SIZE // labels) == 0)
     score(OLD.assign(human=human), rubric=RUBRIC, out="old.csv")
-    result = gate(WORSE.assign(human=human), "old.csv", 0.05)
+    assert gate(WORSE.assign(human=human), "old.csv", 0.05).decision == "inconclusive"
+    result = gate(WORSE, "old.csv", 0.05, human=WORSE[["id", "output"]].assign(human=human))
     corrected, raw = result.against
     assert (corrected.basis, corrected.decision, result.decision) == (
         "corrected",

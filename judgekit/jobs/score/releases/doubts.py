@@ -8,6 +8,7 @@ import pandas as pd
 from judgekit.calibration.gate.thresholds import DEFAULT_MAX
 from judgekit.calibration.questions import has_outputs, pairs_by_id
 from judgekit.jobs.score.correction.corrected_score import plain_mean
+from judgekit.jobs.score.correction.label_doubts import unchecked_labels
 from judgekit.jobs.score.correction.scored_items import ScoredItems
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.releases.comparison import Compared, Terms
@@ -220,10 +221,10 @@ def _of_labels(
         if raw.decides or not fell or corrected.decision == "fail":
             continue
         message = f"The raw score fell significantly ({corrected.system or corrected.name})."
-        if len(inputs.dataset.joined_by_id):
+        if len(inputs.dataset.joined_by_id) or _labels_stood_still(there, inputs):
             message += (
-                " Only an id ties the labels to these outputs, so they may be the old release's. "
-                "Label these outputs, or put the one that each label is about in a column output."
+                " The labels that say otherwise may be the old release's. Label these outputs, in "
+                "a --human file that has each one's output."
             )
             yield Finding.blocker("raw_score_fell", message)
         elif corrected.decision == "inconclusive" and raw.decision == "fail":
@@ -231,6 +232,14 @@ def _of_labels(
             yield Finding.blocker("raw_score_fell", message)
         else:
             yield Finding.warning("raw_score_fell", f"{message} The corrected change decides.")
+
+
+def _labels_stood_still(there: Sides, inputs: ScoreInputs) -> bool:
+    """Whether outputs changed and none of their labels did, as in a column carried over."""
+    if not (there.paired and unchecked_labels(inputs.dataset)):
+        return False
+    both = there.old.rated & there.new.rated & ~there.identical
+    return bool(both.any() and (there.old.reference == there.new.reference)[both].all())
 
 
 def _of_served_models(sides: Sides, inputs: ScoreInputs) -> Iterator[Finding]:
