@@ -19,6 +19,7 @@ class StrictCommand(TyperCommand):
     """Refuses a flag that takes one value and is given twice. Click would keep only the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        args = _with_globbed_certificates(args)
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for parameter, times in Counter(given).items():
             flag, opposites = parameter.opts[0], parameter.secondary_opts
@@ -27,6 +28,18 @@ class StrictCommand(TyperCommand):
             if times > 1 and flag in args and any(each in args for each in opposites):
                 ctx.fail(f"{flag} and {opposites[0]} contradict each other. Keep one.")
         return super().parse_args(ctx, args)
+
+
+def _with_globbed_certificates(args: list[str]) -> list[str]:
+    """A shell turns `--certificate *.json` into one flag and several files. Each gets the flag."""
+    flag, words = "--certificate", list[str]()
+    for word in args:
+        if words[-2:-1] == [flag] and word.endswith(".json"):
+            from judgekit.store.certificates import names_certificate
+
+            words += [flag] if names_certificate(word) else []
+        words.append(word)
+    return words
 
 
 def command(

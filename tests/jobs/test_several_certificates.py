@@ -71,6 +71,12 @@ def test_each_criterion_is_scored_by_its_own_judge_in_one_run(both, cli):
     assert drawn.code == 0, drawn.err
 
 
+def test_a_glob_after_the_flag_names_every_certificate_and_the_items_may_follow(both, cli):
+    outputs().to_json("new.json", orient="records")
+    dry = cli("score", "--certificate", *both, "new.json", "--trust", "--dry-run", "--json").json
+    assert ([each["certificate"] for each in dry["judges"]], dry["dataset"]) == (both, "new")
+
+
 def test_one_baseline_gates_all_and_a_criterion_can_be_left_out(both):
     old = outputs()
     judgekit.score(old, certificate=both, save_baseline="baseline.csv", **QUICK)

@@ -45,8 +45,8 @@ class Recheck:
     def unjudged(self, labelled: LabelledItems, gates: Gates, look: int) -> Evaluation:
         """Cached replies that could not be checked decide nothing, so no further call is paid."""
         ids = labelled.take(labelled.to_judge)["id"]
-        failed = {"judge": self.runner.title, "order": "ab", "repeat": 0, "status": "error"}
-        tables = (ids.to_frame().assign(criterion=name, **failed) for name in gates)
+        failed = ids.to_frame().assign(judge=self.runner.title, order="ab", repeat=0)
+        tables = (failed.assign(criterion=name, status="error") for name in gates)
         calls = pd.concat(tables, ignore_index=True).assign(label=pd.Series(dtype="str"))
         comparisons, alpha = labelled.compare(self.runner.title, calls), look_alpha(look, 1)
         results = [assess(each, gates[each.criterion.name], alpha, ()) for each in comparisons]
