@@ -102,8 +102,9 @@ def _label_until_decided(options: ServeOptions, output: JobOutput) -> int:
     with ExitStack() as stack:
         with working() as observer:
             subject = run_to_decide(replace(options, observer=observer))
-            is_dry = isinstance(subject, ValidateOptions) and subject.dry_run
-            preview = preview_pool(subject) if is_dry else None
+            preview = None
+            if isinstance(subject, ValidateOptions) and subject.dry_run:
+                preview = preview_pool(subject)
         if preview:
             present(Validation.of(preview), output)
             return preview.exit_code

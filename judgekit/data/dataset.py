@@ -95,7 +95,7 @@ def _load(sources: Sources) -> Dataset:
     if not any(name in items for name in OUTPUTS):
         check_digests_agree(labels, verdicts)
     rated, judged = tidy_labels(labels, rubric, notes), tidy_verdicts(verdicts, rubric, notes)
-    reading.warnings += copied_labels(rated, judged)
+    reading.warnings += copied_labels(rated, judged, labels)
     return Dataset(
         name=location.name,
         items=items,

@@ -77,7 +77,8 @@ def test_three_browsers_finish_one_loop_across_a_kill(browser):  # noqa: F811
         certificate = next(Path("certificates").glob("*.json"))
         assert all(str(certificate) in tab.inner_text("#finished") for tab in tabs)
 
-    assert "PASS" in printed and drawn()[: len(before)] == before
+    assert "PASS" in printed and "same column" not in printed
+    assert drawn()[: len(before)] == before
     dataset = load_dataset(Sources("graded"))
     labels = dataset.labels.astype("str").merge(dataset.items, on="id")
     assert ((labels["label"] == "pass") == (labels["output"] == "GOOD")).all()

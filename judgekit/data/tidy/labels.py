@@ -16,6 +16,7 @@ from judgekit.schema.rater_view import rater_key
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
 from judgekit.schema.tags import join_tags, split_tags
+from judgekit.schema.text_digest import TEXT_DIGEST
 
 BLANK = ""
 NO_VALUE = ("", "nan", "null", "none", "nil", "undefined", "<na>", "#n/a", "-", "\u2013", "\u2014")
@@ -32,8 +33,13 @@ def tidy_labels(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]) 
     return labels.dropna(subset="label", ignore_index=True)
 
 
-def copied_labels(labels: pd.DataFrame, verdicts: pd.DataFrame) -> Iterator[Finding]:
+def copied_labels(
+    labels: pd.DataFrame, verdicts: pd.DataFrame, parts: Sequence[SourceTable]
+) -> Iterator[Finding]:
     """Warnings of judges that never differ from a rater, as when one column was read as both."""
+    for part in parts:
+        if {"rater", "time", TEXT_DIGEST} <= {*part.frame}:  # made on the page, which is blind
+            labels = labels[~labels["rater"].isin(part.frame["rater"].unique())]
     if labels.empty or verdicts.empty:
         return
     # The first items nearly always settle it. Their codes are far cheaper than the ids.

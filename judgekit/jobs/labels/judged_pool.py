@@ -55,7 +55,7 @@ class JudgedPool:
     def _next(self) -> pd.DataFrame:
         in_part = np.arange(len(self._items)) // self._step == len(self._calls)
         rows = in_part & ~self._is_labelled if self._calls else in_part | self._is_labelled
-        return self._items[rows].reset_index(drop=True)
+        return self._items.iloc[np.flatnonzero(rows)].reset_index(drop=True)
 
     def _announcement(self, items: int, preview: Preview) -> str:
         which = f"{items:,} more" if self._calls else f"{items:,}"

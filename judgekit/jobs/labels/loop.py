@@ -60,7 +60,7 @@ class LabellingLoop(LabellingSession):
         # Each counts up. `step` is due while there are more requests than it has answered.
         self._version, self._requests, self._answered = 0, 0, 0
         self._tested_version = -1
-        self._is_running = False
+        self._is_running = self._is_held_up = False
         self._queue_draws()
         self.restore_history()
         self.step()
@@ -68,6 +68,9 @@ class LabellingLoop(LabellingSession):
     @property
     def forecast(self) -> str:
         done = f"{self._forecast_at:,} items are labelled. " if self._forecast_at else ""
+        if self._is_held_up:
+            asked = f"--raters-per-item {self._raters_per_item}"
+            return f"No new items are needed, but some wait for more raters ({asked})."
         if self.left is None:
             return f"{done}It is too close to say how many labels are left."
         return f"{done}About {count(self.left, 'label')} to go."
@@ -85,9 +88,9 @@ class LabellingLoop(LabellingSession):
                 # With a timeout, since on Windows nothing else lets Ctrl+C through.
                 if not self._changed.wait_for(lambda: self._requests > self._answered, 0.5):
                     continue
-            told = self._forecast_at
+            told = self.forecast
             self.step()
-            if self._forecast_at != told and self.takes_labels:
+            if self.forecast != told and self.takes_labels:
                 tell(self.forecast)
 
     def step(self) -> None:
@@ -108,7 +111,8 @@ class LabellingLoop(LabellingSession):
             is_over = not (self._goal.draw(wanted, labels) or has_blanks)
         with self._changed:
             self._queue_draws()
-            if is_over and version == self._version and not self._lacks_raters():
+            self._is_held_up = is_over and self._lacks_raters()
+            if is_over and version == self._version and not self._is_held_up:
                 self.phase = "stopped"
             self._answered = requests
             self._changed.notify_all()

@@ -9,6 +9,7 @@ from pathlib import Path
 from queue import Queue
 from urllib.request import ProxyHandler, Request, build_opener
 
+import numpy as np
 import pytest
 
 from judgekit.jobs.labels.goal import Standing
@@ -20,6 +21,7 @@ from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError
 from tests.support.endpoint import Answer, Endpoint, verdict
 from tests.support.labelling import Visitor, graded
+from tests.support.settling import outputs
 
 
 @dataclass
@@ -95,7 +97,7 @@ def test_no_label_is_taken_once_the_test_has_stopped():
 def test_the_loop_waits_for_as_many_raters_as_were_asked_for():
     ada = loop_on(Counting(needed=1), raters_per_item=2)
     label(ada)
-    assert ada.session.takes_labels
+    assert ada.session.takes_labels and "wait for more raters" in ada.session.forecast
     label(ada.joined_by("Bo"))
     assert not ada.session.takes_labels
 
@@ -159,7 +161,7 @@ def rater(monkeypatch):
                 time.sleep(0.05)
                 card = ask("card")
                 continue
-            answer = "pass" if "GOOD" in card["texts"][-1]["text"] else "fail"
+            answer = "pass" if card["texts"][-1]["text"].startswith(("GOOD", "right")) else "fail"
             shown = {"at": card["at"], "key": card["key"], "criterion": card["active"]}
             card = ask("label", label=answer, **shown)
 
@@ -182,6 +184,22 @@ def test_a_validation_is_continued_until_its_judge_fails(cli, rater):
     card = rater()
     assert (ended.code, ended.json["decision"], card["outcome"]["decision"]) == (1, "fail", "fail")
     assert ended.json["results"][0]["gate"][0]["threshold"] == 0.7 and card["done"] < 100
+
+
+def test_a_drop_that_the_judge_missed_is_settled_on_the_page(cli, rater):
+    good, changed = np.ones(200, bool), np.arange(200) < 100
+    Path("r.yaml").write_text("name: r\ncriteria: [{name: right}]")
+    outputs(good).to_csv("old.csv", index=False)
+    outputs(~changed, judged=good).to_csv("new.csv", index=False)
+    score = ("score", "new.csv", "--rubric", "r.yaml", "--uncalibrated", "--no-report")
+    cli(*score)
+    assert "no gate that labels could settle" in cli("labels", "serve", "last").err
+    cli(*score, "--against", "old.csv", "--max-drop", "0.02")
+    assert "--min does not apply" in cli("labels", "serve", "last", "--min", "score=0.1").err
+    ended = cli("labels", "serve", "last", "--json", "--no-report")
+    card = rater()
+    assert (ended.code, ended.json["command"], card["outcome"]["decision"]) == (1, "score", "fail")
+    assert card["done"] < 100
 
 
 def test_the_cost_is_said_first_and_the_limit_holds(cli, rater):

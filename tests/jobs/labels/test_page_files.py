@@ -11,6 +11,8 @@ from judgekit.calibration.slices import slice_columns
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError
+from judgekit.store.files import read_stored
+from judgekit.store.page_address import PageAddress
 from tests.support.labelling import Visitor, labels_in
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -120,3 +122,11 @@ def test_a_file_that_a_release_wrote_is_continued():
     assert rater.card["done"] == len({json.loads(line)["id"] for line in before.splitlines()})
     rater.label("pass")
     assert file.read_text().startswith(before) and file.read_text() != before
+
+
+def test_a_stored_log_and_its_address_open():
+    shutil.copytree(FIXTURES / "format-1-page", ".", dirs_exist_ok=True)
+    rows = load_dataset(Sources("may.csv")).labels[["label", "note", "tags"]].fillna("")
+    assert rows.values.tolist() == [["fail", "made up a date", "invented; dates"]]
+    assert Visitor("may.csv").card["note"] == "ask Bo"
+    assert read_stored(Path("address.json"), PageAddress, "page address").team == "team"

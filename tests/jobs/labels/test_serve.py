@@ -170,7 +170,8 @@ def test_a_sample_labelled_on_the_page_is_weighted_wherever_its_labels_go(cli):
     Path("sums").rename("renamed")
     dataset = load_dataset(Sources("renamed", human=["done/human-ada.jsonl"]))
     assert set(labels_in(dataset)) == set(read_cells(result["sheet"])["id"])
-    assert sampling_of(dataset).weights[[0, 1]] == pytest.approx([100 / 3, 400 / 6])
+    failed = sum(int(id_) % 5 == 0 for id_ in labels_in(dataset))  # by the judge, 100 of 500
+    assert sampling_of(dataset).weights[[0, 1]] == pytest.approx([100 / failed, 400 / (9 - failed)])
 
 
 @pytest.mark.parametrize(
