@@ -88,7 +88,7 @@ class LabelBook:
         sources, files = self.sources, self.files
         beside = [path for path in files if path.parent != self.folder]
         is_found = self.folder.resolve() == labels_folder(sources).resolve()
-        if is_found and finds_labels(sources) and not beside:
+        if (is_found and finds_labels(sources) and not beside) or not (files or later):
             return []
         read = self.dataset.files
         present = [file.path for file in read if file.role == "human" and file.path]
