@@ -122,13 +122,15 @@ def _label_until_decided(options: ServeOptions, output: JobOutput) -> int:
             job = judgekit.validate if isinstance(run, ValidateOptions) else judgekit.score
             result = job(**vars(run))
         present(result, output)
-        if obstacle := loop.standing.obstacle:
+        outcome, obstacle = _outcome(result), loop.standing.obstacle
+        if obstacle and not any(obstacle in line for line in outcome.lines):
             observer.note(f"Labelling has stopped. {obstacle}")
-        loop.end(_outcome(result, obstacle))
+            outcome = replace(outcome, lines=[obstacle, *outcome.lines])
+        loop.end(outcome)
     return result.exit_code
 
 
-def _outcome(result: "Validation | Scores", obstacle: str | None) -> "Outcome":
+def _outcome(result: "Validation | Scores") -> "Outcome":
     from judgekit.jobs.labels.session import Outcome
     from judgekit.jobs.reports import summarize
     from judgekit.report.blocks import shown
@@ -141,7 +143,7 @@ def _outcome(result: "Validation | Scores", obstacle: str | None) -> "Outcome":
     return Outcome(
         result.decision,
         summary.headline,
-        [*filter(None, [obstacle]), *summary.warnings, *steps],
+        [*summary.warnings, *steps],
         result.certificate if isinstance(result, Validation) else None,
         from_here(result.report_path) if result.report_path else None,
     )
