@@ -131,11 +131,16 @@ def _on_open_sheets(
             is_anothers = bool(keys and each.rater) and rater_key(each.rater) not in keys
             is_here = any((folder / each.sheet).is_file() for folder in places)
             blank = among(dataset.items, each.items) & ~labelled
+            is_own = not each.rater or rater_key(each.rater) in keys
+            is_begun = (among(dataset.items, [*{*each.items} - {*design.again}]) & labelled).any()
+            if design.test and is_own and is_begun:
+                continue  # its rater has stopped, and the test cannot get past the rest
             if blank.any() and (is_here or is_anothers):
                 waiting |= blank
             if blank.any() and is_here and not is_anothers:
                 left = count(blank.sum(), "item")
                 message = f"{each.sheet} still has {left} to label. None was drawn again."
+                message += " The test needs them first." if design.test else ""
                 warnings.append(Finding.warning("open_sheet", message, sheet=each.sheet))
     return waiting
 

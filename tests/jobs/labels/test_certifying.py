@@ -135,6 +135,17 @@ def test_a_deleted_sheet_comes_back_whatever_the_seed():
     assert read_cells(sample(20, seed=2).sheet)["id"].tolist() == ids
 
 
+def test_the_rest_of_a_sheet_that_was_begun_goes_on_the_next():
+    truth = make_pool()
+    first = sample(30).sheet
+    fill(first, lambda row: truth[row["id"]], rows=20)
+    second = label(truth, 130)
+    assert read_cells(second.sheet)["id"][:10].tolist() == read_cells(first)["id"][20:].tolist()
+    assert validate().decision == "pass"
+    fill(first, lambda row: truth[row["id"]])
+    assert validate().results[0].n == 150
+
+
 def test_a_round_cannot_be_left_out_of_the_test(monkeypatch):
     truth = make_pool()
     first, _ = label(truth, 20), label(truth, 150)
