@@ -116,8 +116,8 @@ class World:
         if self.bunching:
             right = cells * np.eye(*cells.shape)
             rate = 1 - right.sum() / cells.sum()
-            shapes = np.array([rate, 1 - rate]) * (1 / self.bunching - 1)
-            rates = np.tile(rng.beta(*shapes, (pools, self.pool // self.group)), self.group)
+            a, b = np.array([rate, 1 - rate]) * (1 / self.bunching - 1)
+            rates = np.tile(rng.beta(a, b, (pools, self.pool // self.group)), self.group)
             kinds = (np.searchsorted(t.cumsum() / t.sum(), luck) for t in (cells - right, right))
             cell = np.where(rng.random(luck.shape) < rates, *kinds)
         verdict, outcome = np.divmod(cell, size + 2)

@@ -183,8 +183,8 @@ def group_effect(pool: Design, verdicts: Ints, is_labelled: Bools, wrong: Bools)
         """Summed over the rest of each one's group, less its copies, which are allowed for."""
         copies = labelled.copies
         own = values if copies is None else np.bincount(copies, values)[copies]
-        sums: Floats = (np.bincount(groups, values)[groups] - own)[wrong]
-        return sums
+        sums = (np.bincount(groups, values)[groups] - own)[wrong]
+        return sums.astype(np.float64)
 
     others, correlation = beside_mistakes(weights), LEAST_GROUP_CORRELATION
     if showing := len(np.unique(groups[wrong][others > 1e-6])):
