@@ -30,7 +30,7 @@ from judgekit.schema.tables import LABEL_COLUMNS
 from judgekit.store.runs import Run
 
 RUBRIC = Rubric(name="answers", criteria=(Criterion(name="correct", question="Is it right?"),))
-METHOD = "betting test"
+METHOD, WITH_LOOKS = "betting test", "betting test and looks"
 _WORDS = np.array(["fail", "pass"])
 _ASIDE = len(_WORDS)
 _NO_LABELS = pd.DataFrame(columns=LABEL_COLUMNS, dtype="str")
@@ -139,17 +139,10 @@ class World:
             yield _judged(pool, judged), passes
 
 
-def false_passes(world: World, raters: Raters, repetitions: int) -> tuple[Cell, Cell]:
-    """Before the whole pool is labelled, and in all. Then the usual interval may decide."""
-    early = in_all = 0
-    for seed, (pool, passes) in zip(range(repetitions), world.pools(), strict=False):
-        decision, labels = label_until_decided(pool, passes, raters, seed)
-        early += decision == "pass" and labels < passes.size
-        in_all += decision == "pass"
-    setting = f"{world}; {raters}"
-    return Cell(setting, early / repetitions, repetitions), Cell(
-        setting, in_all / repetitions, repetitions
-    )
+def false_passes(world: World, raters: Raters, repetitions: int) -> Cell:
+    pools = zip(range(repetitions), world.pools(), strict=False)
+    passed = sum(label_until_decided(*each, raters, seed)[0] == "pass" for seed, each in pools)
+    return Cell(f"{world}; {raters}", passed / repetitions, repetitions)
 
 
 def replaced_answers(fixed_suite: bool) -> Iterator[tuple[OutputPool, np.ndarray]]:
@@ -198,18 +191,18 @@ def study(repetitions: int = 300, peers: bool = True) -> list[Finding]:
     findings = []
     for subject, worlds in (("a drop", DROPS), ("a floor", FLOORS)):
         for world in worlds:
-            cells = (false_passes(world, raters, repetitions) for raters in (Raters(), CARELESS))
-            early, in_all = zip(*cells, strict=True)
+            cells = [false_passes(world, raters, repetitions) for raters in (Raters(), CARELESS)]
             claim = "these items" if world.fixed_suite else "items like these"
             name = f"Settling {subject} at its threshold, {claim}"
-            own = in_all if world.fixed_suite else early
-            findings.append(Finding(name, METHOD, "false passes", own, 0.025))
-            if not world.fixed_suite:
-                findings.append(
-                    Finding(name, f"{METHOD}, then all labelled", "false passes", in_all, 0.05)
-                )
-    for fixed_suite, claim, most in ((True, "these items", 140), (False, "items like these", None)):
-        cell = mean_labels(fixed_suite, 2 if most else 30, repetitions // 2)
+            method, most = (METHOD, 0.025) if world.fixed_suite else (WITH_LOOKS, 0.05)
+            findings.append(Finding(name, method, "false passes", cells, most))
+    for fixed_suite, claim, target in (
+        (True, "these items", 140),
+        (False, "items like these", None),
+    ):
+        cell = mean_labels(fixed_suite, 2 if target else 30, repetitions // 2)
         name = f"A fifth of nq301's answers replaced, {claim}"
-        findings.append(Finding(name, METHOD, "mean labels", [cell], most))
+        findings.append(
+            Finding(name, METHOD if target else WITH_LOOKS, "mean labels", [cell], target)
+        )
     return findings

@@ -9,6 +9,7 @@ import pytest
 
 from judgekit.jobs.labels.pool import open_pool
 from judgekit.jobs.labels.settling import open_settling
+from judgekit.jobs.score.settling.looks import TEST_SHARE, plan_looks
 from judgekit.options import SampleOptions
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Criterion, Rubric
@@ -252,3 +253,9 @@ def test_stored_draws_and_pools_still_open():
     shutil.copy("settling.json", Run.find(result.run).folder)
     goal = open_settling(open_pool(SampleOptions("last"), []), Path(), 0, [])
     assert goal.standing(goal.dataset.labels).decision == "fail"
+
+
+def test_the_looks_and_the_test_spend_five_percent_in_all():
+    assert [size for size, _ in plan_looks([30] * 9, 1000)] == [120, 240, 480, 960, 1000]
+    assert next(plan_looks([300], 1000)) == (300, 1)
+    assert TEST_SHARE + sum(share for _, share in plan_looks([1] * 5000, 10**6)) <= 2

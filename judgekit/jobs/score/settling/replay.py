@@ -14,12 +14,12 @@ from scipy.special import ndtr, ndtri
 from judgekit.calibration.gate.thresholds import look_alpha
 from judgekit.calibration.labels.draws import DrawLog
 from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.jobs.score.settling.looks import TEST_SHARE, plan_looks, usual_interval
 from judgekit.jobs.score.settling.strata import FIRST, Scale
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import GateDecision
 from judgekit.stats.betting import BLANK, Bet, Draws, Tally, Wealth, forecast, replay
-from judgekit.stats.bootstrap import Design, Floats, Ints, Measured
-from judgekit.stats.means import bounded_mean
+from judgekit.stats.bootstrap import Floats, Ints
 
 _HALVINGS = 10
 _PRIOR_LABELS = 10
@@ -41,11 +41,21 @@ class Replay:
 
     @property
     def alpha(self) -> float:
-        return look_alpha(self.log.last.look or 1, judges=1)
+        """The chance of a false pass that the test may spend."""
+        return self._alphas(1.0 if self.scale.pool.claim == "these items" else TEST_SHARE)[0]
 
     @property
     def fail_alpha(self) -> float:
         return self.alpha / self.scale.pool.checks
+
+    @cached_property
+    def looks(self) -> list[tuple[int, float]]:
+        """After how many draws the usual interval decides too, and with what share of the error."""
+        drawable = len(self.scale.pool.units) - len(self.log.strata.get(FIRST, ()))
+        if self.scale.pool.claim == "these items":  # every label leaves no doubt
+            return [(drawable, 1.0)]
+        rounds = (each for design in self.log.designs if design.test for each in design.test.rounds)
+        return list(plan_looks([len(each.items) for each in rounds], drawable))
 
     @cached_property
     def tally(self) -> Tally:
@@ -88,7 +98,7 @@ class Replay:
         return is_above or bool(is_low and self.unscored > _MANY_UNSCORED)
 
     def estimate(self) -> Estimate:
-        """The interval holds the thresholds that the test has not rejected."""
+        """The interval holds the thresholds that neither the test nor a look has rejected."""
 
         def edge(end: float, is_rejected: Callable[[float], bool]) -> float:
             rejected, standing = end, self.value
@@ -113,21 +123,35 @@ class Replay:
         bet, chances = self._hoped_for(), np.append(chances, [0, 0])
         return forecast(bet, chances, self._so_far(), more, self.alpha, self.fail_alpha)
 
-    def chance_in_the_end(self) -> float:
-        """That labels on the whole pool would decide it."""
-        bet = self._bet(self.tally, self.threshold, self._is_strict)
-        tally, (lowest, highest) = bet.tally, bet.extremes
-        seen = tally.counts.sum(axis=1)
-        unseen = (tally.sizes - seen)[:-1]
-        total = (tally.counts * bet.payoffs).sum() + unseen @ bet.mean[:-1]
-        spread = np.sqrt(unseen * (1 + unseen / (seen[:-1] + _PRIOR_LABELS)) @ bet.variance[:-1])
+    def chance_at_look(self, look: int, chances: Floats) -> float:
+        """That the interval there would decide it, if the draws go on with these chances."""
+        (draws, share), bet = (
+            self.looks[look],
+            self._bet(self.tally, self.threshold, self._is_strict),
+        )
+        sizes, means, variances = self.tally.sizes[:-1], bet.mean[:-1], bet.variance[:-1]
+        seen = self.tally.counts[:-1].sum(axis=1)
+        labels = (
+            sizes - self.tally.left[:-1] + (draws - len(self.log.drawn)) * np.append(chances, 0)
+        )
+        labels = sizes if draws == self.looks[-1][0] else labels.clip(seen, sizes)
+        labels, new = labels.clip(1), labels - seen
+        reach = sizes / labels
+        paid = (self.tally.counts * bet.payoffs).sum(axis=1)[:-1]
+        total = reach @ (paid + (labels - seen) * means)
+        spread = np.sqrt(reach**2 * new * (1 + new / (seen + _PRIOR_LABELS)) @ variances)
         margins = np.zeros(2)
         if bet.claim == "items like these":
-            sizes, means = tally.sizes[:-1], bet.mean[:-1]
-            variance = sizes @ (bet.variance[:-1] + (means - np.average(means, weights=sizes)) ** 2)
-            margins = -ndtri([self.alpha, self.fail_alpha]) * np.sqrt(bet.design_effect * variance)
-        low, high = (total + tally.sizes[-1] * worst[-1] for worst in (lowest, highest))
+            of_pool = sizes @ (variances + (means - np.average(means, weights=sizes)) ** 2)
+            of_draws = (sizes * (reach - 1)).clip(0) @ variances
+            margins = -ndtri(self._alphas(share)) * np.sqrt(bet.design_effect * of_pool + of_draws)
+        low, high = (total + self.tally.sizes[-1] * worst[-1] for worst in bet.extremes)
         return float(ndtr((np.array([low, -high]) - margins - 1e-9) / max(spread, 1e-12)).sum())
+
+    def _alphas(self, share: float) -> tuple[float, float]:
+        """Of a false pass, and of a false fail."""
+        alpha = share * look_alpha(self.log.last.look or 1, judges=1)
+        return alpha, alpha / self.scale.pool.checks
 
     def _hoped_for(self) -> Bet:
         """The bet as it will be once what was handed out is back, if that goes as expected."""
@@ -164,35 +188,37 @@ class Replay:
             wealth = replay(self._bet(draws.before, threshold, strict), draws)
             up, down = wealth.cleared(self.alpha, self.fail_alpha)
             above, below = above or bool(up.any()), below or bool(down.any())
-        if usual := self._usual_bounds.get(strict):
-            above, below = above or usual[0] >= threshold, below or usual[1] < threshold
+        for low, high in self._usual_bounds[strict]:
+            above, below = above or low >= threshold, below or high < threshold
         return above, below
 
     @cached_property
-    def _usual_bounds(self) -> dict[bool, tuple[float, float]]:
-        """Once the whole pool is labelled, the usual interval has the rest of the error rate."""
-        pool, scale = self.scale.pool, self.scale
-        if pool.claim == "these items" or self.labelled < len(self.outcomes):
-            return {}
-        # The pairs that are never drawn are taken to be grouped like the others.
-        others = np.arange(pool.identical + pool.missing)
-        size = round(len(self.outcomes) / len(set(pool.groups)))
-        design = Design(
-            np.append(pool.groups, max(pool.groups) + 1 + others // size),
-            copies=np.append(pool.copies, max(pool.copies) + 1 + others) if pool.copies else None,
-        )
-
-        def mean(strict: bool, if_missing: float) -> Measured | None:
-            values = np.where(scale.scored | strict, scale.values, np.nan)[self.outcomes]
-            values = np.concatenate([values, np.zeros(pool.identical), [if_missing] * pool.missing])
-            known = np.isfinite(values)
-            return bounded_mean(values[known], *self._ends, design[known]) if known.any() else None
-
-        found = {}
-        for strict in {False, self._is_strict}:
-            worst, best = (mean(strict, end) for end in self._ends)
-            if worst and best:
-                found[strict] = worst.bounds(self.alpha)[0], best.bounds(self.fail_alpha)[1]
+    def _usual_bounds(self) -> dict[bool, list[tuple[float, float]]]:
+        """At each look whose labels are all in: without the unscored outputs, and with them."""
+        scale, pool = self.scale, self.scale.pool
+        found: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
+        first = list(self.log.strata.get(FIRST, ()))
+        order = [pool.places.get(unit, ABSENT) for unit in (*first, *self.log.drawn)]
+        strata = np.zeros(len(pool.units), dtype=np.int64)
+        for number, units in enumerate(self.log.strata.values()):
+            strata[[pool.places[unit] for unit in units if unit in pool.places]] = number
+        for draws, share in self.looks if pool.claim == "items like these" else ():
+            rows = np.array(order[: len(first) + draws], dtype=np.int64)
+            if draws > len(self.log.drawn) or ABSENT in rows or ABSENT in self.outcomes[rows]:
+                break
+            labelled = np.bincount(rows, minlength=len(strata)) > 0
+            for strict in {False, self._is_strict}:
+                key = share, strict, rows.tobytes(), self.outcomes[rows].tobytes()
+                if key not in scale.bounds:
+                    values = np.where(scale.scored | strict, scale.values, np.nan)[self.outcomes]
+                    means = usual_interval(pool, strata, labelled, values, self._ends)
+                    alpha, fail_alpha = self._alphas(share)
+                    scale.bounds[key] = (
+                        (means[0].bounds(alpha)[0], means[1].bounds(fail_alpha)[1])
+                        if means
+                        else self._ends
+                    )
+                found[strict].append(scale.bounds[key])
         return found
 
     def _bet(self, tally: Tally, threshold: float, strict: bool = False) -> Bet:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,8 @@ class Scale:
     pool: OutputPool
     target: Target
     criterion: Criterion
+    bounds: dict[object, tuple[float, float]] = field(default_factory=dict)
+    """Those of past looks, which the page would otherwise work out anew after every label."""
 
     @cached_property
     def worth(self) -> Floats:

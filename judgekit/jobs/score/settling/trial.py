@@ -92,7 +92,7 @@ class Trial:
 
     @cached_property
     def needed(self) -> LabelsNeeded:
-        """How many more units would decide it: by the test, or else by labelling them all."""
+        """How many more units would decide it: by the test, or at one of its looks."""
         first = sum(bool(self.unlabelled([unit])) for unit in self.log.strata.get(FIRST, ()))
         most = len(self.pool.units) - min(each.labelled for each in self.replays)
         more = np.unique(np.geomspace(1, max(most - first, 1), 40).round())
@@ -100,10 +100,14 @@ class Trial:
         if self.replays[0].tally.left.any():
             passes, fails = np.swapaxes([e.forecast(self._chances, more) for e in self._open], 0, 1)
             all_pass, none_fails = passes.prod(axis=0), (1 - fails).prod(axis=0)
-        sizes = np.append(first + more, most).clip(max=most)
-        decided = np.append(all_pass + 1 - none_fails, min(self._chances_in_the_end))
+        sizes, decided = [*(first + more).clip(max=most)], [*(all_pass + 1 - none_fails)]
+        looks = self.replays[0].looks
+        for look, (draws, _) in enumerate(looks):
+            if (size := most - (looks[-1][0] - draws)) >= max(first, 1):
+                sizes.append(size)
+                decided.append(min(e.chance_at_look(look, self._chances) for e in self._open))
         even_chance, likely = (
-            int(sizes[decided >= chance][0]) if decided.max() >= chance else None
+            min((int(n) for n, p in zip(sizes, decided, strict=True) if p >= chance), default=None)
             for chance in (0.5, 0.8)
         )
         return LabelsNeeded(even_chance=even_chance, likely=likely)
@@ -121,7 +125,8 @@ class Trial:
             return None
         pool = self.pool
         is_spent = all(each.labelled == len(pool.units) for each in self.replays)
-        if not is_spent and max(self._chances_in_the_end) >= _HOPELESS:
+        in_the_end = max(each.chance_at_look(-1, self._chances) for each in self._open)
+        if not is_spent and in_the_end >= _HOPELESS:
             return None
         if any(each.rests_on_scored for each in self._open):
             return "it holds only without the outputs that raters could not score"
@@ -177,10 +182,6 @@ class Trial:
     def _chances(self) -> Floats:
         chances: Floats = np.mean([each.chances() for each in self._open], axis=0)
         return chances
-
-    @cached_property
-    def _chances_in_the_end(self) -> list[float]:
-        return [each.chance_in_the_end() for each in self._open]
 
     @cached_property
     def _is_blank(self) -> Bools:
