@@ -59,7 +59,7 @@ class _Shares:
 
     def lopsided(self, kinds: Ints, names: list[str]) -> str | None:
         seen, expected = (
-            np.bincount(kinds, each) * 1.0 for each in (self.of_labels, self.of_items)
+            np.bincount(kinds, each).astype(np.float64) for each in (self.of_labels, self.of_items)
         )
         skews = self.skews(seen, expected, self.size)
         if max(skews[seen > expected].sum(), skews[seen < expected].sum()) < _LEAST_SKEW:
