@@ -263,8 +263,8 @@ class Instrument(Model):
             ("name", "description", "gate", "audit_every_days", "threshold", "fitted_on"), True
         )
         rubric["left_out"] = True
-        if not self.reads_own_words:
-            rubric["criteria"] = {"__all__": {"words"}}
+        unread = () if self.reads_own_words else ("words",)
+        rubric["criteria"] = {"__all__": {"better", "pass_words", *unread}}
         outside = {
             "judge": _outside_fingerprint(self.judge) | {"threshold": True},
             "rubric": rubric,

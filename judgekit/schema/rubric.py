@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
@@ -24,12 +24,21 @@ from judgekit.schema.tables import (
 )
 from judgekit.schema.templating import CRITERION_VARIABLES, variables
 
+if TYPE_CHECKING:
+    from numpy import float64
+    from numpy.typing import NDArray
+
+    Floats = NDArray[float64]
+
 ScaleKind = Literal["binary", "categorical", "ordinal", "pairwise"]
+Direction = Literal["higher", "lower", "unknown"]
+Side = Literal["human", "judge"]
 
 _SPELT_OUT = {("fail", "pass"): "binary", ("a", "b", "tie"): "pairwise"}
 _RESERVED_LABELS = {*STATUSES[1:], *SET_ASIDE, "insufficient evidence"}
 _HIDDEN_COLUMNS = {*CALL_COLUMNS, *LABEL_COLUMNS, *SYSTEM_COLUMNS, *SPECIAL_COLUMNS, "verdict"}
 _LONGEST_PART = 38
+Scores = TypeVar("Scores", float, "Floats")
 _LABEL_COLUMN = re.compile(r"(human|judge)(_.*|\d*)")
 
 
@@ -43,6 +52,12 @@ class Criterion(Settings):
     """The team's own words for labels, such as `{good: pass}`."""
     checks: tuple[Precheck, ...] = ()
     """The first that applies settles an item."""
+    better: Direction = "higher"
+    """Which end of the scale is good. Only an inferred scale leaves it unknown."""
+    verdicts: Literal["as given", "reversed"] = "as given"
+    """Whether files of verdicts use the scale the other way round than the raters do."""
+    pass_words: dict[Side, tuple[str, ...]] = {}
+    """Without a rubric: which of yes, no, true, false, 1 and 0 were read as a pass."""
 
     @property
     def kind(self) -> ScaleKind:
@@ -71,6 +86,28 @@ class Criterion(Settings):
         """The lowest and the highest score. That of a category is a share."""
         lowest, *_, highest = self.values or (0.0, 1.0)
         return lowest, highest
+    @property
+    def sign(self) -> int:
+        """What a change is multiplied by, so that a gain is above zero."""
+        return -1 if self.better == "lower" else 1
+
+    def upright(self, score: Scores) -> Scores:
+        """A score, mirrored within the scale where lower is better. It is its own inverse."""
+        return sum(self.ends) - score if self.better == "lower" else score
+
+    @property
+    def merits(self) -> tuple[float, ...] | None:
+        """Like `values`, but the best label has the most."""
+        return self.values and tuple(map(self.upright, self.values))
+
+    @property
+    def direction(self) -> str | None:
+        """Which end is good, as a phrase. `None` for categories and pairs, which have no such end."""
+        if self.kind in ("categorical", "pairwise"):
+            return None
+        if self.better == "unknown":
+            return "good end not said"
+        return "pass is good" if self.kind == "binary" else f"{self.better} is better"
 
     @field_validator("scale", mode="before")
     @classmethod
@@ -103,6 +140,19 @@ class Criterion(Settings):
             if self.kind == "pairwise":
                 raise ValueError("checks test one output, so a pair cannot have them. Remove them.")
             _check_on_scale(check.label, self, f"check {place}")
+        return self
+
+    @model_validator(mode="after")
+    def _has_ends_to_turn(self) -> Self:
+        if self.better == "lower" and self.kind == "binary":
+            raise ValueError(
+                "pass is always the good end. Ask the question so that yes is good, or say what "
+                "the files' words mean: words: {yes: fail, no: pass}, or --scale yes=fail,no=pass."
+            )
+        if self.better == "lower" and self.kind != "ordinal":
+            raise ValueError("only a scale of numbers has a lower end. Remove better.")
+        if self.verdicts == "reversed" and self.kind == "categorical":
+            raise ValueError("categories have no order to reverse. Remove verdicts.")
         return self
 
 
