@@ -72,7 +72,7 @@ class LabellingLoop(LabellingSession):
             asked = f"--raters-per-item {self._raters_per_item}"
             return f"No new items are needed, but some wait for more raters ({asked})."
         if self.left is None:
-            return f"{done}It is too close to say how many labels are left."
+            return f"{done}There is no telling yet how many labels are left."
         return f"{done}About {count(self.left, 'label')} to go."
 
     @property

@@ -130,3 +130,10 @@ def test_a_stored_log_and_its_address_open():
     assert rows.values.tolist() == [["fail", "made up a date", "invented; dates"]]
     assert Visitor("may.csv").card["note"] == "ask Bo"
     assert read_stored(Path("address.json"), PageAddress, "page address").team == "team"
+
+@pytest.mark.parametrize("first", ["fail", "ambiguous", "insufficient"])
+def test_the_first_question_stays_the_same_whatever_its_first_answer(first):
+    before = Visitor(table("may.csv"))
+    before.label(first)
+    after = Visitor("may.csv")
+    assert after.ask("rubric").json == before.ask("rubric").json and after.card["done"] == 1
