@@ -17,6 +17,7 @@ from pydantic import Field, ValidationError
 from waitress import wasyncore
 from werkzeug.exceptions import HTTPException
 
+from judgekit.jobs.labels.loop import LabellingLoop
 from judgekit.jobs.labels.raters import Browsers, ConfirmationError, Rater, View
 from judgekit.jobs.labels.session import LabellingSession
 from judgekit.jobs.labels.tagging import rename_tag
@@ -71,11 +72,12 @@ def create_app(
     app.register_error_handler(ConfirmationError, lambda error: ({"confirm": str(error)}, 200))
     browsers = Browsers(rater)
     first, *others = session.rubric.criteria
-    has_rubric = not session.book.dataset.rubric_inferred
+    is_loop = isinstance(session, LabellingLoop)
+    has_no_rubric = session.book.dataset.rubric_inferred
     rubric = describe_rubric(session.rubric) | {
         "examples": [_example(session, each) for each in session.rubric.examples],
-        "loop": session.team.in_order,
-        "explain_failures": first.kind == "binary" and not (others or has_rubric),
+        "loop": is_loop,
+        "explain_failures": has_no_rubric and first.kind == "binary" and not (others or is_loop),
     }
 
     @app.get("/<token>/")

@@ -60,6 +60,8 @@ class Decision:
         """It reads the new labels, and spends only what judging the pool left."""
         if self.loop.standing.obstacle and self.loop.book.labels().empty:
             raise InputError(self.loop.standing.obstacle)
+        with self.loop.lock:
+            self.loop.book.compact()  # now, since the run records the files' checksums
         run = replace(self.run, human=self.loop.book.to_name(later=False) or self.run.human)
         if run.max_cost is None:
             return run

@@ -131,6 +131,7 @@ def test_a_stored_log_and_its_address_open():
     assert Visitor("may.csv").card["note"] == "ask Bo"
     assert read_stored(Path("address.json"), PageAddress, "page address").team == "team"
 
+
 @pytest.mark.parametrize("first", ["fail", "ambiguous", "insufficient"])
 def test_the_first_question_stays_the_same_whatever_its_first_answer(first):
     before = Visitor(table("may.csv"))
