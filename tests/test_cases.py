@@ -47,6 +47,10 @@ def has_kappa(outcome, kappa):
     assert outcome.json["results"][0]["metrics"]["kappa"]["value"] == pytest.approx(kappa, abs=1e-4)
 
 
+def has_invalid(outcome, n):
+    assert outcome.json["results"][0]["counts"]["invalid"] == n
+
+
 def says(outcome, phrases):
     assert [phrase for phrase in phrases if phrase not in said(outcome)] == []
 
@@ -73,6 +77,7 @@ def reason_is_not(_, word):
 CHECKS = {
     "n": has_n,
     "kappa": has_kappa,
+    "invalid": has_invalid,
     "says": says,
     "does_not_say": does_not_say,
     "outputs_hold": outputs_hold,
