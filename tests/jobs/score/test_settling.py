@@ -120,6 +120,8 @@ def test_outputs_that_raters_cannot_score_carry_no_pass(gated):
     gate.options["allow_inconclusive"] = True
     assert gate.label(20, rater).exit_code == gate.label(SIZE, rater).exit_code == 3
     assert [each.code for each in gate.result.blockers] == ["items_raters_could_not_score"]
+    if old is None:  # the rest do not fail the floor, so no label would decide it
+        assert "cannot_settle" in gate.codes() and "--n" not in (gate.result.next_command or "")
 
 
 def test_a_few_set_aside_are_ordinary():

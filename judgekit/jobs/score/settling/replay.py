@@ -120,15 +120,21 @@ class Replay:
 
     def forecast(self, chances: Floats, more: Floats) -> tuple[Floats, Floats]:
         """The chances that it has passed, and that it has failed, within `more` labelled draws."""
-        bet, chances = self._hoped_for(), np.append(chances, [0, 0])
-        return forecast(bet, chances, self._so_far(), more, self.alpha, self.fail_alpha)
+        chances, alphas = np.append(chances, [0, 0]), (self.alpha, self.fail_alpha)
+        found = {
+            strict: forecast(self._hoped_for(strict), chances, self._so_far(strict), more, *alphas)
+            for strict in {False, self._is_strict}
+        }
+        return found[self._is_strict][0], found[False][1]
 
     def chance_at_look(self, look: int, chances: Floats) -> float:
         """That the interval there would decide it, if the draws go on with these chances."""
-        (draws, share), bet = (
-            self.looks[look],
-            self._bet(self.tally, self.threshold, self._is_strict),
-        )
+        passes = self._sides_at_look(look, chances, self._is_strict)[0]
+        return float(passes + self._sides_at_look(look, chances, False)[1])
+
+    def _sides_at_look(self, look: int, chances: Floats, strict: bool) -> Floats:
+        """The chances that it would lie above the threshold, and below it."""
+        (draws, share), bet = self.looks[look], self._bet(self.tally, self.threshold, strict)
         sizes, means, variances = self.tally.sizes[:-1], bet.mean[:-1], bet.variance[:-1]
         seen = self.tally.counts[:-1].sum(axis=1)
         labels = (
@@ -146,28 +152,29 @@ class Replay:
             of_draws = (sizes * (reach - 1)).clip(0) @ variances
             margins = -ndtri(self._alphas(share)) * np.sqrt(bet.design_effect * of_pool + of_draws)
         low, high = (total + self.tally.sizes[-1] * worst[-1] for worst in bet.extremes)
-        return float(ndtr((np.array([low, -high]) - margins - 1e-9) / max(spread, 1e-12)).sum())
+        sides: Floats = ndtr((np.array([low, -high]) - margins - 1e-9) / max(spread, 1e-12))
+        return sides
 
     def _alphas(self, share: float) -> tuple[float, float]:
         """Of a false pass, and of a false fail."""
         alpha = share * look_alpha(self.log.last.look or 1, judges=1)
         return alpha, alpha / self.scale.pool.checks
 
-    def _hoped_for(self) -> Bet:
+    def _hoped_for(self, strict: bool) -> Bet:
         """The bet as it will be once what was handed out is back, if that goes as expected."""
-        bet = self._bet(self.tally, self.threshold, self._is_strict)
+        bet = self._bet(self.tally, self.threshold, strict)
         waiting = self.tally.sizes - self.tally.left - self.tally.counts.sum(axis=1)
         waiting[-1] = 0
         counts = self.tally.counts + waiting[:, None] * bet.expected
         return replace(bet, tally=replace(self.tally, counts=counts))
 
-    def _so_far(self) -> Wealth | None:
+    def _so_far(self, strict: bool) -> Wealth | None:
         """Up to the first draw that is still waiting for its label."""
         draws = self._draws
         if not set(self.log.strata.get(FIRST, ())) <= self._known.keys() or draws is None:
             return None
         steps = int(np.cumprod(draws.outcome != BLANK).sum())
-        wealth = replay(self._bet(draws.before, self.threshold, self._is_strict), draws)
+        wealth = replay(self._bet(draws.before, self.threshold, strict), draws)
         return Wealth(*(each[:steps] for each in vars(wealth).values())) if steps else None
 
     def _is_above(self, threshold: float) -> bool:

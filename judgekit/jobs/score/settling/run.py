@@ -39,7 +39,7 @@ _ASSUMES = "The labels were drawn by the betting test, whose interval holds when
 _NEARLY_ALL = 0.8
 # A new test cannot bet on the labels that exist. It pays where they are this far from deciding.
 _FAR_FROM_DECIDING = 2.5
-_LARGEST_SHEET = 200
+_SMALLEST_SHEET, _LARGEST_SHEET = 20, 200
 
 
 def settle(
@@ -115,7 +115,7 @@ def _with_trials(
         size = sum(each.labels_left or _LARGEST_SHEET for each in open_)
         is_named = all(map(has_name, (options.items, *several(options.verdicts))))
         sample = SampleOptions(run.id, items=None if is_named else "FILE")
-        command = spell(replace(sample, n=min(size, _LARGEST_SHEET)))
+        command = spell(replace(sample, n=min(max(size, _SMALLEST_SHEET), _LARGEST_SHEET)))
     is_narrow = any(each.pool.claim == "these items" for each in trials)
     return updated(
         result,
