@@ -50,6 +50,12 @@ class Comparison:
         return self.references.counted(self.items)
 
     @cached_property
+    def passed_over(self) -> Bools:
+        """Set aside as ambiguous or invalid, though the criterion applies."""
+        aside, inapplicable = self.references.set_aside, self.references.inapplicable
+        return aside & ~self.hard_case & (True if inapplicable is None else ~inapplicable)
+
+    @cached_property
     def agrees(self) -> Bools:
         same: Bools = self.verdicts.code == self.references.code
         return same

@@ -41,6 +41,8 @@ class LabelledItems:
     """The look at a judge's gate that the latest round was drawn for."""
     tests: tuple[DrawLog, ...] = ()
     """The betting tests that drew some of these labels to certify a judge, the latest last."""
+    unreached: int = 0
+    """Items that came after every sample, where none of them has a label."""
     split: Split | None = None
     """The side of the dataset's split that these items are."""
     left_out: int = 0

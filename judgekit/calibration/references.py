@@ -34,6 +34,8 @@ class References:
     """Ratings by item and code, insufficient last."""
     ratings: Ratings
     adjudicated: Bools
+    inapplicable: Bools | None = None
+    """Of the items that are set aside, those that the criterion is said not to apply to."""
 
     def counted(self, items: pd.DataFrame) -> Bools:
         """The items that estimates rest on: labelled, not set aside, and not picked as hard."""
@@ -63,6 +65,7 @@ def find_references(items: pd.DataFrame, labels: pd.DataFrame, criterion: Criter
         items["id"][contested], item[tied], labels["rater"][tied], code[tied]
     )
 
+    is_na = (item != ABSENT) & (labels["label"] == "na").to_numpy(np.bool_, na_value=False)
     kept = rated & (code != aside)
     rater, names = pd.factorize(labels["rater"][kept], sort=True)
     return References(
@@ -72,6 +75,7 @@ def find_references(items: pd.DataFrame, labels: pd.DataFrame, criterion: Criter
         votes=votes[:, :aside],
         ratings=Ratings(item[kept], rater.astype(np.int64), code[kept], tuple(names)),
         adjudicated=np.bincount(item[ruled], minlength=len(items)) > 0,
+        inapplicable=(reference == aside) & (np.bincount(item[is_na], minlength=len(items)) > 0),
     )
 
 

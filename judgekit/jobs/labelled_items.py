@@ -12,7 +12,7 @@ from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.draws import DrawLog
 from judgekit.calibration.labels.sampling import among, count_top_ups, last_look, weigh_labels
-from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.calibration.outcome_codes import ABSENT, hard_cases
 from judgekit.calibration.references import find_references
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.dev_items import ever_dev, has_split, on_side
@@ -28,6 +28,8 @@ from judgekit.store.ledger import dev_history_path, shared_folder
 from judgekit.store.page_labels import is_page_file, read_rows
 from judgekit.store.samples import designs_in, read_design
 
+_MOST_UNREACHED = 0.25
+
 
 @dataclass(frozen=True)
 class Sampled:
@@ -38,6 +40,8 @@ class Sampled:
     findings: tuple[Finding, ...] = ()
     look: int = 1
     tests: tuple[DrawLog, ...] = ()
+    unreached: Bools | None = None
+    """For each row, whether it came after every sample."""
 
 
 def read_labelled(
@@ -73,6 +77,9 @@ def read_labelled(
     if not rows.any():
         raise InputError(f"The {split} split of {dataset.name} has no items. Add some to it.")
     near_dev = np.isin(groups[rows], groups[on_side(items, "dev")]).sum() if split == "test" else 0
+    unreached = rows & (False if sampled.unreached is None else sampled.unreached)
+    if (unreached & among(items, dataset.labels["id"])).any():
+        unreached = np.zeros_like(rows)  # labels from elsewhere stand for them
     if not rows.all():
         items, grouping = items[rows].reset_index(drop=True), grouping[rows]
         weights = None if weights is None else weights[rows]
@@ -87,6 +94,7 @@ def read_labelled(
         top_ups=sampled.top_ups,
         look=sampled.look,
         tests=sampled.tests,
+        unreached=int(unreached.sum()),
         split=split,
         left_out=left_out,
         findings=(*findings, *_leaks(split, left_out, int(near_dev)), *grouping.findings),
@@ -134,6 +142,13 @@ def read_test_items(
                 f'{where} has no usable human label for "{name}". Label some items on it, or take '
                 "it out of the rubric."
             )
+    if split != "dev" and labelled.unreached > _MOST_UNREACHED * len(labelled.items):
+        message = (
+            f"{labelled.unreached:,} of the {len(labelled.items):,} items came after every sample, "
+            "so no label stands for them. Draw from them too with `judgekit labels sample`."
+        )
+        blocker = Finding.blocker("items_unreached", message, items=labelled.unreached)
+        labelled = replace(labelled, findings=(*labelled.findings, blocker))
     if labelled.is_declared:
         return labelled
     assumed = "The labelled items are assumed to be a random sample (see --sampling)."
@@ -188,8 +203,24 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
             f"No label stands for the {unreached:,} items that no sample could draw. "
             "Run `judgekit labels sample` again to cover them."
         )
-    findings = tuple(Finding.note("sampling", note) for note in notes)
-    return Sampled(weights, count_top_ups(designs), findings, last_look(designs), tuple(tests))
+    findings = (*(Finding.note("sampling", note) for note in notes), *_reworded(designs, dataset))
+    pools = [id_ for design in designs for each in design.strata for id_ in each.items]
+    later = ~among(dataset.items, pools) & ~hard_cases(dataset.items) if unreached else None
+    top_ups, look = count_top_ups(designs), last_look(designs)
+    return Sampled(weights, top_ups, findings, look, tuple(tests), later)
+
+
+def _reworded(designs: Iterable[SampleDesign], dataset: Dataset) -> Iterator[Finding]:
+    """To reword a question is ordinary tuning, and only its author can tell if it is another."""
+    now = {} if dataset.rubric_inferred else {c.name: c.question for c in dataset.rubric.criteria}
+    asked = (each for design in designs if design.rubric for each in design.rubric.criteria)
+    for name, question in dict.fromkeys((each.name, each.question) for each in asked):
+        if question and name in now and now[name].split() != question.split():
+            message = (
+                f'On "{name}" the raters were asked "{question}", and the rubric now asks '
+                f'"{now[name]}". If that is another question, label again.'
+            )
+            yield Finding.warning("question_changed", message)
 
 
 def design_folders(dataset: Dataset) -> list[Path]:

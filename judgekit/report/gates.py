@@ -21,7 +21,7 @@ from judgekit.schema.estimate import Estimate
 from judgekit.schema.phrases import count
 
 WIDER_INTERVAL = "Intervals are wider than 95%, since many tries give luck many chances."
-BETTING_INTERVAL = "Intervals are the betting test's, which hold however often you look."
+BETTING_INTERVAL = "The gate's intervals are the betting test's, and hold however often you look."
 _FEW_FAILURES = 40
 
 

@@ -86,6 +86,7 @@ class Criterion(Settings):
         """The lowest and the highest score. That of a category is a share."""
         lowest, *_, highest = self.values or (0.0, 1.0)
         return lowest, highest
+
     @property
     def sign(self) -> int:
         """What a change is multiplied by, so that a gain is above zero."""

@@ -139,6 +139,12 @@ def _unfounded_rate(comparison: Comparison, within: Bools) -> Measured | str:
     return _share(unfounded, comparison.counted & within, comparison.design_for_faults, _NO_LABELS)
 
 
+def _set_aside_rate(comparison: Comparison, within: Bools) -> Measured | str:
+    whole = comparison.whole
+    rows = (whole.counted | whole.passed_over) & within
+    return _share(whole.passed_over, rows, whole.design_for_faults, _NO_LABELS)
+
+
 def _judged(comparison: Comparison, within: Bools) -> tuple[Bools, Design]:
     """The items for a metric that needs no label, and how they were drawn."""
     design = comparison.design_for_faults
@@ -269,6 +275,7 @@ METRICS = {
         meaning="Kappa leaves these items out, but their labels would enter every score.",
         shortfall="gives a label to too many items that the raters could not judge",
     ),
+    "set_aside_rate": Metric("the raters call an item ambiguous or invalid", _set_aside_rate),
     "human_alpha": _coefficient("Krippendorff's alpha among raters", _human_alpha),
     "human_agreement": Metric("two raters agree", _human_agreement, counts_exact_matches=True),
     "rater_agreement": Metric(

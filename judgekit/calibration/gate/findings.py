@@ -12,7 +12,7 @@ from judgekit.calibration.gate.thresholds import for_sampling
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.schema.assessment import GateCheck
-from judgekit.schema.findings import Finding
+from judgekit.schema.findings import Finding, decide
 from judgekit.schema.gate import Gate
 from judgekit.stats.association import difference_of
 from judgekit.stats.bootstrap import Measured
@@ -21,6 +21,7 @@ from judgekit.stats.means import proportion
 _LEAST_TO_LOOK_BALANCED = 20
 _BALANCE_TOLERANCE = 0.01
 _MANY_CONTESTED = 0.1
+_MANY_SET_ASIDE = 0.1
 _FEW_LEFT_OUT = 0.01
 _UNLIKE_THE_REST = 0.05
 
@@ -33,6 +34,7 @@ def gate_findings(
         _noisy_raters(comparison),
         _few_groups(comparison.whole),
         _many_contested(comparison.whole),
+        _many_set_aside(comparison.whole, gate, checks),
         _unsampled_verdicts(comparison),
         _looks_balanced(comparison, gate),
         _weak_gate(gate, checks),
@@ -124,6 +126,27 @@ def _many_contested(comparison: Comparison) -> Finding | None:
         f"The raters split evenly on {contested.sum():,} of {len(contested):,} items, whose label "
         "was drawn by lot. `judgekit labels check` lists them.",
         figure=f"{contested.sum():,}",
+    )
+
+
+def _many_set_aside(
+    comparison: Comparison, gate: Gate, checks: Sequence[GateCheck]
+) -> Finding | None:
+    """The hard items are those that a judge gets wrong. It is off with the default caps."""
+    caps, aside = gate.max or {}, comparison.passed_over
+    if not caps or "set_aside_rate" in caps or not aside.any():
+        return None
+    rows, weights = aside | comparison.counted, comparison.weights
+    # A draw favours the items that decide kappa, so their plain share counts too.
+    weighted = np.average(aside[rows], weights=None if weights is None else weights[rows])
+    if max(aside[rows].mean(), weighted) <= _MANY_SET_ASIDE:
+        return None
+    return (Finding.blocker if decide(checks) == "pass" else Finding.warning)(
+        "many_set_aside",
+        f"The raters called {aside.sum():,} of {rows.sum():,} items ambiguous or invalid, and the "
+        "judge may be wrong on just those. Sharpen the rubric and give them a label, or accept "
+        "such a share with --max set_aside_rate=X.",
+        items=int(aside.sum()),
     )
 
 

@@ -84,9 +84,15 @@ class Looks:
         look = self.test_look(log)
         if why:
             return Method(self.usual, replays, log, look, True, True, notes)
+        if blank := {id_ for each in replays.values() for id_ in each.blank}:
+            message = (
+                f"No label on {count(len(blank), 'drawn item')}. Only the gate's intervals allow "
+                "for that: every other figure reads too high if the hard ones were skipped."
+            )
+            notes = (Finding.warning("draws_left_blank", message, items=len(blank)),)
         # No other check could let the judge pass while the test was open.
         at_stop = max(look, self._next([each for each in self.own if not each.open_test]))
-        return Method(at_stop, replays, log, look)
+        return Method(at_stop, replays, log, look, findings=notes)
 
     def _next(self, attempts: Sequence[Attempt]) -> int:
         same = (each.look for each in attempts if each in self.same)

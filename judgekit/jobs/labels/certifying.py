@@ -242,6 +242,7 @@ def certifying(
         seed=options.seed,
         labelled_before=0,
         strata=(),
+        rubric=None if dataset.rubric_inferred else dataset.rubric,
         test=TestPart(goal=CERTIFY, random_part=runner.traits.live),
     )
     return Certifying(dataset, start, template, folder)

@@ -126,6 +126,7 @@ def _on_open_sheets(
     waiting, keys = np.zeros(len(labelled), dtype=np.bool_), {*map(rater_key, raters)}
     places = [*design_folders(dataset), *folders]
     for design in designs:
+        later = [id_ for other in designs if other.created >= design.created for id_ in other.drawn]
         whole = RaterSheet(rater="", sheet=design.sheet, items=tuple(design.on_sheet))
         for each in design.raters or [whole]:
             is_anothers = bool(keys and each.rater) and rater_key(each.rater) not in keys
@@ -133,7 +134,8 @@ def _on_open_sheets(
             blank = among(dataset.items, each.items) & ~labelled
             is_own = not each.rater or rater_key(each.rater) in keys
             is_begun = (among(dataset.items, [*{*each.items} - {*design.again}]) & labelled).any()
-            if design.test and is_own and is_begun:
+            is_overtaken = not is_here and (among(dataset.items, later) & labelled).any()
+            if design.test and ((is_own and is_begun) or is_overtaken):
                 continue  # its rater has stopped, and the test cannot get past the rest
             if blank.any() and (is_here or is_anothers):
                 waiting |= blank

@@ -120,6 +120,7 @@ def test_mistakes_left_blank_earn_no_pass(cli):
     result = validate()
     assert result.decision == "inconclusive" and kappa(result).estimate.value == 1
     assert all(truth[id_] != flagged[id_] for id_ in result.results[0].labels_needed.blank)
+    assert "draws_left_blank" in codes(result)
     assert "left blank" in cli("validate", "pool", "--no-report").out
 
 
@@ -223,6 +224,7 @@ def test_a_pool_that_grows_goes_on_with_the_same_test():
     label(truth, 30)
     for name, text in whole.items():
         Path("pool", name).write_text(text)
+    assert [each.code for each in validate().blockers] == ["items_unreached"]
     assert max(read_cells(label(truth, 120).sheet)["id"]) > "1000"
     result = validate()
     assert (result.decision, kappa(result).method, kappa(result).alpha) == (
@@ -346,3 +348,37 @@ def test_a_live_judges_pool_grows_and_a_sheet_goes_on_from_its_stored_verdicts()
     # The first 20 labels are of the same pool as the rest, so a verdict has one weight.
     weights = sampling_of(dataset := load_dataset(options.sources)).weights
     assert len({*weights[among(dataset.items, dataset.labels["id"])]}) == 2
+
+
+@pytest.mark.parametrize(
+    ("word", "every", "limits", "decision"),
+    [
+        ("ambiguous", 6, None, "inconclusive"),
+        ("ambiguous", 6, {"set_aside_rate": 0.4}, "pass"),
+        ("ambiguous", 20, None, "pass"),
+        ("na", 6, None, "pass"),
+    ],
+)
+def test_many_items_set_aside_block_a_pass(word, every, limits, decision):
+    truth = make_pool(300, labelled=300)
+    labels = [word if int(id_) % every == 1 else each for id_, each in truth.items()]
+    pd.DataFrame({"id": [*truth], "label": labels}).to_csv("pool/human.csv", index=False)
+    result = validate(max=limits)
+    assert (result.decision, "many_set_aside" in codes(result)) == (decision, decision != "pass")
+
+
+def test_the_items_of_a_rater_who_dropped_out_go_to_the_next():
+    truth = make_pool()
+    ada, bo = sample(40, rater=["Ada", "Bo"]).sheets
+    fill(ada.sheet, lambda row: truth[row["id"]])
+    lost = {*read_cells(bo.sheet)["id"]} - {*read_cells(ada.sheet)["id"]}
+    Path(bo.sheet).unlink()
+    assert lost < {*read_cells(sample(30, rater="Cy").sheet)["id"]}
+
+
+def test_a_question_that_changed_after_the_labels_is_named():
+    label(make_pool(), 20)
+    rubric = Path("pool/rubric.yaml")
+    rubric.write_text(rubric.read_text().replace("Is the sum right?", "Is it rude?"))
+    (warning,) = (each for each in validate().findings if each.code == "question_changed")
+    assert "Is the sum right?" in warning.message and "Is it rude?" in warning.message

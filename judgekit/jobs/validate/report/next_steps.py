@@ -132,10 +132,11 @@ def _more_labels(
     other = "try a stronger judge" if result.command != "validate" else "tune the judge"
     needed = [row.labels_needed for row in rows]
     if blank := sorted({id_ for need in needed if need for id_ in need.blank}):
-        return Step(
+        text = (
             f"Label the {count(len(blank), 'drawn item')} left blank, such as {blank[0]}: the test "
-            "must assume the worst of each. One that cannot be judged is insufficient or ambiguous."
+            "must assume the worst of each. Finish their sheets, or get them on a new one."
         )
+        return Step(text, spell(_sample(options, judge, len(blank))))
     has_few_groups = bool(result.groups and result.groups < FEW_GROUPS)
     size, text = _forecast(rows, result.groups if has_few_groups else None)
     # A forecast is rough, so the items that are left may do unless it is far beyond them.
