@@ -6,9 +6,16 @@ An importer is a module with `recognises(document)` and `read(document)`, and an
 from typing import Any, Protocol
 
 from judgekit.data.formats.archives import Archive, damage_reported
-from judgekit.data.importers import deepeval, inspect_log, label_studio, langfuse, promptfoo
+from judgekit.data.importers import (
+    argilla,
+    deepeval,
+    inspect_log,
+    label_studio,
+    langfuse,
+    promptfoo,
+)
 from judgekit.data.importers.export import Export
-from judgekit.schema.errors import InputError
+from judgekit.schema.errors import InputError, name_some
 
 __all__ = ["Export", "import_archive", "import_document", "is_export"]
 
@@ -18,7 +25,14 @@ class Importer(Protocol):
     def read(self, document: Any) -> Export: ...
 
 
-IMPORTERS: tuple[Importer, ...] = (inspect_log, promptfoo, label_studio, langfuse, deepeval)
+IMPORTERS: tuple[Importer, ...] = (
+    inspect_log,
+    promptfoo,
+    label_studio,
+    langfuse,
+    deepeval,
+    argilla,
+)
 
 
 def is_export(document: Any) -> bool:
@@ -30,9 +44,12 @@ def import_document(document: Any, name: str) -> Export:
     importer = next(importer for importer in IMPORTERS if importer.recognises(document))
     with damage_reported(name, "the export that it resembles"):
         try:
-            return importer.read(document)
+            export = importer.read(document)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
+    for what, ids in export.left_out.items():
+        export.notes.append(f"left out {what} ({len(ids):,}): {name_some(dict.fromkeys(ids))}.")
+    return export
 
 
 def import_archive(archive: Archive, name: str) -> Export:
@@ -42,4 +59,4 @@ def import_archive(archive: Archive, name: str) -> Export:
             f"{name}: an archive, but neither an xlsx workbook nor an Inspect log. "
             "Unpack it, or save the table as xlsx or CSV."
         )
-    return inspect_log.read(document)
+    return import_document(document, name)

@@ -4,7 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from judgekit.data.importers.export import Export, Row, first_record, slices_of
+from judgekit.data.importers.export import (
+    NOT_SCORED,
+    UNREADABLE,
+    Export,
+    Row,
+    first_record,
+    is_number,
+    pass_or_fail,
+)
 from judgekit.schema.errors import name_some
 from judgekit.schema.tables import DEFAULT_CRITERION
 
@@ -31,7 +39,7 @@ def _results(document: Any) -> Any:
 def read(document: Any) -> Export:
     export = Export("promptfoo")
     results = _results(document)
-    kinds = {_kind(part) for result in results for part in _assertions(result.get("gradingResult"))}
+    kinds = {_kind(part) for result in results for part in _assertions(_graded(result))}
     kept = {kind for kind in kinds if kind.startswith(_GRADED)} or kinds.difference(_COMPARING)
     systems = _systems(results)
     numbers = _test_numbers(results, _repeats(document))
@@ -44,10 +52,12 @@ def read(document: Any) -> Export:
         # With --repeat each run has an output of its own, and so is an item of its own.
         seen[id_] += 1
         id_ += f"#{seen[id_]}" if seen[id_] > 1 else ""
-        export.items.append(_item(result) | {"id": id_, "group": test, "model": system})
+        variables = {k: v for k, v in (result.get("vars") or {}).items() if k not in _ID_VARIABLES}
+        item = {"id": id_, "group": test, "model": system} | _item(result)
+        export.add_item(item, result["testCase"].get("metadata"), variables)
         export.other_names.extend((id_, *pair) for pair in _other_names(result, test))
         export.verdicts.extend({"id": id_} | verdict for verdict in _verdicts(result, kept))
-        ratings += [{"id": id_, "label": part["pass"]} for part in _ratings(result)]
+        ratings += [{"id": id_} | rating for rating in _ratings(result)]
     if ratings:
         _add_ratings(export, ratings)
     if again := [id_ for id_ in seen if seen[id_] > 1]:
@@ -106,8 +116,12 @@ def _test_numbers(results: list[Row], repeats: int) -> dict[int, int]:
 
 def _ratings(result: Row) -> list[Row]:
     """What a person said of the output in promptfoo's viewer."""
-    parts = (result.get("gradingResult") or {}).get("componentResults") or []
-    return [part for part in parts if part.get("assertion") and _kind(part) == "human"][-1:]
+    comment = (result.get("gradingResult") or {}).get("comment")
+    return [
+        {"label": pass_or_fail(part["pass"]), "note": part.get("comment") or comment}
+        for part in _graded(result)
+        if part.get("assertion") and _kind(part) == "human" and isinstance(part.get("pass"), bool)
+    ]
 
 
 def _add_ratings(export: Export, ratings: list[Row]) -> None:
@@ -127,7 +141,9 @@ def _add_ratings(export: Export, ratings: list[Row]) -> None:
         by_item[verdict["id"]].append(verdict)
     for id_, verdicts in by_item.items():
         unanswered = [verdict for verdict in verdicts if verdict["status"] != "ok"]
-        outcome = unanswered[0] if unanswered else min(verdicts, key=lambda each: each["label"])
+        outcome = (
+            unanswered[0] if unanswered else min(verdicts, key=lambda each: _rank(each["label"]))
+        )
         told = {key: outcome.get(key) for key in ("status", "reason", "label", "reasoning")}
         export.verdicts.append({"id": id_, "criterion": criterion, "judge": judge} | told)
     export.notes.append(f'"{criterion}" is a pass where all its model-graded assertions are.')
@@ -155,10 +171,8 @@ def _other_names(result: Row, test: str) -> Iterator[tuple[str, Any]]:
 
 
 def _item(result: Row) -> Row:
-    variables, latency = result.get("vars") or {}, result.get("latencyMs")
+    latency = result.get("latencyMs")
     return {
-        **slices_of(result["testCase"].get("metadata")),
-        **{name: value for name, value in variables.items() if name not in _ID_VARIABLES},
         "input": (result.get("prompt") or {}).get("raw"),
         "output": (result.get("response") or {}).get("output"),
         "cost": result.get("cost") or None,  # promptfoo writes 0 where it knows no price
@@ -166,13 +180,54 @@ def _item(result: Row) -> Row:
     }
 
 
-def _assertions(grading: Row | None) -> Iterator[Row]:
-    """The single assertions' results. `success` mixes them all, and so does an assertion set."""
-    for part in (grading or {}).get("componentResults") or []:
+def _graded(result: Row) -> list[Row]:
+    """The results of a test's assertions. promptfoo lists a set's members again after the set."""
+
+    def said(parts: list[Row]) -> list[object]:
+        return [[part.get(key) for key in ("pass", "score", "reason")] for part in parts]
+
+    parts = list((result.get("gradingResult") or {}).get("componentResults") or [])
+    for place, part in enumerate(parts, 1):
+        members = part.get("componentResults") or []
+        if said(parts[place : place + len(members)]) == said(members):
+            del parts[place : place + len(members)]
+    return parts
+
+
+def _ungraded(assertions: list[Row]) -> list[Row]:
+    """Results without an outcome, for a test that failed before it was graded."""
+    return [
+        {"assertion": one, "componentResults": _ungraded(one.get("assert") or [])}
+        for one in assertions
+        if "type" in one
+    ]
+
+
+def _assertions(parts: list[Row]) -> Iterator[Row]:
+    """The single assertions' results, also those inside sets."""
+    for part in parts:
         if part.get("componentResults"):
-            yield from _assertions(part)
+            yield from _assertions(part["componentResults"])
         elif part.get("assertion") and _kind(part) != "human":
             yield part
+
+
+def _judgements(parts: list[Row], kept: set[str]) -> Iterator[tuple[str, Row]]:
+    """Each criterion with a result on it. A set of judges' assertions may be one of its own."""
+    for part in parts:
+        members = list(_assertions([part]))
+        own = (part.get("metadata") or {}).get("assertionSet") or part.get("assertion") or {}
+        is_one = (
+            own.get("type") == "assert-set"
+            and (own.get("metric") or own.get("threshold") is not None)
+            and {*map(_kind, members)} <= kept
+        )
+        if is_one and members:
+            yield own.get("metric") or own["type"], part
+        for member in members:
+            metric = member["assertion"].get("metric")
+            if _kind(member) in kept and (metric or not is_one):
+                yield metric or member["assertion"]["type"], member
 
 
 def _kind(part: Row) -> str:
@@ -181,21 +236,23 @@ def _kind(part: Row) -> str:
 
 def _verdicts(result: Row, kept: set[str]) -> Iterator[Row]:
     test = result["testCase"]
-    ungraded = [{"assertion": one} for one in test.get("assert") or [] if "type" in one]
+    graded = _graded(result)
+    if not any(_assertions(graded)):
+        graded = _ungraded(test.get("assert") or [])
+    default = (test.get("options") or {}).get("provider")
     by_criterion = defaultdict(list)
-    for part in list(_assertions(result.get("gradingResult"))) or ungraded:
-        if _kind(part) in kept:
-            assertion = part["assertion"]
-            runner = assertion.get("provider") or (test.get("options") or {}).get("provider")
-            key = assertion.get("metric") or assertion["type"], _provider(runner) or "promptfoo"
-            by_criterion[key].append(part)
+    for criterion, part in _judgements(graded, kept):
+        runners = (one["assertion"].get("provider") or default for one in _assertions([part]))
+        judges = dict.fromkeys(_provider(runner) or "promptfoo" for runner in runners)
+        by_criterion[criterion, "+".join(judges)].append(part)
     for (criterion, judge), parts in by_criterion.items():
         used = [part["tokensUsed"] for part in parts if part.get("tokensUsed")]
+        reasons = (part.get("reason") or "" for part in _assertions(parts))
         yield {
             "criterion": criterion,
             "judge": judge,
             **_outcome(parts),
-            "reasoning": "\n".join(dict.fromkeys(part.get("reason") or "" for part in parts)),
+            "reasoning": "\n".join(dict.fromkeys(reasons)),
             "input_tokens": sum(tokens.get("prompt", 0) for tokens in used) or None,
             "output_tokens": sum(tokens.get("completion", 0) for tokens in used) or None,
         }
@@ -203,10 +260,37 @@ def _verdicts(result: Row, kept: set[str]) -> Iterator[Row]:
 
 def _outcome(parts: list[Row]) -> Row:
     """Assertions that share a metric must all pass. A grader's failure is stored as a fail."""
-    for part in parts:
-        reason = "" if part.get("pass") else str(part.get("reason"))
+    for part in _assertions(parts):
+        reason = "" if part.get("pass") and not _is_forced(part) else str(part.get("reason"))
         if "pass" not in part or reason.startswith(_FAILED) or reason == "No output":
-            return {"status": "error", "reason": "not_scored", "label": None}
+            return NOT_SCORED
         if (part.get("metadata") or {}).get("graderError") or reason.startswith(_UNREADABLE):
-            return {"status": "invalid", "reason": "unreadable", "label": None}
-    return {"status": "ok", "label": all(part["pass"] for part in parts)}
+            return UNREADABLE
+    labels, scores = [*map(_label, parts)], [part.get("score") for part in parts]
+    if None in labels:
+        return UNREADABLE
+    score = min(map(float, scores)) if all(map(is_number, scores)) else None
+    return {"status": "ok", "label": min(labels, key=_rank), "score": score}
+
+
+def _is_forced(part: Row) -> bool:
+    """With `weight: 0`, promptfoo writes a pass whatever the grader said."""
+    weight = (part.get("assertion") or {}).get("weight")
+    return weight == 0 and part.get("pass") is True and not part.get("componentResults")
+
+
+def _label(part: Row) -> Any:
+    """Pass or fail, or the score of a forced pass where nothing says which scores pass."""
+    if not _is_forced(part):
+        return pass_or_fail(part["pass"]) if isinstance(part.get("pass"), bool) else None
+    score, assertion = part.get("score"), part["assertion"]
+    if not is_number(score):
+        return None
+    if is_number(assertion.get("threshold")) and not assertion["type"].startswith("not-"):
+        return pass_or_fail(score >= assertion["threshold"])
+    return pass_or_fail(score == 1) if score in (0, 1) else score
+
+
+def _rank(label: Any) -> int:
+    """A fail decides several outcomes, and a bare score leaves them open."""
+    return {"fail": 0, "pass": 2}.get(label, 1)

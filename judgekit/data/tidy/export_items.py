@@ -14,7 +14,7 @@ from judgekit.data.importers.export import Export
 from judgekit.data.tidy.matching import id_places, one_off
 from judgekit.data.tidy.source_table import SourceTable
 from judgekit.schema.errors import name_some
-from judgekit.schema.tables import OUTPUTS, TEXT_COLUMNS, plain_header
+from judgekit.schema.tables import ADJUDICATOR, OUTPUTS, TEXT_COLUMNS, plain_header
 
 Index = dict[str, dict[str, set[str]]]
 """For each column and each of its values, the ids of the items that have it."""
@@ -56,6 +56,72 @@ def find_tasks(
     pairs = zip(part.frame["id"], _found(part, shared, index), strict=True) if shared else ()
     found = [{id_} if id_ in fits else fits for id_, fits in pairs]
     return _with_found_ids(part, found, other, owner, shared, notes) if any(found) else None
+
+
+def find_same_tasks(part: SourceTable, other: Export, owner: str, notes: list[str]) -> SourceTable:
+    """Two projects number their tasks apart: the table with the ids that its texts have in `other`.
+
+    Its other tasks are added to `other`, where a third project may find them.
+    """
+    index = _index(other)
+    # `other` has the headers that its file has, before any --column.
+    headers = [h if _USUAL.get(h, h) in index else part.header(h) for h in part.frame.columns]
+    theirs = replace(part, frame=part.frame.set_axis(headers, axis=1))
+    shared = [h for h in headers if h != "id" and _USUAL.get(h, h) in index]
+    texts = [
+        h
+        for h, name in zip(headers, part.frame, strict=True)
+        if h in shared and name in TEXT_COLUMNS
+    ]
+    if not shared:
+        return part
+    own = part.frame["id"].tolist()
+    # Copies of a text are told apart by the other columns, then by their numbers or their order.
+    found = [
+        wholly or by_text
+        for wholly, by_text in zip(
+            _found(theirs, shared, index), _found(theirs, texts or shared, index), strict=True
+        )
+    ]
+    taken = {id_ for id_, fits in zip(own, found, strict=True) if id_ in fits}
+    ids, moved = [], 0
+    for id_, fits, row in zip(own, found, as_export(theirs).items, strict=True):
+        if id_ not in fits and (free := fits - taken):
+            taken.add(id_ := min(free, key=lambda each: (len(each), each)))
+            moved += 1
+        elif id_ not in fits:
+            id_ = f"{part.name}/{id_}" if id_ in index["id"] else id_
+            other.items.append(row | {"id": id_})
+        ids.append(id_)
+    if moved:
+        notes.append(
+            f"{part.name}: matched {moved:,} of its {len(ids):,} tasks to those of {owner} by "
+            f"{name_some(texts or shared)}, as their numbers differ."
+        )
+    return replace(part, frame=part.frame.assign(id=pd.array(ids, dtype="str")))
+
+
+def raters_apart(
+    labels: SourceTable, annotations: dict[tuple[str, str], set[str]], notes: list[str]
+) -> SourceTable:
+    """Each installation of a tool has a user 1. Two who annotated one item are two raters.
+
+    `annotations` holds those of the earlier files, by item and rater, and gains this file's.
+    """
+    if "annotation" not in labels.frame:
+        return labels
+    own: dict[tuple[str, str], set[str]] = {}
+    for id_, rater, annotation in labels.frame[["id", "rater", "annotation"]].to_numpy().tolist():
+        own.setdefault((id_, rater), set()).add(annotation)
+    clashes = (key for key in own if own[key].isdisjoint(annotations.get(key, own[key])))
+    names = {r: f"{r} ({labels.name})".strip() for _, r in clashes if r != ADJUDICATOR}
+    annotations |= {(id_, names.get(rater, rater)): each for (id_, rater), each in own.items()}
+    if names:
+        notes.append(
+            f"{labels.name}: a rater of the same name annotated these items in an earlier file. "
+            f"They are kept apart, as {name_some(names.values())}."
+        )
+    return replace(labels, frame=labels.frame.assign(rater=labels.frame["rater"].replace(names)))
 
 
 def as_export(part: SourceTable) -> Export:
