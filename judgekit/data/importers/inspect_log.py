@@ -84,7 +84,7 @@ def read(document: Any) -> Export:
         )
     if (status := document.get("status", "success")) != "success":
         export.warnings.append(
-            f'its status is "{status}", so samples may be missing. `inspect eval-retry` finishes it.'
+            f'its status is "{status}", so samples may be missing. Run inspect eval-retry.'
         )
     return export
 
