@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 
@@ -27,6 +27,7 @@ from judgekit.data.formats.parquet import read_parquet
 from judgekit.data.formats.workbook import read_workbook
 from judgekit.data.importers import import_archive, import_document, is_export
 from judgekit.data.importers.export import Export
+from judgekit.data.traces.runs import is_one_run, runs_in, starts_a_run
 from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import Table
 from judgekit.schema.errors import InputError, did_you_mean
@@ -110,7 +111,8 @@ def _without_footer(table: pd.DataFrame, name: str, notes: list[str]) -> pd.Data
     if table.empty or table.index.name != "row" or not _FOOTER.fullmatch(str(table.iloc[-1, 0])):
         return table
     cells = table.iloc[-1].tolist()[1:]
-    if "" not in cells or any(letter.isalpha() for cell in cells for letter in cell):
+    is_fence = "```" in str(table.iloc[-1, 0]) and not any(cells)
+    if not is_fence and ("" not in cells or any(map(str.isalpha, "".join(cells)))):
         return table  # an item whose id happens to be "sum"
     notes.append(f'{name}: its last row, "{table.iloc[-1, 0]!s}", is no item and was skipped.')
     return table.iloc[:-1]
@@ -192,19 +194,33 @@ def _read_json(
         document = json_document(file, encoding, name)
         if is_export(document):
             return import_document(document, name)
-        is_line = lines and isinstance(document, dict)
-        records = (
-            [document] if is_line else records_of(document, name, reading.chosen, reading.notes)
-        )
+        records = runs_in(document, reading.chosen)
+        if records is None and lines and isinstance(document, dict):
+            records = [document]
+        elif records is None:
+            records = records_of(document, name, reading.chosen, reading.notes)
         if is_export(records):
             return import_document(records, name)
-        return table_of(enumerate(records, 1), name)
+        return _items_of(list(enumerate(records, 1)), name, "record", reading)
     with as_text(file, encoding, name) as text:
         numbered = json_lines(text, name)
         first = next(numbered)
         if is_export([first[1]]):
             return import_document([first[1], *(record for _, record in numbered)], name)
+        if starts_a_run(first[1], reading.chosen):
+            return _items_of([first, *numbered], name, "line", reading)
         return table_of(chain([first], numbered), name, "line")
+
+
+def _items_of(
+    numbered: list[tuple[int, Any]], name: str, unit: str, reading: Reading
+) -> pd.DataFrame:
+    """A row for each record, unless they are the messages of one run."""
+    records = [record for _, record in numbered]
+    if is_one_run(records, reading.chosen):
+        reading.notes.append(f"{name}: its {len(records):,} {unit}s were read as one run.")
+        numbered = [(1, {"messages": records})]
+    return table_of(numbered, name, unit)
 
 
 def _read_frame(frame: pd.DataFrame) -> Source:

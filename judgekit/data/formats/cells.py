@@ -111,7 +111,8 @@ def text_column(chunks: Iterable[Any]) -> Any:
 def typed_batch(frame: pd.DataFrame, first_row: int, name: str) -> Batch:
     """A frame of any types, from Parquet or from the caller."""
     columns: dict[str, Any] = {}
-    for header, (_, column) in zip(name_columns(frame.columns, name), frame.items(), strict=True):
+    headers = name_columns(frame.columns, name)
+    for header, (_, column) in zip(headers, frame.items(), strict=True):
         if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow":
             array = pa.array(column, TEXT)
             columns[header] = array.fill_null("") if array.null_count else array
@@ -120,6 +121,7 @@ def typed_batch(frame: pd.DataFrame, first_row: int, name: str) -> Batch:
         elif header == "metadata" and all(isinstance(one, dict) for one in column.dropna()):
             objects = [one if isinstance(one, dict) else {} for one in column]
             lifted = pd.DataFrame(objects, dtype=object).add_prefix("metadata.")
+            name_columns([*headers, *lifted.columns], name)  # refuses a name that both have
             columns = typed_batch(lifted, first_row, name).columns | columns
         else:
             columns[header] = text_array(column.tolist(), f'{name}, column "{header}"')
@@ -133,8 +135,12 @@ def name_columns(headers: Iterable[object], name: str) -> list[str]:
     names = [header or f"unnamed:_{place}" for place, header in enumerate(names)]
     if len(set(names)) < len(names):
         twice = next(header for header in names if names.count(header) > 1)
-        raise InputError(f'{name}: two columns are named "{twice}". Rename or remove one.')
+        raise named_twice(twice, name)
     return names
+
+
+def named_twice(header: str, where: str) -> InputError:
+    return InputError(f'{where}: two columns are named "{header}". Rename or remove one.')
 
 
 def assemble(batches: Iterable[Batch], name: str, unit: str) -> pd.DataFrame:

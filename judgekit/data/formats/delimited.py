@@ -16,7 +16,14 @@ import pyarrow.csv
 from judgekit.data import limits
 from judgekit.data.formats.cells import TEXT, Batch, assemble, lasting, name_columns
 from judgekit.data.formats.encoding import as_text
-from judgekit.data.formats.grid import HEAD_ROWS, count_known, find_header, grid_batches, title_note
+from judgekit.data.formats.grid import (
+    HEAD_ROWS,
+    count_known,
+    find_header,
+    grid_batches,
+    is_fence,
+    title_note,
+)
 from judgekit.schema.errors import InputError
 
 _SEPARATORS = ",\t;|"
@@ -43,6 +50,7 @@ def read_delimited(
     regular = (
         place is not None
         and not declared
+        and not any(map(is_fence, head[:place]))
         and encoding in ("utf-8", "utf-8-sig")
         and f'{separator} "' not in sample.partition("\n")[0]
         and file.seek(0, io.SEEK_END) > LARGE_BYTES

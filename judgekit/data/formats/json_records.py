@@ -11,7 +11,14 @@ from typing import IO, Any
 import pandas as pd
 
 from judgekit.data import limits
-from judgekit.data.formats.cells import Batch, assemble, batched, name_columns, text_array
+from judgekit.data.formats.cells import (
+    Batch,
+    assemble,
+    batched,
+    name_columns,
+    named_twice,
+    text_array,
+)
 from judgekit.data.formats.encoding import as_text
 from judgekit.schema.errors import InputError
 
@@ -19,9 +26,32 @@ Numbered = Iterable[tuple[int, Any]]
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 
 
+class _RepeatedKeyError(ValueError):
+    """Its argument is the key."""
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Left to itself, `json` keeps the last value of a key that comes twice."""
+    entries = dict(pairs)
+    if len(entries) < len(pairs):
+        for key, value in pairs:
+            if entries[key] is not value and entries[key] != value:
+                raise _RepeatedKeyError(key)
+    return entries
+
+
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats)
+
+
 def parse_json(text: str | bytes, name: str, line: int | None = None) -> Any:
     try:
-        return json.loads(text, strict=False)
+        return _DECODER.decode(text if isinstance(text, str) else text.decode("utf-8-sig"))
+    except _RepeatedKeyError as error:
+        where = f"{name}, line {line}" if line else name
+        raise InputError(
+            f'{where}: the key "{error}" comes twice in one object, with different values. '
+            "Rename or remove one."
+        ) from None
     except RecursionError:
         raise limits.too_deep(f"{name}, line {line or 1}") from None
     except ValueError as error:
@@ -39,8 +69,8 @@ def is_json_lines(text: IO[str], name: str, expected: bool) -> bool:
     if not first.lstrip().startswith("{"):
         return False
     try:
-        parse_json(first, name)
-    except InputError:
+        json.loads(first, strict=False)
+    except (ValueError, RecursionError):
         return expected and second.startswith("{")
     return bool(second)
 
@@ -64,10 +94,10 @@ def json_document(file: IO[bytes], encoding: str, name: str) -> Any:
 
 def _joined_documents(text: str) -> list[Any] | None:
     """What `cat` and `jq` leave: objects or lists one after another, over any number of lines."""
-    decoder, values, end = json.JSONDecoder(strict=False), [], 0
+    values, end = [], 0
     while start := _NOT_SPACE.search(text, end):
         try:
-            value, end = decoder.raw_decode(text, start.start())
+            value, end = _DECODER.raw_decode(text, start.start())
         except (ValueError, RecursionError):
             return None
         values += value if isinstance(value, list) else [value]
@@ -97,7 +127,11 @@ def _batch(numbered: list[tuple[int, Any]], name: str, unit: str) -> Batch:
             )
         if isinstance(record.get("metadata"), dict):
             lifted = {f"metadata.{key}": value for key, value in record["metadata"].items()}
-            record = lifted | {key: value for key, value in record.items() if key != "metadata"}
+            own = {key: value for key, value in record.items() if key != "metadata"}
+            for key in lifted.keys() & own.keys():
+                if lifted[key] != own[key]:
+                    raise named_twice(key, f"{name}, {unit} {number}")
+            record = lifted | own
         records.append(dict(zip(_headers(tuple(record), name), record.values(), strict=True)))
     headers = dict.fromkeys(chain.from_iterable(records))
     limits.check_width(name, len(headers))

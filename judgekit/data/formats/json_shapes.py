@@ -5,12 +5,14 @@ from itertools import chain
 from typing import Any
 
 from judgekit.data.columns import is_known, usual_name
+from judgekit.data.formats.cells import name_columns
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.label_words import is_label_word
 from judgekit.schema.tables import OUTPUTS, plain_header
 
 Records = list[Any]
 _JUDGED = (*OUTPUTS, "messages", "label", "human")
+_TEXTS = (*OUTPUTS, "input", "messages")
 _DEEPEST = 4
 
 
@@ -25,7 +27,9 @@ def records_of(document: Any, name: str, chosen: Collection[str], notes: list[st
     level = {"": document}
     for _ in range(_DEEPEST):
         tables = {
-            path: rows for path, value in level.items() if (rows := _rows(value, path, name, notes))
+            path: rows
+            for path, value in level.items()
+            if (rows := _rows(value, path, name, chosen, notes))
         }
         if tables:
             return _best(tables, name, chosen, notes)
@@ -55,13 +59,15 @@ def _is_one_record(document: dict[str, Any]) -> bool:
     return is_chat or any(not isinstance(own.get(key, []), list | dict) for key in _JUDGED)
 
 
-def _rows(value: Any, path: str, name: str, notes: list[str]) -> Records | None:
+def _rows(
+    value: Any, path: str, name: str, chosen: Collection[str], notes: list[str]
+) -> Records | None:
     if not isinstance(value, dict):
         return value if _all(value, dict) else None
     if isinstance(value.get("columns"), list) and _all(value.get("data"), list):
         return _from_rows([str(header) for header in value["columns"]], value["data"], name)
     if _all([*value.values()], dict):
-        return _from_objects(value)
+        return _from_raters(value, name, chosen, notes) or _from_objects(value)
     if any(isinstance(inner, list | dict) for inner in value.values()):
         return _from_lists(value, name, notes)
     labels = sum(is_label_word(str(inner)) for inner in value.values())
@@ -93,6 +99,40 @@ def _from_lists(document: dict[str, Any], name: str, notes: list[str]) -> Record
     return _from_rows(list(long), list(zip(*long.values(), strict=True)), name)
 
 
+def _from_raters(
+    document: dict[str, dict[str, Any]], name: str, chosen: Collection[str], notes: list[str]
+) -> Records | None:
+    """`{rater: {id: label}}`, where a label may be an object, such as a label with its note."""
+    ids = list(dict.fromkeys(chain.from_iterable(document.values())))
+    cells = [cell for given in document.values() for cell in given.values() if cell is not None]
+    if len(document) < 2 or not cells or any(is_known(key, chosen) for key in (*document, *ids)):
+        return None
+    if _all(cells, dict):
+        if not all(any(usual_name(plain_header(key)) == "label" for key in one) for one in cells):
+            return None
+        if any(usual_name(plain_header(key)) in ("rater", *_TEXTS) for key in cells[0]):
+            return None
+    elif not _are_labels(cells) or len(cells) == len(ids) * len(document):
+        return None  # with a value for every id, the keys may as well be columns of any kind
+    rows = [
+        (outer, inner, cell) for outer, given in document.items() for inner, cell in given.items()
+    ]
+    if len(ids) < len(document):  # `{id: {rater: label}}`
+        rows = [(inner, outer, cell) for outer, inner, cell in rows]
+    raters = dict.fromkeys(rater for rater, _, _ in rows)
+    notes.append(f"{name}: read {name_some(raters)} as raters.")
+    return [
+        {"id": id_, "rater": rater} | (cell if isinstance(cell, dict) else {"label": cell})
+        for rater, id_, cell in rows
+    ]
+
+
+def _are_labels(cells: list[Any]) -> bool:
+    if any(isinstance(cell, list | dict) for cell in cells):
+        return False
+    return all(isinstance(cell, int | float) for cell in cells) or 2 * len({*cells}) <= len(cells)
+
+
 def _from_objects(document: dict[str, dict[str, Any]]) -> Records | None:
     """`{id: {column: value}}`, or `{column: {row: value}}` as pandas writes it."""
     inner = list(dict.fromkeys(chain.from_iterable(document.values())))
@@ -100,9 +140,11 @@ def _from_objects(document: dict[str, dict[str, Any]]) -> Records | None:
     shared = max(
         (sum(key in value for value in document.values()) for key in inner[:50]), default=0
     )
-    if 2 * shared <= len(document):
-        return None
     has_known = any(map(is_known, document))
+    if 2 * shared <= len(document) and not (
+        cells and _are_labels(cells) and len(cells) > 4 * len(document)
+    ):
+        return None
     if not has_known and all(isinstance(cell, list | dict) for cell in cells):
         is_chat = any(usual_name(plain_header(key)) == "messages" for key in inner)
         if not is_chat:
@@ -114,6 +156,8 @@ def _from_objects(document: dict[str, dict[str, Any]]) -> Records | None:
             ({} if is_numbered else {"id": row}) | {k: v.get(row) for k, v in document.items()}
             for row in inner
         ]
+    if any(str(value.get("id", id_)) != id_ for id_, value in document.items()):
+        return [{"id": id_, "key": id_, **value} for id_, value in document.items()]
     return [{"id": id_, **value} for id_, value in document.items()]
 
 
@@ -147,6 +191,7 @@ def _all(values: Any, kind: type) -> bool:
 
 
 def _from_rows(headers: list[str], rows: list[Any], name: str) -> list[dict[str, Any]]:
+    name_columns(headers, name)  # refuses one that comes twice
     for number, row in enumerate(rows, 1):
         if len(row) != len(headers):
             raise InputError(

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,16 +10,26 @@ from judgekit.data import limits
 from judgekit.data.formats.cells import cell_text, whole_characters
 from judgekit.data.traces.attachments import FILE_ENDINGS, Attachments, holds_attachments
 from judgekit.data.traces.chats import (
-    NotAChatError,
     Turn,
     as_message,
     chat_end,
+    check_no_other_calls,
+    is_chat,
+    is_one_message,
     last_reply,
     logged_model,
     read_chat,
 )
-from judgekit.data.traces.parts import Part, joined, read_calls, read_content
-from judgekit.data.traces.transcripts import call_list, calls_in, passage, trajectory, transcript
+from judgekit.data.traces.keys import NotAChatError
+from judgekit.data.traces.parts import Part, joined, read_calls, read_data, tools_within
+from judgekit.data.traces.transcripts import (
+    call_list,
+    calls_in,
+    every_call,
+    passage,
+    trajectory,
+    transcript,
+)
 from judgekit.data.traces.values import parsed, readable
 from judgekit.schema.errors import InputError
 from judgekit.schema.media import Media
@@ -29,7 +38,10 @@ from judgekit.schema.tables import LOGGED_MODEL, OUTPUTS, PART_MARK, TEXT_COLUMN
 from judgekit.schema.text_digest import ChatEnd
 
 # These two are in the syntax that Python and Arrow share. A text that fits neither stays as it is.
-STRUCTURED = r"""^\s*(?:\[\s*[{"'\]]|data:|[\[{"](?s:.*)(?:\\u|base64|(?i:inline_?data)|bytes))"""
+STRUCTURED = (
+    r"""^\s*(?:\[\s*[{"'\]]|data:|[\[{"](?s:.*)(?:\\u|base64|(?i:inline_?data)|bytes"""
+    r"""|["'](?:role|from|speaker|parts|content)["']\s*:))"""
+)
 FILE_NAME = rf"(?i)\.(?:{FILE_ENDINGS})\s?$"
 
 _LIST = re.compile(r"""\s*\[\s*[{"'\]]""")
@@ -68,6 +80,8 @@ class TextReader:
     mark_parts: bool = False
     unread: dict[str, str] = field(default_factory=dict)
     """For each field that some item does not yield, the refusal."""
+    unread_cells: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """For each column, the first cell with messages that cannot be read, and why."""
     chat_ends: dict[str, ChatEnd] = field(default_factory=dict)
 
     @property
@@ -79,16 +93,22 @@ class TextReader:
         if marker := self.attachments.in_cell(cell, column):
             return marker
         value = parsed(cell) if re.match(STRUCTURED, cell) else None
-        if isinstance(value, list) and _LIST.match(cell):
-            if any(isinstance(entry, dict) and as_message(entry) for entry in value):
-                with suppress(NotAChatError):
-                    return self._join(transcript(read_chat(value, self.attachments)))
+        is_list = isinstance(value, list) and bool(_LIST.match(cell))
+        has_messages = is_list and any(isinstance(one, dict) and as_message(one) for one in value)
+        if has_messages or is_one_message(value):
+            try:
+                return self._join(transcript(read_chat(value, self.attachments)))
+            except NotAChatError as error:
+                if is_chat(value):
+                    self.unread_cells.setdefault(column, (cell, str(error)))
+                    return cell
+        if is_list:
             if column == "context":
                 return self._join([passage(entry, self.attachments) for entry in value])
             marked = [self._marker(entry, column) for entry in value]
             if any(marked):
                 pieces = [marker or entry for marker, entry in zip(marked, value, strict=True)]
-                return joined(read_content(pieces, self.attachments))
+                return joined(read_data(pieces, self.attachments))
         if value and holds_attachments(column) and (marker := self.attachments.in_part(value)):
             return marker
         marked_value = self.attachments.within(value)
@@ -97,7 +117,7 @@ class TextReader:
     def derivation(self, row: Mapping[str, str]) -> Derivation:
         """How to derive the texts of a table that begins with this row."""
         read = self.rubric.reads if self.rubric else ("input", "output")
-        others = (name for name in _CHAT_COLUMNS if name in row and self._chat(row[name]))
+        others = (name for name in _CHAT_COLUMNS if name in row and self._is_chat(row[name]))
         chat = "messages" if "messages" in row else next(others, None)
         has_output = any(name in row for name in OUTPUTS)
         fields = [name for name in _OF_STEPS if name in read and name not in row]
@@ -138,10 +158,11 @@ class TextReader:
 
     def _whole_trace(self, turns: list[Turn], row: Mapping[str, str]) -> list[Turn]:
         """The chat, with what the other columns add to it."""
-        own_calls = next((row[name] for name in _CALL_COLUMNS if name in row), None)
-        before = turns or self._chat(row.get("input", ""))
-        after = self._chat(row.get("output", ""))
-        if not (before or after or own_calls is not None):
+        own_calls = [row[name] for name in _CALL_COLUMNS if name in row]
+        before = turns or self._chat(row, "input")
+        after = self._chat(row, "output")
+        unread = {"output": None if after else parsed(row.get("output", ""))}
+        if not (before or after or own_calls):
             raise NotAChatError('the item has no "messages" and no "tool_calls"')
         before = before or self._said("user", row, "input")
         after = after or self._said("assistant", row, "output")
@@ -150,12 +171,14 @@ class TextReader:
             after = after[len(before) :]
         elif turns and [turn.text for turn in after] == replies[-1:]:
             after = []
-        if not own_calls or calls_in(before + after):
-            return before + after
-        listed = parsed(own_calls)
-        if listed is None:
-            listed = [name.strip() for name in re.split("[,;|\n]", own_calls) if name.strip()]
-        calls = read_calls(listed, self.attachments)
+        seen, calls = calls_in(before + after), list[Part]()
+        for cell in filter(None, own_calls):
+            listed = parsed(cell)
+            if listed is None:
+                listed = [name.strip() for name in re.split("[,;|\n]", cell) if name.strip()]
+            tools = {call.tool for call in seen + calls}
+            calls += [one for one in read_calls(listed, self.attachments) if one.tool not in tools]
+        check_no_other_calls(unread, seen + calls, "the item ")
         return [*before, *([Turn("assistant", calls)] if calls else []), *after]
 
     def _said(self, speaker: str, row: Mapping[str, str], column: str) -> list[Turn]:
@@ -163,18 +186,38 @@ class TextReader:
         return [Turn(speaker, [Part(self.text(column, cell))])] if cell else []
 
     def _of_steps(self, name: str, turns: list[Turn]) -> str:
-        if name == TOOLS_CALLED:
-            names = [call.tool for call in calls_in(turns)]
-            if not all(names):
-                raise NotAChatError('a tool call has no "name"')
-            return json.dumps(names, ensure_ascii=False)
-        return self._join(trajectory(turns) if name == "trajectory" else call_list(calls_in(turns)))
+        if name == "trajectory":
+            return self._join(trajectory(turns))
+        calls = every_call(turns)
+        if name != TOOLS_CALLED:
+            return self._join(call_list(calls))
+        if not all(call.tool for call in calls):
+            raise NotAChatError(
+                'a tool call has no "name", or a result has no call',
+                'Write each call as {"name": ..., "arguments": ...}, in "tool_calls"',
+            )
+        return json.dumps([call.tool for call in calls], ensure_ascii=False)
 
-    def _chat(self, cell: str) -> list[Turn]:
+    def _chat(self, row: Mapping[str, str], column: str) -> list[Turn]:
+        """The cell's turns. It has none if it is other text or data."""
+        value = parsed(row.get(column, ""))
+        if isinstance(value, list) and not is_chat(value) and tools_within(value):
+            try:
+                return read_chat(value, self.attachments)
+            except NotAChatError:  # a reply's parts, without the message around them
+                value = [{"role": "assistant", "content": value}]
         try:
-            return read_chat(parsed(cell), self.attachments)
-        except NotAChatError:
+            return read_chat(value, self.attachments)
+        except NotAChatError as error:
+            if is_chat(value):
+                raise NotAChatError(f'in "{column}", {error.found}', error.fix) from None
             return []
+
+    def _is_chat(self, cell: str) -> bool:
+        try:
+            return bool(self._chat({"": cell}, ""))
+        except NotAChatError:
+            return True
 
     def _marker(self, entry: Any, column: str) -> str | None:
         if isinstance(entry, str):
@@ -189,9 +232,7 @@ class TextReader:
 
 def unread_field(where: str, name: str, why: str) -> str:
     """The refusal for a judge or a rater who would be shown this field empty."""
-    other = ', or give the answer in an "output" column' if name == "output" else ""
-    chat = '[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]'
-    return f"{where}: no {name} can be judged, as {why}. Write a chat as {chat}{other}."
+    return f"{where}: no {name} can be judged, as {why}."
 
 
 def item_texts(
@@ -213,6 +254,8 @@ def item_texts(
     for name in {*TEXT_COLUMNS, *rubric.show} & texts.keys():
         with limits.nesting_at(f'The item\'s "{name}"'):
             texts[name] = reader.text(name, texts[name])
+        if name in reader.unread_cells and name in rubric.reads:
+            raise InputError(unread_field("The item", name, reader.unread_cells[name][1]))
     return texts, reader.attachments.media
 
 

@@ -35,7 +35,7 @@ _MEDIA_COLUMN = re.compile(
     r"(?:_(?:url|uri|path|file|[ab]|\d)s?)?"
 )
 _UNTYPED_PARTS = ("inlineData", "inline_data", "fileData", "file_data", "image", "audio", "video")
-_MIME_KEYS = ("mime_type", "mimeType", "media_type", "mediaType")
+_MIME_KEYS = ("mime_type", "mimeType", "media_type", "mediaType", "contentType")
 _BYTES_KEYS = ("data", "base64", "bytes", "file_data", "result")
 _PLACE_KEYS = (
     *("url", "image_url", "audio_url", "video_url", "file_url", "file_uri", "fileUri", "uri"),
@@ -57,8 +57,11 @@ class Attachments:
         if name is None:
             return None
         entries = dict(_leaves(part))
+        if name == "blob" and "content" in entries:  # OpenTelemetry's
+            entries["data"] = entries["content"]
         mime_type = str(first(entries, _MIME_KEYS) or "")
-        kind, source = _kind(f"{mime_type} {name}"), first(entries, (*_BYTES_KEYS, *_PLACE_KEYS))
+        kind = _kind(f"{mime_type} {name} {entries.get('modality', '')}")
+        source = first(entries, (*_BYTES_KEYS, *_PLACE_KEYS))
         if source is None or (kind == "file" and mime_type.startswith("text/")):
             is_text = kind == "file" or first(part, ("text", "content", "page_content"))
             problem = f"{_named(kind)} whose bytes are not in the data. {_INTO_FOLDER}"
@@ -162,6 +165,8 @@ def _attachment_type(part: Any) -> str | None:
         return None
     if part.keys() == {"bytes", "path"}:  # Hugging Face's datasets
         return "image"
+    if part.get("type") in ("uri", "file") and isinstance(part.get("modality"), str):
+        return str(part["modality"])
     if isinstance(part.get("type"), str):
         return part["type"] if _PART_TYPE.fullmatch(part["type"]) else None
     keys = [key for key in _UNTYPED_PARTS if isinstance(part.get(key), dict)]

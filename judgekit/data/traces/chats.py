@@ -1,11 +1,16 @@
-"""A chat as turns, from the forms of OpenAI (chat, Responses), Anthropic, Gemini and LangChain."""
+"""A chat as turns, from the forms that providers and frameworks log."""
 
 import re
+from contextlib import suppress
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from judgekit.data.formats.cells import cell_text
 from judgekit.data.traces.attachments import Attachments
+from judgekit.data.traces.keys import PUT_IT, NotAChatError, check_keys
 from judgekit.data.traces.parts import (
+    CALL_KEYS,
+    FAILURE_KEYS,
     TEXT_KEYS,
     Part,
     has_failed,
@@ -13,25 +18,29 @@ from judgekit.data.traces.parts import (
     read_block,
     read_calls,
     read_content,
+    read_data,
+    tools_within,
     type_and_body,
+    with_failure,
 )
 from judgekit.data.traces.values import first
 from judgekit.schema.errors import name_some
 from judgekit.schema.text_digest import ChatEnd
 
+_CALLERS = ("function_call", "tool_call")  # speakers whose text is the call, as in ShareGPT
 ROLES = {
     **dict.fromkeys(("assistant", "gpt", "ai", "model", "bot", "chatbot", "agent"), "assistant"),
     **dict.fromkeys(("user", "human", "customer"), "user"),
     **dict.fromkeys(("tool", "function", "observation", "ipython"), "tool"),
     **dict.fromkeys(("system", "developer"), "system"),
-    "function_call": "assistant",  # ShareGPT's, whose text is the call
+    **dict.fromkeys(("tool_response", "tool_result", "function_response"), "tool"),
+    **dict.fromkeys(_CALLERS, "assistant"),
 }
 _SPEAKER_KEYS = ("role", "from", "speaker")
-_CALL_KEYS = ("tool_calls", "toolCalls", "function_call", "invalid_tool_calls")
-_CONTENT_KEYS = (*TEXT_KEYS, *_CALL_KEYS, "refusal", "audio")
-_UNREAD_CONTENT = re.compile(
-    r"(?i)message|body|output|answer|response|reply|utterance|actions?|blocks|.*(?:tool|call).*"
-)
+_CONTENT_KEYS = (*TEXT_KEYS, *CALL_KEYS, "refusal", "audio")
+_READ_KEYS = {*_CONTENT_KEYS, "role", "parts", "images", "experimental_attachments"}
+_TOOL_KEYS = ("name", "tool_name", "toolName", "function")
+_NO_PERSON = re.compile(r".*(?:tool|function|(?<![a-z])(?:call|action)s?(?![a-z])).*")
 _LANGCHAIN_CLASS = re.compile(r"(human|ai|system|tool|function|chat)(?:message(?:chunk)?)?")
 # Items of the Responses form in which nobody says or does anything.
 _BOOKKEEPING = re.compile(
@@ -40,11 +49,11 @@ _BOOKKEEPING = re.compile(
 _GEMINI_PARTS = {"text", "inlineData", "inline_data", "fileData", "file_data"}
 _EVENTS = ("mcp_approval_request", "mcp_approval_response", "current_time_reminder")
 _MODEL_KEYS = ("model", "model_name", "modelVersion", "modelId")
-_SYSTEM_KEYS = ("system", "systemInstruction", "system_instruction", "instructions")
-
-
-class NotAChatError(ValueError):
-    """Says what was found instead."""
+_SYSTEM_KEYS = (
+    *("system", "systemInstruction", "system_instruction", "system_instructions", "instructions"),
+)
+_LIST_KEYS = ("request", "messages", "contents", "input", "output", "message", "response")
+_REPLY_KEYS = {"choices": "message", "candidates": "content"}
 
 
 class Turn(NamedTuple):
@@ -70,12 +79,57 @@ def read_chat(chat: Any, attachments: Attachments) -> list[Turn]:
         raise NotAChatError("it holds no list of messages")
     turns: list[Turn] = []
     for place, entry in enumerate(messages, start=1):
-        if message := as_message(entry):
-            turns.append(_turn(message, attachments))
-        elif not (isinstance(entry, dict) and _add_item(entry, turns, attachments)):
-            keys = f" (its keys: {name_some(entry, 8)})" if isinstance(entry, dict) else ""
-            raise NotAChatError(f"message {place} has no role and content{keys}")
+        try:
+            if message := as_message(entry):
+                turns += _turns(message, attachments)
+            elif not (isinstance(entry, dict) and _add_item(entry, turns, attachments)):
+                keys = f" (its keys: {name_some(entry, 8)})" if isinstance(entry, dict) else ""
+                raise NotAChatError(f"has no role and content{keys}")
+        except NotAChatError as error:
+            raise NotAChatError(f"message {place} {error.found}", error.fix) from None
+    if isinstance(chat, dict) and not as_message(chat):
+        # The rest of a request or a state is its settings. `tools` only says what may be called.
+        rest = {k: v for k, v in chat.items() if not (k in _LIST_KEYS and isinstance(v, list))}
+        parts = [part for turn in turns for part in turn.parts]
+        check_no_other_calls(rest | {"tools": None}, parts, "it ")
     return turns
+
+
+def is_chat(value: Any) -> bool:
+    """Whether it has a message from a known speaker, and so is no other data, readable or not."""
+    if isinstance(value, dict):
+        try:
+            value = _unwrapped(value)
+        except NotAChatError:
+            return False
+    if isinstance(value, list) and len(value) == 1 and _is_batch(value[0]):
+        value = value[0]
+    return isinstance(value, list) and any(map(is_message, value))
+
+
+def is_message(entry: Any) -> bool:
+    message = as_message(entry) if isinstance(entry, dict) else None
+    return message is not None and message["role"] in ROLES
+
+
+def is_one_message(value: Any) -> bool:
+    """Whether it is a message, or a provider's response around one."""
+    if not isinstance(value, dict):
+        return False
+    is_response = value.keys() & {*_REPLY_KEYS} and not value.keys() & {*_LIST_KEYS}
+    return is_message(value) or bool(is_response and is_chat(value))
+
+
+def check_no_other_calls(unread: dict[str, Any], parts: list[Part], subject: str = "") -> None:
+    """Refuse what is not read as messages, if it calls a tool that these parts do not."""
+    for key, value in unread.items():
+        if not (value and isinstance(value, list | dict)):
+            continue
+        if hidden := tools_within({key: value}) - {part.tool for part in parts}:
+            raise NotAChatError(
+                f'{subject}has a call of "{min(hidden)}" under "{key}", which is not read',
+                'Put the call in the "tool_calls" of a message',
+            )
 
 
 def logged_model(chat: Any) -> str:
@@ -102,20 +156,31 @@ def as_message(entry: Any) -> dict[str, Any] | None:
     if isinstance(parts := entry.get("parts"), list) and parts:  # Gemini's role defaults to user
         is_gemini = isinstance(parts[0], dict) and parts[0].keys() & _GEMINI_PARTS
         return entry | {"role": "user"} if is_gemini else None
+    if isinstance(inner := entry.get("message"), dict) and "role" in inner:  # a choice or an event
+        return as_message(_merged(entry, "message", inner))
     return _from_langchain(entry)
+
+
+def _merged(outer: dict[str, Any], key: str, inner: dict[str, Any]) -> dict[str, Any]:
+    """A message with the entries of its wrapper. Where both have a key, both values are kept."""
+    own = {k: v for k, v in outer.items() if k != key and v and v != inner.get(k)}
+    return {f"outer_{k}" if inner.get(k) and k in _READ_KEYS else k: v for k, v in own.items()} | {
+        k: v for k, v in inner.items() if v or k not in own
+    }
 
 
 def _from_langchain(entry: dict[str, Any]) -> dict[str, Any] | None:
     """A LangChain message, as `model_dump`, `messages_to_dict` or `dumpd` writes it."""
-    name, body = entry.get("type"), first(entry, ("data", "kwargs")) or entry
+    key = next((key for key in ("data", "kwargs") if isinstance(entry.get(key), dict)), None)
+    name, body = entry.get("type"), _merged(entry, key, entry[key]) if key else entry
     if name == "constructor" and isinstance(entry.get("id"), list) and entry["id"]:
         name = entry["id"][-1]
     known = _LANGCHAIN_CLASS.fullmatch(str(name).lower())
-    if not (known and isinstance(body, dict) and body.keys() & {"content", "tool_calls"}):
+    if not (known and body.keys() & {"content", "tool_calls"}):
         return None
     own = body.get("additional_kwargs")
     has_calls = body.get("tool_calls") or body.get("invalid_tool_calls")
-    names = ("refusal", "audio") if has_calls else ("refusal", "audio", *_CALL_KEYS)
+    names = ("refusal", "audio") if has_calls else ("refusal", "audio", *CALL_KEYS)
     lifted = {key: own[key] for key in names if own.get(key)} if isinstance(own, dict) else {}
     return body | lifted | {"role": cell_text(body.get("role") or known[1]).lower()}
 
@@ -129,14 +194,19 @@ def _unwrapped(holder: dict[str, Any]) -> list[Any]:
     if as_message(holder):
         return [holder]
     messages: list[Any] = []
-    for key in ("messages", "contents", "input", "output"):
+    for key in _LIST_KEYS:
         held = holder.get(key)
         if isinstance(held, str) and key in ("input", "output"):
             held = [{"role": "user" if key == "input" else "assistant", "content": held}]
+        elif isinstance(held, dict):
+            with suppress(NotAChatError):  # then it is a setting, or other state
+                held = [one for one in _unwrapped(held) if one not in messages[-1:]]
+        elif key in ("request", "message", "response") and not is_chat(held):
+            continue
         messages += held if isinstance(held, list) else []
-    for key, inner in (("choices", "message"), ("candidates", "content")):
-        if (replies := holder.get(key)) and isinstance(replies, list):
-            messages += [one.get(inner) if isinstance(one, dict) else one for one in replies[:1]]
+    for key, inner in _REPLY_KEYS.items():
+        replies = holder.get(key) if isinstance(holder.get(key), list) else []
+        messages += [one[inner] for one in replies or () if isinstance(one, dict) and inner in one]
     if not messages:
         raise NotAChatError(f"it holds no messages (its keys: {name_some(holder, 8)})")
     if system := first(holder, _SYSTEM_KEYS):
@@ -145,36 +215,70 @@ def _unwrapped(holder: dict[str, Any]) -> list[Any]:
     return messages
 
 
-def _turn(message: dict[str, Any], attachments: Attachments) -> Turn:
+def _turns(message: dict[str, Any], attachments: Attachments) -> list[Turn]:
+    """One turn, or several where a message holds a whole run, as the Vercel AI SDK's do."""
     speaker = message["role"]
-    parts: list[Part] = []
-    for key in (*TEXT_KEYS, "parts", "refusal"):
-        if key in message and (key in TEXT_KEYS or not parts):
-            read = read_calls if speaker == "function_call" else read_content
-            parts += said if joined(said := read(message[key], attachments)) else []
-    if isinstance(message.get("images"), list):  # Ollama's
-        parts += [
-            Part(attachments.in_part(image) or attachments.named("image", cell_text(image)))
-            for image in message["images"]
-        ]
-    if isinstance(message.get("audio"), dict):
-        parts.append(Part(attachments.named("audio", cell_text(message["audio"]))))
-    for key in _CALL_KEYS:
-        parts += read_calls(message.get(key), attachments)
-    if ROLES.get(speaker) == "tool" and not any(part.kind == "result" for part in parts):
-        tool = cell_text(first(message, ("name", "tool_name")))
+    if speaker not in ROLES and _NO_PERSON.fullmatch(speaker):
+        raise NotAChatError(f'has the role "{speaker}", which is not read', PUT_IT)
+    content = message.get("content")
+    is_tool = ROLES.get(speaker) == "tool"
+    if isinstance(content, dict) and content.keys() & {"parts", *CALL_KEYS} and not is_tool:
+        message = _merged(message, "content", content)
+    parts = _parts(message, attachments)
+    if is_tool and not any(part.kind == "result" for part in parts):
+        check_keys(message, {*_READ_KEYS, *_TOOL_KEYS, *FAILURE_KEYS, "requestor"})
+        calls = [part for part in parts if part.kind == "call"]
+        text = with_failure(joined([part for part in parts if part.kind != "call"]), message)
+        tool = cell_text(first(message, _TOOL_KEYS))
         call_id = cell_text(first(message, ("tool_call_id", "toolCallId")))
-        parts = [Part(joined(parts), "result", tool, joined(parts), call_id, has_failed(message))]
-    for key, value in () if parts else message.items():
-        if value and _UNREAD_CONTENT.fullmatch(str(key)):
-            raise NotAChatError(f'a message has no content, but has "{key}", which is not read')
-    return Turn(speaker, parts)
+        return [
+            Turn(speaker, [*calls, Part(text, "result", tool, text, call_id, has_failed(message))])
+        ]
+    check_keys(message, {*_READ_KEYS, "tool_call_chunks", "requestor"})
+    check_no_other_calls({k: v for k, v in message.items() if k not in _READ_KEYS}, parts)
+    runs = groupby(parts, lambda part: part.own_turn)
+    return [Turn("tool" if own else speaker, list(run)) for own, run in runs] or [Turn(speaker, [])]
+
+
+def _parts(message: dict[str, Any], attachments: Attachments) -> list[Part]:
+    speaker = message["role"]
+    read = read_data if ROLES.get(speaker) == "tool" else read_content
+    read = read_calls if speaker in _CALLERS else read
+
+    def under(key: str) -> list[Part]:
+        said = read(message[key], attachments) if message.get(key) is not None else []
+        return said if joined(said) else []
+
+    parts, listed = [part for key in TEXT_KEYS for part in under(key)], under("parts")
+    if listed:  # the content may be only the text of the parts, run together
+        words = "".join(joined([part for part in listed if part.kind == "text"]).split())
+        parts = [part for part in parts if "".join((part.text or "").split()) not in words] + listed
+    parts += under("refusal") if message.get("refusal") else []
+    for image in _listed(message.get("images")):  # Ollama's
+        parts.append(
+            Part(attachments.in_part(image) or attachments.named("image", cell_text(image)))
+        )
+    for file in _listed(message.get("experimental_attachments")):
+        parts += read_block({"type": "file", "file": file}, attachments)
+    if message.get("audio"):
+        parts.append(Part(attachments.named("audio", cell_text(message["audio"]))))
+    for key in CALL_KEYS:
+        calls = read_calls(message.get(key), attachments)
+        if key == "toolInvocations":  # they led up to the content, and may be among the parts too
+            parts = [call for call in calls if call not in parts] + parts
+        else:
+            parts += calls
+    return parts
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
 
 
 def _add_item(item: dict[str, Any], turns: list[Turn], attachments: Attachments) -> bool:
     """Add a tool call or result of the Responses form. Returns False for anything else."""
     kind, name = type_and_body(item)[0], str(item.get("type"))
-    if kind == "thinking" or _BOOKKEEPING.fullmatch(name):
+    if kind == "unsaid" or _BOOKKEEPING.fullmatch(name):
         return True
     if kind is None and name not in _EVENTS:
         return False

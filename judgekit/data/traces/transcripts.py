@@ -77,6 +77,19 @@ def calls_in(turns: list[Turn]) -> list[Part]:
     return [part for turn in turns for part in _once(turn.parts) if part.kind == "call"]
 
 
+def every_call(turns: list[Turn]) -> list[Part]:
+    """The calls, and one for each result whose call the log lacks, since that tool ran too."""
+    calls = calls_in(turns)
+    known = {name for call in calls for name in (call.tool, call.call_id)} - {""}
+    return calls + [
+        Part(None, "call", part.tool)
+        for turn in turns
+        for part in turn.parts
+        if part.kind == "result" and not known & {part.tool, part.call_id}
+        if part.tool or not calls
+    ]
+
+
 def call_list(calls: list[Part]) -> list[str]:
     # An empty field would tell the judge that the calls were not provided.
     lines = [_LINE_BREAK.sub("\n  ", f"{call.tool}: {call.detail}") for call in calls]

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,11 +13,26 @@ from judgekit.data.formats.cells import cell_text
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 
+def _every_key(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """An object in which a key that comes twice is kept twice: `content`, `content (again)`."""
+    entries = dict(pairs)
+    if len(entries) < len(pairs):
+        entries, times = {}, Counter[str]()
+        for key, value in pairs:
+            times[key] += 1
+            if entries.setdefault(key, value) != value:
+                entries[f"{key} (again)" if times[key] == 2 else f"{key} ({times[key]})"] = value
+    return entries
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_every_key)
+
+
 def parsed(text: str) -> Any:
     """A list or object in JSON, or as pandas leaves it in a CSV file. `None` for any other text."""
     if not text.lstrip().startswith(("[", "{")):
         return None
-    for parse in (json.loads, _python_literal):
+    for parse in (_DECODER.decode, _python_literal):
         try:
             value = parse(text)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
