@@ -6,7 +6,7 @@ import io
 import re
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from io import BufferedIOBase
@@ -48,6 +48,8 @@ class Reading:
 
     chosen: Collection[str] = ()
     """The headers that `--column` names."""
+    may_be_rater: Callable[[str], bool] = bool
+    """Whether a key of a JSON mapping may name a rater, in the file that is being read."""
     encoding: str | None = None
     notes: list[str] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
@@ -198,7 +200,9 @@ def _read_json(
         if records is None and lines and isinstance(document, dict):
             records = [document]
         elif records is None:
-            records = records_of(document, name, reading.chosen, reading.notes)
+            records = records_of(
+                document, name, reading.chosen, reading.notes, reading.may_be_rater
+            )
         if is_export(records):
             return import_document(records, name)
         return _items_of(list(enumerate(records, 1)), name, "record", reading)

@@ -1,6 +1,7 @@
 """Finding the table in a JSON document, which may hold a description, settings and totals too."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection
 from itertools import chain
 from typing import Any
 
@@ -12,11 +13,17 @@ from judgekit.schema.tables import OUTPUTS, plain_header
 
 Records = list[Any]
 _JUDGED = (*OUTPUTS, "messages", "label", "human")
-_TEXTS = (*OUTPUTS, "input", "messages")
+_RATERS = re.compile("(?i)rater|annotator|reviewer|labell?er|worker")
 _DEEPEST = 4
 
 
-def records_of(document: Any, name: str, chosen: Collection[str], notes: list[str]) -> Records:
+def records_of(
+    document: Any,
+    name: str,
+    chosen: Collection[str],
+    notes: list[str],
+    may_be_rater: Callable[[str], bool],
+) -> Records:
     """The rows of a list, of columns or of a mapping from ids, bare or under some key."""
     if isinstance(document, list):
         return document
@@ -26,13 +33,22 @@ def records_of(document: Any, name: str, chosen: Collection[str], notes: list[st
         return [document] if document else []
     level = {"": document}
     for _ in range(_DEEPEST):
+        rated = {
+            path: rows
+            for path, value in level.items()
+            if (rows := _from_raters(value, path, chosen, may_be_rater))
+        }
         tables = {
             path: rows
             for path, value in level.items()
-            if (rows := _rows(value, path, name, chosen, notes))
+            if (rows := rated.get(path) or _rows(value, path, name, notes))
         }
         if tables:
-            return _best(tables, name, chosen, notes)
+            best = _best(tables, name, chosen, notes)
+            if any(best is rows for rows in rated.values()):
+                raters = dict.fromkeys(row["rater"] for row in best)
+                notes.append(f"{name}: read {name_some(raters)} as raters.")
+            return best
         level = {
             f"{path}.{key}".lstrip("."): inner
             for path, value in level.items()
@@ -59,15 +75,13 @@ def _is_one_record(document: dict[str, Any]) -> bool:
     return is_chat or any(not isinstance(own.get(key, []), list | dict) for key in _JUDGED)
 
 
-def _rows(
-    value: Any, path: str, name: str, chosen: Collection[str], notes: list[str]
-) -> Records | None:
+def _rows(value: Any, path: str, name: str, notes: list[str]) -> Records | None:
     if not isinstance(value, dict):
         return value if _all(value, dict) else None
     if isinstance(value.get("columns"), list) and _all(value.get("data"), list):
         return _from_rows([str(header) for header in value["columns"]], value["data"], name)
     if _all([*value.values()], dict):
-        return _from_raters(value, name, chosen, notes) or _from_objects(value)
+        return _from_objects(value)
     if any(isinstance(inner, list | dict) for inner in value.values()):
         return _from_lists(value, name, notes)
     labels = sum(is_label_word(str(inner)) for inner in value.values())
@@ -100,27 +114,27 @@ def _from_lists(document: dict[str, Any], name: str, notes: list[str]) -> Record
 
 
 def _from_raters(
-    document: dict[str, dict[str, Any]], name: str, chosen: Collection[str], notes: list[str]
+    document: Any, path: str, chosen: Collection[str], may_be_rater: Callable[[str], bool]
 ) -> Records | None:
-    """`{rater: {id: label}}`, where a label may be an object, such as a label with its note."""
-    ids = list(dict.fromkeys(chain.from_iterable(document.values())))
-    cells = [cell for given in document.values() for cell in given.values() if cell is not None]
-    if len(document) < 2 or not cells or any(is_known(key, chosen) for key in (*document, *ids)):
+    """`{rater: {id: label}}` or its transpose. A label may be an object, as with its note."""
+    if not (isinstance(document, dict) and len(document) > 1 and _all([*document.values()], dict)):
         return None
+    inner = dict.fromkeys(chain.from_iterable(document.values()))
+    if not inner or any(is_known(key, chosen) for key in chain(document, inner)):
+        return None
+    rows = [(a, b, cell) for a, given in document.items() for b, cell in given.items()]
+    if len(inner) < len(document):
+        rows = [(b, a, cell) for a, b, cell in rows]
+    cells = [cell for _, _, cell in rows if cell is not None]
     if _all(cells, dict):
-        if not all(any(usual_name(plain_header(key)) == "label" for key in one) for one in cells):
-            return None
-        if any(usual_name(plain_header(key)) in ("rater", *_TEXTS) for key in cells[0]):
-            return None
-    elif not _are_labels(cells) or len(cells) == len(ids) * len(document):
-        return None  # with a value for every id, the keys may as well be columns of any kind
-    rows = [
-        (outer, inner, cell) for outer, given in document.items() for inner, cell in given.items()
-    ]
-    if len(ids) < len(document):  # `{id: {rater: label}}`
-        rows = [(inner, outer, cell) for outer, inner, cell in rows]
-    raters = dict.fromkeys(rater for rater, _, _ in rows)
-    notes.append(f"{name}: read {name_some(raters)} as raters.")
+        names = {usual_name(plain_header(key)) for key in set().union(*cells)}
+        is_rated = "label" in names and names.isdisjoint(("id", "rater", "input", *OUTPUTS))
+    else:
+        # With a value for nearly every id, the keys may as well be criteria, as in any table.
+        has_gaps = len(cells) < 0.9 * len(inner) * len(document)
+        is_rated = _are_labels(cells) and (has_gaps or bool(_RATERS.search(path)))
+    if not is_rated or not all(map(may_be_rater, {rater for rater, _, _ in rows})):
+        return None
     return [
         {"id": id_, "rater": rater} | (cell if isinstance(cell, dict) else {"label": cell})
         for rater, id_, cell in rows
@@ -128,7 +142,7 @@ def _from_raters(
 
 
 def _are_labels(cells: list[Any]) -> bool:
-    if any(isinstance(cell, list | dict) for cell in cells):
+    if len(cells) < 5 or any(isinstance(cell, list | dict) for cell in cells):
         return False
     return all(isinstance(cell, int | float) for cell in cells) or 2 * len({*cells}) <= len(cells)
 
@@ -141,9 +155,7 @@ def _from_objects(document: dict[str, dict[str, Any]]) -> Records | None:
         (sum(key in value for value in document.values()) for key in inner[:50]), default=0
     )
     has_known = any(map(is_known, document))
-    if 2 * shared <= len(document) and not (
-        cells and _are_labels(cells) and len(cells) > 4 * len(document)
-    ):
+    if 2 * shared <= len(document) and not (_are_labels(cells) and len(cells) > 4 * len(document)):
         return None
     if not has_known and all(isinstance(cell, list | dict) for cell in cells):
         is_chat = any(usual_name(plain_header(key)) == "messages" for key in inner)

@@ -303,8 +303,9 @@ def _result(block: dict[str, Any], body: dict[str, Any], attachments: Attachment
     key = _first_key(body, ("content", *_OUTCOME_KEYS, "server_tool_call_response"))
     outcome, failed = body.get(key), has_failed(body)
     if key or body.get("error"):
-        read = (key, *_NAME_KEYS, *FAILURE_KEYS, *_ABOUT_A_TOOL, "parts", "input", "args")
-        check_keys(body, read, " in a tool's result")
+        read = (key, *_NAME_KEYS, *FAILURE_KEYS, *_ABOUT_A_TOOL, "parts")
+        repeated = ("input", "args") if "toolCallId" in body else ()  # Vercel's, from the call
+        check_keys(body, (*read, *repeated), " in a tool's result")
     else:
         outcome = _without(body, (*_ID_KEYS, "type", "is_error")) or ""
     if "toolCallId" in body and isinstance(outcome, dict) and "type" in outcome:
