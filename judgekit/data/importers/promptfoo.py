@@ -266,10 +266,10 @@ def _outcome(parts: list[Row]) -> Row:
             return NOT_SCORED
         if (part.get("metadata") or {}).get("graderError") or reason.startswith(_UNREADABLE):
             return UNREADABLE
-    labels, scores = [*map(_label, parts)], [part.get("score") for part in parts]
+    labels, scores = [*map(_label, parts)], [part.get("score", "") for part in parts]
     if None in labels:
         return UNREADABLE
-    score = min(map(float, scores)) if all(map(is_number, scores)) else None
+    score = min(scores) if all(map(is_number, scores)) else None
     return {"status": "ok", "label": min(labels, key=_rank), "score": score}
 
 
