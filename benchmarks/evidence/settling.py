@@ -68,7 +68,7 @@ def label_until_decided(
     """The decision, and the labels that it took. `passes` is by release and unit of the pool."""
     rng, truth = np.random.default_rng([23, seed]), passes.astype(np.int64)
     refused = ~passes.astype(bool) & (rng.random(truth.shape) < raters.refused)
-    final = np.where(rng.random(truth.shape) < raters.set_aside, _ASIDE, truth)
+    final = _with_set_aside(pool, truth, raters.set_aside, rng)
     trial = Trial.of(pool, RUBRIC, [], _NO_LABELS)
     template, given = updated(trial.log.last, seed=seed), np.full(truth.shape, ABSENT)
     while True:
@@ -79,8 +79,24 @@ def label_until_decided(
         first = np.where(rng.random(truth.shape) < raters.changed, 1 - truth, final)
         given = np.where(fresh, first, np.where(given == ABSENT, ABSENT, final))
         trial = replace(trial, codes=(given,))
+        if trial.decision != "inconclusive":  # it must stand once the last slips are corrected
+            trial = replace(trial, codes=(np.where(given == ABSENT, ABSENT, final),))
         if trial.decision != "inconclusive" or ((given == final) | refused).all():
             return trial.decision, int((given != ABSENT).sum())
+
+
+def _with_set_aside(
+    pool: OutputPool, truth: np.ndarray, share: float, rng: np.random.Generator
+) -> np.ndarray:
+    """The exact claim is about the outputs that are left, so those must stay at the threshold.
+
+    Of many random choices, it takes the one that leaves them nearest to it without being above.
+    """
+    aside = rng.random((100 if share and pool.claim == "these items" else 1, *truth.shape)) < share
+    threshold = pool.targets[0].threshold
+    values = truth[-1] - truth[0] * pool.is_paired
+    sums = ~aside.any(axis=1) @ (values - threshold) - pool.identical * threshold
+    return np.where(aside[np.where(sums < 1e-9, sums, -np.inf).argmax()], _ASIDE, truth)
 
 
 def release(name: str, judged: np.ndarray, same: np.ndarray, runs: int = 1) -> pd.DataFrame:
