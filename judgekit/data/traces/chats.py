@@ -154,7 +154,7 @@ def as_message(entry: Any) -> dict[str, Any] | None:
             return entry | {"role": speaker or ("user" if has_parts else "")}
         return None
     if isinstance(parts := entry.get("parts"), list) and parts:  # Gemini's role defaults to user
-        is_gemini = isinstance(parts[0], dict) and parts[0].keys() & _GEMINI_PARTS
+        is_gemini = any(isinstance(part, dict) and part.keys() & _GEMINI_PARTS for part in parts)
         return entry | {"role": "user"} if is_gemini else None
     if isinstance(inner := entry.get("message"), dict) and "role" in inner:  # a choice or an event
         return as_message(_merged(entry, "message", inner))

@@ -52,7 +52,7 @@ _OUTCOME_KEYS = ("output", "response", "result")
 _ABOUT_A_TOOL = (
     *("caller", "namespace", "server_label", "server_name", "toolset_name", "tool_type", "context"),
     *("execution", "view", "parse_error", "title", "description", "approval", "requestor"),
-    *("acknowledged_safety_checks", "scheduling", "partial_json", "rawInput"),
+    *("acknowledged_safety_checks", "scheduling", "outcome", "partial_json", "rawInput"),
 )
 _ABOUT_AN_ATTACHMENT = re.compile(
     r"(?i)(?:input_|inline_?)?(?:image|audio|video|file|document|media|mime|data|base64).*"
@@ -261,7 +261,10 @@ def _flat(call: dict[str, Any]) -> dict[str, Any]:
     """A call's entries, with those that its provider nests a level or two down."""
     for key in _NESTED_KEYS:
         if isinstance(call.get(key), dict):
-            return {k: v for k, v in call.items() if k != key} | _flat(call[key])
+            inner = _flat(call[key])
+            rivals = inner.keys() & {*_ARGUMENT_KEYS, *_OUTCOME_KEYS}
+            outer = {k: v for k, v in call.items() if k != key and v != inner.get(k)}
+            return {f"outer_{k}" if k in rivals else k: v for k, v in outer.items()} | inner
     return call
 
 
@@ -339,6 +342,7 @@ def has_failed(result: dict[str, Any]) -> bool:
         any(result.get(key) for key in (*FAILURE_KEYS, "exit_code", "exitCode", "return_code"))
         or False in (result.get("success"), result.get("ok"))
         or result.get("status") in ("error", "failed")
+        or result.get("outcome") in ("OUTCOME_FAILED", "OUTCOME_DEADLINE_EXCEEDED")
         or result.get("state") in ("error", "output-error", "output-denied")
     )
 

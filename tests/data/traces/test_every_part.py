@@ -150,6 +150,13 @@ def test_what_may_hide_a_call_is_refused_by_name(fields, named):
         called(**fields)
 
 
+def test_code_that_gemini_ran_is_a_call():
+    code = {"executableCode": {"language": "PYTHON", "code": "1 / 0"}}
+    ran = {"codeExecutionResult": {"outcome": "OUTCOME_FAILED", "output": "division by zero"}}
+    steps = texts("trajectory", messages=[with_parts("model", code, ran)])["trajectory"]
+    assert steps.endswith("tool code_execution (error): division by zero")
+
+
 def objects_in(value):
     if isinstance(value, dict):
         yield value
@@ -194,12 +201,9 @@ def test_whatever_is_added_to_a_message_is_shown_or_refused(data):
     try:
         assert "NEEDLE" in texts("trajectory", messages=chat)["trajectory"]
     except InputError as error:
-        assert (
-            key in str(error)
-            or "novel" in str(error)
-            or 'the type "b"' in str(error)
-            or "keys: a" in str(error)
-        )
+        rivals = {"args": "input", "input": "args", "output": "res"}  # either may be the one read
+        names = (key, rivals.get(key, key), "novel", 'the type "b"', "keys: a")
+        assert any(name in str(error).partition(". ")[0] for name in names)
 
 
 @pytest.mark.parametrize(
