@@ -158,7 +158,11 @@ def spell(options: Options) -> str | None:
         if value == each.default:
             continue
         if each.form == "mapping" and isinstance(value, dict):
-            value = [f"{key}={_text(entry)}" for key, entry in value.items()]
+            value = [
+                f"{key}={_text(entry)}"
+                for key, entries in value.items()
+                for entry in several(entries)
+            ]
             if each.declared.default_key:
                 value = [pair.removeprefix(f"{each.declared.default_key}=") for pair in value]
         for entry in several(value):

@@ -39,6 +39,8 @@ class Flag:
     """Its part of `--help`, if that is not the one of its class."""
     default_key: str | None = None
     """For a mapping, the key of a value that is given without one."""
+    repeated_keys: tuple[str, ...] = ()
+    """For a mapping, the keys that may be given several times, and then hold a list."""
     transient: bool = False
     """It is about one invocation, so no manifest or suggested command repeats it."""
     python_only: bool = False
@@ -47,6 +49,7 @@ class Flag:
 
 
 _FILE, _JUDGE = Flag("FILE"), Flag("JUDGE")
+_COLUMN = Flag("NAME=HEADER", "--column", repeated_keys=("human", "judge", "unused"))
 Share = Annotated[float, Interval(gt=0, lt=1)]
 Force = Annotated[bool, Flag(transient=True)]
 
@@ -102,8 +105,8 @@ class TableOptions(Options):
     """Human labels."""
     verdicts: Annotated[TableLike | Sequence[TableLike] | None, _FILE] = None
     """Recorded judge verdicts."""
-    columns: Annotated[Mapping[str, str] | None, Flag("NAME=HEADER", "--column")] = None
-    """Name a column: input=frage, or id=question+turn."""
+    columns: Annotated[Mapping[str, str | Sequence[str]] | None, _COLUMN] = None
+    """Name a column: input=frage, id=question+turn, unused=draft, or human=ann for each rater."""
     encoding: Annotated[str | None, Flag("NAME")] = None
     """The encoding of CSV files that are not UTF, such as cp1252."""
     threshold: float | None = None
@@ -520,7 +523,7 @@ class InitOptions(Options):
     """Write a criterion for each common tag that raters gave in this dataset."""
     human: Annotated[TableLike | Sequence[TableLike] | None, _FILE] = None
     """Its labels, if they are in a file of their own."""
-    columns: Annotated[Mapping[str, str] | None, Flag("NAME=HEADER", "--column")] = None
+    columns: Annotated[Mapping[str, str | Sequence[str]] | None, _COLUMN] = None
     """Name one of its columns, as in input=frage."""
     encoding: Annotated[str | None, Flag("NAME")] = None
     """The encoding of its CSV files that are not UTF, such as cp1252."""

@@ -76,7 +76,7 @@ def test_python_explains_every_argument(job):
         "labels sample a.csv --n 5 --n 6",
         "validate a.csv --min kappa=0.9 --min kappa=0.1",
         "score a.csv --max-drop 0.1 --max-drop score=0.2",
-        "validate a.csv --column human=a --column human=b",
+        "validate a.csv --column input=a --column input=b",
     ],
 )
 def test_a_value_that_is_given_twice_is_refused(arguments, cli):

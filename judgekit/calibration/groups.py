@@ -50,14 +50,19 @@ class Grouping:
         return (Finding.note("grouped", message, groups=len(sizes)),)
 
 
-def find_groups(items: pd.DataFrame, shown: Sequence[str] = ()) -> Grouping:
+def find_groups(
+    items: pd.DataFrame, shown: Sequence[str] = (), labels: pd.DataFrame | None = None
+) -> Grouping:
     """Items are grouped by their `group`, or without one by their input. Copies always are.
 
     `shown` has the fields that the rubric shows. The order of the rows does not matter.
+    Equal outputs with no input are no copies where their `labels` conflict.
     """
     given = pd.factorize(items.get("group", pd.Series(index=items.index)), sort=True)[0]
     texts = TextHashes(items)
     copies = _copies(texts, shown)
+    if copies is not None and labels is not None:
+        copies = _without_conflicts(copies, items, shown, labels)
     inputs = _shared_inputs(texts, shown, given < 0, copies)
     links = {'the column "group"': given, "shared input": inputs, "identical text": copies}
     groups, by = None, []
@@ -89,6 +94,28 @@ def _copies(texts: TextHashes, shown: Sequence[str]) -> Ints | None:
         if columns:
             rows = rows[pd.Series(keys[rows]).duplicated(keep=False).to_numpy()]
     return _link(keys, rows) if len(rows) else None
+
+
+def _without_conflicts(
+    copies: Ints, items: pd.DataFrame, shown: Sequence[str], labels: pd.DataFrame
+) -> Ints | None:
+    """Raters who told equal outputs apart saw something that the table lacks, such as an input."""
+    is_bare = (copies >= 0) & items[text_columns(items, shown)[0]].isna().all(axis=1).to_numpy()
+    if not is_bare.any():
+        return copies
+    sets = pd.Series(copies[is_bare], items["id"][is_bare].to_numpy())
+    rated = labels[["id", "criterion", "label"]].astype("str")
+    rated = rated.assign(copy=rated["id"].map(sets)).dropna(subset="copy")
+    # Two items conflict where no rater gave them the same label.
+    of_set = rated.groupby(["copy", "criterion"])["id"].nunique()
+    of_label = rated.groupby(["copy", "criterion", "label"])["id"].nunique()
+    conflicts = of_label.groupby(["copy", "criterion"]).max() < of_set
+    parted = np.isin(copies, conflicts[conflicts].index.get_level_values("copy"))
+    # Where that is the rule, the outputs whose labels happen to agree are no copies either.
+    if 2 * parted.sum() > is_bare.sum():
+        parted = is_bare
+    copies = np.where(parted, -1, copies)
+    return copies if (copies >= 0).any() else None
 
 
 def _shared_inputs(

@@ -1,6 +1,6 @@
 """From a pass to a certificate."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -259,7 +259,7 @@ def _relative(file: str | Path | None, certificate: Path) -> str | None:
 
 
 def _describe(
-    dataset: Dataset, split: Split | None, columns: Mapping[str, str], path: Path
+    dataset: Dataset, split: Split | None, columns: Mapping[str, str | Sequence[str]], path: Path
 ) -> CertifiedDataset:
     files = []
     for file in dataset.files:
@@ -271,7 +271,7 @@ def _describe(
         built_in=dataset.built_in,
         folder=None if dataset.built_in else _relative(dataset.folder, path),
         files=tuple(files),
-        columns=dict(columns),
+        columns={name: own if isinstance(own, str) else [*own] for name, own in columns.items()},
         encoding=dataset.encoding,
         split="test" if split else None,
     )

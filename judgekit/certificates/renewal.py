@@ -72,7 +72,7 @@ def certified_sources(certificate: Certificate, path: Path, named: Sources) -> S
     # With only fresh labels named, `--column` can only be about them.
     columns = {**certified.columns, **(named.columns if names_a_part or not named.human else {})}
     sources = replace(named, human=(), rubric=certificate.instrument.rubric, columns=columns)
-    sources = replace(sources, encoding=named.encoding or certified.encoding)
+    sources = replace(sources, encoding=named.encoding or certified.encoding, is_certified=True)
     if named.dataset is not None:
         return sources
     paths = certified_paths(certificate, path)

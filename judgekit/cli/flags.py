@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from judgekit.commands import OptionsT, Parameter, parameters
-from judgekit.options import Options
+from judgekit.options import Options, several
 
 OutputT = TypeVar("OutputT", bound=Options)
 
@@ -102,13 +102,16 @@ def read_flags(options: type[OptionsT], given: Mapping[str, Any]) -> OptionsT:
 
 def _read_pairs(parameter: Parameter, pairs: Sequence[str]) -> dict[str, Any]:
     """`["a=1"]` as `{"a": 1.0}`."""
-    found = {}
+    found: dict[str, Any] = {}
     for pair in pairs:
         key, sign, value = (part.strip() for part in pair.partition("="))
         if not sign:
             key, value = parameter.declared.default_key or "", key
         if not (key and value):
             fault = f'"{pair}" is not of the form {parameter.metavar}.'
+        elif key in found and key in parameter.declared.repeated_keys:
+            found[key] = [*several(found[key]), value]
+            continue
         elif key in found:
             fault = f'"{key}" is given twice. Keep one.'
         else:

@@ -1,9 +1,10 @@
 """The names that people and tools give to columns."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from judgekit.commands import quoted
+from judgekit.data.advice import UNUSED, AmbiguousInputError, Suggestion, column_flag
+from judgekit.options import several
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.tables import plain_header
 
@@ -37,6 +38,8 @@ ITEM_NAMES = _table(
     hard_case="",
     cost="cost_usd",
     latency="latency_s latency_seconds",
+    timestamp="",
+    link="trace_url trace_link",
 )
 LABEL_NAMES = _table(
     label="verdict rating grade score judgment judgement annotation preference winner",
@@ -66,6 +69,14 @@ WIDE = re.compile(
 )
 # The probability of a label: `p:pass`, `p_pass`, `p4`.
 PROBABILITY = re.compile(r"(?:p:|p_|prob_|p(?=\d))(.+)")
+# The last word of a header such as `judge_gpt_reasoning`, and the long table's column for it.
+WIDE_FIELDS = {
+    **dict.fromkeys(("label", "verdict", "score", "rating", "grade"), "label"),
+    **dict.fromkeys(("reasoning", "reason", "explanation", "rationale", "critique"), "reasoning"),
+    **dict.fromkeys(("note", "notes", "comment", "comments", "feedback"), "reasoning"),
+    **dict.fromkeys(("id", "name", "model"), "name"),
+    **{name: name for name in ("raw", "status", "cost", "latency", "confidence", "tags")},
+}
 JOINER = "+"
 """Between the headers of `--column id=A+B`, and between the parts of such an id."""
 
@@ -90,30 +101,62 @@ def is_known(header: str, chosen: Collection[str] = ()) -> bool:
     return name in chosen or name.replace("-", "_") in _USUAL or bool(WIDE.fullmatch(name))
 
 
-def read_choices(columns: Mapping[str, str], criteria: Iterable[str]) -> dict[str, str]:
-    """`--column input=Frage` as {"frage": "input"}."""
-    names = [*_NAMES, *map(plain_header, criteria)]
-    for name in map(plain_header, columns):
+def wide_side(name: str) -> str | None:
+    """`human` for `rater_2`, `judge` for `judge_gpt`, and `None` for any other name."""
+    match = WIDE.fullmatch(name)
+    if not match or (match["side"] in ("rater", "annotator") and not match["rest"]):
+        return None
+    return "judge" if match["side"].endswith("judge") else "human"
+
+
+def read_choices(
+    columns: Mapping[str, str | Sequence[str]], criteria: Iterable[str]
+) -> tuple[dict[str, str], list[str]]:
+    """`--column input=Frage` as {"input": "frage"}, and the headers that are to be left unused."""
+    names = [*_NAMES, "chosen", "rejected", UNUSED, *map(plain_header, criteria)]
+    given: dict[str, list[str]] = {}
+    for name, headers in columns.items():
+        given.setdefault(plain_header(name), []).extend(map(plain_header, several(headers)))
+    unused, choices = given.pop(UNUSED, []), {}
+    for name, headers in given.items():
         if name not in names and not WIDE.fullmatch(name):
             hint = did_you_mean(name, names) or " Write judgekit's name first: input=frage."
             raise InputError(f'--column: judgekit has no column named "{name}".{hint}')
-    return {plain_header(theirs): plain_header(ours) for ours, theirs in columns.items()}
+        if both := [header for header in headers if header in unused]:
+            raise InputError(f'--column: "{both[0]}" is named both {name} and unused. Keep one.')
+        if len(set(headers)) < 2:
+            choices |= dict.fromkeys([name], headers[0]) if headers else {}
+        elif name in ("human", "judge"):
+            choices |= {_one_of_several(name, header): header for header in headers}
+        else:
+            raise InputError(
+                f'--column: {name} is given twice, as "{headers[0]}" and "{headers[-1]}". '
+                "Keep one. Only human, judge and unused may name several columns."
+            )
+    return choices, unused
+
+
+def _one_of_several(side: str, header: str) -> str:
+    """The name of a wide table's column, for a rater or judge called as the header is."""
+    name = header if wide_side(header) == side else f"{side}_{header}"
+    return name if WIDE_FIELDS.get(name.rpartition("_")[2], "label") == "label" else f"{name}_label"
 
 
 def chosen_names(headers: Collection[str], choices: Mapping[str, str]) -> dict[str, str]:
     """The user's renamings that apply here. A column that is in their way steps aside."""
-    renamed = {theirs: ours for theirs, ours in choices.items() if theirs in headers}
+    renamed: dict[str, str] = {}
+    for ours, theirs in choices.items():
+        if theirs in headers and renamed.setdefault(theirs, ours) != ours:
+            raise InputError(
+                f'--column: "{theirs}" is named both {renamed[theirs]} and {ours}, and a column '
+                "has one role. Keep one."
+            )
     aside = [ours for ours in renamed.values() if ours in headers and ours not in renamed]
     for ours in aside:
         renamed[ours] = f"original_{ours}"
         while renamed[ours] in headers:
             renamed[ours] += "_"
     return renamed
-
-
-def column_flag(name: str, *headers: str) -> str:
-    """`--column NAME=HEADER`, ready to paste. Several headers are the parts of an id."""
-    return quoted(["--column", f"{name}={JOINER.join(headers or ['HEADER'])}"])
 
 
 def usual_names(
@@ -127,10 +170,10 @@ def usual_names(
             continue
         if len(found) > 1:
             # Of two columns of labels, one may be the raters' and one the judge's.
-            example = [] if name == "label" else found[:1]
-            raise InputError(
-                f'{where}: "{found[0]}" and "{found[1]}" could both be the {name} column. '
-                f"Choose one, as with {column_flag(name, *example)}"
+            raise AmbiguousInputError(
+                f'{where}: "{found[0]}" and "{found[1]}" could both be the {name} column.',
+                [Suggestion(f'"{h}" is the {name}', {name: [h]}) for h in found if name != "label"],
+                f"Choose one with {column_flag(name)}",
             )
         renamed |= dict.fromkeys(found, name)
     return renamed

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
+from judgekit.data.advice import Adviser, AmbiguousInputError
 from judgekit.data.columns import id_parts, read_choices
 from judgekit.data.formats.encoding import check_encoding
 from judgekit.data.locating import Location, locate
 from judgekit.data.settings import load_rubric, rubric_file
-from judgekit.data.tables import Reading, read_source
+from judgekit.data.tables import Reading, Source, read_source
 from judgekit.data.tidy.criteria import choose_criteria, criteria_of, fit_criteria, infer_rubric
 from judgekit.data.tidy.item_texts import TextReader
 from judgekit.data.tidy.items import tidy_items
@@ -19,6 +21,7 @@ from judgekit.data.tidy.labels import copied_labels, standing_labels, tidy_label
 from judgekit.data.tidy.layout import names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
 from judgekit.data.tidy.naming import ReadContext, Role
+from judgekit.data.tidy.roles import Used, describe_reading
 from judgekit.data.tidy.same_text import (
     ItemTexts,
     check_digests_agree,
@@ -27,30 +30,52 @@ from judgekit.data.tidy.same_text import (
     joined_by_id,
     part_by_subject,
 )
+from judgekit.data.tidy.scales import read_scale
 from judgekit.data.tidy.side_files import kept_images, with_hard_cases, with_split
+from judgekit.data.tidy.sides import unnamed_sides
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
+from judgekit.data.tidy.trials import TASK, task_column
 from judgekit.data.tidy.verdicts import tidy_verdicts
+from judgekit.data.tidy.wide import Side
 from judgekit.data.traces.attachments import Attachments
 from judgekit.schema.base import updated
+from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table, items_folder
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import NOTE_COLUMNS, OUTPUTS, TEXT_COLUMNS
+from judgekit.schema.tables import DEFAULT_CRITERION, NOTE_COLUMNS, OUTPUTS, TEXT_COLUMNS
 from judgekit.store.page_labels import is_page_file
 
 Held = list[tuple[Role, SourceTables]]
+Piped = dict[str, Source]
+"""What came through pipes, which cannot be read again when advice is tried."""
 
 _REMARKS = [*NOTE_COLUMNS, "remarks", "reason", "reasoning", "timestamp"]
 
 
 def load_dataset(sources: Sources) -> Dataset:
     """Read, check and join everything. Whatever was assumed or left out is in `notes`."""
-    dataset = _load(sources)
+    piped: Piped = {}
+    try:
+        dataset = _load(piped, sources)
+    except AmbiguousInputError as error:
+        raise InputError(Adviser(partial(_load, piped), sources).advise(error)) from None
     pa.default_memory_pool().release_unused()
     return dataset
 
 
-def _load(sources: Sources) -> Dataset:
+def _advise(piped: Piped, sources: Sources, table: SourceTable | None, lacking: list[Side]) -> str:
+    """How to name the columns that hold the labels or verdicts that were not found."""
+    if not (table and lacking and (doubt := unnamed_sides(table, lacking))):
+        return ""
+
+    def has_them(dataset: Dataset) -> bool:
+        return all(len(dataset.labels if side == "human" else dataset.verdicts) for side in lacking)
+
+    return f" {Adviser(partial(_load, piped), sources, has_them).advise(doubt)}"
+
+
+def _load(piped: Piped, sources: Sources) -> Dataset:
     reading = Reading(encoding=check_encoding(sources.encoding) if sources.encoding else None)
     notes = reading.notes
     location = locate(sources, notes)
@@ -58,12 +83,18 @@ def _load(sources: Sources) -> Dataset:
     rubric = None if named_rubric is None else load_rubric(named_rubric).only(sources.criteria)
     if rubric and sources.scale:
         raise InputError(f"--scale: the rubric {rubric.name} has its own scales. Give only one.")
-    held, files, numbered = _read(location, sources, rubric, reading)
+    held, files, numbered = _read(location, sources, rubric, reading, piped)
 
     labels = _choose([(role, parts.labels) for role, parts in held], "human")
     verdicts = _choose([(role, parts.verdicts) for role, parts in held], "verdicts")
     reader = TextReader(rubric, Attachments(items_folder(files)), sources.mark_parts)
-    items, owner = _items(held, labels, verdicts, reader, notes)
+    items, owner, suppliers = _items(held, labels, verdicts, reader, notes)
+    if task := task_column(items):
+        items["group"] = items[task]
+    used = Used(labels, verdicts, suppliers, task)
+    lacking: list[Side] = [] if labels or sources.is_outputs else ["human"]
+    lacking += [] if verdicts else ["judge"]
+    table = held[0][1].named if sources.dataset is not None and not location.folder else None
     items = with_split(with_hard_cases(items, location.folder), location.folder, notes)
     texts = ItemTexts(items, owner)
     _check_texts(held, {"label": labels, "verdict": verdicts}, texts, reader)
@@ -96,7 +127,7 @@ def _load(sources: Sources) -> Dataset:
         check_digests_agree(labels, verdicts)
     rated, judged = tidy_labels(labels, rubric, notes), tidy_verdicts(verdicts, rubric, notes)
     reading.warnings += copied_labels(rated, judged, labels)
-    return Dataset(
+    dataset = Dataset(
         name=location.name,
         items=items,
         labels=rated,
@@ -119,20 +150,30 @@ def _load(sources: Sources) -> Dataset:
         encoding=sources.encoding,
         notes=tuple(dict.fromkeys(notes)),
         warnings=tuple({each.message: each for each in reading.warnings}.values()),
-        advice=held[0][1].advice,
+        advise=partial(_advise, piped, sources, table, lacking) if table and lacking else str,
     )
+    return replace(dataset, read=describe_reading(dataset, [parts for _, parts in held], used))
 
 
 def _read(
-    location: Location, sources: Sources, rubric: Rubric | None, reading: Reading
+    location: Location, sources: Sources, rubric: Rubric | None, reading: Reading, piped: Piped
 ) -> tuple[Held, list[SourceFile], bool]:
     """What each table holds, its file, and whether the ids are only row numbers."""
     criteria = [*rubric.names, *rubric.left_out] if rubric else []
     shown = rubric.show if rubric else ()
+    choices, unused = read_choices(sources.columns, [*criteria, *shown])
+    scales = [read_scale(sources.scale, DEFAULT_CRITERION)] if sources.scale else []
+    doubts: list[Role] = ["human"] if sources.human else ["human", "dataset"]
     context = ReadContext(
-        read_choices(sources.columns, [*criteria, *shown]), criteria, shown, reading.notes
+        choices,
+        unused,
+        rubric.criteria if rubric else scales,
+        [] if sources.is_certified else doubts,
+        criteria,
+        shown,
+        reading.notes,
     )
-    reading.chosen = {name for header in context.choices for name in (header, *id_parts(header))}
+    reading.chosen = {name for header in choices.values() for name in (header, *id_parts(header))}
     held: Held = []
     files: list[SourceFile] = []
     for role, table in location.tables:
@@ -140,7 +181,7 @@ def _read(
             held.append((role, SourceTables(labels=own)))
             files.append(updated(files[0], role=role))
             continue
-        source = read_source(table, reading)
+        source = _source(table, reading, piped)
         if location.built_in and source.path and source.path.parent == location.folder:
             source = replace(source, name=str(Path(location.name, source.path.name)))
         if role == "dataset" and sources.is_outputs and not names_its_labels(source, context):
@@ -157,9 +198,17 @@ def _read(
         if not rubric and parts.verdicts:
             # Verdicts are read first: their criteria may be the headers of a file of labels.
             context.criteria = [*context.criteria, *criteria_of([parts.verdicts])]
-    if unused := sorted(context.choices.keys() - context.used_choices):
-        raise InputError(f'--column: no table has a column "{unused[0]}". Check its spelling.')
+    if absent := sorted({*choices.values()} - context.used_choices):
+        raise InputError(f'--column: no table has a column "{absent[0]}". Check its spelling.')
     return held, files, context.numbered or bool(context.export and context.export[0].own_numbers)
+
+
+def _source(table: Table, reading: Reading, piped: Piped) -> Source:
+    if isinstance(table, pd.DataFrame) or (table != STANDARD_INPUT and Path(table).is_file()):
+        return read_source(table, reading)
+    if str(table) not in piped:
+        piped[str(table)] = read_source(table, reading)
+    return piped[str(table)]
 
 
 def _own_labels(table: Table, held: Held, files: list[SourceFile]) -> SourceTable | None:
@@ -193,8 +242,8 @@ def _items(
     verdicts: list[SourceTable],
     reader: TextReader,
     notes: list[str],
-) -> tuple[pd.DataFrame, str]:
-    """The items, and what to call their source."""
+) -> tuple[pd.DataFrame, str, list[str]]:
+    """The items, what to call their source, and the names of all that supplied columns."""
     offered = [(role, parts) for role, parts in held if parts.items]
     given = [
         parts.items for wanted in ("items", "dataset") for role, parts in offered if role == wanted
@@ -202,21 +251,23 @@ def _items(
     complete = given[:1] or [parts.items for _, parts in offered if parts.lists_every_item]
     if tables := [part for part in complete if part]:
         items = _joined([tidy_items(_once(part), reader, notes) for part in tables])
-        owner = tables[0].name
+        owner, suppliers = tables[0].name, [part.name for part in tables]
     else:
         check_overlap(labels, verdicts)
         items, owner = ids_seen([*verdicts, *labels]).to_frame(), "the other files"
+        suppliers = []
         for role, parts in offered:
             if parts.items and (described := _description(parts.items, role)):
                 details = tidy_items(_once(described), reader, notes)
                 new = [name for name in details.columns if name == "id" or name not in items]
                 items = items.merge(details[new], on="id", how="left")
+                suppliers.append(described.name)
         if "hard_case" in items:
             items["hard_case"] = items["hard_case"].eq(True)
     if items.empty:
         names = [part.name for _, parts in held if (part := parts.items)] or ["The dataset"]
         raise InputError(f"{names[0]}: there are no items. Add a row for each.")
-    return items, owner
+    return items, owner, suppliers
 
 
 def _check_texts(
@@ -250,6 +301,7 @@ def _description(part: SourceTable, role: Role) -> SourceTable | None:
     """What a file of labels or verdicts says of the items. A judge's other columns are its own."""
     frame = part.frame.drop(columns=_REMARKS, errors="ignore")
     telling = set(frame.columns) - {"id"} if role == "human" else {*TEXT_COLUMNS, "group", "model"}
+    telling |= {*filter(TASK.fullmatch, frame.columns), "link"}
     return replace(part, frame=frame) if telling.intersection(frame.columns) else None
 
 

@@ -68,6 +68,9 @@ def _fingerprint(items: pd.DataFrame, dataset: Dataset) -> LabelFingerprint:
 def with_drawn_split(dataset: Dataset, dev: float = 0.3, seed: int = 0) -> Dataset:
     """The dataset with a side for every item that has none, as `labels split` would draw it."""
     items = dataset.items
-    grouping, labelled = find_groups(items, dataset.rubric.show), among(items, dataset.labels["id"])
+    grouping, labelled = (
+        find_groups(items, dataset.rubric.show, dataset.labels),
+        among(items, dataset.labels["id"]),
+    )
     split = draw_split(items, grouping, labelled, dev, seed, ever_dev(dataset))
     return replace(dataset, items=items.assign(split=split))

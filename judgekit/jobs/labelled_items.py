@@ -59,7 +59,7 @@ def read_labelled(
     sampled = sampling_of(dataset, declared)
     items, weights = dataset.items, sampled.weights
     findings = [*dataset.findings, *sampled.findings]
-    grouping = find_groups(items, dataset.rubric.show)
+    grouping = find_groups(items, dataset.rubric.show, dataset.labels)
     groups = grouping.numbers(len(items))
     side = rows = on_side(items, split) if split else np.ones(len(items), np.bool_)
     if split:

@@ -1,6 +1,7 @@
 """Any job's result as a report: the summary that every renderer shares, and the page."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from judgekit.calibration.agreement.metrics import METRICS
 from judgekit.calibration.diagnostics.flagging import MOST_POINTS
@@ -16,7 +17,7 @@ from judgekit.jobs.validate.report.judges import featured, judge_rows
 from judgekit.jobs.validate.report.page import validation_sections
 from judgekit.jobs.validate.report.summary import summarize_validation
 from judgekit.jobs.validate.result import ValidationResult
-from judgekit.report.blocks import Section, Summary
+from judgekit.report.blocks import Section, Summary, shown
 from judgekit.report.changed_items import ChangedRow
 from judgekit.report.mistakes import is_long_scale
 from judgekit.report.preview import summarize_preview
@@ -29,6 +30,15 @@ from judgekit.schema.runs import Manifest
 
 def summarize(result: Result, manifest: Manifest | None = None) -> Summary:
     """The next steps have commands only where the run's manifest is given."""
+    summary = _summary(result, manifest)
+    if not result.read:
+        return summary
+    line = str(result.read["line"])
+    others = (note for note in summary.notes if shown([note]) != [line])
+    return replace(summary, notes=(line, *others))
+
+
+def _summary(result: Result, manifest: Manifest | None) -> Summary:
     if isinstance(result, ImproveResult):
         return summarize_improvement(result, manifest)
     if result.decision == "dry-run":

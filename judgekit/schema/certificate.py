@@ -139,7 +139,7 @@ class CertifiedDataset(Model):
     built_in: bool = False
     folder: str | None = None
     files: tuple[SourceFile, ...] = ()
-    columns: dict[str, str] = {}
+    columns: dict[str, str | list[str]] = {}
     encoding: str | None = None
     split: Literal["test"] | None = None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -72,10 +72,12 @@ class Sources:
     human: Sequence[Table] = ()
     verdicts: Sequence[Table] = ()
     rubric: str | Path | Rubric | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)
+    columns: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
     scale: str | None = None
     is_outputs: bool = False
     """`dataset` is to be scored: a column such as `score` or `rating` is then no human label."""
+    is_certified: bool = False
+    """A certificate was issued on these files, so which columns hold the labels is settled."""
     mark_parts: bool = False
     """Put `PART_MARK` before each turn and passage, for a page that sets them apart."""
     encoding: str | None = None
@@ -125,12 +127,19 @@ class Dataset:
     """What was assumed, mapped, inferred or set aside while reading."""
     warnings: tuple[Finding, ...] = ()
     """What was read in a way that could change a decision."""
-    advice: str = ""
-    """For an error on missing labels or verdicts: how to name columns that might hold them."""
+    read: Finding | None = None
+    """The line on how the files were read. Its facts have the role of every column."""
+    advise: Callable[[], str] = field(default=str, repr=False, compare=False)
+
+    @property
+    def advice(self) -> str:
+        """For an error on missing labels or verdicts: flags that were tried, and supply them."""
+        return self.advise()
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return (*self.warnings, *(Finding.note("reading", note) for note in self.notes))
+        notes = (Finding.note("reading", note) for note in self.notes)
+        return (*self.warnings, *([self.read] if self.read else []), *notes)
 
     def under(self, rubric: Rubric) -> Dataset:
         """The same items, with only the labels and verdicts on this rubric's criteria."""

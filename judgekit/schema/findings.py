@@ -9,6 +9,8 @@ from judgekit.schema.base import Model, Stored, updated
 
 Level = Literal["note", "warning", "blocks"]
 GateDecision = Literal["pass", "fail", "inconclusive"]
+READ = "read"
+"""The code of the note that says how the files were read."""
 
 
 class Finding(Model):
@@ -71,6 +73,13 @@ class CommandOutput(Stored, HasFindings):
     @property
     def notes(self) -> tuple[str, ...]:
         return tuple(str(each) for each in self.findings if each.level == "note")
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def read(self) -> dict[str, JsonValue] | None:
+        """How the files were read: the line, its parts, and the role of every column."""
+        found = next((each for each in self.findings if each.code == READ), None)
+        return found and {"line": found.message, **found.facts}
 
 
 class Check(Protocol):

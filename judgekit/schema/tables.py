@@ -52,7 +52,18 @@ LOGGED_MODEL = "logged_model"
 """The model that an item's chat names. It is masked, but is no system to compare or slice by."""
 NAME_COLUMNS = (*SYSTEM_COLUMNS, LOGGED_MODEL)
 """Those whose values blinding hides in an item's texts."""
-SPECIAL_COLUMNS = ("group", "split", "risk", "hard_case", "cost", "latency", LOGGED_MODEL)
+TRACE_COLUMNS = ("timestamp", "link")
+"""When an item was made, as text as it was written, and the address of its trace."""
+SPECIAL_COLUMNS = (
+    "group",
+    "split",
+    "risk",
+    "hard_case",
+    "cost",
+    "latency",
+    LOGGED_MODEL,
+    *TRACE_COLUMNS,
+)
 LABEL_COLUMNS = ("id", "rater", "criterion", "label")
 NOTE_COLUMNS = ("note", "notes", "comment", "comments", "tag", "tags")
 """What a rater writes beside a label. They follow from the label, and so make no slice."""

@@ -1,5 +1,6 @@
 """Loading small datasets, and comparing them."""
 
+import shlex
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,18 @@ def refusal(dataset=None, **sources):
     with pytest.raises(InputError) as caught:
         load(dataset, **sources)
     return str(caught.value)
+
+
+def suggested(message):
+    """The `columns` of each suggestion in a message, as its flags give them."""
+    found = []
+    for line in message.splitlines():
+        if line.startswith("If ") and ": --column " in line and "another fault" not in line:
+            found.append(columns := {})
+            for pair in shlex.split(line[line.index(": --column ") + 2 :])[1::2]:
+                name, _, header = pair.partition("=")
+                columns.setdefault(name, []).append(header)
+    return found
 
 
 def rows(frame, *columns):

@@ -27,7 +27,7 @@ _FIRST_RATINGS = 1_000
 def tidy_labels(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]) -> pd.DataFrame:
     """One table of parts whose ids are matched and whose criteria are fitted."""
     defaults = default_names(parts, "rater", "human")
-    frames = [_ratings(*pair, rubric) for pair in zip(parts, defaults, strict=True)]
+    frames = [_ratings(*pair, rubric, notes) for pair in zip(parts, defaults, strict=True)]
     labels = join(frames, ["id", "rater", "criterion"], "rating", notes)
     labels["label"] = labels["label"].cat.remove_categories([BLANK])
     return labels.dropna(subset="label", ignore_index=True)
@@ -75,13 +75,19 @@ def standing_labels(log: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["label"] != BLANK].drop(columns=["replaces", "by", "sample"], errors="ignore")
 
 
-def _ratings(part: SourceTable, rater: str, rubric: Rubric) -> pd.DataFrame:
+def _ratings(part: SourceTable, rater: str, rubric: Rubric, notes: list[str]) -> pd.DataFrame:
     label = read_labels(part, rubric)
     if (off := np.asarray(label.isna())).any():
         raise off_scale(part, off, rubric)
     raters = part.column("rater")
     if "time" in part.frame:  # the page once took "Ann" and "ann" for two people
         raters = raters.groupby(recode(raters, rater_key).codes).transform("first")
+    elif "rater" not in part.frame and (turns := _unnamed_raters(part, label)) is not None:
+        raters = f"{rater}_" + turns.astype("str")
+        notes.append(
+            f"{part.name}: most items have several labels and no rater is named, so an item's "
+            'rows were read as those of different raters. If they are not, add a "rater" column.'
+        )
     frame = part.frame[["id"]].assign(
         rater=recode(raters, lambda name: _rater(name) or rater),
         criterion=part.frame["criterion"],
@@ -96,6 +102,21 @@ def _ratings(part: SourceTable, rater: str, rubric: Rubric) -> pd.DataFrame:
             frame["tags"] = pd.Series(tags, frame.index).astype("str")
     # In the labelling page's log a blank takes a label back. Elsewhere it is no rating.
     return frame if "time" in part.frame else frame[np.asarray(label != BLANK)]
+
+
+def _unnamed_raters(part: SourceTable, label: pd.Categorical) -> pd.Series | None:
+    """Each row's number within its item, where the repeats are too many to be corrections."""
+    rows = part.frame[["id", "criterion"]].assign(label=label, row=np.arange(len(label)))
+    rows = rows[np.asarray(label != BLANK)]
+    again = rows.duplicated(["id", "criterion"])
+    if again.sum() < _FEW_RATINGS / 2:
+        return None
+    by_item = rows.groupby(["id", "criterion"], observed=True)["label"]
+    if (by_item.size() > 1).mean() <= 0.5 or by_item.nunique().max() < 2:
+        return None
+    turns = np.ones(len(label), np.int64)
+    turns[rows["row"]] += by_item.cumcount().to_numpy()
+    return pd.Series(turns, part.frame.index)
 
 
 def _rater(name: str) -> str:

@@ -6,10 +6,12 @@ from dataclasses import replace
 import pandas as pd
 
 from judgekit.data import columns
+from judgekit.data.advice import AmbiguousInputError, Suggestion, column_flag
 from judgekit.data.formats.json_records import table_of
 from judgekit.data.importers.export import Export
 from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.tables import Source
+from judgekit.data.tidy.confirming import refuse_unread_labels
 from judgekit.data.tidy.export_items import as_export, find_items, follow_items
 from judgekit.data.tidy.ids import refuse_shared_ids
 from judgekit.data.tidy.items import check_unique, clean_ids
@@ -21,14 +23,7 @@ from judgekit.data.tidy.naming import (
     repeats_ids,
     tied_by_text,
 )
-from judgekit.data.tidy.sides import (
-    column_advice,
-    is_rated,
-    is_scored,
-    rate_alike,
-    rival_verdicts,
-    side_of,
-)
+from judgekit.data.tidy.sides import is_rated, is_scored, rate_alike, rival_verdicts, side_of
 from judgekit.data.tidy.source_table import SourceTable, SourceTables, holds_labels
 from judgekit.data.tidy.wide import RaterColumns, Side, find_rater_columns, lengthen
 from judgekit.schema.errors import InputError, name_some
@@ -37,6 +32,8 @@ from judgekit.schema.text_digest import TEXT_DIGEST
 
 _RATING_COLUMNS = ("label", "rater", "criterion", "note", "time", "shown", TEXT_DIGEST)
 _REMARKS = (("note", ("note", "notes")), ("tags", ("tags",)))
+_HOLDS = {"human": "human labels", "judge": "verdicts"}
+_FIRST_ROWS = 1_000
 _OF_ITEMS_TOO = ("cost", "latency", "latency_ms")
 
 
@@ -63,17 +60,36 @@ def _split(source: Source, role: Role, context: ReadContext) -> SourceTables:
         raise InputError(f"{name}: it is empty. Add a header and a row for each item.")
 
     table = name_table(SourceTable(name, content), role, context)
-    if role == "items":
-        return SourceTables(items=_items(table, (), may_repeat=False))
-    if role == "verdicts" and "label" in table.frame and "label" not in context.choices.values():
+    if role == "verdicts" and "label" in table.frame and "label" not in context.choices:
         _refuse_rival(table)
-    if "label" in table.frame or ("raw" in table.frame and not _has_wide_labels(table, role)):
+    if role == "items":
+        parts = SourceTables(items=_items(table, (), may_repeat=False))
+    elif "label" in table.frame or ("raw" in table.frame and not _has_wide_labels(table, role)):
         parts = _split_long(table, role)
     else:
         parts = _split_wide(table, role, context)
-    if role == "dataset" and not (parts.labels and parts.verdicts):
-        return replace(parts, advice=column_advice(table.frame, table.headers))
-    return parts
+    if role in context.doubts and parts.labels:
+        _refuse_unread(table, parts, role, context)
+    first_rows = replace(table, frame=table.frame.iloc[:_FIRST_ROWS])
+    return replace(parts, named=first_rows, headers=tuple(content.columns))
+
+
+def _refuse_unread(
+    table: SourceTable, parts: SourceTables, role: Role, context: ReadContext
+) -> None:
+    """Where the user has said which columns hold the labels, the others are only named."""
+    read = {
+        name: criterion
+        for (noun, name), (field, criterion) in parts.fields.items()
+        if (noun, field) == ("label", "label")
+    }
+    if any(name in context.choices for name in read):
+        return
+    # A column such as `reviewer` may hold labels, and not names.
+    taken = {name for (_, name), (field, _) in parts.fields.items() if field != "rater"}
+    taken |= {*context.choices, *context.shown, *map(plain_header, context.criteria)}
+    others = [name for name in table.frame.columns if name not in taken]
+    refuse_unread_labels(table, read, others, role == "dataset" and not parts.verdicts)
 
 
 def names_its_labels(source: Source, context: ReadContext) -> bool:
@@ -82,7 +98,7 @@ def names_its_labels(source: Source, context: ReadContext) -> bool:
         return True
     headers = list(source.content.columns)
     chosen = columns.chosen_names(headers, context.choices)
-    named = [chosen.get(header, header) for header in headers]
+    named = [chosen.get(header, header) for header in headers if header not in context.unused]
     return bool(find_rater_columns(named, context.criteria) or {"rater", "label"} <= {*named})
 
 
@@ -143,19 +159,29 @@ def _split_long(table: SourceTable, role: Role) -> SourceTables:
     rated = rows.assign(**{ours: frame[theirs] for ours, theirs in _remarks(frame).items()})
     has_labels = "label" in frame and (not has_calls or not by_judge.all())
     keys = [name for name in ("rater", "judge", "criterion", "order", "repeat") if name in frame]
-    items = _items(table, own, may_repeat=role != "dataset" or bool(keys))
+    items = _items(table, own, role != "dataset" or bool(keys), has_calls)
+    fields = {("verdict", name): (name, "") for name in own if has_calls}
+    if has_labels:
+        fields |= {("label", name): (name, "") for name in own if name in _RATING_COLUMNS}
+        fields |= {("label", theirs): (ours, "") for ours, theirs in _remarks(frame).items()}
     return SourceTables(
         items=items,
         labels=replace(table, frame=rated[~by_judge.to_numpy()]) if has_labels else None,
         verdicts=replace(table, frame=rows[by_judge.to_numpy()]) if has_calls else None,
+        fields=fields,
     )
 
 
 def _refuse_rival(table: SourceTable) -> None:
     if rival := rival_verdicts(table.frame):
-        raise InputError(
-            f'{table.name}: "{table.header("label")}" and "{rival}" could both be the verdicts. '
-            f"Choose one, as with {columns.column_flag('judge', rival)}"
+        own = table.header("label")
+        raise AmbiguousInputError(
+            f'{table.name}: "{own}" and "{rival}" could both be the verdicts.',
+            [
+                Suggestion(f'"{own}" holds them', {"label": [own]}),
+                Suggestion(f'"{rival}" holds them', {"judge": [rival]}),
+            ],
+            f"Choose one with {column_flag('judge')}",
         )
 
 
@@ -165,10 +191,19 @@ def _refuse_label_beside_wide(table: SourceTable) -> None:
         if holds_labels(table.frame[header]) and "label" in table.frame:
             other = "judge" if rater.side == "human" else "human"
             own = table.header("label")
-            flag = columns.column_flag(other, *([] if side_of(own) == rater.side else [own]))
-            raise InputError(
+            sides = [side for side in (other, rater.side) if side_of(own) in (side, None)]
+            raise AmbiguousInputError(
                 f'{table.name}: "label" means a row for each rating, but "{header}" holds labels '
-                f"too. Name the columns human and judge, as with {flag}"
+                "too.",
+                [
+                    Suggestion(
+                        f'"{own}" holds {_HOLDS[side]}',
+                        {side: [own] if side == other else [own, table.header(header)]},
+                        is_fallback=True,
+                    )
+                    for side in sides
+                ],
+                "Head the columns like human_NAME and judge_NAME.",
             )
 
 
@@ -194,7 +229,7 @@ def _split_wide(table: SourceTable, role: Role, context: ReadContext) -> SourceT
         raters += _unnamed_raters(table, side, context)
 
     taken = [header for rater in raters for header in rater.columns.values()]
-    parts = {}
+    parts, fields = {}, {}
     for one in sorted({rater.side for rater in raters}):
         group = [rater for rater in raters if rater.side == one]
         keys = ["rater"] if one == "human" else _call_columns(frame, role, len(group))
@@ -205,10 +240,17 @@ def _split_wide(table: SourceTable, role: Role, context: ReadContext) -> SourceT
             group = [replace(rater, columns=_with_remarks(rater, remarks)) for rater in group]
         parts[one] = replace(table, frame=lengthen(frame, group, [*common, *shared]))
         taken += shared
+        noun = "label" if one == "human" else "verdict"
+        fields |= {(noun, name): (name, "") for name in (*common, *shared)}
+        for rater in group:
+            for key, name in rater.columns.items():
+                own = {"human": "rater", "judge": "judge"}[one] if key == "name" else key
+                fields[noun, name] = own, rater.criterion
     keys = [name for name in ("rater", "criterion", "order", "repeat") if name in frame]
     may_repeat = role != "dataset" or bool(raters and keys)
-    items = _items(table, [*taken, *(["criterion", TEXT_DIGEST] if raters else [])], may_repeat)
-    return SourceTables(items, parts.get("human"), parts.get("judge"))
+    taken += ["criterion", TEXT_DIGEST] if raters else []
+    items = _items(table, taken, may_repeat, "judge" in parts)
+    return SourceTables(items, parts.get("human"), parts.get("judge"), fields=fields)
 
 
 def _remarks(frame: pd.DataFrame) -> dict[str, str]:
@@ -254,10 +296,15 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
     if not found or (has_rival and rate_alike(frame["output"], frame[found[0]])):
         raise _missing_labels(table, side)
     if len(found) > 1 and ("rater" if side == "human" else "judge") not in frame:
-        raise InputError(
+        who = "raters" if side == "human" else "judges"
+        raise AmbiguousInputError(
             f"{table.name}: {name_some(found)} all hold labels. If they are criteria, name them "
-            f'in a rubric. If not, head them like "{side}_NAME", or choose one with '
-            f"{columns.column_flag(side)}"
+            "in a rubric.",
+            [
+                Suggestion(f"these are {who} of one question", {side: found}),
+                Suggestion(f'only "{found[-1]}" is wanted', {side: found[-1:]}),
+            ],
+            f'If not, head them like "{side}_NAME", or choose with {column_flag(side)}',
         )
     context.notes.append(f"{table.name}: read the labels under {name_some(found)}.")
     return [RaterColumns(side, "", header, {"label": header}) for header in found]
@@ -270,16 +317,19 @@ def _missing_labels(table: SourceTable, side: Side) -> InputError:
     others = {*columns.ITEM_NAMES, *OF_A_CALL, *_RATING_COLUMNS} - {*TEXT_COLUMNS}
     rated = [own[name] for name in fitting if name not in others and is_rated(table.frame[name])]
     rated = [header for header in rated if side_of(header)] or rated
-    return InputError(
-        f'{table.name}: no "label" column among '
-        f"{name_some(own.values(), 12)}. Add one, or name yours with "
-        f"{columns.column_flag(side, *(rated if len(rated) == 1 else []))}"
+    return AmbiguousInputError(
+        f'{table.name}: no "label" column among {name_some(own.values(), 12)}.',
+        [Suggestion(f'"{header}" holds {_HOLDS[side]}', {side: [header]}) for header in rated[:4]],
+        f"Add one, or name yours with {column_flag(side)}",
     )
 
 
-def _items(table: SourceTable, taken: Collection[str], may_repeat: bool) -> SourceTable:
+def _items(
+    table: SourceTable, taken: Collection[str], may_repeat: bool, has_verdicts: bool = False
+) -> SourceTable:
     """The table's other columns, a row an item."""
-    refuse_shared_ids(table, [*taken, *(_remarks(table.frame).values() if may_repeat else ())])
+    remarks = _remarks(table.frame).values() if may_repeat else ()
+    refuse_shared_ids(table, [*taken, *remarks], has_verdicts)
     part = replace(table, frame=table.frame.drop(columns=list(taken), errors="ignore"))
     if not may_repeat:
         check_unique(part)

@@ -1,7 +1,7 @@
 """Giving a source's columns judgekit's names, and each of its rows an id."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
@@ -9,13 +9,17 @@ import pandas as pd
 from judgekit.data import columns
 from judgekit.data.formats.cells import text_array, text_column
 from judgekit.data.importers.export import Export
+from judgekit.data.tidy.confirming import rater_details
 from judgekit.data.tidy.export_items import find_items, find_tasks
 from judgekit.data.tidy.ids import joined_id, missing_id
 from judgekit.data.tidy.items import clean_ids
+from judgekit.data.tidy.preferences import as_pairs
 from judgekit.data.tidy.sides import is_scored, rate_alike, side_of, wide_names
 from judgekit.data.tidy.source_table import SourceTable
+from judgekit.data.tidy.trials import REPEAT, TRIAL
 from judgekit.data.tidy.wide import Side, find_rater_columns
 from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import TEXT_COLUMNS, plain_header
 from judgekit.schema.text_digest import TEXT_DIGEST
 
@@ -30,6 +34,12 @@ class ReadContext:
     """What is known while the sources are read, and what is said about them."""
 
     choices: Mapping[str, str]
+    """The header that `--column` gives for each of judgekit's names."""
+    unused: Collection[str] = ()
+    scales: Sequence[Criterion] = ()
+    """Those of the rubric or of `--scale`."""
+    doubts: Collection[Role] = ()
+    """The tables in which a column that looks like further labels is refused."""
     criteria: Collection[str] = ()
     shown: Collection[str] = ()
     notes: list[str] = field(default_factory=list)
@@ -45,9 +55,19 @@ class ReadContext:
 def name_table(part: SourceTable, role: Role, context: ReadContext) -> SourceTable:
     """The table with judgekit's names on its columns, and an id for each row."""
     other_side = {"human": "judge", "verdicts": "human"}.get(role)
-    choices = {theirs: ours for theirs, ours in context.choices.items() if ours != other_side}
+    choices = {
+        ours: theirs
+        for ours, theirs in context.choices.items()
+        if not other_side or columns.wide_side(ours) != other_side
+    }
+    # What is named for the other side is no concern of this one, unless it is named for both.
+    theirs = {*context.choices.values()} - {*choices.values()}
+    aside = [*context.unused, *(h for h in theirs if not columns.is_known(h))]
+    part = replace(part, frame=part.frame.drop(columns=aside, errors="ignore"))
     chosen = columns.chosen_names(list(part.frame.columns), choices)
     context.used_choices |= chosen.keys()
+    part = _confirmed(part, chosen, role, context)
+    chosen = {old: new for old, new in chosen.items() if old in part.frame}
     headers = [chosen.get(header, header) for header in part.frame.columns]
     # A column that the rubric names is what it says, and is spelt as the rubric spells it.
     spelt = {plain_header(name): name for name in context.shown}
@@ -62,7 +82,7 @@ def name_table(part: SourceTable, role: Role, context: ReadContext) -> SourceTab
     if changes := [f'"{old}" as {new}' for old, new in renamed.items() if old != new]:
         context.notes.append(f"{part.name}: read {', '.join(changes)}.")
     frame = part.frame.set_axis([spelt.get(new, new) for new in renamed.values()], axis=1)
-    originals = dict(zip(frame.columns, part.frame.columns, strict=True))
+    originals = dict(zip(frame.columns, map(part.header, part.frame.columns), strict=True))
     part = _with_joined_id(SourceTable(part.name, frame, originals), context)
     if context.export and role in ("human", "verdicts"):
         export, owner = context.export
@@ -75,7 +95,8 @@ def name_table(part: SourceTable, role: Role, context: ReadContext) -> SourceTab
     if "id" not in (frame := part.frame):
         if role in ("human", "verdicts") or "rater" in frame or "criterion" in frame:
             rated = [name for name in frame.columns if name == "label" or side_of(name)]
-            raise missing_id(part, [*OF_A_CALL, *(name for name in rated if "model" not in name)])
+            taken = [*OF_A_CALL, *(name for name in rated if "model" not in name)]
+            raise missing_id(part, taken, role == "verdicts" or "judge" in frame)
         frame["id"] = text_column([text_array(range(1, len(frame) + 1))])
         context.numbered = True
         context.notes.append(f"{part.name}: no id column, so the rows are numbered from 1.")
@@ -83,9 +104,25 @@ def name_table(part: SourceTable, role: Role, context: ReadContext) -> SourceTab
     return part
 
 
+def _confirmed(
+    part: SourceTable, chosen: Mapping[str, str], role: Role, context: ReadContext
+) -> SourceTable:
+    """The table with any chosen and rejected as a pair, less what is only headed like labels."""
+
+    headers = {new: part.header(old) for old, new in chosen.items()}
+    named = SourceTable(part.name, part.frame.rename(columns=chosen), headers)
+    if role != "verdicts" and (pairs := as_pairs(named, role != "items", context.notes)):
+        return pairs
+    if role == "items":
+        return part
+    settled = [*chosen.values(), *map(plain_header, (*context.criteria, *context.shown))]
+    details = rater_details(named, settled, context.scales, role in context.doubts)
+    return replace(part, frame=part.frame.drop(columns=details, errors="ignore"))
+
+
 def _with_joined_id(part: SourceTable, context: ReadContext) -> SourceTable:
     """`--column id=A+B`. The parts stay columns, and each may go by any of its names."""
-    choice = next((theirs for theirs, ours in context.choices.items() if ours == "id"), "")
+    choice = context.choices.get("id", "")
     frame, parts = part.frame, columns.id_parts(choice)
     if len(parts) < 2 or part.header("id") == choice:
         return part
@@ -94,8 +131,10 @@ def _with_joined_id(part: SourceTable, context: ReadContext) -> SourceTable:
     lacking = [each for each, name in zip(parts, names, strict=True) if name not in frame]
     if not lacking:
         context.used_choices.add(choice)
-        frame = frame.assign(id=joined_id(frame, names))
-        return SourceTable(part.name, frame, {**part.headers, "id": columns.JOINER.join(parts)})
+        headers = {**part.headers, "id": columns.JOINER.join(parts)}
+        if "id" in names and any(TRIAL.fullmatch(h) or REPEAT.fullmatch(h) for h in parts):
+            frame, headers["original_id"] = frame.assign(original_id=frame["id"]), part.header("id")
+        return SourceTable(part.name, frame.assign(id=joined_id(frame, names)), headers)
     if "id" in frame:  # joined already, as in the labelling page's files
         return part
     raise InputError(
@@ -120,6 +159,8 @@ def _by_side(
         is_named = header in chosen and is_scored(frame[header])
         return is_named or rate_alike(frame[header], frame[labels[0]])
 
+    if any(name != side and columns.wide_side(name) == side for name in chosen):
+        return {header: f"original_{header}" for header in labels if header not in chosen}
     # In a long table `judge` names the judges, but then it repeats the ids.
     if side in frame and frame[side].nunique() > 1 and is_like_labels(side):
         return {} if repeats_ids(frame) else {header: f"original_{header}" for header in labels}

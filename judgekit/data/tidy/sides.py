@@ -1,15 +1,17 @@
 """Whose labels a column holds where its header is the user's own: `gold`, `tone_judge`."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 import pandas as pd
 
-from judgekit.data.columns import LABEL_NAMES, WIDE, column_flag, is_known, usual_name, words_of
-from judgekit.data.tidy.source_table import holds_labels
+from judgekit.data.advice import AmbiguousInputError, Suggestion, column_flag
+from judgekit.data.columns import ITEM_NAMES, LABEL_NAMES, WIDE, is_known, usual_name, words_of
+from judgekit.data.tidy.source_table import SourceTable, holds_labels
 from judgekit.data.tidy.wide import Side, find_rater_columns
 from judgekit.schema.errors import name_some
 from judgekit.schema.label_words import SCORE, plain_word
+from judgekit.schema.tables import TEXT_COLUMNS
 
 _SIDE_WORDS: dict[Side, re.Pattern[str]] = {
     "human": re.compile(
@@ -31,6 +33,11 @@ def side_of(header: str) -> Side | None:
     words = _words(header)
     sides = [side for side, form in _SIDE_WORDS.items() if any(map(form.fullmatch, words))]
     return sides[0] if len(sides) == 1 else None
+
+
+def says_labels(header: str) -> bool:
+    """Whether a header ends in a word such as `label` or `scores`."""
+    return any(word.removesuffix("s") in _LABEL_WORDS for word in _words(header)[-1:])
 
 
 def is_rated(column: pd.Series) -> bool:
@@ -86,7 +93,9 @@ def wide_names(
             word for word in _words(header) if word not in (side, *_FILLERS, *subject.split("_"))
         ]
         own = [word.removeprefix(side) for word in own]
-        names[header] = "_".join(filter(None, [side, *([] if is_one else own), subject]))
+        name = "_".join(filter(None, [side, *([] if is_one else own), subject]))
+        # `expert_label` and `expert_rating` are two raters.
+        names[header] = f"{side}_{header}_label" if name in names.values() else name
     return names | ({"label": "human"} if "label" in named else {})
 
 
@@ -102,24 +111,31 @@ def rival_verdicts(frame: pd.DataFrame) -> str | None:
     return None
 
 
-def column_advice(frame: pd.DataFrame, headers: Mapping[str, str]) -> str:
-    """The flags that would supply the labels or verdicts that one table lacks, if any."""
-    rated = [name for name in frame.columns if name != "id" and is_rated(frame[name])]
-    own = {name: headers.get(name, name) for name in rated}
+def unnamed_sides(table: SourceTable, sides: Collection[Side]) -> AmbiguousInputError | None:
+    """The columns that might supply the labels or verdicts that one table lacks, if any."""
+    frame, not_rated = table.frame, {"id", *ITEM_NAMES} - {*TEXT_COLUMNS}
+    rated = [name for name in frame.columns if name not in not_rated and is_rated(frame[name])]
     paired = [a for a in rated if any(a != b and rate_alike(frame[a], frame[b]) for b in rated)]
-    likely = paired or [name for name in rated if side_of(own[name]) or holds_labels(frame[name])]
-    if not likely:
-        return ""
-    sides = {name: side_of(own[name]) for name in likely}
-    flags = []
-    for side, other in (("human", "judge"), ("judge", "human")):
-        fitting = [name for name in likely if sides[name] == side]
-        if not fitting and other in sides.values():
-            fitting = [name for name in likely if sides[name] is None]
-        flags.append(column_flag(side, own[fitting[0]]) if len(fitting) == 1 else column_flag(side))
-    return (
-        f" If the labels or verdicts are under {name_some((own[name] for name in likely), 8)}, "
-        f"say whose they are: {' '.join(flags)}"
+    likely = paired or [n for n in rated if side_of(table.header(n)) or is_scored(frame[n])]
+    said = {table.header(name): side_of(table.header(name)) for name in likely}
+    fitting = {
+        side: [h for h in said if said[h] == side] or [h for h in said if said[h] is None]
+        for side in sides
+    }
+    if not any(fitting.values()):
+        return None
+    suggestions = []
+    if len(sides) == 1:
+        [(side, headers)] = fitting.items()
+        holds = "the labels" if side == "human" else "the verdicts"
+        suggestions = [Suggestion(f'"{h}" holds {holds}', {side: [h]}) for h in headers[:4]]
+    elif [*map(len, fitting.values())] == [1, 1] and fitting["human"] != fitting["judge"]:
+        when = f'"{fitting["human"][0]}" holds the labels and "{fitting["judge"][0]}" the verdicts'
+        suggestions = [Suggestion(when, {side: fitting[side] for side in sides})]
+    return AmbiguousInputError(
+        f"Labels or verdicts may be under {name_some(said, 8)}.",
+        suggestions,
+        f"Say whose they are: {' '.join(map(column_flag, sides))}",
     )
 
 

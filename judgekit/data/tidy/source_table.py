@@ -56,8 +56,15 @@ class SourceTables:
     sample: str | None = None
     lists_every_item: bool = False
     """An evaluation's log does; a file of labels may carry the texts of only some."""
-    advice: str = ""
-    """How to name the columns of labels or verdicts that were not recognised."""
+    named: SourceTable | None = None
+    """The first rows of a plain table, under judgekit's names."""
+    headers: tuple[str, ...] = ()
+    """All of a plain table's headers, as the source has them."""
+    fields: Mapping[tuple[str, str], tuple[str, str]] = field(default_factory=dict)
+    """For "label" or "verdict" and a column of `named`: its long column, and its criterion."""
+
+    def has_several_criteria(self, noun: str) -> bool:
+        return len({one for (own, _), (_, one) in self.fields.items() if own == noun and one}) > 1
 
 
 def constant(text: str, count: int) -> pd.api.extensions.ExtensionArray:

@@ -8,20 +8,11 @@ from typing import Literal
 
 import pandas as pd
 
-from judgekit.data.columns import WIDE
+from judgekit.data.columns import WIDE, WIDE_FIELDS
 from judgekit.data.tidy.source_table import constant
 from judgekit.schema.tables import ADJUDICATOR, plain_header
 
 Side = Literal["human", "judge"]
-
-# The last word of a header such as `judge_gpt_reasoning`, and the long table's column for it.
-_FIELDS = {
-    **dict.fromkeys(("label", "verdict", "score", "rating", "grade"), "label"),
-    **dict.fromkeys(("reasoning", "reason", "explanation", "rationale", "critique"), "reasoning"),
-    **dict.fromkeys(("note", "notes", "comment", "comments", "feedback"), "reasoning"),
-    **dict.fromkeys(("id", "name", "model"), "name"),
-    **{name: name for name in ("raw", "status", "cost", "latency", "confidence", "tags")},
-}
 
 
 @dataclass
@@ -60,7 +51,9 @@ def _parse(header: str) -> tuple[Side, str, str] | None:
         return None
     before, _, last = match["rest"].rpartition("_")
     side: Side = "judge" if match["side"].endswith("judge") else "human"
-    return (side, before, _FIELDS[last]) if last in _FIELDS else (side, match["rest"], "label")
+    return (
+        (side, before, WIDE_FIELDS[last]) if last in WIDE_FIELDS else (side, match["rest"], "label")
+    )
 
 
 def _at_end(name: str) -> str:

@@ -55,7 +55,7 @@ def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
         return None
     named = options.sources
     columns = {**inputs.sources.columns, **named.columns}
-    sources = replace(inputs.sources, human=named.human, columns=columns)
+    sources = replace(inputs.sources, human=named.human, columns=columns, is_certified=False)
     alone = replace(sources, dataset=None, items=None, verdicts=named.verdicts)
     traffic = _new_traffic(inputs, alone)
     sources, dataset = (alone, traffic) if traffic else (sources, load_dataset(sources))

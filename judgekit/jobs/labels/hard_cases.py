@@ -12,6 +12,7 @@ from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import read_table
 from judgekit.data.tidy.side_files import HARD_FILE, kept_hard_cases
 from judgekit.jobs.labels.pool import own_folder
+from judgekit.options import several
 from judgekit.schema.base import digest
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
@@ -32,7 +33,9 @@ def read_hard_cases(
     columns = {
         ours: own
         for ours, own in sources.columns.items()
-        if plain_header(own) in headers or {*id_parts(own)} <= {*headers}
+        if all(
+            plain_header(one) in headers or {*id_parts(one)} <= {*headers} for one in several(own)
+        )
     }
     read = load_dataset(
         Sources(items=file, rubric=dataset.rubric, columns=columns, encoding=sources.encoding)

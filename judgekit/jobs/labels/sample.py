@@ -125,7 +125,7 @@ def draw_sample(options: SampleOptions) -> SampleResult:
             *dataset.findings,
             *warnings,
             *(Finding.note("draw", note) for note in (*notes, *blind_items.notes)),
-            *find_groups(dataset.items, dataset.rubric.show).findings,
+            *find_groups(dataset.items, dataset.rubric.show, dataset.labels).findings,
         ),
     )
 

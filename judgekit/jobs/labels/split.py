@@ -59,7 +59,7 @@ def split_dataset(options: SplitOptions) -> SplitResult:
         )
 
     labelled = among(items, dataset.labels["id"])
-    grouping = find_groups(items, dataset.rubric.show)
+    grouping = find_groups(items, dataset.rubric.show, dataset.labels)
     tuned_on = ever_dev(dataset)
     split = draw_split(items, grouping, labelled, dev, seed, tuned_on & (not force))
     in_dev = (split == "dev").to_numpy(np.bool_)

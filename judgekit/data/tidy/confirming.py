@@ -1,0 +1,242 @@
+"""A header only proposes that a column holds labels, or that it does not. Its values decide."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from judgekit.data import columns
+from judgekit.data.advice import UNUSED, AmbiguousInputError, Suggestion
+from judgekit.data.tidy.labels import NO_VALUE
+from judgekit.data.tidy.sides import says_labels, side_of
+from judgekit.data.tidy.source_table import SourceTable, holds_labels
+from judgekit.data.tidy.wide import RaterColumns, find_rater_columns
+from judgekit.schema.label_words import SCORE, plain_word, read_label
+from judgekit.schema.phrases import listed
+from judgekit.schema.rubric import Criterion
+from judgekit.schema.tables import ADJUDICATOR, NOTE_COLUMNS, plain_header
+
+# What headers such as `annotator_group` and `judge_temperature` tell about who rated.
+_OF_A_RATER = re.compile(
+    "group|team|pool|cohort|batch|round|shift|site|age|gender|sex|country|region|locale|language"
+    "|lang|education|experience|expertise|seniority|level|tier|role|type|count|email|time|date|at"
+    "|timestamp|duration|seconds|secs|minutes|ms|tokens|version|temperature|seed|prompt|provider"
+    "|reviewed|checked|verified|agrees?|agreement|certainty"
+)
+_SAMPLE_ROWS, _LONGEST_LABEL = 2_000, 40
+_FEW_CELLS, _ENOUGH_PAIRS = 5, 30
+# Well beyond chance: at least moderate agreement, and three standard errors from none.
+_LEAST_AGREEMENT, _LEAST_Z = 0.4, 3.0
+_CHANCE_Z = 1.64
+
+
+@dataclass(frozen=True)
+class _Agreement:
+    value: float
+    """Correlation for numbers, and Cohen's kappa for words."""
+    z: float
+    pairs: int
+
+    @property
+    def is_beyond_chance(self) -> bool:
+        return self.value >= _LEAST_AGREEMENT and self.z >= _LEAST_Z
+
+
+def rater_details(
+    table: SourceTable, settled: Collection[str], scales: Sequence[Criterion], may_refuse: bool
+) -> list[str]:
+    """The columns that are headed like a rater's or a judge's labels, and hold something else.
+
+    `settled` are the names that the user or the rubric gave. A rater who disagrees with all the
+    others is never dropped for that, since it would flatter the judge.
+    """
+    frame = table.frame
+    criteria = [name for name in settled if not columns.WIDE.fullmatch(name)]
+    raters = {each.columns["label"]: each for each in find_rater_columns(frame.columns, criteria)}
+    doubted = [h for h, each in raters.items() if h not in settled and not _is_plain(h, each)]
+    sides = {header: each.side for header, each in raters.items()}
+    sides |= {"label": "human"} if "label" in frame else {}
+    details = []
+    for header in doubted:
+        rows = _filled_rows(frame[header])
+        own = _words(frame[header], rows, scales)
+        others = {h: _words(frame[h], rows, scales) for h in sides if h != header}
+        peers = [h for h in others if h not in doubted and sides[h] == sides[header] == "human"]
+        is_detail = bool(_OF_A_RATER.fullmatch(columns.words_of(header)[-1]))
+        is_prose = own.dropna().str.len().mean() > _LONGEST_LABEL
+        if not (is_detail or is_prose or peers):
+            continue
+        agreements = [_agreement(own, each) for each in others.values()]
+        if any(each.is_beyond_chance for each in agreements):
+            continue
+        has_peer = any(sides[h] == sides[header] for h in others)
+        is_detail = is_prose or (is_detail and (has_peer or not _are_labels(own, scales)))
+        if is_detail or (peers and _is_off_scale(own, [frame[h] for h in peers], scales)):
+            details.append(header)
+        elif may_refuse and _is_odd_one_out(
+            agreements, [others[h] for h in peers], others.values()
+        ):
+            raise _rater_or_detail(table, header)
+    return details
+
+
+def _is_plain(header: str, rater: RaterColumns) -> bool:
+    """`human`, `rater_2`, `judge_gpt_score` and `human_tone` can be nothing but labels."""
+    is_unnamed = not rater.name or bool(re.fullmatch(r"(human_|judge_)?(\d+|\w)", rater.name))
+    return is_unnamed or header == ADJUDICATOR or bool(rater.criterion) or says_labels(header)
+
+
+def _are_labels(words: pd.Series, scales: Sequence[Criterion]) -> bool:
+    own = {label for each in scales for label in each.labels}
+    return bool(words.dropna().isin(own).mean() > 0.5) or holds_labels(words)
+
+
+def _is_off_scale(own: pd.Series, peers: Sequence[pd.Series], scales: Sequence[Criterion]) -> bool:
+    theirs = pd.concat(_words(each, _filled_rows(each), scales) for each in peers).dropna()
+    if min(own.count(), len(theirs)) < _FEW_CELLS:
+        return False
+    if own.dropna().isin(["0", "1"]).all() and theirs.isin(["pass", "fail"]).any():
+        return False
+    if own.isin(["pass", "fail"]).any() and theirs.isin(["0", "1", "pass", "fail"]).all():
+        return False
+    known = pd.Series([label for each in scales for label in each.labels], dtype="str")
+    return _share_on_scale(own, pd.concat([theirs, known])) < 0.2
+
+
+def _is_odd_one_out(
+    agreements: Sequence[_Agreement], peers: Sequence[pd.Series], others: Collection[pd.Series]
+) -> bool:
+    """Whether a column is at chance with all the others, while they agree with one another."""
+    if not any(each.pairs >= _ENOUGH_PAIRS for each in agreements):
+        return False
+    rest = (_agreement(one, other) for one in peers for other in others if other is not one)
+    return all(each.z < _CHANCE_Z for each in agreements) and any(a.is_beyond_chance for a in rest)
+
+
+def _rater_or_detail(table: SourceTable, name: str) -> AmbiguousInputError:
+    header = table.header(name)
+    return AmbiguousInputError(
+        f'{table.name}: "{header}" is headed like a rater\'s labels, but agrees with the other '
+        "labels and the verdicts no better than chance.",
+        [
+            Suggestion(f'"{header}" holds something else', {UNUSED: [header]}),
+            Suggestion(f'"{header}" is a rater', {name: [header]}),
+        ],
+        "If it holds something else, rename it or remove it.",
+    )
+
+
+def refuse_unread_labels(
+    table: SourceTable, read: Mapping[str, str], others: Collection[str], lacks_verdicts: bool
+) -> None:
+    """Refuse columns that would be left out, though they look like further labels.
+
+    `read` has the criterion of each column of labels, and `others` are the columns to examine.
+    """
+    frame, found = table.frame, dict[str, str]()
+    others = [name for name in others if _may_hold_labels(table, name)]
+    for label, criterion in read.items() if others else ():
+        rows = _filled_rows(frame[label])
+        labels = _words(frame[label], rows)
+        # Criteria agree with one another too, so only a header that names this one is a rival.
+        for name in [name for name in others if plain_header(criterion) in name]:
+            own = _words(frame[name], rows)
+            is_alike = (
+                _share_on_scale(own, labels) >= 0.9 and _agreement(own, labels).is_beyond_chance
+            )
+            if is_alike and not frame[name].equals(frame[label]):
+                found.setdefault(name, criterion)
+    if found:
+        raise _unread_labels(table, read, found, lacks_verdicts)
+
+
+def _may_hold_labels(table: SourceTable, name: str) -> bool:
+    if name in ("id", *columns.ITEM_NAMES, *NOTE_COLUMNS) or side_of(table.header(name)) == "judge":
+        return False
+    return not table.frame[name].iloc[:_SAMPLE_ROWS].str.len().max() > _LONGEST_LABEL
+
+
+def _unread_labels(
+    table: SourceTable, read: Mapping[str, str], found: Mapping[str, str], lacks_verdicts: bool
+) -> AmbiguousInputError:
+    headers, is_one = [table.header(name) for name in found], len(found) == 1
+    names, own = _quoted(headers), _quoted([table.header(name) for name in read])
+    raters: dict[str, list[str]] = {}
+    for place, (name, criterion) in enumerate({**read, **found}.items(), 1):
+        key = f"human_{place}_{plain_header(criterion)}" if criterion else "human"
+        raters.setdefault(key, []).append(table.header(name))
+    holds = f"{names} {'holds' if is_one else 'hold'}"
+    suggestions = [
+        Suggestion(f"{holds} human labels too", raters),
+        *([Suggestion(f"{holds} verdicts", {"judge": headers})] if lacks_verdicts else []),
+        Suggestion(f"{holds} something else", {UNUSED: headers}),
+    ]
+    return AmbiguousInputError(
+        f"{table.name}: {names} would be left out, but {'is' if is_one else 'are'} on the scale of "
+        f"the labels in {own}, and {'agrees' if is_one else 'agree'} with them well beyond chance.",
+        suggestions,
+        "Head each rater's column like human_NAME, and remove any other.",
+    )
+
+
+def _quoted(headers: Sequence[str]) -> str:
+    return listed((f'"{header}"' for header in headers), 8)
+
+
+def _filled_rows(column: pd.Series) -> np.ndarray:
+    """Some of the rows that have a value, from all over the table."""
+    rows = np.flatnonzero((column != "").to_numpy())
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE_ROWS)).astype(int)]
+
+
+def _words(
+    column: pd.Series, rows: np.ndarray, scales: Sequence[Criterion] | None = None
+) -> pd.Series:
+    """These rows' cells in plain spelling, NA where blank. With `scales`, "yes" is "pass" too."""
+    codes, texts = pd.factorize(column.iloc[rows].str[: 2 * _LONGEST_LABEL])
+    usual = () if scales is None else (*scales, Criterion(), Criterion(scale="pairwise"))
+
+    def read(text: str) -> str | None:
+        if (word := plain_word(text)) in NO_VALUE:
+            return None
+        known = (read_label(word, each) for each in usual if not re.fullmatch(SCORE, word))
+        return next(filter(None, known), word)
+
+    return pd.Series(pd.array([read(text) for text in texts.tolist()], "str").take(codes))
+
+
+def _share_on_scale(own: pd.Series, labels: pd.Series) -> float:
+    """Of the filled cells. A number is on the scale if it is within a point of the labels."""
+    own, points = own.dropna(), _numbers(labels)
+    is_on = own.isin(labels.dropna().unique())
+    if points.nunique() > 2:
+        is_on |= _numbers(own).between(points.min() - 1, points.max() + 1)
+    return float(is_on.mean()) if len(own) else 0.0
+
+
+def _numbers(words: pd.Series) -> pd.Series:
+    return words.where(words.str.fullmatch(SCORE, na=False)).str.replace(",", ".").astype(float)
+
+
+def _agreement(one: pd.Series, other: pd.Series) -> _Agreement:
+    both = pd.DataFrame({"one": one, "other": other}).dropna()
+    numbers = both.apply(_numbers).dropna() if len(both) else both
+    if 2 * len(numbers) > len(both):
+        both = numbers
+    if len(both) < _FEW_CELLS or both.nunique().min() < 2:
+        return _Agreement(0.0, 0.0, len(both))
+    if both is numbers:
+        value = float(both["one"].corr(both["other"]))
+        return _Agreement(value, value * len(both) ** 0.5, len(both))
+    first, second = (
+        both["one"]
+        .value_counts(normalize=True)
+        .align(both["other"].value_counts(normalize=True), fill_value=0)
+    )
+    chance = float((first * second).sum())
+    gain = float((both["one"] == both["other"]).mean()) - chance
+    # Under independence (Fleiss, Cohen and Everitt, 1969).
+    variance = (chance + chance**2 - float((first * second * (first + second)).sum())) / len(both)
+    return _Agreement(gain / (1 - chance), gain / variance**0.5 if variance > 0 else 0.0, len(both))

@@ -1,0 +1,39 @@
+"""Repeated trials of one task, which are a group."""
+
+import re
+
+import pandas as pd
+
+_NUMBER = r"([-_]?(id|idx|index|no|num|number))?"
+REPEAT = re.compile(
+    rf"(judge_)?(repeat|rep|repetition|replicate|run|epoch|seed|iteration){_NUMBER}"
+)
+"""The header of a column that most likely numbers a judge's runs on one item."""
+TRIAL = re.compile(rf"(trial|attempt|rollout|episode|sample|generation){_NUMBER}")
+"""Likewise for a system's attempts at one task."""
+TASK = re.compile(
+    r"(metadata\.)?((task|problem|question|instance|scenario|prompt|query)[-_]?(id|idx|index|name)"
+    r"|task|problem|scenario|qid|original_id)"
+)
+# Without numbered trials, a value on more than this share of the items is a kind of task.
+_LARGEST_TASK = 0.1
+
+
+def task_column(items: pd.DataFrame) -> str | None:
+    """The column that names the tasks, where they repeat and nothing else groups their items."""
+    tasks = [name for name in items.columns if TASK.fullmatch(name)]
+    trials = [name for name in items.columns if TRIAL.fullmatch(name) or REPEAT.fullmatch(name)]
+    if "group" in items:
+        return None
+    for name in tasks:
+        sizes = items[name].value_counts()
+        if len(sizes) < 2 or sizes.max() < 2:
+            continue
+        keys = [name, *trials, *(["model"] if "model" in items else [])]
+        is_numbered = bool(trials) and not items.duplicated(keys).any()
+        if not is_numbered and (sizes.max() > _LARGEST_TASK * len(items) or name == "original_id"):
+            continue
+        # Items that share an input are a group already.
+        if "input" not in items or items.groupby(name)["input"].nunique().ne(1).any():
+            return name
+    return None
