@@ -91,6 +91,7 @@ def _load(piped: Piped, sources: Sources) -> Dataset:
     items, owner, suppliers = _items(held, labels, verdicts, reader, notes)
     if task := task_column(items):
         items["group"] = items[task]
+        notes.append(f'"{task}" repeats, so it was read as group: trials of one task go together.')
     used = Used(labels, verdicts, suppliers, task)
     lacking: list[Side] = [] if labels or sources.is_outputs else ["human"]
     lacking += [] if verdicts else ["judge"]
@@ -259,6 +260,8 @@ def _items(
         for role, parts in offered:
             if parts.items and (described := _description(parts.items, role)):
                 details = tidy_items(_once(described), reader, notes)
+                for name in details.columns.intersection(items.columns).drop("id"):
+                    items[name] = items[name].fillna(items["id"].map(details.set_index("id")[name]))
                 new = [name for name in details.columns if name == "id" or name not in items]
                 items = items.merge(details[new], on="id", how="left")
                 suppliers.append(described.name)

@@ -7,10 +7,11 @@ from typing import Literal
 import pandas as pd
 
 from judgekit.data import columns
+from judgekit.data.advice import AmbiguousInputError, Suggestion, column_flag
 from judgekit.data.formats.cells import text_array, text_column
 from judgekit.data.importers.export import Export
 from judgekit.data.tidy.confirming import rater_details
-from judgekit.data.tidy.export_items import find_items, find_tasks
+from judgekit.data.tidy.export_items import find_items, find_same_tasks, find_tasks
 from judgekit.data.tidy.ids import joined_id, missing_id
 from judgekit.data.tidy.items import clean_ids
 from judgekit.data.tidy.preferences import as_pairs
@@ -50,6 +51,8 @@ class ReadContext:
     """A table had no ids, and was given row numbers."""
     export: tuple[Export, str] | None = None
     """The export whose items the later tables speak of, and its name."""
+    annotations: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    """Those of the exports so far, by item and rater."""
 
 
 def name_table(part: SourceTable, role: Role, context: ReadContext) -> SourceTable:
@@ -207,13 +210,14 @@ def tied_by_text(
 ) -> SourceTable:
     """A tool's task numbers may look like another file's ids, and yet name other items."""
     if numbered is not other and other.own_numbers:
-        return part
+        return find_same_tasks(part, other, owner, context.notes)
     found = find_tasks(part, other, owner, context.notes)
     if found or numbered.own_numbers == "certain":
         return found or part
-    raise InputError(
+    raise AmbiguousInputError(
         f"{part.name}: nothing but ids ties it to {owner}, and this export of {numbered.tool} has "
         "the tasks' numbers in place of any ids of yours. Export as JSON, or name the column "
         f"with your ids ({name_some(part.frame.columns.drop('id'), 8) or 'none'} here) with "
-        "--column id=HEADER. If both files use the tasks' numbers, say so with --column id=id"
+        f"{column_flag('id')}",
+        [Suggestion("both files use the tasks' numbers", {"id": ["id"]})],
     )

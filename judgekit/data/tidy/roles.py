@@ -150,7 +150,7 @@ def _scale(criterion: Criterion) -> str:
     labels = criterion.labels
     if criterion.kind == "ordinal":
         return f"{labels[0]} to {labels[-1]}"
-    return "pass/fail" if criterion.kind == "binary" else listed(labels, 5, "or")
+    return "pass/fail" if criterion.kind == "binary" else listed(sorted(labels), 5, "or")
 
 
 def _groups(items: pd.DataFrame, roles: Sequence[ColumnRole]) -> str | None:

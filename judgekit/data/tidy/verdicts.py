@@ -43,6 +43,9 @@ def _calls(part: SourceTable, judge: str, rubric: Rubric, notes: list[str]) -> p
         if "repeat" in frame
         else np.zeros(len(frame))
     )
+    if "score" in frame:  # an export's number beside its pass or fail, for another threshold
+        beside = pd.to_numeric(frame["score"], errors="coerce").to_numpy(float, na_value=np.nan)
+        score = np.where(label.isin(["pass", "fail"]) & ~np.isnan(beside), beside, score)
     texts = {name: frame[name] for name in _TEXTS if name in frame}
     if "reason" in frame:
         # Beside a status it says why that is not ok. Elsewhere it is the judge's reasoning.
