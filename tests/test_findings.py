@@ -42,7 +42,7 @@ def test_every_job_sees_a_finding_on_its_data(job, finding, cli, monkeypatch):
     sums(150).assign(judge=lambda table: table["human"]).to_csv("sums.csv", index=False)
     judgekit.validate("sums.csv", name="j", report=False)
     load = dataset._load
-    monkeypatch.setattr(dataset, "_load", lambda s: replace(load(s), warnings=(finding,)))
+    monkeypatch.setattr(dataset, "_load", lambda *s: replace(load(*s), warnings=(finding,)))
     outcome, is_blocked = cli(*JOBS[job].split(), "--json", "--no-report"), finding is BLOCKER
     assert outcome.code == (3 if is_blocked else 0)
     assert finding.model_dump() in outcome.json["findings"]

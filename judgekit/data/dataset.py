@@ -1,6 +1,6 @@
 """From files, frames or a built-in name to the tidy tables of one dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -32,7 +32,7 @@ from judgekit.data.tidy.same_text import (
 )
 from judgekit.data.tidy.scales import read_scale
 from judgekit.data.tidy.side_files import kept_images, with_hard_cases, with_split
-from judgekit.data.tidy.sides import unnamed_sides
+from judgekit.data.tidy.sides import side_of, unnamed_sides
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
 from judgekit.data.tidy.trials import TASK, task_column
 from judgekit.data.tidy.verdicts import tidy_verdicts
@@ -43,7 +43,13 @@ from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table, items_folder
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import DEFAULT_CRITERION, NOTE_COLUMNS, OUTPUTS, TEXT_COLUMNS
+from judgekit.schema.tables import (
+    DEFAULT_CRITERION,
+    NOTE_COLUMNS,
+    OUTPUTS,
+    TEXT_COLUMNS,
+    plain_header,
+)
 from judgekit.store.page_labels import is_page_file
 
 Held = list[tuple[Role, SourceTables]]
@@ -178,6 +184,7 @@ def _read(
     held: Held = []
     files: list[SourceFile] = []
     for role, table in location.tables:
+        reading.may_be_rater = partial(_may_be_rater, role, context.criteria)
         if role == "human" and (own := _own_labels(table, held, files)):
             held.append((role, SourceTables(labels=own)))
             files.append(updated(files[0], role=role))
@@ -202,6 +209,13 @@ def _read(
     if absent := sorted({*choices.values()} - context.used_choices):
         raise InputError(f'--column: no table has a column "{absent[0]}". Check its spelling.')
     return held, files, context.numbered or bool(context.export and context.export[0].own_numbers)
+
+
+def _may_be_rater(role: Role, criteria: Collection[str], key: str) -> bool:
+    """Whether a key of a JSON mapping such as `{name: {id: label}}` may be a rater's name."""
+    header = plain_header(key)
+    is_criterion = header in map(plain_header, criteria)
+    return role != "verdicts" and side_of(header) != "judge" and not is_criterion
 
 
 def _source(table: Table, reading: Reading, piped: Piped) -> Source:

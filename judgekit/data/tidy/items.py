@@ -58,6 +58,10 @@ def tidy_items(part: SourceTable, reader: TextReader, notes: list[str]) -> pd.Da
     for name in [name for name in frame.columns if name not in ("id", *typed)]:
         with limits.nesting_at(f'{part.name}, column "{name}"'):
             _rewrite(frame, name, partial(_tidy_chunk, name=name, reader=reader))
+    while reader.unread_cells:
+        name, (cell, why) = reader.unread_cells.popitem()
+        where = f"{part.name}, {part.row(int(np.argmax(frame[name] == cell)))}"
+        reader.unread.setdefault(name, unread_field(where, name, why))
     if len(frame):
         notes += _unshown_attachments(part, reader)
     for name in [name for name in OUTPUTS if name in frame and name not in reader.unread]:
