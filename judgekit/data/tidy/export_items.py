@@ -21,7 +21,7 @@ Index = dict[str, dict[str, set[str]]]
 
 _USUAL = {other: name for name, others in ITEM_NAMES.items() for other in others}
 _USUAL["provider"] = "model"
-_NOT_TELLING = ("cost", "latency", "group", "label")
+_NOT_TELLING = ("cost", "latency", "group", "label", "timestamp")
 
 
 def find_items(part: SourceTable, export: Export, owner: str, notes: list[str]) -> SourceTable:
