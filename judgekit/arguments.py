@@ -29,6 +29,7 @@ from judgekit.results import Scores
 from judgekit.schema.calling import Endpoint, KeyVariable, Observer
 from judgekit.schema.errors import InputError, did_you_mean, invalid_fields
 from judgekit.schema.judge import JudgeLike
+from judgekit.schema.pass_mark import PassMark
 from judgekit.schema.phrases import listed
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import TABLE_NAME
@@ -53,6 +54,7 @@ _TYPES = {
     "Endpoint": Endpoint,
     "KeyVariable": KeyVariable,
     "Observer": Observer,
+    "PassMark": PassMark,
 }
 """Those that `options.py` names without importing them."""
 

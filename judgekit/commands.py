@@ -24,7 +24,17 @@ _IS_WINDOWS = sys.platform == "win32"
 _HEADINGS = ("Data", "Options", "Gate and certificate", "Judge calls", "Output")
 # The types that `options.py` names without importing them. On the command line each is text.
 _AS_TEXT = dict.fromkeys(
-    ("TableLike", "RubricLike", "JudgeLike", "Scores", "Endpoint", "KeyVariable", "Observer"), str
+    (
+        "TableLike",
+        "RubricLike",
+        "JudgeLike",
+        "Scores",
+        "Endpoint",
+        "KeyVariable",
+        "Observer",
+        "PassMark",
+    ),
+    str,
 )
 IN_MEMORY = {"in_memory": True}
 """In a manifest, the place of a value that has no name, such as a DataFrame or a function."""

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from judgekit.schema.calling import Endpoint, KeyVariable, Observer
     from judgekit.schema.dataset import Sources
     from judgekit.schema.judge import JudgeLike
+    from judgekit.schema.pass_mark import PassMark
     from judgekit.schema.results import Result as Scores
     from judgekit.schema.rubric import Rubric
 
@@ -109,8 +110,8 @@ class TableOptions(Options):
     """Name a column: input=frage, id=question+turn, unused=draft, or human=ann for each rater."""
     encoding: Annotated[str | None, Flag("NAME")] = None
     """The encoding of CSV files that are not UTF, such as cp1252."""
-    threshold: float | None = None
-    """For a judge that gives numbers: the lowest that is a pass."""
+    threshold: Annotated[PassMark | None, Flag("X")] = None
+    """For a judge that gives numbers: the lowest that is a pass, or '<=X' if low is good."""
 
     @property
     def sources(self) -> Sources:
@@ -138,7 +139,8 @@ class RubricOptions(TableOptions):
     rubric: RubricLike | None = None
     """A rubric file, or a built-in rubric's name."""
     scale: str | None = None
-    """The scale, where there is no rubric: binary, pairwise, 1-5 or low,mid,high."""
+    """The scale and its good end, where there is no rubric: binary, yes=fail,no=pass, 1-5,
+    1-5,better=lower, pairwise or low,mid,high."""
 
 
 @dataclass(frozen=True)
@@ -307,11 +309,11 @@ class ScoreOptions(RubricOptions, RunOptions):
     """The judge, or one for each certificate in their order. Default: the certified one."""
     min: Annotated[Mapping[str, float] | None, Flag("score=X")] = None
     """A release gate on each system's corrected score, as in score=0.8; also CRITERION=X or
-    SYSTEM:score=X. Needs human labels."""
+    SYSTEM:score=X. Where lower is better, X is the most allowed. Needs human labels."""
     against: Annotated[TableLike | Scores | None, Flag("OLD")] = None
     """The last release to compare with: its outputs, its run, or rows that --out wrote."""
     max_drop: Annotated[float | Mapping[str, float] | None, Flag("X", default_key="score")] = None
-    """A gate: pass only if the score has fallen by less, as in 0.02; also CRITERION=X."""
+    """A gate: pass only if the score got worse by less, as in 0.02; also CRITERION=X."""
     ungated: Annotated[str | Sequence[str] | None, Flag("CRITERION")] = None
     """Score this criterion, but leave it out of --min and --max-drop."""
     unpaired: bool = False

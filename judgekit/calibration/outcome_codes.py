@@ -18,8 +18,10 @@ ABSENT = -1
 
 
 def outcomes(criterion: Criterion) -> tuple[str, ...]:
-    """The name of each code."""
-    return (*criterion.labels, *STATUSES[1:])
+    """The name of each code. `error` may be a category, and the status then goes by another."""
+    labels = criterion.labels
+    is_taken = criterion.kind == "categorical" and "error" in map(str.casefold, labels)
+    return (*labels, *STATUSES[1:-1], "failed call" if is_taken else "error")
 
 
 def status_code(status: Status, criterion: Criterion) -> int:

@@ -11,7 +11,7 @@ from judgekit.certificates.status import CertificateStatus, Invalidity
 from judgekit.commands import FRESH_VERDICTS, has_name, record, spell
 from judgekit.data.locating import locate
 from judgekit.data.settings import built_in_file
-from judgekit.data.tidy.scales import spell_scale
+from judgekit.data.tidy.scales import join_scales, spell_scale
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.registry import runner_for
 from judgekit.options import (
@@ -274,10 +274,14 @@ def _named_rubric(certificate: Certificate, path: Path) -> tuple[str | Rubric | 
     if any(criterion.question for criterion in rubric.criteria):
         return rubric, None
     # It was inferred. Labels need not reach a scale's ends, so that a scale may have been given.
-    first, *others = rubric.criteria
-    scale = spell_scale(first)
-    is_usual = scale in ("binary", "pairwise") or any(one.labels != first.labels for one in others)
-    return None, None if is_usual else scale
+    scales = {each.name: spell_scale(each) for each in rubric.criteria}
+    # Which yes is good would be lost without it.
+    is_usual = all(
+        scales[each.name] in ("pairwise", "binary,better=unknown")
+        or (scales[each.name] == "binary" and not each.pass_words)
+        for each in rubric.criteria
+    )
+    return None, None if is_usual else join_scales(scales, rubric.names)
 
 
 def _named_judge(certificate: Certificate, path: Path, runner: JudgeRunner) -> JudgeLike:

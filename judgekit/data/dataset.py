@@ -114,10 +114,8 @@ def _load(piped: Piped, sources: Sources) -> Dataset:
     labels, verdicts = (_fit(parts, names, notes, left_out) for parts in (labels, verdicts))
     if rubric is None:
         pairs = "output_a" in items or "model_a" in items
-        # Scores that a threshold reads say nothing of the scale.
-        telling = (labels, verdicts if sources.threshold is None else [])
         rubric = infer_rubric(
-            location.name, names, telling, pairs, sources.scale, notes, reading.warnings
+            location.name, names, (labels, verdicts), pairs, sources, notes, reading.warnings
         ).only(sources.criteria)
         if len(rubric.criteria) < len(names):
             labels, verdicts = (

@@ -49,7 +49,7 @@ def named_runner(
     orders: Orders = "both",
     repeats: int = 1,
     certified: Instrument | None = None,
-    threshold: float | None = None,
+    threshold: float | str | None = None,
 ) -> JudgeRunner:
     """A judge that the user named, and so trusts. It keeps any `certified` wording."""
     described = describe_function(judge) if callable(judge) else read_judge(judge)
@@ -98,7 +98,7 @@ def certified_runner(
     options: CallOptions,
     judge: JudgeLike | None = None,
     rubric: Rubric | None = None,
-    threshold: float | None = None,
+    threshold: float | str | None = None,
 ) -> JudgeRunner:
     """The certificate's instrument, with any judge, rubric or threshold that the user names.
 

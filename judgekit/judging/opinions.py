@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.schema.judge import Fit
+from judgekit.schema.pass_mark import PassMark, split_mark
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import PROBABILITY_PREFIX, STATUSES
 from judgekit.stats.bootstrap import Floats, Ints
@@ -37,7 +38,7 @@ def opinion_of(
     calls: pd.DataFrame,
     ids: pd.Series,
     criterion: Criterion,
-    threshold: float | None = None,
+    threshold: PassMark | None = None,
     words: Words = None,
 ) -> Opinion:
     calls = calls[calls["criterion"] == criterion.name]
@@ -65,7 +66,8 @@ def opinion_of(
     score = mean(np.where(np.isnan(given), shares @ worth, given))
     confidence = lead(np.column_stack([mean(share) for share in shares.T]))
     if threshold is not None:
-        confidence = np.where(np.isnan(mean(given)), confidence, np.abs(score - threshold))
+        margin = np.abs(score - split_mark(threshold)[1])
+        confidence = np.where(np.isnan(mean(given)), confidence, margin)
     return Opinion(
         status=np.where(is_ok, OK, worst),
         score=score,

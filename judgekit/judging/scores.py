@@ -5,9 +5,10 @@ import pandas as pd
 
 from judgekit.judging.tabulation import CallColumns
 from judgekit.schema.errors import InputError
+from judgekit.schema.pass_mark import PassMark, is_ceiling, passes
 
 
-def apply_threshold(calls: pd.DataFrame, threshold: float | None) -> pd.DataFrame:
+def apply_threshold(calls: pd.DataFrame, threshold: PassMark | None) -> pd.DataFrame:
     if threshold is None or "score" not in calls:
         return calls
     scored = calls["score"].notna()
@@ -22,7 +23,7 @@ def apply_threshold(calls: pd.DataFrame, threshold: float | None) -> pd.DataFram
     )
 
 
-def threshold_columns(calls: CallColumns, threshold: float | None) -> CallColumns:
+def threshold_columns(calls: CallColumns, threshold: PassMark | None) -> CallColumns:
     """The same for plain arrays."""
     if threshold is None or "score" not in calls:
         return calls
@@ -33,10 +34,17 @@ def threshold_columns(calls: CallColumns, threshold: float | None) -> CallColumn
     }
 
 
-def _labels(scores: np.ndarray, threshold: float) -> np.ndarray:
-    """A score at or above the threshold is a pass, and any other a fail."""
-    labels: np.ndarray = np.array(["fail", "pass"], dtype=object)[(scores >= threshold).astype(int)]
+def _labels(scores: np.ndarray, threshold: PassMark) -> np.ndarray:
+    passed = passes(scores, threshold).astype(int)
+    labels: np.ndarray = np.array(["fail", "pass"], dtype=object)[passed]
     return labels
+
+
+def upright_scores(calls: pd.DataFrame, threshold: PassMark | None) -> pd.DataFrame:
+    """The calls with their scores turned where low ones pass, since cuts and weights only rise."""
+    if "score" not in calls or not is_ceiling(threshold):
+        return calls
+    return calls.assign(score=1 - calls["score"])
 
 
 def scores_as_labels(calls: pd.DataFrame) -> pd.DataFrame:
@@ -64,14 +72,16 @@ def awaiting_threshold(calls: pd.DataFrame, share: float = 0.05) -> list[str]:
     return shares.index[shares > share].tolist()
 
 
-def check_on_scale(calls: pd.DataFrame, judge: str, could_fit: bool = True) -> None:
-    """Refuse a judge whose answers are mostly such numbers. Fewer count as invalid."""
-    for criterion in awaiting_threshold(calls, 0.5):
+def check_on_scale(
+    calls: pd.DataFrame, judge: str, could_fit: bool = True, share: float = 0.5
+) -> None:
+    """Refuse a judge with more than this share of such numbers. Fewer count as invalid."""
+    for criterion in awaiting_threshold(calls, share):
         scores = calls["score"][(calls["criterion"] == criterion) & (calls["status"] == "invalid")]
         fit = ", or let `judgekit improve` fit it to your labels."
         raise InputError(
             f"{judge} gives numbers such as {scores.max():g} on "
             f'"{criterion}", whose labels are pass and fail. Give the least score that is a pass '
-            "with --threshold X"
+            "with --threshold X (if low is good, '<=X')"
             + (fit if could_fit else ": on dev, its scores or the labels are all alike.")
         )

@@ -183,7 +183,9 @@ def _slices(result: CriterionResult, column: str, explain: bool) -> Forest:
 def _diagnostic(found: Diagnostic, result: CriterionResult) -> Gauge:
     status, meaning = Cell("flagged", "bad") if found.flagged else Cell(""), found.meaning
     if found.key == "leniency" and found.estimate and (lean := leniency(result)):
-        status = Cell("lenient" if found.estimate.value > 0 else "harsh", "bad")
+        is_lenient = (found.estimate.value > 0) != (result.direction == "lower")
+        word = "lenient" if is_lenient else "harsh"
+        status = Cell("leans" if result.direction == "unknown" else word, "bad")
         meaning = f"It {lean}."
         if not found.flagged:
             status = Cell(status.text, "unsure")

@@ -7,7 +7,7 @@ from judgekit.schema.choices import Claim
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import GateDecision, HasFindings
 from judgekit.schema.results import Counts
-from judgekit.schema.rubric import ScaleKind
+from judgekit.schema.rubric import Direction, ScaleKind
 
 
 class Diagnostic(Model):
@@ -115,6 +115,8 @@ class CriterionResult(HasFindings):
     judge: str
     criterion: str
     scale: ScaleKind
+    direction: Direction = "higher"
+    """Which end of the scale is good."""
     n: int
     decision: GateDecision | Literal["incomplete"]
     certificate: str | None = None

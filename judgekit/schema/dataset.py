@@ -82,8 +82,8 @@ class Sources:
     """Put `PART_MARK` before each turn and passage, for a page that sets them apart."""
     encoding: str | None = None
     """Of the text files that are not UTF."""
-    threshold: float | None = None
-    """The least of a judge's numbers that is a pass."""
+    threshold: float | str | None = None
+    """Which of a judge's numbers are a pass."""
     criteria: Sequence[str] = ()
     """The only criteria to read. Empty: all of them."""
 

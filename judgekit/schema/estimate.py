@@ -11,6 +11,10 @@ class Estimate(Model):
     high: float
     n: int
 
+    def subtracted_from(self, total: float) -> "Estimate":
+        value, low, high = (total - each for each in (self.value, self.high, self.low))
+        return Estimate(value=value, low=low, high=high, n=self.n)
+
     def __str__(self) -> str:
         return f"{self.value:.2f} [{self.low:.2f}, {self.high:.2f}] (n={self.n:,})"
 

@@ -16,6 +16,7 @@ from pydantic import (
 from judgekit.schema.base import Model, Settings, digest, updated
 from judgekit.schema.calling import Endpoint, KeyVariable
 from judgekit.schema.choices import Orders
+from judgekit.schema.pass_mark import PassMark
 from judgekit.schema.rubric import Rubric
 
 ExplanationKey = Literal["reasoning", "explanation"]
@@ -86,8 +87,8 @@ class Judge(Settings):
     api_key_env: KeyVariable | None = None
     decoding: Decoding = Decoding()
     prices: Prices | None = None
-    threshold: float | None = None
-    """Where it answers a pass/fail question with a number: the least that is a pass."""
+    threshold: PassMark | None = None
+    """Where it answers a pass/fail question with a number: which are a pass."""
     members: tuple["Judge", ...] = ()
     """The judges that a fitted judge, a panel or a cascade is made of."""
     fits: dict[str, Fit] = {}
@@ -170,6 +171,11 @@ class Judge(Settings):
         return "python" if self.model.startswith("python:") else "litellm"
 
     @property
+    def is_recorded(self) -> bool:
+        """Whether its verdicts are those of a file, with nothing made of them."""
+        return self.backend == "recorded"
+
+    @property
     def title(self) -> str:
         """What results call this judge. A recorded one keeps the name that its file gives it."""
         if self.name or not self.members:
@@ -210,12 +216,12 @@ class Instrument(Model):
     prompts: tuple[Prompt, ...] = ()
     orders: Orders = "both"
     repeats: int = Field(default=1, ge=1)
-    threshold: float | None = None
+    threshold: PassMark | None = None
     """From `--threshold`, which wins over the judge's and the rubric's."""
 
     @property
-    def pass_mark(self) -> float | None:
-        """The threshold in force: the least number that is a pass."""
+    def pass_mark(self) -> PassMark | None:
+        """The threshold in force."""
         given = (self.threshold, self.judge.threshold, self.rubric.threshold)
         return next((threshold for threshold in given if threshold is not None), None)
 

@@ -9,7 +9,9 @@ from pydantic import Field, field_validator, model_validator
 
 from judgekit.schema.base import Settings, digest, updated
 from judgekit.schema.errors import InputError, did_you_mean, name_some
+from judgekit.schema.estimate import Estimate
 from judgekit.schema.gate import Gate
+from judgekit.schema.pass_mark import PassMark
 from judgekit.schema.rules import Blinding, Precheck, Regex, Text
 from judgekit.schema.tables import (
     CALL_COLUMNS,
@@ -18,7 +20,6 @@ from judgekit.schema.tables import (
     LABEL_COLUMNS,
     SET_ASIDE,
     SPECIAL_COLUMNS,
-    STATUSES,
     SYSTEM_COLUMNS,
     TEXT_COLUMNS,
 )
@@ -35,7 +36,7 @@ Direction = Literal["higher", "lower", "unknown"]
 Side = Literal["human", "judge"]
 
 _SPELT_OUT = {("fail", "pass"): "binary", ("a", "b", "tie"): "pairwise"}
-_RESERVED_LABELS = {*STATUSES[1:], *SET_ASIDE, "insufficient evidence"}
+_RESERVED_LABELS = {INSUFFICIENT, *SET_ASIDE, "insufficient evidence"}
 _HIDDEN_COLUMNS = {*CALL_COLUMNS, *LABEL_COLUMNS, *SYSTEM_COLUMNS, *SPECIAL_COLUMNS, "verdict"}
 _LONGEST_PART = 38
 Scores = TypeVar("Scores", float, "Floats")
@@ -96,6 +97,17 @@ class Criterion(Settings):
         """A score, mirrored within the scale where lower is better. It is its own inverse."""
         return sum(self.ends) - score if self.better == "lower" else score
 
+    def natural(self, found: Estimate, is_change: bool = False) -> Estimate:
+        """An estimate that was made of `upright` scores, on the scale as people read it."""
+        total = 0.0 if is_change else sum(self.ends)
+        return found.subtracted_from(total) if self.better == "lower" else found
+
+    def meant_by_judge(self, label: str | None) -> str | None:
+        """The raters' label for one that a file of verdicts has."""
+        if self.verdicts == "as given" or label not in self.labels:
+            return label
+        return self.labels[-1 - self.labels.index(label)]
+
     @property
     def merits(self) -> tuple[float, ...] | None:
         """Like `values`, but the best label has the most."""
@@ -103,7 +115,7 @@ class Criterion(Settings):
 
     @property
     def direction(self) -> str | None:
-        """Which end is good, as a phrase. `None` for categories and pairs, which have no such end."""
+        """Which end is good, as a phrase. Categories and pairs have no such end."""
         if self.kind in ("categorical", "pairwise"):
             return None
         if self.better == "unknown":
@@ -171,7 +183,7 @@ def _check_labels(labels: list[object]) -> None:
         if label in _RESERVED_LABELS:
             raise ValueError(
                 f'"{label}" is a status that any item can have, so it cannot be a label. '
-                "Remove it or rename it."
+                f'Remove it, or say what it means, as in --scale "{label}=fail".'
             )
 
 
@@ -224,8 +236,8 @@ class Rubric(Settings):
     """The team's own prompt, in place of the built-in wording."""
     verdict_pattern: Regex | None = None
     """Finds the verdict in a reply that is not JSON."""
-    threshold: float | None = None
-    """Where a judge answers a pass/fail question with a number: the least that is a pass."""
+    threshold: PassMark | None = None
+    """Where a judge answers a pass/fail question with a number: which are a pass."""
     blinding: Blinding = Blinding()
     gate: Gate = Gate()
     audit_every_days: int = Field(default=30, ge=1)

@@ -89,7 +89,9 @@ def _directions(comparison: Comparison, codes: Ints, only_up: bool) -> Iterator[
     if kind == "pairwise":
         favoured = np.where(changes_first_output(comparison.items), *map(labels.index, "ab"))
         rank = np.select([codes == favoured, codes == labels.index("tie")], [2, 1])
+    if comparison.criterion.better == "lower":
+        rank = top - rank
     answered = codes < len(labels)
     yield np.where(answered, rank, 0), top
-    if not only_up:
+    if not only_up or comparison.criterion.better == "unknown":
         yield np.where(answered, top - rank, top), top

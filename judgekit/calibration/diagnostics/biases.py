@@ -58,7 +58,10 @@ def _position(comparison: Comparison) -> Measurement:
 
 def _leniency(comparison: Comparison) -> Measurement:
     key, title = "leniency", "Leniency"
-    meaning = "The judge's mean score less the reference's. Above zero is lenient, below is harsh."
+    meaning = "The judge's mean score less the reference's." + {
+        "higher": " Above zero is lenient, below is harsh.",
+        "lower": " Below zero is lenient, above is harsh.",
+    }.get(comparison.criterion.better, "")
     rows = comparison.both_labelled
     if rows.sum() < FEWEST_ITEMS:
         return Measurement(key, title, meaning, TOO_LITTLE_DATA, neutral=0.0)
@@ -120,6 +123,7 @@ def _preference(
     measured = None
     if min((sides[rows] > 0).sum(), (sides[rows] < 0).sum()) >= FEWEST_ITEMS:
         points, values = short_scale(comparison.criterion)
+        values = comparison.criterion.upright(values)
         strata = points[comparison.references.code[rows]] * 3 + held[rows] + 1
         measured = stratified_difference(
             points[comparison.verdicts.code[rows]],

@@ -52,6 +52,7 @@ def assess(
         judge=comparison.judge,
         criterion=comparison.criterion.name,
         scale=comparison.criterion.kind,
+        direction=comparison.criterion.better,
         n=n,
         decision=decision,
         counts=count_statuses(comparison.verdicts.code[counted], comparison.criterion),

@@ -3,13 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from judgekit.data.tidy.direction import with_direction
 from judgekit.data.tidy.labels import NO_VALUE
-from judgekit.data.tidy.scales import NONE, describe, infer_scale, read_scale, scale_flag
+from judgekit.data.tidy.scales import (
+    NONE,
+    describe,
+    infer_scale,
+    read_scale,
+    says_direction,
+    scale_flag,
+    split_scales,
+)
 from judgekit.data.tidy.source_table import SourceTable, recode
+from judgekit.schema.base import updated
+from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.label_words import plain_word
@@ -78,31 +90,42 @@ def infer_rubric(
     names: Sequence[str],
     tables: tuple[Sequence[SourceTable], Sequence[SourceTable]],
     pairs: bool,
-    scale: str | None,
+    sources: Sources,
     notes: list[str],
     warnings: list[Finding],
 ) -> Rubric:
     """A rubric with no questions, from labels and verdicts whose criteria are fitted."""
+    # Scores that a threshold reads say nothing of the scale.
+    has_threshold = sources.threshold is not None
+    tables = tables[0], () if has_threshold else tables[1]
     human, judged = (_count_labels(parts) for parts in tables)
     where = name_some(dict.fromkeys(part.name for part in tables[0] or tables[1]))
-    criteria = [
-        read_scale(scale, name)
-        if scale
-        else infer_scale(name, human.get(name, {}), judged.get(name, {}), pairs, where)
-        for name in names
-    ]
-    for place, criterion in enumerate(criteria):
-        said = {plain_word(text) for text in judged.get(criterion.name, ())}
-        if not scale and NONE in criterion.labels and said and NONE not in said:
-            criteria[place] = _settle_none(criterion, tables[0], where, warnings)
+    scales = split_scales(sources.scale, names)
+
+    def inferred(name: str) -> Criterion:
+        found = infer_scale(name, human.get(name, {}), judged.get(name, {}), pairs, where)
+        if found.kind == "ordinal":
+            return updated(found, better="unknown")
+        said = {plain_word(text) for text in judged.get(name, ())}
+        if NONE in found.labels and said and NONE not in said:
+            return _settle_none(found, tables[0], where, warnings)
+        return found
+
+    criteria = []
+    for name in names:
+        scale = scales.get(name, "")
+        criterion = read_scale(scale, name, partial(inferred, name))
+        counts = human.get(name, {}), judged.get(name, {})
+        is_given = says_direction(scale)
+        criteria.append(with_direction(criterion, counts, tables, is_given, has_threshold))
     # A form may ask which is better and also rate one of the two. A rubric has one mode.
     of_pairs = [criterion for criterion in criteria if criterion.kind == "pairwise"]
-    if pairs and not (of_pairs or scale):
+    if pairs and not (of_pairs or scales):
         raise InputError(
             f"{where}: the items are pairs, but the labels are not a, b or tie. Numbers are never "
             "guessed. Say what the labels mean, as in --scale 1=a,2=b,0=tie"
         )
-    if not scale and any([*human.values(), *judged.values()]):
+    if not scales and any([*human.values(), *judged.values()]):
         notes.append(f"No rubric, so scales were inferred: {describe(of_pairs or criteria)}.")
     mode = "pairwise" if of_pairs else "single"
     return Rubric.model_validate({"name": title, "mode": mode, "criteria": of_pairs or criteria})

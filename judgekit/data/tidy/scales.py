@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 
 from pydantic import ValidationError
@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from judgekit.commands import quoted
 from judgekit.data.tidy.labels import NO_VALUE
 from judgekit.schema.errors import InputError, invalid_fields, name_some
-from judgekit.schema.label_words import plain_word, read_label
+from judgekit.schema.label_words import OPPOSITES, neutral_word, plain_word, read_label
 from judgekit.schema.rubric import Criterion
 
 _MOST_CATEGORIES = 20
@@ -18,19 +18,35 @@ _MOST_POINTS = 101
 _HIGHEST_SHORT_SCALE = 3
 NONE = "none"
 """How Python writes a gap, and also a usual name for a category."""
-_NO_LABEL = {*NO_VALUE, "error"} - {NONE}
+_NO_LABEL = {*NO_VALUE} - {NONE}
+_SETTINGS = {"better": ("higher", "lower", "unknown"), "verdicts": ("reversed",)}
+# Beside its opposite, the word for a status is a label.
+_NOT_THAT = {
+    "error": ("no error", "no errors", "not error", "non error", "noerror", "error free"),
+    "invalid": ("valid",),
+    "ambiguous": ("unambiguous", "not ambiguous", "clear"),
+    "insufficient": ("sufficient",),
+}
 _INTEGER = re.compile(r"-?[0-9]{1,6}")
 _FORMS = "binary, pairwise, a range such as 1-5, or a list such as low,mid,high"
 
 
-def read_scale(text: str, name: str) -> Criterion:
-    """`binary`, `pairwise`, `1-5` or `low,mid,high`, and what words mean: `99=na`, `1=a,2=b`."""
-    entries = [entry.strip() for entry in text.split(",")]
+def read_scale(text: str, name: str, inferred: Callable[[], Criterion] = Criterion) -> Criterion:
+    """`binary`, `pairwise`, `1-5` or `low,mid,high`, and what words mean: `99=na`, `1=a,2=b`.
+
+    `better=lower` and `verdicts=reversed` may follow. Alone, they keep the `inferred` scale.
+    """
+    entries = [entry.strip() for entry in text.split(",") if entry.strip()]
     meanings = [entry.rpartition("=") for entry in entries if "=" in entry]
     words = {word.strip(): label.strip() for word, _, label in meanings}
+    if len(words) < len(meanings):
+        raise InputError(f'--scale: "{text.strip()}" gives a word two meanings. Keep one.')
+    settings = {key: words.pop(key) for key, own in _SETTINGS.items() if words.get(key) in own}
     labels = [entry for entry in entries if "=" not in entry]
     span = re.fullmatch(r"(-?\d{1,6})\s*(?:-|\.\.|to)\s*(-?\d{1,6})", ",".join(labels))
     scale: object
+    if not (labels or words):
+        return _checked("--scale", inferred().model_dump() | {"name": name} | settings)
     if not labels:
         scale = "pairwise" if {"a", "b"} & {*words.values()} else "binary"
     elif ",".join(labels).lower() in ("binary", "pairwise"):
@@ -41,8 +57,44 @@ def read_scale(text: str, name: str) -> Criterion:
         numbered = all(_INTEGER.fullmatch(label) for label in labels)
         scale = dict.fromkeys(map(int, labels), "") if numbered else labels
     else:
-        raise InputError(f'--scale: "{text.strip()}" is not a scale. Write {_FORMS}.')
-    return _checked("--scale", {"name": name, "scale": scale, "words": words})
+        raise InputError(
+            f'--scale: "{text.strip()}" is not a scale. Write {_FORMS}. If low is good, add '
+            "better=lower after a comma."
+        )
+    for word, label in [*words.items()] if scale == "binary" else ():
+        other = {"pass": "fail", "fail": "pass"}.get(label)
+        is_turned = other == read_label(word, Criterion())
+        if (usual := neutral_word(word)) and other and is_turned and other not in words.values():
+            words.setdefault(OPPOSITES[usual], other)  # else `yes=fail` would fail everything
+    return _checked("--scale", {"name": name, "scale": scale, "words": words, **settings})
+
+
+def says_direction(scale: str) -> bool:
+    """Any scale does: pass, or else the top, is good unless it says otherwise."""
+    return "".join(scale.split()).strip(",") not in ("", "verdicts=reversed")
+
+
+def split_scales(text: str | None, names: Sequence[str]) -> dict[str, str]:
+    """By criterion, its part of `NAME:SCALE;NAME:SCALE`. A part without a name is for the rest."""
+    known, found = {plain_word(name): name for name in names}, dict[str | None, str]()
+    for part in filter(str.strip, (text or "").split(";")):
+        prefixes = (part[: colon.start()] for colon in re.finditer(":", part))
+        prefix = next((each for each in prefixes if plain_word(each) in known), None)
+        if prefix is None and re.match(r"[^,=:]+:[^:]*$", part):
+            given = part.partition(":")[0].strip()
+            raise InputError(f'--scale: "{given}" is no criterion. Choose from {name_some(names)}.')
+        name = None if prefix is None else known[plain_word(prefix)]
+        if name in found:
+            raise InputError(f"--scale gives {name or 'every criterion'} two scales. Keep one.")
+        found[name] = part if prefix is None else part[len(prefix) + 1 :]
+    return {name: own for name in names if (own := found.get(name) or found.get(None))}
+
+
+def join_scales(scales: Mapping[str, str], names: Sequence[str]) -> str:
+    """What `split_scales` reads as these."""
+    if len(scales) == len(names) and len(distinct := {*scales.values()}) == 1:
+        return distinct.pop()
+    return ";".join(f"{name}:{scale}" for name, scale in scales.items())
 
 
 def spell_scale(criterion: Criterion) -> str:
@@ -51,7 +103,8 @@ def spell_scale(criterion: Criterion) -> str:
     scale = criterion.scale if isinstance(criterion.scale, str) else ",".join(labels)
     if criterion.kind == "ordinal" and int(labels[-1]) - int(labels[0]) == len(labels) - 1:
         scale = f"{labels[0]}-{labels[-1]}"
-    return ",".join([scale, *(f"{word}={label}" for word, label in criterion.words.items())])
+    said = criterion.words | criterion.model_dump(include={*_SETTINGS}, exclude_defaults=True)
+    return ",".join([scale, *(f"{word}={label}" for word, label in said.items())])
 
 
 def _checked(where: str, fields: Mapping[str, object]) -> Criterion:
@@ -69,8 +122,13 @@ def infer_scale(
     The humans' labels decide, since a judge's may be noise. A stray label does not widen the
     scale: it is reported with its row when the labels are read.
     """
+    if words := _status_pair(human) or ({} if _on_some_scale(human) else _status_pair(judged)):
+        return Criterion(name=name, words=words)
     judged = _on_some_scale(judged)
+    failed = judged.pop("error", 0)  # a rater makes no call, so only a judge's can be a status
     seen = _on_some_scale(human) or judged.copy()
+    if "error" in seen:
+        judged["error"] = failed
     numbers = Counter({word: count for word, count in seen.items() if _INTEGER.fullmatch(word)})
     nones = seen.pop(NONE, 0)
     if not seen:
@@ -82,14 +140,25 @@ def infer_scale(
         if fitting > seen.total() / 2 and not (len(seen) == 1 and nones and judged[NONE]):
             return criterion
     seen += {NONE: nones}
-    words = sorted(seen if len(seen) > 1 else seen + judged)
-    if not 1 < len(words) <= _MOST_CATEGORIES or any(re.fullmatch(r"[-\d.,%]+", w) for w in words):
+    found = sorted(seen if len(seen) > 1 else seen + judged)
+    if not 1 < len(found) <= _MOST_CATEGORIES or any(re.fullmatch(r"[-\d.,%]+", w) for w in found):
         raise InputError(
-            f'{where}: no scale fits the labels of "{name}" ({name_some(w[:30] for w in words)}). '
+            f'{where}: no scale fits the labels of "{name}" ({name_some(w[:30] for w in found)}). '
             f"Use whole numbers or a few words, and give a rubric or --scale: {_FORMS}."
             + ("" if human else " If a judge's scores stand for pass or fail, give --threshold X.")
         )
-    return _checked(where, {"name": name, "scale": words})
+    return _checked(where, {"name": name, "scale": found})
+
+
+def _status_pair(counts: Mapping[str, int]) -> dict[str, str]:
+    """What the words mean, where they are only such as `error` and `no_error`."""
+    written = {plain_word(text) for text in counts} - {*NO_VALUE}
+    for status, opposites in _NOT_THAT.items():
+        others = [word for word in written - {status} if _on_some_scale({word: 1})]
+        is_opposite = (word.replace("-", " ") in opposites for word in others)
+        if status in written and others and all(is_opposite):
+            return {status: "fail"} | dict.fromkeys(sorted(others), "pass")
+    return {}
 
 
 def describe(criteria: Sequence[Criterion]) -> str:

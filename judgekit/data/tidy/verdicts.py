@@ -12,7 +12,14 @@ from judgekit.data.tidy.labels import BLANK, default_names, off_scale, read_labe
 from judgekit.data.tidy.matching import join
 from judgekit.data.tidy.numbers import read_numbers, seconds
 from judgekit.data.tidy.source_table import SourceTable, recode, some
-from judgekit.schema.label_words import SCORE, plain_word, read_label, read_score
+from judgekit.schema.label_words import (
+    RESIDUE,
+    SCORE,
+    plain_word,
+    read_label,
+    read_score,
+    without_residue,
+)
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import INSUFFICIENT, PROBABILITY_PREFIX, SET_ASIDE, STATUSES
@@ -83,7 +90,7 @@ def _outcomes(
 
     score = np.where(failed, np.nan, _scores(part, rubric))
     # These wait for the judge's threshold. They may be as many as the rows, so none is looked up.
-    is_score = ~np.isnan(score) & (score != 0) & (score != 1)
+    is_score = ~np.isnan(score) & ~(np.abs(score - (score > 0.5)) < RESIDUE)
     words = part.frame.assign(label=part.column("label").mask(is_score, "na"))
     label = read_labels(replace(part, frame=words), rubric, also=["error"])
     blank = np.asarray(label == BLANK) & ~failed
@@ -102,6 +109,8 @@ def _outcomes(
             f"{some(part.frame['label'][stray])} (first in {part.row(int(stray.argmax()))})."
             + unless
         )
+    categorical = [each.name for each in rubric.criteria if "error" in each.labels]
+    has_failed = np.asarray((label == "error") & ~part.frame["criterion"].isin(categorical))
     unread = blank & ("label" not in part.frame) & np.asarray(part.column("raw") != "")
     blank &= ~unread
     status = np.select(
@@ -109,14 +118,18 @@ def _outcomes(
             failed,
             unread,
             label == INSUFFICIENT,
-            label == "error",
+            has_failed,
             blank | off | (label == "invalid"),
         ],
         [stated.codes - 1, _UNREAD, _INSUFFICIENT, _ERROR, _INVALID],
         _OK,
     )
     label[status != _OK] = None
-    label = label.remove_categories([INSUFFICIENT, *SET_ASIDE, "error", BLANK])
+    label = label.remove_categories([INSUFFICIENT, *SET_ASIDE, BLANK])
+    label = label if categorical else label.remove_categories(["error"])
+    for criterion in (each for each in rubric.criteria if each.verdicts == "reversed"):
+        own = (part.frame["criterion"] == criterion.name).to_numpy()
+        label[own] = [*map(criterion.meant_by_judge, label[own])]
     reasons = pd.array(["empty", "off_scale"], dtype="str")
     reason = reasons.take(np.select([blank, off], [0, 1], -1), allow_fill=True)
     return status, label, pd.Series(reason, part.frame.index), score
@@ -133,9 +146,9 @@ def _scores(part: SourceTable, rubric: Rubric) -> np.ndarray:
     numbers = texts.where(texts.str.fullmatch(SCORE)).str.replace(",", ".").astype(float).to_numpy()
     for criterion in binary if not np.isnan(numbers).all() else ():
         words = [read_score(word, Criterion()) for word in criterion.words]
-        own = np.where(
-            np.isin(numbers, [word for word in words if word is not None]), np.nan, numbers
-        )
+        known = np.array([word for word in words if word is not None])
+        is_word = (np.abs(numbers[:, None] - known) < RESIDUE).any(axis=1)
+        own = np.where(is_word, np.nan, without_residue(numbers))
         rows = (part.frame["criterion"] == criterion.name).to_numpy()
         scores[rows] = own[codes[rows]]
     return scores
@@ -167,7 +180,7 @@ def _amounts(part: SourceTable, rubric: Rubric, notes: list[str]) -> dict[str, n
         if name in ("input_tokens", "output_tokens", "cost"):
             amounts[name] = read_numbers(part, name, notes, whole=name != "cost")
         elif match := PROBABILITY.fullmatch(name):
-            labels = (read_label(match[1], criterion) for criterion in rubric.criteria)
+            labels = (one.meant_by_judge(read_label(match[1], one)) for one in rubric.criteria)
             if label := next(filter(None, labels), None):
                 amounts[PROBABILITY_PREFIX + label] = probabilities = read_numbers(
                     part, name, notes

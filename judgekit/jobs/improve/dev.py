@@ -11,6 +11,7 @@ from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.jobs.improve.fitting.dev_set import DevSet
 from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.opinions import opinion_of, side_by_side, words_among
+from judgekit.judging.scores import upright_scores
 from judgekit.judging.session import Session
 from judgekit.schema.errors import IncompleteError
 
@@ -49,12 +50,13 @@ class DevCalls:
 def dev_sets(graded: Sequence[Graded]) -> list[DevSet]:
     """For each criterion, these judges side by side."""
     sets = []
+    tables = [upright_scores(one.judged.calls, one.runner.instrument.pass_mark) for one in graded]
     for comparisons in zip(*(each.comparisons for each in graded), strict=True):
         first = comparisons[0]
         criterion, ids, weights = first.criterion, first.items["id"], first.design.weights
         opinions = [
             opinion_of(calls, ids, criterion, words=words_among(calls, criterion))
-            for calls in (each.judged.calls for each in graded)
+            for calls in tables
         ]
         whole = DevSet(
             criterion,

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.calibration.questions import share_questions
+from judgekit.data.tidy.direction import turned_criteria
 from judgekit.jobs.audit.result import AuditResult
 from judgekit.jobs.runs.result import RunComparison
 from judgekit.jobs.score.releases.regression_gate import raw_change
@@ -77,6 +78,8 @@ def compare_scored_runs(old: ScoredRun, new: ScoredRun) -> list[Change]:
             criterion=score.criterion,
             category=figures.category,
             measure=score.measure,
+            direction=score.direction,
+            share_of=score.share_of,
             basis=basis,
             before=first,
             after=second,
@@ -110,7 +113,7 @@ def first_less_second(change: Change) -> Difference:
         second=f"B: {name}",
         criterion=change.name,
         metric=change.basis,
-        estimate=gap and Estimate(value=0 - gap.value, low=-gap.high, high=-gap.low, n=gap.n),
+        estimate=gap and gap.subtracted_from(0),
         established=change.established,
         reason=None if change.paired else _UNPAIRED,
     )
@@ -124,6 +127,11 @@ def compare_scores(
         raise InputError(
             f"Runs {first.run.id} and {second.run.id} are of other texts: most inputs differ, so a "
             "change in the score could be that of the inputs. To compare anyway, add --unpaired."
+        )
+    if turned := turned_criteria(old.rubric, new.rubric):
+        raise InputError(
+            f'Runs {first.run.id} and {second.run.id} read the labels of "{turned[0]}" in opposite '
+            "ways. Score both with the same --scale."
         )
     changes, damaged = tuple(compare_scored_runs(old, new)), list[Finding]()
     differences = tuple(map(first_less_second, changes))

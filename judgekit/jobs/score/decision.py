@@ -64,7 +64,7 @@ def _beyond_noise(result: ScoreResult) -> Iterator[str]:
         if not any(each.decision == "inconclusive" for each in others):
             continue
         if one.decision == "fail":
-            yield "the raw score fell by more than is allowed"
+            yield f"the raw score {one.worsened} by more than is allowed"
         elif one.decision == "inconclusive" and one.difference is None:
             yield one.reason or "a score could not be compared"
         elif _is_cut_short(one):
@@ -95,10 +95,10 @@ def _of_ungated(result: ScoreResult, options: ScoreOptions) -> Iterator[Finding]
         is_named = any(key in options.drops for one in own for key in (EVERY_CRITERION, one.name))
         if name not in left_out and (is_named or name in gated):
             continue
-        fell = [
-            one for one in own if one.established and one.difference and one.difference.value < 0
-        ]
-        message = f'"{name}" is in no gate' + (", and it fell by more than noise." if fell else ".")
+        # Where the good end is unknown, any change may be for the worse.
+        fell = [o for o in own if o.established and (o.gain < 0 or o.direction == "unknown")]
+        moved = f", and it {fell[0].worsened} by more than noise" if fell else ""
+        message = f'"{name}" is in no gate{moved}.'
         if name in left_out:
             yield (Finding.warning if fell else Finding.note)("ungated", message, criterion=name)
         else:

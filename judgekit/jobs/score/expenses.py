@@ -69,7 +69,7 @@ def _passing(rows: pd.DataFrame, rubric: Rubric) -> tuple[Sample, str] | None:
     """Whether each output passes every pass/fail criterion; one alone may be corrected."""
     binary = [each for each in rubric.criteria if each.kind == "binary"]
     scored = [scored_rows(rows[rows["criterion"] == each.name], each) for each in binary]
-    if not scored:
+    if not scored or any(each.better == "unknown" for each in binary):
         return None
     if len(scored) == 1 and scored[0].rated.any():
         return scored[0].by_raters(), "corrected"

@@ -20,7 +20,7 @@ def list_failing(
 ) -> tuple[list[Disagreement], int]:
     """The worst outputs on each criterion, and how many verdicts of that kind there are in all."""
     listed, total = [], 0
-    for comparison in comparisons:
+    for comparison in (each for each in comparisons if each.criterion.better != "unknown"):
         rows = _worst_first(comparison)
         total += len(rows)
         rows = rows[: max(_MOST_LISTED // len(comparisons), 1)]
@@ -37,7 +37,7 @@ def _worst_first(comparison: Comparison) -> Ints:
     """
     criterion, verdicts = comparison.criterion, comparison.verdicts.code
     size = len(criterion.labels)
-    worth = np.array(criterion.values or np.bincount(verdicts, minlength=size)[:size], float)
+    worth = np.array(criterion.merits or np.bincount(verdicts, minlength=size)[:size], float)
 
     def of(codes: Ints) -> Floats:
         return np.where((codes != ABSENT) & (codes < size), worth.take(codes, mode="clip"), np.inf)

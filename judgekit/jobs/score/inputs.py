@@ -14,6 +14,7 @@ from judgekit.certificates.renewal import remedy_command
 from judgekit.certificates.status import CertificateStatus, Invalidity
 from judgekit.data.dataset import load_dataset
 from judgekit.data.settings import load_rubric, rubric_file
+from judgekit.data.tidy.direction import fixed_words, passing_words, say_direction
 from judgekit.jobs.judges import certified_runner, judge_for_each, named_runner
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.recorded import (
@@ -27,7 +28,8 @@ from judgekit.schema.certificate import Certificate
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.judge import JudgeLike
-from judgekit.schema.rubric import Rubric, join_rubrics
+from judgekit.schema.label_words import read_label
+from judgekit.schema.rubric import Criterion, Rubric, join_rubrics
 from judgekit.store.certificates import read_certificate
 
 
@@ -50,6 +52,12 @@ class Scorer:
     @property
     def criteria(self) -> tuple[str, ...]:
         return self.dataset.rubric.names
+
+    def is_turned(self, criterion: Criterion) -> bool:
+        """Whether `--scale` has made a fail of what the certificate read as a pass."""
+        results = self.certificate.instrument.rubric.criteria if self.certificate else ()
+        words = (passing_words(each) for each in results if each.name == criterion.name)
+        return any(read_label(word, criterion) == "fail" for word in next(words, ()))
 
     def on(self, dataset: Dataset) -> Self:
         own, judge = dataset.under(self.dataset.rubric), self.runner.instrument.judge
@@ -88,6 +96,12 @@ class ScoreInputs:
     def calibrated(self) -> bool:
         return all(each.calibrated for each in self.scorers)
 
+    @property
+    def fixed_words(self) -> set[str]:
+        """The criteria on which only a new validation can exchange pass and fail."""
+        certified = (each.certificate.instrument for each in self.scorers if each.certificate)
+        return {name for each in certified for name in fixed_words(each)}
+
 
 def read_inputs(options: ScoreOptions) -> ScoreInputs:
     """The items are read once, whatever the number of certificates."""
@@ -98,7 +112,11 @@ def read_inputs(options: ScoreOptions) -> ScoreInputs:
     certificates = list(map(read_certificate, paths))
     rubrics = _rubrics(options, certificates)
     _check_fit_together(paths, rubrics)
-    dataset = load_dataset(replace(options.sources, rubric=join_rubrics(rubrics)))
+    sources = options.sources
+    if options.scale and not options.rubric:
+        instruments = [each.instrument for each in certificates]
+        rubrics, sources = say_direction(instruments, options.scale), replace(sources, scale=None)
+    dataset = load_dataset(replace(sources, rubric=join_rubrics(rubrics)))
     if options.rubric:
         dataset = replace(dataset, rubric_path=rubric_file(options.rubric))
     scorers = (

@@ -1,11 +1,13 @@
 """The release gate: floors under corrected scores.
 
 A floor is named `score` (every criterion), `CRITERION`, or `CRITERION.CATEGORY`. It holds for each
-system, or with `SYSTEM:` before it, for that one. The more specific name wins.
+system, or with `SYSTEM:` before it, for that one. The more specific name wins. It is the worst
+score that is allowed, so where lower is better it is a ceiling.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from judgekit.calibration.gate.decision import decide_threshold
 from judgekit.jobs.score.releases.result import Change
@@ -28,6 +30,7 @@ class Floors:
     alpha: float = TAIL
     checks: int = 1
     """In the whole gate. Any one of them can fail it, so they share the error of failing."""
+    side: Literal["min", "max"] = "min"
 
     def check(
         self, corrected: Mapping[str | None, Measured], reason: str | None
@@ -37,14 +40,14 @@ class Floors:
 
     def _check(self, category: str | None, score: Measured | None, reason: str | None) -> GateCheck:
         threshold = self.thresholds[category]
-        bound = score.bounds(self.alpha)[0] if score else None
+        bound = score.bounds(self.alpha)[self.side == "max"] if score else None
         decision: GateDecision = "inconclusive"
         if score:
             fail_alpha = self.alpha / self.checks
-            decision = decide_threshold(score, "min", threshold, self.alpha, fail_alpha)
+            decision = decide_threshold(score, self.side, threshold, self.alpha, fail_alpha)
         return GateCheck(
             metric=EVERY_CRITERION if category is None else f"{EVERY_CRITERION}.{category}",
-            side="min",
+            side=self.side,
             threshold=threshold,
             bound=bound,
             alpha=self.alpha,
@@ -80,7 +83,10 @@ def plan_gate(
             for owner in whose:
                 thresholds.setdefault((criterion.name, owner), {})[category] = minimum[name]
     checks = sum(map(len, thresholds.values()))
-    return {key: Floors(floors, alpha, checks) for key, floors in thresholds.items()}
+    return {
+        key: Floors(floors, alpha, checks, "max" if rubric.criterion(key[0]).sign < 0 else "min")
+        for key, floors in thresholds.items()
+    }
 
 
 def plan_drops(
@@ -152,13 +158,13 @@ def _targets(rubric: Rubric) -> dict[str, list[tuple[Criterion, str | None]]]:
 
 
 def _check_range(name: str, threshold: float, criteria: Sequence[Criterion]) -> None:
-    ranges = {each.ends for each in criteria}
+    ranges = {(*each.ends, each.sign) for each in criteria}
     if len(ranges) > 1:
         raise InputError(
             f"--min {name}: the criteria are on different scales, so one floor cannot fit them. "
             f"Give one for each, as in --min {criteria[0].name}={threshold:g}."
         )
-    lowest, highest = ranges.pop()
+    lowest, highest, _ = ranges.pop()
     if not lowest <= threshold <= highest:
         hint = " Write 80% as 0.8." if highest == 1 else ""
         raise InputError(

@@ -11,7 +11,7 @@ from judgekit.schema.choices import Claim, Sampling
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Difference, Estimate
 from judgekit.schema.findings import GateDecision, HasFindings
-from judgekit.schema.history import Measure
+from judgekit.schema.measure import Directed
 from judgekit.schema.results import Counts, ResultWithCommand
 from judgekit.schema.rubric import ScaleKind
 
@@ -33,7 +33,7 @@ class Figures(Model):
     """How much narrower `corrected` is than `human_only`: 0.25 is a quarter; below 0 is wider."""
 
 
-class Score(Figures, HasFindings):
+class Score(Directed, Figures, HasFindings):
     """One criterion on one set of items: all of them, one system's, or one slice.
 
     For pairs it is a win rate with ties as half: the system's, or else that of output `a`.
@@ -43,7 +43,6 @@ class Score(Figures, HasFindings):
     criterion: str
     system: str | None = None
     scale: ScaleKind
-    measure: Measure
     lowest: float = 0.0
     highest: float = 1.0
     """The ends of the scale."""

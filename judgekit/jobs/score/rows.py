@@ -16,6 +16,7 @@ from judgekit.calibration.verdicts import most_telling_first
 from judgekit.jobs.score.expenses import EXPENSES
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
+from judgekit.jobs.score.releases.pass_words import READ_AS_PASS, spell_pass_words
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.score.setup import ScoreSetup
 from judgekit.options import ScoreOptions
@@ -34,7 +35,7 @@ _IF_KNOWN = ["decided_by", "served_model"]
 _IN_EVERY_ROW = ("id", "criterion", "status", "calibrated")
 _IN_BASELINE = {
     *(*_IN_EVERY_ROW, *SYSTEM_COLUMNS, "label", "hard_case", "out_of_scope", "cluster", "copy"),
-    *(TEXT_DIGEST, "fingerprint", "judge_since", "served_model"),
+    *(TEXT_DIGEST, "fingerprint", "judge_since", "served_model", READ_AS_PASS),
     *("sampled", "raters_label", "label_weight"),
 }
 _COLUMNS = {
@@ -190,6 +191,7 @@ def _for_next_release(
             np.zeros(len(items), np.int8), pd.Index([runner.instrument.fingerprint])
         ),
         "judge_since": runner.replies_since and judge_since(runner.replies_since),
+        READ_AS_PASS: spell_pass_words(comparison.criterion) or None,
         "sampled": None if setup.extra is None else ~setup.extra,
     }
     # Labels that were picked by their class are no sample of the items.

@@ -15,6 +15,7 @@ from judgekit.jobs.score.calls import ScorerCalls, calls_on, check_parts, judge_
 from judgekit.jobs.score.comparing_systems import compare_expenses
 from judgekit.jobs.score.correction.label_doubts import with_blocking_doubts
 from judgekit.jobs.score.decision import check_gate_options, conclude_gate
+from judgekit.jobs.score.direction import awaiting_replies, check_gated, unknown_ends, with_replies
 from judgekit.jobs.score.expenses import EXPENSES, expenses_by_system
 from judgekit.jobs.score.failing import list_failing
 from judgekit.jobs.score.findings import about, before_judging, uncovered_items, without_blocking
@@ -52,6 +53,7 @@ def score(options: ScoreOptions) -> ScoreResult:
         return _refuse(options, inputs, _under_invalid(inputs))
     check_outputs(options, inputs)
     setup = prepare_scoring(options, inputs)
+    check_gated(options, inputs, setup, but=awaiting_replies(inputs))
     old = None if options.against is None else read_old(options, inputs, setup)
     if isinstance(old, OldRows) and old.run and options.against == "last":
         options = replace(options, against=old.run)  # after this run, `last` would be itself
@@ -79,6 +81,10 @@ def score(options: ScoreOptions) -> ScoreResult:
         own = each.scorer.runner.findings(each.parts[0])
         result = result.with_findings(*about(each.scorer, inputs, own))
     result = result.with_findings(*damaged)
+    if not any(each.incomplete for each in judged):
+        inputs, setup = with_replies(inputs, setup, calls_on(judged, 0))
+        check_gated(options, inputs, setup)
+        result = result.with_findings(*unknown_ends(options, inputs))
     result, rows = _measure(result, options, inputs, setup, old, judged, writer)
     writer.run.write_rows("scores", [rows])
     result = write_outputs(result, rows, options)

@@ -119,6 +119,10 @@ def _unscored(overall: Score) -> Iterator[Finding]:
 def _far_pass_rate(overall: Score, scorer: Scorer) -> Iterator[Finding]:
     if scorer.calibrated and scorer.certificate and (rate := overall.corrected):
         then = scorer.certificate.scope.pass_rate.get(overall.criterion)
+        if then is not None and scorer.is_turned(
+            scorer.dataset.rubric.criterion(overall.criterion)
+        ):
+            then = 1 - then
         if then is not None and max(rate.low - then, then - rate.high) > _FAR_PASS_RATE:
             yield Finding.warning(
                 "pass_rate_far_from_certified",

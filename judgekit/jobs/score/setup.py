@@ -194,6 +194,8 @@ def certified_rates(
     certified = next((each for each in results if each.criterion == criterion.name), None)
     if certified is None or not setup.assumes_error_rates:
         return "It takes labels on a sample of these items (--human)."
+    if scorer.is_turned(criterion):
+        return f"The certificate's error rates are of the labels the other way round. {_LABEL_SOME}"
     if criterion.kind != "binary":
         return f"A certificate's error rates correct only a pass rate. {_LABEL_SOME}"
     if outside := int(setup.outside[criterion.name][setup.usual].notna().sum()):

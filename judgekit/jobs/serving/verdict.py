@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from judgekit.data.tidy.direction import passing_words
 from judgekit.report.text import safe
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.phrases import listed
@@ -130,8 +131,15 @@ def accepted_labels(criteria: Sequence[Criterion], accept: Accept) -> dict[str, 
     accepted = {}
     for criterion in criteria:
         given, scale = by_name.get(criterion.name), ", ".join(criterion.labels)
+        if given is None and criterion.kind == "binary" and criterion.better == "unknown":
+            word = next(iter(passing_words(criterion)), "true")
+            raise InputError(
+                f'Nothing says which end of "{criterion.name}" is good: {word} was read as "pass". '
+                f'If {word} is good, give accept="pass", and if it is bad, accept="fail". Or '
+                "validate again with --scale."
+            )
         if given is None and criterion.kind != "binary":
-            best = criterion.labels[-1]
+            best = criterion.labels[0 if criterion.better == "lower" else -1]
             example = f"[{best}]" if criterion.kind == "ordinal" else f'["{best}"]'
             if len(criteria) > 1:
                 example = f'{{"{criterion.name}": {example}}}'

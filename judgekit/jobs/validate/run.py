@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from judgekit.jobs.validate.candidates import check_candidates, list_candidates,
 from judgekit.jobs.validate.criteria import certifiable, criteria_tried
 from judgekit.jobs.validate.recheck import RECHECKED_ITEMS, Recheck, recheck, will_recheck
 from judgekit.jobs.validate.result import JudgeResult, ValidationResult
+from judgekit.jobs.validate.reversal import reversal_findings
 from judgekit.jobs.validate.stored import keep_reasons, store_validation
 from judgekit.judging.judges.recorded import name_in_files, naming_verdicts
 from judgekit.judging.session import Session
@@ -135,7 +137,8 @@ def try_candidates(
         *noisy_elsewhere(options.sources, whole, (row.metrics for row in tried[0].results)),
     )
     of_run += of_all
-    tried = [replace(each, findings=(*each.findings, *of_all)) for each in tried]
+    turned = partial(reversal_findings, scale=options.scale, has_rubric=not whole.rubric_inferred)
+    tried = [replace(each, findings=(*turned(each), *each.findings, *of_all)) for each in tried]
     attempts = earlier.record(run, candidates, tried)
     issuer = Issuer(dataset, labelled, session, run, attempts, options)
     ended = []

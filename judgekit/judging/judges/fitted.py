@@ -18,6 +18,7 @@ from judgekit.judging.opinions import (
     side_by_side,
     words_under,
 )
+from judgekit.judging.scores import upright_scores
 from judgekit.judging.session import Session
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.judge import Fit, Judge, Prompt
@@ -47,7 +48,10 @@ class FittedRunner(CompositeRunner):
         if len(self.members) > 1:
             self.send_ahead(items, session)
         asked = [self._ask(part, items, session) for part in self.parts]
-        tables = [judged.calls for judged in asked]
+        tables = [
+            upright_scores(judged.calls, part.instrument.pass_mark)
+            for judged, part in zip(asked, self.parts, strict=True)
+        ]
         criteria = self.instrument.rubric.criteria
         return self._concluded([self._rows(tables, items["id"], one) for one in criteria], asked)
 

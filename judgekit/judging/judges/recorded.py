@@ -20,6 +20,8 @@ from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import label_in_order
 
 PREFIX = "recorded/"
+# A metric that mostly gives 0 or 1 is still one of scores, and the others are no random part of it.
+_FEW_SCORES = 0.1
 
 
 class RecordedRunner(JudgeRunner):
@@ -33,7 +35,7 @@ class RecordedRunner(JudgeRunner):
                 f"{dataset.name} has no verdicts of {model}. {found}{did_you_mean(model, known)}"
             )
         if "score" in dataset.verdicts and not self.reads_scores:
-            check_on_scale(recorded_calls(dataset.verdicts, [model]), self.title)
+            check_on_scale(recorded_calls(dataset.verdicts, [model]), self.title, share=_FEW_SCORES)
 
     def grade(self, items: pd.DataFrame, session: Session) -> Judged:
         dataset = self._dataset(session)
@@ -148,10 +150,11 @@ def _read(
             reading = known[key]
         else:
             reading = known[key] = readers[name].read(Reply(content=text), shown)
+        meant = readers[name].criterion.meant_by_judge
         readings.append(
             reading._replace(
-                label=label_in_order(reading.label, order),
-                lenient_label=label_in_order(reading.lenient_label, order),
+                label=label_in_order(meant(reading.label), order),
+                lenient_label=label_in_order(meant(reading.lenient_label), order),
                 reasoning=encodable(reading.reasoning),
             )
         )

@@ -40,7 +40,7 @@ def build_instrument(
     rubric: Rubric,
     orders: Orders = "both",
     repeats: int = 1,
-    threshold: float | None = None,
+    threshold: float | str | None = None,
 ) -> Instrument:
     """A judge together with every word that it will be sent."""
     judge = _with_defaults(judge)

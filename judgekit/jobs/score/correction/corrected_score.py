@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from judgekit.calibration.outcome_codes import count_statuses, outcomes
 from judgekit.calibration.slices import FEW_GROUPS
+from judgekit.data.tidy.direction import passing_words
 from judgekit.jobs.score.correction.error_rates import ErrorRates, correct_by_rates, rates_of_labels
 from judgekit.jobs.score.correction.poststratification import Sample, post_stratify
 from judgekit.jobs.score.correction.scored_items import ScoredItems
@@ -16,6 +18,7 @@ from judgekit.schema.errors import name_some
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import Finding
 from judgekit.schema.history import Measure
+from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Measured
 from judgekit.stats.means import bounded_mean, proportion
 
@@ -25,6 +28,12 @@ MEASURES: dict[str, Measure] = {
     "pairwise": "win rate",
     "categorical": "share",
 }
+
+
+def measure_of(criterion: Criterion) -> dict[str, Any]:
+    """The fields of `Directed`."""
+    word = next(iter(passing_words(criterion)), None) if criterion.better == "unknown" else None
+    return {"measure": MEASURES[criterion.kind], "direction": criterion.better, "share_of": word}
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,7 @@ def score_items(
         criterion=criterion.name,
         system=system,
         scale=criterion.kind,
-        measure=MEASURES[criterion.kind],
+        **measure_of(criterion),
         lowest=lowest,
         highest=highest,
         n=len(drawn),

@@ -107,7 +107,8 @@ def doubt_floor(
         if check.decision == "fail" or check.estimate is None or check.bound is None:
             continue
         level = check.bound if check.decision == "pass" else check.estimate.value
-        if level - share * (level - score.lowest) < check.threshold:
+        level, floor = map(scored.criterion.upright, (level, check.threshold))
+        if level - share * (level - score.lowest) < floor:
             whose = f"outputs of {score.system}" if score.system else "outputs"
             return Finding.blocker(
                 "items_raters_could_not_score",

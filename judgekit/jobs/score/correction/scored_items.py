@@ -148,6 +148,14 @@ class ScoredItems:
         ends = worth.min(), worth.max()
         return Sample(self.strata, self.labelled, values, *ends, self.design, self.extra)
 
+    def upright(self, sample: Sample) -> Sample:
+        """Its values, mirrored where lower is better, so that a gate looks only for a fall."""
+        return replace(sample, values=self.criterion.upright(sample.values))
+
+    @property
+    def worst_code(self) -> int:
+        return len(self.criterion.labels) - 1 if self.criterion.better == "lower" else 0
+
     @property
     def strata(self) -> Ints:
         """Each verdict and each status. On a long scale, neighbouring verdicts share a stratum.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.questions import Runs, pair_runs
-from judgekit.jobs.score.correction.corrected_score import MEASURES, plain_mean
+from judgekit.jobs.score.correction.corrected_score import measure_of, plain_mean
 from judgekit.jobs.score.releases.regression_gate import item_changes, measure_changes, raw_change
 from judgekit.jobs.score.releases.result import Change, WorseItem
 from judgekit.jobs.score.releases.sides import Release, Sides, scored_rows
@@ -170,6 +170,7 @@ def compare_releases(compared: Sequence[Compared], terms: Terms, new: pd.Index) 
     before = pd.DataFrame(index=new, columns=["label", "id"], dtype="str")
     for each in compared:
         criterion, system = each.criterion, each.system
+        can_worsen = criterion.values and criterion.better != "unknown"
         if each.sides is None or each.hard is None:
             changes += _one_sided(each, terms.drops)
             continue
@@ -183,17 +184,16 @@ def compare_releases(compared: Sequence[Compared], terms: Terms, new: pd.Index) 
             said = np.take(outcomes(criterion), scored_rows(there.old_rows, criterion).verdict)
             before.loc[there.new_rows.index, "label"] = said
             before.loc[there.new_rows.index, "id"] = there.old_rows["id"].to_numpy()
-            items += _worse_items(there, system, sides is each.hard) if criterion.values else []
-        if criterion.values:
+            items += _worse_items(there, system, sides is each.hard) if can_worsen else []
+        if can_worsen:
             parts += ((system, name, part) for name, part in _slices(each.sides))
     slices = (
         updated(raw_change(part, None, len(parts)), system=system, slice=name)
         for system, name, part in parts
     )
-    fell = [(one.difference.value, one) for one in slices if one.difference and one.established]
     return Regressions(
         [*changes, *hard],
-        [one for size, one in sorted(fell, key=lambda pair: pair[0]) if size < 0],
+        sorted((one for one in slices if one.is_shown_worse), key=lambda one: one.gain),
         [item for _, item in sorted(items, key=lambda pair: pair[0])[:_MOST_ITEMS]],
         before["label"],
         before["id"],
@@ -203,9 +203,8 @@ def compare_releases(compared: Sequence[Compared], terms: Terms, new: pd.Index) 
 def hard_case_change(hard: Sides, category: str | None, terms: Terms) -> Change:
     """Hard cases are too few to rule a drop out, so only one that is shown counts: it fails."""
     change = updated(raw_change(hard, category, terms.checks), hard_cases=True)
-    fell = change.established and change.difference and change.difference.value < 0
-    is_gated = category in terms.categories(hard.new.criterion)
-    return updated(change, max_drop=0.0, decision="fail") if fell and is_gated else change
+    fails = change.is_shown_worse and category in terms.categories(hard.new.criterion)
+    return updated(change, max_drop=0.0, decision="fail") if fails else change
 
 
 def _categories(criterion: Criterion) -> tuple[str | None, ...]:
@@ -222,7 +221,7 @@ def _one_sided(compared: Compared, drops: Drops) -> Iterator[Change]:
             criterion=criterion.name,
             category=category,
             system=compared.system,
-            measure=MEASURES[criterion.kind],
+            **measure_of(criterion),
             basis="raw",
             after=plain_mean(scored.by_judge(category)) if scored else None,
             max_drop=drop,
@@ -249,7 +248,7 @@ def _worse_items(
     criterion = sides.new.criterion
     names, (lowest, highest) = outcomes(criterion), criterion.ends
     falls = item_changes(sides) / (highest - lowest)
-    lost = sides.old.answered & (sides.old.verdict > 0) & ~sides.new.answered
+    lost = sides.old.answered & (sides.old.verdict != sides.old.worst_code) & ~sides.new.answered
     rows = np.flatnonzero((falls < 0) | lost)
     falls = np.nan_to_num(falls)
     for row in rows[np.argsort(falls[rows], kind="stable")][:_MOST_ITEMS]:

@@ -111,18 +111,18 @@ def _of_stale_rows(
             f"The file has the old release's outputs unchanged, and {count(changed, 'other')} for "
             f"the same prompts, as if it had been appended to. {_REWRITE}",
         )
-    elif 2 * len(added) >= first.sum() and any(_is_lower(added, there.new, c) for c in gated):
+    elif 2 * len(added) >= first.sum() and any(_is_worse(added, there.new, c) for c in gated):
         yield Finding.blocker(
             "stale_outputs",
             f"Nothing that was compared has changed, while {count(len(added), 'item')} without a "
-            f"partner score far lower, as if the file had been appended to. {_REWRITE} If they "
+            f"partner score far worse, as if the file had been appended to. {_REWRITE} If they "
             "are new prompts, save a baseline that has them.",
         )
 
 
-def _is_lower(added: pd.DataFrame, paired: ScoredItems, category: str | None) -> bool:
+def _is_worse(added: pd.DataFrame, paired: ScoredItems, category: str | None) -> bool:
     new, old = (
-        plain_mean(each.by_judge(category))
+        plain_mean(each.upright(each.by_judge(category)))
         for each in (scored_rows(added, paired.criterion), paired)
     )
     return bool(old and (new is None or new.high < old.low))
@@ -217,10 +217,9 @@ def _of_labels(
         else:
             yield Finding.warning("labels_on_one_side", message, side=side)
     for corrected, raw in pairwise(changes):
-        fell = raw.established and raw.difference and raw.difference.value < 0
-        if raw.decides or not fell or corrected.decision == "fail":
+        if raw.decides or not raw.is_shown_worse or corrected.decision == "fail":
             continue
-        message = f"The raw score fell significantly ({corrected.system or corrected.name})."
+        message = f"The raw score {raw.worsened} significantly ({raw.system or raw.name})."
         if len(inputs.dataset.joined_by_id) or _labels_stood_still(there, inputs):
             message += (
                 " The labels that say otherwise may be the old release's. Label these outputs, in "

@@ -118,7 +118,7 @@ def _effects(compared: Compared, changes: Sequence[Change], terms: Terms) -> Ite
 def hides_shown_drop(hard: Sides, category: str | None, terms: Terms) -> bool:
     """Whether the hard cases would show a drop, if those without a new verdict had the worst."""
     labels = hard.new.criterion.labels
-    worst = int(labels[0] == category)
+    worst = hard.new.worst_code if category is None else int(labels[0] == category)
     lost = ~hard.new.answered & ~hard.new.rated & ~hard.identical
     new = replace(hard.new, verdict=np.where(lost, worst, hard.new.verdict))
     assumed = replace(hard, new=new, missing=np.zeros_like(hard.missing))

@@ -11,8 +11,10 @@ from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.calibration.questions import has_chats, share_questions
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import Reading, read_source
+from judgekit.data.tidy.direction import in_any_spelling
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.releases.comparison import find_counterparts
+from judgekit.jobs.score.releases.pass_words import read_alike
 from judgekit.jobs.score.releases.same_suite import check_opponent, why_not_last
 from judgekit.jobs.score.releases.written_rows import AGAIN, check_cells, typed_rows
 from judgekit.jobs.score.result import ScoreResult
@@ -127,7 +129,7 @@ def old_sources(options: ScoreOptions, rubric: Rubric) -> Sources:
     }
     return Sources(
         old,
-        rubric=rubric,
+        rubric=in_any_spelling(rubric),
         columns=columns,
         is_outputs=True,
         encoding=own.encoding,
@@ -199,7 +201,7 @@ def _of_these_criteria(
             "gate. To include them, add their --certificate."
         )
         warnings.append(Finding.warning("criteria_not_compared", message, criteria=others))
-    return rows[is_scored].reset_index(drop=True)
+    return read_alike(rows[is_scored].reset_index(drop=True), inputs.dataset.rubric, name)
 
 
 def _written_rows(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from judgekit.calibration.gate.decision import decide_threshold
-from judgekit.jobs.score.correction.corrected_score import MEASURES, plain_mean
+from judgekit.jobs.score.correction.corrected_score import measure_of, plain_mean
 from judgekit.jobs.score.correction.poststratification import Sample, mean_difference, post_stratify
 from judgekit.jobs.score.correction.scored_items import ScoredItems
 from judgekit.jobs.score.releases.fixed_suite import SuiteRuns
@@ -33,6 +33,8 @@ _GAPS = "the items that are missing or have no verdict could hide a larger drop"
 
 @dataclass(frozen=True)
 class _Difference:
+    """Of upright scores, on which higher is better."""
+
     before: Estimate | None
     after: Estimate | None
     seen: Measured
@@ -86,9 +88,9 @@ def raw_change(sides: Sides, category: str | None, comparisons: int) -> Change:
 
 
 def item_changes(sides: Sides, category: str | None = None) -> Floats:
-    """For each pair, the new verdict's worth less the old one's. NaN where one has no label."""
+    """For each pair, how much better the new verdict is. NaN where one has no label."""
     old, new = (replace(side, extra=None).by_judge(category) for side in (sides.old, sides.new))
-    return new.values - old.values
+    return sides.new.criterion.sign * (new.values - old.values)
 
 
 def _raw(sides: Sides, category: str | None, fixed_suite: bool = False) -> _Difference | None:
@@ -115,7 +117,11 @@ def _raw(sides: Sides, category: str | None, fixed_suite: bool = False) -> _Diff
 def _filled(scored: ScoredItems, category: str | None) -> Sample:
     """The verdicts' worth, with a person's label wherever the judge gave none."""
     verdict = np.where(~scored.answered & scored.rated, scored.reference, scored.verdict)
-    return replace(scored, verdict=verdict).by_judge(category)
+    return scored.upright(replace(scored, verdict=verdict).by_judge(category))
+
+
+def _rated(scored: ScoredItems, category: str | None) -> Sample:
+    return scored.upright(scored.by_raters(category))
 
 
 def _corrected(sides: Sides, category: str | None) -> _Difference | None:
@@ -128,15 +134,15 @@ def _corrected(sides: Sides, category: str | None) -> _Difference | None:
     for side, rows in zip((there.old, there.new), answered, strict=True):
         if not ((side.rated & rows).any() and side.sampled.any()):
             return None
-    before, after = there.old.by_raters(category), there.new.by_raters(category)
-    new = sides.new.by_raters(category)
+    before, after = _rated(there.old, category), _rated(there.new, category)
+    new = _rated(sides.new, category)
     new = replace(
         new,
         strata=np.where(missing, new.strata.max() + 1, new.strata),
         labelled=new.labelled | missing,
         values=np.where(missing, np.nan, new.values),
     )
-    worst = _worst_case(sides.old.by_raters(category), new, sides)
+    worst = _worst_case(_rated(sides.old, category), new, sides)
     old_score, new_score = (post_stratify(sample).estimate() for sample in (before, after))
     seen = mean_difference(after, before)
     return _Difference(old_score, new_score, seen, worst and mean_difference(*worst))
@@ -146,10 +152,10 @@ def _worst_case(old: Sample, new: Sample, sides: Sides) -> tuple[Sample, Sample]
     """New and old, if every item without a value is at its worst now, and was at its best before.
 
     Only an output that is the same text as its partner counts as unchanged. `None` where no value
-    is lacking.
+    is lacking, or no end is known to be the worst.
     """
     old_gaps, new_gaps = (side.labelled & ~side.valued for side in (old, new))
-    if not (old_gaps.any() or new_gaps.any()):
+    if not (old_gaps.any() or new_gaps.any()) or sides.new.criterion.better == "unknown":
         return None
     then, now = np.full(len(old_gaps), old.highest), np.full(len(new_gaps), new.lowest)
     if sides.paired:
@@ -165,18 +171,19 @@ def _describe(
     sides: Sides, category: str | None, basis: Basis, found: _Difference | None, comparisons: int
 ) -> Change:
     criterion = sides.new.criterion
-    moves = item_changes(sides, category) if sides.paired else np.zeros(0)
+    has_moves = sides.paired and criterion.better != "unknown"
+    moves = item_changes(sides, category) if has_moves else np.zeros(0)
     runs = found.runs if found else None
     gaps = _gaps(sides)
     return Change(
         criterion=criterion.name,
         category=category,
-        measure=MEASURES[criterion.kind],
+        **measure_of(criterion),
         basis=basis,
         claim="these items" if runs else "items like these",
-        before=found.before if found else None,
-        after=found.after if found else None,
-        difference=found.measured.estimate() if found else None,
+        before=criterion.natural(found.before) if found and found.before else None,
+        after=criterion.natural(found.after) if found and found.after else None,
+        difference=criterion.natural(found.measured.estimate(), is_change=True) if found else None,
         established=bool(found and beyond_noise(found.measured, comparisons)),
         reason=None if found else "the judge gave a label to no item that can be compared",
         paired=sides.paired,

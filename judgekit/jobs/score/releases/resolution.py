@@ -91,7 +91,7 @@ def _expected_gaps(sides: Sides, certified: float) -> tuple[float, float]:
     if old.answered.any():
         before, after = (~old.answered & ~old.rated).mean(), (~old.answered).mean()
         if old.criterion.values:
-            scores = old.by_judge()
+            scores = old.upright(old.by_judge())
             level = (np.nanmean(scores.values) - scores.lowest) / (scores.highest - scores.lowest)
     if new.answered.any():
         after = (~new.answered & ~new.rated).mean()

@@ -8,6 +8,7 @@ from judgekit.schema.choices import Claim
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import GateDecision
 from judgekit.schema.history import Measure
+from judgekit.schema.measure import Directed
 
 Basis = Literal["raw", "corrected"]
 Help = Literal["gap labels", "missing items", "fixed suite", "runs", "prompts", "labels"]
@@ -36,7 +37,7 @@ class Forecast(Resolution):
     """With no repeated runs to learn from: the share of verdicts taken to change between runs."""
 
 
-class Change(Model):
+class Change(Directed):
     """One score, before and after."""
 
     criterion: str
@@ -47,13 +48,12 @@ class Change(Model):
     """`column=value`, where the change is that of one slice."""
     hard_cases: bool = False
     """Whether it is the change among the hard cases, which only a shown drop fails."""
-    measure: Measure
     basis: Basis
     claim: Claim = "items like these"
     before: Estimate | None = None
     after: Estimate | None = None
     difference: Estimate | None = None
-    """`after` less `before`. Its lower bound allows for missing and unanswered items."""
+    """`after` less `before`. The bound on its bad side allows for missing and unanswered items."""
     established: bool = False
     """Whether noise cannot explain it, allowing for the number of changes looked at."""
     max_drop: float | None = None
@@ -85,11 +85,20 @@ class Change(Model):
     """In a fixed suite: the prompts that a side ran once, and those whose runs are copies."""
     worse: int = 0
     better: int = 0
-    """Paired items whose verdict fell, and rose."""
+    """Paired items whose verdict got worse, and better. 0 where the good end is unknown."""
 
     @property
     def name(self) -> str:
         return ".".join(filter(None, [self.criterion, self.category]))
+
+    @property
+    def gain(self) -> float:
+        """The difference, below zero where it is for the worse."""
+        return self.sign * self.difference.value if self.difference else 0.0
+
+    @property
+    def is_shown_worse(self) -> bool:
+        return self.established and self.gain < 0 and self.direction != "unknown"
 
 
 class WorseItem(Model):

@@ -20,7 +20,7 @@ from judgekit.calibration.questions import (
 from judgekit.calibration.scope import is_far
 from judgekit.jobs.score.correction.scored_items import ScoredItems, Systems
 from judgekit.schema.rubric import Criterion
-from judgekit.schema.tables import SET_ASIDE
+from judgekit.schema.tables import SET_ASIDE, STATUSES
 from judgekit.stats.bootstrap import Bools, Ints
 
 # With this share of new inputs, `--unpaired` has two samples, and not one that lost some items.
@@ -71,7 +71,8 @@ def label_codes(labels: pd.Series, criterion: Criterion) -> Ints:
 
 def scored_rows(rows: pd.DataFrame, criterion: Criterion) -> ScoredItems:
     """The scored items in the stored rows of one criterion."""
-    label, status = (label_codes(rows[name], criterion) for name in ("label", "status"))
+    label = label_codes(rows["label"], criterion)
+    status = len(criterion.labels) - 1 + places(rows["status"], STATUSES)
     labels = rows.reindex(columns=["raters_label"])["raters_label"]
     aside = labels.isin(SET_ASIDE).to_numpy()
     weights = rows["label_weight"].fillna(1).to_numpy(float) if "label_weight" in rows else None
@@ -148,7 +149,7 @@ class Sides:
         is_few = 2 * max(met) < min(len(before), len(every)) or not judged.any()
         if is_few or (unpaired and met[1] <= (1 - _OWN_INPUTS) * len(every)):
             none = np.zeros(len(after), dtype=bool)
-            second = _without_unmeasured(second, after, _is_lowest(second))
+            second = _without_unmeasured(second, after, _is_worst(second))
             facts = none, number_questions(after), none, (np.zeros(len(before), dtype=bool), none)
             return cls(first, second, before, after, False, *facts)
 
@@ -171,7 +172,7 @@ class Sides:
         )
         return cls(
             replace(first, extra=extra),
-            _without_unmeasured(second, rows[1], _is_lowest(second) & ~identical),
+            _without_unmeasured(second, rows[1], _is_worst(second) & ~identical),
             *rows,
             paired=True,
             missing=missing,
@@ -218,10 +219,10 @@ def _thinned(rows: Bools, share: float) -> Bools:
     return kept
 
 
-def _is_lowest(scored: ScoredItems) -> Bools:
+def _is_worst(scored: ScoredItems) -> Bools:
     """The verdicts that the worst case would put in anyway."""
-    lowest: Bools = (scored.verdict == 0) & (scored.criterion.values is not None)
-    return lowest
+    worst: Bools = (scored.verdict == scored.worst_code) & (scored.criterion.values is not None)
+    return worst
 
 
 def _shared_groups(

@@ -47,7 +47,7 @@ def deciding_changes(result: ScoreResult) -> list[Change]:
         key=lambda one: (
             order[one.decision],
             one.hard_cases,
-            one.difference.value if one.difference else 0,
+            one.gain,
         ),
     )
 
@@ -68,7 +68,7 @@ def changes_headline(result: ScoreResult) -> str:
     """The change that matters most, and what the gate makes of it."""
     change, *others = deciding_changes(result)
     where, share = _where(change, result.against), _is_share(change)
-    name = f"the {change.measure}" + (f" ({where})" if where else "")
+    name = f"the {change.measure_title}" + (f" ({where})" if where else "")
     if change.difference is None:
         return sentence(f"{name} cannot be compared: {change.reason}")
     course = "changed, by the raters' labels"
@@ -77,27 +77,34 @@ def changes_headline(result: ScoreResult) -> str:
         old, new = (number(each.value, share) for each in (change.before, change.after))
         moved = f"{'fell' if size < 0 else 'rose'} from {old} to {new}"
         course = moved if size else f"stayed at {new}"
-    limit = -change.max_drop if change.max_drop is not None else None
-    gap = interval(change.difference, share, limit, signed=True)
+    gap = interval(change.difference, share, _limit(change), signed=True)
     text = capitalised(f"{name} {course}: {gap} n={change.difference.n:,}.")
     if change.decision is None:
         return f"{text} {'That is more than noise' if change.established else 'It could be noise'}."
-    finding = _finding(change, change.difference.low, result.excused)
+    worst = max(-change.sign * end for end in (change.difference.low, change.difference.high))
+    finding = _finding(change, worst, result.excused)
     alike = sum(one.decision == change.decision for one in others)
     more = f" Likewise for {count(alike, 'other score')}." if alike else ""
     return f"{text} {finding}.{more}"
 
 
-def _finding(change: Change, low: float, is_excused: bool) -> str:
+def _limit(change: Change) -> float | None:
+    """The worst difference that the gate allows."""
+    return None if change.max_drop is None else -change.sign * change.max_drop
+
+
+def _finding(change: Change, worst: float, is_excused: bool) -> str:
     allowed = threshold(change.max_drop or 0, _is_share(change)).replace("%", " points")
-    drop = f"drop of more than {allowed}" if change.max_drop else "drop"
+    noun = "rise" if change.direction == "lower" else "drop"
+    drop = f"{noun} of more than {allowed}" if change.max_drop else noun
     if change.decision == "pass":
         return f"A {drop} is ruled out"
     if change.decision == "fail":
-        beyond = f"a drop of more than the {allowed} allowed"
-        return f"That is {beyond if change.max_drop else 'more than noise, and no drop is allowed'}"
+        if not change.max_drop:
+            return f"That is more than noise, and no {noun} is allowed"
+        return f"That is a {noun} of more than the {allowed} allowed"
     if is_excused:
-        possible = drop_size(-low, change.measure)
+        possible = drop_size(worst, change.measure)
         return f"No {drop} is shown, but one of up to {possible} is not ruled out"
     return f"A {drop} is neither shown nor ruled out"
 
@@ -118,7 +125,7 @@ def change_blocks(result: ScoreResult, old: OldRelease) -> Iterator[Block | Deta
     if hard := [one for one in old.worse_items if one.hard_case]:
         yield Detail(_worse_table(result, hard[:_ITEMS_IN_SUMMARY], 300))
     if old.slices:
-        yield Detail(changes_table("Slices that fell", old.slices))
+        yield Detail(changes_table("Slices that got worse", old.slices))
     if old.systems or any(one.cost or one.latency for one in result.systems):
         sides = {"old": old.systems, "new": result.systems}
         named = [
@@ -130,14 +137,14 @@ def change_blocks(result: ScoreResult, old: OldRelease) -> Iterator[Block | Deta
 
 
 def _change_cell(change: Change) -> Cell:
-    share, limit = _is_share(change), None if change.max_drop is None else -change.max_drop
+    share, limit = _is_share(change), _limit(change)
     cell = estimate_cell(change.difference, share, "none", limit, signed=True)
     if change.difference is None:
         return cell
     axis = Axis.around([change.difference], 0.0, share)
     status = decision_cell(change.decision or "")
     gauge = Gauge("change", change.difference, cell, axis, limit or 0.0, status=status)
-    gauge = gauge if limit is None else replace(gauge, side="min")
+    gauge = gauge if limit is None else replace(gauge, side="min" if change.sign > 0 else "max")
     return replace(cell, gauge=gauge, tone=TONES.get(change.decision or "", "plain"))
 
 
@@ -149,7 +156,7 @@ def _upright_table(changes: Sequence[Change]) -> Table:
         (Cell("new"), *(estimate_cell(one.after, share) for one in changes)),
         (Cell("change"), *map(_change_cell, changes)),
     )
-    return Table("", (changes[0].measure, *(_BASES[one.basis] for one in changes)), rows)
+    return Table("", (changes[0].measure_title, *(_BASES[one.basis] for one in changes)), rows)
 
 
 def changes_table(title: str, changes: Sequence[Change]) -> Table:
@@ -166,7 +173,7 @@ def changes_table(title: str, changes: Sequence[Change]) -> Table:
         noise = noise if one.difference else Cell("not compared", "faint")
         rows.append(
             (
-                Cell(name or one.measure),
+                Cell(name or one.measure_title),
                 *(replace(cell, n=None) for cell in (*figures, change)),
                 decision_cell(one.decision) if one.decision and one.decides else noise,
             )
@@ -227,12 +234,17 @@ def change_observations(result: ScoreResult, old: OldRelease) -> Iterator[str | 
         others = (
             f", and in {count(len(old.slices) - 1, 'more slice')}" if len(old.slices) > 1 else ""
         )
-        yield f"It fell where {_where(worst, result.against)}: {gap}{others}."
+        yield f"It {worst.worsened} where {_where(worst, result.against)}: {gap}{others}."
     gaps = max(compared, key=lambda one: one.unanswered_before + one.unanswered_after, default=None)
     if gaps and gaps.unanswered_before + gaps.unanswered_after:
+        effect = {
+            "higher": "The lower bound allows for them",
+            "lower": "The upper bound allows for them",
+            "unknown": "They are left out",
+        }
         yield (
             f"Without a verdict: {gaps.unanswered_before:,} old and {gaps.unanswered_after:,} new "
-            "items. The lower bound allows for them."
+            f"items. {effect[gaps.direction]}."
         )
     if filled := max((one.filled for one in compared if one.basis == "raw"), default=0):
         text = f"Labels stand in for the verdict on {count(filled, 'unanswered item')}."

@@ -23,14 +23,15 @@ class Leader:
 
 
 def find_leaders(result: ScoreResult) -> list[Leader]:
-    """One for each criterion with an order, on which several systems have a score."""
-    criteria = dict.fromkeys(row.criterion for row in result.results if not row.shares)
+    """One for each criterion with a good end, on which several systems have a score."""
+    directed = (row for row in result.results if not row.shares and row.direction != "unknown")
+    criteria = dict.fromkeys(row.criterion for row in directed)
     return list(filter(None, (_leader(result, criterion) for criterion in criteria)))
 
 
 def _leader(result: ScoreResult, criterion: str) -> Leader | None:
     named = {name: row for name, row in named_systems(result) if row.criterion == criterion}
-    raw = {name: row.raw.value for name, row in named.items() if row.raw}
+    raw = {name: row.sign * row.raw.value for name, row in named.items() if row.raw}
     labelled = [name for name, row in best_first([*named.items()]) if row.corrected]
     ranking = next((one for one in result.rankings if one.criterion == criterion), None)
     standings = ranking.standings if ranking else ()
@@ -44,7 +45,7 @@ def _leader(result: ScoreResult, criterion: str) -> Leader | None:
         beaten = {one.system for one in standings if one.best_rank > 1}
         beaten = set(others) if standings[0].worst_rank == 1 else beaten - set(others[:1])
     else:
-        beaten = set(_beaten(result, criterion, first, "corrected" if corrected else "raw"))
+        beaten = set(_beaten(result, named[first], "corrected" if corrected else "raw"))
     favourite = next((name for name in by_judge if name in order), first)
     is_tied = not standings and raw.get(favourite) == raw.get(first)
     rivals = tuple(name for name in others if name not in beaten)
@@ -53,16 +54,18 @@ def _leader(result: ScoreResult, criterion: str) -> Leader | None:
     )
 
 
-def _beaten(result: ScoreResult, criterion: str, system: str, metric: str) -> Iterator[str]:
+def _beaten(result: ScoreResult, score: Score, metric: str) -> Iterator[str]:
     for gap in result.differences:
-        if (gap.criterion, gap.metric) == (criterion, metric) and gap.established and gap.estimate:
+        is_own = (gap.criterion, gap.metric) == (score.criterion, metric)
+        if is_own and gap.established and gap.estimate:
             pair = gap.first, gap.second
-            winner, loser = pair if gap.estimate.value > 0 else pair[::-1]
-            if winner == system:
+            winner, loser = pair if score.sign * gap.estimate.value > 0 else pair[::-1]
+            if winner == score.system:
                 yield loser
 
 
-def leaders_headline(leaders: Sequence[Leader], systems: int) -> str:
+def leaders_headline(leaders: Sequence[Leader], systems: int, is_partial: bool = False) -> str:
+    """`is_partial` where some criterion has no best, since its good end is unknown."""
     corrected = all(one.corrected for one in leaders)
     basis = "By the raters' measure" if corrected else "By raw scores"
     if len(leaders) == 1:
@@ -73,7 +76,8 @@ def leaders_headline(leaders: Sequence[Leader], systems: int) -> str:
         lead = f"over {listed(one.rivals, 2)} is not" if one.rivals else "is"
         figure = one.score.corrected if corrected else None
         at = f", at {measured(figure, score_axis(one.score).share)}" if figure else ""
-        return f"{basis}, {one.system} is best of {among}{at}. Its lead {lead} established."
+        on = f" on {one.score.criterion}" if is_partial else ""
+        return f"{basis}, {one.system} is best of {among}{on}{at}. Its lead {lead} established."
     if not corrected and any(one.corrected for one in leaders):
         basis = "By the raters' measure where there are labels"
     names = list(dict.fromkeys(one.system for one in leaders))
@@ -81,7 +85,8 @@ def leaders_headline(leaders: Sequence[Leader], systems: int) -> str:
     best = "no system" if len(names) > 1 else names[0]
     where = "each" if len(sure) == len(leaders) else listed(sure)
     lead = f"The lead is established on {where}" if sure else "No lead is established"
-    return f"{basis}, {best} is best on every criterion. {lead}."
+    every = "every criterion" + (" whose good end is known" if is_partial else "")
+    return f"{basis}, {best} is best on {every}. {lead}."
 
 
 def overturned(leaders: Sequence[Leader]) -> Iterator[str]:

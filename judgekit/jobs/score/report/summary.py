@@ -156,7 +156,8 @@ def _headline(result: ScoreResult, overall: Sequence[Score], leaders: Sequence[L
         )
         return f"{ending} for {listed(dict.fromkeys(deciding))}."
     if leaders and not ending:
-        return leaders_headline(leaders, len(result.systems))
+        is_partial = any(row.direction == "unknown" for row in overall)
+        return leaders_headline(leaders, len(result.systems), is_partial)
     row = overall[0]
     share = score_axis(row).share
     if len(overall) > 1:

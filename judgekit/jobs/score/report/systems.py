@@ -108,8 +108,10 @@ def best_first(
 
     def quality(pair: tuple[str, Score]) -> tuple[float, ...]:
         figures = pair[1].corrected if corrected else None, pair[1].raw
-        return tuple(each.value if each else -inf for each in figures)
+        return tuple(pair[1].sign * each.value if each else -inf for each in figures)
 
+    if any(row.direction == "unknown" for _, row in named):
+        return list(named)
     return sorted(named, key=quality, reverse=True)
 
 

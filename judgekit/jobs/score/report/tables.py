@@ -147,7 +147,7 @@ def shown_slice_columns(result: ScoreResult) -> list[str]:
 def measure_name(row: Score) -> str:
     if row.category is not None:
         return f"share of {row.category}"
-    return "win rate of output a" if row.scale == "pairwise" else row.measure
+    return "win rate of output a" if row.scale == "pairwise" else row.measure_title
 
 
 def figures_forest(row: Score, result: ScoreResult) -> Forest:

@@ -29,7 +29,7 @@ _LARGEST = 10_000
 
 
 class Target(Model):
-    """A floor, or the lowest change that is allowed."""
+    """A floor, or the lowest change that is allowed, of scores on which higher is better."""
 
     criterion: str
     category: str | None = None
@@ -122,7 +122,7 @@ class PoolMaker:
                 Target(
                     criterion=name,
                     category=category,
-                    threshold=floor,
+                    threshold=rubric.criterion(name).upright(floor),
                     most_unscored=usual_unscored(self.inputs.of(name).certificate, name),
                 )
                 for (name, whose), floors in gate.items()

@@ -136,7 +136,8 @@ def _with_change(changes: Sequence[Change], trial: Trial, replay: Replay) -> Ite
             yield change
             continue
         if change.decides:
-            difference, is_open = replay.estimate(), replay.decision == "inconclusive"
+            difference = replay.scale.criterion.natural(replay.estimate(), is_change=True)
+            is_open = replay.decision == "inconclusive"
             yield updated(
                 change,
                 basis="corrected",
@@ -161,18 +162,21 @@ def _with_floor(score: Score, trial: Trial, replay: Replay) -> Score:
     target = replay.scale.target
     if (score.criterion, score.system) != (target.criterion, trial.pool.system):
         return score
-    estimate, reason = replay.estimate(), None
+    criterion = replay.scale.criterion
+    estimate, reason = criterion.natural(replay.estimate()), None
+    bound, other_bound = (estimate.low, estimate.high)[:: criterion.sign]
     if replay.decision == "inconclusive":
         more = (
             trial.labels_left and f"about {count(trial.labels_left, 'more label')} would decide it"
         )
         reason = trial.obstacle or more or "it is too close to call"
+    asked = next(each for each in score.gate if each.metric == _metric(target.category))
     check = GateCheck(
-        metric=_metric(target.category),
-        side="min",
-        threshold=target.threshold,
-        bound=estimate.low,
-        other_bound=estimate.high,
+        metric=asked.metric,
+        side=asked.side,
+        threshold=asked.threshold,
+        bound=bound,
+        other_bound=other_bound,
         alpha=replay.alpha,
         decision=replay.decision,
         estimate=estimate,

@@ -42,7 +42,7 @@ class Scale:
     def worth(self) -> Floats:
         """Of each label, and last of one that is none of the scale."""
         labels, category = self.criterion.labels, self.target.category
-        worth = np.array(self.criterion.values or [label == category for label in labels], float)
+        worth = np.array(self.criterion.merits or [label == category for label in labels], float)
         return np.append(worth, worth.min())
 
     @cached_property

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from judgekit.calibration.gate.forecast import BEFORE_GIVING_UP
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.commands import FRESH_VERDICTS, IN_MEMORY, restore, spell
 from judgekit.jobs.validate.report.judges import JudgeRow
 from judgekit.jobs.validate.result import JudgeResult, ValidationResult
+from judgekit.jobs.validate.reversal import LOOKS_REVERSED
 from judgekit.jobs.validate.stored import options_for
 from judgekit.options import (
     AuditOptions,
@@ -44,6 +46,10 @@ def next_steps(
         yield from unfinished(result, "").steps
     elif judge.certificate:
         yield from _certified(judge, judge.certificate, options)
+    elif turned := [f for f in result.findings if (f.code, f.judge) == (LOOKS_REVERSED, best.name)]:
+        fix: dict[str, Any] = turned[0].facts
+        text = "Turn its verdicts round as the warning says, and validate again. Tuning cannot."
+        yield Step(text, spell(replace(options, **fix)) if fix else None)
     elif any(row.raters_too_noisy for row in rows):
         check = CheckOptions(**shared(options, DatasetOptions))
         yield Step(
@@ -58,13 +64,7 @@ def next_steps(
     elif result.decision != "pass" and not judge.recorded and any(map(_is_often_unusable, rows)):
         yield Step("Fix the unusable replies first, as the warning says, and validate again.")
     elif result.split == "dev" and isinstance(options, ValidateOptions):
-        if result.decision == "pass":
-            yield Step(
-                "When the judge is final, test it, once.", spell(replace(options, split=None))
-            )
-        else:
-            text = "Edit the rubric or the judge, then see what that fixed and broke."
-            yield Step(text, spell(replace(options, against="last")))
+        yield _after_dev(result, options)
     elif result.decision != "pass":
         improve = None
         if isinstance(options, ValidateOptions):
@@ -84,6 +84,13 @@ def _options(result: ValidationResult, best: JudgeRow, manifest: Manifest | None
     if manifest.command == "improve":
         return restore(ImproveOptions, manifest.options)
     return options_for(result, manifest, best.name)
+
+
+def _after_dev(result: ValidationResult, options: ValidateOptions) -> Step:
+    if result.decision == "pass":
+        return Step("When the judge is final, test it, once.", spell(replace(options, split=None)))
+    text = "Edit the rubric or the judge, then see what that fixed and broke."
+    return Step(text, spell(replace(options, against="last")))
 
 
 def _lacks_many(row: CriterionResult) -> bool:
