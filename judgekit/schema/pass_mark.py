@@ -26,7 +26,11 @@ def _joined(sign: str, number: float) -> float | str:
     return number if sign == ">=" else sign + repr(number).removesuffix(".0")
 
 
-PassMark = Annotated[float | str, BeforeValidator(lambda mark: _joined(*split_mark(mark)))]
+def _spelt(mark: object) -> object:
+    return _joined(*split_mark(mark)) if isinstance(mark, str) else mark
+
+
+PassMark = Annotated[float | str, BeforeValidator(_spelt)]
 """In one spelling, so that it has one fingerprint: `0.5`, or such as `<=0.5`."""
 
 

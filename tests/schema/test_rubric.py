@@ -21,7 +21,7 @@ REMOTE = Judge(model="openai/judge")
         ({"scale": ["only"]}, "at least two labels"),
         ({"scale": {1: "only"}}, "at least two labels"),
         ({"scale": ["good", "Good"]}, '"good" is on the scale 2 times'),
-        ({"scale": ["good", "error"]}, '"error" is a status'),
+        ({"scale": ["good", "invalid"]}, '"invalid" is a status'),
         ({"scale": ["good", "insufficient_evidence"]}, "is a status"),
         ({"scale": "likert"}, "a scale is binary"),
         ({"scale": {"low": "x", "high": "y"}}, "a scale is binary"),

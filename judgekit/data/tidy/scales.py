@@ -27,6 +27,7 @@ _NOT_THAT = {
     "ambiguous": ("unambiguous", "not ambiguous", "clear"),
     "insufficient": ("sufficient",),
 }
+_FINE = ("ok", "correct", "success")  # from a judge, `error` beside these may be a failed call
 _INTEGER = re.compile(r"-?[0-9]{1,6}")
 _FORMS = "binary, pairwise, a range such as 1-5, or a list such as low,mid,high"
 
@@ -122,11 +123,12 @@ def infer_scale(
     The humans' labels decide, since a judge's may be noise. A stray label does not widen the
     scale: it is reported with its row when the labels are read.
     """
-    if words := _status_pair(human) or ({} if _on_some_scale(human) else _status_pair(judged)):
+    rated = _on_some_scale(human)
+    if words := _status_pair(human, _FINE) or ({} if rated else _status_pair(judged)):
         return Criterion(name=name, words=words)
     judged = _on_some_scale(judged)
     failed = judged.pop("error", 0)  # a rater makes no call, so only a judge's can be a status
-    seen = _on_some_scale(human) or judged.copy()
+    seen = rated or judged.copy()
     if "error" in seen:
         judged["error"] = failed
     numbers = Counter({word: count for word, count in seen.items() if _INTEGER.fullmatch(word)})
@@ -150,12 +152,13 @@ def infer_scale(
     return _checked(where, {"name": name, "scale": found})
 
 
-def _status_pair(counts: Mapping[str, int]) -> dict[str, str]:
+def _status_pair(counts: Mapping[str, int], fine: Sequence[str] = ()) -> dict[str, str]:
     """What the words mean, where they are only such as `error` and `no_error`."""
     written = {plain_word(text) for text in counts} - {*NO_VALUE}
     for status, opposites in _NOT_THAT.items():
         others = [word for word in written - {status} if _on_some_scale({word: 1})]
-        is_opposite = (word.replace("-", " ") in opposites for word in others)
+        known = (*opposites, *(fine if status == "error" else ()))
+        is_opposite = (word.replace("-", " ") in known for word in others)
         if status in written and others and all(is_opposite):
             return {status: "fail"} | dict.fromkeys(sorted(others), "pass")
     return {}

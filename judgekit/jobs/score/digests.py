@@ -6,7 +6,8 @@ from contextlib import suppress
 import pandas as pd
 
 from judgekit.data.traces.attachments import Attachments
-from judgekit.data.traces.chats import ROLES, NotAChatError, read_chat
+from judgekit.data.traces.chats import ROLES, read_chat
+from judgekit.data.traces.keys import NotAChatError
 from judgekit.data.traces.values import parsed
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.tables import TEXT_COLUMNS
