@@ -117,7 +117,7 @@ def read_choices(
     given: dict[str, list[str]] = {}
     for name, headers in columns.items():
         given.setdefault(plain_header(name), []).extend(map(plain_header, several(headers)))
-    unused, choices = given.pop(UNUSED, []), {}
+    unused, choices = given.pop(UNUSED, []), dict[str, str]()
     for name, headers in given.items():
         if name not in names and not WIDE.fullmatch(name):
             hint = did_you_mean(name, names) or " Write judgekit's name first: input=frage."
@@ -140,6 +140,18 @@ def _one_of_several(side: str, header: str) -> str:
     """The name of a wide table's column, for a rater or judge called as the header is."""
     name = header if wide_side(header) == side else f"{side}_{header}"
     return name if WIDE_FIELDS.get(name.rpartition("_")[2], "label") == "label" else f"{name}_label"
+
+
+def choices_among(
+    columns: Mapping[str, str | Sequence[str]], headers: Collection[object]
+) -> dict[str, list[str]]:
+    """Those of `--column` that are about a table with these headers."""
+
+    def is_here(header: str) -> bool:
+        return plain_header(header) in headers or all(h in headers for h in id_parts(header))
+
+    found = {ours: [*filter(is_here, several(theirs))] for ours, theirs in columns.items()}
+    return {ours: theirs for ours, theirs in found.items() if theirs}
 
 
 def chosen_names(headers: Collection[str], choices: Mapping[str, str]) -> dict[str, str]:

@@ -70,9 +70,9 @@ def load_dataset(sources: Sources) -> Dataset:
     return dataset
 
 
-def _advise(piped: Piped, sources: Sources, table: SourceTable | None, lacking: list[Side]) -> str:
+def _advise(piped: Piped, sources: Sources, table: SourceTable, lacking: list[Side]) -> str:
     """How to name the columns that hold the labels or verdicts that were not found."""
-    if not (table and lacking and (doubt := unnamed_sides(table, lacking))):
+    if not (doubt := unnamed_sides(table, lacking)):
         return ""
 
     def has_them(dataset: Dataset) -> bool:
@@ -101,7 +101,7 @@ def _load(piped: Piped, sources: Sources) -> Dataset:
     used = Used(labels, verdicts, suppliers, task)
     lacking: list[Side] = [] if labels or sources.is_outputs else ["human"]
     lacking += [] if verdicts else ["judge"]
-    table = held[0][1].named if sources.dataset is not None and not location.folder else None
+    table = held[0][1].unclaimed if sources.dataset is not None and not location.folder else None
     items = with_split(with_hard_cases(items, location.folder), location.folder, notes)
     texts = ItemTexts(items, owner)
     _check_texts(held, {"label": labels, "verdict": verdicts}, texts, reader)

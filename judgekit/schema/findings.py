@@ -79,7 +79,7 @@ class CommandOutput(Stored, HasFindings):
     def read(self) -> dict[str, JsonValue] | None:
         """How the files were read: the line, its parts, and the role of every column."""
         found = next((each for each in self.findings if each.code == READ), None)
-        return found and {"line": found.message, **found.facts}
+        return {"line": found.message, **found.facts} if found else None
 
 
 class Check(Protocol):

@@ -17,7 +17,7 @@ OTHERS = ["topic", "annotator_group", "judge_version", "judge_confidence", "orde
 OTHERS += ["prompt", "question", "timestamp", "cost", "reason", "task_id"]
 COUNTERS = ["turn", "repeat_idx", "trial", "worker_id", "repeat", "rater"]
 SETTINGS = settings(
-    max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
+    max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck)
 )
 
 

@@ -29,7 +29,8 @@ _SAMPLE_ROWS, _LONGEST_LABEL = 2_000, 40
 _FEW_CELLS, _ENOUGH_PAIRS = 5, 30
 # Well beyond chance: at least moderate agreement, and three standard errors from none.
 _LEAST_AGREEMENT, _LEAST_Z = 0.4, 3.0
-_CHANCE_Z = 1.64
+_CHANCE_Z = 2.33
+_MOST_PEERS = 5
 
 
 @dataclass(frozen=True)
@@ -45,40 +46,51 @@ class _Agreement:
 
 
 def rater_details(
-    table: SourceTable, settled: Collection[str], scales: Sequence[Criterion], may_refuse: bool
+    table: SourceTable,
+    named: Collection[str],
+    criteria: Collection[str],
+    scales: Sequence[Criterion],
+    may_refuse: bool,
 ) -> list[str]:
     """The columns that are headed like a rater's or a judge's labels, and hold something else.
 
-    `settled` are the names that the user or the rubric gave. A rater who disagrees with all the
-    others is never dropped for that, since it would flatter the judge.
+    Those `named` by the user are what they say. A rater who disagrees with all the others is never
+    dropped for that, since it would flatter the judge.
     """
     frame = table.frame
-    criteria = [name for name in settled if not columns.WIDE.fullmatch(name)]
     raters = {each.columns["label"]: each for each in find_rater_columns(frame.columns, criteria)}
-    doubted = [h for h, each in raters.items() if h not in settled and not _is_plain(h, each)]
-    sides = {header: each.side for header, each in raters.items()}
-    sides |= {"label": "human"} if "label" in frame else {}
+    doubted = [h for h, each in raters.items() if h not in named and not _is_plain(h, each)]
+    if "label" in frame:
+        raters["label"] = RaterColumns("human")
     details = []
     for header in doubted:
+        peers = [h for h in raters if h != header and raters[h].side == raters[header].side]
         rows = _filled_rows(frame[header])
         own = _words(frame[header], rows, scales)
-        others = {h: _words(frame[h], rows, scales) for h in sides if h != header}
-        peers = [h for h in others if h not in doubted and sides[h] == sides[header] == "human"]
         is_detail = bool(_OF_A_RATER.fullmatch(columns.words_of(header)[-1]))
         is_prose = own.dropna().str.len().mean() > _LONGEST_LABEL
-        if not (is_detail or is_prose or peers):
+        is_rival = raters[header].side == "human" and bool(peers)
+        if not (is_detail or is_prose or is_rival):
             continue
-        agreements = [_agreement(own, each) for each in others.values()]
-        if any(each.is_beyond_chance for each in agreements):
+        sure = [h for h in peers if h not in doubted] if is_rival else []
+        if sure and all(raters[h].criterion for h in sure):
+            details.append(header)  # `human_style` beside `human_tone` is another criterion
             continue
-        has_peer = any(sides[h] == sides[header] for h in others)
-        is_detail = is_prose or (is_detail and (has_peer or not _are_labels(own, scales)))
-        if is_detail or (peers and _is_off_scale(own, [frame[h] for h in peers], scales)):
-            details.append(header)
-        elif may_refuse and _is_odd_one_out(
-            agreements, [others[h] for h in peers], others.values()
-        ):
-            raise _rater_or_detail(table, header)
+        others = {h: _words(frame[h], rows, scales) for h in raters if h != header}
+        agreements = []
+        for each in others.values():
+            agreements.append(_agreement(own, each))
+            if agreements[-1].is_beyond_chance:
+                break
+        else:
+            if is_prose or (is_detail and (peers or not _are_labels(own, scales))):
+                details.append(header)
+            elif is_rival:
+                trusted = [h for h in peers[:_MOST_PEERS] if _is_backed(h, others)]
+                if _is_off_scale(own, [frame[h] for h in sure or trusted], scales):
+                    details.append(header)
+                elif may_refuse and _is_odd_one_out(own, agreements, trusted, sure, others):
+                    raise _rater_or_detail(table, header)
     return details
 
 
@@ -94,6 +106,8 @@ def _are_labels(words: pd.Series, scales: Sequence[Criterion]) -> bool:
 
 
 def _is_off_scale(own: pd.Series, peers: Sequence[pd.Series], scales: Sequence[Criterion]) -> bool:
+    if not peers:
+        return False
     theirs = pd.concat(_words(each, _filled_rows(each), scales) for each in peers).dropna()
     if min(own.count(), len(theirs)) < _FEW_CELLS:
         return False
@@ -105,14 +119,25 @@ def _is_off_scale(own: pd.Series, peers: Sequence[pd.Series], scales: Sequence[C
     return _share_on_scale(own, pd.concat([theirs, known])) < 0.2
 
 
+def _is_backed(header: str, others: Mapping[str, pd.Series]) -> bool:
+    """Whether some other column of labels or verdicts agrees with this one."""
+    rest = [each for name, each in others.items() if name != header][-_MOST_PEERS:]
+    return any(_agreement(others[header], each).is_beyond_chance for each in rest)
+
+
 def _is_odd_one_out(
-    agreements: Sequence[_Agreement], peers: Sequence[pd.Series], others: Collection[pd.Series]
+    own: pd.Series,
+    agreements: Sequence[_Agreement],
+    trusted: Sequence[str],
+    sure: Collection[str],
+    others: Mapping[str, pd.Series],
 ) -> bool:
     """Whether a column is at chance with all the others, while they agree with one another."""
     if not any(each.pairs >= _ENOUGH_PAIRS for each in agreements):
         return False
-    rest = (_agreement(one, other) for one in peers for other in others if other is not one)
-    return all(each.z < _CHANCE_Z for each in agreements) and any(a.is_beyond_chance for a in rest)
+    # Among raters who all go by name, one with the same labels is a careless one.
+    is_unlike = (h in sure or {*own.dropna()} != {*others[h].dropna()} for h in trusted)
+    return bool(trusted) and all(is_unlike) and all(each.z < _CHANCE_Z for each in agreements)
 
 
 def _rater_or_detail(table: SourceTable, name: str) -> AmbiguousInputError:
@@ -153,7 +178,11 @@ def refuse_unread_labels(
 
 
 def _may_hold_labels(table: SourceTable, name: str) -> bool:
-    if name in ("id", *columns.ITEM_NAMES, *NOTE_COLUMNS) or side_of(table.header(name)) == "judge":
+    # A `ground_truth` or `target` that is on the labels' scale may be no reference answer.
+    has_role = name in ("id", *columns.ITEM_NAMES, *NOTE_COLUMNS)
+    if (has_role and table.header(name) not in ("ground_truth", "target")) or side_of(
+        table.header(name)
+    ) == "judge":
         return False
     return not table.frame[name].iloc[:_SAMPLE_ROWS].str.len().max() > _LONGEST_LABEL
 
@@ -188,7 +217,7 @@ def _quoted(headers: Sequence[str]) -> str:
 def _filled_rows(column: pd.Series) -> np.ndarray:
     """Some of the rows that have a value, from all over the table."""
     rows = np.flatnonzero((column != "").to_numpy())
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE_ROWS)).astype(int)]
+    return rows[:: len(rows) // _SAMPLE_ROWS + 1]
 
 
 def _words(

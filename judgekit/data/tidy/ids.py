@@ -105,7 +105,7 @@ def _ways_to_name(
 ) -> list[Suggestion]:
     """Each of the columns `apart` is a part of the id, a judge's run, or who rated."""
     headers = [table.header(name) for name in apart]
-    speakers = {}
+    speakers: dict[str, str] = {}
     for header in headers if rated else ():
         if has_verdicts and REPEAT.fullmatch(header):
             speakers.setdefault("repeat", header)
@@ -126,7 +126,7 @@ def _ways_to_name(
     if "repeat" in speakers and any(name in table.frame for name in (*OUTPUTS, "messages")):
         ways.append(suggestion({}, True))
     if has_verdicts and not speakers:
-        ways += [suggestion({"repeat": h}, True) for h in headers if TRIAL.fullmatch(h)]
+        ways += [suggestion({"repeat": h}, True) for h in headers if not _POSITION.fullmatch(h)]
     return [way for way in ways if way.columns]
 
 

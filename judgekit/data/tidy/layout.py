@@ -230,7 +230,7 @@ def _split_wide(table: SourceTable, role: Role, context: ReadContext) -> SourceT
         raters += _unnamed_raters(table, side, context)
 
     taken = [header for rater in raters for header in rater.columns.values()]
-    parts, fields = {}, {}
+    parts, fields = {}, dict[tuple[str, str], tuple[str, str]]()
     for one in sorted({rater.side for rater in raters}):
         group = [rater for rater in raters if rater.side == one]
         keys = ["rater"] if one == "human" else _call_columns(frame, role, len(group))

@@ -119,7 +119,9 @@ def _confirmed(
     if role == "items":
         return part
     settled = [*chosen.values(), *map(plain_header, (*context.criteria, *context.shown))]
-    details = rater_details(named, settled, context.scales, role in context.doubts)
+    details = rater_details(
+        named, settled, context.criteria, context.scales, role in context.doubts
+    )
     return replace(part, frame=part.frame.drop(columns=details, errors="ignore"))
 
 

@@ -28,7 +28,7 @@ _DETAILS = {
     "label": {"rater", "criterion", "note", "reasoning", "tags", "time", "shown", TEXT_DIGEST},
     "verdict": {*OF_A_CALL, "criterion", TEXT_DIGEST},
 }
-_SAMPLE_ROWS, _MOST_SLICE_VALUES, _LONGEST_SLICE_VALUE = 1_000, 20, 60
+_SAMPLE_ROWS, _LONGEST_SLICE_VALUE = 1_000, 60
 _MOST_NAMED = 12
 
 
@@ -121,7 +121,12 @@ def _of_a_rating(name: str, parts: SourceTables, dataset: Dataset, used: Used) -
             continue
         if field == "label":
             return noun
-        if field == "order" and dataset.rubric.mode != "pairwise":
+        if (
+            field == "order"
+            and dataset.rubric.mode != "pairwise"
+            and part
+            and (part.frame[name].iloc[:_SAMPLE_ROWS] != "").any()
+        ):
             continue
         has_probabilities = any(n.startswith(PROBABILITY_PREFIX) for n in dataset.verdicts.columns)
         if field in _DETAILS[noun] or (has_probabilities and PROBABILITY.fullmatch(field)):
@@ -142,7 +147,7 @@ def _of_an_item(name: str, table: SourceTable, dataset: Dataset, used: Used) -> 
     if name in (*SPECIAL_COLUMNS, *SYSTEM_COLUMNS):
         return name
     values = dataset.items[name].iloc[:_SAMPLE_ROWS].dropna()
-    is_few = values.nunique() <= min(_MOST_SLICE_VALUES, len(values) / 2)
+    is_few = values.nunique() <= len(values) / 2
     return "slice" if is_few and not values.str.len().max() > _LONGEST_SLICE_VALUE else None
 
 

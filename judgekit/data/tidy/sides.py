@@ -85,7 +85,7 @@ def wide_names(
     sides = [found[header] for header in read]
     if not read or not {*sides, *named.values()} >= ({wanted} if wanted else {"human", "judge"}):
         return {}
-    names = {}
+    names: dict[str, str] = {}
     for header, side in zip(read, sides, strict=True):
         subject = _subject(header)
         is_one = sum(found[h] == side and _subject(h) == subject for h in read) == 1

@@ -17,21 +17,24 @@ TASK = re.compile(
 )
 # Without numbered trials, a value on more than this share of the items is a kind of task.
 _LARGEST_TASK = 0.1
+_FEWEST_TASKS = 5
 
 
 def task_column(items: pd.DataFrame) -> str | None:
     """The column that names the tasks, where they repeat and nothing else groups their items."""
-    tasks = [name for name in items.columns if TASK.fullmatch(name)]
-    trials = [name for name in items.columns if TRIAL.fullmatch(name) or REPEAT.fullmatch(name)]
     if "group" in items:
         return None
-    for name in tasks:
+    trials = [name for name in items.columns if TRIAL.fullmatch(name) or REPEAT.fullmatch(name)]
+    tasks = [name for name in items.columns if TASK.fullmatch(name)]
+    others = [n for n in items.columns if trials and n.endswith("_id") and n not in trials]
+    for name in dict.fromkeys([*tasks, *others]):
         sizes = items[name].value_counts()
-        if len(sizes) < 2 or sizes.max() < 2:
+        if len(sizes) < _FEWEST_TASKS or sizes.max() < 2:
             continue
-        keys = [name, *trials, *(["model"] if "model" in items else [])]
-        is_numbered = bool(trials) and not items.duplicated(keys).any()
-        if not is_numbered and (sizes.max() > _LARGEST_TASK * len(items) or name == "original_id"):
+        counters = [each for each in trials if 1 < items[each].nunique() <= sizes.max()]
+        keys = [name, *counters, *(["model"] if "model" in items else [])]
+        is_numbered = bool(counters) and not items.duplicated(keys).any()
+        if not (is_numbered or (name in tasks and sizes.max() <= _LARGEST_TASK * len(items))):
             continue
         # Items that share an input are a group already.
         if "input" not in items or items.groupby(name)["input"].nunique().ne(1).any():

@@ -7,16 +7,14 @@ import pandas as pd
 from judgekit.calibration.groups import find_groups
 from judgekit.calibration.item_key import text_keys
 from judgekit.calibration.outcome_codes import hard_cases
-from judgekit.data.columns import id_parts
+from judgekit.data.columns import choices_among
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import read_table
 from judgekit.data.tidy.side_files import HARD_FILE, kept_hard_cases
 from judgekit.jobs.labels.pool import own_folder
-from judgekit.options import several
 from judgekit.schema.base import digest
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
-from judgekit.schema.tables import plain_header
 from judgekit.store.tables import write_table
 
 
@@ -30,13 +28,7 @@ def read_hard_cases(
             f'{HARD_FILE}. Add the rows to the items, with a column "hard_case" that is true.'
         )
     headers = read_table(file, sources.encoding).columns if sources.columns else ()
-    columns = {
-        ours: own
-        for ours, own in sources.columns.items()
-        if all(
-            plain_header(one) in headers or {*id_parts(one)} <= {*headers} for one in several(own)
-        )
-    }
+    columns = choices_among(sources.columns, headers)
     read = load_dataset(
         Sources(items=file, rubric=dataset.rubric, columns=columns, encoding=sources.encoding)
     )

@@ -52,6 +52,18 @@ def test_a_rater_who_agrees_with_nobody_is_never_dropped_unasked():
     assert [len(raters(each)) for each in readings] == [1, 2]
 
 
+def test_among_named_raters_only_one_with_other_values_is_doubted():
+    named = {"human_ann": TRUTH, "human_bob": noisy(1)}
+    assert len(raters(load(sheet(**named, human_cy=noisy(5, 1))))) == 3
+    assert "unused=human_pod" in refusal(sheet(**named, human_pod=noisy(5, 1, "123")))
+    assert len(raters(load(sheet(**named, human_desk=noisy(5, 1, "xz"))))) == 2
+
+
+def test_a_criterion_that_no_judge_rated_is_no_rater():
+    dataset = load(sheet(human_tone=TRUTH, judge_tone=noisy(1), human_style=noisy(2)))
+    assert (len(dataset.labels), roles(dataset)["human_style"]) == (N, "unused")
+
+
 def test_a_rater_may_be_called_like_a_detail():
     assert len(raters(load(sheet(human=TRUTH, human_team=noisy(2), judge=noisy(1))))) == 2
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.calibration.questions import has_chats, share_questions
+from judgekit.data.columns import choices_among
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import Reading, read_source
 from judgekit.data.tidy.direction import in_any_spelling
@@ -27,7 +28,6 @@ from judgekit.schema.dataset import Sources, Table
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import plain_header
 from judgekit.store.runs import FinishedRun, names_run, pick_run
 
 _ROW_COLUMNS = {"id", "criterion", "status", "label", "fingerprint"}
@@ -122,11 +122,7 @@ def old_sources(options: ScoreOptions, rubric: Rubric) -> Sources:
         content = read_source(old, Reading(encoding=own.encoding)).content
         headers = set(content) if isinstance(content, pd.DataFrame) else headers
     # A renaming may be about the new file or its labels alone.
-    columns = {
-        ours: theirs
-        for ours, theirs in own.columns.items()
-        if plain_header(theirs) in headers or set(map(plain_header, theirs.split("+"))) <= headers
-    }
+    columns = choices_among(own.columns, headers)
     return Sources(
         old,
         rubric=in_any_spelling(rubric),
