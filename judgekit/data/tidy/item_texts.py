@@ -92,7 +92,7 @@ class TextReader:
         """Messages as a transcript, passages as paragraphs, and attachments as markers."""
         if marker := self.attachments.in_cell(cell, column):
             return marker
-        value = parsed(cell) if re.match(STRUCTURED, cell) else None
+        value: Any = parsed(cell) if re.match(STRUCTURED, cell) else None
         is_list = isinstance(value, list) and bool(_LIST.match(cell))
         has_messages = is_list and any(isinstance(one, dict) and as_message(one) for one in value)
         if has_messages or is_one_message(value):

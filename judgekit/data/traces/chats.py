@@ -1,6 +1,7 @@
 """A chat as turns, from the forms that providers and frameworks log."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -242,7 +243,9 @@ def _turns(message: dict[str, Any], attachments: Attachments) -> list[Turn]:
 
 def _parts(message: dict[str, Any], attachments: Attachments) -> list[Part]:
     speaker = message["role"]
-    read = read_data if ROLES.get(speaker) == "tool" else read_content
+    read: Callable[[Any, Attachments], list[Part]] = (
+        read_data if ROLES.get(speaker) == "tool" else read_content
+    )
     read = read_calls if speaker in _CALLERS else read
 
     def under(key: str) -> list[Part]:

@@ -54,6 +54,12 @@ def test_a_mapping_of_raters_is_one_table(document):
     assert sorted(rows(labels, "id", "rater", "label")) == RATED
 
 
+def test_judges_are_not_taken_for_raters():
+    path = write("a.json", json.dumps({"gold": RATINGS["w0"], "llm": RATINGS["w3"]}))
+    assert rows(load(path).labels, "id", "label") == list(RATINGS["w0"].items())
+    assert "w0, w3, w6" in refusal(verdicts=[write("b.json", json.dumps(RATINGS))])
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -201,9 +201,10 @@ def test_whatever_is_added_to_a_message_is_shown_or_refused(data):
     try:
         assert "NEEDLE" in texts("trajectory", messages=chat)["trajectory"]
     except InputError as error:
-        rivals = {"args": "input", "input": "args", "output": "res"}  # either may be the one read
-        names = (key, rivals.get(key, key), "novel", 'the type "b"', "keys: a")
-        assert any(name in str(error).partition(". ")[0] for name in names)
+        # Of two keys for one thing, either may be the one that is named.
+        names = [f'"{name}"' for name in (*entry, f"outer_{key}", key, "novel", "b")]
+        found = str(error).partition("cannot be read")[2].partition(". ")[0]
+        assert any(name in found for name in (*names, "keys: a", "keys: novel", f"keys: {key}"))
 
 
 @pytest.mark.parametrize(
@@ -229,6 +230,9 @@ def test_data_that_only_resembles_a_message_stays_whole(value):
 def test_messages_that_cannot_be_read_are_not_shown_as_json():
     with pytest.raises(InputError, match='"steps"'):
         texts("output", output=[says("assistant", ANSWER, steps=["a"])])
+    frame = pd.DataFrame({"output": [ANSWER, [says("assistant", ANSWER, steps=["a"])]]})
+    with pytest.raises(InputError, match=r'row 1: no output .* "steps"'):
+        judgekit.score(frame, judge=lambda item: True, rubric=rubric("output"), uncalibrated=True)
 
 
 def test_anchors_whose_errors_were_not_shown_need_a_new_validation(monkeypatch):
