@@ -323,7 +323,7 @@ def test_only_the_lead_has_adjudicate(page):
 
 
 def test_the_page_follows_a_loop_through_a_wait_to_its_end(page):
-    news = {"total": None, "left": 120}
+    news = {"total": None, "left": 120, "fewest": 30}
 
     def as_in_a_loop(route):
         route.fulfill(json=route.fetch().json() | news)
@@ -332,7 +332,7 @@ def test_the_page_follows_a_loop_through_a_wait_to_its_end(page):
     with running("set") as address:
         page.route(re.compile("/(card|label|status)$"), as_in_a_loop)
         visit(page, address)
-        expect(page.locator("#left")).to_have_text("about 120 labels left")
+        expect(page.locator("#left")).to_have_text("about 120 labels left, or as few as 30")
         news |= {"state": "waiting", "at": None, "key": "", "message": "Judging 2,000 more items."}
         press(page, "p", "1 done")
         expect(page.locator("#waiting")).to_contain_text("Judging 2,000 more items.")

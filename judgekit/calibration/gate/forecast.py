@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -55,6 +56,16 @@ class Outlook:
 
     def labels_needed(self) -> LabelsNeeded:
         """As if no stratum ran out."""
+        return _sizes(_MORE, self._decided, "test")
+
+    def fewest_labels(self) -> int | None:
+        """Those that decide it one time in twenty."""
+        enough = _MORE[self._decided >= 0.05]
+        return int(enough[0]) if len(enough) else None
+
+    @cached_property
+    def _decided(self) -> Floats:
+        """The chance of a decision within each of `_MORE` labels."""
         chances, all_pass, none_fails = self.chances, np.ones(len(_MORE)), np.ones(len(_MORE))
         for name, limits in self.limits.items():
             for limit in limits:
@@ -62,7 +73,7 @@ class Outlook:
                     limit, chances, _MORE, self.alpha, self.fail_alpha
                 )
                 all_pass, none_fails = all_pass * passes, none_fails * (1 - fails)
-        return _sizes(_MORE, all_pass + 1 - none_fails, "test")
+        return all_pass + 1 - none_fails
 
 
 def suits_test(criterion: Criterion) -> bool:

@@ -51,7 +51,7 @@ class Certifying:
     _designs: list[SampleDesign] = field(default_factory=list)
     # The page asks after every label, and then draws on the same labels.
     _latest: tuple[pd.DataFrame, Progress] | None = None
-    _forecasts: dict[int, int | None] = field(default_factory=dict)
+    _forecasts: dict[tuple[int, bool], tuple[int | None, int | None]] = field(default_factory=dict)
 
     @property
     def designs(self) -> list[SampleDesign]:
@@ -115,16 +115,19 @@ class Certifying:
         if decision != "inconclusive":
             return Standing(decision, 0)
         stage = int(progress.has_label.sum()) // _FORECAST_EVERY
-        if stage not in self._forecasts:
-            self._forecasts[stage] = outlook.labels_needed().even_chance if stage else None
-        left, free = self._forecasts[stage], outlook.tally.left
         has_blanks = any(each.blank for each in outlook.replays.values())
+        if stage and (stage, has_blanks) not in self._forecasts:
+            sizes = outlook.fewest_labels(), outlook.labels_needed().even_chance
+            self._forecasts[stage, has_blanks] = sizes
+        fewest, left = self._forecasts.get((stage, has_blanks), (None, None))
+        free = outlook.tally.left
         is_out_of_reach = (left is None or left > free.sum()) and not has_blanks
         if is_out_of_reach and stage * _FORECAST_EVERY >= BEFORE_GIVING_UP:
             obstacle = self._obstacle(progress, int(free.sum()))
             return Standing(obstacle=obstacle, wants_items=left is not None)
         is_short = bool((free[outlook.needed] < _RUNNING_SHORT).any())
-        return Standing(left=left if left and left <= free.sum() else None, wants_items=is_short)
+        left = left if left and left <= free.sum() else None
+        return Standing(left=left, wants_items=is_short, fewest=fewest)
 
     def _progress(self, labels: pd.DataFrame) -> Progress:
         if self._latest and self._latest[0].equals(labels):

@@ -19,6 +19,8 @@ class Standing:
     """Why more labels from this pool will not decide it, and what would. Stop."""
     wants_items: bool = False
     """A kind of verdict is running short: judge more items if there are any, before a draw."""
+    fewest: int | None = None
+    """With luck, it takes only so many. Early on that is far below `left`."""
 
 
 class Goal(Protocol):

@@ -53,6 +53,7 @@ class LabellingLoop(LabellingSession):
         self.phase: Literal["labelling", "judging", "stopped"] = "labelling"
         self.standing = Standing()
         self.left: int | None = None
+        self.fewest: int | None = None
         self._forecast_at = -1
         self.outcome: Outcome | None = None
         self._told: set[str] = set()
@@ -73,6 +74,8 @@ class LabellingLoop(LabellingSession):
             return f"No new items are needed, but some wait for more raters ({asked})."
         if self.left is None:
             return f"{done}There is no telling yet how many labels are left."
+        if self.fewest:
+            return f"{done}About {count(self.left, 'label')} to go, or as few as {self.fewest:,}."
         return f"{done}About {count(self.left, 'label')} to go."
 
     @property
@@ -99,11 +102,11 @@ class LabellingLoop(LabellingSession):
             requests, version, labels = self._requests, self._version, self.book.labels()
             labelled, wanted = sorted(self._labelled), self._draws_wanted()
         has_blanks = len(labelled) < len(self.queue)
+        self._update_forecast(labels, labelled)
         if version != self._tested_version:
             self.standing, self._tested_version = self._goal.standing(labels), version
         while self.standing.wants_items and self._judge_more(len(labelled)):
             self.standing = self._goal.standing(labels)
-        self._update_forecast(labels, labelled)
         is_decided = self.standing.decision != "inconclusive"
         # A label that is on its way may yet clear an obstacle.
         is_over = is_decided or bool(self.standing.obstacle and not has_blanks)
@@ -148,7 +151,8 @@ class LabellingLoop(LabellingSession):
             return replace(progress, state="finished", message="", outcome=self.outcome, total=None)
         if rater.view == "adjudicate" and self.takes_labels:
             return progress
-        progress = replace(progress, total=None, left=self.left if self.takes_labels else None)
+        left = self.left if self.takes_labels else None
+        progress = replace(progress, total=None, left=left, fewest=left and self.fewest)
         if at is not None:
             return progress
         return replace(progress, state="waiting", message=_WAITING[self.phase])
@@ -192,11 +196,12 @@ class LabellingLoop(LabellingSession):
         return bool(self._raters_per_item and self._labelled & self.team.lacking.keys())
 
     def _update_forecast(self, labels: pd.DataFrame, labelled: list[int]) -> None:
-        at = len(labelled) // _FORECAST_EVERY * _FORECAST_EVERY
+        # Up to the first item that is still in a rater's hands, which the test takes for refused.
+        unbroken = sum(place == turn for turn, place in enumerate(labelled))
+        at = unbroken // _FORECAST_EVERY * _FORECAST_EVERY
         if at <= self._forecast_at:
             return
-        # Later labels must not move the count, and an item in a rater's hands is no refusal.
-        unbroken = sum(place == turn for turn, place in enumerate(labelled[:at]))
-        later = [item.id for item in self.queue[unbroken:]]
-        self.left = self._goal.standing(labels[~labels["id"].isin(later)]).left
-        self._forecast_at = at
+        later = [item.id for item in self.queue[at:]]
+        standing = self._goal.standing(labels[~labels["id"].isin(later)])
+        self._forecast_at, self.left, fewest = at, standing.left, standing.fewest
+        self.fewest = fewest if fewest and self.left and 2 * fewest <= self.left else None

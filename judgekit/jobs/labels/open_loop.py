@@ -55,11 +55,19 @@ class Decision:
     run: ValidateOptions | ScoreOptions
     notes: list[str]
     budget: Budget = field(default_factory=Budget)
+    tested: str | None = None
+    """The fingerprint of the judge and the rubric with which a validation's loop began."""
 
     def last_run(self) -> ValidateOptions | ScoreOptions:
         """It reads the new labels, and spends only what judging the pool left."""
         if self.loop.standing.obstacle and self.loop.book.labels().empty:
             raise InputError(self.loop.standing.obstacle)
+        run = self.run
+        if isinstance(run, ValidateOptions) and _fingerprint(_read(run)[1]) != self.tested:
+            raise InputError(
+                "The rubric or the judge was edited during the labelling, so nothing is certified. "
+                "Every label is saved. Undo the edit or keep it, and run the same command again."
+            )
         with self.loop.lock:
             self.loop.book.compact()  # now, since the run records the files' checksums
         run = replace(self.run, human=self.loop.book.to_name(later=False) or self.run.human)
@@ -171,7 +179,7 @@ def _certifying(run: ValidateOptions, options: ServeOptions) -> Iterator[Decisio
         more = None if pool.beyond.empty else grow
         loop = LabellingLoop(book, goal, options.raters_per_item, run.seed, more)
         notes += [*map(str, dataset.findings), *book.items.notes]
-        yield Decision(loop, run, notes, session.budget)
+        yield Decision(loop, run, notes, session.budget, _fingerprint(tested))
 
 
 def _settling(pool: Pool, options: ServeOptions) -> Decision:
@@ -195,6 +203,10 @@ def _read(run: ValidateOptions) -> tuple[Dataset, Candidate]:
     if not callable(judge := run.judges[0]):
         dataset = naming_verdicts(dataset, name_in_files(read_judge(judge)))
     return dataset, list_candidates(run, dataset, "by-verdict")[0]
+
+
+def _fingerprint(tested: Candidate) -> str:
+    return tested.runner.instrument.fingerprint
 
 
 def _check(session: Session, tested: Candidate, items: pd.DataFrame, run: ValidateOptions) -> None:

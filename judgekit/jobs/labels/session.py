@@ -44,6 +44,8 @@ class Progress:
     team_done: int
     left: int | None = None
     """About how many labels a loop still needs."""
+    fewest: int | None = None
+    """How few it may need, where that is far fewer."""
     tags: Sequence[Tag]
 
 

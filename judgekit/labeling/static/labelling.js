@@ -266,10 +266,10 @@ async function listen() {
 function hear(status) {
   if (status.outcome) return end(status);
   if (card.at === null && status.state !== card.state) return go("on", "card");
-  const { done, total, team_done, left, message, tags } = status;
+  const { done, total, team_done, left, fewest, message, tags } = status;
   const hasNewTags = JSON.stringify(tags) !== JSON.stringify(card.tags);
   const hasNewMessage = message !== card.message;
-  Object.assign(card, { done, total, team_done, left, message, tags });
+  Object.assign(card, { done, total, team_done, left, fewest, message, tags });
   showProgress(card);
   if (hasNewMessage) showScreen(card, seat.view);
   if (hasNewTags && card.at !== null) showTags(card.item_tags, tags);

@@ -2,11 +2,12 @@
 
 import { $, counted, make } from "./dom.js";
 
-export function showProgress({ done, total, team_done: byTeam, left, outcome }) {
+export function showProgress({ done, total, team_done: byTeam, left, fewest, outcome }) {
   const own = done.toLocaleString();
   $("progress").textContent = total === null ? `${own} done` : `${own} of ${total.toLocaleString()} done`;
   const team = byTeam > done ? `${byTeam.toLocaleString()} by the team` : "";
-  const forecast = left && !outcome ? `about ${counted(left, "label")} left` : "";
+  const luck = fewest ? `, or as few as ${fewest.toLocaleString()}` : "";
+  const forecast = left && !outcome ? `about ${counted(left, "label")} left${luck}` : "";
   $("left").textContent = [team, forecast].filter(Boolean).join(" \u00b7 ");
   const share = total === null ? left && byTeam / (byTeam + left) : total && done / total;
   $("bar").value = outcome ? 1 : share || 0;

@@ -127,6 +127,16 @@ def test_a_restart_redraws_nothing_and_a_second_server_is_refused():
         assert (again.card["key"], again.card["done"]) == (told[-1]["key"], 3)
 
 
+def test_a_rubric_that_raters_never_saw_is_not_certified():
+    options = ServeOptions(graded(), judge="recorded/oracle")
+    with open_loop(run_to_decide(options), options) as decision:
+        assert decision.last_run().judge == "recorded/oracle"
+        rubric = Path("graded/rubric.yaml")
+        rubric.write_text(rubric.read_text().replace("right?", "polite?"))
+        with pytest.raises(InputError, match="edited during the labelling"):
+            decision.last_run()
+
+
 def test_the_pool_grows_until_a_rare_verdict_has_enough_items(monkeypatch):
     monkeypatch.setattr("judgekit.jobs.labels.judged_pool.AT_A_TIME", 100)
     asked = []
