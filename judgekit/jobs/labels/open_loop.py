@@ -37,6 +37,7 @@ from judgekit.options import (
     ValidateOptions,
     shared,
 )
+from judgekit.schema.base import digest
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding
@@ -56,17 +57,17 @@ class Decision:
     notes: list[str]
     budget: Budget = field(default_factory=Budget)
     tested: str | None = None
-    """The fingerprint of the judge and the rubric with which a validation's loop began."""
+    """A digest of the judge, its code and the rubric with which a validation's loop began."""
 
     def last_run(self) -> ValidateOptions | ScoreOptions:
         """It reads the new labels, and spends only what judging the pool left."""
         if self.loop.standing.obstacle and self.loop.book.labels().empty:
             raise InputError(self.loop.standing.obstacle)
         run = self.run
-        if isinstance(run, ValidateOptions) and _fingerprint(_read(run)[1]) != self.tested:
+        if isinstance(run, ValidateOptions) and _version(_read(run)[1]) != self.tested:
             raise InputError(
                 "The rubric or the judge was edited during the labelling, so nothing is certified. "
-                "Every label is saved. Undo the edit or keep it, and run the same command again."
+                "Undo the edit or keep it, and run the same command again."
             )
         with self.loop.lock:
             self.loop.book.compact()  # now, since the run records the files' checksums
@@ -172,14 +173,14 @@ def _certifying(run: ValidateOptions, options: ServeOptions) -> Iterator[Decisio
             pool.judge_more()
             return certifying(run, dataset, tested, pool.calls, book.folder)
 
-        goal = grow()
+        version, goal = _version(tested), grow()
         assert goal is not None
         while pool.beyond.isin(list(goal.drawn)).any():  # the pool had grown before a restart
             goal = grow() or goal
         more = None if pool.beyond.empty else grow
         loop = LabellingLoop(book, goal, options.raters_per_item, run.seed, more)
         notes += [*map(str, dataset.findings), *book.items.notes]
-        yield Decision(loop, run, notes, session.budget, _fingerprint(tested))
+        yield Decision(loop, run, notes, session.budget, version)
 
 
 def _settling(pool: Pool, options: ServeOptions) -> Decision:
@@ -205,8 +206,9 @@ def _read(run: ValidateOptions) -> tuple[Dataset, Candidate]:
     return dataset, list_candidates(run, dataset, "by-verdict")[0]
 
 
-def _fingerprint(tested: Candidate) -> str:
-    return tested.runner.instrument.fingerprint
+def _version(tested: Candidate) -> str:
+    runner = tested.runner
+    return digest([runner.instrument.fingerprint, [each.code for each in runner.leaves]])
 
 
 def _check(session: Session, tested: Candidate, items: pd.DataFrame, run: ValidateOptions) -> None:
