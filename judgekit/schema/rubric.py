@@ -120,7 +120,10 @@ class Criterion(Settings):
             return None
         if self.better == "unknown":
             return "good end not said"
-        return "pass is good" if self.kind == "binary" else f"{self.better} is better"
+        if self.kind == "ordinal":
+            return f"{self.better} is better"
+        words = dict.fromkeys(word for own in self.pass_words.values() for word in own)
+        return f"{' or '.join(words) or 'pass'} is good"
 
     @field_validator("scale", mode="before")
     @classmethod

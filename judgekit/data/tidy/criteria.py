@@ -8,15 +8,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from judgekit.data.advice import scale_flag
 from judgekit.data.tidy.direction import with_direction
 from judgekit.data.tidy.labels import NO_VALUE
 from judgekit.data.tidy.scales import (
     NONE,
+    NoScaleError,
     describe,
     infer_scale,
     read_scale,
     says_direction,
-    scale_flag,
     split_scales,
 )
 from judgekit.data.tidy.source_table import SourceTable, recode
@@ -111,13 +112,22 @@ def infer_rubric(
             return _settle_none(found, tables[0], where, warnings)
         return found
 
-    criteria = []
+    criteria, unfit = [], []
     for name in names:
         scale = scales.get(name, "")
-        criterion = read_scale(scale, name, partial(inferred, name))
+        try:
+            criterion = read_scale(scale, name, partial(inferred, name))
+        except NoScaleError as error:
+            # A form's side question, which no judge answers, is left out and noted as that.
+            if judged.get(name) or name in sources.criteria:
+                raise
+            unfit.append(error)
+            continue
         counts = human.get(name, {}), judged.get(name, {})
         is_given = says_direction(scale)
         criteria.append(with_direction(criterion, counts, tables, is_given, has_threshold))
+    if not criteria:
+        raise unfit[0]
     # A form may ask which is better and also rate one of the two. A rubric has one mode.
     of_pairs = [criterion for criterion in criteria if criterion.kind == "pairwise"]
     if pairs and not (of_pairs or scales):

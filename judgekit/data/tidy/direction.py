@@ -8,7 +8,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
-from judgekit.data.tidy.scales import join_scales, read_scale, scale_flag, spell_scale, split_scales
+from judgekit.data.advice import scale_flag
+from judgekit.data.tidy.scales import join_scales, read_scale, spell_scale, split_scales
 from judgekit.data.tidy.source_table import SourceTable
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError, name_some

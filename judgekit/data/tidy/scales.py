@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from pydantic import ValidationError
 
-from judgekit.commands import quoted
+from judgekit.data.advice import AmbiguousInputError, Suggestion
 from judgekit.data.tidy.labels import NO_VALUE
 from judgekit.schema.errors import InputError, invalid_fields, name_some
 from judgekit.schema.label_words import OPPOSITES, neutral_word, plain_word, read_label
@@ -30,6 +30,10 @@ _NOT_THAT = {
 _FINE = ("ok", "correct", "success")  # from a judge, `error` beside these may be a failed call
 _INTEGER = re.compile(r"-?[0-9]{1,6}")
 _FORMS = "binary, pairwise, a range such as 1-5, or a list such as low,mid,high"
+
+
+class NoScaleError(InputError):
+    """The labels are too many words, or only one."""
 
 
 def read_scale(text: str, name: str, inferred: Callable[[], Criterion] = Criterion) -> Criterion:
@@ -144,7 +148,7 @@ def infer_scale(
     seen += {NONE: nones}
     found = sorted(seen if len(seen) > 1 else seen + judged)
     if not 1 < len(found) <= _MOST_CATEGORIES or any(re.fullmatch(r"[-\d.,%]+", w) for w in found):
-        raise InputError(
+        raise NoScaleError(
             f'{where}: no scale fits the labels of "{name}" ({name_some(w[:30] for w in found)}). '
             f"Use whole numbers or a few words, and give a rubric or --scale: {_FORMS}."
             + ("" if human else " If a judge's scores stand for pass or fail, give --threshold X.")
@@ -235,18 +239,20 @@ def _far_above(points: list[int]) -> list[int]:
 
 def _stray_values(name: str, points: list[int], strays: list[int], where: str) -> InputError:
     scale = "binary" if points == [0, 1] else f"{points[0]}-{points[-1]}"
-    meant = ",".join([scale, *(f"{stray}=na" for stray in strays)])
+    meanings = {"na": "not applicable", "insufficient": "cannot tell"}
+    suggestions = [
+        Suggestion(
+            f'that means "{meaning}"', scale=",".join([scale, *(f"{n}={to}" for n in strays)])
+        )
+        for to, meaning in meanings.items()
+    ]
     low, high = min(points[0], strays[0]), max(points[-1], strays[-1])
-    whole = f" If it is a rating, give the whole scale: {scale_flag(f'{low}-{high}')}"
-    return InputError(
+    return AmbiguousInputError(
         f'{where}: the labels of "{name}" run from {points[0]} to {points[-1]}, but for '
-        f'{name_some(strays)}. If that means "not applicable", give {scale_flag(meant)} (for '
-        f'"cannot tell", {strays[0]}=insufficient).{whole * (high - low < _MOST_POINTS)}'
+        f"{name_some(strays)}.",
+        [*suggestions, Suggestion("it is a rating", scale=f"{low}-{high}")],
+        otherwise="Correct them, or say what they mean with --scale or a rubric.",
     )
-
-
-def scale_flag(scale: str) -> str:
-    return f"--scale{'=' if scale.startswith('-') else ' '}{quoted([scale])}"
 
 
 def _points(lowest: int, highest: int) -> dict[int, str]:

@@ -7,8 +7,9 @@ import numpy as np
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.evaluation import Evaluation
 from judgekit.commands import quoted
+from judgekit.data.advice import scale_flag
 from judgekit.data.tidy.direction import scale_for_reversed
-from judgekit.data.tidy.scales import join_scales, scale_flag, split_scales
+from judgekit.data.tidy.scales import join_scales, split_scales
 from judgekit.schema.base import updated
 from judgekit.schema.findings import Finding
 from judgekit.schema.pass_mark import opposite_mark
