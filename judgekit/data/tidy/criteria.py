@@ -123,7 +123,7 @@ def infer_rubric(
                 raise
             unfit.append(error)
             continue
-        counts = human.get(name, {}), judged.get(name, {})
+        counts = human.get(name, Counter()), judged.get(name, Counter())
         is_given = says_direction(scale)
         criteria.append(with_direction(criterion, counts, tables, is_given, has_threshold))
     if not criteria:

@@ -33,7 +33,7 @@ _FORMS = "binary, pairwise, a range such as 1-5, or a list such as low,mid,high"
 
 
 class NoScaleError(InputError):
-    """The labels are too many words, or only one."""
+    """The labels are too many, or too few, to show their scale."""
 
 
 def read_scale(text: str, name: str, inferred: Callable[[], Criterion] = Criterion) -> Criterion:
@@ -202,7 +202,7 @@ def _numbered(name: str, numbers: list[int], judged: Counter[str], where: str) -
     if len(points) > 11 and 50 < max(points) <= 100:
         points |= {number for number in others if 0 <= number <= 100}
     if len(points) < 3 or max(points) - min(points) >= _MOST_POINTS:
-        raise InputError(
+        raise NoScaleError(
             f'{where}: the labels of "{name}" are {name_some(sorted(points), 8)}, which do not '
             "show their scale. Give it, as in --scale 1-5, --scale 1=fail,2=pass or --scale 1=a,2=b"
         )

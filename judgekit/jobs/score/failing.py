@@ -20,7 +20,9 @@ def list_failing(
 ) -> tuple[list[Disagreement], int]:
     """The worst outputs on each criterion, and how many verdicts of that kind there are in all."""
     listed, total = [], 0
-    for comparison in (each for each in comparisons if each.criterion.better != "unknown"):
+    for comparison in comparisons:
+        if comparison.criterion.merits is None or comparison.criterion.better == "unknown":
+            continue  # no label is known to be a failure
         rows = _worst_first(comparison)
         total += len(rows)
         rows = rows[: max(_MOST_LISTED // len(comparisons), 1)]
@@ -31,13 +33,10 @@ def list_failing(
 
 
 def _worst_first(comparison: Comparison) -> Ints:
-    """The items to which judge or raters gave less than the best label; then the unanswered.
-
-    Categories have no best, so the commonest stands in for it, and the rarest come first.
-    """
+    """The items to which judge or raters gave less than the best label; then the unanswered."""
     criterion, verdicts = comparison.criterion, comparison.verdicts.code
     size = len(criterion.labels)
-    worth = np.array(criterion.merits or np.bincount(verdicts, minlength=size)[:size], float)
+    worth = np.array(criterion.merits)
 
     def of(codes: Ints) -> Floats:
         return np.where((codes != ABSENT) & (codes < size), worth.take(codes, mode="clip"), np.inf)

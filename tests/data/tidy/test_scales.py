@@ -136,3 +136,16 @@ def test_a_judge_may_reach_the_ends_of_0_to_100_where_the_raters_do_not():
     labels = dataset.rubric.criteria[0].labels
     assert (labels[0], labels[-1]) == ("2", "100")
     assert dataset.verdicts["status"].tolist() == ["ok"] * 17 + ["invalid"]
+
+
+def test_a_side_question_without_a_scale_is_left_out_and_named():
+    from judgekit.data.dataset import load_dataset
+    from judgekit.schema.dataset import Sources
+
+    answers = {"correct": ["pass", "fail"], "faults": ["too long"] * 2}
+    rows = [(id_, name, own[id_]) for name, own in answers.items() for id_ in (0, 1)]
+    dataset = load_dataset(
+        Sources(human=[pd.DataFrame(rows, columns=["id", "criterion", "label"])])
+    )
+    assert dataset.rubric.names == ("correct",)
+    assert any("left out 2 rows on faults" in note for note in dataset.notes)
