@@ -11,6 +11,7 @@ Level = Literal["note", "warning", "blocks"]
 GateDecision = Literal["pass", "fail", "inconclusive"]
 READ = "read"
 """The code of the note that says how the files were read."""
+READ_OPENING = "Read: "
 
 
 class Finding(Model):

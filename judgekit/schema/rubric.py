@@ -22,6 +22,7 @@ from judgekit.schema.tables import (
     SPECIAL_COLUMNS,
     SYSTEM_COLUMNS,
     TEXT_COLUMNS,
+    TRACE_COLUMNS,
 )
 from judgekit.schema.templating import CRITERION_VARIABLES, variables
 
@@ -38,6 +39,7 @@ Side = Literal["human", "judge"]
 _SPELT_OUT = {("fail", "pass"): "binary", ("a", "b", "tie"): "pairwise"}
 _RESERVED_LABELS = {INSUFFICIENT, *SET_ASIDE, "insufficient evidence"}
 _HIDDEN_COLUMNS = {*CALL_COLUMNS, *LABEL_COLUMNS, *SYSTEM_COLUMNS, *SPECIAL_COLUMNS, "verdict"}
+_HIDDEN_COLUMNS -= {*TRACE_COLUMNS}  # a rubric may ask for these by name
 _LONGEST_PART = 38
 Scores = TypeVar("Scores", float, "Floats")
 _LABEL_COLUMN = re.compile(r"(human|judge)(_.*|\d*)")

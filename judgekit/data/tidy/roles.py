@@ -11,7 +11,7 @@ from judgekit.data.columns import PROBABILITY, id_parts
 from judgekit.data.tidy.naming import OF_A_CALL
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
 from judgekit.schema.dataset import Dataset
-from judgekit.schema.findings import READ, Finding
+from judgekit.schema.findings import READ, READ_OPENING, Finding
 from judgekit.schema.phrases import listed
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import (
@@ -83,7 +83,7 @@ def describe_reading(dataset: Dataset, held: Sequence[SourceTables], used: Used)
             clauses.append(f"{title} {listed(headers, _MOST_NAMED)}")
     return Finding.note(
         READ,
-        f"Read: {'; '.join(clauses)}.",
+        f"{READ_OPENING}{'; '.join(clauses)}.",
         labels=[{"file": e.file, "column": e.column} for e in roles if e.role == "label"],
         verdicts=[{"file": e.file, "column": e.column} for e in roles if e.role == "verdict"],
         scale={each.name: list(each.labels) for each in criteria},

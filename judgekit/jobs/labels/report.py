@@ -21,6 +21,7 @@ from judgekit.report.gates import slice_words
 from judgekit.report.mistakes import tie_breaks_note
 from judgekit.report.text import measured, number, threshold
 from judgekit.report.wording import explained_step, labelled_word
+from judgekit.schema.findings import READ_OPENING
 from judgekit.schema.phrases import count, listed
 
 _MOST_CRITERIA_IN_DETAIL = 2
@@ -104,7 +105,7 @@ def summarize_check(result: CheckResult) -> Summary:
         blocks=tuple(blocks),
         observations=tuple(filter(None, (tie_breaks_note(row.tie_breaks) for row in detailed))),
         warnings=result.warnings,
-        notes=tuple(Detail(note, if_room=note) for note in notes),
+        notes=tuple(n if n.startswith(READ_OPENING) else Detail(n, if_room=n) for n in notes),
         steps=tuple(_steps(result)),
     )
 

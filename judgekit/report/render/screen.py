@@ -18,6 +18,7 @@ from judgekit.report.blocks import (
     Verbatim,
     shown,
 )
+from judgekit.schema.findings import READ_OPENING
 
 _ROWS, _COLUMNS = 24, 80
 _GAUGE_COLUMNS = 27  # the drawn interval, and the gaps between four cells
@@ -26,8 +27,8 @@ _GAUGE_COLUMNS = 27  # the drawn interval, and the gaps between four cells
 def for_one_screen(summary: Summary, footer_rows: int) -> tuple[Summary, int]:
     """The summary with the details that fit, and the blank rows that go between its parts.
 
-    The decision, the warnings and the next step are always shown. Where they leave too little
-    room, the notes go, then later tables, then the last rows of the first.
+    The decision, the warnings, how the files were read and the next step are always shown. Where
+    they leave too little room, other notes go, then later tables, then the last rows of the first.
     """
     blocks: list[Block] = shown(summary.blocks, verbose=False)
     steps = shown(summary.steps, verbose=False)
@@ -47,7 +48,7 @@ def for_one_screen(summary: Summary, footer_rows: int) -> tuple[Summary, int]:
         return _with_details(summary, room - gaps), 1
     if room >= 0 or summary == summary.in_full():  # its command may have no --verbose
         return summary, 0
-    room += sum(text_rows(note, indent=2) for note in notes)
+    room += sum(text_rows(note, indent=2) for note in notes if not note.startswith(READ_OPENING))
     parts = list(summary.blocks)
     for place, part in reversed([*enumerate(parts)]):
         full, brief = (part.full, part.brief) if isinstance(part, Detail) else (part, part)
@@ -55,7 +56,10 @@ def for_one_screen(summary: Summary, footer_rows: int) -> tuple[Summary, int]:
             shorter = _shortened(brief, -room, is_first=not place)
             room += _block_rows(brief) - (_block_rows(shorter) if shorter else 0)
             parts[place] = Detail(full, shorter)
-    return replace(summary, blocks=tuple(parts), notes=tuple(map(Detail, shown(summary.notes)))), 0
+    kept = (
+        note if note.startswith(READ_OPENING) else Detail(note) for note in shown(summary.notes)
+    )
+    return replace(summary, blocks=tuple(parts), notes=tuple(kept)), 0
 
 
 def _with_details(summary: Summary, room: int) -> Summary:

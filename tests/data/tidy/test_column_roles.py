@@ -5,6 +5,8 @@ import pytest
 
 import judgekit
 from judgekit.calibration.groups import find_groups
+from judgekit.report.blocks import Detail, Summary, shown
+from judgekit.report.render.screen import for_one_screen
 from tests.support.loading import load, refusal, rows, suggested, write
 
 N = 60
@@ -130,6 +132,18 @@ def test_a_timestamp_and_a_link_are_kept_as_written_and_are_no_slices():
         "timestamp": "timestamp",
         "trace_url": "link",
     }
+
+
+def test_a_rubric_may_still_show_a_timestamp_or_a_link():
+    rubric = judgekit.Rubric(name="r", show=("output", "timestamp", "link"), criteria=[{}])
+    dataset = load(sheet(output="x", timestamp="noon", link="here"), rubric=rubric)
+    assert roles(dataset) == {"id": "id"} | dict.fromkeys(rubric.show, "text")
+
+
+def test_a_full_screen_keeps_the_line_and_drops_other_notes():
+    notes = ("Read: labels.", "Another note.", Detail("A detail."))
+    summary = Summary("pass", "s", "h", warnings=("A warning.",) * 24, notes=notes)
+    assert shown(for_one_screen(summary, 1)[0].notes, verbose=False) == ["Read: labels."]
 
 
 def test_trials_of_one_task_are_a_group_and_kinds_of_task_are_not():
