@@ -144,7 +144,8 @@ def _question(tag: str, uses: pd.DataFrame) -> str:
     lines = [f'Is the output free of this problem: "{one_line(tag)}"? Other problems do not count.']
     if notes:
         lines += ["Raters described it like this:", *(f"- {note}" for note in notes)]
-    return LiteralScalarString("\n".join(lines))
+    question: str = LiteralScalarString("\n".join(lines))
+    return question
 
 
 def _labels_by_tag(labels: pd.DataFrame, uses: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
