@@ -112,6 +112,8 @@ class TableOptions(Options):
     """The encoding of CSV files that are not UTF, such as cp1252."""
     threshold: Annotated[PassMark | None, Flag("X")] = None
     """For a judge that gives numbers: the lowest that is a pass, or '<=X' if low is good."""
+    since: Annotated[str | None, Flag("WHEN")] = None
+    """Read only the traces from this time on, as in 2026-03-04."""
 
     @property
     def sources(self) -> Sources:
@@ -129,6 +131,7 @@ class TableOptions(Options):
             scale=given.get("scale"),
             encoding=self.encoding,
             threshold=self.threshold,
+            since=self.since,
         )
 
 
@@ -330,6 +333,8 @@ class ScoreOptions(RubricOptions, RunOptions):
     """Write a row for each item and criterion to this file."""
     save_baseline: Annotated[str | Path | None, _FILE] = None
     """Write only what a later --against needs, with no text, to this file."""
+    write_back: Annotated[bool, Flag(transient=True)] = False
+    """Put the verdicts and their reasons on the traces in MLflow or Phoenix."""
     force: Force = False
     """Replace those files even if they hold more than rows that score wrote."""
     orders: Orders | None = None
@@ -355,6 +360,36 @@ class ScoreOptions(RubricOptions, RunOptions):
         """`max_drop` by name. A bare number is for every criterion."""
         drop = self.max_drop
         return {"score": drop} if isinstance(drop, float | int) else drop or {}
+
+
+@dataclass(frozen=True)
+class MonitorOptions(RubricOptions, RunOptions):
+    command = "monitor"
+
+    traffic: TableLike | Sequence[TableLike]
+    """Items with a timestamp, and the rows that --out wrote for earlier ones."""
+    _: KW_ONLY
+    certificate: Annotated[str | Path | Sequence[str | Path], _FILE]
+    """The judge's certificate. Several each watch their own criteria."""
+    judge: JudgeLike | Sequence[JudgeLike] | None = None
+    """The judge, or one for each certificate in their order. Default: the certified one."""
+    min: Annotated[Mapping[str, float] | None, Flag("score=X")] = None
+    """Raise an alarm when the raters' score falls below this, as in score=0.8; also CRITERION=X.
+    Where lower is better, X is the most allowed. Needs a few labels a week."""
+    sample: Annotated[int | None, Gt(0)] = None
+    """Judge a random sample of this many items for each day."""
+    since: Annotated[str | None, Flag("WHEN")] = None
+    """Start the series anew on this day, as in 2026-03-04, after a change that you accept."""
+    out: Annotated[str | Path | None, _FILE] = None
+    """Write the rows of the whole series, with no text, to give back as TRAFFIC next time."""
+    write_back: Annotated[bool, Flag(transient=True)] = False
+    """Put the verdicts and their reasons on the traces in MLflow or Phoenix."""
+    force: Force = False
+    """Replace that file even if it holds something else, or rows that were not given back."""
+
+    @property
+    def certificates(self) -> list[Path]:
+        return [*map(Path, several(self.certificate))]
 
 
 @dataclass(frozen=True)

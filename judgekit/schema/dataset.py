@@ -86,6 +86,8 @@ class Sources:
     """Which of a judge's numbers are a pass."""
     criteria: Sequence[str] = ()
     """The only criteria to read. Empty: all of them."""
+    since: str | None = None
+    """Only items from this time on are wanted."""
 
 
 @dataclass(frozen=True)

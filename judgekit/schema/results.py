@@ -1,4 +1,4 @@
-"""What the results of all three jobs share."""
+"""What the results of all jobs share."""
 
 from judgekit.schema.base import Model
 from judgekit.schema.calling import Preview
@@ -8,9 +8,11 @@ EXIT_CODES = {
     "pass": 0,
     "stable": 0,
     "scored": 0,
+    "learning": 0,
     "dry-run": 0,
     "fail": 1,
     "drift": 1,
+    "alarm": 1,
     "refused": 1,
     "inconclusive": 3,
     "incomplete": 4,

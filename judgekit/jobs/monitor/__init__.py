@@ -1,0 +1,1 @@
+"""`monitor`: judge production traffic day by day, and raise an alarm when something changes."""
