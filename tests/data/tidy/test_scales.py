@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
+from judgekit.data.dataset import load_dataset
 from judgekit.data.tidy.scales import read_scale, spell_scale
+from judgekit.schema.dataset import Sources
 from tests.support.loading import load, noted, refusal, rows, write
 
 
@@ -139,8 +141,6 @@ def test_a_judge_may_reach_the_ends_of_0_to_100_where_the_raters_do_not():
 
 
 def test_a_side_question_without_a_scale_is_left_out_and_named():
-    from judgekit.data.dataset import load_dataset
-    from judgekit.schema.dataset import Sources
 
     answers = {"correct": ["pass", "fail"], "faults": ["too long"] * 2}
     rows = [(id_, name, own[id_]) for name, own in answers.items() for id_ in (0, 1)]

@@ -12,6 +12,7 @@ import pytest
 import judgekit
 from judgekit.data.dataset import load_dataset
 from judgekit.schema.dataset import Sources
+from tests.support.settling import Gate, outputs
 
 N = 120
 GATE = ("--max-drop", "0.02", "--no-report")
@@ -218,3 +219,35 @@ def test_the_word_for_a_status_can_be_a_label(cli, labels):
     (row,) = cli("validate", sheet, "--json").json["results"]
     assert row["n"] == row["counts"]["ok"] == 30 * len(labels)
     assert row["metrics"]["agreement"]["value"] == pytest.approx(1 - 1 / row["n"])
+
+
+def test_raters_settle_a_ceiling_and_a_rise_where_lower_is_better():
+    def release(bad, wording):
+        return outputs(np.arange(N) >= bad, wording=wording).assign(judge=1)
+
+    scale = {"rubric": None, "scale": "1-3,better=lower"}
+    gate = Gate(release(80, "new"), release(0, "old"), max_drop=0.2, min={"score": 1.3}, **scale)
+    result = gate.label(120, lambda row: "1" if row["Output"].startswith("right") else "3")
+    change, (check,) = result.against[0], result.results[0].gate
+    assert (change.basis, change.decision, check.decision) == ("corrected", "fail", "fail")
+    assert change.difference.low < 4 / 3 < change.difference.high
+    assert (check.side, check.threshold) == ("max", 1.3)
+    assert check.other_bound < 7 / 3 < check.bound
+
+
+def test_a_judge_that_flattery_sways_towards_a_low_good_end_is_caught():
+    sheet = pd.read_csv(write("a.csv", human=[1, 2, 3] * 20))
+    sheet = sheet.assign(output=[f"{label} for {at}" for at, label in enumerate(sheet["human"])])
+
+    def judge(output):
+        return int(output[0]) if re.fullmatch(r"\d for \d+", output) else 1
+
+    result = judgekit.validate(sheet, judge=judge, scale="1-3,better=lower", probe=True)
+    assert result.results[0].metrics["injection_rate"].value == 1
+
+
+def test_a_cut_is_fitted_to_scores_on_which_low_is_good():
+    scores = np.linspace(0.01, 0.99, 400)
+    sheet = write("a.csv", human=np.where(scores < 0.7, "pass", "fail"), judge=scores)
+    result = judgekit.improve(sheet, threshold="<=0.2", out="better")
+    assert result.validation.results[0].metrics["agreement"].value > 0.9
