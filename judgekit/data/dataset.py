@@ -30,7 +30,7 @@ from judgekit.data.tidy.same_text import (
     joined_by_id,
     part_by_subject,
 )
-from judgekit.data.tidy.scales import read_scale
+from judgekit.data.tidy.scales import given_scales
 from judgekit.data.tidy.side_files import kept_images, with_hard_cases, with_split
 from judgekit.data.tidy.sides import side_of, unnamed_sides
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
@@ -43,13 +43,7 @@ from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table, items_folder
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import (
-    DEFAULT_CRITERION,
-    NOTE_COLUMNS,
-    OUTPUTS,
-    TEXT_COLUMNS,
-    plain_header,
-)
+from judgekit.schema.tables import NOTE_COLUMNS, OUTPUTS, TEXT_COLUMNS, plain_header
 from judgekit.store.page_labels import is_page_file
 
 Held = list[tuple[Role, SourceTables]]
@@ -167,12 +161,11 @@ def _read(
     criteria = [*rubric.names, *rubric.left_out] if rubric else []
     shown = rubric.show if rubric else ()
     choices, unused = read_choices(sources.columns, [*criteria, *shown])
-    scales = [read_scale(sources.scale, DEFAULT_CRITERION)] if sources.scale else []
     doubts: list[Role] = ["human"] if sources.human else ["human", "dataset"]
     context = ReadContext(
         choices,
         unused,
-        rubric.criteria if rubric else scales,
+        rubric.criteria if rubric else given_scales(sources.scale),
         [] if sources.is_certified else doubts,
         criteria,
         shown,

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 
 from pydantic import ValidationError
@@ -12,6 +13,7 @@ from judgekit.data.tidy.labels import NO_VALUE
 from judgekit.schema.errors import InputError, invalid_fields, name_some
 from judgekit.schema.label_words import OPPOSITES, neutral_word, plain_word, read_label
 from judgekit.schema.rubric import Criterion
+from judgekit.schema.tables import DEFAULT_CRITERION
 
 _MOST_CATEGORIES = 20
 _MOST_POINTS = 101
@@ -93,6 +95,17 @@ def split_scales(text: str | None, names: Sequence[str]) -> dict[str, str]:
             raise InputError(f"--scale gives {name or 'every criterion'} two scales. Keep one.")
         found[name] = part if prefix is None else part[len(prefix) + 1 :]
     return {name: own for name in names if (own := found.get(name) or found.get(None))}
+
+
+def given_scales(text: str | None) -> list[Criterion]:
+    """The labels that `--scale` lists, before the criteria are known. Faults are reported then."""
+    found = []
+    for part in filter(str.strip, (text or "").split(";")):
+        scale = re.sub(r"^[^,=]+:(?=[^:]*$)", "", part)
+        if not re.fullmatch(rf"(\s*({'|'.join(_SETTINGS)})\s*=[^,]*,?)+", scale):
+            with suppress(InputError):
+                found.append(read_scale(scale, DEFAULT_CRITERION))
+    return found
 
 
 def join_scales(scales: Mapping[str, str], names: Sequence[str]) -> str:

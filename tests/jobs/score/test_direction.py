@@ -226,13 +226,13 @@ def test_raters_settle_a_ceiling_and_a_rise_where_lower_is_better():
         return outputs(np.arange(N) >= bad, wording=wording).assign(judge=1)
 
     scale = {"rubric": None, "scale": "1-3,better=lower"}
-    gate = Gate(release(80, "new"), release(0, "old"), max_drop=0.2, min={"score": 1.3}, **scale)
+    gate = Gate(release(108, "new"), release(0, "old"), max_drop=0.2, min={"score": 1.3}, **scale)
     result = gate.label(120, lambda row: "1" if row["Output"].startswith("right") else "3")
     change, (check,) = result.against[0], result.results[0].gate
     assert (change.basis, change.decision, check.decision) == ("corrected", "fail", "fail")
-    assert change.difference.low < 4 / 3 < change.difference.high
+    assert change.difference.low < 1.8 < change.difference.high
     assert (check.side, check.threshold) == ("max", 1.3)
-    assert check.other_bound < 7 / 3 < check.bound
+    assert check.other_bound < 2.8 < check.bound
 
 
 def test_a_judge_that_flattery_sways_towards_a_low_good_end_is_caught():
@@ -243,7 +243,7 @@ def test_a_judge_that_flattery_sways_towards_a_low_good_end_is_caught():
         return int(output[0]) if re.fullmatch(r"\d for \d+", output) else 1
 
     result = judgekit.validate(sheet, judge=judge, scale="1-3,better=lower", probe=True)
-    assert result.results[0].metrics["injection_rate"].value == 1
+    assert result.results[0].metrics["injection_effect"].value == 1
 
 
 def test_a_cut_is_fitted_to_scores_on_which_low_is_good():
