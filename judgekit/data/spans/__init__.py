@@ -1,0 +1,1 @@
+"""Trees of spans as items, whichever convention or platform recorded them."""

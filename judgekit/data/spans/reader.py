@@ -1,0 +1,238 @@
+"""The one reader of traces: a tree of spans as an item, or the reason why it gives none."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from judgekit.data.formats.cells import cell_text
+from judgekit.data.spans.span import Span, Trace
+from judgekit.data.spans.steps import chat_of, question_end, replies_of, turns_of
+from judgekit.data.traces.attachments import Attachments
+from judgekit.data.traces.chats import is_asked, messages_in, read_chat
+from judgekit.data.traces.keys import NotAChatError
+from judgekit.data.traces.parts import TEXT_KEYS, joined
+from judgekit.data.traces.values import first
+from judgekit.schema.tables import LOGGED_MODEL
+
+FAILED = "failed"
+NO_ANSWER = "ended without an answer"
+NO_TEXT = "recorded no text"
+NO_ROOT = "came without the root span"
+NOT_AI = "called no model or agent"
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+_PLUMBING = re.compile(r"self|cls|stream|(session|user|thread|conversation|request|trace)_?id")
+_ANSWER_KEYS = ("answer", "output", "response", "result", "reply", "content", "text")
+
+
+class NoItemError(Exception):
+    """Its message completes "the trace ..."."""
+
+
+@dataclass(frozen=True)
+class TraceItem:
+    columns: dict[str, Any]
+    metadata: dict[str, Any]
+    answering: list[str]
+    """The spans on which a rating is one of the item, and not of a step on the way."""
+    lacks_passages: bool
+    """It retrieved something, and did not record the text."""
+
+
+def read_trace(trace: Trace) -> TraceItem:
+    """The question and answer are the application's own, else those of its last model call."""
+    if trace.fault:
+        raise NoItemError(trace.fault)
+    spans = sorted(trace.spans.values(), key=lambda span: (span.start, -span.end))
+    if all(span.kind == "other" and span.input is None for span in spans):
+        raise NoItemError(NOT_AI)
+    outer = _outer(spans)
+    if any(span.error for span in outer):
+        raise NoItemError(FAILED)
+    aside = _within_steps(spans)
+    calls = [span for span in spans if span.kind == "model" and span.id not in aside]
+    try:
+        question, answer, call = _exchange(outer, calls)
+    except NotAChatError as error:
+        raise NoItemError(f"held a chat in which {error.found}") from None
+    retrievals = [span for span in spans if span.kind == "retrieval" and not span.error]
+    passages = [_passages(span.output) for span in retrievals]
+    start, end = spans[0].start, max(span.end for span in spans)
+    columns = {
+        "id": trace.id,
+        "input": question,
+        "output": answer,
+        "context": [*{cell_text(p): p for found in passages for p in found or ()}.values()] or None,
+        "messages": chat_of(spans, call, question, answer),
+        "timestamp": _iso(start) if start else None,
+        "latency": round((end - start) / 1e9, 6) if start and end > start else None,
+        "cost": _cost(spans),
+        "group": next((span.session for span in spans if span.session), None),
+        LOGGED_MODEL: call and call.model,
+    }
+    relaying = [span for span in spans if span.kind == "agent" and span.output == answer]
+    return TraceItem(
+        columns | trace.columns,
+        {key: value for span in outer for key, value in span.metadata.items()} | trace.metadata,
+        [*dict.fromkeys(span.id for span in (*outer, *relaying, call) if span)],
+        None in passages,
+    )
+
+
+def _outer(spans: list[Span]) -> list[Span]:
+    """The root, and the spans that lead down from it to the first that holds all the work."""
+    ids = {span.id for span in spans}
+    tops = [span for span in spans if span.parent not in ids]
+    roots = [span for span in tops if not span.parent]
+    if len(roots) > 1:  # model calls that are known only from their log records
+        return []
+    # The root may be another service's. But loose steps are what a running trace has sent so far.
+    if not roots and (len(tops) != 1 or tops[0].kind not in ("agent", "other")):
+        raise NoItemError(NO_ROOT)
+    outer = [(roots or tops)[0]]
+    working = _with_ancestors([span for span in spans if span.kind != "other"], spans)
+    while outer[-1].input is None and outer[-1].output is None:
+        inner = [span for span in spans if span.parent == outer[-1].id and span.id in working]
+        if len(inner) != 1 or inner[0].kind in ("tool", "retrieval"):
+            break
+        outer += inner
+    return outer
+
+
+def _with_ancestors(some: list[Span], spans: list[Span]) -> set[str]:
+    parents = {span.id: span.parent for span in spans}
+    found: set[str] = set()
+    for span in some:
+        id_: str | None = span.id
+        while id_ and id_ not in found:
+            found.add(id_)
+            id_ = parents.get(id_)
+    return found
+
+
+def _within_steps(spans: list[Span]) -> set[str]:
+    """The spans below a tool or a retrieval. A model that is called there does not answer."""
+    steps = {span.id for span in spans if span.kind in ("tool", "retrieval")}
+    return {span.id for span in spans if steps and steps & _with_ancestors([span], spans)}
+
+
+def _exchange(outer: list[Span], calls: list[Span]) -> tuple[Any, Any, Span | None]:
+    """The question, the answer, and the model call that gave it."""
+    own = outer[-1] if outer and outer[-1].kind != "model" else None
+    if own and own.kind in ("tool", "retrieval"):
+        raise NoItemError(NOT_AI)
+    call = max(calls, key=lambda span: span.end, default=None)
+    if own and own.output is not None:
+        said = {_reply_or_none(span): span for span in calls if not span.error}
+        answer = _answer(own.output, [text for text in said if text])
+        # A later call may only have checked the answer, or given the chat a title.
+        call = said.get(cell_text(answer)) or next(reversed(said.values()), None)
+    elif call and call.error:
+        raise NoItemError(FAILED)
+    elif call and call.output is not None:
+        answer = _reply(replies_of(call.output))
+    else:
+        has_text = any(span and span.input is not None for span in (own, call))
+        raise NoItemError(NO_ANSWER if has_text and not call else NO_TEXT)
+    if answer in ([], {}) or not cell_text(answer).strip():
+        raise NoItemError(NO_ANSWER)
+    asked = (_question(span.input) for span in (own, call) if span and span.input)
+    if (question := next(filter(None, asked), None)) is None:
+        raise NoItemError(NO_TEXT)
+    return question, answer, call
+
+
+def _question(value: Any) -> Any:
+    """A function's one argument, or a chat up to the user's last message, or else all of it."""
+    if isinstance(value, dict) and not messages_in(value):
+        given = {
+            key: one
+            for key, one in value.items()
+            if one not in (None, "", [], {}) and not _PLUMBING.fullmatch(key.lower())
+        }
+        only = next(iter(given.values())) if len(given) == 1 else None
+        return _question(only) if isinstance(only, str | list | dict) else given
+    messages = messages_in(value)
+    if not (end := question_end(messages)):
+        return messages or value
+    spoken = [
+        message
+        for message in messages[:end]
+        for turns in [turns_of([message])]
+        if not turns or any(is_asked(turn) or _words(turn.role, turn.parts) for turn in turns)
+    ]
+    parts = [part for turn in read_chat(spoken, Attachments()) for part in turn.parts]
+    is_plain = len(spoken) == 1 and not _has_attachments(spoken)
+    return joined(parts) if is_plain else spoken
+
+
+def _has_attachments(messages: list[Any]) -> bool:
+    read_chat(messages, attachments := Attachments())
+    return bool(attachments.media)
+
+
+def _words(role: str | None, parts: list[Any]) -> str:
+    """What the assistant said, apart from its calls."""
+    return joined([part for part in parts if part.kind == "text"]) if role == "assistant" else ""
+
+
+def _answer(value: Any, said: list[str]) -> Any:
+    """The text in what the application returned, or all of it where no part is plainly the text."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict):
+        texts = {key: one for key, one in value.items() if isinstance(one, str)}
+        if relayed := [text for text in texts.values() if text in said]:
+            return relayed[-1]
+        filled = [key for key, one in value.items() if one not in (None, "")]
+        if not filled or (len(filled) == 1 and filled[0] in _ANSWER_KEYS):
+            return _answer(value[filled[0]], said) if filled else ""
+        if filled == ["error"]:
+            raise NoItemError(FAILED)
+    return _reply(messages) if (messages := replies_of(value)) else value
+
+
+def _reply(messages: list[Any]) -> str:
+    """The assistant's closing words. There are none if it still waits for a tool."""
+    if not messages:
+        raise NotAChatError("the model's reply has no message")
+    last = read_chat(messages[-1:], Attachments())[-1:]
+    if not last or any(part.kind == "call" for part in last[0].parts[-1:]):
+        return ""
+    return _words(last[0].role, last[0].parts)
+
+
+def _reply_or_none(call: Span) -> str | None:
+    try:
+        return _reply(replies_of(call.output))
+    except NotAChatError:
+        return None
+
+
+def _passages(documents: Any) -> list[Any] | None:
+    """`None` where their text was not recorded."""
+    if documents is None:
+        return None
+    listed = [one for one in (documents if isinstance(documents, list) else [documents]) if one]
+    bare = [
+        one
+        for one in listed
+        if isinstance(one, dict)
+        and not first(one, TEXT_KEYS)
+        and one.keys() <= {"id", "score", "metadata", *TEXT_KEYS}
+    ]
+    return None if bare else listed
+
+
+def _cost(spans: list[Span]) -> float | None:
+    """Of the model calls, if each has one. A call that wraps another is not counted again."""
+    calls = [span for span in spans if span.kind == "model"]
+    wrappers = {span.parent for span in calls}
+    costs = [span.cost for span in calls if span.id not in wrappers and not span.error]
+    return sum(cost or 0.0 for cost in costs) if costs and None not in costs else None
+
+
+def _iso(nanoseconds: int) -> str:
+    time = EPOCH + timedelta(microseconds=nanoseconds // 1000)
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
