@@ -49,7 +49,7 @@ LAYERS = {
     "calibration": ["evaluation", "diagnostics", "gate", "labels agreement"],
     "judging": ["judges", "prompts backends", "blinding"],
     "judging.backends": ["hosted"],
-    "data": ["tidy public", "importers traces", "formats"],
+    "data": ["tidy public", "importers", "spans", "traces", "formats"],
 }
 
 

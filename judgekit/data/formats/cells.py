@@ -22,6 +22,7 @@ from judgekit.schema.tables import plain_header
 T = TypeVar("T")
 TEXT = pa.large_string()
 BATCH_ROWS = 2_000
+_SPAN_ID = "context.span_id"  # Phoenix's table has it as its index, and again as a column
 _STR = pd.StringDtype("pyarrow", na_value=np.nan)
 # Arrow's default pool is quick for scratch work, but holds a fifth more than is kept in it.
 _LASTING = pa.system_memory_pool()
@@ -133,6 +134,8 @@ def name_columns(headers: Iterable[object], name: str) -> list[str]:
     names = [plain_header(cell_text(header)) for header in headers]
     limits.check_width(name, len(names))
     names = [header or f"unnamed:_{place}" for place, header in enumerate(names)]
+    if names[:1] == [_SPAN_ID] and _SPAN_ID in names[1:]:
+        names[0] = "span_id"
     if len(set(names)) < len(names):
         twice = next(header for header in names if names.count(header) > 1)
         raise named_twice(twice, name)

@@ -3,6 +3,7 @@
 An importer is a module with `recognises(document)` and `read(document)`, and an entry below.
 """
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from judgekit.data.formats.archives import Archive, damage_reported
@@ -12,12 +13,15 @@ from judgekit.data.importers import (
     inspect_log,
     label_studio,
     langfuse,
+    mlflow_traces,
+    otlp,
+    phoenix_spans,
     promptfoo,
 )
 from judgekit.data.importers.export import Export
 from judgekit.schema.errors import InputError, name_some
 
-__all__ = ["Export", "import_archive", "import_document", "is_export"]
+__all__ = ["Export", "import_archive", "import_document", "import_traces", "is_export"]
 
 
 class Importer(Protocol):
@@ -32,6 +36,9 @@ IMPORTERS: tuple[Importer, ...] = (
     langfuse,
     deepeval,
     argilla,
+    otlp,
+    mlflow_traces,
+    phoenix_spans,
 )
 
 
@@ -42,6 +49,21 @@ def is_export(document: Any) -> bool:
 
 def import_document(document: Any, name: str) -> Export:
     importer = next(importer for importer in IMPORTERS if importer.recognises(document))
+    return _imported(importer, document, name)
+
+
+def import_traces(
+    importer: Importer, records: list[Any], name: str, link: Callable[[str], str | None] | None
+) -> Export:
+    """What a platform's client returned. `link` gives the address of a trace from its id."""
+    export = _imported(importer, records, name)
+    for item in export.items:
+        if link and (address := link(item["id"])):
+            item["link"] = address
+    return export
+
+
+def _imported(importer: Importer, document: Any, name: str) -> Export:
     with damage_reported(name, "the export that it resembles"):
         try:
             export = importer.read(document)

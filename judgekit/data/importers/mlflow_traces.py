@@ -1,4 +1,4 @@
-"""MLflow 3's traces: `Trace.to_json()`, the table of `search_traces`, and the REST API's replies."""
+"""MLflow 3's traces: `Trace.to_json()`, the table of `search_traces`, and the API's replies."""
 
 import json
 from collections.abc import Iterator

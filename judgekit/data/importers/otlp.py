@@ -66,7 +66,10 @@ def read(document: Any) -> Export:
         said = event["attributes"]
         response = said.get("gen_ai.response.id")
         # An evaluator that runs later has a trace of its own, and names the response.
-        trace, span_id = (response and responses.get(response)) or (event["traceid"], event["spanid"])
+        trace, span_id = (response and responses.get(response)) or (
+            event["traceid"],
+            event["spanid"],
+        )
         if trace:
             ratings[cell_text(event)] = _rating(trace, span_id, said)
         else:

@@ -74,7 +74,9 @@ def _unshown(
         for span in list(tools):
             fits = [call for call in unmatched if call.tool == span.name]
             if by_arguments:
-                fits = [call for call in fits if parsed(call.detail) == parsed(cell_text(span.input))]
+                fits = [
+                    call for call in fits if parsed(call.detail) == parsed(cell_text(span.input))
+                ]
             if fits:
                 unmatched.remove(fits[0])
                 tools.remove(span)

@@ -11,6 +11,7 @@ import pandas as pd
 from judgekit.data.columns import ITEM_NAMES
 from judgekit.data.formats.cells import cell_text
 from judgekit.data.importers.export import Export
+from judgekit.data.importers.traced import SPAN_ID
 from judgekit.data.tidy.matching import id_places, one_off
 from judgekit.data.tidy.source_table import SourceTable
 from judgekit.schema.errors import name_some
@@ -130,6 +131,15 @@ def as_export(part: SourceTable) -> Export:
     return Export(
         "", [dict(zip(headers, row, strict=True)) for row in part.frame.itertuples(False)]
     )
+
+
+def by_trace(part: SourceTable, export: Export) -> SourceTable:
+    """Ratings that name spans of the export, under the ids of those spans' traces."""
+    traces = {span: id_ for id_, header, span in export.other_names if header == SPAN_ID}
+    if not traces:
+        return part
+    ids = [traces.get(id_, id_) for id_ in part.frame["id"]]
+    return replace(part, frame=part.frame.assign(id=pd.array(ids, dtype="str")))
 
 
 def follow_items(part: SourceTable, before: pd.Series, after: pd.Series) -> SourceTable:

@@ -12,7 +12,13 @@ from judgekit.data.importers.export import Export
 from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.tables import Source
 from judgekit.data.tidy.confirming import refuse_unread_labels
-from judgekit.data.tidy.export_items import as_export, find_items, follow_items, raters_apart
+from judgekit.data.tidy.export_items import (
+    as_export,
+    by_trace,
+    find_items,
+    follow_items,
+    raters_apart,
+)
 from judgekit.data.tidy.ids import refuse_shared_ids
 from judgekit.data.tidy.items import check_unique, clean_ids
 from judgekit.data.tidy.naming import (
@@ -121,8 +127,10 @@ def _split_export(name: str, export: Export, role: Role, context: ReadContext) -
         if not (after := items.frame["id"]).equals(before):
             labels, verdicts = (p and follow_items(p, before, after) for p in (labels, verdicts))
             export = as_export(items)
-    elif labels and context.export and role == "human":
-        labels = find_items(labels, *context.export, context.notes)
+    elif context.export:
+        labels, verdicts = (p and by_trace(p, context.export[0]) for p in (labels, verdicts))
+        if labels and role == "human":
+            labels = find_items(labels, *context.export, context.notes)
     labels = labels and raters_apart(labels, context.annotations, context.notes)
     # An evaluation's log may hold a few ratings on a question of their own.
     asked = {*map(plain_header, context.criteria)}

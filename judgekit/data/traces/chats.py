@@ -98,14 +98,19 @@ def read_chat(chat: Any, attachments: Attachments) -> list[Turn]:
 
 def is_chat(value: Any) -> bool:
     """Whether it has a message from a known speaker, and so is no other data, readable or not."""
+    return bool(messages_in(value))
+
+
+def messages_in(value: Any) -> list[Any]:
+    """The messages of a list, a request, a response or a state. None for other data."""
     if isinstance(value, dict):
         try:
             value = _unwrapped(value)
         except NotAChatError:
-            return False
+            return []
     if isinstance(value, list) and len(value) == 1 and _is_batch(value[0]):
         value = value[0]
-    return isinstance(value, list) and any(map(is_message, value))
+    return value if isinstance(value, list) and any(map(is_message, value)) else []
 
 
 def is_message(entry: Any) -> bool:
@@ -305,12 +310,13 @@ def last_reply(turns: list[Turn]) -> int:
     raise NotAChatError("it has no message from the assistant")
 
 
+def is_asked(turn: Turn) -> bool:
+    """Whether the user speaks. Some providers send a tool's result as the user's turn."""
+    return turn.role == "user" and not any(part.kind == "result" for part in turn.parts)
+
+
 def chat_end(turns: list[Turn], reply: int) -> ChatEnd:
-    """How far a chat got. Some providers send a tool's result as the user's turn."""
-
-    def is_asked(turn: Turn) -> bool:
-        return turn.role == "user" and not any(part.kind == "result" for part in turn.parts)
-
+    """How far a chat got."""
     rest = [turn for turn in turns[reply + 1 :] if turn.role != "system"]
     waiting = any(map(is_asked, rest))
     return ChatEnd(sum(map(is_asked, turns[:reply])), waiting, bool(rest) and not waiting)
