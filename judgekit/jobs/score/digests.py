@@ -5,10 +5,13 @@ from contextlib import suppress
 
 import pandas as pd
 
+from judgekit.calibration.item_key import item_keys
+from judgekit.data.timestamps import parse_times
 from judgekit.data.traces.attachments import Attachments
 from judgekit.data.traces.chats import ROLES, read_chat
 from judgekit.data.traces.keys import NotAChatError
 from judgekit.data.traces.values import parsed
+from judgekit.jobs.score.result import Outputs
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.tables import TEXT_COLUMNS
 from judgekit.schema.text_digest import (
@@ -39,6 +42,17 @@ def item_digests(dataset: Dataset) -> dict[str, pd.Series]:
         digest = text_digest(texts | _user_messages(texts.get(chat, "")))
         digests.append(f"{digest} {end}" if (end := dataset.chat_ends.get(id_)) else digest)
     return {TEXT_DIGEST: pd.Series(digests, dtype="str")}
+
+
+def describe_outputs(dataset: Dataset) -> Outputs:
+    """A score needs no timestamps, so unreadable ones only leave the outputs undated."""
+    items = dataset.items
+    keys = item_keys(items, dataset.rubric.show)
+    digest = f"{keys.sum():016x}" if keys.any() else None
+    written = items["timestamp"].dropna() if "timestamp" in items else pd.Series()
+    if written.empty or (times := parse_times(written)).isna().any():
+        return Outputs(digest=digest)
+    return Outputs(digest=digest, first=times.min().to_pydatetime(), last=times.max().to_pydatetime())
 
 
 def _user_messages(text: str) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The result of `score`."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Literal, Self
 
 from judgekit.jobs.score.releases.result import Change, Forecast, OldRelease, System, WorseItem
@@ -138,6 +139,16 @@ class ScoringJudge(Model):
     usage: Usage | None = None
 
 
+class Outputs(Model):
+    """What was scored, so that a history knows it again and can date it."""
+
+    digest: str | None = None
+    """Of the items' texts, in any order. `None` where they have none."""
+    first: datetime | None = None
+    last: datetime | None = None
+    """The span of the items' timestamps."""
+
+
 class ScoreResult(ResultWithCommand):
     """A score. Its findings concern the run and each criterion overall; rows have their own."""
 
@@ -150,6 +161,7 @@ class ScoreResult(ResultWithCommand):
     excused: bool = False
     """Whether `--allow-inconclusive` lets this inconclusive result exit 0."""
     dataset: str
+    outputs: Outputs = Outputs()
     judges: tuple[ScoringJudge, ...] = ()
     """Only under several certificates. `judge` and `rubric` then join their names, `fingerprint`
     is a digest of theirs, and `certificate` and `certificate_run` are `None`."""

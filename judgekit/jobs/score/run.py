@@ -15,6 +15,7 @@ from judgekit.jobs.score.calls import ScorerCalls, calls_on, check_parts, judge_
 from judgekit.jobs.score.comparing_systems import compare_expenses
 from judgekit.jobs.score.correction.label_doubts import with_blocking_doubts
 from judgekit.jobs.score.decision import check_gate_options, conclude_gate
+from judgekit.jobs.score.digests import describe_outputs
 from judgekit.jobs.score.direction import awaiting_replies, check_gated, unknown_ends, with_replies
 from judgekit.jobs.score.expenses import EXPENSES, expenses_by_system
 from judgekit.jobs.score.failing import list_failing
@@ -92,6 +93,7 @@ def score(options: ScoreOptions) -> ScoreResult:
     result = updated(
         result,
         run=writer.run.id,
+        outputs=describe_outputs(inputs.dataset),
         usage=usage_of(judged),
         judges=tuple(updated(judge, usage=usage_of([calls])) for judge, calls in usages),
         rows=str(writer.run.folder / "scores.jsonl"),
