@@ -5,12 +5,14 @@ Every string here is plain text, to be escaped by whoever lays it out.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Generic, Literal, TypeVar
 
 from judgekit.report.text import interval
 from judgekit.schema.assessment import Confusion, Reliability
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.history import HistoryEntry, HistoryPoint
+from judgekit.schema.period import Point
 
 Tone = Literal["good", "bad", "unsure", "plain", "faint"]
 
@@ -19,6 +21,7 @@ TONES: dict[str, Tone] = {
     "stable": "good",
     "fail": "bad",
     "drift": "bad",
+    "alarm": "bad",
     "refused": "bad",
     "inconclusive": "unsure",
     "incomplete": "unsure",
@@ -197,10 +200,14 @@ class Trend:
 
 @dataclass(frozen=True)
 class ScoreTrend:
-    """One quantity in each score, in order, among the audits and certificates."""
+    """One quantity over releases or over traffic, among the audits and certificates."""
 
-    entries: Sequence[HistoryEntry]
+    points: Sequence[Point]
     share: bool
+    events: Sequence[HistoryEntry] = ()
+    alarms: Sequence[date] = ()
+    """The days since which they hold."""
+    baseline: float | None = None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ class HistoryEntry(Model):
 
     time: datetime
     run: str
-    event: Literal["certificate", "audit", "withdrawal", "score"]
+    event: Literal["certificate", "audit", "withdrawal", "score", "monitor"]
     decision: str
     judge: str
     certificate_run: str

@@ -6,30 +6,35 @@ from itertools import accumulate, groupby
 from textwrap import wrap
 
 from judgekit.commands import spell
-from judgekit.jobs.history.result import HistoryResult
+from judgekit.jobs.history.result import HistoryResult, Movement
 from judgekit.options import ScoreOptions
 from judgekit.report.blocks import (
     TONES,
     Cell,
-    Chart,
-    ScoreTrend,
+    PageBlock,
+    Section,
     Step,
     Summary,
     Table,
     estimate_cell,
 )
+from judgekit.report.render.screen import text_rows
+from judgekit.report.series import release_names, series_chart
 from judgekit.report.text import measured, one_line
 from judgekit.schema.history import HistoryEntry
+from judgekit.schema.period import Point
 from judgekit.schema.phrases import count, listed
+from judgekit.stats.association import difference_of
 
-_TERMINAL_LINES, _EVENT_WIDTH = 15, 30  # what a screen of 24 by 80 leaves them
+_TERMINAL_LINES, _EVENT_WIDTH = 15, 30  # what a screen of 24 by 80 leaves the text and the table
+_MOST_OBSERVATIONS = 3
 _JOINING = (
     "Raw scores cannot be compared across a change of judge. Corrected ones can: they estimate "
     "what the raters would say."
 )
 _LIMITS = (
-    "That two scores differ. Each interval is about one run; a score with --against tests a "
-    "difference.",
+    "That a small change is only noise. Releases are compared as wholes here; a score with "
+    "--against pairs their items, and sees more.",
     "That the system changed, where two scores are of different inputs.",
     "Anything of scores that were run elsewhere: runs are read from one JUDGEKIT_HOME.",
 )
@@ -45,9 +50,14 @@ def summarize_history(history: HistoryResult, for_page: bool = False) -> Summary
         count(sum(entry.event == "audit" for entry in entries), "audit"),
         *([count(changes, "change of judge", "changes of judge")] if changes else []),
     ]
+    tally = f"{listed(counts)} since {entries[0].time:%Y-%m-%d}."
+    headline, *observations = [*_findings(history), tally]
+    if not for_page:
+        observations[_MOST_OBSERVATIONS:-1] = []
+    room = _TERMINAL_LINES + 1 - sum(text_rows(line, 2) for line in (headline, *observations))
     runs = [list(run) for _, run in groupby(_shown(entries), lambda e: (e.run, e.event))]
     heights = (len(run) - 1 + len(wrap(_what(run[0]).text, _EVENT_WIDTH)) for run in runs[::-1])
-    fitting = sum(lines <= _TERMINAL_LINES - 2 * bool(changes) for lines in accumulate(heights))
+    fitting = sum(lines <= room - 2 * bool(changes) for lines in accumulate(heights))
     kept = runs[::-1] if for_page else runs[-max(fitting, 1) :]
     caption = [_JOINING] if changes else []
     if len(kept) < len(runs):
@@ -60,49 +70,86 @@ def summarize_history(history: HistoryResult, for_page: bool = False) -> Summary
     return Summary(
         decision="history",
         subject=history.certificate,
-        headline=f"{listed(counts)} since {entries[0].time:%Y-%m-%d}.{_latest(scored)}",
+        headline=headline,
+        observations=tuple(observations),
         blocks=(_table([entry for run in kept for entry in run], " ".join(caption)),),
         warnings=history.warnings,
-        steps=() if scored else (first,),
+        steps=() if scored or history.points else (first,),
         notes=(f"Written to {history.out}.",) if history.out else (),
         limits=_LIMITS,
     )
 
 
-def history_charts(history: HistoryResult) -> Iterator[Chart]:
-    """One for each criterion's overall score, and for each system that is followed over runs."""
-    scores: dict[tuple[str, str | None], list[HistoryEntry]] = defaultdict(list)
-    apart = {(_title(entry), entry.system) for entry in _shown(history.entries)}
-    for entry in history.entries:
-        if entry.criterion:
-            scores[_title(entry), entry.system].append(entry)
-    for (title, system), own in scores.items():
-        if system is None or (len(own) > 1 and (title, system) in apart):
-            ours = set(own)
-            events = [entry for entry in history.entries if entry.event != "score" or entry in ours]
-            yield Chart(
-                f"{title} of {system}" if system else title,
-                ScoreTrend(events, share=own[0].measure != "mean score"),
-                "Runs in order, with their 95% intervals. Lines join only what can be compared. "
-                + _JOINING,
-            )
+def history_charts(history: HistoryResult) -> Iterator[PageBlock]:
+    """For each criterion, its releases and its traffic; likewise each system that is followed."""
+    lines: dict[object, list[Point]] = defaultdict(list)
+    for point in history.points:
+        lines[point.kind, point.criterion, point.title, point.system].append(point)
+    for own in lines.values():
+        last = own[-1]
+        if last.system and len(own) == 1:
+            continue
+        is_watched = last.kind == "traffic" and not last.system
+        ours = (each for each in history.alarms if each.criterion in (None, last.criterion))
+        yield series_chart(own, history.entries, [each.since for each in ours if is_watched])
+        if named := [each for each in own if each.name]:
+            title = count(len(named), "release" if last.kind == "release" else "scored file")
+            yield Section(title, (_points_table(named),), folded=len(lines) > 1)
 
 
-def _latest(scored: Sequence[HistoryEntry]) -> str:
-    last = [entry for entry in scored if entry.run == scored[-1].run]
-    if len(last) != 1 or not (estimate := last[0].corrected or last[0].raw):
-        return ""
-    basis = "corrected" if last[0].corrected else "raw"
-    figure = measured(estimate, last[0].measure != "mean score")
-    return f" The latest {basis} {_measure(last[0])} is {figure}."
+def _points_table(points: Sequence[Point]) -> Table:
+    share = points[0].measure != "mean score"
+    rows = (
+        (
+            Cell(name),
+            Cell(f"{point.time:%Y-%m-%d}"),
+            *(estimate_cell(f, share) if f else Cell("") for f in (point.raw, point.corrected)),
+            Cell("failed", "bad") if point.failed else Cell(""),
+        )
+        for name, point in zip(release_names(points), points, strict=True)
+    )
+    columns = ("name", "date", "raw", "corrected", "decision")
+    return Table("", columns, tuple(rows)[::-1]).without_blanks()
 
 
-def _title(entry: HistoryEntry) -> str:
-    return f"{entry.criterion}: {_measure(entry)}"
+def _findings(history: HistoryResult) -> Iterator[str]:
+    """The first is the headline."""
+    several = len({each.criterion for each in history.points}) > 1
+    moved = [_moved(each, history.points, several) for each in history.movements]
+    yield from moved[:1]
+    for alarm in history.alarms:
+        on = f" on {alarm.criterion}" if several and alarm.criterion else ""
+        yield f"The monitor's {alarm.kind} alarm{on} stands, since {alarm.since}."
+    overall = {each.runs: each for each in history.points if each.kind == "release"}
+    releases = list(overall.values())
+    names = zip(release_names(releases), releases, strict=True)
+    if failed := [name for name, each in names if each.failed]:
+        yield f"Set apart, as candidates that failed their gate: {listed(failed[::-1], 3)}."
+    yield from moved[1:]
 
 
-def _measure(entry: HistoryEntry) -> str:
-    return f"share of {entry.category}" if entry.category else entry.measure or ""
+def _moved(movement: Movement, points: Sequence[Point], several: bool) -> str:
+    after, before, basis = movement.after, movement.before, movement.basis
+    share, new = after.measure != "mean score", getattr(after, basis)
+    line = (after.kind, after.criterion, None)
+    own = [
+        each for each in points if each.name and (each.kind, each.criterion, each.system) == line
+    ]
+    names = dict(zip(own, release_names(own), strict=True))
+    what = f"The {basis} {after.title}" + (f" of {after.criterion}" if several else "")
+    now = f"{measured(new, share)} in {names.get(after, after.name)}"
+    if before is None:
+        return f"{what} is {now}."
+    old = getattr(before, basis)
+    change = difference_of(new, old).estimate()
+    way = "up" if change.value > 0 else "down" if change.value < 0 else "level"
+    if change.value and change.low <= 0 <= change.high:
+        way += ", within noise"
+    elif change.value and after.direction == "lower":
+        way += ", which is better" if movement.gain > 0 else ", which is worse"
+    return (
+        f"{what} is {way}: {now}, from {measured(old, share)} in {names.get(before, before.name)}."
+    )
 
 
 def _shown(entries: Sequence[HistoryEntry]) -> list[HistoryEntry]:
@@ -135,6 +182,8 @@ def _what(entry: HistoryEntry) -> Cell:
         if entry.judge_change:
             return Cell(f"new judge: {entry.judge} ({entry.judge_change})", "unsure")
         return Cell(f"certified {entry.judge}")
+    if (entry.event, entry.decision) == ("monitor", "alarm"):
+        return Cell(f"monitor: alarm ({entry.reason})", tone)
     if entry.event != "score":
         return Cell(f"{entry.event}: {entry.decision}", tone)
     said = [] if entry.decision == "scored" else [entry.decision]

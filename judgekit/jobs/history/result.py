@@ -4,9 +4,26 @@ from typing import Literal
 
 import pandas as pd
 
+from judgekit.jobs.monitor.result import Alarm
+from judgekit.schema.base import Model
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import CommandOutput
 from judgekit.schema.history import HistoryEntry
+from judgekit.schema.period import Point
+
+
+class Movement(Model):
+    """A criterion's latest figure, and the one before it that it can be compared with."""
+
+    basis: Literal["raw", "corrected"]
+    after: Point
+    before: Point | None = None
+
+    @property
+    def gain(self) -> float:
+        """Below zero where it is for the worse."""
+        old, new = (each and getattr(each, self.basis) for each in (self.before, self.after))
+        return self.after.sign * (new.value - old.value) if old and new else 0.0
 
 
 class HistoryResult(CommandOutput):
@@ -14,6 +31,11 @@ class HistoryResult(CommandOutput):
     certificate: str
     entries: tuple[HistoryEntry, ...]
     """From oldest to newest."""
+    points: tuple[Point, ...] = ()
+    """The series: each release, file of traffic and monitored period once, by the items' time."""
+    movements: tuple[Movement, ...] = ()
+    alarms: tuple[Alarm, ...] = ()
+    """Those of the latest `monitor`."""
     out: str | None = None
     report: str | None = None
     """The page's path."""

@@ -1,4 +1,4 @@
-"""`history`: the scores and audits under a certificate, and under those that it replaced."""
+"""`history`: what was run under a certificate, and under those that it replaced."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from judgekit.jobs.history.result import HistoryResult
+from judgekit.jobs.history.series import Scored, movements, one_series, score_points
+from judgekit.jobs.monitor.result import MonitorResult
 from judgekit.jobs.score.result import ScoreResult, ScoringJudge
 from judgekit.schema.base import updated
 from judgekit.schema.certificate import Certificate
@@ -14,6 +16,7 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import Finding
 from judgekit.schema.history import HistoryEntry
+from judgekit.schema.period import Point
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Manifest
 from judgekit.store.certificates import is_superseded, read_certificate, superseded_path
@@ -23,20 +26,30 @@ from judgekit.store.runs import find_runs
 from judgekit.store.tables import check_target
 
 _SCORE_FIELDS = ("criterion", "system", "measure", "category", "raw", "corrected")
-_Scored = tuple[Manifest, ScoreResult]
+_BY_LABELS = "post-stratified"
+_Run = tuple[Manifest, ScoreResult | MonitorResult]
 
 
 def read_history(path: Path) -> HistoryResult:
     warnings: list[Finding] = []
     lineage = _lineage(path, warnings)
-    scores = _scores_under(lineage, path, warnings)
+    runs = _runs_under(lineage, path, warnings)
     series, placed, judge_number = _Series(), [], 0
+    scores, monitored = list[Scored](), _Monitored(series)
     for before, certificate in zip([None, *lineage], lineage, strict=False):
         change = _judge_change(before, certificate) if before else None
         judge_number += change is not None
         own = list(_checks(certificate))
-        for manifest, result in scores[certificate.run]:
-            own += _score_entries(manifest, result, certificate, judge_number, series)
+        for manifest, result in runs[certificate.run]:
+            if isinstance(result, MonitorResult):
+                own += monitored.add(manifest, result, certificate, judge_number)
+                continue
+            made = list(_score_entries(manifest, result, certificate, judge_number, series))
+            own += made
+            figures = [
+                pair for pair in zip(result.results, made, strict=False) if pair[1].criterion
+            ]
+            scores.append(Scored(manifest, result, figures))
         warnings += _drift_warning(own)
         opening = _entry(certificate, "certificate", certificate.issued, certificate.run, "pass")
         # One that was validated again, and kept its baseline, began before its own run.
@@ -44,14 +57,22 @@ def read_history(path: Path) -> HistoryResult:
         time = certificate.issued if began == certificate.run else certificate.baseline.recorded
         placed.append((began, updated(opening, time=time, judge_change=change)))
         placed += [(entry.run, entry) for entry in own]
-    results = (result for own in scores.values() for _, result in own)
-    if any("model" in (result.labelled_by, result.certified_by) for result in results):
+    if any("model" in (each.result.labelled_by, each.result.certified_by) for each in scores):
         message = (
             "Some scores rest on model-labelled items, and estimate what that model would say."
         )
         warnings.append(Finding.warning("model_labelled", message))
     entries = tuple(entry for _, entry in sorted(placed, key=lambda pair: pair[0]))
-    return HistoryResult(certificate=str(path), entries=entries, findings=tuple(warnings))
+    scores.sort(key=lambda each: each.manifest.run)
+    points = one_series(list(score_points(scores)), monitored.points, scores)
+    return HistoryResult(
+        certificate=str(path),
+        entries=entries,
+        points=points,
+        movements=movements(points, monitored.latest),
+        alarms=monitored.latest.alarms if monitored.latest else (),
+        findings=tuple(warnings),
+    )
 
 
 def check_out(out: Path, force: bool) -> Path:
@@ -111,15 +132,17 @@ def _lineage(path: Path, warnings: list[Finding]) -> list[Certificate]:
     return lineage[::-1]
 
 
-def _scores_under(
+def _runs_under(
     lineage: Sequence[Certificate], path: Path, warnings: list[Finding]
-) -> dict[str, list[_Scored]]:
-    """The stored scores under each certificate, by the run that issued it."""
-    found: dict[str, list[_Scored]] = {each.run: [] for each in lineage}
+) -> dict[str, list[_Run]]:
+    """The stored scores and monitors under each certificate, by the run that issued it."""
+    found: dict[str, list[_Run]] = {each.run: [] for each in lineage}
     fingerprints = {each.run: each.fingerprint for each in lineage}
-    for score in reversed([*find_runs(ScoreResult, damaged=warnings)]):
-        manifest, result = score.manifest, score.result
-        for judge, place in zip(result.each_judge, manifest.certificates, strict=False):
+    for run in reversed([*find_runs(ScoreResult, MonitorResult, damaged=warnings)]):
+        manifest, result = run.manifest, run.result
+        assert isinstance(result, ScoreResult | MonitorResult)
+        judges = result.each_judge if isinstance(result, ScoreResult) else result.judges
+        for judge, place in zip(judges, manifest.certificates, strict=False):
             if not (issuer := judge.certificate_run):
                 continue
             places = (place, judge.certificate)
@@ -138,9 +161,14 @@ def _scores_under(
     return found
 
 
-def _part_of(result: ScoreResult, judge: ScoringJudge) -> ScoreResult:
-    """What one of several certificates had to do with a score. The decision is that of all."""
+def _part_of(
+    result: ScoreResult | MonitorResult, judge: ScoringJudge
+) -> ScoreResult | MonitorResult:
+    """What one of several certificates had to do with a run. The decision is that of all."""
     rows = tuple(row for row in result.results if row.criterion in judge.criteria)
+    if isinstance(result, MonitorResult):
+        alarms = tuple(each for each in result.alarms if each.criterion in (None, *judge.criteria))
+        return updated(result, results=rows, alarms=alarms, judges=(judge,))
     return updated(result, results=rows, judge=judge.judge, certified_by=judge.certified_by)
 
 
@@ -188,6 +216,49 @@ class _Series:
         return known.setdefault(rests_on, len(known) + 1)
 
 
+@dataclass
+class _Monitored:
+    """The periods of all runs of `monitor`, each once."""
+
+    series: _Series
+    latest: MonitorResult | None = None
+    state: Hashable = None
+    best: dict[Hashable, tuple[tuple[int, int, int], Point]] = field(default_factory=dict)
+
+    @property
+    def points(self) -> list[Point]:
+        return [point for _, point in self.best.values()]
+
+    def add(
+        self, manifest: Manifest, result: MonitorResult, certificate: Certificate, judge_number: int
+    ) -> list[HistoryEntry]:
+        """Returns an entry where the decision has changed: daily runs would bury all else."""
+        if result.decision not in ("refused", "incomplete"):
+            self.latest = result
+            self._add_periods(manifest, result, judge_number)
+        kinds = listed(dict.fromkeys(alarm.kind for alarm in result.alarms))
+        before, self.state = self.state, (result.decision, kinds)
+        if before == self.state:
+            return []
+        run = _entry(certificate, "monitor", manifest.started, manifest.run, result.decision)
+        return [updated(run, dataset=result.dataset, reason=kinds or result.reason)]
+
+    def _add_periods(self, manifest: Manifest, result: MonitorResult, judge_number: int) -> None:
+        for row in result.results:
+            of, scale = (row.criterion, None), manifest.rubric.criterion(row.criterion).labels
+            known = {
+                "raw_series": self.series(("raw", *of), judge_number),
+                "corrected_series": self.series(("corrected", *of), scale, "human", _BY_LABELS),
+                "runs": (manifest.run,),
+            }
+            for period in (each for each in result.periods if each.criterion == row.criterion):
+                key = (row.criterion, period.start, period.days)
+                # A later run that was given only a part of a day does not replace the whole.
+                rank = (judge_number, period.labels, period.n)
+                if (period.raw or period.corrected) and rank >= self.best.get(key, (rank,))[0]:
+                    self.best[key] = rank, Point.of(period, row, **known)
+
+
 def _score_entries(
     manifest: Manifest,
     result: ScoreResult,
@@ -204,13 +275,15 @@ def _score_entries(
     for row in result.results:
         of, scale = (row.criterion, row.system), rubric.criterion(row.criterion).labels
         # Labels of the run itself correct the score of any judge, certified or not.
-        raters = result.labelled_by if row.method == "post-stratified" else result.certified_by
+        raters = result.labelled_by if row.method == _BY_LABELS else result.certified_by
         is_joined = row.raw is not None and result.calibrated
+        # Error rates miss what the judge cannot see, so a line from them to labels would jump.
+        rests_on = (scale, raters, row.method)
         yield updated(
             run,
             **{name: getattr(row, name) for name in _SCORE_FIELDS},
             raw_series=series(("raw", *of), judge_number) if is_joined else None,
-            corrected_series=row.corrected and series(("corrected", *of), scale, raters),
+            corrected_series=row.corrected and series(("corrected", *of), *rests_on),
             reason=row.reason if result.calibrated else "The judge was not calibrated.",
         )
 
@@ -219,7 +292,7 @@ def _drift_warning(entries: Sequence[HistoryEntry]) -> Iterator[Finding]:
     """A drift may have begun at any time since the last stable audit."""
     doubted: dict[str, None] = {}
     for entry in sorted(entries, key=lambda entry: entry.run):
-        if entry.decision == "stable":
+        if (entry.event, entry.decision) == ("audit", "stable"):
             doubted.clear()
         elif entry.raw_series:
             doubted[entry.run] = None

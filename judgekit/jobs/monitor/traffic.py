@@ -1,4 +1,4 @@
-"""The `traffic` alarm: a real share of the inputs is unlike the certified ones and the first weeks'.
+"""The alarm `traffic`: many inputs are unlike both the certified ones and the first weeks'.
 
 For each of the two, a classifier learns to tell the latest inputs from it. An input is new where
 both score it above nearly all of their own. Only samples are read, so the work has a bound.
@@ -107,7 +107,9 @@ def find_new_inputs(
     from sklearn.linear_model import LogisticRegression
 
     tables = [*known, latest, earlier]
-    everything = pd.concat([table.filter(["input", "group"]) for table in tables], ignore_index=True)
+    everything = pd.concat(
+        [table.filter(["input", "group"]) for table in tables], ignore_index=True
+    )
     side = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     is_latest, is_asked = side == len(known), side >= len(known)
     vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), sublinear_tf=True)
@@ -239,4 +241,6 @@ def _strangest(series: Series, new: pd.DataFrame) -> Iterator[AlarmItem]:
     new = new.assign(is_judged=new["id"].isin(series.rows["id"][series.rows["id"].isin(new["id"])]))
     for item in new.nlargest(_SHOWN_ITEMS, ["is_judged", "strangeness"]).to_dict("records"):
         link = item.get("link")
-        yield AlarmItem(id=item["id"], day=item["time"].date(), link=link if pd.notna(link) else None)
+        yield AlarmItem(
+            id=item["id"], day=item["time"].date(), link=link if pd.notna(link) else None
+        )

@@ -52,7 +52,9 @@ def describe_outputs(dataset: Dataset) -> Outputs:
     written = items["timestamp"].dropna() if "timestamp" in items else pd.Series()
     if written.empty or (times := parse_times(written)).isna().any():
         return Outputs(digest=digest)
-    return Outputs(digest=digest, first=times.min().to_pydatetime(), last=times.max().to_pydatetime())
+    return Outputs(
+        digest=digest, first=times.min().to_pydatetime(), last=times.max().to_pydatetime()
+    )
 
 
 def _user_messages(text: str) -> dict[str, str]:

@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from judgekit.report.blocks import TONES, Chart, Section, Summary
+from judgekit.report.blocks import TONES, PageBlock, Section, Summary
 from judgekit.report.gates import slice_words
 from judgekit.report.render import plots
 from judgekit.report.run_page import manifest_section
@@ -85,7 +85,7 @@ def render_page(
         )
 
 
-def render_history(summary: Summary, charts: Sequence[Chart]) -> str:
+def render_history(summary: Summary, charts: Sequence[PageBlock]) -> str:
     page = _environment().get_template("history.html")
     with plots.house_style():
         return page.render(summary=summary, charts=charts, room=_Room(_ROOM["findings"]))

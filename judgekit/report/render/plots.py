@@ -1,15 +1,17 @@
-"""The page's charts, as SVG images. No text of a user's or a model's is ever drawn.
+"""The page's charts, as SVG images. The only text of a user's in them is a release's name.
 
 The strip of one interval is drawn in `blocks.html`: hundreds of images would be slow to open.
 """
 
 import io
+import warnings
 from base64 import b64encode
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import groupby
+from math import ceil, floor
 from typing import Any
 
 import matplotlib
@@ -19,10 +21,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from judgekit.report.blocks import TONES, Axis, Chart, ScoreTrend, Tone, Trend
+from judgekit.report.series import release_names
 from judgekit.report.text import threshold
 from judgekit.schema.assessment import Reliability
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.history import HistoryEntry, HistoryPoint
+from judgekit.schema.period import Point
 
 _COLOURS: dict[Tone, str] = {
     "good": "#17774a",
@@ -37,6 +41,8 @@ _SCORES: tuple[tuple[str, float, Tone], ...] = (
     ("corrected", 0.06, "plain"),
 )
 _MARGIN = 0.06
+_MOST_BARS = 40  # more intervals than this are drawn as a band
+_DAY = 86_400
 _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "judgekit",
@@ -103,9 +109,10 @@ def _points(
     axes.plot(places, [one.value for one in estimates], ls="", ms=5.5, clip_on=False, **style)
 
 
-def draw_chart(chart: Chart) -> str:
+def draw_chart(chart: Chart, narrow: bool = False) -> str:
+    """A series is drawn again for a phone, where the wide image's text would be too small."""
     if isinstance(chart.shows, ScoreTrend):
-        return _draw_scores(chart.shows)
+        return _draw_scores(chart.shows, narrow)
     if isinstance(chart.shows, Trend):
         return _draw_history(chart.shows.history, chart.shows.field)
     return _draw_reliability(chart.shows)
@@ -157,55 +164,104 @@ def _draw_history(history: Sequence[HistoryPoint], field: str) -> str:
     return _image(figure)
 
 
-def _draw_scores(trend: ScoreTrend) -> str:
-    figure, axes = _chart(3.2, width=8.4)
-    scores = [entry for entry in trend.entries if entry.event == "score"]
+def _draw_scores(trend: ScoreTrend, narrow: bool) -> str:
+    figure = Figure((3.9, 3.4) if narrow else (8.4, 3.3), frameon=False, layout="constrained")
+    axes, points = figure.add_subplot(), trend.points
+    axes.grid(axis="y", color=_RULE, lw=0.5)
+    axes.yaxis.set_major_formatter(_percent if trend.share else ScalarFormatter())
+    by_time = points[0].kind == "traffic"
+    place = (_time_axis if by_time else _release_axis)(axes, points, narrow)
+    places = [place(each.time) if by_time else float(at) for at, each in enumerate(points)]
     for name, shift, tone in _SCORES:
         style = {"color": _COLOURS[tone], "marker": "o" if name == "corrected" else "s"}
-        for line in score_lines(scores, name):
-            places = [place + shift for place in line]
-            axes.plot(places, [each.value for each in line.values()], color=style["color"], lw=1)
-            _points(axes, places, list(line.values()), label=name, **style)
-    _mark_events(axes, trend.entries)
-    labelled = range(0, len(scores), -(-len(scores) // 9))
-    axes.set_xticks(labelled, _dates([scores[place].time for place in labelled]))
-    axes.set_xlim(-1, len(scores))
-    if not trend.share:
-        axes.yaxis.set_major_formatter(ScalarFormatter())
+        for line in score_lines(points, name):
+            at, figures = [places[n] + (0 if by_time else shift) for n in line], [*line.values()]
+            values, colour = [each.value for each in figures], style["color"]
+            if len(line) > (_MOST_BARS // 2 if narrow else _MOST_BARS):
+                ends = ([each.low for each in figures], [each.high for each in figures])
+                axes.fill_between(at, *ends, color=colour, alpha=0.2, lw=0)
+                axes.plot(at, values, color=colour, lw=1.3, label=name)
+            else:
+                axes.plot(at, values, color=colour, lw=1)
+                _points(axes, at, figures, label=name, **style)
+    failed = {places[n]: one for n, p in enumerate(points) if p.failed and (one := p.raw)}
+    if failed:
+        style = {"color": _COLOURS["bad"], "marker": "x", "label": "failed (raw)"}
+        _points(axes, list(failed), list(failed.values()), **style)
+    if trend.baseline is not None:
+        axes.axhline(trend.baseline, color=_INK, lw=0.8, ls=":", label="first weeks")
+    for day in trend.alarms:
+        since = place(datetime(day.year, day.month, day.day, tzinfo=UTC))
+        axes.axvline(since, color=_COLOURS["bad"], lw=1.2, label="alarm since")
+    _mark_events(axes, trend.events, place)
     handles, labels = axes.get_legend_handles_labels()
     keys = dict(zip(labels, handles, strict=True))
-    figure.legend(keys.values(), keys, loc="lower center", ncols=7, borderpad=0, borderaxespad=0.1)
-    return _image(figure)
+    spacing = {"ncols": 3 if narrow else 6, "columnspacing": 1, "handletextpad": 0.4}
+    figure.legend(keys.values(), keys, loc="outside lower center", handlelength=1.3, **spacing)
+    with warnings.catch_warnings():  # the browser's fonts draw the names, and have more glyphs
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        return _image(figure)
 
 
-def score_lines(scores: Sequence[HistoryEntry], name: str) -> list[dict[int, Estimate]]:
+def _time_axis(axes: Axes, points: Sequence[Point], narrow: bool) -> Callable[[datetime], float]:
+    """Returns where a time lies: in days since 1970."""
+
+    def place(time: datetime) -> float:
+        return time.timestamp() / _DAY
+
+    first, last = place(points[0].time), place(points[-1].time)
+    margin = max(0.03 * (last - first), 0.6)
+    axes.set_xlim(first - margin, last + margin)
+    days = range(ceil(first - margin), floor(last + margin) + 1)
+    days = days[:: ceil(len(days) / (4 if narrow else 9))]
+    form = "%b %Y" if last - first > 300 else "%d %b"
+    axes.set_xticks(days, [f"{datetime.fromtimestamp(day * _DAY, UTC):{form}}" for day in days])
+    return place
+
+
+def _release_axis(axes: Axes, points: Sequence[Point], narrow: bool) -> Callable[[datetime], float]:
+    """Returns where a time lies: between the releases before and after it."""
+    names = release_names(points)
+    labelled = range(len(points) - 1, -1, -ceil(len(points) / (8 if narrow else 20)))
+    labels = [names[at] for at in labelled]
+    labels = [each if len(each) <= 20 else f"{each[:8]}\u2026{each[-11:]}" for each in labels]
+    fits = (len(labels) + 1) * (max(map(len, labels)) + 1) <= (40 if narrow else 100)
+    slant: dict[str, Any] = (
+        {} if fits else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    )
+    axes.set_xticks(labelled, labels, parse_math=False, **slant)
+    axes.set_xlim(-0.7, len(points) - 0.3)
+    times = [each.time for each in points]
+    return lambda time: bisect_right(times, time) - 0.5
+
+
+def score_lines(points: Sequence[Point], name: str) -> list[dict[int, Estimate]]:
     """The `raw` or the `corrected` figures by their place, a line for each series."""
     lines: dict[object, dict[int, Estimate]] = {}
-    for place, entry in enumerate(scores):
-        if estimate := getattr(entry, name):
-            lines.setdefault(getattr(entry, f"{name}_series") or entry.run, {})[place] = estimate
+    for place, point in enumerate(points):
+        if not point.failed and (estimate := getattr(point, name)):
+            lines.setdefault(getattr(point, f"{name}_series") or (place,), {})[place] = estimate
     return list(lines.values())
 
 
-def _mark_events(axes: Axes, entries: Sequence[HistoryEntry]) -> None:
-    """Each lies between the scores that came before and after it."""
-    place = -1
-    for is_score, neighbours in groupby(entries, lambda entry: entry.event == "score"):
-        events = list(neighbours)
-        place += len(events) * is_score
-        for step, entry in enumerate([] if is_score else events, start=1):
-            at = place + 0.2 + 0.6 * step / (len(events) + 1)
-            if entry.judge_change:
-                axes.axvline(at, color=_INK, lw=0.8, ls="--", label="new judge")
-            elif entry.event != "certificate":
-                axes.plot(
-                    at,
-                    0,
-                    ls="",
-                    marker={"stable": "^", "inconclusive": "D"}.get(entry.decision, "X"),
-                    color=_COLOURS[TONES[entry.decision]],
-                    label=f"{entry.event}: {entry.decision}",
-                    transform=axes.get_xaxis_transform(),
-                    clip_on=False,
-                    zorder=3,
-                )
+def _mark_events(
+    axes: Axes, events: Sequence[HistoryEntry], place: Callable[[datetime], float]
+) -> None:
+    left, right = axes.get_xlim()
+    for entry in events:
+        if not left <= (at := place(entry.time)) <= right:
+            continue
+        if entry.judge_change:
+            axes.axvline(at, color=_INK, lw=0.8, ls="--", label="new judge")
+        elif entry.event in ("audit", "withdrawal"):
+            axes.plot(
+                at,
+                0,
+                ls="",
+                marker={"stable": "^", "inconclusive": "D"}.get(entry.decision, "X"),
+                color=_COLOURS[TONES[entry.decision]],
+                label=f"{entry.event}: {entry.decision}",
+                transform=axes.get_xaxis_transform(),
+                clip_on=False,
+                zorder=3,
+            )

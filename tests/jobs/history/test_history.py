@@ -57,8 +57,9 @@ def test_corrected_scores_are_joined_across_a_change_of_judge_and_raw_ones_never
     assert [entry.run for entry in scores] == [run.run for run in runs]
     assert [entry.raw.value for entry in scores] == pytest.approx([20 / 30, 21 / 31, 22 / 32])
     assert [entry.corrected for entry in scores] == [run.results[0].corrected for run in runs]
-    assert [list(line) for line in score_lines(scores, "raw")] == [[0, 1], [2]]
-    assert [list(line) for line in score_lines(scores, "corrected")] == [[0, 1, 2]]
+    points = judgekit.history(certificate, report=False).points
+    assert [list(line) for line in score_lines(points, "raw")] == [[0, 1], [2]]
+    assert [list(line) for line in score_lines(points, "corrected")] == [[0, 1, 2]]
 
 
 def test_the_table_the_file_and_the_page_tell_the_same(replaced, cli):
