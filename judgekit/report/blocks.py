@@ -237,6 +237,8 @@ class Card:
     name: str
     said: str
     texts: tuple[tuple[Excerpt, ...], ...]
+    link: str | None = None
+    """The address of its trace."""
 
 
 @dataclass(frozen=True)
