@@ -25,6 +25,7 @@ def describe_items(
     texts = items.filter(list(dict.fromkeys([*TEXT_COLUMNS, *shown])))
     confidence, references = verdict_support(comparison), comparison.references.code
     ratings, reasoning = _ratings(comparison, rows), reasons_for(comparison, rows)
+    links = _filled(rows, items["link"]) if "link" in items else {}
     return [
         Disagreement(
             id=id_,
@@ -38,6 +39,7 @@ def describe_items(
             slices=_filled(slices.columns, its_slices),
             texts={name: _cut(text) for name, text in _filled(texts.columns, its_texts).items()},
             reasoning=reasoning.get(row),
+            link=links.get(str(row)),
         )
         for row, id_, its_slices, its_texts in zip(
             rows.tolist(), items["id"], slices.to_numpy(), texts.to_numpy(), strict=True

@@ -239,6 +239,9 @@ def _fit(
     parts: list[SourceTable], names: Sequence[str], notes: list[str], left_out: Sequence[str]
 ) -> list[SourceTable]:
     nothing = SourceTable("", pd.DataFrame({"id": pd.Series(dtype="str")}))
+    exact = criteria_of(part for part in parts if part.names_criteria)
+    if len(exact) > 1 and {*exact} & {*names}:  # a file of another question is no other spelling
+        left_out = [*left_out, *(name for name in exact if name not in names)]
     return [fit_criteria(part, names, notes, left_out) for part in parts or [nothing]]
 
 

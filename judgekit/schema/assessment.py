@@ -1,6 +1,9 @@
 """One judge measured on one criterion, as validations, audits and certificates hold it."""
 
+import re
 from typing import Literal
+
+from pydantic import field_validator
 
 from judgekit.schema.base import Model, updated
 from judgekit.schema.choices import Claim
@@ -182,3 +185,13 @@ class Disagreement(Model):
     slices: dict[str, str] = {}
     texts: dict[str, str] = {}
     reasoning: str | None = None
+    link: str | None = None
+    """The address of the item's trace."""
+
+    @field_validator("link")
+    @classmethod
+    def _is_web_address(cls, link: str | None) -> str | None:
+        """Any other scheme could run a script from the page, and a login must not be passed on."""
+        return (
+            link if link and re.fullmatch(r"(?i)https?://[^\s/\\?#@]+([/?#]\S*)?", link) else None
+        )

@@ -32,6 +32,8 @@ class Export:
     warnings: list[str] = field(default_factory=list)
     own_numbers: Literal["certain", "doubtful"] | None = None
     """The ids are the tool's own numbers; `doubtful` where they may have replaced the user's."""
+    names_criteria: bool = False
+    """Its criteria have a platform's names, so another name is another question."""
     left_out: dict[str, list[str]] = field(default_factory=dict)
     """For each kind of thing that was not read, the id of its item each time. Each gets a note."""
 

@@ -90,11 +90,8 @@ def _add_texts(spans: dict[tuple[str, str], Row], events: list[Row], export: Exp
             export.leave_out("logged model calls whose span is missing", key[0] or "no trace")
         else:
             time = event.get("timeunixnano") or event.get("observedtimeunixnano")
-            spans[key] = event | {"starttimeunixnano": time, "endtimeunixnano": time}
-    if spans and not has_spans:
-        export.notes.append(
-            "a log shows only the model calls. Append the file of traces for failures and times."
-        )
+            times = {"starttimeunixnano": time, "endtimeunixnano": time}
+            spans[key] = event | times | {"parentspanid": "unknown"}
 
 
 def _rating(trace: str, span: str | None, said: Row) -> Rating:

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from judgekit.data.importers.export import NOT_SCORED, UNREADABLE, Export, is_single
 from judgekit.data.importers.forms import is_free_text, note_of
-from judgekit.data.spans.reader import NO_ROOT, NO_TEXT, NOT_AI, NoItemError, read_trace
+from judgekit.data.spans.reader import NO_ROOT, NO_TEXT, NOT_AI, NoItemError, has_root, read_trace
 from judgekit.data.spans.span import OWN_SOURCE, Trace
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.phrases import count
@@ -48,6 +48,7 @@ def add_traces(export: Export, traces: Collection[Trace], ratings: Sequence[Rati
     """Fill the export. Without traces, ratings keep the id of the trace or span that they name."""
     if not traces and not ratings:
         raise InputError("it holds no traces. Export some, or check the filter that chose them.")
+    export = replace(export, names_criteria=True)
     answering = _add_items(export, traces)
     owners = {span: trace.id for trace in traces for span in trace.spans}
     placed = []
@@ -73,9 +74,16 @@ def add_traces(export: Export, traces: Collection[Trace], ratings: Sequence[Rati
 def _add_items(export: Export, traces: Collection[Trace]) -> dict[str, list[str]]:
     """Returns the spans that stand for each item."""
     items, lost = [], defaultdict(list)
+    # Among whole traces, one without its root is still running, or was cut by a page's end.
+    has_roots = any(map(has_root, traces))
+    if traces and not has_roots:
+        export.warnings.append(
+            "no trace has its root span, so each answer is that of the last model call, and "
+            f"what failed or was changed after it is not seen. {_ADVICE[NO_ROOT]}"
+        )
     for trace in traces:
         try:
-            items.append(read_trace(trace))
+            items.append(read_trace(trace, needs_root=has_roots))
         except NoItemError as why:
             lost[str(why)].append(trace.id)
     if traces and not items:
@@ -91,12 +99,9 @@ def _add_items(export: Export, traces: Collection[Trace]) -> dict[str, list[str]
     # Roots alone do not show that no tool was called.
     has_steps = any(len(t.spans) > 1 or s.kind == "model" for t in traces for s in t.spans.values())
     items.sort(key=lambda item: (item.columns["timestamp"] or "", item.columns["id"]))
-    filled = {name for item in items for name, cell in item.columns.items() if cell is not None}
-    filled -= set() if has_steps else {"messages"}
     for item in items:
         id_ = item.columns["id"]
-        own = {name: item.columns.get(name) for name in (*item.columns, "reference")}
-        export.add_item({name: own[name] for name in own if name in filled}, item.metadata)
+        export.add_item(item.columns | ({} if has_steps else {"messages": None}), item.metadata)
         export.other_names.extend((id_, SPAN_ID, span) for span in item.answering)
         if item.lacks_passages:
             export.leave_out("passages whose text the trace did not record", id_)

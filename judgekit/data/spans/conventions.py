@@ -19,8 +19,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("chat", "text_completion", "generate_content", "llm", "chat_model"), "model"),
     **dict.fromkeys(("execute_tool", "tool"), "tool"),
     **dict.fromkeys(("retrieval", "retriever"), "retrieval"),
-    # Their texts are neither the question nor the answer.
-    **dict.fromkeys(("embeddings", "embedding", "reranker", "guardrail", "evaluator"), "other"),
+    **dict.fromkeys(("embeddings", "embedding", "reranker", "guardrail", "evaluator"), "aside"),
 }
 _MODEL_KEYS = ("gen_ai.request.model", "llm.model_name", "mlflow.llm.model")
 _HIDDEN = "__REDACTED__"  # OpenInference's mark for a text that it was told not to record

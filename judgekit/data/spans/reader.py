@@ -9,20 +9,22 @@ from judgekit.data.formats.cells import cell_text
 from judgekit.data.spans.span import Span, Trace
 from judgekit.data.spans.steps import chat_of, question_end, replies_of, turns_of
 from judgekit.data.traces.attachments import Attachments
-from judgekit.data.traces.chats import is_asked, messages_in, read_chat
+from judgekit.data.traces.chats import Turn, is_asked, messages_in, read_chat
 from judgekit.data.traces.keys import NotAChatError
 from judgekit.data.traces.parts import TEXT_KEYS, joined
 from judgekit.data.traces.values import first
+from judgekit.schema.media import MARKER
 from judgekit.schema.tables import LOGGED_MODEL
 
 FAILED = "failed"
 NO_ANSWER = "ended without an answer"
 NO_TEXT = "recorded no text"
 NO_ROOT = "came without the root span"
-NOT_AI = "called no model or agent"
+NOT_AI = "asked no chat model or agent"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _PLUMBING = re.compile(r"self|cls|stream|(session|user|thread|conversation|request|trace)_?id")
+_STEPS = ("tool", "retrieval", "aside")
 _ANSWER_KEYS = ("answer", "output", "response", "result", "reply", "content", "text")
 
 
@@ -40,14 +42,16 @@ class TraceItem:
     """It retrieved something, and did not record the text."""
 
 
-def read_trace(trace: Trace) -> TraceItem:
+def read_trace(trace: Trace, needs_root: bool = True) -> TraceItem:
     """The question and answer are the application's own, else those of its last model call."""
     if trace.fault:
         raise NoItemError(trace.fault)
     spans = sorted(trace.spans.values(), key=lambda span: (span.start, -span.end))
-    if all(span.kind == "other" and span.input is None for span in spans):
+    if all(span.kind == "aside" or (span.kind == "other" and not span.input) for span in spans):
         raise NoItemError(NOT_AI)
     outer = _outer(spans)
+    if not outer and needs_root:
+        raise NoItemError(NO_ROOT)
     if any(span.error for span in outer):
         raise NoItemError(FAILED)
     aside = _within_steps(spans)
@@ -64,10 +68,12 @@ def read_trace(trace: Trace) -> TraceItem:
         "input": question,
         "output": answer,
         "context": [*{cell_text(p): p for found in passages for p in found or ()}.values()] or None,
+        "reference": None,
+        "link": None,
         "messages": chat_of(spans, call, question, answer),
         "timestamp": _iso(start) if start else None,
-        "latency": round((end - start) / 1e9, 6) if start and end > start else None,
-        "cost": _cost(spans),
+        "latency": round((end - start) / 1e9, 6) if start and end > start and outer else None,
+        "cost": _cost(spans) if outer else None,
         "group": next((span.session for span in spans if span.session), None),
         LOGGED_MODEL: call and call.model,
     }
@@ -80,21 +86,22 @@ def read_trace(trace: Trace) -> TraceItem:
     )
 
 
+def has_root(trace: Trace) -> bool:
+    return bool(_outer([*trace.spans.values()]))
+
+
 def _outer(spans: list[Span]) -> list[Span]:
     """The root, and the spans that lead down from it to the first that holds all the work."""
     ids = {span.id for span in spans}
     tops = [span for span in spans if span.parent not in ids]
-    roots = [span for span in tops if not span.parent]
-    if len(roots) > 1:  # model calls that are known only from their log records
+    # The root's parent may be another service's. A loose step is only a part of its trace.
+    outer = [span for span in tops if not span.parent] or tops
+    if len(outer) != 1 or (outer[0].parent and outer[0].kind not in ("agent", "other")):
         return []
-    # The root may be another service's. But loose steps are what a running trace has sent so far.
-    if not roots and (len(tops) != 1 or tops[0].kind not in ("agent", "other")):
-        raise NoItemError(NO_ROOT)
-    outer = [(roots or tops)[0]]
-    working = _with_ancestors([span for span in spans if span.kind != "other"], spans)
+    working = _with_ancestors([one for one in spans if one.kind not in ("aside", "other")], spans)
     while outer[-1].input is None and outer[-1].output is None:
         inner = [span for span in spans if span.parent == outer[-1].id and span.id in working]
-        if len(inner) != 1 or inner[0].kind in ("tool", "retrieval"):
+        if len(inner) != 1 or inner[0].kind in _STEPS:
             break
         outer += inner
     return outer
@@ -112,15 +119,17 @@ def _with_ancestors(some: list[Span], spans: list[Span]) -> set[str]:
 
 
 def _within_steps(spans: list[Span]) -> set[str]:
-    """The spans below a tool or a retrieval. A model that is called there does not answer."""
-    steps = {span.id for span in spans if span.kind in ("tool", "retrieval")}
-    return {span.id for span in spans if steps and steps & _with_ancestors([span], spans)}
+    """The spans below a tool, a retrieval or an aside. A model called there does not answer."""
+    within = {span.id for span in spans if span.kind in _STEPS}
+    while below := {span.id for span in spans if span.parent in within} - within:
+        within |= below
+    return within
 
 
 def _exchange(outer: list[Span], calls: list[Span]) -> tuple[Any, Any, Span | None]:
     """The question, the answer, and the model call that gave it."""
     own = outer[-1] if outer and outer[-1].kind != "model" else None
-    if own and own.kind in ("tool", "retrieval"):
+    if own and own.kind in _STEPS:
         raise NoItemError(NOT_AI)
     call = max(calls, key=lambda span: span.end, default=None)
     if own and own.output is not None:
@@ -160,21 +169,16 @@ def _question(value: Any) -> Any:
         message
         for message in messages[:end]
         for turns in [turns_of([message])]
-        if not turns or any(is_asked(turn) or _words(turn.role, turn.parts) for turn in turns)
+        if not turns or any(is_asked(turn) or _words(turn) for turn in turns)
     ]
-    parts = [part for turn in read_chat(spoken, Attachments()) for part in turn.parts]
-    is_plain = len(spoken) == 1 and not _has_attachments(spoken)
-    return joined(parts) if is_plain else spoken
+    text = "\n".join(turn.text for turn in read_chat(spoken, Attachments()))
+    return text if len(spoken) == 1 and not MARKER.search(text) else spoken
 
 
-def _has_attachments(messages: list[Any]) -> bool:
-    read_chat(messages, attachments := Attachments())
-    return bool(attachments.media)
-
-
-def _words(role: str | None, parts: list[Any]) -> str:
+def _words(turn: Turn) -> str:
     """What the assistant said, apart from its calls."""
-    return joined([part for part in parts if part.kind == "text"]) if role == "assistant" else ""
+    said = [part for part in turn.parts if part.kind == "text"]
+    return joined(said) if turn.role == "assistant" else ""
 
 
 def _answer(value: Any, said: list[str]) -> Any:
@@ -182,9 +186,8 @@ def _answer(value: Any, said: list[str]) -> Any:
     if isinstance(value, str):
         return value
     if isinstance(value, dict):
-        texts = {key: one for key, one in value.items() if isinstance(one, str)}
-        if relayed := [text for text in texts.values() if text in said]:
-            return relayed[-1]
+        if relayed := [value[key] for key in _ANSWER_KEYS if value.get(key) in said]:
+            return relayed[0]
         filled = [key for key, one in value.items() if one not in (None, "")]
         if not filled or (len(filled) == 1 and filled[0] in _ANSWER_KEYS):
             return _answer(value[filled[0]], said) if filled else ""
@@ -200,7 +203,7 @@ def _reply(messages: list[Any]) -> str:
     last = read_chat(messages[-1:], Attachments())[-1:]
     if not last or any(part.kind == "call" for part in last[0].parts[-1:]):
         return ""
-    return _words(last[0].role, last[0].parts)
+    return _words(last[0])
 
 
 def _reply_or_none(call: Span) -> str | None:

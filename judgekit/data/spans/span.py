@@ -6,8 +6,10 @@ from typing import Any, Literal
 OWN_SOURCE = "judgekit:"
 """Starts the name under which judgekit writes its verdicts to a platform."""
 
-Kind = Literal["model", "tool", "retrieval", "agent", "other"]
-"""An `agent` is any other step of an AI application; `other` is, say, an HTTP request."""
+Kind = Literal["model", "tool", "retrieval", "aside", "agent", "other"]
+"""An `aside` (a guardrail, an evaluator, an embedding) never answers the user. An `agent` is any
+other step of an AI application, and `other` is, say, an HTTP request.
+"""
 
 
 @dataclass(frozen=True)

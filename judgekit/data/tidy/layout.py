@@ -112,7 +112,9 @@ def _split_export(name: str, export: Export, role: Role, context: ReadContext) -
     context.notes.append(f"{name}: read as an export of {export.tool}.")
     context.notes += [f"{name}: {note}" for note in export.notes]
     items, labels, verdicts = (
-        SourceTable(name, table_of(enumerate(rows, 1), name)) if rows else None
+        SourceTable(name, table_of(enumerate(rows, 1), name), {}, export.names_criteria)
+        if rows
+        else None
         for rows in (export.items, export.labels, export.verdicts)
     )
     for part in filter(None, (items, labels, verdicts)):

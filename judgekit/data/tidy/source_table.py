@@ -20,6 +20,8 @@ class SourceTable:
     frame: pd.DataFrame
     headers: Mapping[str, str] = field(default_factory=dict)
     """The source's own header for each column that was renamed."""
+    names_criteria: bool = False
+    """See `Export.names_criteria`."""
 
     def header(self, name: str) -> str:
         return self.headers.get(name, name)
