@@ -4,10 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from judgekit.api import audit, history, improve, load_judge, score, validate
+    from judgekit.api import audit, history, improve, load_judge, monitor, score, validate
     from judgekit.jobs.serving.judge import CertifiedJudge
     from judgekit.jobs.serving.verdict import Verdict
-    from judgekit.results import Audit, History, Improvement, Scores, Validation, load_run
+    from judgekit.results import (
+        Audit,
+        History,
+        Improvement,
+        Monitoring,
+        Scores,
+        Validation,
+        load_run,
+    )
     from judgekit.schema.calling import Observer
     from judgekit.schema.errors import CertificateError, IncompleteError, InputError, JudgekitError
     from judgekit.schema.estimate import Estimate
@@ -26,6 +34,7 @@ __all__ = [
     "InputError",
     "Judge",
     "JudgekitError",
+    "Monitoring",
     "Observer",
     "Rubric",
     "Scores",
@@ -36,13 +45,22 @@ __all__ = [
     "improve",
     "load_judge",
     "load_run",
+    "monitor",
     "score",
     "validate",
 ]
 
 _MODULES = {
-    "api": ("audit", "history", "improve", "load_judge", "score", "validate"),
-    "results": ("Audit", "History", "Improvement", "Scores", "Validation", "load_run"),
+    "api": ("audit", "history", "improve", "load_judge", "monitor", "score", "validate"),
+    "results": (
+        "Audit",
+        "History",
+        "Improvement",
+        "Monitoring",
+        "Scores",
+        "Validation",
+        "load_run",
+    ),
     "schema.calling": ("Observer",),
     "schema.errors": ("CertificateError", "IncompleteError", "InputError", "JudgekitError"),
     "schema.estimate": ("Estimate",),

@@ -10,10 +10,11 @@ from judgekit.options import (
     HistoryOptions,
     ImproveOptions,
     LoadOptions,
+    MonitorOptions,
     ScoreOptions,
     ValidateOptions,
 )
-from judgekit.results import Audit, History, Improvement, Scores, Validation
+from judgekit.results import Audit, History, Improvement, Monitoring, Scores, Validation
 from judgekit.schema.errors import InputError
 
 
@@ -60,6 +61,17 @@ def score(options: ScoreOptions) -> Scores:
             raise InputError(f'against: this result is "{old.decision}", and scored nothing.')
         options = replace(options, against=Path(old.rows).parent)
     return Scores.of(run(options), options.report)
+
+
+@takes(MonitorOptions)
+def monitor(options: MonitorOptions) -> Monitoring:
+    """Judge timestamped traffic under a certificate, and raise an alarm when something changes.
+
+    An alarm is a result, not an error. To continue a series, give back the rows that `out` wrote.
+    """
+    from judgekit.jobs.monitor.run import monitor as run
+
+    return Monitoring.of(run(options), options.report)
 
 
 @takes(LoadOptions)

@@ -14,6 +14,7 @@ from judgekit.jobs.history.report import history_charts, summarize_history
 from judgekit.jobs.history.result import HistoryResult, history_table
 from judgekit.jobs.history.run import history_page
 from judgekit.jobs.improve.result import ImproveResult
+from judgekit.jobs.monitor.result import MonitorResult
 from judgekit.jobs.posting import without_quotations
 from judgekit.jobs.reports import report_page, summarize
 from judgekit.jobs.score.result import ScoreResult
@@ -129,6 +130,10 @@ class Scores(ScoreResult, _Viewable):
         return self._run.read_rows("scores") if self._run else pd.DataFrame()
 
 
+class Monitoring(MonitorResult, _Viewable):
+    """What `judgekit.monitor` returns."""
+
+
 class History(HistoryResult):
     """What `judgekit.history` returns."""
 
@@ -177,13 +182,13 @@ def _printed(show: Callable[[Console], None]) -> str:
     return captured.get()
 
 
-AnyResult = Validation | Improvement | Audit | Scores
+AnyResult = Validation | Improvement | Audit | Scores | Monitoring
 
 
 def load_run(name: str = "last") -> AnyResult:
     """A stored run, by its id, a part of the id that fits only one, or its folder."""
     run = Run.find(name)
-    kinds: tuple[type[AnyResult], ...] = (Validation, Improvement, Audit, Scores)
+    kinds: tuple[type[AnyResult], ...] = (Validation, Improvement, Audit, Scores, Monitoring)
     result = run.read_result(*kinds)
     return type(result).of(
         with_reasons(run, result) if isinstance(result, Validation) else result, run=run

@@ -33,10 +33,10 @@ def _root(
         False, "--version", callback=_show_version, is_eager=True, help="Show the version."
     ),
 ) -> None:
-    """Validate an LLM judge against human labels, improve it, audit it, and score with it.
+    """Validate an LLM judge against human labels, improve and audit it, score and monitor with it.
 
-    Exit codes: 0 pass, stable or scored; 1 fail, drift or refused; 2 bad input; 3 inconclusive;
-    4 incomplete (the same command resumes); 70 an unexpected error.
+    Exit codes: 0 pass, stable, scored or learning; 1 fail, drift, alarm or refused; 2 bad input;
+    3 inconclusive; 4 incomplete (the same command resumes); 70 an unexpected error.
     """
 
 

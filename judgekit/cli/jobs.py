@@ -1,4 +1,4 @@
-"""`judgekit validate`, `improve`, `audit`, `score` and `history`."""
+"""`judgekit validate`, `improve`, `audit`, `score`, `monitor` and `history`."""
 
 import sys
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from judgekit.options import (
     AuditOptions,
     HistoryOptions,
     ImproveOptions,
+    MonitorOptions,
     RunOptions,
     ScoreOptions,
     ValidateOptions,
@@ -55,6 +56,12 @@ def score(options: ScoreOptions, output: JobOutput) -> None:
             raise typer.BadParameter("name a file of outputs, or pipe one in.", param_hint="ITEMS")
         options = replace(options, items=STANDARD_INPUT)
     _run(judgekit.score, options, output)
+
+
+@command(app, MonitorOptions, JobOutput)
+def monitor(options: MonitorOptions, output: JobOutput) -> None:
+    """Judge production traffic day by day, and raise an alarm when something changes."""
+    _run(judgekit.monitor, options, output)
 
 
 @command(app, HistoryOptions, JsonOutput)

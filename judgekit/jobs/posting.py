@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from judgekit.calibration.slices import LENGTH
 from judgekit.jobs.audit.result import MovedSlice
+from judgekit.jobs.monitor.result import AlarmSlice
 from judgekit.jobs.score.releases.result import Change, WorseItem
 from judgekit.jobs.score.result import SliceScore
 from judgekit.jobs.validate.result import ItemVerdict
@@ -54,7 +55,7 @@ class _Cleaner:
                 return {"reasoning": None}
             case Preview():
                 return {"messages": ()}
-            case Slice() | SliceScore() | MovedSlice():
+            case Slice() | SliceScore() | MovedSlice() | AlarmSlice():
                 return {"value": self._value(part.column, part.value)}
             case Change(slice=str(where)):
                 column, _, value = where.partition("=")

@@ -61,6 +61,20 @@ def is_own_table(path: Path, is_own_row: Callable[[Row], bool]) -> bool:
     return is_own
 
 
+def first_row(path: Path) -> Row | None:
+    """A glance at a table: empty where it has no row, and `None` where it is no plain table."""
+    try:
+        if not path.is_file():
+            return None
+        row = next(_READERS[path.suffix.lower()](path), None)
+        # The readers also yield nothing for what is no table of theirs.
+        lines = path.suffix.lower() in (".csv", ".tsv", ".jsonl", ".parquet")
+        is_empty = row is None and (lines or path.read_bytes().strip() == b"[]")
+    except _UNREADABLE:
+        return None
+    return row if isinstance(row, dict) else {} if is_empty else None
+
+
 def _delimited(path: Path, separator: str) -> Iterator[Any]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = csv.DictReader(file, delimiter=separator)

@@ -8,6 +8,7 @@ from judgekit.calibration.outcome_codes import hash_ids
 from judgekit.commands import spell
 from judgekit.jobs.audit.result import AuditResult
 from judgekit.jobs.improve.result import ImproveResult
+from judgekit.jobs.monitor.result import MonitorResult
 from judgekit.jobs.runs.item_files import ItemFile, other_files
 from judgekit.jobs.runs.result import Forgotten, RunEntry, RunList
 from judgekit.jobs.score.result import ScoreResult
@@ -23,8 +24,14 @@ from judgekit.store.ledger import forget_in_ledger, read_ledger
 from judgekit.store.runs import Run
 
 _FORGOTTEN = "(forgotten)"
-AnyResult = ValidationResult | ImproveResult | AuditResult | ScoreResult
-RESULTS: tuple[type[AnyResult], ...] = (ValidationResult, ImproveResult, AuditResult, ScoreResult)
+AnyResult = ValidationResult | ImproveResult | AuditResult | ScoreResult | MonitorResult
+RESULTS: tuple[type[AnyResult], ...] = (
+    ValidationResult,
+    ImproveResult,
+    AuditResult,
+    ScoreResult,
+    MonitorResult,
+)
 """The kinds of result that a run can have."""
 
 
@@ -141,4 +148,9 @@ def _without_names(result: Result, ids: Collection[str]) -> Result:
         )
     if isinstance(result, ScoreResult):
         result = result.with_worse_items(lambda item: None if item.id in ids else item)
+    if isinstance(result, MonitorResult):
+        changes["alarms"] = tuple(
+            updated(alarm, items=tuple(item for item in alarm.items if item.id not in ids))
+            for alarm in result.alarms
+        )
     return updated(result, **changes)

@@ -22,7 +22,7 @@ from judgekit.store.runs import find_runs
 
 Part = tuple[ScoreInputs, ScoreSetup]
 """The new outputs, or the old ones."""
-_Work = Sequence[tuple[Scorer, pd.DataFrame]]
+Work = Sequence[tuple[Scorer, pd.DataFrame]]
 """One scorer on each part, with the part's items."""
 
 
@@ -48,9 +48,14 @@ def check_parts(parts: Sequence[Part], session: Session) -> None:
 def judge_parts(
     parts: Sequence[Part], session: Session, damaged: list[Finding]
 ) -> list[ScorerCalls]:
+    return judge_works(_by_scorer(parts), session, damaged)
+
+
+def judge_works(
+    works: Sequence[Work], session: Session, damaged: list[Finding]
+) -> list[ScorerCalls]:
     """Each scorer's calls, on one budget. None are made once a certificate proves not to hold."""
-    works = _by_scorer(parts)
-    for work in works if len(works) * len(parts) > 1 else ():
+    for work in works if sum(map(len, works)) > 1 else ():
         for scorer, items in work:
             scorer.runner.send_ahead(items, session.on(scorer.dataset))
     found: list[ScorerCalls] = []
@@ -83,8 +88,12 @@ def usage_of(judged: Sequence[ScorerCalls]) -> Usage:
 
 
 def preview_parts(parts: Sequence[Part], session: Session) -> list[Preview]:
+    return preview_works(_by_scorer(parts), session)
+
+
+def preview_works(works: Sequence[Work], session: Session) -> list[Preview]:
     """What each live judge would be sent, for the new outputs and then the old."""
-    previews, works = [], _by_scorer(parts)
+    previews = []
     for is_old, (scorer, items) in (each for work in works for each in enumerate(work)):
         own = replace(session.on(scorer.dataset), reply_tokens=_reply_tokens(scorer.certificate))
         if preview := scorer.runner.preview(items, own):
@@ -103,12 +112,12 @@ def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True) if len(tables) > 1 else tables[0]
 
 
-def _by_scorer(parts: Sequence[Part]) -> list[_Work]:
+def _by_scorer(parts: Sequence[Part]) -> list[Work]:
     by_part = ([(one, setup.labelled.items) for one in own.scorers] for own, setup in parts)
     return list(zip(*by_part, strict=True))
 
 
-def _judge(work: _Work, session: Session) -> ScorerCalls:
+def _judge(work: Work, session: Session) -> ScorerCalls:
     scorer = work[0][0]
     served: set[tuple[str, str]] = set()
 

@@ -1,6 +1,6 @@
 """What a score needs before its first call: the dataset, and the judge of each criterion."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
@@ -25,7 +25,7 @@ from judgekit.judging.judges.recorded import (
 )
 from judgekit.options import ScoreOptions
 from judgekit.schema.certificate import Certificate
-from judgekit.schema.dataset import Dataset
+from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.judge import JudgeLike
 from judgekit.schema.label_words import read_label
@@ -103,7 +103,9 @@ class ScoreInputs:
         return {name for each in certified for name in fixed_words(each)}
 
 
-def read_inputs(options: ScoreOptions) -> ScoreInputs:
+def read_inputs(
+    options: ScoreOptions, load: Callable[[Sources], Dataset] = load_dataset
+) -> ScoreInputs:
     """The items are read once, whatever the number of certificates."""
     paths = options.certificates
     judges = judge_for_each(options.judges, paths)
@@ -116,7 +118,7 @@ def read_inputs(options: ScoreOptions) -> ScoreInputs:
     if options.scale and not options.rubric:
         instruments = [each.instrument for each in certificates]
         rubrics, sources = say_direction(instruments, options.scale), replace(sources, scale=None)
-    dataset = load_dataset(replace(sources, rubric=join_rubrics(rubrics)))
+    dataset = load(replace(sources, rubric=join_rubrics(rubrics)))
     if options.rubric:
         dataset = replace(dataset, rubric_path=rubric_file(options.rubric))
     scorers = (

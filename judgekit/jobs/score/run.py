@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ from judgekit.jobs.score.sample_size import preview_score
 from judgekit.jobs.score.scores import find_scores
 from judgekit.jobs.score.settling.run import settle
 from judgekit.jobs.score.setup import ScoreSetup, prepare_scoring
-from judgekit.options import ScoreOptions, several
+from judgekit.options import CallOptions, ScoreOptions, several
 from judgekit.schema.base import digest, updated
 from judgekit.schema.calling import Delivery
 from judgekit.schema.errors import name_some
@@ -140,7 +141,7 @@ def _measure(
 
 
 def _opening(inputs: ScoreInputs) -> ScoreResult:
-    judges = tuple(map(_described, inputs.scorers))
+    judges = tuple(map(described, inputs.scorers))
     whose = judges[0].model_dump(exclude={"criteria", "reason", "next_command"})
     if len(judges) > 1:
         raters = {each.certified_by for each in judges}
@@ -160,7 +161,7 @@ def _opening(inputs: ScoreInputs) -> ScoreResult:
     )
 
 
-def _described(scorer: Scorer) -> ScoringJudge:
+def described(scorer: Scorer) -> ScoringJudge:
     certificate = scorer.certificate
     return ScoringJudge(
         judge=scorer.runner.title,
@@ -200,19 +201,22 @@ def _under_invalid(inputs: ScoreInputs) -> ScoreResult:
 def _under_unseen(
     options: ScoreOptions, inputs: ScoreInputs, judged: Sequence[ScorerCalls]
 ) -> ScoreResult:
-    place, (scorer, unseen) = next(
-        (at, (each.scorer, each.unseen)) for at, each in enumerate(judged) if each.unseen
-    )
+    place = next(at for at, each in enumerate(judged) if each.unseen)
+    why, result = why_unseen(judged[place], options), _opening(inputs)
+    judges = (updated(one, **why) if at == place else one for at, one in enumerate(result.judges))
+    return updated(result, decision="refused", calibrated=False, judges=tuple(judges), **why)
+
+
+def why_unseen(calls: ScorerCalls, options: CallOptions) -> dict[str, Any]:
+    """The fields of a `ScoringJudge` that met a model which its certificate does not cover."""
+    scorer, unseen = calls.scorer, calls.unseen
     invalidity = scorer.uncovered_models(unseen, next(iter(unseen.values())))
     assert invalidity and scorer.certificate and scorer.path
-    why = {
+    return {
         "reason": invalidity.reason,
         "unseen_models": tuple(unseen),
         "next_command": audit_command(scorer.certificate, scorer.path, scorer.named, options),
     }
-    result = _opening(inputs)
-    judges = (updated(one, **why) if at == place else one for at, one in enumerate(result.judges))
-    return updated(result, decision="refused", calibrated=False, judges=tuple(judges), **why)
 
 
 def _conclude(

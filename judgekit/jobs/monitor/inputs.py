@@ -1,0 +1,250 @@
+"""What `monitor` is given: traffic to judge, and the rows of earlier runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from judgekit.data.dataset import load_dataset
+from judgekit.data.tables import Reading, read_source, read_table
+from judgekit.data.timestamps import read_times
+from judgekit.jobs.monitor.rows import (
+    among,
+    are_rows,
+    check_one_time,
+    foreign_columns,
+    joined,
+    typed_rows,
+)
+from judgekit.jobs.score.inputs import ScoreInputs, read_inputs
+from judgekit.options import (
+    MonitorOptions,
+    RubricOptions,
+    RunOptions,
+    ScoreOptions,
+    several,
+    shared,
+)
+from judgekit.schema.base import digest
+from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table
+from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.findings import Finding
+from judgekit.schema.phrases import count
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.tables import CALL_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS
+from judgekit.store.files import would_overwrite
+from judgekit.store.own_output import first_row
+from judgekit.store.tables import check_target
+
+
+@dataclass(frozen=True)
+class Traffic:
+    inputs: ScoreInputs
+    """Its dataset has the items of all the files, each once."""
+    times: pd.Series
+    """When each of those was made; NaT where it does not say."""
+    rows: pd.DataFrame
+    """All that were given back, whoever's they are."""
+    row_files: tuple[SourceFile, ...]
+    findings: tuple[Finding, ...]
+
+
+@dataclass
+class _Given:
+    tables: list[Table] = field(default_factory=list)
+    rows: list[pd.DataFrame] = field(default_factory=list)
+    row_files: list[SourceFile] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+def read_since(options: MonitorOptions) -> date | None:
+    try:
+        return None if options.since is None else date.fromisoformat(options.since)
+    except ValueError:
+        raise InputError(
+            f'--since: "{options.since}" is no day. Give one such as 2026-03-04. A series must '
+            "start on the same day in every run, or it would never leave its first weeks."
+        ) from None
+
+
+def read_traffic(options: MonitorOptions) -> Traffic:
+    if not options.certificates:
+        raise InputError("Monitoring needs a certificate, which `judgekit validate` writes.")
+    given = _sort_out(options)
+    if not (given.tables or given.rows):
+        raise InputError("There is no traffic. Name a file of items that have a timestamp.")
+    # Labels may be of items that only the rows remember, so they are read apart.
+    common = shared(options, RubricOptions) | shared(options, RunOptions) | {"human": None}
+    scoring = ScoreOptions(certificate=options.certificate, judge=options.judge, **common)
+    inputs = read_inputs(scoring, partial(_load, given.tables))
+    items, rows = inputs.dataset.items, joined(given.rows)
+    times = read_times(items, inputs.dataset.name)
+    dated = pd.DataFrame({"id": items["id"], "timestamp": times}).dropna()
+    check_one_time(pd.concat([rows.loc[among(rows["id"], dated["id"]), [*dated]], dated]))
+    if len(given.rows) > 1:
+        check_one_time(rows)
+    if undated := len(items) - len(dated):
+        named = name_some(items["id"][times.isna()])
+        message = f"Left out for want of a timestamp: {count(undated, 'item')} ({named})."
+        given.findings.append(Finding.warning("no_timestamp", message, items=undated))
+    return Traffic(inputs, times, rows, tuple(given.row_files), tuple(given.findings))
+
+
+def _sort_out(options: MonitorOptions) -> _Given:
+    given = _Given()
+    for table in several(options.traffic):
+        path = None if isinstance(table, pd.DataFrame) else Path(table)
+        if path and options.out and path == Path(options.out) and not path.exists():
+            message = f"{path} does not exist yet, so no earlier rows are in the series."
+            given.findings.append(Finding.warning("no_earlier_rows", message))
+        elif (names := _columns(table)) == ():
+            message = f"{path or 'A table'} has no items."
+            given.findings.append(Finding.warning("empty_traffic", message))
+        elif names and are_rows(names):
+            source = read_source(table, Reading())
+            assert isinstance(source.content, pd.DataFrame)
+            rows = typed_rows(source.content, source.name)
+            if foreign := foreign_columns(rows):
+                raise InputError(
+                    f"{source.name}: monitor's rows have no column {name_some(foreign)}. Give them "
+                    "back as they were written, and any labels in a file of their own, with --human."
+                )
+            given.rows.append(rows)
+            file = SourceFile(role="verdicts", path=path and str(path), sha256=source.sha256)
+            given.row_files.append(file)
+        else:
+            given.tables.append(table)
+    return given
+
+
+def _columns(table: Table) -> tuple[object, ...] | None:
+    """Those of the first row: none where there is no row, and `None` where it is no plain table."""
+    if isinstance(table, pd.DataFrame):
+        return tuple(table.columns) if len(table) else ()
+    row = first_row(Path(table))
+    return None if row is None else tuple(row)
+
+
+def _load(tables: Sequence[Table], sources: Sources) -> Dataset:
+    """All the files as one dataset."""
+    assert isinstance(sources.rubric, Rubric)
+    if not tables:
+        items, labels, verdicts = (
+            pd.DataFrame(columns=names, dtype="str")
+            for names in (["id"], LABEL_COLUMNS, CALL_COLUMNS)
+        )
+        return Dataset("earlier rows", items, labels, verdicts, sources.rubric)
+    if len(tables) == 1:
+        return _one(tables[0], sources)
+    parts = [_one(table, replace(sources, verdicts=())) for table in tables]
+    items = pd.concat([part.items for part in parts], ignore_index=True)
+    check_one_time(items[["id"]].assign(timestamp=read_times(items, "The traffic")).dropna())
+    items = items.drop_duplicates("id", ignore_index=True)
+    if "hard_case" in items:
+        items["hard_case"] = items["hard_case"].eq(True)
+    judged = parts
+    if sources.verdicts:  # which are of the items of all the files
+        judged = [load_dataset(replace(sources, dataset=None, columns={}, since=None))]
+    labels = pd.concat([part.labels for part in parts], ignore_index=True)
+    every = [*parts, *judged]
+    return replace(
+        parts[0],
+        name=f"{parts[0].name} and {len(parts) - 1:,} more",
+        items=items,
+        labels=labels.drop_duplicates(["id", "rater", "criterion"], keep="last", ignore_index=True),
+        verdicts=_first_verdicts(judged, items["id"]),
+        media={key: media for part in parts for key, media in part.media.items()},
+        unread={name: why for part in parts for name, why in part.unread.items()},
+        chat_ends={id_: end for part in parts for id_, end in part.chat_ends.items()},
+        files=tuple(dict.fromkeys(file for part in every for file in part.files)),
+        notes=tuple(dict.fromkeys(note for part in every for note in part.notes)),
+        warnings=tuple({one.message: one for part in every for one in part.warnings}.values()),
+    )
+
+
+def _first_verdicts(parts: Sequence[Dataset], ids: pd.Series) -> pd.DataFrame:
+    """An item's verdicts in a second file are copies, and not further runs of the judge."""
+    tables = [part.verdicts.assign(file=place) for place, part in enumerate(parts)]
+    calls = pd.concat([one for one in tables if len(one)] or tables[:1], ignore_index=True)
+    rank = calls.pop("file") + len(parts) * (calls["status"] == "error")
+    best = rank.groupby([calls[key] for key in ("id", "judge", "criterion")]).transform("min")
+    return calls[(rank == best) & among(calls["id"], ids)].reset_index(drop=True)
+
+
+def _one(table: Table, sources: Sources) -> Dataset:
+    # Only a platform is spared work by `since`. A file that lies wholly before it is no error.
+    is_at_hand = isinstance(table, pd.DataFrame) or Path(table).exists()
+    dataset = load_dataset(
+        replace(sources, dataset=table, since=None if is_at_hand else sources.since)
+    )
+    name = dataset.name if isinstance(table, pd.DataFrame) else str(table)
+    if read_times(dataset.items, name).isna().all():
+        raise InputError(
+            f'{name}: the items have no "timestamp", so they belong to no day. Add that column, or '
+            "name it with --column timestamp=HEADER."
+        )
+    return _named_by_content(dataset, name) if dataset.numbered else dataset
+
+
+def _named_by_content(dataset: Dataset, name: str) -> Dataset:
+    """A row number means nothing in the next file, so time and text stand in for an id."""
+    items = dataset.items
+    texts = items.filter(sorted({*TEXT_COLUMNS, *dataset.rubric.show}))
+    if texts.columns.empty:
+        raise InputError(
+            f"{name}: the items have neither ids nor texts, so one that comes again could not be "
+            'told from a new one. Add a column "id".'
+        )
+    cells = pd.concat([items["timestamp"], texts], axis=1).fillna("").itertuples(index=False)
+    ids = pd.Series([digest(list(row))[:20] for row in cells], dtype="str")
+    copy = ids.groupby(ids).cumcount()
+    ids = ids.mask(copy > 0, ids + "-" + copy.astype("str"))
+    renamed = dict(zip(items["id"], ids, strict=True))
+    labels, verdicts = (
+        table.assign(id=table["id"].astype("str").map(renamed).astype("str"))
+        for table in (dataset.labels, dataset.verdicts)
+    )
+    note = "The items have no ids, so each is known by its timestamp and its texts."
+    return replace(
+        dataset,
+        items=items.assign(id=ids),
+        labels=labels,
+        verdicts=verdicts,
+        chat_ends={renamed[id_]: end for id_, end in dataset.chat_ends.items() if id_ in renamed},
+        numbered=False,
+        notes=(*dataset.notes, note),
+    )
+
+
+def check_out(options: MonitorOptions, traffic: Traffic) -> None:
+    """Refuse a path that holds an input, somebody's work, or rows that would be lost."""
+    if options.out is None:
+        return
+    path, inputs = Path(options.out), traffic.inputs
+    check_target(path)
+    read = [*(file.path for file in inputs.dataset.files), inputs.dataset.rubric_path]
+    read += [each for one in inputs.scorers for each in (one.path, one.runner.file)]
+    read += [each for each in several(options.human) if isinstance(each, str | Path)]
+    if would_overwrite(path, read):
+        raise InputError(f"--out {path} would overwrite an input of this run. Choose a new name.")
+    is_given_back = would_overwrite(path, [file.path for file in traffic.row_files])
+    if options.force or is_given_back or not path.exists() or not path.stat().st_size:
+        return
+    names = _columns(path)
+    table = read_table(path) if names is not None else pd.DataFrame()
+    if not are_rows(table.columns) or foreign_columns(table):
+        raise InputError(
+            f"--out: {path} exists, and holds something that `judgekit monitor` did not write. "
+            "Choose another name, or add --force to replace it."
+        )
+    ids = typed_rows(table, str(path))["id"]
+    kept = among(ids, traffic.rows["id"]) | among(ids, inputs.dataset.items["id"])
+    if not kept.all():
+        raise InputError(
+            f"--out: {path} holds rows of {count(ids[~kept].nunique(), 'item')} that this run was "
+            f"not given. To continue that series, also name {path} as TRAFFIC. To lose them, add "
+            "--force."
+        )

@@ -1,0 +1,214 @@
+"""`monitor`: judge the traffic that is new, join it to the earlier rows, and test the series."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, date, timedelta
+from pathlib import Path
+
+import pandas as pd
+
+from judgekit.calibration.item_cards import LONGEST_TEXT
+from judgekit.commands import spell
+from judgekit.data.tidy.direction import require_direction
+from judgekit.jobs.judges import open_session
+from judgekit.jobs.monitor.coverage import about_days
+from judgekit.jobs.monitor.inputs import Traffic, check_out, read_since, read_traffic
+from judgekit.jobs.monitor.new_items import NewItems, find_new_items, is_since
+from judgekit.jobs.monitor.result import Alarm, MonitorResult
+from judgekit.jobs.monitor.rows import (
+    among,
+    are_own,
+    as_text,
+    joined,
+    new_rows,
+    once_each,
+    once_for_each_judge,
+    take,
+    write_rows,
+)
+from judgekit.jobs.monitor.sample import in_sample
+from judgekit.jobs.monitor.score_alarm import check_scores, has_score
+from judgekit.jobs.monitor.series import Checked, Series
+from judgekit.jobs.run_writer import RunWriter
+from judgekit.jobs.score.calls import ScorerCalls, judge_works, preview_works, usage_of
+from judgekit.jobs.score.findings import about
+from judgekit.jobs.score.inputs import ScoreInputs
+from judgekit.jobs.score.run import described, why_unseen
+from judgekit.options import MonitorOptions
+from judgekit.schema.assessment import Disagreement
+from judgekit.schema.base import now, updated
+from judgekit.schema.calling import Delivery
+from judgekit.schema.findings import Finding
+from judgekit.schema.phrases import count
+from judgekit.schema.tables import TEXT_COLUMNS
+
+
+def monitor(options: MonitorOptions) -> MonitorResult:
+    since, traffic = read_since(options), read_traffic(options)
+    inputs, dataset = traffic.inputs, traffic.inputs.dataset
+    result = MonitorResult(
+        run=None,
+        decision="learning",
+        dataset=dataset.name,
+        judges=tuple(map(described, inputs.scorers)),
+        since=since,
+        by=options.slices,
+    )
+    if invalid := [each for each in result.judges if each.reason]:
+        reason = " ".join(str(each.reason) for each in invalid)
+        remedy = next(filter(None, (each.next_command for each in invalid)), None)
+        result = updated(result, decision="refused", reason=reason, next_command=remedy)
+        return result if options.dry_run else _finish(_start(options, traffic), result, inputs)
+    scored = [each.name for each in dataset.rubric.criteria if has_score(each)]
+    require_direction(dataset.rubric, scored, "An alarm", options.scale, inputs.fixed_words)
+    check_out(options, traffic)
+    is_own = are_own(traffic.rows, inputs)
+    own, others = take(traffic.rows, is_own), take(traffic.rows, ~is_own)
+    new = find_new_items(options, traffic, own, since)
+    result = result.with_findings(*dataset.findings, *traffic.findings, *new.findings)
+
+    with open_session(options, dataset, options.dry_run) as session:
+        for ((scorer, items),) in new.works:
+            scorer.runner.check(items, session.on(scorer.dataset))
+        if options.dry_run:
+            previews = tuple(preview_works(new.works, session))
+            return updated(result, decision="dry-run", previews=previews, judged=new.size)
+        writer, damaged = _start(options, traffic), list[Finding]()
+        judged = judge_works(new.works, session, damaged)
+    if uncovered := next((each for each in judged if each.unseen), None):
+        why = why_unseen(uncovered, options)
+        judges = [
+            updated(judge, **why) if scorer is uncovered.scorer else judge
+            for judge, scorer in zip(result.judges, inputs.scorers, strict=True)
+        ]
+        del why["unseen_models"]
+        result = updated(result, decision="refused", judges=tuple(judges), **why)
+        return _finish(writer, result, inputs)  # no verdict is kept, though the cache has them
+
+    fresh = _fresh_rows(new, judged)
+    own = _in_order(once_each(joined([own, fresh])))
+    if options.out is not None:
+        write_rows(_in_order(joined([once_for_each_judge(others), own])), Path(options.out))
+        result = updated(result, out=str(options.out))
+    rows = take(own, is_since(own, since))
+    rows = take(rows, in_sample(rows, options.sample, options.seed))
+    writer.run.write_rows("scores", [as_text(rows[among(rows["id"], dataset.items["id"])])])
+    series = Series(options, inputs, rows, since, now().astimezone(UTC).date(), writer.run.id)
+    for each in judged:
+        own_findings = each.scorer.runner.findings(each.parts[0])
+        result = result.with_findings(*about(each.scorer, inputs, own_findings))
+    result = result.with_findings(*damaged, *_left_out(others, rows, since))
+    result = _conclude(updated(result, judged=new.size), series, fresh, judged)
+    writer.run.write_disagreements(list(_cards(result.alarms, inputs, judged)), "failing")
+    return _finish(writer, result, inputs, judged)
+
+
+def _fresh_rows(new: NewItems, judged: Sequence[ScorerCalls]) -> pd.DataFrame:
+    pairs = zip(new.facts, judged, strict=True)
+    return joined([new_rows(facts, each.parts[0].calls, each.scorer) for facts, each in pairs])
+
+
+def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    if rows["timestamp"].is_monotonic_increasing:
+        return rows
+    return rows.sort_values("timestamp", kind="stable", ignore_index=True)
+
+
+def _left_out(others: pd.DataFrame, rows: pd.DataFrame, since: date | None) -> Iterator[Finding]:
+    """Other judges' rows, unless this one has judged their items too."""
+    others = others[is_since(others, since)]
+    ids = others["id"][~among(others["id"], rows["id"])] if len(others) else others["id"]
+    if len(ids):
+        message = (
+            f"The rows of {count(ids.nunique(), 'item')} are from another judge, rubric or model, "
+            "or from before a drift, and are not in this series. To count those items, give their "
+            "traffic again."
+        )
+        yield Finding.warning("other_judge", message, items=ids.nunique())
+
+
+def _conclude(
+    result: MonitorResult, series: Series, fresh: pd.DataFrame, judged: Sequence[ScorerCalls]
+) -> MonitorResult:
+    unfinished = [each for each in judged if each.incomplete]
+    asked_again = [name for each in unfinished for name in each.scorer.criteria]
+    failed = fresh[(fresh["status"] == "error") & fresh["criterion"].isin(asked_again)]
+    of_scores, scores = check_scores(series, failed)
+    checks: list[Checked] = [of_scores]
+    alarms = tuple(_with_restart(one, series) for each in checks for one in each.alarms)
+    watches = tuple(watch for each in checks for watch in each.watches)
+    # The other alarms add to the raw score's, and stand in for it only where there is none.
+    leading = [one for one in watches if one.kind == "score" and one.state != "off"]
+    states = {one.state for one in leading or watches}
+    decision = "stable" if states & {"calm"} and "learning" not in states else "learning"
+    reason = " ".join(dict.fromkeys(str(each.incomplete) for each in unfinished)) or None
+    times = series.rows["timestamp"]
+    result = updated(
+        result,
+        decision="alarm" if alarms else "incomplete" if reason else decision,
+        reason=reason,
+        alarms=alarms,
+        watches=watches,
+        results=tuple(scores),
+        periods=tuple(period for each in checks for period in each.periods),
+        first_day=times.iloc[0].date() if len(times) else None,
+        last_day=times.iloc[-1].date() if len(times) else None,
+        n=int(max(series.rows["criterion"].value_counts(), default=0)),
+        usage=usage_of(judged) if judged else None,
+    )
+    findings = (finding for each in checks for finding in each.findings)
+    return result.with_findings(*about_days(series), *findings)
+
+
+def _with_restart(alarm: Alarm, series: Series) -> Alarm:
+    """The bad days of a fall that is over would be a poor baseline, so the series skips them."""
+    day = alarm.until + timedelta(1) if alarm.until else alarm.since
+    return updated(alarm, restart_command=spell(replace(series.options, since=day.isoformat())))
+
+
+def _cards(
+    alarms: Sequence[Alarm], inputs: ScoreInputs, judged: Sequence[ScorerCalls]
+) -> Iterator[Disagreement]:
+    """The alarms' items, with whatever text and reasoning this run had of them."""
+    ids = [item.id for alarm in alarms for item in alarm.items]
+    items, rubric = inputs.dataset.items, inputs.dataset.rubric
+    names = list(dict.fromkeys([*TEXT_COLUMNS, *rubric.show]))
+    texts = items[items["id"].isin(ids)].set_index("id").filter(names).to_dict("index")
+    told = {}
+    for calls in (each.parts[0].calls for each in judged):
+        shown = calls[calls["id"].isin(ids)].reindex(columns=["id", "criterion", "reasoning"])
+        told |= {(id_, name): why for id_, name, why in shown.dropna().to_numpy()}
+    for alarm in alarms:
+        name = alarm.criterion or rubric.names[0]
+        for item in alarm.items:
+            own = texts.get(item.id, {}).items()
+            yield Disagreement(
+                id=item.id,
+                judge=inputs.of(name).runner.title,
+                criterion=name,
+                reference="",
+                verdict=item.verdict or "",
+                texts={str(key): text[:LONGEST_TEXT] for key, text in own if isinstance(text, str)},
+                reasoning=told.get((item.id, name)),
+            )
+
+
+def _start(options: MonitorOptions, traffic: Traffic) -> RunWriter:
+    dataset = traffic.inputs.dataset
+    dataset = replace(dataset, files=(*dataset.files, *traffic.row_files))
+    instruments = [each.runner.instrument for each in traffic.inputs.scorers]
+    return RunWriter.start(options, dataset, instruments, options.certificates)
+
+
+def _finish(
+    writer: RunWriter,
+    result: MonitorResult,
+    inputs: ScoreInputs,
+    judged: Sequence[ScorerCalls] = (),
+) -> MonitorResult:
+    result = updated(result, run=writer.run.id)
+    parts = {each.scorer.path: each.parts[0] for each in judged}
+    deliveries = [parts[s.path].delivery if s.path in parts else Delivery() for s in inputs.scorers]
+    writer.keep_members(list(parts.values()))
+    writer.finish(result, [part.calls for part in parts.values()], deliveries)
+    return result
