@@ -31,8 +31,8 @@ def about_days(series: Series) -> Iterator[Finding]:
     # Traffic that rests at weekends has not stopped on a Monday.
     if silence > (np.median(gaps[gaps > 0]) if gaps.any() else 1):
         message = (
-            f"The last item is from {dates[-1]}, so nothing is known of the {count(silence, 'day')} "
-            "since. If the product still runs, check what exports its traffic."
+            f"The last item is from {dates[-1]}, so nothing is known of the "
+            f"{count(silence, 'day')} since. If the product still runs, check what exports its traffic."
         )
         yield Finding.warning("traffic_stopped", message, days=silence)
     if gaps.max(initial=0) >= _LONG_GAP:

@@ -110,7 +110,7 @@ def _sort_out(options: MonitorOptions) -> _Given:
             if foreign := foreign_columns(rows):
                 raise InputError(
                     f"{source.name}: monitor's rows have no column {name_some(foreign)}. Give them "
-                    "back as they were written, and any labels in a file of their own, with --human."
+                    "back as they were written, and any labels with --human."
                 )
             given.rows.append(rows)
             file = SourceFile(role="verdicts", path=path and str(path), sha256=source.sha256)

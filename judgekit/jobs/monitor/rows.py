@@ -209,8 +209,8 @@ def codes_of(rows: pd.DataFrame, criterion: Criterion) -> Ints:
     if (wrong := codes < 0).any():
         row = rows.iloc[int(wrong.argmax())]
         raise InputError(
-            f'The rows give item "{row["id"]}" the label "{row["label"]}", which "{criterion.name}" '
-            "does not have. Restore the file, or delete that row."
+            f'The rows give item "{row["id"]}" the label "{row["label"]}", which '
+            f'"{criterion.name}" does not have. Restore the file, or delete that row.'
         )
     return codes
 

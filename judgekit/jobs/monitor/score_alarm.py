@@ -141,7 +141,7 @@ def _summary(days: _Days, verdicts: Ints, start: int | None, dispersion: float) 
     criterion, answered = days.criterion, verdicts.any(axis=1)
     return WatchedScore(
         criterion=criterion.name,
-        measure="pass rate" if criterion.kind == "binary" else "mean",
+        measure="pass rate" if criterion.kind == "binary" else "mean score",
         direction=criterion.better,
         lowest=criterion.ends[0],
         highest=criterion.ends[1],

@@ -1,0 +1,135 @@
+"""The raw score is held against its first weeks."""
+
+import json
+import shlex
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest
+
+import judgekit
+from judgekit.jobs.monitor.daily_bet import Baseline, detectable_drop, find_fall
+from tests.support.monitoring import FIRST, certify, codes, day, traffic, watch
+
+CALM = [0.9] * 30
+WORTH = np.array([0.0, 1.0])
+
+
+@pytest.fixture
+def certified():
+    return certify()
+
+
+def counts(rates, size):
+    passes = np.round(np.asarray(rates) * size).astype(int)
+    return np.column_stack([size - passes, passes])
+
+
+def test_it_learns_for_28_days_with_verdicts(certified):
+    learning = watch(traffic([0.9] * 20), traffic([0.2] * 7, first=40))
+    assert (learning.decision, learning.exit_code, learning.alarms) == ("learning", 0, ())
+    assert "27 of the first 28" in learning.watches[0].message and "gaps" in codes(learning)
+    calm = watch(traffic(CALM))
+    assert (calm.decision, calm.exit_code, calm.results[0].baseline_end) == ("stable", 0, day(28))
+    exact = binomtest(90, 100).proportion_ci()
+    assert (calm.periods[0].raw.low, calm.periods[0].raw.high) == pytest.approx(exact)
+
+
+def test_an_alarm_says_since_when_how_much_where_and_which(certified, cli):
+    table = traffic([0.9] * 40).assign(input="private words")
+    table["topic"] = np.tile(["billing", "login"], 2000)
+    table["link"] = "https://traces.example/" + table["id"]
+    broken = (table.index >= 3400) & (table["topic"] == "billing") & (table.index % 100 < 40)
+    table.loc[broken, "judge"] = "fail"
+    table.to_csv("may.csv", index=False)
+    ran = cli("monitor", "may.csv", "--certificate", certified, "--out", "rows.csv", "--json")
+    (alarm,) = json.loads(ran.out)["alarms"]
+    assert (ran.code, alarm["kind"], alarm["since"]) == (1, "score", str(day(34)))
+    assert (alarm["before"]["value"], alarm["after"]["value"]) == pytest.approx((0.9, 0.7))
+    assert [(one["value"], one["after"]["value"]) for one in alarm["where"]] == [("billing", 0.5)]
+    shown = table.set_index("id").loc[[item["id"] for item in alarm["items"]]]
+    assert {*shown["topic"]} == {"billing"} and {*shown["judge"]} == {"fail"}
+    assert [item["link"] for item in alarm["items"]] == [*shown["link"]]
+    assert "billing" not in judgekit.load_run().markdown()
+
+    assert "alarm" in cli("runs", "list").out and cli("runs", "report").code == 0
+    gone = alarm["items"][0]["id"]
+    assert cli("runs", "forget", "--item", gone).code == 0
+    assert f'"{gone}"' not in cli("runs", "show", "--json").out
+
+    accepted = cli(*shlex.split(alarm["restart_command"])[1:], "--json")
+    assert (accepted.code, json.loads(accepted.out)["first_day"]) == (0, str(day(34)))
+
+
+def test_a_fall_that_is_over_is_skipped_by_the_restart(certified):
+    traffic([*CALM, 0.5, 0.5, *[0.9] * 8]).to_csv("may.csv", index=False)
+    (alarm,) = watch("may.csv").alarms
+    assert (alarm.since, alarm.until, alarm.after.value) == (day(30), day(31), 0.5)
+    assert f"--since {day(32)}" in alarm.restart_command
+
+
+def test_a_start_that_moves_with_the_clock_is_refused(certified):
+    with pytest.raises(judgekit.InputError, match="same day in every run"):
+        watch(traffic(CALM), since="7d")
+
+
+def test_where_lower_is_better_a_rise_is_the_alarm():
+    certify(("1", "2", "3", "4", "5"), scale="1-5,better=lower")
+    assert watch(traffic([*CALM, 1, 1, 1], labels=("4", "1"))).decision == "stable"
+    (alarm,) = watch(traffic([*CALM, 0.6, 0.6], labels=("4", "1"))).alarms
+    assert (alarm.before.value, alarm.after.value) == pytest.approx((1.3, 2.2))
+
+
+def test_an_unknown_good_end_is_refused():
+    certify(("no", "yes"))
+    with pytest.raises(judgekit.InputError, match="which end"):
+        watch(traffic(CALM, labels=("no", "yes")))
+
+
+def test_criteria_share_the_false_alarms():
+    both = [certify(criterion=name, name=f"{name}.json") for name in ("tone", "facts")]
+    tone = traffic(CALM).assign(criterion="tone")
+    alone = watch(tone, certificate=both[0], out="rows.csv")
+    facts = traffic([*CALM[:28], 0.4, 0.4]).assign(criterion="facts")
+    shared = watch("rows.csv", pd.concat([tone, facts]), certificate=both)
+    assert [alarm.criterion for alarm in shared.alarms] == ["facts"]
+    assert shared.watches[0].detectable > alone.watches[0].detectable
+
+
+@pytest.mark.parametrize("status", ["insufficient", "error"])
+def test_unanswered_items_are_no_score_and_hide_no_fall(certified, status):
+    table = traffic([*CALM, *[0.7] * 5])
+    late_failure = (table.index >= 3000) & (table["judge"] == "fail")
+    hidden = watch(table.assign(judge=table["judge"].mask(late_failure, status)))
+    assert (hidden.periods[-1].raw.value, hidden.periods[-1].raw.n) == (1.0, 70)
+    assert hidden.alarms[0].since == day(30) and "could hide" in hidden.alarms[0].message
+    steady = traffic([0.9] * 35)
+    steady.loc[steady.index % 5 == 0, "judge"] = status
+    assert watch(steady).decision == "stable"
+
+
+def test_today_is_shown_and_not_tested(certified):
+    first = (datetime.now(UTC).date() - FIRST).days - 30
+    result = watch(traffic([*CALM, 0.1], first=first))
+    assert (result.decision, result.periods[-1].raw.value) == ("stable", 0.1)
+    assert "open_day" in codes(result) and "traffic_stopped" not in codes(result)
+    assert "traffic_stopped" in codes(watch(traffic(CALM, first=first - 3)))
+
+
+def test_a_perfect_baseline_forgives_one_failure():
+    none = np.zeros(31, int)
+    assert find_fall(counts([1] * 30 + [0.99], 100), none, WORTH, 0.05) is None
+    assert find_fall(counts([1] * 30 + [0.9], 100), none, WORTH, 0.05).since == 30
+
+
+def test_the_drop_that_a_calm_result_names_is_found_half_the_time():
+    first, rng = counts([0.9] * 28, 200), np.random.default_rng(0)
+    drop = detectable_drop(Baseline.of(first, WORTH), np.full(7, 200), 0.05)
+    weeks = rng.binomial(200, 0.9 - drop, (300, 7)) / 200
+    falls = [
+        find_fall(np.vstack([first, counts(week, 200)]), np.zeros(35, int), WORTH, 0.05)
+        for week in weeks
+    ]
+    assert 0.45 < np.mean([fall is not None for fall in falls]) < 0.7
