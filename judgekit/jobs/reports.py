@@ -10,6 +10,8 @@ from judgekit.jobs.audit.report.summary import summarize_audit
 from judgekit.jobs.audit.result import AuditResult, CriterionAudit
 from judgekit.jobs.improve.report import summarize_improvement
 from judgekit.jobs.improve.result import ImproveResult
+from judgekit.jobs.monitor.report import monitor_sections, summarize_monitor
+from judgekit.jobs.monitor.result import MonitorResult
 from judgekit.jobs.score.report.page import score_sections
 from judgekit.jobs.score.report.summary import summarize_score, with_sample_advice
 from judgekit.jobs.score.result import ScoreResult
@@ -50,6 +52,8 @@ def _summary(result: Result, manifest: Manifest | None) -> Summary:
         return summarize_audit(result)
     if isinstance(result, ScoreResult):
         return summarize_score(result, manifest)
+    if isinstance(result, MonitorResult):
+        return summarize_monitor(result)
     return unfinished(result, result.command)
 
 
@@ -63,6 +67,10 @@ def report_page(
     """`text=False` leaves out item text, the judge's reasoning and the prompts."""
     from judgekit.report.render.html import render_page  # which imports matplotlib
 
+    if isinstance(result, MonitorResult):  # each alarm's section has its own items
+        summary = summarize_monitor(result, for_page=True).in_full()
+        sections = list(monitor_sections(result, disagreements, text))
+        return render_page(summary, sections, result, manifest, text, (), (), None)
     result = without_exact_agreement(result, manifest)
     if isinstance(result, ValidationResult) and not text:
         result = result.without_reasoning()

@@ -18,7 +18,7 @@ def certify(labels=("fail", "pass"), criterion="overall", name="judge.json", **o
     """A recorded judge that agrees with every label."""
     given = [labels[at % len(labels)] for at in range(120)]
     table = pd.DataFrame({"id": range(120), "criterion": criterion, "human": given, "judge": given})
-    return judgekit.validate(table, name=name, report=False, **options).certificate
+    return judgekit.validate(table, name=f"./{name}", report=False, **options).certificate
 
 
 def traffic(rates, size=100, first=0, labels=("fail", "pass")):

@@ -23,7 +23,7 @@ def about_days(series: Series) -> Iterator[Finding]:
     gaps, silence = np.diff(days) - 1, (series.today - dates[-1]).days - 1
     if series.today in dates:
         yield Finding.note(
-            "open_day", f"{series.today} is not over in UTC, and is tested tomorrow."
+            "open_day", f"{series.today} is not over in UTC, so it is tested tomorrow."
         )
     if dates[-1] > series.today:
         message = f"Some items are dated as late as {dates[-1]}, in the future. Check their clock."

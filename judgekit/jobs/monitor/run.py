@@ -28,7 +28,8 @@ from judgekit.jobs.monitor.rows import (
 )
 from judgekit.jobs.monitor.sample import in_sample
 from judgekit.jobs.monitor.score_alarm import check_scores, has_score
-from judgekit.jobs.monitor.series import Checked, Series
+from judgekit.jobs.monitor.series import Series
+from judgekit.jobs.monitor.traffic import check_traffic
 from judgekit.jobs.run_writer import RunWriter
 from judgekit.jobs.score.calls import ScorerCalls, judge_works, preview_works, usage_of
 from judgekit.jobs.score.findings import about
@@ -134,7 +135,8 @@ def _conclude(
     asked_again = [name for each in unfinished for name in each.scorer.criteria]
     failed = fresh[(fresh["status"] == "error") & fresh["criterion"].isin(asked_again)]
     of_scores, scores = check_scores(series, failed)
-    checks: list[Checked] = [of_scores]
+    baseline_end = min(filter(None, (each.baseline_end for each in scores)), default=None)
+    checks = [of_scores, check_traffic(series, baseline_end)]
     alarms = tuple(_with_restart(one, series) for each in checks for one in each.alarms)
     watches = tuple(watch for each in checks for watch in each.watches)
     # The other alarms add to the raw score's, and stand in for it only where there is none.

@@ -26,6 +26,7 @@ from judgekit.jobs.monitor.result import Alarm, AlarmItem, AlarmSlice, Watch, Wa
 from judgekit.jobs.monitor.rows import among, codes_of, days_of, take
 from judgekit.jobs.monitor.series import Checked, Series
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
+from judgekit.report.text import measured
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import Finding
 from judgekit.schema.period import Period
@@ -80,10 +81,6 @@ class _Days:
         figures = (mean(totals, self.worth), *bounds(totals, self.worth, dispersion))
         value, low, high = (lowest + each * (highest - lowest) for each in figures)
         return self.criterion.natural(Estimate(value=value, low=low, high=high, n=totals.sum()))
-
-    def worded(self, score: Estimate) -> str:
-        form = ".1%" if self.criterion.kind == "binary" else ".2f"
-        return f"{score.value:{form}} [{score.low:{form}}, {score.high:{form}}] (n={score.n:,})"
 
 
 def check_scores(series: Series, failed: pd.DataFrame) -> tuple[Checked, list[WatchedScore]]:
@@ -204,7 +201,8 @@ def _alarm(
     else:
         assert before and after
         verb = "rose" if criterion.better == "lower" else "fell"
-        message = f"The raw score {verb} from {days.worded(before)} to {days.worded(after)}."
+        then, now = (measured(each, criterion.kind == "binary") for each in (before, after))
+        message = f"The raw score {verb} from {then} to {now}."
         step = "Read these items, and look for what changed on that day: release, inputs or judge."
         where = _where(days, early & ~unanswered, late & ~unanswered, baseline.dispersion, by)
         shown = late & ~unanswered & (days.worth.take(days.codes, mode="clip") < 1)
@@ -229,7 +227,7 @@ def _alarm(
 def _share(hits: Bools) -> str:
     totals = np.bincount(hits, minlength=2)
     low, high = bounds(totals, _PASS_OR_FAIL)
-    return f"{hits.mean():.1%} [{low:.1%}, {high:.1%}] (n={len(hits):,})"
+    return measured(Estimate(value=hits.mean(), low=low, high=high, n=len(hits)), True)
 
 
 def _items(days: _Days, shown: Bools) -> Iterator[AlarmItem]:

@@ -26,7 +26,7 @@ def certify_live():
     labels = ["pass", "fail"] * 40
     outputs = [f"{'right' if one == 'pass' else 'wrong'} {at}" for at, one in enumerate(labels)]
     table = pd.DataFrame({"id": range(80), "output": outputs, "human": labels})
-    options = {"rubric": RUBRIC, "name": "judge.json", "baseline_runs": 1, "report": False}
+    options = {"rubric": RUBRIC, "name": "./judge.json", "baseline_runs": 1, "report": False}
     assert judgekit.validate(table, judge=judge, **options).certificate
     asked.clear()
     down.clear()
@@ -80,8 +80,8 @@ def test_another_judges_rows_are_kept_apart_and_a_renewal_continues():
     watch(traffic([0.9] * 2), out="rows.csv")
     certify()
     assert watch("rows.csv").n == 200
-    certify(("bad", "good"), name="other.json", scale="bad=fail,good=pass")
-    new = traffic([0.5], first=2, labels=("bad", "good"))
+    certify(name="other.json", judge="recorded/other")
+    new = traffic([0.5], first=2)
     other = watch("rows.csv", new, certificate="other.json", out="rows.csv")
     assert other.n == 100 and "other_judge" in codes(other)
     assert watch("rows.csv").n == 200
