@@ -16,10 +16,10 @@ test: .venv/.dev
 	$(BIN)/python -m compileall -q judgekit  # for the tests that start the command anew
 	$(PYTEST) --numprocesses auto --maxprocesses 4 --dist worksteal
 
-test-integration: .venv/.dev
+test-integration: .venv/.dev .venv/.mlflow
 	$(PYTEST) --numprocesses 2 --dist loadfile -m 'integration and not slow'
 
-test-slow: .venv/.dev
+test-slow: .venv/.dev .venv/.phoenix
 	$(BIN)/pytest -m slow
 
 # In an environment of its own, with the lowest version that pyproject.toml allows of each package.
@@ -53,6 +53,17 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) ".[local,dask,dev]"
 	$(BIN)/python -m tests.support.models
+	@touch $@
+
+# MLflow and its database layer, apart, so that the other tests have only the light client.
+.venv/.mlflow: tests/data/platforms/mlflow.txt | $(BIN)/python
+	rm -rf .venv/mlflow
+	$(BIN)/python -m pip install --quiet --no-deps --target .venv/mlflow --requirement $<
+	@touch $@
+
+.venv/.phoenix: tests/data/platforms/phoenix.txt | $(BIN)/python
+	$(PYTHON) -m venv --clear .venv/phoenix
+	.venv/phoenix/bin/python -m pip install --quiet --no-deps --requirement $<
 	@touch $@
 
 .venv/.peers: .venv/.dev

@@ -24,6 +24,9 @@ def workplace(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
     for name in [name for name in os.environ if name.endswith(("_API_KEY", "_API_BASE", "_URL"))]:
         monkeypatch.delenv(name)
+    # Nor the address or the login of a platform.
+    for name in [name for name in os.environ if name.startswith(("MLFLOW_", "PHOENIX_", "OTEL_"))]:
+        monkeypatch.delenv(name)
     return tmp_path
 
 

@@ -1,6 +1,6 @@
 """From a pass to a certificate."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -23,6 +23,7 @@ from judgekit.certificates.evidence import JudgeRecord, comparable_runs, fails, 
 from judgekit.certificates.renewal import audit_command, renewed_options
 from judgekit.certificates.status import CertificateStatus, last_drift
 from judgekit.commands import record
+from judgekit.data.window import window_around
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions, GateOptions
@@ -30,7 +31,7 @@ from judgekit.schema.assessment import Attempts, CriterionResult
 from judgekit.schema.base import instant, updated
 from judgekit.schema.certificate import Baseline, Certificate, CertifiedDataset
 from judgekit.schema.choices import Split
-from judgekit.schema.dataset import Dataset
+from judgekit.schema.dataset import Dataset, Sources, names_traces
 from judgekit.schema.findings import Finding
 from judgekit.store.certificates import issue_certificate, relative_to_certificate
 
@@ -172,7 +173,7 @@ class Issuer:
             instrument=runner.instrument,
             rubric_file=_relative(tested.rubric_file, path),
             judge_file=_relative(runner.file, path),
-            dataset=_describe(self.dataset, self.labelled.split, self.options.columns or {}, path),
+            dataset=_describe(self.dataset, self.labelled.split, self.options.sources, path),
             labelled_by=self.dataset.card.labelled_by,
             sampling=self.labelled.sampling,
             attempts=self.attempts,
@@ -259,13 +260,15 @@ def _relative(file: str | Path | None, certificate: Path) -> str | None:
 
 
 def _describe(
-    dataset: Dataset, split: Split | None, columns: Mapping[str, str | Sequence[str]], path: Path
+    dataset: Dataset, split: Split | None, sources: Sources, path: Path
 ) -> CertifiedDataset:
-    files = []
+    files, columns = [], sources.columns
     for file in dataset.files:
         # A built-in set is found by its name; where this machine keeps it means nothing elsewhere.
         shipped = dataset.built_in and file.path and Path(file.path).parent == dataset.folder
-        files.append(updated(file, path=_relative(None if shipped else file.path, path)))
+        relative = _relative(None if shipped else file.path, path)
+        files.append(file if names_traces(file.path) else updated(file, path=relative))
+    is_live = any(names_traces(file.path) for file in files)
     return CertifiedDataset(
         name=dataset.name,
         built_in=dataset.built_in,
@@ -274,4 +277,6 @@ def _describe(
         columns={name: own if isinstance(own, str) else [*own] for name, own in columns.items()},
         encoding=dataset.encoding,
         split="test" if split else None,
+        since=sources.since,
+        until=window_around(dataset.items).until if is_live else None,
     )

@@ -26,7 +26,7 @@ from judgekit.options import (
 )
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.choices import Sampling
-from judgekit.schema.dataset import Sources, Table
+from judgekit.schema.dataset import Sources, Table, names_traces
 from judgekit.schema.errors import InputError
 from judgekit.schema.gate import Gate
 from judgekit.schema.judge import Judge, JudgeLike
@@ -59,7 +59,11 @@ def certified_paths(certificate: Certificate, path: Path) -> list[tuple[str, Pat
     """Each file's role, and where the certificate expects it."""
     certified = certificate.dataset
     places = [("dataset", certified.folder), *((file.role, file.path) for file in certified.files)]
-    return [(role, beside_certificate(place, path)) for role, place in places if place]
+    return [
+        (role, beside_certificate(place, path))
+        for role, place in places
+        if place and not names_traces(place)
+    ]
 
 
 def certified_sources(certificate: Certificate, path: Path, named: Sources) -> Sources:
@@ -74,11 +78,13 @@ def certified_sources(certificate: Certificate, path: Path, named: Sources) -> S
     sources = replace(named, human=(), rubric=certificate.instrument.rubric, columns=columns)
     sources = replace(sources, encoding=named.encoding or certified.encoding, is_certified=True)
     if named.dataset is not None:
-        return sources
+        return replace(sources, since=None)
     paths = certified_paths(certificate, path)
 
-    def found(role: str) -> list[Path]:
-        return [file for its_role, file in paths if its_role == role and file.exists()]
+    def found(role: str) -> list[Table]:
+        traces = (file.path for file in certified.files if file.role == role)
+        files = (file for its_role, file in paths if its_role == role and file.exists())
+        return [*filter(names_traces, traces), *files]
 
     return replace(
         sources,
@@ -86,6 +92,8 @@ def certified_sources(certificate: Certificate, path: Path, named: Sources) -> S
         items=next(iter(found("items")), None) if named.items is None else named.items,
         human=found("human"),
         verdicts=named.verdicts or found("verdicts"),
+        since=certified.since,
+        until=certified.until if named.items is None else None,
     )
 
 
@@ -146,9 +154,13 @@ def advised_on_drift(certificate: Certificate, path: Path) -> str | None:
             run = Run.find(audit.run)
             result, files = run.read_result(_Audit), run.read_manifest().files
             is_of_this = Path(result.certificate).resolve() == path.resolve()
-            if is_of_this and all(file.path and Path(file.path).exists() for file in files):
+            if is_of_this and all(_is_there(file.path) for file in files):
                 return result.next_command
     return None
+
+
+def _is_there(path: str | None) -> bool:
+    return path is not None and (names_traces(path) or Path(path).exists())
 
 
 def _as_name(path: Path) -> str:
@@ -168,6 +180,7 @@ def _as_certified(
         **_shortest_tables(sources),
         columns=sources.columns,
         encoding=sources.encoding,
+        since=sources.since,
         rubric=rubric,
         scale=scale,
         judge=_named_judge(certificate, path, runner),

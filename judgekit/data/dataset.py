@@ -38,9 +38,10 @@ from judgekit.data.tidy.trials import TASK, task_column
 from judgekit.data.tidy.verdicts import tidy_verdicts
 from judgekit.data.tidy.wide import Side
 from judgekit.data.traces.attachments import Attachments
+from judgekit.data.window import keep_since, window_of
 from judgekit.schema.base import updated
 from judgekit.schema.choices import STANDARD_INPUT
-from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table, items_folder
+from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table, items_folder, names_traces
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import NOTE_COLUMNS, OUTPUTS, TEXT_COLUMNS, plain_header
@@ -77,7 +78,7 @@ def _advise(piped: Piped, sources: Sources, table: SourceTable, lacking: list[Si
 
 def _load(piped: Piped, sources: Sources) -> Dataset:
     reading = Reading(encoding=check_encoding(sources.encoding) if sources.encoding else None)
-    notes = reading.notes
+    reading.window, notes = window_of(sources), reading.notes
     location = locate(sources, notes)
     named_rubric = sources.rubric or location.rubric
     rubric = None if named_rubric is None else load_rubric(named_rubric).only(sources.criteria)
@@ -147,11 +148,12 @@ def _load(piped: Piped, sources: Sources) -> Dataset:
         chat_ends=reader.chat_ends,
         output_labels=tidy_labels(of_outputs, rubric, notes) if of_outputs else None,
         encoding=sources.encoding,
-        notes=tuple(dict.fromkeys(notes)),
         warnings=tuple({each.message: each for each in reading.warnings}.values()),
         advise=partial(_advise, piped, sources, table, lacking) if table and lacking else str,
     )
-    return replace(dataset, read=describe_reading(dataset, [parts for _, parts in held], used))
+    dataset = keep_since(dataset, reading.window, notes)
+    read = describe_reading(dataset, [parts for _, parts in held], used)
+    return replace(dataset, read=read, notes=tuple(dict.fromkeys(notes)))
 
 
 def _read(
@@ -189,7 +191,7 @@ def _read(
             source = replace(source, content=standing_labels(source.content))
         parts = split_source(source, role, context)
         held.append((role, parts))
-        path = None if source.path is None else str(source.path)
+        path = table if names_traces(table) else source.path and str(source.path)
         files.append(SourceFile(role=role, path=path, sha256=source.sha256))
         if role == "dataset" and parts.labels and location.adds_labels:
             held.append(("human", SourceTables(labels=parts.labels)))

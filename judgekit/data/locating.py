@@ -1,5 +1,6 @@
 """From what the user named to the tables that are to be read."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from judgekit.data.settings import built_in_rubrics, load_card, shipped
 from judgekit.data.tables import TABLE_SUFFIXES, unpacked_path
 from judgekit.data.tidy.naming import Role
 from judgekit.schema.choices import STANDARD_INPUT
-from judgekit.schema.dataset import DatasetCard, Sources, Table
+from judgekit.schema.dataset import DatasetCard, Sources, Table, names_traces
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 
 _LABELS = ".labels"
@@ -91,6 +92,8 @@ def _own_folder(sources: Sources) -> Path | None:
 def _table_folder(sources: Sources) -> Path | None:
     """`traces.csv.labels`. A folder's table of items has none, as its labels are the folder's."""
     table = only_table(sources)
+    if names_traces(named := sources.items if sources.dataset is None else sources.dataset):
+        return Path(f"{_title(named)}{_LABELS}")
     if table is None or _own_folder(sources) or _title(table).lower() in ("items", "meta"):
         return None
     return table.with_name(f"{table.name}{_LABELS}")
@@ -110,7 +113,7 @@ def _is_built_in(dataset: object) -> bool:
 
 
 def _base(dataset: Table) -> Location:
-    if not isinstance(dataset, str | Path) or dataset == STANDARD_INPUT:
+    if not isinstance(dataset, str | Path) or dataset == STANDARD_INPUT or names_traces(dataset):
         return Location(_title(dataset), [("dataset", dataset)])
     path = Path(dataset)
     if _is_built_in(dataset):
@@ -155,5 +158,7 @@ def _tables_in(folder: Path) -> list[tuple[Role, Table]]:
 
 
 def _title(table: Table) -> str:
+    if names_traces(table):  # it goes into file names, and an experiment's may be a path
+        return re.sub(r"[^\w.]+", "-", table).strip("-")
     is_file = isinstance(table, str | Path) and table != STANDARD_INPUT
     return unpacked_path(Path(str(table))).stem if is_file else "dataset"

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import json
 import re
 import sys
 import tempfile
@@ -27,9 +28,11 @@ from judgekit.data.formats.parquet import read_parquet
 from judgekit.data.formats.workbook import read_workbook
 from judgekit.data.importers import import_archive, import_document, is_export
 from judgekit.data.importers.export import Export
+from judgekit.data.platforms import read_traces
+from judgekit.data.platforms.protocol import Window
 from judgekit.data.traces.runs import is_one_run, runs_in, starts_a_run
 from judgekit.schema.choices import STANDARD_INPUT
-from judgekit.schema.dataset import Table
+from judgekit.schema.dataset import Table, names_traces
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.findings import Finding
 from judgekit.schema.tables import TABLE_NAME
@@ -51,6 +54,8 @@ class Reading:
     may_be_rater: Callable[[str], bool] = bool
     """Whether a key of a JSON mapping may name a rater, in the file that is being read."""
     encoding: str | None = None
+    window: Window = field(default_factory=Window)
+    """Which traces to ask a platform for."""
     notes: list[str] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
 
@@ -79,9 +84,27 @@ def read_table(table: Table, encoding: str | None = None) -> pd.DataFrame:
 
 
 def read_source(table: Table, reading: Reading) -> Source:
-    """Read a file, standard input or a DataFrame."""
+    """Read a file, standard input, a DataFrame or a platform's traces."""
     if isinstance(table, pd.DataFrame):
         return _read_frame(table)
+    source = _read_traces(table, reading) if names_traces(table) else _read_file(table, reading)
+    if isinstance(source.content, Export):
+        reading.warnings += [
+            Finding.warning("incomplete_export", f"{source.name}: {warning}")
+            for warning in source.content.warnings
+        ]
+    return source
+
+
+def _read_traces(name: str, reading: Reading) -> Source:
+    export, digest = read_traces(name, reading.window), hashlib.sha256()
+    for row in (*export.items, *export.labels, *export.verdicts):
+        # The same traces are the same data at any address.
+        digest.update(json.dumps(row | {"link": None}, default=str).encode())
+    return Source(name, None, digest.hexdigest(), export)
+
+
+def _read_file(table: str | Path, reading: Reading) -> Source:
     path = None if table == STANDARD_INPUT else Path(table)
     name = str(path or "standard input")
     try:
@@ -100,11 +123,6 @@ def read_source(table: Table, reading: Reading) -> Source:
         raise InputError(f"{name}: cannot be read ({error.strerror}). Name a table.") from None
     if isinstance(content, pd.DataFrame):
         content = _recognised(_without_footer(content, name, reading.notes), name)
-    if isinstance(content, Export):
-        reading.warnings += [
-            Finding.warning("incomplete_export", f"{name}: {warning}")
-            for warning in content.warnings
-        ]
     return Source(name, path, sha256, content)
 
 

@@ -225,7 +225,7 @@ def _reworded(designs: Iterable[SampleDesign], dataset: Dataset) -> Iterator[Fin
 
 def design_folders(dataset: Dataset) -> list[Path]:
     """The folders where a design may lie: the dataset's, and those of its files."""
-    beside = [Path(file.path).parent for file in dataset.files if file.path]
+    beside = [file.folder or Path() for file in dataset.files if file.path]
     return list(dict.fromkeys([*([dataset.folder] if dataset.folder else []), *beside]))
 
 

@@ -26,6 +26,7 @@ from judgekit.report.preview import summarize_preview
 from judgekit.report.wording import unfinished
 from judgekit.schema.assessment import CriterionResult, Disagreement
 from judgekit.schema.base import updated
+from judgekit.schema.findings import READ, WRITTEN_BACK
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
 
@@ -33,11 +34,9 @@ from judgekit.schema.runs import Manifest
 def summarize(result: Result, manifest: Manifest | None = None) -> Summary:
     """The next steps have commands only where the run's manifest is given."""
     summary = _summary(result, manifest)
-    if not result.read:
-        return summary
-    line = str(result.read["line"])
-    others = (note for note in summary.notes if shown([note]) != [line])
-    return replace(summary, notes=(line, *others))
+    lines = [each.message for each in result.findings if each.code in (READ, WRITTEN_BACK)]
+    others = (note for note in summary.notes if not {*shown([note])} & {*lines})
+    return replace(summary, notes=(*lines, *others))
 
 
 def _summary(result: Result, manifest: Manifest | None) -> Summary:

@@ -142,6 +142,10 @@ class CertifiedDataset(Model):
     columns: dict[str, str | list[str]] = {}
     encoding: str | None = None
     split: Literal["test"] | None = None
+    since: str | None = None
+    """As `--since` gave it."""
+    until: Time | None = None
+    """For traces on a platform: an audit need read none that began later."""
 
 
 class Scope(Model):

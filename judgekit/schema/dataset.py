@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeGuard
 
 from judgekit.schema.base import Model, Settings
 from judgekit.schema.choices import Sampling
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 
 Table: TypeAlias = "str | Path | pd.DataFrame"
 LabelledBy = Literal["human", "model"]
+
+
+def names_traces(table: object) -> TypeGuard[str]:
+    """Whether this is `mlflow:EXPERIMENT` or `phoenix:PROJECT`, and so no path."""
+    return isinstance(table, str) and table.startswith(("mlflow:", "phoenix:"))
 
 
 class Download(Settings):
@@ -49,7 +55,12 @@ class SourceFile(Model):
 
     role: Literal["dataset", "items", "human", "verdicts"]
     path: str | None
+    """For a platform's traces their name, as in `mlflow:support`, which holds no address."""
     sha256: str
+
+    @property
+    def folder(self) -> Path | None:
+        return None if self.path is None or names_traces(self.path) else Path(self.path).parent
 
 
 def items_file(files: Sequence[SourceFile]) -> SourceFile:
@@ -59,8 +70,7 @@ def items_file(files: Sequence[SourceFile]) -> SourceFile:
 
 def items_folder(files: Sequence[SourceFile]) -> Path | None:
     """The folder that the paths of images start from."""
-    path = items_file(files).path
-    return None if path is None else Path(path).parent
+    return items_file(files).folder
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,8 @@ class Sources:
     """The only criteria to read. Empty: all of them."""
     since: str | None = None
     """Only items from this time on are wanted."""
+    until: datetime | None = None
+    """Traces on a platform that began later are not needed."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,10 @@ class ModelNotFoundError(InputError):
     """The judge's model is misnamed, or no longer exists."""
 
 
+class NoItemsError(InputError):
+    """The source was read, and has no items from the time that was asked for."""
+
+
 class IncompleteError(JudgekitError):
     """The work was cut short from outside, as by a full disk. The same command resumes it."""
 

@@ -12,6 +12,8 @@ GateDecision = Literal["pass", "fail", "inconclusive"]
 READ = "read"
 """The code of the note that says how the files were read."""
 READ_OPENING = "Read: "
+WRITTEN_BACK, NOT_WRITTEN_BACK = "written_back", "not_written_back"
+"""The codes of the note on what `--write-back` wrote, and of the warning that it did not finish."""
 
 
 class Finding(Model):

@@ -2,7 +2,7 @@
 
 from judgekit.schema.base import Model
 from judgekit.schema.calling import Preview
-from judgekit.schema.findings import CommandOutput
+from judgekit.schema.findings import NOT_WRITTEN_BACK, CommandOutput
 
 EXIT_CODES = {
     "pass": 0,
@@ -42,7 +42,16 @@ class Result(CommandOutput):
 
     @property
     def exit_code(self) -> int:
+        return self.decision_code or (EXIT_CODES["incomplete"] if self.is_unwritten else 0)
+
+    @property
+    def decision_code(self) -> int:
         return EXIT_CODES[self.decision]
+
+    @property
+    def is_unwritten(self) -> bool:
+        """Whether `--write-back` left some verdicts off their traces."""
+        return any(each.code == NOT_WRITTEN_BACK for each in self.findings)
 
 
 class ResultWithCommand(Result):

@@ -56,7 +56,8 @@ def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
     named = options.sources
     columns = {**inputs.sources.columns, **named.columns}
     sources = replace(inputs.sources, human=named.human, columns=columns, is_certified=False)
-    alone = replace(sources, dataset=None, items=None, verdicts=named.verdicts)
+    sources = replace(sources, since=named.since or sources.since, until=None)
+    alone = replace(sources, dataset=None, items=None, verdicts=named.verdicts, since=named.since)
     traffic = _new_traffic(inputs, alone)
     sources, dataset = (alone, traffic) if traffic else (sources, load_dataset(sources))
     gated = [column for gate in inputs.certificate.gates.values() for column in gate.slices]

@@ -131,7 +131,13 @@ def _find_sources(options: AuditOptions, certificate: Certificate) -> Sources:
             f"{f'is not at {lost}' if lost else 'was not read from a file'}. "
             f"Name it: {spell(AuditOptions(path, 'DATASET'))}"
         )
-    return sources
+    if named.since and not named.human:
+        raise InputError(
+            "--since picks the fresh labels of an audit, and none were given. Add --human, or "
+            "leave it out: the certificate knows its anchors."
+        )
+    # The window only spares fetching a platform's other traces. A file may have lost its times.
+    return sources if sources.until else replace(sources, since=None)
 
 
 def _pick_judge(

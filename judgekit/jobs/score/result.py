@@ -216,8 +216,8 @@ class ScoreResult(ResultWithCommand):
     """The run's own copy of them, `scores.jsonl`."""
 
     @property
-    def exit_code(self) -> int:
-        return 0 if self.excused else super().exit_code
+    def decision_code(self) -> int:
+        return 0 if self.excused else super().decision_code
 
     @property
     def each_judge(self) -> tuple[ScoringJudge, ...]:

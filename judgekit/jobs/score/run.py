@@ -40,6 +40,7 @@ from judgekit.jobs.score.sample_size import preview_score
 from judgekit.jobs.score.scores import find_scores
 from judgekit.jobs.score.settling.run import settle
 from judgekit.jobs.score.setup import ScoreSetup, prepare_scoring
+from judgekit.jobs.write_back import check_write_back, write_back
 from judgekit.options import CallOptions, ScoreOptions, several
 from judgekit.schema.base import digest, updated
 from judgekit.schema.calling import Delivery
@@ -54,6 +55,7 @@ def score(options: ScoreOptions) -> ScoreResult:
     if any(each.invalidity for each in inputs.scorers) and not options.uncalibrated:
         return _refuse(options, inputs, _under_invalid(inputs))
     check_outputs(options, inputs)
+    check_write_back(options.write_back, inputs.dataset)
     setup = prepare_scoring(options, inputs)
     check_gated(options, inputs, setup, but=awaiting_replies(inputs))
     old = None if options.against is None else read_old(options, inputs, setup)
@@ -90,6 +92,9 @@ def score(options: ScoreOptions) -> ScoreResult:
     result, rows = _measure(result, options, inputs, setup, old, judged, writer)
     writer.run.write_rows("scores", [rows])
     result = write_outputs(result, rows, options)
+    if options.write_back:
+        runners = [each.runner for each in inputs.scorers]
+        result = result.with_findings(write_back(rows, inputs.dataset, runners))
     usages = zip(result.judges, judged, strict=False)
     result = updated(
         result,
