@@ -134,8 +134,8 @@ def name_columns(headers: Iterable[object], name: str) -> list[str]:
     names = [plain_header(cell_text(header)) for header in headers]
     limits.check_width(name, len(names))
     names = [header or f"unnamed:_{place}" for place, header in enumerate(names)]
-    if names[:1] == [_SPAN_ID] and _SPAN_ID in names[1:]:
-        names[0] = "span_id"
+    if names.count(_SPAN_ID) == 2:
+        names[names.index(_SPAN_ID)] = "span_id"
     if len(set(names)) < len(names):
         twice = next(header for header in names if names.count(header) > 1)
         raise named_twice(twice, name)

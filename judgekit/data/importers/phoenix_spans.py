@@ -1,6 +1,7 @@
 """Phoenix's spans and annotations: the API's pages, the client's lists, and its DataFrames."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -63,6 +64,11 @@ def read(document: Any) -> Export:
         if cell_text(one.get("document_position")) or not (rating.trace or rating.span):
             subject = rating.span or one.get("session_id")
             export.leave_out(f'ratings of "{rating.name}" on a passage or a session', subject)
+        elif rating.name == "note" and rating.value is None:
+            if rating.is_label:  # its identifier is made up, and names no rater
+                ratings.append(replace(rating, who=""))
+            else:
+                export.leave_out("notes that no person wrote", rating.trace or rating.span)
         else:
             ratings.append(rating)
     return add_traces(export, traces.values(), ratings)
@@ -125,14 +131,14 @@ def _rating(annotation: Row) -> Rating:
     name, kind = first(cells, ("annotation_name", "name")), cells["annotator_kind"].strip().upper()
     if kind not in ("HUMAN", *_JUDGES):
         raise InputError(f'"{kind}" is no annotator_kind. Write HUMAN, LLM or CODE.')
-    # Without logins only the identifier tells raters apart. A note's is made up by Phoenix.
+    # Without logins only the identifier tells raters apart.
     who = first(cells, ("identifier", "user_id")) or _JUDGES.get(kind, "human")
     return Rating(
         cells.get("trace_id"),
         first(cells, ("span_id", "context.span_id")),
         name,
-        "" if name == "note" else cell_text(who).strip(),
-        by_person=kind == "HUMAN" or name == "note",
+        cell_text(who).strip(),
+        by_person=kind == "HUMAN",
         value=first(cells, ("result.label", "result.score")),
         reason=cell_text(cells.get("result.explanation")),
         score=cells.get("result.score"),

@@ -130,7 +130,7 @@ def _message(entry: Attributes) -> dict[str, Any]:
     ]
     if name := entry.get("function_call_name"):
         calls.append({"name": name, "arguments": entry.get("function_call_arguments_json", {})})
-    message = {key: entry[key] for key in ("role", "name", "tool_call_id") if key in entry}
+    message = {k: v for k, v in entry.items() if k in ("role", "name", "tool_call_id")}
     message["content"] = content or entry.get("content")
     return message | ({"tool_calls": calls} if calls else {})
 

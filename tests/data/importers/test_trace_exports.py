@@ -175,3 +175,11 @@ def test_phoenix_spans_as_a_dataframe(exports):
     frame = frame.rename(columns={"context.span_id.1": "context.span_id"})
     frame["start_time"] = pd.to_datetime(frame["start_time"])
     assert load_dataset(Sources(dataset=frame)).items["output"].tolist() == [*map(answer, DAYS)]
+
+
+def test_our_own_annotations_are_no_labels_whatever_their_kind(exports, tmp_path):
+    text = (exports / "phoenix/phoenix-annotations-dataframe.csv").read_text()
+    (path := tmp_path / "annotations.csv").write_text(text.replace(",LLM,", ",HUMAN,"))
+    dataset = load_dataset(Sources(dataset=path))
+    assert {*dataset.labels["rater"]} == {"ada", "bo"}
+    assert dataset.verdicts["judge"].tolist() == ["judgekit:3f2a"] * 3
