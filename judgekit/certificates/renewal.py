@@ -21,6 +21,7 @@ from judgekit.options import (
     GateOptions,
     HistoryOptions,
     ImproveOptions,
+    ServeOptions,
     ValidateOptions,
     shared,
 )
@@ -138,6 +139,14 @@ def improve_command(
     options = replace(options, sampling=sampling, by=None)
     out = f"{certificate.dataset.name}-improved"
     return spell(ImproveOptions(**shared(options, GateOptions), out=out))
+
+
+def relabel_command(
+    certificate: Certificate, path: Path, runner: JudgeRunner, fresh: Sources
+) -> str | None:
+    """Label fresh items until the gate is decided, for a certificate in this one's place."""
+    options = replace(_as_certified(certificate, path, runner, fresh), sampling=None)
+    return spell(ServeOptions(**shared(options, GateOptions)))
 
 
 class _Audit(ResultWithCommand):

@@ -59,7 +59,9 @@ class CertificateStatus:
                 None if is_stranger else "validate",
             )
         if settled := self.why_set_aside():
-            return Invalidity(settled, "validate")
+            # The certified labels would only pass again, and `validate` refuses them.
+            needs_labels = certificate.withdrawn and certificate.withdrawn.on_other_items
+            return Invalidity(settled, None if needs_labels else "validate")
         if failed := next((each.time for each in certificate.audits if each.failed_labels), None):
             return Invalidity(
                 f"An audit found drift on {failed:%Y-%m-%d}: the judge failed its gate on fresh "
@@ -283,9 +285,10 @@ class CertificateStatus:
     def why_set_aside(self) -> str | None:
         """What only a new validation fixes, other than a drift that an audit of it found."""
         if withdrawn := self.certificate.withdrawn:
+            labels = ", on newer labels" if withdrawn.on_other_items else ""
             return (
                 f"{self.path} was withdrawn on {withdrawn.time:%Y-%m-%d}, as {withdrawn.reason} "
-                f"(run {withdrawn.run}). {RENEW}."
+                f"(run {withdrawn.run}). {RENEW}{labels}."
             )
         if ahead := self.certificate.dated_ahead:
             return (

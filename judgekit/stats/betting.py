@@ -151,7 +151,7 @@ class Stakes:
             np.minimum(wanted, _MOST_AT_RISK / np.maximum(worst, _TINY)[..., None])
             for worst in (loss, gain)
         )
-        return cls(bet, weights, (low, high), up, down, _pool_variance(bet) / variance)
+        return cls(bet, weights, (low, high), up, down, pool_variance(bet) / variance)
 
     def estimates(self, stratum: Ints, outcome: Ints) -> tuple[Floats, Floats]:
         """Of the sum, for `up` and for `down`. They are equal and unbiased if nothing is blank."""
@@ -238,7 +238,7 @@ def forecast(
     )
 
 
-def _pool_variance(bet: Bet) -> Floats:
+def pool_variance(bet: Bet) -> Floats:
     """Of the pool's sum about that of items like these, less what the draws allow for already."""
     sizes, mean = bet.tally.sizes, bet.mean
     if bet.claim == "these items" or bet.slack:

@@ -24,7 +24,7 @@ _NEEDED_VARIANCE = 0.2
 
 _Share = Callable[[Ints, Ints, tuple[str, ...]], tuple[Bools, Bools]]
 # From verdicts and outcomes: which items are hits, and which the share is of.
-_SHARES: dict[str, _Share] = {
+SHARES: dict[str, _Share] = {
     "agreement": lambda v, y, scale: (v == y, y <= len(scale)),
     "tpr": lambda v, y, scale: (v == y, y == scale.index("pass")),
     "tnr": lambda v, y, scale: (v == y, y == scale.index("fail")),
@@ -32,7 +32,7 @@ _SHARES: dict[str, _Share] = {
     _UNANSWERED: lambda v, y, scale: (v >= len(scale), y < len(scale)),
     "unfounded_rate": lambda v, y, scale: ((v < len(scale)) & (y == len(scale)), y <= len(scale)),
 }
-BET_ON = (*KAPPAS, *_SHARES)
+BET_ON = (*KAPPAS, *SHARES)
 
 
 def outcome_count(criterion: Criterion) -> int:
@@ -61,7 +61,7 @@ class GateBet:
             payoffs = self._kappa_payoffs(tally, tally.expected(guess))
         else:
             outcomes = np.arange(outcome_count(self.criterion))
-            hits, among = _SHARES[self.metric](
+            hits, among = SHARES[self.metric](
                 self.verdicts[:, None], outcomes, self.criterion.labels
             )
             payoffs = among * (hits - self.threshold)

@@ -31,6 +31,8 @@ class AlarmItem(Model):
     day: date
     verdict: str | None = None
     """The judge's label, or its status where it gave none."""
+    reference: str | None = None
+    """The raters' label, where it was drawn for them."""
     link: str | None = None
 
 
