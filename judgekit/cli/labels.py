@@ -72,20 +72,21 @@ def sample(options: SampleOptions, output: JsonOutput) -> None:
 @command(app, ServeOptions, JobOutput)
 def serve(options: ServeOptions, output: JobOutput) -> None:
     """Label items on a blind page. With a judge or a run, stop once its gate is decided."""
-    from judgekit.jobs.labels.open_loop import (
-        NEEDS_A_JUDGE,
-        refuse_flags,
-        refuse_loop_flags,
-        wants_loop,
-    )
+    from judgekit.jobs.labels.open_loop import NEEDS_A_JUDGE, refuse_loop_flags, wants_loop
+    from judgekit.jobs.labels.pool import refuse_flags
     from judgekit.jobs.labels.serve import open_labelling
+    from judgekit.jobs.labels.weekly import monitor_run, serve_week
     from judgekit.labeling.app import serving
 
-    if wants_loop(options):
+    if monitored := monitor_run(options.dataset):
+        refuse_flags(output, set(), "does not apply to the labels of a monitor. Leave it out.")
+        session, notes = serve_week(monitored, options)
+    elif wants_loop(options):
         raise typer.Exit(_label_until_decided(options, output))
-    refuse_loop_flags(options)
-    refuse_flags(output, set(), NEEDS_A_JUDGE)
-    session, notes = open_labelling(options)
+    else:
+        refuse_loop_flags(options)
+        refuse_flags(output, set(), NEEDS_A_JUDGE)
+        session, notes = open_labelling(options)
     with serving(session, options.rater, options.port) as addresses, suppress(KeyboardInterrupt):
         what = f"Serving {count(len(session.queue), 'item')}."
         _invite(what, addresses, session.folder, notes, options.open, console())

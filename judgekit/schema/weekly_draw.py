@@ -1,4 +1,4 @@
-"""Items of monitored traffic that were drawn for labelling: all that a replay needs, and no text."""
+"""Monitored items that were drawn for labelling: all that a replay needs, and no item text."""
 
 from typing import Self
 

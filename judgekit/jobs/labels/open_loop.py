@@ -18,7 +18,7 @@ from judgekit.jobs.labels.goal import Goal
 from judgekit.jobs.labels.judged_pool import AT_A_TIME, JudgedPool
 from judgekit.jobs.labels.label_book import LabelBook, open_book, prepare_folder
 from judgekit.jobs.labels.loop import LabellingLoop
-from judgekit.jobs.labels.pool import Pool, on_data, open_pool
+from judgekit.jobs.labels.pool import Pool, on_data, open_pool, refuse_flags
 from judgekit.jobs.labels.settling import open_settling
 from judgekit.jobs.validate.candidates import check_candidates, list_candidates
 from judgekit.jobs.validate.result import ValidationResult
@@ -79,13 +79,6 @@ class Decision:
 
 def wants_loop(options: ServeOptions) -> bool:
     return options.judge is not None or names_run(options.dataset)
-
-
-def refuse_flags(options: Options, but: set[str], why: str) -> None:
-    """A flag that would be ignored is an error."""
-    for each in parameters(type(options)):
-        if each.name not in but and getattr(options, each.name) != each.default:
-            raise InputError(f"{each.flag} {why}")
 
 
 def refuse_loop_flags(options: ServeOptions) -> None:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.verdicts import combine_calls
-from judgekit.commands import has_name, restore
+from judgekit.commands import has_name, parameters, restore
 from judgekit.data.dataset import load_dataset
 from judgekit.data.locating import locate
+from judgekit.jobs.monitor.result import MonitorResult
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.validate.result import TunedValidation
 from judgekit.jobs.validate.stored import VALIDATIONS, StoredValidation
@@ -19,6 +20,7 @@ from judgekit.judging.judges.registry import runner_for
 from judgekit.judging.scores import apply_threshold, check_on_scale
 from judgekit.options import (
     DatasetOptions,
+    Options,
     RubricOptions,
     SampleOptions,
     ScoreOptions,
@@ -34,6 +36,7 @@ from judgekit.schema.runs import Manifest
 from judgekit.store.runs import FinishedRun, names_run, pick_run
 
 NOT_JUDGED = "not judged"
+DRAWS_FROM: tuple[type[Result], ...] = (*VALIDATIONS, ScoreResult, MonitorResult)
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ def open_pool(options: SampleOptions, damaged: list[Finding]) -> Pool:
         dataset = load_dataset(data.sources)
         return Pool(data, data.sources, dataset, dataset.verdicts)
     kinds: tuple[type[Result], ...] = (*VALIDATIONS, ScoreResult)
-    found = pick_run(str(options.dataset), *kinds, why_unfit=_why_unfit, damaged=damaged)
+    found = pick_run(str(options.dataset), *kinds, why_unfit=why_unfit, damaged=damaged)
     manifest, validation = found.manifest, StoredValidation.of(found)
     repeat = validation.options if validation else restore(ScoreOptions, manifest.options)
     data = _data_of(repeat, manifest, data)
@@ -79,7 +82,9 @@ def open_pool(options: SampleOptions, damaged: list[Finding]) -> Pool:
     return Pool(data, sources, dataset, calls, found.run.id, repeat)
 
 
-def _why_unfit(found: FinishedRun[Result]) -> str | None:
+def why_unfit(found: FinishedRun[Result]) -> str | None:
+    if isinstance(found.result, MonitorResult):
+        return None if found.run.first_rows("scores", 1) else "judged no traffic that has texts"
     is_untested = isinstance(found.result, TunedValidation) and not found.result.validation
     return "stopped before it tested a judge" if is_untested else None
 
@@ -182,3 +187,10 @@ def on_data(options: ValidateOptions, data: DatasetOptions) -> ValidateOptions:
     if data.threshold is None:
         given["threshold"] = options.threshold
     return replace(options, **given)
+
+
+def refuse_flags(options: Options, but: set[str], why: str) -> None:
+    """A flag that would be ignored is an error."""
+    for each in parameters(type(options)):
+        if each.name not in but and getattr(options, each.name) != each.default:
+            raise InputError(f"{each.flag} {why}")

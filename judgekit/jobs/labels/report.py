@@ -59,6 +59,9 @@ def summarize_sample(result: SampleResult) -> Summary:
     if result.method == "betting":
         how, purpose = "by the betting test", "records the test's draws"
         fill, then = f"{fill}, skipping no row", "Then run this. A look after each sheet is free."
+    elif result.method == "monitor":
+        purpose = "holds no item text, and in git it lets any clone test these labels"
+        fill, then = f"{fill}, skipping no row", "Then monitor again, which keeps the labels."
     elif result.unanswered:
         purpose, then = "says what the labels are for", "Then run this."
     how += f" (verdicts of {result.judge})" if result.judge else ""

@@ -41,7 +41,7 @@ class SampleResult(LabelsResult):
     hard_cases: int
     unanswered: int = 0
     top_up: bool
-    method: Literal["interval", "betting"] = "interval"
+    method: Literal["interval", "betting", "monitor"] = "interval"
     """What will decide on these labels. With `betting`, to look after each sheet costs nothing."""
     sheets: tuple[SheetCounts, ...] = ()
     """Each named rater's, the first of which is `sheet`."""

@@ -20,12 +20,13 @@ from judgekit.schema.weekly_draw import DrawnItem, DrawnUnder, PoolStratum, Week
 from judgekit.stats.bootstrap import LEAST_GROUP_CORRELATION, Floats, Ints
 from judgekit.store.files import read_stored, write_text
 
+WEEKLY_LABELS = 50
 POOL_TIME = timedelta(days=7)
 _MOST_STEPS_AN_ITEM = 2
 
 
 def weekly_folder(inputs: ScoreInputs) -> Path:
-    """`CERTIFICATE.labels` has the draws and their labels. It holds no item text, and is for git."""
+    """`CERTIFICATE.labels` has the draws and their labels. It is for git, and has no item text."""
     folders = sorted(each.path.with_suffix(".labels") for each in inputs.scorers if each.path)
     return next(filter(Path.is_dir, folders), folders[0])
 
@@ -63,12 +64,16 @@ class WeekPool:
     @classmethod
     def of(cls, inputs: ScoreInputs, rows: pd.DataFrame) -> Self:
         rows = rows[rows["id"].isin(inputs.dataset.items["id"])]
+        if rows.empty:
+            raise InputError(
+                f"{inputs.dataset.name} no longer has the items of that run. Run `judgekit "
+                "monitor` on today's traffic, and draw from that."
+            )
         rows = rows.assign(timestamp=pd.to_datetime(rows["timestamp"], utc=True, format="ISO8601"))
         rows = rows[rows["timestamp"] > rows["timestamp"].max() - POOL_TIME]
         codes = {}
         for criterion in inputs.dataset.rubric.criteria:
             own = rows[rows["criterion"] == criterion.name]
-            own = own.assign(label=own["label"].astype("str").str.removesuffix(".0"))
             codes[criterion.name] = pd.Series(call_codes(own, criterion), own["id"].astype("str"))
         items = pd.DataFrame(codes).dropna().astype(np.int64).sort_index()
         times = rows.groupby(rows["id"].astype("str"))["timestamp"].first().dt.floor("s")

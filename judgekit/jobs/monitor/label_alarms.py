@@ -14,7 +14,7 @@ from judgekit.certificates.evidence import withdraw
 from judgekit.certificates.renewal import relabel_command
 from judgekit.commands import spell
 from judgekit.data.tidy.direction import require_direction
-from judgekit.jobs.monitor.draws import drawn_under
+from judgekit.jobs.monitor.draws import WEEKLY_LABELS, drawn_under
 from judgekit.jobs.monitor.label_bets import SCORE, Limit, gate_limits
 from judgekit.jobs.monitor.label_estimates import POOLED_WEEKS, estimate, weekly_periods
 from judgekit.jobs.monitor.result import Alarm, AlarmItem, Watch
@@ -32,7 +32,6 @@ from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count, listed
 from judgekit.stats.detector import FALSE_ALARMS, NEVER
 
-WEEKLY_LABELS = 50
 HORIZON_WEEKS = 8
 _MOST_ITEMS = 10
 _DRAW = f"`{spell(SampleOptions('last', n=WEEKLY_LABELS))}` or `judgekit labels serve last`"
