@@ -19,7 +19,8 @@ from judgekit.jobs.audit.anchor_audit import compare_humans
 from judgekit.jobs.audit.inputs import AuditInputs
 from judgekit.jobs.audit.result import HumanShift
 from judgekit.jobs.judges import fitted_on
-from judgekit.jobs.labelled_items import noisy_elsewhere, read_test_items
+from judgekit.jobs.labelled_items import designs_of, noisy_elsewhere, read_test_items
+from judgekit.calibration.labels.sampling import among, weigh_labels
 from judgekit.judging.judges.recorded import (
     name_in_files,
     naming_verdicts,
@@ -58,7 +59,10 @@ def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
     sources = replace(inputs.sources, human=named.human, columns=columns, is_certified=False)
     sources = replace(sources, since=named.since or sources.since, until=None)
     alone = replace(sources, dataset=None, items=None, verdicts=named.verdicts, since=named.since)
-    traffic = _new_traffic(inputs, alone)
+    if given := inputs.with_traffic:
+        alone = replace(alone, dataset=given.sources.dataset, items=given.sources.items)
+        alone = replace(alone, verdicts=given.sources.verdicts, columns=named.columns)
+    traffic = load_dataset(alone) if given else _new_traffic(inputs, alone)
     sources, dataset = (alone, traffic) if traffic else (sources, load_dataset(sources))
     gated = [column for gate in inputs.certificate.gates.values() for column in gate.slices]
     check_slices(dataset.items, gated)
@@ -66,6 +70,8 @@ def read_fresh_labels(inputs: AuditInputs) -> FreshLabels | None:
     dataset = naming_verdicts(dataset, name_in_files(judge))
     fitted = fitted_on([judge], [inputs.runner.instrument.rubric])
     labelled = read_test_items(dataset, options.sampling, fitted_on=fitted)
+    if traffic:
+        labelled = _weighted_for_their_pool(labelled, dataset)
     gates = {
         row.criterion: _gate_for(inputs.certificate, row, labelled.sampling)
         for row in inputs.certificate.results
@@ -108,13 +114,29 @@ def _check_replies(fresh: FreshLabels, model: str) -> None:
 
 
 def _new_traffic(inputs: AuditInputs, sources: Sources) -> Dataset | None:
-    """The fresh labels as a dataset of their own, if they bring texts that the old one lacks."""
+    """The fresh labels as a dataset of their own, if they bring items that the old one lacks."""
     with suppress(InputError):  # they cannot stand alone; read with the dataset, any fault is named
         own = load_dataset(sources)
         labelled = own.items[own.items["id"].isin(own.labels["id"])]
-        if text_checksums(labelled, own.rubric) and not _known(inputs, labelled).all():
+        has_verdicts = len(own.verdicts) and not inputs.runner.traits.live
+        is_whole = text_checksums(labelled, own.rubric) or has_verdicts
+        if is_whole and not _known(inputs, labelled).all():
             return own
     return None
+def _weighted_for_their_pool(labelled: LabelledItems, dataset: Dataset) -> LabelledItems:
+    """A sheet alone lacks the items that it was drawn from, among which rare verdicts are rarer."""
+    items, designs = labelled.items.filter(["id", "hard_case"]), designs_of(dataset)
+    designs = [each for each in designs if among(items, each.drawn).any()]
+    pool = {id_ for design in designs for each in design.strata for id_ in each.items}
+    if not (absent := sorted(pool - {*dataset.items["id"]})):
+        return labelled
+    whole = pd.concat([items, pd.DataFrame({"id": absent}, dtype="str")], ignore_index=True)
+    if "hard_case" in whole:
+        whole["hard_case"] = whole["hard_case"].eq(True)
+    weights, _ = weigh_labels(whole, among(whole, dataset.labels["id"]), designs)
+    if weights is None:
+        return labelled
+    return replace(labelled, weights=weights[: len(items)], sampling="by-verdict", is_declared=True)
 
 
 def _known(inputs: AuditInputs, items: pd.DataFrame) -> Bools:

@@ -11,6 +11,8 @@ import pandas as pd
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.slices import slice_columns
 from judgekit.certificates.drift.anchors import match_anchors, run_codes
+from judgekit.certificates.drift.baseline_checks import anchor_places
+from judgekit.schema.rubric import Rubric
 from judgekit.certificates.renewal import certified_paths, certified_sources
 from judgekit.certificates.status import RENEW, CertificateStatus
 from judgekit.commands import spell
@@ -44,6 +46,8 @@ class AuditInputs:
     """Why the anchors cannot be audited, where judgekit now reads their files differently."""
     masking_doubt: str | None = None
     """Why changed verdicts would not be drift, where the anchors may be masked differently."""
+    with_traffic: AuditOptions | None = None
+    """The options as given, where their tables hold freshly labelled items and no anchor."""
 
     @property
     def names_new_verdicts(self) -> bool:
@@ -81,8 +85,10 @@ def read_inputs(
     others = dict.fromkeys(
         name for name in (*rubric.left_out, *criteria) if name not in rubric.names
     )
-    sources = _find_sources(options, certificate)
-    sources = replace(sources, rubric=updated(rubric, left_out=tuple(others)))
+    rubric, given = updated(rubric, left_out=tuple(others)), options
+    if _names_traffic(options, certificate, rubric):
+        options = replace(options, dataset=None, items=None, verdicts=None)
+    sources = replace(_find_sources(options, certificate), rubric=rubric)
     dataset = load_dataset(sources)
     if not options.judge:
         dataset = naming_verdicts(dataset, name_in_files(certificate.instrument.judge))
@@ -96,6 +102,7 @@ def read_inputs(
     inputs = AuditInputs(
         options, certificate, sources, dataset, runner, anchors, slices, warnings, own_change
     )
+    inputs = replace(inputs, with_traffic=None if options is given else given)
     if runner.traits.live and not (own_change or inputs.is_replacement):
         own_change, doubt = change_in_masking(certificate, dataset, options.sources, anchors)
         inputs = replace(inputs, own_change=own_change, masking_doubt=doubt)
@@ -116,6 +123,16 @@ def _gaps_in_cover(inputs: AuditInputs) -> Iterator[Finding]:
             "The baseline was recorded without the judge's repeats, or without anchors for each "
             f"member of its cascade, and this audit asked likewise. {RENEW} for one that has them.",
         )
+def _names_traffic(options: AuditOptions, certificate: Certificate, rubric: Rubric) -> bool:
+    """Whether the tables beside `--human` are of the labelled items alone, and not the anchors'."""
+    named = replace(options.sources, rubric=rubric)
+    if not named.human or (named.dataset is None and named.items is None and not named.verdicts):
+        return False
+    try:
+        items = load_dataset(named).items
+    except InputError:  # they cannot stand alone; read with the dataset, any fault is named
+        return False
+    return bool((anchor_places(certificate.baseline, items, rubric) == ABSENT).all())
 
 
 def _find_sources(options: AuditOptions, certificate: Certificate) -> Sources:
