@@ -100,7 +100,9 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
             median = float(np.median(delays)) if len(delays) else 0.0
             setting = f"{week}{', followed for a year' if median > _YEAR else ''}"
             subject = f"Monitor with {week.labels} labels a week, {name}"
-            findings.append(Finding(subject, "judgekit", "median weeks", [Cell(setting, median, few)]))
+            findings.append(
+                Finding(subject, "judgekit", "median weeks", [Cell(setting, median, few)])
+            )
     cells = [_at_reach(week, limit, few) for week in usual for limit in (_FLOOR[0], _GATE[0])]
     subject = "Monitor with labels, the change that it says has an even chance"
     return [*findings, Finding(subject, "judgekit", "detection", cells)]
@@ -115,7 +117,9 @@ def _alarm_weeks(limits: list[Limit], weeks: list[Week], years: int) -> Ints:
     return found
 
 
-def _false_alarms(subject: str, limits: list[Limit], weeks: tuple[Week, ...], years: int) -> Finding:
+def _false_alarms(
+    subject: str, limits: list[Limit], weeks: tuple[Week, ...], years: int
+) -> Finding:
     cells = [
         Cell(str(week), float((_alarm_weeks(limits, [week] * _YEAR, years) < _YEAR).mean()), years)
         for week in weeks

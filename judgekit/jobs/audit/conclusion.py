@@ -210,7 +210,9 @@ def repeat_command(inputs: AuditInputs, result: AuditResult) -> str | None:
     if result.renews:
         return None
     has_gaps = any(each.uneven_gap for each in result.results)
-    return spell(inputs.options if has_gaps else replace(inputs.options, verdicts=FRESH_VERDICTS))
+    # Labels of other items would find no verdicts in a file of the anchors'.
+    options = replace(inputs.options, human=None) if inputs.with_traffic else inputs.options
+    return spell(options if has_gaps else replace(options, verdicts=FRESH_VERDICTS))
 
 
 def served_so_far(certificate: Certificate) -> Served:

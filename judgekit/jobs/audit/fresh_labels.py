@@ -10,6 +10,7 @@ from judgekit.calibration.evaluation import Evaluation, Gates, evaluate
 from judgekit.calibration.gate.thresholds import check_sampling, for_sampling
 from judgekit.calibration.item_key import text_keys
 from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.calibration.labels.sampling import among, weigh_labels
 from judgekit.calibration.outcome_codes import ABSENT, places
 from judgekit.calibration.references import find_references
 from judgekit.calibration.slices import check_slices
@@ -20,7 +21,6 @@ from judgekit.jobs.audit.inputs import AuditInputs
 from judgekit.jobs.audit.result import HumanShift
 from judgekit.jobs.judges import fitted_on
 from judgekit.jobs.labelled_items import designs_of, noisy_elsewhere, read_test_items
-from judgekit.calibration.labels.sampling import among, weigh_labels
 from judgekit.judging.judges.recorded import (
     name_in_files,
     naming_verdicts,
@@ -123,6 +123,8 @@ def _new_traffic(inputs: AuditInputs, sources: Sources) -> Dataset | None:
         if is_whole and not _known(inputs, labelled).all():
             return own
     return None
+
+
 def _weighted_for_their_pool(labelled: LabelledItems, dataset: Dataset) -> LabelledItems:
     """A sheet alone lacks the items that it was drawn from, among which rare verdicts are rarer."""
     items, designs = labelled.items.filter(["id", "hard_case"]), designs_of(dataset)

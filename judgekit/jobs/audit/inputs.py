@@ -12,7 +12,6 @@ from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.slices import slice_columns
 from judgekit.certificates.drift.anchors import match_anchors, run_codes
 from judgekit.certificates.drift.baseline_checks import anchor_places
-from judgekit.schema.rubric import Rubric
 from judgekit.certificates.renewal import certified_paths, certified_sources
 from judgekit.certificates.status import RENEW, CertificateStatus
 from judgekit.commands import spell
@@ -29,6 +28,7 @@ from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.judge import JudgeLike
+from judgekit.schema.rubric import Rubric
 
 
 @dataclass(frozen=True)
@@ -123,6 +123,8 @@ def _gaps_in_cover(inputs: AuditInputs) -> Iterator[Finding]:
             "The baseline was recorded without the judge's repeats, or without anchors for each "
             f"member of its cascade, and this audit asked likewise. {RENEW} for one that has them.",
         )
+
+
 def _names_traffic(options: AuditOptions, certificate: Certificate, rubric: Rubric) -> bool:
     """Whether the tables beside `--human` are of the labelled items alone, and not the anchors'."""
     named = replace(options.sources, rubric=rubric)

@@ -23,6 +23,7 @@ from judgekit.jobs.monitor.draws import (
     weekly_folder,
     write_draw,
 )
+from judgekit.jobs.monitor.inputs import read_traffic
 from judgekit.jobs.monitor.result import MonitorResult
 from judgekit.options import MonitorOptions, SampleOptions, ServeOptions, several
 from judgekit.schema.base import updated

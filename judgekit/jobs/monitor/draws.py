@@ -12,6 +12,7 @@ import pandas as pd
 from judgekit.calibration.groups import find_groups
 from judgekit.calibration.outcome_codes import call_codes, outcomes
 from judgekit.jobs.monitor.label_bets import stratum_chances
+from judgekit.jobs.monitor.rows import among
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.schema.base import digest, instant
 from judgekit.schema.certificate import Certificate
@@ -63,7 +64,7 @@ class WeekPool:
 
     @classmethod
     def of(cls, inputs: ScoreInputs, rows: pd.DataFrame) -> Self:
-        rows = rows[rows["id"].isin(inputs.dataset.items["id"])]
+        rows = rows[among(rows["id"], inputs.dataset.items["id"])]
         if rows.empty:
             raise InputError(
                 f"{inputs.dataset.name} no longer has the items of that run. Run `judgekit "
@@ -109,7 +110,9 @@ class WeekPool:
                 "draw. Run `judgekit monitor` on newer traffic first."
             )
         steps = np.bincount([place for _, place in picks], minlength=len(members))
-        texts = dataset.items[dataset.items["id"].isin(self.items.index)].reset_index(drop=True)
+        texts = dataset.items[among(dataset.items["id"], self.items.index.to_series())].reset_index(
+            drop=True
+        )
         groups = find_groups(texts, dataset.rubric.show).design()
         certificates = {c.name: self.inputs.of(c.name).certificate for c in criteria}
         return WeeklyDraw(

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -34,7 +33,7 @@ from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import CALL_COLUMNS, LABEL_COLUMNS, TEXT_COLUMNS
+from judgekit.schema.tables import CALL_COLUMNS, LABEL_COLUMNS, PART_MARK, TEXT_COLUMNS
 from judgekit.store.files import would_overwrite
 from judgekit.store.own_output import first_row
 from judgekit.store.tables import check_target
@@ -70,7 +69,7 @@ def read_since(options: MonitorOptions) -> date | None:
         ) from None
 
 
-def read_traffic(options: MonitorOptions) -> Traffic:
+def read_traffic(options: MonitorOptions, mark_parts: bool = False) -> Traffic:
     if not options.certificates:
         raise InputError("Monitoring needs a certificate, which `judgekit validate` writes.")
     given = _sort_out(options)
@@ -79,7 +78,9 @@ def read_traffic(options: MonitorOptions) -> Traffic:
     # Labels may be of items that only the rows remember, so they are read apart.
     common = shared(options, RubricOptions) | shared(options, RunOptions) | {"human": None}
     scoring = ScoreOptions(certificate=options.certificate, judge=options.judge, **common)
-    inputs = read_inputs(scoring, partial(_load, given.tables))
+    inputs = read_inputs(
+        scoring, lambda named: _load(given.tables, replace(named, mark_parts=mark_parts))
+    )
     items, rows = inputs.dataset.items, joined(given.rows)
     times = read_times(items, inputs.dataset.name)
     dated = pd.DataFrame({"id": items["id"], "timestamp": times}).dropna()
@@ -199,7 +200,8 @@ def _named_by_content(dataset: Dataset, name: str) -> Dataset:
             'told from a new one. Add a column "id".'
         )
     cells = pd.concat([items["timestamp"], texts], axis=1).fillna("").itertuples(index=False)
-    ids = pd.Series([digest(list(row))[:20] for row in cells], dtype="str")
+    plain = ([text.replace(PART_MARK, "") for text in row] for row in cells)
+    ids = pd.Series([digest(row)[:20] for row in plain], dtype="str")
     copy = ids.groupby(ids).cumcount()
     ids = ids.mask(copy > 0, ids + "-" + copy.astype("str"))
     renamed = dict(zip(items["id"], ids, strict=True))

@@ -46,7 +46,7 @@ def weekly_periods(labels: LabelSeries, rows: pd.DataFrame) -> tuple[Period, ...
         return ()
     criterion, sample, times = labels.criterion, labels.sample, labels.labelled["time"]
     score, periods = Limit(criterion, SCORE, "min", 0, 0), []
-    mondays = times.dt.floor("D") - pd.to_timedelta(times.dt.weekday, unit="D")
+    mondays = times.dt.floor("D") - pd.to_timedelta(times.dt.day_of_week, unit="D")
     for _, labelled in mondays.groupby(mondays):
         start = labelled.iloc[0]
         end = start + timedelta(weeks=1)

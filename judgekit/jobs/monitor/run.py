@@ -13,6 +13,7 @@ from judgekit.data.tidy.direction import require_direction
 from judgekit.jobs.judges import open_session
 from judgekit.jobs.monitor.coverage import about_days
 from judgekit.jobs.monitor.inputs import Traffic, check_out, read_since, read_traffic
+from judgekit.jobs.monitor.label_alarms import check_label_options, check_labels
 from judgekit.jobs.monitor.new_items import NewItems, find_new_items, is_since
 from judgekit.jobs.monitor.result import Alarm, MonitorResult
 from judgekit.jobs.monitor.rows import (
@@ -62,6 +63,7 @@ def monitor(options: MonitorOptions) -> MonitorResult:
         return result if options.dry_run else _finish(_start(options, traffic), result, inputs)
     scored = [each.name for each in dataset.rubric.criteria if has_score(each)]
     require_direction(dataset.rubric, scored, "An alarm", options.scale, inputs.fixed_words)
+    check_label_options(options, inputs)
     check_out(options, traffic)
     is_own = are_own(traffic.rows, inputs)
     own, others = take(traffic.rows, is_own), take(traffic.rows, ~is_own)
@@ -136,7 +138,7 @@ def _conclude(
     failed = fresh[(fresh["status"] == "error") & fresh["criterion"].isin(asked_again)]
     of_scores, scores = check_scores(series, failed)
     baseline_end = min(filter(None, (each.baseline_end for each in scores)), default=None)
-    checks = [of_scores, check_traffic(series, baseline_end)]
+    checks = [of_scores, check_labels(series), check_traffic(series, baseline_end)]
     alarms = tuple(_with_restart(one, series) for each in checks for one in each.alarms)
     watches = tuple(watch for each in checks for watch in each.watches)
     # The other alarms add to the raw score's, and stand in for it only where there is none.
@@ -164,7 +166,11 @@ def _conclude(
 
 def _with_restart(alarm: Alarm, series: Series) -> Alarm:
     """The bad days of a fall that is over would be a poor baseline, so the series skips them."""
-    day = alarm.until + timedelta(1) if alarm.until else alarm.since
+    if alarm.kind == "agreement":  # only a new validation clears it
+        return alarm
+    # A floor stays where it is, so the labels that fell below it must be left behind.
+    last_bad = series.rows["timestamp"].iloc[-1].date() if alarm.kind == "labels" else alarm.until
+    day = last_bad + timedelta(1) if last_bad else alarm.since
     return updated(alarm, restart_command=spell(replace(series.options, since=day.isoformat())))
 
 
@@ -188,7 +194,7 @@ def _cards(
                 id=item.id,
                 judge=inputs.of(name).runner.title,
                 criterion=name,
-                reference="",
+                reference=item.reference or "",
                 verdict=item.verdict or "",
                 texts={str(key): text[:LONGEST_TEXT] for key, text in own if isinstance(text, str)},
                 reasoning=told.get((item.id, name)),

@@ -17,6 +17,7 @@ from judgekit.calibration.references import find_references
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.monitor.draws import POOL_TIME, read_draws, weekly_folder
 from judgekit.jobs.monitor.label_bets import UNUSED, Labelled, up_to_stop
+from judgekit.jobs.monitor.rows import among
 from judgekit.jobs.monitor.series import Series
 from judgekit.options import MonitorOptions, several
 from judgekit.schema.base import instant
@@ -84,7 +85,8 @@ class WeeklyLabels:
         ]
         ids = pd.Series([*{id_ for draw in draws for id_ in draw.ids}], dtype="str")
         on_scale = self.labels["label"].isin([*criterion.labels, INSUFFICIENT, *SET_ASIDE])
-        found = find_references(ids.to_frame("id"), self.labels[on_scale], criterion)
+        labels = self.labels[on_scale & self.labels["id"].isin(ids)]
+        found = find_references(ids.to_frame("id"), labels, criterion)
         codes = np.where(found.set_aside, outcome_count(criterion) - 1, found.code)
         return LabelSeries(criterion, draws, dict(zip(ids, codes.tolist(), strict=True)))
 
@@ -184,7 +186,9 @@ def _draws_of(series: Series, folder: Path) -> tuple[list[WeeklyDraw], list[Find
     if not draws:
         return [], []
     rows = series.rows
-    rows = rows.loc[rows["id"].isin({id_ for d in draws for id_ in d.ids}), ["id", "timestamp"]]
+    rows = rows.loc[
+        among(rows["id"], pd.Series([id_ for d in draws for id_ in d.ids])), ["id", "timestamp"]
+    ]
     known = set(zip(rows["id"], rows["timestamp"].dt.floor("s"), strict=True))
     own = [d for d in draws if any((e.id, pd.Timestamp(e.time)) in known for e in d.items)]
     if not (others := len(draws) - len(own)):

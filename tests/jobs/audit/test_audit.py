@@ -230,6 +230,15 @@ def test_a_table_of_new_traffic_brings_its_own_items(judge):
     assert result.results[0].humans is None
 
 
+def test_fresh_labels_may_be_of_items_in_a_file_that_has_no_anchor(judge):
+    june = table(range(100, 170))
+    june.drop(columns="human").to_csv("june.csv", index=False)
+    june[["id", "human"]].to_csv("labels.csv", index=False)
+    result = audit(judge, items="june.csv", human="labels.csv")
+    assert (result.decision, result.gate_decision, result.gate[0].n) == ("stable", "pass", 70)
+    assert result.anchors == COUNT
+
+
 def test_pairs_judged_in_one_order_keep_it_whatever_the_seed():
     shown = []
 
