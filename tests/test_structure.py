@@ -37,7 +37,7 @@ LAYERS = {
         "reports runs init",
         "labels improve history",
         "validate audit score serving",
-        "judges labelled_items run_writer",
+        "judges labelled_items run_writer write_back",
         "dev_items",
     ],
     "jobs.validate": ["report", "result"],
@@ -49,7 +49,7 @@ LAYERS = {
     "calibration": ["evaluation", "diagnostics", "gate", "labels agreement"],
     "judging": ["judges", "prompts backends", "blinding"],
     "judging.backends": ["hosted"],
-    "data": ["tidy public", "importers", "spans", "traces", "formats"],
+    "data": ["tidy public", "platforms", "importers", "spans", "traces", "formats"],
 }
 
 

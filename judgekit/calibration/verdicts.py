@@ -64,6 +64,16 @@ def combine_codes(
     return code, missing, flipped, (first, second)
 
 
+def telling_calls(verdicts: Verdicts, columns: list[str]) -> pd.DataFrame:
+    """For each item that has any, the call whose reasoning is shown."""
+    calls = verdicts.calls
+    dissents = calls["code"].to_numpy() != verdicts.code[calls["item"].to_numpy()]
+    swapped = (calls["order"] == "ba").to_numpy()
+    order = most_telling_first(dissents, swapped, calls["repeat"].to_numpy())
+    telling = calls.filter(["item", *columns]).iloc[order]
+    return telling.drop_duplicates("item").set_index("item").reindex(columns=columns)
+
+
 def most_telling_first(dissents: Bools, swapped: Bools, repeat: Ints) -> Ints:
     """Calls that gave their item's verdict come first; for a pair, those that showed `a` first."""
     return np.lexsort([repeat, swapped, dissents])

@@ -1,7 +1,8 @@
 """`--write-back`: putting verdicts and their reasons on the traces that they are about."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -18,27 +19,23 @@ from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import INSUFFICIENT
 
 
-@dataclass
-class _Account:
-    """What became of each verdict."""
+_OUTCOMES = {
+    "added": "added",
+    "added_bare": "added from earlier rows, which hold no reasons",
+    "updated": "updated",
+    "unchanged": "there already",
+    "corrected": "left as a person corrected them",
+    "failed": "skipped as the judge gave no verdict",
+    "no_trace": "skipped as no trace there has their id",
+    "unwritten": "not written",
+}
 
-    added: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    corrected: int = 0
-    failed: int = 0
-    unwritten: int = 0
 
-    def __str__(self) -> str:
-        others = {
-            "updated": self.updated,
-            "there already": self.unchanged,
-            "left as a person corrected them": self.corrected,
-            "skipped as the judge gave no verdict": self.failed,
-            "not written": self.unwritten,
-        }
-        counted = (f"{n:,} {what}" for what, n in others.items() if n)
-        return ", ".join([f"{self.added:,} added", *counted])
+@dataclass(frozen=True)
+class WriteBack:
+    account: Finding
+    unwritten: list[str]
+    """The items that a fault left without their verdicts."""
 
 
 def check_write_back(is_asked: bool, dataset: Dataset) -> None:
@@ -50,30 +47,33 @@ def check_write_back(is_asked: bool, dataset: Dataset) -> None:
         )
 
 
-def write_back(rows: pd.DataFrame, dataset: Dataset, runners: Sequence[JudgeRunner]) -> Finding:
-    """Write a score's rows, and give an account. A platform's fault is a part of that account."""
-    names = _platforms(dataset)
-    answered = rows[rows["status"].isin(["ok", INSUFFICIENT])]
-    waiting = [each for runner in runners for each in _verdicts(answered, runner)]
-    account = _Account(failed=len(rows) - len(answered), unwritten=len(waiting))
+def write_back(rows: pd.DataFrame, dataset: Dataset, runners: Sequence[JudgeRunner]) -> WriteBack:
+    """`rows` are as `score` writes them. Any marked `earlier` were not judged in this run.
+
+    A platform's fault is not raised, since the scores stand. It is a part of the account.
+    """
+    names, answered = _platforms(dataset), rows[rows["status"].isin(["ok", INSUFFICIENT])]
+    waiting = {each.key: each for runner in runners for each in _verdicts(answered, runner)}
+    counts, fault = Counter(failed=len(rows) - len(answered)), None
     window = window_around(dataset.items[dataset.items["id"].isin(answered["id"])])
-    fault = None
     try:
-        for name in names:
-            waiting = waiting and _write(open_platform(name), waiting, window, account)
+        for name in (name for name in names if waiting):
+            for verdict, outcome in _write(open_platform(name), [*waiting.values()], window):
+                counts[outcome] += 1
+                del waiting[verdict.key]
     except JudgekitError as error:
         fault = f"{error} Then run the same command again: it writes only what is missing."
-    if waiting and not fault:
-        lost = dict.fromkeys(each.trace for each in waiting)
-        fault = (
-            f"No trace there has the id {name_some(lost, 3)}. It was deleted, or came from a "
-            "file, or --column gave it another id."
-        )
-    told = f"Verdicts on the traces of {name_some(names)}: {account}."
+    counts["unwritten" if fault else "no_trace"] = len(waiting)
+    unwritten = list(dict.fromkeys(each.trace for each in waiting.values())) if fault else []
+    if not fault and len(waiting) == len(answered) > 0:
+        fault = "An item's id must be that of its trace, so leave out any --column id=."
+    facts = {outcome: counts[outcome] for outcome in _OUTCOMES}
+    told = (f"{n:,} {_OUTCOMES[what]}" for what, n in facts.items() if n or what == "added")
+    account = f"Verdicts on the traces of {name_some(names)}: {'; '.join(told)}."
     if fault:
-        message = f"--write-back did not finish. {told} {fault}"
-        return Finding.warning(NOT_WRITTEN_BACK, message, **asdict(account))
-    return Finding.note(WRITTEN_BACK, told, **asdict(account))
+        message = f"--write-back did not finish. {account} {fault}"
+        return WriteBack(Finding.warning(NOT_WRITTEN_BACK, message, **facts), unwritten)
+    return WriteBack(Finding.note(WRITTEN_BACK, account, **facts), [])
 
 
 def _platforms(dataset: Dataset) -> list[str]:
@@ -83,26 +83,25 @@ def _platforms(dataset: Dataset) -> list[str]:
 
 
 def _write(
-    platform: Platform, verdicts: list[Verdict], window: Window, account: _Account
-) -> list[Verdict]:
-    """Returns the verdicts whose traces are not there."""
+    platform: Platform, verdicts: list[Verdict], window: Window
+) -> Iterator[tuple[Verdict, str]]:
+    """Each verdict whose trace is there, as soon as it is dealt with, and what became of it."""
     # Asked anew, since a person may have corrected a verdict while the judge ran.
     traces = platform.written({each.trace for each in verdicts}, window)
     due = []
     for verdict in (each for each in verdicts if each.trace in traces):
         earlier = traces[verdict.trace].get((verdict.criterion, verdict.source))
-        if earlier and (earlier.is_corrected or earlier.says(verdict)):
-            account.corrected += earlier.is_corrected
-            account.unchanged += not earlier.is_corrected
-            account.unwritten -= 1
+        if earlier and earlier.is_corrected:
+            yield verdict, "corrected"
+        elif earlier and (verdict.reason is None or earlier.says(verdict)):
+            yield verdict, "unchanged"
         else:
             due.append((verdict, earlier))
     for at in range(0, len(due), platform.batch):
         platform.write(batch := due[at : at + platform.batch])
-        account.added += sum(earlier is None for _, earlier in batch)
-        account.updated += sum(earlier is not None for _, earlier in batch)
-        account.unwritten -= len(batch)
-    return [each for each in verdicts if each.trace not in traces]
+        for verdict, earlier in batch:
+            added = "added_bare" if verdict.reason is None else "added"
+            yield verdict, "updated" if earlier else added
 
 
 def _verdicts(rows: pd.DataFrame, runner: JudgeRunner) -> Iterator[Verdict]:
@@ -119,7 +118,8 @@ def _verdicts(rows: pd.DataFrame, runner: JudgeRunner) -> Iterator[Verdict]:
                 AS_WRITTEN: str(label),
             }
             reason = row["reasoning"] if isinstance(row.get("reasoning"), str) else ""
-            yield Verdict(row["id"], criterion.name, source, label, score, reason, metadata)
+            told = None if row.get("earlier") else reason
+            yield Verdict(row["id"], criterion.name, source, label, score, told, metadata)
 
 
 def _spellings(criterion: Criterion) -> dict[str, tuple[str | int, float | None]]:

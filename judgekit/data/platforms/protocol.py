@@ -33,8 +33,13 @@ class Verdict:
     """`judgekit:FINGERPRINT`, under which no person writes."""
     label: str | int
     score: float | None
-    reason: str
+    reason: str | None
+    """`None` for a verdict of an earlier run, whose reason was not kept."""
     metadata: Mapping[str, str]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.trace, self.criterion
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,8 @@ from judgekit.jobs.score.calls import ScorerCalls, judge_works, preview_works, u
 from judgekit.jobs.score.findings import about
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.run import described, why_unseen
+from judgekit.jobs.monitor.onto_traces import write_onto_traces
+from judgekit.jobs.write_back import check_write_back
 from judgekit.options import MonitorOptions
 from judgekit.schema.assessment import Disagreement
 from judgekit.schema.base import now, updated
@@ -65,6 +67,7 @@ def monitor(options: MonitorOptions) -> MonitorResult:
     require_direction(dataset.rubric, scored, "An alarm", options.scale, inputs.fixed_words)
     check_label_options(options, inputs)
     check_out(options, traffic)
+    check_write_back(options.write_back and not dataset.items.empty, dataset)
     is_own = are_own(traffic.rows, inputs)
     own, others = take(traffic.rows, is_own), take(traffic.rows, ~is_own)
     new = find_new_items(options, traffic, own, since)
@@ -90,8 +93,12 @@ def monitor(options: MonitorOptions) -> MonitorResult:
 
     fresh = _fresh_rows(new, judged)
     own = _in_order(once_each(joined([own, fresh])))
+    kept = own
+    if options.write_back and not dataset.items.empty:
+        account, kept = write_onto_traces(own, inputs, judged)
+        result = result.with_findings(account)
     if options.out is not None:
-        write_rows(_in_order(joined([once_for_each_judge(others), own])), Path(options.out))
+        write_rows(_in_order(joined([once_for_each_judge(others), kept])), Path(options.out))
         result = updated(result, out=str(options.out))
     rows = take(own, is_since(own, since))
     rows = take(rows, in_sample(rows, options.sample, options.seed))

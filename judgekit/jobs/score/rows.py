@@ -12,7 +12,7 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.scope import in_unseen_slice, is_far
 from judgekit.calibration.slices import LENGTH
-from judgekit.calibration.verdicts import most_telling_first
+from judgekit.calibration.verdicts import telling_calls
 from judgekit.jobs.score.expenses import EXPENSES
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
@@ -143,7 +143,7 @@ def _rows(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> pd.
     items, criterion, verdicts = comparison.items, comparison.criterion, comparison.verdicts
     size, scorer = len(criterion.labels), inputs.of(criterion.name)
     known = [name for name in _IF_KNOWN if name in verdicts.calls]
-    call = _telling_calls(comparison).reindex(index=items.index, columns=[*_TOLD, *known])
+    call = telling_calls(verdicts, [*_TOLD, *known]).reindex(items.index)
     status = _named(verdicts.code, (*["ok"] * size, *STATUSES[1:]))
     label = _named(verdicts.code, criterion.labels)
     pair = {"flipped": verdicts.flipped, "reasoning_order": call["order"].astype("str")}
@@ -210,13 +210,3 @@ def _for_next_release(
 def _named(codes: Ints, names: Sequence[str]) -> pd.Series:
     """NA for a code beyond the names."""
     return pd.Series(names, dtype="str").reindex(codes).reset_index(drop=True)
-
-
-def _telling_calls(comparison: Comparison) -> pd.DataFrame:
-    """For each item, the call whose reasoning is shown."""
-    calls = comparison.verdicts.calls
-    dissents = calls["code"].to_numpy() != comparison.verdicts.code[calls["item"].to_numpy()]
-    swapped = (calls["order"] == "ba").to_numpy()
-    order = most_telling_first(dissents, swapped, calls["repeat"].to_numpy())
-    telling = calls.filter(["item", *_TOLD, *_IF_KNOWN]).iloc[order]
-    return telling.drop_duplicates("item").set_index("item")

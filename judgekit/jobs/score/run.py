@@ -94,7 +94,7 @@ def score(options: ScoreOptions) -> ScoreResult:
     result = write_outputs(result, rows, options)
     if options.write_back:
         runners = [each.runner for each in inputs.scorers]
-        result = result.with_findings(write_back(rows, inputs.dataset, runners))
+        result = result.with_findings(write_back(rows, inputs.dataset, runners).account)
     usages = zip(result.judges, judged, strict=False)
     result = updated(
         result,

@@ -1,0 +1,38 @@
+"""`monitor --write-back`: the series' verdicts on this run's traffic, with their reasons."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from judgekit.calibration.verdicts import combine_calls, telling_calls
+from judgekit.jobs.monitor.rows import among, take
+from judgekit.jobs.score.calls import ScorerCalls
+from judgekit.jobs.score.inputs import ScoreInputs
+from judgekit.jobs.write_back import write_back
+from judgekit.schema.findings import Finding
+
+
+def write_onto_traces(
+    own: pd.DataFrame, inputs: ScoreInputs, judged: Sequence[ScorerCalls]
+) -> tuple[Finding, pd.DataFrame]:
+    """The account, and the rows to keep for the next run.
+
+    Rows hold no reasons, so a new verdict that did not reach its trace is asked for again.
+    """
+    items = inputs.dataset.items
+    rows = own.loc[among(own["id"], items["id"]), ["id", "criterion", "status", "label"]]
+    reasons: dict[tuple[str, str], object] = {}
+    for each in judged:
+        for criterion in each.scorer.dataset.rubric.criteria:
+            verdicts = combine_calls(items, each.parts[0].calls, criterion)
+            told = telling_calls(verdicts, ["id", "reasoning"]).to_numpy()
+            reasons |= {(id_, criterion.name): reason for id_, reason in told}
+    keys = list(zip(rows["id"], rows["criterion"], strict=True))
+    rows = rows.assign(
+        reasoning=[reasons.get(key) for key in keys],
+        earlier=[key not in reasons for key in keys],
+        calibrated=inputs.calibrated,
+    )
+    done = write_back(rows, inputs.dataset, [each.runner for each in inputs.scorers])
+    again = pd.Series([*{id_ for id_, _ in reasons}.intersection(done.unwritten)], dtype="str")
+    return done.account, take(own, ~among(own["id"], again))
