@@ -28,8 +28,8 @@ from judgekit.options import (
     shared,
 )
 from judgekit.schema.base import digest
-from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table
-from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table, names_traces
+from judgekit.schema.errors import InputError, NoItemsError, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
@@ -131,13 +131,8 @@ def _columns(table: Table) -> tuple[object, ...] | None:
 
 def _load(tables: Sequence[Table], sources: Sources) -> Dataset:
     """All the files as one dataset."""
-    assert isinstance(sources.rubric, Rubric)
     if not tables:
-        items, labels, verdicts = (
-            pd.DataFrame(columns=names, dtype="str")
-            for names in (["id"], LABEL_COLUMNS, CALL_COLUMNS)
-        )
-        return Dataset("earlier rows", items, labels, verdicts, sources.rubric)
+        return _no_items("earlier rows", sources)
     if len(tables) == 1:
         return _one(tables[0], sources)
     parts = [_one(table, replace(sources, verdicts=())) for table in tables]
@@ -166,6 +161,14 @@ def _load(tables: Sequence[Table], sources: Sources) -> Dataset:
     )
 
 
+def _no_items(name: str, sources: Sources) -> Dataset:
+    assert isinstance(sources.rubric, Rubric)
+    items, labels, verdicts = (
+        pd.DataFrame(columns=names, dtype="str") for names in (["id"], LABEL_COLUMNS, CALL_COLUMNS)
+    )
+    return Dataset(name, items, labels, verdicts, sources.rubric)
+
+
 def _first_verdicts(parts: Sequence[Dataset], ids: pd.Series) -> pd.DataFrame:
     """An item's verdicts in a second file are copies, and not further runs of the judge."""
     tables = [part.verdicts.assign(file=place) for place, part in enumerate(parts)]
@@ -177,10 +180,12 @@ def _first_verdicts(parts: Sequence[Dataset], ids: pd.Series) -> pd.DataFrame:
 
 def _one(table: Table, sources: Sources) -> Dataset:
     # Only a platform is spared work by `since`. A file that lies wholly before it is no error.
-    is_at_hand = isinstance(table, pd.DataFrame) or Path(table).exists()
-    dataset = load_dataset(
-        replace(sources, dataset=table, since=None if is_at_hand else sources.since)
-    )
+    since = sources.since if names_traces(table) else None
+    try:
+        dataset = load_dataset(replace(sources, dataset=table, since=since))
+    except NoItemsError as error:
+        warning = Finding.warning("empty_traffic", str(error))
+        return replace(_no_items(str(table), sources), warnings=(warning,))
     name = dataset.name if isinstance(table, pd.DataFrame) else str(table)
     if read_times(dataset.items, name).isna().all():
         raise InputError(

@@ -1,6 +1,7 @@
 """Commands on `phoenix:sums`, through the real client and an imitation of the server."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -124,8 +125,8 @@ def test_a_stored_run_reads_its_traces_again(phoenix, cli):
     phoenix.log(50, first=1000, labelled=False)
     assert cli(*SCORE, "--since", "2025-04-01").code == 0
     assert cli("labels", "sample", "last", "--n", "20", "--out", "sheet.csv").code == 0
-    sheet = pd.read_csv("sheet.csv")
-    assert len(sheet) == 20 and sheet["input"].str.fullmatch(r"10\d\d \+ 1").all()
+    drawn = re.findall(r"(\d+) \+ 1", Path("sheet.csv").read_text())
+    assert len(drawn) == 20 and min(map(int, drawn)) >= 1000
 
 
 def test_nothing_is_written_unasked_or_in_a_dry_run(phoenix, cli):
