@@ -23,7 +23,7 @@ from judgekit.certificates.evidence import JudgeRecord, comparable_runs, fails, 
 from judgekit.certificates.renewal import audit_command, renewed_options
 from judgekit.certificates.status import CertificateStatus, last_drift
 from judgekit.commands import record
-from judgekit.data.window import window_around
+from judgekit.data.window import read_until
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions, GateOptions
@@ -268,7 +268,6 @@ def _describe(
         shipped = dataset.built_in and file.path and Path(file.path).parent == dataset.folder
         relative = _relative(None if shipped else file.path, path)
         files.append(file if names_traces(file.path) else updated(file, path=relative))
-    is_live = any(names_traces(file.path) for file in files)
     return CertifiedDataset(
         name=dataset.name,
         built_in=dataset.built_in,
@@ -278,5 +277,5 @@ def _describe(
         encoding=dataset.encoding,
         split="test" if split else None,
         since=sources.since,
-        until=window_around(dataset.items).until if is_live else None,
+        until=read_until(dataset),
     )

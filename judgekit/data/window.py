@@ -1,7 +1,7 @@
 """`--since`: keeping only the items from some time on."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pandas as pd
 
@@ -32,6 +32,12 @@ def window_around(items: pd.DataFrame) -> Window:
     if times.empty or times.isna().any():
         return Window()
     return Window(times.min().to_pydatetime() - _SLACK, times.max().to_pydatetime() + _SLACK)
+
+
+def read_until(dataset: Dataset) -> datetime | None:
+    """If it came from a platform: the time that leaves out the traces which arrive from now on."""
+    is_live = any(names_traces(file.path) for file in dataset.files)
+    return window_around(dataset.items).until if is_live else None
 
 
 def keep_since(dataset: Dataset, window: Window, notes: list[str]) -> Dataset:

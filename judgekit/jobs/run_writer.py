@@ -9,6 +9,7 @@ from typing import Self
 import pandas as pd
 
 from judgekit.commands import record
+from judgekit.data.window import read_until
 from judgekit.judging.judges.protocol import Judged
 from judgekit.judging.judges.registry import runner_for
 from judgekit.options import Options
@@ -43,6 +44,7 @@ class RunWriter:
             started=now(),
             dataset=dataset.name,
             files=dataset.files,
+            until=read_until(dataset),
             numbered=dataset.numbered,
             judges=_described(instruments),
             rubric_file=str(dataset.rubric_path) if dataset.rubric_path else None,

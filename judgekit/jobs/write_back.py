@@ -18,7 +18,6 @@ from judgekit.schema.label_words import AFFIRMING, read_label
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import INSUFFICIENT
 
-
 _OUTCOMES = {
     "added": "added",
     "added_bare": "added from earlier rows, which hold no reasons",

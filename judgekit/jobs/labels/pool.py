@@ -73,6 +73,7 @@ def open_pool(options: SampleOptions, damaged: list[Finding]) -> Pool:
         human=[table for table in data.sources.human if has_name(table)],
         rubric=data.sources.rubric if options.rubric else rubric,
         scale=None,
+        until=None if options.items else manifest.until,
         threshold=pass_mark if options.threshold is None else options.threshold,
     )
     dataset = load_dataset(sources)

@@ -15,6 +15,7 @@ from judgekit.jobs.monitor.coverage import about_days
 from judgekit.jobs.monitor.inputs import Traffic, check_out, read_since, read_traffic
 from judgekit.jobs.monitor.label_alarms import check_label_options, check_labels
 from judgekit.jobs.monitor.new_items import NewItems, find_new_items, is_since
+from judgekit.jobs.monitor.onto_traces import write_onto_traces
 from judgekit.jobs.monitor.result import Alarm, MonitorResult
 from judgekit.jobs.monitor.rows import (
     among,
@@ -36,7 +37,6 @@ from judgekit.jobs.score.calls import ScorerCalls, judge_works, preview_works, u
 from judgekit.jobs.score.findings import about
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.run import described, why_unseen
-from judgekit.jobs.monitor.onto_traces import write_onto_traces
 from judgekit.jobs.write_back import check_write_back
 from judgekit.options import MonitorOptions
 from judgekit.schema.assessment import Disagreement

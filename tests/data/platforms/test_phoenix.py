@@ -124,9 +124,10 @@ def test_an_audit_takes_fresh_labels_from_later_traces(certified, cli):
 def test_a_stored_run_reads_its_traces_again(phoenix, cli):
     phoenix.log(50, first=1000, labelled=False)
     assert cli(*SCORE, "--since", "2025-04-01").code == 0
+    phoenix.log(50, first=2000, labelled=False)
     assert cli("labels", "sample", "last", "--n", "20", "--out", "sheet.csv").code == 0
     drawn = re.findall(r"(\d+) \+ 1", Path("sheet.csv").read_text())
-    assert len(drawn) == 20 and min(map(int, drawn)) >= 1000
+    assert len(drawn) == 20 and all(1000 <= int(n) < 1050 for n in drawn)
 
 
 def test_nothing_is_written_unasked_or_in_a_dry_run(phoenix, cli):
