@@ -132,6 +132,7 @@ class TableOptions(Options):
             encoding=self.encoding,
             threshold=self.threshold,
             since=self.since,
+            until=given.get("until"),
         )
 
 
@@ -155,6 +156,8 @@ class DatasetOptions(RubricOptions):
     _: KW_ONLY
     items: Annotated[TableLike | None, _FILE] = None
     """The items to judge."""
+    until: Annotated[str | None, Flag("WHEN", heading="Data")] = None
+    """Read only the traces before this time."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -329,6 +332,8 @@ class ScoreOptions(RubricOptions, RunOptions):
     """Exit 0 where nothing is wrong but too little data."""
     sample: Annotated[int | None, Gt(0)] = None
     """Judge a random sample of this many items."""
+    until: Annotated[str | None, Flag("WHEN", heading="Data")] = None
+    """Read only the traces before this time."""
     out: Annotated[str | Path | None, _FILE] = None
     """Write a row for each item and criterion to this file."""
     save_baseline: Annotated[str | Path | None, _FILE] = None

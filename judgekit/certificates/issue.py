@@ -277,5 +277,5 @@ def _describe(
         encoding=dataset.encoding,
         split="test" if split else None,
         since=sources.since,
-        until=read_until(dataset),
+        until=sources.until or read_until(dataset),
     )

@@ -190,6 +190,7 @@ def _as_certified(
         columns=sources.columns,
         encoding=sources.encoding,
         since=sources.since,
+        until=sources.until,
         rubric=rubric,
         scale=scale,
         judge=_named_judge(certificate, path, runner),

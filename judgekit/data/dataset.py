@@ -38,7 +38,7 @@ from judgekit.data.tidy.trials import TASK, task_column
 from judgekit.data.tidy.verdicts import tidy_verdicts
 from judgekit.data.tidy.wide import Side
 from judgekit.data.traces.attachments import Attachments
-from judgekit.data.window import keep_since, window_of
+from judgekit.data.window import keep_within, window_of
 from judgekit.schema.base import updated
 from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table, items_folder, names_traces
@@ -151,7 +151,7 @@ def _load(piped: Piped, sources: Sources) -> Dataset:
         warnings=tuple({each.message: each for each in reading.warnings}.values()),
         advise=partial(_advise, piped, sources, table, lacking) if table and lacking else str,
     )
-    dataset = keep_since(dataset, reading.window, notes)
+    dataset = keep_within(dataset, reading.window, notes)
     read = describe_reading(dataset, [parts for _, parts in held], used)
     return replace(dataset, read=read, notes=tuple(dict.fromkeys(notes)))
 

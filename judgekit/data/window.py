@@ -1,4 +1,4 @@
-"""`--since`: keeping only the items from some time on."""
+"""`--since` and `--until`: keeping only the items of some time."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -7,23 +7,25 @@ import pandas as pd
 
 from judgekit.data.platforms.protocol import Window
 from judgekit.data.timestamps import parse_times, read_times
-from judgekit.schema.dataset import Dataset, Sources, names_traces
+from judgekit.schema.dataset import Dataset, Sources, items_file, names_traces
 from judgekit.schema.errors import InputError, NoItemsError
 
-# A platform's time for a trace may differ a little from that of its first span.
-_SLACK = timedelta(seconds=1)
+_TICK = timedelta(milliseconds=1)
 
 
 def window_of(sources: Sources) -> Window:
-    if sources.since is None:
-        return Window(until=sources.until)
-    since = parse_times(pd.Series([sources.since])).iloc[0]
-    if pd.isna(since):
+    return Window(_time("--since", sources.since), _time("--until", sources.until))
+
+
+def _time(flag: str, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    if pd.isna(time := parse_times(pd.Series([text])).iloc[0]):
         raise InputError(
-            f'--since: "{sources.since}" cannot be read as one time. Write the year first, as in '
+            f'{flag}: "{text}" cannot be read as one time. Write the year first, as in '
             "2026-03-04 or 2026-03-04T09:30:00+01:00."
         )
-    return Window(since.to_pydatetime(warn=False), sources.until)
+    return pd.Timestamp(time).to_pydatetime()
 
 
 def window_around(items: pd.DataFrame) -> Window:
@@ -31,38 +33,41 @@ def window_around(items: pd.DataFrame) -> Window:
     times = parse_times(items["timestamp"]) if "timestamp" in items else pd.Series([pd.NaT])
     if times.empty or times.isna().any():
         return Window()
-    return Window(times.min().to_pydatetime() - _SLACK, times.max().to_pydatetime() + _SLACK)
+    return Window(times.min().to_pydatetime(), times.max().to_pydatetime() + _TICK)
 
 
-def read_until(dataset: Dataset) -> datetime | None:
-    """If it came from a platform: the time that leaves out the traces which arrive from now on."""
-    is_live = any(names_traces(file.path) for file in dataset.files)
-    return window_around(dataset.items).until if is_live else None
+def read_until(dataset: Dataset) -> str | None:
+    """For items from a platform: the `--until` that leaves out the traces that are yet to come."""
+    if not (dataset.files and names_traces(items_file(dataset.files).path)):
+        return None
+    until = window_around(dataset.items).until
+    return until and until.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def keep_since(dataset: Dataset, window: Window, notes: list[str]) -> Dataset:
-    """Without the earlier items, and their labels and verdicts."""
-    if window.since is None:
+def keep_within(dataset: Dataset, window: Window, notes: list[str]) -> Dataset:
+    """Without the items of other times, and their labels and verdicts."""
+    if not window.flags:
         return dataset
-    times, when = read_times(dataset.items, dataset.name), f"{window.since:%Y-%m-%d %H:%M} UTC"
+    times = read_times(dataset.items, dataset.name)
     if times.isna().all():
         if any(names_traces(file.path) for file in dataset.files):
             return dataset  # it was about the labels or verdicts from there
         raise InputError(
-            f'--since: the items of {dataset.name} have no "timestamp". Add that column, or name '
-            "it with --column timestamp=HEADER."
+            f'{window.flags}: the items of {dataset.name} have no "timestamp". Add that column, '
+            "or name it with --column timestamp=HEADER."
         )
-    kept = times >= window.since
-    if not kept.any():
-        raise NoItemsError(
-            f"{dataset.name} has no items since {when}: the last is of {times.max():%Y-%m-%d}. "
-            "Give an earlier --since."
-        )
-    for left_out, which in ((times < window.since, f"before {when}"), (times.isna(), "of no time")):
-        if left_out.any():
-            notes.append(f"--since left out the items {which} ({left_out.sum():,}).")
+    kept = times >= window.since if window.since else times.notna()
+    if window.until:
+        kept &= times < window.until
     if kept.all():
         return dataset
+    if not kept.any():
+        raise NoItemsError(
+            f"{dataset.name} has no items {window}. They run from {times.min():%Y-%m-%d} to "
+            f"{times.max():%Y-%m-%d}. Check {window.flags}."
+        )
+    undated = f", of which {times.isna().sum():,} had no timestamp" if times.hasnans else ""
+    notes.append(f"Only the items {window} were read. Left out: {(~kept).sum():,}{undated}.")
     items = dataset.items[kept].reset_index(drop=True)
     labels, verdicts = (_of(table, items["id"]) for table in (dataset.labels, dataset.verdicts))
     return replace(dataset, items=items, labels=labels, verdicts=verdicts)

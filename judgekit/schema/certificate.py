@@ -143,9 +143,8 @@ class CertifiedDataset(Model):
     encoding: str | None = None
     split: Literal["test"] | None = None
     since: str | None = None
-    """As `--since` gave it."""
-    until: Time | None = None
-    """For traces on a platform: an audit need read none that began later."""
+    until: str | None = None
+    """The times between which items were read. A platform's later traces are no part of it."""
 
 
 class Scope(Model):

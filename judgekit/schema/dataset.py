@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypeGuard
 
@@ -98,8 +97,8 @@ class Sources:
     """The only criteria to read. Empty: all of them."""
     since: str | None = None
     """Only items from this time on are wanted."""
-    until: datetime | None = None
-    """Traces on a platform that began later are not needed."""
+    until: str | None = None
+    """And only those before this time."""
 
 
 @dataclass(frozen=True)

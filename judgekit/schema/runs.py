@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import JsonValue
 
-from judgekit.schema.base import Model, Stored, Time
+from judgekit.schema.base import Model, Stored
 from judgekit.schema.calling import Delivery
 from judgekit.schema.dataset import SourceFile
 from judgekit.schema.judge import Instrument
@@ -25,7 +25,7 @@ class Manifest(Stored):
     """`None` while the run is under way, and after it was interrupted."""
     dataset: str
     files: tuple[SourceFile, ...] = ()
-    until: Time | None = None
+    until: str | None = None
     """For traces on a platform: those that began later are no part of this run."""
     numbered: bool | None = None
     """Whether the items' ids are only row numbers; `None` where that is not known."""

@@ -1,4 +1,4 @@
-"""`--since` on files."""
+"""`--since` and `--until` on files."""
 
 import pytest
 
@@ -16,15 +16,17 @@ def test_earlier_items_go_with_their_labels_and_verdicts():
     for part in (dataset.items, dataset.labels, dataset.verdicts):
         assert part["id"].tolist() == ["s2", "s4"]
     assert dataset.labels["id"].cat.codes.tolist() == [0, 1]
-    assert [note for note in dataset.notes if "--since" in note] == [
-        "--since left out the items before 2025-03-04 00:00 UTC (2).",
-        "--since left out the items of no time (1).",
-    ]
+    assert dataset.notes[-1].endswith("Left out: 3, of which 1 had no timestamp.")
+
+
+def test_until_is_the_first_moment_that_is_left_out():
+    dataset = load_dataset(Sources(sums(5).assign(timestamp=TIMES), until="2025-03-04"))
+    assert dataset.items["id"].tolist() == ["s0", "s1"]
 
 
 @pytest.mark.parametrize(
     ("table", "said"),
-    [(sums(5), 'have no "timestamp"'), (sums(5).assign(timestamp=TIMES), "last is of 2025-03-05")],
+    [(sums(5), 'have no "timestamp"'), (sums(5).assign(timestamp=TIMES), "03-03 to 2025-03-05")],
 )
 def test_a_file_with_nothing_since_then_is_refused(table, said):
     with pytest.raises(InputError, match=said):

@@ -26,11 +26,8 @@ def open_platform(name: str) -> Platform:
 
 def read_traces(name: str, window: Window) -> Export:
     export = open_platform(name).read(window)
-    if export is None and window.since:
-        raise NoItemsError(
-            f"{name} has no traces since {window.since:%Y-%m-%d %H:%M} UTC. "
-            "Give an earlier --since."
-        )
+    if export is None and window.flags:
+        raise NoItemsError(f"{name} has no traces {window}. Check {window.flags}.")
     if export is None:
         raise NoItemsError(f"{name} has no traces. Check that your application logs them there.")
     return export

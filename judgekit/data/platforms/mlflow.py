@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import quote, unquote
@@ -27,7 +28,8 @@ from judgekit.schema.errors import (
     name_some,
 )
 
-PAGE = 100
+_PAGE = 100
+_SLACK = timedelta(seconds=1)  # MLflow's time for a trace is not quite that of its first span
 # Unless the user has set them. By itself the client tries a dead server for four minutes.
 _DEFAULTS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_DISABLE_TELEMETRY": "true"}
 _LOGIN = "MLFLOW_TRACKING_TOKEN, or MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD"
@@ -122,7 +124,8 @@ class MlflowExperiment:
         raise InputError(f"{self._name}: MLflow at {self._address} has no such experiment.{hint}")
 
     def _search(self, window: Window, spans: bool = True) -> Iterator[Any]:
-        ends = ((">=", window.since), ("<=", window.until))
+        window = window.widened(_SLACK)
+        ends = ((">=", window.since), ("<", window.until))
         bounds = [f"trace.timestamp_ms {op} {int(at.timestamp() * 1000)}" for op, at in ends if at]
         token = None
         while True:
@@ -131,7 +134,7 @@ class MlflowExperiment:
                 filter_string=" AND ".join(bounds) or None,
                 # Pages are offsets, so a trace that arrives meanwhile must come last.
                 order_by=["timestamp_ms ASC"],
-                max_results=PAGE,
+                max_results=_PAGE,
                 page_token=token,
                 include_spans=spans,
             )

@@ -56,11 +56,9 @@ class PhoenixProject:
 
     def read(self, window: Window) -> Export | None:
         with self._asking():
-            traces = self._traces(
-                start_time=window.since and window.since - _MARGIN,
-                end_time=window.until and window.until + _MARGIN,
-            )
-            traces = {id_: own for id_, own in traces.items() if _begins_in(own, window)}
+            wide = window.widened(_MARGIN)
+            traces = self._traces(start_time=wide.since, end_time=wide.until)
+            traces = {id_: own for id_, own in traces.items() if _start(own[0]) in window}
             spans = [span for own in traces.values() for span in own]
             sessions = {(span.get("attributes") or {}).get("session.id") for span in spans}
             annotations = [
@@ -168,11 +166,6 @@ class PhoenixProject:
 
 def _start(span: Row) -> datetime:
     return datetime.fromisoformat(span["start_time"])
-
-
-def _begins_in(spans: list[Row], window: Window) -> bool:
-    start = _start(spans[0])
-    return (window.since or start) <= start <= (window.until or start)
 
 
 def _root(spans: list[Row]) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, ClassVar, Protocol
 
 from judgekit.data.importers.export import Export
@@ -17,10 +17,25 @@ RECORDED = "recorded"
 
 @dataclass(frozen=True)
 class Window:
-    """When the wanted traces began. Both ends count."""
+    """When the wanted traces began: from `since` on, and before `until`."""
 
     since: datetime | None = None
     until: datetime | None = None
+
+    def __contains__(self, time: datetime) -> bool:
+        return (self.since or time) <= time and (self.until is None or time < self.until)
+
+    def __str__(self) -> str:
+        ends = {"since": self.since, "before": self.until}
+        return " and ".join(f"{word} {at:%Y-%m-%d %H:%M} UTC" for word, at in ends.items() if at)
+
+    @property
+    def flags(self) -> str:
+        ends = {"--since": self.since, "--until": self.until}
+        return " and ".join(flag for flag, at in ends.items() if at)
+
+    def widened(self, by: timedelta) -> "Window":
+        return Window(self.since and self.since - by, self.until and self.until + by)
 
 
 @dataclass(frozen=True)

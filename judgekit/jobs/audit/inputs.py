@@ -24,7 +24,7 @@ from judgekit.judging.judges.recorded import name_in_files, naming_verdicts, rec
 from judgekit.options import AuditOptions, several
 from judgekit.schema.base import updated
 from judgekit.schema.certificate import MOST_ADDED_RUNS, Certificate
-from judgekit.schema.dataset import Dataset, Sources
+from judgekit.schema.dataset import Dataset, Sources, names_traces
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.judge import JudgeLike
@@ -156,7 +156,8 @@ def _find_sources(options: AuditOptions, certificate: Certificate) -> Sources:
             "leave it out: the certificate knows its anchors."
         )
     # The window only spares fetching a platform's other traces. A file may have lost its times.
-    return sources if sources.until else replace(sources, since=None)
+    is_live = names_traces(sources.dataset) or names_traces(sources.items)
+    return sources if is_live else replace(sources, since=None, until=None)
 
 
 def _pick_judge(

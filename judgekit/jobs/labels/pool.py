@@ -62,6 +62,8 @@ def open_pool(options: SampleOptions, damaged: list[Finding]) -> Pool:
     found = pick_run(str(options.dataset), *kinds, why_unfit=why_unfit, damaged=damaged)
     manifest, validation = found.manifest, StoredValidation.of(found)
     repeat = validation.options if validation else restore(ScoreOptions, manifest.options)
+    # Labels are drawn from the traces that the run read, and so must be used with the same.
+    repeat = replace(repeat, until=repeat.until or manifest.until)
     data = _data_of(repeat, manifest, data)
     # A score may have a judge for each criterion, whose stored verdicts need no threshold.
     is_joined = validation is None and len(manifest.judges) > 1
@@ -73,7 +75,6 @@ def open_pool(options: SampleOptions, damaged: list[Finding]) -> Pool:
         human=[table for table in data.sources.human if has_name(table)],
         rubric=data.sources.rubric if options.rubric else rubric,
         scale=None,
-        until=None if options.items else manifest.until,
         threshold=pass_mark if options.threshold is None else options.threshold,
     )
     dataset = load_dataset(sources)
@@ -99,7 +100,9 @@ def _data_of(
         is_bare = any(file.role == "items" and file.path == run.items for file in manifest.files)
         parts["items" if is_bare else "dataset"] = run.items
     named = {name: value for name, value in vars(given).items() if value is not None}
-    data = DatasetOptions(**parts | named | {"dataset": parts.get("dataset")})
+    data = DatasetOptions(
+        **parts | {"until": run.until} | named | {"dataset": parts.get("dataset")}
+    )
     if all(map(has_name, (data.dataset, data.items, *several(data.verdicts)))):
         return data
     if not given.items:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -128,6 +129,18 @@ def test_a_stored_run_reads_its_traces_again(phoenix, cli):
     assert cli("labels", "sample", "last", "--n", "20", "--out", "sheet.csv").code == 0
     drawn = re.findall(r"(\d+) \+ 1", Path("sheet.csv").read_text())
     assert len(drawn) == 20 and all(1000 <= int(n) < 1050 for n in drawn)
+
+
+def test_labels_settle_a_gate_though_more_traces_arrive_meanwhile(certified, cli):
+    certified.log(100, first=1000, labelled=False)
+    assert cli("score", "phoenix:sums", *UNDER, "--since=2025-04-01", "--min=score=0.2").code == 3
+    said = cli("labels", "sample", "last", "--n", "40", "--out", "sheet.csv").out
+    sheet = pd.read_csv("sheet.csv", dtype=str)
+    sheet["label"] = ["pass" if int(text.split()[0]) % 3 else "fail" for text in sheet["Input"]]
+    sheet.to_csv("sheet.csv", index=False)
+    certified.log(10, first=2000, labelled=False)
+    (command,) = re.findall(r"judgekit (score .*)", said)
+    assert cli(*shlex.split(command), "--no-report", "--json").json["decision"] == "pass"
 
 
 def test_nothing_is_written_unasked_or_in_a_dry_run(phoenix, cli):
