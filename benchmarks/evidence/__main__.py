@@ -18,6 +18,7 @@ STUDIES = (
     "suites",
     "certifying",
     "settling",
+    "monitoring_labels",
     "drift",
     "sampling",
     "diagnostics",

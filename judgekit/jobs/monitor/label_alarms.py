@@ -196,8 +196,9 @@ def _alarm(
     message = (
         f"{subject[0].upper()}{subject[1:]} {moved} {threshold(limit.value, _is_share(limit))}"
     )
-    message += f": {_spelt(limit, after)} since {since}" if after else f" since {since}"
-    message += f", from {_spelt(limit, before)}." if before else "."
+    if after:
+        message += f": it is {_spelt(limit, after)}"
+    message += f", and was {_spelt(limit, before)}." if before and after else "."
     return Alarm(
         kind=kind,
         criterion=limit.criterion.name,
@@ -239,6 +240,8 @@ def _calm(kind: Kind, series: Series, labels: LabelSeries, limit: Limit) -> Watc
             message = "The drawn items have no labels yet. Give a filled sheet with --human."
         return updated(watch, message=message)
     days, last_day = labels.labelled["time"].dt.date, _last_day(series)
+    # The latest week's labels are usually still to come.
+    last_day = max(days.max(), last_day - timedelta(weeks=1))
     start = last_day - timedelta(weeks=POOLED_WEEKS)
     if not (recent := int((days > start).sum())):
         message = (
@@ -253,7 +256,8 @@ def _calm(kind: Kind, series: Series, labels: LabelSeries, limit: Limit) -> Watc
     is_seen = lowest < level < highest
     found = estimate(limit, labels.sample[labels.sample["time"].dt.date > start])
     subject = _subject(limit)
-    state = f"{subject[0].upper()}{subject[1:]} is {_spelt(limit, found)} lately. " if found else ""
+    state = f"{subject[0].upper()}{subject[1:]} is {_spelt(limit, found)} lately" if found else ""
+    state += f", against {threshold(limit.value, _is_share(limit))}. " if found else ""
     reach = (
         f"{'a fall' if limit.side == 'min' else 'a rise'} to {number(level, _is_share(limit))} "
         "has an even chance of an alarm"

@@ -104,7 +104,8 @@ class Limit:
             replace(self, value=self.value - 0.01).bet(draw, counts),
         )
         sizes = bet.tally.sizes
-        per_unit = (sizes * (moved.mean - bet.mean)).sum(axis=-1) / 0.01
+        gained = (bet.expected * (moved.payoffs - bet.payoffs)).sum(axis=-1)
+        per_unit = (sizes * gained).sum(axis=-1) / 0.01
         variance = (sizes**2 / draw.chances[..., None, :] * bet.variance).sum(axis=-1)
         noise = 1 + per_week * _luck(bet, draw) / variance.clip(min=1e-18)
         needed = (

@@ -15,6 +15,7 @@ from judgekit.calibration.gate.bets import outcome_count
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.references import find_references
 from judgekit.data.dataset import load_dataset
+from judgekit.data.tables import read_table
 from judgekit.jobs.monitor.draws import POOL_TIME, read_draws, weekly_folder
 from judgekit.jobs.monitor.label_bets import UNUSED, Labelled, up_to_stop
 from judgekit.jobs.monitor.rows import among
@@ -31,6 +32,7 @@ from judgekit.schema.weekly_draw import WeeklyDraw
 from judgekit.stats.betting import BLANK
 from judgekit.store.files import from_here
 from judgekit.store.page_labels import LabelLog, Row, label_file, page_files, read_rows, row_key
+from judgekit.store.sheet_keys import KEY_COLUMN
 
 _YEAR, _LONGEST_GAP = timedelta(days=365), timedelta(days=31)
 _MOST_SKIPPED, _FEWEST_OF_A_DRAW = 0.2, 5
@@ -57,7 +59,7 @@ class WeeklyLabels:
         ]
         files = [*_filled_sheets(draws, series, findings), *files]
         others, copied = set[str](), 0
-        for each in (dataset, *files):
+        for each in filter(None, (dataset, *files)):
             is_drawn = each.labels["id"].isin(drawn)
             others.update(each.labels["id"][~is_drawn].unique())
             copied += _keep(each.labels[is_drawn], next(iter(each.samples), None), folder)
@@ -171,13 +173,22 @@ class LabelSeries:
         return int(steps["id"][is_followed & (steps["outcome"] == BLANK)].nunique())
 
 
-def _read_labels(table: Table, options: MonitorOptions, rubric: Rubric) -> Dataset:
-    """Each file is read alone, as the traffic that it is about may be gone."""
+def _read_labels(table: Table, options: MonitorOptions, rubric: Rubric) -> Dataset | None:
+    """Each file is read alone, as its traffic may be gone. `None` for a sheet that is blank."""
     sources = Sources(human=[table], rubric=rubric, encoding=options.encoding)
     if columns := options.sources.columns:
         with suppress(InputError):  # they may be about the traffic
             return load_dataset(replace(sources, columns=columns))
-    return load_dataset(sources)
+    try:
+        return load_dataset(sources)
+    except InputError:
+        with suppress(InputError):
+            cells = table if isinstance(table, pd.DataFrame) else read_table(Path(table))
+            if KEY_COLUMN in cells and cells.filter(regex="^label").fillna("").eq("").all(
+                axis=None
+            ):
+                return None
+        raise
 
 
 def _draws_of(series: Series, folder: Path) -> tuple[list[WeeklyDraw], list[Finding]]:
@@ -211,7 +222,7 @@ def _filled_sheets(
         except InputError as error:  # a sheet in the making must not stop the other alarms
             findings.append(Finding.warning("sheet_unread", f"A sheet was left out. {error}"))
             continue
-        if {*sheet.samples} & {draw.id for draw in draws}:
+        if sheet and {*sheet.samples} & {draw.id for draw in draws}:
             yield sheet
 
 

@@ -150,6 +150,13 @@ def test_one_raters_missing_sheet_leaves_the_others_labels_whole():
     assert "draws_left_blank" not in codes(result)
 
 
+def test_a_sheet_that_is_still_blank_stops_nothing():
+    week(0)
+    result = again(human=label(lambda _: "").sheet)
+    assert "have no labels yet" in watch_of(result, "agreement").message
+    assert "sheet_unread" not in codes(result)
+
+
 def test_the_page_goes_on_with_its_draw_and_monitor_finds_the_labels():
     week(0)
     for done in range(2):
