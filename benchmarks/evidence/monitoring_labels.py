@@ -85,11 +85,11 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
     for week in usual:
         changes = [
             *(
-                (f"{drop} points below the floor{how}", _FLOOR, replace(week, **{name: value}))
+                (f"{drop} points below the floor{how}", _FLOOR, worse)
                 for drop in (3, 5, 10)
-                for how, name, value in (
-                    ("", "failures", 0.1 + drop / 100),
-                    (", unseen by the judge", "unseen", drop / 100),
+                for how, worse in (
+                    ("", replace(week, failures=0.1 + drop / 100)),
+                    (", unseen by the judge", replace(week, unseen=drop / 100)),
                 )
             ),
             *((f"kappa falls to {k}", _GATE[:1], replace(week, kappa=k)) for k in (0.5, 0.4, 0.3)),

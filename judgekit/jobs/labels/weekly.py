@@ -23,7 +23,7 @@ from judgekit.jobs.monitor.draws import (
     weekly_folder,
     write_draw,
 )
-from judgekit.jobs.monitor.inputs import read_traffic
+from judgekit.jobs.monitor.inputs import read_texts
 from judgekit.jobs.monitor.result import MonitorResult
 from judgekit.options import MonitorOptions, SampleOptions, ServeOptions, several
 from judgekit.schema.base import updated
@@ -33,6 +33,7 @@ from judgekit.schema.phrases import count
 from judgekit.schema.results import Result
 from judgekit.schema.sample_design import SampleDesign, Stratum
 from judgekit.schema.weekly_draw import DrawnSheet, WeeklyDraw
+from judgekit.store.certificates import read_certificate
 from judgekit.store.files import from_here, home
 from judgekit.store.runs import FinishedRun, names_run, pick_run
 from judgekit.store.samples import write_design
@@ -62,10 +63,10 @@ class _Week:
             raise InputError(
                 f"Run {run.run.id} read a table that was no file. Name its items with --items FILE."
             )
-        # Only the texts are needed, so no judge is named and none has to be trusted.
-        inputs = read_traffic(replace(options, traffic=tables, judge=None), on_page).inputs
-        pool = WeekPool.of(inputs, run.run.read_rows("scores"))
-        folder = weekly_folder(inputs)
+        dataset = read_texts(replace(options, traffic=tables), run.manifest.rubric, on_page)
+        certificates = [*map(read_certificate, options.certificates)]
+        pool = WeekPool.of(dataset, certificates, run.run.read_rows("scores"))
+        folder = weekly_folder(options.certificates)
         return cls(options, pool, folder, pool.own(read_draws(folder)))
 
     def draw(self, size: int, seed: int) -> tuple[WeeklyDraw, SampleDesign]:
@@ -84,7 +85,7 @@ class _Week:
         return draw, SampleDesign(
             id=draw.id,
             created=draw.created,
-            dataset=pool.inputs.dataset.name,
+            dataset=pool.dataset.name,
             sheet="",
             seed=seed,
             labelled_before=0,
@@ -110,7 +111,7 @@ def sample_week(run: FinishedRun[Result], options: SampleOptions) -> SampleResul
     if not options.n:
         raise InputError("--n 0 draws nothing. Ask for 20 to 50 items a week.")
     week = _Week.of(run, options)
-    dataset, (draw, design) = week.pool.inputs.dataset, week.draw(options.n, options.seed)
+    dataset, (draw, design) = week.pool.dataset, week.draw(options.n, options.seed)
     before = {id_ for each in week.draws for id_ in each.ids}
     ids = [id_ for id_ in draw.ids if id_ not in before]
     wanted = {
@@ -163,7 +164,7 @@ def serve_week(
 ) -> tuple[LabellingSession, list[str]]:
     """This week's draw while it lacks labels, and else a new one of the same size."""
     week, notes = _Week.of(run, options), list[str]()
-    dataset = week.pool.inputs.dataset
+    dataset = week.pool.dataset
     prepare_folder(week.options.sources, week.folder, notes)
     # Raters label blind, whatever a platform has on these items already.
     book = LabelBook(week.options.sources, replace(dataset, labels=dataset.labels[:0]), week.folder)

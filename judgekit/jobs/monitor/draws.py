@@ -13,9 +13,9 @@ from judgekit.calibration.groups import find_groups
 from judgekit.calibration.outcome_codes import call_codes, outcomes
 from judgekit.jobs.monitor.label_bets import stratum_chances
 from judgekit.jobs.monitor.rows import among
-from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.schema.base import digest, instant
 from judgekit.schema.certificate import Certificate
+from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.weekly_draw import DrawnItem, DrawnUnder, PoolStratum, WeeklyDraw
 from judgekit.stats.bootstrap import LEAST_GROUP_CORRELATION, Floats, Ints
@@ -26,9 +26,9 @@ POOL_TIME = timedelta(days=7)
 _MOST_STEPS_AN_ITEM = 2
 
 
-def weekly_folder(inputs: ScoreInputs) -> Path:
+def weekly_folder(certificates: Sequence[Path]) -> Path:
     """`CERTIFICATE.labels` has the draws and their labels. It is for git, and has no item text."""
-    folders = sorted(each.path.with_suffix(".labels") for each in inputs.scorers if each.path)
+    folders = sorted(path.with_suffix(".labels") for path in certificates)
     return next(filter(Path.is_dir, folders), folders[0])
 
 
@@ -57,28 +57,38 @@ def drawn_under(certificate: Certificate) -> DrawnUnder:
 class WeekPool:
     """The judged items of the latest week whose texts are at hand."""
 
-    inputs: ScoreInputs
+    dataset: Dataset
+    under: dict[str, DrawnUnder]
+    """By criterion."""
     items: pd.DataFrame
     """By id, in order: the code of the verdict on each criterion."""
     times: pd.Series
 
     @classmethod
-    def of(cls, inputs: ScoreInputs, rows: pd.DataFrame) -> Self:
-        rows = rows[among(rows["id"], inputs.dataset.items["id"])]
+    def of(cls, dataset: Dataset, certificates: Sequence[Certificate], rows: pd.DataFrame) -> Self:
+        under = {name: drawn_under(each) for each in certificates for name in each.gates}
+        if {*dataset.rubric.names} != {*under} or not {*rows["fingerprint"]} <= {
+            each.fingerprint for each in under.values()
+        }:
+            raise InputError(
+                "Another judge or rubric has been certified since that run. Run `judgekit monitor` "
+                "again, and draw from that."
+            )
+        rows = rows[among(rows["id"], dataset.items["id"])]
         if rows.empty:
             raise InputError(
-                f"{inputs.dataset.name} no longer has the items of that run. Run `judgekit "
+                f"{dataset.name} no longer has the items of that run. Run `judgekit "
                 "monitor` on today's traffic, and draw from that."
             )
         rows = rows.assign(timestamp=pd.to_datetime(rows["timestamp"], utc=True, format="ISO8601"))
         rows = rows[rows["timestamp"] > rows["timestamp"].max() - POOL_TIME]
         codes = {}
-        for criterion in inputs.dataset.rubric.criteria:
+        for criterion in dataset.rubric.criteria:
             own = rows[rows["criterion"] == criterion.name]
             codes[criterion.name] = pd.Series(call_codes(own, criterion), own["id"].astype("str"))
         items = pd.DataFrame(codes).dropna().astype(np.int64).sort_index()
         times = rows.groupby(rows["id"].astype("str"))["timestamp"].first().dt.floor("s")
-        return cls(inputs, items, times.reindex(items.index))
+        return cls(dataset, under, items, times.reindex(items.index))
 
     def own(self, draws: Sequence[WeeklyDraw]) -> list[WeeklyDraw]:
         """Those that drew some of these items. Other traffic may share the certificate."""
@@ -88,7 +98,7 @@ class WeekPool:
         """The items since the last draw, if they are enough to draw from."""
         if not draws or (is_new := self.times > draws[-1].until).sum() < 2 * count:
             return self
-        return WeekPool(self.inputs, self.items[is_new], self.times[is_new])
+        return WeekPool(self.dataset, self.under, self.items[is_new], self.times[is_new])
 
     def strata(self) -> tuple[Ints, list[list[str]]]:
         """Each stratum's verdicts, and its ids."""
@@ -98,7 +108,7 @@ class WeekPool:
 
     def draw(self, earlier: Sequence[WeeklyDraw], count: int, seed: int) -> WeeklyDraw:
         """Up to `count` items that no earlier draw had. The same pool gives the same ones."""
-        dataset, (verdicts, members) = self.inputs.dataset, self.strata()
+        dataset, (verdicts, members) = self.dataset, self.strata()
         criteria, sizes = dataset.rubric.criteria, np.array([*map(len, members)], dtype=np.float64)
         taken = {id_ for draw in earlier for id_ in draw.ids} & {*self.items.index}
         chances = stratum_chances(criteria, list(verdicts.T), sizes, count + len(taken))
@@ -114,13 +124,12 @@ class WeekPool:
             drop=True
         )
         groups = find_groups(texts, dataset.rubric.show).design()
-        certificates = {c.name: self.inputs.of(c.name).certificate for c in criteria}
         return WeeklyDraw(
             id=name,
             created=instant(),
             start=self.times.min().to_pydatetime(),
             until=self.times.max().to_pydatetime(),
-            certificates={name: drawn_under(each) for name, each in certificates.items() if each},
+            certificates=self.under,
             strata=tuple(
                 PoolStratum(
                     verdicts={c.name: outcomes(c)[v] for c, v in zip(criteria, codes, strict=True)},

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -69,7 +70,7 @@ def read_since(options: MonitorOptions) -> date | None:
         ) from None
 
 
-def read_traffic(options: MonitorOptions, mark_parts: bool = False) -> Traffic:
+def read_traffic(options: MonitorOptions) -> Traffic:
     if not options.certificates:
         raise InputError("Monitoring needs a certificate, which `judgekit validate` writes.")
     given = _sort_out(options)
@@ -78,9 +79,7 @@ def read_traffic(options: MonitorOptions, mark_parts: bool = False) -> Traffic:
     # Labels may be of items that only the rows remember, so they are read apart.
     common = shared(options, RubricOptions) | shared(options, RunOptions) | {"human": None}
     scoring = ScoreOptions(certificate=options.certificate, judge=options.judge, **common)
-    inputs = read_inputs(
-        scoring, lambda named: _load(given.tables, replace(named, mark_parts=mark_parts))
-    )
+    inputs = read_inputs(scoring, partial(_load, given.tables))
     items, rows = inputs.dataset.items, joined(given.rows)
     times = read_times(items, inputs.dataset.name)
     dated = pd.DataFrame({"id": items["id"], "timestamp": times}).dropna()
@@ -92,6 +91,12 @@ def read_traffic(options: MonitorOptions, mark_parts: bool = False) -> Traffic:
         message = f"Left out for want of a timestamp: {count(undated, 'item')} ({named})."
         given.findings.append(Finding.warning("no_timestamp", message, items=undated))
     return Traffic(inputs, times, rows, tuple(given.row_files), tuple(given.findings))
+
+
+def read_texts(options: MonitorOptions, rubric: Rubric, mark_parts: bool) -> Dataset:
+    """The items alone, for raters. No judge is loaded, so none has to be trusted."""
+    sources = replace(options.sources, human=(), rubric=rubric, scale=None, is_outputs=True)
+    return _load(_sort_out(options).tables, replace(sources, mark_parts=mark_parts))
 
 
 def _sort_out(options: MonitorOptions) -> _Given:

@@ -37,7 +37,7 @@ def estimate(limit: Limit, sample: pd.DataFrame) -> Estimate | None:
         return proportion(hits[among], design).estimate()
     distances = kappa_distances(limit.metric, criterion)
     kappa = cohen_kappa(verdict[among], outcome[among], distances, design)
-    return kappa and kappa.estimate()
+    return kappa.estimate() if kappa else None
 
 
 def weekly_periods(labels: LabelSeries, rows: pd.DataFrame) -> tuple[Period, ...]:

@@ -51,7 +51,7 @@ class WeeklyLabels:
     @classmethod
     def gather(cls, series: Series) -> Self:
         """Labels from sheets and platforms are copied to the folder, so a clone has them too."""
-        folder, dataset = weekly_folder(series.inputs), series.inputs.dataset
+        folder, dataset = weekly_folder(series.options.certificates), series.inputs.dataset
         draws, findings = _draws_of(series, folder)
         drawn = {id_ for draw in draws for id_ in draw.ids}
         files = [
