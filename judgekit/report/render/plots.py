@@ -225,7 +225,7 @@ def _release_axis(axes: Axes, points: Sequence[Point], narrow: bool) -> Callable
     labelled = range(len(points) - 1, -1, -ceil(len(points) / (8 if narrow else 20)))
     labels = [names[at] for at in labelled]
     labels = [each if len(each) <= 20 else f"{each[:8]}\u2026{each[-11:]}" for each in labels]
-    fits = (len(labels) + 1) * (max(map(len, labels)) + 1) <= (40 if narrow else 100)
+    fits = (len(labels) + 1) * (max(map(len, labels)) + 1) <= (45 if narrow else 110)
     slant: dict[str, Any] = (
         {} if fits else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     )
