@@ -205,8 +205,8 @@ class ScoreTrend:
     points: Sequence[Point]
     share: bool
     events: Sequence[HistoryEntry] = ()
-    alarms: Sequence[date] = ()
-    """The days since which they hold."""
+    alarms: Sequence[tuple[str, date]] = ()
+    """The kind of each, and its first day."""
     baseline: float | None = None
 
 

@@ -13,10 +13,10 @@ from judgekit.schema.period import Point
 def series_chart(
     points: Sequence[Point],
     events: Sequence[HistoryEntry] = (),
-    alarms: Sequence[date] = (),
+    alarms: Sequence[tuple[str, date]] = (),
     baseline: float | None = None,
 ) -> Chart:
-    """`points` are of one kind, criterion and system, in order. `alarms` are their first days."""
+    """`points` are of one kind, criterion and system, in order."""
     last = points[-1]
     title = f"{last.criterion}: {last.title}" + (f" of {last.system}" if last.system else "")
     is_traffic = last.kind == "traffic"

@@ -1,9 +1,9 @@
 """One judge measured on one criterion, as validations, audits and certificates hold it."""
 
 import re
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import field_validator
+from pydantic import AfterValidator
 
 from judgekit.schema.base import Model, updated
 from judgekit.schema.choices import Claim
@@ -168,6 +168,14 @@ class Attempts(Model):
     gate_changed: bool = False
 
 
+def _web_address(link: str | None) -> str | None:
+    """Any other scheme could run a script from the page, and a login must not be passed on."""
+    return link if link and re.fullmatch(r"(?i)https?://[^\s/\\?#@]+([/?#]\S*)?", link) else None
+
+
+TraceLink = Annotated[str | None, AfterValidator(_web_address)]
+
+
 class Disagreement(Model):
     """An item on which judge and reference differ. Holds text, so it is stored apart."""
 
@@ -185,13 +193,5 @@ class Disagreement(Model):
     slices: dict[str, str] = {}
     texts: dict[str, str] = {}
     reasoning: str | None = None
-    link: str | None = None
+    link: TraceLink = None
     """The address of the item's trace."""
-
-    @field_validator("link")
-    @classmethod
-    def _is_web_address(cls, link: str | None) -> str | None:
-        """Any other scheme could run a script from the page, and a login must not be passed on."""
-        return (
-            link if link and re.fullmatch(r"(?i)https?://[^\s/\\?#@]+([/?#]\S*)?", link) else None
-        )

@@ -91,7 +91,8 @@ def history_charts(history: HistoryResult) -> Iterator[PageBlock]:
             continue
         is_watched = last.kind == "traffic" and not last.system
         ours = (each for each in history.alarms if each.criterion in (None, last.criterion))
-        yield series_chart(own, history.entries, [each.since for each in ours if is_watched])
+        starts = [(each.kind, each.since) for each in ours if is_watched]
+        yield series_chart(own, history.entries, starts)
         if named := [each for each in own if each.name]:
             title = count(len(named), "release" if last.kind == "release" else "scored file")
             yield Section(title, (_points_table(named),), folded=len(lines) > 1)

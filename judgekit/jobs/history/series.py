@@ -126,7 +126,7 @@ def movements(points: Sequence[Point], monitored: MonitorResult | None) -> tuple
         named = [each for each in own if each.name and not each.failed]
         days = [each for each in own if not each.name and each.raw]
         if row and row.latest and days and not (named and _is_after(named[-1], days[-1].time)):
-            after = updated(days[-1], name="the last week", raw=row.latest)
+            after = updated(days[-1], name=f"the week to {days[-1].time:%Y-%m-%d}", raw=row.latest)
             before = updated(after, name="the first weeks", raw=row.baseline)
             has_ended = row.baseline and row.baseline_end
             found.append(

@@ -65,7 +65,7 @@ def summarize_monitor(result: MonitorResult, for_page: bool = False) -> Summary:
     return Summary(
         decision=result.decision,
         subject=subject,
-        headline=_told(alarms[0], result) if alarms else _without_alarm(result),
+        headline=_with_alarms(alarms, result) if alarms else _without_alarm(result),
         blocks=tuple(blocks),
         observations=tuple(Detail(line, if_room=line) if alarms else line for line in reach),
         warnings=(*filter(None, [result.reason]), *warning_lines(result)),
@@ -115,6 +115,10 @@ def _told(alarm: Alarm, result: MonitorResult) -> str:
     return f"{when}{on}: {alarm.message[:1].lower()}{alarm.message[1:]}{over}"
 
 
+def _with_alarms(alarms: Sequence[Alarm], result: MonitorResult) -> str:
+    return (f"{len(alarms)} alarms. " if len(alarms) > 1 else "") + _told(alarms[0], result)
+
+
 def _without_alarm(result: MonitorResult) -> str:
     opening = "No alarm." if result.decision == "stable" else "Still gathering the first weeks."
     if not result.n:
@@ -125,7 +129,8 @@ def _without_alarm(result: MonitorResult) -> str:
     share, what = _is_share(row), f"The raw {row.measure_title}"
     if row.baseline_end and row.baseline and row.latest:
         now, then = (measured(each, share) for each in (row.latest, row.baseline))
-        return f"{opening} {what} is {now} in the last week, and was {then} in the first weeks."
+        week = f"the week to {result.last_day}"
+        return f"{opening} {what} is {now} in {week}, and was {then} in the first weeks."
     if row.baseline:
         return f"{opening} {what} so far is {measured(row.baseline, share)}."
     return opening
@@ -223,18 +228,25 @@ def _reach(result: MonitorResult) -> Iterator[str]:
         kinds = dict.fromkeys(each.kind for each in watches)
         names = [_name(kind, [] if is_all else criteria, result) for kind in kinds]
         name = listed([names[0], *(each[:1].lower() + each[1:] for each in names[1:])])
-        yield f"{name}, {state}: {message}"
+        yield f"{name}, {'not tested' if state == 'off' else state}: {message}"
 
 
 def _steps(alarms: Sequence[Alarm], result: MonitorResult) -> Iterator[Step | Detail[Step]]:
     """Each alarm's own step, and then the one restart that accepts them all."""
+    several = len({each.kind for each in alarms}) > 1
     yield from dict.fromkeys(
-        explained_step(each.next_step, each.next_command) for each in alarms if each.next_step
+        explained_step(
+            f"{_NAMES[each.kind]}: {each.next_step}" if several else each.next_step,
+            each.next_command,
+        )
+        for each in alarms
+        if each.next_step
     )
-    restartable = [each for each in alarms if each.restart_command and each.kind != "agreement"]
-    if restartable:
-        latest = max(restartable, key=lambda each: each.until or each.since)
-        yield Step("If you accept the change, start the series anew:", latest.restart_command)
+    if alarms:
+        latest = max(alarms, key=lambda each: each.until or each.since)
+        is_withdrawn = any(each.kind == "agreement" for each in alarms)
+        when = "Once the judge is certified again" if is_withdrawn else "If you accept the change"
+        yield Step(f"{when}, start the series anew:", latest.restart_command)
     if result.next_command and result.next_command not in (each.next_command for each in alarms):
         yield explained_step("Next:", result.next_command)
 
@@ -253,7 +265,8 @@ def _charts(result: MonitorResult) -> Iterator[PageBlock]:
         periods = (each for each in result.periods if each.criterion == row.criterion)
         points = [Point.of(each, row) for each in periods if each.raw or each.corrected]
         points = [updated(each, raw_series=1, corrected_series=1) for each in points]
-        alarms = [each.since for each in result.alarms if each.criterion in (None, row.criterion)]
+        alarms = [each for each in result.alarms if each.criterion in (None, row.criterion)]
+        starts = [(each.kind, each.since) for each in alarms]
         baseline = row.baseline.value if row.baseline and row.baseline_end else None
         if points:
-            yield series_chart(sorted(points, key=lambda each: each.time), (), alarms, baseline)
+            yield series_chart(sorted(points, key=lambda each: each.time), (), starts, baseline)

@@ -4,6 +4,7 @@ from datetime import date
 from typing import Literal
 
 from judgekit.jobs.score.result import ScoringJudge
+from judgekit.schema.assessment import TraceLink
 from judgekit.schema.base import Model
 from judgekit.schema.calling import Usage
 from judgekit.schema.estimate import Estimate
@@ -33,7 +34,7 @@ class AlarmItem(Model):
     """The judge's label, or its status where it gave none."""
     reference: str | None = None
     """The raters' label, where it was drawn for them."""
-    link: str | None = None
+    link: TraceLink = None
 
 
 class Alarm(Model):

@@ -60,7 +60,7 @@ def check_traffic(series: Series, baseline_end: date | None) -> Checked:
         return _untested("learning", "It starts after the first weeks.")
     items = series.inputs.dataset.items
     if "input" not in items or "timestamp" not in items:
-        return _untested("off", "Not tested: it needs the inputs' texts, and this run has none.")
+        return _untested("off", "It needs the inputs' texts, and this run has none.")
     times = parse_times(items["timestamp"]).where(items["input"].notna()).dropna()
     if series.since:
         times = times[times >= pd.Timestamp(series.since, tz="UTC")]
@@ -69,7 +69,7 @@ def check_traffic(series: Series, baseline_end: date | None) -> Checked:
     if len(first) < _FEWEST:
         return _untested(
             "off",
-            f"Not tested: it needs the texts of {_FEWEST} distinct inputs from before "
+            f"It needs the texts of {_FEWEST} distinct inputs from before "
             f"{baseline_end}, and this run has {len(first)}. Rows hold no text, so give those "
             "weeks' traces as TRAFFIC too.",
         )
@@ -80,7 +80,7 @@ def check_traffic(series: Series, baseline_end: date | None) -> Checked:
         return _untested("learning", f"{message} This run has {len(latest)}.")
     certified = _certified_inputs(series.inputs.scorers)
     if isinstance(certified, str):
-        return _untested("off", f"Not tested: {certified}")
+        return _untested("off", certified)
 
     earlier = _sample(items, later[later < start])
     found = find_new_inputs([certified, first], latest, earlier)
@@ -89,7 +89,7 @@ def check_traffic(series: Series, baseline_end: date | None) -> Checked:
         f"{len(first):,} of the first weeks."
     )
     if not found.is_real:
-        reach = " A new topic of 40% of the traffic is mostly found; a small one is missed."
+        reach = " A distinct new topic would mostly show at 40% of the traffic, and seldom at 20%."
         is_enough = min(map(len, (latest, first, certified))) >= _ENOUGH // 2
         reach = reach if is_enough else " So few show only a change in most of the traffic."
         watch = Watch(kind="traffic", criterion=None, state="calm", message=sizes + reach)
@@ -149,7 +149,7 @@ def _certified_inputs(scorers: Sequence[Scorer]) -> pd.DataFrame | str:
     for scorer in scorers:
         assert scorer.certificate and scorer.path
         sources = certified_sources(scorer.certificate, scorer.path, Sources())
-        lacking = f"it needs the inputs that {scorer.path} was validated on"
+        lacking = f"It needs the inputs that {scorer.path} was validated on"
         if sources.dataset is None and sources.items is None:
             return f"{lacking}, and their file is not at hand. Keep it where it was then."
         try:
@@ -161,7 +161,7 @@ def _certified_inputs(scorers: Sequence[Scorer]) -> pd.DataFrame | str:
         tables.append(items.filter(["id", "input", "group"]).dropna(subset="input"))
     certified = _distinct(pd.concat(tables, ignore_index=True))
     if len(certified) < _FEWEST:
-        return f"it needs {_FEWEST} distinct certified inputs, and there are {len(certified)}."
+        return f"It needs {_FEWEST} distinct certified inputs, and there are {len(certified)}."
     return certified
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import cycle
 from math import ceil, floor
 from typing import Any
 
@@ -43,6 +44,7 @@ _SCORES: tuple[tuple[str, float, Tone], ...] = (
 _MARGIN = 0.06
 _MOST_BARS = 40  # more intervals than this are drawn as a band
 _DAY = 86_400
+_DASHES = ("-", "--", ":", "-.")
 _SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "judgekit",
@@ -190,9 +192,9 @@ def _draw_scores(trend: ScoreTrend, narrow: bool) -> str:
         _points(axes, list(failed), list(failed.values()), **style)
     if trend.baseline is not None:
         axes.axhline(trend.baseline, color=_INK, lw=0.8, ls=":", label="first weeks")
-    for day in trend.alarms:
+    for (kind, day), dashes in zip(trend.alarms, cycle(_DASHES)):
         since = place(datetime(day.year, day.month, day.day, tzinfo=UTC))
-        axes.axvline(since, color=_COLOURS["bad"], lw=1.2, label="alarm since")
+        axes.axvline(since, color=_COLOURS["bad"], lw=1.2, ls=dashes, label=f"{kind} alarm")
     _mark_events(axes, trend.events, place)
     handles, labels = axes.get_legend_handles_labels()
     keys = dict(zip(labels, handles, strict=True))
@@ -213,7 +215,8 @@ def _time_axis(axes: Axes, points: Sequence[Point], narrow: bool) -> Callable[[d
     margin = max(0.03 * (last - first), 0.6)
     axes.set_xlim(first - margin, last + margin)
     days = range(ceil(first - margin), floor(last + margin) + 1)
-    days = days[:: ceil(len(days) / (4 if narrow else 9))]
+    step = ceil(len(days) / (5 if narrow else 9))
+    days = days[(len(days) - 1) % step // 2 :: step]
     form = "%b %Y" if last - first > 300 else "%d %b"
     axes.set_xticks(days, [f"{datetime.fromtimestamp(day * _DAY, UTC):{form}}" for day in days])
     return place
