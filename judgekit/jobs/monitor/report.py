@@ -183,11 +183,10 @@ def _where_table(alarm: Alarm, result: MonitorResult) -> Table:
 
 
 def _items_table(alarm: Alarm) -> Table:
-    rows = tuple(
-        (Cell(item.id), Cell(str(item.day)), Cell(item.verdict or ""), Cell(item.link or ""))
-        for item in alarm.items
-    )
-    return Table("", ("item", "day", "verdict", "trace"), rows).without_blanks()
+    facts = ((i.id, str(i.day), i.verdict, i.reference, i.link) for i in alarm.items)
+    rows = tuple(tuple(Cell(fact or "") for fact in row) for row in facts)
+    columns = ("item", "day", "judge", "raters", "trace")
+    return Table("", columns, rows, optional=("trace",)).without_blanks()
 
 
 def _item_blocks(alarm: Alarm, found: Sequence[Disagreement | None]) -> Iterator[PageBlock]:
@@ -196,7 +195,8 @@ def _item_blocks(alarm: Alarm, found: Sequence[Disagreement | None]) -> Iterator
         texts = [excerpt(k.replace("_", " "), v) for k, v in (own.texts if own else {}).items()]
         if own and own.reasoning and alarm.criterion:
             texts.append(excerpt("the judge's reasoning", own.reasoning))
-        said = f"{item.day}, judged {item.verdict}" if item.verdict else str(item.day)
+        labels = {"judge": item.verdict, "raters": item.reference}
+        said = "; ".join([str(item.day), *(f"{who}: {at}" for who, at in labels.items() if at)])
         cards.append(Card(item.id, said, tuple((each,) for each in texts), item.link))
     unfolded = _UNFOLDED if any(card.texts for card in cards) else len(cards)
     yield from cards[:unfolded]

@@ -32,7 +32,7 @@ def certified():
     labels = ["pass", "fail"] * 60
     items = pd.DataFrame({"id": range(120), "input": inputs(["billing"] * 120), "output": "Done."})
     items.assign(human=labels, judge=labels).to_csv("labelled.csv", index=False)
-    found = judgekit.validate("labelled.csv", name="judge.json", report=False)
+    found = judgekit.validate("labelled.csv", name="./judge.json", report=False)
     assert found.decision == "pass", str(found)
 
 
