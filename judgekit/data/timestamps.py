@@ -1,12 +1,14 @@
 """When items were made: the `timestamp` column as times in UTC."""
 
+from typing import Final
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from judgekit.schema.errors import InputError
 
-_UTC = "datetime64[us, UTC]"
+_UTC: Final = "datetime64[us, UTC]"
 _YEAR_FIRST = r"\d{4}(?:-\d\d-\d\d|/\d\d/\d\d|\d{4})(?:[T ].*)?"
 _NUMBER = r"\d+(?:\.\d*)?(?:[eE]\+?\d+)?"
 # Seconds since 1970, for 2001 to 2099. The span is so narrow that a number's size gives its unit.
@@ -24,7 +26,7 @@ def read_times(items: pd.DataFrame, where: str) -> pd.Series:
     if unread.empty:
         return times
     first = unread.index[0]
-    place = f'item "{items.at[first, "id"]}"' if "id" in items else f"row {first}"
+    place = f'item "{items.at[first, "id"]!s}"' if "id" in items else f"row {first}"
     others = f" (nor can {len(unread) - 1:,} more)" if len(unread) > 1 else ""
     raise InputError(
         f'{where}, {place}: the timestamp "{unread.iloc[0][:40]}" cannot be read as one time'
@@ -57,4 +59,4 @@ def _since_1970(counts: pd.Series) -> pd.Series:
     for per_second in (1, 1e3, 1e6, 1e9):
         fits = (counts / per_second).between(_EARLIEST, _LATEST).to_numpy()
         micro[fits] = (counts[fits] * (1e6 / per_second)).round()
-    return pd.Series(micro.astype("datetime64[us]"), index=counts.index).dt.tz_localize("UTC")
+    return pd.Series(micro.astype("datetime64[us]"), index=counts.index, dtype=_UTC)

@@ -38,7 +38,7 @@ def score_points(runs: Sequence[Scored]) -> Iterator[Point]:
         if outputs.first and outputs.last:
             time = outputs.first + (outputs.last - outputs.first) / 2
         systems = _systems(results[0])
-        shared = {
+        shared: dict[str, object] = {
             "kind": "release" if is_release else "traffic",
             "name": systems[0] if is_release and len(systems) == 1 else results[0].dataset,
             "time": time,

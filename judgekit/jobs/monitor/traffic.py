@@ -6,7 +6,7 @@ both score it above nearly all of their own. Only samples are read, so the work 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from typing import Literal
 
 import numpy as np
@@ -18,7 +18,9 @@ from judgekit.certificates.renewal import certified_sources
 from judgekit.commands import spell
 from judgekit.data.dataset import load_dataset
 from judgekit.data.timestamps import parse_times
+from judgekit.jobs.monitor.daily_bet import BASELINE_DAYS
 from judgekit.jobs.monitor.result import Alarm, AlarmItem, AlarmSlice, Watch
+from judgekit.jobs.monitor.score_alarm import has_score
 from judgekit.jobs.monitor.series import Checked, Series
 from judgekit.jobs.score.inputs import Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
@@ -55,7 +57,10 @@ class NewInputs:
 
 
 def check_traffic(series: Series, baseline_end: date | None) -> Checked:
-    """`baseline_end` is the first day after the first weeks, or `None` while they last."""
+    """`baseline_end` is the first day after the raw scores' first weeks, if those are over."""
+    if not any(map(has_score, series.inputs.dataset.rubric.criteria)) and len(series.rows):
+        end = series.rows["timestamp"].iloc[0].date() + timedelta(BASELINE_DAYS)
+        baseline_end = end if end <= series.rows["timestamp"].iloc[-1].date() else None
     if baseline_end is None:
         return _untested("learning", "It starts after the first weeks.")
     items = series.inputs.dataset.items
@@ -218,8 +223,9 @@ def _alarm(series: Series, found: NewInputs, latest: pd.DataFrame, earlier: pd.D
 
 def _began(asked: pd.DataFrame, midway: float) -> date:
     """The day from which new inputs most exceed a share midway between the old and the new."""
-    excess = (asked["is_new"] - midway).groupby(asked["time"].dt.floor("D")).sum()
-    return pd.Timestamp(excess.iloc[::-1].cumsum().idxmax()).date()
+    excess = (asked["is_new"] - midway).groupby(asked["time"].dt.date).sum()
+    days: list[date] = excess.index.tolist()
+    return days[-1 - int(excess.to_numpy()[::-1].cumsum().argmax())]
 
 
 def _slices(series: Series, latest: pd.DataFrame) -> Iterator[AlarmSlice]:

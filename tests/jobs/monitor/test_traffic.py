@@ -59,7 +59,7 @@ def test_a_new_topic_is_dated_placed_and_shown_but_never_quoted_in_markdown(cert
     shown = items.set_index("id").loc[[each.id for each in alarm.items], "input"]
     assert len(shown) == 10 and set(" ".join(shown).split()) <= set(TOPICS["health"].split())
 
-    page = Path(result.report).read_text()
+    page = result.report_path.read_text()
     assert shown.iloc[0] in page and f'href="{alarm.items[0].link}"' in page
     for text in (result.markdown(), str(result)):
         words = " ".join(text.split())
