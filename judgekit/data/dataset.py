@@ -11,6 +11,8 @@ import pyarrow as pa
 from judgekit.data.advice import Adviser, AmbiguousInputError
 from judgekit.data.columns import id_parts, read_choices
 from judgekit.data.formats.encoding import check_encoding
+from judgekit.data.importers.export import Export
+from judgekit.data.importers.traced import with_unanswered
 from judgekit.data.locating import Location, locate
 from judgekit.data.settings import load_rubric, rubric_file
 from judgekit.data.tables import Reading, Source, read_source
@@ -185,6 +187,9 @@ def _read(
         source = _source(table, reading, piped)
         if location.built_in and source.path and source.path.parent == location.folder:
             source = replace(source, name=str(Path(location.name, source.path.name)))
+        if isinstance(source.content, Export) and role in ("dataset", "items"):
+            export = with_unanswered(source.content, sources.is_outputs, source.name)
+            source = replace(source, content=export)
         if role == "dataset" and sources.is_outputs and not names_its_labels(source, context):
             role = "items"
         if isinstance(source.content, pd.DataFrame) and source.path and is_page_file(source.path):

@@ -54,7 +54,10 @@ NAME_COLUMNS = (*SYSTEM_COLUMNS, LOGGED_MODEL)
 """Those whose values blinding hides in an item's texts."""
 TRACE_COLUMNS = ("timestamp", "link")
 """When an item was made, as text as it was written, and the address of its trace."""
+TRACE_FAULT = "trace_fault"
+"""Why an item's trace has no answer. No judge sees such an item, and it counts as unanswered."""
 SPECIAL_COLUMNS = (
+    TRACE_FAULT,
     "group",
     "split",
     "risk",

@@ -57,7 +57,7 @@ def import_traces(
 ) -> Export:
     """What a platform's client returned. `link` gives the address of a trace from its id."""
     export = _imported(importer, records, name)
-    for item in export.items:
+    for item in (*export.items, *export.unanswered):
         if link and (address := link(item["id"])):
             item["link"] = address
     return export

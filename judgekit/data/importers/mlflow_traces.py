@@ -69,6 +69,7 @@ def _trace(info: Row, spans: list[Row], export: Export) -> Trace:
             trace.spans = {"": _summary(info)}
         except (KeyError, json.JSONDecodeError):
             trace.fault = trace.fault or _CUT_OFF
+            trace.columns["timestamp"] = info.get("request_time")
     return trace
 
 

@@ -7,10 +7,21 @@ from typing import Any
 
 from judgekit.data.importers.export import NOT_SCORED, UNREADABLE, Export, is_single
 from judgekit.data.importers.forms import is_free_text, note_of
-from judgekit.data.spans.reader import NO_ROOT, NO_TEXT, NOT_AI, NoItemError, has_root, read_trace
+from judgekit.data.spans.reader import (
+    FAILED,
+    NO_ANSWER,
+    NO_ROOT,
+    NO_TEXT,
+    NOT_AI,
+    NoItemError,
+    has_root,
+    read_trace,
+    unanswered_item,
+)
 from judgekit.data.spans.span import OWN_SOURCE, Trace
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.phrases import count
+from judgekit.schema.tables import TRACE_FAULT
 
 SPAN_ID = "span_id"
 """The header among an export's `other_names` under which its spans name their items."""
@@ -55,7 +66,7 @@ def add_traces(export: Export, traces: Collection[Trace], ratings: Sequence[Rati
     for rating in ratings:
         id_ = rating.trace or owners.get(rating.span or "") or rating.span or ""
         if traces and id_ not in answering:
-            export.leave_out("ratings of traces that are no items", id_)
+            export.leave_out("ratings of traces that are not judged", id_)
         elif traces and rating.span and rating.span not in answering[id_]:
             export.leave_out(f'ratings of "{rating.name}" on a step before the answer', id_)
         else:
@@ -71,9 +82,24 @@ def add_traces(export: Export, traces: Collection[Trace], ratings: Sequence[Rati
     return export
 
 
+def with_unanswered(export: Export, is_scored: bool, name: str) -> Export:
+    """A product that crashes more must not keep its score. But a crash tells nothing of a judge."""
+    if is_scored and export.unanswered:
+        note = f"traces without an answer count as unanswered items ({len(export.unanswered):,})."
+        items = [*export.items, *export.unanswered]
+        return replace(export, items=items, notes=[*export.notes, note])
+    if export.unanswered and not export.items:
+        lost = defaultdict(list)
+        for item in export.unanswered:
+            lost[item[TRACE_FAULT]].append(item["id"])
+        raise InputError(f"{name}: no trace can be judged. {_account(lost)}")
+    return export
+
+
 def _add_items(export: Export, traces: Collection[Trace]) -> dict[str, list[str]]:
     """Returns the spans that stand for each item."""
     items, lost = [], defaultdict(list)
+    unanswered = replace(export, items=export.unanswered)
     # Among whole traces, one without its root is still running, or was cut by a page's end.
     has_roots = any(map(has_root, traces))
     if traces and not has_roots:
@@ -86,15 +112,17 @@ def _add_items(export: Export, traces: Collection[Trace]) -> dict[str, list[str]
             items.append(read_trace(trace, needs_root=has_roots))
         except NoItemError as why:
             lost[str(why)].append(trace.id)
-    if traces and not items:
+            if str(why) in (FAILED, NO_ANSWER):
+                item = unanswered_item(trace, str(why))
+                unanswered.add_item(item.columns, item.metadata)
+    if traces and not (items or export.unanswered):
         raise InputError(f"no trace can be judged. {_account(lost)}")
     for id_ in lost.pop(NOT_AI, ()):
         export.leave_out(f"traces that {NOT_AI}", id_)
     if lost:
         missing = sum(map(len, lost.values()))
         export.warnings.append(
-            f"every figure leaves out {missing:,} of its {missing + len(items):,} traces. "
-            + _account(lost)
+            f"no judge sees {missing:,} of its {missing + len(items):,} traces. {_account(lost)}"
         )
     # Roots alone do not show that no tool was called.
     has_steps = any(len(t.spans) > 1 or s.kind == "model" for t in traces for s in t.spans.values())

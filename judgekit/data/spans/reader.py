@@ -1,6 +1,7 @@
 """The one reader of traces: a tree of spans as an item, or the reason why it gives none."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -14,7 +15,7 @@ from judgekit.data.traces.keys import NotAChatError
 from judgekit.data.traces.parts import TEXT_KEYS, joined
 from judgekit.data.traces.values import first
 from judgekit.schema.media import MARKER
-from judgekit.schema.tables import LOGGED_MODEL
+from judgekit.schema.tables import LOGGED_MODEL, TRACE_FAULT
 
 FAILED = "failed"
 NO_ANSWER = "ended without an answer"
@@ -84,6 +85,31 @@ def read_trace(trace: Trace, needs_root: bool = True) -> TraceItem:
         [*dict.fromkeys(span.id for span in (*outer, *relaying, call) if span)],
         None in passages,
     )
+
+
+def unanswered_item(trace: Trace, why: str) -> TraceItem:
+    """A trace without an answer, for a score that must count it: its question, time and slices."""
+    spans = sorted(trace.spans.values(), key=lambda span: (span.start, -span.end))
+    outer, question = _outer(spans), None
+    asked = [*outer, *(span for span in spans if span.kind == "model")]
+    with suppress(NotAChatError):
+        question = next(filter(None, (_question(one.input) for one in asked if one.input)), None)
+    columns = {
+        "id": trace.id,
+        "input": question,
+        "output": "",
+        "context": None,
+        "reference": None,
+        "link": None,
+        "messages": [{"role": "user", "content": cell_text(question)}],
+        "timestamp": _iso(spans[0].start) if spans and spans[0].start else None,
+        "latency": None,
+        "cost": None,
+        "group": next((span.session for span in spans if span.session), None),
+        TRACE_FAULT: why,
+    }
+    metadata = {key: value for span in outer for key, value in span.metadata.items()}
+    return TraceItem(columns | trace.columns, metadata | trace.metadata, [], False)
 
 
 def has_root(trace: Trace) -> bool:

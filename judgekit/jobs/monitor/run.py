@@ -34,6 +34,7 @@ from judgekit.jobs.monitor.series import Series
 from judgekit.jobs.monitor.traffic import check_traffic
 from judgekit.jobs.run_writer import RunWriter
 from judgekit.jobs.score.calls import ScorerCalls, judge_works, preview_works, usage_of
+from judgekit.jobs.score.failed_traces import answered
 from judgekit.jobs.score.findings import about
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.run import described, why_unseen
@@ -75,7 +76,7 @@ def monitor(options: MonitorOptions) -> MonitorResult:
 
     with open_session(options, dataset, options.dry_run) as session:
         for ((scorer, items),) in new.works:
-            scorer.runner.check(items, session.on(scorer.dataset))
+            scorer.runner.check(answered(items), session.on(scorer.dataset))
         if options.dry_run:
             previews = tuple(preview_works(new.works, session))
             return updated(result, decision="dry-run", previews=previews, judged=new.size)

@@ -8,6 +8,7 @@ from math import ceil
 import pandas as pd
 
 from judgekit.calibration.usage import summarize_usage
+from judgekit.jobs.score.failed_traces import answered, grade_answered
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.score.setup import ScoreSetup
@@ -42,7 +43,7 @@ class ScorerCalls:
 def check_parts(parts: Sequence[Part], session: Session) -> None:
     """Raise what is wrong with any judge before another is paid."""
     for scorer, items in (each for work in _by_scorer(parts) for each in work):
-        scorer.runner.check(items, session.on(scorer.dataset))
+        scorer.runner.check(answered(items), session.on(scorer.dataset))
 
 
 def judge_parts(
@@ -57,7 +58,7 @@ def judge_works(
     """Each scorer's calls, on one budget. None are made once a certificate proves not to hold."""
     for work in works if sum(map(len, works)) > 1 else ():
         for scorer, items in work:
-            scorer.runner.send_ahead(items, session.on(scorer.dataset))
+            scorer.runner.send_ahead(answered(items), session.on(scorer.dataset))
     found: list[ScorerCalls] = []
     for work in works:
         if any(each.unseen for each in found):
@@ -96,7 +97,7 @@ def preview_works(works: Sequence[Work], session: Session) -> list[Preview]:
     previews = []
     for is_old, (scorer, items) in (each for work in works for each in enumerate(work)):
         own = replace(session.on(scorer.dataset), reply_tokens=_reply_tokens(scorer.certificate))
-        if preview := scorer.runner.preview(items, own):
+        if preview := scorer.runner.preview(answered(items), own):
             name = preview.judge + (f" on {listed(scorer.criteria, 2)}" if len(works) > 1 else "")
             previews.append(updated(preview, judge=f"{name}, old outputs" if is_old else name))
     return previews
@@ -134,7 +135,7 @@ def _judge(work: Work, session: Session) -> ScorerCalls:
     )
     judged, unseen = [], {}
     for own, items in work:
-        one = scorer.runner.grade(items, session.on(own.dataset))
+        one = grade_answered(own, items, session.on(own.dataset))
         judged.append(one)
         if "served_model" in one.made:  # also of recorded verdicts, which pass no stopping rule
             named = one.made[["served_model", "judge"]].dropna().drop_duplicates()

@@ -19,6 +19,7 @@ from judgekit.jobs.score.decision import check_gate_options, conclude_gate
 from judgekit.jobs.score.digests import describe_outputs
 from judgekit.jobs.score.direction import awaiting_replies, check_gated, unknown_ends, with_replies
 from judgekit.jobs.score.expenses import EXPENSES, expenses_by_system
+from judgekit.jobs.score.failed_traces import many_failed
 from judgekit.jobs.score.failing import list_failing
 from judgekit.jobs.score.findings import about, before_judging, uncovered_items, without_blocking
 from judgekit.jobs.score.gap_labels import keep_to_gaps, open_gaps, without_leftovers
@@ -139,6 +140,7 @@ def _measure(
         result, rows, compared = hold_against(result, old, rows, setup, inputs, options, writer.run)
     result = with_blocking_doubts(result)
     if setup.gate or setup.drops:
+        result = result.with_findings(*many_failed(inputs.dataset))
         result = settle(result, options, inputs, setup, rows, compared, writer.run)
     result = without_blocking(result, several(options.ungated))
     result = updated(result, gaps=len(open_gaps(rows, inputs.dataset.rubric)))

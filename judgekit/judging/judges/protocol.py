@@ -57,6 +57,8 @@ class Judged:
     """The items on which a recorded member, beside others, has no reply."""
     of_members: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     """The verdicts of each of the runner's `anchored_members`, where it `asks_every_member`."""
+    asked: pd.DataFrame | None = None
+    """Where `calls` also has rows for items that the judge was not shown: the others."""
 
     def without_gaps(self, calls: pd.DataFrame) -> pd.DataFrame:
         """The calls that a drift test compares: all but those in an outage, unless none is left."""
@@ -66,7 +68,7 @@ class Judged:
     @property
     def made(self) -> pd.DataFrame:
         """The calls that were really made, which tell what was paid and what answered."""
-        return self.calls if self.member_calls is None else self.member_calls
+        return next(one for one in (self.member_calls, self.asked, self.calls) if one is not None)
 
 
 @dataclass(frozen=True)

@@ -84,10 +84,8 @@ SOUND = span("AGENT", {"question": "Refund me"}, "Done", model(said("Done")))
 def test_a_trace_without_an_answer_is_named_and_not_judged(root, why):
     dataset = load(trace("good", SOUND), trace("bad", root, feedback("ada", False)))
     assert dataset.items["id"].tolist() == ["good"]
-    assert re.search(
-        f"leaves out 1 of its 2 traces. 1 trace {why}.*: bad", dataset.warnings[0].message
-    )
-    assert "ratings of traces that are no items (1): bad" in " ".join(dataset.notes)
+    assert re.search(f"sees 1 of its 2 traces. 1 trace {why}.*: bad", dataset.warnings[0].message)
+    assert "ratings of traces that are not judged (1): bad" in " ".join(dataset.notes)
     with pytest.raises(InputError, match=f"no trace can be judged. 1 trace {why}"):
         load(trace("bad", root))
 

@@ -1,0 +1,65 @@
+"""A product that crashes more does not keep its score."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.data.spans.test_trace_items import ABSENT, feedback, model, said, span, trace
+
+JUDGE = """
+def grade(output):
+    assert output, "a trace without an answer was judged"
+    return "pass" if "good" in output else "fail"
+"""
+DAY = 86_400 * 10**9
+
+
+def write(name, days, size, crashed=lambda day, n: False, labelled=False):
+    lines = []
+    for day in range(days):
+        for n in range(size):
+            is_good, asked = n % 5 > 0, f"Question {day} {n}"
+            text = f"{'good' if is_good else 'poor'} answer {day} {n}"
+            root = span("AGENT", asked, text, model(said(text)))
+            if crashed(day, n):
+                root = span("AGENT", asked, ABSENT, error="Timeout")
+            labels = [feedback("ada", "pass" if is_good else "fail")] if labelled else []
+            one = trace(f"{name}-{day}-{n}", root, *labels)
+            for each in one["data"]["spans"]:
+                each["start_time_unix_nano"] += day * DAY
+                each["end_time_unix_nano"] += day * DAY
+            lines.append(json.dumps(one))
+    Path(name).write_text("\n".join(lines))
+
+
+@pytest.fixture
+def certified(cli):
+    Path("judge.py").write_text(JUDGE)
+    Path("r.yaml").write_text("name: r\ncriteria:\n- {name: ok, question: Is it good}")
+    write("labelled.jsonl", 1, 200, lambda day, n: n < 5, labelled=True)
+    judge = ["--judge", "python:judge.py:grade"]
+    outcome = cli("validate", "labelled.jsonl", *judge, "--rubric", "r.yaml", "--no-report")
+    assert outcome.code == 0, outcome.out + outcome.err
+    assert "195 labelled items" in outcome.out
+    return ["--certificate", str(next(Path("certificates").glob("*.json"))), *judge, "--no-report"]
+
+
+@pytest.mark.parametrize(("crashes", "passes"), [(4, True), (80, False), (200, False)])
+def test_crashes_count_against_a_gate(cli, certified, crashes, passes):
+    write("new.jsonl", 1, 200, lambda day, n: n < crashes, labelled=True)
+    gate = ["--min", "score=0.6", "--out", "rows.csv", "--json"]
+    outcome = cli("score", "new.jsonl", *certified, *gate)
+    assert (outcome.json["decision"] == "pass") == passes
+    assert ("failed_traces" in outcome.out) != passes
+    rows = pd.read_csv("rows.csv")
+    assert rows["reason"].dropna().tolist() == ["no_answer"] * crashes
+    assert (rows["status"] == "ok").sum() == 200 - crashes
+
+
+@pytest.mark.parametrize(("most", "alarms"), [(1, []), (20, ["score"])])
+def test_more_crashes_raise_an_alarm(cli, certified, most, alarms):
+    write("new.jsonl", 35, 40, lambda day, n: n < (most if day >= 28 else 1))
+    outcome = cli("monitor", "new.jsonl", *certified, "--json")
+    assert [alarm["kind"] for alarm in outcome.json["alarms"]] == alarms
