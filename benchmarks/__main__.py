@@ -7,7 +7,7 @@ from multiprocessing import get_context
 from benchmarks.measurement import run_benchmark
 from benchmarks.tables import markdown_row, publish
 
-BENCHMARKS = ("calls", "serving", "intervals", "recorded", "memory", "stopping")
+BENCHMARKS = ("calls", "serving", "intervals", "recorded", "monitoring", "memory", "stopping")
 COLUMNS = ("Work", "judgekit", "Baseline", "Target", "Result")
 
 

@@ -15,6 +15,7 @@ class Finished:
     output: bytes
     seconds: float
     peak_mb: float
+    cpu_seconds: float
 
 
 def run_python(arguments: list[str], folder: str | Path) -> Finished:
@@ -26,4 +27,4 @@ def run_python(arguments: list[str], folder: str | Path) -> Finished:
         output = process.stdout.read()
         _, _, usage = os.wait4(process.pid, 0)
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return Finished(output, perf_counter() - start, peak)
+    return Finished(output, perf_counter() - start, peak, usage.ru_utime + usage.ru_stime)

@@ -20,6 +20,7 @@ STUDIES = (
     "settling",
     "monitoring_labels",
     "drift",
+    "monitoring",
     "sampling",
     "diagnostics",
     "ranking",
@@ -40,18 +41,21 @@ MAIN_ROWS = (
     "Betting test on kappa of 0.7 |",
     "Drift: an unchanged judge",
     "Drift: 10% of anchors change at 7% noise",
+    "Monitor: the raw score of an unchanged product",
+    "Monitor: a drop of 5 points, 500 verdicts a day |",
     "A fair judge",
 )
 
 
 def _row(finding: Finding) -> str:
     worst, width = finding.worst, finding.mean_width
+    is_share = worst.rate == 1 and not finding.measure.startswith("median")
     target = "" if finding.target is None else f"{finding.target:g}"
     return markdown_row(
         [
             finding.subject,
             finding.method,
-            f"{finding.measure} {worst.rate:.{3 if worst.rate <= 1 else 0}f}",
+            f"{finding.measure} {worst.rate:.{3 if worst.rate < 1 or is_share else 0}f}",
             target if finding.holds else f"**{target}: missed**",
             "" if width is None else f"{width:.3f}",
             f"{len(finding.cells)} x {worst.repetitions:,}",

@@ -38,6 +38,8 @@ class Finding:
         "passes",
         "width against Wilson's",
         "mean labels",
+        "median days",
+        "median weeks",
     ]
     cells: Sequence[Cell]
     target: float | None = None
@@ -61,7 +63,7 @@ class Finding:
         """Whether every cell meets the target, within simulation error."""
         if self.target is None:
             return True
-        if self.measure == "width against Wilson's":
+        if self.measure in ("width against Wilson's", "median days", "median weeks"):
             return self.worst.rate <= self.target
         if self.measure == "mean labels":
             return all(

@@ -17,14 +17,13 @@ _LONG_GAP = 4
 def about_days(series: Series) -> Iterator[Finding]:
     if series.rows.empty:
         return
-    days = np.flatnonzero(np.bincount((numbers := days_of(series.rows)) - numbers[0]))
-    first = series.rows["timestamp"].iloc[0].date()
+    numbers, first = days_of(series.rows), series.rows["timestamp"].iloc[0].date()
+    days = np.flatnonzero(np.bincount(numbers - numbers[0]))
     dates: list[date] = [first + timedelta(int(day)) for day in days]
     gaps, silence = np.diff(days) - 1, (series.today - dates[-1]).days - 1
     if series.today in dates:
-        yield Finding.note(
-            "open_day", f"{series.today} is not over in UTC, so it is tested tomorrow."
-        )
+        message = f"{series.today} is not over in UTC, so its verdicts are tested tomorrow."
+        yield Finding.note("open_day", message)
     if dates[-1] > series.today:
         message = f"Some items are dated as late as {dates[-1]}, in the future. Check their clock."
         yield Finding.warning("future_items", message)
@@ -32,12 +31,12 @@ def about_days(series: Series) -> Iterator[Finding]:
     if silence > (np.median(gaps[gaps > 0]) if gaps.any() else 1):
         message = (
             f"The last item is from {dates[-1]}, so nothing is known of the "
-            f"{count(silence, 'day')} since. If the product still runs, check what exports its traffic."
+            f"{count(silence, 'day')} since. If the product still runs, check its export."
         )
         yield Finding.warning("traffic_stopped", message, days=silence)
     if gaps.max(initial=0) >= _LONG_GAP:
         message = (
-            f"{count(int(gaps.sum()), 'day')} within the series have no items, and were not tested. "
+            f"{count(int(gaps.sum()), 'day')} of the series have no items, and were not tested. "
             f"The longest gap follows {dates[gaps.argmax()]}."
         )
         yield Finding.note("gaps", message, days=int(gaps.sum()))

@@ -22,6 +22,7 @@ _MOST_LOST = 0.75
 _BASELINE_TAIL = 0.097
 _FOR_UNANSWERED = 0.2
 """The share of the false alarms that goes to the bet on falls that unanswered items could hide."""
+_MOST_CORRELATION = 0.8
 _DAYS_TO_RECOVER = 3
 
 
@@ -63,7 +64,7 @@ class Baseline:
         totals = _weights(counts, sizes.mean()) @ counts
         level = mean(totals, worth)
         variance = level * (1 - level) / _as_passes(totals, worth)
-        scatter = sizes @ (counts @ worth / sizes - level) ** 2 / (len(sizes) - 1)
+        scatter = _long_run_variance(np.sqrt(sizes) * (counts @ worth / sizes - level))
         dispersion = max(1.0, scatter / variance) if variance > 0 else 1.0
         floor = max(bounds(totals, worth, dispersion, _BASELINE_TAIL)[0], 1e-6)
         return cls(worth, totals, sizes.mean(), dispersion, floor)
@@ -77,6 +78,16 @@ class Baseline:
         weights = _weights(counts, self.usual_size) / self.dispersion
         factors: Floats = counts @ of_label * weights[..., None]
         return factors
+
+
+def _long_run_variance(residuals: Floats) -> float:
+    """Their variance, and more where a day is like the day before, as in good and bad spells."""
+    days, squares = len(residuals), residuals @ residuals
+    if not squares:
+        return 0.0
+    seen = residuals[1:] @ residuals[:-1] / squares
+    correlation = np.clip(seen + (1 + 3 * seen) / days, 0, _MOST_CORRELATION)  # few days read low
+    return float(squares / (days - 1) * (1 + correlation) / (1 - correlation))
 
 
 def _weights(counts: Floats | Ints, usual_size: float) -> Floats:

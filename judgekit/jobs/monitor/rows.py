@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from judgekit.calibration.outcome_codes import call_codes, status_code
 from judgekit.calibration.verdicts import combine_calls
@@ -29,12 +30,14 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import STATUSES
 from judgekit.stats.bootstrap import Bools, Ints
+from judgekit.store.files import replacing
 from judgekit.store.tables import write_table
 
 COLUMNS = ("id", "timestamp", "criterion", "status", "label", "fingerprint")
 _JUDGE = ("criterion", "fingerprint", "judge_since", "served_model", READ_AS_PASS)
 _NOT_CODED = ("id", "timestamp", "link")
 _DEFUSED = r"^'(\s*[=+\-@])"
+_NOT_PLAIN = r'^[ =+\-@]|[",]|[^ -~]'
 _SAME_TRACE = np.timedelta64(1, "h")
 
 
@@ -217,11 +220,23 @@ def codes_of(rows: pd.DataFrame, criterion: Criterion) -> Ints:
 
 def as_text(rows: pd.DataFrame) -> pd.DataFrame:
     """For a file: in a fixed order of columns, and with the times in ISO 8601."""
-    times = pc.cast(pa.array(_utc(rows["timestamp"])), pa.string())
-    times = pc.replace_substring_regex(times, r"^(.{10}) (.{8})(?:\.0+|(\.\d+))?$", r"\1T\2\3Z")
+    exact = _utc(rows["timestamp"])
+    seconds = exact.astype("datetime64[s]")
+    times = pa.array(seconds if (seconds == exact).all() else exact).cast(pa.string())
+    times = pc.binary_join_element_wise(pc.binary_replace_slice(times, 10, 11, "T"), "Z", "")
     rest = sorted(name for name in rows.columns if name not in COLUMNS and rows[name].notna().any())
     return rows[[*COLUMNS, *rest]].assign(timestamp=pd.array(times, dtype="str"))
 
 
 def write_rows(rows: pd.DataFrame, path: Path) -> None:
-    write_table(as_text(rows), path)
+    """Arrow writes CSV many times faster, but cannot quote a cell or keep it from being run."""
+    table = as_text(rows)
+    coded = [table[name].cat.categories for name in table.columns if name not in _NOT_CODED]
+    texts = (table.columns, *coded, *(table[name] for name in ("id", "link") if name in table))
+    if path.suffix.lower() != ".csv" or any(one.str.contains(_NOT_PLAIN).any() for one in texts):
+        write_table(table, path)
+        return
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(f"{','.join(table.columns)}\n".encode())
+        plain = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+        pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), file, plain)

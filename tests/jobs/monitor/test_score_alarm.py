@@ -10,6 +10,7 @@ import pytest
 from scipy.stats import binomtest
 
 import judgekit
+from benchmarks.evidence import monitoring
 from judgekit.jobs.monitor.daily_bet import Baseline, detectable_drop, find_fall
 from tests.support.monitoring import FIRST, certify, codes, day, traffic, watch
 
@@ -133,3 +134,7 @@ def test_the_drop_that_a_calm_result_names_is_found_half_the_time():
         for week in weeks
     ]
     assert 0.45 < np.mean([fall is not None for fall in falls]) < 0.7
+
+
+def test_false_alarms_are_rare_and_a_drop_is_found_in_days():
+    assert [one.subject for one in monitoring.study(80) if not one.holds] == []
