@@ -39,7 +39,7 @@ from judgekit.jobs.score.findings import about
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.run import described, why_unseen
 from judgekit.jobs.write_back import check_write_back
-from judgekit.options import MonitorOptions
+from judgekit.options import MonitorOptions, several
 from judgekit.schema.assessment import Disagreement
 from judgekit.schema.base import now, updated
 from judgekit.schema.calling import Delivery
@@ -179,7 +179,12 @@ def _with_restart(alarm: Alarm, series: Series) -> Alarm:
     # A floor stays where it is, so the labels that fell below it must be left behind.
     last_bad = series.rows["timestamp"].iloc[-1].date() if alarm.kind == "labels" else alarm.until
     day = last_bad + timedelta(1) if last_bad else alarm.since
-    return updated(alarm, restart_command=spell(replace(series.options, since=day.isoformat())))
+    options, given = series.options, several(series.options.traffic)
+    # A platform gives only the traces from that day on, so the rows must bring the earlier ones.
+    if options.out and str(options.out) not in map(str, given):
+        given.append(options.out)
+    command = spell(replace(options, traffic=given, since=day.isoformat()))
+    return updated(alarm, restart_command=command)
 
 
 def _cards(
