@@ -50,7 +50,9 @@ def summarize_history(history: HistoryResult, for_page: bool = False) -> Summary
         count(sum(entry.event == "audit" for entry in entries), "audit"),
         *([count(changes, "change of judge", "changes of judge")] if changes else []),
     ]
-    tally = f"{listed(counts)} since {entries[0].time:%Y-%m-%d}."
+    days = {point.time.date() for point in history.points if point.raw and not point.name}
+    tally = f"{listed(counts)} since {entries[0].time:%Y-%m-%d}"
+    tally += f"; {count(len(days), 'day')} monitored." if days else "."
     headline, *observations = [*_findings(history), tally]
     if not for_page:
         observations[_MOST_OBSERVATIONS:-1] = []

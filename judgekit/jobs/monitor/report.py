@@ -183,10 +183,10 @@ def _where_table(alarm: Alarm, result: MonitorResult) -> Table:
 
 
 def _items_table(alarm: Alarm) -> Table:
-    facts = ((i.id, str(i.day), i.verdict, i.reference, i.link) for i in alarm.items)
+    facts = ((i.id, str(i.day), i.verdict, i.reference) for i in alarm.items)
     rows = tuple(tuple(Cell(fact or "") for fact in row) for row in facts)
-    columns = ("item", "day", "judge", "raters", "trace")
-    return Table("", columns, rows, optional=("trace",)).without_blanks()
+    columns = ("item", "day", "judge", "raters")
+    return Table("", columns, rows).without_blanks()
 
 
 def _item_blocks(alarm: Alarm, found: Sequence[Disagreement | None]) -> Iterator[PageBlock]:

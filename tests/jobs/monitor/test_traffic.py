@@ -63,10 +63,10 @@ def test_a_new_topic_is_dated_placed_and_shown_but_never_quoted_in_markdown(cert
     assert shown.iloc[0] in page and f'href="{alarm.items[0].link}"' in page
     for text in (result.markdown(), str(result)):
         words = " ".join(text.split())
-        assert f"Since {day(CHANGE)}" in words and "channel=app" in words
+        assert f"Since {day(CHANGE)}" in words
         assert alarm.items[0].id in words and alarm.restart_command in words
         assert not any(word in words for word in ("fever", "allergy", "vaccine"))
-    assert len(str(result).splitlines()) <= 24
+    assert "channel=app" in str(result) and len(str(result).splitlines()) <= 24
 
     history = judgekit.history("judge.json", report=False)
     assert len(history.points) == DAYS and "traffic alarm stands" in str(history)
