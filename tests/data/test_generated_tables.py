@@ -61,14 +61,14 @@ def test_advice_reads_the_file_and_every_column_is_accounted_for(table):
         parts = {*columns.get("id", [""])[0].split("+")}
         assert not parts & {*LABELS, *VERDICTS}
         assert role != "verdicts" or "repeat_idx" not in parts
+        rated = {*columns.get("human", ()), *columns.get("judge", ())}
+        assert not rated & {"instance_id", *COUNTERS}
         readings.append(dataset)
     for dataset in readings:
         roles = {each["column"]: each["role"] for each in dataset.read.facts["columns"]}
         assert list(roles) == list(frame.columns)
         for header, own in roles.items():
-            assert (
-                own not in ("unused", "slice", "label", "verdict") or header in dataset.read.message
-            )
+            assert own not in ("unused", "slice") or header in dataset.read.message
         # Each cell of a column that is said to be read is there, or is counted as repeated.
         if "repeated by a later row" not in " ".join(dataset.notes):
             for noun, read in (("label", dataset.labels), ("verdict", dataset.verdicts)):

@@ -136,6 +136,11 @@ def _of_who_or_when(header: str) -> bool:
     )
 
 
+def is_counter(header: str) -> bool:
+    """Whether the header is that of an id, or of the number of a run."""
+    return _is_key(header) or bool(REPEAT.fullmatch(header) or TRIAL.fullmatch(header))
+
+
 def _is_key(header: str) -> bool:
     return words_of(header)[-1:] in (["id"], ["idx"], ["index"])
 

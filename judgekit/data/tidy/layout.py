@@ -13,7 +13,7 @@ from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.tables import Source
 from judgekit.data.tidy.confirming import refuse_unread_labels
 from judgekit.data.tidy.export_items import as_export, find_items, follow_items, raters_apart
-from judgekit.data.tidy.ids import refuse_shared_ids
+from judgekit.data.tidy.ids import is_counter, refuse_shared_ids
 from judgekit.data.tidy.items import check_unique, clean_ids
 from judgekit.data.tidy.naming import (
     OF_A_CALL,
@@ -23,10 +23,18 @@ from judgekit.data.tidy.naming import (
     repeats_ids,
     tied_by_text,
 )
-from judgekit.data.tidy.sides import is_rated, is_scored, rate_alike, rival_verdicts, side_of
+from judgekit.data.tidy.sides import (
+    is_rated,
+    is_scored,
+    rate_alike,
+    rival_verdicts,
+    says_labels,
+    side_of,
+)
 from judgekit.data.tidy.source_table import SourceTable, SourceTables, holds_labels
 from judgekit.data.tidy.wide import RaterColumns, Side, find_rater_columns, lengthen
 from judgekit.schema.errors import InputError, name_some
+from judgekit.schema.phrases import listed
 from judgekit.schema.tables import STATUSES, TEXT_COLUMNS, plain_header
 from judgekit.schema.text_digest import TEXT_DIGEST
 
@@ -291,6 +299,8 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
         and not header.startswith("unnamed:")
         and side_of(header) in (side, None)
         and holds_labels(frame[header])
+        and header not in columns.id_parts(table.header("id"))
+        and not is_counter(header)
     ]
     # Beside a `prediction` of passes and fails, a column such as `labels` is no verdict.
     has_rival = side == "judge" and table.header("output") == "prediction"
@@ -298,12 +308,16 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
         raise _missing_labels(table, side)
     if len(found) > 1 and ("rater" if side == "human" else "judge") not in frame:
         who = "raters" if side == "human" else "judges"
+        last = max(reversed(found), key=says_labels)
+        words = {header: {*frame[header].iloc[:_FIRST_ROWS]} - {""} for header in found}
+        alike = [header for header in found if words[header] & words[last]]
+        when = f"{listed(alike)} are {who} of one question"
         raise AmbiguousInputError(
             f"{table.name}: {name_some(found)} all hold labels. If they are criteria, name them "
             "in a rubric.",
             [
-                Suggestion(f"these are {who} of one question", {side: found}),
-                Suggestion(f'only "{found[-1]}" is wanted', {side: found[-1:]}),
+                *([Suggestion(when, {side: alike})] if len(alike) > 1 else []),
+                Suggestion(f'only "{last}" is wanted', {side: [last]}),
             ],
             f'If not, head them like "{side}_NAME", or choose with {column_flag(side)}',
         )
@@ -314,7 +328,7 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
 def _missing_labels(table: SourceTable, side: Side) -> InputError:
     """The error for a table without labels. It suggests no column that is the other side's."""
     own = {name: table.header(name) for name in table.frame.columns}
-    fitting = [name for name in own if name != "id" and side_of(own[name]) in (side, None)]
+    fitting = [name for name in own if not is_counter(name) and side_of(own[name]) in (side, None)]
     others = {*columns.ITEM_NAMES, *OF_A_CALL, *_RATING_COLUMNS} - {*TEXT_COLUMNS}
     rated = [own[name] for name in fitting if name not in others and is_rated(table.frame[name])]
     rated = [header for header in rated if side_of(header)] or rated
