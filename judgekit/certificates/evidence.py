@@ -28,6 +28,7 @@ from judgekit.certificates.drift.baseline_checks import (
     runs_on_anchors,
 )
 from judgekit.certificates.status import CertificateStatus, drift_key
+from judgekit.data.tidy.direction import turned_criteria
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.session import Session
 from judgekit.schema.base import instant, now, updated
@@ -60,7 +61,12 @@ class JudgeRecord:
     def read(cls, runner: JudgeRunner, own: Path) -> "JudgeRecord":
         instrument = runner.instrument
         found = certificates_of(instrument.fingerprint, own, shares=instrument).items()
-        shared = {path: _on_shared(each, instrument) for path, each in found if _is_whole(each)}
+        shared = {
+            path: _on_shared(each, instrument)
+            for path, each in found
+            # Where `--scale` has exchanged pass and fail, the same verdicts would look changed.
+            if _is_whole(each) and not turned_criteria(each.instrument.rubric, instrument.rubric)
+        }
         return cls(runner, own, shared)
 
     def refuse_old_evidence(self, labelled: LabelledItems, session: Session) -> None:

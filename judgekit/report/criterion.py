@@ -54,7 +54,7 @@ def criterion_blocks(
     if result.reliability:
         yield from _reliability(result.reliability)
     keys = dict.fromkeys([*result.metrics, *result.unavailable])
-    rows = tuple((Cell(metric_title(key)), metric_cell(result, key)) for key in keys)
+    rows = tuple((Cell(metric_title(key, result)), metric_cell(result, key)) for key in keys)
     yield Section("Every metric", (Table("", ("metric", "measured"), rows),), folded=True)
 
 

@@ -18,6 +18,7 @@ from judgekit.report.blocks import (
 from judgekit.report.text import capitalised, measured, threshold
 from judgekit.schema.assessment import CriterionResult, GateCheck
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.label_words import OPPOSITES
 from judgekit.schema.phrases import count
 
 WIDER_INTERVAL = "Intervals are wider than 95%, since many tries give luck many chances."
@@ -25,11 +26,23 @@ BETTING_INTERVAL = "The gate's intervals are the betting test's, and hold howeve
 _FEW_FAILURES = 40
 
 
-def metric_title(metric: str) -> str:
+def metric_title(metric: str, result: CriterionResult) -> str:
     """Plain words, then the key that `--min` and the JSON use."""
     if metric not in METRICS:
         return metric
-    return f"{capitalised(METRICS[metric].title)} ({metric})"
+    return f"{capitalised(_meaning(metric, result))} ({metric})"
+
+
+def _meaning(metric: str, result: CriterionResult) -> str:
+    """Nothing is said to pass or fail where the good end is unknown."""
+    if not (yes := result.pass_stands_for):
+        return METRICS[metric].title
+    return {
+        "tpr": f"says {yes} where the reference does",
+        "tnr": f"says {OPPOSITES[yes]} where the reference does",
+        "npv": f"is right where it says {OPPOSITES[yes]}",
+        "failure_rate": f"the reference says {OPPOSITES[yes]}",
+    }.get(metric, METRICS[metric].title)
 
 
 def metric_axis(metric: str, estimates: Iterable[Estimate | None], mark: float = 0.0) -> Axis:
@@ -118,9 +131,9 @@ def lead_columns(results: Sequence[CriterionResult]) -> dict[str, list[Cell]]:
 def lead_caption(results: Iterable[CriterionResult]) -> str:
     """What the leading metrics mean, and what they need."""
     lines = []
-    for check in filter(None, (row.lead_check for row in results)):
+    for row, check in ((row, row.lead_check) for row in results if row.lead_check):
         share = is_share(check.metric)
-        title = METRICS[check.metric].title + ("" if share else "; 0 is guessing, 1 is perfect")
+        title = _meaning(check.metric, row) + ("" if share else "; 0 is guessing, 1 is perfect")
         lines.append(f"{check.metric} ({title}) {needs(check, share)}.")
     return " ".join(dict.fromkeys(lines))
 
@@ -128,7 +141,7 @@ def lead_caption(results: Iterable[CriterionResult]) -> str:
 def gate_forest(result: CriterionResult, title: str) -> Forest:
     gauges = []
     for check in result.gate:
-        label = metric_title(check.metric) + where(check)
+        label = metric_title(check.metric, result) + where(check)
         axis = _checks_axis([other for other in result.gate if other.metric == check.metric])
         gauges.append(check_gauge(check, label, axis))
     return Forest(title, tuple(gauges), bounds_caption(result.gate))
@@ -178,7 +191,7 @@ def why_undecidable(rows: Sequence[CriterionResult], unlabelled: int) -> str:
         check = next((each for each in row.gate if each.decision == "inconclusive"), None)
         if check and check.estimate is None:
             return f"{start} {check.metric}{on} could not be measured: {check.reason}."
-        failing = row.metrics.get("failure_rate")
+        failing = None if row.pass_stands_for else row.metrics.get("failure_rate")
         failures = failing.value * (row.n + unlabelled) if failing else _FEW_FAILURES
         if check and check.side == "min" and failures < _FEW_FAILURES:
             few = f"too few to measure {check.metric} on"

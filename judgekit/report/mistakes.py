@@ -9,6 +9,7 @@ from judgekit.calibration.diagnostics.flagging import MOST_POINTS
 from judgekit.report.text import interval, measured
 from judgekit.schema.assessment import CriterionResult, TieBreaks
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.label_words import OPPOSITES
 from judgekit.schema.phrases import count
 from judgekit.schema.tables import INSUFFICIENT
 
@@ -33,6 +34,11 @@ def in_counts(row: CriterionResult) -> str:
     matches = f"{right.sum():,} of {count(totals.sum(), 'item')}"
     if row.scale == "binary":
         bad, good = labels.index("fail"), labels.index("pass")
+        if word := row.pass_stands_for:
+            return (
+                f"matches {right[good]:,} of the {totals[good]:,} labelled {word}, and "
+                f"{right[bad]:,} of the {totals[bad]:,} labelled {OPPOSITES[word]}"
+            )
         return (
             f"catches {right[bad]:,} of {count(totals[bad], 'failure')}; "
             f"{count(table[good, bad], 'false alarm')} in {totals[good]:,}"
@@ -76,13 +82,13 @@ def _is_weighted(row: CriterionResult) -> bool:
 
 def _rare_failures(row: CriterionResult) -> Estimate | None:
     """The raters' failure rate, if it is low."""
-    rate = row.metrics.get("failure_rate")
+    rate = None if row.pass_stands_for else row.metrics.get("failure_rate")
     return rate if rate and 0 < rate.value < _RARE else None
 
 
 def _in_rates(row: CriterionResult) -> str:
     phrases = {"agreement": "matches the raters on {} of the items (n={:,})"}
-    if row.metrics.get("tnr"):
+    if row.metrics.get("tnr") and not row.pass_stands_for:
         phrases = {
             "tnr": "catches {} of the failures (n={:,})",
             "npv": "{} of its alarms are real (n={:,})",
@@ -122,7 +128,8 @@ def leniency(row: CriterionResult) -> str | None:
     if row.scale == "binary":
         more = "more" if found.value > 0 else "fewer"
         ends = f"[{100 * low:.1f}, {100 * high:.1f}]"
-        return f"passes {100 * size:.1f} {more} items in 100 than the raters {ends}"
+        verb = f"says {row.pass_stands_for} to" if row.pass_stands_for else "passes"
+        return f"{verb} {100 * size:.1f} {more} items in 100 than the raters {ends}"
     side, digits = "above" if found.value > 0 else "below", 1 if low >= 0.5 else 2
     return (
         f"scores {size:.{digits}f} points {side} the raters [{low:.{digits}f}, {high:.{digits}f}]"

@@ -117,6 +117,8 @@ class CriterionResult(HasFindings):
     scale: ScaleKind
     direction: Direction = "higher"
     """Which end of the scale is good."""
+    pass_stands_for: str | None = None
+    """Where that is unknown: the word, such as `yes`, that the figures call a pass."""
     n: int
     decision: GateDecision | Literal["incomplete"]
     certificate: str | None = None

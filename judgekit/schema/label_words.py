@@ -41,6 +41,7 @@ _OF_A_PAIR = {
         r"\[*(a ?[=~≈]+ ?b|b ?[=~≈]+ ?a)\]*|tie ?\([^()]*\)|(tie,? )?both ?(bad|good)"
     ),
 }
+_CAPTIONED = re.compile(r"(-?\d{1,3}) ?[-\u2013\u2014:.)=(] ?[^\W\d]\D*|[^\W\d]\D* \((-?\d{1,3})\)")
 _ANY_SCALE_WORDS = {"pass", "fail", "a", "b", "tie"}.union(*_SCALE_WORDS.values())
 _OTHER_WORDS = _table(
     insufficient=f"{INSUFFICIENT}, insufficient evidence, can't tell, cant tell, cannot tell",
@@ -68,6 +69,12 @@ def plain_word(text: str) -> str:
 def neutral_word(text: str) -> str | None:
     """The usual spelling of a word such as `Y` or `1.0`, if it is one of `OPPOSITES`."""
     return _NEUTRAL.get(plain_word(text))
+
+
+def captioned_point(text: str) -> str | None:
+    """The number of a form's answer such as `3 - Good` or `Good (3)`."""
+    found = _CAPTIONED.fullmatch(plain_word(text))
+    return found and (found[1] or found[2])
 
 
 def read_label(text: str, criterion: Criterion) -> str | None:

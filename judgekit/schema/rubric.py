@@ -116,12 +116,20 @@ class Criterion(Settings):
         return self.values and tuple(map(self.upright, self.values))
 
     @property
+    def unsaid_pass(self) -> str | None:
+        """Where the good end is unknown, the word such as `yes` that `pass` only stands for."""
+        words = (word for own in self.pass_words.values() for word in own)
+        return next(words, None) if self.better == "unknown" else None
+
+    @property
     def direction(self) -> str | None:
         """Which end is good, as a phrase. Categories and pairs have no such end."""
         if self.kind in ("categorical", "pairwise"):
             return None
         if self.better == "unknown":
-            return "good end not said"
+            return "good end not said" + (
+                f" ({self.unsaid_pass} stands as pass)" if self.pass_words else ""
+            )
         if self.kind == "ordinal":
             return f"{self.better} is better"
         words = dict.fromkeys(word for own in self.pass_words.values() for word in own)

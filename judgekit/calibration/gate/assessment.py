@@ -53,6 +53,7 @@ def assess(
         criterion=comparison.criterion.name,
         scale=comparison.criterion.kind,
         direction=comparison.criterion.better,
+        pass_stands_for=comparison.criterion.unsaid_pass,
         n=n,
         decision=decision,
         counts=count_statuses(comparison.verdicts.code[counted], comparison.criterion),

@@ -59,6 +59,14 @@ def check_sampling(gate: Gate, criterion: Criterion, sampling: Sampling) -> None
             )
 
 
+def tells_classes_apart(gate: Gate) -> bool:
+    """Whether it would be another gate with pass and fail exchanged."""
+    return any(
+        side.get("tpr") != side.get("tnr") or side.keys() & {"npv", "failure_rate"}
+        for side in (gate.min or {}, gate.max or {})
+    )
+
+
 def check_gate(gate: Gate, rubric: Rubric) -> None:
     """Refuse a threshold that no criterion of the rubric could be held to."""
     for metric in (gate.min or {}) | (gate.max or {}):

@@ -25,7 +25,7 @@ from judgekit.schema.base import updated
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.findings import Finding
-from judgekit.schema.label_words import plain_word
+from judgekit.schema.label_words import captioned_point, plain_word
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import DEFAULT_CRITERION
@@ -100,6 +100,8 @@ def infer_rubric(
     has_threshold = sources.threshold is not None
     tables = tables[0], () if has_threshold else tables[1]
     human, judged = (_count_labels(parts) for parts in tables)
+    for name in names:
+        _drop_captions([side[name] for side in (human, judged) if name in side])
     where = name_some(dict.fromkeys(part.name for part in tables[0] or tables[1]))
     scales = split_scales(sources.scale, names)
 
@@ -171,3 +173,11 @@ def _count_labels(parts: Sequence[SourceTable]) -> dict[str, Counter[str]]:
             used = dict(zip(texts[tally > 0].tolist(), tally[tally > 0].tolist(), strict=True))
             counts.setdefault(name, Counter()).update(used)
     return counts
+
+
+def _drop_captions(sides: Sequence[Counter[str]]) -> None:
+    """`3 - Good` is a 3 beside bare numbers. Alone, such answers may be numbered categories."""
+    if any(plain_word(text).lstrip("-").isdigit() for counts in sides for text in counts):
+        for counts in sides:
+            for text in filter(captioned_point, list(counts)):
+                counts[str(captioned_point(text))] += counts.pop(text)

@@ -239,10 +239,11 @@ def in_any_spelling(rubric: Rubric) -> Rubric:
 
 def turned_criteria(first: Rubric, second: Rubric) -> list[str]:
     """Those on which one reads as a fail what the other read as a pass."""
-    return [
-        one.name
-        for one in first.criteria
-        if one.name in second.names
-        and {OPPOSITES[word] for word in passing_words(one)}
-        & {*passing_words(second.criterion(one.name))}
-    ]
+    pairs = (
+        (one, second.criterion(one.name)) for one in first.criteria if one.name in second.names
+    )
+    return [pair[0].name for pair in pairs if is_turned(*pair) or is_turned(*pair[::-1])]
+
+
+def is_turned(then: Criterion, now: Criterion) -> bool:
+    return any(read_label(word, now) == "fail" for word in passing_words(then))

@@ -10,6 +10,7 @@ from judgekit.data import limits
 from judgekit.data.formats.cells import cell_text, whole_characters
 from judgekit.data.traces.attachments import FILE_ENDINGS, Attachments, holds_attachments
 from judgekit.data.traces.chats import (
+    REPLY_KEYS,
     Turn,
     as_message,
     chat_end,
@@ -19,6 +20,7 @@ from judgekit.data.traces.chats import (
     last_reply,
     logged_model,
     read_chat,
+    with_replies,
 )
 from judgekit.data.traces.keys import NotAChatError
 from judgekit.data.traces.parts import Part, joined, read_calls, read_data, tools_within
@@ -129,7 +131,8 @@ class TextReader:
             if not has_output:
                 fields.append("output")
         others_read = ("input", "output", *_CALL_COLUMNS) if {*fields} & {*_OF_STEPS} else ()
-        columns = tuple(name for name in row if name in (chat, *others_read))
+        replies = REPLY_KEYS if chat and not has_output else ()
+        columns = tuple(name for name in row if name in (chat, *others_read, *replies))
         return Derivation(tuple(fields), chat, columns)
 
     def derive(self, row: Mapping[str, str], plan: Derivation) -> Derived:
@@ -137,7 +140,7 @@ class TextReader:
         texts = {name: cell if name == "input" else "" for name in plan.fields}
         lacking, faults = [name for name in plan.fields if name != "input"], {}
         goes_on, end = False, None
-        chat = parsed(cell) if lacking else None
+        chat = with_replies(parsed(cell), row) if lacking else None
         try:
             turns = read_chat(chat, self.attachments) if plan.chat and lacking else []
             if steps := [name for name in _OF_STEPS if name in texts]:

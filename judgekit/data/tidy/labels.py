@@ -11,7 +11,7 @@ from judgekit.data.tidy.matching import join
 from judgekit.data.tidy.source_table import SourceTable, recode
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.findings import Finding
-from judgekit.schema.label_words import plain_word, read_label
+from judgekit.schema.label_words import captioned_point, plain_word, read_label
 from judgekit.schema.rater_view import rater_key
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
@@ -146,6 +146,8 @@ def read_labels(part: SourceTable, rubric: Rubric, also: Sequence[str] = ()) -> 
         word = plain_word(text)
         other = BLANK if word in NO_VALUE else word if word in also else None
         label = read_label(text, criterion) or other
+        if label is None and (point := captioned_point(text)):
+            label = read_label(point, criterion)
         return -1 if label is None else places[label]
 
     codes, distinct = pd.factorize(part.column("label"))

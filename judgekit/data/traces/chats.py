@@ -1,7 +1,7 @@
 """A chat as turns, from the forms that providers and frameworks log."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ from judgekit.data.traces.parts import (
     type_and_body,
     with_failure,
 )
-from judgekit.data.traces.values import first
+from judgekit.data.traces.values import first, parsed
 from judgekit.schema.errors import name_some
 from judgekit.schema.text_digest import ChatEnd
 
@@ -54,7 +54,15 @@ _SYSTEM_KEYS = (
     *("system", "systemInstruction", "system_instruction", "system_instructions", "instructions"),
 )
 _LIST_KEYS = ("request", "messages", "contents", "input", "output", "message", "response")
-_REPLY_KEYS = {"choices": "message", "candidates": "content"}
+REPLY_KEYS = {"choices": "message", "candidates": "content"}
+
+
+_TITLE_OF_CALL = re.compile(
+    r"(?i)\b(?:used?|using|call(?:ed|ing)?) (?:tool|function)\W+([\w.-]*\w)\W*$"
+)
+_TITLE_OF_STEP = re.compile(
+    r"(?i)\b(?:tools?|functions?|used|using|call(?:s|ed|ing)?)\b|[\U0001f6e0\U0001f527]"
+)
 
 
 class Turn(NamedTuple):
@@ -117,7 +125,7 @@ def is_one_message(value: Any) -> bool:
     """Whether it is a message, or a provider's response around one."""
     if not isinstance(value, dict):
         return False
-    is_response = value.keys() & {*_REPLY_KEYS} and not value.keys() & {*_LIST_KEYS}
+    is_response = value.keys() & {*REPLY_KEYS} and not value.keys() & {*_LIST_KEYS}
     return is_message(value) or bool(is_response and is_chat(value))
 
 
@@ -205,7 +213,7 @@ def _unwrapped(holder: dict[str, Any]) -> list[Any]:
         elif key in ("request", "message", "response") and not is_chat(held):
             continue
         messages += held if isinstance(held, list) else []
-    for key, inner in _REPLY_KEYS.items():
+    for key, inner in REPLY_KEYS.items():
         replies = holder.get(key) if isinstance(holder.get(key), list) else []
         messages += [one[inner] for one in replies or () if isinstance(one, dict) and inner in one]
     if not messages:
@@ -265,6 +273,8 @@ def _parts(message: dict[str, Any], attachments: Attachments) -> list[Part]:
         parts += read_block({"type": "file", "file": file}, attachments)
     if message.get("audio"):
         parts.append(Part(attachments.named("audio", cell_text(message["audio"]))))
+    if call := _titled_call(message, joined(parts)):
+        parts = read_calls(call, attachments)
     for key in CALL_KEYS:
         calls = read_calls(message.get(key), attachments)
         if key == "toolInvocations":  # they led up to the content, and may be among the parts too
@@ -272,6 +282,29 @@ def _parts(message: dict[str, Any], attachments: Attachments) -> list[Part]:
         else:
             parts += calls
     return parts
+
+
+def _titled_call(message: dict[str, Any], said: str) -> dict[str, str] | None:
+    """Gradio tells of a call only in a message's title. It has no name if the title gives none."""
+    own = message.get("metadata")
+    title = own.get("title") if isinstance(own, dict) else None
+    if ROLES.get(message["role"]) != "assistant" or not isinstance(title, str):
+        return None
+    if named := _TITLE_OF_CALL.search(title):
+        return {"name": named[1], "arguments": said}
+    return {"arguments": f"{title}: {said}"} if _TITLE_OF_STEP.search(title) else None
+
+
+def with_replies(chat: Any, row: Mapping[str, str]) -> Any:
+    """A chat, and the provider's replies that a logged call keeps in the columns beside it."""
+    whole = chat if isinstance(chat, dict) else {"messages": chat}
+    last = chat[-1:] if isinstance(chat, list) else []
+    for key, inner in REPLY_KEYS.items():
+        entries = parsed(row.get(key, "")) or ()
+        new = [one for one in entries if isinstance(one, dict) and is_message(one.get(inner))]
+        if new := [one for one in new if one[inner] not in last]:
+            chat = whole = whole | {key: new}
+    return chat
 
 
 def _listed(value: Any) -> list[Any]:

@@ -168,7 +168,7 @@ def read_calls(calls: Any, attachments: Attachments) -> list[Part]:
         if isinstance(call, dict):
             parts += _call(call, type_and_body(call)[1], attachments)
         else:
-            is_name = isinstance(call, str) and not re.search(r"[(){}<>\n]", call)
+            is_name = isinstance(call, str) and not re.search(r"""[(){}<>\[\]'"\n]""", call)
             parts.append(
                 Part(
                     cell_text(call),

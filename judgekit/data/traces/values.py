@@ -13,6 +13,12 @@ from judgekit.data.formats.cells import cell_text
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 
+_OF_NUMPY = re.compile(r"""['"}\])]\s+['"{\[]|array\(""")
+_TOKEN = re.compile(
+    r"""b?"(?:[^"\\]++|\\.)*+"|b?'(?:[^'\\]++|\\.)*+'|array\(|,\s+dtype=[^)]*|[\w.+-]+|\S""", re.S
+)
+
+
 def _every_key(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """An object in which a key that comes twice is kept twice: `content`, `content (again)`."""
     entries = dict(pairs)
@@ -43,7 +49,31 @@ def parsed(text: str) -> Any:
 
 def _python_literal(text: str) -> Any:
     with warnings.catch_warnings(action="ignore"):
-        return ast.literal_eval(text)
+        return ast.literal_eval(_without_numpy(text) if _OF_NUMPY.search(text) else text)
+
+
+def _without_numpy(text: str) -> str:
+    """numpy prints an array without commas, and Python would run `['a' 'b']` together."""
+    tokens = _TOKEN.findall(text)
+    opened: list[tuple[str, list[int]]] = []  # each bracket, and where its own entries begin
+    commas: set[int] = set()
+    for at, token in enumerate(tokens):
+        if token in ("]", "}", ")") and opened:
+            bracket, starts = opened.pop()
+            if bracket == "[" and not any(tokens[start] == "," for start in starts):
+                commas.update(starts[1:])
+            continue
+        if opened:
+            opened[-1][1].append(at)
+        if token in ("[", "{", "(", "array("):
+            opened.append((token, []))
+    if "..." in tokens:
+        raise ValueError("numpy left entries out")
+    return " ".join(
+        ("," if at in commas else "") + ("(" if token == "array(" else token)
+        for at, token in enumerate(tokens)
+        if not re.match(r",\s+dtype=", token)
+    )
 
 
 def readable(value: object, starts: tuple[str, ...] = ("[", "{", '"')) -> str:

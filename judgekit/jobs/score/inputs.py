@@ -14,7 +14,7 @@ from judgekit.certificates.renewal import remedy_command
 from judgekit.certificates.status import CertificateStatus, Invalidity
 from judgekit.data.dataset import load_dataset
 from judgekit.data.settings import load_rubric, rubric_file
-from judgekit.data.tidy.direction import fixed_words, passing_words, say_direction
+from judgekit.data.tidy.direction import fixed_words, is_turned, say_direction
 from judgekit.jobs.judges import certified_runner, judge_for_each, named_runner
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.recorded import (
@@ -28,7 +28,6 @@ from judgekit.schema.certificate import Certificate
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.judge import JudgeLike
-from judgekit.schema.label_words import read_label
 from judgekit.schema.rubric import Criterion, Rubric, join_rubrics
 from judgekit.store.certificates import read_certificate
 
@@ -55,9 +54,8 @@ class Scorer:
 
     def is_turned(self, criterion: Criterion) -> bool:
         """Whether `--scale` has made a fail of what the certificate read as a pass."""
-        results = self.certificate.instrument.rubric.criteria if self.certificate else ()
-        words = (passing_words(each) for each in results if each.name == criterion.name)
-        return any(read_label(word, criterion) == "fail" for word in next(words, ()))
+        certified = self.certificate.instrument.rubric.criteria if self.certificate else ()
+        return any(is_turned(each, criterion) for each in certified if each.name == criterion.name)
 
     def on(self, dataset: Dataset) -> Self:
         own, judge = dataset.under(self.dataset.rubric), self.runner.instrument.judge

@@ -8,7 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.calibration.evaluation import probed_items
-from judgekit.calibration.gate.thresholds import check_gate, check_sampling, resolve_gate
+from judgekit.calibration.gate.thresholds import (
+    check_gate,
+    check_sampling,
+    resolve_gate,
+    tells_classes_apart,
+)
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.holdout import leaked_examples
 from judgekit.calibration.slices import check_slices, slice_columns
@@ -16,6 +21,7 @@ from judgekit.certificates.evidence import JudgeRecord
 from judgekit.certificates.issue import Candidate
 from judgekit.certificates.status import CertificateStatus
 from judgekit.data.settings import load_rubric, rubric_file
+from judgekit.data.tidy.direction import require_direction
 from judgekit.jobs.judges import named_runner
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.recorded import every_recorded_judge
@@ -156,6 +162,8 @@ def check_candidates(
             if not (rubric.left_out and gate is rubric.gate):  # it may be for those left out
                 check_gate(gate, rubric)
             _check_gated_slices(gate, labelled.items)
+        lopsided = [name for name, gate in tested.gates.items() if tells_classes_apart(gate)]
+        require_direction(rubric, lopsided, "A gate on the rate of one class", options.scale)
         for criterion in rubric.criteria:
             check_sampling(tested.gates[criterion.name], criterion, labelled.sampling)
         if probed_items(labelled, tested.gates, options.probe) and tested.runner.traits.reads_files:

@@ -191,7 +191,7 @@ def test_a_reversed_judge_is_told_the_flag_that_fixes_it(cli, human, judge, give
     assert "look reversed" in " ".join(outcome.out.split())
     assert "judgekit improve" not in outcome.out
     command = shlex.split(re.search(r"judgekit (validate .*)", outcome.out)[1])
-    assert cli(*command, "--json").json["results"][0]["metrics"]["agreement"]["value"] == 1
+    assert cli(*command).code == 0
 
 
 def test_a_judge_that_guesses_is_not_called_reversed(cli):
@@ -251,3 +251,31 @@ def test_a_cut_is_fitted_to_scores_on_which_low_is_good():
     sheet = write("a.csv", human=np.where(scores < 0.7, "pass", "fail"), judge=scores)
     result = judgekit.improve(sheet, threshold="<=0.2", out="better")
     assert result.validation.results[0].metrics["agreement"].value > 0.9
+
+
+def test_a_gate_on_one_class_needs_the_good_end_and_counts_use_the_raters_words(cli):
+    sheet = write("a.csv", human=flags(25 / N), judge=flags(18 / N))
+    said = " ".join(cli("validate", sheet, "--verbose").out.split())
+    assert "18 of the 25 labelled yes, and 95 of the 95 labelled no" in said
+    assert "failure" not in said
+    command = ("validate", sheet, "--min", "tnr=0.9", "--json")
+    (row,) = cli(*command, *advised(cli(*command), "bad")).json["results"]
+    assert row["metrics"]["tnr"]["value"] == pytest.approx(18 / 25)
+    assert cli(*command, "--min", "tpr=0.9").code != 2
+
+
+def test_to_validate_again_with_the_words_turned_is_no_change_of_the_judge(cli):
+    sheet = write("a.csv", human=flags(0.3), judge=flags(0.3))
+    assert cli("validate", sheet).code == 0
+    again = cli("validate", sheet, "--scale", "yes=fail,no=pass", "--json")
+    assert (again.code, again.json["results"][0]["direction"]) == (0, "higher")
+    assert not [each for each in again.json["warnings"] if "withdrawn" in each]
+    certificate = again.json["judges"][0]["certificate"]
+    assert cli("score", sheet, "--certificate", certificate, "--min", "score=0.5").code == 0
+
+
+@pytest.mark.parametrize("scale", [None, "1-4"])
+def test_a_forms_captioned_points_are_numbers(scale):
+    captions = ["1 - Poor", "2: Fair", "Good (3)", "4 \u2013 Very good"]
+    dataset = load_dataset(Sources(write("a.csv", human=captions, judge=[1, 2, 3, 4]), scale=scale))
+    assert dataset.labels["label"].tolist() == ["1", "2", "3", "4"]

@@ -8,7 +8,6 @@ import numpy as np
 
 from judgekit.calibration.outcome_codes import count_statuses, outcomes
 from judgekit.calibration.slices import FEW_GROUPS
-from judgekit.data.tidy.direction import passing_words
 from judgekit.jobs.score.correction.error_rates import ErrorRates, correct_by_rates, rates_of_labels
 from judgekit.jobs.score.correction.poststratification import Sample, post_stratify
 from judgekit.jobs.score.correction.scored_items import ScoredItems
@@ -32,7 +31,7 @@ MEASURES: dict[str, Measure] = {
 
 def measure_of(criterion: Criterion) -> dict[str, Any]:
     """The fields of `Directed`."""
-    word = next(iter(passing_words(criterion)), None) if criterion.better == "unknown" else None
+    word = criterion.unsaid_pass
     return {"measure": MEASURES[criterion.kind], "direction": criterion.better, "share_of": word}
 
 

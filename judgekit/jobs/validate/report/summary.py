@@ -163,12 +163,14 @@ def _standing(judge: JudgeRow, labels: str, few: str) -> str:
     on = _on(named, judge)
     if decision != "fail":
         return f"may or may not be good enough{on}: there are too few {few} to tell"
+    is_unsaid = any(row.pass_stands_for for row in judge.criteria)
+
+    def shortfall(name: str) -> str:
+        said = None if is_unsaid and METRICS[name].only_on == "binary" else METRICS[name].shortfall
+        return said.format(labels=labels) if said else f"misses the threshold for {name}"
+
     faults = dict.fromkeys(
-        (METRICS[check.metric].shortfall or f"misses the threshold for {check.metric}").format(
-            labels=labels
-        )
-        + where(check)
-        for check in checks_decided(judge.criteria, "fail")
+        shortfall(check.metric) + where(check) for check in checks_decided(judge.criteria, "fail")
     )
     return f"fails the gate{on}" + (f": it {listed(faults, 3)}" if faults else "")
 
