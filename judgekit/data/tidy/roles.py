@@ -10,6 +10,7 @@ from judgekit.data.advice import UNUSED
 from judgekit.data.columns import PROBABILITY, id_parts
 from judgekit.data.tidy.naming import OF_A_CALL
 from judgekit.data.tidy.source_table import SourceTable, SourceTables
+from judgekit.data.traces.chats import REPLY_KEYS
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.findings import READ, READ_OPENING, Finding
 from judgekit.schema.phrases import listed
@@ -142,6 +143,9 @@ def _of_an_item(name: str, table: SourceTable, dataset: Dataset, used: Used) -> 
     name = "latency" if name == "latency_ms" else name
     if table.name not in used.items or name not in dataset.items:
         return None
+    is_reply = name in REPLY_KEYS and dataset.chat_ends
+    if is_reply and dataset.items[name].iloc[:_SAMPLE_ROWS].str.contains("role").any():
+        return "text"
     if name == used.task:
         return "group"
     if name in (*SPECIAL_COLUMNS, *SYSTEM_COLUMNS):
