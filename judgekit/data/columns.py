@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from judgekit.data.advice import UNUSED, AmbiguousInputError, Suggestion, column_flag
 from judgekit.options import several
 from judgekit.schema.errors import InputError, did_you_mean
-from judgekit.schema.tables import plain_header
+from judgekit.schema.tables import ADJUDICATOR, plain_header
 
 
 def _table(**others: str) -> dict[str, tuple[str, ...]]:
@@ -113,7 +113,7 @@ def read_choices(
     columns: Mapping[str, str | Sequence[str]], criteria: Iterable[str]
 ) -> tuple[dict[str, str], list[str]]:
     """`--column input=Frage` as {"input": "frage"}, and the headers that are to be left unused."""
-    names = [*_NAMES, "chosen", "rejected", UNUSED, *map(plain_header, criteria)]
+    names = [*_NAMES, "chosen", "rejected", ADJUDICATOR, UNUSED, *map(plain_header, criteria)]
     given: dict[str, list[str]] = {}
     for name, headers in columns.items():
         given.setdefault(plain_header(name), []).extend(map(plain_header, several(headers)))

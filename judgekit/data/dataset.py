@@ -21,6 +21,7 @@ from judgekit.data.tidy.labels import copied_labels, standing_labels, tidy_label
 from judgekit.data.tidy.layout import names_its_labels, split_source
 from judgekit.data.tidy.matching import check_overlap, ids_seen, match_ids
 from judgekit.data.tidy.naming import ReadContext, Role
+from judgekit.data.tidy.nested import with_all_keys, with_named_keys
 from judgekit.data.tidy.roles import Used, describe_reading
 from judgekit.data.tidy.same_text import (
     ItemTexts,
@@ -64,9 +65,11 @@ def load_dataset(sources: Sources) -> Dataset:
     return dataset
 
 
-def _advise(piped: Piped, sources: Sources, table: SourceTable, lacking: list[Side]) -> str:
+def _advise(
+    piped: Piped, sources: Sources, table: SourceTable, claimed: list[str], lacking: list[Side]
+) -> str:
     """How to name the columns that hold the labels or verdicts that were not found."""
-    if not (doubt := unnamed_sides(table, lacking)):
+    if not (doubt := unnamed_sides(with_all_keys(table), claimed, lacking)):
         return ""
 
     def has_them(dataset: Dataset) -> bool:
@@ -95,7 +98,7 @@ def _load(piped: Piped, sources: Sources) -> Dataset:
     used = Used(labels, verdicts, suppliers, task)
     lacking: list[Side] = [] if labels or sources.is_outputs else ["human"]
     lacking += [] if verdicts else ["judge"]
-    table = held[0][1].unclaimed if sources.dataset is not None and not location.folder else None
+    table = held[0][1].named if sources.dataset is not None and not location.folder else None
     items = with_split(with_hard_cases(items, location.folder), location.folder, notes)
     texts = ItemTexts(items, owner)
     _check_texts(held, {"label": labels, "verdict": verdicts}, texts, reader)
@@ -149,7 +152,9 @@ def _load(piped: Piped, sources: Sources) -> Dataset:
         encoding=sources.encoding,
         notes=tuple(dict.fromkeys(notes)),
         warnings=tuple({each.message: each for each in reading.warnings}.values()),
-        advise=partial(_advise, piped, sources, table, lacking) if table and lacking else str,
+        advise=partial(_advise, piped, sources, table, held[0][1].claimed, lacking)
+        if table and lacking
+        else str,
     )
     return replace(dataset, read=describe_reading(dataset, [parts for _, parts in held], used))
 
@@ -183,6 +188,8 @@ def _read(
         source = _source(table, reading, piped)
         if location.built_in and source.path and source.path.parent == location.folder:
             source = replace(source, name=str(Path(location.name, source.path.name)))
+        if isinstance(source.content, pd.DataFrame):
+            source = replace(source, content=with_named_keys(source.content, reading.chosen))
         if role == "dataset" and sources.is_outputs and not names_its_labels(source, context):
             role = "items"
         if isinstance(source.content, pd.DataFrame) and source.path and is_page_file(source.path):

@@ -99,6 +99,7 @@ def read_source(table: Table, reading: Reading) -> Source:
     except OSError as error:
         raise InputError(f"{name}: cannot be read ({error.strerror}). Name a table.") from None
     if isinstance(content, pd.DataFrame):
+        content = _without_survey_headers(content, name, reading.notes)
         content = _recognised(_without_footer(content, name, reading.notes), name)
     if isinstance(content, Export):
         reading.warnings += [
@@ -106,6 +107,14 @@ def read_source(table: Table, reading: Reading) -> Source:
             for warning in content.warnings
         ]
     return Source(name, path, sha256, content)
+
+
+def _without_survey_headers(table: pd.DataFrame, name: str, notes: list[str]) -> pd.DataFrame:
+    """Below its header Qualtrics writes a row of the questions, and one of their import ids."""
+    if len(table) < 2 or not str(table.iloc[1, 0]).startswith('{"ImportId"'):
+        return table
+    notes.append(f"{name}: the two rows below the header are Qualtrics' own, and were skipped.")
+    return table.iloc[2:]
 
 
 def _without_footer(table: pd.DataFrame, name: str, notes: list[str]) -> pd.DataFrame:

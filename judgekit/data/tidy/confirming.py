@@ -1,7 +1,7 @@
 """A header only proposes that a column holds labels, or that it does not. Its values decide."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,7 @@ _OF_A_RATER = re.compile(
     "|timestamp|duration|seconds|secs|minutes|ms|tokens|version|temperature|seed|prompt|provider"
     "|reviewed|checked|verified|agrees?|agreement|certainty"
 )
+_AGREES = re.compile(r"_((dis)?agree(s|d|ment)?|confirms|concurs|overrules)(_|$)")
 _SAMPLE_ROWS, _LONGEST_LABEL = 2_000, 40
 _FEW_CELLS, _ENOUGH_PAIRS = 5, 30
 # Well beyond chance: at least moderate agreement, and three standard errors from none.
@@ -59,10 +60,28 @@ def rater_details(
     """
     frame = table.frame
     raters = {each.columns["label"]: each for each in find_rater_columns(frame.columns, criteria)}
+    details = [h for h, each in raters.items() if h not in named and _is_flag(frame[h], each)]
+    if left := _left_over(raters, [*named, *details], bool(criteria)):
+        rated = [h for h in left if _are_labels(_words(frame[h], _filled_rows(frame[h])), scales)]
+        rated = [h for h in rated if not _OF_A_RATER.fullmatch(columns.words_of(h)[-1])]
+        if rated and may_refuse and not criteria:
+            raise _unpaired(table, {h: raters[h] for h in rated}, raters.values())
+    details += left
+    raters = {header: each for header, each in raters.items() if header not in details}
+    return [*details, *_unlike_the_rest(table, raters, named, scales, may_refuse)]
+
+
+def _unlike_the_rest(
+    table: SourceTable,
+    raters: dict[str, RaterColumns],
+    named: Collection[str],
+    scales: Sequence[Criterion],
+    may_refuse: bool,
+) -> list[str]:
+    frame, details = table.frame, []
     doubted = [h for h, each in raters.items() if h not in named and not _is_plain(h, each)]
     if "label" in frame:
         raters["label"] = RaterColumns("human")
-    details = []
     for header in doubted:
         peers = [h for h in raters if h != header and raters[h].side == raters[header].side]
         rows = _filled_rows(frame[header])
@@ -70,12 +89,15 @@ def rater_details(
         is_detail = bool(_OF_A_RATER.fullmatch(columns.words_of(header)[-1]))
         is_prose = own.dropna().str.len().mean() > _LONGEST_LABEL
         is_rival = raters[header].side == "human" and bool(peers)
+        if _AGREES.search(header) and raters[header].side == "human":
+            if not peers and may_refuse and any(each.side == "judge" for each in raters.values()):
+                raise _of_the_verdict(table, header)
+            is_detail = True
+        # Where the user has named the raters, any other has to agree with them.
+        is_detail |= is_rival and "human" in named and "human" in peers
         if not (is_detail or is_prose or is_rival):
             continue
         sure = [h for h in peers if h not in doubted] if is_rival else []
-        if sure and all(raters[h].criterion for h in sure):
-            details.append(header)  # `human_style` beside `human_tone` is another criterion
-            continue
         others = {h: _words(frame[h], rows, scales) for h in raters if h != header}
         agreements = []
         for each in others.values():
@@ -94,10 +116,67 @@ def rater_details(
     return details
 
 
+def _is_flag(column: pd.Series, rater: RaterColumns) -> bool:
+    """Whether a column such as `human_annotation` only says "true" of every row."""
+    if rater.side != "human" or _is_unnamed(rater) or len(column) < _ENOUGH_PAIRS:
+        return False
+    return plain_word(column.iloc[0]) in ("true", "false") and bool(
+        (column == column.iloc[0]).all()
+    )
+
+
+def _left_over(
+    raters: Mapping[str, RaterColumns], settled: Collection[str], has_rubric: bool
+) -> list[str]:
+    """Beside `human_tone` and `judge_tone`, `human_style` is another criterion and no rater."""
+    sides = {each.side for each in raters.values() if each.criterion}
+    return [
+        header
+        for header, each in raters.items()
+        if each.side in sides - ({"judge"} if has_rubric else set())
+        and not (each.criterion or _is_unnamed(each) or header in (*settled, ADJUDICATOR))
+    ]
+
+
+def _unpaired(
+    table: SourceTable, left: Mapping[str, RaterColumns], raters: Iterable[RaterColumns]
+) -> AmbiguousInputError:
+    criteria = list(dict.fromkeys(each.criterion for each in raters if each.criterion))
+    headers, suggestions = [table.header(name) for name in left], []
+    names = _quoted(headers)
+    sides = {each.side: (each.name, table.header(name)) for name, each in left.items()}
+    if len(left) == len(sides) == 2:
+        flags = {f"judge_{sides['human'][0]}": [sides["judge"][1]]}
+        suggestions.append(Suggestion(f"{names} are on one criterion", flags))
+    elif len(criteria) == 1:
+        flags = {f"{e.side}_{e.name}_{criteria[0]}": [table.header(h)] for h, e in left.items()}
+        suggestions.append(Suggestion(f"the labels in {names} are on {criteria[0]} too", flags))
+    return AmbiguousInputError(
+        f"{table.name}: the labels in {names} would not be tested. There is both a human's and a "
+        f"judge's column only for {listed(criteria)}.",
+        [*suggestions, Suggestion("they are not wanted", {UNUSED: headers})],
+        "Head each criterion's columns like human_NAME and judge_NAME.",
+    )
+
+
+def _of_the_verdict(table: SourceTable, name: str) -> AmbiguousInputError:
+    header = table.header(name)
+    return AmbiguousInputError(
+        f'{table.name}: "{header}" seems to say whether the rater agreed with the judge, which is '
+        'no label of the item. Add a column "human" with the rater\'s own label.',
+        [Suggestion(f'"{header}" does hold the labels', {"human": [header]})],
+    )
+
+
+def _is_unnamed(rater: RaterColumns) -> bool:
+    return not rater.name or bool(re.fullmatch(r"(human_|judge_)?(\d+|\w)", rater.name))
+
+
 def _is_plain(header: str, rater: RaterColumns) -> bool:
     """`human`, `rater_2`, `judge_gpt_score` and `human_tone` can be nothing but labels."""
-    is_unnamed = not rater.name or bool(re.fullmatch(r"(human_|judge_)?(\d+|\w)", rater.name))
-    return is_unnamed or header == ADJUDICATOR or bool(rater.criterion) or says_labels(header)
+    return (
+        _is_unnamed(rater) or header == ADJUDICATOR or bool(rater.criterion) or says_labels(header)
+    )
 
 
 def _are_labels(words: pd.Series, scales: Sequence[Criterion]) -> bool:
@@ -161,7 +240,6 @@ def refuse_unread_labels(
     `read` has the criterion of each column of labels, and `others` are the columns to examine.
     """
     frame, found = table.frame, dict[str, str]()
-    others = [name for name in others if _may_hold_labels(table, name)]
     for label, criterion in read.items() if others else ():
         rows = _filled_rows(frame[label])
         labels = _words(frame[label], rows)
@@ -177,7 +255,7 @@ def refuse_unread_labels(
         raise _unread_labels(table, read, found, lacks_verdicts)
 
 
-def _may_hold_labels(table: SourceTable, name: str) -> bool:
+def may_hold_labels(table: SourceTable, name: str) -> bool:
     # A `ground_truth` or `target` that is on the labels' scale may be no reference answer.
     has_role = name in ("id", *columns.ITEM_NAMES, *NOTE_COLUMNS)
     if (has_role and table.header(name) not in ("ground_truth", "target")) or side_of(

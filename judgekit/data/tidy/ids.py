@@ -9,7 +9,7 @@ from judgekit.data.advice import AmbiguousInputError, Suggestion, column_flag
 from judgekit.data.columns import JOINER, words_of
 from judgekit.data.tidy.sides import is_scored, says_labels, side_of
 from judgekit.data.tidy.source_table import SourceTable
-from judgekit.data.tidy.trials import REPEAT, TRIAL
+from judgekit.data.tidy.trials import REPEAT, TRIAL, WORKER
 from judgekit.schema.errors import name_some
 from judgekit.schema.phrases import listed
 from judgekit.schema.tables import OUTPUTS, TEXT_COLUMNS
@@ -21,7 +21,6 @@ _OF_A_RATING = re.compile(
     "|comments?|remarks?|reason|reasoning|rationale|explanation|feedback|confidence|score|prob"
     "|probability|error|attempt|retry|revision|annotation|assignment|unnamed|link"
 )
-_RATER = re.compile(r"(worker|user|annotator|rater|reviewer|labell?er|expert|coder)_?(id|name)?")
 _POSITION = re.compile("turn|step|position|page|part|segment|sentence|model|system|variant|version")
 _MEANINGS = {"repeat": "numbers the judge's runs", "rater": "says who rated"}
 _LONGEST_NAME = 100
@@ -109,7 +108,7 @@ def _ways_to_name(
     for header in headers if rated else ():
         if has_verdicts and REPEAT.fullmatch(header):
             speakers.setdefault("repeat", header)
-        elif not has_verdicts and _RATER.fullmatch(header):
+        elif not has_verdicts and WORKER.fullmatch(header):
             speakers.setdefault("rater", header)
 
     def suggestion(roles: dict[str, str], is_fallback: bool) -> Suggestion:
@@ -131,7 +130,7 @@ def _ways_to_name(
 
 
 def _of_who_or_when(header: str) -> bool:
-    return any(form.fullmatch(header) for form in (REPEAT, TRIAL, _RATER)) or not _of_an_item(
+    return any(form.fullmatch(header) for form in (REPEAT, TRIAL, WORKER)) or not _of_an_item(
         header
     )
 

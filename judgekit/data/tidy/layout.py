@@ -11,7 +11,7 @@ from judgekit.data.formats.json_records import table_of
 from judgekit.data.importers.export import Export
 from judgekit.data.importers.sheet import is_sheet, read_sheet
 from judgekit.data.tables import Source
-from judgekit.data.tidy.confirming import refuse_unread_labels
+from judgekit.data.tidy.confirming import may_hold_labels, refuse_unread_labels
 from judgekit.data.tidy.export_items import as_export, find_items, follow_items, raters_apart
 from judgekit.data.tidy.ids import is_counter, refuse_shared_ids
 from judgekit.data.tidy.items import check_unique, clean_ids
@@ -23,6 +23,8 @@ from judgekit.data.tidy.naming import (
     repeats_ids,
     tied_by_text,
 )
+from judgekit.data.tidy.nested import refuse_nested_labels, with_all_keys
+from judgekit.data.tidy.overruled import refuse_corrections, refuse_rejected_work, says_corrected
 from judgekit.data.tidy.sides import (
     is_rated,
     is_scored,
@@ -76,6 +78,9 @@ def _split(source: Source, role: Role, context: ReadContext) -> SourceTables:
         parts = _split_long(table, role)
     else:
         parts = _split_wide(table, role, context)
+    for (noun, column), (field, _) in parts.fields.items():
+        if field == "label":
+            refuse_nested_labels(table, column, "human" if noun == "label" else "judge")
     if role in context.doubts and parts.labels:
         _refuse_unread(table, parts, role, context)
     first_rows = replace(table, frame=table.frame.iloc[:_FIRST_ROWS])
@@ -85,19 +90,22 @@ def _split(source: Source, role: Role, context: ReadContext) -> SourceTables:
 def _refuse_unread(
     table: SourceTable, parts: SourceTables, role: Role, context: ReadContext
 ) -> None:
-    """Where the user has said which columns hold the labels, the others are only named."""
+    """Refuse the columns that would change the labels if they were read."""
     read = {
         name: criterion
         for (noun, name), (field, criterion) in parts.fields.items()
         if (noun, field) == ("label", "label")
     }
-    if any(name in context.choices for name in read):
-        return
     # A column such as `reviewer` may hold labels, and not names.
     taken = {name for (_, name), (field, _) in parts.fields.items() if field != "rater"}
     taken |= {*context.choices, *context.shown, *map(plain_header, context.criteria)}
-    others = [name for name in table.frame.columns if name not in taken]
-    refuse_unread_labels(table, read, others, role == "dataset" and not parts.verdicts)
+    others = [n for n in table.frame.columns if n not in taken and may_hold_labels(table, n)]
+    refuse_rejected_work(table, read, others)
+    correcting = [name for name in read if says_corrected(name) and name not in context.choices]
+    refuse_corrections(table, read, [*others, *correcting])
+    # Where the user has said which columns hold the labels, the others are only named.
+    if not any(name in context.choices for name in read):
+        refuse_unread_labels(table, read, others, role == "dataset" and not parts.verdicts)
 
 
 def names_its_labels(source: Source, context: ReadContext) -> bool:
@@ -327,6 +335,7 @@ def _unnamed_raters(table: SourceTable, side: Side, context: ReadContext) -> lis
 
 def _missing_labels(table: SourceTable, side: Side) -> InputError:
     """The error for a table without labels. It suggests no column that is the other side's."""
+    table = with_all_keys(table)
     own = {name: table.header(name) for name in table.frame.columns}
     fitting = [name for name in own if not is_counter(name) and side_of(own[name]) in (side, None)]
     others = {*columns.ITEM_NAMES, *OF_A_CALL, *_RATING_COLUMNS} - {*TEXT_COLUMNS}

@@ -27,6 +27,7 @@ from judgekit.schema.text_digest import TEXT_DIGEST
 Role = Literal["dataset", "items", "human", "verdicts"]
 
 OF_A_CALL = (*columns.CALL_NAMES, "reason", "served_model", "system_fingerprint", "latency_ms")
+_FIRST_ROWS = 1_000
 _SIDES: dict[Role, Side] = {"human": "human", "verdicts": "judge"}
 
 
@@ -153,6 +154,10 @@ def _by_side(
 ) -> dict[str, str]:
     """New names for the columns whose headers or cells show whose labels they hold."""
     labels = [header for header in frame.columns if columns.usual_name(header) == "label"]
+    if role == "dataset" and labels and "judge" in frame and "judge" not in chosen:
+        names = frame["judge"].iloc[:_FIRST_ROWS].unique()
+        if len(names) and all(side_of(plain_header(name)) == "human" for name in names):
+            return {"judge": "rater"}  # such as `expert_1`
     if role == "items" or (role == "dataset" and labels and "label" not in frame):
         return {}
     side = _SIDES.get(role)

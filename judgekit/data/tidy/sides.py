@@ -19,12 +19,13 @@ _SIDE_WORDS: dict[Side, re.Pattern[str]] = {
         r"|annotators?|raters?|reviewers?|labell?ers?|crowd|consensus|majority|adjudicated)\d*"
     ),
     "judge": re.compile(
-        r"(judge|llm|ai|auto|machine|model|grader|evaluator|preds?|predicted|predictions?)\d*"
+        r"(judge|llm|ai|auto|autorater|machine|model|grader|evaluator|preds?|predicted|predictions?)\d*"
         r"|(gpt|claude|gemini|llama).*"
     ),
 }
 _LABEL_WORDS = {"label", *LABEL_NAMES["label"], "class", "result", "decision", "eval"}
 _FILLERS = {*_LABEL_WORDS, *(f"{word}s" for word in _LABEL_WORDS), "y", "ground", "final"}
+_TIME = re.compile("seconds|duration|tokens|latency")
 _SAMPLE_ROWS, _MOST_LABELS, _LONGEST_LABEL = 1_000, 20, 40
 
 
@@ -111,13 +112,22 @@ def rival_verdicts(frame: pd.DataFrame) -> str | None:
     return None
 
 
-def unnamed_sides(table: SourceTable, sides: Collection[Side]) -> AmbiguousInputError | None:
+def unnamed_sides(
+    table: SourceTable, claimed: Collection[str], sides: Collection[Side]
+) -> AmbiguousInputError | None:
     """The columns that might supply the labels or verdicts that one table lacks, if any."""
     frame, not_rated = table.frame, {"id", *ITEM_NAMES} - {*TEXT_COLUMNS}
     rated = [name for name in frame.columns if name not in not_rated and is_rated(frame[name])]
+    rated = [name for name in rated if frame[name].nunique() > 1 and not _TIME.search(name)]
     paired = [a for a in rated if any(a != b and rate_alike(frame[a], frame[b]) for b in rated)]
-    likely = paired or [n for n in rated if side_of(table.header(n)) or is_scored(frame[n])]
-    said = {table.header(name): side_of(table.header(name)) for name in likely}
+    likely = [
+        name
+        for name in rated
+        if name in paired or side_of(table.header(name)) or (not paired and is_scored(frame[name]))
+    ]
+    said = {
+        table.header(name): side_of(table.header(name)) for name in likely if name not in claimed
+    }
     fitting = {
         side: [h for h in said if said[h] == side] or [h for h in said if said[h] is None]
         for side in sides

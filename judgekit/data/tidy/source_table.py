@@ -1,7 +1,7 @@
 """The long tables that one source holds, still as text, and how to point at their rows."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -64,12 +64,9 @@ class SourceTables:
     """For "label" or "verdict" and a column of `named`: its long column, and its criterion."""
 
     @property
-    def unclaimed(self) -> SourceTable | None:
-        """`named`, less the columns that say whose labels they hold."""
-        if self.named is None:
-            return None
-        claimed = [name for _, name in self.fields if name not in ("id", "label")]
-        return replace(self.named, frame=self.named.frame.drop(columns=claimed, errors="ignore"))
+    def claimed(self) -> list[str]:
+        """The columns of `named` that say whose labels they hold."""
+        return [name for _, name in self.fields if name != "label"]
 
     def has_several_criteria(self, noun: str) -> bool:
         return len({one for (own, _), (_, one) in self.fields.items() if own == noun and one}) > 1

@@ -10,7 +10,7 @@ import pandas as pd
 
 from judgekit.data.columns import WIDE, WIDE_FIELDS
 from judgekit.data.tidy.source_table import constant
-from judgekit.schema.tables import ADJUDICATOR, plain_header
+from judgekit.schema.tables import ADJUDICATOR, DEFAULT_CRITERION, plain_header
 
 Side = Literal["human", "judge"]
 
@@ -40,7 +40,13 @@ def find_rater_columns(headers: Iterable[str], criteria: Collection[str]) -> lis
             raters[side, header, ""] = RaterColumns(side, header, key[2], {column: header})
         else:
             columns[column] = header
-    return [rater for rater in raters.values() if "label" in rater.columns]
+    found = [rater for rater in raters.values() if "label" in rater.columns]
+    # Beside `human_tone`, a plain `human` answers the overall question.
+    by_criterion = {(rater.side, rater.name) for rater in found if rater.criterion}
+    for rater in found:
+        if not rater.criterion and (rater.side, rater.name) in by_criterion:
+            rater.criterion = DEFAULT_CRITERION
+    return found
 
 
 def _parse(header: str) -> tuple[Side, str, str] | None:

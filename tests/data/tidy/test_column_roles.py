@@ -61,9 +61,79 @@ def test_among_named_raters_only_one_with_other_values_is_doubted():
     assert len(raters(load(sheet(**named, human_desk=noisy(5, 1, "xz"))))) == 2
 
 
-def test_a_criterion_that_no_judge_rated_is_no_rater():
-    dataset = load(sheet(human_tone=TRUTH, judge_tone=noisy(1), human_style=noisy(2)))
-    assert (len(dataset.labels), roles(dataset)["human_style"]) == (N, "unused")
+def pairs(dataset):
+    return [sorted(table["criterion"].unique()) for table in (dataset.labels, dataset.verdicts)]
+
+
+def test_a_plain_pair_beside_a_criterion_is_the_overall_question():
+    dataset = load(sheet(human=TRUTH, judge=noisy(1), human_tone=noisy(2), judge_tone=noisy(3)))
+    assert pairs(dataset) == [["overall", "tone"]] * 2
+    assert len(dataset.labels) == len(dataset.verdicts) == 2 * N
+
+
+def test_a_criterion_without_its_pair_is_no_rater_and_is_asked_about():
+    tone = {"human_tone": TRUTH, "judge_tone": noisy(1)}
+    path = sheet(**tone, human_safety=noisy(2), judge_safe=noisy(3))
+    both, one = (load(path, columns=each) for each in suggested(refusal(path)))
+    assert (pairs(both), pairs(one)) == ([["safety", "tone"]] * 2, [["tone"]] * 2)
+    assert "unused=human_style_score" in refusal(sheet(**tone, human_style_score=noisy(2)))
+
+
+PASSES = ["pass" if label > "2" else "fail" for label in TRUTH]
+
+
+@pytest.mark.parametrize("header", ["lead", "final_label", "human_corrected"])
+def test_a_sparse_column_that_contradicts_the_labels_is_asked_about(header):
+    other = [{"pass": "fail", "fail": "pass"}[label] for label in PASSES[:8]] + [""] * (N - 8)
+    path = sheet(human=PASSES, judge=PASSES, **{header: other})
+    dataset = load(path, columns=suggested(refusal(path))[0])
+    assert (dataset.labels["rater"] == "adjudicated").sum() == 8
+
+
+def test_named_raters_are_not_joined_by_a_guess():
+    path = sheet(human_annotation=True, human_sure=noisy(4, 1), toxicity=TRUTH, judge=noisy(1))
+    assert load(path, columns={"human": "toxicity"}).labels["label"].tolist() == TRUTH
+
+
+def test_agreeing_with_the_judge_is_no_label():
+    assert "whether the rater agreed" in refusal(
+        sheet(judge=PASSES, human_agrees=["yes", "no"] * 30)
+    )
+
+
+def test_the_workers_on_one_hit_are_a_group_and_rejected_work_is_asked_about():
+    batch = {"HITId": [*range(20)] * 3, "WorkerId": sorted("xyz" * 20), "human": PASSES}
+    assert load(sheet(**batch)).items["group"].nunique() == 20
+    statuses = ["Approved"] * 57 + ["Rejected"] * 3
+    assert '"Rejected" for 3 labelled rows' in refusal(sheet(**batch, AssignmentStatus=statuses))
+
+
+def test_labels_inside_objects_and_lists_are_reached_by_the_advised_keys():
+    def advised(**columns):
+        frame = pd.DataFrame(columns)
+        try:
+            message = load(frame).advice
+        except judgekit.InputError as error:
+            message = str(error)
+        dataset = load(frame, columns=suggested(message)[0])
+        return dataset.labels["label"].tolist(), dataset.verdicts["label"].tolist()
+
+    verdicts = [{"verdict": each, "reason": "Because."} for each in noisy(1)]
+    reviews = [{"human_label": each, "by": "ann"} for each in TRUTH]
+    assert advised(review=reviews, autorater=verdicts) == (TRUTH, noisy(1))
+    assert advised(human=TRUTH, judge=verdicts) == (TRUTH, noisy(1))
+    both = [[*each] for each in zip(TRUTH, noisy(2), strict=True)]
+    assert advised(human=both, judge=noisy(1)) == (TRUTH + noisy(2), noisy(1))
+
+
+def test_judges_called_experts_are_raters():
+    dataset = load(sheet(winner=["a", "b"] * 30, judge=["expert_1", "expert_2", "expert_3"] * 20))
+    assert (len(raters(dataset)), len(dataset.verdicts)) == (3, 0)
+
+
+def test_the_further_headers_of_qualtrics_are_no_items():
+    path = write("q.csv", 'id,human\nItem,Good?\n"{""ImportId"":""a""}",x\n1,pass\n2,fail\n')
+    assert load(path).items["id"].tolist() == ["1", "2"]
 
 
 def test_a_rater_may_be_called_like_a_detail():
