@@ -32,7 +32,7 @@ def with_named_keys(frame: pd.DataFrame, headers: Iterable[str]) -> pd.DataFrame
 
 
 def with_all_keys(table: SourceTable) -> SourceTable:
-    """The first rows, with a column for each key in place of their objects, for advice to choose from."""
+    """The first rows, with a column for each key in place of their objects, to advise from."""
     frame = table.frame.iloc[:_FIRST_ROWS]
     objects = [name for name in frame.columns if frame[name].str.startswith("{").any()]
     return replace(

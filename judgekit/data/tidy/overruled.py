@@ -33,7 +33,8 @@ def refuse_rejected_work(
                 f'{header} is "{table.first(rows, name)}" for {count(rows.sum(), "labelled row")}. '
                 "If that work was turned down, remove the rows or blank their labels."
             )
-            counted = Suggestion("these labels count all the same", {UNUSED: [header]})
+            when = f'labels marked "{table.first(rows, name)}" are to count all the same'
+            counted = Suggestion(when, {UNUSED: [header]})
             raise AmbiguousInputError(str(table.fault(rows, cause)), [counted])
 
 

@@ -40,13 +40,13 @@ def find_rater_columns(headers: Iterable[str], criteria: Collection[str]) -> lis
             raters[side, header, ""] = RaterColumns(side, header, key[2], {column: header})
         else:
             columns[column] = header
-    found = [rater for rater in raters.values() if "label" in rater.columns]
+    labelled = [rater for rater in raters.values() if "label" in rater.columns]
     # Beside `human_tone`, a plain `human` answers the overall question.
-    by_criterion = {(rater.side, rater.name) for rater in found if rater.criterion}
-    for rater in found:
+    by_criterion = {(rater.side, rater.name) for rater in labelled if rater.criterion}
+    for rater in labelled:
         if not rater.criterion and (rater.side, rater.name) in by_criterion:
             rater.criterion = DEFAULT_CRITERION
-    return found
+    return labelled
 
 
 def _parse(header: str) -> tuple[Side, str, str] | None:
