@@ -36,6 +36,7 @@ LAYERS = {
     "jobs": [
         "reports runs init",
         "labels improve history",
+        "monitor",
         "validate audit score serving",
         "judges labelled_items run_writer write_back",
         "dev_items",

@@ -40,9 +40,10 @@ def parse_times(texts: pd.Series) -> pd.Series:
     if pd.api.types.is_datetime64_any_dtype(texts):
         return pd.to_datetime(texts, utc=True).astype(_UTC)
     texts = texts.astype("str")
-    # Arrow reads a column that is all of one form some twenty times faster than pandas does.
+    # Arrow reads a column of one form far faster than pandas, but fails slowly: try the top first.
     for zone in ("UTC", None):
         try:
+            pa.array(texts.head(100)).cast(pa.timestamp("us", zone))
             read = pa.array(texts).cast(pa.timestamp("us", zone)).cast(pa.timestamp("us", "UTC"))
         except pa.ArrowInvalid:
             continue

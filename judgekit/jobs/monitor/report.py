@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 from judgekit.jobs.monitor.result import Alarm, MonitorResult, Watch, WatchedScore
 from judgekit.report.blocks import (
@@ -246,7 +247,9 @@ def _steps(alarms: Sequence[Alarm], result: MonitorResult) -> Iterator[Step | De
         latest = max(alarms, key=lambda each: each.until or each.since)
         is_withdrawn = any(each.kind == "agreement" for each in alarms)
         when = "Once the judge is certified again" if is_withdrawn else "If you accept the change"
-        yield Step(f"{when}, start the series anew:", latest.restart_command)
+        day = latest.until + timedelta(1) if latest.until else latest.since
+        how = ":" if latest.restart_command else f' with since="{day}".'  # tables given in Python
+        yield Step(f"{when}, start the series anew{how}", latest.restart_command)
     if result.next_command and result.next_command not in (each.next_command for each in alarms):
         yield explained_step("Next:", result.next_command)
 

@@ -64,7 +64,7 @@ def test_a_new_topic_is_dated_placed_and_shown_but_never_quoted_in_markdown(cert
     for text in (result.markdown(), str(result)):
         words = " ".join(text.split())
         assert f"Since {day(CHANGE)}" in words
-        assert alarm.items[0].id in words and alarm.restart_command in words
+        assert alarm.items[0].id in words and f'since="{day(CHANGE)}"' in words
         assert not any(word in words for word in ("fever", "allergy", "vaccine"))
     assert "channel=app" in str(result) and len(str(result).splitlines()) <= 24
 
