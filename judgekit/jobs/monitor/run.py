@@ -106,7 +106,7 @@ def monitor(options: MonitorOptions) -> MonitorResult:
     writer.run.write_rows("scores", [as_text(rows[among(rows["id"], dataset.items["id"])])])
     series = Series(options, inputs, rows, since, now().astimezone(UTC).date(), writer.run.id)
     for each in judged:
-        own_findings = each.scorer.runner.findings(each.parts[0])
+        own_findings = each.findings()
         result = result.with_findings(*about(each.scorer, inputs, own_findings))
     result = result.with_findings(*damaged, *_left_out(others, rows, since))
     result = _conclude(updated(result, judged=new.size), series, fresh, judged)

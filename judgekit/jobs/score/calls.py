@@ -1,6 +1,6 @@
 """Judging the outputs, for as long as the replies come from a model that the certificate covers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from math import ceil
@@ -38,6 +38,13 @@ class ScorerCalls:
     @property
     def incomplete(self) -> str | None:
         return next(filter(None, map(self.scorer.runner.why_incomplete, self.parts)), None)
+
+    def findings(self) -> Iterator[Finding]:
+        """Of the judge's replies on the new outputs. A trace without an answer is no reply."""
+        new = self.parts[0]
+        return self.scorer.runner.findings(
+            replace(new, calls=new.calls if new.asked is None else new.asked)
+        )
 
 
 def check_parts(parts: Sequence[Part], session: Session) -> None:

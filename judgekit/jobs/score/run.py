@@ -83,7 +83,7 @@ def score(options: ScoreOptions) -> ScoreResult:
         return result
 
     for each in judged:
-        own = each.scorer.runner.findings(each.parts[0])
+        own = each.findings()
         result = result.with_findings(*about(each.scorer, inputs, own))
     result = result.with_findings(*damaged)
     if not any(each.incomplete for each in judged):

@@ -53,13 +53,14 @@ def test_crashes_count_against_a_gate(cli, certified, crashes, passes):
     outcome = cli("score", "new.jsonl", *certified, *gate)
     assert (outcome.json["decision"] == "pass") == passes
     assert ("failed_traces" in outcome.out) != passes
+    assert "no usable verdict" not in outcome.out
     rows = pd.read_csv("rows.csv")
     assert rows["reason"].dropna().tolist() == ["no_answer"] * crashes
     assert (rows["status"] == "ok").sum() == 200 - crashes
 
 
-@pytest.mark.parametrize(("most", "alarms"), [(1, []), (20, ["score"])])
+@pytest.mark.parametrize(("most", "alarms"), [(1, []), (12, ["score"])])
 def test_more_crashes_raise_an_alarm(cli, certified, most, alarms):
-    write("new.jsonl", 35, 40, lambda day, n: n < (most if day >= 28 else 1))
+    write("new.jsonl", 35, 20, lambda day, n: n < (most if day >= 28 else 1))
     outcome = cli("monitor", "new.jsonl", *certified, "--json")
     assert [alarm["kind"] for alarm in outcome.json["alarms"]] == alarms
