@@ -20,12 +20,13 @@ def window_of(sources: Sources) -> Window:
 def _time(flag: str, text: str | None) -> datetime | None:
     if text is None:
         return None
-    if pd.isna(time := parse_times(pd.Series([text])).iloc[0]):
+    time: pd.Timestamp = parse_times(pd.Series([text])).iloc[0]
+    if pd.isna(time):
         raise InputError(
             f'{flag}: "{text}" cannot be read as one time. Write the year first, as in '
             "2026-03-04 or 2026-03-04T09:30:00+01:00."
         )
-    return pd.Timestamp(time).to_pydatetime()
+    return time.to_pydatetime()
 
 
 def window_around(items: pd.DataFrame) -> Window:
@@ -41,7 +42,7 @@ def read_until(dataset: Dataset) -> str | None:
     if not (dataset.files and names_traces(items_file(dataset.files).path)):
         return None
     until = window_around(dataset.items).until
-    return until and until.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return until.isoformat(timespec="milliseconds").replace("+00:00", "Z") if until else None
 
 
 def keep_within(dataset: Dataset, window: Window, notes: list[str]) -> Dataset:

@@ -96,13 +96,12 @@ def _data_of(
 ) -> DatasetOptions:
     """The run's data, with any part that the user names instead."""
     parts = shared(run, DatasetOptions if isinstance(run, ValidateOptions) else RubricOptions)
+    parts["until"] = run.until
     if isinstance(run, ScoreOptions) and not given.items:
         is_bare = any(file.role == "items" and file.path == run.items for file in manifest.files)
         parts["items" if is_bare else "dataset"] = run.items
     named = {name: value for name, value in vars(given).items() if value is not None}
-    data = DatasetOptions(
-        **parts | {"until": run.until} | named | {"dataset": parts.get("dataset")}
-    )
+    data = DatasetOptions(**parts | named | {"dataset": parts.get("dataset")})
     if all(map(has_name, (data.dataset, data.items, *several(data.verdicts)))):
         return data
     if not given.items:

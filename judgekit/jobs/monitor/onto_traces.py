@@ -1,6 +1,7 @@
 """`monitor --write-back`: the series' verdicts on this run's traffic, with their reasons."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -21,7 +22,7 @@ def write_onto_traces(
     """
     items = inputs.dataset.items
     rows = own.loc[among(own["id"], items["id"]), ["id", "criterion", "status", "label"]]
-    reasons: dict[tuple[str, str], object] = {}
+    reasons: dict[tuple[str, str], Any] = {}
     for each in judged:
         for criterion in each.scorer.dataset.rubric.criteria:
             verdicts = combine_calls(items, each.parts[0].calls, criterion)

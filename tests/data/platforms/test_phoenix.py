@@ -201,3 +201,11 @@ def test_monitor_resumes_a_write_with_the_reasons(certified, cli):
     assert cli(*command).code == 0 and len(certified.of_kind("LLM")) == 130
     assert account(cli(*command, "--write-back")) == {"added_bare": 5, "unchanged": 130}
     assert cli(*command, "--write-back", "--since", "2025-06-01").json["decision"] == "learning"
+
+
+def test_the_weeks_labels_are_drawn_from_the_monitored_traces(certified, cli):
+    certified.log(50, first=1000, labelled=False)
+    assert cli("monitor", "phoenix:sums", *UNDER, "--since", "2025-04-01").code == 0
+    drawn = cli("labels", "sample", "last", "--n", "10", "--out", "sheet.csv")
+    assert drawn.code == 0, drawn.err
+    assert pd.read_csv("sheet.csv")["Input"].str.fullmatch(r"10\d\d \+ 1").tolist() == [True] * 10
