@@ -184,9 +184,8 @@ def _read_labels(table: Table, options: MonitorOptions, rubric: Rubric) -> Datas
     except InputError:
         with suppress(InputError):
             cells = table if isinstance(table, pd.DataFrame) else read_table(Path(table))
-            if KEY_COLUMN in cells and cells.filter(regex="^label").fillna("").eq("").all(
-                axis=None
-            ):
+            answers = cells.filter(regex="^label").fillna("").to_numpy()
+            if KEY_COLUMN in cells and (answers == "").all():
                 return None
         raise
 
