@@ -109,7 +109,8 @@ class Limit:
         variance = (sizes**2 / draw.chances[..., None, :] * bet.variance).sum(axis=-1)
         noise = 1 + per_week * _luck(bet, draw) / variance.clip(min=1e-18)
         needed = (
-            -log(self.alpha * WEEK) / (per_week * weeks * STAKES) + noise[..., None] * STAKES / 2
+            log(len(STAKES) / (self.alpha * WEEK)) / (per_week * weeks * STAKES)
+            + noise[..., None] * STAKES / 2
         )
         gap: Floats = np.sqrt(variance) * needed.min(axis=-1) / per_unit.clip(min=1e-9)
         return gap[..., 0]
