@@ -6,23 +6,27 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from benchmarks.measurement import Measurement
 from benchmarks.processes import JUDGEKIT, Finished, run_python
 from benchmarks.recorded import SLICES, write_dataset
 
 DAYS, A_DAY = 365, 10_000
+_TOPICS = pd.Index([f"t{number}" for number in range(SLICES)])
 
 
 def _day(number: int) -> pd.DataFrame:
     rng = np.random.default_rng(number)
     seconds = number * 86_400 + np.sort(rng.integers(86_400, size=A_DAY))
+    times = pa.array(np.datetime64("2025") + seconds.astype("m8[s]")).cast(pa.string())
     return pd.DataFrame(
         {
-            "id": [rng.bytes(16).hex() for _ in range(A_DAY)],  # as long as a trace's id
-            "timestamp": np.datetime_as_string(np.datetime64("2025") + seconds.astype("m8[s]")),
+            "id": rng.bytes(16 * A_DAY).hex(" ", 16).split(),  # as long as a trace's id
+            "timestamp": pd.array(times, dtype="str"),
             "label": np.where(rng.random(A_DAY) < (0.9 if number < 350 else 0.85), "pass", "fail"),
-            "topic": np.char.add("t", rng.integers(SLICES, size=A_DAY).astype(str)),
+            "topic": pd.Categorical.from_codes(rng.integers(SLICES, size=A_DAY), _TOPICS),
         }
     )
 
@@ -40,10 +44,12 @@ def _write_year(folder: str) -> None:
         _day(number).rename(columns={"label": "judge"}).to_csv(Path(folder, name), index=False)
     _monitor(folder, "first.csv", "--out", "rows.csv", "--no-report")
     rows = pd.read_csv(path := Path(folder, "rows.csv"))
-    for number in range(1, DAYS):
-        day = _day(number).rename(columns={"topic": "slice:topic"})
-        day["timestamp"] += "Z"
-        rows.assign(**day).to_csv(path, mode="a", header=False, index=False)
+    plain = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+    with path.open("ab") as file:
+        for number in range(1, DAYS):
+            day = _day(number).rename(columns={"topic": "slice:topic"})
+            day["timestamp"] += "Z"
+            pyarrow.csv.write_csv(pa.Table.from_pandas(rows.assign(**day)), file, plain)
 
 
 def measure() -> list[Measurement]:

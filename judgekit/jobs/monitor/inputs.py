@@ -77,7 +77,8 @@ def read_traffic(options: MonitorOptions) -> Traffic:
     if not (given.tables or given.rows):
         raise InputError("There is no traffic. Name a file of items that have a timestamp.")
     # Labels may be of items that only the rows remember, so they are read apart.
-    common = shared(options, RubricOptions) | shared(options, RunOptions) | {"human": None}
+    common = shared(options, RubricOptions) | shared(options, RunOptions)
+    common["human"] = None
     scoring = ScoreOptions(certificate=options.certificate, judge=options.judge, **common)
     inputs = read_inputs(scoring, partial(_load, given.tables))
     items, rows = inputs.dataset.items, joined(given.rows)

@@ -96,9 +96,11 @@ def new_rows(items: pd.DataFrame, calls: pd.DataFrame, scorer: Scorer) -> pd.Dat
         served = verdicts.calls.reindex(columns=["item", "served_model"]).dropna()
         columns = {
             "criterion": criterion.name,
-            "status": pd.Categorical.from_codes(np.maximum(codes - size + 1, 0), [*STATUSES]),
+            "status": pd.Categorical.from_codes(
+                np.maximum(codes - size + 1, 0), pd.Index(STATUSES)
+            ),
             "label": pd.Categorical.from_codes(
-                np.where(codes < size, codes, -1), [*criterion.labels]
+                np.where(codes < size, codes, -1), pd.Index(criterion.labels)
             ),
             "fingerprint": runner.instrument.fingerprint,
             "judge_since": runner.replies_since and judge_since(runner.replies_since),
@@ -197,7 +199,7 @@ def check_one_time(items: pd.DataFrame) -> None:
 
 
 def _utc(times: pd.Series) -> np.ndarray:
-    return times.dt.tz_localize(None).to_numpy()
+    return np.asarray(times.dt.tz_localize(None))
 
 
 def days_of(rows: pd.DataFrame) -> Ints:
@@ -232,7 +234,8 @@ def write_rows(rows: pd.DataFrame, path: Path) -> None:
     """Arrow writes CSV many times faster, but cannot quote a cell or keep it from being run."""
     table = as_text(rows)
     coded = [table[name].cat.categories for name in table.columns if name not in _NOT_CODED]
-    texts = (table.columns, *coded, *(table[name] for name in ("id", "link") if name in table))
+    texts = [pd.Series(each) for each in (table.columns, *coded)]
+    texts += [table[name] for name in ("id", "link") if name in table]
     if path.suffix.lower() != ".csv" or any(one.str.contains(_NOT_PLAIN).any() for one in texts):
         write_table(table, path)
         return

@@ -195,7 +195,7 @@ def _cards(
     items, rubric = inputs.dataset.items, inputs.dataset.rubric
     names = list(dict.fromkeys([*TEXT_COLUMNS, *rubric.show]))
     texts = items[items["id"].isin(ids)].set_index("id").filter(names).to_dict("index")
-    told = {}
+    told: dict[tuple[str, str], str] = {}
     for calls in (each.parts[0].calls for each in judged):
         shown = calls[calls["id"].isin(ids)].reindex(columns=["id", "criterion", "reasoning"])
         told |= {(id_, name): why for id_, name, why in shown.dropna().to_numpy()}

@@ -17,7 +17,7 @@ def in_sample(rows: pd.DataFrame, size: int | None, seed: int) -> Bools:
     if size is None:
         return drawn
     salt = np.random.default_rng(seed).integers(2**63, dtype=np.uint64)
-    for places in rows.groupby(days_of(rows)).indices.values():
+    for places in map(np.asarray, rows.groupby(days_of(rows)).indices.values()):
         if len(places) > size:
             ids = rows["id"].iloc[places[0] : places[-1] + 1].iloc[places - places[0]]
             hashes = pd.util.hash_array(ids.to_numpy(object), categorize=False)

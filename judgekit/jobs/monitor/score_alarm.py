@@ -87,7 +87,7 @@ def check_scores(series: Series, failed: pd.DataFrame) -> tuple[Checked, list[Wa
     """`failed` has the rows of this run's failed calls, which the same command will ask again."""
     criteria = series.inputs.dataset.rubric.criteria
     alpha = FALSE_ALARMS / max(sum(map(has_score, criteria)), 1)
-    alarms, watches, periods, findings, scores = [], [], [], [], []
+    alarms, watches, scores, periods, findings = [], [], [], list[Period](), list[Finding]()
     for criterion in criteria:
         if not has_score(criterion):
             message = "Its scale has no good end, so there is no score that could fall."
@@ -135,7 +135,7 @@ def _lately_unanswered(days: _Days) -> Iterator[Finding]:
 
 
 def _summary(days: _Days, verdicts: Ints, start: int | None, dispersion: float) -> WatchedScore:
-    criterion, answered = days.criterion, verdicts.any(axis=1)
+    criterion, answered = days.criterion, verdicts.sum(axis=1) > 0
     return WatchedScore(
         criterion=criterion.name,
         measure="pass rate" if criterion.kind == "binary" else "mean score",
@@ -181,12 +181,13 @@ def _alarm(
     days: _Days, verdicts: Ints, start: int, baseline: Baseline, fall: Fall, by: Sequence[str]
 ) -> Alarm:
     criterion, since = days.criterion, days.dates[fall.since]
-    whole = verdicts.any(axis=1) | ~days.verdicts.any(axis=1)
+    whole = verdicts.sum(axis=1) == days.verdicts.sum(axis=1)
     early = days.places < start
     late = (days.places >= fall.since) & (days.places < fall.end) & whole[days.places]
     before = days.score(verdicts[:start], baseline.dispersion)
     after = days.score(verdicts[fall.since : fall.end], baseline.dispersion)
     unanswered = days.codes >= len(days.worth)
+    where: tuple[AlarmSlice, ...] = ()
     if fall.is_hidden:
         then, now = (_share(unanswered[rows]) for rows in (early, late))
         message = (
@@ -197,7 +198,7 @@ def _alarm(
             "Read these items. If their calls failed, give their traffic again, and they are "
             "judged again."
         )
-        where, shown = (), late & unanswered
+        shown = late & unanswered
     else:
         assert before and after
         verb = "rose" if criterion.better == "lower" else "fell"
