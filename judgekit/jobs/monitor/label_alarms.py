@@ -260,7 +260,7 @@ def _calm(kind: Kind, series: Series, labels: LabelSeries, limit: Limit) -> Watc
     state += f", against {threshold(limit.value, _is_share(limit))}. " if found else ""
     reach = (
         f"{'a fall' if limit.side == 'min' else 'a rise'} to {number(level, _is_share(limit))} "
-        "has an even chance of an alarm"
+        "has about an even chance of an alarm"
         if is_seen
         else "hardly any change would raise an alarm"
     )
