@@ -30,7 +30,7 @@ def write_onto_traces(
             reasons |= {(id_, criterion.name): reason for id_, reason in told}
     keys = list(zip(rows["id"], rows["criterion"], strict=True))
     rows = rows.assign(
-        reasoning=[reasons.get(key) for key in keys],
+        reasoning=[reasons.get(key, "") for key in keys],
         earlier=[key not in reasons for key in keys],
         calibrated=inputs.calibrated,
     )
