@@ -93,6 +93,7 @@ def new_rows(items: pd.DataFrame, calls: pd.DataFrame, scorer: Scorer) -> pd.Dat
         verdicts, size = combine_calls(items, calls, criterion), len(criterion.labels)
         # A recorded verdict that is missing may come later, as the reply to a failed call may.
         codes = np.where(verdicts.missing, status_code("error", criterion), verdicts.code)
+        statuses = np.maximum(codes - size + 1, 0)
         served = verdicts.calls.reindex(columns=["item", "served_model"]).dropna()
         columns = {
             "criterion": criterion.name,
