@@ -38,6 +38,7 @@ _JUDGE = ("criterion", "fingerprint", "judge_since", "served_model", READ_AS_PAS
 _NOT_CODED = ("id", "timestamp", "link")
 _DEFUSED = r"^'(\s*[=+\-@])"
 _NOT_PLAIN = r'^[ =+\-@]|[",]|[^ -~]'
+_BLOCK = 50_000
 _SAME_TRACE = np.timedelta64(1, "h")
 
 
@@ -97,9 +98,7 @@ def new_rows(items: pd.DataFrame, calls: pd.DataFrame, scorer: Scorer) -> pd.Dat
         served = verdicts.calls.reindex(columns=["item", "served_model"]).dropna()
         columns = {
             "criterion": criterion.name,
-            "status": pd.Categorical.from_codes(
-                np.maximum(codes - size + 1, 0), pd.Index(STATUSES)
-            ),
+            "status": pd.Categorical.from_codes(statuses, pd.Index(STATUSES)),
             "label": pd.Categorical.from_codes(
                 np.where(codes < size, codes, -1), pd.Index(criterion.labels)
             ),
@@ -166,15 +165,25 @@ def _is_own(kind: dict[str, str], inputs: ScoreInputs) -> bool:
 
 
 def once_each(rows: pd.DataFrame, keys: Sequence[str] = ("criterion",)) -> pd.DataFrame:
-    """The first row for each id and these columns, unless that is an error and another is not."""
-    again = rows["id"].duplicated(keep=False).to_numpy()
-    if not again.any():
-        return rows
-    known = rows.filter(["timestamp", "status", *keys]).assign(id=pd.factorize(rows["id"])[0])
-    known = known[again].iloc[np.argsort((rows["status"] == "error")[again], kind="stable")]
-    spare = np.zeros(len(rows), dtype=bool)
-    spare[known.index] = known.duplicated(["id", *(key for key in keys if key in known)])
+    """In order of time, the first row for each id and these columns. An error yields to any."""
+    rows = in_order(rows)
+    times, spare = _utc(rows["timestamp"]), np.zeros(len(rows), dtype=bool)
+    known = rows.filter(["id", *keys])
+    is_error = (rows["status"] == "error").to_numpy()
+    # Copies are close in time, and one table of millions of ids would be slow and large.
+    for start in range(0, len(rows), _BLOCK):
+        end = times.searchsorted(times[start : start + _BLOCK][-1] + 2 * _SAME_TRACE, "right")
+        block = known.iloc[start:end]
+        if not block["id"].is_unique:
+            order = np.argsort(is_error[start:end], kind="stable")
+            spare[start + order] |= block.iloc[order].duplicated().to_numpy()
     return take(rows, ~spare)
+
+
+def in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    if rows["timestamp"].is_monotonic_increasing:
+        return rows
+    return rows.sort_values("timestamp", kind="stable", ignore_index=True)
 
 
 def once_for_each_judge(rows: pd.DataFrame) -> pd.DataFrame:

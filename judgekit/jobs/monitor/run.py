@@ -21,6 +21,7 @@ from judgekit.jobs.monitor.rows import (
     among,
     are_own,
     as_text,
+    in_order,
     joined,
     new_rows,
     once_each,
@@ -93,13 +94,13 @@ def monitor(options: MonitorOptions) -> MonitorResult:
         return _finish(writer, result, inputs)  # no verdict is kept, though the cache has them
 
     fresh = _fresh_rows(new, judged)
-    own = _in_order(once_each(joined([own, fresh])))
+    own = once_each(joined([own, fresh]))
     kept = own
     if options.write_back and not dataset.items.empty:
         account, kept = write_onto_traces(own, inputs, judged)
         result = result.with_findings(account)
     if options.out is not None:
-        write_rows(_in_order(joined([once_for_each_judge(others), kept])), Path(options.out))
+        write_rows(in_order(joined([once_for_each_judge(others), kept])), Path(options.out))
         result = updated(result, out=str(options.out))
     rows = take(own, is_since(own, since))
     rows = take(rows, in_sample(rows, options.sample, options.seed))
@@ -117,12 +118,6 @@ def monitor(options: MonitorOptions) -> MonitorResult:
 def _fresh_rows(new: NewItems, judged: Sequence[ScorerCalls]) -> pd.DataFrame:
     pairs = zip(new.facts, judged, strict=True)
     return joined([new_rows(facts, each.parts[0].calls, each.scorer) for facts, each in pairs])
-
-
-def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
-    if rows["timestamp"].is_monotonic_increasing:
-        return rows
-    return rows.sort_values("timestamp", kind="stable", ignore_index=True)
 
 
 def _left_out(others: pd.DataFrame, rows: pd.DataFrame, since: date | None) -> Iterator[Finding]:

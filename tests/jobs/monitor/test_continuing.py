@@ -38,7 +38,8 @@ def outputs(rates, size=10):
 
 
 @pytest.mark.parametrize("rows", ["rows.csv", "rows.jsonl", "rows.parquet", "rows.xlsx"])
-def test_overlaps_and_late_traces_give_the_series_of_one_file(rows):
+def test_overlaps_and_late_traces_give_the_series_of_one_file(rows, monkeypatch):
+    monkeypatch.setattr("judgekit.jobs.monitor.rows._BLOCK", 17)
     certify()
     table = traffic([0.9, 0.5, 0.7], 40).assign(topic=["=a", "007"] * 60)
     table["id"] = "-" + table["id"]  # which a spreadsheet would take for a formula
