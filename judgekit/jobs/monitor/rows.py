@@ -252,4 +252,6 @@ def write_rows(rows: pd.DataFrame, path: Path) -> None:
     with replacing(path) as draft, draft.open("wb") as file:
         file.write(f"{','.join(table.columns)}\n".encode())
         plain = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
-        pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), file, plain)
+        for batch in pa.Table.from_pandas(table, preserve_index=False).to_batches():
+            if len(batch):  # for an empty one, Arrow writes whatever its buffer holds
+                pyarrow.csv.write_csv(batch, file, plain)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import judgekit
+from judgekit.data.formats.delimited import LARGE_BYTES
 from judgekit.store.files import home
 from tests.support.monitoring import certify, codes, traffic, watch
 
@@ -150,3 +151,11 @@ def test_stored_rows_still_continue():
     certify()
     result = watch(FIXTURE / "rows.csv", traffic([0.9, 0.5], 4))
     assert (result.judged, [period.raw.value for period in result.periods]) == (0, [1.0, 0.5])
+
+def test_a_large_file_of_rows_is_written_back_whole():
+    certify()
+    watch(traffic([0.9] * 30), out="rows.csv")
+    before = Path("rows.csv").read_bytes()
+    watch("rows.csv", traffic([0.9], first=30), out="rows.csv")
+    assert len(before) > LARGE_BYTES and Path("rows.csv").read_bytes().startswith(before)
+    assert len(pd.read_csv("rows.csv")) == 3100
