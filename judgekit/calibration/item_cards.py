@@ -10,7 +10,7 @@ import pandas as pd
 from judgekit.calibration.agreement.confidence import verdict_support
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import ABSENT, outcomes
-from judgekit.schema.assessment import Disagreement
+from judgekit.schema.assessment import ItemCard
 from judgekit.schema.tables import ADJUDICATOR, TEXT_COLUMNS
 from judgekit.stats.bootstrap import Ints
 
@@ -19,7 +19,7 @@ LONGEST_TEXT = 2000
 
 def describe_items(
     comparison: Comparison, rows: Ints, slices: pd.DataFrame, shown: Sequence[str] = ()
-) -> list[Disagreement]:
+) -> list[ItemCard]:
     """The items at these places, each text cut to `LONGEST_TEXT`. `slices` has a row for each."""
     items, names = comparison.items.iloc[rows], outcomes(comparison.criterion)
     texts = items.filter(list(dict.fromkeys([*TEXT_COLUMNS, *shown])))
@@ -27,7 +27,7 @@ def describe_items(
     ratings, reasoning = _ratings(comparison, rows), reasons_for(comparison, rows)
     links = _filled(rows, items["link"]) if "link" in items else {}
     return [
-        Disagreement(
+        ItemCard(
             id=id_,
             judge=comparison.judge,
             criterion=comparison.criterion.name,

@@ -24,7 +24,7 @@ from judgekit.report.changed_items import ChangedRow
 from judgekit.report.mistakes import is_long_scale
 from judgekit.report.preview import summarize_preview
 from judgekit.report.wording import unfinished
-from judgekit.schema.assessment import CriterionResult, Disagreement
+from judgekit.schema.assessment import CriterionResult, ItemCard
 from judgekit.schema.base import updated
 from judgekit.schema.findings import READ, WRITTEN_BACK
 from judgekit.schema.results import Result
@@ -59,7 +59,7 @@ def _summary(result: Result, manifest: Manifest | None) -> Summary:
 def report_page(
     result: Result,
     manifest: Manifest,
-    disagreements: Sequence[Disagreement] = (),
+    disagreements: Sequence[ItemCard] = (),
     text: bool = True,
     changed: Sequence[ChangedRow] = (),
 ) -> str:

@@ -178,13 +178,14 @@ def _web_address(link: str | None) -> str | None:
 TraceLink = Annotated[str | None, AfterValidator(_web_address)]
 
 
-class Disagreement(Model):
-    """An item on which judge and reference differ. Holds text, so it is stored apart."""
+class ItemCard(Model):
+    """An item as a page lists it: a disagreement, or a failing output. Holds text."""
 
     id: str
     judge: str
     criterion: str
     reference: str
+    """Empty where the raters gave none."""
     verdict: str
     """The judge's label, or its status where it gave none."""
     flipped: bool = False

@@ -14,7 +14,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import pandas as pd
 
-from judgekit.schema.assessment import Disagreement
+from judgekit.schema.assessment import ItemCard
 from judgekit.schema.base import FORMAT
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.findings import Finding
@@ -151,16 +151,14 @@ class Run:
             return changed_rows(read_fields(self.folder / "result.json", "result"))
         return _rows_in(path)
 
-    def write_disagreements(
-        self, items: Sequence[Disagreement], name: str = "disagreements"
-    ) -> None:
+    def write_cards(self, items: Sequence[ItemCard], name: str = "disagreements") -> None:
         lines = (json.dumps({"format": FORMAT, **row.model_dump(mode="json")}) for row in items)
         write_text(self.folder / f"{name}.jsonl", "".join(f"{line}\n" for line in lines))
 
-    def read_disagreements(self) -> list[Disagreement]:
+    def read_cards(self) -> list[ItemCard]:
         """The items that the run's page lists."""
         return [
-            Disagreement(**row) for name in ("disagreements", "failing") for row in self._rows(name)
+            ItemCard(**row) for name in ("disagreements", "failing") for row in self._rows(name)
         ]
 
     def has_rows(self, ids: Collection[str]) -> bool:

@@ -15,8 +15,8 @@ from judgekit.report.render.terminal import print_summary
 from judgekit.schema.assessment import (
     Confusion,
     CriterionResult,
-    Disagreement,
     GateCheck,
+    ItemCard,
     LabelsNeeded,
     Slice,
 )
@@ -119,7 +119,7 @@ def disagreement(id_="item-1", **changes):
         "texts": {"input": "Which moon is the largest?", "output": "Europa, surely."},
         "reasoning": "It sounds confident.",
     }
-    return Disagreement(**fields | changes)
+    return ItemCard(**fields | changes)
 
 
 def part(value, flagged=False, too_small=False, column="topic"):

@@ -23,7 +23,7 @@ from judgekit.report.series import series_chart
 from judgekit.report.text import measured, one_line
 from judgekit.report.text_changes import excerpt
 from judgekit.report.wording import cost_note, explained_step, unfinished, warning_lines
-from judgekit.schema.assessment import Disagreement
+from judgekit.schema.assessment import ItemCard
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.period import Point
@@ -77,7 +77,7 @@ def summarize_monitor(result: MonitorResult, for_page: bool = False) -> Summary:
 
 
 def monitor_sections(
-    result: MonitorResult, items: Sequence[Disagreement], text: bool
+    result: MonitorResult, items: Sequence[ItemCard], text: bool
 ) -> Iterator[Section]:
     """`items` has the texts of the alarms' items, as far as the run had them."""
     if charts := tuple(_charts(result)):
@@ -190,7 +190,7 @@ def _items_table(alarm: Alarm) -> Table:
     return Table("", columns, rows).without_blanks()
 
 
-def _item_blocks(alarm: Alarm, found: Sequence[Disagreement | None]) -> Iterator[PageBlock]:
+def _item_blocks(alarm: Alarm, found: Sequence[ItemCard | None]) -> Iterator[PageBlock]:
     cards = []
     for item, own in zip(alarm.items, found, strict=True):
         texts = [excerpt(k.replace("_", " "), v) for k, v in (own.texts if own else {}).items()]

@@ -41,7 +41,7 @@ from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.run import described, why_unseen
 from judgekit.jobs.write_back import check_write_back
 from judgekit.options import MonitorOptions, several
-from judgekit.schema.assessment import Disagreement
+from judgekit.schema.assessment import ItemCard
 from judgekit.schema.base import now, updated
 from judgekit.schema.calling import Delivery
 from judgekit.schema.findings import Finding
@@ -111,7 +111,7 @@ def monitor(options: MonitorOptions) -> MonitorResult:
         result = result.with_findings(*about(each.scorer, inputs, own_findings))
     result = result.with_findings(*damaged, *_left_out(others, rows, since))
     result = _conclude(updated(result, judged=new.size), series, fresh, judged)
-    writer.run.write_disagreements(list(_cards(result.alarms, inputs, judged)), "failing")
+    writer.run.write_cards(list(_cards(result.alarms, inputs, judged)), "failing")
     return _finish(writer, result, inputs, judged)
 
 
@@ -184,7 +184,7 @@ def _with_restart(alarm: Alarm, series: Series) -> Alarm:
 
 def _cards(
     alarms: Sequence[Alarm], inputs: ScoreInputs, judged: Sequence[ScorerCalls]
-) -> Iterator[Disagreement]:
+) -> Iterator[ItemCard]:
     """The alarms' items, with whatever text and reasoning this run had of them."""
     ids = [item.id for alarm in alarms for item in alarm.items]
     items, rubric = inputs.dataset.items, inputs.dataset.rubric
@@ -198,7 +198,7 @@ def _cards(
         name = alarm.criterion or rubric.names[0]
         for item in alarm.items:
             own = texts.get(item.id, {}).items()
-            yield Disagreement(
+            yield ItemCard(
                 id=item.id,
                 judge=inputs.of(name).runner.title,
                 criterion=name,

@@ -8,7 +8,7 @@ import pandas as pd
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.item_cards import describe_items
 from judgekit.calibration.outcome_codes import ABSENT, hash_ids
-from judgekit.schema.assessment import Disagreement
+from judgekit.schema.assessment import ItemCard
 from judgekit.schema.tables import SYSTEM_COLUMNS
 from judgekit.stats.bootstrap import Floats, Ints
 
@@ -17,7 +17,7 @@ _MOST_LISTED = 1000
 
 def list_failing(
     comparisons: Sequence[Comparison], slices: pd.DataFrame, shown: Sequence[str]
-) -> tuple[list[Disagreement], int]:
+) -> tuple[list[ItemCard], int]:
     """The worst outputs on each criterion, and how many verdicts of that kind there are in all."""
     listed, total = [], 0
     for comparison in comparisons:

@@ -128,7 +128,7 @@ def _measure(
     if reason := " ".join(dict.fromkeys(filter(None, (each.incomplete for each in judged)))):
         return updated(result, decision="incomplete", reason=reason), rows
     worst, failing = list_failing(comparisons, setup.slices, inputs.dataset.rubric.show)
-    writer.run.write_disagreements(worst, "failing")
+    writer.run.write_cards(worst, "failing")
     result = updated(result, failing=failing)
     if isinstance(old, OldOutputs):
         old = old.judged(calls_on(judged, 1))

@@ -10,11 +10,11 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.item_cards import describe_items
 from judgekit.calibration.outcome_codes import ABSENT, hash_ids
 from judgekit.calibration.slices import slice_columns
-from judgekit.schema.assessment import Disagreement
+from judgekit.schema.assessment import ItemCard
 from judgekit.stats.bootstrap import Floats, Ints
 
 
-def list_disagreements(comparison: Comparison, by: Sequence[str], most: int) -> list[Disagreement]:
+def list_disagreements(comparison: Comparison, by: Sequence[str], most: int) -> list[ItemCard]:
     """Up to `most` disagreements, hard cases included."""
     rows = _most_confident(comparison, verdict_support(comparison), most)
     return describe_items(comparison, rows, slice_columns(comparison.items, by).iloc[rows])

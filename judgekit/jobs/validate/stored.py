@@ -47,7 +47,7 @@ def store_validation(
     run, tried = writer.run, [each.evaluation for each in ended]
     comparisons = [comparison for evaluation in tried for comparison in evaluation.comparisons]
     most = max(_MOST_DISAGREEMENTS // len(comparisons), _FEWEST_FOR_EACH)
-    run.write_disagreements(
+    run.write_cards(
         [
             row if options.text else updated(row, texts={}, reasoning=None)
             for comparison in comparisons

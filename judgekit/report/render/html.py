@@ -17,7 +17,7 @@ from judgekit.report.gates import slice_words
 from judgekit.report.render import plots
 from judgekit.report.run_page import manifest_section
 from judgekit.report.text import one_line, safe
-from judgekit.schema.assessment import CriterionResult, Disagreement
+from judgekit.schema.assessment import CriterionResult, ItemCard
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
 
@@ -48,7 +48,7 @@ def render_page(
     result: Result,
     manifest: Manifest,
     text: bool,
-    disagreements: Sequence[Disagreement],
+    disagreements: Sequence[ItemCard],
     rows: Sequence[CriterionResult],
     first_judge: str | None,
     failing: int = 0,
@@ -116,11 +116,11 @@ def _disagreement_cells(rows: Sequence[CriterionResult]) -> list[dict[str, Any]]
     ]
 
 
-def _in_turns(disagreements: Sequence[Disagreement]) -> list[Disagreement]:
+def _in_turns(disagreements: Sequence[ItemCard]) -> list[ItemCard]:
     """Judges and criteria take turns, so that a full page cuts each one's least confident."""
     seen: Counter[tuple[str, str]] = Counter()
 
-    def turn(row: Disagreement) -> int:
+    def turn(row: ItemCard) -> int:
         seen[row.judge, row.criterion] += 1
         return seen[row.judge, row.criterion]
 
