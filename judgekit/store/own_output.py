@@ -79,8 +79,9 @@ def _delimited(path: Path, separator: str) -> Iterator[Any]:
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = csv.DictReader(file, delimiter=separator)
         names = rows.fieldnames or ()
-        if len(set(names)) == len(names):
-            yield from rows
+        if len(set(names)) < len(names):
+            raise csv.Error("a header is repeated")
+        yield from rows
 
 
 def _json_lines(path: Path) -> Iterator[Any]:

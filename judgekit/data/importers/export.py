@@ -33,7 +33,7 @@ class Export:
     own_numbers: Literal["certain", "doubtful"] | None = None
     """The ids are the tool's own numbers; `doubtful` where they may have replaced the user's."""
     unanswered: list[Row] = field(default_factory=list)
-    """Traces that failed or have no answer. They are items only where outputs are scored."""
+    """Traces that give no answer to judge. They are items only where outputs are scored."""
     names_criteria: bool = False
     """Its criteria have a platform's names, so another name is another question."""
     left_out: dict[str, list[str]] = field(default_factory=dict)

@@ -8,8 +8,6 @@ from typing import Any
 from judgekit.data.importers.export import NOT_SCORED, UNREADABLE, Export, is_single
 from judgekit.data.importers.forms import is_free_text, note_of
 from judgekit.data.spans.reader import (
-    FAILED,
-    NO_ANSWER,
     NO_ROOT,
     NO_TEXT,
     NOT_AI,
@@ -112,10 +110,10 @@ def _add_items(export: Export, traces: Collection[Trace]) -> dict[str, list[str]
             items.append(read_trace(trace, needs_root=has_roots))
         except NoItemError as why:
             lost[str(why)].append(trace.id)
-            if str(why) in (FAILED, NO_ANSWER):
+            if str(why) != NOT_AI:
                 item = unanswered_item(trace, str(why))
                 unanswered.add_item(item.columns, item.metadata)
-    if traces and not (items or export.unanswered):
+    if traces and not items and (NO_TEXT in lost or not export.unanswered):
         raise InputError(f"no trace can be judged. {_account(lost)}")
     for id_ in lost.pop(NOT_AI, ()):
         export.leave_out(f"traces that {NOT_AI}", id_)

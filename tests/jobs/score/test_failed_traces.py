@@ -6,7 +6,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.data.spans.test_trace_items import ABSENT, feedback, model, said, span, trace
+from judgekit.data.dataset import load_dataset
+from judgekit.jobs.score.failed_traces import answered
+from judgekit.schema.dataset import Sources
+from judgekit.schema.errors import InputError
+from tests.data.spans.test_trace_items import ABSENT, SOUND, feedback, model, said, span, trace
 
 JUDGE = """
 def grade(output):
@@ -64,3 +68,29 @@ def test_more_crashes_raise_an_alarm(cli, certified, most, alarms):
     write("new.jsonl", 35, 20, lambda day, n: n < (most if day >= 28 else 1))
     outcome = cli("monitor", "new.jsonl", *certified, "--json")
     assert [alarm["kind"] for alarm in outcome.json["alarms"]] == alarms
+
+
+@pytest.mark.parametrize("fault", ["no root", "no text", "in progress"])
+def test_traces_that_cannot_be_judged_are_unanswered_at_their_time(fault):
+    broken = trace("broken", span("AGENT") if fault == "no text" else SOUND)
+    if fault == "no root":
+        broken["data"]["spans"].pop()
+    broken["info"]["state"] = "IN_PROGRESS" if fault == "in progress" else "OK"
+    Path("t.jsonl").write_text(f"{json.dumps(trace('sound', SOUND))}\n{json.dumps(broken)}")
+    items = load_dataset(Sources(dataset="t.jsonl", is_outputs=True)).items
+    assert items["id"].tolist() == ["sound", "broken"]
+    assert answered(items)["id"].tolist() == ["sound"]
+    assert items["timestamp"].str.startswith("2001-09-09T01:46:40").all()
+
+
+def test_scoring_still_refuses_traces_of_which_none_has_text():
+    traces = trace("a", span("AGENT")), trace("b", span("AGENT", error="Timeout"))
+    Path("t.jsonl").write_text("\n".join(map(json.dumps, traces)))
+    with pytest.raises(InputError, match="SPAN_ONLY"):
+        load_dataset(Sources(dataset="t.jsonl", is_outputs=True))
+
+
+def test_monitor_reads_a_csv_with_a_repeated_header(cli, certified, shared):
+    spans = shared / "exports/phoenix/phoenix-spans-dataframe.csv"
+    cli("monitor", spans, *certified, "--out", "rows.csv")
+    assert pd.read_csv("rows.csv")["status"].tolist() == ["ok"] * 3
