@@ -36,6 +36,7 @@ from judgekit.schema.runs import Manifest
 from judgekit.store.runs import FinishedRun, names_run, pick_run
 
 NOT_JUDGED = "not judged"
+_NO_TEXTS = "judged no traces, and rows have no text: give `judgekit monitor` the latest traces too"
 DRAWS_FROM: tuple[type[Result], ...] = (*VALIDATIONS, ScoreResult, MonitorResult)
 
 
@@ -86,7 +87,7 @@ def open_pool(options: SampleOptions, damaged: list[Finding]) -> Pool:
 
 def why_unfit(found: FinishedRun[Result]) -> str | None:
     if isinstance(found.result, MonitorResult):
-        return None if found.run.first_rows("scores", 1) else "judged no traffic that has texts"
+        return None if found.run.first_rows("scores", 1) else _NO_TEXTS
     is_untested = isinstance(found.result, TunedValidation) and not found.result.validation
     return "stopped before it tested a judge" if is_untested else None
 

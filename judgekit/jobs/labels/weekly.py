@@ -35,7 +35,7 @@ from judgekit.schema.sample_design import SampleDesign, Stratum
 from judgekit.schema.weekly_draw import DrawnSheet, WeeklyDraw
 from judgekit.store.certificates import read_certificate
 from judgekit.store.files import from_here, home
-from judgekit.store.runs import FinishedRun, names_run, pick_run
+from judgekit.store.runs import FinishedRun, Run, names_run, pick_run
 from judgekit.store.samples import write_design
 
 _OF_BOTH = {"dataset", "items", "seed", "rater", "raters_per_item"}
@@ -103,7 +103,15 @@ def monitor_run(name: object) -> FinishedRun[Result] | None:
     """The run that is named, if it is one of `monitor`."""
     if not names_run(name):
         return None
-    found = pick_run(str(name), *DRAWS_FROM, why_unfit=why_unfit, damaged=[])
+    try:
+        found = pick_run(str(name), *DRAWS_FROM, why_unfit=why_unfit, damaged=[])
+    except InputError as error:
+        if Run.all():
+            raise
+        raise InputError(
+            f"{error} Runs stay on the machine that made them. For a monitor in CI, first run its "
+            "command here, with the latest traces and the rows: it judges nothing twice."
+        ) from None
     return found if isinstance(found.result, MonitorResult) else None
 
 

@@ -19,7 +19,7 @@ from judgekit.jobs.monitor.label_bets import SCORE, Limit, gate_limits
 from judgekit.jobs.monitor.label_estimates import POOLED_WEEKS, estimate, weekly_periods
 from judgekit.jobs.monitor.result import Alarm, AlarmItem, Watch
 from judgekit.jobs.monitor.series import Checked, Series
-from judgekit.jobs.monitor.weekly_labels import LabelSeries, WeeklyLabels
+from judgekit.jobs.monitor.weekly_labels import LabelSeries, WeeklyLabels, check_draws_exist
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.release_gate import plan_gate
 from judgekit.options import MonitorOptions, SampleOptions
@@ -34,7 +34,6 @@ from judgekit.stats.detector import FALSE_ALARMS, NEVER
 
 HORIZON_WEEKS = 8
 _MOST_ITEMS = 10
-_DRAW = f"`{spell(SampleOptions('last', n=WEEKLY_LABELS))}` or `judgekit labels serve last`"
 
 Kind = Literal["labels", "agreement"]
 
@@ -55,7 +54,8 @@ class _Breach:
 
 
 def check_label_options(options: MonitorOptions, inputs: ScoreInputs) -> None:
-    """Refuse a `--min` that cannot be watched, before a call is paid for."""
+    """Refuse a `--min` or labels that cannot be tested, before a call is paid for."""
+    check_draws_exist(options, inputs.dataset.rubric)
     names = {each.criterion.name for each in _floors(options, inputs)}
     require_direction(inputs.dataset.rubric, names, "--min", options.scale, inputs.fixed_words)
 
@@ -235,7 +235,7 @@ def _calm(kind: Kind, series: Series, labels: LabelSeries, limit: Limit) -> Watc
     """What the labels say, and what they could have seen at their recent pace."""
     watch = Watch(kind=kind, criterion=limit.criterion.name, state="off", message="")
     if labels.labelled.empty:
-        message = f"Needs a few labels a week: {_DRAW}."
+        message = f"Needs a few labels a week. {_how_to_draw(series)}"
         if labels.draws:
             message = "The drawn items have no labels yet. Give a filled sheet with --human."
         return updated(watch, message=message)
@@ -245,7 +245,7 @@ def _calm(kind: Kind, series: Series, labels: LabelSeries, limit: Limit) -> Watc
     start = last_day - timedelta(weeks=POOLED_WEEKS)
     if not (recent := int((days > start).sum())):
         message = (
-            f"The last labels are of {days.max()}, and say nothing of today. Draw more: {_DRAW}."
+            f"The last labels are of {days.max()}, and say nothing of today. {_how_to_draw(series)}"
         )
         return updated(watch, message=message)
     weeks = np.clip(((last_day - days.min()).days + 1) / 7, 1, POOLED_WEEKS)
@@ -266,6 +266,16 @@ def _calm(kind: Kind, series: Series, labels: LabelSeries, limit: Limit) -> Watc
     )
     message = f"{state}At {count(pace, 'label')} a week, {reach} within {HORIZON_WEEKS} weeks."
     return updated(watch, state="calm", message=message, detectable=gap if is_seen else None)
+
+
+def _how_to_draw(series: Series) -> str:
+    """A draw needs a run with texts on the same machine, and this may be read far from CI's."""
+    options, draw = series.options, f"`{spell(SampleOptions('last', n=WEEKLY_LABELS))}`"
+    if series.inputs.dataset.items.empty:
+        return f"Run this monitor with the latest traces beside the rows, and then {draw}."
+    again = spell(replace(options, human=None, write_back=False))
+    first = f"`{again}`" if again else "this monitor"
+    return f"Draw them with {draw}; on another machine, first run {first} there."
 
 
 def _gaps(labels: LabelSeries) -> tuple[Finding, ...]:

@@ -16,7 +16,8 @@ from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.references import find_references
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import read_table
-from judgekit.jobs.monitor.draws import POOL_TIME, read_draws, weekly_folder
+from judgekit.jobs.labelled_items import design_folders
+from judgekit.jobs.monitor.draws import POOL_TIME, draw_path, read_draws, weekly_folder
 from judgekit.jobs.monitor.label_bets import UNUSED, Labelled, up_to_stop
 from judgekit.jobs.monitor.rows import among
 from judgekit.jobs.monitor.series import Series
@@ -32,6 +33,7 @@ from judgekit.schema.weekly_draw import WeeklyDraw
 from judgekit.stats.betting import BLANK
 from judgekit.store.files import from_here
 from judgekit.store.page_labels import LabelLog, Row, label_file, page_files, read_rows, row_key
+from judgekit.store.samples import read_design
 from judgekit.store.sheet_keys import KEY_COLUMN
 
 _YEAR, _LONGEST_GAP = timedelta(days=365), timedelta(days=31)
@@ -62,7 +64,8 @@ class WeeklyLabels:
         for each in filter(None, (dataset, *files)):
             is_drawn = each.labels["id"].isin(drawn)
             others.update(each.labels["id"][~is_drawn].unique())
-            copied += _keep(each.labels[is_drawn], next(iter(each.samples), None), folder)
+            sample = next((draw.id for draw in draws if draw.id in each.samples), None)
+            copied += _keep(each.labels[is_drawn], sample, folder)
         if copied:
             message = (
                 f"Copied {count(copied, 'label')} to {from_here(folder)}, which holds no item "
@@ -73,7 +76,7 @@ class WeeklyLabels:
             message = (
                 f"Not tested: the labels of {count(len(others), 'item')} that judgekit did not "
                 "draw. People tend to label what looks wrong, which would raise false alarms. "
-                "`judgekit labels sample last` draws items whose labels count."
+                "Labels count on the items that `judgekit labels sample` draws after a monitor run."
             )
             findings.append(Finding.warning("labels_not_drawn", message, items=len(others)))
         return cls(draws, _kept(folder), tuple(findings))
@@ -171,6 +174,35 @@ class LabelSeries:
         steps = self.steps.assign(has_label=has_label)[::-1]
         is_followed = steps.groupby("draw")["has_label"].cummax()
         return int(steps["id"][is_followed & (steps["outcome"] == BLANK)].nunique())
+
+
+def check_draws_exist(options: MonitorOptions, rubric: Rubric) -> None:
+    """Without its draw a label cannot be tested, and a calm result would hide what it says."""
+    folder = weekly_folder(options.certificates)
+    named = {
+        row["sample"]: from_here(path)
+        for path in page_files(folder)
+        for row in read_rows(path)
+        if row["label"] and "sample" in row
+    }
+    for table in several(options.human):
+        if sheet := _read_labels(table, options, rubric):
+            name = "--human" if isinstance(table, pd.DataFrame) else str(table)
+            named |= {each: name for each in sheet.samples if not _is_of_a_dataset(each, sheet)}
+    for sample, name in named.items():
+        if not (path := draw_path(folder, sample)).is_file():
+            raise InputError(
+                f"{name} has labels of draw {sample}, and {from_here(path)} is missing, so they "
+                "cannot be tested. Commit or copy that file from where the items were drawn. If it "
+                "is lost, remove those labels."
+            )
+
+
+def _is_of_a_dataset(sample: str, sheet: Dataset) -> bool:
+    """Whether it was drawn for another job. The design of a weekly draw names no sheet."""
+    with suppress(InputError):
+        return bool(read_design(sample, design_folders(sheet)).sheet)
+    return False
 
 
 def _read_labels(table: Table, options: MonitorOptions, rubric: Rubric) -> Dataset | None:

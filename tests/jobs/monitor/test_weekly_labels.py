@@ -1,13 +1,17 @@
 """Labels that are drawn week by week, and the alarms that rest on them."""
 
+import re
+import shlex
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import judgekit
+from judgekit.cli import app
 from judgekit.jobs.labels.sample import draw_sample
 from judgekit.jobs.labels.weekly import monitor_run, serve_week
 from judgekit.jobs.monitor.draws import read_draws
@@ -155,6 +159,36 @@ def test_a_sheet_that_is_still_blank_stops_nothing():
     result = again(human=label(lambda _: "").sheet)
     assert "have no labels yet" in watch_of(result, "agreement").message
     assert "sheet_unread" not in codes(result)
+
+
+def test_labels_whose_draw_is_missing_are_refused_by_its_name():
+    week(0)
+    drawn = label(as_judged)
+    again()
+    Path(drawn.design).unlink()
+    with pytest.raises(
+        InputError, match=f"human-human.jsonl has labels.*{Path(drawn.design).name}"
+    ):
+        again()
+    shutil.rmtree(FOLDER)
+    with pytest.raises(InputError, match=f"{drawn.sheet} has labels.*{Path(drawn.design).name}"):
+        again(human=drawn.sheet)
+
+
+def test_a_sheet_that_was_drawn_for_another_job_is_only_named():
+    week(0)
+    drawn = draw_sample(SampleOptions("week.csv", n=20, csv=True))
+    read_cells(Path(drawn.sheet)).assign(label="pass").to_csv(drawn.sheet, index=False)
+    assert "labels_not_drawn" in codes(again(human=drawn.sheet))
+
+
+def test_the_commands_in_a_summary_from_ci_draw_labels_in_a_fresh_clone(tmp_path, monkeypatch):
+    draw, repeat = re.findall("`judgekit (.*?)`", watch_of(week(0), "agreement").message)
+    monkeypatch.setenv("JUDGEKIT_HOME", str(tmp_path / "clone"))
+    with pytest.raises(InputError, match="first run its command here"):
+        draw_sample(SampleOptions("last"))
+    exits = [CliRunner().invoke(app, shlex.split(each)).exit_code for each in (repeat, draw)]
+    assert (exits, len(read_draws(FOLDER)[0].ids)) == ([0, 0], 50)
 
 
 def test_the_page_goes_on_with_its_draw_and_monitor_finds_the_labels():
