@@ -35,7 +35,7 @@ class HistoryResult(CommandOutput):
     """The series: each release, file of traffic and monitored period once, by the items' time."""
     movements: tuple[Movement, ...] = ()
     alarms: tuple[Alarm, ...] = ()
-    """Those of the latest `monitor`."""
+    """Those of the latest `monitor`, and a traffic alarm that it could not test again."""
     out: str | None = None
     report: str | None = None
     """The page's path."""

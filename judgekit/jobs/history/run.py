@@ -8,7 +8,7 @@ from pathlib import Path
 
 from judgekit.jobs.history.result import HistoryResult
 from judgekit.jobs.history.series import Scored, movements, one_series, score_points
-from judgekit.jobs.monitor.result import MonitorResult
+from judgekit.jobs.monitor.result import Alarm, MonitorResult
 from judgekit.jobs.score.result import ScoreResult, ScoringJudge
 from judgekit.schema.base import updated
 from judgekit.schema.certificate import Certificate
@@ -234,7 +234,7 @@ class _Monitored:
     ) -> list[HistoryEntry]:
         """Returns an entry where the decision has changed: daily runs would bury all else."""
         if result.decision not in ("refused", "incomplete"):
-            self.latest = result
+            self.latest = updated(result, alarms=(*result.alarms, *self._not_retested(result)))
             self._add_periods(manifest, result, judge_number)
         kinds = listed(dict.fromkeys(alarm.kind for alarm in result.alarms))
         before, self.state = self.state, (result.decision, kinds)
@@ -242,6 +242,13 @@ class _Monitored:
             return []
         run = _entry(certificate, "monitor", manifest.started, manifest.run, result.decision)
         return [updated(run, dataset=result.dataset, reason=kinds or result.reason)]
+
+    def _not_retested(self, result: MonitorResult) -> Iterator[Alarm]:
+        """A traffic alarm stands until a run has the texts to test it, or restarts the series."""
+        if any(w.kind == "traffic" and w.state in ("calm", "alarm") for w in result.watches):
+            return
+        if self.latest and self.latest.since == result.since:
+            yield from (alarm for alarm in self.latest.alarms if alarm.kind == "traffic")
 
     def _add_periods(self, manifest: Manifest, result: MonitorResult, judge_number: int) -> None:
         for row in result.results:
@@ -252,6 +259,8 @@ class _Monitored:
                 "runs": (manifest.run,),
             }
             for period in (each for each in result.periods if each.criterion == row.criterion):
+                if period.start > manifest.started.date():  # an item's clock was wrong
+                    continue
                 key = (row.criterion, period.start, period.days)
                 # A later run that was given only a part of a day does not replace the whole.
                 rank = (judge_number, period.labels, period.n)

@@ -24,9 +24,9 @@ from judgekit.report.text import measured, one_line
 from judgekit.report.text_changes import excerpt
 from judgekit.report.wording import cost_note, explained_step, unfinished, warning_lines
 from judgekit.schema.assessment import ItemCard
-from judgekit.schema.base import updated
+from judgekit.schema.base import now, updated
 from judgekit.schema.estimate import Estimate
-from judgekit.schema.period import Point
+from judgekit.schema.period import Period, Point
 from judgekit.schema.phrases import count, listed
 
 _NAMES = {
@@ -122,6 +122,9 @@ def _with_alarms(alarms: Sequence[Alarm], result: MonitorResult) -> str:
 
 def _without_alarm(result: MonitorResult) -> str:
     opening = "No alarm." if result.decision == "stable" else "Still gathering the first weeks."
+    untested = any(each.kind == "traffic" and each.state != "calm" for each in result.watches)
+    if result.decision == "stable" and untested:
+        opening = "No alarm, but new inputs were not tested."
     if not result.n:
         return f"{opening} There are no items yet."
     if len(result.results) != 1:
@@ -129,12 +132,19 @@ def _without_alarm(result: MonitorResult) -> str:
     (row,) = result.results
     share, what = _is_share(row), f"The raw {row.measure_title}"
     if row.baseline_end and row.baseline and row.latest:
-        now, then = (measured(each, share) for each in (row.latest, row.baseline))
-        week = f"the week to {result.last_day}"
-        return f"{opening} {what} is {now} in {week}, and was {then} in the first weeks."
+        lately, then = (measured(each, share) for each in (row.latest, row.baseline))
+        days = (each.start for each in _past(result) if each.raw)
+        week = f"the week to {max(days, default=result.last_day)}"
+        return f"{opening} {what} is {lately} in {week}, and was {then} in the first weeks."
     if row.baseline:
         return f"{opening} {what} so far is {measured(row.baseline, share)}."
     return opening
+
+
+def _past(result: MonitorResult) -> list[Period]:
+    """The periods, less any that a wrong clock has put in the future."""
+    today = now().date()
+    return [each for each in result.periods if each.start <= today]
 
 
 def _is_share(row: WatchedScore) -> bool:
@@ -265,7 +275,7 @@ def _notes(result: MonitorResult) -> Iterator[str | Detail[str]]:
 
 def _charts(result: MonitorResult) -> Iterator[PageBlock]:
     for row in result.results:
-        periods = (each for each in result.periods if each.criterion == row.criterion)
+        periods = (each for each in _past(result) if each.criterion == row.criterion)
         points = [Point.of(each, row) for each in periods if each.raw or each.corrected]
         points = [updated(each, raw_series=1, corrected_series=1) for each in points]
         alarms = [each for each in result.alarms if each.criterion in (None, row.criterion)]

@@ -97,7 +97,7 @@ def check_scores(series: Series, failed: pd.DataFrame) -> tuple[Checked, list[Wa
             continue
         days = _Days.of(series.rows, criterion)
         # Today is half a day, and one whose hours may be unlike the others.
-        whole = np.array([day != series.today for day in days.dates], dtype=bool)
+        whole = np.array([day < series.today for day in days.dates], dtype=bool)
         verdicts, unanswered = days.verdicts * whole[:, None], _unanswered(days, failed) * whole
         start = baseline_end(verdicts)
         baseline = None if start is None else Baseline.of(verdicts[:start], days.worth)

@@ -5,7 +5,7 @@ both score it above nearly all of their own. Only samples are read, so the work 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Literal
 
@@ -29,6 +29,7 @@ from judgekit.report.text import measured
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import JudgekitError
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.findings import Finding
 from judgekit.stats.association import difference_of
 from judgekit.stats.bootstrap import Bools, Floats, Ints
 from judgekit.stats.means import proportion
@@ -67,17 +68,11 @@ def check_traffic(series: Series, baseline_end: date | None) -> Checked:
     if "input" not in items or "timestamp" not in items:
         return _untested("off", "It needs the inputs' texts, and this run has none.")
     times = parse_times(items["timestamp"]).where(items["input"].notna()).dropna()
+    times = times[times < pd.Timestamp(series.today + timedelta(1), tz="UTC")]
     if series.since:
         times = times[times >= pd.Timestamp(series.since, tz="UTC")]
     is_early = times < pd.Timestamp(baseline_end, tz="UTC")
     first, later = _sample(items, times[is_early]), times[~is_early]
-    if len(first) < _FEWEST:
-        return _untested(
-            "off",
-            f"It needs the texts of {_FEWEST} distinct inputs from before "
-            f"{baseline_end}, and this run has {len(first)}. Rows hold no text, so give those "
-            "weeks' traces as TRAFFIC too.",
-        )
     start = min(later.max() - _LATEST, later.nlargest(_ENOUGH).min())
     latest = _sample(items, later[later >= start])
     if len(latest) < _FEWEST:
@@ -87,6 +82,8 @@ def check_traffic(series: Series, baseline_end: date | None) -> Checked:
     if isinstance(certified, str):
         return _untested("off", certified)
 
+    if len(first) < _FEWEST:
+        return _without_first_weeks(certified, latest, baseline_end, len(first))
     earlier = _sample(items, later[later < start])
     found = find_new_inputs([certified, first], latest, earlier)
     sizes = (
@@ -94,11 +91,7 @@ def check_traffic(series: Series, baseline_end: date | None) -> Checked:
         f"{len(first):,} of the first weeks."
     )
     if not found.is_real:
-        reach = " A distinct new topic would mostly show at 40% of the traffic, and seldom at 20%."
-        is_enough = min(map(len, (latest, first, certified))) >= _ENOUGH // 2
-        reach = reach if is_enough else " So few show only a change in most of the traffic."
-        watch = Watch(kind="traffic", criterion=None, state="calm", message=sizes + reach)
-        return Checked(watches=(watch,))
+        return _calm(sizes, latest, first, certified)
     watch = Watch(kind="traffic", criterion=None, state="alarm", message=sizes)
     return Checked(alarms=(_alarm(series, found, latest, earlier),), watches=(watch,))
 
@@ -142,6 +135,34 @@ def find_new_inputs(
     share = difference_of(proportion(is_new[:size]).estimate(), usual).estimate()
     is_real = bool(chance <= _ALPHA and share.value >= _LEAST_SHARE)
     return NewInputs(is_new, strangeness, usual, share, is_real)
+
+
+def _calm(sizes: str, *sides: pd.DataFrame) -> Checked:
+    reach = "A distinct new topic would mostly show at 40% of the traffic, and seldom at 20%."
+    if min(map(len, sides)) < _ENOUGH // 2:
+        reach = "So few show only a change in most of the traffic."
+    watch = Watch(kind="traffic", criterion=None, state="calm", message=f"{sizes} {reach}")
+    return Checked(watches=(watch,))
+
+
+def _without_first_weeks(
+    certified: pd.DataFrame, latest: pd.DataFrame, baseline_end: date, at_hand: int
+) -> Checked:
+    """Inputs like the certified ones are not new. Others may have been there from the start."""
+    found = find_new_inputs([certified], latest, latest[:0])
+    if not found.is_real:
+        sizes = (
+            f"{len(latest):,} recent inputs were held against {len(certified):,} certified ones."
+        )
+        return _calm(sizes, latest, certified)
+    message = (
+        f"At least {measured(found.share, share=True)} of the recent inputs are unlike the "
+        "certified ones. To learn whether they are new, give the traces from before "
+        f"{baseline_end} as TRAFFIC too: rows hold no text."
+    )
+    why = f"It needs {_FEWEST} distinct inputs of the first weeks, and this run has {at_hand}."
+    warning = Finding.warning("unlike_certified", message, share=found.share.value)
+    return replace(_untested("off", why), findings=(warning,))
 
 
 def _untested(state: Literal["learning", "off"], why: str) -> Checked:

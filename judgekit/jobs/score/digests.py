@@ -12,6 +12,7 @@ from judgekit.data.traces.chats import ROLES, read_chat
 from judgekit.data.traces.keys import NotAChatError
 from judgekit.data.traces.values import parsed
 from judgekit.jobs.score.result import Outputs
+from judgekit.schema.base import now
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.tables import TEXT_COLUMNS
 from judgekit.schema.text_digest import (
@@ -52,6 +53,8 @@ def describe_outputs(dataset: Dataset) -> Outputs:
     written = items["timestamp"].dropna() if "timestamp" in items else pd.Series()
     if written.empty or (times := parse_times(written)).isna().any():
         return Outputs(digest=digest)
+    if (is_past := times <= now()).any():  # one wrong clock must not move the whole file
+        times = times[is_past]
     return Outputs(
         digest=digest, first=times.min().to_pydatetime(), last=times.max().to_pydatetime()
     )

@@ -78,14 +78,36 @@ def test_calm_traffic_says_its_reach_and_missing_texts_are_named(certified):
     assert (calm.decision, state(calm)[0]) == ("stable", "calm")
     assert "40% of the traffic" in " ".join(str(calm).split())
 
-    fresh_clone = watch("rows.csv", items[-5 * SIZE :])
-    assert fresh_clone.decision == "stable" and "New inputs, not tested" in str(fresh_clone)
-    assert f"from before {day(28)}, and this run has 0" in state(fresh_clone)[1]
+    assert state(watch("rows.csv", items[-5 * SIZE :]))[0] == "calm"  # the certified ones suffice
 
     Path("labelled.csv").unlink()
     assert "judge.json was validated on, and their file is not at hand" in state(watch(items))[1]
     points = judgekit.history("judge.json", report=False).points
     assert [each.time.date() for each in points] == [day(number) for number in range(DAYS)]
+
+
+def test_a_run_without_the_first_weeks_texts_does_not_clear_the_alarm(certified):
+    items = month("health")
+    assert watch(items, out="rows.csv").decision == "alarm"
+    last_week = items[-7 * SIZE :]
+    assert watch("rows.csv", items[: 28 * SIZE], last_week).decision == "alarm"
+
+    blind = watch("rows.csv", last_week)
+    assert "No alarm, but new inputs were not tested." in str(blind)
+    assert "unlike_certified" in {each.code for each in blind.findings}
+    assert [each.kind for each in judgekit.history("judge.json", report=False).alarms] == [
+        "traffic"
+    ]
+    watch("rows.csv", last_week, since=str(day(CHANGE)))
+    assert not judgekit.history("judge.json", report=False).alarms
+
+
+def test_an_item_from_the_future_makes_no_headline(certified):
+    stray = traffic([0.0], 1).assign(id="stray", timestamp="2098-02-04")
+    result = watch(pd.concat([traffic([0.9] * DAYS, SIZE), stray]))
+    for told in (result, judgekit.history("judge.json", report=False)):
+        words = " ".join(str(told).split())
+        assert f"n={7 * SIZE} in the week to {day(DAYS - 1)}" in words
 
 
 @pytest.mark.parametrize(
