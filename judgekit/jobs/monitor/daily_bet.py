@@ -23,7 +23,9 @@ _BASELINE_TAIL = 0.097
 _FOR_UNANSWERED = 0.2
 """The share of the false alarms that goes to the bet on falls that unanswered items could hide."""
 _MOST_CORRELATION = 0.8
-_DAYS_TO_RECOVER = 3
+_FEW_DAYS = 3
+# No bet runs within the first weeks, so a step there must be far beyond noise, and large.
+_SHARP_ERRORS, _SHARP_DROP = 6, 0.05
 
 
 def mean(counts: Floats | Ints, worth: Floats) -> float:
@@ -114,10 +116,39 @@ def baseline_end(verdicts: Ints) -> int | None:
     return int(days[BASELINE_DAYS - 1]) + 1 if len(days) >= BASELINE_DAYS else None
 
 
+@dataclass(frozen=True)
+class Step:
+    day: int
+    drop: float
+    errors: float
+    """The drop in standard errors."""
+
+
+def clearest_step(counts: Ints, worth: Floats) -> Step:
+    """The change of level, up or down, that best explains these days."""
+    days = np.flatnonzero(counts.any(axis=1))
+    sizes, level = counts[days].sum(axis=1), mean(counts, worth)
+    gaps = counts[days] @ worth - level * sizes
+    cuts = np.arange(_FEW_DAYS, len(days) - _FEW_DAYS + 1)
+    before = sizes.cumsum()[cuts - 1]
+    weight = before * (1 - before / sizes.sum())
+    drops = gaps.cumsum()[cuts - 1] / weight
+    at = (weight * drops**2).argmax()
+    left = ((gaps**2 / sizes).sum() - weight[at] * drops[at] ** 2) / (len(days) - 2)
+    variance = max(left, level * (1 - level) / _as_passes(counts.sum(axis=0), worth), 1e-12)
+    return Step(int(days[cuts[at]]), drops[at], drops[at] * np.sqrt(weight[at] / variance))
+
+
 def find_fall(verdicts: Ints, unanswered: Ints, worth: Floats, alpha: float) -> Fall | None:
     """The first fall after the first weeks. One that is not there is found in `alpha` of years."""
     start = baseline_end(verdicts)
-    if start is None or start == len(verdicts):
+    if start is None:
+        return None
+    step = clearest_step(verdicts[:start], worth)
+    if step.errors > _SHARP_ERRORS and step.drop > _SHARP_DROP:
+        end = _recovery(verdicts, Baseline.of(verdicts[: step.day], worth), step.day, start - 1)
+        return Fall(step.day, start - 1, end)
+    if start == len(verdicts):
         return None
     if fall := _fall(verdicts, worth, start, alpha * (1 - _FOR_UNANSWERED)):
         return fall
@@ -149,7 +180,7 @@ def _recovery(counts: Ints, baseline: Baseline, since: int, raised: int) -> int:
     halfway = (level + mean(counts[since : raised + 1], worth)) / 2
     end = raised + 1 + int((counts[raised:] @ (halfway - worth)).cumsum().argmax())
     rest = counts[end:]
-    if rest.any(axis=1).sum() < _DAYS_TO_RECOVER:
+    if rest.any(axis=1).sum() < _FEW_DAYS:
         return len(counts)
     low, high = bounds(rest.sum(axis=0), worth, baseline.dispersion)
     return end if low > halfway and high >= baseline.floor else len(counts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -28,13 +28,13 @@ from judgekit.options import (
     several,
     shared,
 )
-from judgekit.schema.base import digest
+from judgekit.schema.base import digest, now
 from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table, names_traces
 from judgekit.schema.errors import InputError, NoItemsError, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import CALL_COLUMNS, LABEL_COLUMNS, PART_MARK, TEXT_COLUMNS
+from judgekit.schema.tables import CALL_COLUMNS, LABEL_COLUMNS, PART_MARK, TEXT_COLUMNS, TRACE_FAULT
 from judgekit.store.files import would_overwrite
 from judgekit.store.own_output import first_row
 from judgekit.store.tables import check_target
@@ -68,6 +68,16 @@ def read_since(options: MonitorOptions) -> date | None:
             f'--since: "{options.since}" is no day. Give one such as 2026-03-04. A series must '
             "start on the same day in every run, or it would never leave its first weeks."
         ) from None
+
+
+def check_since(since: date | None, traffic: Traffic) -> None:
+    """An alarm's own command may name the day after the last item."""
+    times = (now(), traffic.times.max(), traffic.rows["timestamp"].max())
+    if since and since > max(each.date() for each in times if pd.notna(each)) + timedelta(1):
+        raise InputError(
+            f"--since: {since} is in the future, so nothing would be watched. Give the day on "
+            "which the series should start anew."
+        )
 
 
 def read_traffic(options: MonitorOptions) -> Traffic:
@@ -144,7 +154,11 @@ def _load(tables: Sequence[Table], sources: Sources) -> Dataset:
     parts = [_one(table, replace(sources, verdicts=())) for table in tables]
     items = pd.concat([part.items for part in parts], ignore_index=True)
     check_one_time(items[["id"]].assign(timestamp=read_times(items, "The traffic")).dropna())
-    items = items.drop_duplicates("id", ignore_index=True)
+    # One export may have caught a trace before its answer.
+    lacks = items.filter(["output"]).astype("str").fillna("").eq("").any(axis=1)
+    lacks |= items.filter([TRACE_FAULT]).notna().any(axis=1)
+    items = items.loc[lacks.sort_values(kind="stable").index].drop_duplicates("id")
+    items = items.sort_index().reset_index(drop=True)
     if "hard_case" in items:
         items["hard_case"] = items["hard_case"].eq(True)
     judged = parts

@@ -10,14 +10,19 @@ import pandas as pd
 from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.calibration.scope import outside_scope
 from judgekit.calibration.slices import LENGTH, NO_VALUE, slice_columns
+from judgekit.jobs.monitor.daily_bet import BASELINE_DAYS
 from judgekit.jobs.monitor.inputs import Traffic
 from judgekit.jobs.monitor.rows import among, days_of, take
 from judgekit.jobs.monitor.sample import in_sample
 from judgekit.jobs.score.calls import Work
+from judgekit.jobs.score.inputs import Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
 from judgekit.options import MonitorOptions
+from judgekit.schema.base import digest
+from judgekit.schema.errors import name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
+from judgekit.schema.tables import INSUFFICIENT, TRACE_FAULT
 from judgekit.stats.bootstrap import Bools
 
 
@@ -27,6 +32,8 @@ class NewItems:
     """For each judge that has any."""
     facts: list[pd.DataFrame]
     """For each of those, what the rows keep of its items."""
+    earlier: pd.DataFrame
+    """The earlier rows that stand: all but those whose items have changed since."""
     size: int
     findings: tuple[Finding, ...]
 
@@ -42,23 +49,82 @@ def find_new_items(
 ) -> NewItems:
     """`own` has the earlier rows of these judges."""
     inputs, items = traffic.inputs, traffic.inputs.dataset.items
-    facts = _facts(options, traffic)
-    wanted = is_since(facts, since) & ~hard_cases(items)
+    facts, start = _facts(options, traffic), since or _settled_start(own)
+    wanted = is_since(facts, start) & ~hard_cases(items)
     if options.sample:
         keys = facts.loc[wanted, ["id", "timestamp"]]
         rivals = own.loc[np.isin(days_of(own), days_of(keys)), [*keys]]
         drawn = in_sample(pd.concat([keys, rivals]), options.sample, options.seed)
         wanted[wanted] = drawn[: len(keys)]
-    known = own[among(own["id"], items["id"]) & (own["status"] != "error")]
+    items, known = take(items, wanted), own[among(own["id"], facts["id"][wanted])]
     works: list[Work] = []
-    kept, new = [], np.zeros(len(items), dtype=bool)
+    kept, new, outdated = [], np.zeros(len(items), dtype=bool), np.zeros(len(own), dtype=bool)
     for scorer in inputs.scorers:
-        done = [among(items["id"], known["id"][known["criterion"] == n]) for n in scorer.criteria]
-        if (due := wanted & ~np.all(done, axis=0)).any():
-            works.append([(scorer, take(items, due))])
-            kept.append(take(facts, due))
+        shown = _with_blanks_unanswered(items, scorer)
+        its = take(facts, wanted).assign(**_digests(shown, scorer))
+        rows = known[known["criterion"].isin(scorer.criteria)]
+        changed = _have_changed(rows, its)
+        outdated[rows.index[changed]] = True
+        # "Insufficient" is an answer, and a judge that is asked often enough would give another.
+        settled = ("ok", INSUFFICIENT) if scorer.runner.traits.live else ("ok",)
+        rows = rows[~changed & rows["status"].isin(settled)]
+        done = [among(items["id"], rows["id"][rows["criterion"] == n]) for n in scorer.criteria]
+        if (due := ~np.all(done, axis=0)).any():
+            works.append([(scorer, take(shown, due))])
+            kept.append(take(its, due))
             new |= due
-    return NewItems(works, kept, int(new.sum()), tuple(_findings(items, works)))
+    findings = [*_findings(inputs.dataset.items, works)]
+    findings += _too_early(facts, start) if start and not since else ()
+    return NewItems(works, kept, take(own, ~outdated), int(new.sum()), tuple(findings))
+
+
+def _settled_start(own: pd.DataFrame) -> date | None:
+    """The first day of rows that hold the first weeks. Older items would replace those weeks."""
+    days = pd.unique(days_of(own)[(own["status"] == "ok").to_numpy()])
+    return own["timestamp"].min().date() if len(days) >= BASELINE_DAYS else None
+
+
+def _too_early(facts: pd.DataFrame, start: date) -> Iterator[Finding]:
+    early = facts[is_since(facts, None) & ~is_since(facts, start)]
+    if len(early):
+        message = (
+            f"Left out, as older than the first weeks that the rows hold: "
+            f"{count(len(early), 'item')} ({name_some(early['id'], 3)}). To start the series with "
+            f"them, add --since {early['timestamp'].min().date()}."
+        )
+        yield Finding.warning("before_first_weeks", message, items=len(early))
+
+
+def _with_blanks_unanswered(items: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
+    """A judge that looks for faults would pass an empty output."""
+    if "output" not in items or scorer.runner.traits.reads_files:
+        return items
+    is_blank = items["output"].astype("str").fillna("").str.strip() == ""
+    if "output" not in scorer.dataset.rubric.show or not is_blank.any():
+        return items
+    faults = items.reindex(columns=[TRACE_FAULT])[TRACE_FAULT].astype("str")
+    return items.assign(**{TRACE_FAULT: faults.mask(is_blank & faults.isna(), "no output")})
+
+
+def _digests(items: pd.DataFrame, scorer: Scorer) -> dict[str, pd.Series]:
+    """None for an item without an answer, which so never replaces a verdict."""
+    names = sorted(scorer.dataset.rubric.show)
+    texts = items.reindex(columns=names).astype("str").fillna("")
+    has_text = (texts != "").any(axis=1)
+    if not has_text.any():
+        return {}
+    rows = texts.itertuples(index=False)
+    # The letter keeps a spreadsheet from reading it as a number.
+    digests = pd.Series([f"x{digest(list(row))[:8]}" for row in rows], dtype="str")
+    is_answered = items[TRACE_FAULT].isna() if TRACE_FAULT in items else True
+    return {"digest": digests.where(has_text & is_answered)}
+
+
+def _have_changed(rows: pd.DataFrame, facts: pd.DataFrame) -> Bools:
+    if "digest" not in rows or "digest" not in facts:
+        return np.zeros(len(rows), dtype=bool)
+    now = rows["id"].map(facts.set_index("id")["digest"]).astype("str")
+    return (now.notna() & rows["digest"].notna() & (now != rows["digest"])).to_numpy(bool)
 
 
 def _facts(options: MonitorOptions, traffic: Traffic) -> pd.DataFrame:

@@ -2,12 +2,13 @@
 
     id, timestamp      the item, and when it was made, in UTC
     criterion
-    status, label      as in the table of calls. An `error` is asked again when its item comes again
+    status, label      as in the table of calls
+    digest             of the texts that the judge read, where the item has any
     fingerprint        whose verdict it is; and, where there is something to say, `judge_since`,
                        `served_model` and `read_as_pass`
     link, slice:NAME   where the item has them
 
-In memory `timestamp` is a time, `id` and `link` are text, and the rest are categorical.
+In memory `timestamp` is a time, `id`, `link` and `digest` are text, and the rest are categorical.
 """
 
 from collections.abc import Collection, Sequence
@@ -19,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from judgekit.calibration.outcome_codes import call_codes, status_code
+from judgekit.calibration.outcome_codes import call_codes, places, status_code
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.data.timestamps import read_times
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
@@ -35,7 +36,8 @@ from judgekit.store.tables import write_table
 
 COLUMNS = ("id", "timestamp", "criterion", "status", "label", "fingerprint")
 _JUDGE = ("criterion", "fingerprint", "judge_since", "served_model", READ_AS_PASS)
-_NOT_CODED = ("id", "timestamp", "link")
+_TEXTS = ("id", "link", "digest")
+_NOT_CODED = ("timestamp", *_TEXTS)
 _DEFUSED = r"^'(\s*[=+\-@])"
 _NOT_PLAIN = r'^[ =+\-@]|[",]|[^ -~]'
 _BLOCK = 50_000
@@ -48,7 +50,7 @@ def are_rows(names: Collection[object]) -> bool:
 
 
 def foreign_columns(rows: pd.DataFrame) -> list[str]:
-    known = (*COLUMNS, *_JUDGE, "link")
+    known = (*COLUMNS, *_JUDGE, *_TEXTS)
     return [name for name in rows.columns if not (name in known or name.startswith(SLICE_PREFIX))]
 
 
@@ -66,8 +68,8 @@ def typed_rows(table: pd.DataFrame, name: str) -> pd.DataFrame:
             rows[column] = _as_written(cells)
         else:
             codes, values = pd.factorize(cells)
-            places, values = pd.factorize(_as_written(pd.Series(values, dtype="str")))
-            rows[column] = pd.Categorical.from_codes(places[codes], values)
+            merged, values = pd.factorize(_as_written(pd.Series(values, dtype="str")))
+            rows[column] = pd.Categorical.from_codes(merged[codes], values)
     faults = {column: rows[column].isna() for column in COLUMNS if column != "label"}
     faults["status"] = ~rows["status"].isin(STATUSES)
     faults["label"] = rows["label"].isna() == (rows["status"] == "ok")
@@ -165,17 +167,17 @@ def _is_own(kind: dict[str, str], inputs: ScoreInputs) -> bool:
 
 
 def once_each(rows: pd.DataFrame, keys: Sequence[str] = ("criterion",)) -> pd.DataFrame:
-    """In order of time, the first row for each id and these columns. An error yields to any."""
+    """In order of time, the row with the best status for each id and these columns."""
     rows = in_order(rows)
     times, spare = _utc(rows["timestamp"]), np.zeros(len(rows), dtype=bool)
     known = rows.filter(["id", *keys])
-    is_error = (rows["status"] == "error").to_numpy()
+    statuses = places(rows["status"], STATUSES)
     # Copies are close in time, and one table of millions of ids would be slow and large.
     for start in range(0, len(rows), _BLOCK):
         end = times.searchsorted(times[start : start + _BLOCK][-1] + 2 * _SAME_TRACE, "right")
         block = known.iloc[start:end]
         if not block["id"].is_unique:
-            order = np.argsort(is_error[start:end], kind="stable")
+            order = np.argsort(statuses[start:end], kind="stable")
             spare[start + order] |= block.iloc[order].duplicated().to_numpy()
     return take(rows, ~spare)
 
@@ -245,7 +247,7 @@ def write_rows(rows: pd.DataFrame, path: Path) -> None:
     table = as_text(rows)
     coded = [table[name].cat.categories for name in table.columns if name not in _NOT_CODED]
     texts = [pd.Series(each) for each in (table.columns, *coded)]
-    texts += [table[name] for name in ("id", "link") if name in table]
+    texts += [table[name] for name in _TEXTS if name in table]
     if path.suffix.lower() != ".csv" or any(one.str.contains(_NOT_PLAIN).any() for one in texts):
         write_table(table, path)
         return

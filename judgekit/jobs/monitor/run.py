@@ -12,7 +12,7 @@ from judgekit.commands import spell
 from judgekit.data.tidy.direction import require_direction
 from judgekit.jobs.judges import open_session
 from judgekit.jobs.monitor.coverage import about_days
-from judgekit.jobs.monitor.inputs import Traffic, check_out, read_since, read_traffic
+from judgekit.jobs.monitor.inputs import Traffic, check_out, check_since, read_since, read_traffic
 from judgekit.jobs.monitor.label_alarms import check_label_options, check_labels
 from judgekit.jobs.monitor.new_items import NewItems, find_new_items, is_since
 from judgekit.jobs.monitor.onto_traces import write_onto_traces
@@ -68,6 +68,7 @@ def monitor(options: MonitorOptions) -> MonitorResult:
     scored = [each.name for each in dataset.rubric.criteria if has_score(each)]
     require_direction(dataset.rubric, scored, "An alarm", options.scale, inputs.fixed_words)
     check_label_options(options, inputs)
+    check_since(since, traffic)
     check_out(options, traffic)
     check_write_back(options.write_back and not dataset.items.empty, dataset)
     is_own = are_own(traffic.rows, inputs)
@@ -94,7 +95,7 @@ def monitor(options: MonitorOptions) -> MonitorResult:
         return _finish(writer, result, inputs)  # no verdict is kept, though the cache has them
 
     fresh = _fresh_rows(new, judged)
-    own = once_each(joined([own, fresh]))
+    own = once_each(joined([new.earlier, fresh]))
     kept = own
     if options.write_back and not dataset.items.empty:
         account, kept = write_onto_traces(own, inputs, judged)

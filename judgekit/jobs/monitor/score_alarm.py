@@ -18,6 +18,7 @@ from judgekit.jobs.monitor.daily_bet import (
     Fall,
     baseline_end,
     bounds,
+    clearest_step,
     detectable_drop,
     find_fall,
     mean,
@@ -27,6 +28,7 @@ from judgekit.jobs.monitor.rows import among, codes_of, days_of, take
 from judgekit.jobs.monitor.series import Checked, Series
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
 from judgekit.report.text import measured
+from judgekit.schema.base import updated
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import Finding
 from judgekit.schema.period import Period
@@ -37,6 +39,9 @@ from judgekit.stats.detector import FALSE_ALARMS
 
 _EPOCH = date(1970, 1, 1)
 _MOST_ITEMS, _MOST_SLICES, _FEW = 10, 3, 20
+_HANDFUL = 5
+_UNEVEN, _BLIND = 10, 0.2
+"""First weeks with more than this dispersion are no baseline if they would miss such a drop."""
 _PASS_OR_FAIL = np.array([0.0, 1.0])
 
 
@@ -98,12 +103,17 @@ def check_scores(series: Series, failed: pd.DataFrame) -> tuple[Checked, list[Wa
         days = _Days.of(series.rows, criterion)
         # Today is half a day, and one whose hours may be unlike the others.
         whole = np.array([day < series.today for day in days.dates], dtype=bool)
+        if strays := _leading_strays(days):
+            whole[:strays] = False
+            message = f"The first weeks start on {days.dates[strays]}: earlier days have few items."
+            findings.append(updated(Finding.note("stray_days", message), criterion=criterion.name))
         verdicts, unanswered = days.verdicts * whole[:, None], _unanswered(days, failed) * whole
         start = baseline_end(verdicts)
         baseline = None if start is None else Baseline.of(verdicts[:start], days.worth)
         fall = find_fall(verdicts, unanswered, days.worth, alpha)
-        if fall and baseline and start:
-            alarms.append(_alarm(days, verdicts, start, baseline, fall, series.options.slices))
+        if fall and start:
+            end = min(start, fall.since)
+            alarms.append(_alarm(days, verdicts, end, fall, series.options.slices))
         watches.append(_watch(days, verdicts, baseline, alpha, fall is not None))
         scores.append(_summary(days, verdicts, start, baseline.dispersion if baseline else 1.0))
         periods += _periods(days)
@@ -116,6 +126,15 @@ def _unanswered(days: _Days, failed: pd.DataFrame) -> Ints:
     pending = among(days.rows["id"].iloc[rows], failed["id"])
     pending &= days.codes[rows] == status_code("error", days.criterion)
     return np.bincount(days.places[rows[~pending]], minlength=len(days.dates))
+
+
+def _leading_strays(days: _Days) -> int:
+    """The days before the traffic began: each with a handful of items, where it has many."""
+    sizes = days.counts.sum(axis=1)
+    if not len(sizes):
+        return 0
+    usual = sizes @ sizes / sizes.sum()
+    return int((sizes >= min(_HANDFUL, usual / 10)).argmax())
 
 
 def _periods(days: _Days) -> Iterator[Period]:
@@ -165,6 +184,13 @@ def _watch(
     drop = detectable_drop(baseline, np.array(sizes), alpha)
     week = f"a week of {count(int(sum(sizes)), 'verdict')}, like the last"
     message = f"In {week}, not even a collapse would show. Judge more items."
+    if baseline.dispersion > _UNEVEN and (drop is None or drop > _BLIND):
+        step = clearest_step(verdicts[: baseline_end(verdicts)], days.worth)
+        drop, message = (
+            None,
+            "The first weeks vary too much for a fall to show. Start the series anew where the "
+            f"score has settled, as with --since {days.dates[step.day]}.",
+        )
     if drop is not None:
         lowest, highest = days.criterion.ends
         drop *= highest - lowest
@@ -174,15 +200,15 @@ def _watch(
             f"A {change} of {size or f'{ceil(drop * 100) / 100:g}'} would show as often as not in "
             f"{week}. Smaller ones take longer."
         )
-    return Watch(**watch, state="alarm" if is_alarm else "calm", message=message, detectable=drop)
+    state = "alarm" if is_alarm else "learning" if drop is None else "calm"
+    return Watch(**watch, state=state, message=message, detectable=drop)
 
 
-def _alarm(
-    days: _Days, verdicts: Ints, start: int, baseline: Baseline, fall: Fall, by: Sequence[str]
-) -> Alarm:
+def _alarm(days: _Days, verdicts: Ints, start: int, fall: Fall, by: Sequence[str]) -> Alarm:
     criterion, since = days.criterion, days.dates[fall.since]
+    baseline = Baseline.of(verdicts[:start], days.worth)
     whole = verdicts.sum(axis=1) == days.verdicts.sum(axis=1)
-    early = days.places < start
+    early = (days.places < start) & whole[days.places]
     late = (days.places >= fall.since) & (days.places < fall.end) & whole[days.places]
     before = days.score(verdicts[:start], baseline.dispersion)
     after = days.score(verdicts[fall.since : fall.end], baseline.dispersion)
@@ -195,8 +221,8 @@ def _alarm(
             "fall in the score."
         )
         step = (
-            "Read these items. If their calls failed, give their traffic again, and they are "
-            "judged again."
+            "Read these items. If their calls failed or their answers came late, give their "
+            "traffic again, and they are judged again."
         )
         shown = late & unanswered
     else:

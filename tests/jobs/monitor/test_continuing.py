@@ -9,6 +9,7 @@ import pytest
 import judgekit
 from judgekit.data.formats.delimited import LARGE_BYTES
 from judgekit.store.files import home
+from judgekit.store.own_output import first_row
 from tests.support.monitoring import certify, codes, traffic, watch
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "format-1-monitor"
@@ -152,6 +153,7 @@ def test_stored_rows_still_continue():
     result = watch(FIXTURE / "rows.csv", traffic([0.9, 0.5], 4))
     assert (result.judged, [period.raw.value for period in result.periods]) == (0, [1.0, 0.5])
 
+
 def test_a_large_file_of_rows_is_written_back_whole():
     certify()
     watch(traffic([0.9] * 30), out="rows.csv")
@@ -159,3 +161,22 @@ def test_a_large_file_of_rows_is_written_back_whole():
     watch("rows.csv", traffic([0.9], first=30), out="rows.csv")
     assert len(before) > LARGE_BYTES and Path("rows.csv").read_bytes().startswith(before)
     assert len(pd.read_csv("rows.csv")) == 3100
+
+
+def test_a_file_with_rows_is_never_taken_for_empty():
+    Path("twice.csv").write_text("id,name,name\n1,a,b\n")
+    assert first_row(Path("twice.csv")) is None
+
+
+def test_a_blank_output_is_unanswered_until_it_comes_and_a_changed_one_is_judged_again():
+    certify_live()
+    table = outputs([0.8])
+    pending = table.assign(output=table["output"].mask(table.index > 4))
+
+    def raw(*tables):
+        found = watch("rows.csv", *tables, judge=judge, out="rows.csv").periods[0].raw
+        return found.value, found.n
+
+    assert raw(pending) == (1.0, 5) and len(asked) == 5
+    assert raw(pending, table) == raw(pending) == (0.8, 10) and len(asked) == 10
+    assert raw(outputs([0.5])) == (0.5, 10) and len(asked) == 13

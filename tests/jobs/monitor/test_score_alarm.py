@@ -138,3 +138,28 @@ def test_the_drop_that_a_calm_result_names_is_found_half_the_time():
 
 def test_false_alarms_are_rare_and_a_drop_is_found_in_days():
     assert [one.subject for one in monitoring.study(80) if not one.holds] == []
+
+
+def test_older_items_do_not_replace_the_first_weeks(certified):
+    fallen = traffic([*CALM, *[0.4] * 5], first=40)
+    before = watch(fallen, out="rows.csv").alarms
+    backfilled = watch("rows.csv", traffic([0.0], first=39))
+    assert backfilled.alarms[0].before == before[0].before
+    assert "before_first_weeks" in codes(backfilled)
+    assert watch("rows.csv", traffic([0.0], first=39), since=str(day(39))).first_day == day(39)
+    with_strays = watch(traffic([1.0] * 30, size=1), fallen)
+    assert with_strays.alarms[0].before == before[0].before
+
+
+def test_first_weeks_that_fall_or_leap_are_not_stable(certified):
+    (alarm,) = watch(traffic([0.9] * 14 + [0.3] * 26, 30)).alarms
+    assert (alarm.since, alarm.before.value, alarm.after.value) == (day(14), 0.9, 0.3)
+    leap = traffic([0.3] * 14 + [0.9] * 30, 30)
+    result = watch(leap)
+    assert result.decision == "learning" and f"--since {day(14)}" in result.watches[0].message
+    assert watch(leap, since=str(day(14))).decision == "stable"
+
+
+def test_a_start_in_the_future_is_refused(certified):
+    with pytest.raises(judgekit.InputError, match="in the future"):
+        watch(traffic([0.9]), since="2099-01-01")
