@@ -39,6 +39,8 @@ from judgekit.store.files import would_overwrite
 from judgekit.store.own_output import first_row
 from judgekit.store.tables import check_target
 
+_MOST_UNDATED = 0.1
+
 
 @dataclass(frozen=True)
 class Traffic:
@@ -99,6 +101,11 @@ def read_traffic(options: MonitorOptions) -> Traffic:
         check_one_time(rows)
     if undated := len(items) - len(dated):
         named = name_some(items["id"][times.isna()])
+        if undated > _MOST_UNDATED * len(items):
+            raise InputError(
+                f"{inputs.dataset.name}: {undated:,} of {len(items):,} items have no timestamp "
+                f"({named}), so the rest cannot stand for the traffic. Give each its time."
+            )
         message = f"Left out for want of a timestamp: {count(undated, 'item')} ({named})."
         given.findings.append(Finding.warning("no_timestamp", message, items=undated))
     return Traffic(inputs, times, rows, tuple(given.row_files), tuple(given.findings))

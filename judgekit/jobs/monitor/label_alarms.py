@@ -132,14 +132,16 @@ def _check_gate(series: Series, labels: LabelSeries, criteria: int) -> Checked:
         return Checked(watches=(watch,), findings=tuple(findings))
     rows = breach.rows
     is_wrong = (rows["verdict"] != rows["outcome"]) & (rows["outcome"] <= len(criterion.labels))
+    recent = _recent_traffic(series)
+    items = "recent items, in place of FILE" if recent.dataset == "FILE" else "recent items"
     alarm = _alarm(
         "agreement",
         series,
         breach,
         rows[is_wrong],
         " The certificate is withdrawn.",
-        "Read the disagreements, and fix the judge or its rubric. Then certify it on recent items:",
-        relabel_command(certificate, path, scorer.runner, _recent_traffic(series)),
+        f"Read the disagreements, and fix the judge or its rubric. Then certify it on {items}:",
+        relabel_command(certificate, path, scorer.runner, recent),
     )
     reason = f'the judge failed its gate on weekly labels of "{criterion.name}"'
     findings.append(withdraw(path, series.run, reason, changed=False, on_other_items=True))
@@ -292,7 +294,7 @@ def _gaps(labels: LabelSeries) -> tuple[Finding, ...]:
 def _recent_traffic(series: Series) -> Sources:
     files = [each.path for each in series.inputs.dataset.files if each.role != "verdicts"]
     named = series.options.sources
-    table = (files[0] if len(files) == 1 else None) or "TRAFFIC"
+    table = (files[0] if len(files) == 1 else None) or "FILE"
     return Sources(table, verdicts=named.verdicts, columns=named.columns, encoding=named.encoding)
 
 

@@ -121,6 +121,8 @@ def test_an_empty_export_and_undated_items_are_named():
     assert result.n == 99 and {"empty_traffic", "no_timestamp"} <= codes(result)
     with pytest.raises(judgekit.InputError, match="--column timestamp="):
         watch(table.drop(columns="timestamp"))
+    with pytest.raises(judgekit.InputError, match="1 of 5 items have no timestamp"):
+        watch(table[:5])
 
 
 def test_verdicts_may_come_apart_and_late():
