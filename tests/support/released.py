@@ -60,7 +60,7 @@ def losses(later, earlier, where=""):
     if isinstance(earlier, dict) and isinstance(later, dict):
         kept = (key for key in earlier if key not in _REMOVED)
         pairs = [(key, later.get(key, "(absent)"), earlier[key]) for key in kept]
-    elif where.endswith(".warnings"):  # it may have gained those that only the terminal printed
+    elif where.endswith((".warnings", ".notes")):  # it may say more
         return [f"{where}: {each!r} is gone" for each in earlier if each not in later]
     elif isinstance(earlier, list) and isinstance(later, list) and len(later) == len(earlier):
         pairs = zip(range(len(earlier)), later, earlier, strict=True)

@@ -54,7 +54,7 @@ def read_delimited(
         and encoding in ("utf-8", "utf-8-sig")
         and f'{separator} "' not in sample.partition("\n")[0]
         and file.seek(0, io.SEEK_END) > LARGE_BYTES
-        and sum(block.count(b'"') for block in _blocks(file)) % 2 == 0
+        and sum(map(_count_quotes, _blocks(file))) % 2 == 0
     )
     if regular and place is not None:
         with suppress(pa.ArrowInvalid):
@@ -72,6 +72,9 @@ def _blocks(file: IO[bytes]) -> Iterator[bytes]:
     file.seek(0)
     while block := file.read(1 << 20):
         yield block
+def _count_quotes(data: bytes) -> int:
+    """Looking for one is many times faster than counting, and many files have none."""
+    return data.count(b'"') if b'"' in data else 0
 
 
 def _head(sample: str, separator: str) -> list[list[str]]:
@@ -116,7 +119,7 @@ def _arrow_batches(file: IO[bytes], separator: str, names: list[str], skip: int)
 
 def _last_row_end(data: bytes) -> int:
     """The offset after the last line break that is outside quotes."""
-    end, quotes = len(data), data.count(b'"')
+    end, quotes = len(data), _count_quotes(data)
     while (before := data.rfind(b"\n", 0, end)) >= 0:
         quotes -= data.count(b'"', before, end)
         if quotes % 2 == 0:
