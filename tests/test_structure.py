@@ -43,6 +43,7 @@ LAYERS = {
     ],
     "jobs.validate": ["report", "result"],
     "jobs.improve": ["run", "fitting"],
+    "jobs.labels": ["page sheets", "goals"],
     "jobs.audit": ["report run", "result"],
     "jobs.score": ["report run", "settling", "releases", "correction"],
     "certificates": ["issue", "drift"],

@@ -15,7 +15,7 @@ from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.labels.sampling import among, count_top_ups, draw_strata, weigh_labels
 from judgekit.calibration.references import find_references
 from judgekit.calibration.verdicts import combine_calls
-from judgekit.jobs.labels.progress import Progress, strata_of
+from judgekit.jobs.labels.goals.progress import Progress, strata_of
 from judgekit.schema.base import now, updated
 from judgekit.schema.findings import decide
 from judgekit.schema.gate import Gate

@@ -33,7 +33,7 @@ from judgekit.schema.phrases import count
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from judgekit.jobs.labels.session import Outcome
+    from judgekit.jobs.labels.page.session import Outcome
     from judgekit.results import Scores, Validation
 
 app = typer.Typer(help="Check, split, sample and make human labels.", no_args_is_help=True)
@@ -72,7 +72,7 @@ def sample(options: SampleOptions, output: JsonOutput) -> None:
 @command(app, ServeOptions, JobOutput)
 def serve(options: ServeOptions, output: JobOutput) -> None:
     """Label items on a blind page. With a judge or a run, stop once its gate is decided."""
-    from judgekit.jobs.labels.open_loop import NEEDS_A_JUDGE, refuse_loop_flags, wants_loop
+    from judgekit.jobs.labels.page.open_loop import NEEDS_A_JUDGE, refuse_loop_flags, wants_loop
     from judgekit.jobs.labels.pool import refuse_flags
     from judgekit.jobs.labels.serve import open_labelling
     from judgekit.jobs.labels.weekly import monitor_run, serve_week
@@ -96,7 +96,7 @@ def serve(options: ServeOptions, output: JobOutput) -> None:
 
 def _label_until_decided(options: ServeOptions, output: JobOutput) -> int:
     """Returns the exit code of the run that has the last word."""
-    from judgekit.jobs.labels.open_loop import open_loop, preview_pool, run_to_decide
+    from judgekit.jobs.labels.page.open_loop import open_loop, preview_pool, run_to_decide
     from judgekit.labeling.app import serving
     from judgekit.results import Validation
 
@@ -132,7 +132,7 @@ def _label_until_decided(options: ServeOptions, output: JobOutput) -> int:
 
 
 def _outcome(result: "Validation | Scores") -> "Outcome":
-    from judgekit.jobs.labels.session import Outcome
+    from judgekit.jobs.labels.page.session import Outcome
     from judgekit.jobs.reports import summarize
     from judgekit.report.blocks import shown
     from judgekit.results import Validation

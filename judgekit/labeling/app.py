@@ -17,10 +17,10 @@ from pydantic import Field, ValidationError
 from waitress import wasyncore
 from werkzeug.exceptions import HTTPException
 
-from judgekit.jobs.labels.loop import LabellingLoop
-from judgekit.jobs.labels.raters import Browsers, ConfirmationError, Rater, View
-from judgekit.jobs.labels.session import LabellingSession
-from judgekit.jobs.labels.tagging import rename_tag
+from judgekit.jobs.labels.page.loop import LabellingLoop
+from judgekit.jobs.labels.page.raters import Browsers, ConfirmationError, Rater, View
+from judgekit.jobs.labels.page.session import LabellingSession
+from judgekit.jobs.labels.page.tagging import rename_tag
 from judgekit.labeling.keys import describe_rubric
 from judgekit.labeling.markup import describe_text
 from judgekit.schema.base import Settings, updated

@@ -72,6 +72,8 @@ def _blocks(file: IO[bytes]) -> Iterator[bytes]:
     file.seek(0)
     while block := file.read(1 << 20):
         yield block
+
+
 def _count_quotes(data: bytes) -> int:
     """Looking for one is many times faster than counting, and many files have none."""
     return data.count(b'"') if b'"' in data else 0

@@ -1,1 +1,1 @@
-"""The `labels` commands, a file each."""
+"""The `labels` commands, a file each, and what they share."""

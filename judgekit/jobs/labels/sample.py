@@ -5,14 +5,14 @@ from dataclasses import replace
 from judgekit.calibration.groups import find_groups
 from judgekit.commands import ANY_JUDGE, has_name, spell
 from judgekit.data.tidy.side_files import join_hard_cases
-from judgekit.jobs.labels.blind_sheets import Sheets, named_raters
-from judgekit.jobs.labels.dealing import Wanted
-from judgekit.jobs.labels.hard_cases import keep_hard_cases, read_hard_cases
 from judgekit.jobs.labels.pool import Pool, on_data, open_pool, read_with, working_folder
 from judgekit.jobs.labels.rater_view import BlindItems
 from judgekit.jobs.labels.result import SampleResult, SheetCounts, StratumCounts
-from judgekit.jobs.labels.sample_round import draw_round
-from judgekit.jobs.labels.settling_sheet import draw_to_settle
+from judgekit.jobs.labels.sheets.blind_sheets import Sheets, named_raters
+from judgekit.jobs.labels.sheets.dealing import Wanted
+from judgekit.jobs.labels.sheets.hard_cases import keep_hard_cases, read_hard_cases
+from judgekit.jobs.labels.sheets.sample_round import draw_round
+from judgekit.jobs.labels.sheets.settling_sheet import draw_to_settle
 from judgekit.jobs.labels.team import raters_for
 from judgekit.jobs.labels.weekly import monitor_run, sample_week
 from judgekit.jobs.validate.stored import latest_validation

@@ -6,9 +6,9 @@ import pandas as pd
 
 from judgekit.commands import quoted, spell
 from judgekit.jobs.labelled_items import design_folders, designs_of
-from judgekit.jobs.labels.label_book import LabelBook, open_book
-from judgekit.jobs.labels.served_item import ServedItem
-from judgekit.jobs.labels.session import LabellingSession
+from judgekit.jobs.labels.page.label_book import LabelBook, open_book
+from judgekit.jobs.labels.page.served_item import ServedItem
+from judgekit.jobs.labels.page.session import LabellingSession
 from judgekit.jobs.labels.team import raters_for
 from judgekit.options import CheckOptions, DatasetOptions, ServeOptions, shared
 from judgekit.schema.base import digest

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Self
 
 from judgekit.commands import has_name, restore, spell
-from judgekit.jobs.labels.blind_sheets import Sheets
-from judgekit.jobs.labels.label_book import LabelBook, prepare_folder
+from judgekit.jobs.labels.page.label_book import LabelBook, prepare_folder
+from judgekit.jobs.labels.page.served_item import ServedItem
+from judgekit.jobs.labels.page.session import LabellingSession
 from judgekit.jobs.labels.pool import DRAWS_FROM, refuse_flags, why_unfit
 from judgekit.jobs.labels.rater_view import BlindItems
 from judgekit.jobs.labels.result import SampleResult, SheetCounts, StratumCounts
-from judgekit.jobs.labels.served_item import ServedItem
-from judgekit.jobs.labels.session import LabellingSession
+from judgekit.jobs.labels.sheets.blind_sheets import Sheets
 from judgekit.jobs.labels.team import raters_for
 from judgekit.jobs.monitor.draws import (
     POOL_TIME,

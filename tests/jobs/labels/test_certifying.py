@@ -12,7 +12,7 @@ from judgekit.calibration.labels.draws import DrawLog
 from judgekit.calibration.labels.sampling import among, weigh_labels
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.labelled_items import sampling_of
-from judgekit.jobs.labels.certifying import certifying
+from judgekit.jobs.labels.goals.certifying import certifying
 from judgekit.jobs.labels.sample import draw_sample
 from judgekit.jobs.validate.candidates import list_candidates
 from judgekit.options import SampleOptions, ValidateOptions

@@ -12,10 +12,10 @@ from urllib.request import ProxyHandler, Request, build_opener
 import numpy as np
 import pytest
 
-from judgekit.jobs.labels.goal import Standing
-from judgekit.jobs.labels.label_book import open_book
-from judgekit.jobs.labels.loop import LabellingLoop
-from judgekit.jobs.labels.open_loop import open_loop, run_to_decide
+from judgekit.jobs.labels.goals.goal import Standing
+from judgekit.jobs.labels.page.label_book import open_book
+from judgekit.jobs.labels.page.loop import LabellingLoop
+from judgekit.jobs.labels.page.open_loop import open_loop, run_to_decide
 from judgekit.options import ServeOptions
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError
@@ -138,7 +138,7 @@ def test_a_rubric_that_raters_never_saw_is_not_certified():
 
 
 def test_the_pool_grows_until_a_rare_verdict_has_enough_items(monkeypatch):
-    monkeypatch.setattr("judgekit.jobs.labels.judged_pool.AT_A_TIME", 100)
+    monkeypatch.setattr("judgekit.jobs.labels.page.judged_pool.AT_A_TIME", 100)
     asked = []
 
     def judge(input, output):

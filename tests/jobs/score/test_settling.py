@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from judgekit.jobs.labels.goals.settling import open_settling
 from judgekit.jobs.labels.pool import open_pool
-from judgekit.jobs.labels.settling import open_settling
 from judgekit.jobs.score.settling.looks import TEST_SHARE, plan_looks
 from judgekit.options import SampleOptions
 from judgekit.schema.errors import InputError

@@ -35,6 +35,7 @@ from judgekit.schema.runs import Manifest
 
 _SHEET = 100
 _MOST_UNUSABLE = 0.1  # beyond which they, and not the judgement, are the likely cause
+_SMALLEST_SHEET = 10
 
 
 def next_steps(
@@ -183,13 +184,14 @@ def _forecast(rows: Sequence[CriterionResult], few_groups: int | None) -> tuple[
         why = f"{check.metric} could not be measured: {check.reason}."
         return None, f"{why} Label items of every kind."
     if few_groups:
-        text = f"More labels within these {few_groups} groups would tell little: it takes items "
+        text = f"More labels within {count(few_groups, 'group')} would tell little: it takes items "
         return max(likely or even, default=None), f"{text}from more groups."
     if not needed or len(even) < len(needed):
         return None, ""
     size = max(even)
     if any(need and need.route == "test" for need in needed):
-        return size, f"About {size:,} more labels should decide it, in rounds of any size."
+        size = max(size, _SMALLEST_SHEET)
+        return size, f"About {size:,} more labels may decide it, in rounds of any size."
     if len(likely) == len(needed):
         text = f"About {max(likely):,} more labels would likely decide it ({size:,} for even odds)."
         return max(likely), text

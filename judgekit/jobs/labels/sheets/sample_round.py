@@ -13,11 +13,11 @@ from judgekit.calibration.labels.sampling import among, draw_strata, systems_of
 from judgekit.calibration.outcome_codes import hard_cases
 from judgekit.jobs.dev_items import has_split
 from judgekit.jobs.labelled_items import design_folders, designs_of
-from judgekit.jobs.labels.dealing import Wanted, due_again
-from judgekit.jobs.labels.gaps import unanswered_ids
+from judgekit.jobs.labels.goals.progress import next_look, read_pool
 from judgekit.jobs.labels.pool import NOT_JUDGED, Pool, verdicts_of
-from judgekit.jobs.labels.progress import next_look, read_pool
-from judgekit.jobs.labels.sheet_draw import draw_from_test, progress_of
+from judgekit.jobs.labels.sheets.dealing import Wanted, due_again
+from judgekit.jobs.labels.sheets.gaps import unanswered_ids
+from judgekit.jobs.labels.sheets.sheet_draw import draw_from_test, progress_of
 from judgekit.jobs.validate.attempts import attempts_on
 from judgekit.options import SampleOptions, ScoreOptions, ValidateOptions
 from judgekit.schema.base import digest, now, updated

@@ -13,8 +13,8 @@ from judgekit.calibration.labels.draws import DrawLog, pool_digest
 from judgekit.calibration.labels.sampling import among, top_up
 from judgekit.calibration.outcome_codes import outcomes, places
 from judgekit.calibration.verdicts import Verdicts, combine_calls
+from judgekit.jobs.labels.goals.progress import Progress, strata_of
 from judgekit.jobs.labels.pool import Pool, calls_of
-from judgekit.jobs.labels.progress import Progress, strata_of
 from judgekit.jobs.validate.attempts import attempts_on
 from judgekit.jobs.validate.candidates import gate_overrides
 from judgekit.options import SampleOptions, ValidateOptions, several

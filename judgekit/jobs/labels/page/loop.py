@@ -12,11 +12,11 @@ from typing import Literal
 
 import pandas as pd
 
-from judgekit.jobs.labels.goal import Goal, Standing
-from judgekit.jobs.labels.label_book import LabelBook
-from judgekit.jobs.labels.raters import Rater
-from judgekit.jobs.labels.served_item import ServedItem
-from judgekit.jobs.labels.session import LabellingSession, Outcome, Progress
+from judgekit.jobs.labels.goals.goal import Goal, Standing
+from judgekit.jobs.labels.page.label_book import LabelBook
+from judgekit.jobs.labels.page.raters import Rater
+from judgekit.jobs.labels.page.served_item import ServedItem
+from judgekit.jobs.labels.page.session import LabellingSession, Outcome, Progress
 from judgekit.jobs.labels.team import Team, raters_for
 from judgekit.schema.errors import JudgekitError
 from judgekit.schema.phrases import count

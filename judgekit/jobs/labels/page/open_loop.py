@@ -13,13 +13,13 @@ from judgekit.data.dataset import load_dataset
 from judgekit.data.locating import labels_folder
 from judgekit.data.settings import read_judge
 from judgekit.jobs.judges import open_session
-from judgekit.jobs.labels.certifying import certifying, drawable_items
-from judgekit.jobs.labels.goal import Goal
-from judgekit.jobs.labels.judged_pool import AT_A_TIME, JudgedPool
-from judgekit.jobs.labels.label_book import LabelBook, open_book, prepare_folder
-from judgekit.jobs.labels.loop import LabellingLoop
+from judgekit.jobs.labels.goals.certifying import certifying, drawable_items
+from judgekit.jobs.labels.goals.goal import Goal
+from judgekit.jobs.labels.goals.settling import open_settling
+from judgekit.jobs.labels.page.judged_pool import AT_A_TIME, JudgedPool
+from judgekit.jobs.labels.page.label_book import LabelBook, open_book, prepare_folder
+from judgekit.jobs.labels.page.loop import LabellingLoop
 from judgekit.jobs.labels.pool import Pool, on_data, open_pool, refuse_flags
-from judgekit.jobs.labels.settling import open_settling
 from judgekit.jobs.validate.candidates import check_candidates, list_candidates
 from judgekit.jobs.validate.result import ValidationResult
 from judgekit.judging.backends.budget import Budget

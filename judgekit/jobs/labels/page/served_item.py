@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from judgekit.jobs.labels.label_book import LabelBook
-from judgekit.jobs.labels.raters import ConfirmationError, Rater
+from judgekit.jobs.labels.page.label_book import LabelBook
+from judgekit.jobs.labels.page.raters import ConfirmationError, Rater
 from judgekit.schema.base import digest, instant
 from judgekit.schema.errors import InputError
 from judgekit.schema.rater_view import Order, Text, choices_of

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.data.dataset import load_dataset
-from judgekit.jobs.labels.goal import Standing
+from judgekit.jobs.labels.goals.goal import Standing
 from judgekit.jobs.labels.pool import Pool, open_pool
 from judgekit.jobs.score.releases.old_release import old_sources
 from judgekit.jobs.score.result import ScoreResult

@@ -20,8 +20,8 @@ from judgekit.certificates.issue import Candidate
 from judgekit.data.settings import read_judge
 from judgekit.jobs.judges import fitted_on
 from judgekit.jobs.labelled_items import designs_of
-from judgekit.jobs.labels.goal import Standing
-from judgekit.jobs.labels.progress import WORTH_A_LOOK, Progress, read_pool, strata_of
+from judgekit.jobs.labels.goals.goal import Standing
+from judgekit.jobs.labels.goals.progress import WORTH_A_LOOK, Progress, read_pool, strata_of
 from judgekit.jobs.validate.attempts import read_attempts
 from judgekit.options import GateOptions
 from judgekit.report.gates import why_undecidable

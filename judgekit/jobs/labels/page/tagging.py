@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from judgekit.jobs.labels.label_book import LabelBook
-from judgekit.jobs.labels.raters import ConfirmationError, Rater
+from judgekit.jobs.labels.page.label_book import LabelBook
+from judgekit.jobs.labels.page.raters import ConfirmationError, Rater
 from judgekit.schema.errors import InputError
 from judgekit.schema.tags import SEPARATOR, plain_tag
 

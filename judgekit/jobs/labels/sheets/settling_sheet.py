@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from judgekit.jobs.labelled_items import design_folders
+from judgekit.jobs.labels.goals.settling import Settling, open_settling
 from judgekit.jobs.labels.pool import Pool
-from judgekit.jobs.labels.settling import Settling, open_settling
 from judgekit.options import SampleOptions
 from judgekit.schema.base import digest, updated
 from judgekit.schema.dataset import Dataset

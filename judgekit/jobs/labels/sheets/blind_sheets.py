@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from judgekit.jobs.labels.dealing import Wanted, deal, mixed
 from judgekit.jobs.labels.rater_view import BlindItems
+from judgekit.jobs.labels.sheets.dealing import Wanted, deal, mixed
 from judgekit.options import SampleOptions, several
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError

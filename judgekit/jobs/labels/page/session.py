@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Literal
 
-from judgekit.jobs.labels.label_book import LabelBook, author_of
-from judgekit.jobs.labels.raters import Rater
-from judgekit.jobs.labels.served_item import Question, ServedItem, can_undo
-from judgekit.jobs.labels.tagging import Tag, list_tags, spelt_as_known
+from judgekit.jobs.labels.page.label_book import LabelBook, author_of
+from judgekit.jobs.labels.page.raters import Rater
+from judgekit.jobs.labels.page.served_item import Question, ServedItem, can_undo
+from judgekit.jobs.labels.page.tagging import Tag, list_tags, spelt_as_known
 from judgekit.jobs.labels.team import Team
 from judgekit.schema.errors import InputError
 from judgekit.schema.rater_view import Text, rater_key

@@ -1,0 +1,1 @@
+"""What labels are drawn to decide: a certificate, or a score's gate."""

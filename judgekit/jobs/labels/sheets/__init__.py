@@ -1,0 +1,1 @@
+"""Which items go on which sheet."""
