@@ -311,3 +311,12 @@ def test_a_system_with_a_new_name_shows_its_score_and_that_it_is_not_gated(gate)
     assert (result.against[-1].system, result.against[-1].after.value) == ("c", 0)
     assert any("Not gated" in warning for warning in result.warnings)
     assert "not compared" in result.markdown()
+
+
+def test_retiring_a_system_lets_no_renamed_one_through(gate):
+    old = pd.concat([EQUAL.old, EQUAL.new.assign(id="b" + EQUAL.new["id"], model="b")])
+    code = blockers(gate(Case(old, EQUAL.old)))["missing_items"].facts["retire"]
+    renamed = EQUAL.new.assign(id="b" + EQUAL.new["id"], model="c", judge="fail")
+    result = gate(Case(old, pd.concat([EQUAL.old, renamed])), retire=code)
+    assert result.decision == "inconclusive"
+    assert "c may have taken its place" in blockers(result)["missing_items"].message

@@ -12,7 +12,7 @@ from judgekit.jobs.score.correction.label_doubts import unchecked_labels
 from judgekit.jobs.score.correction.scored_items import ScoredItems
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.releases.comparison import Compared, Terms
-from judgekit.jobs.score.releases.missing import hides_shown_drop
+from judgekit.jobs.score.releases.missing import hides_shown_drop, new_systems
 from judgekit.jobs.score.releases.result import Change
 from judgekit.jobs.score.releases.sides import Sides, scored_rows
 from judgekit.jobs.score.result import ScoreResult
@@ -148,8 +148,7 @@ def _of_stale_verdicts(sides: Sides, inputs: ScoreInputs) -> Iterator[Finding]:
 
 
 def _of_new_systems(compared: Sequence[Compared]) -> Iterator[Finding]:
-    new = (each.system for each in compared if each.sides is None and not each.is_gone)
-    if names := [name or "(no name)" for name in dict.fromkeys(new)]:
+    if names := new_systems(compared):
         yield Finding.warning(
             "system_not_gated",
             f"Not gated, since the old release has no system of that name: {name_some(names)}. If "

@@ -55,9 +55,14 @@ class Missing:
 def retire(compared: Sequence[Compared], code: str | None) -> tuple[list[Compared], Missing]:
     """What is left to compare, and what was retired. The code must name all that is missing."""
     missing = Missing.among(compared)
-    if code != missing.code:
+    if code != missing.code or (missing.systems and new_systems(compared)):
         return list(compared), Missing((), ())
     return [each.present for each in compared if not each.is_gone], missing
+
+
+def new_systems(compared: Sequence[Compared]) -> list[str]:
+    new = (each.system for each in compared if each.sides is None and not each.is_gone)
+    return [name or "(no name)" for name in dict.fromkeys(new)]
 
 
 def judge_missing(
@@ -74,6 +79,13 @@ def judge_missing(
         message += (
             f" That counts {count(cut, 'chat')} ending before the reply that was judged then."
         )
+    if terms.drops and missing.systems and (added := new_systems(compared)):
+        # To retire the old name would let its successor through with no comparison.
+        message += (
+            f" {name_some(added)} may have taken its place: give the two one name in both files. "
+            "If they are unrelated, save a baseline without the old system."
+        )
+        return [Finding.blocker("missing_items", message, **facts)], None
     if options.retire:
         message += f" --retire {options.retire} names others."
     if not effects or any(one.decision == "fail" and one.decides for one in changes):
