@@ -37,7 +37,9 @@ def describe_items(
             confidence=None if np.isnan(confidence[row]) else confidence[row],
             ratings=tuple(sorted(ratings[row])),
             slices=_filled(slices.columns, its_slices),
-            texts={name: _cut(text) for name, text in _filled(texts.columns, its_texts).items()},
+            texts={
+                name: cut_text(text) for name, text in _filled(texts.columns, its_texts).items()
+            },
             reasoning=reasoning.get(row),
             link=links.get(str(row)),
         )
@@ -51,7 +53,7 @@ def _filled(names: Iterable[object], cells: Iterable[Any]) -> dict[str, str]:
     return {str(name): str(cell) for name, cell in zip(names, cells, strict=True) if pd.notna(cell)}
 
 
-def _cut(text: str) -> str:
+def cut_text(text: str) -> str:
     """The end stays too, since that is where a long run has its answer."""
     left_out, half = len(text) - LONGEST_TEXT, LONGEST_TEXT // 2
     if left_out <= 0:
@@ -87,7 +89,7 @@ def reasons_for(comparison: Comparison, rows: Ints) -> dict[int, str]:
     calls = calls.dropna(subset="said").sort_values(["dissents", "order", "repeat"])
     by_order: dict[int, dict[str, str]] = defaultdict(dict)
     for item, order, text in zip(calls["item"], calls["order"], calls["said"], strict=True):
-        by_order[item].setdefault(order, _cut(text))
+        by_order[item].setdefault(order, cut_text(text))
     return {
         item: "\n\n".join(f"Shown in order {order}: {text}" for order, text in texts.items())
         if verdicts.flipped[item]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from judgekit.calibration.item_cards import LONGEST_TEXT
+from judgekit.calibration.item_cards import cut_text
 from judgekit.commands import spell
 from judgekit.data.tidy.direction import require_direction
 from judgekit.jobs.judges import open_session
@@ -205,7 +205,7 @@ def _cards(
                 criterion=name,
                 reference=item.reference or "",
                 verdict=item.verdict or "",
-                texts={str(key): text[:LONGEST_TEXT] for key, text in own if isinstance(text, str)},
+                texts={str(key): cut_text(text) for key, text in own if isinstance(text, str)},
                 reasoning=told.get((item.id, name)),
             )
 
