@@ -1,1 +1,1 @@
-"""Speed and error rates, each measured beside a baseline. See docs/benchmarks.md."""
+"""Speed and error rates, each measured beside a baseline. See docs/reference/benchmarks.md."""

@@ -11,7 +11,7 @@ from judgekit.cli import app
 from tests.support.reference import PAGE, reference
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -54,7 +54,7 @@ def test_commands_that_cannot_run_here_name_real_options(page):
 
 def test_the_python_example_runs_all_three_jobs():
     names = {"__name__": "example"}
-    exec(blocks(ROOT / "docs/python.md", "python")[0], names)
+    exec(blocks(ROOT / "docs/reference/python.md", "python")[0], names)
     decisions = [names[name].decision for name in ("validation", "audit", "scores")]
     assert decisions == ["pass", "stable", "scored"]
 

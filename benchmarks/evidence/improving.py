@@ -1,7 +1,7 @@
 """What `improve` gains, harms and saves: `python -m benchmarks.evidence.improving [NAME...]`.
 
 Each split deals whole groups to dev, at least ten, and labels n of their items. The fits are the
-product's own. With no name, this rewrites the table in docs/improve.md.
+product's own. With no name, this rewrites the table in docs/reference/improve.md.
 """
 
 import os

@@ -133,7 +133,7 @@ def test_a_check_applies_only_where_it_should(check, output, reference, applies)
 
 
 def test_each_rubric_in_the_guide_can_be_put_to_a_judge(tmp_path):
-    guide = (Path(__file__).parents[2] / "docs/rubrics.md").read_text()
+    guide = (Path(__file__).parents[2] / "docs/reference/rubrics.md").read_text()
     blocks = re.findall(r"```yaml\n(.*?)```", guide, re.DOTALL)
     assert blocks
     for block in blocks:

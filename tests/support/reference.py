@@ -6,7 +6,7 @@ from typer.main import get_command
 
 from judgekit.cli import app
 
-PAGE = Path(__file__).parents[2] / "docs/commands.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/commands.md"
 
 
 def _cell(text):
