@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from judgekit.calibration.agreement.raters import human_alpha, too_noisy
+from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA, human_alpha, too_noisy
 from judgekit.calibration.gate.sequential import CERTIFY
 from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labelled_items import LabelledItems
@@ -305,7 +305,7 @@ def noisy_elsewhere(
         references = find_references(whole.items, whole.labels, criterion)
         alpha = human_alpha(references, criterion, design, references.counted(whole.items))
         if not isinstance(alpha, str) and too_noisy(alpha):
-            noisy.append(f"{criterion.name} {alpha.estimate()}")
+            noisy.append(f"{criterion.name} {alpha.estimate().beside(LEAST_RATER_ALPHA)}")
     if noisy:
         yield Finding.blocker(
             "raters_noisy_elsewhere",

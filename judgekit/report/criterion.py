@@ -20,7 +20,7 @@ from judgekit.report.blocks import (
 )
 from judgekit.report.gates import gate_forest, metric_axis, metric_cell, metric_title
 from judgekit.report.mistakes import in_counts, is_long_scale, leniency, tie_breaks_note
-from judgekit.report.text import capitalised, measured, sentence
+from judgekit.report.text import capitalised, measured, percent, sentence
 from judgekit.report.wording import labels_of
 from judgekit.schema.assessment import Confusion, CriterionResult, Diagnostic, Reliability, Slice
 from judgekit.schema.dataset import LabelledBy
@@ -220,7 +220,7 @@ def _reliability(reliability: Reliability) -> Iterator[PageBlock]:
         )
     yield Chart("Can its confidence be believed?", reliability, f"{caption}.")
     rows = tuple(
-        (Cell(name), Cell(f"{one.confidence:.0%}"), estimate_cell(one.agreement, share=True))
+        (Cell(name), Cell(percent(one.confidence)), estimate_cell(one.agreement, share=True))
         for name, bins in (
             ("as stated", reliability.bins),
             ("recalibrated", reliability.recalibrated_bins),

@@ -55,7 +55,8 @@ def metric_cell(result: CriterionResult, metric: str) -> Cell:
     if result.decision == "incomplete":
         return Cell("no result", "faint")
     reason = result.unavailable.get(metric)
-    return estimate_cell(result.metrics.get(metric), is_share(metric), reason)
+    limit = next((one.threshold for one in result.gate if one.metric == metric), None)
+    return estimate_cell(result.metrics.get(metric), is_share(metric), reason, limit)
 
 
 def needs(check: GateCheck, share: bool) -> str:
@@ -198,6 +199,7 @@ def why_undecidable(rows: Sequence[CriterionResult], unlabelled: int) -> str:
             return f"{start} Only about {failures:.0f} of all the items fail{on}, {few}."
         if check and check.estimate:
             share = is_share(check.metric)
-            figure, limit = measured(check.estimate, share), threshold(check.threshold, share)
+            figure = measured(check.estimate, share, against=check.threshold)
+            limit = threshold(check.threshold, share)
             return f"{start} At {figure}, {check.metric}{on}{where(check)} is too close to {limit}."
     return start

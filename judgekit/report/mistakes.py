@@ -6,7 +6,7 @@ import numpy as np
 
 from judgekit.calibration.agreement.metrics import METRICS
 from judgekit.calibration.diagnostics.flagging import MOST_POINTS
-from judgekit.report.text import interval, measured
+from judgekit.report.text import interval, measured, number
 from judgekit.schema.assessment import CriterionResult, TieBreaks
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.label_words import OPPOSITES
@@ -127,13 +127,12 @@ def leniency(row: CriterionResult) -> str | None:
     size, (low, high) = abs(found.value), sorted(map(abs, (found.low, found.high)))
     if row.scale == "binary":
         more = "more" if found.value > 0 else "fewer"
-        ends = f"[{100 * low:.1f}, {100 * high:.1f}]"
+        items, least, most = (number(each, True).removesuffix("%") for each in (size, low, high))
         verb = f"says {row.pass_stands_for} to" if row.pass_stands_for else "passes"
-        return f"{verb} {100 * size:.1f} {more} items in 100 than the raters {ends}"
+        return f"{verb} {items} {more} items in 100 than the raters [{least}, {most}]"
     side, digits = "above" if found.value > 0 else "below", 1 if low >= 0.5 else 2
-    return (
-        f"scores {size:.{digits}f} points {side} the raters [{low:.{digits}f}, {high:.{digits}f}]"
-    )
+    points, least, most = (number(each, digits=digits) for each in (size, low, high))
+    return f"scores {points} points {side} the raters [{least}, {most}]"
 
 
 def without_verdict(row: CriterionResult, where: str = "") -> str:

@@ -3,6 +3,7 @@
 import re
 
 from judgekit.schema.estimate import Estimate
+from judgekit.schema.rounding import decimals, rounded
 
 UNKNOWN = "unknown"
 
@@ -56,10 +57,25 @@ def seconds(duration: float | None) -> str:
     return f"{duration * 1000:.0f} ms" if duration < 1 else f"{duration:,.1f} s"
 
 
-def number(value: float, share: bool = False, digits: int = 2, signed: bool = False) -> str:
-    """`0.66`, or for a share `66.2%`, which has one decimal fewer."""
-    sign = "+" if signed and value else ""
-    return f"{value:{sign}z.{digits - 1}%}" if share else f"{value:{sign}z,.{digits}f}"
+def number(
+    value: float,
+    share: bool = False,
+    digits: int = 2,
+    signed: bool = False,
+    against: float | None = None,
+) -> str:
+    """`0.66`, or for a share `66.2%`, which has one decimal fewer.
+
+    It takes more digits where rounding would put it on or across 0, 100% or `against`.
+    """
+    figure, places = rounded(value, digits + share, against)
+    sign = "+" if signed and figure else ""
+    return f"{figure:{sign}z.{places - 2}%}" if share else f"{figure:{sign}z,.{places}f}"
+
+
+def percent(share: float, against: float | None = None) -> str:
+    """`66%`, or `99.7%` where a whole number would mislead."""
+    return number(share, share=True, digits=1, against=against)
 
 
 def threshold(value: float, share: bool = False) -> str:
@@ -86,21 +102,20 @@ def interval(
 
     A signed share is a difference between two, and so is in points.
     """
-    pairs = [(estimate.low, estimate.high)]
-    if against is not None:
-        pairs += [(estimate.low, against), (estimate.high, against)]
-    digits = max(digits_to_part(*pair, share) for pair in pairs)
+    figures = estimate.value, estimate.low, estimate.high
+    digits = digits_to_part(estimate.low, estimate.high, share)
     size = max(abs(estimate.low), abs(estimate.high))
     if not share and size < 0.01:  # such as a mean cost
         digits = max(digits, _significant(size))
-    value, low, high = (
-        number(point, share, digits, signed)
-        for point in (estimate.value, estimate.low, estimate.high)
-    )
+    if against:  # each figure sees to its own side of zero
+        digits = decimals(figures, against, digits + share) - share
+    value, low, high = (number(each, share, digits, signed, against) for each in figures)
     value = value.replace("%", " points") if signed else value
     return f"{value} [{low.removesuffix('%')}, {high.removesuffix('%')}]"
 
 
-def measured(estimate: Estimate, share: bool = False, signed: bool = False) -> str:
+def measured(
+    estimate: Estimate, share: bool = False, signed: bool = False, against: float | None = None
+) -> str:
     """An estimate inside a sentence: `66.2% [51.0, 78.3] n=120`."""
-    return f"{interval(estimate, share, signed=signed)} n={estimate.n:,}"
+    return f"{interval(estimate, share, against, signed)} n={estimate.n:,}"

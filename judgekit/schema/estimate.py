@@ -1,6 +1,7 @@
 """A number that knows how sure it is."""
 
 from judgekit.schema.base import Model
+from judgekit.schema.rounding import decimals, rounded
 
 
 class Estimate(Model):
@@ -15,8 +16,15 @@ class Estimate(Model):
         value, low, high = (total - each for each in (self.value, self.high, self.low))
         return Estimate(value=value, low=low, high=high, n=self.n)
 
+    def beside(self, threshold: float | None) -> str:
+        """In words, with the decimals that show which side of the threshold each figure is on."""
+        figures = self.value, self.low, self.high
+        shown = (rounded(each, decimals(figures, threshold), threshold) for each in figures)
+        value, low, high = (f"{figure:z.{places}f}" for figure, places in shown)
+        return f"{value} [{low}, {high}] (n={self.n:,})"
+
     def __str__(self) -> str:
-        return f"{self.value:.2f} [{self.low:.2f}, {self.high:.2f}] (n={self.n:,})"
+        return self.beside(None)
 
 
 class Difference(Model):

@@ -96,7 +96,7 @@ def _noisy_raters(comparison: Comparison) -> Finding | None:
     alpha = measure(comparison, ["human_alpha"])["human_alpha"]
     if isinstance(alpha, str) or alpha.value >= LEAST_RATER_ALPHA:
         return None
-    figure = f"alpha {alpha.estimate()}"
+    figure = f"alpha {alpha.estimate().beside(LEAST_RATER_ALPHA)}"
     said = f"agree too little to certify anything: {figure}, needs {LEAST_RATER_ALPHA}."
     if too_noisy(alpha):
         return Finding.blocker("noisy_raters", f"The raters {said}", figure=figure)

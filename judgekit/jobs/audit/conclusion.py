@@ -148,7 +148,7 @@ def _stated(check: GateCheck) -> str:
     if check.estimate is None:
         return f"{name} was not measured ({check.reason})"
     needs = f"at {'least' if check.side == 'min' else 'most'} {check.threshold:g}"
-    return f"{name} is {measured(check.estimate)}, and must be {needs}"
+    return f"{name} is {measured(check.estimate, against=check.threshold)}, and must be {needs}"
 
 
 def _blockers(results: Sequence[CriterionAudit], own_change: str | None) -> Iterator[Finding]:

@@ -16,7 +16,7 @@ from judgekit.report.blocks import (
     estimate_cell,
 )
 from judgekit.report.preview import summarize_preview
-from judgekit.report.text import capitalised, measured, money, sentence
+from judgekit.report.text import capitalised, measured, money, percent, sentence
 from judgekit.report.wording import labelled_word, unfinished, warning_lines
 from judgekit.schema.base import updated
 from judgekit.schema.phrases import count, listed
@@ -93,7 +93,7 @@ def _headline(result: ImproveResult, changed: Sequence[CriterionGain]) -> str:
             else f"{nothing}: keep {judge}."
         )
     if rate := changed[0].escalated_rate:
-        calls = f"The cascade calls {result.first_judge} on {rate.value:.0%} of the items"
+        calls = f"The cascade calls {result.first_judge} on {percent(rate.value)} of the items"
         return (
             f"{calls}." if result.improved else f"{calls}, but the test split shows no gain in it."
         )
@@ -175,7 +175,8 @@ def _observations(
     for gain in changed:
         if gap := gain.agreement_difference:
             where = f" on {gain.criterion}" if several else ""
-            line = f"Plain agreement{where} changed by {measured(gap, True, signed=True)}."
+            change = measured(gap, True, signed=True, against=-(result.margin or 0))
+            line = f"Plain agreement{where} changed by {change}."
             yield Detail(line) if several and gap.value > 0 else line
     if changed and (rate := changed[0].escalated_rate):
         yield (

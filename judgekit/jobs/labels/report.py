@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA
 from judgekit.jobs.labels.result import CheckResult, CriterionHealth, SampleResult, SplitResult
 from judgekit.report.blocks import (
     Block,
@@ -140,7 +141,8 @@ def _headline(rows: Sequence[CriterionHealth]) -> str:
     if alpha := worst.metrics["human_alpha"]:
         where = f" on {worst.criterion}, where it is lowest," if len(rows) > 1 else ""
         doubt = " That may be too little to certify anything." if worst.raters_in_doubt else ""
-        return f"The raters' agreement beyond chance{where} is alpha {measured(alpha)}.{doubt}"
+        figure = measured(alpha, against=LEAST_RATER_ALPHA)
+        return f"The raters' agreement beyond chance{where} is alpha {figure}.{doubt}"
     return f"How far raters agree on these items is unknown: {worst.unavailable['human_alpha']}."
 
 
@@ -152,7 +154,7 @@ def _overview(rows: Sequence[CriterionHealth]) -> Table:
             (
                 Cell(row.criterion, "bad" if row.raters_too_noisy else "plain"),
                 *count_cells(row.n, row.set_aside),
-                estimate_cell(row.metrics["human_alpha"]),
+                estimate_cell(row.metrics["human_alpha"], against=LEAST_RATER_ALPHA),
                 estimate_cell(row.metrics["human_agreement"], share=True),
                 *count_cells(row.disputed),
             )

@@ -260,8 +260,9 @@ def _calm(kind: Kind, series: Series, labels: LabelSeries, limit: Limit) -> Watc
     subject = _subject(limit)
     state = f"{subject[0].upper()}{subject[1:]} is {_spelt(limit, found)} lately" if found else ""
     state += f", against {threshold(limit.value, _is_share(limit))}. " if found else ""
+    shown = number(level, _is_share(limit), against=limit.value)
     reach = (
-        f"{'a fall' if limit.side == 'min' else 'a rise'} to {number(level, _is_share(limit))} "
+        f"{'a fall' if limit.side == 'min' else 'a rise'} to {shown} "
         "has about an even chance of an alarm"
         if is_seen
         else "hardly any change would raise an alarm"
@@ -316,4 +317,4 @@ def _is_share(limit: Limit) -> bool:
 
 
 def _spelt(limit: Limit, found: Estimate) -> str:
-    return measured(found, _is_share(limit))
+    return measured(found, _is_share(limit), against=limit.value)

@@ -22,6 +22,7 @@ from judgekit.jobs.score.release_gate import UNGATED
 from judgekit.jobs.score.result import AgreementCheck, Ranking, Score, SliceScore
 from judgekit.jobs.score.rows import is_out_of_scope
 from judgekit.jobs.score.setup import ScoreSetup, certified_rates
+from judgekit.report.text import percent
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Difference
 from judgekit.schema.findings import Finding
@@ -126,7 +127,7 @@ def _far_pass_rate(overall: Score, scorer: Scorer) -> Iterator[Finding]:
         if then is not None and max(rate.low - then, then - rate.high) > _FAR_PASS_RATE:
             yield Finding.warning(
                 "pass_rate_far_from_certified",
-                f"The judge was certified at a pass rate of {then:.0%}, far from this one, so its "
-                "certified agreement and kappa may not hold here.",
-                figure=f"{then:.0%}",
+                f"The judge was certified at a pass rate of {percent(then)}, far from this one, "
+                "so its certified agreement and kappa may not hold here.",
+                figure=percent(then),
             )

@@ -13,6 +13,7 @@ from judgekit.jobs.score.correction.poststratification import Sample, post_strat
 from judgekit.jobs.score.correction.scored_items import ScoredItems
 from judgekit.jobs.score.release_gate import UNGATED, Floors
 from judgekit.jobs.score.result import Figures, Method, Score
+from judgekit.report.text import percent
 from judgekit.schema.errors import name_some
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import Finding
@@ -112,8 +113,8 @@ def _by_rates(scored: ScoredItems, rates: ErrorRates | str) -> _Correction:
         return _Correction("none", f"{corrected} Label a random sample, and give it with --human.")
     assumes = (
         f"The correction assumes that the judge errs here as it did on {rates.source}, where it "
-        f"passed {rates.tpr.value:.0%} of good outputs and {rates.fpr.value:.0%} of bad ones. "
-        "Another system's outputs may break that, and the interval does not allow for it."
+        f"passed {percent(rates.tpr.value)} of good outputs and {percent(rates.fpr.value)} of bad "
+        "ones. Another system's outputs may break that, and the interval does not allow for it."
     )
     return _Correction("error-rates", assumes, {None: corrected})
 

@@ -11,6 +11,7 @@ from judgekit.calibration.gate.thresholds import DEFAULT_MAX
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.jobs.score.correction.scored_items import ScoredItems
 from judgekit.jobs.score.result import AgreementCheck, Score, ScoreResult
+from judgekit.report.text import percent
 from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.base import updated
 from judgekit.schema.certificate import Certificate
@@ -112,10 +113,10 @@ def doubt_floor(
             whose = f"outputs of {score.system}" if score.system else "outputs"
             return Finding.blocker(
                 "items_raters_could_not_score",
-                f"The raters could not score about {share:.0%} of the {whose} (insufficient, or "
-                f"set aside), and the floor of {check.threshold:g} is met by the rest. Give "
+                f"The raters could not score about {percent(share)} of the {whose} (insufficient, "
+                f"or set aside), and the floor of {check.threshold:g} is met by the rest. Give "
                 "those labels of the scale, or remove the inputs that cannot be judged.",
-                figure=f"{share:.0%}",
+                figure=percent(share),
                 system=score.system,
             )
     return None

@@ -11,6 +11,7 @@ from scipy.special import bdtr
 from judgekit.calibration.outcome_codes import outcomes
 from judgekit.calibration.slices import NO_VALUE
 from judgekit.jobs.score.correction.scored_items import ScoredItems
+from judgekit.report.text import percent
 from judgekit.schema.findings import Finding
 from judgekit.schema.tables import SPECIAL_COLUMNS, SYSTEM_COLUMNS
 from judgekit.stats.bootstrap import Floats, Ints, generator
@@ -148,6 +149,6 @@ def _by_wording(shares: _Shares, inputs: pd.Series) -> str | None:
 
 def _not_random(seen: float, trait: str, expected: float) -> str:
     return (
-        f"The labelled items are not a random sample: {seen:.0%} of them have {trait}, where "
-        f"{expected:.0%} would be expected."
+        f"The labelled items are not a random sample: {percent(seen)} of them have {trait}, where "
+        f"{percent(expected)} would be expected."
     )

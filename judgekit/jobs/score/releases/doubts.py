@@ -16,6 +16,7 @@ from judgekit.jobs.score.releases.missing import hides_shown_drop, new_systems
 from judgekit.jobs.score.releases.result import Change
 from judgekit.jobs.score.releases.sides import Sides, scored_rows
 from judgekit.jobs.score.result import ScoreResult
+from judgekit.report.text import threshold
 from judgekit.schema.base import updated
 from judgekit.schema.errors import name_some
 from judgekit.schema.findings import Finding
@@ -188,7 +189,7 @@ def _of_gaps(sides: Sides, changes: Sequence[Change], inputs: ScoreInputs) -> It
         yield Finding.blocker(
             "too_many_unanswered",
             f"{gaps.sum():,} of {len(counted):,} {side} outputs{whose} have no verdict that counts "
-            f'on "{name}"{which}. That is above the cap of {cap:.0%}. {remedy}',
+            f'on "{name}"{which}. That is above the cap of {threshold(cap, True)}. {remedy}',
             side=side,
             items=int(gaps.sum()),
             out_of_scope=outside,

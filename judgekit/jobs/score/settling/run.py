@@ -18,6 +18,7 @@ from judgekit.jobs.score.settling.replay import Replay
 from judgekit.jobs.score.settling.trial import Trial
 from judgekit.jobs.score.setup import ScoreSetup
 from judgekit.options import SampleOptions, ScoreOptions, several
+from judgekit.report.text import percent
 from judgekit.schema.assessment import GateCheck
 from judgekit.schema.base import updated
 from judgekit.schema.choices import Claim
@@ -277,10 +278,10 @@ def _of_trial(trial: Trial) -> Iterator[Finding]:
     if unscored := next((each for each in trial.replays if each.rests_on_scored), None):
         yield Finding.blocker(
             "items_raters_could_not_score",
-            f"The raters could not score about {unscored.unscored:.0%} of the items{whose} "
+            f"The raters could not score about {percent(unscored.unscored)} of the items{whose} "
             "(insufficient, or set aside), and the gate holds only for the rest so far. Label "
             "more, or give those outputs labels of the scale.",
-            figure=f"{unscored.unscored:.0%}",
+            figure=percent(unscored.unscored),
             system=pool.system,
         )
 
