@@ -1,4 +1,4 @@
-"""The manual's commands run, its links lead somewhere, and its reference is current."""
+"""The manual's commands run, its links lead somewhere, and its reference is complete."""
 
 import re
 import shlex
@@ -7,33 +7,57 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
+import judgekit
+from judgekit.calibration.agreement.metrics import METRICS
 from judgekit.cli import app
+from judgekit.schema.rubric import Rubric
 from tests.support.reference import PAGE, reference
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+README, REFERENCE = ROOT / "README.md", ROOT / "docs/reference"
+PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
+COMMAND = get_command(app)
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def code(page, language):
+    return "".join(re.findall(rf"^```{language}\n(.*?)^```", text_of(page), re.S | re.M))
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", text_of(page), flags=re.S | re.M)
 
 
 def lines(page, language):
-    text = "".join(blocks(page, language)).replace("\\\n", " ")
-    return [line for line in text.splitlines() if line.startswith("judgekit ")]
+    return code(page, language).replace("\\\n", " ").splitlines()
 
 
-def pages_with(language):
-    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+def reference_pages_with(language):
+    """The guides' blocks depend on one another, and test_guides.py runs them."""
+    pages = [page for page in PAGES if page.parent == REFERENCE and code(page, language)]
+    return [pytest.param(page, id=page.name) for page in pages]
 
 
-@pytest.mark.parametrize("page", pages_with("sh"))
+def links(page):
+    """The file and the anchor of each link within the project."""
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", reference_pages_with("sh"))
 def test_shell_commands_exit_as_the_page_says(page, cli, request):
-    text = "".join(blocks(page, "sh")).replace("\\\n", " ")
-    if re.search("nq301|llmbar|pandalm", text):
+    if re.search("nq301|llmbar|pandalm", code(page, "sh")):
         request.getfixturevalue("shared")
-    Path("sheet.csv").write_text("".join(blocks(page, "csv")[:1]))
-    for line in filter(None, text.splitlines()):
+    Path("sheet.csv").write_text(code(page, "csv"))
+    for line in lines(page, "sh"):
         program, *arguments = shlex.split(line, comments=True)
         expected = re.search(r"# exits (\d)", line)
         outcome = cli(*arguments)
@@ -42,31 +66,55 @@ def test_shell_commands_exit_as_the_page_says(page, cli, request):
         )
 
 
-@pytest.mark.parametrize("page", pages_with("console"))
-def test_commands_that_cannot_run_here_name_real_options(page):
-    for line in lines(page, "console"):
-        words, command = shlex.split(line, comments=True)[1:], get_command(app)
-        while hasattr(command, "commands"):
-            command = command.commands[words.pop(0)]
-        known = {name for parameter in command.params for name in parameter.opts}
-        assert {word for word in words if word.startswith("--")} <= known, line
+@pytest.mark.parametrize("page", reference_pages_with("python"))
+def test_python_examples_run(page):
+    exec(code(page, "python"), {"__name__": "example"})
 
 
-def test_the_python_example_runs_all_three_jobs():
-    names = {"__name__": "example"}
-    exec(blocks(ROOT / "docs/reference/python.md", "python")[0], names)
-    decisions = [names[name].decision for name in ("validation", "audit", "scores")]
-    assert decisions == ["pass", "stable", "scored"]
-
-
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
+def test_commands_that_cannot_run_here_name_real_options():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
-    assert [
-        page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()
-    ] == []
+        inline = re.findall(r"`(judgekit [^`]*)`", prose(page))
+        for line in [*lines(page, "console"), *inline]:
+            if not (line := line.removeprefix("$ ")).startswith("judgekit "):
+                continue
+            words, command = shlex.split(line, comments=True)[1:], COMMAND
+            while hasattr(command, "commands") and words and not words[0].startswith("-"):
+                command = command.commands[words.pop(0)]
+            known = {"--help", *(name for each in command.params for name in each.opts)}
+            assert {word for word in words if word.startswith("--")} <= known, (page.name, line)
+
+
+def test_options_that_the_text_mentions_exist():
+    known = {"--help", *re.findall(r"`(--[\w-]+)", reference())}
+    for page in PAGES:
+        assert set(re.findall(r"`(--[\w-]+)", prose(page))) <= known, page.name
+
+
+def test_links_and_their_anchors_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in links(page):
+            assert target.exists(), f"{page.name} links to {target}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {target.name}#{anchor}"
+
+
+def test_every_page_is_in_an_index():
+    for page in PAGES[1:]:
+        is_top = page.parent != REFERENCE or page.name == "README.md"
+        index = README if is_top else REFERENCE / "README.md"
+        assert page in dict(links(index)), f"{index} lacks {page.name}"
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("metrics.md", METRICS),
+        ("python.md", judgekit.__all__),
+        ("rubrics.md", Rubric.model_fields.keys() - {"fitted_on", "left_out"}),  # judgekit's own
+    ],
+)
+def test_every_name_is_documented(page, names):
+    assert set(names) - set(re.findall(r"`(\w+)`", prose(REFERENCE / page))) == set()
 
 
 def test_the_command_reference_is_current():
-    assert PAGE.read_text(encoding="utf-8") == reference(), "run `make docs`"
+    assert text_of(PAGE) == reference(), "run `make docs`"

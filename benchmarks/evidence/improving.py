@@ -1,7 +1,7 @@
 """What `improve` gains, harms and saves: `python -m benchmarks.evidence.improving [NAME...]`.
 
 Each split deals whole groups to dev, at least ten, and labels n of their items. The fits are the
-product's own. With no name, this rewrites the table in docs/reference/improve.md.
+product's own. With no name, this rewrites the table in docs/reference/simulations.md.
 """
 
 import os
@@ -277,7 +277,7 @@ def main(names: list[str]) -> int:
                 print(row, flush=True)
                 rows.append(row)
     if not names:
-        publish("improve.md", COLUMNS, map(str, rows))
+        publish("simulations.md", COLUMNS, map(str, rows))
     return 0 if all(row.holds for row in rows) else 1
 
 
