@@ -14,11 +14,15 @@ def _cell(text):
     return " ".join((text or "").split()).replace("|", "\\|")
 
 
+def _flags(option):
+    return [option.opts[0], *option.secondary_opts]
+
+
 def _row(parameter):
     if parameter.param_type_name == "argument":
         name = parameter.metavar
     else:
-        name = " ".join(filter(None, [parameter.opts[0], parameter.metavar]))
+        name = " ".join(filter(None, ["/".join(_flags(parameter)), parameter.metavar]))
     default = parameter.default
     hidden = default is None or default is False or parameter.required
     return f"| `{_cell(name)}` | {_cell(parameter.help)} | {'' if hidden else default} |"
