@@ -90,7 +90,9 @@ def _step(title: str, job: Callable[..., Shown], *arguments: Any, **options: Any
         result = job(*arguments, observer=observer, **options)
     summary = summarize(result)
     blocks: list[Block] = shown(summary.blocks, verbose=False)
-    brief = replace(summary, blocks=tuple(blocks[:1]), observations=(), notes=(), steps=())
+    brief = replace(
+        summary, context=(), blocks=tuple(blocks[:1]), observations=(), notes=(), steps=()
+    )
     print_summary(brief, console())
     return result
 

@@ -83,7 +83,7 @@ def report_page(
     rows = result.results if isinstance(result, ValidationResult) else ()
     if result.decision == "incomplete":  # its missing replies are no disagreements
         disagreements, rows = (), ()
-    sections, first = list(_sections(result, changed, text)), _first_judge(result)
+    sections, first = list(_sections(result, manifest, changed, text)), _first_judge(result)
     failing = result.failing if isinstance(result, ScoreResult) and disagreements else 0
     return render_page(
         summary, sections, result, manifest, text, disagreements, rows, first, failing
@@ -143,9 +143,11 @@ def _audit(row: CriterionAudit) -> CriterionAudit:
     )
 
 
-def _sections(result: Result, changed: Sequence[ChangedRow], text: bool) -> Iterator[Section]:
+def _sections(
+    result: Result, manifest: Manifest, changed: Sequence[ChangedRow], text: bool
+) -> Iterator[Section]:
     if isinstance(result, ValidationResult):
-        yield from validation_sections(result)
+        yield from validation_sections(result, manifest)
     elif isinstance(result, AuditResult):
         yield from audit_sections(result, changed, text)
     elif isinstance(result, ScoreResult):

@@ -283,6 +283,8 @@ class Summary:
     decision: str
     subject: str
     headline: str
+    context: tuple[str, ...] = ()
+    """What it takes to weigh the headline, such as the question. Always shown, right below it."""
     blocks: tuple[Block | Detail[Block], ...] = ()
     observations: tuple[str | Detail[str], ...] = ()
     warnings: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from judgekit.calibration.agreement.metrics import METRICS
+from judgekit.calibration.agreement.raters import ONE_RATER
 from judgekit.calibration.diagnostics.flagging import MOST_POINTS
 from judgekit.report.text import interval, measured, number
 from judgekit.schema.assessment import CriterionResult, TieBreaks
@@ -117,6 +118,29 @@ def why_kappa_is_low(row: CriterionResult) -> str | None:
         f"rare, {measured(failures, True)}: passing everything would agree on all the rest, and "
         "kappa gives no credit for that"
     )
+
+
+def beside_a_person(row: CriterionResult, who: str, person: str) -> str:
+    """A sentence on how `who` compares with a second `person`.
+
+    It is never called better: to give the commonest label always agrees more than people do.
+    """
+    metrics = row.metrics
+    if is_long_scale(row):
+        if (own := metrics.get("alpha")) and (theirs := metrics.get("human_alpha")):
+            return (
+                f"Beside a second {person}: {who} has an alpha of {measured(own)} with the "
+                f"reference, and the raters {measured(theirs)} with each other."
+            )
+    elif (own := metrics.get("rater_agreement")) and (theirs := metrics.get("human_agreement")):
+        gap = metrics.get("ceiling_gap")
+        return (
+            f"{'Worse than' if gap and gap.high < 0 else 'Beside'} a second {person}: {who} agrees "
+            f"with a rater on {interval(own, True)} of {count(own.n, 'item')}, and two raters "
+            f"agree on {interval(theirs, True)}."
+        )
+    why = row.unavailable.get("human_alpha", ONE_RATER)
+    return f"Not compared with a second {person}: {why}."
 
 
 def leniency(row: CriterionResult) -> str | None:

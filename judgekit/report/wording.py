@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from judgekit.commands import ANY_JUDGE, FRESH_VERDICTS
 from judgekit.report.blocks import Step, Summary
-from judgekit.report.text import money
+from judgekit.report.text import money, one_line
 from judgekit.schema.calling import Usage
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.findings import Finding, HasFindings
 from judgekit.schema.phrases import listed
 from judgekit.schema.results import Counts, Result
+from judgekit.schema.rubric import Criterion
 
 CLEAR_BLOCKERS = "Clear what blocks it, and run the same command again."
 _PLACEHOLDERS = {
@@ -30,6 +31,12 @@ def labels_of(labelled_by: LabelledBy | None) -> str:
 
 def labelled_word(labelled_by: LabelledBy) -> str:
     return "model-labelled" if labelled_by == "model" else "labelled"
+
+
+def question_line(criterion: Criterion, several: bool) -> str:
+    """What the judge is asked, in two rows at most. With `several` criteria it is named."""
+    lead = f"Question on {criterion.name}:" if several else "Question:"
+    return one_line(f"{lead} {criterion.question or 'not stated (see --rubric).'}", 150)
 
 
 def unanswered(counts: Counts) -> str:

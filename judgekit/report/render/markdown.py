@@ -17,6 +17,7 @@ _ZERO_WIDTH_SPACE = "&#8203;"
 def render_markdown(summary: Summary, run: str | None = None) -> str:
     decision = summary.decision.upper().replace("-", " ")
     parts = [f"### {decision}: {_escape(summary.subject)}", _escape(summary.headline)]
+    parts += map(_escape, summary.context)
     blocks: list[Block] = shown(summary.blocks)
     for block in blocks:
         parts += _block(block)

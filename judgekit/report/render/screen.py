@@ -38,7 +38,7 @@ def for_one_screen(summary: Summary, footer_rows: int) -> tuple[Summary, int]:
         _ROWS
         - footer_rows
         - text_rows(summary.subject, indent=len(summary.decision) + 2)
-        - text_rows(summary.headline)
+        - sum(map(text_rows, (summary.headline, *summary.context)))
         - sum(text_rows(line, indent=2) for line in listed)
         - sum(map(_step_rows, steps))
         - sum(map(_block_rows, blocks))

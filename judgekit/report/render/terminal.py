@@ -38,7 +38,8 @@ def print_summary(
     style = f"bold {STYLES[TONES.get(summary.decision, 'plain')]}"
     decision = Text.assemble((summary.decision.upper().replace("-", " "), style), "  ")
     print_wrapped(plain(one_line(summary.subject, 500), console, "bold"), console, decision)
-    print_wrapped(plain(summary.headline, console), console)
+    for line in (summary.headline, *summary.context):
+        print_wrapped(plain(line, console), console)
     blocks: list[Block] = shown(summary.blocks, verbose)
     for block in blocks:
         console.line(gap)

@@ -20,6 +20,8 @@ from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Difference
 from judgekit.schema.phrases import listed
+from judgekit.schema.rubric import Criterion
+from judgekit.schema.runs import Manifest
 
 _MOST_COLUMNS = 6
 
@@ -57,6 +59,13 @@ def featured(result: ValidationResult, judges: Sequence[JudgeRow]) -> JudgeRow:
     """The judge that the report dwells on."""
     best = result.best
     return next(one for one in judges if one.name == best)
+
+
+def criteria_of(judge: JudgeRow, manifest: Manifest | None) -> dict[str, Criterion]:
+    """By name, as the judge's own version of the rubric words them."""
+    tried = manifest.judges if manifest else ()
+    own = (each.instrument for each in tried if each.fingerprint == judge.judge.fingerprint)
+    return {each.name: each for instrument in own for each in instrument.rubric.criteria}
 
 
 def judges_table(judges: Sequence[JudgeRow]) -> Table:

@@ -73,7 +73,7 @@ def next_steps(
             improve = spell(ImproveOptions(**shared(options, GateOptions), out=out))
         if result.decision == "inconclusive":
             yield _more_labels(result, best, options, improve)
-        else:
+        elif result.command == "validate":
             yield Step("Tune it on some of the labels, and test it on the rest.", improve)
             yield Detail(Step("Read the report's disagreements: some may be errors in the labels."))
 

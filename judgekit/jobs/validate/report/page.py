@@ -8,6 +8,7 @@ from judgekit.calibration.agreement.metrics import is_share
 from judgekit.jobs.validate.report.judges import (
     JudgeRow,
     behind_the_best,
+    criteria_of,
     differences_from,
     featured,
     judge_rows,
@@ -28,11 +29,12 @@ from judgekit.report.gates import bounds_caption, lead_cell
 from judgekit.report.run_page import usage_section
 from judgekit.schema.assessment import Slice
 from judgekit.schema.phrases import count, listed
+from judgekit.schema.runs import Manifest
 
 _MOST_COLUMNS = 6
 
 
-def validation_sections(result: ValidationResult) -> Iterator[Section]:
+def validation_sections(result: ValidationResult, manifest: Manifest) -> Iterator[Section]:
     judges = judge_rows(result)
     if not judges:
         return
@@ -41,11 +43,11 @@ def validation_sections(result: ValidationResult) -> Iterator[Section]:
         if len(judges) > 1:
             yield Section("The judges compared", tuple(_comparison(result, judges, best)))
         title = f"{best.name} in detail" if len(judges) > 1 else "The judge in detail"
-        yield Section(title, tuple(_details(result, best, with_gate=len(best.criteria) > 1)))
+        yield Section(title, tuple(_details(result, best, manifest, len(best.criteria) > 1)))
         others = tuple(
             Section(
                 one.name,
-                tuple(_details(result, one, with_gate=True)),
+                tuple(_details(result, one, manifest, with_gate=True)),
                 decision_cell(one.judge.decision),
                 folded=True,
             )
@@ -57,11 +59,16 @@ def validation_sections(result: ValidationResult) -> Iterator[Section]:
     yield usage_section({one.name: one.judge.usage for one in judges})
 
 
-def _details(result: ValidationResult, judge: JudgeRow, with_gate: bool) -> Iterator[PageBlock]:
+def _details(
+    result: ValidationResult, judge: JudgeRow, manifest: Manifest, with_gate: bool
+) -> Iterator[PageBlock]:
+    asked = criteria_of(judge, manifest)
     if with_gate and judge.judge.certificate:
         yield f"Its certificate is {judge.judge.certificate}"
     for row in judge.criteria:
         blocks = tuple(criterion_blocks(row, result.labelled_by, with_gate))
+        if (criterion := asked.get(row.criterion)) and criterion.question:
+            blocks = (f"Question: {criterion.question}", *blocks)
         if len(judge.criteria) == 1:
             yield from blocks
         else:

@@ -14,6 +14,7 @@ from judgekit.jobs.validate.report.criteria import (
 from judgekit.jobs.validate.report.items import edit_items, edit_sentence, item_list
 from judgekit.jobs.validate.report.judges import (
     JudgeRow,
+    criteria_of,
     differences_from,
     featured,
     judge_rows,
@@ -32,7 +33,14 @@ from judgekit.report.gates import (
     where,
 )
 from judgekit.report.text import interval, money, sentence
-from judgekit.report.wording import labelled_word, labels_of, masked_note, unfinished, warning_lines
+from judgekit.report.wording import (
+    labelled_word,
+    labels_of,
+    masked_note,
+    question_line,
+    unfinished,
+    warning_lines,
+)
 from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Manifest
@@ -56,6 +64,7 @@ def summarize_validation(result: ValidationResult, manifest: Manifest | None) ->
         subject=f"{who} on {rubric}, {items}{groups}",
         headline=_headline(result, judges, best)
         + (passes_in_part(result) or _worse_than(result, best)),
+        context=tuple(_context(result, best, manifest)),
         blocks=tuple(_blocks(result, judges, best)),
         observations=(*narrow_passes(result, judges), *_observations(result, best)),
         warnings=warning_lines(result.with_findings(*result.criterion_findings)),
@@ -63,6 +72,19 @@ def summarize_validation(result: ValidationResult, manifest: Manifest | None) ->
         notes=(*(Detail(each, if_room=each) for each in (*result.notes, *_notes(result, best))),),
         limits=tuple(_limits(result, best)),
     )
+
+
+def _context(result: ValidationResult, best: JudgeRow, manifest: Manifest | None) -> Iterator[str]:
+    """Of several criteria, the weakest speaks here. The page has the others."""
+    if best.judge.decision == "incomplete":
+        return
+    row, several = best.weakest, len(best.criteria) > 1
+    criterion = criteria_of(best, manifest).get(row.criterion)
+    if criterion:
+        yield question_line(criterion, several and bool(criterion.question))
+    who = best.name if len(result.judges) > 1 else "it"
+    who = f"on {row.criterion}, {who}" if several else who
+    yield mistakes.beside_a_person(row, who, "rater" if result.labelled_by == "model" else "person")
 
 
 def _steps(
