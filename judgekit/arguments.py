@@ -109,7 +109,7 @@ def checked(options: OptionsT, as_flags: bool = False) -> OptionsT:
     `as_flags` has errors name the flag instead of the keyword. No error echoes a value, since it
     may be a key.
     """
-    hints, values = get_type_hints(type(options), localns=_TYPES, include_extras=True), {}
+    hints, values = _hints(type(options)), {}
     for each in parameters(type(options)):
         if (given := getattr(options, each.name)) is each.default:
             continue
@@ -121,6 +121,11 @@ def checked(options: OptionsT, as_flags: bool = False) -> OptionsT:
             raise InputError(_explain(name, hint, given, error)) from None
         values[each.name] = _with_frames(value)
     return replace(options, **values)
+
+
+@cache
+def _hints(options: type) -> dict[str, Any]:
+    return get_type_hints(options, localns=_TYPES, include_extras=True)
 
 
 @cache

@@ -12,7 +12,7 @@ import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
 # As the command line does. Sweeping the objects of torch and litellm again and again is slow.
-gc.set_threshold(50_000)
+gc.set_threshold(500_000)
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +22,9 @@ def workplace(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("JUDGEKIT_DATA_MIRROR", str(SHARED / "upstream"))
     monkeypatch.setenv("JUDGEKIT_DATA_CACHE", str(tmp_path_factory.getbasetemp() / "downloads"))
     monkeypatch.setenv("COLUMNS", "100")
+    # No test speaks TLS, and each HTTP client would take a tenth of a second to load the roots.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     for name in [name for name in os.environ if name.endswith(("_API_KEY", "_API_BASE", "_URL"))]:
         monkeypatch.delenv(name)
     # Nor the address or the login of a platform.

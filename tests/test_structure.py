@@ -106,8 +106,7 @@ def test_only_the_judges_and_the_schema_know_the_kinds_of_judge():
     ("arguments", "unwanted"),
     [
         (["--help"], {"pandas", "numpy", "pydantic"}),
-        (["validate", "sums.csv", "--no-report"], {"matplotlib", "scipy.stats", "sklearn"}),
-        (["validate", "sums.csv"], {"scipy.stats", "sklearn"}),
+        (["validate", "sums.csv"], {"matplotlib", "scipy.stats", "sklearn"}),
     ],
 )
 def test_quick_paths_import_nothing_slow(arguments, unwanted):

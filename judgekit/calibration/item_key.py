@@ -83,7 +83,7 @@ class TextHashes:
         keys = np.zeros(len(rows), np.uint64)
         for column in (column for column in columns if column in self.items):
             name = column[:-2] if column.endswith(("_a", "_b")) else column
-            salt = pd.util.hash_array(np.array([name], object))[0] | np.uint64(1)
+            salt = pd.util.hash_array(np.array([name], object), categorize=False)[0] | np.uint64(1)
             keys += self._hashes(column, rows) * salt
         return keys
 

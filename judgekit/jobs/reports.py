@@ -64,7 +64,7 @@ def report_page(
     changed: Sequence[ChangedRow] = (),
 ) -> str:
     """`text=False` leaves out item text, the judge's reasoning and the prompts."""
-    from judgekit.report.render.html import render_page  # which imports matplotlib
+    from judgekit.report.render.html import render_page
 
     if isinstance(result, MonitorResult):  # each alarm's section has its own items
         summary = summarize_monitor(result, for_page=True).in_full()

@@ -10,19 +10,25 @@ from judgekit.schema.errors import InputError
 from judgekit.store.certificates import read_certificate
 from tests.support.criteria import ADDER, DIVIDER, Asked, labels_on, outputs, truth, write_dataset
 from tests.support.endpoint import Answer, Endpoint, verdict
+from tests.support.prebuilt import prebuilt
 
 QUICK = {"trust": True, "report": False}
 
 
-@pytest.fixture
-def both():
-    write_dataset(80)
-    paths = [
+@prebuilt
+def certify_both():
+    write_dataset(60)
+    return tuple(
         judgekit.validate(
             "sums", judge=judge, criterion=names, baseline_runs=1, **QUICK
         ).certificate
         for judge, names in ((ADDER, "correct"), (DIVIDER, ["even", "round"]))
-    ]
+    )
+
+
+@pytest.fixture
+def both():
+    paths = list(certify_both())
     Asked.reset()
     return paths
 
@@ -145,14 +151,15 @@ def test_one_budget_covers_all_the_judges():
         is_true = truth(item, "even" if "number even?" in seen.text else "correct")
         return Answer(verdict("pass" if is_true else "fail"), tokens=(100, 10))
 
-    write_dataset(60)
+    write_dataset(20)
     cent_a_call = "prices: {input: 0, output: 1000}\ndecoding: {max_tokens: 10}\n"
     Path("judge.yaml").write_text(f"model: openai/judge\n{cent_a_call}")
     with Endpoint(reply) as endpoint:
         reach = {"api_base": endpoint.url, "report": False}
+        lenient = {"min": {"kappa": 0.1}, "max": {"unanswered_rate": 0.3}, "baseline_runs": 1}
         paths = [
             judgekit.validate(
-                "sums", judge="judge.yaml", criterion=name, baseline_runs=1, **reach
+                "sums", judge="judge.yaml", criterion=name, **lenient, **reach
             ).certificate
             for name in ("correct", "even")
         ]

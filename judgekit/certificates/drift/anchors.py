@@ -50,9 +50,9 @@ def _reaches_the_model(comparison: Comparison) -> Bools:
 
 def _shown(items: pd.DataFrame, rubric: Rubric) -> pd.DataFrame:
     """The texts that the judge sees. A checkout on Windows may change line ends, not the text."""
-    columns = [column for column in rubric.show if column in items and items[column].notna().any()]
-    texts = items[columns].astype("string").fillna("")
-    return texts.apply(lambda text: text.str.replace("\r\n", "\n")) if columns else texts
+    columns = (items[name] for name in rubric.show if name in items)
+    given = (column.astype("str") for column in columns if column.notna().any())
+    return pd.DataFrame({text.name: text.fillna("").str.replace("\r\n", "\n") for text in given})
 
 
 def text_checksums(items: pd.DataFrame, rubric: Rubric) -> str:

@@ -125,8 +125,8 @@ def _outcomes(
         _OK,
     )
     label[status != _OK] = None
-    label = label.remove_categories([INSUFFICIENT, *SET_ASIDE, BLANK])
-    label = label if categorical else label.remove_categories(["error"])
+    unused = {INSUFFICIENT, *SET_ASIDE, BLANK, *([] if categorical else ["error"])}
+    label = label.set_categories(sorted({*label.categories.tolist()} - unused))
     for criterion in (each for each in rubric.criteria if each.verdicts == "reversed"):
         own = (part.frame["criterion"] == criterion.name).to_numpy()
         label[own] = [*map(criterion.meant_by_judge, label[own])]

@@ -12,9 +12,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from judgekit.report.blocks import TONES, PageBlock, Section, Summary
+from judgekit.report.blocks import TONES, Chart, PageBlock, Section, Summary
 from judgekit.report.gates import slice_words
-from judgekit.report.render import plots
+from judgekit.report.render import strips
 from judgekit.report.run_page import manifest_section
 from judgekit.report.text import one_line, safe
 from judgekit.schema.assessment import CriterionResult, ItemCard
@@ -61,34 +61,31 @@ def render_page(
     counted = sum(cell["items"] for cell in cells) + sum(round(h.n * (1 - h.value)) for h in hard)
     counted += failing
     rooms = {part: _Room(size) for part, size in _ROOM.items()}
-    with plots.house_style():
-        return (
-            _environment()
-            .get_template("page.html")
-            .render(
-                summary=summary,
-                result=result,
-                manifest=manifest,
-                sections=sections,
-                manifest_section=manifest_section(manifest, text),
-                disagreements=_in_turns(disagreements),
-                all_disagreements=max(counted, len(disagreements)),
-                disagreement_cells=cells,
-                first_judge=first_judge,
-                list_title="Failing outputs" if failing else "Disagreements",
-                failing=failing,
-                with_text=text,
-                gated=result.decision in ("pass", "fail", "inconclusive")
-                and result.command != "audit",
-                rooms=rooms,
-            )
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            summary=summary,
+            result=result,
+            manifest=manifest,
+            sections=sections,
+            manifest_section=manifest_section(manifest, text),
+            disagreements=_in_turns(disagreements),
+            all_disagreements=max(counted, len(disagreements)),
+            disagreement_cells=cells,
+            first_judge=first_judge,
+            list_title="Failing outputs" if failing else "Disagreements",
+            failing=failing,
+            with_text=text,
+            gated=result.decision in ("pass", "fail", "inconclusive") and result.command != "audit",
+            rooms=rooms,
         )
+    )
 
 
 def render_history(summary: Summary, charts: Sequence[PageBlock]) -> str:
     page = _environment().get_template("history.html")
-    with plots.house_style():
-        return page.render(summary=summary, charts=charts, room=_Room(_ROOM["findings"]))
+    return page.render(summary=summary, charts=charts, room=_Room(_ROOM["findings"]))
 
 
 def notebook_html(page: str) -> str:
@@ -125,6 +122,12 @@ def _in_turns(disagreements: Sequence[ItemCard]) -> list[ItemCard]:
         return seen[row.judge, row.criterion]
 
     return sorted(disagreements, key=turn)
+
+
+def _draw_chart(chart: Chart, narrow: bool = False) -> str:
+    from judgekit.report.render.plots import draw_chart  # matplotlib, which most pages do not need
+
+    return draw_chart(chart, narrow)
 
 
 def _clip(text: object, most: int = _MOST_CHARACTERS) -> str:
@@ -165,7 +168,8 @@ def _environment() -> Environment:
         "style": Markup(style),
         "script": Markup(script),
         "policy": policy,
-        "plots": plots,
+        "strips": strips,
+        "draw_chart": _draw_chart,
         "slice_words": slice_words,
         "tones": TONES,
         "most_rows": _MOST_ROWS,

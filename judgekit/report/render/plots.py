@@ -1,16 +1,11 @@
-"""The page's charts, as SVG images. The only text of a user's in them is a release's name.
-
-The strip of one interval is drawn in `blocks.html`: hundreds of images would be slow to open.
-"""
+"""The page's charts, as SVG images. The only text of a user's in them is a release's name."""
 
 import io
 import warnings
 from base64 import b64encode
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from datetime import UTC, datetime
-from functools import lru_cache
 from itertools import cycle
 from math import ceil, floor
 from typing import Any
@@ -19,9 +14,9 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, ScalarFormatter
+from matplotlib.ticker import ScalarFormatter
 
-from judgekit.report.blocks import TONES, Axis, Chart, ScoreTrend, Tone, Trend
+from judgekit.report.blocks import TONES, Chart, ScoreTrend, Tone, Trend
 from judgekit.report.series import release_names
 from judgekit.report.text import threshold
 from judgekit.schema.assessment import Reliability
@@ -41,7 +36,6 @@ _SCORES: tuple[tuple[str, float, Tone], ...] = (
     ("raw", -0.06, "faint"),
     ("corrected", 0.06, "plain"),
 )
-_MARGIN = 0.06
 _MOST_BARS = 40  # more intervals than this are drawn as a band
 _DAY = 86_400
 _DASHES = ("-", "--", ":", "-.")
@@ -61,34 +55,12 @@ _SETTINGS: dict[Any, Any] = {
 }
 
 
-def house_style() -> AbstractContextManager[None]:
-    """Draw inside this, so that a notebook's own settings neither reach the page nor change."""
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    return matplotlib.rc_context(defaults | _SETTINGS)
-
-
 def _image(figure: Figure) -> str:
     svg = io.StringIO()
     blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
     FigureCanvasSVG(figure).print_svg(svg, metadata=blank)  # type: ignore[no-untyped-call]
     markup = " ".join(svg.getvalue()[svg.getvalue().index("<svg") :].split())
     return f"data:image/svg+xml;base64,{b64encode(markup.encode()).decode()}"
-
-
-def across(axis: Axis, value: float) -> str:
-    """Where a value lies in a strip, as a share of its width."""
-    return f"{_MARGIN + (1 - 2 * _MARGIN) * axis.place(value):.2%}"
-
-
-@lru_cache(maxsize=256)
-def ticks(axis: Axis) -> list[tuple[str, str]]:
-    """The place and the label of each."""
-    found = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(axis.low, axis.high)
-    return [
-        (across(axis, tick), threshold(tick, share=True) if axis.share else f"{tick:zg}")
-        for raw in found
-        if axis.low <= (tick := round(float(raw), 9)) <= axis.high
-    ]
 
 
 def _percent(share: float, _: float) -> str:
@@ -113,11 +85,14 @@ def _points(
 
 def draw_chart(chart: Chart, narrow: bool = False) -> str:
     """A series is drawn again for a phone, where the wide image's text would be too small."""
-    if isinstance(chart.shows, ScoreTrend):
-        return _draw_scores(chart.shows, narrow)
-    if isinstance(chart.shows, Trend):
-        return _draw_history(chart.shows.history, chart.shows.field)
-    return _draw_reliability(chart.shows)
+    # A notebook's own settings must neither reach the page nor change.
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with matplotlib.rc_context(defaults | _SETTINGS):
+        if isinstance(chart.shows, ScoreTrend):
+            return _draw_scores(chart.shows, narrow)
+        if isinstance(chart.shows, Trend):
+            return _draw_history(chart.shows.history, chart.shows.field)
+        return _draw_reliability(chart.shows)
 
 
 def _draw_reliability(reliability: Reliability) -> str:

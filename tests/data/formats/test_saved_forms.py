@@ -88,9 +88,9 @@ FORMS = {
 }
 
 
-@pytest.fixture
-def clean():
-    return content(load(write("clean.csv", text())))
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return content(load(write(tmp_path_factory.mktemp("clean") / "clean.csv", text())))
 
 
 def test_the_clean_file_is_read_as_written():

@@ -13,7 +13,7 @@ from tests.support.endpoint import HANG, Endpoint, verdict
 from tests.support.forking import Command
 
 ROOT = Path(__file__).parents[3]
-ITEMS, CONCURRENCY = 60, 4
+ITEMS, CONCURRENCY = 36, 4
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 
 

@@ -102,7 +102,7 @@ def test_a_faulty_judge_file_says_what_is_wrong(settings, told):
         read_judge("judge.yaml")
 
 
-def test_a_cascade_calls_the_dear_judge_only_for_what_it_escalates():
+def test_a_cascade_calls_the_expensive_judge_only_for_what_it_escalates():
     def served(seen):
         return Answer(over_http(right)(seen), model="expensive-1")
 
@@ -112,10 +112,10 @@ def test_a_cascade_calls_the_dear_judge_only_for_what_it_escalates():
         judge = Judge(
             model="cascade/confidence", members=[cheap, expensive], escalate={"below": 0.1}
         )
-        result = judgekit.validate(write_sums(), judge=judge, baseline_runs=1, report=False)
-        assert result.judges[0].usage.calls == 120 + 12
+        result = judgekit.validate(write_sums(count=60), judge=judge, baseline_runs=1, report=False)
+        assert result.judges[0].usage.calls == 60 + 6
         # The baseline asks both members about every anchor.
-        assert (result.calls_made, len(endpoint.requests)) == (132 + 2 * 120, 12 + 120)
+        assert (result.calls_made, len(endpoint.requests)) == (66 + 2 * 60, 6 + 60)
         options = {"certificate": result.certificate, "report": False}
         new = sums(20, first=500).drop(columns="human")
         with pytest.raises(InputError, match="runs the Python code"):
@@ -123,7 +123,7 @@ def test_a_cascade_calls_the_dear_judge_only_for_what_it_escalates():
         scores = judgekit.score(new, trust=True, **options)
         rows = scores.scores()
         assert rows["id"][rows["decided_by"] == "openai/expensive"].tolist() == ["s500", "s510"]
-        assert (scores.usage.calls, len(endpoint.requests)) == (22, 134)
+        assert (scores.usage.calls, len(endpoint.requests)) == (22, 68)
         served_one = judgekit.load_judge(result.certificate, trust=True)
         assert served_one(input="700 + 1", output="It is 9.").label == "fail"
         assert judgekit.audit(result.certificate, trust=True, report=False).decision == "stable"
