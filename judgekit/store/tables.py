@@ -37,21 +37,23 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
             raise InputError(f"{path}: {error}") from None
 
 
-def _defused(column: pd.Series) -> pd.Series:
+def defused(column: pd.Series) -> pd.Series:
     """An apostrophe before whatever a spreadsheet would run."""
     if column.dtype.kind != "O":
         return column
     text = column.astype("str")
+    if not text.str.match("[^0-9A-Za-z]").any():  # Arrow runs this pattern, and Python the others
+        return text
     return text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)
 
 
 def _write_delimited(frame: pd.DataFrame, path: Path, separator: str) -> None:
-    headers = _defused(pd.Series(frame.columns, dtype="str")).tolist()
+    headers = defused(pd.Series(frame.columns, dtype="str")).tolist()
     # Excel needs the mark to see UTF-8. With CRLF as the line end, a lone CR in a cell is quoted.
     with path.open("w", encoding="utf-8-sig" if _beyond_ascii(frame) else "utf-8", newline="") as f:
         for start in range(0, max(len(frame), 1), _CHUNK_ROWS):
             chunk = frame.iloc[start : start + _CHUNK_ROWS]
-            safe = pd.DataFrame({name: _defused(column) for name, column in chunk.items()})
+            safe = pd.DataFrame({name: defused(column) for name, column in chunk.items()})
             header = False if start else headers
             safe.to_csv(f, sep=separator, index=False, header=header, lineterminator="\r\n")
 

@@ -9,16 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.data.dataset import load_dataset
-from judgekit.data.tables import Reading, read_source, read_table
+from judgekit.data.tables import read_table
 from judgekit.data.timestamps import read_times
-from judgekit.jobs.monitor.rows import (
-    among,
-    are_rows,
-    check_one_time,
-    foreign_columns,
-    joined,
-    typed_rows,
-)
+from judgekit.jobs.monitor.row_files import read_rows
+from judgekit.jobs.monitor.rows import among, are_rows, check_one_time, foreign_columns, joined
 from judgekit.jobs.score.inputs import ScoreInputs, read_inputs
 from judgekit.options import (
     MonitorOptions,
@@ -128,28 +122,20 @@ def _sort_out(options: MonitorOptions) -> _Given:
             message = f"{path or 'A table'} has no items."
             given.findings.append(Finding.warning("empty_traffic", message))
         elif names and are_rows(names):
-            source = read_source(table, Reading())
-            assert isinstance(source.content, pd.DataFrame)
-            rows = typed_rows(source.content, source.name)
-            if foreign := foreign_columns(rows):
-                raise InputError(
-                    f"{source.name}: monitor's rows have no column {name_some(foreign)}. Give them "
-                    "back as they were written, and any labels with --human."
-                )
+            rows, file = read_rows(table, names)
             given.rows.append(rows)
-            file = SourceFile(role="verdicts", path=path and str(path), sha256=source.sha256)
             given.row_files.append(file)
         else:
             given.tables.append(table)
     return given
 
 
-def _columns(table: Table) -> tuple[object, ...] | None:
+def _columns(table: Table) -> tuple[str, ...] | None:
     """Those of the first row: none where there is no row, and `None` where it is no plain table."""
     if isinstance(table, pd.DataFrame):
-        return tuple(table.columns) if len(table) else ()
+        return tuple(map(str, table.columns)) if len(table) else ()
     row = first_row(Path(table))
-    return None if row is None else tuple(row)
+    return None if row is None else tuple(map(str, row))
 
 
 def _load(tables: Sequence[Table], sources: Sources) -> Dataset:
@@ -268,13 +254,14 @@ def check_out(options: MonitorOptions, traffic: Traffic) -> None:
     if options.force or is_given_back or not path.exists() or not path.stat().st_size:
         return
     names = _columns(path)
-    table = read_table(path) if names is not None else pd.DataFrame()
-    if not are_rows(table.columns) or foreign_columns(table):
+    if names == ():  # no row, but perhaps a header
+        names = tuple(read_table(path).columns)
+    if not names or not are_rows(names) or foreign_columns(names):
         raise InputError(
             f"--out: {path} exists, and holds something that `judgekit monitor` did not write. "
             "Choose another name, or add --force to replace it."
         )
-    ids = typed_rows(table, str(path))["id"]
+    ids = read_rows(path, names)[0]["id"]
     kept = among(ids, traffic.rows["id"]) | among(ids, inputs.dataset.items["id"])
     if not kept.all():
         raise InputError(

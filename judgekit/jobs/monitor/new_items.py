@@ -15,14 +15,15 @@ from judgekit.jobs.monitor.inputs import Traffic
 from judgekit.jobs.monitor.rows import among, days_of, take
 from judgekit.jobs.monitor.sample import in_sample
 from judgekit.jobs.score.calls import Work
+from judgekit.jobs.score.failed_traces import lack_answers
 from judgekit.jobs.score.inputs import Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
 from judgekit.options import MonitorOptions
-from judgekit.schema.base import digest
 from judgekit.schema.errors import name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
-from judgekit.schema.tables import INSUFFICIENT, TRACE_FAULT
+from judgekit.schema.tables import INSUFFICIENT
+from judgekit.schema.text_digest import TEXT_DIGEST, text_digest
 from judgekit.stats.bootstrap import Bools
 
 
@@ -60,17 +61,17 @@ def find_new_items(
     works: list[Work] = []
     kept, new, outdated = [], np.zeros(len(items), dtype=bool), np.zeros(len(own), dtype=bool)
     for scorer in inputs.scorers:
-        shown = _with_blanks_unanswered(items, scorer)
-        its = take(facts, wanted).assign(**_digests(shown, scorer))
+        its = take(facts, wanted).assign(**_digests(items, scorer))
         rows = known[known["criterion"].isin(scorer.criteria)]
-        changed = _have_changed(rows, its)
+        # An export that caught a trace before its answer never replaces a verdict.
+        changed = _have_changed(rows, its[~lack_answers(items, scorer)])
         outdated[rows.index[changed]] = True
         # "Insufficient" is an answer, and a judge that is asked often enough would give another.
         settled = ("ok", INSUFFICIENT) if scorer.runner.traits.live else ("ok",)
         rows = rows[~changed & rows["status"].isin(settled)]
         done = [among(items["id"], rows["id"][rows["criterion"] == n]) for n in scorer.criteria]
         if (due := ~np.all(done, axis=0)).any():
-            works.append([(scorer, take(shown, due))])
+            works.append([(scorer, take(items, due))])
             kept.append(take(its, due))
             new |= due
     findings = [*_findings(inputs.dataset.items, works)]
@@ -95,36 +96,21 @@ def _too_early(facts: pd.DataFrame, start: date) -> Iterator[Finding]:
         yield Finding.warning("before_first_weeks", message, items=len(early))
 
 
-def _with_blanks_unanswered(items: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
-    """A judge that looks for faults would pass an empty output."""
-    if "output" not in items or scorer.runner.traits.reads_files:
-        return items
-    is_blank = items["output"].astype("str").fillna("").str.strip() == ""
-    if "output" not in scorer.dataset.rubric.show or not is_blank.any():
-        return items
-    faults = items.reindex(columns=[TRACE_FAULT])[TRACE_FAULT].astype("str")
-    return items.assign(**{TRACE_FAULT: faults.mask(is_blank & faults.isna(), "no output")})
-
-
 def _digests(items: pd.DataFrame, scorer: Scorer) -> dict[str, pd.Series]:
-    """None for an item without an answer, which so never replaces a verdict."""
-    names = sorted(scorer.dataset.rubric.show)
-    texts = items.reindex(columns=names).astype("str").fillna("")
+    texts = items.reindex(columns=scorer.dataset.rubric.show).astype("str").fillna("")
     has_text = (texts != "").any(axis=1)
     if not has_text.any():
         return {}
-    rows = texts.itertuples(index=False)
-    # The letter keeps a spreadsheet from reading it as a number.
-    digests = pd.Series([f"x{digest(list(row))[:8]}" for row in rows], dtype="str")
-    is_answered = items[TRACE_FAULT].isna() if TRACE_FAULT in items else True
-    return {"digest": digests.where(has_text & is_answered)}
+    rows = (dict(zip(texts.columns, row, strict=True)) for row in texts.itertuples(index=False))
+    digests = pd.Series(map(text_digest, rows), dtype="str")
+    return {TEXT_DIGEST: digests.where(has_text)}
 
 
 def _have_changed(rows: pd.DataFrame, facts: pd.DataFrame) -> Bools:
-    if "digest" not in rows or "digest" not in facts:
+    if TEXT_DIGEST not in rows or TEXT_DIGEST not in facts:
         return np.zeros(len(rows), dtype=bool)
-    now = rows["id"].map(facts.set_index("id")["digest"]).astype("str")
-    return (now.notna() & rows["digest"].notna() & (now != rows["digest"])).to_numpy(bool)
+    then, now = rows[TEXT_DIGEST], rows["id"].map(facts.set_index("id")[TEXT_DIGEST]).astype("str")
+    return (now.notna() & then.notna() & (now != then)).to_numpy(bool)
 
 
 def _facts(options: MonitorOptions, traffic: Traffic) -> pd.DataFrame:

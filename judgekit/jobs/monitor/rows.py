@@ -3,16 +3,15 @@
     id, timestamp      the item, and when it was made, in UTC
     criterion
     status, label      as in the table of calls
-    digest             of the texts that the judge read, where the item has any
+    text_digest        of the texts that the judge read, where the item has any
     fingerprint        whose verdict it is; and, where there is something to say, `judge_since`,
                        `served_model` and `read_as_pass`
     link, slice:NAME   where the item has them
 
-In memory `timestamp` is a time, `id`, `link` and `digest` are text, and the rest are categorical.
+In memory `timestamp` is a time, `id`, `link` and the digest are text, and the rest categorical.
 """
 
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,6 @@ import pyarrow.csv
 
 from judgekit.calibration.outcome_codes import call_codes, places, status_code
 from judgekit.calibration.verdicts import combine_calls
-from judgekit.data.timestamps import read_times
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
 from judgekit.jobs.score.releases.pass_words import READ_AS_PASS, spell_pass_words
@@ -30,17 +28,15 @@ from judgekit.jobs.score.rows import judge_since
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import STATUSES
+from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Bools, Ints
-from judgekit.store.files import replacing
-from judgekit.store.tables import write_table
 
 COLUMNS = ("id", "timestamp", "criterion", "status", "label", "fingerprint")
 _JUDGE = ("criterion", "fingerprint", "judge_since", "served_model", READ_AS_PASS)
-_TEXTS = ("id", "link", "digest")
-_NOT_CODED = ("timestamp", *_TEXTS)
-_DEFUSED = r"^'(\s*[=+\-@])"
-_NOT_PLAIN = r'^[ =+\-@]|[",]|[^ -~]'
-_BLOCK = 50_000
+TEXTS = ("id", "link", TEXT_DIGEST)
+NOT_CODED = ("timestamp", *TEXTS)
+_BLOCK = 20_000
+_DAY = 86_400 * 10**6
 _SAME_TRACE = np.timedelta64(1, "h")
 
 
@@ -49,44 +45,14 @@ def are_rows(names: Collection[object]) -> bool:
     return {*COLUMNS} <= {*names}
 
 
-def foreign_columns(rows: pd.DataFrame) -> list[str]:
-    known = (*COLUMNS, *_JUDGE, *_TEXTS)
-    return [name for name in rows.columns if not (name in known or name.startswith(SLICE_PREFIX))]
+def foreign_columns(names: Iterable[str]) -> list[str]:
+    known = (*COLUMNS, *_JUDGE, *TEXTS)
+    return [name for name in names if not (name in known or name.startswith(SLICE_PREFIX))]
 
 
 def no_rows() -> pd.DataFrame:
-    return typed_rows(pd.DataFrame(columns=COLUMNS, dtype="str"), "")
-
-
-def typed_rows(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    """The rows from cells of text, which are let go one column at a time."""
-    rows = pd.DataFrame({"timestamp": read_times(table, name)})
-    del table["timestamp"]
-    for column in list(table.columns):
-        cells = table.pop(column)
-        if column in _NOT_CODED:
-            rows[column] = _as_written(cells)
-        else:
-            codes, values = pd.factorize(cells)
-            merged, values = pd.factorize(_as_written(pd.Series(values, dtype="str")))
-            rows[column] = pd.Categorical.from_codes(merged[codes], values)
-    faults = {column: rows[column].isna() for column in COLUMNS if column != "label"}
-    faults["status"] = ~rows["status"].isin(STATUSES)
-    faults["label"] = rows["label"].isna() == (rows["status"] == "ok")
-    for column, wrong in faults.items():
-        if wrong.any():
-            raise InputError(
-                f"{name}, {rows.index.name} {wrong.idxmax()}: its {column} is not as monitor wrote "
-                "it. Restore the file, or delete that row."
-            )
-    return rows.reset_index(drop=True)
-
-
-def _as_written(cells: pd.Series) -> pd.Series:
-    """Without the apostrophe that keeps a spreadsheet from running a cell."""
-    if cells.str.startswith("'").any():
-        cells = cells.str.replace(_DEFUSED, r"\1", regex=True)
-    return cells.mask(cells == "") if (cells == "").any() else cells
+    kinds = dict.fromkeys(COLUMNS, "category") | {"id": "str", "timestamp": "datetime64[us, UTC]"}
+    return pd.DataFrame(columns=COLUMNS, dtype="str").astype(kinds)
 
 
 def new_rows(items: pd.DataFrame, calls: pd.DataFrame, scorer: Scorer) -> pd.DataFrame:
@@ -111,7 +77,7 @@ def new_rows(items: pd.DataFrame, calls: pd.DataFrame, scorer: Scorer) -> pd.Dat
         }
         known = {name: cells for name, cells in columns.items() if cells is not None}
         table = items.assign(**known)
-        tables.append(table.astype({n: "category" for n in table if n not in _NOT_CODED}))
+        tables.append(table.astype({n: "category" for n in table if n not in NOT_CODED}))
     return joined(tables)
 
 
@@ -121,7 +87,7 @@ def joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     if len(tables) == 1:
         return tables[0]
     kinds = {}
-    for name in {name for table in tables for name in table.columns} - {*_NOT_CODED}:
+    for name in {name for table in tables for name in table.columns} - {*NOT_CODED}:
         values = {
             value for table in tables if name in table for value in table[name].cat.categories
         }
@@ -135,6 +101,8 @@ def joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 def among(ids: pd.Series, others: pd.Series) -> Bools:
     """`ids.isin(others)`, which makes no Python object of each."""
+    if others.empty:
+        return np.zeros(len(ids), dtype=bool)
     left, right = (pa.array(each.astype("str"), pa.large_string()) for each in (ids, others))
     return np.asarray(pc.is_in(left, right), dtype=bool)
 
@@ -145,40 +113,41 @@ def take(rows: pd.DataFrame, wanted: Bools) -> pd.DataFrame:
 
 def are_own(rows: pd.DataFrame, inputs: ScoreInputs) -> Bools:
     """The rows whose verdicts are those of the judges as they are certified now."""
-    names = [name for name in _JUDGE if name in rows]
-    groups = rows.groupby(names, observed=True, dropna=False, sort=False).ngroup()
-    kinds = rows.loc[~groups.duplicated(), names].astype("str").fillna("")
-    is_own = [_is_own(dict(kind), inputs) for _, kind in kinds.iterrows()]
-    return np.array(is_own, dtype=bool)[groups.to_numpy()]
+    is_own = np.zeros(len(rows), dtype=bool)
+    for criterion in inputs.dataset.rubric.criteria:
+        is_own |= _are_of(rows, criterion, inputs.of(criterion.name))
+    return is_own
 
 
-def _is_own(kind: dict[str, str], inputs: ScoreInputs) -> bool:
-    if kind["criterion"] not in inputs.dataset.rubric.names:
-        return False
-    scorer = inputs.of(kind["criterion"])
-    drifted, served = scorer.runner.replies_since, kind.get("served_model")
-    words = spell_pass_words(scorer.dataset.rubric.criterion(kind["criterion"]))
-    return (
-        kind["fingerprint"] == scorer.runner.instrument.fingerprint
-        and not (drifted and kind.get("judge_since", "") < judge_since(drifted))
-        and not (served and scorer.uncovered_models([served]))
-        and kind.get(READ_AS_PASS, "") == words
-    )
+def _are_of(rows: pd.DataFrame, criterion: Criterion, scorer: Scorer) -> Bools:
+    drifted, fits = scorer.runner.replies_since, np.ones(len(rows), dtype=bool)
+    tests: dict[str, Callable[[str], bool]] = {
+        "criterion": criterion.name.__eq__,
+        "fingerprint": scorer.runner.instrument.fingerprint.__eq__,
+        "judge_since": lambda since: not drifted or since >= judge_since(drifted),
+        "served_model": lambda model: not (model and scorer.uncovered_models([model])),
+        READ_AS_PASS: spell_pass_words(criterion).__eq__,
+    }
+    for name, test in tests.items():
+        if name in rows:  # a blank has the code -1
+            cells = rows[name].cat
+            fits &= np.array([*map(test, cells.categories), test("")])[cells.codes]
+        else:
+            fits &= test("")
+    return fits
 
 
 def once_each(rows: pd.DataFrame, keys: Sequence[str] = ("criterion",)) -> pd.DataFrame:
     """In order of time, the row with the best status for each id and these columns."""
     rows = in_order(rows)
-    times, spare = _utc(rows["timestamp"]), np.zeros(len(rows), dtype=bool)
-    known = rows.filter(["id", *keys])
-    statuses = places(rows["status"], STATUSES)
+    times, spare = utc(rows["timestamp"]), np.zeros(len(rows), dtype=bool)
     # Copies are close in time, and one table of millions of ids would be slow and large.
     for start in range(0, len(rows), _BLOCK):
         end = times.searchsorted(times[start : start + _BLOCK][-1] + 2 * _SAME_TRACE, "right")
-        block = known.iloc[start:end]
+        block = rows.iloc[start:end]
         if not block["id"].is_unique:
-            order = np.argsort(statuses[start:end], kind="stable")
-            spare[start + order] |= block.iloc[order].duplicated().to_numpy()
+            order = np.argsort(places(block["status"], STATUSES), kind="stable")
+            spare[start + order] |= block.filter(["id", *keys]).iloc[order].duplicated().to_numpy()
     return take(rows, ~spare)
 
 
@@ -194,7 +163,7 @@ def once_for_each_judge(rows: pd.DataFrame) -> pd.DataFrame:
 
 def check_one_time(items: pd.DataFrame) -> None:
     """An id that each day's file uses anew would pass for a trace that was counted already."""
-    times = _utc(items["timestamp"])
+    times = utc(items["timestamp"])
     codes, ids = pd.factorize(items["id"])
     if len(ids) == len(items):
         return
@@ -210,13 +179,13 @@ def check_one_time(items: pd.DataFrame) -> None:
         )
 
 
-def _utc(times: pd.Series) -> np.ndarray:
-    return np.asarray(times.dt.tz_localize(None))
+def utc(times: pd.Series) -> np.ndarray:
+    return times.to_numpy("datetime64[us]")
 
 
 def days_of(rows: pd.DataFrame) -> Ints:
     """Each row's day in UTC, counted from 1970."""
-    return _utc(rows["timestamp"]).astype("datetime64[D]").astype(np.int64)
+    return utc(rows["timestamp"]).view(np.int64) // _DAY
 
 
 def codes_of(rows: pd.DataFrame, criterion: Criterion) -> Ints:
@@ -230,30 +199,3 @@ def codes_of(rows: pd.DataFrame, criterion: Criterion) -> Ints:
             f'"{criterion.name}" does not have. Restore the file, or delete that row.'
         )
     return codes
-
-
-def as_text(rows: pd.DataFrame) -> pd.DataFrame:
-    """For a file: in a fixed order of columns, and with the times in ISO 8601."""
-    exact = _utc(rows["timestamp"])
-    seconds = exact.astype("datetime64[s]")
-    times = pa.array(seconds if (seconds == exact).all() else exact).cast(pa.string())
-    times = pc.binary_join_element_wise(pc.binary_replace_slice(times, 10, 11, "T"), "Z", "")
-    rest = sorted(name for name in rows.columns if name not in COLUMNS and rows[name].notna().any())
-    return rows[[*COLUMNS, *rest]].assign(timestamp=pd.array(times, dtype="str"))
-
-
-def write_rows(rows: pd.DataFrame, path: Path) -> None:
-    """Arrow writes CSV many times faster, but cannot quote a cell or keep it from being run."""
-    table = as_text(rows)
-    coded = [table[name].cat.categories for name in table.columns if name not in _NOT_CODED]
-    texts = [pd.Series(each) for each in (table.columns, *coded)]
-    texts += [table[name] for name in _TEXTS if name in table]
-    if path.suffix.lower() != ".csv" or any(one.str.contains(_NOT_PLAIN).any() for one in texts):
-        write_table(table, path)
-        return
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.write(f"{','.join(table.columns)}\n".encode())
-        plain = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
-        for batch in pa.Table.from_pandas(table, preserve_index=False).to_batches():
-            if len(batch):  # for an empty one, Arrow writes whatever its buffer holds
-                pyarrow.csv.write_csv(batch, file, plain)

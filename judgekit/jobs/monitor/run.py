@@ -17,17 +17,16 @@ from judgekit.jobs.monitor.label_alarms import check_label_options, check_labels
 from judgekit.jobs.monitor.new_items import NewItems, find_new_items, is_since
 from judgekit.jobs.monitor.onto_traces import write_onto_traces
 from judgekit.jobs.monitor.result import Alarm, MonitorResult
+from judgekit.jobs.monitor.row_files import as_text, write_rows
 from judgekit.jobs.monitor.rows import (
     among,
     are_own,
-    as_text,
     in_order,
     joined,
     new_rows,
     once_each,
     once_for_each_judge,
     take,
-    write_rows,
 )
 from judgekit.jobs.monitor.sample import in_sample
 from judgekit.jobs.monitor.score_alarm import check_scores, has_score

@@ -9,6 +9,7 @@ from typing import Self
 import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
+from judgekit.calibration.gate.thresholds import DEFAULT_MAX
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.certificates.renewal import remedy_command
 from judgekit.certificates.status import CertificateStatus, Invalidity
@@ -56,6 +57,11 @@ class Scorer:
         """Whether `--scale` has made a fail of what the certificate read as a pass."""
         certified = self.certificate.instrument.rubric.criteria if self.certificate else ()
         return any(is_turned(each, criterion) for each in certified if each.name == criterion.name)
+
+    def unanswered_cap(self, criterion: str) -> float:
+        """The share of the items that the certificate's gate lets go without a verdict."""
+        gate = self.certificate.gates.get(criterion) if self.certificate else None
+        return ((gate.max or {}) if gate else DEFAULT_MAX).get("unanswered_rate", 1.0)
 
     def on(self, dataset: Dataset) -> Self:
         own, judge = dataset.under(self.dataset.rubric), self.runner.instrument.judge

@@ -140,7 +140,7 @@ def _measure(
         result, rows, compared = hold_against(result, old, rows, setup, inputs, options, writer.run)
     result = with_blocking_doubts(result)
     if setup.gate or setup.drops:
-        result = result.with_findings(*many_failed(inputs.dataset))
+        result = result.with_findings(*many_failed(rows, inputs))
         result = settle(result, options, inputs, setup, rows, compared, writer.run)
     result = without_blocking(result, several(options.ungated))
     result = updated(result, gaps=len(open_gaps(rows, inputs.dataset.rubric)))

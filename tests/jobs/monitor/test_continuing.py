@@ -1,13 +1,13 @@
 """A series is a function of its inputs, however they arrive."""
 
 import shutil
+from codecs import BOM_UTF8
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import judgekit
-from judgekit.data.formats.delimited import LARGE_BYTES
 from judgekit.store.files import home
 from judgekit.store.own_output import first_row
 from tests.support.monitoring import certify, codes, traffic, watch
@@ -152,17 +152,37 @@ def test_a_damaged_row_is_refused(old, new):
 
 def test_stored_rows_still_continue():
     certify()
-    result = watch(FIXTURE / "rows.csv", traffic([0.9, 0.5], 4))
+    table = traffic([0.9, 0.5], 4).assign(input="Why?", output="Because.")
+    result = watch(FIXTURE / "rows.csv", table)
     assert (result.judged, [period.raw.value for period in result.periods]) == (0, [1.0, 0.5])
+    table.loc[0, "output"] = "No reason."
+    assert watch(FIXTURE / "rows.csv", table).judged == 1
 
 
-def test_a_large_file_of_rows_is_written_back_whole():
+def test_rows_keep_any_text_and_a_quote_left_open_loses_none():
     certify()
-    watch(traffic([0.9] * 30), out="rows.csv")
+    topics = ["a, b", 'the "c"', "Zürich", "=1+1", "two\nlines"]
+    table = traffic([0.9], 40)
+    for some in (topics[:4], topics):
+        watch(table.assign(topic=some * (40 // len(some))), out="rows.csv", force=True)
+        written = Path("rows.csv").read_bytes()
+        watch("rows.csv", out="rows.csv")
+        assert Path("rows.csv").read_bytes() == written and written.startswith(BOM_UTF8)
+        assert {*pd.read_csv("rows.csv")["slice:topic"]} == {*some, "'=1+1"} - {"=1+1"}
+    watch(table.assign(topic=["a", "b"] * 20), out="rows.csv", force=True)
+    Path("rows.csv").write_text(Path("rows.csv").read_text().replace(",b\n", ',"b\n', 1))
+    with pytest.raises(judgekit.InputError, match="row 3: a cell opens with a quote"):
+        watch("rows.csv")
+
+
+def test_rows_of_many_blocks_are_written_back_whole(monkeypatch):
+    monkeypatch.setattr("judgekit.jobs.monitor.row_files._BLOCK_BYTES", 1000)
+    monkeypatch.setattr("judgekit.jobs.monitor.row_files._BLOCK_ROWS", 5)
+    certify()
+    watch(traffic([0.9]), out="rows.csv")
     before = Path("rows.csv").read_bytes()
-    watch("rows.csv", traffic([0.9], first=30), out="rows.csv")
-    assert len(before) > LARGE_BYTES and Path("rows.csv").read_bytes().startswith(before)
-    assert len(pd.read_csv("rows.csv")) == 3100
+    watch("rows.csv", traffic([0.9], 10, first=1), out="rows.csv")
+    assert Path("rows.csv").read_bytes().startswith(before) and len(pd.read_csv("rows.csv")) == 110
 
 
 def test_a_file_with_rows_is_never_taken_for_empty():
@@ -179,6 +199,8 @@ def test_a_blank_output_is_unanswered_until_it_comes_and_a_changed_one_is_judged
         found = watch("rows.csv", *tables, judge=judge, out="rows.csv").periods[0].raw
         return found.value, found.n
 
-    assert raw(pending) == (1.0, 5) and len(asked) == 5
-    assert raw(pending, table) == raw(pending) == (0.8, 10) and len(asked) == 10
-    assert raw(outputs([0.5])) == (0.5, 10) and len(asked) == 13
+    assert raw(pending) == (1.0, 5)
+    assert raw(pending, table) == raw(pending) == (0.8, 10)
+    asked.clear()
+    assert raw(table.assign(output=table["output"] + "\n")) == (0.8, 10) and not asked
+    assert raw(outputs([0.5])) == (0.5, 10) and len(asked) == 3

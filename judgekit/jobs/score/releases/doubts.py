@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import pandas as pd
 
-from judgekit.calibration.gate.thresholds import DEFAULT_MAX
 from judgekit.calibration.questions import has_outputs, pairs_by_id
 from judgekit.jobs.score.correction.corrected_score import plain_mean
 from judgekit.jobs.score.correction.label_doubts import unchecked_labels
@@ -172,9 +171,7 @@ def _of_gaps(sides: Sides, changes: Sequence[Change], inputs: ScoreInputs) -> It
     deciding = [one for one in changes if one.decides and one.decision]
     if not deciding or all(one.basis == "corrected" and one.decision == "pass" for one in deciding):
         return
-    certificate = inputs.of(name).certificate
-    gate = certificate.gates.get(name) if certificate else None
-    cap = ((gate.max or {}) if gate else DEFAULT_MAX).get("unanswered_rate", 1.0)
+    cap = inputs.of(name).unanswered_cap(name)
     whose = f" of {deciding[0].system}" if deciding[0].system else ""
     each_side = zip(("old", "new"), (there.old, there.new), there.reused, strict=True)
     for side, scored, reused in each_side:
