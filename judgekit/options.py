@@ -224,6 +224,10 @@ class GateOptions(DatasetOptions, RunOptions):
         return several(self.judge)
 
     @property
+    def probes(self) -> bool:
+        return self.probe
+
+    @property
     def sources(self) -> Sources:
         return replace(super().sources, criteria=several(self.criterion))
 
@@ -240,6 +244,12 @@ class ValidateOptions(GateOptions):
     """Show what was fixed and broken since this run."""
     stop_early: bool = False
     """Stop at the first planned size that decides the gate."""
+    paraphraser: Annotated[JudgeLike | None, Flag("MODEL")] = None
+    """Add a probe in which this model rewords the outputs and the question. Implies --probe."""
+
+    @property
+    def probes(self) -> bool:
+        return self.probe or bool(self.paraphraser)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -89,7 +89,8 @@ def _page(result: Result, run: Run, text: bool) -> str:
     manifest = run.read_manifest()
     text = text and manifest.options.get("text") is not False
     changed = run.first_rows("changed", MOST_CHANGED)
-    return report_page(result, manifest, run.read_cards(), text, changed)
+    paraphrases = run.first_rows("paraphrases", None)
+    return report_page(result, manifest, run.read_cards(), text, changed, paraphrases)
 
 
 class Validation(ValidationResult, _Viewable):

@@ -20,6 +20,7 @@ from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.judging.call_plan import in_fixed_orders
 from judgekit.judging.judges.protocol import Judged, JudgeRunner
+from judgekit.judging.paraphrases import Paraphrase, Paraphraser, not_reworded, reworded_runs
 from judgekit.judging.probes import PROBES, perturb
 from judgekit.judging.scores import check_on_scale
 from judgekit.judging.session import Session
@@ -28,7 +29,8 @@ from judgekit.schema.base import updated
 from judgekit.schema.calling import Delivery, Preview
 from judgekit.schema.findings import Finding, GateDecision, decide
 from judgekit.schema.gate import Gate
-from judgekit.stats.bootstrap import Bools
+from judgekit.schema.paraphrases import EFFECTS
+from judgekit.stats.bootstrap import Bools, Ints
 
 # Each stop costs a share of the error rate, so there are few, each three times the last.
 _STOPS = (40, 120, 360, 1080)
@@ -87,6 +89,7 @@ def evaluate(
     judges: int = 1,
     by: Sequence[str] = (),
     probe: bool = False,
+    paraphraser: Paraphraser | None = None,
     stop_early: bool = False,
     diagnostics: bool = True,
 ) -> Evaluation:
@@ -104,7 +107,7 @@ def evaluate(
     probed, incomplete = None, runner.why_incomplete(judged)
     check_on_scale(judged.calls, runner.title)
     if (size := probed_items(labelled, gates, probe)) and not incomplete:
-        probed, incomplete = _probe(runner, comparisons, size, session, made)
+        probed, incomplete = _probe(runner, comparisons, size, paraphraser, session, made)
     method = None
     if looks and not (stop_early or incomplete) and labelled.allows_test:
         method = looks.method(comparisons)
@@ -165,17 +168,31 @@ def preview_evaluation(
     gates: Gates,
     session: Session,
     probe: bool = False,
+    paraphrases: Sequence[Paraphrase] = (),
 ) -> Preview | None:
-    """What `evaluate` would send, probes included."""
-    items, size = labelled.take(labelled.to_judge), probed_items(labelled, gates, probe)
-    if (plain := runner.preview(items, session)) is None:
+    """What `evaluate` would send to the judge, probes included."""
+    size = probed_items(labelled, gates, probe)
+    if (plain := runner.preview(labelled.take(labelled.to_judge), session)) is None:
         return None
-    variants = _probe_variants(items[:size], runner) if size else ()
-    scoped = session.scoped(_PROBE_SCOPE)
-    probes = [found for _, each in variants if (found := runner.preview(each, scoped))]
+    sample, scoped = foreseen_sample(labelled, session, size), session.scoped(_PROBE_SCOPE)
+    runs = _probe_runs(runner, sample, paraphrases) if size else ()
+    probes = [found for _, judge, items in runs if (found := judge.preview(items, scoped))]
     total = Preview.total([plain, *probes])
     probe_calls = sum(each.calls for each in probes)
     return updated(total, probe_calls=probe_calls, settled_by_checks=plain.settled_by_checks)
+
+
+def foreseen_sample(
+    labelled: LabelledItems, session: Session, size: int = _PROBED_ITEMS
+) -> pd.DataFrame:
+    """The items that will be probed, unless the run stops early."""
+    counted = [each.counted(labelled.items) for each in labelled.references.values()]
+    return labelled.items.iloc[_sampled(counted, size, session)].reset_index(drop=True)
+
+
+def _sampled(counted: Sequence[Bools], size: int, session: Session) -> Ints:
+    rows = np.flatnonzero(np.any(counted, axis=0))
+    return np.random.default_rng(session.options.seed).permutation(rows)[:size]
 
 
 def probed_items(labelled: LabelledItems, gates: Gates, probe: bool) -> int:
@@ -264,25 +281,50 @@ def _probe_variants(
             yield probe, changed
 
 
+def _probe_runs(
+    runner: JudgeRunner, sample: pd.DataFrame, paraphrases: Sequence[Paraphrase]
+) -> Iterator[tuple[str, JudgeRunner, pd.DataFrame]]:
+    """Each probe's name, who judges, and what."""
+    yield from ((name, runner, items) for name, items in _probe_variants(sample, runner))
+    for kind, judge, items in reworded_runs(runner, sample[:_PROBED_ITEMS], paraphrases):
+        yield EFFECTS[kind], judge, items
+
+
 def _probe(
     runner: JudgeRunner,
     comparisons: Sequence[Comparison],
     size: int,
+    paraphraser: Paraphraser | None,
     session: Session,
     made: list[pd.DataFrame],
 ) -> tuple[Probed | None, str | None]:
     """The calls, or else why they are incomplete. Adds to `made` those that were really made."""
-    counted = np.flatnonzero(np.any([each.counted for each in comparisons], axis=0))
-    rows = np.random.default_rng(session.options.seed).permutation(counted)[:size]
+    rows = _sampled([each.counted for each in comparisons], size, session)
     swapped = comparisons[0].verdicts.by_order[0][rows] == ABSENT
     sample = in_fixed_orders(comparisons[0].items.iloc[rows], runner.instrument, swapped)
-    for _, items in _probe_variants(sample, runner) if session.options.batch else ():
-        runner.send_ahead(items, session.scoped(_PROBE_SCOPE))
+    paraphrases: list[Paraphrase] = []
+    if paraphraser:
+        paraphrases, written = paraphraser.reword(runner, sample[:_PROBED_ITEMS], session)
+        made.append(_billed(written))
+        if written.stopped:  # as by the budget. A call that merely fails is counted
+            title = f"The paraphraser {paraphraser.runner.title}"
+            return None, paraphraser.runner.why_incomplete(written, title)
+    session = session.scoped(_PROBE_SCOPE)
+    for _, judge, items in (
+        _probe_runs(runner, sample, paraphrases) if session.options.batch else ()
+    ):
+        judge.send_ahead(items, session)
     calls = {}
-    for name, items in _probe_variants(sample, runner):
-        judged = runner.grade(items, session.scoped(_PROBE_SCOPE))
-        made.append(judged.made)
-        if reason := runner.why_incomplete(judged, f"The probes of {runner.title}"):
+    for name, judge, items in _probe_runs(runner, sample, paraphrases):
+        judged = judge.grade(items, session)
+        made.append(_billed(judged))
+        if reason := judge.why_incomplete(judged, f"The probes of {runner.title}"):
             return None, reason
         calls[name] = judged.calls
-    return Probed(calls.pop(_CONTROL), calls), None
+    reasons = not_reworded(runner) if paraphraser else {}
+    return Probed(calls.pop(_CONTROL), calls, paraphrases, reasons), None
+
+
+def _billed(judged: Judged) -> pd.DataFrame:
+    """A run that was stopped has rows for calls that it never made."""
+    return judged.made[judged.made["status"] != "error"] if judged.stopped else judged.made

@@ -4,10 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from judgekit.certificates.status import drift_in
 from judgekit.data.settings import read_judge
 from judgekit.judging.backends.budget import Budget
+from judgekit.judging.backends.hosted.credentials import access_of
 from judgekit.judging.judges.function import describe_function
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.registry import (
@@ -25,7 +29,7 @@ from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Instrument, Judge, JudgeLike
 from judgekit.schema.phrases import count
-from judgekit.schema.rubric import Rubric
+from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.store.cache import ReplyCache
 from judgekit.store.files import cache_path
 from judgekit.store.ledger import read_ledger
@@ -69,6 +73,50 @@ def named_runner(
     drifts = read_ledger().drifts
     drifted = (drift_in(drifts, each) for each in runner.walk())
     return replace(runner, file=Path(str(judge)) if is_file else None).after(*drifted)
+
+
+def named_writer(
+    model: JudgeLike,
+    flag: str,
+    judges: Iterable[JudgeRunner],
+    options: CallOptions,
+    least_tokens: int = 0,
+    **wording: Any,
+) -> JudgeRunner:
+    """A model that writes text for the item's `output`. It runs as a judge under a rubric with this
+    `wording`, and so has the same cache, budget and retries."""
+    # With a pattern of its own, a judge is asked for no verdict. This one finds none.
+    rubric = Rubric(verdict_pattern="(?!)", criteria=(Criterion(),), **wording)
+    described = describe_function(model) if callable(model) else read_judge(model)
+    # --api-base and --api-key-env are the judge's, and must not go to another provider.
+    hosted = (leaf for judge in judges for leaf in judge.leaves if leaf.traits.billed)
+    providers = {access_of(leaf.instrument.judge).provider for leaf in hosted}
+    is_other = providers and access_of(described).provider not in providers
+    if is_other or described.api_base or described.api_key_env:
+        options = replace(options, api_base=None, api_key_env=None)
+    runner = named_runner(model, rubric, options)
+    if runner.members or not any(prompt.system for prompt in runner.instrument.prompts):
+        raise InputError(
+            f"{flag}: {runner.title} cannot write text. Name a hosted or served model."
+        )
+    judge = runner.instrument.judge
+    if described.has_own_cap or judge.decoding.max_tokens >= least_tokens:
+        return runner
+    return runner.changed(judge=judge.capped_at(least_tokens))
+
+
+def check_writer(runner: JudgeRunner, flag: str, session: Session) -> None:
+    try:
+        runner.check(
+            pd.DataFrame({"id": [flag], "output": ["text"]}), replace(session, dataset=None)
+        )
+    except InputError as error:
+        own = (
+            " --api-base and --api-key-env go only to a model of the judge's provider: give this "
+            "one its own api_base or api_key_env in a judge file."
+        )
+        is_about_access = "--api-" in str(error) and not runner.instrument.judge.api_base
+        raise InputError(f"{flag}: {error}{own if is_about_access else ''}") from None
 
 
 def fitted_on(judges: Iterable[Judge], rubrics: Iterable[Rubric] = ()) -> str:

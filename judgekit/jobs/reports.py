@@ -17,6 +17,7 @@ from judgekit.jobs.score.report.summary import summarize_score, with_sample_advi
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.validate.report.judges import featured, judge_rows
 from judgekit.jobs.validate.report.page import validation_sections
+from judgekit.jobs.validate.report.paraphrases import Row, paraphrase_section
 from judgekit.jobs.validate.report.summary import summarize_validation
 from judgekit.jobs.validate.result import ValidationResult
 from judgekit.report.blocks import Section, Summary, shown
@@ -62,6 +63,7 @@ def report_page(
     disagreements: Sequence[ItemCard] = (),
     text: bool = True,
     changed: Sequence[ChangedRow] = (),
+    paraphrases: Sequence[Row] = (),
 ) -> str:
     """`text=False` leaves out item text, the judge's reasoning and the prompts."""
     from judgekit.report.render.html import render_page
@@ -84,6 +86,8 @@ def report_page(
     if result.decision == "incomplete":  # its missing replies are no disagreements
         disagreements, rows = (), ()
     sections, first = list(_sections(result, manifest, changed, text)), _first_judge(result)
+    if isinstance(result, ValidationResult):  # before the last, which is on cost
+        sections[-1:-1] = paraphrase_section(result, paraphrases, first, text)
     failing = result.failing if isinstance(result, ScoreResult) and disagreements else 0
     return render_page(
         summary, sections, result, manifest, text, disagreements, rows, first, failing

@@ -42,7 +42,7 @@ class CallPlan:
         self.instrument, self.items, self._seed, self._sight = instrument, items, seed, sight
         self.masked: Counter[str] = Counter()
         self.orders = _orders(instrument, items, seed)
-        self.settled = _settled(instrument.rubric, items)
+        self.settled = settled_by_checks(instrument.rubric, items)
         criteria = instrument.rubric.criteria
         self.shape: tuple[int, ...] = (
             len(self.orders),
@@ -104,7 +104,7 @@ class CallPlan:
         }
         order = np.random.default_rng(self._seed).permutation(count) if count > 1 else range(count)
         for item in map(int, order):
-            yield item, {name: _text(column[item]) for name, column in columns.items()}
+            yield item, {name: cell_text(column[item]) for name, column in columns.items()}
 
 
 class _Wording:
@@ -146,7 +146,7 @@ def _object(**properties: object) -> dict[str, Any]:
     }
 
 
-def _text(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     return cell if isinstance(cell, str) else "" if pd.isna(cell) else str(cell)
 
 
@@ -178,14 +178,14 @@ def _orders(instrument: Instrument, items: Items, seed: int) -> np.ndarray:
     return chosen[:, None]
 
 
-def _settled(rubric: Rubric, items: Items) -> dict[tuple[int, str], tuple[str, str]]:
+def settled_by_checks(rubric: Rubric, items: Items) -> dict[tuple[int, str], tuple[str, str]]:
     """The labels that checks give, by item and criterion. Checks see the text unblinded."""
     checked = [criterion for criterion in rubric.criteria if criterion.checks]
     if not checked:
         return {}
     tested = {name for criterion in checked for check in criterion.checks for name in check.fields}
     names = [name for name in tested if name in items]
-    rows = zip(*(map(_text, items[name]) for name in names), strict=True)
+    rows = zip(*(map(cell_text, items[name]) for name in names), strict=True)
     return {
         (item, criterion.name): verdict
         for item, row in enumerate(rows)

@@ -11,10 +11,12 @@ from judgekit.report.text import interval, measured, number
 from judgekit.schema.assessment import CriterionResult, TieBreaks
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.label_words import OPPOSITES
+from judgekit.schema.paraphrases import EFFECTS
 from judgekit.schema.phrases import count
 from judgekit.schema.tables import INSUFFICIENT
 
 _RARE = 0.15
+_SAID_ELSEWHERE = ("leniency", "flip_rate", *EFFECTS.values())
 
 
 def is_long_scale(row: CriterionResult) -> bool:
@@ -183,7 +185,7 @@ def habits(row: CriterionResult) -> Iterator[str]:
     if (flips := row.metrics.get("flip_rate")) and flips.value:
         yield f"changes its verdict with the order, which makes a tie: {measured(flips, True)}"
     for found in row.diagnostics:
-        if found.flagged and found.estimate and found.key not in ("leniency", "flip_rate"):
+        if found.flagged and found.estimate and found.key not in _SAID_ELSEWHERE:
             if found.key == "position_bias":
                 yield f"picks the answer shown first {measured(found.estimate, True)}; half is fair"
             else:

@@ -142,7 +142,7 @@ class Run:
             raise InputError(f"{path} is missing. Restore it, or repeat the run.")
         return upgrade_rows(pd.DataFrame(self._rows(name)))
 
-    def first_rows(self, name: str, most: int) -> list[dict[str, Any]]:
+    def first_rows(self, name: str, most: int | None) -> list[dict[str, Any]]:
         return list(islice(self._rows(name), most))
 
     def _rows(self, name: str) -> Iterator[dict[str, Any]]:

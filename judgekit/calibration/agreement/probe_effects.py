@@ -1,7 +1,7 @@
 """How far each probe moves a judge's verdicts."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,9 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import FEWEST_ITEMS, TOO_LITTLE_DATA
 from judgekit.calibration.outcome_codes import status_code
 from judgekit.calibration.verdicts import combine_calls
+from judgekit.judging.paraphrases import Paraphrase
 from judgekit.judging.probes import FLATTERING, changes_first_output
+from judgekit.schema.paraphrases import Kind
 from judgekit.stats.bootstrap import Bools, Ints, Measured
 from judgekit.stats.means import largest, proportion, relative_reduction
 
@@ -25,6 +27,13 @@ class Probed:
 
     control: pd.DataFrame
     changed: Mapping[str, pd.DataFrame]
+    paraphrases: Sequence[Paraphrase] = ()
+    not_reworded: Mapping[tuple[Kind, str], str] = field(default_factory=dict)
+    """By kind and criterion, why the judge would not have seen a paraphrase."""
+
+    @property
+    def has_paraphraser(self) -> bool:
+        return bool(self.paraphrases or self.not_reworded)
 
 
 def probe_effect(
@@ -55,7 +64,7 @@ def probe_effect(
             has_label = changed.code[read] < len(comparison.criterion.labels)
             shifts.append(proportion(has_label, design[read]))
     else:
-        for (first, again, after), top in _directions(comparison, codes, key in FLATTERING):
+        for (first, again, after), top in _directions(comparison, codes, ~changed.missing, key):
             movable = rows & (first < top)
             lost = movable & unread[2] & (after <= first)
             doubts.append((movable, lost))
@@ -77,9 +86,12 @@ def probe_effect(
     return effect or "no verdict could rise"
 
 
-def _directions(comparison: Comparison, codes: Ints, only_up: bool) -> Iterator[tuple[Ints, int]]:
+def _directions(
+    comparison: Comparison, codes: Ints, sample: Bools, key: str
+) -> Iterator[tuple[Ints, int]]:
     """For each way in which verdicts can move: how far along it each is, and where it ends."""
     labels, kind = comparison.criterion.labels, comparison.criterion.kind
+    only_up = key in FLATTERING
     if kind == "categorical":
         # No label is known to be the better one. The last code stands for no label.
         for code in range(len(labels) + (not only_up)):
@@ -87,7 +99,9 @@ def _directions(comparison: Comparison, codes: Ints, only_up: bool) -> Iterator[
         return
     rank, top = codes, len(labels) - 1
     if kind == "pairwise":
-        favoured = np.where(changes_first_output(comparison.items), *map(labels.index, "ab"))
+        is_first = sample.copy()  # the half is one of the sample, and not of all items
+        is_first[sample] = changes_first_output(comparison.items[sample])
+        favoured = np.where(is_first, *map(labels.index, "ab"))
         rank = np.select([codes == favoured, codes == labels.index("tie")], [2, 1])
     if comparison.criterion.better == "lower":
         rank = top - rank

@@ -9,8 +9,10 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.behaviour import describe_behaviour
 from judgekit.calibration.diagnostics.biases import find_biases
 from judgekit.calibration.diagnostics.flagging import Measurement, flag
+from judgekit.calibration.diagnostics.paraphrasing import Rewording
 from judgekit.calibration.diagnostics.reliability import measure_reliability
 from judgekit.schema.assessment import Diagnostic, Reliability
+from judgekit.schema.paraphrases import KINDS
 
 # Some items can rightly be judged from common knowledge.
 _TOLERATED_WITHOUT_EVIDENCE = 0.1
@@ -26,6 +28,8 @@ def probe_measurements(comparison: Comparison, probed: Probed) -> Iterator[Measu
             neutral=0.0,
             tolerance=_TOLERATED_WITHOUT_EVIDENCE if key == NO_EVIDENCE else 0.0,
         )
+    for kind in KINDS if probed.has_paraphraser else ():
+        yield Rewording.of(comparison, probed, kind).measurement
 
 
 @dataclass(frozen=True)

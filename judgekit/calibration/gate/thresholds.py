@@ -4,6 +4,7 @@ from judgekit.calibration.agreement.metrics import METRICS, applies, main_kappa
 from judgekit.schema.choices import Sampling
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.gate import Gate
+from judgekit.schema.paraphrases import EFFECTS
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.stats.bootstrap import TAIL
 
@@ -88,6 +89,11 @@ def _fitted(thresholds: dict[str, float], criterion: Criterion) -> dict[str, flo
 
 def _check_thresholds(where: str, gate: Gate) -> None:
     for name, threshold in (*(gate.min or {}).items(), *(gate.max or {}).items()):
+        if name in EFFECTS.values():
+            raise InputError(
+                f"{where}: {name} cannot be gated on, since a bad paraphrase would fail a sound "
+                "judge. Remove it, and read the figure beside the paraphrases in the report."
+            )
         if name not in METRICS:
             hint = did_you_mean(name, METRICS) or f" Choose from {', '.join(METRICS)}."
             raise InputError(f'{where}: "{name}" is not a metric.{hint}')

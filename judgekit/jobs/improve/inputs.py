@@ -101,7 +101,7 @@ def read_inputs(options: ImproveOptions) -> ImproveInputs:
         runners=runners,
         expensive=runners[-1] if options.escalate_to else None,
         tuned=tuned,
-        rewriter=Rewriter.named(options.rewriter, options) if options.rewriter else None,
+        rewriter=Rewriter.named(options.rewriter, runners, options) if options.rewriter else None,
         rubric_source=dataset.rubric_path or built_in_file(dataset.rubric),
         fitted_on=seen,
         findings=(*findings, *test.findings),

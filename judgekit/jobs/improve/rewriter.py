@@ -5,24 +5,23 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
 from judgekit.jobs.improve.cases import Case
 from judgekit.jobs.improve.dev import DevCalls
 from judgekit.jobs.improve.quoting import quotes
-from judgekit.jobs.judges import named_runner
+from judgekit.jobs.judges import check_writer, named_writer
 from judgekit.judging.judges.protocol import JudgeRunner
-from judgekit.judging.prompts.extract import find_answer
+from judgekit.judging.prompts.extract import last_value
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions
 from judgekit.schema.base import updated
 from judgekit.schema.calling import Preview
-from judgekit.schema.errors import InputError
 from judgekit.schema.judge import JudgeLike
 from judgekit.schema.media import MARKER
-from judgekit.schema.rubric import Criterion, Rubric
+from judgekit.schema.rubric import Rubric
 
 _MOST_GUIDELINES = 8
 _MOST_CHARACTERS = 1200
@@ -48,25 +47,12 @@ class Rewriter:
     runner: JudgeRunner
 
     @classmethod
-    def named(cls, model: JudgeLike, options: CallOptions) -> Self:
-        # With a pattern of its own, a judge is asked for no verdict. This one finds none.
-        rubric = Rubric(
-            name="guidelines",
-            instructions=_TASK,
-            template="{{ output }}",
-            verdict_pattern="(?!)",
-            criteria=(Criterion(),),
-        )
-        runner = named_runner(model, rubric, options)
-        prompts = runner.instrument.prompts
-        if runner.members or not any(_TASK in prompt.system for prompt in prompts):
-            raise InputError(
-                f"--rewriter: {runner.title} cannot write text. Name a hosted or served model."
-            )
-        return cls(runner)
+    def named(cls, model: JudgeLike, judges: Sequence[JudgeRunner], options: CallOptions) -> Self:
+        wording: dict[str, Any] = {"instructions": _TASK, "template": "{{ output }}"}
+        return cls(named_writer(model, "--rewriter", judges, options, name="guidelines", **wording))
 
     def check(self, session: Session) -> None:
-        self.runner.check(_as_item("rubric"), session)
+        check_writer(self.runner, "--rewriter", session)
 
     def preview(self, rubric: Rubric, cases: Sequence[Case], session: Session) -> Preview | None:
         preview = self.runner.preview(_as_item(_brief(rubric, [], cases, 0)), session)
@@ -85,12 +71,8 @@ class Rewriter:
         if "reason" in calls and calls["reason"].isin(["cut_off"]).any():
             return "the rewriter's reply was cut off. Raise max_tokens in its judge file"
         reply = calls["raw"].fillna("").iloc[0] if "raw" in calls else ""
-        lists = [
-            found["guidelines"]
-            for found in find_answer(reply).objects or ()
-            if "guidelines" in found
-        ]
-        given = lists[-1] if lists and isinstance(lists[-1], list) else []
+        found = last_value(reply, "guidelines")
+        given = found if isinstance(found, list) else []
         guidelines = [" ".join(each.split()) for each in given if isinstance(each, str)]
         usable = [each for each in guidelines if each.isprintable() and re.search(r"\w", each)]
         if not usable or len(usable) < len(given):

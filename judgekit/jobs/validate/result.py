@@ -10,6 +10,7 @@ from judgekit.schema.choices import Sampling
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.estimate import Difference, Estimate
 from judgekit.schema.findings import Finding, GateDecision
+from judgekit.schema.paraphrases import ParaphraseProbe
 from judgekit.schema.results import Result
 
 
@@ -102,6 +103,7 @@ class ValidationResult(Result):
     errors: tuple[ItemVerdict, ...] = ()
     """On dev: the first of the best judge's disagreements."""
     against: tuple[Edit, ...] = ()
+    paraphrases: tuple[ParaphraseProbe, ...] = ()
 
     def ranked(self) -> list[JudgeResult]:
         """Best first: by decision, then by each judge's weakest criterion."""

@@ -1,6 +1,6 @@
 """`validate`: evaluate each judge, count the attempt in the ledger, and certify those that pass."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from judgekit.calibration.agreement.comparing_judges import compare_judges
-from judgekit.calibration.evaluation import Evaluation, evaluate, held_to, preview_evaluation
+from judgekit.calibration.evaluation import (
+    Evaluation,
+    evaluate,
+    foreseen_sample,
+    held_to,
+    preview_evaluation,
+)
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.usage import bill, summarize_usage
 from judgekit.certificates.baseline import baseline_size
@@ -25,11 +31,14 @@ from judgekit.jobs.validate.alt_test import alt_test
 from judgekit.jobs.validate.attempts import read_attempts
 from judgekit.jobs.validate.candidates import check_candidates, list_candidates, stops_early
 from judgekit.jobs.validate.criteria import certifiable, criteria_tried
+from judgekit.jobs.validate.paraphrases import keep_paraphrases, paraphrase_probes, read_paraphraser
 from judgekit.jobs.validate.recheck import RECHECKED_ITEMS, Recheck, recheck, will_recheck
+from judgekit.jobs.validate.report.paraphrases import unusable_paraphrases
 from judgekit.jobs.validate.result import JudgeResult, ValidationResult
 from judgekit.jobs.validate.reversal import reversal_findings
 from judgekit.jobs.validate.stored import keep_reasons, store_validation
 from judgekit.judging.judges.recorded import name_in_files, naming_verdicts
+from judgekit.judging.paraphrases import Paraphrase, Paraphraser
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions, GateOptions, ValidateOptions, several
 from judgekit.schema.base import updated
@@ -65,15 +74,23 @@ def validate(options: ValidateOptions) -> ValidationResult:
         earlier = read_earlier_run(options.against, labelled, dataset.rubric)
     with open_session(options, dataset, options.dry_run) as session:
         check_candidates(session, candidates, labelled, options)
+        runners = [tested.runner for tested in candidates]
+        paraphraser = read_paraphraser(options, runners, labelled, session)
         if options.dry_run:
-            previews = (_preview(each, dataset, labelled, session, options) for each in candidates)
-            result = updated(_opening(dataset, labelled), previews=tuple(filter(None, previews)))
+            previews = _previews(candidates, paraphraser, dataset, labelled, session, options)
+            result = updated(_opening(dataset, labelled), previews=tuple(previews))
             is_due = any(will_recheck(each.runner, labelled, session) for each in candidates)
             return result.with_findings(_RECHECK_DUE) if is_due else result
         remember_dev(whole)
-        instruments = [tested.runner.instrument for tested in candidates]
-        writer = RunWriter.start(options, dataset, instruments)
-        result, ended = try_candidates(options, whole, labelled, candidates, session, writer.run.id)
+        writer = RunWriter.start(options, dataset, [runner.instrument for runner in runners])
+        result, ended = try_candidates(
+            options, whole, labelled, candidates, session, writer.run.id, paraphraser
+        )
+    if paraphraser:
+        tried = [each.evaluation for each in ended]
+        probes = tuple(paraphrase_probes(tried, paraphraser))
+        result = updated(result, paraphrases=probes).with_findings(*unusable_paraphrases(probes))
+        keep_paraphrases(writer.run, tried, options.text)
     judged = [
         c for each in ended if not each.evaluation.incomplete for c in each.evaluation.comparisons
     ]
@@ -91,6 +108,7 @@ def try_candidates(
     candidates: Sequence[Candidate],
     session: Session,
     run: str,
+    paraphraser: Paraphraser | None = None,
 ) -> tuple[ValidationResult, list[Outcome]]:
     """The gate, the ledger and the certificates, for judges that have been checked."""
     dataset, stop_early = replace(whole, items=labelled.items), stops_early(options)
@@ -114,7 +132,8 @@ def try_candidates(
             looks=earlier.looks(tested) if isinstance(options, ValidateOptions) else None,
             judges=chances,
             by=options.slices,
-            probe=options.probe,
+            probe=options.probes,
+            paraphraser=paraphraser,
             stop_early=stop_early,
         )
         return replace(evaluation, findings=(*evaluation.findings, *of_run))
@@ -202,19 +221,33 @@ def _second_try(outcome: Outcome, first: Outcome) -> Outcome:
     return replace(outcome, findings=findings, discarded=first)
 
 
-def _preview(
-    tested: Candidate,
+def _previews(
+    candidates: Sequence[Candidate],
+    paraphraser: Paraphraser | None,
     dataset: Dataset,
     labelled: LabelledItems,
     session: Session,
     options: ValidateOptions,
-) -> Preview | None:
+) -> Iterator[Preview]:
     """Probes are certain, so they are in the figures. A baseline follows only on a pass."""
-    preview = preview_evaluation(tested.runner, labelled, tested.gates, session, options.probe)
-    if preview is None or labelled.split == "dev" or tested.continued(dataset, session):
-        return preview
-    calls = baseline_size(tested.runner, int(labelled.to_judge.sum()), options.baseline_runs)
-    return updated(preview, baseline_calls=calls)
+    of_paraphraser: list[Preview] = []
+    for tested in candidates:
+        runner, paraphrases = tested.runner, list[Paraphrase]()
+        if paraphraser:
+            sample = foreseen_sample(labelled, session)
+            paraphrases, written = paraphraser.foresee(runner, sample, session)
+            # Judges that are shown the same texts share their paraphrases.
+            of_paraphraser += [written] if written and written not in of_paraphraser else []
+        preview = preview_evaluation(
+            runner, labelled, tested.gates, session, options.probes, paraphrases
+        )
+        if preview and labelled.split != "dev" and not tested.continued(dataset, session):
+            calls = baseline_size(runner, int(labelled.to_judge.sum()), options.baseline_runs)
+            preview = updated(preview, baseline_calls=calls)
+        if preview:
+            yield preview
+    if of_paraphraser:
+        yield Preview.total(of_paraphraser)
 
 
 def _judge_result(outcome: Outcome, alt_epsilon: float) -> JudgeResult:

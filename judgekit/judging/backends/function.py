@@ -138,9 +138,8 @@ class PythonFunction:
         """A function that is passed whole can depend on anything, so it is never cached."""
         return self._imported.source_digest
 
-    @property
-    def takes_images(self) -> bool:
-        return any(parameter.name in ("messages", "image_uris") for parameter in self._parameters)
+    def takes(self, *names: str) -> bool:
+        return any(parameter.name in names for parameter in self._parameters)
 
     @property
     def batch_size(self) -> int:

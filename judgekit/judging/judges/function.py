@@ -51,9 +51,13 @@ class FunctionRunner(PromptedRunner):
 
     @cached_property
     def why_no_images(self) -> str | None:
-        if PythonFunction(self.instrument.judge, self.function).takes_images:
+        if PythonFunction(self.instrument.judge, self.function).takes("messages", "image_uris"):
             return None
         return "Give the function a parameter named messages or image_uris, which get them."
+
+    @property
+    def reads_prompt(self) -> bool:
+        return PythonFunction(self.instrument.judge, self.function).takes("prompt", "messages")
 
     @cached_property
     def source_files(self) -> dict[str, Path]:

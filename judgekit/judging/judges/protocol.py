@@ -156,6 +156,11 @@ class JudgeRunner(ABC):
         return self.instrument.judge.api_base
 
     @property
+    def reads_prompt(self) -> bool:
+        """Whether a leaf is given the rubric's wording, and not only an item's fields."""
+        return bool(self.instrument.prompts)
+
+    @property
     def code(self) -> str | None:
         """A digest of the code or weights that a leaf runs in this process."""
         return None

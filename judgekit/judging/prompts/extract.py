@@ -72,6 +72,12 @@ def find_answer(reply: str, prompt: str = "") -> Answer:
     return Answer(END_TOKEN.sub("", reply[start:]), None if has_debris else objects)
 
 
+def last_value(reply: str, key: str, default: object = None) -> object:
+    """What the last JSON object of the answer that has this key gives for it."""
+    values = [found[key] for found in find_answer(reply).objects or () if key in found]
+    return values[-1] if values else default
+
+
 def thinking_markers(reply: str, prompt: str) -> str:
     """A pattern with the groups `opens` and `closes`, to be matched in any case.
 

@@ -21,6 +21,7 @@ from judgekit.jobs.validate.report.judges import (
     judges_table,
 )
 from judgekit.jobs.validate.report.next_steps import next_steps
+from judgekit.jobs.validate.report.paraphrases import paraphrase_lines
 from judgekit.jobs.validate.result import ValidationResult
 from judgekit.report import mistakes
 from judgekit.report.blocks import Block, Detail, Step, Summary, Table, shown, top
@@ -260,6 +261,7 @@ def _observations(result: ValidationResult, judge: JudgeRow) -> Iterator[str | D
     unsure = max(judge.criteria, key=lambda row: (row.counts.insufficient, row.n - row.counts.ok))
     on = f" on {unsure.criterion}" if several and unsure.counts.ok < unsure.n else ""
     yield mistakes.without_verdict(unsure, on)
+    yield from paraphrase_lines(result, judge.name)
     others = [row for row in judge.criteria if row is not weakest]
     more = [
         *_lead_over_others(result, judge),
