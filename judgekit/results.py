@@ -25,6 +25,7 @@ from judgekit.report.changed_items import MOST_CHANGED
 from judgekit.report.render.markdown import render_markdown
 from judgekit.report.render.terminal import print_summary
 from judgekit.schema.base import updated
+from judgekit.schema.errors import InputError
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
 from judgekit.store.files import from_here, write_text
@@ -186,9 +187,11 @@ def _printed(show: Callable[[Console], None]) -> str:
 AnyResult = Validation | Improvement | Audit | Scores | Monitoring
 
 
-def load_run(name: str = "last") -> AnyResult:
-    """A stored run, by its id, a part of the id that fits only one, or its folder."""
-    run = Run.find(name)
+def load_run(name: str | Path | Result = "last") -> AnyResult:
+    """A stored run, by its id, a part of the id that fits only one, its folder, or its result."""
+    if isinstance(name, Result) and name.run is None:
+        raise InputError("That result is of a dry run, and those are not stored.")
+    run = Run.find(str(name.run if isinstance(name, Result) else name))
     kinds: tuple[type[AnyResult], ...] = (Validation, Improvement, Audit, Scores, Monitoring)
     result = run.read_result(*kinds)
     return type(result).of(

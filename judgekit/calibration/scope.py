@@ -13,8 +13,8 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import text_lengths
 from judgekit.calibration.slices import LENGTH, NO_VALUE, band_names, length_bands, length_edges
 from judgekit.schema.assessment import CriterionResult, Slice
-from judgekit.schema.base import digest, updated
-from judgekit.schema.certificate import Certificate, Scope
+from judgekit.schema.base import updated
+from judgekit.schema.certificate import Certificate, Scope, hidden
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.tables import OUTPUTS, TEXT_COLUMNS, plain_header
 from judgekit.stats.bootstrap import Bools, cell_totals
@@ -57,18 +57,14 @@ def without_unnamed_values(result: CriterionResult, named: Collection[str]) -> C
     Such a column may hold anything, customers' addresses too, and a certificate is committed.
     """
     slices = (
-        each if each.column in (*named, LENGTH) else updated(each, value=_digest_of(each.value))
+        each if each.column in (*named, LENGTH) else updated(each, value=hidden(each.value))
         for each in result.slices
     )
     return updated(result, slices=tuple(slices))
 
 
-def _digest_of(value: str) -> str:
-    return f"sha256:{digest(value)[:12]}"
-
-
 def _is_among(value: str, stored: Collection[str]) -> bool:
-    return value in stored or _digest_of(value) in stored
+    return value in stored or hidden(value) in stored
 
 
 def _values_by_column(slices: Sequence[Slice]) -> dict[str, tuple[str, ...]]:

@@ -12,6 +12,7 @@ from judgekit.calibration.evaluation import Evaluation
 from judgekit.calibration.outcome_codes import ABSENT, places
 from judgekit.certificates.drift.anchors import (
     MOST_ANCHORS,
+    anchor_ids,
     anchor_runs,
     choose_anchors,
     combined_run,
@@ -84,7 +85,7 @@ def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> NewB
         baseline,
         delivery=judged.delivery,
         masking=masking_digest(anchors, runner.instrument.rubric, Counter()),
-        records=records_of(runner, baseline.ids, anchors, session),
+        records=records_of(runner, baseline, anchors, session),
         repeats=passes.repeats,
         endpoint=endpoint_of(runner),
         code=code_of(runner),
@@ -95,19 +96,20 @@ def record_baseline(evaluation: Evaluation, session: Session, runs: int) -> NewB
 def with_references(baseline: Baseline, evaluation: Evaluation) -> Baseline:
     """The same baseline, with the references of today. The dataset has all of its anchors."""
     items = evaluation.comparisons[0].items
-    chosen = places(pd.Series(baseline.ids, dtype=items["id"].dtype), items["id"])
+    chosen = places(anchor_ids(baseline, items), items["id"])
     return updated(baseline, references=_references(evaluation.comparisons, chosen))
 
 
 def records_of(
-    runner: JudgeRunner, ids: Sequence[str], items: pd.DataFrame, session: Session
+    runner: JudgeRunner, baseline: Baseline, items: pd.DataFrame, session: Session
 ) -> Records:
     """A live member's noise hides whether the recorded ones beside it gave new verdicts.
 
-    `ids` are the baseline's, and `items` the anchors that are at hand.
+    `items` are the anchors that are at hand.
     """
     if not (runner.traits.live and runner.traits.reads_files):
         return {}
+    ids = baseline.ids_among(items["id"])
     recorded = (each for each in runner.walk() if not (each.members or each.traits.live))
     return {
         f"{place} {name}": line

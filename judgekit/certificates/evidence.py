@@ -170,12 +170,10 @@ class JudgeRecord:
         """If it holds most of these verdicts: since when, and whether they are those of a drift."""
         items, rubric = labelled.items, certificate.instrument.rubric
         if self.runner.traits.live:
-            ids, place = (
-                certificate.baseline.ids,
-                anchor_places(certificate.baseline, items, rubric),
-            )
-            records = records_of(self.runner, ids, items.iloc[place[place != ABSENT]], session)
-            return _date_of_records(certificate, records, min(len(ids), len(labelled.rows)))
+            place = anchor_places(certificate.baseline, items, rubric)
+            anchors = items.iloc[place[place != ABSENT]]
+            records = records_of(self.runner, certificate.baseline, anchors, session)
+            return _date_of_records(certificate, records, min(len(place), len(labelled.rows)))
         calls = self.runner.grade(items, session).calls if calls is None else calls
         runs = runs_on_anchors(certificate.baseline, items, calls, rubric)
 

@@ -235,7 +235,7 @@ def _confirms(
     if "cached" not in gated or not gated["cached"].any():
         return True
     # With one or two runs the test is weak, where the gate may yet be plainly failed.
-    others = gated[(gated["repeat"] != 0) | ~gated["id"].isin(baseline.ids)]
+    others = gated[(gated["repeat"] != 0) | ~gated["id"].isin(fresh["id"])]
     calls = pd.concat([others, fresh[fresh["repeat"] == fresh["repeat"].max()].assign(repeat=0)])
     today = [
         replace(each, verdicts=combine_calls(each.items, calls, each.criterion))

@@ -49,8 +49,9 @@ def report(options: ReportOptions, _: Options) -> None:
 @command(app, ForgetOptions, JsonOutput)
 def forget(options: ForgetOptions, output: JsonOutput) -> None:
     """Delete runs, or every stored trace of some items. The ledger still counts the attempts."""
+    from judgekit.jobs.runs.forget import forget_items
     from judgekit.jobs.runs.report import summarize_forgotten
-    from judgekit.jobs.runs.stored import forget_items, forget_runs
+    from judgekit.jobs.runs.stored import forget_runs
     from judgekit.results import load_run
 
     runs, items = options.runs or (), set(options.item or ())

@@ -1,5 +1,7 @@
 """From a dataset to its labelled items: the side of its split, and how its labels were drawn."""
 
+import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,9 +27,10 @@ from judgekit.schema.phrases import count
 from judgekit.schema.sample_design import SampleDesign
 from judgekit.stats.bootstrap import Bools, Floats
 from judgekit.store.ledger import dev_history_path, shared_folder
-from judgekit.store.page_labels import is_page_file, read_rows
+from judgekit.store.page_labels import Row, is_page_file, read_rows
 from judgekit.store.samples import designs_in, read_design
 
+QUESTION_CHANGED = "question_changed"
 _MOST_UNREACHED = 0.25
 
 
@@ -161,7 +164,7 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
     """Weigh the labels by the designs of their samples. Other labels are taken to be random."""
     designs = designs_of(dataset)
     if not designs:
-        return Sampled()
+        return Sampled(findings=(*_reworded((), dataset),))
     labelled = among(dataset.items, dataset.labels["id"])
     used = _with_labels(designs, dataset, labelled)
     notes = [
@@ -172,9 +175,9 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
         and (sheet := sheet_of(design, dataset))
     ]
     tests = [t for t in DrawLog.all_in(designs, CERTIFY, None) if any(d in used for d in t.designs)]
-    designs = used
+    designs, reworded = used, _reworded(used, dataset)
     if not designs:
-        return Sampled(findings=tuple(Finding.note("sampling", note) for note in notes))
+        return Sampled(findings=(*(Finding.note("sampling", note) for note in notes), *reworded))
     rounds = {f"Sample {d.id}": d.drawn for d in designs if not any(d in t.designs for t in tests)}
     for test in tests:
         name = f"Sample {test.last.id}" + (", with its earlier rounds" if test.part.follows else "")
@@ -203,7 +206,7 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
             f"No label stands for the {unreached:,} items that no sample could draw. "
             "Run `judgekit labels sample` again to cover them."
         )
-    findings = (*(Finding.note("sampling", note) for note in notes), *_reworded(designs, dataset))
+    findings = (*(Finding.note("sampling", note) for note in notes), *reworded)
     pools = [id_ for design in designs for each in design.strata for id_ in each.items]
     later = ~among(dataset.items, pools) & ~hard_cases(dataset.items) if unreached else None
     top_ups, look = count_top_ups(designs), last_look(designs)
@@ -211,16 +214,28 @@ def sampling_of(dataset: Dataset, declared: Sampling | None = None) -> Sampled:
 
 
 def _reworded(designs: Iterable[SampleDesign], dataset: Dataset) -> Iterator[Finding]:
-    """To reword a question is ordinary tuning, and only its author can tell if it is another."""
-    now = {} if dataset.rubric_inferred else {c.name: c.question for c in dataset.rubric.criteria}
-    asked = (each for design in designs if design.rubric for each in design.rubric.criteria)
-    for name, question in dict.fromkeys((each.name, each.question) for each in asked):
-        if question and name in now and now[name].split() != question.split():
-            message = (
-                f'On "{name}" the raters were asked "{question}", and the rubric now asks '
-                f'"{now[name]}". If that is another question, label again.'
+    """Labels answer the question that was asked. Only its author can say that another is alike."""
+    now = {each.name: each for each in dataset.rubric.criteria if each.question}
+    asked = [(c.name, c.question) for d in designs if d.rubric for c in d.rubric.criteria]
+    rows = (row for row in _page_rows(dataset) if row["label"])
+    asked += [(row["criterion"], str(row.get("asked", ""))) for row in rows]
+    for name, question in dict.fromkeys(asked):
+        if not (question and (criterion := now.get(name))):
+            continue
+        if _words(question) not in map(_words, (criterion.question, *criterion.reworded_from)):
+            quoted = json.dumps(" ".join(question.split()), ensure_ascii=False)
+            yield Finding.blocker(
+                QUESTION_CHANGED,
+                f'On "{name}" the raters were asked {quoted}, and the rubric now asks '
+                f'"{criterion.question.strip()}". If that means the same, add this to the '
+                f"criterion: `reworded_from: [{quoted}]`. If not, move those labels and their "
+                "sample-*.json away, and label again.",
             )
-            yield Finding.warning("question_changed", message)
+
+
+def _words(question: str) -> list[str]:
+    """Case, spacing and the punctuation of prose change no question."""
+    return re.sub(r"[.,;:?!](?!\w)", " ", question.casefold()).split()
 
 
 def design_folders(dataset: Dataset) -> list[Path]:
@@ -238,7 +253,7 @@ def designs_of(dataset: Dataset, *more_folders: Path) -> list[SampleDesign]:
     inside = designs_in([dataset.folder] if dataset.folder else [])
     beside = designs_in(folder for folder in folders if folder != dataset.folder)
     found = {d.id: d for d in (*inside, *beside) if d in inside or d.dataset == dataset.name}
-    named = {*dataset.samples, *_served_samples(dataset)}
+    named = {*dataset.samples, *(row["sample"] for row in _page_rows(dataset) if "sample" in row)}
     # A test is all of its draws: one that was left out could be the one that went badly.
     while missing := named.union(
         d.test.follows for d in found.values() if d.test and d.test.follows
@@ -266,11 +281,9 @@ def _with_labels(
     return [design for design in designs if design.id in used]
 
 
-def _served_samples(dataset: Dataset) -> set[str]:
-    """The samples whose items were labelled on the page."""
+def _page_rows(dataset: Dataset) -> Iterator[Row]:
     paths = [Path(file.path) for file in dataset.files if file.role == "human" and file.path]
-    rows = (row for path in filter(is_page_file, paths) for row in read_rows(path))
-    return {row["sample"] for row in rows if "sample" in row}
+    return (row for path in filter(is_page_file, paths) for row in read_rows(path))
 
 
 def _choose_split(dataset: Dataset, asked: Split | None) -> Split | None:

@@ -76,7 +76,7 @@ class RunWriter:
             for judge, delivery in zip(self.manifest.judges, deliveries, strict=False)
         )
         finished = {"finished": now(), "judges": judges or self.manifest.judges}
-        self.run.write_manifest(updated(self.manifest, **finished))
+        self.run.write_manifest(updated(self.manifest, **finished, rows=self.run.count_rows()))
 
 
 def _described(instruments: Sequence[Instrument]) -> tuple[ManifestJudge, ...]:

@@ -13,7 +13,7 @@ from judgekit.schema.tables import PART_MARK
 # A result's heading may quote its call's arguments, colons and all.
 _SPEAKER = re.compile(r"(tool \S+ for [{\[].*?[}\]](?: \(error\))?|[^\n:]{1,120}):(?: |(?=\n)|$)")
 _CALL = re.compile(r'\{".*"name": ')  # in an input, a call is a line of JSON within its turn
-_TOOL = re.compile(r"(tool|function|observation|ipython)\b|\w+ calls ")
+_TOOL = re.compile(r"(tool|function|observation|ipython)\b|\w+(?: \([^()]*\))? calls ")
 _FAILED = re.compile(
     r"\s*(?:\(for [^)\n]*\) )?(?:\(error\)|(?:\w*Error|\w*Exception|ERROR|error):"
     r'|Traceback \(most recent|\{\s*"error": *(?! |null|false|0|""|\[\]|\{\}))'
@@ -66,7 +66,7 @@ def _parts(text: Text) -> Iterator[_Part]:
             said = said.replace("\n  ", "\n")
         if only_calls or _TOOL.match(name):
             yield _Part("tool", name, said, number)
-        elif name in ("user", "human"):
+        elif name.partition(" (")[0] in ("user", "human"):
             yield _Part("user", name, said, number)
         else:
             yield from _turn(name, said, number)

@@ -6,14 +6,15 @@ place on the scale (from 0, low to high), then one code for insufficient and one
 All codes of a line have the same number of digits, and dots stand where there is no verdict.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue
 
 from judgekit.schema.assessment import Attempts, CriterionResult
-from judgekit.schema.base import Model, Stored, Time, is_ahead, updated
+from judgekit.schema.base import Model, Stored, Time, digest, is_ahead, updated
 from judgekit.schema.calling import Delivery, Usage
 from judgekit.schema.choices import Sampling
 from judgekit.schema.dataset import LabelledBy, SourceFile
@@ -30,6 +31,22 @@ AuditDecision = Literal["stable", "drift", "inconclusive"]
 DriftCause = Literal["verdicts_changed", "failed_fresh_labels", "failed_probes"]
 Records = dict[str, str]
 """For each recorded member, criterion, order and repeat: a checksum or a dot for each anchor."""
+
+
+HIDDEN = "sha256:"
+_PERSONAL = re.compile(r"(?m)@|%40|^\+\d")
+
+
+def hidden(text: str) -> str:
+    """What a certificate holds in place of a text that may name somebody."""
+    return f"{HIDDEN}{digest(text)[:12]}"
+
+
+def committable(ids: Sequence[str]) -> tuple[str, ...]:
+    """The ids, with digests for e-mail addresses and international phone numbers."""
+    if not _PERSONAL.search("\n".join(ids)):
+        return tuple(ids)
+    return tuple(hidden(id_) if _PERSONAL.search(id_) else id_ for id_ in ids)
 
 
 class AnchorRun(Model):
@@ -57,7 +74,8 @@ class Served(Model):
 
 class Baseline(Model):
     recorded: Time
-    ids: tuple[str, ...]
+    ids: Annotated[tuple[str, ...], AfterValidator(committable)]
+    """Some may be digests, so find them among items with `ids_among`."""
     checksums: str = Field(default="", pattern=r"^[0-9a-f]*$")
     """Eight hexadecimal digits for each anchor, of the texts shown. Empty where it had none."""
     masking: str | None = None
@@ -78,6 +96,14 @@ class Baseline(Model):
     """A digest of the servers that a live judge was reached at. `None` where it is not known."""
     code: tuple[str | None, ...] = ()
     """For each leaf of a live judge, a digest of its code or weights. Empty where not known."""
+
+    def ids_among(self, items: Iterable[str]) -> tuple[str, ...]:
+        """The anchors' ids as these items have them. One that is not there stays a digest."""
+        if HIDDEN not in "".join(self.ids):
+            return self.ids
+        ids = list(items)
+        own = dict(zip(committable(ids), ids, strict=True))
+        return tuple(own.get(id_, id_) for id_ in self.ids)
 
     def is_same(self, other: "Baseline") -> bool:
         """Whether it is the same recording. A new validation may have corrected the references."""

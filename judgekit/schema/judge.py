@@ -270,7 +270,7 @@ class Instrument(Model):
         )
         rubric["left_out"] = True
         unread = () if self.reads_own_words else ("words",)
-        rubric["criteria"] = {"__all__": {"better", "pass_words", *unread}}
+        rubric["criteria"] = {"__all__": {"better", "pass_words", "reworded_from", *unread}}
         outside = {
             "judge": _outside_fingerprint(self.judge) | {"threshold": True},
             "rubric": rubric,

@@ -50,6 +50,8 @@ class Criterion(Settings):
 
     name: Text = DEFAULT_CRITERION
     question: str = ""
+    reworded_from: tuple[str, ...] = ()
+    """Earlier wordings that asked the same, so that the labels given under them still count."""
     scale: Literal["binary", "pairwise"] | tuple[str, ...] | dict[int, str] = "binary"
     words: dict[str, str] = {}
     """The team's own words for labels, such as `{good: pass}`."""

@@ -37,6 +37,10 @@ class Manifest(Stored):
     options: dict[str, JsonValue] = {}
     """Every option of the command, as `commands.record` writes them."""
     versions: dict[str, str] = {}
+    rows: dict[str, int] = {}
+    """How many each table has, by which one that was cut short shows."""
+    forgotten: int = 0
+    """How many of its items `runs forget` has removed."""
 
     @property
     def certificates(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from judgekit.schema.base import Model, Stored, digest
+from judgekit.schema.base import Model, Stored, digest, now, updated
 from judgekit.schema.rubric import Rubric
 
 
@@ -98,6 +98,14 @@ class SampleDesign(Stored):
         ):
             raise ValueError("the draws of its test do not fit its strata")
         return self
+
+    @classmethod
+    def unbegun(cls, dataset: str = "", seed: int = 0, **known: object) -> Self:
+        """A design that has drawn nothing yet, and so has no id."""
+        blank = cls(
+            id="", created=now(), dataset=dataset, sheet="", seed=seed, labelled_before=0, strata=()
+        )
+        return updated(blank, **known)
 
     @property
     def drawn(self) -> list[str]:

@@ -71,6 +71,12 @@ def _predecessor(path: Path, run: str) -> str | None:
 
 
 def upgrade_result(fields: Fields) -> Fields:
+    if "dear" in (saving := fields.get("saving") or {}):
+        fields = fields | {"saving": saving | {"expensive": saving["dear"]}}
+    return _with_findings(fields)
+
+
+def _with_findings(fields: Fields) -> Fields:
     """A result without `findings` has only their sentences, and some not even as that."""
     if "findings" in fields or "warnings" not in fields:
         return fields

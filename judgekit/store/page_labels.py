@@ -8,7 +8,7 @@ for an undo. One with a blank label holds a note, or takes a label back.
 import json
 import os
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -83,6 +83,21 @@ class LabelLog:
             kept = [row for row in self.rows.values() if any(map(row.get, _CONTENT))]
             if self._stamp and (not self._ends_whole or len(kept) < _count_lines(self.path)):
                 _write(self.path, kept)
+
+    def anonymize(self, names: Mapping[str, str]) -> bool:
+        """Give some items other ids, and keep only their labels. Returns whether there were any."""
+        with locked(self.path):
+            self.refresh()
+            rows = [
+                {key: row[key] for key in (*_FIELDS, "sample") if key in row}
+                | {"id": names[row["id"]], "note": ""}
+                if row["id"] in names
+                else row
+                for row in self.rows.values()
+            ]
+            if is_changed := rows != [*self.rows.values()]:
+                _write(self.path, rows)
+        return is_changed
 
 
 def row_key(row: Row) -> RowKey:

@@ -5,6 +5,7 @@ import json
 import re
 import secrets
 import shutil
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,7 +16,7 @@ from typing import Any, Generic, Self, TypeVar
 import pandas as pd
 
 from judgekit.schema.assessment import ItemCard
-from judgekit.schema.base import FORMAT
+from judgekit.schema.base import FORMAT, updated
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import listed
@@ -47,11 +48,20 @@ def _rows_in(path: Path) -> Iterator[dict[str, Any]]:
                 row = json.loads(line)
                 del row["format"]
             except (ValueError, KeyError, TypeError) as error:
-                raise InputError(
-                    f"{path}, line {number}: damaged. Repeat the run, and delete this one with "
-                    f"`judgekit runs forget {path.parent.name}`."
-                ) from error
+                raise _damaged(path, f"line {number}") from error
             yield row
+
+
+def _damaged(table: Path, where: str) -> InputError:
+    return InputError(
+        f"{table}, {where}: damaged. Repeat the run, and delete this one with "
+        f"`judgekit runs forget {table.parent.name}`."
+    )
+
+
+def _count_lines(path: Path) -> int:
+    with path.open("rb") if path.exists() else io.BytesIO() as file:
+        return sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
 
 
 def _is_of(row: dict[str, Any], ids: Collection[str]) -> bool:
@@ -149,7 +159,14 @@ class Run:
         path = self.folder / f"{name}.jsonl"
         if name == "changed" and self.has_result and not path.exists():
             return changed_rows(read_fields(self.folder / "result.json", "result"))
+        written = read_fields(self.folder / "manifest.json", "manifest").get("rows", {}).get(name)
+        if written and _count_lines(path) < written:
+            found = sum(1 for _ in _rows_in(path))  # which names a torn line
+            raise _damaged(path, f"with {found:,} of its {written:,} rows")
         return _rows_in(path)
+
+    def count_rows(self) -> dict[str, int]:
+        return {path.stem: _count_lines(path) for path in self._tables}
 
     def write_cards(self, items: Sequence[ItemCard], name: str = "disagreements") -> None:
         lines = (json.dumps({"format": FORMAT, **row.model_dump(mode="json")}) for row in items)
@@ -163,7 +180,10 @@ class Run:
 
     def has_rows(self, ids: Collection[str]) -> bool:
         """Whether any table has one of these items."""
-        return any(_is_of(row, ids) for path in self._tables for row in _rows_in(path))
+        return any(_is_of(row, ids) for row in self.all_rows())
+
+    def all_rows(self) -> Iterator[dict[str, Any]]:
+        return (row for path in self._tables for row in _rows_in(path))
 
     @property
     def _tables(self) -> list[Path]:
@@ -171,17 +191,24 @@ class Run:
 
     def remove_rows(self, ids: Collection[str]) -> int:
         """Take these items out of every table; returns how many rows that was."""
-        removed = 0
-        if changed := list(self._rows("changed")):  # as a table, wherever they were stored
-            self.write_rows("changed", [pd.DataFrame(changed)])
+        removed, found = Counter[str](), set[str]()
+        if not (self.folder / "changed.jsonl").exists() and self.has_result:
+            result = read_fields(self.folder / "result.json", "result")
+            if changed := list(changed_rows(result)):
+                self.write_rows("changed", [pd.DataFrame(changed)])
         for path in self._tables:
             with replacing(path) as draft, path.open("rb") as old, draft.open("wb") as new:
                 for line, row in zip(old, _rows_in(path), strict=True):
                     if _is_of(row, ids):
-                        removed += 1
+                        removed[path.stem] += 1
+                        found.add(row["id"])
                     else:
                         new.write(line)
-        return removed
+        if removed:
+            was = self.read_manifest()
+            rows = {name: count - removed[name] for name, count in was.rows.items()}
+            self.write_manifest(updated(was, rows=rows, forgotten=was.forgotten + len(found)))
+        return removed.total()
 
     def delete(self) -> None:
         if self.folder.parent != _runs_folder():

@@ -14,7 +14,7 @@ _PASSING = {"run", "certificate_run", "time", "latency", "rows"}
 # No page of the manual named these keys. What they held is in the manifest and `changed.jsonl`.
 _REMOVED = {
     *("arguments", "options", "judge_options", "follows", "found_unasked", "has_verdicts"),
-    *("is_own_folder", "from_files", "moved_items"),
+    *("is_own_folder", "from_files", "moved_items", "dear"),
 }
 
 

@@ -70,11 +70,15 @@ def text_checksums(items: pd.DataFrame, rubric: Rubric) -> str:
     return np.array(sums, dtype=">u4").tobytes().hex()
 
 
+def anchor_ids(baseline: Baseline, items: pd.DataFrame) -> pd.Series:
+    return pd.Series(baseline.ids_among(items["id"]), dtype=items["id"].dtype)
+
+
 def match_anchors(
     baseline: Baseline, items: pd.DataFrame, rubric: Rubric
 ) -> tuple[Ints, Bools | None]:
     """Each anchor's place among `items`, and whether its text differs; `None` if none can tell."""
-    place = places(pd.Series(baseline.ids, dtype=items["id"].dtype), items["id"])
+    place = places(anchor_ids(baseline, items), items["id"])
     found = place != ABSENT
     now = text_checksums(items.iloc[place[found]], rubric) if baseline.checksums else ""
     if not now:

@@ -9,6 +9,7 @@ from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.certificates.drift.alarm import AUDIT_ALPHA, AnchorHistory, find_signals
 from judgekit.certificates.drift.anchors import (
+    anchor_ids,
     anchor_runs,
     combined_run,
     decode,
@@ -34,7 +35,7 @@ def runs_on_anchors(
     baseline: Baseline, items: pd.DataFrame, calls: pd.DataFrame, rubric: Rubric
 ) -> tuple[AnchorRun, ...]:
     """The calls on those of `items` that are anchors, as an audit would keep them."""
-    ids = pd.Series(baseline.ids, dtype=items["id"].dtype)
+    ids = anchor_ids(baseline, items)
     other = ids[anchor_places(baseline, items, rubric) == ABSENT]
     calls = calls[~calls["id"].isin(other)] if len(other) else calls
     if baseline.repeats > 1:

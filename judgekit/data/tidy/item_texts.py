@@ -170,7 +170,9 @@ class TextReader:
         before = before or self._said("user", row, "input")
         after = after or self._said("assistant", row, "output")
         replies = [turn.text for turn in before if turn.role == "assistant"]
-        if after[: len(before)] == before:  # an agent's state repeats its input
+        # An agent's state repeats its input. Which names are shown depends on the whole chat.
+        if [turn[:2] for turn in after[: len(before)]] == [turn[:2] for turn in before]:
+            before = after[: len(before)]
             after = after[len(before) :]
         elif turns and [turn.text for turn in after] == replies[-1:]:
             after = []

@@ -27,6 +27,7 @@ from judgekit.data.traces.parts import (
 from judgekit.data.traces.values import first, parsed
 from judgekit.schema.errors import name_some
 from judgekit.schema.text_digest import ChatEnd
+from judgekit.schema.thinking import without_thinking
 
 _CALLERS = ("function_call", "tool_call")  # speakers whose text is the call, as in ShareGPT
 ROLES = {
@@ -38,6 +39,8 @@ ROLES = {
     **dict.fromkeys(_CALLERS, "assistant"),
 }
 _SPEAKER_KEYS = ("role", "from", "speaker")
+_NAME_KEYS = ("name", "author", "sender", "agent", "username", "speaker", "from")
+_LONGEST_NAME = 60
 _CONTENT_KEYS = (*TEXT_KEYS, *CALL_KEYS, "refusal", "audio")
 _READ_KEYS = {*_CONTENT_KEYS, "role", "parts", "images", "experimental_attachments"}
 _TOOL_KEYS = ("name", "tool_name", "toolName", "function")
@@ -69,6 +72,11 @@ class Turn(NamedTuple):
     speaker: str
     """As the chat spells it."""
     parts: list[Part]
+    name: str = ""
+    """Whose turn it is, where several speakers of the chat have this role."""
+
+    def headed(self, speaker: str) -> str:
+        return f"{speaker} ({self.name})" if self.name else speaker
 
     @property
     def role(self) -> str | None:
@@ -101,7 +109,23 @@ def read_chat(chat: Any, attachments: Attachments) -> list[Turn]:
         rest = {k: v for k, v in chat.items() if not (k in _LIST_KEYS and isinstance(v, list))}
         parts = [part for turn in turns for part in turn.parts]
         check_no_other_calls(rest | {"tools": None}, parts, "it ")
-    return turns
+    return _with_telling_names(turns)
+
+
+def _with_telling_names(turns: list[Turn]) -> list[Turn]:
+    """A name that tells nobody apart would only show the judge a model's or a customer's."""
+    roles = [role for role, _ in {(turn.role, turn.name) for turn in turns if turn.name}]
+    return [t._replace(name="") if t.name and roles.count(t.role) < 2 else t for t in turns]
+
+
+def _name_of(message: dict[str, Any]) -> str:
+    """On one line, and without what could end a turn's heading."""
+    for key in _NAME_KEYS:
+        name = message.get(key)
+        name = name.get("name") if isinstance(name, dict) else name
+        if name and isinstance(name, str) and name.lower() != message["role"]:
+            return " ".join(re.sub(r"[():]", " ", name).split())[:_LONGEST_NAME]
+    return ""
 
 
 def is_chat(value: Any) -> bool:
@@ -250,8 +274,18 @@ def _turns(message: dict[str, Any], attachments: Attachments) -> list[Turn]:
         ]
     check_keys(message, {*_READ_KEYS, "tool_call_chunks", "requestor"})
     check_no_other_calls({k: v for k, v in message.items() if k not in _READ_KEYS}, parts)
-    runs = groupby(parts, lambda part: part.own_turn)
-    return [Turn("tool" if own else speaker, list(run)) for own, run in runs] or [Turn(speaker, [])]
+    if ROLES.get(speaker) == "assistant":
+        parts = [*filter(None, map(_as_answer, parts))]
+    name, runs = _name_of(message), groupby(parts, lambda part: part.own_turn)
+    turns = [Turn("tool", [*run]) if own else Turn(speaker, [*run], name) for own, run in runs]
+    return turns or [Turn(speaker, [], name)]
+
+
+def _as_answer(part: Part) -> Part | None:
+    """The part without any thinking. `None` if it is nothing else."""
+    if part.kind != "text" or not part.text or (said := without_thinking(part.text)) == part.text:
+        return part
+    return part._replace(text=said) if said else None
 
 
 def _parts(message: dict[str, Any], attachments: Attachments) -> list[Part]:

@@ -27,7 +27,7 @@ def transcript(turns: list[Turn]) -> list[str]:
             awaited = calls
         parts = [_remarked(part, awaited) if part.kind == "result" else part for part in turn.parts]
         text = turn._replace(parts=parts).text
-        lines.append(f"{turn.speaker}: {text}" if len(turns) > 1 else text)
+        lines.append(f"{turn.headed(turn.speaker)}: {text}" if len(turns) > 1 else text)
     return lines
 
 
@@ -51,11 +51,11 @@ def trajectory(turns: list[Turn]) -> list[str]:
         for part in _once(turn.parts) if turn.parts else [Part("")]:
             if part.kind == "call":
                 calls.append(part)
-                steps.append(f"assistant calls {part.tool}: {part.detail}")
+                steps.append(f"{turn.headed('assistant')} calls {part.tool}: {part.detail}")
             elif part.kind == "result":
                 steps.append(f"{_result_heading(part, calls)}: {part.detail}")
             elif (part.text or "").strip() or not turn.parts:
-                steps.append(f"{turn.role or turn.speaker}: {part.text}")
+                steps.append(f"{turn.headed(turn.role or turn.speaker)}: {part.text}")
     return [_LINE_BREAK.sub("\n  ", step) for step in steps]
 
 

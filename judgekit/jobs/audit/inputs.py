@@ -10,7 +10,7 @@ import pandas as pd
 
 from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.calibration.slices import slice_columns
-from judgekit.certificates.drift.anchors import match_anchors, run_codes
+from judgekit.certificates.drift.anchors import anchor_ids, match_anchors, run_codes
 from judgekit.certificates.drift.baseline_checks import anchor_places
 from judgekit.certificates.renewal import certified_paths, certified_sources
 from judgekit.certificates.status import RENEW, CertificateStatus
@@ -180,7 +180,7 @@ def _find_anchors(
     options: AuditOptions, certificate: Certificate, dataset: Dataset, runner: JudgeRunner
 ) -> tuple[pd.DataFrame, tuple[Finding, ...], str | None]:
     baseline, rubric = certificate.baseline, certificate.instrument.rubric
-    ids = pd.Series(baseline.ids, dtype=dataset.items["id"].dtype)
+    ids = anchor_ids(baseline, dataset.items)
     place, changed = match_anchors(baseline, dataset.items, rubric)
     lost = place == ABSENT
     differing = ids[lost if changed is None else lost | changed]

@@ -310,7 +310,7 @@ class _Auditor:
             served=served_by(judged.made, inputs.runner),
             code=code_of(inputs.runner),
             records=records_of(
-                inputs.runner, inputs.certificate.baseline.ids, inputs.anchors, self.session
+                inputs.runner, inputs.certificate.baseline, inputs.anchors, self.session
             ),
         )
         humans = human_shifts(inputs, self.fresh.labelled) if self.fresh else {}

@@ -98,7 +98,7 @@ def measure_saving(before: Judged, cascade: JudgeRunner, after: Judged) -> Savin
     saved = (
         None if whole is None or cheap is None or expensive is None else whole - cheap - expensive
     )
-    return Saving(before=whole, cheap=cheap, dear=expensive, saved=saved)
+    return Saving(before=whole, cheap=cheap, expensive=expensive, saved=saved)
 
 
 def _per_thousand(made: pd.DataFrame, judged: Judged) -> float | None:

@@ -191,11 +191,11 @@ def _observations(
 
 
 def _saving(saving: Saving) -> str:
-    if saving.before is None or saving.dear is None:
+    if saving.before is None or saving.expensive is None:
         return "The money saved is unknown, since the expensive judge's calls have no known cost."
     if saving.saved is None:
         return (
-            f"For 1,000 items, the expensive judge costs {money(saving.dear)} and not "
+            f"For 1,000 items, the expensive judge costs {money(saving.expensive)} and not "
             f"{money(saving.before)}. The cheap judge's own cost is unknown, and comes on top."
         )
     now = saving.before - saving.saved

@@ -46,7 +46,7 @@ class Saving(Model):
 
     before: float | None
     cheap: float | None
-    dear: float | None
+    expensive: float | None
     """What the expensive member costs for the escalated items among them."""
     saved: float | None
 

@@ -82,21 +82,12 @@ class _Week:
             )
             for stratum, ids in zip(draw.strata, pool.strata()[1], strict=True)
         )
-        return draw, SampleDesign(
-            id=draw.id,
-            created=draw.created,
-            dataset=pool.dataset.name,
-            sheet="",
-            seed=seed,
-            labelled_before=0,
-            strata=tuple(strata),
-        )
+        known = {"id": draw.id, "created": draw.created, "strata": tuple(strata)}
+        return draw, SampleDesign.unbegun(pool.dataset.name, seed, **known)
 
     def keep(self, draw: WeeklyDraw, design: SampleDesign) -> None:
         write_draw(draw, self.folder)
-        write_design(
-            design, home() / "samples"
-        )  # it lists the whole pool, which is no file for git
+        write_design(design, home() / "samples")  # it lists the whole pool, so is not for git
 
 
 def monitor_run(name: object) -> FinishedRun[Result] | None:

@@ -36,7 +36,7 @@ def compare_runs(first: Run, second: Run, unpaired: bool = False) -> RunComparis
 
 
 def _changes(*manifests: Manifest) -> tuple[ManifestChange, ...]:
-    always_new = {"run", "started", "finished"}
+    always_new = {"run", "started", "finished", "rows", "forgotten"}
     first, second = (
         dict(_leaves(manifest.model_dump(mode="json", exclude=always_new)))
         for manifest in manifests

@@ -106,7 +106,8 @@ def summarize_forgotten(forgotten: Forgotten, of_items: bool) -> Summary:
         f"Removed {count(forgotten.rows, 'row')} from {runs}, and "
         f"{count(forgotten.replies, 'cached reply', 'cached replies')}. Your datasets are "
         "untouched, and so are certificates and sampling designs, which hold ids, and text only "
-        "in a rubric's worked examples. Figures stay, and with them the names of slices."
+        "in a rubric's worked examples. Figures stay, but a slice with no other item loses its "
+        "name."
     )
     return Summary(
         "forgotten",

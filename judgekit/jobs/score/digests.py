@@ -25,8 +25,9 @@ from judgekit.schema.text_digest import (
 )
 
 # The heading of a turn in a transcript, or of a step in a trajectory.
-_SPEAKER, _STEP = "|".join(ROLES), r"assistant calls \S+|tool \S+(?: \(error\))?"
-_HEADING = re.compile(rf"(?:\A|\n\n)(?:((?i:{_SPEAKER}))|{_STEP}):(?=\s|\Z)")
+_SPEAKER, _NAME = "|".join(ROLES), r"(?: \([^():\n]+\))?"
+_STEP = rf"assistant{_NAME} calls \S+|tool \S+(?: \(error\))?"
+_HEADING = re.compile(rf"(?:\A|\n\n)(?:((?i:{_SPEAKER})){_NAME}|{_STEP}):(?=\s|\Z)")
 
 
 def item_digests(dataset: Dataset) -> dict[str, pd.Series]:

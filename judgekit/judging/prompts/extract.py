@@ -5,21 +5,10 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from judgekit.schema.thinking import MARKERS
+
 _OBJECT_OR_DEBRIS = r"""(?P<object>\{(?=\s*+"))|["'](?:verdict|reasoning|explanation)["']\s*+:"""
 _MOST_BROKEN = 64  # each failed attempt can read to the end of the reply
-_MARKERS = (
-    (r"<(?:\w{1,12}:)?think(?:ing)?>", r"</(?:\w{1,12}:)?think(?:ing)?>"),
-    (
-        r"<\|channel\|>\s*(?:analysis|commentary)",
-        r"<\|channel\|>\s*final[^\n{]{0,40}?<\|message\|>",
-    ),
-    (r"(?-i:\Aanalysis(?=[A-Z]))", "assistantfinal"),  # gpt-oss again, its special tokens stripped
-    (r"(?-i:\[THINK\])", r"(?-i:\[/THINK\])"),  # Magistral
-    (r"<\|channel>\s*thought", r"<channel\|>"),  # Gemma
-    ("\u25c1think\u25b7", "\u25c1/think\u25b7"),  # Kimi
-    (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Command
-    (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
-)
 _PLAIN_TAG = re.compile(r"\s*+<(thought|reasoning)>", re.IGNORECASE)
 
 END_TOKEN = re.compile(r"(?:<\|(?:return|end|END_RESPONSE|end_of_solution)\|>|<turn\|>)\s*\Z")
@@ -91,6 +80,6 @@ def thinking_markers(reply: str, prompt: str) -> str:
 
 @lru_cache
 def _either(tag: str | None) -> str:
-    markers = [*_MARKERS, *([(rf"\A\s*<{tag}>", f"</{tag}>")] if tag else [])]
+    markers = [*MARKERS, *([(rf"\A\s*<{tag}>", f"</{tag}>")] if tag else [])]
     opens, closes = ("|".join(side) for side in zip(*markers, strict=True))
     return f"(?P<opens>{opens})|(?P<closes>{closes})"

@@ -10,6 +10,8 @@ import { addTypedTag, onTags, showTags } from "./tags.js";
 
 // Nobody reads an item this fast, so a label that comes sooner was meant for the one before.
 const GLANCE_MS = 400;
+// The same answer again this soon is a double press, and not meant for the next criterion.
+const DOUBLE_PRESS_MS = 250;
 const [HEARTBEAT_MS, WAITING_MS] = [3000, 1000];
 const { at: lastPlace, ...seat } = JSON.parse(sessionStorage.getItem(location.pathname)) ?? {
   rater: "",
@@ -20,6 +22,7 @@ export let card = null;
 // Where the page is going: "on" to an item that may be new, or "back" to one that was seen.
 export let heading = null;
 let glance = null;
+let latest = {};
 let draft = null; // where the browser keeps a note that has not been sent
 let isRetyping = false;
 let wantsTags = false;
@@ -171,6 +174,7 @@ function go(direction, route, fields) {
 }
 
 export function activate(name) {
+  latest = {};
   card.active = name;
   draw();
 }
@@ -188,13 +192,16 @@ function advanceCriterion() {
   if (isRetyping && later.length > 1 && later[0] === card.questions[0]) waitAGlance();
 }
 
-export async function choose({ label, word }) {
+export async function choose({ label, word }, time = performance.now()) {
+  const isDouble = label === latest.label && card.key === latest.key && time - latest.time < DOUBLE_PRESS_MS;
+  if (isDouble && !heading && card.active !== latest.criterion) waitAGlance();
   if (heading || glance) {
     if (glance) waitAGlance(); // the rest of a burst of keys is no better meant
     return say(`Ignored "${word}": ${heading ? "the next item is not here yet" : "too soon after the last"}`, true);
   }
   complain("");
   const criterion = card.active;
+  latest = { label, time, criterion, key: card.key };
   card.questions.find((question) => question.criterion === criterion).label = label;
   // Tags name what went wrong, and would be counted.
   if (rubric.explain_failures && label === "pass" && card.item_tags.length) setTags([]);

@@ -43,7 +43,7 @@ let lastTap = -Infinity;
 function actionFor(key) {
   if (labelling.card.at === null) return ANYWHERE[key];
   const choice = labelling.choices().find((candidate) => candidate.key === key);
-  return ANYWHERE[key] ?? ON_AN_ITEM[key] ?? (choice && (() => labelling.choose(choice)));
+  return ANYWHERE[key] ?? ON_AN_ITEM[key] ?? (choice && (({ timeStamp }) => labelling.choose(choice, timeStamp)));
 }
 
 // Whether the key did something other than write in the field.

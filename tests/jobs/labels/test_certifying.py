@@ -374,11 +374,3 @@ def test_the_items_of_a_rater_who_dropped_out_go_to_the_next():
     lost = {*read_cells(bo.sheet)["id"]} - {*read_cells(ada.sheet)["id"]}
     Path(bo.sheet).unlink()
     assert lost < {*read_cells(sample(30, rater="Cy").sheet)["id"]}
-
-
-def test_a_question_that_changed_after_the_labels_is_named():
-    label(make_pool(), 20)
-    rubric = Path("pool/rubric.yaml")
-    rubric.write_text(rubric.read_text().replace("Is the sum right?", "Is it rude?"))
-    (warning,) = (each for each in validate().findings if each.code == "question_changed")
-    assert "Is the sum right?" in warning.message and "Is it rude?" in warning.message

@@ -102,6 +102,14 @@ def test_the_loop_waits_for_as_many_raters_as_were_asked_for():
     assert not ada.session.takes_labels
 
 
+def test_the_loop_waits_for_a_ruling_where_the_raters_split_evenly():
+    ada = loop_on(Counting(needed=2))
+    label(ada), label(ada.joined_by("Bo"), "fail"), label(ada)
+    assert ada.session.takes_labels and "split evenly on 1 item" in ada.session.forecast
+    label(ada.joined_by("Cy", token="token", view="adjudicate"))
+    assert not ada.session.takes_labels
+
+
 def test_an_obstacle_stops_the_loop_when_what_was_drawn_is_labelled():
     ada = loop_on(goal := Counting(obstacle="Too close."))
     assert [label(ada)["state"] for _ in goal.drawn.copy()] == ["labelling", "waiting"]

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import binomtest
 
 import judgekit
-from judgekit.jobs.runs.stored import forget_items
+from judgekit.jobs.runs.forget import forget_items
 from judgekit.schema.errors import InputError
 from judgekit.schema.rubric import Criterion, Rubric
 from tests.support.scoring import RUBRIC, certify, edit_certificate, judged, score, table

@@ -19,7 +19,7 @@ from judgekit.calibration.verdicts import combine_calls
 from judgekit.certificates.issue import Candidate
 from judgekit.data.settings import read_judge
 from judgekit.jobs.judges import fitted_on
-from judgekit.jobs.labelled_items import designs_of
+from judgekit.jobs.labelled_items import QUESTION_CHANGED, designs_of
 from judgekit.jobs.labels.goals.goal import Standing
 from judgekit.jobs.labels.goals.progress import WORTH_A_LOOK, Progress, read_pool, strata_of
 from judgekit.jobs.validate.attempts import read_attempts
@@ -209,6 +209,9 @@ def drawable_items(dataset: Dataset, options: GateOptions) -> pd.DataFrame:
 def _pool_for(dataset: Dataset, options: GateOptions) -> LabelledItems:
     named = [read_judge(judge) for judge in options.judges if not callable(judge)]
     labelled = read_pool(dataset, options.sampling, fitted_on(named, [dataset.rubric]))
+    for finding in labelled.findings:
+        if finding.code == QUESTION_CHANGED:  # no further label could earn a pass
+            raise InputError(finding.message)
     if labelled.sampling == "by-label" or (labelled.weighs_by_verdict and len(labelled.rows)):
         raise InputError(
             f"The labels of {dataset.name} were picked {labelled.sampling}, and drawn ones cannot "
@@ -236,15 +239,10 @@ def certifying(
         earlier.looks(tested).own,
         earlier.chances([tested]),
     )
-    template = SampleDesign(
-        id="",
-        created=now(),
-        dataset=dataset.name,
-        sheet="",
+    template = SampleDesign.unbegun(
+        dataset.name,
+        options.seed,
         judge=runner.title,
-        seed=options.seed,
-        labelled_before=0,
-        strata=(),
         rubric=None if dataset.rubric_inferred else dataset.rubric,
         test=TestPart(goal=CERTIFY, random_part=runner.traits.live),
     )

@@ -130,10 +130,7 @@ def open_settling(
         verdicts=new.verdicts[:0],
         media={**(old.media if old else {}), **new.media},
     )
-    template = SampleDesign(
-        id="", created=now(), dataset=new.name, sheet="", seed=seed, labelled_before=0, strata=()
-    )
-    return Settling(outputs, trials, folder, template)
+    return Settling(outputs, trials, folder, SampleDesign.unbegun(new.name, seed))
 
 
 def _of_old_release(result: ScoreResult, options: ScoreOptions) -> list[Finding]:

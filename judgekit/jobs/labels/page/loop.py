@@ -10,8 +10,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
+from judgekit.calibration.references import find_references
 from judgekit.jobs.labels.goals.goal import Goal, Standing
 from judgekit.jobs.labels.page.label_book import LabelBook
 from judgekit.jobs.labels.page.raters import Rater
@@ -61,7 +63,7 @@ class LabellingLoop(LabellingSession):
         # Each counts up. `step` is due while there are more requests than it has answered.
         self._version, self._requests, self._answered = 0, 0, 0
         self._tested_version = -1
-        self._is_running = self._is_held_up = False
+        self._is_running, self._held_up = False, ""
         self._queue_draws()
         self.restore_history()
         self.step()
@@ -69,9 +71,8 @@ class LabellingLoop(LabellingSession):
     @property
     def forecast(self) -> str:
         done = f"{self._forecast_at:,} items are labelled. " if self._forecast_at else ""
-        if self._is_held_up:
-            asked = f"--raters-per-item {self._raters_per_item}"
-            return f"No new items are needed, but some wait for more raters ({asked})."
+        if self._held_up:
+            return f"No new items are needed, but {self._held_up}."
         if self.left is None:
             return f"{done}There is no telling yet how many labels are left."
         if self.fewest:
@@ -114,8 +115,8 @@ class LabellingLoop(LabellingSession):
             is_over = not (self._goal.draw(wanted, labels) or has_blanks)
         with self._changed:
             self._queue_draws()
-            self._is_held_up = is_over and self._lacks_raters()
-            if is_over and version == self._version and not self._is_held_up:
+            self._held_up = self._awaited(labels) if is_over else ""
+            if is_over and version == self._version and not self._held_up:
                 self.phase = "stopped"
             self._answered = requests
             self._changed.notify_all()
@@ -155,7 +156,8 @@ class LabellingLoop(LabellingSession):
         progress = replace(progress, total=None, left=left, fewest=left and self.fewest)
         if at is not None:
             return progress
-        return replace(progress, state="waiting", message=_WAITING[self.phase])
+        message = self.forecast if self._held_up else _WAITING[self.phase]
+        return replace(progress, state="waiting", message=message)
 
     def _deal(self, rater: Rater) -> int | None:
         request = self._ask_for_step()
@@ -191,9 +193,20 @@ class LabellingLoop(LabellingSession):
         self._goal, self._grow = goal or self._goal, self._grow if goal else None
         return goal is not None
 
-    def _lacks_raters(self) -> bool:
-        """A number that the user asked for is kept to. The default never holds up a lone rater."""
-        return bool(self._raters_per_item and self._labelled & self.team.lacking.keys())
+    def _awaited(self, labels: pd.DataFrame) -> str:
+        """What the result still waits for, in words. Empty if nothing."""
+        # A number that the user asked for is kept to. The default never holds up a lone rater.
+        if self._raters_per_item and self._labelled & self.team.lacking.keys():
+            return f"some wait for more raters (--raters-per-item {self._raters_per_item})"
+        # Without a ruling, chance would pick the reference where the raters split evenly.
+        items = pd.DataFrame({"id": [self.queue[at].id for at in self._disputed]}, dtype="str")
+        splits = (find_references(items, labels, each).contested for each in self.rubric.criteria)
+        if len(items) and (split := int(np.any([*splits], axis=0).sum())):
+            return (
+                f"the raters split evenly on {count(split, 'item')}. The result waits for rulings "
+                "under Adjudicate, at the lead's address"
+            )
+        return ""
 
     def _update_forecast(self, labels: pd.DataFrame, labelled: list[int]) -> None:
         # Up to the first item that is still in a rater's hands, which the test takes for refused.

@@ -164,6 +164,8 @@ class ServedItem:
             "time": instant().isoformat(),
             TEXT_DIGEST: self.book.items.text_digest(self.id),
         }
+        question = self.book.dataset.rubric.criterion(criterion).question
+        row |= {"asked": question} if question else {}
         row |= {"shown": order} if order else {}
         row |= {"sample": self.sample} if self.sample else {}
         return row | ({"by": rater.name} if rater.view == "adjudicate" else {})

@@ -20,7 +20,7 @@ from judgekit.jobs.labels.sheets.gaps import unanswered_ids
 from judgekit.jobs.labels.sheets.sheet_draw import draw_from_test, progress_of
 from judgekit.jobs.validate.attempts import attempts_on
 from judgekit.options import SampleOptions, ScoreOptions, ValidateOptions
-from judgekit.schema.base import digest, now, updated
+from judgekit.schema.base import digest, updated
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding
@@ -72,25 +72,22 @@ def draw_round(
         free_items = int((eligible & ~taken).sum())
         _check_room(options, dataset, free_items, len(hard_ids) + len(again), warnings)
 
-    template = SampleDesign(
-        id="",
-        created=now(),
-        dataset=dataset.name,
+    look = progress.next_look(is_looking=False) if progress else None
+    if tested and not progress:
+        look = next_look(designs, tested, attempts_on(tested))
+    template = SampleDesign.unbegun(
+        dataset.name,
+        options.seed,
         sheet="to be named",
-        seed=options.seed,
         split=options.split,
+        look=look,
+        again=tuple(again),
         labelled_before=int((labelled & eligible).sum()),
-        strata=(),
         hard_cases=tuple(hard_ids),
         unanswered=tuple(gaps),
         rubric=None if dataset.rubric_inferred else dataset.rubric,
     )
-    if progress:
-        template = updated(template, look=progress.next_look(is_looking=False))
-    elif tested:
-        template = updated(template, look=next_look(designs, tested, attempts_on(tested)))
     taken_ids = items["id"][taken].tolist()
-    template = updated(template, again=tuple(again))
     design = draw_from_test(progress, template, {*taken_ids}, options.n) if progress else None
     if design is None:
         # Seeded by what is taken too, so that a later round does not retrace an earlier one.

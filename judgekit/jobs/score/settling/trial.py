@@ -15,7 +15,7 @@ from judgekit.jobs.score.settling.pools import OutputPool, outputs_of
 from judgekit.jobs.score.settling.replay import Replay
 from judgekit.jobs.score.settling.strata import FIRST, Scale, stratify
 from judgekit.schema.assessment import LabelsNeeded
-from judgekit.schema.base import now, updated
+from judgekit.schema.base import updated
 from judgekit.schema.findings import GateDecision, decide
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
@@ -42,10 +42,7 @@ class Trial:
         codes = tuple(each.codes(labels) for each in scales)
         if logs := DrawLog.all_in(designs, pool.goal, None):
             return cls(pool, scales, logs[-1], codes)
-        unbegun = SampleDesign(
-            id="", created=now(), dataset="", sheet="", seed=0, labelled_before=0, strata=()
-        )
-        return cls(pool, scales, DrawLog(), codes)._on(unbegun)
+        return cls(pool, scales, DrawLog(), codes)._on(SampleDesign.unbegun())
 
     def with_labels(self, labels: pd.DataFrame) -> Self:
         return replace(self, codes=tuple(each.codes(labels) for each in self.scales))

@@ -67,7 +67,14 @@ class LitellmClient:
             # The host program may have set `litellm.cache`, which would answer for the model.
             "caching": False,
             "cache": {"no-cache": True, "no-store": True},
+            "fallbacks": [],  # and with `litellm.model_fallbacks`, another model would
         }
+        model = self._fixed["model"]
+        if (alias := (self._litellm.model_alias_map or {}).get(model, model)) != model:
+            raise InputError(
+                f"{access.model}: this program's `litellm.model_alias_map` sends its calls to "
+                f"{alias}. Name that model as the judge, or remove the alias."
+            )
         if self._provider == "litellm_proxy":  # other servers may refuse a field they do not know
             self._fixed["extra_body"] = {"cache": {"no-cache": True}}
         endpoint, _, version = (access.endpoint or "").partition("?api-version=")
