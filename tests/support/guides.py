@@ -87,7 +87,7 @@ class Reader:
     def finish(self):
         while self.steps:
             self.step()
-        print("FAULTS", *self.faults, sep="\n")
+        assert not self.faults, "\n".join([*self.faults, "The last output:", self.output])
 
     def _run(self, line):
         program, *arguments = shlex.split(line, comments=True)
