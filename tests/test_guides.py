@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import runpy
+import shlex
 import shutil
 import sys
 from contextlib import contextmanager, redirect_stdout
@@ -46,6 +47,9 @@ def provider(patch):
 
 @pytest.fixture
 def models(monkeypatch):
+    monkeypatch.setattr(
+        "judgekit.report.render.plots.draw_chart", lambda *_: ""
+    )  # slow, and unread
     with provider(monkeypatch) as endpoint:
         yield endpoint.script
 
@@ -81,6 +85,9 @@ def test_from_traces_to_a_gate_a_month_of_production_and_a_drift(cli, models, mo
     save("recent.jsonl", shop.traffic(range(1, 8), 10, evasive=0.7, wrong=0.1))
     guide.until("*.json  # exits 1")
     models.has_drifted = True
+    guide.until("labels serve")
+    printed = re.search(r"judgekit (validate .*)", guide.output)
+    assert cli(*shlex.split(printed[1])).code in (1, 3)
     guide.until("monitor.yml")
     guide.step()
     # The alarm stands under the new judge, and the week's labels are found.
