@@ -69,7 +69,11 @@ def labelled(orders, count=None):
 def test_from_traces_to_a_gate_a_month_of_production_and_a_drift(cli, models, monkeypatch):
     send_raters(monkeypatch)
     save("traces.jsonl", shop.replies(range(1000, 1400)))
-    Reader("traces.md", cli).finish()
+    guide = Reader("traces.md", cli)
+    guide.until("--dry-run")
+    rubric = Path("support/rubric.yaml")
+    rubric.write_text(rubric.read_text().replace("Other problems do", "Any other problem does"))
+    guide.finish()
 
     guide, prompts = Reader("pull-request.md", cli), range(3000, 3080)
     save("release.jsonl", shop.replies(prompts, **USUAL))
