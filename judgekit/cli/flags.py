@@ -7,15 +7,15 @@ from dataclasses import MISSING
 from typing import Annotated, Any, TypeVar
 
 import typer
-from typer.core import TyperCommand
 
+from judgekit.cli.help import PlainCommand
 from judgekit.commands import OptionsT, Parameter, parameters
 from judgekit.options import Options, several
 
 OutputT = TypeVar("OutputT", bound=Options)
 
 
-class StrictCommand(TyperCommand):
+class StrictCommand(PlainCommand):
     """Refuses a flag that takes one value and is given twice. Click would keep only the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -74,7 +74,7 @@ def _declare(parameter: Parameter) -> inspect.Parameter:
     if parameter.is_argument:
         info = typer.Argument(metavar=parameter.metavar, help=text)
     else:
-        metavar = " " if parameter.form == "switch" else parameter.metavar
+        metavar = None if parameter.form == "switch" else parameter.metavar
         panel, flag = parameter.heading, parameter.flag
         if parameter.declared.negatable:
             flag = f"{flag}/--no-{flag.removeprefix('--')}"

@@ -12,6 +12,7 @@ import typer
 
 import judgekit
 from judgekit.cli.flags import command
+from judgekit.cli.help import PlainGroup
 from judgekit.cli.output import (
     JobOutput,
     JsonOutput,
@@ -36,7 +37,11 @@ if TYPE_CHECKING:
     from judgekit.jobs.labels.page.session import Outcome
     from judgekit.results import Scores, Validation
 
-app = typer.Typer(help="Check, split, sample and make human labels.", no_args_is_help=True)
+app = typer.Typer(
+    cls=PlainGroup,
+    help="Make human labels, and check, split and sample them.",
+    no_args_is_help=True,
+)
 
 
 @command(app, CheckOptions, Output)

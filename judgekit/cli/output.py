@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
-from typer.core import TyperGroup
 
+from judgekit.cli.help import PlainGroup
 from judgekit.options import Options
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class JobOutput(Output):
     """Print a summary for a pull request. It quotes items or reasoning only with --verbose."""
 
 
-class Commands(TyperGroup):
+class Commands(PlainGroup):
     """Turns judgekit's errors into a message and an exit code, for every command."""
 
     def invoke(self, ctx: Any) -> Any:

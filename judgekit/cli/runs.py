@@ -3,10 +3,13 @@
 import typer
 
 from judgekit.cli.flags import command
+from judgekit.cli.help import PlainGroup
 from judgekit.cli.output import JsonOutput, Output, console, present, present_summary, print_json
 from judgekit.options import ForgetOptions, ListOptions, Options, ReportOptions, ShowOptions
 
-app = typer.Typer(no_args_is_help=True, help="List, compare, report on and forget stored runs.")
+app = typer.Typer(
+    cls=PlainGroup, no_args_is_help=True, help="List, compare, report on and forget stored runs."
+)
 
 
 @command(app, ListOptions, JsonOutput)

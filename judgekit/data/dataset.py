@@ -254,9 +254,9 @@ def _fit(
 ) -> list[SourceTable]:
     nothing = SourceTable("", pd.DataFrame({"id": pd.Series(dtype="str")}))
     exact = criteria_of(part for part in parts if part.names_criteria)
-    if len(exact) > 1 and {*exact} & {*names}:  # a file of another question is no other spelling
-        left_out = [*left_out, *(name for name in exact if name not in names)]
-    return [fit_criteria(part, names, notes, left_out) for part in parts or [nothing]]
+    # A file of another question is no other spelling.
+    others = [n for n in exact if n not in names] if len(exact) > 1 and {*exact} & {*names} else []
+    return [fit_criteria(part, names, notes, left_out, others) for part in parts or [nothing]]
 
 
 def _items(

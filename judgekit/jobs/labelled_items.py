@@ -18,6 +18,7 @@ from judgekit.calibration.outcome_codes import ABSENT, hard_cases
 from judgekit.calibration.references import find_references
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.dev_items import ever_dev, has_split, on_side
+from judgekit.options import CheckOptions, DatasetOptions
 from judgekit.schema.choices import Sampling, Split
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
@@ -31,6 +32,7 @@ from judgekit.store.page_labels import Row, is_page_file, read_rows
 from judgekit.store.samples import designs_in, read_design
 
 QUESTION_CHANGED = "question_changed"
+NOISY_ELSEWHERE = "raters_noisy_elsewhere"
 _MOST_UNREACHED = 0.25
 
 
@@ -321,8 +323,19 @@ def noisy_elsewhere(
             noisy.append(f"{criterion.name} {alpha.estimate().beside(LEAST_RATER_ALPHA)}")
     if noisy:
         yield Finding.blocker(
-            "raters_noisy_elsewhere",
-            "The raters agree too little to certify anything. On the labelled ids that are not "
-            f"among the items, their alpha is: {name_some(noisy, 3)}. Sharpen the rubric, and have "
-            "two raters label some of these items.",
+            NOISY_ELSEWHERE,
+            "The raters agree too little to certify anything. On other items in their file, alpha "
+            f"is: {name_some(noisy, 2)}. Sharpen the rubric, and have two raters label these.",
+            files=files,
         )
+
+
+def check_elsewhere(finding: Finding, data: DatasetOptions) -> CheckOptions:
+    """The `labels check` of the whole files in which `noisy_elsewhere` found that."""
+    return CheckOptions(
+        human=finding.facts.get("files") or data.human,  # type: ignore[arg-type]
+        rubric=data.rubric,
+        scale=data.scale,
+        columns=data.columns,
+        encoding=data.encoding,
+    )

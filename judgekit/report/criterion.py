@@ -24,6 +24,7 @@ from judgekit.report.text import capitalised, measured, percent, sentence
 from judgekit.report.wording import labels_of
 from judgekit.schema.assessment import Confusion, CriterionResult, Diagnostic, Reliability, Slice
 from judgekit.schema.dataset import LabelledBy
+from judgekit.schema.label_words import own_word
 from judgekit.schema.phrases import count
 
 _MOST_SLICES = 40
@@ -35,7 +36,7 @@ def criterion_blocks(
     if with_gate:
         yield gate_forest(result, "The gate")
         yield from result.warnings
-    confusion = _in_bands(result.confusion) if is_long_scale(result) else result.confusion
+    confusion = _in_bands(result.confusion) if is_long_scale(result) else worded_confusion(result)
     yield Matrix("Verdicts against the reference", confusion, _about(result, labelled_by))
     yield _ceiling(result, labelled_by)
     columns = list(dict.fromkeys(part.column for part in result.slices))
@@ -56,6 +57,15 @@ def criterion_blocks(
     keys = dict.fromkeys([*result.metrics, *result.unavailable])
     rows = tuple((Cell(metric_title(key, result)), metric_cell(result, key)) for key in keys)
     yield Section("Every metric", (Table("", ("metric", "measured"), rows),), folded=True)
+
+
+def worded_confusion(result: CriterionResult) -> Confusion:
+    """Nothing is said to pass or fail where the good end is unknown."""
+    rows, columns = (
+        tuple(own_word(label, result.pass_stands_for) for label in side)
+        for side in (result.confusion.rows, result.confusion.columns)
+    )
+    return Confusion(rows=rows, columns=columns, counts=result.confusion.counts)
 
 
 def _in_bands(confusion: Confusion) -> Confusion:

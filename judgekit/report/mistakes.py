@@ -27,9 +27,9 @@ def is_long_scale(row: CriterionResult) -> bool:
 def in_counts(row: CriterionResult) -> str:
     """A phrase without a capital or a full stop. Items without a verdict count as missed.
 
-    Where some items were likelier to be labelled than others, counts mislead, and it gives rates.
+    Where some items were likelier to be labelled, or were skipped, counts mislead: it gives rates.
     """
-    if _is_weighted(row) or _rare_failures(row):
+    if _is_weighted(row) or _rare_failures(row) or row.left_blank:
         return _in_rates(row)
     labels = row.confusion.rows[:-1]
     table = np.array(row.confusion.counts)[:-1]

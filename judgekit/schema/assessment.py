@@ -136,6 +136,8 @@ class CriterionResult(HasFindings):
     slices: tuple[Slice, ...] = ()
     absent: int = 0
     """Of `counts.invalid`, the items on which a file of verdicts has no row."""
+    left_blank: int = 0
+    """Items that the betting test drew and nobody labelled. The main intervals allow for them."""
     set_aside: int = 0
     contested: int = 0
     settled_by_checks: int = 0

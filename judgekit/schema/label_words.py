@@ -113,3 +113,8 @@ def is_label_word(text: str) -> bool:
     word = plain_word(text)
     is_known = word in _ANY_SCALE_WORDS or word in _OTHER_WORDS
     return is_known or bool(re.fullmatch(r"-?\d\d?", word) or _label_of_pair(word))
+
+
+def own_word(label: str, yes: str | None) -> str:
+    """A label as the files have it, where `pass` only stands for their word `yes`."""
+    return {"pass": yes, "fail": OPPOSITES[yes]}.get(label, label) if yes else label

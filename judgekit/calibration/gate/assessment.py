@@ -9,9 +9,11 @@ from judgekit.calibration.agreement.probe_effects import Probed, probe_effect
 from judgekit.calibration.agreement.raters import tie_breaks, too_noisy
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.estimates import estimates_of, reasons_of
+from judgekit.calibration.gate.bets import KAPPAS
 from judgekit.calibration.gate.decision import Threshold, gate_checks, list_thresholds
 from judgekit.calibration.gate.findings import gate_findings
 from judgekit.calibration.gate.forecast import by_test, by_top_up, cheaper_route
+from judgekit.calibration.gate.replay import Limit, Replay
 from judgekit.calibration.gate.sequential import Method
 from judgekit.calibration.outcome_codes import ABSENT, count_statuses, outcomes, tally
 from judgekit.calibration.slices import measure_slices
@@ -20,7 +22,10 @@ from judgekit.schema.base import updated
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import decide
 from judgekit.schema.gate import Gate
+from judgekit.stats.bootstrap import TAIL
 from judgekit.stats.means import proportion
+
+_OF_MISTAKES = (*KAPPAS, "agreement", "tpr", "tnr", "npv")
 
 
 def assess(
@@ -48,6 +53,7 @@ def assess(
     if decide(checks) == "inconclusive" and not too_noisy(rater_alpha):
         thresholds = list_thresholds(comparison, gate, metrics, probed)
         needed = _labels_needed(comparison, thresholds, checks, alpha, criteria, method)
+    replay = method.replays.get(comparison.criterion.name) if method else None
     return CriterionResult(
         judge=comparison.judge,
         criterion=comparison.criterion.name,
@@ -57,13 +63,14 @@ def assess(
         n=n,
         decision=decision,
         counts=count_statuses(comparison.verdicts.code[counted], comparison.criterion),
-        metrics=estimates_of(metrics),
+        metrics=_allowing_for_blanks(estimates_of(metrics), replay),
         unavailable=reasons_of(metrics),
         gate=checks,
         labels_needed=needed,
         confusion=_confusion(comparison),
         slices=measure_slices(comparison, by),
         absent=int(comparison.verdicts.missing[counted].sum()),
+        left_blank=len(replay.blank) if replay else 0,
         set_aside=int(comparison.references.set_aside.sum()),
         contested=int(comparison.references.contested[counted].sum()),
         settled_by_checks=_settled_by_checks(comparison),
@@ -72,6 +79,20 @@ def assess(
         tie_breaks=tie_breaks(comparison.references, comparison.design, counted),
         findings=findings,
     )
+
+
+def _allowing_for_blanks(
+    metrics: dict[str, Estimate | None], replay: Replay | None
+) -> dict[str, Estimate | None]:
+    """Raters may have skipped just the judge's mistakes. The test's bounds hold even then."""
+    if not (replay and replay.blank):
+        return metrics
+    wider = {}
+    for name in _OF_MISTAKES:
+        if found := metrics.get(name):
+            low, high = replay.bounds(Limit(name, "min", found.value), found.value, TAIL, TAIL)
+            wider[name] = updated(found, low=min(low, found.low), high=max(high, found.high))
+    return metrics | wider
 
 
 def _labels_needed(

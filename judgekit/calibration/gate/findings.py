@@ -102,7 +102,10 @@ def _noisy_raters(comparison: Comparison) -> Finding | None:
         return Finding.blocker("noisy_raters", f"The raters {said}", figure=figure)
     # On a handful of items, one disagreement takes alpha to zero.
     level = Finding.blocker if alpha.n >= FEWEST_ITEMS else Finding.warning
-    return level("raters_in_doubt", f"The raters may {said} Label more items twice.", figure=figure)
+    whole = comparison.whole
+    has_singles = (whole.references.votes[whole.counted].sum(axis=1) == 1).any()
+    fix = "Have a second rater label more items" if has_singles else "Sharpen the rubric"
+    return level("raters_in_doubt", f"The raters may {said} {fix}.", figure=figure)
 
 
 def _few_groups(comparison: Comparison) -> Finding | None:
@@ -112,7 +115,7 @@ def _few_groups(comparison: Comparison) -> Finding | None:
     return Finding.warning(
         "few_groups",
         f"The labelled items come from fewer than {FEW_GROUPS} groups ({len(sizes)}), so the "
-        "intervals are wide. Label items from more groups.",
+        "intervals are wide. Narrower ones take items from more groups.",
         groups=len(sizes),
     )
 

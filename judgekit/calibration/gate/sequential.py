@@ -86,8 +86,8 @@ class Looks:
             return Method(self.usual, replays, log, look, True, True, notes)
         if blank := {id_ for each in replays.values() for id_ in each.blank}:
             message = (
-                f"No label on {count(len(blank), 'drawn item')}. Only the gate's intervals allow "
-                "for that: every other figure reads too high if the hard ones were skipped."
+                f"No label on {count(len(blank), 'drawn item')}. Those may be the judge's "
+                "mistakes, so the intervals of kappa, agreement and the error rates are wider."
             )
             notes = (Finding.warning("draws_left_blank", message, items=len(blank)),)
         # No other check could let the judge pass while the test was open.

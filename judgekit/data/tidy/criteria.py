@@ -41,13 +41,18 @@ def criteria_of(parts: Iterable[SourceTable]) -> list[str]:
 
 
 def fit_criteria(
-    part: SourceTable, names: Sequence[str], notes: list[str], left_out: Sequence[str] = ()
+    part: SourceTable,
+    names: Sequence[str],
+    notes: list[str],
+    left_out: Sequence[str] = (),
+    elsewhere: Sequence[str] = (),
 ) -> SourceTable:
     """The part with the rubric's names in `criterion`, less the rows of other criteria.
 
-    Those `left_out` are known to be others, so they are neither a mistake nor another spelling.
+    Those that the user `left_out`, or that are named `elsewhere`, are known to be others: neither a
+    mistake nor another spelling. The first kind needs no note.
     """
-    own, aside = criteria_of([part]), {*map(plain_word, left_out)}
+    own, aside = criteria_of([part]), {*map(plain_word, [*left_out, *elsewhere])}
     known = {plain_word(name): name for name in names}
     if len(names) == 1:
         known[""] = names[0]
@@ -72,8 +77,10 @@ def fit_criteria(
             f"{part.name}: its criteria ({name_some(own)}) are not those being judged "
             f"({name_some(names)}). Use the same names in the files and in the rubric."
         )
-    left = [name for name in own if plain_word(name) not in known]
-    notes.append(f"{part.name}: left out {count(others.sum(), 'row')} on {name_some(left)}.")
+    asked = [name for name in own if plain_word(name) in map(plain_word, left_out)]
+    if left := [name for name in own if plain_word(name) not in known and name not in asked]:
+        rows = (others & ~column.str.strip().isin(asked).to_numpy()).sum()
+        notes.append(f"{part.name}: left out {count(rows, 'row')} on {name_some(left)}.")
     return replace(part, frame=frame[~others])
 
 

@@ -1,22 +1,22 @@
 """`labels check`."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from judgekit.calibration.gate.thresholds import resolve_gate
 from judgekit.calibration.groups import find_groups
 from judgekit.calibration.slices import FEW_GROUPS, slice_columns
-from judgekit.commands import spell
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.labelled_items import noisy_elsewhere, sampling_of
+from judgekit.jobs.labels.check_steps import with_steps
 from judgekit.jobs.labels.health import CriterionLabels, check_criterion, find_duplicates
 from judgekit.jobs.labels.result import CheckResult, CriterionHealth, Duplicate
 from judgekit.jobs.labels.tags import share_tags
-from judgekit.options import CheckOptions, DatasetOptions, InitOptions, ServeOptions, shared
+from judgekit.options import CheckOptions
 from judgekit.report.text import one_line
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding
 from judgekit.schema.gate import Gate
+from judgekit.schema.label_words import own_word
 from judgekit.schema.phrases import count, listed
 
 _MOST_CRITERIA_WARNED_OF = 8
@@ -40,30 +40,17 @@ def check_labels(options: CheckOptions) -> CheckResult:
         check_criterion(each, slices, resolve_gate(rubric.gate, each.criterion, sampling, Gate()))
         for each in criteria
     )
-    has_texts, serve = "output" in items or "output_a" in items, None
-    is_disputed = any(row.disputed for row in results)
-    if has_texts and (is_disputed or not any(row.metrics["human_agreement"] for row in results)):
-        serve = spell(ServeOptions(**shared(options, DatasetOptions), overlap=not is_disputed))
     duplicates = find_duplicates(items, grouping, criteria)
     tags, untagged = share_tags(criteria)
-    init = InitOptions(
-        Path("my-judge"),
-        dataset=options.dataset or options.items,
-        human=options.human,
-        columns=options.columns,
-        encoding=options.encoding,
-    )
-    return CheckResult(
+    result = CheckResult(
         dataset=dataset.name,
         labelled_by=dataset.card.labelled_by,
         items=len(items),
-        has_texts=has_texts,
+        has_texts="output" in items or "output_a" in items,
         results=results,
         duplicates=duplicates,
         tags=tags,
         untagged_failures=untagged,
-        rubric_command=spell(init) if tags and dataset.rubric_inferred and has_texts else None,
-        next_command=serve,
         findings=(
             *dataset.findings,
             *sampled.findings,
@@ -74,6 +61,7 @@ def check_labels(options: CheckOptions) -> CheckResult:
             *_few_groups(criteria),
         ),
     )
+    return with_steps(result, options, dataset)
 
 
 def _few_groups(criteria: Sequence[CriterionLabels]) -> Iterator[Finding]:
@@ -83,7 +71,7 @@ def _few_groups(criteria: Sequence[CriterionLabels]) -> Iterator[Finding]:
             yield Finding.warning(
                 "few_groups",
                 f"The labels come from only {len(sizes)} groups. If groups differ much, every "
-                f"interval is too narrow. Label items from {FEW_GROUPS} groups or more.",
+                f"interval is too narrow. It takes items from {FEW_GROUPS} groups or more.",
                 groups=len(sizes),
             )
             return
@@ -104,7 +92,7 @@ def _label_problems(rows: Sequence[CriterionHealth]) -> Iterator[Finding]:
         rare = [b for b in row.balance if b.items < _RARE and b.label != "insufficient"]
         rarity_matters = row.scale != "ordinal" or not row.outlook
         if rare and rarity_matters and len(rows) <= _MOST_CRITERIA_WARNED_OF:
-            labels = listed(f"{b.label} ({b.items})" for b in rare)
+            labels = listed(f"{own_word(b.label, row.pass_stands_for)} ({b.items})" for b in rare)
             message = f"Too few items{on} to show how a judge treats {labels}."
             yield Finding.warning("rare_labels", message)
 

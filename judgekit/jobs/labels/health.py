@@ -93,6 +93,7 @@ def check_criterion(labelled: CriterionLabels, slices: pd.DataFrame, gate: Gate)
         contested=_contested(labelled, labels, disputed),
         thin_slices=_thin_slices(slices, labelled.counted),
         outlook=_outlook(labelled, gate),
+        pass_stands_for=criterion.unsaid_pass,
     )
 
 

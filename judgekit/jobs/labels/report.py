@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA
+from judgekit.jobs.labelled_items import NOISY_ELSEWHERE
 from judgekit.jobs.labels.result import CheckResult, CriterionHealth, SampleResult, SplitResult
 from judgekit.report.blocks import (
     Block,
@@ -23,6 +24,7 @@ from judgekit.report.mistakes import tie_breaks_note
 from judgekit.report.text import measured, number, threshold
 from judgekit.report.wording import explained_step, labelled_word
 from judgekit.schema.findings import READ_OPENING
+from judgekit.schema.label_words import own_word
 from judgekit.schema.phrases import count, listed
 
 _MOST_CRITERIA_IN_DETAIL = 2
@@ -105,12 +107,12 @@ def summarize_check(result: CheckResult) -> Summary:
     return Summary(
         decision="checked",
         subject=f"{result.dataset}, {max(row.n for row in rows):,} of {result.items:,} items {who}",
-        headline=_headline(rows),
+        headline=_headline(result),
         blocks=tuple(blocks),
         observations=tuple(filter(None, (tie_breaks_note(row.tie_breaks) for row in detailed))),
         warnings=result.warnings,
         notes=tuple(n if n.startswith(READ_OPENING) else Detail(n, if_room=n) for n in notes),
-        steps=tuple(_steps(result)),
+        steps=result.steps,
     )
 
 
@@ -130,23 +132,29 @@ def _tags(result: CheckResult) -> Table:
     return Table("What goes wrong", columns, tuple(rows), caption)
 
 
-def _headline(rows: Sequence[CriterionHealth]) -> str:
-    if noisy := [row.criterion for row in rows if row.raters_too_noisy]:
-        where = f" on {listed(noisy)}" if len(noisy) < len(rows) else ""
-        return (
-            f"The raters agree too little to certify anything{where}. Sharpen the rubric where "
-            "they differ, and label again."
-        )
+def _headline(result: CheckResult) -> str:
+    rows = result.results
+    noisy = [row.criterion for row in rows if row.raters_too_noisy]
+    if noisy or any(each.code == NOISY_ELSEWHERE for each in result.findings):
+        where = f" on {listed(noisy)}" if 0 < len(noisy) < len(rows) else ""
+        return f"The raters agree too little to certify anything{where}."
     worst = min(rows, key=_alpha)
-    if alpha := worst.metrics["human_alpha"]:
-        where = f" on {worst.criterion}, where it is lowest," if len(rows) > 1 else ""
-        doubt = " That may be too little to certify anything." if worst.raters_in_doubt else ""
-        figure = measured(alpha, against=LEAST_RATER_ALPHA)
-        return f"The raters' agreement beyond chance{where} is alpha {figure}.{doubt}"
-    return f"How far raters agree on these items is unknown: {worst.unavailable['human_alpha']}."
+    if not (alpha := worst.metrics["human_alpha"]):
+        return f"How far raters agree is unknown: {worst.unavailable['human_alpha']}."
+    where = f" on {worst.criterion}, where it is lowest," if len(rows) > 1 else ""
+    figure = measured(alpha, against=LEAST_RATER_ALPHA)
+    needed = f"the {LEAST_RATER_ALPHA} that it takes to certify a judge"
+    if alpha.value < LEAST_RATER_ALPHA:
+        standing = f"That is below {needed}"
+    elif worst.raters_in_doubt:
+        standing = f"Too few items have two labels to be sure that it is above {needed}"
+    else:
+        standing = f"That is above {needed}"
+    return f"The raters' agreement beyond chance{where} is alpha {figure}. {standing}."
 
 
 def _overview(rows: Sequence[CriterionHealth]) -> Table:
+    is_shared = any(row.metrics["human_agreement"] for row in rows)
     return Table(
         "",
         ("criterion", "items", "set aside", "raters' alpha", "two raters agree", "disputed"),
@@ -161,12 +169,14 @@ def _overview(rows: Sequence[CriterionHealth]) -> Table:
             for row in rows
         ),
         optional=("set aside", "items"),
-    )
+    ).without(*([] if is_shared else ["raters' alpha", "two raters agree", "disputed"]))
 
 
 def _details(row: CriterionHealth, which: str) -> Iterator[Detail[Block]]:
+    yes = row.pass_stands_for
     balance = [
-        (Cell(b.label), *count_cells(b.items), estimate_cell(b.share, True)) for b in row.balance
+        (Cell(own_word(b.label, yes)), *count_cells(b.items), estimate_cell(b.share, True))
+        for b in row.balance
     ]
     raters = [
         (
@@ -181,7 +191,7 @@ def _details(row: CriterionHealth, which: str) -> Iterator[Detail[Block]]:
     contested = [
         (
             Cell(item.id),
-            Cell(", ".join(f"{rater}: {label}" for rater, label in item.ratings)),
+            Cell(", ".join(f"{rater}: {own_word(label, yes)}" for rater, label in item.ratings)),
             Cell("by lot", "unsure") if item.even else Cell("by vote"),
         )
         for item in row.contested
@@ -227,16 +237,3 @@ def _outlook(row: CriterionHealth, which: str) -> Table:
         ),
         "Imagined judges, with their errors spread evenly over the labels.",
     )
-
-
-def _steps(result: CheckResult) -> Iterator[Step]:
-    if result.rubric_command:
-        yield Step("Turn the common tags into a rubric:", result.rubric_command)
-    disputed = any(row.disputed for row in result.results)
-    if disputed and not result.has_texts:
-        yield Step('To settle a disputed item, give it a label from the rater "adjudicated".')
-    elif disputed:
-        yield Step("Settle the disputed items in the Adjudicate view:", result.next_command)
-    elif result.next_command:
-        text = "Have a second rater label 50 of the items, to learn how far people agree:"
-        yield Step(text, result.next_command)

@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+from judgekit.calibration.agreement.raters import LEAST_RATER_ALPHA
+from judgekit.calibration.estimates import FEWEST_ITEMS
+from judgekit.report.blocks import Step
 from judgekit.schema.assessment import TieBreaks
 from judgekit.schema.base import Model
 from judgekit.schema.dataset import LabelledBy
@@ -132,6 +135,15 @@ class CriterionHealth(Model):
     """The first of the disputed items, even splits before the others."""
     thin_slices: tuple[ThinSlice, ...]
     outlook: tuple[Outlook, ...]
+    pass_stands_for: str | None = None
+    """Where the good end is unknown: the word, such as `yes`, that is called a pass here."""
+
+    @property
+    def raters_disagree(self) -> bool:
+        """Whether their alpha is low enough to block any judge's pass."""
+        alpha = self.metrics["human_alpha"]
+        is_low = alpha is not None and alpha.value < LEAST_RATER_ALPHA and alpha.n >= FEWEST_ITEMS
+        return self.raters_too_noisy or is_low
 
 
 class Duplicate(Model):
@@ -162,5 +174,6 @@ class CheckResult(LabelsResult):
     """Counted only where there are tags."""
     rubric_command: str | None = None
     """Writes a rubric from the tags, where the dataset has none."""
-    next_command: str | None
-    """Opens the labelling page, where items are disputed or none has a second label."""
+    next_command: str | None = None
+    """The first step towards labels that can certify a judge; where they can, the validation."""
+    steps: tuple[Step, ...] = ()

@@ -133,6 +133,7 @@ class EarlierAttempts:
                 "sampling_forgotten",
                 f"An earlier run said that these items were picked {said[-1]}. Give --sampling "
                 f"{said[-1]} again, or --sampling random if that was wrong.",
+                sampling=said[-1],
             )
 
     def is_gate_changed(self, candidates: Sequence[Candidate]) -> bool:

@@ -10,17 +10,44 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.item_cards import describe_items
 from judgekit.calibration.outcome_codes import ABSENT, hash_ids
 from judgekit.calibration.slices import slice_columns
-from judgekit.schema.assessment import ItemCard
-from judgekit.stats.bootstrap import Floats, Ints
+from judgekit.schema.assessment import ItemCard, Slice
+from judgekit.stats.bootstrap import Bools, Ints
+
+_COMMON_ERRORS = 3
+_AT_A_TIME = 10  # as the page shows them
 
 
-def list_disagreements(comparison: Comparison, by: Sequence[str], most: int) -> list[ItemCard]:
-    """Up to `most` disagreements, hard cases included."""
-    rows = _most_confident(comparison, verdict_support(comparison), most)
-    return describe_items(comparison, rows, slice_columns(comparison.items, by).iloc[rows])
+def list_disagreements(
+    comparison: Comparison, by: Sequence[str], most: int, slices: Sequence[Slice] = ()
+) -> list[ItemCard]:
+    """Up to `most` disagreements, hard cases included.
+
+    Wherever the list is cut, it has some of the commonest errors and of the flagged `slices`.
+    """
+    rows, columns = _most_confident(comparison), slice_columns(comparison.items, by)
+    errors = _commonest_errors(comparison, rows)
+    flagged = [(columns[s.column].iloc[rows] == s.value).to_numpy() for s in slices if s.flagged]
+    rows = rows[_with_each([*errors[:1], *flagged, *errors[1:]], len(rows))[:most]]
+    return describe_items(comparison, rows, columns.iloc[rows])
 
 
-def _most_confident(comparison: Comparison, confidence: Floats, most: int) -> Ints:
+def _commonest_errors(comparison: Comparison, rows: Ints) -> list[Bools]:
+    """For each of the fullest cells of the confusion table, which of the rows are in it."""
+    cells = np.stack([comparison.references.code[rows], comparison.verdicts.code[rows]], axis=1)
+    _, cell, sizes = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
+    return [cell.ravel() == each for each in np.argsort(-sizes, kind="stable")[:_COMMON_ERRORS]]
+
+
+def _with_each(kinds: Sequence[Bools], size: int) -> Ints:
+    """An order of ranked items in which the kinds take turns at every other place."""
+    due = np.arange(size, dtype=float)
+    for turn, kind in enumerate(kinds):
+        own = np.flatnonzero(kind)
+        due[own] = np.minimum(due[own], np.arange(len(own)) * len(kinds) + turn - 0.5)
+    return np.argsort(np.argsort(np.argsort(due, kind="stable")) // _AT_A_TIME, kind="stable")
+
+
+def _most_confident(comparison: Comparison) -> Ints:
     """Labels before statuses; then by the judge's confidence, the raters' unity, and distance."""
     reference, verdict = comparison.references.code, comparison.verdicts.code
     rows = np.flatnonzero((reference != ABSENT) & ~comparison.agrees)
@@ -31,7 +58,7 @@ def _most_confident(comparison: Comparison, confidence: Floats, most: int) -> In
     ranking = pd.DataFrame(
         {
             "unanswered": verdict[rows] >= size,
-            "doubt": -np.nan_to_num(confidence[rows], nan=0.5).round(9),
+            "doubt": -np.nan_to_num(verdict_support(comparison)[rows], nan=0.5).round(9),
             "dissent": -behind / votes.sum(axis=1).clip(min=1),
             "nearness": -np.abs(verdict[rows] - reference[rows])
             * (reference[rows] < size)
@@ -39,4 +66,4 @@ def _most_confident(comparison: Comparison, confidence: Floats, most: int) -> In
             "lot": hash_ids(comparison.items["id"].iloc[rows]),  # by id, a cap would keep one kind
         }
     )
-    return rows[ranking.sort_values(list(ranking.columns)).index[:most]]
+    return rows[ranking.sort_values(list(ranking.columns)).index]

@@ -45,13 +45,13 @@ def store_validation(
     options: GateOptions,
 ) -> None:
     run, tried = writer.run, [each.evaluation for each in ended]
-    comparisons = [comparison for evaluation in tried for comparison in evaluation.comparisons]
-    most = max(_MOST_DISAGREEMENTS // len(comparisons), _FEWEST_FOR_EACH)
+    pairs = [pair for each in tried for pair in zip(each.comparisons, each.results, strict=True)]
+    most = max(_MOST_DISAGREEMENTS // len(pairs), _FEWEST_FOR_EACH)
     run.write_cards(
         [
             row if options.text else updated(row, texts={}, reasoning=None)
-            for comparison in comparisons
-            for row in list_disagreements(comparison, options.slices, most)
+            for comparison, measured in pairs
+            for row in list_disagreements(comparison, options.slices, most, measured.slices)
         ]
     )
     run.write_rows("references", [reference_rows(labelled, tried[0].runner.instrument.rubric.show)])

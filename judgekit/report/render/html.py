@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -13,11 +13,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from judgekit.report.blocks import TONES, Chart, PageBlock, Section, Summary
+from judgekit.report.criterion import worded_confusion
 from judgekit.report.gates import slice_words
 from judgekit.report.render import strips
 from judgekit.report.run_page import manifest_section
 from judgekit.report.text import one_line, safe
 from judgekit.schema.assessment import CriterionResult, ItemCard
+from judgekit.schema.base import updated
+from judgekit.schema.label_words import own_word
 from judgekit.schema.results import Result
 from judgekit.schema.runs import Manifest
 
@@ -70,7 +73,7 @@ def render_page(
             manifest=manifest,
             sections=sections,
             manifest_section=manifest_section(manifest, text),
-            disagreements=_in_turns(disagreements),
+            disagreements=_in_turns(_worded(disagreements, rows)),
             all_disagreements=max(counted, len(disagreements)),
             disagreement_cells=cells,
             first_judge=first_judge,
@@ -107,13 +110,27 @@ def _disagreement_cells(rows: Sequence[CriterionResult]) -> list[dict[str, Any]]
             "items": size,
         }
         for row in rows
-        for reference, sizes in zip(row.confusion.rows, row.confusion.counts, strict=True)
-        for verdict, size in zip(row.confusion.columns, sizes, strict=True)
+        for confusion in [worded_confusion(row)]
+        for reference, sizes in zip(confusion.rows, confusion.counts, strict=True)
+        for verdict, size in zip(confusion.columns, sizes, strict=True)
         if size and verdict != reference
     ]
 
 
-def _in_turns(disagreements: Sequence[ItemCard]) -> list[ItemCard]:
+def _worded(cards: Sequence[ItemCard], rows: Sequence[CriterionResult]) -> Iterator[ItemCard]:
+    """With the labels of their confusion table."""
+    words = {row.criterion: row.pass_stands_for for row in rows}
+    for card in cards:
+        yes = words.get(card.criterion)
+        yield updated(
+            card,
+            reference=own_word(card.reference, yes),
+            verdict=own_word(card.verdict, yes),
+            ratings=tuple((rater, own_word(label, yes)) for rater, label in card.ratings),
+        )
+
+
+def _in_turns(disagreements: Iterable[ItemCard]) -> list[ItemCard]:
     """Judges and criteria take turns, so that a full page cuts each one's least confident."""
     seen: Counter[tuple[str, str]] = Counter()
 

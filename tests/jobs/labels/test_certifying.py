@@ -121,6 +121,9 @@ def test_mistakes_left_blank_earn_no_pass(cli):
     assert result.decision == "inconclusive" and kappa(result).estimate.value == 1
     assert all(truth[id_] != flagged[id_] for id_ in result.results[0].labels_needed.blank)
     assert "draws_left_blank" in codes(result)
+    failures = [id_ for id_ in truth if truth[id_] == "fail"]
+    caught = sum(flagged[id_] == "fail" for id_ in failures) / len(failures)
+    assert result.results[0].metrics["tnr"].low < caught < 0.9
     assert "left blank" in cli("validate", "pool", "--no-report").out
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from judgekit.calibration.agreement.metrics import METRICS, is_share
 from judgekit.calibration.slices import FEW_GROUPS
+from judgekit.jobs.labelled_items import NOISY_ELSEWHERE
 from judgekit.jobs.validate.report.criteria import (
     certify_steps,
     criteria_table,
@@ -20,7 +21,7 @@ from judgekit.jobs.validate.report.judges import (
     judge_rows,
     judges_table,
 )
-from judgekit.jobs.validate.report.next_steps import next_steps
+from judgekit.jobs.validate.report.next_steps import is_blocked, next_steps
 from judgekit.jobs.validate.report.paraphrases import paraphrase_lines
 from judgekit.jobs.validate.result import ValidationResult
 from judgekit.report import mistakes
@@ -124,11 +125,11 @@ def _blocks(
     else:
         yield gate
     if edits := [edit for edit in result.against if edit.judge == best.name]:
-        yield from edit_items(edits, several)
+        yield from edit_items(edits, best.criteria)
     if result.errors:
         tables = (row.confusion.counts for row in best.criteria)
         wrong = sum(sum(row) - row[place] for each in tables for place, row in enumerate(each))
-        errors = item_list("Where it is wrong", result.errors, wrong, several)
+        errors = item_list("Where it is wrong", result.errors, wrong, best.criteria)
         yield Detail(errors.full) if edits else errors
 
 
@@ -146,10 +147,11 @@ def _headline(result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeR
     if result.decision == "incomplete":
         return unfinished(result, "").headline
     noisy = [row.criterion for row in best.criteria if row.raters_too_noisy]
-    if noisy and result.decision != "pass":
+    is_noisy = noisy or any(each.code == NOISY_ELSEWHERE for each in result.blockers)
+    if is_noisy and result.decision != "pass":
         on = _on(noisy, best) if len(noisy) < len(best.criteria) else ""
         return f"The raters agree too little to certify anything{on}."
-    if result.blockers and result.decision == "inconclusive":
+    if is_blocked(result, best):
         return f"{best.name} cannot pass until what blocks it is cleared."
     few = "groups" if result.groups and result.groups < FEW_GROUPS else "labels"
     if len(judges) == 1:
