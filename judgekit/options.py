@@ -244,7 +244,7 @@ class ValidateOptions(GateOptions):
     """Show what was fixed and broken since this run."""
     stop_early: bool = False
     """Stop at the first planned size that decides the gate."""
-    paraphraser: Annotated[JudgeLike | None, Flag("MODEL")] = None
+    paraphraser: Annotated[JudgeLike | None, Flag("MODEL", heading=GateOptions.heading)] = None
     """Add a probe in which this model rewords the outputs and the question. Implies --probe."""
 
     @property

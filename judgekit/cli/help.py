@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 _WIDEST, _WIDEST_NAME = 100, 22
-_EVERYDAY = "Everyday options"
+_EVERYDAY, _MORE = "Everyday options", "More options"
 _COMMANDS = {
     "Start": ("demo", "init"),
     "Certify a judge": ("labels", "validate", "improve"),
@@ -38,13 +38,13 @@ GUIDES = {
     "score": Guide(
         "--certificate --human --min --against --max-drop --out --dry-run",
         (
-            "outputs.csv --certificate judge.json --out scores.csv",
-            "new.csv --certificate judge.json --against old.csv --max-drop 0.02",
+            "new.csv --certificate c.json --out scores.csv",
+            "new.csv --certificate c.json --against old.csv --max-drop 0.02",
         ),
     ),
     "monitor": Guide(
         "--certificate --sample --human --min --out --dry-run",
-        ("traces.jsonl --certificate judge.json --sample 200 --out rows.csv",),
+        ("traces.jsonl --certificate c.json --sample 200 --out rows.csv",),
     ),
     "history": Guide(examples=("certificates/judge.json",)),
     "init": Guide(examples=("my-judge", "my-judge --from traces.jsonl")),
@@ -69,11 +69,12 @@ class PlainCommand(TyperCommand):
         arguments = [p for p in self.params if p.param_type_name == "argument"]
         sections: dict[str, list[Any]] = defaultdict(list, Arguments=arguments)
         sections[_EVERYDAY] = [flags[flag] for flag in guide.everyday.split()]
+        sections[_MORE] = []
         for each in self.params:
             if each not in (*arguments, *sections[_EVERYDAY]):
                 heading = getattr(each, "rich_help_panel", None) or "Options"
                 is_rest = heading == "Options" and guide.everyday
-                sections["More options" if is_rest else heading].append(each)
+                sections[_MORE if is_rest else heading].append(each)
         usage = " ".join([ctx.command_path, *map(_usage, arguments), "[OPTIONS]"])
         examples = [f"  judgekit {name} {each}" for each in guide.examples]
         rows = {heading: [*map(_row, own)] for heading, own in sections.items()}
@@ -107,6 +108,7 @@ def _row(parameter: Any) -> tuple[str, str]:
     else:
         name = f"{parameter.opts[0]} {parameter.metavar or ''}".strip()
         text += " Required." if parameter.required else ""
+    default = "this folder" if str(default) == "." else default
     return name, text if default is None or default is False else f"{text} Default: {default}."
 
 

@@ -284,7 +284,7 @@ class Summary:
     subject: str
     headline: str
     context: tuple[str, ...] = ()
-    """What it takes to weigh the headline, such as the question. Always shown, right below it."""
+    """What it takes to weigh the headline, such as the question. It stands right below it."""
     blocks: tuple[Block | Detail[Block], ...] = ()
     observations: tuple[str | Detail[str], ...] = ()
     warnings: tuple[str, ...] = ()

@@ -78,6 +78,8 @@ class ValidationResult(Result):
     dataset: str
     unlabelled: int = 0
     """Items that `labels sample` could still draw."""
+    has_texts: bool = True
+    """Whether the items have anything to show a rater."""
     labelled_by: LabelledBy = "human"
     sampling: Sampling = "random"
     split: Literal["dev", "test"] | None = None

@@ -203,6 +203,7 @@ def _opening(dataset: Dataset, labelled: LabelledItems) -> ValidationResult:
         run=None,
         decision="dry-run",
         dataset=dataset.name,
+        has_texts=any(name in dataset.items for name in dataset.rubric.show),
         labelled_by=dataset.card.labelled_by,
         sampling=labelled.sampling,
         split=labelled.split,

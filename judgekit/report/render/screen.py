@@ -28,7 +28,8 @@ def for_one_screen(summary: Summary, footer_rows: int) -> tuple[Summary, int]:
     """The summary with the details that fit, and the blank rows that go between its parts.
 
     The decision, the warnings, how the files were read and the next step are always shown. Where
-    they leave too little room, other notes go, then later tables, then the last rows of the first.
+    they leave too little room, other notes go, then later tables, then the last rows of the first,
+    and last the context.
     """
     blocks: list[Block] = shown(summary.blocks, verbose=False)
     steps = shown(summary.steps, verbose=False)
@@ -59,7 +60,10 @@ def for_one_screen(summary: Summary, footer_rows: int) -> tuple[Summary, int]:
     kept = (
         note if note.startswith(READ_OPENING) else Detail(note) for note in shown(summary.notes)
     )
-    return replace(summary, blocks=tuple(parts), notes=tuple(kept)), 0
+    context = list(summary.context)
+    while context and room < 0:
+        room += text_rows(context.pop())
+    return replace(summary, context=tuple(context), blocks=tuple(parts), notes=tuple(kept)), 0
 
 
 def _with_details(summary: Summary, room: int) -> Summary:

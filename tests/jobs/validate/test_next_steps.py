@@ -88,14 +88,14 @@ UNBLOCKED = {
     "a fail of bare verdicts": (POOR, {}, {}, "fail", "validate set --judge recorded/j"),
     "a fail on few labels": ([(P, P, 15), (F, P, 20)], {}, live(always), "fail", "validate"),
     "too few labels": ([*CLOSE, *UNLABELLED], {}, {}, "inconclusive", "labels sample set"),
-    "no texts": ([*CLOSE, *UNLABELLED], {"texts": False}, {}, "inconclusive", "labels sample"),
-    "few items left": ([(P, P, 30), (F, F, 4), ("", F, 9)], {}, {}, "inconclusive", "--n 9"),
+    "no texts": ([*CLOSE, *UNLABELLED], {"texts": False}, {}, "inconclusive", "validate set"),
+    "few items left": ([(P, P, 30), ("", F, 9)], {}, {}, "inconclusive", "--n 9"),
     "no item left": (CLOSE, {}, {}, "inconclusive", "validate set"),
     "few groups": (CLOSE, {"group": lambda place: place % 4}, {}, "inconclusive", "validate set"),
     "absent verdicts": ([*GOOD, (P, "", 26), (F, "", 14)], {}, {}, "fail", "--judged-only"),
     "unusable replies": (POOR, {}, live(unreadable), "fail", "validate set"),
     "reversed verdicts": ([(P, F, 25), (F, P, 15)], {}, {}, "fail", "validate set"),
-    "dev": (POOR, {"split": split}, {"split": "dev"}, "inconclusive", "--against last"),
+    "dev": (POOR, {"split": split}, {"split": "dev"}, "fail", "--against last"),
     "balanced labels on dev": (
         [(P, P, 54), (F, P, 18), (P, F, 18), (F, F, 54)],
         {"split": split},
@@ -160,7 +160,7 @@ def test_forgotten_sampling_is_said_again(paste):
     assert result.blockers[0].code == "sampling_forgotten" and paste(step.command).code == 0
 
 
-def test_items_that_came_after_every_sample_are_drawn_from(paste):
+def test_items_that_came_after_every_sample_and_a_changed_question_have_steps(paste):
     write(("", P, 40), ("", F, 20))
     paste("judgekit labels sample set --n 60 --csv")
     fill(next(Path("set").glob("human-*.csv")), lambda row: P if int(row["id"][1:]) < 40 else F)
@@ -168,6 +168,9 @@ def test_items_that_came_after_every_sample_are_drawn_from(paste):
         items.writelines(f"n{place},New {place}?,Yes.\n" for place in range(30))
     result, (step,) = validated()
     assert result.blockers[0].code == "items_unreached" and "--n 30" in step.command
+    Path("set/rubric.yaml").write_text(SINGLE.replace("right?", "neat?"))
+    result, (again,) = validated()
+    assert (result.blockers[0].code, again.command) == ("question_changed", "judgekit validate set")
     paste(step.command)
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 from judgekit.calibration.agreement.metrics import METRICS
 from judgekit.calibration.gate.thresholds import DEFAULT_MIN
 from judgekit.commands import spell
 from judgekit.jobs.labelled_items import NOISY_ELSEWHERE, check_elsewhere
 from judgekit.jobs.validate.report.judges import JudgeRow
-from judgekit.jobs.validate.report.more_labels import sampling
+from judgekit.jobs.validate.report.more_labels import draw_step
 from judgekit.jobs.validate.result import ValidationResult
 from judgekit.options import (
     CheckOptions,
@@ -23,7 +24,6 @@ from judgekit.options import (
 from judgekit.report.blocks import Step
 from judgekit.report.wording import CLEAR_BLOCKERS
 from judgekit.schema.assessment import CriterionResult
-from judgekit.schema.findings import Finding
 
 _OF_RATERS = ("noisy_raters", "raters_in_doubt", NOISY_ELSEWHERE)
 
@@ -44,12 +44,12 @@ def clearing_steps(
 ) -> Iterator[Step]:
     """For the first blocker. `options` are those of the best judge, and `whole` of the run."""
     blocker = result.blockers[0]
+    facts: dict[str, Any] = blocker.facts
     match blocker.code:
         case "labels_look_balanced":
             yield from _declare_sampling(best.criteria, whole)
         case "sampling_forgotten":
-            said = blocker.facts.get("sampling", "by-label")
-            yield Step("Say again how they were picked.", spell(replace(whole, sampling=said)))  # type: ignore[arg-type]
+            yield Step("Say again how they were picked.", spell(replace(whole, **facts)))
         case "empty_gate":
             yield Step("Set a threshold.", spell(replace(whole, min=DEFAULT_MIN)))
         case "many_set_aside":
@@ -57,8 +57,8 @@ def clearing_steps(
             text = "Give those items a label. Or, if production has such a share too, accept it:"
             yield Step(text, spell(replace(whole, max=caps)))
         case "items_unreached" | "unlabelled_verdict":
-            draw = sampling(result, best.judge, options, _to_draw(blocker))
-            yield Step("Label some of those items.", spell(draw))
+            size = min(facts["items"], SampleOptions.n)
+            yield draw_step("Label some of those items.", result, best.judge, options, size)
         case "test_near_dev":
             data = shared(options, DatasetOptions)
             split = SplitOptions(**data, force=True, out=Path(f"{result.dataset}-split"))
@@ -88,7 +88,3 @@ def _set_aside_cap(rows: Sequence[CriterionResult]) -> float:
     """A round share that these labels are shown to be under."""
     rates = (row.metrics.get("set_aside_rate") for row in rows)
     return min(ceil(20 * max(rate.high for rate in rates if rate) + 0.5) / 20, 1.0)
-
-
-def _to_draw(blocker: Finding) -> int:
-    return min(int(str(blocker.facts["items"])), SampleOptions.n)

@@ -40,7 +40,7 @@ def more_labels(
             f"Label the {count(len(blank), 'drawn item')} left blank, such as {blank[0]}: the test "
             "must assume the worst of each. Finish their sheets, or get them on a new one."
         )
-        return Step(text, spell(sampling(result, judge, options, len(blank))))
+        return draw_step(text, result, judge, options, len(blank))
     has_few_groups = bool(result.groups and result.groups < FEW_GROUPS)
     size, text = _forecast(rows, result.groups if has_few_groups else None)
     # A forecast is rough, so the items that are left may do unless it is far beyond them.
@@ -68,17 +68,19 @@ def more_labels(
         return Step(text, other.command)
     if size and result.unlabelled < size:
         text += f" The dataset has {count(result.unlabelled, 'unlabelled item')} left."
-    if on_page or (is_tested and not (is_begun or judge.recorded)):
+    if on_page or (is_tested and result.has_texts and not (is_begun or judge.recorded)):
         judging = "" if judge.recorded else " judges more items, saying the cost first,"
         text += f" This{judging} picks the items that tell most, and stops once it is decided."
         return Step(text, spell(ServeOptions(**shared(options, GateOptions))))
-    return Step(text, spell(sampling(result, judge, options, size)))
+    return draw_step(text, result, judge, options, size)
 
 
-def sampling(
-    result: ValidationResult, judge: JudgeResult, options: GateOptions, size: int | None
-) -> SampleOptions:
+def draw_step(
+    text: str, result: ValidationResult, judge: JudgeResult, options: GateOptions, size: int | None
+) -> Step:
     """A draw of `size` items, or of the usual number; and of no more than there are."""
+    if not result.has_texts:  # so there is nothing to put on a sheet
+        return Step(f"{text} Pick them at random, add their labels, and run this.", spell(options))
     # The items are drawn by the verdicts of a recorded judge, so it has to be this one.
     named = options.judges[0] if isinstance(options, ValidateOptions) and options.judges else None
     is_in_the_table = judge.recorded and str(named).endswith(f"/{judge.judge}")
@@ -89,7 +91,7 @@ def sampling(
         criterion=criteria[0] if len(criteria) == 1 else None,
     )
     size = size or sample.n
-    return replace(sample, n=min(size, result.unlabelled or size))
+    return Step(text, spell(replace(sample, n=min(size, result.unlabelled or size))))
 
 
 def _forecast(rows: Sequence[CriterionResult], few_groups: int | None) -> tuple[int | None, str]:

@@ -152,6 +152,9 @@ def _headline(result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeR
         on = _on(noisy, best) if len(noisy) < len(best.criteria) else ""
         return f"The raters agree too little to certify anything{on}."
     if is_blocked(result, best):
+        if doubt := next((f for f in result.blockers if f.code == "raters_in_doubt"), None):
+            on = f" on {doubt.criterion}" if doubt.criterion else ""
+            return f"The raters may agree too little to certify anything{on}."
         return f"{best.name} cannot pass until what blocks it is cleared."
     few = "groups" if result.groups and result.groups < FEW_GROUPS else "labels"
     if len(judges) == 1:
