@@ -26,6 +26,12 @@ _FEW_CHARACTERS = 60
 # Every release brings new values of these, which says nothing of the judge.
 _NAMES_RELEASE = re.compile(r"(?:^|[\W_])(?:model|version|release|date|time(?:stamp)?)(?:[\W_]|$)")
 _DATE = re.compile(r"\d{4}-(?:\d\d|W\d|Q\d)|\d\d?[./]\d\d?[./]\d\d|\d{4}/\d\d?/\d|20\d{6}$")
+_LONG_ITEM = "far longer than any calibrated item"
+_SHORT_ITEM = "far shorter than any calibrated item"
+_LONG_OUTPUT = "far longer than any calibrated output"
+_SHORT_OUTPUT = "far shorter than any calibrated output"
+_UNSEEN = "its {} was not among those calibrated"
+_FLAGGED = "its {} is a flagged slice"
 
 
 def measure_scope(
@@ -98,7 +104,17 @@ def outside_scope(scope: Scope, items: pd.DataFrame, rubric: Rubric) -> pd.Serie
 
 def is_far(reasons: pd.Series) -> Bools:
     """Which reasons of `outside_scope` are about an item's length."""
-    return reasons.astype("str").fillna("").str.startswith("far ").to_numpy(bool)
+    return reasons.isin([_LONG_ITEM, _SHORT_ITEM, _LONG_OUTPUT, _SHORT_OUTPUT]).to_numpy(bool)
+
+
+def plain_reasons(scope: Scope) -> dict[str, str]:
+    """Words for people, by the reasons on slices that rows keep for programs to match on."""
+    words = {}
+    for column in scope.slices:
+        name = "total text length" if column == LENGTH else column
+        words[_UNSEEN.format(column)] = _UNSEEN.format(name)
+        words[_FLAGGED.format(column)] = f"the judge did worse on items of this {name}"
+    return words
 
 
 def in_unseen_slice(certificate: Certificate, items: pd.DataFrame, by: Sequence[str]) -> Bools:
@@ -140,8 +156,8 @@ def _odd_length(scope: Scope, length: float | None) -> str | None:
     if length is None or not scope.longest or scope.shortest is None:
         return None
     if length > _FAR * scope.longest:
-        return "far longer than any calibrated item"
-    return "far shorter than any calibrated item" if length < scope.shortest / _FAR else None
+        return _LONG_ITEM
+    return _SHORT_ITEM if length < scope.shortest / _FAR else None
 
 
 def _answers(fields: Container[str], rubric: Rubric) -> list[str]:
@@ -154,13 +170,13 @@ def _odd_answer(scope: Scope, length: float | None) -> str | None:
         return None
     shortest, longest = scope.answer_lengths
     if length > max(_FAR * longest, longest + _FEW_CHARACTERS):
-        return "far longer than any calibrated output"
+        return _LONG_OUTPUT
     is_short = length < min(shortest / _FAR, shortest - _FEW_CHARACTERS)
-    return "far shorter than any calibrated output" if is_short else None
+    return _SHORT_OUTPUT if is_short else None
 
 
 def _odd_slice(scope: Scope, name: str, value: str | None) -> str | None:
     if value is not None and not _is_among(value, scope.slices[name]):
-        return f"its {name} was not among those calibrated"
+        return _UNSEEN.format(name)
     is_flagged = _is_among(NO_VALUE if value is None else value, scope.flagged.get(name, ()))
-    return f"its {name} is a flagged slice" if is_flagged else None
+    return _FLAGGED.format(name) if is_flagged else None

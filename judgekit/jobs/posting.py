@@ -1,6 +1,5 @@
 """A result as it may be posted: without what comes from the items' own text."""
 
-import re
 from collections.abc import Collection
 from typing import Any, TypeVar
 
@@ -19,26 +18,29 @@ from judgekit.schema.runs import Manifest
 from judgekit.schema.tables import SYSTEM_COLUMNS, plain_header
 
 _Result = TypeVar("_Result", bound=Result)
-# As `why_incomplete` words it. A judge's or a provider's error may repeat what it was sent.
-_CAUSE = re.compile(r"(?<=calls have no reply \().*?(?=\)\. The same command)", re.DOTALL)
 _NOT_RANDOM = (
     'The labelled items are not a random sample: they differ from the rest in "{}". Label a random '
     "sample in their place, from `judgekit labels sample`."
 )
-_RAISED = re.compile(r"the function raised \w+")
+_UNFINISHED = (
+    "The run did not finish. The reason may quote a judge's error, and with it an item, so only "
+    "the terminal and --verbose show it."
+)
+_BUDGET = " If the budget is used up, raise --max-cost."
 
 
 def without_quotations(result: _Result, manifest: Manifest | None) -> _Result:
     """Without reasoning, prompts, a judge's errors, and the values of columns that nobody named."""
-    by = manifest.options.get("by") if manifest else None
+    options = manifest.options if manifest else {}
+    by, has_budget = options.get("by"), options.get("max_cost") is not None
     named = {plain_header(str(name)) for name in (by if isinstance(by, list) else ())}
-    cleaned: _Result = _Cleaner({*named, LENGTH, *SYSTEM_COLUMNS}).clean(result)
+    cleaned: _Result = _Cleaner({*named, LENGTH, *SYSTEM_COLUMNS}, has_budget).clean(result)
     return cleaned
 
 
 class _Cleaner:
-    def __init__(self, named: Collection[str]) -> None:
-        self._named = named
+    def __init__(self, named: Collection[str], has_budget: bool) -> None:
+        self._named, self._has_budget = named, has_budget
         self._numbers: dict[str, dict[str, int]] = {}
 
     def clean(self, part: Any) -> Any:
@@ -62,8 +64,9 @@ class _Cleaner:
                 return {"slice": f"{column}={self._value(column, value)}"}
             case Finding(code="labels_not_random", facts={"column": str(column)}):
                 return {} if column in self._named else {"message": _NOT_RANDOM.format(column)}
-            case Result(reason=str(reason)):
-                return {"reason": _CAUSE.sub(lambda found: _bare(found[0]), reason)}
+            # A run that raised an alarm may be unfinished too.
+            case Result(decision="incomplete" | "alarm", reason=str()):
+                return {"reason": _UNFINISHED + (_BUDGET if self._has_budget else "")}
         return {}
 
     def _value(self, column: str, value: str) -> str:
@@ -72,9 +75,3 @@ class _Cleaner:
             return value
         numbers = self._numbers.setdefault(column, {})
         return f"value {numbers.setdefault(value, len(numbers) + 1)}"
-
-
-def _bare(cause: str) -> str:
-    if raised := _RAISED.match(cause):
-        return f"{raised[0]}; --verbose shows its message"
-    return cause if "--max-cost" in cause else "--verbose shows the error"

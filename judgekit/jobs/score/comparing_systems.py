@@ -28,10 +28,11 @@ from judgekit.stats.multiplicity import beyond_noise
 
 # With more systems than this, each is compared with the one that has the most items.
 MOST_COMPARED = 30
+MOST_RANKED = 100
+_DECIMALS_OF_FIT = 6
 
 _PairDifference = tuple[int, int, Measured | str, str | None]
 """Two systems; the first less the second, or why that is unknown; and any caveat."""
-MOST_RANKED = 100
 
 
 def compare_quality(scored: ScoredItems, systems: Systems) -> list[Difference]:
@@ -150,7 +151,8 @@ def rank_systems(scored: ScoredItems, systems: Systems) -> Ranking:
 
     strengths = bradley_terry(games)
     ahead = np.zeros((count, count), dtype=bool)
-    order = np.argsort([-strength.value for strength in strengths], kind="stable")
+    values = np.round([strength.value for strength in strengths], _DECIMALS_OF_FIT)
+    order = np.argsort(-values, kind="stable")
     for place, better in enumerate(order):
         for worse in order[place + 1 :]:
             gap = strengths[better].minus(strengths[worse])
@@ -158,11 +160,11 @@ def rank_systems(scored: ScoredItems, systems: Systems) -> Ranking:
     standings = tuple(
         Standing(
             system=systems.names[system],
-            rank=place + 1,
+            rank=1 + int((values > values[system]).sum()),
             strength=strengths[system].measured.estimate(),
             best_rank=1 + int(ahead[:, system].sum()),
             worst_rank=count - int(ahead[system].sum()),
         )
-        for place, system in enumerate(order)
+        for system in order
     )
     return Ranking(criterion=scored.criterion.name, standings=standings)

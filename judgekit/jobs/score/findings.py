@@ -1,10 +1,10 @@
 """What a score notices about its judges, its labels and its items."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 
 from judgekit.calibration.labels.tuned_on import among_digests
 from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.calibration.scope import plain_reasons
 from judgekit.jobs.judges import fitted_on
 from judgekit.jobs.score.comparing_systems import MOST_COMPARED
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
@@ -46,14 +46,16 @@ def without_blocking(result: ScoreResult, ungated: Collection[str]) -> ScoreResu
     return updated(result, findings=eased(result.findings), results=tuple(rows))
 
 
-def uncovered_items(result: ScoreResult) -> Iterator[Finding]:
+def uncovered_items(result: ScoreResult, inputs: ScoreInputs) -> Iterator[Finding]:
     """The items for which the judge's verdict is not enough."""
     if result.needs_review:
         items = count(result.needs_review, "high-risk item")
         message = f"Have a person review the {items}: a judge alone never clears one."
         yield Finding.warning("needs_review", message, items=result.needs_review)
     if result.unmeasured:
-        reasons = (f"{count(n, 'item')} ({_in_prose(why)})" for why, n in result.unmeasured.items())
+        scopes = (each.certificate.scope for each in inputs.scorers if each.certificate)
+        words = {why: said for scope in scopes for why, said in plain_reasons(scope).items()}
+        reasons = (f"{count(n, 'item')} ({words.get(w, w)})" for w, n in result.unmeasured.items())
         message = f"Unmeasured, outside the certificate's scope: {listed(reasons, 3)}."
         yield Finding.warning("unmeasured", message, items=sum(result.unmeasured.values()))
 
@@ -126,10 +128,3 @@ def _of_files(scorer: Scorer) -> Iterator[Finding]:
     if not (traits.reads_files or scorer.dataset.verdicts.empty):
         message = "The recorded verdicts were not used: the judge was called."
         yield Finding.note("recorded_verdicts_unused", message)
-
-
-def _in_prose(why: str) -> str:
-    """The rows keep each reason as it is, since programs match on it."""
-    why = why.replace("its input_length", "its total text length")
-    flagged = re.fullmatch("its (.+) is a flagged slice", why)
-    return f"the judge did worse on items of this {flagged[1]}" if flagged else why

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Literal, Self
 
+from pydantic import computed_field
+
+from judgekit.jobs.score.leaders import Lead, find_leads
 from judgekit.jobs.score.releases.result import Change, Forecast, OldRelease, System, WorseItem
 from judgekit.schema.assessment import GateCheck
 from judgekit.schema.base import Model, updated
@@ -17,6 +20,19 @@ from judgekit.schema.results import Counts, ResultWithCommand
 from judgekit.schema.rubric import ScaleKind
 
 Method = Literal["post-stratified", "error-rates", "none"]
+Action = Literal[
+    "label a sample",
+    "settle",
+    "label gaps",
+    "label old gaps",
+    "larger sample",
+    "retire",
+    "fixed suite",
+    "no fixed suite",
+    "unpaired",
+    "ungated",
+    "list runs",
+]
 
 
 class Figures(Model):
@@ -67,6 +83,11 @@ class Score(Directed, Figures, HasFindings):
     gate: tuple[GateCheck, ...] = ()
     """The checks of `--min` on `corrected`; `metric` is `score`, or `score.<category>`."""
 
+    @property
+    def unlabelled(self) -> int:
+        """The items that no rater has looked at."""
+        return max(self.n - self.labelled - self.human_insufficient - self.set_aside, 0)
+
 
 class SliceScore(Score):
     """The items with one value in one column, over all systems."""
@@ -97,6 +118,7 @@ class SampleAdvice(Model):
 class Standing(Model):
     system: str
     rank: int
+    """Systems of equal strength share one."""
     strength: Estimate
     """The chance of beating an opponent drawn evenly from the other systems."""
     best_rank: int
@@ -214,6 +236,17 @@ class ScoreResult(ResultWithCommand):
     """Where `--save-baseline` wrote."""
     rows: str | None = None
     """The run's own copy of them, `scores.jsonl`."""
+    next_action: Action | None = None
+    """What `next_command` does, where that is not the renewal of a certificate."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def leads(self) -> tuple[Lead, ...]:
+        return tuple(find_leads(self))
+
+    @property
+    def overall(self) -> list[Score]:
+        return [row for row in self.results if row.system is None]
 
     @property
     def decision_code(self) -> int:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.certificates.renewal import audit_command
+from judgekit.commands import spell
 from judgekit.jobs.judges import open_session
 from judgekit.jobs.run_writer import RunWriter
 from judgekit.jobs.score.calls import ScorerCalls, calls_on, check_parts, judge_parts, usage_of
@@ -24,7 +25,7 @@ from judgekit.jobs.score.failing import list_failing
 from judgekit.jobs.score.findings import about, before_judging, uncovered_items, without_blocking
 from judgekit.jobs.score.gap_labels import keep_to_gaps, open_gaps, without_leftovers
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer, read_inputs
-from judgekit.jobs.score.next_command import next_command
+from judgekit.jobs.score.next_command import with_next_command
 from judgekit.jobs.score.releases.against import hold_against
 from judgekit.jobs.score.releases.comparison import Compared
 from judgekit.jobs.score.releases.old_release import OldOutputs, OldRows, read_old
@@ -39,10 +40,11 @@ from judgekit.jobs.score.rows import (
 )
 from judgekit.jobs.score.sample_size import preview_score
 from judgekit.jobs.score.scores import find_scores
+from judgekit.jobs.score.settling.pools import POOLS_FILE
 from judgekit.jobs.score.settling.run import settle
 from judgekit.jobs.score.setup import ScoreSetup, prepare_scoring
 from judgekit.jobs.write_back import check_write_back, write_back
-from judgekit.options import CallOptions, ScoreOptions, several
+from judgekit.options import CallOptions, ListOptions, ScoreOptions, several
 from judgekit.schema.base import digest, updated
 from judgekit.schema.calling import Delivery
 from judgekit.schema.errors import name_some
@@ -61,6 +63,8 @@ def score(options: ScoreOptions) -> ScoreResult:
     check_gated(options, inputs, setup, but=awaiting_replies(inputs))
     old = None if options.against is None else read_old(options, inputs, setup)
     if isinstance(old, OldRows) and old.run and options.against == "last":
+        if old.refusal:
+            result = updated(result, next_action="list runs", next_command=spell(ListOptions()))
         options = replace(options, against=old.run)  # after this run, `last` would be itself
     if isinstance(old, OldRows) and old.refusal:
         result = updated(result, reason=old.refusal, old_release=OldRelease(name=old.name))
@@ -105,7 +109,7 @@ def score(options: ScoreOptions) -> ScoreResult:
         judges=tuple(updated(judge, usage=usage_of([calls])) for judge, calls in usages),
         rows=str(writer.run.folder / "scores.jsonl"),
     )
-    result = updated(result, next_command=result.next_command or next_command(result, options))
+    result = with_next_command(result, options, (writer.run.folder / POOLS_FILE).exists())
     writer.keep_members([each.parts[0] for each in judged])
     writer.finish(result, [each.parts[0].calls for each in judged], deliveries)
     return result
@@ -265,4 +269,4 @@ def _conclude(
         needs_review=int(unreviewed.sum() + is_risky(setup.unjudged).sum()),
         hard_cases=int((~setup.usual).sum()),
     )
-    return result.with_findings(*findings, *uncovered_items(result))
+    return result.with_findings(*findings, *uncovered_items(result, inputs))

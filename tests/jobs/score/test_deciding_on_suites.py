@@ -258,7 +258,8 @@ def test_markdown_has_no_error_of_a_judge_and_no_value_of_a_column_that_nobody_n
     )
     for result in results:
         assert "SECRET" not in result.markdown() and "SECRET" in result.markdown(verbose=True)
-    assert "RuntimeError" in results[0].markdown()
+    reworded = results[0].model_copy(update={"reason": "SECRET, in any words"})
+    assert "did not finish" in reworded.markdown() and "SECRET" not in reworded.markdown()
     assert "SECRET" in gate(old, new, max_drop=0.02, by="subject").markdown()
 
 

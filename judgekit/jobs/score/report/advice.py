@@ -4,16 +4,37 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil
 
-from judgekit.jobs.score.next_command import best_help, open_change
+from judgekit.commands import has_name, spell
+from judgekit.jobs.score.next_command import (
+    alone,
+    best_help,
+    is_blocked,
+    open_change,
+    open_lead,
+    score_to_label,
+)
 from judgekit.jobs.score.releases.result import Change, Forecast, Resolution
 from judgekit.jobs.score.report.changes import deciding_changes, drop_size
+from judgekit.jobs.score.report.leaders import what_would_settle
 from judgekit.jobs.score.result import ScoreResult
-from judgekit.report.blocks import Step, Summary
-from judgekit.report.wording import explained_step
+from judgekit.options import ReportOptions, ScoreOptions
+from judgekit.report.blocks import Detail, Step, Summary
+from judgekit.report.text import percent
+from judgekit.report.wording import CLEAR_BLOCKERS, explained_step
 from judgekit.schema.phrases import count
 
 _ENOUGH_RUNS = 5
-_RETIRE = "If the missing items were dropped on purpose, retire them:"
+_RETIRE = "If the missing items were dropped on purpose, retire them."
+_CLEARS = {
+    "retire": _RETIRE,
+    "label gaps": "Label the items that have no verdict.",
+    "label old gaps": "Label the old items that have no verdict, and save that baseline again.",
+    "label a sample": "Label a sample, then score again with --human.",
+    "settle": "Labels on a new, blind sample would decide the gate in its place.",
+    "unpaired": "If the inputs are meant to differ, compare the files as wholes.",
+    "no fixed suite": "Add runs of each prompt, or claim items like these from the runs you have.",
+    "ungated": "Fix what got worse. Or, if it does not matter, leave it out of the gate.",
+}
 
 
 def claim_line(result: ScoreResult) -> Iterator[str]:
@@ -25,44 +46,72 @@ def claim_line(result: ScoreResult) -> Iterator[str]:
         yield f"Claim: these items. It holds on {which}, and says nothing of others."
 
 
-def after_failing(result: ScoreResult) -> Step:
-    if not any(one.decision == "fail" for one in deciding_changes(result)):
-        return Step("Read the failing outputs in the report, fix their cause, and score again.")
-    return Step(
-        "Read what got worse in the report, and fix it. If the drop is meant, score these outputs "
-        "without --against, and keep them with --save-baseline."
-    )
+def next_steps(result: ScoreResult, options: ScoreOptions | None) -> Iterator[Step | Detail[Step]]:
+    """`options` are those of the run, where they are known."""
+    action, command, change = result.next_action, result.next_command, open_change(result)
+    if result.decision == "fail":
+        yield from _after_failing(result, options)
+    elif is_blocked(result) and action is None:
+        yield Step(CLEAR_BLOCKERS, spell(options) if options else None)
+    elif is_blocked(result) and action:
+        if len({each.code for each in result.blockers}) > 1:
+            yield Step(CLEAR_BLOCKERS)
+        is_its_remedy = action in ("retire", "label gaps", "label old gaps", "label a sample")
+        text = _on_change(change, result) if change and is_its_remedy else _CLEARS[action]
+        yield explained_step(text, command)
+    elif advice := _on_change(change, result) if change else _on_labels(result):
+        yield explained_step(advice, command)
 
 
-def what_would_decide(result: ScoreResult) -> Step | None:
-    """The next step where a change leaves the gate inconclusive."""
-    if (change := open_change(result)) is None:
-        return None
-    if change.resolution is None:
-        if change.needed:
-            return Step(_needed(change).strip(), result.next_command)
-        text = f"More items would not decide it: {change.reason}."
-        if any("retire" in each.facts for each in result.findings):
-            text += f" {_RETIRE}"
-        return Step(text, result.next_command)
-    text = f"{_smallest(change.resolution, change)} {_help(change, change.resolution, result)}"
-    return explained_step(text, result.next_command)
+def _after_failing(
+    result: ScoreResult, options: ScoreOptions | None
+) -> Iterator[Step | Detail[Step]]:
+    report, old = result.run and spell(ReportOptions(result.run)), result.old_release
+    if not (old and any(one.decision == "fail" for one in deciding_changes(result))):
+        yield Step(
+            "Read the failing outputs in the report, fix their cause, and score again.", report
+        )
+        return
+    yield Step("Read what got worse in the report, and fix it.", report)
+    command = None
+    if options:  # a baseline is replaced, but never the old outputs
+        is_baseline = has_name(options.against) and not (old.run or old.has_outputs)
+        path = str(options.against) if is_baseline else "baseline.csv"
+        command = spell(replace(alone(options), save_baseline=options.save_baseline or path))
+    meant = "If the drop is meant, score these outputs with --save-baseline and no --against."
+    yield Detail(Step(meant, command), brief=Step(meant), if_room=Step(meant, command))
 
 
-def clearing_step(result: ScoreResult) -> Step:
-    """For the command that clears a blocker, where no change is open."""
-    if any("retire" in each.facts for each in result.findings):
-        return Step(_RETIRE, result.next_command)
-    return explained_step("This hands out the items to label.", result.next_command)
+def _on_change(change: Change, result: ScoreResult) -> str:
+    """What would decide a change that leaves the gate inconclusive."""
+    if change.resolution:
+        return f"{_smallest(change.resolution, change)} {_help(change, change.resolution, result)}"
+    if change.needed:
+        return _needed(change).strip()
+    remedy = f" {_CLEARS[result.next_action]}" if result.next_action else ""
+    return f"More items would not decide it: {change.reason}.{remedy}"
 
 
-def label_gaps(result: ScoreResult) -> Step:
-    """For the release that was just kept as a baseline."""
-    return explained_step(
-        f"Later gates count the {count(result.gaps, 'item')} without a verdict against the new "
-        "release. Label them, and save the baseline again.",
-        result.next_command,
-    )
+def _on_labels(result: ScoreResult) -> str | None:
+    if result.next_action == "label gaps":
+        return (
+            f"Later gates count the {count(result.gaps, 'item')} without a verdict against the "
+            "new release. Label them, and save the baseline again."
+        )
+    if any(each.code == "cannot_settle" for each in result.findings):
+        return "Add items, and score again."
+    if lead := open_lead(result):
+        return what_would_settle(lead, is_named=len(result.overall) > 1)
+    row, is_open = score_to_label(result), result.decision == "inconclusive"
+    if row is None:
+        return "Nothing could be compared. Name another release in --against." if is_open else None
+    if not (row.unlabelled or result.next_command):
+        return (
+            "Every item has a label. To decide it, add items and label them." if is_open else None
+        )
+    aim = "To narrow it" if row.method == "post-stratified" else "To correct it on these items"
+    aim = "To compare the systems by the raters' measure" if result.leads and not is_open else aim
+    return f"{aim}, label a sample, then score again with --human."
 
 
 def with_forecast(summary: Summary, result: ScoreResult) -> Summary:
@@ -72,9 +121,10 @@ def with_forecast(summary: Summary, result: ScoreResult) -> Summary:
     one = max(result.forecasts, key=lambda each: each.smallest_drop / (each.max_drop or 1e-9))
     where = f' on "{one.criterion}"' if len(result.forecasts) > 1 else ""
     suite = f"{count(one.prompts, 'prompt')} and {count(one.runs, 'run')} of each"
-    assumed = one.assumed_flips and f", if {one.assumed_flips:.0%} of verdicts change between runs"
+    flips = one.assumed_flips
+    assumed = f", if {percent(flips)} of verdicts change between runs" if flips else ""
     text = f"With {suite}, the smallest drop that this suite can rule out{where} is about "
-    text += f"{drop_size(one.smallest_drop, one.measure)}{assumed or ''}."
+    text += f"{drop_size(one.smallest_drop, one.measure, one.max_drop)}{assumed}."
     if one.max_drop >= one.smallest_drop:
         text += " So an equal release should pass."
     else:
@@ -95,7 +145,7 @@ def _foreseen_help(one: Forecast) -> str:
 
 
 def _smallest(resolution: Resolution, change: Change) -> str:
-    size = drop_size(resolution.smallest_drop, change.measure)
+    size = drop_size(resolution.smallest_drop, change.measure, change.max_drop)
     return f"The smallest drop that this suite can rule out is about {size}."
 
 
@@ -103,13 +153,13 @@ def _help(change: Change, resolution: Resolution, result: ScoreResult) -> str:
     hidden = drop_size(resolution.from_gaps, change.measure)
     most = best_help(result, resolution)
     if most == "missing items":
-        retire = f" {_RETIRE}" if result.next_command else ""
+        retire = f" {_RETIRE}" if result.next_action == "retire" else ""
         return f"Generating what is missing would help most.{retire}"
     if most == "gap labels":
         where = _where_gaps_are(change, result)
         return f"Labels on the unanswered items would help most: they could hide {hidden}. {where}"
-    if result.sample and result.next_command:
-        return f"{_needed(change).strip()} Judge more of the file:"
+    if result.next_action == "larger sample":
+        return f"{_needed(change).strip()} Judge more of the file."
     if resolution.help == "labels":
         return f"More labels would help most.{_needed(change)}"
     # With no drop allowed, more data would decide only between equal and worse.

@@ -20,6 +20,7 @@ from judgekit.report.blocks import (
 )
 from judgekit.report.text import (
     capitalised,
+    digits_to_part,
     interval,
     measured,
     number,
@@ -52,9 +53,9 @@ def deciding_changes(result: ScoreResult) -> list[Change]:
     )
 
 
-def drop_size(size: float, measure: Measure) -> str:
+def drop_size(size: float, measure: Measure, allowed: float | None = None) -> str:
     """A measured drop, in the unit that `--max-drop` is said in."""
-    return number(size, measure != "mean score").replace("%", " points")
+    return number(size, measure != "mean score", against=allowed).replace("%", " points")
 
 
 def _where(change: Change, among: Sequence[Change]) -> str:
@@ -74,7 +75,9 @@ def changes_headline(result: ScoreResult) -> str:
     course = "changed, by the raters' labels"
     if change.before and change.after:
         size = change.difference.value
-        old, new = (number(each.value, share) for each in (change.before, change.after))
+        ends = change.before.value, change.after.value
+        digits = digits_to_part(*ends, share) if size else 2
+        old, new = (number(each, share, digits) for each in ends)
         moved = f"{'fell' if size < 0 else 'rose'} from {old} to {new}"
         course = moved if size else f"stayed at {new}"
     gap = interval(change.difference, share, _limit(change), signed=True)
@@ -104,7 +107,7 @@ def _finding(change: Change, worst: float, is_excused: bool) -> str:
             return f"That is more than noise, and no {noun} is allowed"
         return f"That is a {noun} of more than the {allowed} allowed"
     if is_excused:
-        possible = drop_size(worst, change.measure)
+        possible = drop_size(worst, change.measure, change.max_drop)
         return f"No {drop} is shown, but one of up to {possible} is not ruled out"
     return f"A {drop} is neither shown nor ruled out"
 

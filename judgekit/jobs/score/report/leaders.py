@@ -1,115 +1,99 @@
-"""Which of several systems is best: by the raters' measure where there are labels."""
+"""Which of several systems is best, in words. Only an established lead names one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
-from judgekit.jobs.score.report.systems import best_first, named_systems, score_axis
+from judgekit.jobs.score.leaders import Lead
+from judgekit.jobs.score.report.systems import score_axis
 from judgekit.jobs.score.result import Score, ScoreResult
 from judgekit.report.blocks import Cell, Table, estimate_cell
 from judgekit.report.text import measured
 from judgekit.schema.phrases import listed
 
-
-@dataclass(frozen=True)
-class Leader:
-    system: str
-    score: Score
-    corrected: bool
-    among: int
-    rivals: tuple[str, ...]
-    """Those over which its lead is not established."""
-    by_judge: str
-    """The system that the judge alone puts first."""
+_BASES = {"corrected": "By the raters' measure", "raw": "By raw scores"}
+_MOST_NAMED = 3
 
 
-def find_leaders(result: ScoreResult) -> list[Leader]:
-    """One for each criterion with a good end, on which several systems have a score."""
-    directed = (row for row in result.results if not row.shares and row.direction != "unknown")
-    criteria = dict.fromkeys(row.criterion for row in directed)
-    return list(filter(None, (_leader(result, criterion) for criterion in criteria)))
+def leads_headline(result: ScoreResult, leads: Sequence[Lead]) -> str:
+    is_partial = len(leads) < len(result.overall)
+    if len(leads) == 1:
+        return _on_one(result, leads[0], f" on {leads[0].criterion}" if is_partial else "")
+    bases = {one.basis for one in leads}
+    basis = _BASES[bases.pop()] if len(bases) == 1 else f"{_BASES['corrected']} where it is known"
+    won: dict[str, list[str]] = {}
+    for one in leads:
+        if one.winner:
+            won.setdefault(one.winner, []).append(one.criterion)
+    if not won:
+        return f"{basis}, no system is shown to be best on any criterion."
+    if len(won) > 1:
+        return f"{basis}, no system is best on every criterion."
+    ((winner, criteria),) = won.items()
+    if len(criteria) < len(leads):
+        return f"{basis}, {winner} is best on {listed(criteria)}. No other lead is established."
+    every = "every criterion" + (" that has a best" if is_partial else "")
+    return f"{basis}, {winner} is best on {every}. The lead is established on each."
 
 
-def _leader(result: ScoreResult, criterion: str) -> Leader | None:
-    named = {name: row for name, row in named_systems(result) if row.criterion == criterion}
-    raw = {name: row.sign * row.raw.value for name, row in named.items() if row.raw}
-    labelled = [name for name, row in best_first([*named.items()]) if row.corrected]
-    ranking = next((one for one in result.rankings if one.criterion == criterion), None)
-    standings = ranking.standings if ranking else ()
-    by_judge = [one.system for one in standings] or sorted(raw, key=lambda name: -raw[name])
-    corrected = len(labelled) > 1
-    order = labelled if corrected else by_judge
-    if len(order) < 2:
-        return None
-    first, *others = order
-    if standings and not corrected:
-        beaten = {one.system for one in standings if one.best_rank > 1}
-        beaten = set(others) if standings[0].worst_rank == 1 else beaten - set(others[:1])
-    else:
-        beaten = set(_beaten(result, named[first], "corrected" if corrected else "raw"))
-    favourite = next((name for name in by_judge if name in order), first)
-    is_tied = not standings and raw.get(favourite) == raw.get(first)
-    rivals = tuple(name for name in others if name not in beaten)
-    return Leader(
-        first, named[first], corrected, len(order), rivals, first if is_tied else favourite
-    )
-
-
-def _beaten(result: ScoreResult, score: Score, metric: str) -> Iterator[str]:
-    for gap in result.differences:
-        is_own = (gap.criterion, gap.metric) == (score.criterion, metric)
-        if is_own and gap.established and gap.estimate:
-            pair = gap.first, gap.second
-            winner, loser = pair if score.sign * gap.estimate.value > 0 else pair[::-1]
-            if winner == score.system:
-                yield loser
-
-
-def leaders_headline(leaders: Sequence[Leader], systems: int, is_partial: bool = False) -> str:
-    """`is_partial` where some criterion has no best, since its good end is unknown."""
-    corrected = all(one.corrected for one in leaders)
-    basis = "By the raters' measure" if corrected else "By raw scores"
-    if len(leaders) == 1:
-        (one,) = leaders
-        among = f"{one.among:,} systems" + (
-            " with labels" if corrected and one.among < systems else ""
+def _on_one(result: ScoreResult, lead: Lead, where: str) -> str:
+    scores = _scores(result, lead)
+    front, basis = scores[lead.contenders[0]], _BASES[lead.basis]
+    figure = front.corrected and measured(front.corrected, score_axis(front).share)
+    if lead.winner:
+        at = f", at {figure}" if figure else ""
+        among = f"of {len(scores):,} systems{where}"
+        return f"{basis}, {lead.winner} is best {among}{at}. Its lead is established."
+    if lead.unlabelled:
+        names, verb = listed(lead.unlabelled, _MOST_NAMED), "have" if lead.unlabelled[1:] else "has"
+        return (
+            f"No system is shown to be best{where}: {names} {verb} no labels. The raters put "
+            f"{front.system} at {figure}."
         )
-        lead = f"over {listed(one.rivals, 2)} is not" if one.rivals else "is"
-        figure = one.score.corrected if corrected else None
-        at = f", at {measured(figure, score_axis(one.score).share)}" if figure else ""
-        on = f" on {one.score.criterion}" if is_partial else ""
-        return f"{basis}, {one.system} is best of {among}{on}{at}. Its lead {lead} established."
-    if not corrected and any(one.corrected for one in leaders):
-        basis = "By the raters' measure where there are labels"
-    names = list(dict.fromkeys(one.system for one in leaders))
-    sure = [one.score.criterion for one in leaders if not one.rivals]
-    best = "no system" if len(names) > 1 else names[0]
-    where = "each" if len(sure) == len(leaders) else listed(sure)
-    lead = f"The lead is established on {where}" if sure else "No lead is established"
-    every = "every criterion" + (" whose good end is known" if is_partial else "")
-    return f"{basis}, {best} is best on {every}. {lead}."
+    names = listed(lead.contenders, _MOST_NAMED, "or")
+    return f"{basis}, no system is shown to be best{where}: it could be {names}."
 
 
-def overturned(leaders: Sequence[Leader]) -> Iterator[str]:
-    """A sentence on where the labels put another system first than the judge does."""
-    turned = [one for one in leaders if one.by_judge != one.system]
-    if not turned:
-        return
-    several = len(leaders) > 1
-    favourites = (
-        f"{one.by_judge} first" + (f" on {one.score.criterion}" if several else "")
+def _scores(result: ScoreResult, lead: Lead) -> dict[str | None, Score]:
+    return {r.system: r for r in result.results if r.criterion == lead.criterion and r.system}
+
+
+def overturned(leads: Sequence[Lead]) -> Iterator[str]:
+    """A sentence on where the labels show that the judge's favourite is not the best."""
+    turned = [one for one in leads if one.by_judge and one.by_judge not in one.contenders]
+    favourites = [
+        f"{one.by_judge} first" + (f" on {one.criterion}" if len(leads) > 1 else "")
         for one in turned
-    )
-    is_sure = any(one.by_judge not in one.rivals for one in turned)
-    verb = "overturn" if is_sure else "lean against"
-    yield f"The labels {verb} the judge, which puts {listed(favourites)}."
+        if one.basis == "corrected"
+    ]
+    if favourites:
+        yield f"The labels overturn the judge, which puts {listed(favourites)}."
 
 
-def leaders_table(leaders: Sequence[Leader]) -> Table:
+def what_would_settle(lead: Lead, is_named: bool) -> str:
+    """For a lead without a winner. `is_named` where the criterion must be said."""
+    where = f" on {lead.criterion}" if is_named else ""
+    names = listed(lead.contenders, _MOST_NAMED)
+    if lead.never_met:
+        others = listed(lead.never_met, _MOST_NAMED, "or")
+        return f"No pair sets {lead.contenders[0]} against {others}. Add some, and label them."
+    if lead.unlabelled:
+        names = listed(lead.unlabelled, _MOST_NAMED)
+        return f"To compare them{where}, label a sample that has {names} too."
+    if lead.labels_needed:
+        return (
+            f"About {lead.labels_needed:,} more labels on each of {names} would settle it{where}, "
+            "if the gap is as large as it looks."
+        )
+    return f"More labels are unlikely to separate {names}{where}. Add inputs, or call it a tie."
+
+
+def leads_table(result: ScoreResult, leads: Sequence[Lead]) -> Table:
     rows = []
-    for one in leaders:
-        figure = one.score.corrected if one.corrected else one.score.raw
-        lead = Cell("not established", "faint") if one.rivals else Cell("established")
-        cell = estimate_cell(figure, score_axis(one.score).share)
-        rows.append((Cell(one.score.criterion), Cell(one.system), cell, lead))
-    bases = dict.fromkeys("corrected" if one.corrected else "raw" for one in leaders)
-    return Table("", ("criterion", "best", " or ".join(bases), "its lead"), tuple(rows))
+    for one in leads:
+        best, figure = Cell(f"open: {listed(one.contenders, 2, 'or')}", "faint"), Cell("")
+        if one.winner:
+            score = _scores(result, one)[one.winner]
+            best = Cell(one.winner)
+            figure = estimate_cell(getattr(score, one.basis), score_axis(score).share)
+        rows.append((Cell(one.criterion), best, figure))
+    bases = dict.fromkeys(one.basis for one in leads)
+    return Table("", ("criterion", "best", " or ".join(bases)), tuple(rows)).without_blanks()

@@ -20,24 +20,27 @@ from judgekit.report.gates import slice_words
 from judgekit.report.run_page import usage_section
 from judgekit.report.wording import unanswered
 from judgekit.schema.phrases import count
+from judgekit.schema.rubric import Rubric
 
 _LONGEST_OPEN = 12
 
 
 def score_sections(
-    result: ScoreResult, changed: Sequence[ChangedRow], text: bool
+    result: ScoreResult, rubric: Rubric, changed: Sequence[ChangedRow], text: bool
 ) -> Iterator[Section]:
     if result.decision not in ("incomplete", "refused"):
         above = shown(summarize_score(result).blocks)
         if changed:
             yield Section("What got worse", tuple(_worse(result, changed, text)))
-        overall = [row for row in result.results if row.system is None]
+        overall = result.overall
         several = len(overall) > 1
         for row in overall:
             blocks = [block for block in _criterion(result, row, several) if block not in above]
             gaps = gap_tables(result, row.criterion, score_axis(row).share)
             tables = filter(None, map(gaps.get, ("corrected", "raw")))
             blocks += [_fold(table) for table in tables if table not in above]
+            if several and (question := rubric.criterion(row.criterion).question):
+                blocks.insert(0, f"Question: {question}")
             if blocks:
                 yield Section(row.criterion if several else "In detail", tuple(blocks))
         if spending := gap_tables(result, "", share=False):

@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from judgekit.commands import spell
-from judgekit.jobs.score.report.advice import (
-    after_failing,
-    claim_line,
-    clearing_step,
-    label_gaps,
-    what_would_decide,
-    with_forecast,
+from judgekit.commands import restore, spell
+from judgekit.jobs.score.leaders import Lead
+from judgekit.jobs.score.next_command import is_blocked
+from judgekit.jobs.score.releases.result import Change
+from judgekit.jobs.score.report.advice import claim_line, next_steps, with_forecast
+from judgekit.jobs.score.report.changes import (
+    change_blocks,
+    change_observations,
+    changes_headline,
+    deciding_changes,
 )
-from judgekit.jobs.score.report.changes import change_blocks, change_observations, changes_headline
-from judgekit.jobs.score.report.leaders import Leader, find_leaders, leaders_headline, overturned
+from judgekit.jobs.score.report.leaders import leads_headline, overturned
 from judgekit.jobs.score.report.systems import named_systems, score_axis
 from judgekit.jobs.score.report.tables import (
     few_gaps_table,
@@ -23,14 +24,14 @@ from judgekit.jobs.score.report.tables import (
     shown_slice_columns,
 )
 from judgekit.jobs.score.result import AgreementCheck, Score, ScoreResult
-from judgekit.options import SampleOptions
+from judgekit.options import ScoreOptions
 from judgekit.report.blocks import Detail, Step, Summary, shown
 from judgekit.report.text import interval, measured, money, sentence
 from judgekit.report.wording import (
-    CLEAR_BLOCKERS,
     cost_note,
     explained_step,
     labelled_word,
+    question_line,
     unanswered,
     unfinished,
     warning_lines,
@@ -46,18 +47,18 @@ _GATE_ENDINGS = {
     "inconclusive": "These labels cannot settle the release gate",
 }
 _EXCUSED = " That is no pass, but --allow-inconclusive lets it through."
-_ANYWAY = Step("Or add --uncalibrated, which scores all the same and marks every row.")
 _UNCALIBRATED = "No certificate stands behind these verdicts."
-_FIRST_SAMPLE = 100
 
 
 def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Summary:
     subject = f"{result.judge} on {result.rubric}"
-    overall = [row for row in result.results if row.system is None]
+    overall, options = result.overall, restore(ScoreOptions, manifest.options) if manifest else None
     if result.decision == "refused":
-        return _refusal(result, subject)
+        return _refusal(result, subject, options)
     if not overall or result.decision == "incomplete":
-        return unfinished(result, subject)
+        again = spell(options) if options else None
+        resume = Step("The same command pays for no reply twice.", again)
+        return replace(unfinished(result, subject), steps=(resume,))
     size, old = count(overall[0].n, "item"), result.old_release
     subject += f", a sample of {size} of {result.sample.of:,}" if result.sample else f", {size}"
     if result.labelled_by:
@@ -66,23 +67,22 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
         subject += f", {up_to}{most:,} {labelled_word(result.labelled_by)}"
     if old:
         subject += f", against {Path(old.name).name if Path(old.name).is_absolute() else old.name}"
-    leaders = find_leaders(result)
-    is_blocked = result.decision == "inconclusive" and bool(result.blockers)
-    shown_result = _without_passes(result) if is_blocked else result
+    leads, blocked = result.leads, is_blocked(result)
     observations = change_observations(result, old) if old else _observations(result, overall)
     return Summary(
         decision=result.decision,
         subject=subject if result.calibrated else f"{subject}, uncalibrated",
-        headline=_headline(result, overall, leaders)
-        + (" It is no pass: see what blocks it." if is_blocked else "")
+        headline=_headline(result, overall, leads)
+        + (" It is no pass: see what blocks it." if blocked else "")
         + (_EXCUSED if result.excused else ""),
+        context=tuple(_question(result, manifest)) if manifest else (),
         blocks=(
             *(change_blocks(result, old) if old else ()),
-            *score_blocks(shown_result, [r for r in shown_result.results if not r.system], leaders),
+            *score_blocks(_without_passes(result) if blocked else result, leads),
         ),
-        observations=(*claim_line(result), *overturned(leaders), *observations, *_saved(result)),
+        observations=(*claim_line(result), *overturned(leads), *observations, *_saved(result)),
         warnings=(*(() if result.calibrated else [_UNCALIBRATED]), *warning_lines(result)),
-        steps=tuple(_next_step(result, overall, manifest)),
+        steps=tuple(next_steps(result, options)),
         notes=(*map(_if_room, (*result.notes, *_notes(result))), *_assumptions(overall)),
         limits=tuple(_limits(result, overall)),
     )
@@ -90,6 +90,14 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
 
 def _if_room(text: str) -> Detail[str]:
     return Detail(text, if_room=text)
+
+
+def _question(result: ScoreResult, manifest: Manifest) -> Iterator[str]:
+    """Of several criteria, that of the score which the result turns on. The page has them all."""
+    unmet = (row for row in result.results if row.gate and decide(row.gate) != "pass")
+    telling: list[Change | Score] = [*deciding_changes(result), *unmet, *result.overall]
+    if (criterion := manifest.rubric.criterion(telling[0].criterion)).question:
+        yield question_line(criterion, several=len(result.overall) > 1)
 
 
 def _without_passes(result: ScoreResult) -> ScoreResult:
@@ -106,7 +114,7 @@ def _saved(result: ScoreResult) -> Iterator[str]:
         yield f"Saved the baseline, which holds no text, to {result.baseline}."
 
 
-def _refusal(result: ScoreResult, subject: str) -> Summary:
+def _refusal(result: ScoreResult, subject: str, options: ScoreOptions | None) -> Summary:
     summary = replace(unfinished(result, subject), blocks=())
     step = explained_step(result.reason or "", result.next_command)
     if result.old_release:
@@ -117,7 +125,11 @@ def _refusal(result: ScoreResult, subject: str) -> Summary:
     elif result.judges:
         summary = replace(summary, headline="Nothing was scored: a certificate does not hold.")
     steps = [explained_step(one.reason, one.next_command) for one in result.judges if one.reason]
-    return replace(summary, steps=(*(steps or [step]), _ANYWAY))
+    anyway = Step(
+        "Or add --uncalibrated, which scores all the same and marks every row.",
+        spell(replace(options, uncalibrated=True)) if options else None,
+    )
+    return replace(summary, steps=(*(steps or [step]), anyway))
 
 
 def with_sample_advice(summary: Summary, result: ScoreResult) -> Summary:
@@ -141,7 +153,7 @@ def _count_labelled(overall: Sequence[Score]) -> int:
     return min(row.labelled + row.human_insufficient + row.set_aside for row in overall)
 
 
-def _headline(result: ScoreResult, overall: Sequence[Score], leaders: Sequence[Leader]) -> str:
+def _headline(result: ScoreResult, overall: Sequence[Score], leads: Sequence[Lead]) -> str:
     floors = decide(check for row in result.results for check in row.gate)
     ending = _GATE_ENDINGS[floors] if any(row.gate for row in result.results) else None
     if ending and floors == "pass" and result.decision != "pass":
@@ -155,9 +167,8 @@ def _headline(result: ScoreResult, overall: Sequence[Score], leaders: Sequence[L
             if any(check.decision == floors for check in one.gate)
         )
         return f"{ending} for {listed(dict.fromkeys(deciding))}."
-    if leaders and not ending:
-        is_partial = any(row.direction == "unknown" for row in overall)
-        return leaders_headline(leaders, len(result.systems), is_partial)
+    if leads and not ending:
+        return leads_headline(result, leads)
     row = overall[0]
     share = score_axis(row).share
     if len(overall) > 1:
@@ -165,7 +176,8 @@ def _headline(result: ScoreResult, overall: Sequence[Score], leaders: Sequence[L
         which = {0: "none is", len(overall): "all are"}.get(corrected, f"{corrected} of them")
         text = f"{len(overall)} criteria were scored, and {which} corrected for the judge's errors"
     elif row.corrected:
-        figure = interval(row.corrected, share)
+        floor = next((one.threshold for one in row.gate if one.metric == "score"), None)
+        figure = interval(row.corrected, share, floor)
         text = f"the {measure_name(row)} is {figure}, after correcting for the judge's errors"
     elif row.raw:
         text = f"the raw {measure_name(row)} is {interval(row.raw, share)}"
@@ -223,50 +235,6 @@ def _gap_observations(result: ScoreResult) -> Iterator[str]:
                 f"{'is' if found == 1 else 'are'} established; noise could explain any other."
             )
             break
-
-
-def _next_step(
-    result: ScoreResult, overall: Sequence[Score], manifest: Manifest | None
-) -> Iterator[Step]:
-    if result.decision == "fail":
-        yield after_failing(result)
-        return
-    deciding = what_would_decide(result)
-    if result.blockers and result.decision == "inconclusive":
-        if not (deciding and deciding.command and len(result.blockers) == 1):
-            yield Step(CLEAR_BLOCKERS)
-        if deciding or result.next_command:
-            yield deciding or clearing_step(result)
-        return
-    if deciding:
-        yield deciding
-        return
-    if result.baseline and result.next_command and result.decision != "inconclusive":
-        yield label_gaps(result)
-        return
-    if result.old_release and result.decision != "inconclusive":
-        return
-    gated = {row.criterion for row in result.results if row.gate}
-    unsure = {row.criterion for row in result.results if row.gate and decide(row.gate) != "pass"}
-    rows = [row for row in overall if row.criterion in (unsure or gated or {row.criterion})]
-    first = next((row for row in rows if row.method != "post-stratified"), rows[0])
-    uncorrected = first.method != "post-stratified"
-    unlabelled = first.n - _count_labelled(rows)
-    if any(each.code == "cannot_settle" for each in result.findings):
-        yield Step("Add items, and score again.")
-    elif result.run and unlabelled and (uncorrected or result.decision == "inconclusive"):
-        aim = "To correct it on these items" if uncorrected else "To narrow it"
-        files = manifest.files if manifest else ()
-        items = None if all(file.path for file in files if file.role != "human") else "FILE"
-        criterion = first.criterion if first is not overall[0] else None
-        size = min(_FIRST_SAMPLE, unlabelled)
-        sample = SampleOptions(result.run, items=items, n=size, criterion=criterion)
-        yield explained_step(
-            f"{aim}, label a sample, then score again with --human.",
-            result.next_command or spell(sample),
-        )
-    elif result.decision == "inconclusive" and not unlabelled:
-        yield Step("Every item has a label. To decide it, add items and label them too.")
 
 
 def _notes(result: ScoreResult) -> Iterator[str]:

@@ -97,7 +97,9 @@ def named_systems(result: ScoreResult) -> list[tuple[str, Score]]:
 
 def systems_table(result: ScoreResult, criterion: str) -> Table:
     named = [(name, row) for name, row in named_systems(result) if row.criterion == criterion]
-    table = scores_table(_by("system", result, criterion), "system", best_first(named))
+    title = _by("system", result, criterion)
+    title += ": win rate against all its opponents" if named[0][1].scale == "pairwise" else ""
+    table = scores_table(title, "system", best_first(named))
     return replace(table, optional=("raw",) if all(row.corrected for _, row in named) else ())
 
 
@@ -130,17 +132,19 @@ def slice_tables(result: ScoreResult, criterion: str) -> Iterator[Table]:
 def gap_tables(result: ScoreResult, criterion: str, share: bool) -> dict[str, Table]:
     """The differences between systems, by what was compared."""
     gaps = [gap for gap in result.differences if gap.criterion == criterion]
+    is_pairs = any(row.scale == "pairwise" for row in result.results if row.criterion == criterion)
     tables = {}
     for metric in dict.fromkeys(gap.metric for gap in gaps):
         own = [gap for gap in gaps if gap.metric == metric]
         unpaired = any(gap.estimate and gap.reason for gap in own)
         pairing = "unpaired where the two answered different inputs" if unpaired else "paired"
         doubt = "" if all(gap.established for gap in own) else _NOT_ESTABLISHED
-        tables[metric] = replace(
-            differences_table(own, share),
-            title=f"Differences between systems: {metric}",
-            caption=f"First less second, {pairing}.{doubt}",
-        )
+        title, caption = "Differences between systems", f"First less second, {pairing}."
+        if is_pairs:
+            title = "Head to head, wins less losses"
+            caption = "Only where the two met, so it is not the gap between their win rates."
+        table = differences_table(own, share)
+        tables[metric] = replace(table, title=f"{title}: {metric}", caption=caption + doubt)
     return tables
 
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from judgekit.jobs.score.report.leaders import Leader, leaders_table
+from judgekit.jobs.score.leaders import Lead
+from judgekit.jobs.score.report.leaders import leads_table
 from judgekit.jobs.score.report.systems import (
     best_first,
     criteria_tables,
@@ -29,22 +30,20 @@ _MOST_PAIRS = 3
 _MOST_UNASKED_SLICES = 6
 
 
-def score_blocks(
-    result: ScoreResult, overall: Sequence[Score], leaders: Sequence[Leader]
-) -> Iterator[Block | Detail[Block]]:
+def score_blocks(result: ScoreResult, leads: Sequence[Lead]) -> Iterator[Block | Detail[Block]]:
     """The terminal always has the first, and as many of the others as fit."""
+    overall = result.overall
     first, several = overall[0], len(overall) > 1
     drawn = first if not several and _has_one_check(first) else None
     blocks: list[Block] = []
     if gated := [row for row in result.results if row.gate and row is not drawn]:
         blocks.append(_gate_forest(gated, several))
-    if len(leaders) > 1:
-        blocks.append(leaders_table(leaders))
+    if len(leads) > 1:
+        blocks.append(leads_table(result, leads))
     rankings = [ranking_table(one, several) for one in result.rankings if one.standings]
     scores = list(_several_criteria(result, overall) if several else _one_criterion(result, first))
-    blocks += (
-        [*scores, *rankings] if any(one.corrected for one in leaders) else [*rankings, *scores]
-    )
+    is_corrected = any(one.basis == "corrected" for one in leads)
+    blocks += [*scores, *rankings] if is_corrected else [*rankings, *scores]
     if any(one.cost or one.latency for one in result.systems):
         blocks.insert(1, _expenses(result, first.criterion))
     at = 1 if result.by else len(blocks)

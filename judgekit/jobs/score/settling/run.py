@@ -9,6 +9,12 @@ from judgekit.calibration.labels.draws import DrawLog
 from judgekit.commands import has_name, spell
 from judgekit.jobs.labelled_items import design_folders
 from judgekit.jobs.score.inputs import ScoreInputs
+from judgekit.jobs.score.next_command import (
+    LARGEST_SHEET,
+    OVERRULED_BY_RATERS,
+    SMALLEST_SHEET,
+    sample_of,
+)
 from judgekit.jobs.score.release_gate import EVERY_CRITERION, release_checks
 from judgekit.jobs.score.releases.comparison import Compared
 from judgekit.jobs.score.releases.result import Change
@@ -17,7 +23,7 @@ from judgekit.jobs.score.settling.pools import GOAL, POOLS_FILE, OutputPool, Out
 from judgekit.jobs.score.settling.replay import Replay
 from judgekit.jobs.score.settling.trial import Trial
 from judgekit.jobs.score.setup import ScoreSetup
-from judgekit.options import SampleOptions, ScoreOptions, several
+from judgekit.options import ScoreOptions
 from judgekit.report.text import percent
 from judgekit.schema.assessment import GateCheck
 from judgekit.schema.base import updated
@@ -30,17 +36,10 @@ from judgekit.store.files import home, write_text
 from judgekit.store.runs import Run
 from judgekit.store.samples import designs_in
 
-# These doubt the judge or other labels, on which a pass of the test does not rest.
-_OVERRULED = {
-    *("agreement_fell", "labels_may_be_stale", "labels_not_random", "labels_favour_a_system"),
-    *("labels_were_fitted_on", "items_raters_could_not_score", "labels_on_one_side"),
-    *("too_many_unanswered", "old_release_uncalibrated", "served_model_changed", "raw_score_fell"),
-}
 _ASSUMES = "The labels were drawn by the betting test, whose interval holds whenever one stops."
 _NEARLY_ALL = 0.8
 # A new test cannot bet on the labels that exist. It pays where they are this far from deciding.
 _FAR_FROM_DECIDING = 2.5
-_SMALLEST_SHEET, _LARGEST_SHEET = 20, 200
 
 
 def settle(
@@ -107,23 +106,21 @@ def _with_trials(
                 changes = [*_with_change(changes, trial, replay)]
             else:
                 scores = [_with_floor(each, trial, replay) for each in scores]
-    findings, command = result.findings, result.next_command
     if passed == len(release_checks(scores, changes)):
-        findings, command = tuple(filter(None, map(_overruled, findings))), None
+        findings = tuple(filter(None, map(_overruled, result.findings)))
+        result = updated(result, findings=findings, next_action=None, next_command=None)
     elif open_ := [
         each for each in trials if each.decision == "inconclusive" and not each.obstacle
     ]:
-        size = sum(each.labels_left or _LARGEST_SHEET for each in open_)
-        is_named = all(map(has_name, (options.items, *several(options.verdicts))))
-        sample = SampleOptions(run.id, items=None if is_named else "FILE")
-        command = spell(replace(sample, n=min(max(size, _SMALLEST_SHEET), _LARGEST_SHEET)))
+        size = sum(each.labels_left or LARGEST_SHEET for each in open_)
+        size = min(max(size, SMALLEST_SHEET), LARGEST_SHEET)
+        command = spell(replace(sample_of(run.id, options), n=size))
+        result = updated(result, next_action="label a sample", next_command=command)
     is_narrow = any(each.pool.claim == "these items" for each in trials)
     return updated(
         result,
         against=tuple(changes),
         results=tuple(scores),
-        findings=findings,
-        next_command=command,
         claim="these items" if is_narrow else result.claim,
     ).with_findings(*(finding for each in trials for finding in _of_trial(each)))
 
@@ -247,7 +244,8 @@ def _overruled(finding: Finding) -> Finding | None:
     if finding.code == "missing_items" and "retire" in finding.facts:
         message = "Some old items are missing. The test passes with each at its worst."
         return updated(finding, level="warning", message=message)
-    return updated(finding, level="warning") if finding.code in _OVERRULED else finding
+    is_overruled = finding.code in OVERRULED_BY_RATERS
+    return updated(finding, level="warning") if is_overruled else finding
 
 
 def _of_trial(trial: Trial) -> Iterator[Finding]:
