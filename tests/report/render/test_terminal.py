@@ -219,7 +219,7 @@ def test_a_ranking_does_not_claim_a_lead_that_noise_explains():
     ]
     rows = [score_row(name, corrected=None) for name in (None, "new", "old")]
     result = score(*rows, rankings=[Ranking(criterion="correct", standings=standings)])
-    assert "new is best of 2 systems. Its lead over old is not" in prose(terminal(result))
+    assert "no system is shown to be best: it could be new or old" in prose(terminal(result))
 
 
 @pytest.mark.parametrize(
