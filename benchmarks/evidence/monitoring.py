@@ -1,10 +1,15 @@
-"""`monitor`'s alarm on the raw score: how often it is false in a year, and how soon it is true."""
+"""`monitor`'s alarm on the raw score: how often it is false in a year, and how soon it is true.
+
+Every year goes through the product's test as daily counts. Three of each cell also go through the
+whole of `judgekit.monitor` item by item, and the study stops unless the alarm has the same day.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from benchmarks.evidence.finding import Cell, Finding
+from benchmarks.evidence.monitoring_whole import checked_years, score_alarm_day
 from judgekit.jobs.monitor.daily_bet import BASELINE_DAYS, find_fall
 from judgekit.stats.bootstrap import Floats
 from judgekit.stats.detector import FALSE_ALARMS
@@ -46,11 +51,21 @@ VARYING = (
     World("500 a day, 5% unanswered, by 2 points", 500, varying=0.02, unanswered=0.05),
     World("500 a day, 3 criteria, by 2 points", 500, varying=0.02, criteria=3),
 )
-WANDERING = (World("500 a day, by 2 points, correlated 0.5", 500, varying=0.02, memory=0.5),)
+WANDERING = (
+    World("500 a day, by 2 points, correlated 0.5", 500, varying=0.02, memory=0.5),
+    World("500 a day, by 1 point, correlated 0.5", 500, varying=0.01, memory=0.5),
+    World("10,000 a day, by 2 points, correlated 0.5", 10_000, varying=0.02, memory=0.5),
+)
+LONG_SPELLS = (World("500 a day, by 2 points, correlated 0.8", 500, varying=0.02, memory=0.8),)
 
 
 def _alarm_days(
-    world: World, years: int, rng: np.random.Generator, drop: float = 0.0, hidden: bool = False
+    world: World,
+    years: int,
+    rng: np.random.Generator,
+    drop: float = 0.0,
+    hidden: bool = False,
+    whole: bool = False,
 ) -> Floats:
     """For each year the day of the first alarm, or infinity. A `hidden` drop gets no verdicts."""
     days = np.arange(BASELINE_DAYS + YEAR)
@@ -65,7 +80,7 @@ def _alarm_days(
     rates = world.rate + world.varying * noise - 0.01 * is_quiet
     lost = world.unanswered + fall * hidden
     rates = ((rates - fall) / (1 - fall * hidden)).clip(0, 1)
-    sizes = rng.poisson(usual, shape)
+    sizes = rng.poisson(usual, (years, len(days))).repeat(world.criteria, axis=0)
     unanswered = rng.binomial(sizes, lost)
     worth, steps = np.linspace(0, 1, world.points), np.arange(world.points)
     chances = rates[..., None] ** steps * (1 - rates[..., None]) ** steps[::-1]
@@ -77,17 +92,19 @@ def _alarm_days(
     )
     raised = np.array([fall.raised if fall else np.inf for fall in falls])
     first: Floats = raised.reshape(years, world.criteria).min(axis=1)
+    for year in checked_years(first) if whole else ():
+        own = slice(year * world.criteria, (year + 1) * world.criteria)
+        day = score_alarm_day(verdicts[own], unanswered[own])
+        assert day == first[year], f"{world.name}: monitor says day {day}, not {first[year]}"
     return first
 
 
-def study(repetitions: int = 2000) -> list[Finding]:
+def study(repetitions: int = 2000, whole: bool = True) -> list[Finding]:
     rng = np.random.default_rng(0)
 
     def false_alarms(subject: str, worlds: tuple[World, ...], target: float | None) -> Finding:
-        cells = [
-            Cell(one.name, np.isfinite(_alarm_days(one, repetitions, rng)).mean(), repetitions)
-            for one in worlds
-        ]
+        found = ((one, _alarm_days(one, repetitions, rng, whole=whole)) for one in worlds)
+        cells = [Cell(one.name, np.isfinite(days).mean(), repetitions) for one, days in found]
         subject = f"Monitor: the raw score of an unchanged product, {subject}"
         return Finding(subject, "judgekit", "false alarms", cells, target)
 
@@ -95,7 +112,7 @@ def study(repetitions: int = 2000) -> list[Finding]:
         points: int, world: World, target: int | None = None, hidden: bool = False
     ) -> Finding:
         years = repetitions // 4
-        days = _alarm_days(world, years, rng, points / 100, hidden) - _DROP_ON + 1
+        days = _alarm_days(world, years, rng, points / 100, hidden, whole) - _DROP_ON + 1
         cell = Cell("10% fail before", float(np.median(days[days > 0])), years)
         subject = f"Monitor: a drop of {points} points, {world.name}"
         return Finding(subject, "judgekit", "median days", [cell], target)
@@ -104,7 +121,8 @@ def study(repetitions: int = 2000) -> list[Finding]:
     return [
         false_alarms("for a year", CALM, FALSE_ALARMS),
         false_alarms("days that vary", VARYING, FALSE_ALARMS),
-        false_alarms("good and bad spells", WANDERING, None),
+        false_alarms("good and bad spells", WANDERING, FALSE_ALARMS),
+        false_alarms("spells of a week or more", LONG_SPELLS, None),
         delay(3, usual),
         delay(5, usual, target=5),
         delay(10, usual),

@@ -1,6 +1,8 @@
 """The alarms that need labels: false alarms in a year, and the weeks until a change is found.
 
 The chances, the rule on blanks and the bets are the product's, on many years at once as arrays.
+Three years of each cell also go through the whole of `judgekit.monitor`, as stored draws and
+labels, and the study stops unless the alarm has the same week.
 """
 
 from dataclasses import dataclass, replace
@@ -9,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from benchmarks.evidence.finding import Cell, Finding
+from benchmarks.evidence.monitoring_whole import checked_years, label_alarm_week
 from judgekit.calibration.gate.thresholds import DEFAULT_MAX, DEFAULT_MIN
 from judgekit.jobs.monitor.label_alarms import HORIZON_WEEKS
 from judgekit.jobs.monitor.label_bets import (
@@ -45,7 +48,8 @@ class Week:
         habit = f", raters {self.raters}" if self.raters else ""
         return f"{self.labels} labels of {self.items:,} items a week{habit}"
 
-    def draw(self, years: int, rng: np.random.Generator) -> Labelled:
+    def draw(self, years: int, rng: np.random.Generator) -> tuple[Labelled, Ints, Ints]:
+        """With each drawn item's place in its stratum, and its label as the rater left it."""
         rate, count = self.failures, self.labels
         wrong = (1 - self.kappa) * rate * (1 - rate)
         passing = np.array([wrong / rate, 1 - (wrong + self.unseen) / (1 - rate)])
@@ -64,8 +68,8 @@ class Week:
             "label only failures": label == 0,
             "label only the judge's errors": label != stratum,
         }[self.raters]
-        outcome = up_to_stop(np.where(is_labelled, label, BLANK))
-        return Labelled(_VERDICTS, sizes, chances, picked.sum(axis=1) > sizes, stratum, outcome)
+        label, used_up = np.where(is_labelled, label, BLANK), picked.sum(axis=1) > sizes
+        return Labelled(_VERDICTS, sizes, chances, used_up, stratum, up_to_stop(label)), turn, label
 
 
 def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
@@ -111,10 +115,21 @@ def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
 def _alarm_weeks(limits: list[Limit], weeks: list[Week], years: int) -> Ints:
     """The week of each series' first alarm, from 0; their number where it has none."""
     rng = generator()
-    draws = [each.draw(years, rng) for each in weeks]
+    drawn = [each.draw(years, rng) for each in weeks]
+    draws = [draw for draw, _, _ in drawn]
     steps = np.array([limit.watch(draws).alarm for limit in limits])
     found: Ints = np.where(steps == NEVER, len(weeks), steps // weeks[0].labels).min(axis=0)
+    kind = "labels" if limits[0].metric == SCORE else "agreement"
+    for year in checked_years(found):
+        own = [(_of_year(draw, year), turn[year], label[year]) for draw, turn, label in drawn]
+        week = label_alarm_week(kind, own, _FLOOR[0].value)
+        assert week == found[year], f"{weeks[-1]}: monitor says week {week}, not {found[year]}"
     return found
+
+
+def _of_year(draw: Labelled, year: int) -> Labelled:
+    by_year = ("sizes", "chances", "used_up", "stratum", "outcome")
+    return replace(draw, **{name: getattr(draw, name)[year] for name in by_year})
 
 
 def _false_alarms(
@@ -129,7 +144,7 @@ def _false_alarms(
 
 def _at_reach(week: Week, limit: Limit, years: int) -> Cell:
     rng = generator()
-    draws = [week.draw(years, rng) for _ in range(_CALM_WEEKS)]
+    draws = [week.draw(years, rng)[0] for _ in range(_CALM_WEEKS)]
     gap = float(np.median(limit.detectable(draws, week.labels, HORIZON_WEEKS)))
     is_score = limit.metric == SCORE
     changed = replace(week, unseen=gap) if is_score else replace(week, kappa=limit.value - gap)

@@ -14,7 +14,10 @@ _TICK = timedelta(milliseconds=1)
 
 
 def window_of(sources: Sources) -> Window:
-    return Window(_time("--since", sources.since), _time("--until", sources.until))
+    # Only a trace's own id can be asked for.
+    can_skip = names_traces(sources.dataset) and "id" not in sources.columns
+    skipped = sources.skipped if can_skip else None
+    return Window(_time("--since", sources.since), _time("--until", sources.until), skipped)
 
 
 def _time(flag: str, text: str | None) -> datetime | None:
@@ -29,20 +32,15 @@ def _time(flag: str, text: str | None) -> datetime | None:
     return time.to_pydatetime()
 
 
-def window_around(items: pd.DataFrame) -> Window:
-    """The times between which these items' traces began. Open where any has none."""
-    times = parse_times(items["timestamp"]) if "timestamp" in items else pd.Series([pd.NaT])
-    if times.empty or times.isna().any():
-        return Window()
-    return Window(times.min().to_pydatetime(), times.max().to_pydatetime() + _TICK)
-
-
 def read_until(dataset: Dataset) -> str | None:
     """For items from a platform: the `--until` that leaves out the traces that are yet to come."""
     if not (dataset.files and names_traces(items_file(dataset.files).path)):
         return None
-    until = window_around(dataset.items).until
-    return until.isoformat(timespec="milliseconds").replace("+00:00", "Z") if until else None
+    times = parse_times(dataset.items.reindex(columns=["timestamp"])["timestamp"])
+    if times.empty or times.isna().any():
+        return None
+    until: datetime = times.max().to_pydatetime() + _TICK
+    return until.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def keep_within(dataset: Dataset, window: Window, notes: list[str]) -> Dataset:

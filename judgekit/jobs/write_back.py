@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from judgekit.data.platforms import open_platform
-from judgekit.data.platforms.protocol import AS_WRITTEN, RECORDED, Platform, Verdict, Window
+from judgekit.data.platforms.protocol import AS_WRITTEN, RECORDED, Platform, Verdict
 from judgekit.data.spans.span import OWN_SOURCE
-from judgekit.data.window import window_around
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.schema.dataset import Dataset, names_traces
 from judgekit.schema.errors import InputError, JudgekitError, name_some
@@ -54,10 +53,9 @@ def write_back(rows: pd.DataFrame, dataset: Dataset, runners: Sequence[JudgeRunn
     names, answered = _platforms(dataset), rows[rows["status"].isin(["ok", INSUFFICIENT])]
     waiting = {each.key: each for runner in runners for each in _verdicts(answered, runner)}
     counts, fault = Counter(failed=len(rows) - len(answered)), None
-    window = window_around(dataset.items[dataset.items["id"].isin(answered["id"])])
     try:
         for name in (name for name in names if waiting):
-            for verdict, outcome in _write(open_platform(name), [*waiting.values()], window):
+            for verdict, outcome in _write(open_platform(name), [*waiting.values()]):
                 counts[outcome] += 1
                 del waiting[verdict.key]
     except JudgekitError as error:
@@ -81,12 +79,10 @@ def _platforms(dataset: Dataset) -> list[str]:
     return list(dict.fromkeys(path for path in paths if names_traces(path)))
 
 
-def _write(
-    platform: Platform, verdicts: list[Verdict], window: Window
-) -> Iterator[tuple[Verdict, str]]:
+def _write(platform: Platform, verdicts: list[Verdict]) -> Iterator[tuple[Verdict, str]]:
     """Each verdict whose trace is there, as soon as it is dealt with, and what became of it."""
     # Asked anew, since a person may have corrected a verdict while the judge ran.
-    traces = platform.written({each.trace for each in verdicts}, window)
+    traces = platform.written({each.trace for each in verdicts})
     due = []
     for verdict in (each for each in verdicts if each.trace in traces):
         earlier = traces[verdict.trace].get((verdict.criterion, verdict.source))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypeGuard
 
@@ -73,6 +74,15 @@ def items_folder(files: Sequence[SourceFile]) -> Path | None:
 
 
 @dataclass(frozen=True)
+class Skipped:
+    """The traces that a platform need not give: those that began in this time, but for some."""
+
+    start: datetime | None
+    end: datetime | None
+    but: Collection[str]
+
+
+@dataclass(frozen=True)
 class Sources:
     """Where a dataset is read from. A part that is named replaces that part of `dataset`."""
 
@@ -99,6 +109,7 @@ class Sources:
     """Only items from this time on are wanted."""
     until: str | None = None
     """And only those before this time."""
+    skipped: Skipped | None = None
 
 
 @dataclass(frozen=True)

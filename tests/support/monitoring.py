@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import judgekit
+from tests.support.prebuilt import prebuilt
 
 FIRST = date(2025, 1, 1)
 
@@ -14,11 +15,20 @@ def day(number):
     return FIRST + timedelta(number)
 
 
-def certify(labels=("fail", "pass"), criterion="overall", name="judge.json", **options):
+def validate(labels=("fail", "pass"), criterion="overall", name="judge.json", **options):
     """A recorded judge that agrees with every label."""
     given = [labels[at % len(labels)] for at in range(120)]
     table = pd.DataFrame({"id": range(120), "criterion": criterion, "human": given, "judge": given})
     return judgekit.validate(table, name=f"./{name}", report=False, **options).certificate
+
+
+def certify(*labels, **options):
+    """Made once. A second validation in the same folder needs `validate`."""
+    _prebuilt(*labels, **options)
+    return options.get("name", "judge.json")
+
+
+_prebuilt = prebuilt(validate)
 
 
 def traffic(rates, size=100, first=0, labels=("fail", "pass")):

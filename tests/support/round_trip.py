@@ -14,6 +14,8 @@ import time
 from pathlib import Path
 
 import judgekit
+from judgekit.data.dataset import load_dataset
+from judgekit.schema.dataset import Skipped, Sources
 from tests.support.project import RUBRIC
 from tests.support.servers import serving
 from tests.support.traces import JUDGE, phoenix_label, phoenix_spans, traced_sums
@@ -152,6 +154,14 @@ def round_trip(platform):
     expected[103] = (103, "fail", expected[103][2])
     verdicts = [each for each in platform.ratings(by_person=False) if each[0] != 102]
     assert verdicts == [each for each in expected if each[0] != 102]
+
+    # The older traces come by their ids.
+    watching = {"certificate": "judge.json", "out": "rows.csv", "trust": True, "report": False}
+    runs = [judgekit.monitor([platform.name, "rows.csv"], **watching) for _ in range(2)]
+    assert [(each.n, each.judged) for each in runs] == [(len(ROWS), len(ROWS)), (len(ROWS), 0)]
+    skipped = Skipped(None, ROWS[100]["start"], [*platform.ids[:2], "it's no trace"])
+    items = load_dataset(Sources(platform.name, skipped=skipped)).items
+    assert items["id"].tolist() == [*platform.ids[:2], *platform.ids[100:]]
     print("The round trip is complete.")
 
 

@@ -65,6 +65,7 @@ class FakePhoenix:
     def __init__(self):
         self.spans, self.annotations, self.requests = [], {}, []
         self.writes, self.failing_write, self.refusal = 0, None, None
+        self.served = set()
         app = self.app = Flask(__name__)
         app.before_request(self._admit)
         app.get("/v1/projects")(self._projects)
@@ -105,12 +106,14 @@ class FakePhoenix:
 
     def _spans(self):
         asked, traces = request.args, request.args.getlist("trace_id")
-        return _page(
+        spans = [
             span
             for span in reversed(self.spans)
             if asked.get("start_time", "0") <= span["start_time"] < asked.get("end_time", "9")
             and (not traces or span["context"]["trace_id"] in traces)
-        )
+        ]
+        self.served.update(span["context"]["trace_id"] for span in spans)
+        return _page(spans)
 
     def _annotations(self, of):
         ids = request.args.getlist(f"{of}_ids")

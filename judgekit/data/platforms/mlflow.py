@@ -1,7 +1,8 @@
 """An MLflow experiment, through MLflow's own client."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -15,6 +16,7 @@ from judgekit.data.platforms.protocol import (
     Verdict,
     Window,
     Written,
+    in_requests,
     is_copy,
     without_login,
 )
@@ -28,7 +30,7 @@ from judgekit.schema.errors import (
     name_some,
 )
 
-_PAGE = 100
+_PAGE, _LIST_PAGE = 100, 500
 _SLACK = timedelta(seconds=1)  # MLflow's time for a trace is not quite that of its first span
 # Unless the user has set them. By itself the client tries a dead server for four minutes.
 _DEFAULTS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3", "MLFLOW_DISABLE_TELEMETRY": "true"}
@@ -53,8 +55,11 @@ class MlflowExperiment:
 
     def read(self, window: Window) -> Export | None:
         with self._asking():
-            listed = [trace.info.trace_id for trace in self._search(window, spans=False)]
-            traces = {trace.info.trace_id: trace.to_dict() for trace in self._search(window)}
+            filters = [*map(_within, window.parts)]
+            listed = {each.info.trace_id: None for each in self._search(filters, spans=False)}
+            by_id = _among(id_ for id_ in window.ids if id_ not in listed)
+            listed |= {each.info.trace_id: None for each in self._search(by_id, spans=False)}
+            traces = {each.info.trace_id: each.to_dict() for each in self._search(filters + by_id)}
         # The client leaves out a trace whose spans it cannot download.
         lost = [id_ for id_ in listed if id_ not in traces]
         if lost and not traces:
@@ -79,10 +84,10 @@ class MlflowExperiment:
             )
         return export
 
-    def written(self, traces: Collection[str], window: Window) -> dict[str, OnTrace]:
+    def written(self, traces: Collection[str]) -> dict[str, OnTrace]:
         with self._asking():
-            infos = (trace.info for trace in self._search(window, spans=False))
-            return {info.trace_id: _own_verdicts(info) for info in infos if info.trace_id in traces}
+            infos = (trace.info for trace in self._search(_among(traces), spans=False))
+            return {info.trace_id: _own_verdicts(info) for info in infos}
 
     def write(self, verdicts: Sequence[tuple[Verdict, Written | None]]) -> None:
         import mlflow
@@ -123,24 +128,22 @@ class MlflowExperiment:
         hint = did_you_mean(name, known.values()) or f" It has: {name_some(known.values(), 8)}."
         raise InputError(f"{self._name}: MLflow at {self._address} has no such experiment.{hint}")
 
-    def _search(self, window: Window, spans: bool = True) -> Iterator[Any]:
-        window = window.widened(_SLACK)
-        ends = ((">=", window.since), ("<", window.until))
-        bounds = [f"trace.timestamp_ms {op} {int(at.timestamp() * 1000)}" for op, at in ends if at]
-        token = None
-        while True:
-            page = self._client.search_traces(
-                locations=[self._id],
-                filter_string=" AND ".join(bounds) or None,
-                # Pages are offsets, so a trace that arrives meanwhile must come last.
-                order_by=["timestamp_ms ASC"],
-                max_results=_PAGE,
-                page_token=token,
-                include_spans=spans,
-            )
-            yield from page
-            if not (token := page.token):
-                return
+    def _search(self, filters: Sequence[str], spans: bool = True) -> Iterator[Any]:
+        for wanted in filters:
+            token = None
+            while True:
+                page = self._client.search_traces(
+                    locations=[self._id],
+                    filter_string=wanted or None,
+                    # Pages are offsets, so a trace that arrives meanwhile must come last.
+                    order_by=["timestamp_ms ASC"],
+                    max_results=_PAGE if spans else _LIST_PAGE,
+                    page_token=token,
+                    include_spans=spans,
+                )
+                yield from page
+                if not (token := page.token):
+                    break
 
     def _link(self, trace: str) -> str:
         experiment = f"{self._address}/#/experiments/{quote(self._id)}"
@@ -176,6 +179,20 @@ class MlflowExperiment:
             f"{where} refused the request ({code}). Check that MLFLOW_TRACKING_URI names MLflow 3 "
             "or later, and look in its log."
         )
+
+
+def _within(window: Window) -> str:
+    window = window.widened(_SLACK)
+    ends = ((">=", window.since), ("<", window.until))
+    return " AND ".join(
+        f"trace.timestamp_ms {op} {int(at.timestamp() * 1000)}" for op, at in ends if at
+    )
+
+
+def _among(ids: Iterable[str]) -> list[str]:
+    """Filters for these traces. An id from a file may be any text, and is then no trace's."""
+    quoted = (f"'{id_}'" for id_ in ids if re.fullmatch(r"[\w:/.-]+", id_))
+    return [f"trace.request_id IN ({', '.join(part)})" for part in in_requests(quoted)]
 
 
 def _assessment_name(criterion: str) -> str:

@@ -14,6 +14,7 @@ from judgekit.data.platforms.protocol import (
     Verdict,
     Window,
     Written,
+    in_requests,
     is_copy,
     without_login,
 )
@@ -28,7 +29,6 @@ from judgekit.schema.errors import (
 )
 
 _TIMEOUT = 60
-_IDS_IN_A_REQUEST = 100
 # Phoenix picks spans by their own time, which would cut the traces at a window's ends in two.
 _MARGIN = timedelta(hours=6)
 
@@ -56,9 +56,13 @@ class PhoenixProject:
 
     def read(self, window: Window) -> Export | None:
         with self._asking():
-            wide = window.widened(_MARGIN)
-            traces = self._traces(start_time=wide.since, end_time=wide.until)
-            traces = {id_: own for id_, own in traces.items() if _start(own[0]) in window}
+            traces: dict[str, list[Row]] = {}
+            for part in window.parts:
+                wide = part.widened(_MARGIN)
+                found = self._traces(start_time=wide.since, end_time=wide.until)
+                traces |= {id_: own for id_, own in found.items() if _start(own[0]) in part}
+            for ids in in_requests([id_ for id_ in window.ids if id_ not in traces]):
+                traces |= self._traces(trace_ids=ids)
             spans = [span for own in traces.values() for span in own]
             sessions = {(span.get("attributes") or {}).get("session.id") for span in spans}
             annotations = [
@@ -71,9 +75,9 @@ class PhoenixProject:
         kept = (one for one in annotations if not is_copy(one["identifier"], one.get("metadata")))
         return import_traces(phoenix_spans, [*spans, *kept], self._name, self._link)
 
-    def written(self, traces: Collection[str], window: Window) -> dict[str, OnTrace]:
+    def written(self, traces: Collection[str]) -> dict[str, OnTrace]:
         with self._asking():
-            for ids in _in_parts(traces):
+            for ids in in_requests(traces):
                 self._roots |= {id_: _root(own) for id_, own in self._traces(trace_ids=ids).items()}
             found: dict[str, OnTrace] = {root: {} for root in self._roots.values()}
             for each in self._annotations("span", found):
@@ -122,7 +126,7 @@ class PhoenixProject:
 
     def _annotations(self, of: str, ids: Iterable[str]) -> Iterator[Row]:
         """The client can list only those of spans, and then leaves out people's notes."""
-        for part in _in_parts(ids):
+        for part in in_requests(ids):
             asked: dict[str, Any] = {f"{of}_ids": part, "limit": 1000}
             while True:
                 reply = self._http.get(f"v1/projects/{self._id}/{of}_annotations", params=asked)
@@ -184,8 +188,3 @@ def _as_written(annotation: Row) -> Written:
         annotation.get("metadata") or {},
         taken_over=annotation["annotator_kind"] == "HUMAN" or annotation.get("source") == "APP",
     )
-
-
-def _in_parts(ids: Iterable[str]) -> Iterator[list[str]]:
-    every = list(ids)
-    return (every[at : at + _IDS_IN_A_REQUEST] for at in range(0, len(every), _IDS_IN_A_REQUEST))

@@ -1,14 +1,16 @@
 """What judgekit needs of a platform that holds traces."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, ClassVar, Protocol
 
 from judgekit.data.importers.export import Export
 from judgekit.data.spans.span import OWN_SOURCE
+from judgekit.schema.dataset import Skipped
 
+_IDS_IN_A_REQUEST = 100
 AS_WRITTEN = "label"
 """A key of a verdict's metadata: its label as judgekit wrote it, which shows a person's edit."""
 RECORDED = "recorded"
@@ -21,6 +23,7 @@ class Window:
 
     since: datetime | None = None
     until: datetime | None = None
+    skipped: Skipped | None = None
 
     def __contains__(self, time: datetime) -> bool:
         return (self.since or time) <= time and (self.until is None or time < self.until)
@@ -33,6 +36,22 @@ class Window:
     def flags(self) -> str:
         ends = {"--since": self.since, "--until": self.until}
         return " and ".join(flag for flag, at in ends.items() if at)
+
+    @property
+    def parts(self) -> Iterator["Window"]:
+        """The times before the skipped traces, and after them."""
+        if not (skipped := self.skipped):
+            yield self
+            return
+        if skipped.start and (self.since is None or self.since < skipped.start):
+            yield Window(self.since, skipped.start)
+        if skipped.end:
+            yield Window(max(skipped.end, self.since or skipped.end), self.until)
+
+    @property
+    def ids(self) -> Collection[str]:
+        """The traces to ask for one by one."""
+        return self.skipped.but if self.skipped else ()
 
     def widened(self, by: timedelta) -> "Window":
         return Window(self.since and self.since - by, self.until and self.until + by)
@@ -90,11 +109,16 @@ class Platform(Protocol):
     def read(self, window: Window) -> Export | None:
         """Every trace in the window. `None` where there is none."""
 
-    def written(self, traces: Collection[str], window: Window) -> dict[str, OnTrace]:
+    def written(self, traces: Collection[str]) -> dict[str, OnTrace]:
         """judgekit's verdicts on each of these traces that exists."""
 
     def write(self, verdicts: Sequence[tuple[Verdict, Written | None]]) -> None:
         """Add each verdict, or put it in the place of the earlier one."""
+
+
+def in_requests(ids: Iterable[str]) -> Iterator[list[str]]:
+    every = list(ids)
+    return (every[at : at + _IDS_IN_A_REQUEST] for at in range(0, len(every), _IDS_IN_A_REQUEST))
 
 
 def is_copy(source: str | None, metadata: Mapping[str, Any] | None) -> bool:

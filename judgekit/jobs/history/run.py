@@ -233,7 +233,7 @@ class _Monitored:
         self, manifest: Manifest, result: MonitorResult, certificate: Certificate, judge_number: int
     ) -> list[HistoryEntry]:
         """Returns an entry where the decision has changed: daily runs would bury all else."""
-        if result.decision not in ("refused", "incomplete"):
+        if result.is_concluded:
             self.latest = updated(result, alarms=(*result.alarms, *self._not_retested(result)))
             self._add_periods(manifest, result, judge_number)
         kinds = listed(dict.fromkeys(alarm.kind for alarm in result.alarms))

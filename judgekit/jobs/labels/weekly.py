@@ -63,9 +63,10 @@ class _Week:
             raise InputError(
                 f"Run {run.run.id} read a table that was no file. Name its items with --items FILE."
             )
-        dataset = read_texts(replace(options, traffic=tables), run.manifest.rubric, on_page)
+        scores = run.run.read_rows("scores")
+        dataset = read_texts(replace(options, traffic=tables), run.manifest.rubric, scores, on_page)
         certificates = [*map(read_certificate, options.certificates)]
-        pool = WeekPool.of(dataset, certificates, run.run.read_rows("scores"))
+        pool = WeekPool.of(dataset, certificates, scores)
         folder = weekly_folder(options.certificates)
         return cls(options, pool, folder, pool.own(read_draws(folder)))
 

@@ -22,7 +22,8 @@ _MOST_LOST = 0.75
 _BASELINE_TAIL = 0.097
 _FOR_UNANSWERED = 0.2
 """The share of the false alarms that goes to the bet on falls that unanswered items could hide."""
-_MOST_CORRELATION = 0.8
+# Four weeks cannot show that there are no good and bad spells, so some are always allowed for.
+_LEAST_CORRELATION, _MOST_CORRELATION = 0.4, 0.8
 _FEW_DAYS = 3
 # No bet runs within the first weeks, so a step there must be far beyond noise, and large.
 _SHARP_ERRORS, _SHARP_DROP = 6, 0.05
@@ -66,7 +67,7 @@ class Baseline:
         totals = _weights(counts, sizes.mean()) @ counts
         level = mean(totals, worth)
         variance = level * (1 - level) / _as_passes(totals, worth)
-        scatter = _long_run_variance(np.sqrt(sizes) * (counts @ worth / sizes - level))
+        scatter = _long_run_variance(np.sqrt(sizes) * (counts @ worth / sizes - level), variance)
         dispersion = max(1.0, scatter / variance) if variance > 0 else 1.0
         floor = max(bounds(totals, worth, dispersion, _BASELINE_TAIL)[0], 1e-6)
         return cls(worth, totals, sizes.mean(), dispersion, floor)
@@ -82,14 +83,22 @@ class Baseline:
         return factors
 
 
-def _long_run_variance(residuals: Floats) -> float:
-    """Their variance, and more where a day is like the day before, as in good and bad spells."""
+def _long_run_variance(residuals: Floats, of_items: float) -> float:
+    """Their variance, and more where a day is like the day before, as in good and bad spells.
+
+    `of_items` is the part that comes from sampling, which no day carries over to the next.
+    """
     days, squares = len(residuals), residuals @ residuals
     if not squares:
         return 0.0
-    seen = residuals[1:] @ residuals[:-1] / squares
+    variance, seen = squares / (days - 1), residuals[1:] @ residuals[:-1] / squares
     correlation = np.clip(seen + (1 + 3 * seen) / days, 0, _MOST_CORRELATION)  # few days read low
-    return float(squares / (days - 1) * (1 + correlation) / (1 - correlation))
+    at_least = of_items + (variance - of_items) * _in_the_long_run(_LEAST_CORRELATION)
+    return float(max(variance * _in_the_long_run(correlation), at_least))
+
+
+def _in_the_long_run(correlation: float) -> float:
+    return (1 + correlation) / (1 - correlation)
 
 
 def _weights(counts: Floats | Ints, usual_size: float) -> Floats:

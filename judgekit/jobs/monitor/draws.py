@@ -11,6 +11,7 @@ import pandas as pd
 
 from judgekit.calibration.groups import find_groups
 from judgekit.calibration.outcome_codes import call_codes, outcomes
+from judgekit.data.timestamps import parse_times
 from judgekit.jobs.monitor.label_bets import stratum_chances
 from judgekit.jobs.monitor.rows import among
 from judgekit.schema.base import digest, instant
@@ -53,6 +54,11 @@ def drawn_under(certificate: Certificate) -> DrawnUnder:
     return DrawnUnder(fingerprint=certificate.fingerprint, validation=digest(rests_on)[:16])
 
 
+def latest_week(rows: pd.DataFrame) -> pd.DataFrame:
+    times = parse_times(rows["timestamp"])
+    return rows.assign(timestamp=times)[times > times.max() - POOL_TIME]
+
+
 @dataclass(frozen=True)
 class WeekPool:
     """The judged items of the latest week whose texts are at hand."""
@@ -80,9 +86,7 @@ class WeekPool:
                 f"{dataset.name} no longer has the items of that run. Run `judgekit "
                 "monitor` on today's traffic, and draw from that."
             )
-        rows = rows.assign(timestamp=pd.to_datetime(rows["timestamp"], utc=True, format="ISO8601"))
-        rows = rows[rows["timestamp"] > rows["timestamp"].max() - POOL_TIME]
-        codes = {}
+        rows, codes = latest_week(rows), {}
         for criterion in dataset.rubric.criteria:
             own = rows[rows["criterion"] == criterion.name]
             codes[criterion.name] = pd.Series(call_codes(own, criterion), own["id"].astype("str"))

@@ -11,8 +11,19 @@ import pandas as pd
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import read_table
 from judgekit.data.timestamps import read_times
+from judgekit.data.window import window_of
+from judgekit.jobs.monitor.draws import latest_week, read_draws, weekly_folder
+from judgekit.jobs.monitor.needed_traces import skip_known
 from judgekit.jobs.monitor.row_files import read_rows
-from judgekit.jobs.monitor.rows import among, are_rows, check_one_time, foreign_columns, joined
+from judgekit.jobs.monitor.rows import (
+    among,
+    are_own,
+    are_rows,
+    check_one_time,
+    foreign_columns,
+    joined,
+    take,
+)
 from judgekit.jobs.score.inputs import ScoreInputs, read_inputs
 from judgekit.options import (
     MonitorOptions,
@@ -23,7 +34,7 @@ from judgekit.options import (
     shared,
 )
 from judgekit.schema.base import digest, now
-from judgekit.schema.dataset import Dataset, SourceFile, Sources, Table, names_traces
+from judgekit.schema.dataset import Dataset, Skipped, SourceFile, Sources, Table, names_traces
 from judgekit.schema.errors import InputError, NoItemsError, name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
@@ -85,9 +96,20 @@ def read_traffic(options: MonitorOptions) -> Traffic:
     # Labels may be of items that only the rows remember, so they are read apart.
     common = shared(options, RubricOptions) | shared(options, RunOptions)
     common["human"] = None
-    scoring = ScoreOptions(certificate=options.certificate, judge=options.judge, **common)
-    inputs = read_inputs(scoring, partial(_load, given.tables))
-    items, rows = inputs.dataset.items, joined(given.rows)
+    common |= {"certificate": options.certificate, "judge": options.judge, "until": options.until}
+    scoring, rows = ScoreOptions(**common), joined(given.rows)
+    skipped = _skipped(options, scoring, rows) if any(map(names_traces, given.tables)) else None
+    inputs = read_inputs(
+        scoring, lambda named: _load(given.tables, replace(named, skipped=skipped))
+    )
+    items = inputs.dataset.items
+    if skipped:
+        message = (
+            f"Of the traces before {skipped.end:%Y-%m-%d %H:%M} UTC, only {len(skipped.but):,} "
+            "were asked for: the rows stand for the rest. To count any that were logged days late, "
+            "give their export as TRAFFIC too."
+        )
+        given.findings.append(Finding.note("traces_skipped", message, asked=len(skipped.but)))
     times = read_times(items, inputs.dataset.name)
     dated = pd.DataFrame({"id": items["id"], "timestamp": times}).dropna()
     check_one_time(pd.concat([rows.loc[among(rows["id"], dated["id"]), [*dated]], dated]))
@@ -105,10 +127,24 @@ def read_traffic(options: MonitorOptions) -> Traffic:
     return Traffic(inputs, times, rows, tuple(given.row_files), tuple(given.findings))
 
 
-def read_texts(options: MonitorOptions, rubric: Rubric, mark_parts: bool) -> Dataset:
-    """The items alone, for raters. No judge is loaded, so none has to be trusted."""
+def _skipped(options: MonitorOptions, scoring: ScoreOptions, rows: pd.DataFrame) -> Skipped | None:
+    if rows.empty or "id" in options.sources.columns:
+        return None
+    inputs = read_inputs(scoring, partial(_load, ()))
+    own, draws = take(rows, are_own(rows, inputs)), read_draws(weekly_folder(options.certificates))
+    until = window_of(options.sources).until
+    return skip_known(own, inputs.dataset.rubric.names, draws, read_since(options), until)
+
+
+def read_texts(
+    options: MonitorOptions, rubric: Rubric, rows: pd.DataFrame, mark_parts: bool
+) -> Dataset:
+    """These rows' items, for raters. No judge is loaded, so none has to be trusted."""
     sources = replace(options.sources, human=(), rubric=rubric, scale=None, is_outputs=True)
-    return _load(_sort_out(options).tables, replace(sources, mark_parts=mark_parts))
+    skipped = Skipped(None, None, latest_week(rows)["id"].astype("str").unique().tolist())
+    return _load(
+        _sort_out(options).tables, replace(sources, mark_parts=mark_parts, skipped=skipped)
+    )
 
 
 def _sort_out(options: MonitorOptions) -> _Given:
@@ -156,7 +192,7 @@ def _load(tables: Sequence[Table], sources: Sources) -> Dataset:
         items["hard_case"] = items["hard_case"].eq(True)
     judged = parts
     if sources.verdicts:  # which are of the items of all the files
-        judged = [load_dataset(replace(sources, dataset=None, columns={}, since=None))]
+        judged = [load_dataset(replace(sources, dataset=None, columns={}, since=None, until=None))]
     labels = pd.concat([part.labels for part in parts], ignore_index=True)
     every = [*parts, *judged]
     return replace(

@@ -237,19 +237,17 @@ def _calm(kind: Kind, series: Series, labels: LabelSeries, limit: Limit) -> Watc
     """What the labels say, and what they could have seen at their recent pace."""
     watch = Watch(kind=kind, criterion=limit.criterion.name, state="off", message="")
     if labels.labelled.empty:
-        message = f"Needs a few labels a week. {_how_to_draw(series)}"
         if labels.draws:
             message = "The drawn items have no labels yet. Give a filled sheet with --human."
-        return updated(watch, message=message)
+            return updated(watch, message=message)
+        return _without_labels(watch, series, "Needs a few labels a week.")
     days, last_day = labels.labelled["time"].dt.date, _last_day(series)
     # The latest week's labels are usually still to come.
     last_day = max(days.max(), last_day - timedelta(weeks=1))
     start = last_day - timedelta(weeks=POOLED_WEEKS)
     if not (recent := int((days > start).sum())):
-        message = (
-            f"The last labels are of {days.max()}, and say nothing of today. {_how_to_draw(series)}"
-        )
-        return updated(watch, message=message)
+        message = f"The last labels are of {days.max()}, and say nothing of today."
+        return _without_labels(watch, series, message)
     weeks = np.clip(((last_day - days.min()).days + 1) / 7, 1, POOLED_WEEKS)
     pace = max(round(recent / weeks), 1)
     gap = float(limit.detectable(labels.arrays, pace, HORIZON_WEEKS))
@@ -271,14 +269,16 @@ def _calm(kind: Kind, series: Series, labels: LabelSeries, limit: Limit) -> Watc
     return updated(watch, state="calm", message=message, detectable=gap if is_seen else None)
 
 
-def _how_to_draw(series: Series) -> str:
+def _without_labels(watch: Watch, series: Series, why: str) -> Watch:
     """A draw needs a run with texts on the same machine, and this may be read far from CI's."""
-    options, draw = series.options, f"`{spell(SampleOptions('last', n=WEEKLY_LABELS))}`"
     if series.inputs.dataset.items.empty:
-        return f"Run this monitor with the latest traces beside the rows, and then {draw}."
-    again = spell(replace(options, human=None, write_back=False))
-    first = f"`{again}`" if again else "this monitor"
-    return f"Draw them with {draw}; on another machine, first run {first} there."
+        return updated(watch, message=f"{why} To draw them, give the latest traces as TRAFFIC too.")
+    return updated(
+        watch,
+        message=why,
+        next_command=spell(SampleOptions("last", n=WEEKLY_LABELS)),
+        first_command=spell(replace(series.options, human=None, write_back=False)),
+    )
 
 
 def _gaps(labels: LabelSeries) -> tuple[Finding, ...]:

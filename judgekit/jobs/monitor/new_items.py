@@ -12,7 +12,7 @@ from judgekit.calibration.scope import outside_scope
 from judgekit.calibration.slices import LENGTH, NO_VALUE, slice_columns
 from judgekit.jobs.monitor.daily_bet import BASELINE_DAYS
 from judgekit.jobs.monitor.inputs import Traffic
-from judgekit.jobs.monitor.rows import among, days_of, take
+from judgekit.jobs.monitor.rows import among, days_of, is_since, take
 from judgekit.jobs.monitor.sample import in_sample
 from judgekit.jobs.score.calls import Work
 from judgekit.jobs.score.failed_traces import lack_answers
@@ -37,12 +37,6 @@ class NewItems:
     """The earlier rows that stand: all but those whose items have changed since."""
     size: int
     findings: tuple[Finding, ...]
-
-
-def is_since(rows: pd.DataFrame, since: date | None) -> Bools:
-    times = rows["timestamp"]
-    wanted = times.notna() if since is None else times >= pd.Timestamp(since, tz="UTC")
-    return wanted.to_numpy(bool)
 
 
 def find_new_items(

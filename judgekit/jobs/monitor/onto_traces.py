@@ -6,11 +6,13 @@ from typing import Any
 import pandas as pd
 
 from judgekit.calibration.verdicts import combine_calls, telling_calls
-from judgekit.jobs.monitor.rows import among, take
+from judgekit.jobs.monitor.rows import among
 from judgekit.jobs.score.calls import ScorerCalls
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.write_back import write_back
 from judgekit.schema.findings import Finding
+from judgekit.schema.tables import STATUSES
+from judgekit.stats.bootstrap import Bools
 
 
 def write_onto_traces(
@@ -36,4 +38,10 @@ def write_onto_traces(
     )
     done = write_back(rows, inputs.dataset, [each.runner for each in inputs.scorers])
     again = pd.Series([*{id_ for id_, _ in reasons}.intersection(done.unwritten)], dtype="str")
-    return done.account, take(own, ~among(own["id"], again))
+    return done.account, _as_failed(own, among(own["id"], again))
+
+
+def _as_failed(rows: pd.DataFrame, which: Bools) -> pd.DataFrame:
+    """A failed call's trace is fetched and judged again, however old it is."""
+    status = rows["status"].cat.set_categories(STATUSES).mask(which, "error")
+    return rows.assign(status=status, label=rows["label"].mask(which))

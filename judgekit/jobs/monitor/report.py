@@ -49,7 +49,7 @@ _LIMITS = (
 def summarize_monitor(result: MonitorResult, for_page: bool = False) -> Summary:
     """It quotes no item. The page has the alarms' slices and items in sections of their own."""
     subject = f"{listed(dict.fromkeys(each.judge for each in result.judges))} on {result.dataset}"
-    if result.decision in ("refused", "incomplete"):
+    if not result.is_concluded:
         stopped = unfinished(result, subject)
         if result.next_command:
             step = explained_step("To make it hold again:", result.next_command)
@@ -125,6 +125,10 @@ def _without_alarm(result: MonitorResult) -> str:
     untested = any(each.kind == "traffic" and each.state != "calm" for each in result.watches)
     if result.decision == "stable" and untested:
         opening = "No alarm, but new inputs were not tested."
+    if result.decision == "stable" and any(map(_looks_worse, result.results)):
+        opening = "No alarm yet: the last week looks worse, but on too little evidence."
+    if result.blockers:
+        opening = "Not known to be stable."
     if not result.n:
         return f"{opening} There are no items yet."
     if len(result.results) != 1:
@@ -139,6 +143,13 @@ def _without_alarm(result: MonitorResult) -> str:
     if row.baseline:
         return f"{opening} {what} so far is {measured(row.baseline, share)}."
     return opening
+
+
+def _looks_worse(row: WatchedScore) -> bool:
+    then, lately = row.baseline, row.latest
+    if not (row.baseline_end and then and lately):
+        return False
+    return lately.low > then.value if row.direction == "lower" else lately.high < then.value
 
 
 def _past(result: MonitorResult) -> list[Period]:
@@ -262,6 +273,12 @@ def _steps(alarms: Sequence[Alarm], result: MonitorResult) -> Iterator[Step | De
         yield Step(f"{when}, start the series anew{how}", latest.restart_command)
     if result.next_command and result.next_command not in (each.next_command for each in alarms):
         yield explained_step("Next:", result.next_command)
+    if result.blockers and not alarms:
+        yield Step("Do what the line that blocks says, and run the same command again.")
+    elif not alarms and (lacking := next((w for w in result.watches if w.next_command), None)):
+        yield Step("To draw this week's labels:", lacking.next_command)
+        if lacking.first_command:
+            yield Detail(Step("On another machine, first run:", lacking.first_command))
 
 
 def _notes(result: MonitorResult) -> Iterator[str | Detail[str]]:

@@ -70,6 +70,10 @@ class Watch(Model):
     """What a calm result could have seen; else what it still needs."""
     detectable: float | None = None
     """The smallest change that it would likely find in the time that `message` names."""
+    next_command: str | None = None
+    """Draws the labels that it lacks."""
+    first_command: str | None = None
+    """What that needs first on another machine: this run."""
 
 
 class WatchedScore(Directed):
@@ -109,3 +113,8 @@ class MonitorResult(ResultWithCommand):
     by: tuple[str, ...] = ()
     usage: Usage | None = None
     out: str | None = None
+
+    @property
+    def is_concluded(self) -> bool:
+        """Whether the series was tested whole. A blocker leaves that so, though it is no pass."""
+        return self.decision not in ("refused", "incomplete") or not self.reason

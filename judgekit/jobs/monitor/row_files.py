@@ -134,7 +134,7 @@ def write_rows(rows: pd.DataFrame, path: Path) -> None:
         write_table(as_text(rows), path)
         return
     frame = _in_columns(rows)
-    table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    table = pa.table({name: _safe(cells) for name, cells in frame.items()})
     blocks = [table.slice(at, _BLOCK_ROWS) for at in range(0, len(table), _BLOCK_ROWS)]
     header = pd.DataFrame(columns=frame.columns).to_csv(index=False, lineterminator="\n")
     words = (frame[name].cat.categories for name in frame.columns if name not in NOT_CODED)
@@ -148,12 +148,13 @@ def write_rows(rows: pd.DataFrame, path: Path) -> None:
 
 def _csv_lines(block: Any) -> Any:
     """Arrow quotes either every cell or none, so only a block that needs quotes gets them."""
-    columns = [_safe(each.combine_chunks()) for each in block.columns]
-    batch = pa.record_batch(columns, block.column_names)
+    block = block.set_column(1, "timestamp", _iso(block["timestamp"])).combine_chunks()
 
     def lines(quoting: str) -> Any:
-        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
-        pyarrow.csv.write_csv(batch, text := pa.BufferOutputStream(), options)
+        options = pyarrow.csv.WriteOptions(
+            include_header=False, batch_size=4096, quoting_style=quoting
+        )
+        pyarrow.csv.write_csv(block, text := pa.BufferOutputStream(), options)
         return text.getvalue()
 
     try:
@@ -162,10 +163,9 @@ def _csv_lines(block: Any) -> Any:
         return lines("needed")
 
 
-def _safe(cells: Any) -> Any:
-    """As text that no spreadsheet would run."""
-    if pa.types.is_timestamp(cells.type):
-        return _iso(cells)
-    if pa.types.is_dictionary(cells.type):
-        return pa.DictionaryArray.from_arrays(cells.indices, _safe(cells.dictionary), safe=False)
-    return pa.array(defused(pd.Series(cells, dtype="str")), TEXT)
+def _safe(cells: pd.Series) -> Any:
+    """For Arrow, with no text that a spreadsheet would run."""
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        return pa.array(defused(cells))
+    codes, words = cells.cat.codes.to_numpy(), defused(pd.Series(cells.cat.categories, dtype="str"))
+    return pa.DictionaryArray.from_arrays(codes, pa.array([*words], pa.string()), mask=codes < 0)

@@ -12,6 +12,8 @@ In memory `timestamp` is a time, `id`, `link` and the digest are text, and the r
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import date
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -35,6 +37,7 @@ COLUMNS = ("id", "timestamp", "criterion", "status", "label", "fingerprint")
 _JUDGE = ("criterion", "fingerprint", "judge_since", "served_model", READ_AS_PASS)
 TEXTS = ("id", "link", TEXT_DIGEST)
 NOT_CODED = ("timestamp", *TEXTS)
+EPOCH = date(1970, 1, 1)
 _BLOCK = 20_000
 _DAY = 86_400 * 10**6
 _SAME_TRACE = np.timedelta64(1, "h")
@@ -50,6 +53,7 @@ def foreign_columns(names: Iterable[str]) -> list[str]:
     return [name for name in names if not (name in known or name.startswith(SLICE_PREFIX))]
 
 
+@cache
 def no_rows() -> pd.DataFrame:
     kinds = dict.fromkeys(COLUMNS, "category") | {"id": "str", "timestamp": "datetime64[us, UTC]"}
     return pd.DataFrame(columns=COLUMNS, dtype="str").astype(kinds)
@@ -184,7 +188,7 @@ def utc(times: pd.Series) -> np.ndarray:
 
 
 def days_of(rows: pd.DataFrame) -> Ints:
-    """Each row's day in UTC, counted from 1970."""
+    """Each row's day in UTC, counted from `EPOCH`."""
     return utc(rows["timestamp"]).view(np.int64) // _DAY
 
 
@@ -199,3 +203,9 @@ def codes_of(rows: pd.DataFrame, criterion: Criterion) -> Ints:
             f'"{criterion.name}" does not have. Restore the file, or delete that row.'
         )
     return codes
+
+
+def is_since(rows: pd.DataFrame, since: date | None) -> Bools:
+    times = rows["timestamp"]
+    wanted = times.notna() if since is None else times >= pd.Timestamp(since, tz="UTC")
+    return wanted.to_numpy(bool)

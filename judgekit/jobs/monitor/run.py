@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, date, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 import pandas as pd
@@ -10,11 +10,13 @@ import pandas as pd
 from judgekit.calibration.item_cards import cut_text
 from judgekit.commands import spell
 from judgekit.data.tidy.direction import require_direction
+from judgekit.data.window import window_of
 from judgekit.jobs.judges import open_session
 from judgekit.jobs.monitor.coverage import about_days
+from judgekit.jobs.monitor.draws import POOL_TIME
 from judgekit.jobs.monitor.inputs import Traffic, check_out, check_since, read_since, read_traffic
 from judgekit.jobs.monitor.label_alarms import check_label_options, check_labels
-from judgekit.jobs.monitor.new_items import NewItems, find_new_items, is_since
+from judgekit.jobs.monitor.new_items import NewItems, find_new_items
 from judgekit.jobs.monitor.onto_traces import write_onto_traces
 from judgekit.jobs.monitor.result import Alarm, MonitorResult
 from judgekit.jobs.monitor.row_files import as_text, write_rows
@@ -22,6 +24,7 @@ from judgekit.jobs.monitor.rows import (
     among,
     are_own,
     in_order,
+    is_since,
     joined,
     new_rows,
     once_each,
@@ -43,6 +46,7 @@ from judgekit.options import MonitorOptions, several
 from judgekit.schema.assessment import ItemCard
 from judgekit.schema.base import now, updated
 from judgekit.schema.calling import Delivery
+from judgekit.schema.dataset import names_traces
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
 from judgekit.schema.tables import TEXT_COLUMNS
@@ -102,10 +106,11 @@ def monitor(options: MonitorOptions) -> MonitorResult:
     if options.out is not None:
         write_rows(in_order(joined([once_for_each_judge(others), kept])), Path(options.out))
         result = updated(result, out=str(options.out))
-    rows = take(own, is_since(own, since))
+    rows, until = take(own, is_since(own, since)), window_of(options.sources).until
+    rows = take(rows, (rows["timestamp"] < until).to_numpy()) if until else rows
     rows = take(rows, in_sample(rows, options.sample, options.seed))
-    writer.run.write_rows("scores", [as_text(rows[among(rows["id"], dataset.items["id"])])])
-    series = Series(options, inputs, rows, since, now().astimezone(UTC).date(), writer.run.id)
+    writer.run.write_rows("scores", [as_text(_to_draw_from(rows, traffic))])
+    series = Series(options, inputs, rows, since, min(until or now(), now()).date(), writer.run.id)
     for each in judged:
         own_findings = each.findings()
         result = result.with_findings(*about(each.scorer, inputs, own_findings))
@@ -113,6 +118,15 @@ def monitor(options: MonitorOptions) -> MonitorResult:
     result = _conclude(updated(result, judged=new.size), series, fresh, judged)
     writer.run.write_cards(list(_cards(result.alarms, inputs, judged)), "failing")
     return _finish(writer, result, inputs, judged)
+
+
+def _to_draw_from(rows: pd.DataFrame, traffic: Traffic) -> pd.DataFrame:
+    """The rows whose texts `labels sample` can read again: a platform has the whole last week's."""
+    at_hand = among(rows["id"], traffic.inputs.dataset.items["id"])
+    if any(names_traces(file.path) for file in traffic.inputs.dataset.files):
+        times = rows["timestamp"]
+        at_hand |= (times > times[times <= now()].max() - POOL_TIME).to_numpy()
+    return rows[at_hand]
 
 
 def _fresh_rows(new: NewItems, judged: Sequence[ScorerCalls]) -> pd.DataFrame:
@@ -149,10 +163,11 @@ def _conclude(
     states = {one.state for one in leading or watches}
     decision = "stable" if states & {"calm"} and "learning" not in states else "learning"
     reason = " ".join(dict.fromkeys(str(each.incomplete) for each in unfinished)) or None
-    times = series.rows["timestamp"]
-    result = updated(
+    times, findings = series.rows["timestamp"], (f for each in checks for f in each.findings)
+    result = result.with_findings(*about_days(series), *findings)
+    return updated(
         result,
-        decision="alarm" if alarms else "incomplete" if reason else decision,
+        decision="alarm" if alarms else "incomplete" if reason or result.blockers else decision,
         reason=reason,
         alarms=alarms,
         watches=watches,
@@ -163,8 +178,6 @@ def _conclude(
         n=int(max(series.rows["criterion"].value_counts(), default=0)),
         usage=usage_of(judged) if judged else None,
     )
-    findings = (finding for each in checks for finding in each.findings)
-    return result.with_findings(*about_days(series), *findings)
 
 
 def _with_restart(alarm: Alarm, series: Series) -> Alarm:
@@ -206,6 +219,7 @@ def _cards(
                 verdict=item.verdict or "",
                 texts={str(key): cut_text(text) for key, text in own if isinstance(text, str)},
                 reasoning=told.get((item.id, name)),
+                link=item.link,
             )
 
 

@@ -24,7 +24,7 @@ from judgekit.jobs.monitor.daily_bet import (
     mean,
 )
 from judgekit.jobs.monitor.result import Alarm, AlarmItem, AlarmSlice, Watch, WatchedScore
-from judgekit.jobs.monitor.rows import among, codes_of, days_of, take
+from judgekit.jobs.monitor.rows import EPOCH, among, codes_of, days_of, take
 from judgekit.jobs.monitor.series import Checked, Series
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
 from judgekit.report.text import measured
@@ -37,7 +37,6 @@ from judgekit.schema.rubric import Criterion
 from judgekit.stats.bootstrap import Bools, Floats, Ints
 from judgekit.stats.detector import FALSE_ALARMS
 
-_EPOCH = date(1970, 1, 1)
 _MOST_ITEMS, _MOST_SLICES, _FEW = 10, 3, 20
 _HANDFUL = 5
 _UNEVEN, _BLIND = 10, 0.2
@@ -70,7 +69,7 @@ class _Days:
         counts = tally(places, codes, (len(days), len(outcomes(criterion))))
         lowest, highest = criterion.ends
         worth = (np.array(criterion.merits) - lowest) / (highest - lowest)
-        dates = [_EPOCH + timedelta(int(day)) for day in days]
+        dates = [EPOCH + timedelta(int(day)) for day in days]
         return cls(criterion, rows, codes, places, dates, counts, worth)
 
     @property

@@ -26,7 +26,7 @@ from judgekit.jobs.score.inputs import Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
 from judgekit.options import SampleOptions
 from judgekit.report.text import measured
-from judgekit.schema.dataset import Sources
+from judgekit.schema.dataset import Skipped, Sources
 from judgekit.schema.errors import JudgekitError
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import Finding
@@ -157,12 +157,12 @@ def _without_first_weeks(
         return _calm(sizes, latest, certified)
     message = (
         f"At least {measured(found.share, share=True)} of the recent inputs are unlike the "
-        "certified ones. To learn whether they are new, give the traces from before "
-        f"{baseline_end} as TRAFFIC too: rows hold no text."
+        "certified ones, and may be new. Rows hold no text, so give the traces from before "
+        f"{baseline_end} as TRAFFIC too. If those are gone, validate the judge on recent items."
     )
     why = f"It needs {_FEWEST} distinct inputs of the first weeks, and this run has {at_hand}."
-    warning = Finding.warning("unlike_certified", message, share=found.share.value)
-    return replace(_untested("off", why), findings=(warning,))
+    blocker = Finding.blocker("unlike_certified", message, share=found.share.value)
+    return replace(_untested("off", why), findings=(blocker,))
 
 
 def _untested(state: Literal["learning", "off"], why: str) -> Checked:
@@ -178,8 +178,10 @@ def _certified_inputs(scorers: Sequence[Scorer]) -> pd.DataFrame | str:
         lacking = f"It needs the inputs that {scorer.path} was validated on"
         if sources.dataset is None and sources.items is None:
             return f"{lacking}, and their file is not at hand. Keep it where it was then."
+        # Of a platform, the anchors will do. They are a sample of what was labelled.
+        anchors = Skipped(None, None, scorer.certificate.baseline.ids)
         try:
-            items = load_dataset(sources).items
+            items = load_dataset(replace(sources, skipped=anchors)).items
         except JudgekitError as error:
             return f"{lacking}, which could not be read. {error}"
         if "input" not in items:

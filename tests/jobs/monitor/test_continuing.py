@@ -10,7 +10,8 @@ import pytest
 import judgekit
 from judgekit.store.files import home
 from judgekit.store.own_output import first_row
-from tests.support.monitoring import certify, codes, traffic, watch
+from tests.support.monitoring import certify, codes, traffic, validate, watch
+from tests.support.prebuilt import prebuilt
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "format-1-monitor"
 RUBRIC = judgekit.Rubric(name="right", criteria=[{"question": "Is it right?"}], show=["output"])
@@ -25,13 +26,18 @@ def judge(output):
 
 
 def certify_live():
+    validate_live()
+    asked.clear()
+    down.clear()
+
+
+@prebuilt
+def validate_live():
     labels = ["pass", "fail"] * 40
     outputs = [f"{'right' if one == 'pass' else 'wrong'} {at}" for at, one in enumerate(labels)]
     table = pd.DataFrame({"id": range(80), "output": outputs, "human": labels})
     options = {"rubric": RUBRIC, "name": "./judge.json", "baseline_runs": 1, "report": False}
     assert judgekit.validate(table, judge=judge, **options).certificate
-    asked.clear()
-    down.clear()
 
 
 def outputs(rates, size=10):
@@ -81,9 +87,9 @@ def test_items_without_ids_are_known_by_time_and_text():
 def test_another_judges_rows_are_kept_apart_and_a_renewal_continues():
     certify()
     watch(traffic([0.9] * 2), out="rows.csv")
-    certify()
+    validate()
     assert watch("rows.csv").n == 200
-    certify(name="other.json", judge="recorded/other")
+    validate(name="other.json", judge="recorded/other")
     new = traffic([0.5], first=2)
     other = watch("rows.csv", new, certificate="other.json", out="rows.csv")
     assert other.n == 100 and "other_judge" in codes(other)

@@ -2,7 +2,8 @@
 
 import json
 import shlex
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from scipy.stats import binomtest
 import judgekit
 from benchmarks.evidence import monitoring
 from judgekit.jobs.monitor.daily_bet import Baseline, detectable_drop, find_fall
-from tests.support.monitoring import FIRST, certify, codes, day, traffic, watch
+from tests.support.monitoring import FIRST, certify, codes, day, traffic, validate, watch
 
 CALM = [0.9] * 30
 WORTH = np.array([0.0, 1.0])
@@ -90,7 +91,7 @@ def test_an_unknown_good_end_is_refused():
 
 
 def test_criteria_share_the_false_alarms():
-    both = [certify(criterion=name, name=f"{name}.json") for name in ("tone", "facts")]
+    both = [validate(criterion=name, name=f"{name}.json") for name in ("tone", "facts")]
     tone = traffic(CALM).assign(criterion="tone")
     alone = watch(tone, certificate=both[0], out="rows.csv")
     facts = traffic([*CALM[:28], 0.4, 0.4]).assign(criterion="facts")
@@ -116,7 +117,6 @@ def test_today_is_shown_and_not_tested(certified):
     result = watch(traffic([*CALM, 0.1], first=first))
     assert (result.decision, result.periods[-1].raw.value) == ("stable", 0.1)
     assert "open_day" in codes(result) and "traffic_stopped" not in codes(result)
-    assert "traffic_stopped" in codes(watch(traffic(CALM, first=first - 3)))
 
 
 def test_a_perfect_baseline_forgives_one_failure():
@@ -136,8 +136,46 @@ def test_the_drop_that_a_calm_result_names_is_found_half_the_time():
     assert 0.45 < np.mean([fall is not None for fall in falls]) < 0.7
 
 
-def test_false_alarms_are_rare_and_a_drop_is_found_in_days():
-    assert [one.subject for one in monitoring.study(80) if not one.holds] == []
+def test_the_study_finds_a_drop_in_days_and_on_the_day_that_monitor_does():
+    rng, drop_on = np.random.default_rng(0), 58
+    assert np.median(monitoring._alarm_days(monitoring.World("", 500), 40, rng, 0.05)) < drop_on + 5
+    assert monitoring._alarm_days(monitoring.World("", 10), 1, rng, 0.4, whole=True) < drop_on + 20
+
+
+def test_days_that_vary_are_taken_to_come_in_spells():
+    zigzag = Baseline.of(counts([0.87, 0.93] * 14, 500), WORTH)
+    excess = 500 * 0.03**2 * 28 / 27 / (0.9 * 0.1) - 1
+    assert zigzag.dispersion == pytest.approx(1 + excess * 1.4 / 0.6, rel=0.01)
+    assert Baseline.of(counts([0.89, 0.91] * 14, 500), WORTH).dispersion == 1
+
+
+@pytest.mark.parametrize(
+    ("silent", "decision"), [(0, "stable"), (4, "stable"), (5, "incomplete"), (90, "incomplete")]
+)
+def test_traffic_that_stops_under_watch_is_no_pass(certified, monkeypatch, silent, decision):
+    today = datetime.now(UTC)
+    table = traffic(CALM, 10, first=(today.date() - FIRST).days - 30)
+    monkeypatch.setattr("judgekit.jobs.monitor.run.now", lambda: today + timedelta(silent))
+    result = watch(table)
+    assert (result.decision, "traffic_stopped" in codes(result)) == (decision, silent > 1)
+    if decision == "incomplete":
+        assert result.exit_code == 4 and "Not known to be stable" in str(result)
+        assert f"--until {today.date()}" in result.blockers[0].message
+        assert watch(table, until=str(today.date())).decision == "stable"
+
+
+def test_an_export_that_is_always_empty_does_not_learn_for_good(certified, monkeypatch):
+    Path("none.csv").write_text("id,timestamp,judge\n")
+    watch(traffic([0.9], 1), out="rows.csv")
+    anew = {"since": str(datetime.now(UTC).date())}
+    assert watch("none.csv", "rows.csv", **anew).exit_code == 0
+    monkeypatch.setattr("judgekit.jobs.monitor.run.now", lambda: datetime.now(UTC) + timedelta(9))
+    assert watch("none.csv", "rows.csv", **anew).exit_code == 4
+
+
+def test_a_week_that_looks_worse_is_not_called_calm(certified):
+    result = watch(traffic([0.9] * 35 + [0.5] * 3, 10))
+    assert result.decision == "stable" and "No alarm yet" in str(result)
 
 
 def test_older_items_do_not_replace_the_first_weeks(certified):

@@ -9,6 +9,7 @@ import pytest
 import judgekit
 from judgekit.jobs.monitor.traffic import find_new_inputs
 from tests.support.monitoring import day, traffic, watch
+from tests.support.prebuilt import prebuilt
 
 TOPICS = {
     "billing": "invoice refund card charged twice receipt payment plan price discount tax overdue",
@@ -29,6 +30,11 @@ def table(*topics, seed):
 
 @pytest.fixture
 def certified():
+    certify_billing()
+
+
+@prebuilt
+def certify_billing():
     labels = ["pass", "fail"] * 60
     items = pd.DataFrame({"id": range(120), "input": inputs(["billing"] * 120), "output": "Done."})
     items.assign(human=labels, judge=labels).to_csv("labelled.csv", index=False)
@@ -60,6 +66,7 @@ def test_a_new_topic_is_dated_placed_and_shown_but_never_quoted_in_markdown(cert
     assert len(shown) == 10 and set(" ".join(shown).split()) <= set(TOPICS["health"].split())
 
     page = result.report_path.read_text()
+    assert alarm.items[0].link in next(Path().rglob("failing*")).read_text()
     assert shown.iloc[0] in page and f'href="{alarm.items[0].link}"' in page
     for text in (result.markdown(), str(result)):
         words = " ".join(text.split())
@@ -81,7 +88,9 @@ def test_calm_traffic_says_its_reach_and_missing_texts_are_named(certified):
     assert state(watch("rows.csv", items[-5 * SIZE :]))[0] == "calm"  # the certified ones suffice
 
     Path("labelled.csv").unlink()
-    assert "judge.json was validated on, and their file is not at hand" in state(watch(items))[1]
+    untested = watch(items)
+    assert "judge.json was validated on, and their file is not at hand" in state(untested)[1]
+    assert "No alarm, but new inputs were not tested." in str(untested)
     points = judgekit.history("judge.json", report=False).points
     assert [each.time.date() for each in points] == [day(number) for number in range(DAYS)]
 
@@ -93,8 +102,7 @@ def test_a_run_without_the_first_weeks_texts_does_not_clear_the_alarm(certified)
     assert watch("rows.csv", items[: 28 * SIZE], last_week).decision == "alarm"
 
     blind = watch("rows.csv", last_week)
-    assert "No alarm, but new inputs were not tested." in str(blind)
-    assert "unlike_certified" in {each.code for each in blind.findings}
+    assert (blind.exit_code, [each.code for each in blind.blockers]) == (4, ["unlike_certified"])
     assert [each.kind for each in judgekit.history("judge.json", report=False).alarms] == [
         "traffic"
     ]

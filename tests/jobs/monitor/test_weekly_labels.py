@@ -21,7 +21,8 @@ from judgekit.schema.errors import InputError
 from judgekit.stats.betting import BLANK
 from judgekit.store.certificates import read_certificate
 from tests.support.labelling import Visitor, read_cells
-from tests.support.monitoring import certify, codes, day, traffic, watch
+from tests.support.monitoring import certify, codes, day, traffic, validate, watch
+from tests.support.prebuilt import prebuilt
 
 FOLDER = Path("judge.labels")
 
@@ -33,6 +34,12 @@ def week(number, **options):
         "week.csv", index=False
     )
     return again(**options)
+
+
+@prebuilt
+def first_week():
+    certify()
+    week(0)
 
 
 def again(**options):
@@ -58,12 +65,8 @@ def watch_of(result, kind):
     return next(each for each in result.watches if each.kind == kind)
 
 
-@pytest.fixture(autouse=True)
-def certified():
-    certify()
-
-
 def test_labels_are_pooled_in_a_clone_that_has_only_the_rows_and_the_folder(tmp_path, monkeypatch):
+    certify()
     for number in range(2):
         week(number)
         sheet = label(as_judged).sheet
@@ -85,7 +88,7 @@ def test_labels_are_pooled_in_a_clone_that_has_only_the_rows_and_the_folder(tmp_
 
 
 def test_failures_that_the_judge_cannot_see_raise_both_alarms_and_withdraw_it():
-    week(0)
+    first_week()
     label(as_judged)
     week(1)
     label(half_missed, n=100)
@@ -102,21 +105,21 @@ def test_failures_that_the_judge_cannot_see_raise_both_alarms_and_withdraw_it():
     assert again().decision == "refused"
     assert read_certificate(Path("judge.json")).withdrawn == withdrawn
     with pytest.raises(InputError, match="older labels"):
-        certify()
+        validate()
 
     # CI commits no withdrawal. The same labels then certify again, but clear nothing.
     shutil.copy("committed.json", "judge.json")
-    certify()
+    validate()
     assert [each.kind for each in again().alarms] == ["agreement"]
 
-    certify(labels=("pass", "pass", "fail"))
+    validate(labels=("pass", "pass", "fail"))
     assert [each.kind for each in again(min={"score": 0.8}).alarms] == ["labels"]
     assert f"--since {day(14)}" in alarms["labels"].restart_command
     assert week(2, min={"score": 0.8}, since=str(day(14))).alarms == ()
 
 
 def test_labels_on_what_looks_wrong_are_named_and_withdraw_nothing():
-    week(0)
+    first_week()
     ids = pd.read_csv("week.csv")["id"]
     wrong = ids[ids.map(half_missed) != ids.map(as_judged)]
     pd.DataFrame({"id": wrong, "label": "fail"}).to_csv("flagged.csv", index=False)
@@ -130,7 +133,7 @@ def test_labels_on_what_looks_wrong_are_named_and_withdraw_nothing():
 
 
 def test_a_sheet_with_only_the_failures_filled_raises_nothing():
-    week(0)
+    first_week()
     label(lambda id_: "fail" if as_judged(id_) == "fail" else "", n=100)
     result = again(min={"score": 0.85})
     assert (result.alarms, "draws_left_blank" in codes(result)) == ((), True)
@@ -147,7 +150,7 @@ def test_blanks_count_until_the_rater_has_stopped(sheet, used):
 
 
 def test_one_raters_missing_sheet_leaves_the_others_labels_whole():
-    week(0)
+    first_week()
     label(as_judged, rater=["Ada", "Bo"], raters_per_item=1)
     result = again()
     assert sum(each.labels for each in result.periods) == 20
@@ -155,14 +158,14 @@ def test_one_raters_missing_sheet_leaves_the_others_labels_whole():
 
 
 def test_a_sheet_that_is_still_blank_stops_nothing():
-    week(0)
+    first_week()
     result = again(human=label(lambda _: "").sheet)
     assert "have no labels yet" in watch_of(result, "agreement").message
     assert "sheet_unread" not in codes(result)
 
 
 def test_labels_whose_draw_is_missing_are_refused_by_its_name():
-    week(0)
+    first_week()
     drawn = label(as_judged)
     again()
     Path(drawn.design).unlink()
@@ -176,14 +179,15 @@ def test_labels_whose_draw_is_missing_are_refused_by_its_name():
 
 
 def test_a_sheet_that_was_drawn_for_another_job_is_only_named():
-    week(0)
+    first_week()
     drawn = draw_sample(SampleOptions("week.csv", n=20, csv=True))
     read_cells(Path(drawn.sheet)).assign(label="pass").to_csv(drawn.sheet, index=False)
     assert "labels_not_drawn" in codes(again(human=drawn.sheet))
 
 
 def test_the_commands_in_a_summary_from_ci_draw_labels_in_a_fresh_clone(tmp_path, monkeypatch):
-    draw, repeat = re.findall("`judgekit (.*?)`", watch_of(week(0), "agreement").message)
+    certify()
+    repeat, draw = re.findall("judgekit (monitor .*|labels .*)", week(0).markdown())[::-1]
     monkeypatch.setenv("JUDGEKIT_HOME", str(tmp_path / "clone"))
     with pytest.raises(InputError, match="first run its command here"):
         draw_sample(SampleOptions("last"))
@@ -192,7 +196,7 @@ def test_the_commands_in_a_summary_from_ci_draw_labels_in_a_fresh_clone(tmp_path
 
 
 def test_the_page_goes_on_with_its_draw_and_monitor_finds_the_labels():
-    week(0)
+    first_week()
     for done in range(2):
         session, _ = serve_week(monitor_run("last"), ServeOptions("last"))
         assert sum(each.times_labelled() for each in session.queue) == done
@@ -217,6 +221,7 @@ def test_an_audit_weights_a_sheet_that_comes_without_its_pool():
 
 
 def test_stored_draws_still_replay():
+    certify()
     fixture = Path(__file__).parents[2] / "fixtures" / "format-1-weekly"
     shutil.copytree(fixture, FOLDER)
     assert [each.kind for each in week(0, min={"score": 0.8}).alarms] == ["labels", "agreement"]
