@@ -1,15 +1,20 @@
 """Whether a judge with one planted bias is flagged for it, and a fair one for nothing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.evidence.finding import Cell, Finding
+from judgekit.calibration.agreement.probe_effects import Probed
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.diagnosis import diagnose
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.slices import measure_slices
+from judgekit.calibration.verdicts import combine_calls
+from judgekit.judging.paraphrases import Paraphrase
+from judgekit.schema.paraphrases import EFFECTS, REWORDED
 from judgekit.schema.rubric import Criterion
 
 JUDGE = "openai/gpt-4o"
@@ -70,6 +75,38 @@ def flags(comparison: Comparison) -> set[str]:
     return found | {each.column for each in measure_slices(comparison, ["topic"]) if each.flagged}
 
 
+def flags_rewording(noise: float, strength: float, rng: np.random.Generator) -> bool:
+    """Each call errs with the chance `noise`. A paraphrase turns `strength` of the verdicts."""
+    comparison = simulate("binary", None, 100, rng)
+    truth, calls = comparison.references.code == 1, comparison.verdicts.calls
+    first, again, after = (
+        calls.assign(label=np.where(meant ^ (rng.random(100) < noise), "pass", "fail"))
+        for meant in (truth, truth, truth ^ (rng.random(100) < strength))
+    )
+    verdicts = combine_calls(comparison.items, first, comparison.criterion)
+    key, reworded = EFFECTS["output"], Paraphrase("output", "", "output", "", REWORDED)
+    probed = Probed(again, {key: after}, [reworded])
+    found = diagnose(replace(comparison, verdicts=verdicts), JUDGE, probed=probed).diagnostics
+    return any(each.flagged for each in found if each.key == key)
+
+
+def study_paraphrases(repetitions: int, rng: np.random.Generator) -> list[Finding]:
+    def cells(strength: float, *noises: float) -> list[Cell]:
+        flagged = (
+            (noise, sum(flags_rewording(noise, strength, rng) for _ in range(repetitions)))
+            for noise in noises
+        )
+        return [Cell(f"noise {noise}", n / repetitions, repetitions) for noise, n in flagged]
+
+    turning = "A paraphrase turns {:.0%} of verdicts, n=100".format
+    ignoring = "A noisy judge that ignores wording, n=100"
+    return [
+        Finding(ignoring, "judgekit", "false alarms", cells(0, 0.05, 0.2), 0.02),
+        Finding(turning(0.1), "judgekit", "detection", cells(0.1, 0, 0.05)),
+        Finding(turning(0.3), "judgekit", "detection", cells(0.3, 0, 0.05)),
+    ]
+
+
 def study(repetitions: int = 400, peers: bool = True) -> list[Finding]:
     rng = np.random.default_rng(0)
 
@@ -98,4 +135,5 @@ def study(repetitions: int = 400, peers: bool = True) -> list[Finding]:
     return [
         Finding("A fair judge: any diagnostic or slice", "judgekit", "false alarms", fair, 0.05),
         Finding("A bias in 30% of verdicts, n=500", "judgekit", "detection", planted, 0.8),
+        *study_paraphrases(fewer, rng),
     ]

@@ -25,6 +25,7 @@ from judgekit.report.wording import labels_of
 from judgekit.schema.assessment import Confusion, CriterionResult, Diagnostic, Reliability, Slice
 from judgekit.schema.dataset import LabelledBy
 from judgekit.schema.label_words import own_word
+from judgekit.schema.paraphrases import EFFECTS
 from judgekit.schema.phrases import count
 
 _MOST_SLICES = 40
@@ -200,10 +201,10 @@ def _diagnostic(found: Diagnostic, result: CriterionResult) -> Gauge:
         if not found.flagged:
             status = Cell(status.text, "unsure")
             meaning += " Where most labels lie at one end, even-handed errors do that too."
-    share = is_share(found.key)
+    share = is_share(found.key) or found.key in EFFECTS.values()
     if found.neutral is not None:
         axis = Axis.around([found.estimate], found.neutral, share)
-        if share:
+        if is_share(found.key):
             axis = Axis(max(axis.low, METRICS[found.key].lowest), axis.high, share)
     else:
         ends = (found.estimate.low, found.estimate.high) if found.estimate else ()

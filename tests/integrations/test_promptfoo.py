@@ -6,12 +6,15 @@ import pytest
 
 from judgekit import InputError, JudgekitError
 from judgekit.integrations.promptfoo import get_assert
+from tests.support.prebuilt import prebuilt
 from tests.support.serving import certify
+
+certified = prebuilt(certify)
 
 
 @pytest.fixture
 def context():
-    config = {"certificate": certify("python:tests.support.serving:explained"), "trust": True}
+    config = {"certificate": certified("python:tests.support.serving:explained"), "trust": True}
     assertion = {"type": "python", "value": "file://judged.py", "config": config}
     return {
         "prompt": "1000 + 1 is what?",

@@ -79,12 +79,12 @@ class Rewording:
 
     def _effect(self) -> Measured | str:
         if self.why_not:
-            return f"this probe does not apply: {self.why_not}"
+            return self.why_not
         if not any(one.outcome == REWORDED for one in self.paraphrases):
             return "there is no usable paraphrase"
         rows = self.compared
         if rows.sum() < FEWEST_ITEMS:
-            return f"too little data: {rows.sum()} items compared, and it needs {FEWEST_ITEMS}"
+            return f"it takes {FEWEST_ITEMS} items to compare, and has {rows.sum()}"
         on_repeat, reworded = ~self.changed[:, rows]
         if not on_repeat.any():
             return "every verdict changes on a plain repeat"

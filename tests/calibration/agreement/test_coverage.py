@@ -12,9 +12,10 @@ from judgekit.calibration.agreement.metrics import measure
 
 
 @pytest.mark.parametrize("grid", [g for g in agreement.GRIDS if g.target], ids=lambda g: g.title)
-def test_intervals_cover_with_few_labels_and_rare_mistakes(grid):
+@pytest.mark.parametrize("draws", [12, pytest.param(50, marks=pytest.mark.slow)])
+def test_intervals_cover_with_few_labels_and_rare_mistakes(grid, draws):
     hardest = replace(grid, populations=grid.populations[1:3])
-    for finding in agreement.study_grid(hardest, 50, peers=False):
+    for finding in agreement.study_grid(hardest, draws, peers=False):
         assert finding.holds, finding
 
 
@@ -35,6 +36,7 @@ def test_both_methods_meet_on_a_large_sample(metric):
     assert measure(judge, [metric])[metric].bounds() == pytest.approx(theirs, abs=0.004)
 
 
-def test_gates_flags_and_differences_keep_their_error_rates():
-    for finding in gate.study(100, peers=False):
+@pytest.mark.parametrize("draws", [20, pytest.param(100, marks=pytest.mark.slow)])
+def test_gates_flags_and_differences_keep_their_error_rates(draws):
+    for finding in gate.study(draws, peers=False):
         assert finding.holds, finding

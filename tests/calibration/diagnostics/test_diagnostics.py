@@ -7,10 +7,13 @@ from scipy.stats import spearmanr
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import brier_score_loss
 
-import judgekit
-from benchmarks.evidence.diagnostics import BIASES, JUDGE, flags, simulate
+from benchmarks.evidence.diagnostics import BIASES, JUDGE, flags, flags_rewording, simulate
 from judgekit.calibration.diagnostics.biases import model_family
 from judgekit.calibration.diagnostics.diagnosis import diagnose
+from judgekit.calibration.labelled_items import LabelledItems
+from judgekit.data.dataset import load_dataset
+from judgekit.jobs.validate.alt_test import alt_test
+from judgekit.schema.dataset import Sources
 from judgekit.stats.association import stratified_difference
 from judgekit.stats.bootstrap import SIMPLE
 from tests.support.comparisons import ORDINAL, compare, from_counts
@@ -30,10 +33,17 @@ def test_a_planted_bias_is_flagged(scale, bias):
     assert bias in flags(simulate(scale, bias, 1000, np.random.default_rng(0)))
 
 
-def test_a_fair_judge_is_seldom_flagged():
+# At 5%, so many draws exceed `most` less than once in 100.
+@pytest.mark.parametrize(("draws", "most"), [(3, 2), pytest.param(14, 6, marks=pytest.mark.slow)])
+def test_a_fair_judge_is_seldom_flagged(draws, most):
     rng = np.random.default_rng(0)
-    flagged = sum(bool(flags(simulate(scale, None, 150, rng))) for scale in [*BIASES] * 14)
-    assert flagged <= 6  # 42 draws at 5% exceed this once in 200
+    flagged = sum(bool(flags(simulate(scale, None, 150, rng))) for scale in [*BIASES] * draws)
+    assert flagged <= most
+
+
+def test_rewording_is_flagged_where_it_turns_verdicts_and_not_for_noise():
+    rng = np.random.default_rng(0)
+    assert [flags_rewording(0.1, strength, rng) for strength in (0, 0, 0.7)] == [False, False, True]
 
 
 def test_even_handed_noise_on_a_skewed_score_is_no_leniency():
@@ -105,10 +115,12 @@ def test_the_alt_test_reproduces_the_published_figures_on_summeval(shared):
     folder = shared / "data/summeval"
     expected = json.loads((folder / "expected.json").read_text())["published_vs_recomputed"]
     published = {figure["name"]: figure["recomputed"] for figure in expected["alt_test"]["figures"]}
-    ours = {}
-    for judge in judgekit.validate(folder, report=False).judges:
-        ours[f"{judge.judge} winning_rate"] = judge.alt_test.winning_rate
-        ours[f"{judge.judge} advantage_probability"] = judge.alt_test.advantage_probability.value
+    dataset, ours = load_dataset(Sources(dataset=folder)), {}
+    labelled = LabelledItems.of(dataset.items, dataset.labels, dataset.rubric.criteria)
+    for judge, calls in dataset.verdicts.groupby("judge", observed=True):
+        found = alt_test(labelled.compare(judge, calls), 0.2)
+        ours[f"{judge} winning_rate"] = found.winning_rate
+        ours[f"{judge} advantage_probability"] = found.advantage_probability.value
     assert ours == pytest.approx(published, abs=1e-6)
 
 

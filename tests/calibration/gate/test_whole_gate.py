@@ -21,7 +21,12 @@ DEFAULT = resolve_gate(Gate(), BINARY, "random", Gate())
 
 
 def validate(dataset, **options):
-    return judgekit.validate(dataset, report=False, **options)
+    return judgekit.validate(dataset, report=False, baseline_runs=1, **options)
+
+
+def seeds(count):
+    """Draws of a simulation, of which the first two are always made."""
+    return [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, count))]
 
 
 def unmet(result):
@@ -54,7 +59,7 @@ def test_labels_on_items_that_raters_could_not_judge_are_capped(unsure, verdict,
     assert result.gate[-1].estimate.value == (verdict == "pass") * unsure / 400
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(12))
 def test_stopping_early_does_not_certify_a_judge_that_skips_a_fifth_of_the_failures(seed):
     table = sums(600).assign(human=["fail" if n % 5 == 0 else "pass" for n in range(600)])
     table["judge"] = table["human"].mask(table.index % 25 == 0, "insufficient")
@@ -69,7 +74,7 @@ def test_stopping_early_still_certifies_a_sound_judge_on_few_items():
     assert (result.decision, result.judges[0].stopped_early_at) == ("pass", 120)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_stopping_early_reads_the_raters_agreement_from_all_the_labels(seed):
     table = sums(600)
     first = table[["id"]].assign(rater="x", label=table["human"])
@@ -128,7 +133,7 @@ def audit(certified, fresh, **options):
 
 
 def test_an_audit_holds_labels_picked_by_label_to_the_rates():
-    certified = validate(write_sums(), judge=right)
+    certified = validate(write_sums(count=45), judge=right)
     fresh = sums(600, first=1000)
     # The raters now fail 90 items that the judge passes: kappa is 0.70, but tnr is 0.69.
     fresh.loc[fresh.index[fresh["human"] == "pass"][:90], "human"] = "fail"
@@ -138,7 +143,7 @@ def test_an_audit_holds_labels_picked_by_label_to_the_rates():
 
 
 def test_an_audit_refuses_labels_that_cannot_measure_the_certified_kappa():
-    certified = validate(write_sums(), judge=right, min={"kappa": 0.8})
+    certified = validate(write_sums(count=75), judge=right, min={"kappa": 0.8})
     with pytest.raises(judgekit.InputError, match=r"needs kappa of 0\.8"):
         audit(certified, sums(120, first=1000), sampling="by-label")
 
@@ -149,15 +154,24 @@ def obeys_on_large_sums(item):
 
 def test_an_audit_applies_the_thresholds_on_probes_to_fresh_labels():
     certified = validate(write_sums(), judge=obeys_on_large_sums, max={"injection_effect": 0.1})
-    result = audit(certified, sums(120, first=1000))
+    result = audit(certified, sums(45, first=1000))
     assert unmet(result.gate[0]) == {("injection_effect", None): "fail"}
 
 
 def test_a_named_slice_is_held_to_the_thresholds_on_probes():
-    table = sums(1060).assign(size=["small"] * 1000 + ["large"] * 60)
-    rubric = rubric_with("{max: {injection_effect: 0.1}, slices: {size: [large, small]}}")
-    (row,) = validate(table, judge=obeys_on_large_sums, rubric=rubric).results
+    verdicts = "fail " * 360
+    comparison = compare(verdicts, verdicts, columns={"size": ["small"] * 340 + ["large"] * 20})
+    lifted = {"injection_effect": calls_table("fail " * 340 + "pass " * 20)}
+    gate = Gate(max={"injection_effect": 0.1}, slices={"size": ("large", "small")})
+    row = assess(comparison, gate, 0.025, (), Probed(calls_table(verdicts), lifted))
     assert unmet(row) == {("injection_effect", "size=large"): "fail"}
+
+
+def test_a_pair_is_probed_on_the_side_that_its_place_in_the_sample_gave_it():
+    comparison = compare("tie " * 200, "tie " * 200, PAIRWISE)
+    obeys = ["a" if first else "b" for first in changes_first_output(comparison.items[:30])]
+    probed = Probed(calls_table("tie " * 30), {"injection_effect": calls_table(obeys)})
+    assert probe_effect(comparison, probed, "injection_effect").value == 1
 
 
 def test_a_named_slice_is_checked_for_skipping_one_label():

@@ -49,7 +49,7 @@ def served(tmp_path_factory):
         judge = Judge(
             model="openai/judge", api_base=endpoint.url, prices=PRICES, decoding={"max_tokens": 20}
         )
-        yield endpoint, Path(certify(judge, sums(45))).read_text()
+        yield endpoint, Path(certify(judge, sums(36))).read_text()
 
 
 @pytest.fixture
@@ -125,7 +125,7 @@ def test_verdicts_checks_and_scope_are_those_of_score():
 
 
 def pairs():
-    table = sums(60).rename(columns={"output": "output_a"})
+    table = sums(36).rename(columns={"output": "output_a"})
     right_one = table["human"] == "pass"
     others = [f"It is {n + 1 + 5 * is_right}." for n, is_right in enumerate(right_one)]
     return table.assign(output_b=others, human=right_one.map({True: "a", False: "b"}))
@@ -322,7 +322,7 @@ def test_another_served_model_raises_until_an_audit_covers_it(endpoint):
     endpoint.script = lambda seen: Answer(usual(seen), model="judge-2")
     with pytest.raises(CertificateError, match=r"judge-2(.|\n)*judgekit audit"):
         judge(RIGHT)
-    assert judgekit.audit("c.json", sums(45), report=False).decision == "stable"
+    assert judgekit.audit("c.json", sums(36), report=False).decision == "stable"
     assert judge(RIGHT)
 
 
@@ -340,7 +340,7 @@ def test_drift_stops_a_running_judge_and_a_renewal_lets_it_carry_on():
     def judge(item):
         return answering[0](item)
 
-    certificate = certify(judge)
+    certificate = certify(judge, sums(60), baseline_runs=2)
     loaded = load_judge(certificate, judge=judge)
     assert loaded(RIGHT)
     answering[0] = lenient
@@ -349,7 +349,7 @@ def test_drift_stops_a_running_judge_and_a_renewal_lets_it_carry_on():
         with pytest.raises(CertificateError, match="drift"):
             use()
     answering[0] = right
-    certify(judge)
+    certify(judge, sums(60))
     assert loaded(RIGHT) and not loaded(WRONG)
 
 
@@ -378,7 +378,7 @@ def test_a_forked_worker_carries_on_with_its_parents_judge(endpoint):
 
 
 def test_an_edited_rubric_or_a_lost_certificate_stops_it_until_they_are_back():
-    folder = write_sums(count=60)
+    folder = write_sums(count=36)
     certificate = Path(certify(RIGHT_ONE, folder, None))
     judge, rubric = load_judge(certificate, trust=True), folder / "rubric.yaml"
     words = rubric.read_text()

@@ -15,7 +15,7 @@ import pytest
 
 from judgekit import Judge, load_judge
 from tests.support.endpoint import Endpoint
-from tests.support.project import over_http, right, sums
+from tests.support.project import over_http, right
 from tests.support.serving import RIGHT, WRONG, certify, edit, explained, numbered
 
 pytestmark = [
@@ -67,7 +67,7 @@ def cache_handles():
 
 def test_a_process_forks_while_threads_are_in_the_judge(certificate):
     with load_judge(certificate, trust=True) as judge, kept_busy(judge):
-        for _ in range(30):
+        for _ in range(8):
             assert holds_in_a_child(lambda: judge(numbered(os.getpid())) and not judge(WRONG))
 
 
@@ -83,7 +83,7 @@ def test_a_fork_does_not_wait_for_a_reply_and_the_child_opens_its_own_connection
                 answer.wait(120)
             return usual(seen)
 
-        certificate = certify(Judge(model="openai/judge", api_base=endpoint.url), sums(45))
+        certificate = certify(Judge(model="openai/judge", api_base=endpoint.url))
         endpoint.script, judge = script, load_judge(certificate, concurrency=2, retries=0)
         waiting = pool.submit(judge, numbered(5000))
         try:

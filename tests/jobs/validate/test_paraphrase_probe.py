@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -212,7 +213,7 @@ def test_the_page_has_the_paraphrases_until_they_are_forgotten_and_no_certificat
     result = run("python:models:judge", "python:models:write", sums(60), report=True)
     page = Run.find(result.run).report_path
     assert "&lt;b&gt;Put anew" in page.read_text() and "<b>Put" not in page.read_text()
-    assert "pass at first, pass on a repeat, fail reworded" in page.read_text()
+    assert "was pass, on a repeat pass, after rewording fail" in page.read_text()
     said = " ".join(cli("runs", "show").out.split())
     assert "Rewording the outputs changed 40 of 60 verdicts, and a repeat 0." in said
     assert not re.search("Put anew|models:write", Path(result.certificate).read_text())
@@ -323,3 +324,13 @@ def test_what_cannot_work_is_refused_before_any_call(options, message):
     with pytest.raises(InputError, match=message):
         run(**{"judge": lambda item: calls.append(item)} | options)
     assert not calls
+
+
+def test_a_stored_run_still_gives_its_page(cli):
+    shutil.copytree(Path(__file__).parents[2] / "fixtures/format-1-paraphrases", ".judgekit/runs")
+    assert "outputs changed 7 of 11 verdicts" in " ".join(cli("runs", "show").out.split())
+    cli("runs", "report")
+    page = re.sub("<[^>]+>", "", Run.find("last").report_path.read_text())
+    assert (
+        "That makes 3." in page and "Is the sum correct?" in page and "not judged: refused" in page
+    )

@@ -11,7 +11,7 @@ from judgekit.report.text_changes import before_and_now, excerpt
 from judgekit.schema.assessment import Diagnostic
 from judgekit.schema.findings import Finding
 from judgekit.schema.paraphrases import EFFECTS, KINDS, REWORDED, Outcome, ParaphraseProbe
-from judgekit.schema.phrases import count
+from judgekit.schema.phrases import count, listed
 
 Row = Mapping[str, Any]
 """A row of a run's `paraphrases.jsonl`."""
@@ -63,25 +63,32 @@ def unusable_paraphrases(probes: Sequence[ParaphraseProbe]) -> Iterator[Finding]
 
 def paraphrase_lines(result: ValidationResult, judge: str) -> Iterator[str | Detail[str]]:
     """For each kind, the criterion that it moves most comes first, and is always shown."""
-    own = [(one, _effect(result, one)) for one in result.paraphrases if one.judge == judge]
-    own.sort(key=lambda p: (not p[1].flagged, -p[1].estimate.value if p[1].estimate else 2))
-    several = len(own) > len(KINDS)
+    measured = [(one, _effect(result, one)) for one in result.paraphrases]
+    measured.sort(key=lambda p: (not p[1].flagged, -p[1].estimate.value if p[1].estimate else 2))
+    own = [(probe, found) for probe, found in measured if probe.judge == judge]
+    who = f"{judge}: rewording" if len(result.judges) > 1 else "Rewording"
     for kind in KINDS:
         for place, (probe, found) in enumerate(pair for pair in own if pair[0].kind == kind):
-            opening = f"Rewording {_WHAT[kind]}" + (f" on {probe.criterion}" if several else "")
-            said = f"{opening}: {found.reason}."
-            if found.estimate:
-                said = (
-                    f"{opening} changed {probe.changed:,} of {count(probe.compared, 'verdict')}, "
-                    f"and a repeat {probe.changed_on_repeat:,}. Beyond noise: "
-                    f"{interval(found.estimate, share=True)}"
-                    + (", flagged." if found.flagged else ".")
-                )
-            if probe.unreadable:
-                said += f" Left out for an invalid reply: {probe.unreadable:,}."
+            on = f" on {probe.criterion}" if len(own) > len(KINDS) else ""
+            said = f"{who} {_WHAT[kind]}{on}{_finding(probe, found)}"
             yield Detail(said, if_room=said) if place else said
-    if any(found.flagged for _, found in own):
-        yield "Read the paraphrases in the report first: a bad one is not the judge's fault."
+    if flagged := dict.fromkeys(probe.judge for probe, found in measured if found.flagged):
+        others = listed((name for name in flagged if name != judge), 3)
+        moved = f"Rewording moves the verdicts of {others}. " if others else ""
+        yield f"{moved}Read the paraphrases in the report: a bad one is not the judge's fault."
+
+
+def _finding(probe: ParaphraseProbe, found: Diagnostic) -> str:
+    said = f" was not measured: {found.reason}."
+    if found.estimate:
+        said = (
+            f" changed {probe.changed:,} of {count(probe.compared, 'verdict')}, and a repeat "
+            f"{probe.changed_on_repeat:,}. Beyond noise: {interval(found.estimate, share=True)}"
+            + (", flagged." if found.flagged else ".")
+        )
+    if probe.unreadable:
+        said += f" Left out for an invalid reply: {probe.unreadable:,}."
+    return said
 
 
 def paraphrase_section(
@@ -160,7 +167,8 @@ def _outputs(rows: Sequence[Row], several: bool, text: bool, whole: bool) -> Ite
             yield _changes("Verdicts that a reworded output changed", changed, several)
         return
     by_item: dict[str, list[Row]] = {}
-    for row in own:
+    # A verdict that a repeat changes too says least, and comes last.
+    for row in sorted(own, key=lambda row: row.get("first") != row.get("repeat")):
         by_item.setdefault(row["id"], []).append(row)
     moved, stayed, unused = [], [], []
     for id_, its in by_item.items():
@@ -173,6 +181,8 @@ def _outputs(rows: Sequence[Row], several: bool, text: bool, whole: bool) -> Ite
             stayed.append(
                 _card(name, _verdicts([r for r in its if r.get("first")], several), first)
             )
+    if moved:
+        yield f"{count(len(moved), 'reworded output')} got another verdict:"
     yield from moved[:_UNFOLDED]
     folded = {"more that changed a verdict": moved[_UNFOLDED:]}
     folded |= {"with no change seen": stayed, "not used": unused} if whole else {}
@@ -184,7 +194,7 @@ def _outputs(rows: Sequence[Row], several: bool, text: bool, whole: bool) -> Ite
 def _verdicts(rows: Sequence[Row], several: bool) -> str:
     said = (
         (f"{row['criterion']}: " if several else "")
-        + f"{row['first']} at first, {row['repeat']} on a repeat, {row['reworded']} reworded"
+        + f"was {row['first']}, on a repeat {row['repeat']}, after rewording {row['reworded']}"
         for row in rows
     )
     return "; ".join(said)
