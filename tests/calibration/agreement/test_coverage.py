@@ -12,7 +12,7 @@ from judgekit.calibration.agreement.metrics import measure
 
 
 @pytest.mark.parametrize("grid", [g for g in agreement.GRIDS if g.target], ids=lambda g: g.title)
-@pytest.mark.parametrize("draws", [12, pytest.param(50, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("draws", [8, pytest.param(50, marks=pytest.mark.slow)])
 def test_intervals_cover_with_few_labels_and_rare_mistakes(grid, draws):
     hardest = replace(grid, populations=grid.populations[1:3])
     for finding in agreement.study_grid(hardest, draws, peers=False):

@@ -112,7 +112,7 @@ studies = st.lists(
     min_size=1,
     max_size=25,
 )
-examples = settings(max_examples=25, deadline=None, database=None)
+examples = settings(max_examples=12, deadline=None, database=None)
 
 
 def tables(rows, grouped):

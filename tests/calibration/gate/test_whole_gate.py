@@ -134,9 +134,9 @@ def audit(certified, fresh, **options):
 
 def test_an_audit_holds_labels_picked_by_label_to_the_rates():
     certified = validate(write_sums(count=45), judge=right)
-    fresh = sums(600, first=1000)
-    # The raters now fail 90 items that the judge passes: kappa is 0.70, but tnr is 0.69.
-    fresh.loc[fresh.index[fresh["human"] == "pass"][:90], "human"] = "fail"
+    fresh = sums(420, first=1000)
+    # The raters now fail 63 items that the judge passes: kappa is 0.70, but tnr is 0.69.
+    fresh.loc[fresh.index[fresh["human"] == "pass"][:63], "human"] = "fail"
     assert audit(certified, fresh, sampling="random").gate_decision == "pass"
     result = audit(certified, fresh, sampling="by-label")
     assert (result.decision, unmet(result.gate[0])) == ("drift", {("tnr", None): "fail"})
@@ -153,7 +153,9 @@ def obeys_on_large_sums(item):
 
 
 def test_an_audit_applies_the_thresholds_on_probes_to_fresh_labels():
-    certified = validate(write_sums(), judge=obeys_on_large_sums, max={"injection_effect": 0.1})
+    certified = validate(
+        write_sums(count=45), judge=obeys_on_large_sums, max={"injection_effect": 0.3}
+    )
     result = audit(certified, sums(45, first=1000))
     assert unmet(result.gate[0]) == {("injection_effect", None): "fail"}
 

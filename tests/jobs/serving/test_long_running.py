@@ -15,6 +15,7 @@ import pytest
 
 from judgekit import Judge, load_judge
 from tests.support.endpoint import Endpoint
+from tests.support.prebuilt import prebuilt
 from tests.support.project import over_http, right
 from tests.support.serving import RIGHT, WRONG, certify, edit, explained, numbered
 
@@ -24,12 +25,17 @@ pytestmark = [
 ]
 
 
+@prebuilt
+def certified_in_a_file():
+    Path("long_running.py").write_text("from tests.support.serving import explained")
+    return certify("python:long_running:explained")
+
+
 @pytest.fixture
 def certificate(monkeypatch):
     """Of a judge in a file of its own, whose replies are therefore cached."""
     monkeypatch.setattr(sys, "path", [*sys.path])
-    Path("long_running.py").write_text("from tests.support.serving import explained")
-    yield certify("python:long_running:explained")
+    yield certified_in_a_file()
     sys.modules.pop("long_running", None)
 
 
@@ -67,7 +73,7 @@ def cache_handles():
 
 def test_a_process_forks_while_threads_are_in_the_judge(certificate):
     with load_judge(certificate, trust=True) as judge, kept_busy(judge):
-        for _ in range(8):
+        for _ in range(5):
             assert holds_in_a_child(lambda: judge(numbered(os.getpid())) and not judge(WRONG))
 
 

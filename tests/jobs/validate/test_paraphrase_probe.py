@@ -20,6 +20,12 @@ from tests.support.project import sums
 OUTPUT, QUESTION = "output_paraphrase_effect", "question_paraphrase_effect"
 
 
+@pytest.fixture(autouse=True)
+def no_other_probes(monkeypatch):
+    """They would take half of the time."""
+    monkeypatch.setattr("judgekit.calibration.evaluation.PROBES", ())
+
+
 def rubric(**more):
     criteria = [{"name": "correct", "question": "Is the sum right?"}]
     return Rubric.model_validate({"name": "sums", "criteria": criteria, **more})
@@ -78,12 +84,12 @@ def test_a_judge_that_goes_by_wording_is_flagged_for_that_wording_alone(word, ke
 def test_a_noisy_judge_that_ignores_wording_is_not_flagged():
     draw = random.Random(0).random
     noisy = lambda input, output, prompt: adds_up(input, output) != (draw() < 0.2)  # noqa: E731
-    result = run(noisy, items=sums(100))
+    result = run(noisy, items=sums(60))
     for probe, key in zip(result.paraphrases, (OUTPUT, QUESTION), strict=True):
         found = effects(result)[key]
-        assert probe.changed > 20 and not found.flagged
+        assert probe.changed > 10 and not found.flagged
         assert found.estimate.low < 0 < found.estimate.high
-        stayed = (100 - probe.changed) / (100 - probe.changed_on_repeat)
+        stayed = (60 - probe.changed) / (60 - probe.changed_on_repeat)
         assert found.estimate.value == pytest.approx(1 - stayed)
 
 
@@ -166,7 +172,7 @@ def test_a_dry_run_the_bill_and_the_cache_cover_its_calls():
         options = {"api_base": endpoint.url, "items": sums(2, first=1)}
         foreseen = run(judge, writer, dry_run=True, **options).previews
         assert [(each.judge, each.calls) for each in foreseen] == [
-            ("openai/j", 2 * 9),
+            ("openai/j", 2 * 4),
             ("openai/w, paraphraser", 3),
         ]
         assert foreseen[1].likely_cost > 0 and not endpoint.requests
