@@ -7,9 +7,9 @@ import pytest
 from judgekit import InputError, JudgekitError
 from judgekit.integrations.promptfoo import get_assert
 from tests.support.prebuilt import prebuilt
-from tests.support.serving import certify
+from tests.support.serving import certify_once
 
-certified = prebuilt(certify)
+certified = prebuilt(certify_once)
 
 
 @pytest.fixture

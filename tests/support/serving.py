@@ -20,11 +20,15 @@ def explained(item):
 
 
 def certify(judge=explained, items=None, rubric=SUMS, name="c", **options):
-    items = sums(36) if items is None else items
-    options = {"baseline_runs": 1, "report": False, **options}
+    items = sums(60) if items is None else items
+    options = {"baseline_runs": 2, "report": False, **options}
     validation = judgekit.validate(items, judge=judge, rubric=rubric, name=name, **options)
     assert validation.decision == "pass", str(validation)
     return validation.certificate
+def certify_once(judge=explained, items=None, rubric=SUMS, **options):
+    """On the fewest items that let a first try pass."""
+    items = sums(36) if items is None else items
+    return certify(judge, items, rubric, **{"baseline_runs": 1, **options})
 
 
 def edit(certificate, **fields):

@@ -22,7 +22,7 @@ from judgekit import CertificateError, InputError, Judge, load_judge
 from judgekit.judging.backends.hosted.client import import_litellm
 from tests.support.endpoint import PASS, Answer, Endpoint, Error
 from tests.support.project import lenient, over_http, right, sums, write_sums
-from tests.support.serving import RIGHT, SUMS, WRONG, certify, edit, explained, numbered
+from tests.support.serving import RIGHT, SUMS, WRONG, certify_once, edit, explained, numbered
 
 FIELDS = ("status", "label", "reasoning", "reason", "unmeasured")
 PRICES = {"input": 0, "output": 1000}  # so that a reply of 20 tokens costs $0.02
@@ -49,7 +49,7 @@ def served(tmp_path_factory):
         judge = Judge(
             model="openai/judge", api_base=endpoint.url, prices=PRICES, decoding={"max_tokens": 20}
         )
-        yield endpoint, Path(certify(judge, sums(36))).read_text()
+        yield endpoint, Path(certify_once(judge, sums(36))).read_text()
 
 
 @pytest.fixture
@@ -103,7 +103,7 @@ def test_verdicts_checks_and_scope_are_those_of_score():
     labelled = sums(36).rename(columns={"human": "human_correct"})
     labelled["human_quality"] = labelled["human_correct"].map({"pass": 3, "fail": 1})
     rubric = SUMS | {"criteria": [correct, quality]}
-    certificate = certify(judge, labelled, rubric, repeats=2)
+    certificate = certify_once(judge, labelled, rubric, repeats=2)
     outputs = [
         "It is 1001.",
         "It is 5.",
@@ -138,7 +138,7 @@ def prefers(input, output_a):
 
 
 def test_two_orders_that_disagree_are_a_tie_as_in_score():
-    certificate = certify(prefers, pairs(), SUMS | {"mode": "pairwise"})
+    certificate = certify_once(prefers, pairs(), SUMS | {"mode": "pairwise"})
     items = [
         {"input": text, "output_a": "It is 0.", "output_b": "It is 6."} for text in ("5 + 1", "?")
     ]
@@ -149,7 +149,7 @@ def test_two_orders_that_disagree_are_a_tie_as_in_score():
 
 @pytest.mark.slow
 def test_a_judge_of_one_order_sees_each_side_first_about_as_often():
-    certificate = certify(prefers, pairs(), SUMS | {"mode": "pairwise"}, orders="one")
+    certificate = certify_once(prefers, pairs(), SUMS | {"mode": "pairwise"}, orders="one")
     judge = load_judge(certificate, judge=prefers)
     first, again = (
         [judge(input=n, output_a="x", output_b="y").label for n in range(100)] for _ in range(2)
@@ -180,12 +180,12 @@ RIGHT_ONE, LENIENT = (
 )
 def test_judges_made_of_judges_answer_as_in_score(judge):
     items = [RIGHT, WRONG, {"input": "Hello", "output": "Hi there."}]
-    ours, scored = as_scored(certify(judge), items, trust=True)
+    ours, scored = as_scored(certify_once(judge), items, trust=True)
     assert ours == scored and [row[1] for row in ours[:2]] == ["pass", "fail"]
 
 
 def test_a_number_is_read_by_the_certified_threshold():
-    ours, scored = as_scored(certify(number, threshold=0.8), [RIGHT, WRONG], judge=number)
+    ours, scored = as_scored(certify_once(number, threshold=0.8), [RIGHT, WRONG], judge=number)
     assert ours == scored and [row[1] for row in ours] == ["pass", "fail"]
 
 
@@ -307,7 +307,7 @@ def test_functions_overlap_keep_standard_output_and_run_inside_a_loop():
             outputs.add(sys.stdout)
         return right(item)
 
-    loaded = load_judge(certify(judge), judge=judge)
+    loaded = load_judge(certify_once(judge), judge=judge)
 
     async def plainly():
         return loaded(RIGHT)
@@ -340,7 +340,7 @@ def test_drift_stops_a_running_judge_and_a_renewal_lets_it_carry_on():
     def judge(item):
         return answering[0](item)
 
-    certificate = certify(judge, sums(60), baseline_runs=2)
+    certificate = certify_once(judge, sums(60), baseline_runs=2)
     loaded = load_judge(certificate, judge=judge)
     assert loaded(RIGHT)
     answering[0] = lenient
@@ -349,12 +349,12 @@ def test_drift_stops_a_running_judge_and_a_renewal_lets_it_carry_on():
         with pytest.raises(CertificateError, match="drift"):
             use()
     answering[0] = right
-    certify(judge, sums(60))
+    certify_once(judge, sums(60))
     assert loaded(RIGHT) and not loaded(WRONG)
 
 
 def test_an_audit_that_falls_due_stops_it_though_no_file_changed(monkeypatch):
-    certificate = certify()
+    certificate = certify_once()
     edit(certificate, issued=(datetime.now(UTC) - timedelta(days=30, seconds=-20)).isoformat())
     judge = load_judge(certificate, judge=explained)
     assert judge(RIGHT)
@@ -379,7 +379,7 @@ def test_a_forked_worker_carries_on_with_its_parents_judge(endpoint):
 
 def test_an_edited_rubric_or_a_lost_certificate_stops_it_until_they_are_back():
     folder = write_sums(count=36)
-    certificate = Path(certify(RIGHT_ONE, folder, None))
+    certificate = Path(certify_once(RIGHT_ONE, folder, None))
     judge, rubric = load_judge(certificate, trust=True), folder / "rubric.yaml"
     words = rubric.read_text()
     rubric.write_text(words.replace("right?", "nearly right?"))
@@ -395,19 +395,21 @@ def test_an_edited_rubric_or_a_lost_certificate_stops_it_until_they_are_back():
 
 def test_it_refuses_to_load_what_it_cannot_or_may_not_call():
     with pytest.raises(InputError, match="trust=True"):
-        load_judge(certify(RIGHT_ONE))
+        load_judge(certify_once(RIGHT_ONE))
     with pytest.raises(CertificateError, match="the judge is not the one"):
-        load_judge(certify(), judge=lenient)
+        load_judge(certify_once(), judge=lenient)
     with pytest.raises(InputError, match="Leave out batch"):
         load_judge("certificates/c.json", judge=explained, batch=True)
-    recorded = certify(None, sums(60).assign(judge=lambda table: table["human"]), name="recorded")
+    recorded = certify_once(
+        None, sums(60).assign(judge=lambda table: table["human"]), name="recorded"
+    )
     with pytest.raises(InputError, match="no judge to call"):
         load_judge(recorded)
 
 
 def test_fields_are_named_as_columns_are_and_a_slip_is_refused():
     rubric = SUMS | {"show": ["input", "context", "output"], "optional": ["context"]}
-    judge = load_judge(certify(rubric=rubric), judge=explained)
+    judge = load_judge(certify_once(rubric=rubric), judge=explained)
     assert judge(Question="1000 + 1", answer="It is 1001.", customer="Ada")
     assert judge(
         messages=[

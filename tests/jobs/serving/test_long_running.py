@@ -17,7 +17,7 @@ from judgekit import Judge, load_judge
 from tests.support.endpoint import Endpoint
 from tests.support.prebuilt import prebuilt
 from tests.support.project import over_http, right
-from tests.support.serving import RIGHT, WRONG, certify, edit, explained, numbered
+from tests.support.serving import RIGHT, WRONG, certify_once, edit, explained, numbered
 
 pytestmark = [
     pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="needs fork and /proc"),
@@ -28,7 +28,7 @@ pytestmark = [
 @prebuilt
 def certified_in_a_file():
     Path("long_running.py").write_text("from tests.support.serving import explained")
-    return certify("python:long_running:explained")
+    return certify_once("python:long_running:explained")
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_a_fork_does_not_wait_for_a_reply_and_the_child_opens_its_own_connection
                 answer.wait(120)
             return usual(seen)
 
-        certificate = certify(Judge(model="openai/judge", api_base=endpoint.url))
+        certificate = certify_once(Judge(model="openai/judge", api_base=endpoint.url))
         endpoint.script, judge = script, load_judge(certificate, concurrency=2, retries=0)
         waiting = pool.submit(judge, numbered(5000))
         try:
@@ -112,7 +112,7 @@ def test_a_fork_waits_for_an_import_that_the_first_call_began(monkeypatch):
             import_module("slow_import")
         return right(item)
 
-    loaded = load_judge(certify(judge), judge=judge)
+    loaded = load_judge(certify_once(judge), judge=judge)
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(loaded, RIGHT)
         assert began.wait(60) and holds_in_a_child(lambda: loaded(RIGHT))
@@ -125,7 +125,7 @@ def test_a_judge_that_forks_does_not_wait_for_itself():
             os.waitpid(os.fork() or os._exit(0), 0)
         return explained(item)
 
-    loaded = load_judge(certify(judge), judge=judge)
+    loaded = load_judge(certify_once(judge), judge=judge)
     with ThreadPoolExecutor(3) as pool:
         assert all(pool.map(loaded, [RIGHT] * 3))
 
@@ -150,7 +150,7 @@ def test_a_call_that_is_under_way_outlives_a_renewal():
             answer.wait(60)
         return right(item)
 
-    certificate = certify(judge)
+    certificate = certify_once(judge)
     with load_judge(certificate, judge=judge) as loaded, ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(loaded, RIGHT)
         assert asked.wait(60)
