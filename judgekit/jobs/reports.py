@@ -155,7 +155,7 @@ def _sections(
     elif isinstance(result, AuditResult):
         yield from audit_sections(result, changed, text)
     elif isinstance(result, ScoreResult):
-        yield from score_sections(result, manifest.rubric, changed, text)
+        yield from score_sections(result, manifest, changed, text)
 
 
 def _first_judge(result: Result) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from judgekit.jobs.score.report.summary import summarize_score
+from judgekit.jobs.score.report.summary import asked, summarize_score
 from judgekit.jobs.score.report.systems import (
     gap_tables,
     ranking_table,
@@ -20,13 +20,13 @@ from judgekit.report.gates import slice_words
 from judgekit.report.run_page import usage_section
 from judgekit.report.wording import unanswered
 from judgekit.schema.phrases import count
-from judgekit.schema.rubric import Rubric
+from judgekit.schema.runs import Manifest
 
 _LONGEST_OPEN = 12
 
 
 def score_sections(
-    result: ScoreResult, rubric: Rubric, changed: Sequence[ChangedRow], text: bool
+    result: ScoreResult, manifest: Manifest, changed: Sequence[ChangedRow], text: bool
 ) -> Iterator[Section]:
     if result.decision not in ("incomplete", "refused"):
         above = shown(summarize_score(result).blocks)
@@ -39,8 +39,8 @@ def score_sections(
             gaps = gap_tables(result, row.criterion, score_axis(row).share)
             tables = filter(None, map(gaps.get, ("corrected", "raw")))
             blocks += [_fold(table) for table in tables if table not in above]
-            if several and (question := rubric.criterion(row.criterion).question):
-                blocks.insert(0, f"Question: {question}")
+            if several and (criterion := asked(manifest).get(row.criterion)):
+                blocks.insert(0, f"Question: {criterion.question}")
             if blocks:
                 yield Section(row.criterion if several else "In detail", tuple(blocks))
         if spending := gap_tables(result, "", share=False):

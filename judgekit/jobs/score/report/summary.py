@@ -39,6 +39,7 @@ from judgekit.report.wording import (
 from judgekit.schema.base import updated
 from judgekit.schema.findings import decide
 from judgekit.schema.phrases import count, listed
+from judgekit.schema.rubric import Criterion
 from judgekit.schema.runs import Manifest
 
 _GATE_ENDINGS = {
@@ -92,11 +93,17 @@ def _if_room(text: str) -> Detail[str]:
     return Detail(text, if_room=text)
 
 
+def asked(manifest: Manifest) -> dict[str, Criterion]:
+    """The criteria that state their question, by name."""
+    criteria = (each for judge in manifest.judges for each in judge.instrument.rubric.criteria)
+    return {each.name: each for each in criteria if each.question}
+
+
 def _question(result: ScoreResult, manifest: Manifest) -> Iterator[str]:
     """Of several criteria, that of the score which the result turns on. The page has them all."""
     unmet = (row for row in result.results if row.gate and decide(row.gate) != "pass")
     telling: list[Change | Score] = [*deciding_changes(result), *unmet, *result.overall]
-    if (criterion := manifest.rubric.criterion(telling[0].criterion)).question:
+    if criterion := asked(manifest).get(telling[0].criterion):
         yield question_line(criterion, several=len(result.overall) > 1)
 
 
