@@ -249,6 +249,20 @@ def test_a_double_press_or_a_burst_labels_one_item(page):
     assert saved() == ["pass", "fail"]
 
 
+def test_a_double_press_answers_one_criterion(page):
+    three(rubric=FOUR)
+    with running("set") as address:
+        visit(page, address)
+        # The keys get their times here, so that a slow machine cannot part them.
+        page.evaluate("""() => [..."334"].map((key) => new KeyboardEvent("keydown", { key }))
+            .forEach((event) => document.dispatchEvent(event))""")
+        expect(page.locator("#saved")).to_contain_text("Ignored")
+        expect(page.locator(".answer")).to_have_text(["3", "", "", ""])
+        page.wait_for_timeout(250)
+        press(page, "3", "0 of 3 done")
+        expect(page.locator(".answer")).to_have_text(["3", "3", "", ""])
+
+
 def test_retyped_scores_stay_on_their_item(page):
     three(rubric=FOUR)
     with running("set") as address:

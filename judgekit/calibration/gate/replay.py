@@ -1,7 +1,7 @@
 """The betting test on one criterion: what its stored draws decide, given today's labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -139,7 +139,11 @@ class Replay:
     ) -> tuple[Floats, Floats]:
         """The chances that it has passed, and that it has failed, within `more` labels."""
         order = 1 if limit.side == "min" else -1
-        bet, wealth = self.bet(limit, alpha).on(self.tally), self._wealth(limit, alpha)
+        # The first guess lies on the threshold, where a test is slowest, and fades as labels come
+        # in. So the bet is taken as it will look with twice as many.
+        later = self.bet(limit, alpha).on(replace(self.tally, counts=2 * self.tally.counts))
+        bet = replace(later, tally=self.tally, guess=later.expected)
+        wealth = self._wealth(limit, alpha)
         passes, fails = forecast(bet, chances, wealth, more, *(alpha, fail_alpha)[::order])[::order]
         return passes, fails
 
