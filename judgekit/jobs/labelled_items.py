@@ -16,9 +16,10 @@ from judgekit.calibration.labels.draws import DrawLog
 from judgekit.calibration.labels.sampling import among, count_top_ups, last_look, weigh_labels
 from judgekit.calibration.outcome_codes import ABSENT, hard_cases
 from judgekit.calibration.references import find_references
+from judgekit.commands import spell
 from judgekit.data.dataset import load_dataset
 from judgekit.jobs.dev_items import ever_dev, has_split, on_side
-from judgekit.options import CheckOptions, DatasetOptions
+from judgekit.options import CheckOptions, DatasetOptions, SplitOptions
 from judgekit.schema.choices import Sampling, Split
 from judgekit.schema.dataset import Dataset, Sources
 from judgekit.schema.errors import InputError, name_some
@@ -27,6 +28,7 @@ from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
 from judgekit.schema.sample_design import SampleDesign
 from judgekit.stats.bootstrap import Bools, Floats
+from judgekit.store.files import from_here
 from judgekit.store.ledger import dev_history_path, shared_folder
 from judgekit.store.page_labels import Row, is_page_file, read_rows
 from judgekit.store.samples import designs_in, read_design
@@ -70,6 +72,7 @@ def read_labelled(
     if split:
         used = f"Used the {rows.sum():,} of {len(rows):,} items in the {split} split."
         findings.append(Finding.note("split", used, items=int(rows.sum())))
+        findings += without_side(dataset)
     if tuned_on is not None:
         rows = side & ~np.isin(groups, groups[side & tuned_on])
     left_out = int((side & ~rows).sum())
@@ -104,6 +107,18 @@ def read_labelled(
         left_out=left_out,
         findings=(*findings, *_leaks(split, left_out, int(near_dev)), *grouping.findings),
     )
+
+
+def without_side(dataset: Dataset) -> Iterator[Finding]:
+    """Items that were added after the split."""
+    items = dataset.items
+    if has_split(items) and len(ids := items["id"][items["split"].isna()]):
+        split = spell(SplitOptions(from_here(dataset.folder) if dataset.folder else "DATASET"))
+        message = (
+            f"Left out {count(len(ids), 'item')} in neither dev nor test ({name_some(ids, 3)}). "
+            f"`{split}` gives them a side, and moves no other."
+        )
+        yield Finding.warning("items_without_side", message, items=len(ids))
 
 
 def _leaks(split: Split | None, left_out: int, near_dev: int) -> Iterator[Finding]:

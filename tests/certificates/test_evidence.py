@@ -14,6 +14,7 @@ from judgekit.schema.base import now
 from judgekit.schema.errors import IncompleteError, InputError
 from judgekit.store.certificates import read_certificate
 from tests.support.changing import JUDGE, edit, serve
+from tests.support.prebuilt import prebuilt
 from tests.support.project import sums, write_sums
 
 PATH = Path("certificates/judge.json")
@@ -49,9 +50,15 @@ def model(monkeypatch):
     return serve(monkeypatch)
 
 
+@prebuilt
+def certify():
+    write_sums(count=COUNT)
+    assert validate().decision == "pass"
+
+
 @pytest.fixture
 def certified(model):
-    assert validate().decision == "pass"
+    certify()
     model.calls = 0
     return model
 
@@ -249,10 +256,16 @@ class TestRecorded:
     def scored(self, path=PATH):
         return judgekit.score(verdicts="old.csv", certificate=path, report=False).calibrated
 
-    @pytest.fixture(autouse=True)
-    def certified(self):
+    @staticmethod
+    @prebuilt
+    def certify():
+        self = TestRecorded()
         self.write("human.csv")
         assert self.validate(self.write("old.csv")).decision == "pass"
+
+    @pytest.fixture(autouse=True)
+    def certified(self):
+        self.certify()
 
     def test_only_newer_verdicts_lift_a_drift(self):
         self.validate(name="twin")

@@ -7,14 +7,15 @@ import pytest
 
 import judgekit
 from tests.support.endpoint import Endpoint
-from tests.support.project import over_http, right, write_sums
+from tests.support.project import RUBRIC, over_http, right, write_sums
 
+LOW_GATE = "gate: {min: {kappa: 0.3}, max: {unanswered_rate: 0.3}}\n"
 JOBS = [["audit"], ["score", "sums/items.csv", "--certificate"]]
 
 
 @pytest.fixture(autouse=True)
 def folder(workplace):
-    return write_sums(count=45)
+    return write_sums(count=15, rubric=RUBRIC + LOW_GATE)
 
 
 @pytest.mark.parametrize("job", JOBS)

@@ -3,6 +3,7 @@
 import importlib
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -11,7 +12,8 @@ from judgekit.schema.errors import CertificateError
 from judgekit.store.certificates import read_certificate
 from tests.support.changing import edit
 from tests.support.endpoint import Answer, Endpoint
-from tests.support.project import lenient, over_http, right, sums, write_sums
+from tests.support.prebuilt import prebuilt
+from tests.support.project import over_http, right, sums, write_sums
 
 PATH = Path("certificates/judge.json")
 ITEM = {"input": "1 + 1", "output": "It is 2."}
@@ -22,17 +24,29 @@ def is_right(item):
 HOUSE = "python:house:grade"
 
 
+# So that a judge over HTTP passes on few items.
+FEW, LOW_GATE = 15, {"min": {"kappa": 0.3}, "max": {"unanswered_rate": 0.3}}
+
+
 @pytest.fixture(autouse=True)
 def project(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
-    write_sums(count=45)
+    write_sums(count=FEW)
     yield
+    forget_modules()
+
+
+def forget_modules():
     for name in [name for name in sys.modules if name.partition(".")[0] in ("house", "rules")]:
         del sys.modules[name]
 
 
+def wrong(item):
+    return not right(item)
+
+
 def certify(judge, **options):
-    options |= {"judge": judge, "name": "judge", "baseline_runs": 2, "report": False}
+    options |= {"judge": judge, "name": "judge", "baseline_runs": 2, "report": False} | LOW_GATE
     assert judgekit.validate("sums", **options).decision == "pass"
 
 
@@ -41,20 +55,28 @@ def audit(**options):
 
 
 def score(first=100, **options):
-    outputs = sums(6, first).drop(columns="human")
-    return judgekit.score(outputs, certificate=PATH, trust=True, report=False, **options)
+    outputs = sums(2, first).drop(columns="human")
+    return judgekit.score(outputs, trust=True, report=False, **{"certificate": PATH} | options)
+
+
+@prebuilt
+def certify_house():
+    write_sums(count=FEW)
+    Path("rules").mkdir()
+    Path("rules/adding.py").write_text(RULE)
+    Path("house.py").write_text(
+        "def grade(item):\n    from rules.adding import is_right\n    return is_right(item)\n"
+    )
+    Path("app.py").write_text("import house\n")
+    with patch.object(sys, "path", list(sys.path)):
+        certify(HOUSE)
+    forget_modules()
 
 
 class TestCode:
     @pytest.fixture(autouse=True)
     def certified(self, project):
-        Path("rules").mkdir()
-        Path("rules/adding.py").write_text(RULE)
-        Path("house.py").write_text(
-            "def grade(item):\n    from rules.adding import is_right\n    return is_right(item)\n"
-        )
-        Path("app.py").write_text("import house\n")
-        certify(HOUSE)
+        certify_house()
 
     @pytest.mark.parametrize("file", ["house.py", "rules/adding.py"])
     def test_an_edit_is_refused_until_a_stable_audit(self, file):
@@ -71,18 +93,19 @@ class TestCode:
             assert (score().calibrated, running(ITEM).label) == (True, "pass")
 
     def test_the_audit_runs_the_edited_code(self):
-        Path("rules/adding.py").write_text("def is_right(item):\n    return True\n")
+        Path("rules/adding.py").write_text(RULE.replace("return", "return not"))
         assert (audit().decision, score().decision) == ("drift", "refused")
 
     @pytest.mark.parametrize("was_covered", [False, True])
     def test_drift_of_an_edit_counts_only_against_a_certificate_that_covers_it(self, was_covered):
         Path("rules/adding.py").write_text(
-            "import os\n" + RULE.replace("return", "return os.path.exists('lenient') or")
+            "import os\n"
+            + RULE.replace("return", "return os.path.exists('wrong') != (").replace("]\n", "])\n")
         )
         if was_covered:
             assert audit().decision == "stable"
         committed = PATH.read_text()
-        Path("lenient").touch()
+        Path("wrong").touch()
         assert audit().decision == "drift"
         PATH.write_text(committed)
         assert "Another run found drift" in score().reason
@@ -96,7 +119,8 @@ class TestCode:
         assert score().calibrated
 
     def test_the_function_passed_whole_is_the_same_code(self):
-        assert score(judge=sys.modules["house"].grade).calibrated
+        sys.path.insert(0, str(Path.cwd()))
+        assert score(judge=importlib.import_module("house").grade).calibrated
 
     def test_a_certificate_without_digests_of_code_holds_while_nothing_is_edited(self):
         edit(PATH, lambda fields: [fields["baseline"].pop(key) for key in ("code", "endpoint")])
@@ -156,7 +180,7 @@ class TestEndpoints:
         Path("candidate.yaml").write_text(f"model: openai/j\napi_base: {self.second.url}\n")
         if was_added:
             assert audit(judge="candidate.yaml").decision == "stable"
-        self.second.script = over_http(lenient)
+        self.second.script = over_http(wrong)
         result = audit(judge="candidate.yaml")
         assert (result.decision, result.endpoint) == ("drift", self.second.url)
         assert "--name certificates/judge--" in result.next_command
@@ -167,11 +191,19 @@ class TestEndpoints:
 
     def test_a_validation_that_fails_at_another_leaves_the_first_alone(self):
         certify("openai/j", api_base=self.first.url)
-        self.second.script = over_http(lenient)
+        self.second.script = over_http(wrong)
         failed = judgekit.validate(
-            "sums", judge="openai/j", name="judge", report=False, **self.there
+            "sums", judge="openai/j", name="judge", report=False, **self.there, **LOW_GATE
         )
         assert (failed.decision, score().calibrated) == ("fail", True)
+
+    def test_drift_under_one_certificate_leaves_that_of_another_endpoint_standing(self):
+        certify("openai/j", **self.there)
+        other = PATH.rename(PATH.with_stem("other"))
+        certify("openai/j", api_base=self.first.url)
+        self.second.script = over_http(wrong)
+        assert judgekit.audit(other, report=False).decision == "drift"
+        assert (score().decision, score(certificate=other).decision) == ("scored", "refused")
 
     def test_one_from_the_environment_counts(self, monkeypatch):
         monkeypatch.setenv("OPENAI_API_KEY", "unused")

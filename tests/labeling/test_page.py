@@ -64,7 +64,7 @@ def test_keyboard_labels_survive_a_kill_and_are_unswapped(page):
     expect(page.locator("#offline")).to_contain_text("What you typed is kept")
     assert len(saved(folder="pairs")) == 1
 
-    with serving("pairs"):
+    with running("pairs", port=port_of(address), token=address.split("/")[3]):
         ready(page)
         expect(page.locator("#offline")).to_be_hidden()
         for done in range(3, 7):

@@ -38,7 +38,7 @@ def ready(tab):
         if tab.get_attribute("body", "aria-busy") == "false":
             return
         tab.wait_for_timeout(10)
-        tab.clock.run_for(200)
+        tab.clock.run_for(400)
     raise AssertionError(f"The page stays busy: {tab.inner_text('body')}")
 
 

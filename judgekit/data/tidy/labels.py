@@ -72,7 +72,8 @@ def copied_labels(
 def standing_labels(log: pd.DataFrame) -> pd.DataFrame:
     """The labels of a file of the labelling page, where a later line replaces an earlier one."""
     rows = log.drop_duplicates(["id", "rater", "criterion"], keep="last")
-    return rows[rows["label"] != BLANK].drop(columns=["replaces", "by", "sample"], errors="ignore")
+    of_the_page = ["replaces", "by", "sample", "asked"]
+    return rows[rows["label"] != BLANK].drop(columns=of_the_page, errors="ignore")
 
 
 def _ratings(part: SourceTable, rater: str, rubric: Rubric, notes: list[str]) -> pd.DataFrame:

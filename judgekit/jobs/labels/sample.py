@@ -7,7 +7,7 @@ from judgekit.commands import ANY_JUDGE, has_name, spell
 from judgekit.data.tidy.side_files import join_hard_cases
 from judgekit.jobs.labels.pool import Pool, on_data, open_pool, read_with, working_folder
 from judgekit.jobs.labels.rater_view import BlindItems
-from judgekit.jobs.labels.result import SampleResult, SheetCounts, StratumCounts
+from judgekit.jobs.labels.result import SampleResult, StratumCounts
 from judgekit.jobs.labels.sheets.blind_sheets import Sheets, named_raters
 from judgekit.jobs.labels.sheets.dealing import Wanted
 from judgekit.jobs.labels.sheets.hard_cases import keep_hard_cases, read_hard_cases
@@ -91,10 +91,7 @@ def draw_sample(options: SampleOptions) -> SampleResult:
         unanswered=len(design.unanswered),
         top_up=bool(design.drawn and design.labelled_before),
         method="betting" if design.test and not design.test.ran_out else "interval",
-        sheets=tuple(
-            SheetCounts(rater=each.rater, sheet=str(sheets[each.rater]), items=len(each.items))
-            for each in design.raters
-        ),
+        sheets=dealt.counts,
         strata=_count_strata(design.strata, {*dataset.labels["id"]}),
         serve_command=spell(ServeOptions(pool.run, human=[*read.human]) if settling else serve),
         next_command=spell(_with_new_labels(repeat, data, options.split == "dev")),

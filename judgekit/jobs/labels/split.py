@@ -33,13 +33,7 @@ _FEW_LABELS = 50
 
 
 def split_dataset(options: SplitOptions) -> SplitResult:
-    sources, dev, seed, force, out = (
-        options.sources,
-        options.dev,
-        options.seed,
-        options.force,
-        options.out,
-    )
+    sources, dev, force, out = options.sources, options.dev, options.force, options.out
     if not 0 < dev < 1:
         raise InputError(f"--dev {dev:g}: a share lies between 0 and 1. Write 30% as 0.3.")
     dataset = load_dataset(sources)
@@ -61,7 +55,7 @@ def split_dataset(options: SplitOptions) -> SplitResult:
     labelled = among(items, dataset.labels["id"])
     grouping = find_groups(items, dataset.rubric.show, dataset.labels)
     tuned_on = ever_dev(dataset)
-    split = draw_split(items, grouping, labelled, dev, seed, tuned_on & (not force))
+    split = draw_split(items, grouping, labelled, dev, options.seed, tuned_on & (not force))
     in_dev = (split == "dev").to_numpy(np.bool_)
     if in_dev.all() or not in_dev.any():
         raise InputError(f"{dataset.name} has too few groups to fill both sides. Add items.")
@@ -83,7 +77,7 @@ def split_dataset(options: SplitOptions) -> SplitResult:
         dataset=dataset.name,
         folder=str(folder),
         file=str(folder / SPLIT_FILE),
-        seed=seed,
+        seed=options.seed,
         dev=count_side(grouping, in_dev, labelled),
         test=test,
         dev_command=spell(replace(validate, split="dev")),

@@ -11,7 +11,7 @@ from judgekit.jobs.labels.page.served_item import ServedItem
 from judgekit.jobs.labels.page.session import LabellingSession
 from judgekit.jobs.labels.pool import DRAWS_FROM, refuse_flags, why_unfit
 from judgekit.jobs.labels.rater_view import BlindItems
-from judgekit.jobs.labels.result import SampleResult, SheetCounts, StratumCounts
+from judgekit.jobs.labels.result import SampleResult, StratumCounts
 from judgekit.jobs.labels.sheets.blind_sheets import Sheets
 from judgekit.jobs.labels.team import raters_for
 from judgekit.jobs.monitor.draws import (
@@ -136,11 +136,7 @@ def sample_week(run: FinishedRun[Result], options: SampleOptions) -> SampleResul
         hard_cases=0,
         top_up=False,
         method="monitor",
-        sheets=tuple(
-            SheetCounts(rater=rater, sheet=str(sheets.paths[rater]), items=len(hand))
-            for rater, hand in sheets.hands.items()
-            if rater
-        ),
+        sheets=sheets.counts,
         strata=tuple(
             StratumCounts(
                 system=None,

@@ -66,7 +66,14 @@ def forget_items(ids: Collection[str], of_runs: Sequence[str] = ()) -> Forgotten
         else:
             if had_report and not run.report_path.exists():
                 reports.append(run.id)
-    if changed := [from_here(each) for each in sorted(weekly) if _forget_weekly(each, ids)]:
+    changed = []
+    for folder in sorted(weekly):
+        try:
+            changed += [from_here(folder)] if _forget_weekly(folder, ids) else []
+        except InputError as error:
+            message = f"{from_here(folder)} may still hold the items. {error}"
+            findings.append(Finding.warning("damaged_labels", message))
+    if changed:
         message = (
             f"In {name_some(changed)} their labels are kept without ids, notes or tags. Commit "
             "that, and mind that git's history still has them."

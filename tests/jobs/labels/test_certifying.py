@@ -16,12 +16,13 @@ from judgekit.jobs.labels.goals.certifying import certifying
 from judgekit.jobs.labels.sample import draw_sample
 from judgekit.jobs.validate.candidates import list_candidates
 from judgekit.options import SampleOptions, ValidateOptions
-from judgekit.schema.base import now
+from judgekit.schema import sample_design
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError
 from judgekit.schema.sample_design import SampleDesign
 from judgekit.store.samples import designs_in
 from tests.support.labelling import fill, read_cells, write_dataset
+from tests.support.prebuilt import prebuilt
 
 
 def make_pool(size=1500, flagged=5, wrong=37, labelled=0, folder="pool"):
@@ -47,6 +48,13 @@ def label(truth, n, **more):
     return result
 
 
+@prebuilt
+def begun():
+    """The usual pool with a first sheet filled. Gives its hidden labels, and that draw."""
+    truth = make_pool()
+    return truth, label(truth, 20)
+
+
 def validate(**more):
     return judgekit.validate("pool", report=False, **more)
 
@@ -66,7 +74,7 @@ def open_goal():
     return certifying(options, dataset, tested, dataset.verdicts, Path("pool")), dataset
 
 
-def run_loop(goal, truth, step=10):
+def run_loop(goal, truth, step=20):
     """Label what the goal draws until it stops, and save the labels."""
     for _ in range(100):
         ids = [*goal.drawn]
@@ -83,7 +91,7 @@ def run_loop(goal, truth, step=10):
 def test_looking_after_every_sheet_costs_nothing():
     truth, looks = make_pool(), []
     while not looks or looks[-1].decision == "inconclusive":
-        assert label(truth, 30).method == "betting"
+        assert label(truth, 50).method == "betting"
         looks.append(validate())
     assert looks[-1].decision == "pass" and len(looks) > 1
     assert {(kappa(each).method, kappa(each).alpha) for each in looks} == {("betting", 0.025)}
@@ -104,8 +112,8 @@ def test_a_poor_judge_fails_and_another_threshold_is_replayed():
 def test_rounds_without_verdicts_are_one_look_until_somebody_validates():
     truth = make_pool()
     verdicts = Path("pool/judges.csv").rename("verdicts.csv")
-    for _ in range(3):
-        assert label(truth, 8).method == "interval"
+    for _ in range(2):
+        assert label(truth, 12).method == "interval"
     assert kappa(validate(verdicts=verdicts)).alpha == 0.025
     for _ in range(2):
         label(truth, 8)
@@ -128,7 +136,7 @@ def test_mistakes_left_blank_earn_no_pass(cli):
 
 
 def test_a_deleted_sheet_comes_back_whatever_the_seed():
-    label(make_pool(), 20)
+    begun()
     second = sample(20)
     ids = read_cells(second.sheet)["id"].tolist()
     Path(second.sheet).unlink()
@@ -151,8 +159,8 @@ def test_the_rest_of_a_sheet_that_was_begun_goes_on_the_next():
 
 
 def test_a_round_cannot_be_left_out_of_the_test(monkeypatch):
-    truth = make_pool()
-    first, _ = label(truth, 20), label(truth, 150)
+    truth, first = begun()
+    label(truth, 150)
     for path in (first.sheet, first.design):
         Path(path).unlink()
     assert len(validate().results[0].labels_needed.blank) == 20
@@ -162,17 +170,17 @@ def test_a_round_cannot_be_left_out_of_the_test(monkeypatch):
 
 
 def test_to_delete_a_test_that_was_seen_and_begin_again_is_another_look():
-    truth = make_pool()
-    first = label(truth, 20)
+    truth, first = begun()
     validate()
     for path in (first.sheet, first.design):
         Path(path).unlink()
     label(truth, 20, seed=1)
-    assert (kappa(validate()).method, kappa(validate()).alpha) == ("betting", 0.0125)
+    check = kappa(validate())
+    assert (check.method, check.alpha) == ("betting", 0.0125)
 
 
 def test_another_judge_keeps_the_usual_intervals_and_shares_the_error_rate():
-    label(make_pool(), 60)
+    begun()
     verdicts = pd.read_csv("pool/judges.csv", dtype=str)
     pd.concat([verdicts, verdicts.assign(judge="other")]).to_csv("pool/judges.csv", index=False)
     checks = {row.judge: (row.gate[0].method, row.gate[0].alpha) for row in validate().results}
@@ -181,7 +189,7 @@ def test_another_judge_keeps_the_usual_intervals_and_shares_the_error_rate():
 
 @pytest.mark.parametrize("change", ["verdict", "split"])
 def test_draws_that_no_longer_fit_are_no_test(cli, change):
-    label(make_pool(), 40)
+    begun()
     validate()
     if change == "split":
         cli("labels", "split", "pool")
@@ -216,7 +224,8 @@ def test_a_test_after_a_look_at_other_labels_is_the_second_look(cli):
     needed = validate().results[0].labels_needed
     assert needed.route == "test"
     label(truth, 30)
-    assert (kappa(validate()).method, kappa(validate()).alpha) == ("betting", 0.0125)
+    check = kappa(validate())
+    assert (check.method, check.alpha) == ("betting", 0.0125)
 
 
 def test_a_pool_that_grows_goes_on_with_the_same_test():
@@ -314,16 +323,7 @@ def test_weights_undo_the_draw_where_several_criteria_make_many_small_strata():
     chances = np.array([len(own) * (4 if key[0] == "a" else 1) for key, own in strata.items()])
     shares = []
     for seed in range(30):
-        template = SampleDesign(
-            id="",
-            created=now(),
-            dataset="",
-            sheet="",
-            seed=seed,
-            labelled_before=0,
-            strata=(),
-            test={"goal": "certify"},
-        )
+        template = SampleDesign.unbegun(seed=seed, test=sample_design.TestPart(goal="certify"))
         log = DrawLog().on(template, strata, ()).draw(chances / chances.sum(), 60)
         rows = among(items, [*log.drawn])
         weights, unreached = weigh_labels(items, rows, log.designs)

@@ -46,5 +46,5 @@ def test_another_question_earns_no_pass_until_its_author_calls_it_the_same(label
     refused = cli("labels", "serve", "graded", "--judge", "recorded/oracle", "--dry-run")
     assert refused.code == 2 and "reworded_from" in refused.err
     cleared = asking("Is it polite?", ", " + blocker.message.split("`")[1])
-    assert cleared.decision == "pass"
+    assert cleared.decision == "pass" and "unused" not in str(cleared)
     assert cleared.judges[0].fingerprint == edited.judges[0].fingerprint

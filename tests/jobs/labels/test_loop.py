@@ -145,6 +145,14 @@ def test_a_rubric_that_raters_never_saw_is_not_certified():
             decision.last_run()
 
 
+def test_items_that_came_after_the_split_are_named(cli):
+    graded(count=30)
+    Path("graded/split.csv").write_text("id,split\n" + "".join(f"g{n},test\n" for n in range(28)))
+    told = cli("labels", "serve", "graded", "--judge", "recorded/oracle", "--dry-run", "--json")
+    (warning,) = told.json["warnings"]
+    assert "2 items in neither dev nor test (g28, g29). `judgekit labels split graded`" in warning
+
+
 def test_the_pool_grows_until_a_rare_verdict_has_enough_items(monkeypatch):
     monkeypatch.setattr("judgekit.jobs.labels.page.judged_pool.AT_A_TIME", 100)
     asked = []

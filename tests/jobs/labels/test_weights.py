@@ -46,5 +46,6 @@ def test_intervals_cover_after_top_ups_but_not_without_the_weights():
     assert min(cell.rate for cell in sampling.coverage(world, plan, 10, weighted=False)) <= 0.3
 
 
-def test_topping_up_seldom_passes_a_judge_at_the_threshold():
-    assert sampling.false_passes(sampling.World(0.9, 0.95, 0.8), 25).rate <= 0.08
+@pytest.mark.parametrize("draws", [13, pytest.param(100, marks=pytest.mark.slow)])
+def test_topping_up_seldom_passes_a_judge_at_the_threshold(draws):
+    assert sampling.false_passes(sampling.World(0.9, 0.95, 0.8), draws).rate <= 0.08

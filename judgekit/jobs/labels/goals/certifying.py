@@ -18,6 +18,7 @@ from judgekit.calibration.references import find_references
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.certificates.issue import Candidate
 from judgekit.data.settings import read_judge
+from judgekit.jobs.dev_items import has_split
 from judgekit.jobs.judges import fitted_on
 from judgekit.jobs.labelled_items import QUESTION_CHANGED, designs_of
 from judgekit.jobs.labels.goals.goal import Standing
@@ -172,24 +173,15 @@ class Certifying:
 
     def _obstacle(self, progress: Progress, free: int) -> str:
         why = why_undecidable([row for row in progress.results if row.decision != "pass"], free)
-        return f"{why} Add items, or tune the judge."
+        sides = " and run `judgekit labels split` again" if has_split(self.dataset.items) else ""
+        return f"{why} Add items{sides}, or tune the judge."
 
     def _round(self, progress: Progress, template: SampleDesign, taken: set[str]) -> SampleDesign:
-        strata = [
-            Stratum(verdict=", ".join(key), verdicts=key, items=tuple(ids), drawn=())
-            for key, ids in sorted(progress.strata.items())
-        ]
         # With many small strata some would get no label, so the first criterion's are used.
-        if len(progress.verdicts) > 1:
-            firsts = sorted({each.verdicts[0] for each in strata})
-            strata = [
-                Stratum(
-                    verdict=first,
-                    items=tuple(i for s in strata if s.verdicts[0] == first for i in s.items),
-                    drawn=(),
-                )
-                for first in firsts
-            ]
+        by_first: dict[str, list[str]] = {}
+        for key, ids in sorted(progress.strata.items()):
+            by_first.setdefault(key[0], []).extend(ids)
+        strata = [Stratum(verdict=v, items=tuple(ids), drawn=()) for v, ids in by_first.items()]
         drawn = top_up(strata, taken, self._round_size(progress)[0] or 0, template.seed)
         sample = digest([each.drawn for each in drawn])[:8]
         return updated(template, id=sample, created=now(), strata=drawn, test=None)

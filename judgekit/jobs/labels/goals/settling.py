@@ -15,7 +15,6 @@ from judgekit.jobs.score.settling.pools import POOLS_FILE, OutputPools, Outputs
 from judgekit.jobs.score.settling.run import has_old_texts, settling_designs
 from judgekit.jobs.score.settling.trial import Trial
 from judgekit.options import SampleOptions, ScoreOptions
-from judgekit.schema.base import now, updated
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError
 from judgekit.schema.findings import Finding, decide
@@ -67,7 +66,7 @@ class Settling:
         open_ = sorted(open_, key=lambda at: len(trials[at].handed_out))[: max(count, 1)]
         for turn, at in enumerate(open_):
             share = (count + len(open_) - 1 - turn) // len(open_)
-            self.trials[at] = trials[at].with_draws(updated(self.template, created=now()), share)
+            self.trials[at] = trials[at].with_draws(self.template, share)
             write_design(self.trials[at].log.last, self.folder)
         return [id_ for id_ in self.drawn if id_ not in before]
 

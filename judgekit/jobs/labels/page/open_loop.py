@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
+from decimal import ROUND_DOWN, Context
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ from judgekit.data.dataset import load_dataset
 from judgekit.data.locating import labels_folder
 from judgekit.data.settings import read_judge
 from judgekit.jobs.judges import open_session
+from judgekit.jobs.labelled_items import without_side
 from judgekit.jobs.labels.goals.certifying import certifying, drawable_items
 from judgekit.jobs.labels.goals.goal import Goal
 from judgekit.jobs.labels.goals.settling import open_settling
@@ -74,7 +76,9 @@ class Decision:
         run = replace(self.run, human=self.loop.book.to_name(later=False) or self.run.human)
         if run.max_cost is None:
             return run
-        return replace(run, max_cost=max(run.max_cost - self.budget.spent, 0))
+        # Short, since the commands that are suggested after this run repeat it.
+        left = Context(3, ROUND_DOWN).create_decimal(f"{run.max_cost - self.budget.spent:.9f}")
+        return replace(run, max_cost=max(float(left), 0))
 
 
 def wants_loop(options: ServeOptions) -> bool:
@@ -118,7 +122,7 @@ def preview_pool(run: ValidateOptions) -> ValidationResult:
     with open_session(run, dataset, dry_run=True) as session:
         _check(session, tested, items, run)
         preview = JudgedPool(tested.runner, items, dataset.labels["id"], session).preview()
-    findings = list(dataset.findings)
+    findings = [*dataset.findings, *without_side(dataset)]
     if preview and len(items) > AT_A_TIME:
         message = (
             f"These are for a random {AT_A_TIME:,} of the {len(items):,} items. As many again are "
@@ -172,7 +176,7 @@ def _certifying(run: ValidateOptions, options: ServeOptions) -> Iterator[Decisio
             goal = grow() or goal
         more = None if pool.beyond.empty else grow
         loop = LabellingLoop(book, goal, options.raters_per_item, run.seed, more)
-        notes += [*map(str, dataset.findings), *book.items.notes]
+        notes += [*map(str, (*dataset.findings, *without_side(dataset))), *book.items.notes]
         yield Decision(loop, run, notes, session.budget, version)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.jobs.labels.rater_view import BlindItems
+from judgekit.jobs.labels.result import SheetCounts
 from judgekit.jobs.labels.sheets.dealing import Wanted, deal, mixed
 from judgekit.options import SampleOptions, several
 from judgekit.schema.dataset import Dataset
@@ -57,6 +58,15 @@ class Sheets:
     @property
     def first(self) -> Path:
         return next(iter(self.paths.values()))
+
+    @property
+    def counts(self) -> tuple[SheetCounts, ...]:
+        """Of the raters who were named."""
+        return tuple(
+            SheetCounts(rater=rater, sheet=str(self.paths[rater]), items=len(hand))
+            for rater, hand in self.hands.items()
+            if rater
+        )
 
     @contextmanager
     def writing(
