@@ -25,6 +25,8 @@ def certify(judge=explained, items=None, rubric=SUMS, name="c", **options):
     validation = judgekit.validate(items, judge=judge, rubric=rubric, name=name, **options)
     assert validation.decision == "pass", str(validation)
     return validation.certificate
+
+
 def certify_once(judge=explained, items=None, rubric=SUMS, **options):
     """On the fewest items that let a first try pass."""
     items = sums(36) if items is None else items

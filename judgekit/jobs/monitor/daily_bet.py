@@ -91,8 +91,8 @@ def _long_run_variance(residuals: Floats, of_items: float) -> float:
     days, squares = len(residuals), residuals @ residuals
     if not squares:
         return 0.0
-    variance, seen = squares / (days - 1), residuals[1:] @ residuals[:-1] / squares
-    correlation = np.clip(seen + (1 + 3 * seen) / days, 0, _MOST_CORRELATION)  # few days read low
+    variance, seen = squares / (days - 1), float(residuals[1:] @ residuals[:-1] / squares)
+    correlation = min(max(seen + (1 + 3 * seen) / days, 0), _MOST_CORRELATION)  # few days read low
     at_least = of_items + (variance - of_items) * _in_the_long_run(_LEAST_CORRELATION)
     return float(max(variance * _in_the_long_run(correlation), at_least))
 

@@ -56,7 +56,8 @@ def drawn_under(certificate: Certificate) -> DrawnUnder:
 
 def latest_week(rows: pd.DataFrame) -> pd.DataFrame:
     times = parse_times(rows["timestamp"])
-    return rows.assign(timestamp=times)[times > times.max() - POOL_TIME]
+    week: pd.DataFrame = rows.assign(timestamp=times)[times > times.max() - POOL_TIME]
+    return week
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ def read_traffic(options: MonitorOptions) -> Traffic:
         given.findings.append(Finding.note("traces_skipped", message, asked=len(skipped.but)))
     times = read_times(items, inputs.dataset.name)
     dated = pd.DataFrame({"id": items["id"], "timestamp": times}).dropna()
-    check_one_time(pd.concat([rows.loc[among(rows["id"], dated["id"]), [*dated]], dated]))
+    check_one_time(pd.concat([take(rows[[*dated]], among(rows["id"], dated["id"])), dated]))
     if len(given.rows) > 1:
         check_one_time(rows)
     if undated := len(items) - len(dated):

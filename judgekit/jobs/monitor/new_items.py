@@ -48,10 +48,11 @@ def find_new_items(
     wanted = is_since(facts, start) & ~hard_cases(items)
     if options.sample:
         keys = facts.loc[wanted, ["id", "timestamp"]]
-        rivals = own.loc[np.isin(days_of(own), days_of(keys)), [*keys]]
+        rivals = take(own[[*keys]], np.isin(days_of(own), days_of(keys)))
         drawn = in_sample(pd.concat([keys, rivals]), options.sample, options.seed)
         wanted[wanted] = drawn[: len(keys)]
-    items, known = take(items, wanted), own[among(own["id"], facts["id"][wanted])]
+    items, is_known = take(items, wanted), among(own["id"], facts["id"][wanted])
+    known = take(own, is_known).set_axis(np.flatnonzero(is_known))
     works: list[Work] = []
     kept, new, outdated = [], np.zeros(len(items), dtype=bool), np.zeros(len(own), dtype=bool)
     for scorer in inputs.scorers:

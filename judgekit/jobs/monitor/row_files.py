@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -90,7 +91,7 @@ def _typed(table: pd.DataFrame, name: str) -> pd.DataFrame:
             continue
         coded = cells.astype("category").cat
         merged, values = pd.factorize(_as_written(pd.Series([*coded.categories, ""], dtype="str")))
-        codes = merged.astype(coded.codes.dtype)[coded.codes]
+        codes = merged.astype(np.int32)[coded.codes]
         rows[column] = pd.Categorical.from_codes(codes, values, validate=False)
     faults = {column: rows[column].isna() for column in COLUMNS if column != "label"}
     faults["status"] = places(rows["status"], STATUSES) == ABSENT
@@ -98,8 +99,8 @@ def _typed(table: pd.DataFrame, name: str) -> pd.DataFrame:
     for column, wrong in faults.items():
         if wrong.any():
             raise InputError(
-                f"{name}, {rows.index.name} {rows.index[wrong.argmax()]}: its {column} is not as "
-                "monitor wrote it. Restore the file, or delete that row."
+                f"{name}, {rows.index.name} {rows.index[int(wrong.argmax())]}: its {column} is not "
+                "as monitor wrote it. Restore the file, or delete that row."
             )
     return rows.reset_index(drop=True)
 

@@ -12,6 +12,7 @@ In memory `timestamp` is a time, `id`, `link` and the digest are text, and the r
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import cache
 
@@ -112,7 +113,11 @@ def among(ids: pd.Series, others: pd.Series) -> Bools:
 
 
 def take(rows: pd.DataFrame, wanted: Bools) -> pd.DataFrame:
-    return rows if wanted.all() else rows[wanted].reset_index(drop=True)
+    """`rows[wanted]` would first copy all the ids, though the wanted ones mostly lie together."""
+    if wanted.all():
+        return rows
+    span = slice(wanted.argmax(), len(wanted) - wanted[::-1].argmax() if wanted.any() else 0)
+    return rows.iloc[span][wanted[span]].reset_index(drop=True)
 
 
 def are_own(rows: pd.DataFrame, inputs: ScoreInputs) -> Bools:
@@ -144,15 +149,21 @@ def _are_of(rows: pd.DataFrame, criterion: Criterion, scorer: Scorer) -> Bools:
 def once_each(rows: pd.DataFrame, keys: Sequence[str] = ("criterion",)) -> pd.DataFrame:
     """In order of time, the row with the best status for each id and these columns."""
     rows = in_order(rows)
-    times, spare = utc(rows["timestamp"]), np.zeros(len(rows), dtype=bool)
+    times, ids, kept = utc(rows["timestamp"]), pa.array(rows["id"]), np.ones(len(rows), dtype=bool)
+
     # Copies are close in time, and one table of millions of ids would be slow and large.
-    for start in range(0, len(rows), _BLOCK):
+    def spare_from(start: int) -> Ints:
         end = times.searchsorted(times[start : start + _BLOCK][-1] + 2 * _SAME_TRACE, "right")
+        if len(pc.unique(ids[start:end])) == end - start:
+            return np.zeros(0, np.int64)
         block = rows.iloc[start:end]
-        if not block["id"].is_unique:
-            order = np.argsort(places(block["status"], STATUSES), kind="stable")
-            spare[start + order] |= block.filter(["id", *keys]).iloc[order].duplicated().to_numpy()
-    return take(rows, ~spare)
+        order = np.argsort(places(block["status"], STATUSES), kind="stable")
+        return start + order[block.filter(["id", *keys]).iloc[order].duplicated().to_numpy()]
+
+    with ThreadPoolExecutor(2) as pool:
+        for spare in pool.map(spare_from, range(0, len(rows), _BLOCK)):
+            kept[spare] = False
+    return take(rows, kept)
 
 
 def in_order(rows: pd.DataFrame) -> pd.DataFrame:

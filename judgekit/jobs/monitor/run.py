@@ -1,6 +1,7 @@
 """`monitor`: judge the traffic that is new, join it to the earlier rows, and test the series."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -103,21 +104,33 @@ def monitor(options: MonitorOptions) -> MonitorResult:
     if options.write_back and not dataset.items.empty:
         account, kept = write_onto_traces(own, inputs, judged)
         result = result.with_findings(account)
-    if options.out is not None:
-        write_rows(in_order(joined([once_for_each_judge(others), kept])), Path(options.out))
-        result = updated(result, out=str(options.out))
+    for each in judged:
+        result = result.with_findings(*about(each.scorer, inputs, each.findings()))
+    with ThreadPoolExecutor(1) as disk:  # a year's rows take as long to write as to test
+        saved = disk.submit(_save, others, kept, options.out)
+        series = _series(options, inputs, own, since, writer.run.id)
+        writer.run.write_rows("scores", [as_text(_to_draw_from(series.rows, traffic))])
+        result = result.with_findings(*damaged, *_left_out(others, series.rows, since))
+        result = _conclude(result, series, fresh, judged)
+    result = updated(result, judged=new.size, out=saved.result())
+    writer.run.write_cards(list(_cards(result.alarms, inputs, judged)), "failing")
+    return _finish(writer, result, inputs, judged)
+
+
+def _save(others: pd.DataFrame, own: pd.DataFrame, out: str | Path | None) -> str | None:
+    if out is None:
+        return None
+    write_rows(in_order(joined([once_for_each_judge(others), own])), Path(out))
+    return str(out)
+
+
+def _series(
+    options: MonitorOptions, inputs: ScoreInputs, own: pd.DataFrame, since: date | None, run: str
+) -> Series:
     rows, until = take(own, is_since(own, since)), window_of(options.sources).until
     rows = take(rows, (rows["timestamp"] < until).to_numpy()) if until else rows
     rows = take(rows, in_sample(rows, options.sample, options.seed))
-    writer.run.write_rows("scores", [as_text(_to_draw_from(rows, traffic))])
-    series = Series(options, inputs, rows, since, min(until or now(), now()).date(), writer.run.id)
-    for each in judged:
-        own_findings = each.findings()
-        result = result.with_findings(*about(each.scorer, inputs, own_findings))
-    result = result.with_findings(*damaged, *_left_out(others, rows, since))
-    result = _conclude(updated(result, judged=new.size), series, fresh, judged)
-    writer.run.write_cards(list(_cards(result.alarms, inputs, judged)), "failing")
-    return _finish(writer, result, inputs, judged)
+    return Series(options, inputs, rows, since, min(until or now(), now()).date(), run)
 
 
 def _to_draw_from(rows: pd.DataFrame, traffic: Traffic) -> pd.DataFrame:
@@ -126,7 +139,7 @@ def _to_draw_from(rows: pd.DataFrame, traffic: Traffic) -> pd.DataFrame:
     if any(names_traces(file.path) for file in traffic.inputs.dataset.files):
         times = rows["timestamp"]
         at_hand |= (times > times[times <= now()].max() - POOL_TIME).to_numpy()
-    return rows[at_hand]
+    return take(rows, at_hand)
 
 
 def _fresh_rows(new: NewItems, judged: Sequence[ScorerCalls]) -> pd.DataFrame:

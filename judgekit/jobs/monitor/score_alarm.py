@@ -121,8 +121,9 @@ def check_scores(series: Series, failed: pd.DataFrame) -> tuple[Checked, list[Wa
 
 
 def _unanswered(days: _Days, failed: pd.DataFrame) -> Ints:
-    rows = np.flatnonzero(days.codes >= len(days.worth))
-    pending = among(days.rows["id"].iloc[rows], failed["id"])
+    is_unanswered = days.codes >= len(days.worth)
+    rows, ids = np.flatnonzero(is_unanswered), take(days.rows[["id"]], is_unanswered)["id"]
+    pending = among(ids, failed["id"])
     pending &= days.codes[rows] == status_code("error", days.criterion)
     return np.bincount(days.places[rows[~pending]], minlength=len(days.dates))
 
@@ -258,18 +259,17 @@ def _share(hits: Bools) -> str:
 
 def _items(days: _Days, shown: Bools) -> Iterator[AlarmItem]:
     """The latest days' worst, by lot among equals."""
-    rows = np.flatnonzero(shown)
-    if not len(rows):
+    if not shown.any():
         return
-    rows = rows[days.places[rows] >= days.places[rows[-_MOST_ITEMS:][0]]]
-    worth = days.worth.take(days.codes[rows], mode="clip")
-    order = np.lexsort((hash_ids(days.rows["id"].iloc[rows]), -days.places[rows], worth))
-    for at in rows[order[:_MOST_ITEMS]]:
-        link = days.rows["link"].iloc[at] if "link" in days.rows else None
+    shown = shown & (days.places >= days.places[shown][-_MOST_ITEMS:][0])
+    rows, codes, places = take(days.rows, shown), days.codes[shown], days.places[shown]
+    order = np.lexsort((hash_ids(rows["id"]), -places, days.worth.take(codes, mode="clip")))
+    for at in order[:_MOST_ITEMS]:
+        link = rows["link"].iloc[at] if "link" in rows else None
         yield AlarmItem(
-            id=days.rows["id"].iloc[at],
-            day=days.dates[days.places[at]],
-            verdict=outcomes(days.criterion)[days.codes[at]],
+            id=rows["id"].iloc[at],
+            day=days.dates[places[at]],
+            verdict=outcomes(days.criterion)[codes[at]],
             link=link if isinstance(link, str) else None,
         )
 
