@@ -42,7 +42,7 @@ LAYERS = {
         "dev_items",
     ],
     "jobs.validate": ["report", "result"],
-    "jobs.improve": ["run", "fitting"],
+    "jobs.improve": ["report run", "fitting"],
     "jobs.labels": ["page sheets", "goals"],
     "jobs.audit": ["report run", "result"],
     "jobs.score": ["report run", "settling", "releases", "correction"],

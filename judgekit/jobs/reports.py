@@ -8,7 +8,7 @@ from judgekit.calibration.diagnostics.flagging import MOST_POINTS
 from judgekit.jobs.audit.report.page import audit_sections
 from judgekit.jobs.audit.report.summary import summarize_audit
 from judgekit.jobs.audit.result import AuditResult, CriterionAudit
-from judgekit.jobs.improve.report import summarize_improvement
+from judgekit.jobs.improve.report.summary import summarize_improvement
 from judgekit.jobs.improve.result import ImproveResult
 from judgekit.jobs.monitor.report import monitor_sections, summarize_monitor
 from judgekit.jobs.monitor.result import MonitorResult
@@ -76,7 +76,8 @@ def report_page(
     if isinstance(result, ValidationResult) and not text:
         result = result.without_reasoning()
     elif isinstance(result, ImproveResult) and result.validation and not text:
-        result = updated(result, validation=result.validation.without_reasoning())
+        validation = result.validation.without_reasoning()
+        result = updated(result, validation=validation, rubric_diff=None)
     # What got worse has a section, with the texts that the summary's table lacks.
     brief = result.with_worse_items(lambda _: None) if isinstance(result, ScoreResult) else result
     summary = summarize(brief, manifest).in_full()
@@ -112,8 +113,9 @@ def without_exact_agreement(result: Result, manifest: Manifest) -> Result:
         validation = without_exact_agreement(result.validation, manifest)
         return updated(result, results=gains, validation=validation)
     if isinstance(result, AuditResult):
-        audits = tuple(_audit(row) if row.criterion in long else row for row in result.results)
-        return updated(result, results=audits, gate=_rows(result.gate))
+        rows = tuple(_audit(row) if row.criterion in long else row for row in result.results)
+        audits = tuple(without_exact_agreement(each, manifest) for each in result.audits)
+        return updated(result, results=rows, gate=_rows(result.gate), audits=audits)
     if isinstance(result, ScoreResult):
         checks = (c for c in result.agreement if c.criterion not in long or c.change == "lower")
         return updated(result, agreement=tuple(checks))

@@ -89,16 +89,19 @@ def explained_step(text: str, command: str | None) -> Step:
     return Step(text, command)
 
 
+def resume_step(command: str | None = None) -> Step:
+    return Step("Run the same command again: it resumes, and pays for no reply twice.", command)
+
+
 def unfinished(result: Result, subject: str) -> Summary:
     """A run that was cut short or refused. Its reason says why, and what to do."""
-    resume = Step("Run the same command again: it resumes, and pays for no reply twice.")
     return Summary(
         decision=result.decision,
         subject=subject,
         headline=_NO_RESULT.get(result.decision, "No test could be run."),
         blocks=(result.reason,) if result.reason else (),
         warnings=result.warnings,
-        steps=(resume,) if result.decision == "incomplete" and not result.reason else (),
+        steps=(resume_step(),) if result.decision == "incomplete" and not result.reason else (),
         notes=result.notes,
         limits=("Anything about the judge or the outputs: the run reached no result.",),
     )

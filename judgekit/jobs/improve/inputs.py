@@ -19,7 +19,12 @@ from judgekit.jobs.validate.candidates import (
     single_candidate,
 )
 from judgekit.judging.judges.protocol import JudgeRunner
-from judgekit.judging.judges.recorded import every_recorded_judge, name_in_files, naming_verdicts
+from judgekit.judging.judges.recorded import (
+    every_recorded_judge,
+    name_in_files,
+    naming_verdicts,
+    recorded_judges,
+)
 from judgekit.judging.judges.registry import under_rubric
 from judgekit.judging.session import Session
 from judgekit.options import ImproveOptions
@@ -45,6 +50,8 @@ class ImproveInputs:
     """The first whose prompt could change."""
     rewriter: Rewriter | None
     rubric_source: Path | None
+    untried: tuple[str, ...]
+    """The dataset's other recorded judges, where leaving out --judge would add just those."""
     fitted_on: str
     """What the judges and the rubric were tuned on before."""
     findings: tuple[Finding, ...]
@@ -94,6 +101,11 @@ def read_inputs(options: ImproveOptions) -> ImproveInputs:
                 f"fit needs at least {_FEWEST_DEV_LABELS}. Label more, or raise --dev."
             )
     tuned = None if options.escalate_to else _tuned(runners, bool(options.rewriter))
+    models, known = (
+        {each.instrument.judge.model for each in runners},
+        recorded_judges(dataset.verdicts),
+    )
+    could_add = models <= {*known} and test.sampling != "by-verdict"
     return ImproveInputs(
         dataset=dataset,
         dev=dev,
@@ -103,6 +115,7 @@ def read_inputs(options: ImproveOptions) -> ImproveInputs:
         tuned=tuned,
         rewriter=Rewriter.named(options.rewriter, runners, options) if options.rewriter else None,
         rubric_source=dataset.rubric_path or built_in_file(dataset.rubric),
+        untried=tuple(name for name in known if could_add and name not in models),
         fitted_on=seen,
         findings=(*findings, *test.findings),
     )

@@ -6,6 +6,7 @@ from judgekit.jobs.validate.result import TunedValidation
 from judgekit.schema.base import Model
 from judgekit.schema.estimate import Estimate
 from judgekit.schema.findings import GateDecision
+from judgekit.schema.judge import Escalation
 
 EXAMPLES_NOT_TRIED = "examples_not_tried"
 """The code of the note that offers `--examples`."""
@@ -22,12 +23,29 @@ class Trial(Model):
     """Why it was not kept."""
 
 
+class Tuning(Model):
+    """How the verdict on one criterion now follows from the answers of the judges named."""
+
+    weights: dict[str, float]
+    """By judge, the heaviest first. More than one make a panel."""
+    cuts: dict[str, float] = {}
+    """Of a single judge: for each label but the lowest, the least score that earns it."""
+    low_passes: bool = False
+    """Whether the cut is instead the most that passes."""
+    remap: dict[str, str] = {}
+    """Of a single judge that answers in whole points of the scale: what each becomes."""
+    never_gives: tuple[str, ...] = ()
+    """The labels that none of their answers would earn."""
+
+
 class CriterionGain(Model):
     """The gate's kappa on the test split, before and after."""
 
     criterion: str
     method: str
     """The methods that changed this criterion, joined by `+`; or `none`."""
+    tuning: Tuning | None = None
+    """For a cascade, that of its first member."""
     metric: str
     before: Estimate | None
     after: Estimate | None
@@ -59,11 +77,16 @@ class ImproveResult(TunedValidation):
     """Whether the test split established a gain, or confirmed a cascade's saving."""
     first_judge: str
     judge: str | None = None
+    guidelines: tuple[str, ...] = ()
+    examples: int = 0
+    """What was added to the prompt."""
     rubric_diff: str | None = None
     """Worked examples appear without their text."""
     certificate: str | None = None
     results: tuple[CriterionGain, ...] = ()
     trials: tuple[Trial, ...] = ()
+    untried_judges: tuple[str, ...] = ()
+    """Where only recorded judges were named, the dataset's others."""
     dev_items: int
     test_items: int
     detectable_gain: float
@@ -74,6 +97,9 @@ class ImproveResult(TunedValidation):
     """The chance that noise establishes a gain on any one criterion."""
     margin: float | None = None
     """For a cascade, the agreement that it may lose."""
+    cheap_judge: str | None = None
+    escalate: Escalation | None = None
+    """A cascade's first member, and which items it hands to `first_judge`."""
     saving: Saving | None = None
     calls_made: int = 0
     paid: float | None = None

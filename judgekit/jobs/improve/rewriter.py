@@ -92,6 +92,11 @@ def with_guidelines(rubric: Rubric, guidelines: Sequence[str]) -> Rubric:
     return updated(rubric, instructions=f"{rubric.instructions.strip()}\n\n{added}".lstrip())
 
 
+def added_guidelines(old: Rubric, new: Rubric) -> tuple[str, ...]:
+    lines = new.instructions.removeprefix(old.instructions.strip()).splitlines()
+    return tuple(line.removeprefix("- ") for line in lines if line.startswith("- "))
+
+
 def _brief(rubric: Rubric, so_far: list[str], cases: Sequence[Case], draw: int) -> str:
     """Each draw has other cases, or the same in another order."""
     shuffled = random.Random(draw).sample(list(cases), len(cases))

@@ -19,11 +19,13 @@ from judgekit.jobs.improve.gains import (
     losses,
     measure_gains,
     measure_saving,
+    never_given,
     settled_flips,
 )
 from judgekit.jobs.improve.inputs import ImproveInputs, check_inputs, read_inputs
 from judgekit.jobs.improve.prompts import PromptSearch
 from judgekit.jobs.improve.result import EXAMPLES_NOT_TRIED, ImproveResult
+from judgekit.jobs.improve.rewriter import added_guidelines
 from judgekit.jobs.improve.search import Winner, choose_cascade, choose_judge
 from judgekit.jobs.judges import open_session
 from judgekit.jobs.run_writer import RunWriter
@@ -56,6 +58,7 @@ def improve(options: ImproveOptions) -> ImproveResult:
         decision="dry-run",
         dataset=inputs.dataset.name,
         first_judge=inputs.first.title,
+        untried_judges=inputs.untried,
         dev_items=len(inputs.dev.rows),
         test_items=len(inputs.test.rows),
         detectable_gain=detectable_gain(len(inputs.test.rows)),
@@ -124,7 +127,7 @@ def _choose(
         winner = replace(winner, runner=under_rubric(winner.runner, inputs.dataset.rubric))
     kept = [trial.method for trial in trials if trial.kept]
     methods = {name: [*kept, *own] for name, own in winner.methods.items()}
-    return Winner(winner.runner, methods, [*trials, *winner.trials])
+    return replace(winner, methods=methods, trials=[*trials, *winner.trials])
 
 
 def _write(
@@ -145,7 +148,12 @@ def _write(
         text, diff = files.rubric_texts(dataset.rubric, rubric, inputs.rubric_source, fitted_on)
         drafts["rubric_file"] = draft = files.Draft.write(out / files.RUBRIC_FILE, text, is_needed)
         rubric = load_rubric(draft.path).narrowed_like(rubric)
-        result = updated(result, rubric_diff=diff)
+        result = updated(
+            result,
+            rubric_diff=diff,
+            guidelines=added_guidelines(dataset.rubric, rubric),
+            examples=len(rubric.examples) - len(dataset.rubric.examples),
+        )
     judge = runner.instrument.judge
     text = files.judge_text(judge, fitted_on)
     drafts["judge_file"] = draft = files.Draft.write(out / files.JUDGE_FILE, text, is_needed)
@@ -215,11 +223,10 @@ def _test(
 def _compared(
     result: ImproveResult, before: Graded, after: Evaluation, winner: Winner, look: int
 ) -> ImproveResult:
-    methods = {name: "+".join(used) or "none" for name, used in winner.methods.items()}
-    alpha = look_alpha(look, max(sum(map(bool, winner.methods.values())), 1))
-    gains = measure_gains(before, after, methods, alpha)
-    is_cascade = any(gain.escalated_rate for gain in gains)
-    saving = measure_saving(before.judged, after.runner, after.judged) if is_cascade else None
+    changed = sum(map(bool, winner.methods.values()))
+    alpha = look_alpha(look, max(changed, 1))
+    gains = measure_gains(before, after, winner, alpha)
+    saving = measure_saving(before.judged, after) if result.margin is not None and changed else None
     costs_more = saving is not None and saving.saved is not None and saving.saved <= 0
     result = updated(
         result,
@@ -229,7 +236,11 @@ def _compared(
         alpha=alpha,
         saving=saving,
     )
-    return result.with_findings(*settled_flips(before, methods), *losses(result))
+    if saving and (rule := after.runner.instrument.judge.escalate):
+        result = updated(result, escalate=rule, cheap_judge=after.runner.parts[0].title)
+    return result.with_findings(
+        *never_given(gains, after), *settled_flips(before, gains), *losses(result)
+    )
 
 
 def previews(

@@ -1,7 +1,7 @@
 """Choosing on dev among judges as they are, recalibrated, in a panel and in a cascade."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from judgekit.jobs.improve.fitting.cuts import LEAST_GAIN, recalibrate
 from judgekit.jobs.improve.fitting.dev_set import DevSet
 from judgekit.jobs.improve.fitting.escalation import fit_escalation
 from judgekit.jobs.improve.fitting.stacking import best_fit, stack
-from judgekit.jobs.improve.result import Method, Trial
+from judgekit.jobs.improve.result import Method, Trial, Tuning
+from judgekit.jobs.improve.tuning import describe_fit, own_cuts
 from judgekit.judging.judges.cascade import confidence, escalated, tie_breaks
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.judges.registry import made_of
@@ -27,6 +28,7 @@ class Winner:
     methods: Mapping[str, Sequence[Method]]
     """For each criterion, what makes this another judge than the first."""
     trials: Sequence[Trial]
+    tunings: Mapping[str, Tuning] = field(default_factory=dict)
 
 
 def choose_judge(graded: Sequence[Graded]) -> Winner:
@@ -37,10 +39,10 @@ def choose_judge(graded: Sequence[Graded]) -> Winner:
     kept = {method for used in methods.values() for method in used}
     trials = [
         Trial(method=method, kept=method in kept, reason=None if method in kept else reason)
-        for method, reason in dict(_applicable(sets)).items()
+        for method, reason in _applicable(sets)
         if method in kept or "panel" not in kept  # a panel has cuts, and every judge, within it
     ]
-    return Winner(_fitted(graded, fits), methods, trials)
+    return Winner(_fitted(graded, fits), methods, trials, _tunings(sets, fits, graded))
 
 
 def choose_cascade(
@@ -51,8 +53,8 @@ def choose_cascade(
     margin: float,
 ) -> Winner:
     """Several cheap judges are stacked without the panel's guard: the cascade has its own."""
-    fits = {}
-    for dev in dev_sets(cheap):
+    fits, sets = {}, dev_sets(cheap)
+    for dev in sets:
         panel = stack(dev) if dev.judges > 1 else None
         fits[dev.criterion.name] = panel or recalibrate(dev, 0, 0 in _needing_cuts(cheap, dev))
     runner = _fitted(cheap, fits)
@@ -62,7 +64,7 @@ def choose_cascade(
     sure = np.where(labelled.to_judge, confidence(first.judged.calls, items, instrument), -1.0)
     order = tie_breaks(items, np.arange(len(items)), instrument.rubric)
     rule = fit_escalation(first.comparisons, expensive.comparisons, sure, order, margin)
-    reason = None
+    reason, share = None, 1.0
     if rule is None:
         reason = (
             f"dev could not show that {runner.title} may decide even its surest items and lose "
@@ -73,11 +75,25 @@ def choose_cascade(
         costs = [summarize_usage(each.judged.made).cost for each in (first, expensive)]
         if costs[0] is not None and costs[1] is not None and costs[0] >= (1 - share) * costs[1]:
             reason = f"{runner.title} would cost more than the calls that it saves"
-    trials = [Trial(method="cascade", kept=reason is None, reason=reason)]
     if reason:
+        trials = [Trial(method="cascade", kept=False, reason=reason)]
         return Winner(expensive.runner, {name: [] for name in fits}, trials)
+    tunings = _tunings(sets, fits, cheap)
+    if not share:  # so the test that dev passed was that of the first member alone
+        methods = {dev.criterion.name: _methods(dev, fits[dev.criterion.name], -1) for dev in sets}
+        reason = f"on dev, {runner.title} had no need to hand on any item"
+        return Winner(
+            runner, methods, [Trial(method="cascade", kept=False, reason=reason)], tunings
+        )
     cascade = made_of("cascade/confidence", [runner, expensive.runner], escalate=rule)
-    return Winner(cascade, {name: ["cascade"] for name in fits}, trials)
+    trials = [Trial(method="cascade", kept=True)]
+    return Winner(cascade, {name: ["cascade"] for name in fits}, trials, tunings)
+
+
+def _tunings(
+    sets: Sequence[DevSet], fits: Mapping[str, Fit], graded: Sequence[Graded]
+) -> dict[str, Tuning]:
+    return {dev.criterion.name: describe_fit(dev, fits[dev.criterion.name], graded) for dev in sets}
 
 
 def _needing_cuts(graded: Sequence[Graded], dev: DevSet) -> list[int]:
@@ -99,23 +115,18 @@ def _fitted(graded: Sequence[Graded], fits: Mapping[str, Fit]) -> JudgeRunner:
             for name, fit in fits.items()
         }
         return made_of("panel/weighted", members, fits=kept)
-    cuts = {name: _alone(fit, used[0]) for name, fit in fits.items() if fit.cuts}
+    cuts = {name: Fit(cuts=own_cuts(fit, used[0])) for name, fit in fits.items() if fit.cuts}
     calls = graded[used[0]].judged.calls
     check_on_scale(calls[~calls["criterion"].isin(cuts)], members[0].title, could_fit=False)
     return made_of("fitted/cuts", members, fits=cuts) if cuts else members[0]
 
 
-def _alone(fit: Fit, place: int) -> Fit:
-    """The same cuts, on the judge's own score."""
-    mean, spread = (fit.means[place], fit.spreads[place]) if fit.means else (0.0, 1.0)
-    return Fit(cuts={label: round(mean + cut * spread, 10) for label, cut in fit.cuts.items()})
-
-
-def _methods(dev: DevSet, fit: Fit) -> list[Method]:
+def _methods(dev: DevSet, fit: Fit, first: int = 0) -> list[Method]:
+    """`first` is the place of the judge to beat."""
     heard = np.flatnonzero(fit.weights)
     if len(heard) > 1:
         return ["panel"]
-    another: list[Method] = ["judge"] if heard[0] else []
+    another: list[Method] = ["judge"] if heard[0] != first else []
     return [*another, _cutting(dev)] if fit.cuts else another
 
 
@@ -125,12 +136,12 @@ def _cutting(dev: DevSet) -> Method:
 
 def _applicable(sets: Sequence[DevSet]) -> Iterator[tuple[Method, str]]:
     """Each method that these judges allow, and why it would not have been kept."""
-    for dev in (dev for dev in sets if dev.criterion.kind in ("binary", "ordinal")):
-        bare = dev.criterion.kind == "binary" and np.isin(np.nan_to_num(dev.scores), (0, 1)).all()
-        reason = f"it did not raise kappa on dev by more than {LEAST_GAIN}"
-        if bare:
-            reason = "a bare pass or fail has no score to cut"
-        yield _cutting(dev), reason
+    no_gain = f"it did not raise kappa on dev by more than {LEAST_GAIN}"
+    if scores := [np.nan_to_num(dev.scores) for dev in sets if dev.criterion.kind == "binary"]:
+        is_bare = all(np.isin(each, (0, 1)).all() for each in scores)
+        yield "cut", "a bare pass or fail has no score to cut" if is_bare else no_gain
+    if any(dev.criterion.kind == "ordinal" for dev in sets):
+        yield "remap", no_gain
     if sets[0].judges > 1:
         yield "judge", "no other judge alone was the best on dev"
         yield "panel", "in cross-validation it did not beat the best judge by more than noise"

@@ -3,22 +3,27 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from judgekit.jobs.improve.report.changes import changes_block
+from judgekit.jobs.improve.report.next_steps import improve_steps
 from judgekit.jobs.improve.result import EXAMPLES_NOT_TRIED, CriterionGain, ImproveResult, Saving
 from judgekit.jobs.validate.report.summary import summarize_validation
 from judgekit.report.blocks import (
     Block,
     Cell,
     Detail,
-    Step,
     Summary,
     Table,
     Verbatim,
+    decision_cell,
     estimate_cell,
+    top,
 )
 from judgekit.report.preview import summarize_preview
-from judgekit.report.text import capitalised, measured, money, percent, sentence
+from judgekit.report.text import capitalised, measured, money, number, percent, sentence
 from judgekit.report.wording import labelled_word, unfinished, warning_lines
+from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.base import updated
+from judgekit.schema.estimate import Estimate
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.runs import Manifest
 
@@ -32,34 +37,40 @@ _METHODS = {
     "cascade": "a cascade",
 }
 _GATE = {
-    "pass": "It passes the gate.",
-    "fail": "It fails the gate.",
-    "inconclusive": "These labels cannot tell whether it passes the gate.",
+    "pass": "It passes the gate",
+    "fail": "It fails the gate",
+    "inconclusive": "These labels cannot tell whether it passes the gate",
 }
+_MOST_ROWS = 4
 
 
 def summarize_improvement(result: ImproveResult, manifest: Manifest | None) -> Summary:
     if result.decision == "dry-run":
         return _dry_run(result)
     if result.validation is None or result.decision == "incomplete":
-        return unfinished(result, f"improving {result.first_judge} on {result.dataset}")
+        summary = unfinished(result, f"improving {result.first_judge} on {result.dataset}")
+        return replace(summary, steps=improve_steps(result, manifest))
     whole = {"command": result.command, "calls_made": result.calls_made, "paid": result.paid}
     gate = summarize_validation(updated(result.validation, **whole), manifest)
     changed = [gain for gain in result.results if gain.method != "none"]
-    blocks: list[Block | Detail[Block]] = [_table(result)] if changed else []
-    blocks += gate.blocks
+    rows = result.validation.results
+    blocks: list[Block | Detail[Block]] = [_table(result, rows)] if changed else []
+    blocks += [*changes_block(result), *gate.blocks]
     if result.rubric_diff:
-        blocks.append(Verbatim(f"What {result.rubric_file} changes", result.rubric_diff))
+        diff = Verbatim(f"What {result.rubric_file} changes", result.rubric_diff)
+        blocks.append(Detail(diff, if_room=diff))
+    named = [row.criterion for row in rows if row.decision == result.decision]
+    on = f" on {listed(named, 3)}" if 0 < len(named) < len(rows) else ""
     items = count(result.test_items, f"{labelled_word(result.validation.labelled_by)} test item")
     details = (each if isinstance(each, Detail) else Detail(each) for each in gate.observations)
     return Summary(
         decision=result.decision,
         subject=f"{result.judge} on {result.dataset}, {items}",
-        headline=f"{_headline(result, changed)} {_GATE[result.decision]}",
+        headline=f"{_headline(result, changed)} {_GATE[result.decision]}{on}.",
         blocks=tuple(blocks),
         observations=(*_observations(result, changed), *details),
         warnings=warning_lines(result.with_findings(*result.validation.criterion_findings)),
-        steps=tuple(_steps(result, changed, gate.steps)),
+        steps=improve_steps(result, manifest),
         notes=(
             *_notes(result, changed),
             *(each if isinstance(each, Detail) else Detail(each) for each in gate.notes),
@@ -92,15 +103,15 @@ def _headline(result: ImproveResult, changed: Sequence[CriterionGain]) -> str:
             if result.decision == "fail" and not result.margin
             else f"{nothing}: keep {judge}."
         )
-    if rate := changed[0].escalated_rate:
-        calls = f"The cascade calls {result.first_judge} on {percent(rate.value)} of the items"
+    if result.margin is not None:
         return (
-            f"{calls}." if result.improved else f"{calls}, but the test split shows no gain in it."
+            f"{_escalation(result)}{'' if result.improved else ', but test shows no gain in that'}."
         )
     names = dict.fromkeys(method for gain in changed for method in gain.method.split("+"))
     how = listed(_METHODS[name] for name in names)
-    if _moved(changed, up=False):
-        return f"{capitalised(how)} looked better on dev, but did worse on the test split."
+    if worse := [gain.criterion for gain in _moved(changed, up=False)]:
+        on = f", on {listed(worse, 3)}" if len(result.results) > 1 else ""
+        return f"{capitalised(how)} looked better on dev, but did worse on the test split{on}."
     if not result.improved:
         return f"{capitalised(how)} looked better on dev, but the test split does not establish it."
     if all(gain.before is None for gain in changed):
@@ -108,6 +119,20 @@ def _headline(result: ImproveResult, changed: Sequence[CriterionGain]) -> str:
     better, total = len(_moved(changed, up=True)), len(result.results)
     where = f" on {better} of {total} criteria" if total > 1 else ""
     return f"With {how}, the judge agrees better with the raters{where}."
+
+
+def _escalation(result: ImproveResult) -> str:
+    if (rate := _escalated_rate(result)) is None:
+        return f"No cascade is needed: {result.judge} alone can replace {result.first_judge}"
+    if not rate.value:
+        return f"The cascade handed on no test item, and so was just {result.cheap_judge}"
+    return f"The cascade calls {result.first_judge} on {number(rate.value, True)} of the items"
+
+
+def _escalated_rate(result: ImproveResult) -> Estimate | None:
+    """An item is handed on whole, so the criterion with the most labels knows it best."""
+    rates = (gain.escalated_rate for gain in result.results if gain.escalated_rate)
+    return max(rates, key=lambda rate: rate.n, default=None)
 
 
 def _moved(gains: Sequence[CriterionGain], up: bool) -> list[CriterionGain]:
@@ -118,25 +143,26 @@ def _moved(gains: Sequence[CriterionGain], up: bool) -> list[CriterionGain]:
     ]
 
 
-def _table(result: ImproveResult) -> Table:
+def _table(result: ImproveResult, gated: Sequence[CriterionResult]) -> Block | Detail[Block]:
     rows = tuple(
         (
             Cell(gain.criterion),
-            Cell(gain.method),
             estimate_cell(gain.before, reason="none"),
             estimate_cell(gain.after, reason="none"),
             _difference(gain),
+            decision_cell(row.decision),
         )
-        for gain in result.results
+        for gain, row in zip(result.results, gated, strict=True)
     )
     metrics = listed(dict.fromkeys(gain.metric for gain in result.results))
     title = f"{capitalised(metrics.replace('_', ' '))} on test, against {result.first_judge}"
-    columns = ("criterion", "method", "before", "after", "difference")
-    table = Table(title, columns, rows, " ".join(_caption(result)), optional=("method", "after"))
-    if len(rows) > 1:
-        return table
-    lines = tuple((Cell(name), cell) for name, cell in zip(columns[2:], rows[0][2:], strict=True))
-    return replace(table, columns=("", "measured"), rows=lines, optional=())
+    columns = ("criterion", "before", "after", "difference", "gate")
+    table = Table(title, columns, rows, " ".join(_caption(result)), optional=("before",))
+    if len(rows) == 1:
+        return table.without("criterion", "gate")
+    worst = sorted(zip(gated, rows, strict=True), key=lambda pair: pair[0].weakness, reverse=True)
+    brief = top(replace(table, rows=tuple(row for _, row in worst)), _MOST_ROWS)
+    return Detail(table, brief, if_room=table)
 
 
 def _difference(gain: CriterionGain) -> Cell:
@@ -150,7 +176,9 @@ def _difference(gain: CriterionGain) -> Cell:
 
 def _caption(result: ImproveResult) -> Iterator[str]:
     for reason in dict.fromkeys(gain.reason for gain in result.results if gain.reason):
-        yield f"There is no difference to give: {reason}."
+        named = [gain.criterion for gain in result.results if gain.reason == reason]
+        on = f" on {listed(named)}" if len(result.results) > 1 else ""
+        yield f"There is no difference to give{on}: {reason}."
     changed = [gain for gain in result.results if gain.method != "none"]
     doubtful = [
         gain.criterion
@@ -178,10 +206,12 @@ def _observations(
             change = measured(gap, True, signed=True, against=-(result.margin or 0))
             line = f"Plain agreement{where} changed by {change}."
             yield Detail(line) if several and gap.value > 0 else line
-    if changed and (rate := changed[0].escalated_rate):
+    if changed and result.margin is not None:
+        rate = _escalated_rate(result)
+        share = f"Escalated: {measured(rate, share=True)}. " if rate else ""
         yield (
-            f"Escalated: {measured(rate, share=True)}. Dev showed, with 95% confidence, that this "
-            f"loses at most {100 * (result.margin or 0):g} points of agreement."
+            f"{share}Dev showed, with 95% confidence, that this loses at most "
+            f"{100 * result.margin:g} points of agreement."
         )
     if result.saving:
         yield _saving(result.saving)
@@ -203,31 +233,10 @@ def _saving(saving: Saving) -> str:
     return f"{costs}: " + (f"{money(saving.saved)} saved." if saving.saved > 0 else "no saving.")
 
 
-def _steps(
-    result: ImproveResult, changed: Sequence[CriterionGain], usual: Sequence[Step | Detail[Step]]
-) -> Iterator[Step | Detail[Step]]:
-    if changed and (result.improved or result.certificate):
-        rubric = f" --rubric {result.rubric_file}" if result.rubric_file else ""
-        yield Step(f"To use the new judge, give --judge {result.judge_file}{rubric}")
-    offers = [each.message for each in result.findings if each.code == EXAMPLES_NOT_TRIED]
-    if result.decision != "pass":
-        yield from map(Step, offers)
-    if result.decision != "fail":
-        yield from usual
-        return
-    tried = {trial.method for trial in result.trials}
-    more = ["a stronger model"]
-    more += ["a panel, with a second --judge"] if "panel" not in tried and not result.margin else []
-    if (offers or "examples" in tried) and "guidelines" not in tried:
-        more.append("--rewriter MODEL")
-    yield Step(
-        "Read the report's disagreements: some may be errors in the labels. Then try "
-        f"{', or '.join(more)}."
-    )
-
-
 def _notes(result: ImproveResult, changed: Sequence[CriterionGain]) -> Iterator[str]:
     yield f"Tuned on {result.dev_items:,} dev items, which are in no figure here."
+    if changed and not result.certificate:
+        yield f"The new judge is in {result.judge_file}, without the certificate that score needs."
     if changed and not result.improved and not result.margin:
         yield (
             f"{result.test_items:,} test labels can show a gain of about "
