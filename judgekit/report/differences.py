@@ -12,8 +12,11 @@ _MOST_DRAWN = 20
 LUCK = "could be luck"
 
 
-def differences_table(differences: Sequence[Difference], share: bool | None = None) -> Table:
-    """First less second. `share` says whether to read percentages, where the metric does not."""
+def differences_table(
+    differences: Sequence[Difference], share: bool | None = None, several: bool = False
+) -> Table:
+    """First less second. `share` says whether to read percentages, where the metric does not, and
+    `several` whether to name even a single criterion."""
     metrics = {gap.metric for gap in differences}
     drawn = len(metrics) == 1 and metrics <= METRICS.keys() and len(differences) <= _MOST_DRAWN
     rows = []
@@ -33,7 +36,7 @@ def differences_table(differences: Sequence[Difference], share: bool | None = No
         if gap.estimate and gap.reason and not gap.reason.startswith(LUCK)
     )
     remarks = " ".join(dict.fromkeys(f"{gap.metric}: {gap.reason}" for gap in caveats))
-    alike = ["criterion"] if len({gap.criterion for gap in differences}) < 2 else []
+    alike = [] if several or len({gap.criterion for gap in differences}) > 1 else ["criterion"]
     alike += ["metric"] if len(metrics) < 2 else []
     return Table(
         f"Differences in {listed(sorted(metrics))}" if metrics else "Differences",

@@ -10,7 +10,7 @@ from judgekit.certificates.renewal import (
     validate_command,
 )
 from judgekit.certificates.status import OWN_CERTIFICATE, RENEW
-from judgekit.commands import FRESH_VERDICTS, spell
+from judgekit.commands import ANY_JUDGE, FRESH_VERDICTS, spell
 from judgekit.jobs.audit.anchor_audit import AnchorAudit, baseline_runs, examine
 from judgekit.jobs.audit.fresh_labels import FreshLabels
 from judgekit.jobs.audit.inputs import AuditInputs
@@ -59,7 +59,7 @@ def conclude(
         for criterion in certificate.instrument.rubric.criteria
     )
     causes: dict[DriftCause, str] = {}
-    if changes := " ".join(_describe_changes(results)):
+    if changes := " ".join(f'"{r.criterion}" changed: {r.ways}.' for r in results if r.signals):
         causes["verdicts_changed"] = changes
     if failed := " ".join(_failed_probes(blank)):
         causes["failed_probes"] = failed
@@ -102,12 +102,6 @@ def conclude(
     return result, kept, own_change
 
 
-def _describe_changes(results: Sequence[CriterionAudit]) -> Iterator[str]:
-    for result in results:
-        if ways := list(dict.fromkeys(signal.finding for signal in result.signals)):
-            yield f'"{result.criterion}" changed: {"; ".join(ways[:3])}.'
-
-
 def _failed_probes(result: AuditResult) -> Iterator[str]:
     for criterion, checks in result.probes.items():
         for check in (each for each in checks if each.decision == "fail"):
@@ -126,10 +120,15 @@ def _doubtful_gates(result: AuditResult) -> Iterator[Finding]:
                 )
     if result.gate_decision != "inconclusive":
         return
-    if missed := [check for row in result.gate for check in row.gate if _leans_to_fail(check)]:
+    missed = [
+        _stated(check, f' on "{row.criterion}"' if len(result.gate) > 1 else "")
+        for row in result.gate
+        for check in filter(_leans_to_fail, row.gate)
+    ]
+    if missed:
         yield Finding.blocker(
             "fresh_labels_in_doubt",
-            f"The fresh labels neither pass nor fail the gate, but {_stated(missed[0])}. Label "
+            f"The fresh labels neither pass nor fail the gate, but {listed(missed, 3)}. Label "
             "more items, and audit again.",
         )
     else:
@@ -143,8 +142,8 @@ def _leans_to_fail(check: GateCheck) -> bool:
     return value < check.threshold if check.side == "min" else value > check.threshold
 
 
-def _stated(check: GateCheck) -> str:
-    name = f"{check.metric}{where(check)}"
+def _stated(check: GateCheck, on: str = "") -> str:
+    name = f"{check.metric}{on}{where(check)}"
     if check.estimate is None:
         return f"{name} was not measured ({check.reason})"
     needs = f"at {'least' if check.side == 'min' else 'most'} {check.threshold:g}"
@@ -163,11 +162,12 @@ def _blockers(results: Sequence[CriterionAudit], own_change: str | None) -> Iter
                 "this renews nothing. Judge those anchors too.",
             )
     if few := [each for each in results if each.decision == "inconclusive" and not each.uneven_gap]:
+        named = listed(f'"{each.criterion}" ({each.n:,})' for each in few)
         yield Finding.blocker(
             "too_few_anchors",
-            f'Too few anchors to see any change in "{few[0].criterion}" ({few[0].n:,}). Give '
-            "verdicts for more anchors, or delete the certificate and validate on more.",
-            anchors=few[0].n,
+            f"Too few anchors to see any change in {named}. Give verdicts for more anchors, or "
+            "delete the certificate and validate on more.",
+            anchors=min(each.n for each in few),
         )
 
 
@@ -191,7 +191,7 @@ def next_command(inputs: AuditInputs, fresh: FreshLabels | None, result: AuditRe
         return None if is_unfit else endpoint_command(inputs.status, options.sources)
     if fresh and result.gate_decision == "fail":
         tune = improve_command(certificate, path, runner, fresh.sources, options.sampling)
-        return tune if renews else None
+        return tune if renews else spell(replace(inputs.with_traffic or options, judge=ANY_JUDGE))
     ended = replace(inputs.status, certificate=read_certificate(path)).why_set_aside()
     spent = renews and (ended or result.audits_used >= ALLOWED_AUDITS)
     failed = renews and any(audit.failed_labels for audit in certificate.audits)
@@ -206,13 +206,14 @@ def next_command(inputs: AuditInputs, fresh: FreshLabels | None, result: AuditRe
 
 
 def repeat_command(inputs: AuditInputs, result: AuditResult) -> str | None:
-    """The audit to make after one that renews nothing: on a completed file, or on a new one."""
+    """The same audit, once what stopped it is cleared; or after old verdicts, one of new ones."""
+    if result.decision in ("incomplete", "inconclusive"):
+        return None if result.next_command else spell(inputs.with_traffic or inputs.options)
     if result.renews:
         return None
-    has_gaps = any(each.uneven_gap for each in result.results)
     # Labels of other items would find no verdicts in a file of the anchors'.
     options = replace(inputs.options, human=None) if inputs.with_traffic else inputs.options
-    return spell(options if has_gaps else replace(options, verdicts=FRESH_VERDICTS))
+    return spell(replace(options, verdicts=FRESH_VERDICTS))
 
 
 def served_so_far(certificate: Certificate) -> Served:

@@ -1,6 +1,6 @@
 """How verdicts on the anchors moved: how much, which way, and where. Describes; tests nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -154,6 +154,12 @@ def changed_items(
         texts = {f"text:{name}": items[name].array for name in rubric.show if name in items}
         tables.append(moved.assign(**texts))
     return tables
+
+
+def in_turns(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """A row of each table in turn, so that the first rows, which the page shows, are of all."""
+    numbered = (table.reset_index(drop=True) for table in tables if len(table))
+    return pd.concat(numbered).sort_index(kind="stable")
 
 
 def _reasoning(moved: pd.DataFrame, calls: pd.DataFrame) -> list[str]:

@@ -83,6 +83,17 @@ class CriterionAudit(Model):
     humans: HumanShift | None = None
     """With `--human`, where some certified items were labelled again."""
 
+    @property
+    def urgency(self) -> tuple[int, float, float]:
+        """Least for the gravest decision; then for the most change, or the most that could hide."""
+        changed = self.changed.value if self.changed and self.signals else 0.0
+        return GRAVEST_FIRST.index(self.decision), -changed, -(self.detectable or 1.0)
+
+    @property
+    def ways(self) -> str:
+        """The main ways in which it changed, in words."""
+        return "; ".join([*dict.fromkeys(signal.finding for signal in self.signals)][:3])
+
 
 class AuditResult(ResultWithCommand):
     """`reason` says in a sentence or two why the decision is not stable, and what to do."""
@@ -113,7 +124,8 @@ class AuditResult(ResultWithCommand):
     renews: bool = True
     """False where it only read old verdicts again, or they have uneven gaps."""
     repeat_command: str | None = None
-    """Where this audit renews nothing, the one to make once there are more verdicts."""
+    """Where this audit reached no decision or renews nothing, the one to make after the cause is
+    cleared."""
     results: tuple[CriterionAudit, ...] = ()
     """Empty where nothing was tested: incomplete, a dry run, earlier drift, or a spent budget."""
     served_before: Served = Served()

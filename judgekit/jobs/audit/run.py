@@ -18,7 +18,7 @@ from judgekit.certificates.status import check_intact, drift_key
 from judgekit.jobs.audit import conclusion
 from judgekit.jobs.audit.anchor_audit import AnchorAudit, baseline_runs
 from judgekit.jobs.audit.conclusion import NOT_DRIFT
-from judgekit.jobs.audit.effect_sizes import changed_items
+from judgekit.jobs.audit.effect_sizes import changed_items, in_turns
 from judgekit.jobs.audit.fresh_labels import (
     FreshLabels,
     human_shifts,
@@ -82,7 +82,9 @@ def _run_all(options: AuditOptions, auditors: Sequence["_Auditor"]) -> AuditResu
             if len(auditors) == 1:
                 raise
             # One judge that cannot be reached must not hide another's drift.
-            audited.append(_Audited(updated(auditor.blank(writer.run.id), reason=str(error))))
+            failed = updated(auditor.blank(writer.run.id), reason=str(error))
+            again = conclusion.repeat_command(auditor.inputs, failed)
+            audited.append(_Audited(updated(failed, repeat_command=again)))
     result = combined([each.result for each in audited])
     if len(audited) > 1:
         made = [
@@ -92,7 +94,7 @@ def _run_all(options: AuditOptions, auditors: Sequence["_Auditor"]) -> AuditResu
         ]
         result = updated(result, usage=summarize_usage(pd.concat(made)) if made else None)
     if changed := [table for each in audited for table in each.changed]:
-        writer.run.write_rows("changed", changed)
+        writer.run.write_rows("changed", [in_turns(changed)])
     judged = [one for each in audited for one in each.judged]
     writer.keep_members(judged)
     deliveries = [each.judged[0].delivery if each.judged else Delivery() for each in audited]
@@ -177,11 +179,8 @@ class _Auditor:
             result = updated(result, decision="incomplete", reason=reason)
         else:
             result, changed = self._conclude(result, run, judged[0], rerun)
-        result = updated(
-            result,
-            next_command=conclusion.next_command(inputs, self.fresh, result),
-            repeat_command=conclusion.repeat_command(inputs, result),
-        )
+        result = updated(result, next_command=conclusion.next_command(inputs, self.fresh, result))
+        result = updated(result, repeat_command=conclusion.repeat_command(inputs, result))
         if judged:
             made = [*(each.made for each in judged), *(rerun.probe_calls if rerun else ())]
             made += [calls for each in probed for calls in (each.judged.made, *each.probe_calls)]
@@ -358,6 +357,7 @@ class _Auditor:
         changed = changed_items(
             inputs.certificate.instrument.rubric, history_of, inputs.anchors, calls
         )
+        changed = [table.assign(certificate=result.certificate) for table in changed]
         return updated(result, changed_file=from_here(run.folder / "changed.jsonl")), changed
 
     @property

@@ -21,6 +21,7 @@ from judgekit.report.blocks import (
 from judgekit.report.render.screen import text_rows
 from judgekit.report.series import release_names, series_chart
 from judgekit.report.text import measured, one_line
+from judgekit.report.wording import explained_step
 from judgekit.schema.history import HistoryEntry
 from judgekit.schema.period import Point
 from judgekit.schema.phrases import count, listed
@@ -54,9 +55,19 @@ def summarize_history(history: HistoryResult, for_page: bool = False) -> Summary
     tally = f"{listed(counts)} since {entries[0].time:%Y-%m-%d}"
     tally += f"; {count(len(days), 'day')} monitored." if days else "."
     headline, *observations = [*_findings(history), tally]
-    if not for_page:
-        observations[_MOST_OBSERVATIONS:-1] = []
-    room = _TERMINAL_LINES + 1 - sum(text_rows(line, 2) for line in (headline, *observations))
+    if (more := len(observations[_MOST_OBSERVATIONS:-1])) and not for_page:
+        observations[_MOST_OBSERVATIONS:] = [
+            f"{tally} The report has {count(more, 'more finding')}."
+        ]
+    steps = [explained_step(history.reason, history.next_command)] if history.reason else []
+    if not (steps or scored or history.points):
+        text = (
+            "No score was made under it from this folder (runs are in JUDGEKIT_HOME). To make one, "
+            "where ITEMS is a file of outputs:"
+        )
+        steps = [Step(text, spell(ScoreOptions("ITEMS", certificate=history.certificate)))]
+    lines = (headline, *observations, *(part for s in steps for part in (s.text, s.command or "")))
+    room = _TERMINAL_LINES + 1 - sum(text_rows(line, 2) for line in lines)
     runs = [list(run) for _, run in groupby(_shown(entries), lambda e: (e.run, e.event))]
     heights = (len(run) - 1 + len(wrap(_what(run[0]).text, _EVENT_WIDTH)) for run in runs[::-1])
     fitting = sum(lines <= room - 2 * bool(changes) for lines in accumulate(heights))
@@ -64,19 +75,15 @@ def summarize_history(history: HistoryResult, for_page: bool = False) -> Summary
     caption = [_JOINING] if changes else []
     if len(kept) < len(runs):
         caption.append(f"The last {len(kept)} of {len(runs):,} events; the report has all.")
-    first = Step(
-        "No score was made under it from this folder (runs are in JUDGEKIT_HOME). To make one, "
-        "where ITEMS is a file of outputs:",
-        spell(ScoreOptions("ITEMS", certificate=history.certificate)),
-    )
+    several = len({entry.criterion for entry in scored}) > 1
     return Summary(
         decision="history",
         subject=history.certificate,
         headline=headline,
         observations=tuple(observations),
-        blocks=(_table([entry for run in kept for entry in run], " ".join(caption)),),
+        blocks=(_table([entry for run in kept for entry in run], " ".join(caption), several),),
         warnings=history.warnings,
-        steps=() if scored or history.points else (first,),
+        steps=tuple(steps),
         notes=(f"Written to {history.out}.",) if history.out else (),
         limits=_LIMITS,
     )
@@ -161,9 +168,8 @@ def _shown(entries: Sequence[HistoryEntry]) -> list[HistoryEntry]:
     return [e for e in entries if e.system is None or e.raw != overall.get((e.run, e.criterion))]
 
 
-def _table(shown: Sequence[HistoryEntry], caption: str) -> Table:
+def _table(shown: Sequence[HistoryEntry], caption: str, several: bool) -> Table:
     rows = []
-    several = len({entry.criterion for entry in shown if entry.criterion}) > 1
     for above, entry in zip([None, *shown], shown, strict=False):
         goes_on = above is not None and (above.run, above.event) == (entry.run, entry.event)
         what = Cell(f"system {entry.system}" if entry.system else "") if goes_on else _what(entry)

@@ -36,6 +36,9 @@ class HistoryResult(CommandOutput):
     movements: tuple[Movement, ...] = ()
     alarms: tuple[Alarm, ...] = ()
     """Those of the latest `monitor`, and a traffic alarm that it could not test again."""
+    reason: str | None = None
+    next_command: str | None = None
+    """What is due, and why: the certificate does not hold, or the latest run was no pass."""
     out: str | None = None
     report: str | None = None
     """The page's path."""

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from judgekit.jobs.history.due import what_is_due
 from judgekit.jobs.history.result import HistoryResult
 from judgekit.jobs.history.series import Scored, movements, one_series, score_points
 from judgekit.jobs.monitor.result import Alarm, MonitorResult
@@ -65,7 +66,10 @@ def read_history(path: Path) -> HistoryResult:
     entries = tuple(entry for _, entry in sorted(placed, key=lambda pair: pair[0]))
     scores.sort(key=lambda each: each.manifest.run)
     points = one_series(list(score_points(scores)), monitored.points, scores)
+    reason, command = what_is_due(lineage[-1], path, entries) or (None, None)
     return HistoryResult(
+        reason=reason,
+        next_command=command,
         certificate=str(path),
         entries=entries,
         points=points,

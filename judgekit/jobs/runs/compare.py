@@ -1,5 +1,6 @@
 """Two stored runs side by side."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, cast
 
@@ -10,13 +11,16 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.groups import stored_groups
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.pairing import pair_items
+from judgekit.commands import spell
 from judgekit.jobs.runs.compare_scores import compare_scores
 from judgekit.jobs.runs.result import ManifestChange, RunComparison
 from judgekit.jobs.runs.stored import RESULTS
 from judgekit.jobs.score.result import ScoreResult
 from judgekit.jobs.validate.stored import StoredValidation
+from judgekit.options import ListOptions
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
+from judgekit.schema.phrases import listed
 from judgekit.schema.runs import Manifest
 from judgekit.store.runs import FinishedRun, Run
 
@@ -32,7 +36,12 @@ def compare_runs(first: Run, second: Run, unpaired: bool = False) -> RunComparis
     if isinstance(old.result, ScoreResult) and isinstance(new.result, ScoreResult):
         scores = cast("list[FinishedRun[ScoreResult]]", [old, new])
         return compare_scores(comparison, scores[0], scores[1], unpaired)
-    return comparison
+    return _incomparable(comparison)
+
+
+def _incomparable(comparison: RunComparison) -> RunComparison:
+    step = "To compare results, pick two validations of the same items, or two scores."
+    return updated(comparison, next_step=step, next_command=spell(ListOptions()))
 
 
 def _changes(*manifests: Manifest) -> tuple[ManifestChange, ...]:
@@ -81,16 +90,19 @@ def compare_validations(
         raise InputError(
             f"Run {first.run.id} {first.why_unpaired(later)}. Name two runs on the same items."
         )
-    scales = {(each.criterion.name, each.criterion.labels) for each in comparisons}
-    comparable = len(scales) == len({name for name, _ in scales})
-    best = next((f"B: {each.judge}" for each in second.result.ranked()), None)
-    differences = compare_judges(comparisons, best) if comparable else []
-    explanation = (
-        f"Differences are on the {len(ids):,} labelled items that both runs have."
-        if differences
-        else "The runs share no labelled items and scale, so no difference can be paired."
+    scales = Counter(
+        name for name, _ in {(c.criterion.name, c.criterion.labels) for c in comparisons}
     )
-    return updated(comparison, **renamed, differences=tuple(differences), explanation=explanation)
+    best = next((f"B: {each.judge}" for each in second.result.ranked()), None)
+    differences = compare_judges([c for c in comparisons if scales[c.criterion.name] == 1], best)
+    comparison = updated(comparison, **renamed, differences=tuple(differences))
+    if not differences:
+        explanation = "The runs share no labelled items and scale, so no difference can be paired."
+        return _incomparable(updated(comparison, explanation=explanation))
+    explanation = f"Differences are on the {len(ids):,} labelled items that both runs have."
+    if rescaled := sorted(name for name, size in scales.items() if size > 1):
+        explanation += f" There are none on {listed(rescaled)}, whose scale differs."
+    return updated(comparison, explanation=explanation)
 
 
 def _comparisons(side: str, stored: StoredValidation, labels: pd.DataFrame) -> Iterator[Comparison]:

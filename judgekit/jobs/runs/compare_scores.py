@@ -1,23 +1,29 @@
 """Why two scores differ: the judge moved, or the system did."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from judgekit.calibration.questions import share_questions
+from judgekit.certificates.renewal import advised_on_drift, audit_command
+from judgekit.commands import restore, spell
 from judgekit.data.tidy.direction import turned_criteria
 from judgekit.jobs.audit.result import AuditResult
 from judgekit.jobs.runs.result import RunComparison
 from judgekit.jobs.score.releases.regression_gate import raw_change
 from judgekit.jobs.score.releases.result import Basis, Change
 from judgekit.jobs.score.releases.sides import Release, Sides
-from judgekit.jobs.score.result import Figures, Score, ScoreResult
+from judgekit.jobs.score.result import Figures, Score, ScoreResult, ScoringJudge
+from judgekit.judging.judges.registry import runner_for
+from judgekit.options import ListOptions, ScoreOptions, several
 from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError
 from judgekit.schema.estimate import Difference, Estimate
 from judgekit.schema.findings import Finding
+from judgekit.schema.phrases import listed
 from judgekit.schema.rubric import Rubric
 from judgekit.schema.runs import Manifest
 from judgekit.stats.association import difference_of
@@ -27,6 +33,15 @@ from judgekit.store.runs import FinishedRun, find_runs
 
 _StoredScore = FinishedRun[ScoreResult]
 _UNPAIRED = "Not paired: the runs are taken to be independent."
+
+
+class _Cause(NamedTuple):
+    """Those fields of a comparison."""
+
+    moved: str
+    explanation: str
+    next_step: str | None = None
+    next_command: str | None = None
 
 
 @dataclass(frozen=True)
@@ -136,37 +151,61 @@ def compare_scores(
     changes, damaged = tuple(compare_scored_runs(old, new)), list[Finding]()
     differences = tuple(map(first_less_second, changes))
     earlier, later = sorted((first, second), key=lambda stored: stored.run.id)
-    moved, explanation = _what_moved(earlier, later, damaged)
+    cause = _what_moved(earlier, later, damaged)
     if not differences:
-        moved, explanation = "unknown", "The runs have no score in common."
-    elif moved != "judge" and not any(difference.established for difference in differences):
-        moved, explanation = "neither", "Noise could explain every difference between the scores."
-    return updated(
-        comparison,
-        against=changes,
-        differences=differences,
-        moved=moved,
-        explanation=explanation,
-        findings=tuple(damaged),
-    )
+        step = "Pick two scores of the same criteria."
+        cause = _Cause("unknown", "The runs have no score in common.", step, spell(ListOptions()))
+    elif cause.moved != "judge" and not any(each.established for each in differences):
+        cause = _Cause("neither", "Noise could explain every difference between the scores.")
+    found = {"against": changes, "differences": differences, "findings": tuple(damaged)}
+    return updated(comparison, **found, **cause._asdict())
 
 
 def _scored(score: _StoredScore) -> ScoredRun:
     return ScoredRun(score.manifest.rubric, score.result.results, score.run.read_rows("scores"))
 
 
-def _what_moved(
-    earlier: _StoredScore, later: _StoredScore, damaged: list[Finding]
-) -> tuple[str, str]:
+def _what_moved(earlier: _StoredScore, later: _StoredScore, damaged: list[Finding]) -> _Cause:
     """Run ids sort by time, so they place each audit before, between or after the two runs."""
     if earlier.result.fingerprint != later.result.fingerprint:
-        return "judge", "The judge moved: the runs used different judges, prompts or rubrics."
+        explanation = "The judge moved: the runs used different judges, prompts or rubrics."
+        return _Cause("judge", explanation, *_scoring_again(earlier, later))
     start, end, manifests = earlier.run.id, later.run.id, [earlier.manifest, later.manifest]
-    found = [
-        _moved_under(_audits(manifests, each.fingerprint, damaged), start, end)
-        for each in earlier.result.each_judge
-    ]
-    return min(found, key=lambda one: ("judge", "unknown", "system").index(one[0]))
+    found, judges = [], later.result.each_judge
+    for judge in judges:
+        moved, why = _moved_under(_audits(manifests, judge.fingerprint, damaged), start, end)
+        why = f"On {listed(judge.criteria)}: {why}" if len(judges) > 1 else why
+        step = () if moved == "system" else _checking(judge, moved, earlier, later)
+        found.append(_Cause(moved, why, *step))
+    return min(found, key=lambda one: ("judge", "unknown", "system").index(one.moved))
+
+
+def _scoring_again(earlier: _StoredScore, later: _StoredScore) -> tuple[str, str | None]:
+    text = "To see what the system did, score the earlier outputs as the later were, and compare."
+    old, new = (restore(ScoreOptions, each.manifest.options) for each in (earlier, later))
+    judging = ("judge", "rubric", "certificate", "uncalibrated", "trust", "api_base", "api_key_env")
+    again = replace(
+        ScoreOptions(old.items, columns=old.columns), **{k: getattr(new, k) for k in judging}
+    )
+    is_live = all(runner_for(each.instrument).traits.live for each in later.manifest.judges)
+    return text, spell(again) if is_live else None
+
+
+def _checking(
+    judge: ScoringJudge, moved: str, earlier: _StoredScore, later: _StoredScore
+) -> tuple[str, str | None]:
+    if not (judge.certificate and Path(judge.certificate).exists()):
+        return "Only a certified judge can be audited: validate this one first.", None
+    path, options = Path(judge.certificate), restore(ScoreOptions, later.manifest.options)
+    certificate = read_certificate(path)
+    if certificate.drifted:
+        text = "Certify the judge again, and then score both sets of outputs under it."
+        return text, advised_on_drift(certificate, path)
+    if moved == "judge":
+        return _scoring_again(earlier, later)
+    named, *others = several(options.judge) or [None]
+    audit = audit_command(certificate, path, None if others else named, options)
+    return "Audit the judge, and then compare again.", audit
 
 
 def _moved_under(audits: dict[str, str], start: str, end: str) -> tuple[str, str]:
@@ -186,7 +225,7 @@ def _moved_under(audits: dict[str, str], start: str, end: str) -> tuple[str, str
         )
     return "unknown", (
         "No audit was made since the earlier run, so a change in the judge cannot be told from one "
-        "in the system. Run `judgekit audit`, then compare again."
+        "in the system."
     )
 
 

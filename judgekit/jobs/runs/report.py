@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
+from judgekit.commands import spell
 from judgekit.jobs.runs.result import Forgotten, RunComparison, RunList
 from judgekit.jobs.score.report.changes import changes_table
 from judgekit.jobs.validate.report.judges import join_results, judges_table
+from judgekit.options import ForgetOptions, ShowOptions
 from judgekit.report.blocks import Block, Cell, Detail, Summary, Table, decision_cell, top
 from judgekit.report.differences import differences_table
 from judgekit.report.text import one_line
+from judgekit.report.wording import explained_step
 from judgekit.schema.phrases import count, listed
+from judgekit.schema.results import EXIT_CODES
 
 _MOST_CHANGES, _MOST_ROWS, _MOST_GAPS = 20, 6, 4
 
@@ -29,7 +33,17 @@ def runs_table(runs: RunList) -> Block:
     )
     columns = ("run (UTC)", "command", "decision", "dataset", "judges")
     empty = "No runs yet. `judgekit demo` or `judgekit init` makes a start."
-    return Table("", columns, rows, optional=("dataset",)) if rows else empty
+    return Table("", columns, rows, " ".join(_list_advice(runs)), ("dataset",)) if rows else empty
+
+
+def _list_advice(runs: RunList) -> Iterator[str]:
+    latest = {entry.decision: entry.run for entry in runs.runs}
+    if unmet := [run for decision, run in latest.items() if EXIT_CODES.get(decision)]:
+        yield f"For a run's next step: `{spell(ShowOptions(max(unmet)))}`."
+    if "unfinished" in latest:
+        yield "The command that began an unfinished run resumes it."
+    if "unreadable" in latest:
+        yield f"To delete an unreadable one: `{spell(ForgetOptions([latest['unreadable']]))}`."
 
 
 def summarize_comparison(comparison: RunComparison) -> Summary:
@@ -42,7 +56,7 @@ def summarize_comparison(comparison: RunComparison) -> Summary:
         blocks.append(Detail(table, top(first, _MOST_ROWS), if_room=table))
     elif comparison.results:
         blocks += _validations(comparison)
-    manifests = _changes(comparison)
+    manifests, step = _changes(comparison), comparison.next_step
     keys = listed((change.key for change in comparison.changes), 3)
     brief = f"What differs in the manifests: {keys}." if keys else manifests
     return Summary(
@@ -51,6 +65,7 @@ def summarize_comparison(comparison: RunComparison) -> Summary:
         headline=comparison.explanation or "Only the manifests of these runs can be compared.",
         blocks=(*blocks, Detail(manifests, brief, if_room=manifests)),
         warnings=comparison.warnings,
+        steps=(explained_step(step, comparison.next_command),) if step else (),
     )
 
 
@@ -60,7 +75,9 @@ def _validations(comparison: RunComparison) -> Iterator[Block | Detail[Block]]:
     sides = groupby(judges, key=lambda one: one.name.partition(":")[0])
     best = [min(side, key=lambda one: one.weakest.weakness) for _, side in sides]
     title = "The best judge of each run" if len(best) < len(judges) else ""
-    yield Detail(judges_table(judges), replace(judges_table(best), title=title))
+    short = judges_table(best)
+    spare = tuple(name for name in short.optional if name != "weakest on")  # each has its own
+    yield Detail(judges_table(judges), replace(short, title=title, optional=spare))
     if not comparison.differences:
         return
     pair = [one.name for one in best]
@@ -70,7 +87,8 @@ def _validations(comparison: RunComparison) -> Iterator[Block | Detail[Block]]:
     brief = None
     if gaps:
         gaps.sort(key=lambda gap: not gap.established)
-        table = differences_table(gaps).without("pair")
+        several = len({row.criterion for row in comparison.results}) > 1
+        table = differences_table(gaps, several=several).without("pair")
         caption = 'A less B. "Not established": noise could explain it.'
         brief = top(replace(table, caption=caption), _MOST_GAPS)
     yield Detail(differences_table(comparison.differences), brief)

@@ -46,6 +46,9 @@ class RunComparison(CommandOutput):
     moved: Literal["judge", "system", "neither", "unknown"] | None = None
     """For two scores, what explains their difference."""
     explanation: str | None = None
+    next_step: str | None = None
+    next_command: str | None = None
+    """What would explain a difference, or make two runs comparable."""
 
 
 class Forgotten(CommandOutput):

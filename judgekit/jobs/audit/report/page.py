@@ -34,29 +34,44 @@ def audit_sections(
     result: AuditResult, changed: Sequence[ChangedRow] = (), text: bool = True
 ) -> Iterator[Section]:
     several = len(result.results) > 1 or bool(result.audits)
-    owners = (audit.name for audit in result.each_audit for _ in audit.results)
-    for row, owner in zip(result.results, owners, strict=True):
+    rows = [(audit, row) for audit in result.each_audit for row in audit.results]
+
+    def title(audit: AuditResult, criterion: str) -> str:
+        return f"{audit.name}: {criterion}" if result.audits else criterion
+
+    for audit, row in rows:
         blocks = (*_history(row), *_moves(row, with_shifts=several))
-        title = row.criterion if several else "The audits so far"
-        title = f"{owner}: {row.criterion}" if result.audits else title
-        yield Section(title, blocks, decision_cell(row.decision) if several else Cell(""))
-    for fresh in result.gate:
-        details = tuple(criterion_blocks(fresh, result.labelled_by, with_gate=several))
-        yield Section(f"Fresh labels: {fresh.criterion}", details, decision_cell(fresh.decision))
+        if several:
+            yield Section(title(audit, row.criterion), blocks, decision_cell(row.decision))
+        else:
+            yield Section("The audits so far", blocks)
+    for audit, fresh in ((audit, row) for audit in result.each_audit for row in audit.gate):
+        details = tuple(criterion_blocks(fresh, audit.labelled_by, with_gate=several))
+        name = title(audit, fresh.criterion)
+        yield Section(f"Fresh labels: {name}", details, decision_cell(fresh.decision))
     if result.usage:
         usages = {each.name: each.usage for each in result.audits if each.usage}
         yield usage_section(usages or {result.judge: result.usage})
-    if any(row.moved for row in result.results):  # last, as it may fill the page
-        yield Section("Items that changed", tuple(_changed(result, changed, text)))
+    for audit, row in sorted(rows, key=lambda pair: pair[1].urgency):
+        if row.moved:  # last, as they may fill the page
+            on = f" on {title(audit, row.criterion)}" if several else ""
+            yield Section(f"Items that changed{on}", tuple(_changed(audit, row, changed, text)))
 
 
-def _changed(result: AuditResult, rows: Sequence[ChangedRow], text: bool) -> Iterator[PageBlock]:
-    moved = sum(row.moved for row in result.results)
-    some = "" if len(rows) == moved else f" Here are {len(rows):,} of them."
-    file = f" All are in {result.changed_file}, in full." if result.changed_file else ""
-    yield f"Verdicts that the baseline never gave for their item: {moved:,}.{some}{file}"
-    raters = "model-labelled" if result.labelled_by == "model" else "raters"
-    yield from changed_blocks(rows, len(result.results) > 1, text, raters)
+def _changed(
+    audit: AuditResult, row: CriterionAudit, changed: Sequence[ChangedRow], text: bool
+) -> Iterator[PageBlock]:
+    own = [
+        each
+        for each in changed
+        if each["criterion"] == row.criterion
+        and each.get("certificate") in (None, audit.certificate)
+    ]
+    some = "" if len(own) == row.moved else f" Here are {len(own):,} of them."
+    file = f" All are in {audit.changed_file}, in full." if audit.changed_file else ""
+    yield f"Verdicts that the baseline never gave for their item: {row.moved:,}.{some}{file}"
+    raters = "model-labelled" if audit.labelled_by == "model" else "raters"
+    yield from changed_blocks(own, False, text, raters)
 
 
 def _history(row: CriterionAudit) -> Iterator[PageBlock]:

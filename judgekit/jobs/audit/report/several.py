@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from judgekit.commands import quoted
-from judgekit.jobs.audit.result import GRAVEST_FIRST, AuditResult
+from judgekit.jobs.audit.result import GRAVEST_FIRST, AuditResult, CriterionAudit
 from judgekit.report.blocks import (
     Cell,
     Detail,
@@ -54,19 +54,23 @@ def _needs_action(audit: AuditResult) -> bool:
 
 
 def _table(audits: Sequence[AuditResult]) -> Table:
+    """A row for each criterion that is not stable, or else one for the certificate."""
     rows = []
     for audit in audits:
-        row = min(audit.results, key=lambda row: GRAVEST_FIRST.index(row.decision), default=None)
-        cells = {
-            "certificate": Cell(audit.name),
-            "decision": decision_cell(audit.decision),
-            "criterion": Cell(row.criterion if row else ""),
-            "calls unlike the baseline": estimate_cell(row.changed if row else None, share=True),
-            "the judge's own noise": estimate_cell(row.noise if row else None, share=True),
-            "fresh labels": decision_cell(audit.gate_decision or ""),
-        }
-        rows.append(tuple(cells.values()))
-    spare = ("the judge's own noise", "criterion")
+        ranked = sorted(audit.results, key=lambda row: row.urgency)
+        unstable: list[CriterionAudit | None] = [row for row in ranked if row.decision != "stable"]
+        for row in unstable or [next(iter(ranked), None)]:
+            cells = {
+                "certificate": Cell(audit.name),
+                "decision": decision_cell(row.decision if row and unstable else audit.decision),
+                "criterion": Cell(row.criterion if row else ""),
+                "calls unlike the baseline": estimate_cell(row and row.changed, share=True),
+                "the judge's own noise": estimate_cell(row and row.noise, share=True),
+                "fresh labels": decision_cell(audit.gate_decision or ""),
+            }
+            rows.append(tuple(cells.values()))
+    is_plain = all(len(audit.results) < 2 for audit in audits)
+    spare = ("the judge's own noise", *(["criterion"] if is_plain else []))
     return Table("", tuple(cells), tuple(rows), optional=spare).without_blanks()
 
 
@@ -75,7 +79,7 @@ def _observations(told: Sequence[Told], urgent: int) -> Iterator[str | Detail[st
     for place, (audit, summary) in enumerate(told):
         if place < urgent > 1 or (audit.kind == "replacement" and place >= urgent):
             yield f"{audit.name}: {summary.headline}"
-        if place < urgent and not audit.results and audit.reason and not audit.next_command:
+        if place < urgent and audit.decision == "incomplete" and audit.reason:
             yield f"{audit.name}: {audit.reason}"
         brief = shown(summary.observations, verbose=False) if place < urgent else []
         for line in shown(summary.observations):

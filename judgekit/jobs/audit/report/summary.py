@@ -6,7 +6,7 @@ from dataclasses import replace
 from judgekit.calibration.agreement.metrics import is_share
 from judgekit.commands import quoted
 from judgekit.jobs.audit.report.several import summarize_several
-from judgekit.jobs.audit.result import GRAVEST_FIRST, AuditResult, CriterionAudit, Shift
+from judgekit.jobs.audit.result import AuditResult, CriterionAudit, Shift
 from judgekit.report.blocks import (
     TONES,
     Axis,
@@ -26,20 +26,21 @@ from judgekit.report.gates import check_gauge, gate_block, slice_words
 from judgekit.report.gates import where as on_slice
 from judgekit.report.text import capitalised, measured, number, one_line
 from judgekit.report.wording import (
-    CLEAR_BLOCKERS,
     cost_note,
     explained_step,
     labels_of,
+    resume_step,
     unanswered,
     unfinished,
     warning_lines,
 )
+from judgekit.schema.assessment import GateCheck
 from judgekit.schema.certificate import Served
 from judgekit.schema.phrases import count, listed
 from judgekit.schema.rubric import ScaleKind
 
 _SCORES = {"binary": "pass rate", "ordinal": "mean score", "pairwise": "win rate of a"}
-_MOST_CRITERIA = 4
+_MOST_CRITERIA, _MOST_TOLD = 4, 2
 _OF_CALLS = "These are of single calls, not of items; n counts the items."
 _RARE = ("insufficient_rate", "invalid_rate")
 _SHIFTS = {
@@ -60,14 +61,14 @@ def summarize_audit(result: AuditResult) -> Summary:
         if result.decision == "drift":
             where = f" at {result.endpoint}" if result.endpoint else ""
             summary = replace(summary, headline=f"The certificate no longer holds{where}.")
-        step = explained_step(result.reason or "", result.next_command)
-        return replace(summary, blocks=(), steps=(step,)) if result.next_command else summary
-    rows = sorted(result.results, key=lambda row: GRAVEST_FIRST.index(row.decision))
-    focus = rows[0]
+        if result.decision == "incomplete":
+            return replace(summary, steps=(_again(result),))
+        step = explained_step(result.reason or "", result.next_command or result.repeat_command)
+        return replace(summary, blocks=(), steps=(step,))
+    rows = sorted(result.results, key=lambda row: row.urgency)
     blocks: list[Block | Detail[Block]] = [Detail(_change_forest(result), _change_table(rows))]
-    if focus.shifts:
-        title = "Direction" + (f", on {focus.criterion}" if len(rows) > 1 else "")
-        blocks.append(Detail(shifts_table(title, focus.shifts, focus.scale)))
+    if len(rows) == 1 and rows[0].shifts:  # of several, each has its section of the page
+        blocks.append(Detail(shifts_table("Direction", rows[0].shifts, rows[0].scale)))
     if result.gate:
         title = f"The gate on fresh labels: {result.gate_decision}"
         blocks.append(Detail(gate_block(result.gate, title), _gate_sentence(result)))
@@ -77,7 +78,7 @@ def summarize_audit(result: AuditResult) -> Summary:
         subject=subject,
         headline=_headline(result),
         blocks=tuple(blocks),
-        observations=tuple(_observations(result, focus)),
+        observations=tuple(_observations(result, rows)),
         warnings=warning_lines(result),
         steps=(*steps[:1], *map(Detail, steps[1:])),
         notes=tuple(map(Detail, (*_notes(result), *result.notes))),
@@ -86,7 +87,7 @@ def summarize_audit(result: AuditResult) -> Summary:
 
 
 def _headline(result: AuditResult) -> str:
-    changed = any(row.signals for row in result.results)
+    changed = [row.criterion for row in result.results if row.signals]
     if result.decision == "inconclusive":
         return f"This audit cannot tell whether {result.judge} has changed."
     if result.decision == "drift" and not changed and result.gate_decision == "fail":
@@ -103,8 +104,13 @@ def _headline(result: AuditResult) -> str:
     if result.endpoint:
         return f"{result.judge} shows no difference at {result.endpoint}, which is now covered."
     if result.decision == "drift":
-        return f"{result.judge} has changed since it was certified."
+        on = _on(result, *changed) if len(changed) < len(result.results) else ""
+        return f"{result.judge} has changed since it was certified{on and ','}{on}."
     return f"{result.judge} shows no change since it was certified."
+
+
+def _on(result: AuditResult, *criteria: str) -> str:
+    return f" on {listed(criteria, 3)}" if criteria and len(result.results) > 1 else ""
 
 
 def _change_forest(result: AuditResult) -> Forest:
@@ -142,7 +148,7 @@ def _change_table(rows: Sequence[CriterionAudit]) -> Table:
     """The forest in a line for each criterion, the gravest first."""
     cells = tuple(
         (
-            Cell(one_line(row.criterion, 14), TONES[row.decision]),
+            Cell(one_line(row.criterion, 24), TONES[row.decision]),
             estimate_cell(row.changed, share=True),
             estimate_cell(row.noise, share=True),
         )
@@ -154,12 +160,19 @@ def _change_table(rows: Sequence[CriterionAudit]) -> Table:
 
 def _gate_sentence(result: AuditResult) -> str:
     opening = f"The gate on fresh labels: {result.gate_decision}"
-    checks = (c for row in result.gate for c in row.gate if c.decision == result.gate_decision)
-    check = next(checks, None)
-    if check is None or check.estimate is None:
-        return f"{opening}."
+    rows = [row for row in result.gate if row.decision == result.gate_decision]
+    rows.sort(key=lambda row: row.weakness, reverse=True)
+    opening += _on(result, *(row.criterion for row in rows))
+    for row in rows[:1]:
+        for check in row.gate:
+            if check.decision == row.decision and check.estimate:
+                return f"{opening}; {_check(check, _on(result, row.criterion) if rows[1:] else '')}"
+    return f"{opening}."
+
+
+def _check(check: GateCheck, on: str) -> str:
     gauge = check_gauge(check, check.metric, Axis(share=is_share(check.metric)))
-    return f"{opening}; {check.metric}{on_slice(check)} {gauge.figure}, {gauge.needs}."
+    return f"{check.metric}{on}{on_slice(check)} {gauge.figure}, {gauge.needs}."
 
 
 def shifts_table(
@@ -181,33 +194,32 @@ def shifts_table(
     return Table(title, ("figure", "before", "now", "change"), tuple(rows), caption, ("before",))
 
 
-def _observations(result: AuditResult, focus: CriterionAudit) -> Iterator[str | Detail[str]]:
-    for row in result.results:
-        where = f" on {row.criterion}" if len(result.results) > 1 else ""
-        for finding in _criterion_observations(row, where):
-            yield finding if row is focus else Detail(finding)
+def _observations(
+    result: AuditResult, rows: Sequence[CriterionAudit]
+) -> Iterator[str | Detail[str]]:
+    """`rows` are the gravest first. Each line names its criterion, where there are several."""
+    drifted = [row for row in rows if row.signals]
+    for place, row in enumerate(rows):
+        on = _on(result, row.criterion)
+        is_told = place < (_MOST_TOLD if row.signals else 1)
+        for line in _criterion_observations(row, on):
+            yield line if is_told else Detail(line, if_room=line if row.signals else None)
+        yield from map(Detail, _criterion_details(row, on))
         if row.humans:  # a shift is among the warnings too
             moved = listed(row.humans.findings) or "no shift beyond chance"
             differing = measured(row.humans.changed, share=True)
-            said = (
-                f"Fresh references{where} differ from the certified ones on {differing}: {moved}."
-            )
-            yield Detail(said, if_room=said if row is focus else None)
-    if focus.signals:
-        yield from _directions(focus)
-        if result.changed_file:
-            where = f" on {focus.criterion}" if len(result.results) > 1 else ""
-            yield f"{count(focus.moved, 'item')} changed{where}; see {result.changed_file}"
-    if focus.signals and focus.slices:
-        part = focus.slices[0]
-        changed = f"{measured(part.changed, share=True)} of calls"
-        yield Detail(
-            f"Most clearly changed where {slice_words(part.column, part.value)}: {changed}."
-        )
-    yield from _probe_observations(result)
-    if missing := unanswered(focus.counts):
-        yield Detail(f"Anchors without a verdict: {missing}.")
-    if result.version_changes and not focus.signals:
+            said = f"Fresh references{on} differ from the certified ones on {differing}: {moved}."
+            yield Detail(said, if_room=said if is_told else None)
+    if drifted and result.changed_file:
+        first, *others = drifted
+        sizes = [f"{count(first.moved, 'item')} changed{_on(result, first.criterion)}"]
+        sizes += [f"{row.moved:,} on {row.criterion}" for row in others]
+        yield f"{listed(sizes, 3)}{' criteria' if sizes[3:] else ''}; see {result.changed_file}"
+    for criterion, checks in result.probes.items():
+        for check in (each for each in checks if each.estimate):
+            said = f"Probed{_on(result, criterion)}: {_check(check, '')}"
+            yield said if check.decision == "fail" else Detail(said)
+    if result.version_changes and not drifted:
         yield f"Upgraded since the baseline: {'; '.join(result.version_changes)}."
     if result.provider_changed and not result.served_now.models:
         yield "The judge has another version, as when its Python file, or one beside it, is edited."
@@ -218,24 +230,22 @@ def _observations(result: AuditResult, focus: CriterionAudit) -> Iterator[str | 
         )
 
 
-def _probe_observations(result: AuditResult) -> Iterator[str | Detail[str]]:
-    for criterion, checks in result.probes.items():
-        for check in (each for each in checks if each.estimate):
-            gauge = check_gauge(check, check.metric, Axis(share=is_share(check.metric)))
-            where = f" on {criterion}" if len(result.results) > 1 else ""
-            said = f"Probed{where}: {check.metric}{on_slice(check)} {gauge.figure}, {gauge.needs}."
-            yield said if check.decision == "fail" else Detail(said)
-
-
-def _criterion_observations(row: CriterionAudit, where: str) -> Iterator[str]:
+def _criterion_observations(row: CriterionAudit, on: str) -> Iterator[str]:
     if row.signals:
-        ways = list(dict.fromkeys(signal.finding for signal in row.signals))
-        yield f"What changed{where}: {'; '.join(ways[:3])}."
+        yield " ".join([f"What changed{on}: {row.ways}.", *_directions(row)])
     if row.detectable is not None:
         yield (
-            f"A change{where} in {number(row.detectable, share=True)} of the anchors would have "
+            f"A change{on} in {number(row.detectable, share=True)} of the anchors would have "
             "been seen four times in five."
         )
+
+
+def _criterion_details(row: CriterionAudit, on: str) -> Iterator[str]:
+    for part in row.slices[:1] if row.signals else ():
+        where, changed = slice_words(part.column, part.value), measured(part.changed, share=True)
+        yield f"Most clearly changed{on} where {where}: {changed} of calls."
+    if missing := unanswered(row.counts):
+        yield f"Anchors without a verdict{on}: {missing}."
 
 
 def _directions(row: CriterionAudit) -> Iterator[str]:
@@ -265,40 +275,43 @@ def _served(served: Served) -> str:
 
 def _steps(result: AuditResult) -> list[Step]:
     """The next one first."""
-    steps, is_own = [], result.kind != "replacement"
-    due, again = result.next_command, result.next_command or result.repeat_command
-    if result.endpoint and result.decision == "drift":
-        words = "Only scoring at this endpoint is refused. It needs a certificate of its own"
-        steps.append(Step(f"{words}{':' if due else '.'}", due))
-    elif result.gate_decision == "fail":
-        words = "Scoring is refused until a judge passes the gate on labels like these."
-        words += " Tune this one on some of them, and test it on the rest:" if due else ""
-        steps.append(Step(words, due) if is_own else Step("This judge is no fit replacement."))
-    elif result.decision == "drift":
-        own = "Changed need not mean worse. Scoring is refused until you validate it again"
-        words = own if is_own else "This judge needs a certificate of its own. Validate it"
-        steps.append(Step(f"{words}{':' if due else '.'}", due))
-    elif any(row.uneven_gap for row in result.results):
-        words = "This renews nothing. Add the missing verdicts to the file, and audit it again."
-        steps.append(explained_step(words, again))
-    elif result.blockers:
-        steps.append(
-            explained_step(
-                "Clear what blocks it, and run this." if again else CLEAR_BLOCKERS, again
-            )
-        )
-    elif result.reason:
-        steps.append(explained_step(result.reason, again))
-    elif result.audits_used >= result.audits_allowed and due:
-        steps.append(explained_step("Start a new baseline.", due))
-    elif not result.renews:
-        steps.append(
-            explained_step("Judge the items again in your own system, and audit that.", again)
-        )
-    if is_own:
-        words = "Commit the certificate, which now records this audit:"
-        steps.append(Step(words, quoted(["git", "add", result.certificate])))
+    text, command = _advice(result), result.next_command or result.repeat_command
+    steps = [explained_step(text, command)] if text else []
+    if result.kind != "replacement":
+        text = "Commit the certificate, which now records this audit:"
+        steps.append(Step(text, quoted(["git", "add", result.certificate])))
     return steps
+
+
+def _advice(result: AuditResult) -> str | None:
+    is_own, due = result.kind != "replacement", result.next_command
+    if result.endpoint and result.decision == "drift":
+        way = "It needs a certificate of its own." if due else "Use the certified one."
+        return f"Only scoring at this endpoint is refused. {way}"
+    if result.gate_decision == "fail" and not is_own:
+        return "This judge is no fit replacement. Keep the certified one, or try another."
+    if result.gate_decision == "fail":
+        return (
+            "Scoring is refused until a judge passes the gate on labels like these. Tune this one "
+            "on some of them, and test it on the rest."
+        )
+    if result.decision == "drift" and not is_own:
+        return "This judge needs a certificate of its own. Validate it."
+    if result.decision == "drift":
+        return "Changed need not mean worse. Scoring is refused until you validate it again."
+    if any(row.uneven_gap for row in result.results):
+        return "This renews nothing. Add the missing verdicts to the file, and audit it again."
+    if result.blockers:
+        return "Validate it again." if due else "Clear what blocks it, and audit again."
+    if due:
+        return "Start a new baseline."
+    return None if result.renews else "Judge the items again in your own system, and audit that."
+
+
+def _again(result: AuditResult) -> Step:
+    if result.called:
+        return resume_step(result.repeat_command)
+    return Step("Then audit the completed file.", result.repeat_command)
 
 
 def _notes(result: AuditResult) -> Iterator[str]:

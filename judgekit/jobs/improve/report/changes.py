@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from judgekit.jobs.improve.result import ImproveResult, Tuning
 from judgekit.report.blocks import Block, Cell, Detail, Table
-from judgekit.report.text import one_line, sentence
+from judgekit.report.text import one_line, percent, sentence
 from judgekit.schema.phrases import count, listed
 
 _MOST_TOLD, _MOST_WEIGHTS, _MOST_POINTS = 2, 3, 7
@@ -38,7 +38,7 @@ def _changes(result: ImproveResult, is_brief: bool) -> Iterator[tuple[str, str]]
     if rule := result.escalate:
         unsure = ["has no verdict"]
         unsure += [f"a confidence below {rule.below:g}"] if rule.below else []
-        tied = f", and {rule.ties:.0%} of those at just {rule.below:g}" if rule.ties else ""
+        tied = f", and {percent(rule.ties)} of those at just {rule.below:g}" if rule.ties else ""
         yield (
             "the cascade",
             f"{result.first_judge} gets the items on which {result.cheap_judge} "
@@ -50,7 +50,7 @@ def _changes(result: ImproveResult, is_brief: bool) -> Iterator[tuple[str, str]]
 
 
 def _tuned(tuning: Tuning, result: ImproveResult, is_brief: bool) -> Iterator[str]:
-    weights = [f"{judge} {weight:.0%}" for judge, weight in tuning.weights.items()]
+    weights = [f"{judge} {percent(weight)}" for judge, weight in tuning.weights.items()]
     if len(weights) > 1:
         yield f"the panel weighs {listed(weights, _MOST_WEIGHTS if is_brief else len(weights))}"
         return

@@ -19,7 +19,7 @@ from judgekit.report.blocks import (
     top,
 )
 from judgekit.report.preview import summarize_preview
-from judgekit.report.text import capitalised, measured, money, number, percent, sentence
+from judgekit.report.text import capitalised, measured, money, percent, sentence
 from judgekit.report.wording import labelled_word, unfinished, warning_lines
 from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.base import updated
@@ -126,7 +126,7 @@ def _escalation(result: ImproveResult) -> str:
         return f"No cascade is needed: {result.judge} alone can replace {result.first_judge}"
     if not rate.value:
         return f"The cascade handed on no test item, and so was just {result.cheap_judge}"
-    return f"The cascade calls {result.first_judge} on {number(rate.value, True)} of the items"
+    return f"The cascade calls {result.first_judge} on {percent(rate.value)} of the items"
 
 
 def _escalated_rate(result: ImproveResult) -> Estimate | None:
