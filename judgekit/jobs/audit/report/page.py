@@ -45,7 +45,7 @@ def audit_sections(
             yield Section(title(audit, row.criterion), blocks, decision_cell(row.decision))
         else:
             yield Section("The audits so far", blocks)
-    for audit, fresh in ((audit, row) for audit in result.each_audit for row in audit.gate):
+    for audit, fresh in ((one, row) for one in result.each_audit for row in one.gate):
         details = tuple(criterion_blocks(fresh, audit.labelled_by, with_gate=several))
         name = title(audit, fresh.criterion)
         yield Section(f"Fresh labels: {name}", details, decision_cell(fresh.decision))

@@ -64,8 +64,8 @@ def _table(audits: Sequence[AuditResult]) -> Table:
                 "certificate": Cell(audit.name),
                 "decision": decision_cell(row.decision if row and unstable else audit.decision),
                 "criterion": Cell(row.criterion if row else ""),
-                "calls unlike the baseline": estimate_cell(row and row.changed, share=True),
-                "the judge's own noise": estimate_cell(row and row.noise, share=True),
+                "calls unlike the baseline": estimate_cell(row.changed if row else None, share=True),
+                "the judge's own noise": estimate_cell(row.noise if row else None, share=True),
                 "fresh labels": decision_cell(audit.gate_decision or ""),
             }
             rows.append(tuple(cells.values()))
