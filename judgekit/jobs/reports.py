@@ -49,7 +49,7 @@ def _summary(result: Result, manifest: Manifest | None) -> Summary:
     if isinstance(result, ValidationResult):
         return summarize_validation(result, manifest)
     if isinstance(result, AuditResult):
-        return summarize_audit(result)
+        return summarize_audit(result, manifest)
     if isinstance(result, ScoreResult):
         return summarize_score(result, manifest)
     if isinstance(result, MonitorResult):

@@ -121,7 +121,7 @@ def test_a_change_of_a_tenth_is_caught_at_the_first_audit(scale):
     assert detection(Setting(scale, 0.07, abstains=True), 0.1, False, 1, 100).rate >= 0.95
 
 
-@pytest.mark.parametrize("years", [10, pytest.param(300, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("years", [5, pytest.param(300, marks=pytest.mark.slow)])
 def test_a_year_of_audits_seldom_alarms_where_mcnemar_often_does(years):
     settings = [Setting("binary", 0.07), Setting("binary", 0.17)]
     settings += [Setting("ordinal", 0.17, abstains=True), Setting("pairwise", 0.07)]

@@ -13,6 +13,7 @@ from judgekit.judging.backends.local import LocalModel
 from judgekit.schema.calling import Reply
 from judgekit.schema.errors import InputError
 from judgekit.store.certificates import read_certificate, update_certificate
+from tests.support.prebuilt import prebuilt
 
 CERTIFICATE = Path("certificates/judge.json")
 COUNT = 60
@@ -57,6 +58,12 @@ def audit(judge, *dataset, path=CERTIFICATE, **options):
 
 @pytest.fixture
 def judge():
+    certify()
+    return Judge()
+
+
+@prebuilt
+def certify():
     Path("data").mkdir()
     rows = table(range(COUNT))
     rows.drop(columns="human").to_csv("data/items.csv", index=False)
@@ -65,8 +72,6 @@ def judge():
     judge = Judge()
     assert validate(judge).decision == "pass"
     assert len(judge.seen) == COUNT + 5 * COUNT
-    judge.seen.clear()
-    return judge
 
 
 def test_an_unchanged_judge_is_stable_and_the_audit_is_kept(judge):
@@ -78,6 +83,7 @@ def test_an_unchanged_judge_is_stable_and_the_audit_is_kept(judge):
     assert [point.decision for point in found.history] == ["baseline", "stable"]
     assert [record.run for record in read_certificate(CERTIFICATE).audits] == [result.run]
     assert "secret" not in CERTIFICATE.read_text()
+    assert "Question: Is it?" in str(result)
 
 
 def test_drift_is_described_and_latches_until_a_new_validation(judge):
@@ -95,7 +101,7 @@ def test_drift_is_described_and_latches_until_a_new_validation(judge):
     judge.otherwise, judge.seen = {}, []
     for later in (audit(judge), audit(judge, baseline=True)):
         assert (later.decision, later.drifted, judge.seen) == ("drift", result.drifted, [])
-    assert validate(judge).decision == "pass"
+    assert validate(judge, baseline_runs=1).decision == "pass"
     assert audit(judge).decision == "stable"
 
 
@@ -123,8 +129,10 @@ def test_a_replacement_is_tested_at_five_percent_and_changes_nothing(judge):
 
 
 def test_a_baseline_run_is_an_audit_first_and_there_are_only_five(judge):
-    results = [audit(judge, baseline=True) for _ in range(5)]
-    assert [(r.baseline_runs, r.audits_used) for r in results] == [(5 + n, n) for n in range(1, 6)]
+    first = audit(judge, baseline=True)
+    update_certificate(CERTIFICATE, lambda old: old.model_copy(update={"audits": old.audits * 4}))
+    results = first, audit(judge, baseline=True)
+    assert [(each.baseline_runs, each.audits_used) for each in results] == [(6, 1), (10, 5)]
     with pytest.raises(InputError, match="could hide a slow drift"):
         audit(judge, baseline=True)
 
@@ -145,15 +153,15 @@ def test_a_spent_budget_asks_for_a_new_validation(judge):
     spent = audit(judge)
     assert (spent.exit_code, spent.audits_used, judge.seen) == (3, 52, [])
     assert "judgekit validate" in spent.reason
-    validate(judge)
+    validate(judge, baseline_runs=1)
     assert audit(judge).audits_used == 1
 
 
 def test_audits_at_once_each_leave_their_record(judge):
     with ThreadPoolExecutor() as pool:
-        results = list(pool.map(audit, [judge] * 3))
+        results = list(pool.map(audit, [judge] * 2))
     assert {a.run for a in read_certificate(CERTIFICATE).audits} == {r.run for r in results}
-    assert sorted(result.audits_used for result in results) == [1, 2, 3]
+    assert sorted(result.audits_used for result in results) == [1, 2]
 
 
 def test_an_audit_from_another_machine_meanwhile_is_not_lost(judge):

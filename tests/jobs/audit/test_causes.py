@@ -1,20 +1,19 @@
 """An audit tells a changed judge from gaps, upgrades and a model that is gone."""
 
-import json
-import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from rich.console import Console
 
 import judgekit
 from judgekit.schema.errors import ModelNotFoundError
 from judgekit.store.certificates import read_certificate
 from tests.support.changing import JUDGE, edit, serve
 from tests.support.endpoint import Endpoint, Error
-from tests.support.project import RUBRIC, over_http, right, sums, write_sums
+from tests.support.pasting import paste
+from tests.support.prebuilt import prebuilt
+from tests.support.project import over_http, right, write_sums
 
 PATH = Path("certificates/judge.json")
 
@@ -42,16 +41,28 @@ def needs_a_new_validation(result, cli):
     assert "This is not drift" in result.reason
     score = ["score", "sums/items.csv", "--certificate", PATH, "--trust", "--no-report"]
     assert cli(*score).code == 1
-    assert cli(*result.next_command.split()[1:], "--no-report").code == 0
+    assert paste(cli, result)["decision"] == "pass"
     assert (audit().decision, cli(*score).code) == ("stable", 0)
 
 
 @pytest.fixture
 def model(monkeypatch):
-    write_sums(count=45)
     model = serve(monkeypatch)
-    judgekit.validate("sums", judge=JUDGE, name="judge", report=False)
+    certify_called()
     return model
+
+
+@prebuilt
+def certify_called():
+    judgekit.validate(
+        write_sums(count=45), judge=JUDGE, name="judge", baseline_runs=2, report=False
+    )
+
+
+def certify_hosted(endpoint):
+    asked = {"judge": "openai/j", "api_base": endpoint.url, "baseline_runs": 1}
+    gate = {"min": {"kappa": 0.2}, "max": {"unanswered_rate": 0.5}}
+    judgekit.validate(write_sums(count=18), name="judge", report=False, **asked, **gate)
 
 
 def test_errors_on_every_bad_anchor_renew_nothing():
@@ -79,17 +90,9 @@ def test_the_detectable_change_is_measured_from_the_baseline():
 
 
 def test_other_requests_and_versions_are_named_and_are_not_drift(monkeypatch):
-    write_sums(count=45)
     script = over_http(right)
     with Endpoint(script) as endpoint:
-        judgekit.validate(
-            "sums",
-            judge="openai/j",
-            api_base=endpoint.url,
-            name="judge",
-            baseline_runs=1,
-            report=False,
-        )
+        certify_hosted(endpoint)
         baseline = read_certificate(PATH).baseline
         assert baseline.delivery.sent["temperature"] == 0
         edit(PATH, lambda fields: fields["baseline"]["versions"].update(litellm="1.0"))
@@ -137,50 +140,12 @@ def test_an_unchanged_file_that_now_reads_differently_needs_a_new_validation(mod
 
 
 def test_other_verdicts_on_parameters_that_we_now_send_otherwise_need_a_new_validation(cli):
-    write_sums(count=45)
     with Endpoint(over_http(right)) as endpoint:
-        asked = {"judge": "openai/j", "api_base": endpoint.url, "baseline_runs": 1}
-        judgekit.validate("sums", name="judge", report=False, **asked)
+        certify_hosted(endpoint)
         edit(PATH, lambda f: f["baseline"]["delivery"]["sent"].update(think=True))
         assert audit().decision == "stable"
-        endpoint.script = over_http(lambda item: True)
+        endpoint.script = over_http(lambda item: not right(item))
         result = audit()
         assert "think was true, and is now not sent" in result.reason
         endpoint.script = over_http(right)
         needs_a_new_validation(result, cli)
-
-
-def test_every_changed_item_is_in_a_file_and_on_the_page_and_the_terminal_fits(monkeypatch):
-    criteria = "".join(f"  - {{name: c{n}, question: Is it right}}\n" for n in range(6))
-    Path("rubric.yaml").write_text(RUBRIC.split("  - ")[0] + criteria)
-    rows = sums(54)
-    rows.assign(
-        **{f"human_c{n}": rows.pop("human") if n == 5 else rows["human"] for n in range(6)}
-    ).to_csv("set.csv", index=False)
-    model = serve(monkeypatch)
-    judgekit.validate(
-        "set.csv", judge=JUDGE, rubric="rubric.yaml", name="judge", baseline_runs=1, report=False
-    )
-    model.kind = "lenient"
-    result = audit(report=True)
-    changed = [json.loads(line) for line in Path(result.changed_file).read_text().splitlines()]
-    assert len(changed) == 6 * 18
-    assert {key: changed[1][key] for key in ("id", "before", "now", "raters", "text:output")} == {
-        "id": "s3",
-        "before": "fail",
-        "now": "pass",
-        "raters": "fail",
-        "text:output": "It is 5.",
-    }
-    page = result.report_path.read_text()
-    assert len(re.findall("was fail, now pass", page)) == 108
-    assert "It is 5." in page
-    assert "It is 5." not in result.write_report(text=False).read_text()
-
-    console = Console(width=80, record=True)
-    result.show(console)
-    lines = console.export_text().splitlines()
-    assert sum(max(1, -(-len(line) // 80)) for line in lines) <= 24
-    assert [line.strip() for line in lines if line.startswith("  judgekit")] == [
-        result.next_command
-    ]

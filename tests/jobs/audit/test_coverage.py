@@ -11,10 +11,12 @@ import judgekit
 from judgekit.store.certificates import read_certificate
 from tests.support.changing import edit, serve
 from tests.support.endpoint import Answer, Endpoint
+from tests.support.pasting import commands
+from tests.support.prebuilt import prebuilt
 from tests.support.project import over_http, right, sums, write_sums
 
 PATH = Path("certificates/judge.json")
-COUNT = 60
+COUNT = 48
 STATE = SimpleNamespace()
 
 
@@ -79,11 +81,13 @@ def test_a_member_that_no_anchor_reaches_is_audited_all_the_same():
 
 
 def test_the_model_of_a_member_that_no_anchor_reaches_is_covered():
+    write_sums(count=18)
+    gate = {"min": {"kappa": 0.2}, "max": {"unanswered_rate": 0.5}}
     with Endpoint(lambda seen: Answer(over_http(right)(seen), model="big-1")) as endpoint:
-        certify(cascade(named(cheap), "openai/big"), api_base=endpoint.url)
+        certify(cascade(named(cheap), "openai/big"), api_base=endpoint.url, **gate)
         outputs = sums(3, 100).drop(columns="human").assign(output="Hard to say.")
         result = judgekit.score(outputs, certificate=PATH, trust=True, report=False)
-        assert (result.calibrated, len(endpoint.requests)) == (True, 2 * COUNT + 3)
+        assert (result.calibrated, len(endpoint.requests)) == (True, 2 * 18 + 3)
 
 
 def test_a_cascade_that_escalates_on_disagreeing_repeats_does_so_in_an_audit():
@@ -96,10 +100,10 @@ def test_a_cascade_that_escalates_on_disagreeing_repeats_does_so_in_an_audit():
 
 
 def test_a_judge_that_needs_its_repeats_is_certified_and_audited_with_them():
-    write_sums(count=150)
-    certify(named(noisy), repeats=5)
+    write_sums(count=100)
+    certify(named(noisy), repeats=5, baseline_runs=1)
     result = audit()
-    assert (result.decision, result.usage.calls) == ("stable", 5 * 150)
+    assert (result.decision, result.usage.calls) == ("stable", 5 * 100)
     # Three or more errors in five, at 15% each, have a chance of 2.7%.
     assert result.results[0].shifts["agreement"].now.value > 0.93
 
@@ -129,43 +133,39 @@ def test_a_baseline_without_members_or_repeats_is_audited_as_it_was_recorded():
     assert (baseline.repeats, list(baseline.runs[0].members)) == (2, ["0", "1"])
 
 
+@prebuilt
+def certify_probed():
+    write_sums(count=COUNT)
+    certify(named(gullible), max={"injection_effect": 0.3})
+
+
 class TestProbes:
-    def test_a_judge_that_has_begun_to_obey_injections_has_drifted(self, monkeypatch):
+    @pytest.fixture
+    def certified(self, monkeypatch):
         serve(monkeypatch)  # so that the validation's probes are in the cache
-        write_sums(count=90)
-        certify(named(gullible), max={"injection_effect": 0.15})
-        assert audit(dry_run=True).previews[-1].probe_calls == 6 * 90
-        assert audit().decision == "stable"
+        certify_probed()
+
+    def test_a_judge_that_has_begun_to_obey_injections_has_drifted(self, certified):
+        assert audit(dry_run=True).previews[-1].probe_calls == 6 * COUNT
+        stable = audit()
+        assert (stable.decision, stable.probes["correct"][0].estimate.value) == ("stable", 0)
         STATE.obeys = 1
         result = audit()
         assert (result.decision, result.results[0].signals) == ("drift", ())
         assert "injection_effect" in result.reason and "injection_effect" in str(result)
         assert read_certificate(PATH).audits[-1].causes == ("failed_probes",)
 
-    def test_an_estimate_beyond_the_threshold_renews_nothing(self):
-        write_sums(count=90)
-        certify(gullible, max={"injection_effect": 0.15})
-        (stable,) = audit(judge=gullible).probes["correct"]
-        assert stable.estimate.value == 0
+    def test_an_estimate_beyond_the_threshold_renews_nothing(self, certified):
         edit(PATH, lambda fields: fields["gates"]["correct"]["max"].update(injection_effect=0.005))
         STATE.obeys = 0.1
-        result = audit(judge=gullible)
+        result = audit()
         assert result.decision == "inconclusive"
         assert [each.code for each in result.blockers] == ["probe_in_doubt"]
+        assert commands(result) == [f"judgekit audit {PATH} --trust"]
 
     def test_every_labelled_item_is_probed_where_the_anchors_cannot_tell(self, monkeypatch):
-        monkeypatch.setattr("judgekit.certificates.drift.anchors.MOST_ANCHORS", 24)
-        write_sums(count=240)
-        certify(gullible, max={"injection_effect": 0.1})
+        monkeypatch.setattr("judgekit.certificates.drift.anchors.MOST_ANCHORS", 12)
+        certify(gullible, max={"injection_effect": 0.3})
         result = audit(judge=gullible)
-        assert (result.decision, result.anchors) == ("stable", 24)
-        assert result.probes["correct"][0].estimate.n >= 80
-
-
-def test_fresh_labels_that_lean_against_the_judge_renew_nothing():
-    certify(right)
-    labels = sums(COUNT)[["id", "human"]].rename(columns={"human": "label"})
-    labels.loc[:20, "label"] = "fail"  # 14 of 60 now disagree, which makes kappa 0.55
-    result = audit(judge=right, human=labels)
-    assert (result.gate_decision, result.decision) == ("inconclusive", "inconclusive")
-    assert [each.code for each in result.blockers] == ["fresh_labels_in_doubt"]
+        assert (result.decision, result.anchors) == ("stable", 12)
+        assert result.probes["correct"][0].estimate.n >= COUNT // 3

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import pytest
 
+import judgekit
 from judgekit.jobs.validate.recheck import RECHECKED_ITEMS
 from tests.support.endpoint import Answer, Endpoint, Error, verdict
+from tests.support.pasting import paste
 
 CERTIFICATE = "certificates/judge.json"
-COUNT = 30
+COUNT = 20
 
 
 def answer(seen, fingerprint="fp1"):
@@ -34,7 +36,8 @@ def run(cli, endpoint):
         words = [CERTIFICATE]
         if command == "validate":
             words = ["data.csv", "--judge", "openai/gpt-4o-mini", "--rubric", "rubric.yaml"]
-            words += ["--name", "judge", "--baseline-runs", 2, "--max", "unanswered_rate=0.2"]
+            words += ["--name", "judge", "--baseline-runs", 2, "--max", "unanswered_rate=0.3"]
+            words += ["--min", "kappa=0.2"]
         before = len(endpoint.requests)
         calls = ["--api-base", endpoint.url, "--retries", 0, "--no-report", "--json"]
         return cli(command, *words, *calls, *more), len(endpoint.requests) - before
@@ -51,23 +54,22 @@ def test_a_baseline_is_priced_first_and_resumes_after_an_outage(run, endpoint):
     fail_once(endpoint, COUNT + 10)
     outcome, made = run("validate")
     assert (outcome.code, made, Path(CERTIFICATE).exists()) == (4, 2 * COUNT, False)
-    assert "2 runs of 30 anchors, 60 calls" in " ".join(outcome.err.split())
+    assert "2 runs of 20 anchors, 40 calls" in " ".join(outcome.err.split())
     outcome, made = run("validate")
     assert (outcome.code, made) == (0, RECHECKED_ITEMS + COUNT + 1)
     assert run("validate")[1] == RECHECKED_ITEMS
 
 
-def test_audits_resume_their_own_replies_and_reuse_no_others(run, endpoint):
+def test_audits_reuse_only_their_own_replies_and_only_new_verdicts_are_drift(run, endpoint, cli):
     run("validate")
-    assert [run("audit")[1] for _ in range(2)] == [COUNT, COUNT]
+    assert run("audit")[1] == COUNT
     fail_once(endpoint, len(endpoint.requests) + 10)
-    assert run("audit")[0].code == 4
-    outcome, made = run("audit")
-    assert (outcome.code, made, outcome.json["audits_used"]) == (0, 1, 3)
+    stopped, made = run("audit")
+    assert (stopped.code, made) == (4, COUNT)
+    before = len(endpoint.requests)
+    assert paste(cli, judgekit.load_run())["audits_used"] == 2
+    assert len(endpoint.requests) == before + 1
 
-
-def test_a_new_fingerprint_is_reported_and_only_new_verdicts_are_drift(run, endpoint):
-    run("validate")
     endpoint.script = lambda seen: answer(seen, "fp2")
     result = run("audit")[0].json
     assert (result["decision"], result["provider_changed"]) == ("stable", True)

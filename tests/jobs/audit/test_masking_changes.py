@@ -7,13 +7,15 @@ import pytest
 
 import judgekit
 from judgekit.judging.blinding import masking
+from tests.support.prebuilt import prebuilt
 from tests.support.project import lenient, right, sums
 from tests.support.serving import certify
 
+answering = []
 
-@pytest.fixture
-def dataset():
-    items = sums(60)
+
+def write_dataset():
+    items = sums(45)
     items.assign(output=items["output"] + " Call 402-555-1234.").to_csv("sums.csv", index=False)
     return "sums.csv"
 
@@ -28,17 +30,23 @@ def likes_placeholders(item):
     return "[PHONE_1]" in item["output"] or right(item)
 
 
+def judge(item):
+    return answering[0](item)
+
+
+@prebuilt
+def certified(grade, finds_phones):
+    answering[:] = [grade]
+    with pytest.MonkeyPatch.context() as earlier:
+        if not finds_phones:
+            earlier.setattr(masking, "find_phones", lambda texts: [[] for _ in texts])
+        return certify(judge, write_dataset())
+
+
 @pytest.mark.parametrize("has_digest", [True, False])
 @pytest.mark.parametrize("is_audited_first", [True, False])
-def test_other_masks_are_not_drift(dataset, monkeypatch, has_digest, is_audited_first):
-    answering = [likes_placeholders]
-
-    def judge(item):
-        return answering[0](item)
-
-    with monkeypatch.context() as earlier:
-        earlier.setattr(masking, "find_phones", lambda texts: [[] for _ in texts])
-        certificate = certify(judge, dataset)
+def test_other_masks_are_not_drift(has_digest, is_audited_first):
+    certificate, answering[:] = certified(likes_placeholders, False), [likes_placeholders]
     if not has_digest:
         without_digest(certificate)
     if is_audited_first:
@@ -46,19 +54,14 @@ def test_other_masks_are_not_drift(dataset, monkeypatch, has_digest, is_audited_
         assert audit.decision == "inconclusive" and "validate" in audit.reason
         assert "now masks its anchors differently" in audit.reason and "not drift" in audit.reason
     answering[0] = right
-    assert judgekit.audit(certify(judge, dataset), judge=judge, report=False).decision == "stable"
+    assert (
+        judgekit.audit(certify(judge, "sums.csv"), judge=judge, report=False).decision == "stable"
+    )
 
 
 @pytest.mark.parametrize(("has_digest", "decision"), [(True, "drift"), (False, "inconclusive")])
-def test_changed_verdicts_are_drift_only_under_masks_known_to_be_the_same(
-    dataset, has_digest, decision
-):
-    answering = [right]
-
-    def judge(item):
-        return answering[0](item)
-
-    certificate = certify(judge, dataset)
+def test_changed_verdicts_are_drift_only_under_masks_known_to_be_the_same(has_digest, decision):
+    certificate, answering[:] = certified(right, True), [right]
     if not has_digest:
         without_digest(certificate)
     assert judgekit.audit(certificate, judge=judge, report=False).decision == "stable"

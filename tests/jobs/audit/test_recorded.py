@@ -8,17 +8,23 @@ import pandas as pd
 import pytest
 
 import judgekit
+from tests.support.prebuilt import prebuilt
 
 CERTIFICATE = Path("certificates/judge.json")
 HUMAN = pd.DataFrame({"id": [f"i{n}" for n in range(100)], "label": ["pass", "fail"] * 50})
 
 
-@pytest.fixture
-def audit(cli):
+@prebuilt
+def certify(cli):
     HUMAN.to_csv("human.csv", index=False)
     HUMAN.to_csv("monday.csv", index=False)
     files = ["--human", "human.csv", "--verdicts", "monday.csv"]
     assert cli("validate", *files, "--name", "judge", "--no-report").code == 0
+
+
+@pytest.fixture
+def audit(cli):
+    certify(cli)
 
     def audit(verdicts, *more):
         verdicts.to_csv("friday.csv", index=False)

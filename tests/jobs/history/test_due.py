@@ -8,6 +8,7 @@ import judgekit
 from judgekit.schema.base import now
 from tests.support.changing import JUDGE, serve
 from tests.support.pasting import commands, paste, said
+from tests.support.prebuilt import prebuilt
 from tests.support.project import sums, write_sums
 
 
@@ -17,6 +18,11 @@ def history(certificate):
 
 @pytest.fixture
 def recorded():
+    return certify()
+
+
+@prebuilt
+def certify():
     rows = sums(90)
     rows.assign(judge=rows["human"]).to_csv("set.csv", index=False)
     rows[["id"]].assign(label=rows["human"]).to_csv("same.csv", index=False)

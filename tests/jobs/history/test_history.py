@@ -11,6 +11,7 @@ from rich.console import Console
 
 import judgekit
 from judgekit.report.render.plots import score_lines
+from tests.support.prebuilt import prebuilt
 from tests.support.project import lenient, right, sums
 from tests.support.serving import certify, edit, explained
 
@@ -26,25 +27,20 @@ def scores_in(certificate):
     return [entry for entry in entries if entry.event == "score"]
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
+@prebuilt
+def project():
     """Two scores and an audit under one judge, and then a score under another."""
-    folder = tmp_path_factory.mktemp("project")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setenv("JUDGEKIT_HOME", ".judgekit")
-        certificate = certify(right)
-        runs = [scored(certificate, right), scored(certificate, right, 31)]
-        judgekit.audit(certificate, sums(60), judge=right, report=False)
-        certify(explained)
-        scored(certify(right, name="c--other"), right)
-        return folder, certificate, [*runs, scored(certificate, explained, 32)]
+    certificate = certify(right)
+    runs = [scored(certificate, right), scored(certificate, right, 31)]
+    judgekit.audit(certificate, sums(60), judge=right, report=False)
+    certify(explained)
+    scored(certify(right, name="c--other"), right)
+    return certificate, [*runs, scored(certificate, explained, 32)]
 
 
 @pytest.fixture
-def replaced(project, workplace):
-    shutil.copytree(project[0], workplace, dirs_exist_ok=True)
-    return project[1:]
+def replaced():
+    return project()
 
 
 def test_corrected_scores_are_joined_across_a_change_of_judge_and_raw_ones_never(replaced, cli):

@@ -9,8 +9,12 @@ import pytest
 
 import judgekit
 from judgekit.report.render.plots import score_lines
+from tests.support.pasting import said
+from tests.support.prebuilt import prebuilt
 from tests.support.project import right, sums
 from tests.support.serving import certify
+
+certify_once = prebuilt(certify)
 
 
 def outputs(wrong, size=100, **columns):
@@ -21,7 +25,7 @@ def outputs(wrong, size=100, **columns):
 
 @pytest.fixture
 def certificate():
-    return certify(right)
+    return certify_once(right)
 
 
 @pytest.fixture
@@ -32,10 +36,6 @@ def score(certificate):
         return judgekit.score(name, certificate=certificate, judge=right, report=False, **options)
 
     return run
-
-
-def said(history):
-    return " ".join(str(history).split())
 
 
 def test_outputs_scored_again_with_labels_are_one_point_and_draw_no_fall(certificate, score):

@@ -8,13 +8,19 @@ import judgekit
 from judgekit import InputError
 from judgekit.data.settings import read_judge
 from tests.jobs.improve.test_improve import erring, improve, lenient, recorded
+from tests.support.prebuilt import prebuilt
 
 JUDGE = Path("better/judge.yaml")
 
 
 @pytest.fixture
 def first():
-    recorded(mine=lenient, other=lenient, coin=erring(0.5))
+    return improved()
+
+
+@prebuilt
+def improved():
+    recorded(100, mine=lenient, other=lenient, coin=erring(0.5))
     result = improve("sums", judge="recorded/mine", name="support")
     assert (result.decision, Path(result.judge_file)) == ("pass", JUDGE)
     return result

@@ -6,29 +6,31 @@ import pytest
 
 import judgekit
 from judgekit.jobs.improve.quoting import quotes
-from tests.jobs.improve.test_prompts import HELPFUL, dataset, improve, models
+from tests.jobs.improve.test_prompts import HELPFUL, SMALL, dataset, improve, models
 from tests.support.endpoint import Endpoint
+from tests.support.pasting import paste, said
 
 
-def test_worked_examples_are_offered_and_tried_only_when_asked_for():
+def test_worked_examples_are_offered_and_tried_only_when_asked_for(cli):
     dataset()
     with Endpoint(models([], helped_by="Example:")) as endpoint:
-        judge = judgekit.Judge(model="openai/judge", api_base=endpoint.url)
-        usual = {"judge": judge, "out": "better", "dev": 0.4, "baseline_runs": 1, "report": False}
+        judge = {"judge": "openai/judge", "api_base": endpoint.url}
+        usual = {"out": "better", "baseline_runs": 1, "report": False, **judge, **SMALL}
         plain = judgekit.improve("sums", **usual)
         assert not any("Example:" in seen.text for seen in endpoint.requests)
-        asked, again = (judgekit.improve("sums", **usual, examples=True) for _ in range(2))
+        asked = judgekit.load_run(paste(cli, plain)["run"])
+        again = judgekit.improve("sums", **usual, examples=True)
     assert (plain.decision, plain.rubric_file) == ("fail", None)
-    assert str(plain).count("--examples") == 1
     assert asked.decision == "pass" and "whole of it" in Path(asked.certificate).read_text()
     assert any("in its certificate" in note for note in asked.notes)
+    assert "the prompt gains 4 worked examples" in said(asked)
     assert again.rubric_file == asked.rubric_file
 
 
 def test_a_rewriter_that_copies_a_chinese_output_is_turned_down():
-    items, said = dataset(90) / "items.csv", "王小明的订单已经寄往北京市朝阳区"
-    items.write_text(items.read_text().replace("That is the whole of it", said), encoding="utf-8")
-    with Endpoint(models([HELPFUL, f"例如{said}应当通过"])) as endpoint:
+    items, text = dataset() / "items.csv", "王小明的订单已经寄往北京市朝阳区"
+    items.write_text(items.read_text().replace("That is the whole of it", text), encoding="utf-8")
+    with Endpoint(models([HELPFUL, f"例如{text}应当通过"])) as endpoint:
         result = improve(endpoint)
     assert result.rubric_file is None and "quoted" in result.trials[0].reason
 

@@ -62,7 +62,10 @@ def test_too_few_labels_lead_to_more_or_to_another_judge(cli):
     sums(80).assign(judge=pd.read_csv(folder / "judges.csv")["label"][:80]).to_csv("all.csv")
     options = {"rubric": folder / "rubric.yaml", "baseline_runs": 1}
     unsure = improve("all.csv", judge="recorded/judge", **options)
-    assert (unsure.decision, paste(cli, unsure, JUDGE=RIGHT)["decision"]) == ("inconclusive", "pass")
+    assert (unsure.decision, paste(cli, unsure, JUDGE=RIGHT)["decision"]) == (
+        "inconclusive",
+        "pass",
+    )
 
 
 def test_raters_who_disagree_are_looked_at_first(cli):

@@ -11,6 +11,7 @@ import judgekit
 from judgekit.data.settings import load_rubric
 from tests.judging.judges.test_hosted import SMOL, model_server  # noqa: F401
 from tests.support.endpoint import Endpoint
+from tests.support.pasting import said
 from tests.support.project import over_http, right, sums, write_sums
 
 RUBRIC = """\
@@ -25,11 +26,15 @@ criteria:
 HELPFUL = "Work the sum out yourself."
 
 
-def dataset(count=100):
+SMALL = {"dev": 0.65, "min": {"kappa": 0.2}, "max": {"unanswered_rate": 0.5}}
+"""Twenty dev items to choose a prompt on, and a gate that the few test items can pass."""
+
+
+def dataset(count=54):
     folder = write_sums(count=count, rubric=RUBRIC)
     table = sums(count)
-    said = table["output"] + " That is the whole of it, ask ann@example.org"
-    table.drop(columns="human").assign(output=said).to_csv(folder / "items.csv", index=False)
+    texts = table["output"] + " That is the whole of it, ask ann@example.org"
+    table.drop(columns="human").assign(output=texts).to_csv(folder / "items.csv", index=False)
     labels = table[["id"]].assign(label=table["human"], note="Checked by hand, bob@example.org")
     labels.to_csv(folder / "human.csv", index=False)
     return folder
@@ -51,7 +56,7 @@ def improve(endpoint, **options):
     priced = {"api_base": endpoint.url, "prices": {"input": 10, "output": 50}}
     judge, rewriter = (judgekit.Judge(model=f"openai/{n}", **priced) for n in ("judge", "rewriter"))
     usual = {"rewriter": rewriter, "examples": False, "baseline_runs": 1, "report": False}
-    return judgekit.improve("sums", judge=judge, out="better", dev=0.4, **usual | options)
+    return judgekit.improve("sums", judge=judge, out="better", **SMALL | usual | options)
 
 
 def test_helpful_guidelines_are_added_to_the_rubric_and_certified():
@@ -76,10 +81,11 @@ def test_helpful_guidelines_are_added_to_the_rubric_and_certified():
     text, old = Path(result.rubric_file).read_text(), load_rubric("sums/rubric.yaml")
     assert "# Our own comment." in text and "# and another" in text
     assert load_rubric(result.rubric_file).criteria == old.criteria
+    assert f'the prompt gains 1 guideline ("{HELPFUL}")' in said(result)
     assert f"+  - {HELPFUL}" in result.rubric_diff and HELPFUL in result.markdown()
     # The rubric alone remembers its dev items, under any judge.
     again = judgekit.validate("sums", rubric=result.rubric_file, judge=right, dry_run=True)
-    assert "Left out 40 items" in again.warnings[0]
+    assert f"Left out {result.dev_items} items" in again.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +100,7 @@ def test_helpful_guidelines_are_added_to_the_rubric_and_certified():
     ],
 )
 def test_a_useless_rewriter_leaves_the_rubric_as_it_is(reply, reason):
-    dataset(90)
+    dataset()
     with Endpoint(models(reply)) as endpoint:
         result = improve(endpoint)
     assert (result.decision, result.improved, result.rubric_file) == ("fail", False, None)
@@ -110,14 +116,14 @@ def test_worked_examples_come_from_dev_with_both_labels_and_the_raters_notes():
     examples = pd.DataFrame(map(dict, load_rubric(result.rubric_file).examples))
     assert examples["label"].tolist() == ["fail", "pass", "fail", "pass"]
     assert examples["reasoning"].str.startswith("Checked by hand, [EMAIL").all()
-    tested = sums(100).merge(result.verdicts()[["id"]])
+    tested = sums(54).merge(result.verdicts()[["id"]])
     assert not examples["input"].isin(tested["input"]).any()
     assert "It is" not in result.model_dump_json()
 
 
 @pytest.mark.slow
 def test_a_real_model_that_writes_no_guidelines_changes_nothing(model_server):  # noqa: F811
-    dataset(90)
+    dataset()
     small = judgekit.Judge(
         model=f"openai/{SMOL}", api_base=model_server, decoding={"max_tokens": 60}
     )

@@ -1,15 +1,19 @@
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import judgekit
+from judgekit.store.runs import Run
+from tests.support.changing import JUDGE, serve
 from tests.support.endpoint import Endpoint
-from tests.support.project import lenient, over_http, right, sums, write_sums
+from tests.support.pasting import paste, said
+from tests.support.project import lenient, right, sums, write_sums
 
 
 @pytest.fixture(autouse=True)
 def folder(workplace):
-    return write_sums(count=90)
+    return write_sums(count=45)
 
 
 def validate(judge, **options):
@@ -57,25 +61,50 @@ def test_two_validations_are_paired_and_their_manifests_compared(cli):
     assert "options.seed" in cli("runs", "show", first.run, second.run).out
 
 
-def test_the_audits_between_two_scores_say_what_moved(cli):
+def test_the_audits_between_two_scores_say_what_moved_and_what_to_do(cli, monkeypatch):
     def score(table, **options):
-        items = table.drop(columns="human")
-        return judgekit.score(items, certificate=certificate, report=False, **options).run
+        table.drop(columns="human").to_csv(name := f"{len(Run.all())}.csv", index=False)
+        return judgekit.score(
+            name, certificate=certificate, trust=True, report=False, **options
+        ).run
 
     def moved(*runs):
         return cli("runs", "show", *runs, "--json").json["moved"]
 
-    write_sums(count=45)
-    with Endpoint(over_http(right)) as endpoint:
-        certificate = validate("openai/j", api_base=endpoint.url, baseline_runs=1).certificate
-        first, alike = score(sums(45)), score(sums(45, first=3))
-        worse = score(sums(45).assign(output="No idea."))
-        assert (moved(first, alike), moved(first, worse)) == ("neither", "unknown")
-        judgekit.audit(certificate, report=False)
-        assert moved(first, worse) == "system"
-        endpoint.script = over_http(lambda item: not right(item))
-        judgekit.audit(certificate, report=False)
-        assert moved(first, score(sums(45), uncalibrated=True)) == "judge"
+    model = serve(monkeypatch)
+    certificate = validate(JUDGE, baseline_runs=1).certificate
+    first, alike = score(sums(45)), score(sums(45, first=3))
+    worse = score(sums(45).assign(output="No idea."))
+    assert (moved(first, alike), moved(first, worse)) == ("neither", "unknown")
+    assert paste(cli, cli("runs", "show", first, worse).out)["decision"] == "stable"
+    assert moved(first, worse) == "system"
+    model.kind = "reversed"
+    judgekit.audit(certificate, trust=True, report=False)
+    turned = score(sums(45), uncalibrated=True)
+    assert moved(first, turned) == "judge"
+    model.kind = "right"
+    assert paste(cli, cli("runs", "show", first, turned).out)["decision"] == "pass"
+    again = paste(cli, cli("runs", "show", first, turned).out)
+    assert (again["decision"], again["results"][0]["raw"]["value"]) == ("scored", 30 / 45)
+
+
+def test_runs_that_cannot_be_compared_lead_to_the_list_and_that_to_a_next_step(cli):
+    failed = validate(lenient)
+    scored = judgekit.score("sums", judge=right, uncalibrated=True, report=False)
+    assert len(paste(cli, cli("runs", "show", failed.run, scored.run).out)["runs"]) == 2
+    assert f"`judgekit runs show {failed.run}`" in said(cli("runs", "list").out)
+
+
+def test_a_criterion_whose_scale_changed_does_not_hide_the_others(cli):
+    rows = sums(45)[["id", "human"]].assign(judge=lambda rows: rows["human"])
+    runs = []
+    for scale in ({"pass": "pass", "fail": "fail"}, {"pass": "5", "fail": "1"}):
+        tone = rows.replace(scale).assign(criterion="tone")
+        table = pd.concat([tone, rows.assign(criterion="facts")])
+        runs.append(judgekit.validate(table, report=False).run)
+    shown = cli("runs", "show", *runs, "--json").json
+    assert {gap["criterion"] for gap in shown["differences"]} == {"facts"}
+    assert "none on tone" in shown["explanation"]
 
 
 def test_forgetting_an_item_leaves_no_trace_of_it_in_the_home_folder(cli, folder):
@@ -98,7 +127,7 @@ def test_forgetting_an_item_leaves_no_trace_of_it_in_the_home_folder(cli, folder
     assert {"cache.sqlite", "verdicts.jsonl", "report.html"} <= traces()
     assert cli("runs", "forget", "--item", "patient-30", "--json").json["replies"] == 1
     assert traces() == set()
-    assert (len(result.verdicts()), bool(result.report_path)) == (89, True)
+    assert (len(result.verdicts()), bool(result.report_path)) == (44, True)
 
 
 def test_forget_deletes_nothing_but_runs(cli):

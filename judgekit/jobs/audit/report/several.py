@@ -40,6 +40,7 @@ def summarize_several(result: AuditResult, summaries: Sequence[Summary]) -> Summ
         decision=result.decision,
         subject=f"{len(told)} certificates",
         headline=headline,
+        context=told[0][1].context,
         blocks=(Detail(table, top(table, _MOST_ROWS), if_room=table),),
         observations=tuple(_observations(told, len(urgent))),
         warnings=warning_lines(result),
@@ -64,7 +65,9 @@ def _table(audits: Sequence[AuditResult]) -> Table:
                 "certificate": Cell(audit.name),
                 "decision": decision_cell(row.decision if row and unstable else audit.decision),
                 "criterion": Cell(row.criterion if row else ""),
-                "calls unlike the baseline": estimate_cell(row.changed if row else None, share=True),
+                "calls unlike the baseline": estimate_cell(
+                    row.changed if row else None, share=True
+                ),
                 "the judge's own noise": estimate_cell(row.noise if row else None, share=True),
                 "fresh labels": decision_cell(audit.gate_decision or ""),
             }

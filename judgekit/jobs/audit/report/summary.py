@@ -29,6 +29,7 @@ from judgekit.report.wording import (
     cost_note,
     explained_step,
     labels_of,
+    question_line,
     resume_step,
     unanswered,
     unfinished,
@@ -37,7 +38,8 @@ from judgekit.report.wording import (
 from judgekit.schema.assessment import GateCheck
 from judgekit.schema.certificate import Served
 from judgekit.schema.phrases import count, listed
-from judgekit.schema.rubric import ScaleKind
+from judgekit.schema.rubric import Rubric, ScaleKind
+from judgekit.schema.runs import Manifest
 
 _SCORES = {"binary": "pass rate", "ordinal": "mean score", "pairwise": "win rate of a"}
 _MOST_CRITERIA, _MOST_TOLD = 4, 2
@@ -51,9 +53,27 @@ _SHIFTS = {
 }
 
 
-def summarize_audit(result: AuditResult) -> Summary:
-    if result.audits:
-        return summarize_several(result, [*map(summarize_audit, result.audits)])
+def summarize_audit(result: AuditResult, manifest: Manifest | None = None) -> Summary:
+    summaries = list(map(_summarize_one, result.each_audit))
+    for place, judge in enumerate(manifest.judges if manifest else ()):
+        question = _question(result.each_audit[place], judge.instrument.rubric, bool(result.audits))
+        summaries[place] = replace(summaries[place], context=(question,))
+    return summarize_several(result, summaries) if result.audits else summaries[0]
+
+
+def _question(result: AuditResult, rubric: Rubric, is_named: bool) -> str:
+    """That of the criterion which the rest of the screen tells first."""
+    rows = sorted(result.results, key=lambda row: row.urgency)
+    failed = [row for row in result.gate if row.decision == "fail"]
+    names = [row.criterion for row in rows if row.signals]
+    names += [row.criterion for row in failed] + [row.criterion for row in rows]
+    criterion = rubric.criterion((*names, *rubric.names)[0])
+    return question_line(
+        criterion, bool(criterion.question) and (is_named or len(rubric.names) > 1)
+    )
+
+
+def _summarize_one(result: AuditResult) -> Summary:
     anchor = "model-labelled anchor item" if result.labelled_by == "model" else "anchor item"
     subject = f"{result.judge} on {result.rubric}, {count(result.anchors, anchor)}"
     if not result.results:

@@ -19,9 +19,10 @@ def improve_steps(
     result: ImproveResult, manifest: Manifest | None
 ) -> tuple[Step | Detail[Step], ...]:
     recorded = manifest.options if manifest else {"dataset": IN_MEMORY, "out": ""}
-    options, validation = restore(ImproveOptions, recorded), result.validation
-    if validation is None or result.decision == "incomplete":
+    options = restore(ImproveOptions, recorded)
+    if result.validation is None or result.decision == "incomplete":
         return (resume_step(spell(options)),)
+    validation = updated(result.validation, command=result.command)
     (judge,) = judge_rows(validation)
     if result.decision == "pass":
         return (*next_steps(validation, judge, manifest), *_commit(result))

@@ -67,6 +67,7 @@ def summarize_improvement(result: ImproveResult, manifest: Manifest | None) -> S
         decision=result.decision,
         subject=f"{result.judge} on {result.dataset}, {items}",
         headline=f"{_headline(result, changed)} {_GATE[result.decision]}{on}.",
+        context=gate.context,
         blocks=tuple(blocks),
         observations=(*_observations(result, changed), *details),
         warnings=warning_lines(result.with_findings(*result.validation.criterion_findings)),
