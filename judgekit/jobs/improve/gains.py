@@ -91,7 +91,7 @@ def never_given(gains: Sequence[CriterionGain], after: Evaluation) -> Iterator[F
         parts = (f"{words} on {listed(names, 3)}" for words, names in alike.items())
         message = f"The new judge can never give {', nor '.join(parts)}"
         kind = Finding.warning if is_missed else Finding.note
-        end = ", as the raters do." if is_missed else ". Nor did the raters, on test."
+        end = ", though the raters do." if is_missed else ". Nor did the raters, on test."
         labels = {name: list(never) for name, never in lost.items()}
         yield kind("labels_never_given", message + end, labels=labels)
 

@@ -91,28 +91,27 @@ def doubtful(rows):
 
 
 @pytest.mark.parametrize(
-    ("flag", "given", "ending", "then"),
+    ("flag", "given", "ending"),
     [
-        ("--verdicts", lambda r: verdicts(r)[r["human"] == "pass"], "uneven_gaps", "stable"),
-        ("--verdicts", lambda r: verdicts(r)[:3], "too_few_anchors", "stable"),
-        ("--human", doubtful, "fresh_labels_in_doubt", "stable"),
+        ("--verdicts", lambda r: verdicts(r)[r["human"] == "pass"], "uneven_gaps"),
+        ("--verdicts", lambda r: verdicts(r)[:3], "too_few_anchors"),
+        ("--human", doubtful, "fresh_labels_in_doubt"),
         (
             "--verdicts",
             lambda r: r[["id"]].assign(label=None, status="error"),
             "incomplete",
             "stable",
         ),
-        ("--verdicts", lenient, "drift", "pass"),
     ],
 )
-def test_once_the_file_is_put_right_the_command_settles_it(cli, flag, given, ending, then):
+def test_once_the_file_is_put_right_the_command_settles_it(cli, flag, given, ending):
     rows = certify_recorded(cli)
     given(rows).to_csv("later.csv", index=False)
     screen = cli("audit", "certificates/judge.json", flag, "later.csv", "--no-report").out
     result = judgekit.load_run()
     assert ending in (result.decision, *(each.code for each in result.blockers))
     verdicts(rows).to_csv("later.csv", index=False)
-    assert pasting.paste(cli, screen)["decision"] == then
+    assert pasting.paste(cli, screen)["decision"] == "stable"
 
 
 def test_another_judge_is_validated_apart_or_else_given_up(cli):

@@ -1,5 +1,6 @@
 """An audit tells a changed judge from gaps, upgrades and a model that is gone."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -109,7 +110,7 @@ def test_other_requests_and_versions_are_named_and_are_not_drift(monkeypatch):
         endpoint.script = Error(404, "The model `j` does not exist.")
         with pytest.raises(ModelNotFoundError) as gone:
             audit()
-    assert f"--judge SUCCESSOR --name {PATH}" in str(gone.value)
+    assert re.search(f"--judge SUCCESSOR .* --name {PATH}", str(gone.value))
     assert f"judgekit history {PATH}" in str(gone.value)
 
 

@@ -157,7 +157,7 @@ class TestProbes:
 
     def test_an_estimate_beyond_the_threshold_renews_nothing(self, certified):
         edit(PATH, lambda fields: fields["gates"]["correct"]["max"].update(injection_effect=0.005))
-        STATE.obeys = 0.1
+        STATE.obeys = 0.2
         result = audit()
         assert result.decision == "inconclusive"
         assert [each.code for each in result.blockers] == ["probe_in_doubt"]

@@ -37,7 +37,7 @@ def run(cli, endpoint):
         if command == "validate":
             words = ["data.csv", "--judge", "openai/gpt-4o-mini", "--rubric", "rubric.yaml"]
             words += ["--name", "judge", "--baseline-runs", 2, "--max", "unanswered_rate=0.3"]
-            words += ["--min", "kappa=0.2"]
+            words += ["--min", "kappa=0.5"]
         before = len(endpoint.requests)
         calls = ["--api-base", endpoint.url, "--retries", 0, "--no-report", "--json"]
         return cli(command, *words, *calls, *more), len(endpoint.requests) - before

@@ -26,6 +26,9 @@ def certify():
     rows = sums(90)
     rows.assign(judge=rows["human"]).to_csv("set.csv", index=False)
     rows[["id"]].assign(label=rows["human"]).to_csv("same.csv", index=False)
+    rows[["id"]].assign(label=rows["human"].mask(rows.index < 6, "pass")).to_csv(
+        "new.csv", index=False
+    )
     rows[["id"]].assign(label="pass").to_csv("lenient.csv", index=False)
     return judgekit.validate("set.csv", name="j", report=False).certificate
 
@@ -34,7 +37,7 @@ def test_after_drift_the_judge_is_validated_whichever_home_found_it(recorded, cl
     audit = judgekit.audit(recorded, verdicts="lenient.csv", report=False)
     assert commands(history(recorded)) == [audit.next_command]
     monkeypatch.setenv("JUDGEKIT_HOME", "elsewhere")
-    assert paste(cli, history(recorded), VERDICTS="same.csv")["decision"] == "pass"
+    assert paste(cli, history(recorded), VERDICTS="new.csv")["decision"] == "pass"
     assert history(recorded).next_command is None
 
 

@@ -26,7 +26,7 @@ criteria:
 HELPFUL = "Work the sum out yourself."
 
 
-SMALL = {"dev": 0.65, "min": {"kappa": 0.2}, "max": {"unanswered_rate": 0.5}}
+SMALL = {"dev": 0.65, "min": {"kappa": 0.5}, "max": {"unanswered_rate": 0.5}}
 """Twenty dev items to choose a prompt on, and a gate that the few test items can pass."""
 
 

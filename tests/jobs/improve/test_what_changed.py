@@ -1,7 +1,10 @@
 """`improve` says what the new judge does differently, and what it can no longer do."""
 
+import re
+
 import numpy as np
 import pandas as pd
+import pytest
 
 from judgekit.data.settings import read_judge
 from tests.jobs.improve.test_improve import erring, half_sure, improve, lenient, recorded
@@ -44,10 +47,11 @@ def test_a_cut_is_that_of_the_judge_file():
 
 
 def test_a_panels_weights_are_those_of_the_judge_file():
-    result = improve(recorded(a=erring(0.2), b=erring(0.15), c=erring(0.2)), dev=0.5)
+    result = improve(recorded(a=erring(0.2), b=erring(0.2), c=erring(0.2)), dev=0.5)
     weights = read_judge(result.judge_file).fits["correct"].weights
     assert result.results[0].tuning.weights == dict(zip("abc", weights, strict=True))
-    assert all(f"{name} {w:.0%}" in said(result) for name, w in zip("abc", weights, strict=True))
+    told = {name: int(share) / 100 for name, share in re.findall(r" ([abc]) (\d+)%", said(result))}
+    assert told == pytest.approx(result.results[0].tuning.weights, abs=0.006)
 
 
 def test_a_cascades_rule_is_that_of_the_judge_file():

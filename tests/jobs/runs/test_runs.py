@@ -96,9 +96,9 @@ def test_runs_that_cannot_be_compared_lead_to_the_list_and_that_to_a_next_step(c
 
 
 def test_a_criterion_whose_scale_changed_does_not_hide_the_others(cli):
-    rows = sums(45)[["id", "human"]].assign(judge=lambda rows: rows["human"])
+    rows = sums(45).assign(judge=lambda rows: rows["human"])
     runs = []
-    for scale in ({"pass": "pass", "fail": "fail"}, {"pass": "5", "fail": "1"}):
+    for scale in ({"pass": "pass", "fail": "fail"}, {"pass": "warm", "fail": "cold"}):
         tone = rows.replace(scale).assign(criterion="tone")
         table = pd.concat([tone, rows.assign(criterion="facts")])
         runs.append(judgekit.validate(table, report=False).run)

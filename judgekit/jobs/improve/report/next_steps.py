@@ -22,27 +22,23 @@ def improve_steps(
     options = restore(ImproveOptions, recorded)
     if result.validation is None or result.decision == "incomplete":
         return (resume_step(spell(options)),)
-    validation = updated(result.validation, command=result.command)
+    validation = result.validation
     (judge,) = judge_rows(validation)
     if result.decision == "pass":
-        return (*next_steps(validation, judge, manifest), *_commit(result))
+        usual = shown(next_steps(validation, judge, manifest))
+        files = filter(None, [result.certificate, result.judge_file, result.rubric_file])
+        text = "Commit the certificate and its judge. `judgekit score` takes it as --certificate."
+        return (Step(text, quoted(["git", "add", *files])), *map(Detail, usual))
     # More labels are for the judge that was written, but a fault in the data is tuned on anew.
     as_written = manifest and _as_validation(result, manifest)
     lacks_labels = result.decision == "inconclusive" and not validation.blockers
-    usual = shown(next_steps(validation, judge, as_written if lacks_labels else manifest))
-    tries = list(_other_tries(result, options))
-    if usual and not usual[0].command:
-        first = tries.pop(0) if lacks_labels else Step("", spell(options))
-        usual[0] = Step(f"{usual[0].text} {first.text}".strip(), first.command)
-    read = Step("Read the report's disagreements: some may be errors in the labels.")
-    step, *others = (*shown(certify_steps(validation, as_written)), *usual, *tries, read)
-    return (step, *map(Detail, others))
-
-
-def _commit(result: ImproveResult) -> Iterator[Step]:
-    if any(gain.method != "none" for gain in result.results):
-        files = filter(None, [result.certificate, result.judge_file, result.rubric_file])
-        yield Step("Commit the new judge together with it.", quoted(["git", "add", *files]))
+    better, *others = _other_tries(result, options)
+    usual = next_steps(validation, judge, as_written if lacks_labels else manifest, better)
+    steps = [explained_step(s.text, s.command) if isinstance(s, Step) else s for s in usual]
+    later = [explained_step(f"Or {step.text}.", step.command) for step in others]
+    if certify := tuple(certify_steps(validation, as_written)):
+        return (*certify, *map(Detail, shown(steps) + later))
+    return (*steps, *map(Detail, later))
 
 
 def _as_validation(result: ImproveResult, manifest: Manifest) -> Manifest:
@@ -53,19 +49,22 @@ def _as_validation(result: ImproveResult, manifest: Manifest) -> Manifest:
 
 
 def _other_tries(result: ImproveResult, options: ImproveOptions) -> Iterator[Step]:
-    """Those that run as printed come first."""
+    """Each as a phrase and its command. Those that run as printed come first."""
     tried = {trial.method for trial in result.trials}
     if options.escalate_to:
-        alone = replace(options, judge=options.escalate_to, escalate_to=None)
-        yield Step(f"Improve {result.first_judge} by itself, before any cascade.", spell(alone))
+        is_cheap = not result.escalate and result.judge != result.first_judge
+        named = options.judge if is_cheap else options.escalate_to
+        text = f"improve {result.judge if is_cheap else result.first_judge} without a cascade"
+        yield Step(text, spell(replace(options, judge=named, escalate_to=None)))
         return
-    offers = [each.message for each in result.findings if each.code == EXAMPLES_NOT_TRIED]
-    yield from (Step(offer, spell(replace(options, examples=True))) for offer in offers)
+    if offers := any(each.code == EXAMPLES_NOT_TRIED for each in result.findings):
+        text = "try dev items as worked examples, which puts their text in the rubric, its "
+        yield Step(f"{text}certificate and every prompt", spell(replace(options, examples=True)))
     if result.untried_judges:
-        text = "Try all the dataset's recorded judges, alone and as a panel."
+        text = "try all the dataset's recorded judges, alone and as a panel"
         yield Step(text, spell(replace(options, judge=None)))
     if (offers or "examples" in tried) and "guidelines" not in tried:
-        text = "Let a strong model, MODEL, write guidelines from the judge's errors."
+        text = "let a strong model, MODEL, write guidelines from the judge's errors"
         yield Step(text, spell(replace(options, rewriter="MODEL")))
     more = replace(options, judge=[*options.judges, ANY_JUDGE])
-    yield explained_step("Try another judge, alone and in a panel.", spell(more))
+    yield Step("try another judge, alone and in a panel", spell(more))

@@ -18,6 +18,7 @@ from judgekit.report.blocks import (
     estimate_cell,
     top,
 )
+from judgekit.report.gates import needs
 from judgekit.report.preview import summarize_preview
 from judgekit.report.text import capitalised, measured, money, percent, sentence
 from judgekit.report.wording import labelled_word, unfinished, warning_lines
@@ -160,7 +161,12 @@ def _table(result: ImproveResult, gated: Sequence[CriterionResult]) -> Block | D
     columns = ("criterion", "before", "after", "difference", "gate")
     table = Table(title, columns, rows, " ".join(_caption(result)), optional=("before",))
     if len(rows) == 1:
-        return table.without("criterion", "gate")
+        return replace(table.without("criterion", "gate"), optional=("after",))  # the gate has it
+    if (
+        len(limits := {needs(c, False) for row in gated for c in row.gate if c.metric == metrics})
+        == 1
+    ):
+        table = replace(table, title=f"{title}; the gate {limits.pop()}")
     worst = sorted(zip(gated, rows, strict=True), key=lambda pair: pair[0].weakness, reverse=True)
     brief = top(replace(table, rows=tuple(row for _, row in worst)), _MOST_ROWS)
     return Detail(table, brief, if_room=table)

@@ -35,10 +35,12 @@ _MOST_UNUSABLE = 0.1  # beyond which they, and not the judgement, are the likely
 
 
 def next_steps(
-    result: ValidationResult, best: JudgeRow, manifest: Manifest | None
+    result: ValidationResult, best: JudgeRow, manifest: Manifest | None, better: Step | None = None
 ) -> Iterator[Step | Detail[Step]]:
+    """`better` is the way to a better judge, as a phrase and a command, if the caller knows it."""
     options = _options(result, best, manifest)
     whole = restore(type(options), manifest.options) if manifest else options
+    better = better or _better_judge(result, best, whole, options)
     if result.decision == "incomplete":
         yield Step("Resume the run. It pays for no reply twice.", spell(whole))
     elif best.judge.certificate:
@@ -52,11 +54,8 @@ def next_steps(
     elif result.decision == "inconclusive":
         labels = (file.path for file in manifest.files if file.role == "human") if manifest else ()
         on_page = any(is_page_file(Path(path)) for path in labels if path)
-        yield more_labels(
-            result, best, options, _better_judge(result, best, whole, options), on_page
-        )
-    elif result.decision == "fail" and result.command == "validate":
-        better = _better_judge(result, best, whole, options)
+        yield more_labels(result, best, options, better, on_page)
+    elif result.decision == "fail":
         yield Step(sentence(better.text), better.command)
         yield Detail(Step("Read the report's disagreements: some may be errors in the labels."))
 
