@@ -83,24 +83,24 @@ def compare_validations(
     }
     earlier, later, comparisons = first.references, second.references, []
     ids = pair_items(earlier, later) if len(earlier) and len(later) else {}
+    judges = (*first.manifest.judges, *second.manifest.judges)
+    scales = {(c.name, c.labels) for judge in judges for c in judge.instrument.rubric.criteria}
+    rescaled = sorted(name for name, size in Counter(n for n, _ in scales).items() if size > 1)
     if ids:
-        labels = later[later["id"].isin(ids.values())]
+        labels = later[later["id"].isin(ids.values()) & ~later["criterion"].isin(rescaled)]
         comparisons = [*_comparisons("A", first, labels), *_comparisons("B", second, labels)]
     elif len(earlier) and len(later) and earlier["id"].isin(later["id"]).any():
         raise InputError(
             f"Run {first.run.id} {first.why_unpaired(later)}. Name two runs on the same items."
         )
-    scales = Counter(
-        name for name, _ in {(c.criterion.name, c.criterion.labels) for c in comparisons}
-    )
     best = next((f"B: {each.judge}" for each in second.result.ranked()), None)
-    differences = compare_judges([c for c in comparisons if scales[c.criterion.name] == 1], best)
+    differences = compare_judges(comparisons, best)
     comparison = updated(comparison, **renamed, differences=tuple(differences))
     if not differences:
         explanation = "The runs share no labelled items and scale, so no difference can be paired."
         return _incomparable(updated(comparison, explanation=explanation))
     explanation = f"Differences are on the {len(ids):,} labelled items that both runs have."
-    if rescaled := sorted(name for name, size in scales.items() if size > 1):
+    if rescaled:
         explanation += f" There are none on {listed(rescaled)}, whose scale differs."
     return updated(comparison, explanation=explanation)
 
@@ -109,8 +109,7 @@ def _comparisons(side: str, stored: StoredValidation, labels: pd.DataFrame) -> I
     result = stored.result
     items = labels.drop_duplicates("id").reset_index(drop=True)
     weights = items["weight"].to_numpy(float) if "weight" in items else None
-    calls = stored.calls_on(labels)
-    if calls.empty:
+    if labels.empty or (calls := stored.calls_on(labels)).empty:
         return
     if weights is None and result.sampling == "by-verdict":  # the unlabelled items give the weights
         rest = stored.run.read_rows("verdicts")

@@ -221,7 +221,8 @@ def _observations(
             f"{100 * result.margin:g} points of agreement."
         )
     if result.saving:
-        yield _saving(result.saving)
+        line = _saving(result.saving)
+        yield Detail(line, if_room=line) if result.saving.before is None else line
     for trial in (trial for trial in result.trials if not trial.kept):
         line = sentence(f"Not kept, {_METHODS[trial.method]}: {trial.reason}")
         yield Detail(line, if_room=None if result.improved else line)
