@@ -274,7 +274,9 @@ def _steps(alarms: Sequence[Alarm], result: MonitorResult) -> Iterator[Step | De
     if result.next_command and result.next_command not in (each.next_command for each in alarms):
         yield explained_step("Next:", result.next_command)
     if result.blockers and not alarms:
-        yield Step("Do what the line that blocks says, and run the same command again.")
+        has_stopped = any(each.code == "traffic_stopped" for each in result.blockers)
+        lacking_traces = "the latest traces" if has_stopped else "the first weeks' traces too"
+        yield Step(f"Run the same command again with {lacking_traces}.")
     elif not alarms and (lacking := next((w for w in result.watches if w.next_command), None)):
         yield Step("To draw this week's labels:", lacking.next_command)
         if lacking.first_command:
