@@ -340,7 +340,7 @@ def noisy_elsewhere(
         yield Finding.blocker(
             NOISY_ELSEWHERE,
             "The raters agree too little to certify anything. On other items in their file, alpha "
-            f"is: {name_some(noisy, 2)}. Sharpen the rubric, and have two raters label these.",
+            f"is: {name_some(noisy, 2)}. Sharpen the rubric, and give this set two raters.",
             files=files,
         )
 

@@ -18,6 +18,7 @@ from judgekit.stats.association import difference_of
 from judgekit.stats.bootstrap import Measured
 from judgekit.stats.means import proportion
 
+IN_DOUBT = "raters_in_doubt"
 _LEAST_TO_LOOK_BALANCED = 20
 _BALANCE_TOLERANCE = 0.01
 _MANY_CONTESTED = 0.1
@@ -105,7 +106,7 @@ def _noisy_raters(comparison: Comparison) -> Finding | None:
     whole = comparison.whole
     has_singles = (whole.references.votes[whole.counted].sum(axis=1) == 1).any()
     fix = "Have a second rater label more items" if has_singles else "Sharpen the rubric"
-    return level("raters_in_doubt", f"The raters may {said} {fix}.", figure=figure)
+    return level(IN_DOUBT, f"The raters may {said} {fix}.", figure=figure)
 
 
 def _few_groups(comparison: Comparison) -> Finding | None:

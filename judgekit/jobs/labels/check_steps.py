@@ -28,7 +28,10 @@ _MOST_STEPS = 2
 
 def with_steps(result: CheckResult, options: CheckOptions, dataset: Dataset) -> CheckResult:
     steps = list(islice(_steps(result, options, dataset), _MOST_STEPS))
-    result = updated(result, steps=tuple(steps), next_command=steps[0].command)
+    command = steps[0].command
+    if steps[1:] and steps[1].command == command:
+        steps[0] = Step(steps[0].text)
+    result = updated(result, steps=tuple(steps), next_command=command)
     if not (result.tags and dataset.rubric_inferred and result.has_texts):
         return result
     init = InitOptions(
@@ -39,7 +42,9 @@ def with_steps(result: CheckResult, options: CheckOptions, dataset: Dataset) -> 
         encoding=options.encoding,
     )
     first = Step("Turn the common tags into a rubric:", spell(init))
-    return updated(result, steps=(first, steps[0]), rubric_command=first.command)
+    return updated(
+        result, steps=(first, Step(steps[0].text, command)), rubric_command=first.command
+    )
 
 
 def _steps(result: CheckResult, options: CheckOptions, dataset: Dataset) -> Iterator[Step]:
@@ -52,9 +57,11 @@ def _steps(result: CheckResult, options: CheckOptions, dataset: Dataset) -> Iter
             return
     if any(row.raters_disagree for row in rows):
         # To settle their disputes would leave their agreement as it is.
-        where = "the Adjudicate view" if page else "--verbose"
-        text = f"Read the items on which they differ ({where} has them), and sharpen the rubric "
-        yield Step(f"{text}there. Then label again.", spell(page) if page else again)
+        text = "Sharpen the rubric where they differ, and label again. "
+        if page:
+            yield Step(f"{text}The Adjudicate view has those items:", spell(page))
+        else:
+            yield Step(f"{text}This lists some of those items:", again and f"{again} --verbose")
         return
     is_short = any(not row.outlook or row.outlook[-1].decision == "inconclusive" for row in rows)
     if is_short:
@@ -62,14 +69,13 @@ def _steps(result: CheckResult, options: CheckOptions, dataset: Dataset) -> Iter
         if left and page:
             yield Step(f"Label more items: {left:,} have no label yet.", spell(page))
         else:
-            yield Step(f"{'Label' if left else 'Add'} more items, and check again:", again)
+            yield Step(f"{'Label' if left else 'Add'} more items.", again)
     if page and any(row.evenly_split for row in rows):
-        yield Step("Settle the disputed items in the Adjudicate view:", spell(page))
+        yield Step("Settle the disputed items in the Adjudicate view.", spell(page))
     elif any(row.evenly_split for row in rows):
-        yield Step('Give each disputed item a label from the rater "adjudicated". Then:', again)
+        yield Step('Give each disputed item a label from the rater "adjudicated".', again)
     if text := _second_rater(rows):
-        overlap = spell(replace(page, overlap=True)) if page else None
-        yield Step(f"{text}:", overlap) if page else Step(f"{text}. Then check again:", again)
+        yield Step(text, spell(replace(page, overlap=True)) if page else again)
     if is_short:
         return
     if not dataset.verdicts.empty:
@@ -90,5 +96,5 @@ def _second_rater(rows: Sequence[CriterionHealth]) -> str | None:
         if singles and (row.raters_in_doubt or not pairs):
             items = count(singles, "item" if not pairs else "other item")
             which = f"{_ENOUGH_PAIRS} of the {items}" if singles > _ENOUGH_PAIRS else f"the {items}"
-            return f"Have a second rater label {which}, to learn how far people agree"
+            return f"Have a second rater label {which}, to learn how far people agree."
     return None

@@ -201,7 +201,7 @@ def _details(row: CriterionHealth, which: str) -> Iterator[Detail[Block]]:
         for s in row.thin_slices
     ]
     if contested:
-        title, columns = f"To adjudicate{which}", ("item", "labels", "settled")
+        title, columns = f"Disputed items{which}", ("item", "labels", "settled")
         brief = Ranked(title, columns, tuple(contested), cut=row.disputed - len(contested))
         whole = short_table(title, columns, contested, row.disputed)
         yield Detail(whole, if_room=brief.head(_MOST_DISPUTED))

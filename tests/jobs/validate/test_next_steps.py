@@ -187,6 +187,18 @@ def test_raters_who_disagree_on_other_items_come_before_a_judge_that_fails(paste
     assert "The raters agree too little" in paste(step.command).out
 
 
+def test_poor_raters_on_one_criterion_leave_the_judge_to_be_tuned_on_the_other():
+    rows = [(n, name) for n in range(60) for name in ("facts", "tone")]
+    human = [
+        {"id": n, "criterion": name, "rater": f"r{r}", "label": 1 + (n + r * (name == "tone")) % 3}
+        for n, name in rows
+        for r in range(2)
+    ]
+    verdicts = [{"id": n, "criterion": name, "judge": "j", "label": 2} for n, name in rows]
+    said = str(judgekit.validate(human=human, verdicts=verdicts, report=False))
+    assert said.index("Tune it") < said.index("On tone, fix the rubric too")
+
+
 def test_bare_verdicts_of_several_judges_are_tried_as_a_panel(paste):
     write(*POOR)
     verdicts = pd.read_csv("set/judges.csv")
@@ -229,8 +241,8 @@ CHECKED = {
     "few items": ([(P, P, 4), (F, F, 2)], "Add more items", "check set"),
     "one label only": ([(P, P, 40), ("", P, 9)], "Label more items", "serve set"),
     "disputes": ([*TWICE, (f"{P} {F}", P, 5)], "disputed item", "serve set"),
-    "noisy raters": (AT_ODDS, "sharpen the rubric", "serve set"),
-    "raters in doubt": (IN_DOUBT, "sharpen the rubric", "serve set"),
+    "noisy raters": (AT_ODDS, "Sharpen the rubric", "serve set"),
+    "raters in doubt": (IN_DOUBT, "Sharpen the rubric", "serve set"),
     "sound labels": (TWICE, "Compare the judge", "validate set"),
 }
 
@@ -240,8 +252,9 @@ CHECKED = {
 def test_each_state_of_the_labels_has_a_step(case, texts, paste):
     cells, said, words = CHECKED[case]
     write(*cells, texts=texts)
-    step = check_labels(CheckOptions("set")).steps[0]
-    assert said in step.text
-    assert words in step.command if texts else "serve" not in step.command
-    if step.command != "judgekit labels check set":  # which has just run
-        paste(step.command)
+    result = check_labels(CheckOptions("set"))
+    command = result.next_command
+    assert said in result.steps[0].text and command in [step.command for step in result.steps]
+    assert words in command if texts else "serve" not in command
+    if texts or case in ("noisy raters", "sound labels"):  # the others would only check again
+        paste(command)

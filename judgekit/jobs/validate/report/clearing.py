@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from judgekit.calibration.agreement.metrics import METRICS
+from judgekit.calibration.gate.findings import IN_DOUBT
 from judgekit.calibration.gate.thresholds import DEFAULT_MIN
 from judgekit.commands import spell
 from judgekit.jobs.labelled_items import NOISY_ELSEWHERE, check_elsewhere
@@ -25,18 +26,22 @@ from judgekit.report.blocks import Step
 from judgekit.report.wording import CLEAR_BLOCKERS
 from judgekit.schema.assessment import CriterionResult
 
-_OF_RATERS = ("noisy_raters", "raters_in_doubt", NOISY_ELSEWHERE)
+
+def with_poor_raters(result: ValidationResult, best: JudgeRow) -> list[str]:
+    """The criteria on which the raters agree too little for any judge to pass."""
+    is_general = any(each.code == NOISY_ELSEWHERE for each in result.blockers)
+    return [
+        row.criterion
+        for row in best.criteria
+        if is_general or row.raters_too_noisy or any(f.code == IN_DOUBT for f in row.blockers)
+    ]
 
 
-def raters_step(result: ValidationResult, best: JudgeRow, options: GateOptions) -> Step | None:
-    """Against raters who disagree, a fail says as little as a pass, so this comes before tuning."""
-    blocker = next((each for each in result.blockers if each.code in _OF_RATERS), None)
-    if not (blocker or any(row.raters_too_noisy for row in best.criteria)):
-        return None
+def raters_step(result: ValidationResult, options: GateOptions, lead: str) -> Step:
     check = replace(CheckOptions(**shared(options, DatasetOptions)), verdicts=None, threshold=None)
-    if blocker and blocker.code == NOISY_ELSEWHERE:
-        check = check_elsewhere(blocker, check)
-    return Step("Fix the rubric and the labels first. See where the raters differ:", spell(check))
+    for blocker in result.blockers:
+        check = check_elsewhere(blocker, check) if blocker.code == NOISY_ELSEWHERE else check
+    return Step(f"{lead}. See where the raters differ:", spell(check))
 
 
 def clearing_steps(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from judgekit.commands import FRESH_VERDICTS, IN_MEMORY, restore, spell
-from judgekit.jobs.validate.report.clearing import clearing_steps, raters_step
+from judgekit.jobs.validate.report.clearing import clearing_steps, raters_step, with_poor_raters
 from judgekit.jobs.validate.report.judges import JudgeRow
 from judgekit.jobs.validate.report.more_labels import more_labels
 from judgekit.jobs.validate.result import JudgeResult, ValidationResult
@@ -27,6 +27,7 @@ from judgekit.report.text import sentence
 from judgekit.report.wording import explained_step
 from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.findings import decide
+from judgekit.schema.phrases import listed
 from judgekit.schema.runs import Manifest
 from judgekit.store.page_labels import is_page_file
 
@@ -45,9 +46,25 @@ def next_steps(
         yield Step("Resume the run. It pays for no reply twice.", spell(whole))
     elif best.judge.certificate:
         yield from _certified(best.judge, best.judge.certificate, options)
-    elif step := _turn_round(result, best, options) or raters_step(result, best, options):
+    elif step := _turn_round(result, best, options):
         yield step
-    elif is_blocked(result, best):
+    elif not (poor := with_poor_raters(result, best)):
+        yield from _for_the_judge(result, best, options, whole, manifest)
+    elif result.decision == "fail" and 2 * len(poor) <= len(best.criteria):
+        yield from _for_the_judge(result, best, options, whole, manifest)
+        yield raters_step(result, options, f"On {listed(poor, 3)}, fix the rubric too")
+    else:  # against raters who disagree, a fail says as little as a pass
+        yield raters_step(result, options, "Fix the rubric and the labels first")
+
+
+def _for_the_judge(
+    result: ValidationResult,
+    best: JudgeRow,
+    options: GateOptions,
+    whole: GateOptions,
+    manifest: Manifest | None,
+) -> Iterator[Step | Detail[Step]]:
+    if is_blocked(result, best):
         yield from clearing_steps(result, best, options, whole)
     elif step := _fix_verdicts(result, best, options) or _after_dev(result, options):
         yield step

@@ -6,6 +6,7 @@ from dataclasses import replace
 from judgekit.calibration.agreement.metrics import METRICS, is_share
 from judgekit.calibration.slices import FEW_GROUPS
 from judgekit.jobs.labelled_items import NOISY_ELSEWHERE
+from judgekit.jobs.validate.report.clearing import with_poor_raters
 from judgekit.jobs.validate.report.criteria import (
     certify_steps,
     criteria_table,
@@ -105,7 +106,7 @@ def _blocks(
     if len(judges) > 1:
         table = judges_table(judges)
         brief = _brief(table, [one.weakest for one in judges])
-        if len(best.criteria) > 1:
+        if len(best.criteria) > 1 and any(row.decision == "pass" for row in result.results):
             grid = criteria_table(result, judges)
             yield Detail(grid, top(grid, _MOST_ROWS), if_room=grid)
             yield Detail(table, if_room=brief)
@@ -146,15 +147,13 @@ def _headline(result: ValidationResult, judges: Sequence[JudgeRow], best: JudgeR
     labels = labels_of(result.labelled_by)
     if result.decision == "incomplete":
         return unfinished(result, "").headline
+    poor = with_poor_raters(result, best)
     noisy = [row.criterion for row in best.criteria if row.raters_too_noisy]
-    is_noisy = noisy or any(each.code == NOISY_ELSEWHERE for each in result.blockers)
-    if is_noisy and result.decision != "pass":
-        on = _on(noisy, best) if len(noisy) < len(best.criteria) else ""
-        return f"The raters agree too little to certify anything{on}."
+    is_sure = noisy or any(each.code == NOISY_ELSEWHERE for each in result.blockers)
+    if poor and result.decision != "pass" and (is_sure or is_blocked(result, best)):
+        on = _on(noisy or poor, best) if len(noisy or poor) < len(best.criteria) else ""
+        return f"The raters {'' if is_sure else 'may '}agree too little to certify anything{on}."
     if is_blocked(result, best):
-        if doubt := next((f for f in result.blockers if f.code == "raters_in_doubt"), None):
-            on = f" on {doubt.criterion}" if doubt.criterion else ""
-            return f"The raters may agree too little to certify anything{on}."
         return f"{best.name} cannot pass until what blocks it is cleared."
     few = "groups" if result.groups and result.groups < FEW_GROUPS else "labels"
     if len(judges) == 1:
