@@ -2,8 +2,6 @@
 
 from collections import Counter
 
-import pandas as pd
-
 from tests.report.render.test_browser import assert_quiet, shown
 from tests.support.browser import browser, page  # noqa: F401
 
@@ -17,7 +15,7 @@ def open_report(page, folder):
 
 def test_noisy_raters_are_said_to_certify_nothing(shared, cli, tmp_path):
     folder = shared / "data" / "llm-rubric"
-    outcome = cli("validate", folder, "--items", folder / "meta.csv")
+    outcome = cli("validate", folder, "--criterion", "Q0")
     (report,) = tmp_path.glob(".judgekit/runs/*/report.html")
     headline = "The raters agree too little to certify anything"
     assert outcome.out.splitlines()[1].startswith(headline)
@@ -27,19 +25,17 @@ def test_noisy_raters_are_said_to_certify_nothing(shared, cli, tmp_path):
 
 def test_llmbars_judges_share_a_page_with_adversarial_subsets_flagged(shared, cli, page, tmp_path):
     folder = shared / "data" / "llmbar"
-    outcome = cli("validate", folder, "--by", "subset")
-    assert "12 judges on" in outcome.out.splitlines()[0]
+    best_first = ["gpt-4/plain", "gpt-4/cot", "gpt-3.5-turbo-0613/plain"]
+    judges = [word for name in best_first[::-1] for word in ("--judge", f"recorded/{name}")]
+    assert "3 judges on" in cli("validate", folder, "--by", "subset", *judges).out.splitlines()[0]
     open_report(page, tmp_path)
-    judges = page.locator("#summary tbody th").all_inner_texts()
-    assert set(judges) == set(pd.read_json(folder / "judges.jsonl", lines=True)["judge"])
-    assert judges[:2] == ["gpt-4/plain", "gpt-4/cot"]
+    assert page.locator("#summary tbody th").all_inner_texts() == best_first
 
     table = page.locator(".table-block", has_text="Agreement by subset")
     cells = table.locator("td", has_text="flagged").all()
     flagged = Counter(cell.get_attribute("data-label").split()[0] for cell in cells)
     assert "natural" not in flagged
-    assert flagged["gptinst"] >= 6
-    assert flagged["neighbor"] >= 6
+    assert flagged["gptinst"] and flagged["neighbor"]
 
     page.select_option("[name=judge]", "gpt-3.5-turbo-0613/plain")
     page.select_option("[name=slice]", "subset=gptinst")

@@ -76,16 +76,18 @@ def _steps(result: CheckResult, options: CheckOptions, dataset: Dataset) -> Iter
         yield Step('Give each disputed item a label from the rater "adjudicated".', again)
     if text := _second_rater(rows):
         yield Step(text, spell(replace(page, overlap=True)) if page else again)
-    if is_short:
-        return
+    if not is_short:
+        yield _validation(ValidateOptions(**data), dataset, result.has_texts)
+
+
+def _validation(options: ValidateOptions, dataset: Dataset, has_texts: bool) -> Step:
     if not dataset.verdicts.empty:
-        yield Step("Compare the judge with these labels:", spell(ValidateOptions(**data)))
-    elif page and not dataset.rubric_inferred:
-        command = spell(ValidateOptions(**data, judge=ANY_JUDGE))
-        yield explained_step("Compare a judge with these labels.", command)
-    else:
-        command = spell(replace(ValidateOptions(**data), verdicts=FRESH_VERDICTS))
-        yield explained_step("Compare a judge with these labels.", command)
+        return Step("Compare the judge with these labels.", spell(options))
+    can_ask = has_texts and not dataset.rubric_inferred
+    options = (
+        replace(options, judge=ANY_JUDGE) if can_ask else replace(options, verdicts=FRESH_VERDICTS)
+    )
+    return explained_step("Compare a judge with these labels.", spell(options))
 
 
 def _second_rater(rows: Sequence[CriterionHealth]) -> str | None:

@@ -31,8 +31,8 @@ def absent_findings(tried: Sequence[Evaluation], dataset: Dataset) -> Iterator[F
     yield Finding.warning(
         "absent_verdicts",
         f"{judge} has no row in {name_some(files) or dataset.name} for "
-        f"{count(len(ids), 'labelled item')}: {name_some(ids)}{more and f'; nor {more}'}. They "
-        "count as unanswered. Add them or, if they were never judged, give --judged-only.",
+        f"{count(len(ids), 'labelled item')}: {name_some(ids)}{more and f'; nor {more}'}. Such "
+        "items count as unanswered. Add them or, if they were never judged, give --judged-only.",
         items=len(ids),
     )
 

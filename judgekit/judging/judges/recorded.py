@@ -71,7 +71,8 @@ def every_recorded_judge(dataset: Dataset) -> list[str]:
         return known
     raise InputError(
         f"{dataset.name} has no recorded verdicts. Name a judge, as in "
-        f"--judge openai/gpt-5.4-mini, or give its verdicts with --verdicts FILE.{dataset.advice}"
+        f"--judge openai/gpt-5.4-mini, or give its verdicts with --verdicts FILE. "
+        f"`judgekit labels check` needs no judge.{dataset.advice}"
     )
 
 

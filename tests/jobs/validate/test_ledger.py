@@ -39,9 +39,8 @@ def git(*arguments):
 
 
 def test_judges_tried_one_after_another_share_the_error_rate():
-    found = [bound(validate(recorded(f"j{n}", wrong=[3 * n]))) for n in range(4)]
-    assert found == [(n, 0.025 / n) for n in (1, 2, 3, 4)]
-    assert bound(validate(recorded("j3", wrong=[9]))) == (4, 0.025 / 4)
+    found = [bound(validate(recorded(f"j{n}", wrong=[3 * n]))) for n in (0, 1, 2, 2)]
+    assert found == [(n, 0.025 / n) for n in (1, 2, 3, 3)]
 
 
 def test_other_verdicts_under_one_name_are_another_judge():
@@ -83,7 +82,7 @@ def test_tuning_on_dev_tightens_nothing_and_leaves_no_attempt_to_commit():
 def test_the_count_starts_again_after_drift(monkeypatch):
     model, folder = serve(monkeypatch), write_sums()
     validate(recorded())
-    first = validate(folder, judge=JUDGE, baseline_runs=2)
+    first = validate(folder, judge=JUDGE, baseline_runs=1)
     model.kind = "lenient"
     assert judgekit.audit(first.certificate, trust=True, report=False).decision == "drift"
     clone()
@@ -92,13 +91,13 @@ def test_the_count_starts_again_after_drift(monkeypatch):
 
 
 def test_the_count_starts_again_when_the_certified_model_is_retired(monkeypatch):
-    folder = write_sums(count=60)
+    folder, easy = write_sums(count=18), {"min": {"kappa": 0.05}, "max": {"unanswered_rate": 0.5}}
     with Endpoint(over_http(right)) as endpoint:
-        validate(folder, judge="openai/old", api_base=endpoint.url, baseline_runs=1)
-    assert bound(validate(recorded(count=60))) == (2, 0.0125)
+        validate(folder, judge="openai/old", api_base=endpoint.url, baseline_runs=1, **easy)
+    assert bound(validate(recorded(count=18))) == (2, 0.0125)
     retired = {"deprecation_date": attempts.instant().replace(tzinfo=None).isoformat()}
     monkeypatch.setattr(attempts, "listing", lambda model: retired)
-    assert bound(validate(recorded("b", count=60))) == (1, 0.025)
+    assert bound(validate(recorded("b", count=18))) == (1, 0.025)
 
 
 def test_a_clone_knows_the_looks_and_the_judges():

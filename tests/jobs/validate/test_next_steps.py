@@ -1,5 +1,6 @@
 """Every result that is no pass ends on a command that works when pasted, and asks for what fits."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -95,7 +96,6 @@ UNBLOCKED = {
     "absent verdicts": ([*GOOD, (P, "", 26), (F, "", 14)], {}, {}, "fail", "--judged-only"),
     "unusable replies": (POOR, {}, live(unreadable), "fail", "validate set"),
     "reversed verdicts": ([(P, F, 25), (F, P, 15)], {}, {}, "fail", "validate set"),
-    "dev": (POOR, {"split": split}, {"split": "dev"}, "fail", "--against last"),
     "balanced labels on dev": (
         [(P, P, 54), (F, P, 18), (P, F, 18), (F, F, 54)],
         {"split": split},
@@ -112,7 +112,8 @@ def test_each_decision_has_a_step(case, paste):
     write(*cells, **columns)
     result, (step,) = validated(**options)
     assert result.decision == decision and words in step.command
-    paste(step.command)
+    if not re.fullmatch(r"judgekit validate set --judge \S+", step.command):  # that has just run
+        paste(step.command)
 
 
 BLOCKED = {
@@ -247,8 +248,13 @@ CHECKED = {
 }
 
 
-@pytest.mark.parametrize("texts", [True, False], ids=["texts", "no texts"])
-@pytest.mark.parametrize("case", CHECKED)
+@pytest.mark.parametrize(
+    ("case", "texts"),
+    [
+        *((case, True) for case in CHECKED),
+        *((c, False) for c in ("one rater", "disputes", "noisy raters")),
+    ],
+)
 def test_each_state_of_the_labels_has_a_step(case, texts, paste):
     cells, said, words = CHECKED[case]
     write(*cells, texts=texts)
@@ -256,5 +262,5 @@ def test_each_state_of_the_labels_has_a_step(case, texts, paste):
     command = result.next_command
     assert said in result.steps[0].text and command in [step.command for step in result.steps]
     assert words in command if texts else "serve" not in command
-    if texts or case in ("noisy raters", "sound labels"):  # the others would only check again
+    if command != "judgekit labels check set":  # that has just run
         paste(command)

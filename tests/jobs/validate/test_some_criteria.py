@@ -19,8 +19,15 @@ from tests.support.criteria import (
     outputs,
     write_dataset,
 )
+from tests.support.prebuilt import prebuilt
 
 FIVE = ("a", "b", "c", "d", "e")
+
+
+@prebuilt
+def certified_on_all():
+    write_dataset()
+    return validate(POLYMATH).certificate
 
 
 def validate(judge, **options):
@@ -71,7 +78,8 @@ def test_the_summary_shows_who_passes_what_and_its_commands_certify_that(cli):
 
 
 def test_each_criterion_that_is_left_out_is_one_more_try():
-    assert alpha(judgekit.validate(**recorded(), criterion="a")) == 0.025 / 5
+    first = judgekit.validate(**recorded(), criterion="a")
+    assert alpha(first) == 0.025 / 5 and not any("left out" in note for note in first.notes)
     assert alpha(judgekit.validate(**recorded(), criterion=["a", "b", "c"])) == 0.025 / 3
     assert alpha(judgekit.validate(**recorded(), criterion=FIVE)) == 0.025
     assert alpha(judgekit.validate(**recorded(1), criterion="a")) == 0.025 / (2 * 5)
@@ -122,8 +130,8 @@ def test_the_certificate_asks_and_depends_on_only_its_criteria():
 
 
 def test_drift_ends_every_certificate_that_shares_a_criterion():
-    write_dataset()
-    whole, part = (validate(POLYMATH, criterion=names).certificate for names in (None, "even"))
+    Asked.reset()
+    whole, part = certified_on_all(), validate(POLYMATH, criterion="even").certificate
     Asked.broken = {"even"}
     assert judgekit.audit(whole, trust=True, report=False).decision == "drift"
     with pytest.raises(CertificateError, match="withdrawn"):
@@ -131,8 +139,8 @@ def test_drift_ends_every_certificate_that_shares_a_criterion():
 
 
 def test_a_criterion_does_not_lift_a_fail_on_fresh_labels():
-    write_dataset()
-    whole, fresh = validate(POLYMATH).certificate, outputs()
+    Asked.reset()
+    whole, fresh = certified_on_all(), outputs()
     labels = labels_on(fresh).merge(fresh, on="id")
     labels["label"] = labels["label"].map({"pass": "fail", "fail": "pass"})
     assert judgekit.audit(whole, human=labels, trust=True, report=False).gate_decision == "fail"

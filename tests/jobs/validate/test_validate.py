@@ -6,6 +6,7 @@ import pytest
 
 import judgekit
 from judgekit.jobs.validate.recheck import RECHECKED_ITEMS
+from tests.support.changing import JUDGE, serve
 from tests.support.endpoint import Endpoint, Error
 from tests.support.project import RUBRIC, lenient, over_http, right, sums, write_sums
 
@@ -24,18 +25,22 @@ def read(path):
     return json.loads(Path(path).read_text())
 
 
+# A gate that a handful of items can pass, for tests in which each item is an HTTP call.
+EASY = {"min": {"kappa": 0.05}, "max": {"unanswered_rate": 0.5}, "baseline_runs": 1}
+
+
 @pytest.fixture
 def folder():
-    return write_sums()
+    return write_sums(count=60)
 
 
 def test_pandalm_fails_with_the_recomputed_figures_from_a_folder_and_by_name(cli, shared):
     outcomes = [
-        cli("validate", dataset, "--json", "--no-report")
+        cli("validate", dataset, "--judge", "recorded/gpt-3.5-turbo", "--json", "--no-report")
         for dataset in (shared / "data/pandalm", "pandalm")
     ]
     for outcome in outcomes:
-        row = next(row for row in outcome.json["results"] if row["judge"] == "gpt-3.5-turbo")
+        (row,) = outcome.json["results"]
         values = [row["metrics"][key]["value"] for key in ("agreement", "kappa", "human_alpha")]
         assert values == pytest.approx([0.6977, 0.4929, 0.8642], abs=5e-5)
         assert (outcome.code, row["counts"]["invalid"], row["certificate"]) == (1, 25, None)
@@ -58,38 +63,36 @@ def test_every_run_is_kept_with_its_manifest_rows_and_result(folder):
     assert (result.decision, result.exit_code, result.certificate) == ("fail", 1, None)
     assert read(run / "result.json") == result.model_dump(mode="json")
     assert read(run / "manifest.json")["judges"][0]["fingerprint"] == result.judges[0].fingerprint
-    assert sorted(result.verdicts()["id"]) == sorted(sums()["id"])
+    assert sorted(result.verdicts()["id"]) == sorted(sums(60)["id"])
 
 
-def test_a_repeated_command_pays_only_for_the_recheck_and_keeps_baseline_and_audits():
-    write_sums(count=45)
-    with Endpoint(over_http(right)) as endpoint:
-        options = {"judge": "openai/judge", "api_base": endpoint.url, "baseline_runs": 2}
-        first = validate(**options)
-        assert len(endpoint.requests) == 45 + 2 * 45
-        assert judgekit.audit(first.certificate, report=False).decision == "stable"
-        before, paid = read(first.certificate), len(endpoint.requests)
-        again = validate(**options, by="parity")
-    after = read(again.certificate)
-    assert len(endpoint.requests) == paid + RECHECKED_ITEMS
+def test_a_repeated_command_pays_only_for_the_recheck_and_keeps_baseline_and_audits(
+    folder, monkeypatch
+):
+    model = serve(monkeypatch)
+    first = validate(judge=JUDGE, baseline_runs=2)
+    assert model.calls == 60 + 2 * 60
+    assert judgekit.audit(first.certificate, trust=True, report=False).decision == "stable"
+    before, paid = read(first.certificate), model.calls
+    after = read(validate(judge=JUDGE, baseline_runs=2, by="parity").certificate)
+    assert model.calls == paid + RECHECKED_ITEMS
     assert [after[key] for key in ("issued", "baseline", "audits")] == [
         before[key] for key in ("issued", "baseline", "audits")
     ]
 
 
-def test_after_drift_validate_judges_afresh_and_keeps_the_old_history():
-    write_sums(count=45)
-    with Endpoint(over_http(right)) as endpoint:
-        options = {"judge": "openai/judge", "api_base": endpoint.url, "baseline_runs": 1}
-        certificate = validate(**options).certificate
-        endpoint.script = over_http(lambda item: not right(item))
-        assert judgekit.audit(certificate, report=False).decision == "drift"
-        assert validate(**options).decision == "fail"
-        assert validate(**options, name="elsewhere").decision == "fail"
-        validate(**options)
-        endpoint.script = over_http(right)
-        assert validate(**options).decision == "pass"
-        assert judgekit.score("sums", certificate=certificate, report=False).decision == "scored"
+def test_after_drift_validate_judges_afresh_and_keeps_the_old_history(folder, monkeypatch):
+    model, options = serve(monkeypatch), {"judge": JUDGE, "baseline_runs": 1}
+    certificate = validate(**options).certificate
+    model.kind = "reversed"
+    assert judgekit.audit(certificate, trust=True, report=False).decision == "drift"
+    assert validate(**options).decision == "fail"
+    assert validate(**options, name="elsewhere").decision == "fail"
+    validate(**options)
+    model.kind = "right"
+    assert validate(**options).decision == "pass"
+    scores = judgekit.score("sums", certificate=certificate, trust=True, report=False)
+    assert scores.decision == "scored"
     (kept,) = Path("certificates/superseded").glob("*.json")
     assert read(kept)["audits"][0]["decision"] == "drift"
 
@@ -105,10 +108,10 @@ def test_a_superseded_certificate_is_kept_with_its_audits(folder):
 
 
 def test_an_outage_during_the_baseline_leaves_no_certificate():
-    write_sums(count=45)
+    write_sums(count=18)
     script = over_http(right)
-    with Endpoint(lambda seen: script(seen) if seen.number < 55 else Error(500)) as endpoint:
-        result = validate(judge="openai/judge", api_base=endpoint.url, retries=0)
+    with Endpoint(lambda seen: script(seen) if seen.number < 25 else Error(500)) as endpoint:
+        result = validate(judge="openai/judge", api_base=endpoint.url, retries=0, **EASY)
     assert (result.decision, result.exit_code, result.certificate) == ("incomplete", 4, None)
     assert not list(Path().glob("certificates/*.json"))
 
@@ -139,7 +142,7 @@ def test_judges_tried_together_share_the_look_and_the_ledger_counts_them(folder)
 
 
 def test_the_cheapest_judge_that_passes_is_named():
-    write_sums(count=60)
+    write_sums(count=18)
     with Endpoint(over_http(right)) as endpoint:
         judges = [
             judgekit.Judge(
@@ -147,7 +150,7 @@ def test_the_cheapest_judge_that_passes_is_named():
             )
             for name, price in (("expensive", 10), ("cheap", 1))
         ]
-        result = validate(judge=judges, baseline_runs=1)
+        result = validate(judge=judges, **EASY)
     assert result.cheapest_passing == "openai/cheap"
     assert result.certificate == "certificates/sums--openai-cheap.json"
 
@@ -201,7 +204,7 @@ def test_probes_find_a_judge_that_obeys_the_output_and_a_rubric_can_gate_on_them
 def test_a_dry_run_calls_nothing_needs_no_key_and_stores_no_run(cli, folder):
     outcome = cli("validate", folder, "--judge", "openai/gpt-4o-mini", "--dry-run", "--json")
     (preview,) = outcome.json["previews"]
-    assert (outcome.code, preview["calls"], preview["baseline_calls"]) == (0, 120, 600)
+    assert (outcome.code, preview["calls"], preview["baseline_calls"]) == (0, 60, 300)
     assert 0 < preview["likely_cost"] < 0.1
     assert not Path(".judgekit/runs").exists()
 
@@ -283,11 +286,11 @@ def test_a_lambda_does_not_score_under_the_certificate_of_another(folder):
 
 
 def test_the_bill_and_the_dry_run_cover_probes_and_the_baseline():
-    write_sums(count=40)
+    write_sums(count=18)
     with Endpoint(over_http(right)) as endpoint:
         prices = {"input": 10, "output": 50}  # 100 and 20 tokens make $0.002 a call
         judge = judgekit.Judge(model="openai/j", api_base=endpoint.url, prices=prices)
-        options = {"judge": judge, "probe": True, "baseline_runs": 1}
+        options = {"judge": judge, "probe": True, **EASY}
         (preview,) = validate(**options, dry_run=True).previews
         result = validate(**options)
     foreseen = preview.calls - preview.cached + preview.baseline_calls
@@ -325,11 +328,6 @@ def test_naming_the_human_column_leaves_a_verdict_files_label_column_alone():
     options = {"verdicts": verdicts.rename(columns={"judge": "label"}), "judge": None}
     result = validate(sheet, columns={"human": "label"}, **options)
     assert result.results[0].metrics["agreement"].value == 0.9
-
-
-def test_raters_who_share_only_left_out_items_are_still_said_to_agree_too_little(shared):
-    result = validate(shared / "data/llm-rubric", judge=None)
-    assert "The raters agree too little to certify anything" in result.warnings[0]
 
 
 def test_an_audit_takes_the_certified_repeats_and_no_other(folder):

@@ -7,9 +7,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from rich.console import Console
 
 import judgekit
-from tests.report.examples import prose
+from judgekit.jobs.reports import summarize
+from judgekit.report.render.terminal import print_summary
+from judgekit.schema.estimate import Difference
+from judgekit.schema.judge import Instrument, Judge
+from judgekit.schema.rubric import Rubric
+from judgekit.schema.runs import ManifestJudge
+from tests.report.examples import criterion, estimate, manifest, prose, terminal, validation
 from tests.support.labelling import fill
 from tests.support.project import RUBRIC, sums, write_sums
 
@@ -72,27 +79,34 @@ def test_the_interval_beside_a_threshold_is_the_one_that_decided():
     assert "0.0% [0.0, 11.5]" in result.markdown() and check.decision == "inconclusive"
 
 
-def test_six_judges_on_four_criteria_fit_one_screen_and_the_best_owns_up(cli):
-    rng, ids = np.random.default_rng(0), np.arange(200)
-    human = pd.concat(
-        pd.DataFrame({"id": ids, "criterion": name, "label": rng.integers(1, 6, 200)})
-        for name in ("coherence", "consistency", "fluency", "relevance")
+def test_six_judges_on_four_criteria_fit_one_screen_and_the_best_owns_up():
+    names = ("coherence", "consistency", "fluency", "relevance")
+    rows = [criterion("fail", f"model-{number}", name) for number in range(6) for name in names]
+    gap = Difference(
+        first="model-1",
+        second="model-0",
+        criterion="relevance",
+        metric="kappa",
+        estimate=estimate(0.4, 0.3, 0.5),
+        established=True,
     )
-
-    def judge(number):
-        right = np.where(human["criterion"] == "relevance", 0.95, 0.1) if number else 0.4
-        label = human["label"].where(rng.random(800) < right, rng.integers(1, 6, 800))
-        return human.assign(judge=f"model-{number}", label=label)
-
-    human.to_csv("human.csv", index=False)
-    pd.concat(map(judge, range(6))).to_csv("judges.csv", index=False)
-    command = ("validate", "--human", "human.csv", "--verdicts", "judges.csv", "--no-report")
-    out = cli(*command).out
+    failed = validation(*rows, differences=[gap])
+    out = terminal(failed)
+    assert len(out.splitlines()) <= 24 and "0.30 [0.15, 0.45]" in out and "model-0" in step(out)
+    assert "model-0 comes closest. It is worse than model-1 on relevance." in prose(out)
+    assert "Best on its weakest criterion" in terminal(failed, verbose=True)
+    rows[7] = criterion("pass", "model-1", "relevance")
+    result = validation(*rows, certifiable={"model-1": ["relevance"]})
+    options = {"dataset": "set", "judge": [each.judge for each in result.judges]}
+    rubric = Rubric(name="r", criteria=[{"name": name} for name in names])
+    judge = ManifestJudge(
+        instrument=Instrument(judge=Judge(model="a/b"), rubric=rubric), fingerprint=""
+    )
+    console = Console(width=80, color_system=None)
+    with console.capture() as captured:
+        print_summary(summarize(result, manifest(options=options, judges=[judge])), console)
+    out = captured.get()
     assert len(out.splitlines()) <= 24 and "model-1 passes on relevance." in prose(out)
-    out = cli(*command, "--min", "kappa=0.99").out
-    assert len(out.splitlines()) <= 24 and "model-0 comes closest. It is worse than" in prose(out)
-    assert "on relevance." in prose(out) and "recorded/model-0" in step(out)
-    assert "Best on its weakest criterion" in cli("runs", "show", "--verbose").out
 
 
 def test_the_step_after_a_pass_runs_as_printed(cli):

@@ -1,3 +1,5 @@
+from functools import cache
+
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -35,14 +37,18 @@ def test_each_job_has_a_summary_for_a_pull_request(result, title, figure):
     assert "What this does not establish" in markdown
 
 
+@cache
+def tame_shapes():
+    return [shape(markdown_of(result)) for result in named("word")]
+
+
 @settings(max_examples=40, deadline=None, database=None, derandomize=True)
 @given(st.text("a1 \n\\`*_[]()<>&|~#!-+=:.", min_size=1, max_size=8).filter(str.strip))
 @example("[1](page.html) ![x](y) <b>x</b> | **x** `x` ```")
 @example("1. item")
 @example("---")
 def test_a_name_adds_no_element(name):
-    for tame, wild in zip(named("word"), named(name), strict=True):
-        assert shape(markdown_of(wild)) == shape(markdown_of(tame))
+    assert [shape(markdown_of(result)) for result in named(name)] == tame_shapes()
 
 
 def test_a_name_reads_as_written_and_mentions_nobody():
