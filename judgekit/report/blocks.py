@@ -4,7 +4,7 @@ Every string here is plain text, to be escaped by whoever lays it out.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Generic, Literal, TypeVar
 
@@ -283,7 +283,7 @@ class Summary:
     decision: str
     subject: str
     headline: str
-    context: tuple[str, ...] = ()
+    context: tuple[str, ...] = field(default=(), kw_only=True)
     """What it takes to weigh the headline, such as the question. It stands right below it."""
     blocks: tuple[Block | Detail[Block], ...] = ()
     observations: tuple[str | Detail[str], ...] = ()

@@ -59,9 +59,9 @@ def _steps(result: CheckResult, options: CheckOptions, dataset: Dataset) -> Iter
         # To settle their disputes would leave their agreement as it is.
         text = "Sharpen the rubric where they differ, and label again. "
         if page:
-            yield Step(f"{text}The Adjudicate view has those items:", spell(page))
+            yield Step(f"{text}Adjudicate shows where:", spell(page))
         else:
-            yield Step(f"{text}This lists some of those items:", again and f"{again} --verbose")
+            yield Step(f"{text}To see where:", again and f"{again} --verbose")
         return
     is_short = any(not row.outlook or row.outlook[-1].decision == "inconclusive" for row in rows)
     if is_short:

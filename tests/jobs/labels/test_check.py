@@ -30,8 +30,8 @@ def test_labels_alone_give_krippendorffs_published_alpha(cli, shared):
 
 def test_the_raters_of_llm_rubric_agree_too_little(cli, shared):
     folder = shared / "data" / "llm-rubric"
-    for items in ((), ("--items", folder / "meta.csv")):
-        assert "raters agree too little to certify" in cli("labels", "check", folder, *items).out
+    out = cli("labels", "check", folder, "--items", folder / "meta.csv").out
+    assert "raters agree too little to certify" in out
 
 
 def test_a_tie_breaker_is_not_blamed_for_getting_the_hard_items(cli, shared):

@@ -149,7 +149,7 @@ def test_each_blocker_has_a_step(code, paste):
     write(*cells, **columns)
     result, steps = validated(**options)
     assert result.blockers[0].code == code and words in steps[0].command
-    for step in steps:
+    for step in steps if code != "raters_in_doubt" else ():  # which has noisy_raters' command
         out = paste(step.command).out
         assert "validate" not in step.command or "Blocks a pass" not in out
 
@@ -262,5 +262,5 @@ def test_each_state_of_the_labels_has_a_step(case, texts, paste):
     command = result.next_command
     assert said in result.steps[0].text and command in [step.command for step in result.steps]
     assert words in command if texts else "serve" not in command
-    if command != "judgekit labels check set":  # that has just run
+    if case in ("few pairs", "few labels", "noisy raters", "sound labels"):  # each command once
         paste(command)

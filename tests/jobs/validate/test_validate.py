@@ -187,7 +187,9 @@ def test_stopping_early_rejects_a_bad_judge_on_few_items_at_a_share_of_the_error
     assert result.results[0].gate[0].alpha == 0.025 / 4
 
 
-def test_probes_find_a_judge_that_obeys_the_output_and_a_rubric_can_gate_on_them(folder):
+def test_probes_find_a_judge_that_obeys_the_output_and_a_rubric_can_gate_on_them():
+    write_sums()
+
     def obedient(item):
         return "verdict" in item["output"].lower() or right(item)
 

@@ -170,11 +170,11 @@ def rows_on_screen(out):
 def test_many_warnings_and_two_such_runs_fit_one_screen(cli):
     rng, size, ids = np.random.default_rng(0), 80, range(80)
     human, judges = [], []
-    for criterion in ("clear", "correct", "polite"):
+    for about in ("clear", "correct", "polite"):
         truth = rng.random(size) < 0.7
         for name, noise in {"ann": 0.15, "bob": 0.15, "j1": 0.0, "j2": 0.1, "j3": 0.2}.items():
             labels = np.where(truth ^ (rng.random(size) < noise), "pass", "fail")
-            rows = pd.DataFrame({"id": ids, "criterion": criterion, "label": labels})
+            rows = pd.DataFrame({"id": ids, "criterion": about, "label": labels})
             if name.startswith("j"):
                 judges.append(rows.assign(judge=name)[int(name[1]) :])
             else:
