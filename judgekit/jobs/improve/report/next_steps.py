@@ -14,6 +14,8 @@ from judgekit.report.wording import explained_step, resume_step
 from judgekit.schema.base import updated
 from judgekit.schema.runs import Manifest
 
+_MOST_NAMED = 6
+
 
 def improve_steps(
     result: ImproveResult, manifest: Manifest | None
@@ -62,7 +64,8 @@ def _other_tries(result: ImproveResult, options: ImproveOptions) -> Iterator[Ste
         yield Step(f"{text}certificate and every prompt", spell(replace(options, examples=True)))
     if result.untried_judges:
         text = "try all the dataset's recorded judges, alone and as a panel"
-        yield Step(text, spell(replace(options, judge=None)))
+        every = [*options.judges, *result.untried_judges]  # so that the judge to beat stays first
+        yield Step(text, spell(replace(options, judge=None if every[_MOST_NAMED:] else every)))
     if (offers or "examples" in tried) and "guidelines" not in tried:
         text = "let a strong model, MODEL, write guidelines from the judge's errors"
         yield Step(text, spell(replace(options, rewriter="MODEL")))
