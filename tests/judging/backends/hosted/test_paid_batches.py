@@ -142,9 +142,9 @@ def refuse(endpoint, is_full):
 
 def test_a_full_queue_is_waited_for_and_batches_grow_back(endpoint, clock):
     refuse(endpoint, lambda _: len(endpoint.batches) <= 5)
-    assert said(batched(endpoint, count=201)) == numbered(201)
+    assert said(batched(endpoint, count=65)) == numbered(65)
     assert clock.waits == [2, 4, 8, 16, 32]
-    assert endpoint.sizes == [200, 100, 50, 25, 12, 6, 12, 48, 134]
+    assert endpoint.sizes == [64, 32, 16, 8, 4, 2, 4, 16, 42]
 
 
 def test_a_small_queue_takes_all_calls_in_turn(endpoint):
