@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, JsonValue
+from pydantic import AfterValidator, Field, JsonValue, PlainSerializer
 
 from judgekit.schema.assessment import Attempts, CriterionResult
 from judgekit.schema.base import Model, Stored, Time, digest, is_ahead, updated
@@ -34,6 +34,7 @@ Records = dict[str, str]
 
 
 HIDDEN = "sha256:"
+_ADDRESS = re.compile(r"[\w.+'-]{1,64}(?:@|%40)[\w.-]{1,255}\.[A-Za-z]{2,}|(?<!\w)\+\d{8,}")
 _PERSONAL = re.compile(r"(?m)@|%40|^\+\d")
 
 
@@ -47,6 +48,10 @@ def committable(ids: Sequence[str]) -> tuple[str, ...]:
     if not _PERSONAL.search("\n".join(ids)):
         return tuple(ids)
     return tuple(hidden(id_) if _PERSONAL.search(id_) else id_ for id_ in ids)
+
+
+Reason = Annotated[str, PlainSerializer(lambda text: _ADDRESS.sub(lambda m: hidden(m[0]), text))]
+"""A sentence that may name anchors or slices. It is stored without addresses and phone numbers."""
 
 
 class AnchorRun(Model):
@@ -122,7 +127,7 @@ class AuditRecord(Model):
     time: Time
     run: str
     decision: AuditDecision
-    reason: str | None = None
+    reason: Reason | None = None
     """Why the decision is not stable."""
     causes: tuple[DriftCause, ...] = ()
     joins_baseline: bool = False
@@ -155,7 +160,7 @@ class Withdrawal(Model):
     """Whether the judge no longer answers as in the baseline."""
     on_other_items: bool = False
     """It failed on other items than the certified ones, which passing those again cannot undo."""
-    reason: str
+    reason: Reason
 
 
 class CertifiedDataset(Model):

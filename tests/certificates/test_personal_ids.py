@@ -7,6 +7,7 @@ import pytest
 
 import judgekit
 from judgekit.schema.certificate import committable
+from tests.support.changing import edit
 from tests.support.project import RUBRIC, lenient, right, sums
 
 
@@ -50,6 +51,16 @@ def test_an_earlier_certificate_loses_the_addresses_at_its_next_audit(table):
     audit = judgekit.audit(path, report=False)
     assert (audit.decision, audit.results[0].n) == ("stable", 60)
     assert "@example.com" not in committed()
+
+
+def test_the_reason_of_a_withdrawal_names_no_address(table):
+    options = {"judge": right, "report": False}
+    path = judgekit.validate(
+        "sums.csv", rubric="rubric.yaml", baseline_runs=1, **options
+    ).certificate
+    edit(path, lambda fields: fields["baseline"].update(checksums="0" * 8 * 60))
+    assert "s1@example.com" in judgekit.audit(path, **options).reason
+    assert "anchors differently" in committed() and "@example.com" not in committed()
 
 
 def test_only_addresses_and_phone_numbers_are_hidden():
