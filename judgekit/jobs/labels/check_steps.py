@@ -74,8 +74,8 @@ def _steps(result: CheckResult, options: CheckOptions, dataset: Dataset) -> Iter
         yield Step("Settle the disputed items in the Adjudicate view.", spell(page))
     elif any(row.evenly_split for row in rows):
         yield Step('Give each disputed item a label from the rater "adjudicated".', again)
-    if text := _second_rater(rows):
-        yield Step(text, spell(replace(page, overlap=True)) if page else again)
+    if request := _second_rater(rows):
+        yield Step(request, spell(replace(page, overlap=True)) if page else again)
     if not is_short:
         yield _validation(ValidateOptions(**data), dataset, result.has_texts)
 

@@ -143,13 +143,11 @@ def _headline(result: CheckResult) -> str:
         return f"How far raters agree is unknown: {worst.unavailable['human_alpha']}."
     where = f" on {worst.criterion}, where it is lowest," if len(rows) > 1 else ""
     figure = measured(alpha, against=LEAST_RATER_ALPHA)
-    needed = f"the {LEAST_RATER_ALPHA} that it takes to certify a judge"
+    standing = f"That is enough: it takes {LEAST_RATER_ALPHA} to certify a judge"
     if alpha.value < LEAST_RATER_ALPHA:
-        standing = f"That is below {needed}"
+        standing = f"It takes {LEAST_RATER_ALPHA} to certify a judge"
     elif worst.raters_in_doubt:
-        standing = f"Too few items have two labels to be sure that it is above {needed}"
-    else:
-        standing = f"That is above {needed}"
+        standing = f"Too few items have two labels to be sure that it is over {LEAST_RATER_ALPHA}"
     return f"The raters' agreement beyond chance{where} is alpha {figure}. {standing}."
 
 

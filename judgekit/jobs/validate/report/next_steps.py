@@ -49,9 +49,9 @@ def next_steps(
     elif step := _turn_round(result, best, options):
         yield step
     elif not (poor := with_poor_raters(result, best)):
-        yield from _for_the_judge(result, best, options, whole, manifest)
+        yield from _for_the_judge(result, best, options, whole, manifest, better)
     elif result.decision == "fail" and 2 * len(poor) <= len(best.criteria):
-        yield from _for_the_judge(result, best, options, whole, manifest)
+        yield from _for_the_judge(result, best, options, whole, manifest, better)
         yield raters_step(result, options, f"On {listed(poor, 3)}, fix the rubric too")
     else:  # against raters who disagree, a fail says as little as a pass
         yield raters_step(result, options, "Fix the rubric and the labels first")
@@ -63,6 +63,7 @@ def _for_the_judge(
     options: GateOptions,
     whole: GateOptions,
     manifest: Manifest | None,
+    better: Step,
 ) -> Iterator[Step | Detail[Step]]:
     if is_blocked(result, best):
         yield from clearing_steps(result, best, options, whole)
