@@ -9,7 +9,7 @@ import pandas as pd
 from judgekit.judging.call_plan import Call
 
 NOT_JSON = "not_json"
-_FIRST_ITEMS = 20
+FIRST_ITEMS = 20
 _FEWEST_ITEMS = 5
 _NEARLY_ALL = 0.8
 
@@ -33,13 +33,13 @@ _CURES = {
     "If they are scores, give --threshold.",
     "filtered": "Relax the filter, or use another provider.",
 }
-_LOOK = "The run's verdicts.jsonl has each reply, under raw."
+SEE_THE_RUN = "The run's verdicts.jsonl has each reply, under raw."
 
 
 def explain(cause: str, fix: str | None) -> str:
     """The end of a sentence that begins with a number of replies, and then what to do."""
     said = _CAUSES.get(cause, f"ended with {cause}")
-    return f"{said}. {fix or _CURES.get(cause, _LOOK)}"
+    return f"{said}. {fix or _CURES.get(cause, SEE_THE_RUN)}"
 
 
 def why_unusable(
@@ -63,6 +63,11 @@ def why_unusable(
     )
 
 
+def is_nearly_all_unusable(calls: pd.DataFrame) -> bool:
+    is_invalid = calls["status"] == "invalid"
+    return len(calls) >= _FEWEST_ITEMS and bool(is_invalid.mean() >= _NEARLY_ALL)
+
+
 class FirstReplies:
     """Watches one call for each of the first items, which are in random order.
 
@@ -70,7 +75,7 @@ class FirstReplies:
     """
 
     def __init__(self, items: int) -> None:
-        self._size = min(items, _FIRST_ITEMS) if items >= _FEWEST_ITEMS else 0
+        self._size = min(items, FIRST_ITEMS) if items >= _FEWEST_ITEMS else 0
         self._calls: dict[str, Call] = {}
         self._causes: Counter[str] = Counter()
 

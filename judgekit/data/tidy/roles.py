@@ -73,10 +73,11 @@ def describe_reading(dataset: Dataset, held: Sequence[SourceTables], used: Used)
     labels, verdicts = named("label", used.labels), named("verdict", used.verdicts)
     criteria, groups = dataset.rubric.criteria, _groups(dataset.items, roles)
     scales = dict.fromkeys(", ".join(filter(None, [_scale(c), c.direction])) for c in criteria)
+    has_scale = labels or verdicts or any(each.question for each in criteria)
     clauses = [
         f"labels {listed(labels, 4)}" if labels else "no labels",
         *([f"verdicts {listed(verdicts, 4)}"] if verdicts else []),
-        f"scale {' / '.join(scales)}",
+        *([f"scale {' / '.join(scales)}"] if has_scale else []),
         f"grouped by {groups}" if groups else "no groups",
     ]
     for role, title in (("slice", "slices"), (UNUSED, "unused")):

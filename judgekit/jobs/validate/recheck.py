@@ -170,6 +170,8 @@ def _has_changed(
         odd += _odd_ones_out([cached, first, ask(sample, 1)], sample["id"], rubric)
         if odd[0] and bdtrc(odd[0] - 1, int(odd.sum()), 1 / 3) <= _ALPHA:
             return True
+        if odd[0] == len(known):  # too few for the test, and so cheap to judge afresh
+            return True
         if odd[1:].any():
             break
     return False

@@ -5,9 +5,11 @@ import pandas as pd
 
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.session import Session
+from judgekit.judging.unusable import FIRST_ITEMS, SEE_THE_RUN, is_nearly_all_unusable
+from judgekit.report.text import one_line
 from judgekit.schema.base import digest
 from judgekit.schema.calling import Preview
-from judgekit.schema.errors import IncompleteError
+from judgekit.schema.errors import IncompleteError, InputError
 from judgekit.schema.phrases import count, likely_price
 
 AT_A_TIME = 2000
@@ -45,12 +47,42 @@ class JudgedPool:
         if (items := self._next()).empty:
             self._calls.append(self._calls[0][:0])
             return
+        is_tried = not self._calls and self._runner.traits.live
+        if is_tried:
+            self._drop_unusable(items)
         if preview := self.preview():
             self._session.observer.note(self._announcement(len(items), preview))
+        # A second batch would take another day.
+        first = FIRST_ITEMS if is_tried and not self._session.options.batch else len(items)
+        parts = (part.reset_index(drop=True) for part in (items[:first], items[first:]))
+        calls = [
+            self._grade(part, is_tried and not at) for at, part in enumerate(parts) if len(part)
+        ]
+        self._calls.append(pd.concat(calls, ignore_index=True))
+
+    def _grade(self, items: pd.DataFrame, is_first: bool) -> pd.DataFrame:
         judged = self._runner.grade(items, self._session)
         if reason := self._runner.why_incomplete(judged):
             raise IncompleteError(reason)
-        self._calls.append(judged.calls)
+        if is_first and is_nearly_all_unusable(judged.calls):
+            found = (f for f in self._runner.findings(judged) if f.code == "unusable_replies")
+            why = " ".join(each.message.removesuffix(SEE_THE_RUN).strip() for each in found)
+            invalid = judged.made[judged.made["status"] == "invalid"].reindex(columns=["raw"])
+            example = "".join(f" One was: {one_line(raw)}" for raw in invalid["raw"].dropna()[:1])
+            raise InputError(
+                f"{self._runner.title} gives no verdicts, so no labels were asked for. Fix that, "
+                f"and run the same command: it asks again. {why}{example}"
+            )
+        return judged.calls
+
+    def _drop_unusable(self, items: pd.DataFrame) -> None:
+        """Cached replies that stopped an earlier start must not outlast their cause."""
+        for part in self._runner.walk():
+            first = part.recall(items[:FIRST_ITEMS], self._session)
+            if first and is_nearly_all_unusable(first.calls):
+                old = part.recall(items, self._session) or first
+                for key in old.keys:
+                    old.cache.drop(key)
 
     def _next(self) -> pd.DataFrame:
         in_part = np.arange(len(self._items)) // self._step == len(self._calls)

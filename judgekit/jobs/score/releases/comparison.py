@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import product, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -194,7 +194,7 @@ def compare_releases(compared: Sequence[Compared], terms: Terms, new: pd.Index) 
     return Regressions(
         [*changes, *hard],
         sorted((one for one in slices if one.is_shown_worse), key=lambda one: one.gain),
-        [item for _, item in sorted(items, key=lambda pair: pair[0])[:_MOST_ITEMS]],
+        _in_turns(items)[:_MOST_ITEMS],
         before["label"],
         before["id"],
     )
@@ -239,6 +239,14 @@ def _slices(sides: Sides) -> Iterator[tuple[str, Sides]]:
             for value in sorted(new.dropna().unique()) if new.nunique() > 1 else ():
                 part = sides.within((old == value).to_numpy(), (new == value).to_numpy())
                 yield f"{str(column).removeprefix(SLICE_PREFIX)}={value}", part
+
+
+def _in_turns(items: Sequence[tuple[float, WorseItem]]) -> list[WorseItem]:
+    """Each criterion's furthest fall, then each one's next, so that none crowds out another."""
+    by_criterion: dict[str, list[WorseItem]] = {}
+    for _, item in sorted(items, key=lambda pair: pair[0]):
+        by_criterion.setdefault(item.criterion, []).append(item)
+    return [item for turn in zip_longest(*by_criterion.values()) for item in turn if item]
 
 
 def _worse_items(
