@@ -36,7 +36,9 @@ def labelled_word(labelled_by: LabelledBy) -> str:
 def question_line(criterion: Criterion, several: bool) -> str:
     """What the judge is asked, in two rows at most. With `several` criteria it is named."""
     lead = f"Question on {criterion.name}:" if several else "Question:"
-    return one_line(f"{lead} {criterion.question or 'not stated (see --rubric).'}", 150)
+    line = one_line(f"{lead} {criterion.question or 'not stated (see --rubric).'}", 150)
+    # A long one is cut after the question itself, not in the middle of its notes.
+    return f"{line.rpartition('? ')[0]}? ..." if line.endswith("...") and "? " in line else line
 
 
 def unanswered(counts: Counts) -> str:

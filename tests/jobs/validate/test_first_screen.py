@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 import judgekit
+from judgekit.report.wording import question_line
+from judgekit.schema.rubric import Criterion
 from tests.report.examples import prose
 from tests.support.project import RUBRIC, right, write_sums
 
@@ -48,3 +50,7 @@ def test_a_long_scale_is_compared_by_alpha():
     points = [place % 90 for place in range(120)]
     said = screen([p + 2 for p in points], points, [p + 1 for p in points], scale="0-100")
     assert "Beside a second person: it has an alpha of 0.99" in said
+
+def test_a_long_question_is_cut_after_its_question_mark():
+    criterion = Criterion(name="tone", question="Is it polite?\n" + "It is not if it swears. " * 9)
+    assert question_line(criterion, several=True) == "Question on tone: Is it polite? ..."
