@@ -8,6 +8,7 @@ from dataclasses import MISSING, replace
 from pathlib import Path
 from typing import get_args
 
+import pandas as pd
 import pytest
 from typer.main import get_command
 
@@ -115,7 +116,9 @@ def test_the_step_after_dev_keeps_every_flag_and_passes(partly_judged, cli):
 
 
 def test_improve_takes_the_flags_of_the_validation_that_failed(partly_judged, cli):
-    strict = f"{partly_judged} --max tpr=0.1"
+    verdicts = pd.read_csv("sums/judges.csv")  # bare verdicts can only be tuned as a panel
+    pd.concat(verdicts.assign(judge=name) for name in "jk").to_csv("sums/judges.csv", index=False)
+    strict = f"{partly_judged} --judge recorded/k --max tpr=0.1".replace("--name mine", "")
     (improve,) = printed(cli, f"validate {strict}", code=1)
     assert same(improve, f"improve {strict} --out sums-improved")
     assert cli(*f"improve {partly_judged} --out better".split()).code == 0
@@ -160,7 +163,8 @@ def test_the_other_commands_print_commands_that_parse(cli):
         "my judge/dataset",
     )
     write_sums()
-    (serve,) = printed(cli, "labels check sums")
+    serve, validate = printed(cli, "labels check sums")
+    assert same(validate, "validate sums --judge JUDGE")
     assert same(serve, "labels serve sums --overlap")
     dev, test = printed(cli, "labels split sums")
     assert same(dev, "validate sums --judge JUDGE --split dev")

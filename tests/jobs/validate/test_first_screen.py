@@ -51,6 +51,7 @@ def test_a_long_scale_is_compared_by_alpha():
     said = screen([p + 2 for p in points], points, [p + 1 for p in points], scale="0-100")
     assert "Beside a second person: it has an alpha of 0.99" in said
 
+
 def test_a_long_question_is_cut_after_its_question_mark():
     criterion = Criterion(name="tone", question="Is it polite?\n" + "It is not if it swears. " * 9)
     assert question_line(criterion, several=True) == "Question on tone: Is it polite? ..."

@@ -191,7 +191,12 @@ def test_many_warnings_and_two_such_runs_fit_one_screen(cli):
     assert f"clear: The raters split evenly on {first} of 80" in prose(out)
     assert second == third and f"Likewise correct and polite: {third}." in prose(out)
     checked = [cli("labels", "check", "set", *more).out for more in ([], ["--verbose"])]
-    assert rows_on_screen(checked[0]) <= 24 and step(checked[0]) == ["labels", "check", "set", "--verbose"]
+    assert rows_on_screen(checked[0]) <= 24 and step(checked[0]) == [
+        "labels",
+        "check",
+        "set",
+        "--verbose",
+    ]
     assert "Disputed items" in checked[1]
     assert "What these labels can show" in checked[1]
     compared = cli("runs", "show", result.run, result.run).out
