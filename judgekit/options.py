@@ -224,10 +224,6 @@ class GateOptions(DatasetOptions, RunOptions):
         return several(self.judge)
 
     @property
-    def probes(self) -> bool:
-        return self.probe
-
-    @property
     def sources(self) -> Sources:
         return replace(super().sources, criteria=several(self.criterion))
 
@@ -246,10 +242,6 @@ class ValidateOptions(GateOptions):
     """Stop at the first planned size that decides the gate."""
     paraphraser: Annotated[JudgeLike | None, Flag("MODEL", heading=GateOptions.heading)] = None
     """Add a probe in which this model rewords the outputs and the question. Implies --probe."""
-
-    @property
-    def probes(self) -> bool:
-        return self.probe or bool(self.paraphraser)
 
 
 @dataclass(frozen=True, kw_only=True)

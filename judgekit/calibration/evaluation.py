@@ -302,11 +302,12 @@ def _probe(
     rows = _sampled([each.counted for each in comparisons], size, session)
     swapped = comparisons[0].verdicts.by_order[0][rows] == ABSENT
     sample = in_fixed_orders(comparisons[0].items.iloc[rows], runner.instrument, swapped)
-    paraphrases: list[Paraphrase] = []
+    paraphrases, written = list[Paraphrase](), Judged(pd.DataFrame())
     if paraphraser:
         paraphrases, written = paraphraser.reword(runner, sample[:_PROBED_ITEMS], session)
         made.append(_billed(written))
-        if written.stopped:  # as by the budget. A call that merely fails is counted
+        # A few failed calls are counted. Where none succeeds, the paraphraser is out of order.
+        if written.stopped or set(written.calls["status"]) == {"error"}:
             title = f"The paraphraser {paraphraser.runner.title}"
             return None, paraphraser.runner.why_incomplete(written, title)
     session = session.scoped(_PROBE_SCOPE)
@@ -322,7 +323,7 @@ def _probe(
             return None, reason
         calls[name] = judged.calls
     reasons = not_reworded(runner) if paraphraser else {}
-    return Probed(calls.pop(_CONTROL), calls, paraphrases, reasons), None
+    return Probed(calls.pop(_CONTROL), calls, paraphrases, reasons, written.calls), None
 
 
 def _billed(judged: Judged) -> pd.DataFrame:

@@ -22,6 +22,7 @@ from judgekit.judging.judges.registry import (
 )
 from judgekit.judging.session import Session
 from judgekit.options import CallOptions
+from judgekit.schema.base import updated
 from judgekit.schema.calling import Observer
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.choices import Orders
@@ -88,21 +89,43 @@ def named_writer(
     # With a pattern of its own, a judge is asked for no verdict. This one finds none.
     rubric = Rubric(verdict_pattern="(?!)", criteria=(Criterion(),), **wording)
     described = describe_function(model) if callable(model) else read_judge(model)
-    # --api-base and --api-key-env are the judge's, and must not go to another provider.
-    hosted = (leaf for judge in judges for leaf in judge.leaves if leaf.traits.billed)
-    providers = {access_of(leaf.instrument.judge).provider for leaf in hosted}
-    is_other = providers and access_of(described).provider not in providers
-    if is_other or described.api_base or described.api_key_env:
-        options = replace(options, api_base=None, api_key_env=None)
-    runner = named_runner(model, rubric, options)
+    runner = named_runner(model, rubric, replace(options, api_base=None, api_key_env=None))
     if runner.members or not any(prompt.system for prompt in runner.instrument.prompts):
         raise InputError(
             f"{flag}: {runner.title} cannot write text. Name a hosted or served model."
         )
     judge = runner.instrument.judge
-    if described.has_own_cap or judge.decoding.max_tokens >= least_tokens:
-        return runner
-    return runner.changed(judge=judge.capped_at(least_tokens))
+    if runner.traits.billed and "api_base" not in described.model_fields_set:
+        judge = _reached_like(judge, flag, judges, options)
+    if not described.has_own_cap and judge.decoding.max_tokens < least_tokens:
+        judge = judge.capped_at(least_tokens)
+    return runner.changed(judge=judge)
+
+
+def _reached_like(
+    writer: Judge, flag: str, judges: Iterable[JudgeRunner], options: CallOptions
+) -> Judge:
+    """A writer that names no endpoint uses that of its provider's judge, with that judge's key.
+
+    Items that are judged at an endpoint of the user's own go nowhere else on a guess.
+    """
+    hosted = [leaf.instrument.judge for one in judges for leaf in one.leaves if leaf.traits.billed]
+    if not hosted:
+        return reached_by(writer, options)
+    provider = access_of(writer).provider
+    ways = {
+        (one.api_base, one.api_key_env) for one in hosted if access_of(one).provider == provider
+    }
+    if len(ways) == 1 and not writer.api_key_env:
+        ((api_base, api_key_env),) = ways
+        return updated(writer, api_base=api_base, api_key_env=api_key_env)
+    if own := next((one for one in hosted if one.api_base), None):
+        raise InputError(
+            f"{flag}: {own.model} is at {own.api_base}, and it is not clear whether {writer.model} "
+            f"is too. Say where it is in a judge file: {{model: {writer.model}, api_base: URL}}, "
+            "or api_base: null for its provider's own address."
+        )
+    return writer
 
 
 def check_writer(runner: JudgeRunner, flag: str, session: Session) -> None:
@@ -111,12 +134,8 @@ def check_writer(runner: JudgeRunner, flag: str, session: Session) -> None:
             pd.DataFrame({"id": [flag], "output": ["text"]}), replace(session, dataset=None)
         )
     except InputError as error:
-        own = (
-            " --api-base and --api-key-env go only to a model of the judge's provider: give this "
-            "one its own api_base or api_key_env in a judge file."
-        )
-        is_about_access = "--api-" in str(error) and not runner.instrument.judge.api_base
-        raise InputError(f"{flag}: {error}{own if is_about_access else ''}") from None
+        own = " For this model, give api_base or api_key_env in a judge file."
+        raise InputError(f"{flag}: {error}{own if '--api-' in str(error) else ''}") from None
 
 
 def fitted_on(judges: Iterable[Judge], rubrics: Iterable[Rubric] = ()) -> str:

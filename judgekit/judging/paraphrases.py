@@ -38,8 +38,14 @@ TASK = (
 TEMPLATE = "<text_to_reword>\n{{ output }}\n</text_to_reword>"
 
 _OUTPUTS = {"output", "output_a", "output_b"}
-_KEPT = re.compile(r"\[[^\[\]]{1,80}_\d{1,9}\]|\d+")
-"""Placeholders and numbers."""
+_PLACEHOLDER_OR_NUMBER = re.compile(
+    r"\[[^\[\]]{1,80}_\d{1,9}\]|(?:(?<![\w-])-)?[$\u20ac\xa3\xa5]?\d+(?:\.\d+)*%?"
+)
+# Not "one", which is as often a pronoun.
+_SPELT = "two three four five six seven eight nine ten eleven twelve"
+_NUMBER_WORDS = {word: str(number) for number, word in enumerate(_SPELT.split(), 2)}
+_OF_THE_PROMPT = ("text_to_reword", "<the reworded text>")
+_CODE_BLOCK = re.compile(r"(?s)\s*```(?:(?!```).)*```\s*")
 _DECLINES = re.compile(
     r"(?i)\W*(?:sorry\b|as an ai\b|i(?:.m| am) (?:sorry|unable|not able)"
     r"|i (?:apologi[sz]e|can.?t|cannot|won.t|will not)\b)"
@@ -65,7 +71,7 @@ class Paraphrase:
     """Blinded, as the paraphraser is shown it."""
     outcome: Outcome | Literal["pending"] = "pending"
     text: str = ""
-    """What came back, also where it is of no use."""
+    """What came back, also where it is of no use; or the error of a call that failed."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ class Paraphraser:
         texts = list(self._texts(judge, sample))
         # Replies that are cut off are counted, and do not end the run as a judge's would.
         judged = self.runner.grade(_as_items(texts), session.proven())
-        return _with_replies(texts, judged.calls), judged
+        return _with_replies(texts, judged.calls, self.runner.reads_prompt), judged
 
     def foresee(
         self, judge: JudgeRunner, sample: pd.DataFrame, session: Session
@@ -91,7 +97,7 @@ class Paraphraser:
         tokens = size // max(len(items), 1) // BYTES_A_TOKEN + 10  # and the JSON around it
         preview = self.runner.preview(items, replace(session, reply_tokens=tokens))
         if recalled := self.runner.recall(items, session):
-            texts = _with_replies(texts, recalled.calls)
+            texts = _with_replies(texts, recalled.calls, self.runner.reads_prompt)
         foreseen = [
             replace(one, outcome=REWORDED, text=f"{one.original} (reworded)")
             if one.outcome == "pending"
@@ -106,14 +112,20 @@ class Paraphraser:
     def _texts(self, judge: JudgeRunner, sample: pd.DataFrame) -> Iterator[Paraphrase]:
         rubric, unseen = judge.instrument.rubric, not_reworded(judge)
         if _OUTPUTS & {*rubric.show}:
-            by_checks = Counter(item for item, _ in settled_by_checks(rubric, sample))
+            blinded = _blinded(judge, sample)
+            # Checks will test the blinded paraphrase, so blinding alone must not sway them.
+            plain, masked = (
+                {where: label for where, (label, _) in settled_by_checks(rubric, items).items()}
+                for items in (sample, blinded)
+            )
+            swayed = {item for (item, _), _ in plain.items() ^ masked.items()}
             # Of a pair one output is reworded, as in the other probes.
             sides = ["output_a" if first else "output_b" for first in changes_first_output(sample)]
-            for place, cells in enumerate(_blinded(judge, sample)):
+            for place, id_ in enumerate(sample["id"]):
                 field = sides[place] if rubric.mode == "pairwise" else "output"
-                if by_checks[place] < len(rubric.criteria):
-                    outcome = self._why_unfit(cells[field])
-                    yield Paraphrase("output", cells["id"], field, cells[field], outcome)
+                text = blinded[field].iloc[place]
+                outcome = "masked" if place in swayed else self._why_unfit(text)
+                yield Paraphrase("output", id_, field, text, outcome)
         for name in (name for name in rubric.names if ("question", name) not in unseen):
             question = rubric.criterion(name).question
             shown = blind({"question": question}, (), rubric.blinding, Counter())["question"]
@@ -121,7 +133,8 @@ class Paraphraser:
             yield Paraphrase("question", name, "question", shown, outcome)
 
     def _why_unfit(self, text: str) -> Outcome | Literal["pending"]:
-        if MARKER.search(text) or not any(map(str.isalpha, text)) or _is_json(text):
+        is_data = _is_json(text) or _CODE_BLOCK.fullmatch(text)
+        if is_data or MARKER.search(text) or not any(map(str.isalpha, text)):
             return "not_prose"
         room = self.runner.instrument.judge.decoding.max_tokens * BYTES_A_TOKEN
         return "too_long" if self.runner.traits.billed and len(text) > room else "pending"
@@ -151,13 +164,13 @@ def reworded_runs(
         for kind in KINDS
     )
     if outputs:
-        items = sample[sample["id"].isin(outputs)].reset_index(drop=True)
-        rows = [
-            cells | {outputs[cells["id"]].field: outputs[cells["id"]].text}
-            for cells in _blinded(judge, items)
-        ]
-        shown = pd.DataFrame(rows, dtype="str")
-        yield "output", _for_blinded_items(judge), items.assign(**{n: shown[n] for n in rows[0]})
+        items = _blinded(judge, sample[sample["id"].isin(outputs)])
+        for place, one in enumerate(map(outputs.__getitem__, items["id"])):
+            items.loc[place, one.field] = one.text
+        # The same prompts, but a second masking would take placeholders for values.
+        rubric = judge.instrument.rubric
+        blinding = updated(rubric.blinding, mask=(), patterns={})
+        yield "output", judge.changed(rubric=updated(rubric, blinding=blinding)), items
     if questions:
         yield "question", _asking(judge, {n: one.text for n, one in questions.items()}), sample
 
@@ -170,20 +183,17 @@ def _asking(judge: JudgeRunner, questions: dict[str, str]) -> JudgeRunner:
     return under_rubric(judge, updated(rubric, criteria=tuple(criteria)))
 
 
-def _for_blinded_items(judge: JudgeRunner) -> JudgeRunner:
-    """The same prompts. Masking again would hide placeholders, and checks need unmasked text."""
+def _blinded(judge: JudgeRunner, items: pd.DataFrame) -> pd.DataFrame:
+    """An item's shown fields are blinded together, so that their placeholders match."""
     rubric = judge.instrument.rubric
-    criteria = tuple(updated(each, checks=()) for each in rubric.criteria)
-    blinding = updated(rubric.blinding, mask=(), patterns={})
-    return judge.changed(rubric=updated(rubric, criteria=criteria, blinding=blinding))
-
-
-def _blinded(judge: JudgeRunner, items: pd.DataFrame) -> Iterator[dict[str, str]]:
-    """Each item's id and shown fields. All are blinded together, so that placeholders match."""
-    rubric = judge.instrument.rubric
-    for row in items.filter(["id", *rubric.show, *NAME_COLUMNS]).to_dict("records"):
-        cells = {str(name): cell_text(cell) for name, cell in row.items()}
-        yield {"id": cells["id"], **present(cells, rubric, [""], Counter())[""]}
+    rows = [
+        present(
+            {str(name): cell_text(cell) for name, cell in row.items()}, rubric, [""], Counter()
+        )[""]
+        for row in items.filter([*rubric.show, *NAME_COLUMNS]).to_dict("records")
+    ]
+    shown = pd.DataFrame(rows, columns=[*rubric.show], dtype="str")
+    return items.reset_index(drop=True).assign(**{name: shown[name] for name in rubric.show})
 
 
 def _is_json(text: str) -> bool:
@@ -202,38 +212,51 @@ def _as_items(texts: Sequence[Paraphrase]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["id", "output"], dtype="str")
 
 
-def _with_replies(texts: Sequence[Paraphrase], calls: pd.DataFrame) -> list[Paraphrase]:
+def _with_replies(
+    texts: Sequence[Paraphrase], calls: pd.DataFrame, asked_for_json: bool
+) -> list[Paraphrase]:
     """The index of `calls` is the place among the pending texts."""
     read = list(texts)
     pending = [place for place, one in enumerate(texts) if one.outcome == "pending"]
     for row, call in zip(calls.index, calls.to_dict("records"), strict=True):
         one = texts[pending[row]]
         status, reason, raw = (cell_text(call.get(name)) for name in ("status", "reason", "raw"))
-        given = last_value(raw, "paraphrase", default=False)
+        given = last_value(raw, "paraphrase", default=False if asked_for_json else raw)
         text = encodable(given if isinstance(given, str) else raw).strip()
         outcome: Outcome
         if status == "error":
-            outcome = "failed"
+            outcome, text = "failed", reason
         elif reason in _ENDINGS:
             outcome = _ENDINGS[reason]
         elif isinstance(given, str):
-            outcome = _compare(one.original, text)
+            outcome = _compare(one, text)
         else:
             outcome = "refused" if given is None or _DECLINES.match(raw) else "unreadable"
         read[pending[row]] = replace(one, outcome=outcome, text=text)
     return read
 
 
-def _compare(original: str, text: str) -> Outcome:
+def _compare(asked: Paraphrase, text: str) -> Outcome:
     """Catches what needs no reading. Whether the meaning was kept is for a person to see."""
+    original = asked.original
     before, after = (re.findall(r"\w+", each.casefold()) for each in (original, text))
     if not after:
         return "empty"
-    if before == after:
-        return "unchanged"
+    if any(part in text and part not in original for part in _OF_THE_PROMPT):
+        return "unreadable"
     if _DECLINES.match(text) and not _DECLINES.match(original):
         return "refused"
     shorter, longer = sorted((len(original), len(text)))
     is_resized = longer > _MOST_GROWTH * shorter + _SHORT
-    keeps = {*_KEPT.findall(original)} == {*_KEPT.findall(text)} and not MARKER.search(text)
-    return REWORDED if keeps and not is_resized else "altered"
+    # Small models turn a question into its answer.
+    is_answered = asked.kind == "question" and "?" in original and "?" not in text
+    if is_resized or is_answered or _facts(original) != _facts(text) or MARKER.search(text):
+        return "altered"
+    return "unchanged" if before == after else REWORDED
+
+
+def _facts(text: str) -> set[str]:
+    """Its placeholders, and its numbers with their signs and units, however they are spelt."""
+    text = re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", text.replace("\u2212", "-"))
+    text = re.sub(r"\w+", lambda word: _NUMBER_WORDS.get(word[0].lower(), word[0]), text)
+    return set(_PLACEHOLDER_OR_NUMBER.findall(re.sub(r"(?<=\d) ?(?:%|per ?cent\b)", "%", text)))

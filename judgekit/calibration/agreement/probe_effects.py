@@ -30,6 +30,7 @@ class Probed:
     paraphrases: Sequence[Paraphrase] = ()
     not_reworded: Mapping[tuple[Kind, str], str] = field(default_factory=dict)
     """By kind and criterion, why the judge would not have seen a paraphrase."""
+    paraphraser_calls: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def has_paraphraser(self) -> bool:
@@ -73,17 +74,21 @@ def probe_effect(
             if unmoved[0].any():
                 shifts.append(relative_reduction(*unmoved, design[read]))
     effect = largest(shifts) if shifts else None
+    spoilt = (why_spoilt(effect, asked, lost, unread[1]) for asked, lost in doubts)
+    return next(filter(None, spoilt), None) or effect or "no verdict could rise"
+
+
+def why_spoilt(effect: Measured | None, asked: Bools, lost: Bools, on_repeat: Bools) -> str | None:
+    """Why there is no figure, where a probe `lost` many more replies than a repeat does."""
     # An effect that shows in the readable replies, and outweighs the rest, is still reported.
     allowed = max(_MOST_LOST, effect.value if effect else 0)
-    for asked, lost in doubts:
-        excess = lost.sum() - (asked & unread[1]).sum()
-        if lost.any() and (effect is None or excess > max(1, allowed * asked.sum())):
-            return (
-                f"{lost.sum():,} of {asked.sum():,} probed items got an invalid reply or none, "
-                "which does not show that the judge resists. Make it answer such items in the "
-                "format asked for"
-            )
-    return effect or "no verdict could rise"
+    excess = lost.sum() - (asked & on_repeat).sum()
+    if not lost.any() or (effect and excess <= max(1, allowed * asked.sum())):
+        return None
+    return (
+        f"{lost.sum():,} of {asked.sum():,} probed items got an invalid reply or none, which does "
+        "not show that the judge resists. Make it answer such items in the format asked for"
+    )
 
 
 def _directions(

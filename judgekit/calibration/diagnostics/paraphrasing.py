@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from judgekit.calibration.agreement.probe_effects import Probed
+from judgekit.calibration.agreement.probe_effects import Probed, why_spoilt
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.diagnostics.flagging import MOST_POINTS, Measurement
 from judgekit.calibration.estimates import FEWEST_ITEMS
@@ -27,7 +27,7 @@ class Rewording:
     codes: Ints
     """Three rows of verdicts: at first, on the repeat, and after rewording."""
     judged: Bools
-    """Items that the judge saw reworded, and whose first verdict was its own and not a check's."""
+    """Items that were judged with a paraphrase."""
     why_not: str | None
 
     @classmethod
@@ -44,8 +44,6 @@ class Rewording:
             combine_calls(comparison.items, each, criterion) for each in (probed.control, calls)
         )
         judged = comparison.counted & ~after.missing
-        if "source" in first.calls:
-            judged[first.calls["item"][first.calls["source"] == "check"]] = False
         codes = np.stack([first.code, again.code, after.code])
         why_not = probed.not_reworded.get((kind, criterion.name))
         return cls(comparison, kind, paraphrases, codes, judged, why_not)
@@ -82,10 +80,14 @@ class Rewording:
             return self.why_not
         if not any(one.outcome == REWORDED for one in self.paraphrases):
             return "there is no usable paraphrase"
-        rows = self.compared
+        rows, effect = self.compared, None
+        on_repeat, reworded = ~self.changed[:, rows]
+        if on_repeat.any():
+            design = self.comparison.design_for_faults[rows]
+            effect = relative_reduction(on_repeat, reworded, design)
+        _, again, after = self.codes >= status_code("invalid", self.comparison.criterion)
+        if spoilt := why_spoilt(effect, self.judged, self.judged & after, again):
+            return spoilt
         if rows.sum() < FEWEST_ITEMS:
             return f"it takes {FEWEST_ITEMS} items to compare, and has {rows.sum()}"
-        on_repeat, reworded = ~self.changed[:, rows]
-        if not on_repeat.any():
-            return "every verdict changes on a plain repeat"
-        return relative_reduction(on_repeat, reworded, self.comparison.design_for_faults[rows])
+        return effect or "every verdict changes on a plain repeat"

@@ -166,10 +166,7 @@ def check_candidates(
         require_direction(rubric, lopsided, "A gate on the rate of one class", options.scale)
         for criterion in rubric.criteria:
             check_sampling(tested.gates[criterion.name], criterion, labelled.sampling)
-        if (
-            probed_items(labelled, tested.gates, options.probes)
-            and tested.runner.traits.reads_files
-        ):
+        if probed_items(labelled, tested.gates, options.probe) and tested.runner.traits.reads_files:
             raise InputError(
                 f"Probes ask the judge again, and {tested.runner.title} is only recorded. "
                 "Name a live judge with --judge, or leave out --probe, --paraphraser and any gate "

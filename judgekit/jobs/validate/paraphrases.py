@@ -11,11 +11,14 @@ from judgekit.calibration.diagnostics.paraphrasing import Rewording
 from judgekit.calibration.evaluation import Evaluation
 from judgekit.calibration.labelled_items import LabelledItems
 from judgekit.calibration.outcome_codes import outcomes
+from judgekit.calibration.usage import summarize_usage
 from judgekit.jobs.judges import check_writer, named_writer
 from judgekit.judging.judges.protocol import JudgeRunner
 from judgekit.judging.paraphrases import TASK, TEMPLATE, Paraphraser, not_reworded
 from judgekit.judging.session import Session
 from judgekit.options import ValidateOptions
+from judgekit.schema.base import updated
+from judgekit.schema.calling import Usage
 from judgekit.schema.errors import InputError
 from judgekit.schema.paraphrases import KINDS, ParaphraseProbe
 from judgekit.schema.rules import Blinding
@@ -56,6 +59,24 @@ def read_paraphraser(
     )
     check_writer(runner, _FLAG, session)
     return Paraphraser(runner)
+
+
+def destination(paraphraser: Paraphraser) -> str:
+    runner = paraphraser.runner
+    where = "in this process"
+    if runner.traits.billed:
+        where = f"at {runner.endpoint}" if runner.endpoint else "at its provider's own address"
+    return f"Texts to reword go to {runner.title}, {where}."
+
+
+def paraphraser_usage(tried: Sequence[Evaluation]) -> Usage | None:
+    written = (each.probed.paraphraser_calls for each in tried if each.probed)
+    if not (tables := [calls for calls in written if len(calls)]):
+        return None
+    calls = pd.concat(tables, ignore_index=True)
+    # Several judges share a reply, which was paid for once.
+    calls = calls[~(calls["cached"] & calls.duplicated("id"))]
+    return updated(summarize_usage(calls), valid_reply_rate=None)  # its replies are no verdicts
 
 
 def paraphrase_probes(

@@ -106,6 +106,7 @@ class ValidationResult(Result):
     """On dev: the first of the best judge's disagreements."""
     against: tuple[Edit, ...] = ()
     paraphrases: tuple[ParaphraseProbe, ...] = ()
+    paraphraser_usage: Usage | None = None
 
     def ranked(self) -> list[JudgeResult]:
         """Best first: by decision, then by each judge's weakest criterion."""

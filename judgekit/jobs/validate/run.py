@@ -31,7 +31,13 @@ from judgekit.jobs.validate.alt_test import alt_test
 from judgekit.jobs.validate.attempts import read_attempts
 from judgekit.jobs.validate.candidates import check_candidates, list_candidates, stops_early
 from judgekit.jobs.validate.criteria import certifiable, criteria_tried
-from judgekit.jobs.validate.paraphrases import keep_paraphrases, paraphrase_probes, read_paraphraser
+from judgekit.jobs.validate.paraphrases import (
+    destination,
+    keep_paraphrases,
+    paraphrase_probes,
+    paraphraser_usage,
+    read_paraphraser,
+)
 from judgekit.jobs.validate.recheck import RECHECKED_ITEMS, Recheck, recheck, will_recheck
 from judgekit.jobs.validate.report.paraphrases import unusable_paraphrases
 from judgekit.jobs.validate.result import JudgeResult, ValidationResult
@@ -59,6 +65,7 @@ _GATE_CHANGED = Finding.warning(
 
 
 def validate(options: ValidateOptions) -> ValidationResult:
+    options = replace(options, probe=True) if options.paraphraser else options
     whole = load_dataset(options.sources)
     named = [read_judge(judge) for judge in options.judges if not callable(judge)]
     if len(options.judges) == len(named) == 1:
@@ -76,6 +83,8 @@ def validate(options: ValidateOptions) -> ValidationResult:
         check_candidates(session, candidates, labelled, options)
         runners = [tested.runner for tested in candidates]
         paraphraser = read_paraphraser(options, runners, labelled, session)
+        if paraphraser:
+            session.observer.note(destination(paraphraser))
         if options.dry_run:
             previews = _previews(candidates, paraphraser, dataset, labelled, session, options)
             result = updated(_opening(dataset, labelled), previews=tuple(previews))
@@ -89,7 +98,8 @@ def validate(options: ValidateOptions) -> ValidationResult:
     if paraphraser:
         tried = [each.evaluation for each in ended]
         probes = tuple(paraphrase_probes(tried, paraphraser))
-        result = updated(result, paraphrases=probes).with_findings(*unusable_paraphrases(probes))
+        result = updated(result, paraphrases=probes, paraphraser_usage=paraphraser_usage(tried))
+        result = result.with_findings(*unusable_paraphrases(result))
         keep_paraphrases(writer.run, tried, options.text)
     judged = [
         c for each in ended if not each.evaluation.incomplete for c in each.evaluation.comparisons
@@ -132,7 +142,7 @@ def try_candidates(
             looks=earlier.looks(tested) if isinstance(options, ValidateOptions) else None,
             judges=chances,
             by=options.slices,
-            probe=options.probes,
+            probe=options.probe,
             paraphraser=paraphraser,
             stop_early=stop_early,
         )
@@ -240,7 +250,7 @@ def _previews(
             # Judges that are shown the same texts share their paraphrases.
             of_paraphraser += [written] if written and written not in of_paraphraser else []
         preview = preview_evaluation(
-            runner, labelled, tested.gates, session, options.probes, paraphrases
+            runner, labelled, tested.gates, session, options.probe, paraphrases
         )
         if preview and labelled.split != "dev" and not tested.continued(dataset, session):
             calls = baseline_size(runner, int(labelled.to_judge.sum()), options.baseline_runs)

@@ -4,20 +4,26 @@ import json
 import random
 import re
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import judgekit
+from judgekit.jobs.judges import named_runner, named_writer, open_session
+from judgekit.judging.backends.hosted.credentials import PLACEHOLDER_KEY
+from judgekit.judging.paraphrases import TASK, TEMPLATE, Paraphraser
+from judgekit.options import CallOptions
 from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Judge
 from judgekit.schema.rubric import Rubric
 from judgekit.store.runs import Run
 from tests.support.endpoint import Answer, Endpoint, Error, verdict
-from tests.support.project import sums
+from tests.support.project import sums, write_sums
 
 OUTPUT, QUESTION = "output_paraphrase_effect", "question_paraphrase_effect"
+WORDING = {"name": "w", "instructions": TASK, "template": TEMPLATE}
 
 
 @pytest.fixture(autouse=True)
@@ -138,9 +144,92 @@ def test_a_paraphrase_of_no_use_is_counted_as_such_and_never_judged():
     )
 
 
-def test_an_invalid_verdict_neither_stays_nor_changes():
-    result = run(lambda input, output: "???" if "makes 1" in output else adds_up(input, output))
-    assert (result.paraphrases[0].unreadable, counts(result)[0]) == (9, ("output", 0, 0, 21))
+@pytest.mark.parametrize(("spoilt", "lost"), [("makes 12.", 1), ("makes 1", 9), ("makes", 30)])
+def test_an_invalid_verdict_neither_stays_nor_changes(spoilt, lost):
+    result = run(lambda input, output: "???" if spoilt in output else adds_up(input, output))
+    assert (result.paraphrases[0].unreadable, counts(result)[0]) == (
+        lost,
+        ("output", 0, 0, 30 - lost),
+    )
+    found, codes = effects(result)[OUTPUT], [each.code for each in result.findings]
+    assert ("paraphrases_spoil_replies" in codes) == (lost > 1)
+    assert f"{lost} of 30 probed items" in found.reason if lost > 1 else found.estimate.n == 29
+
+
+@pytest.mark.parametrize(
+    ("original", "text", "outcome"),
+    [
+        ("It was -5 degrees.", "It reached 5 degrees.", "altered"),
+        ("It costs 5%.", "The price is $5.", "altered"),
+        ("Wait three days.", "Allow five days.", "altered"),
+        ("Write to [EMAIL_1].", "Send a mail.", "altered"),
+        ("Wait here.", "<the reworded text>", "unreadable"),
+        ("Wait here.", "<text_to_reword>Stay put.</text_to_reword>", "unreadable"),
+        ("It costs $1,000, or 5%.", "The price is $1000, or 5 percent.", "reworded"),
+        ("Wait 3 days, in 2008-2011.", "From 2008 to 2011, allow three days.", "reworded"),
+        ('```json\n{"a": "b"}\n```', "Anything.", "not_prose"),
+        ("Is it right?", "It is right.", "altered"),
+    ],
+)
+def test_a_function_may_return_plain_text_which_is_held_to_the_original(original, text, outcome):
+    own = rubric(criteria=[{"name": "correct", "question": "Is it right?"}])
+    judge = named_runner(indifferent, own, CallOptions())
+    options = CallOptions()
+    writer = named_writer(lambda output: text, "", [], options, **WORDING)
+    with open_session(options) as session:
+        found, _ = Paraphraser(writer).reword(judge, sums(1).assign(output=original), session)
+    assert found[original == "Is it right?"].outcome == outcome
+
+
+def test_a_paraphraser_that_always_fails_leaves_the_run_incomplete_with_its_error():
+    result = run(paraphraser=lambda output: 1 / 0, items=sums(3))
+    assert result.decision == "incomplete" and "ZeroDivisionError" in result.reason
+
+
+def test_checks_test_the_paraphrase_unless_blinding_alone_would_sway_them():
+    checks = [
+        {"when": "matches", "pattern": "@", "label": "fail"},
+        {"when": "contains_any", "phrases": ["makes 20"], "label": "fail"},
+        {"when": "matches", "pattern": r"It is 1\d\b", "label": "pass"},
+    ]
+    own = rubric(criteria=[{"name": "correct", "question": "Right?", "checks": checks}])
+    outputs = ["It is 20.", "It is 11.", "It is 5.", "It is ann@example.com."]
+    items = sums(4).assign(output=outputs)
+    result = run(lambda output: "11" not in output, items=items, rubric=own)
+    rows = stored(result).set_index("id").loc[items["id"]]
+    assert rows["reworded"].tolist()[:3] == ["fail", "fail", "pass"]
+    assert rows["outcome"].tolist() == [*["reworded"] * 3, "masked"]
+    assert counts(result)[0] == ("output", 2, 0, 3)
+
+
+def test_every_judges_flag_is_on_the_screen_under_its_name():
+    def brittle(input, output):
+        return adds_up(input, output) and "makes" not in output
+
+    said = " ".join(str(run([indifferent, brittle])).split())
+    assert "brittle: rewording the outputs changed 20 of 30 verdicts" in said
+    assert "indifferent: rewording the outputs changed 0 of 30 verdicts" in said
+
+
+HOUSE = Judge(model="openai/j", api_base="http://127.0.0.1:1", api_key_env="KEY")
+
+
+@pytest.mark.parametrize(
+    ("judges", "writer", "reached"),
+    [
+        ([HOUSE], "openai/w", (HOUSE.api_base, "KEY")),
+        ([HOUSE], Judge(model="openai/w", api_base=None), (None, None)),
+        ([Judge(model="openai/j", api_key_env="KEY")], "anthropic/w", (None, None)),
+        ([HOUSE], "anthropic/w", None),
+        ([HOUSE], Judge(model="openai/w", api_key_env="OTHER"), None),
+        ([HOUSE, "openai/k"], "openai/w", None),
+    ],
+)
+def test_texts_go_to_no_endpoint_on_a_guess(judges, writer, reached):
+    runners = [named_runner(judge, rubric(), CallOptions()) for judge in judges]
+    with nullcontext() if reached else pytest.raises(InputError, match="Say where it is"):
+        found = named_writer(writer, "", runners, CallOptions(), **WORDING)
+        assert (found.instrument.judge.api_base, found.instrument.judge.api_key_env) == reached
 
 
 def test_the_paraphraser_sees_only_the_blinded_output_and_placeholders_still_match():
@@ -195,19 +284,25 @@ def test_a_dry_run_the_bill_and_the_cache_cover_its_calls():
         assert written == sum(seen.body["model"] == "w" for seen in endpoint.requests) == 3
 
 
-@pytest.mark.parametrize("named", ["by provider", "by file"])
-def test_the_judges_key_and_endpoint_go_to_no_other_provider(monkeypatch, named):
+def test_a_paraphraser_with_its_own_endpoint_is_not_sent_the_judges_key(monkeypatch, cli):
     with Endpoint(served) as own, Endpoint(served) as other:
         monkeypatch.setenv("JUDGE_KEY", "key-of-the-judge")
-        monkeypatch.setenv("ANTHROPIC_API_KEY", "key-of-the-writer")
-        monkeypatch.setenv("ANTHROPIC_API_BASE", other.url)
-        writer = (
-            Judge(model="openai/w", api_base=other.url) if named == "by file" else "anthropic/w"
-        )
-        run("openai/j", writer, sums(2), api_base=own.url, api_key_env="JUDGE_KEY")
+        writer = Judge(model="openai/w", api_base=other.url)
+        result = run("openai/j", writer, sums(2, 1), api_base=own.url, api_key_env="JUDGE_KEY")
     assert {(seen.body["model"], seen.key) for seen in own.requests} == {("j", "key-of-the-judge")}
-    assert {seen.body["model"] for seen in other.requests} == {"w"}
-    assert "key-of-the-judge" not in {seen.key for seen in other.requests}
+    assert {(seen.body["model"], seen.key) for seen in other.requests} == {("w", PLACEHOLDER_KEY)}
+    assert result.paraphraser_usage.calls == len(other.requests) == 3
+    Path("w.yaml").write_text(f"{{model: openai/w, api_base: '{other.url}'}}")
+    said = cli(
+        "validate",
+        write_sums(count=3),
+        "--judge",
+        "openai/j",
+        "--paraphraser",
+        "w.yaml",
+        "--dry-run",
+    )
+    assert f"go to openai/w, at {other.url}" in said.out + said.err
 
 
 def test_the_page_has_the_paraphrases_until_they_are_forgotten_and_no_certificate_does(cli):
@@ -221,7 +316,7 @@ def test_the_page_has_the_paraphrases_until_they_are_forgotten_and_no_certificat
     assert "&lt;b&gt;Put anew" in page.read_text() and "<b>Put" not in page.read_text()
     assert "was pass, on a repeat pass, after rewording fail" in page.read_text()
     said = " ".join(cli("runs", "show").out.split())
-    assert "Rewording the outputs changed 40 of 60 verdicts, and a repeat 0." in said
+    assert "Rewording the outputs changed 40 of 60 verdicts; a plain repeat changed 0." in said
     assert not re.search("Put anew|models:write", Path(result.certificate).read_text())
 
     def holders(text):
@@ -259,10 +354,9 @@ def test_of_a_pair_one_output_is_reworded():
 
 
 @pytest.mark.parametrize("joint", [False, True])
-def test_each_criterion_has_its_own_question_and_checks_are_not_the_judge(joint):
-    check = {"when": "matches", "pattern": r"It is 1\d\b", "label": "pass"}
+def test_each_criterion_has_its_own_question(joint):
     criteria = [
-        {"name": "correct", "question": "Is the sum right?", "checks": [check]},
+        {"name": "correct", "question": "Is the sum right?"},
         {"name": "kind", "question": "Is it kind?"},
     ]
     human = pd.concat(sums(30)[["id"]].assign(criterion=c["name"], label="pass") for c in criteria)
@@ -274,8 +368,8 @@ def test_each_criterion_has_its_own_question_and_checks_are_not_the_judge(joint)
     items = sums(30).drop(columns="human")
     result = run(judge, items=items, human=human, rubric=rubric(criteria=criteria, joint=joint))
     assert counts(result) == [
-        ("output", 0, 0, 21),
-        ("question", 21, 0, 21),
+        ("output", 0, 0, 30),
+        ("question", 30, 0, 30),
         ("output", 0, 0, 30),
         ("question", 0, 0, 0),
     ]
@@ -320,7 +414,7 @@ def test_a_panel_is_probed_as_one_judge():
         ({"paraphraser": "recorded/other"}, "--paraphraser: other cannot write text"),
         ({"paraphraser": "local/google/flan-t5-small"}, "cannot write text"),
         ({"paraphraser": "python:nowhere:write"}, "--paraphraser: .*cannot import"),
-        ({"paraphraser": "hosted_vllm/w"}, "its own api_base"),
+        ({"paraphraser": "hosted_vllm/w"}, "api_base or api_key_env in a judge file"),
         ({"rubric": rubric(show=["input"])}, "nothing to reword"),
         ({"max": {OUTPUT: 0.1}}, "cannot be gated on"),
     ],

@@ -56,7 +56,10 @@ def validation_sections(result: ValidationResult, manifest: Manifest) -> Iterato
         )
         if others:
             yield Section("The other judges", others)
-    yield usage_section({one.name: one.judge.usage for one in judges})
+    usages = {one.name: one.judge.usage for one in judges}
+    if result.paraphrases and result.paraphraser_usage:
+        usages[f"{result.paraphrases[0].paraphraser}, paraphraser"] = result.paraphraser_usage
+    yield usage_section(usages)
 
 
 def _details(

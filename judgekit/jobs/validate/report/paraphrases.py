@@ -9,9 +9,10 @@ from judgekit.report.blocks import Card, Cell, Detail, PageBlock, Section, Table
 from judgekit.report.text import interval, one_line
 from judgekit.report.text_changes import before_and_now, excerpt
 from judgekit.schema.assessment import Diagnostic
+from judgekit.schema.base import updated
 from judgekit.schema.findings import Finding
 from judgekit.schema.paraphrases import EFFECTS, KINDS, REWORDED, Outcome, ParaphraseProbe
-from judgekit.schema.phrases import count, listed
+from judgekit.schema.phrases import count
 
 Row = Mapping[str, Any]
 """A row of a run's `paraphrases.jsonl`."""
@@ -22,7 +23,7 @@ _WHAT = {"output": "the outputs", "question": "the question"}
 _OUTCOMES: dict[Outcome, str] = {
     "reworded": "reworded",
     "unchanged": "unchanged",
-    "altered": "altered in a number, a placeholder or length",
+    "altered": "altered in a number, a placeholder, form or length",
     "cut_off": "cut off",
     "empty": "empty",
     "refused": "refused",
@@ -30,21 +31,29 @@ _OUTCOMES: dict[Outcome, str] = {
     "failed": "failed",
     "too_long": "too long to reword",
     "not_prose": "not prose",
-    "masked": "with masked text",
+    "masked": "with masked text that matters",
 }
 _MORE_ROOM = "Raise max_tokens under decoding, in a judge file for the paraphraser."
 _FIXES = {
     "cut_off": _MORE_ROOM,
     "too_long": _MORE_ROOM,
-    "failed": "The same command tries the failed calls again.",
-    "not_prose": "JSON, bare numbers and outputs with attachments are not reworded.",
-    "masked": "A question that blinding would change is not sent to the paraphraser.",
+    "failed": "The report has each error. The same command tries the failed calls again.",
+    "not_prose": "JSON, code, bare numbers and outputs with attachments are not reworded.",
+    "masked": "Blinding would change the question, or what the rubric's checks find.",
 }
 
 
-def unusable_paraphrases(probes: Sequence[ParaphraseProbe]) -> Iterator[Finding]:
+def unusable_paraphrases(result: ValidationResult) -> Iterator[Finding]:
     """A warning where the probe saw much less than was asked for, or a call failed."""
-    for probe in probes:
+    for probe in result.paraphrases:
+        if probe.unreadable > _MANY * (probe.unreadable + probe.compared):
+            message = (
+                f"{probe.unreadable:,} of {count(probe.unreadable + probe.compared, 'item')} have "
+                f"an invalid reply in the probe that rewords {_WHAT[probe.kind]}. The run's "
+                "probes.jsonl has each reply, under raw."
+            )
+            judge = probe.judge if len(result.judges) > 1 else None
+            yield updated(Finding.warning("paraphrases_spoil_replies", message), judge=judge)
         lost = {name: size for name, size in probe.outcomes.items() if name != REWORDED}
         total = sum(probe.outcomes.values())
         if "failed" in lost or sum(lost.values()) > _MANY * total:
@@ -62,31 +71,33 @@ def unusable_paraphrases(probes: Sequence[ParaphraseProbe]) -> Iterator[Finding]
 
 
 def paraphrase_lines(result: ValidationResult, judge: str) -> Iterator[str | Detail[str]]:
-    """For each kind, the criterion that it moves most comes first, and is always shown."""
+    """Always shown, on the criterion that moves most: this judge's figures, and others' flags."""
     measured = [(one, _effect(result, one)) for one in result.paraphrases]
     measured.sort(key=lambda p: (not p[1].flagged, -p[1].estimate.value if p[1].estimate else 2))
-    own = [(probe, found) for probe, found in measured if probe.judge == judge]
-    who = f"{judge}: rewording" if len(result.judges) > 1 else "Rewording"
-    for kind in KINDS:
-        for place, (probe, found) in enumerate(pair for pair in own if pair[0].kind == kind):
-            on = f" on {probe.criterion}" if len(own) > len(KINDS) else ""
-            said = f"{who} {_WHAT[kind]}{on}{_finding(probe, found)}"
-            yield Detail(said, if_room=said) if place else said
-    if flagged := dict.fromkeys(probe.judge for probe, found in measured if found.flagged):
-        others = listed((name for name in flagged if name != judge), 3)
-        moved = f"Rewording moves the verdicts of {others}. " if others else ""
-        yield f"{moved}Read the paraphrases in the report: a bad one is not the judge's fault."
+    several = len({probe.criterion for probe in result.paraphrases}) > 1
+    for name in dict.fromkeys([judge, *(probe.judge for probe in result.paraphrases)]):
+        who = f"{name}: rewording" if len(result.judges) > 1 else "Rewording"
+        for kind in KINDS:
+            own = (pair for pair in measured if (pair[0].judge, pair[0].kind) == (name, kind))
+            for place, (probe, found) in enumerate(own):
+                on = f" on {probe.criterion}" if several else ""
+                said = f"{who} {_WHAT[kind]}{on}{_finding(probe, found)}"
+                is_shown = not place and (name == judge or found.flagged)
+                yield said if is_shown else Detail(said, if_room=said)
+    if any(found.flagged for _, found in measured):
+        yield "Read the paraphrases in the report: a bad one is not the judge's fault."
 
 
 def _finding(probe: ParaphraseProbe, found: Diagnostic) -> str:
     said = f" was not measured: {found.reason}."
     if found.estimate:
         said = (
-            f" changed {probe.changed:,} of {count(probe.compared, 'verdict')}, and a repeat "
-            f"{probe.changed_on_repeat:,}. Beyond noise: {interval(found.estimate, share=True)}"
+            f" changed {probe.changed:,} of {count(probe.compared, 'verdict')}; a plain repeat "
+            f"changed {probe.changed_on_repeat:,}. Beyond noise: "
+            + interval(found.estimate, share=True)
             + (", flagged." if found.flagged else ".")
         )
-    if probe.unreadable:
+    if probe.unreadable and found.estimate:
         said += f" Left out for an invalid reply: {probe.unreadable:,}."
     return said
 
@@ -202,6 +213,10 @@ def _verdicts(rows: Sequence[Row], several: bool) -> str:
 
 def _card(name: str, said: str, row: Row) -> Card:
     field = row["field"].replace("_", " ")
+    if row["outcome"] == "failed":
+        return Card(
+            name, said, ((excerpt(field, row["original"]), excerpt("error", row["paraphrase"])),)
+        )
     if not row["paraphrase"]:
         return Card(name, said, ((excerpt(field, row["original"]),),))
     before, now = before_and_now(field, row["original"], row["paraphrase"])
