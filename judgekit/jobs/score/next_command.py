@@ -92,7 +92,7 @@ def score_to_label(result: ScoreResult) -> Score | None:
 
 def best_help(result: ScoreResult, resolution: Resolution) -> Help:
     """What blocks the gate comes before what would only narrow it."""
-    if result.next_action == "retire":
+    if result.next_action == "generate":
         return "missing items"
     return "gap labels" if _OF_GAPS & {each.code for each in result.blockers} else resolution.help
 

@@ -26,7 +26,7 @@ Action = Literal[
     "label gaps",
     "label old gaps",
     "larger sample",
-    "retire",
+    "generate",
     "fixed suite",
     "no fixed suite",
     "unpaired",

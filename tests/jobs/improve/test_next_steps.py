@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import judgekit
 from tests.jobs.improve.test_improve import erring, improve, recorded
 from tests.support.pasting import commands, paste
 from tests.support.project import sums, write_sums
@@ -48,6 +49,8 @@ def test_the_new_judge_is_certified_on_the_criteria_that_it_passes(cli):
     (row,) = certified["results"]
     assert (failed.decision, certified["decision"], row["criterion"]) == ("fail", "pass", "tone")
     assert (row["judge"], row["n"]) == (failed.judge, failed.test_items)
+    # Its own dataset, on which it was tuned, would flatter it.
+    assert commands(judgekit.load_run())[0].startswith("judgekit score OUTPUTS --certificate")
 
 
 def test_too_few_labels_lead_to_more_or_to_another_judge(cli):

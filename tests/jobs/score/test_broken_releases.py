@@ -175,18 +175,28 @@ def test_a_bare_drop_is_refused_where_a_criterion_has_categories(gate):
     assert gate(case, ungated="safety").decision == "pass"
 
 
-def test_the_printed_command_retires_the_missing_items_and_no_others(cli, certificate):
+def test_the_printed_code_retires_the_missing_items_and_the_printed_command_none(cli, certificate):
     score(EQUAL.old, certificate=certificate, save_baseline="baseline.csv")
     EQUAL.new[20:].to_csv("new.csv", index=False)
     asked = "score", "new.csv", "--certificate", certificate, "--against", "baseline.csv"
     first = cli(*asked, "--max-drop", "0.05", "--allow-inconclusive", "--json", "--no-report")
-    command = *shlex.split(first.json["next_command"])[1:], "--json", "--no-report"
+    assert "--retire" not in first.json["next_command"]
+    code = next(
+        f["facts"]["retire"] for f in first.json["findings"] if f["code"] == "missing_items"
+    )
+    command = (
+        *shlex.split(first.json["next_command"])[1:],
+        "--retire",
+        code,
+        "--json",
+        "--no-report",
+    )
     after = cli(*command)
     assert (first.code, after.code, after.json["decision"]) == (3, 0, "pass")
     assert after.json["old_release"]["retired"] == 20
     lines, piped = Path("new.csv").read_text(), ("score", "-", *asked[2:], "--max-drop", "0.05")
     again = cli(*piped, "--json", "--no-report", stdin=lines).json["next_command"]
-    assert cli(*shlex.split(again)[1:], "--no-report", stdin=lines).code == 0
+    assert cli(*shlex.split(again)[1:], "--retire", code, "--no-report", stdin=lines).code == 0
     EQUAL.new[21:].to_csv("new.csv", index=False)
     assert cli(*command).code == 3
 

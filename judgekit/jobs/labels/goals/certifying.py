@@ -96,9 +96,11 @@ class Certifying:
             return self._standing_of_test(progress)
         if waiting:
             is_tested = log and log.part.ran_out and not why_unfit(log, progress.comparisons)
-            return Standing(
-                progress.outlook(log)[0] if log and is_tested else "inconclusive", waiting
-            )
+            if log and is_tested:
+                return Standing(progress.outlook(log)[0], waiting)
+            # A few that an abandoned test left waiting are not all that it takes.
+            is_enough = progress.has_label.sum() + waiting >= WORTH_A_LOOK
+            return Standing(left=waiting if is_enough or not log else None)
         is_looking = self._is_looking(progress)
         if is_looking and (decision := _decided(progress.results)) != "inconclusive":
             return Standing(decision, 0)

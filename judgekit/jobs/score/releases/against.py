@@ -67,7 +67,7 @@ def hold_against(
         findings.append(Finding.note("retired_items", message, items=release.retired))
     result = updated(result, against=tuple(found.changes), old_release=release)
     if any("retire" in each.facts for each in findings):
-        result = updated(result, next_action="retire", next_command=command)
+        result = updated(result, next_action="generate", next_command=command)
     doubts = doubt_comparison(result, compared, terms, inputs, options.unpaired)
     result = result.with_findings(*old.findings, *findings, *doubts)
     return result, rows.assign(label_before=found.label_before), compared

@@ -68,7 +68,7 @@ def new_systems(compared: Sequence[Compared]) -> list[str]:
 def judge_missing(
     compared: Sequence[Compared], changes: Sequence[Change], terms: Terms, options: ScoreOptions
 ) -> tuple[list[Finding], str | None]:
-    """The finding on what is missing, and the command that retires it where it decides."""
+    """The finding on what is missing, and where it decides, the command to run once it is there."""
     missing = Missing.among(compared)
     if not missing:
         return [], None
@@ -98,9 +98,8 @@ def judge_missing(
     finding = Finding.blocker if "blocks" in effects else Finding.warning
     # Without ITEMS the command reads standard input again.
     is_piped = isinstance(options.items, str | Path) and str(options.items) == STANDARD_INPUT
-    command = spell(
-        replace(options, retire=missing.code, items=None if is_piped else options.items)
-    )
+    # Never with --retire: a command that is pasted unread must not waive a crash.
+    command = spell(replace(options, retire=None, items=None if is_piped else options.items))
     return [finding("missing_items", message, retire=missing.code, **facts)], command
 
 

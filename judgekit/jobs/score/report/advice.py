@@ -24,9 +24,8 @@ from judgekit.report.wording import CLEAR_BLOCKERS, explained_step
 from judgekit.schema.phrases import count
 
 _ENOUGH_RUNS = 5
-_RETIRE = "If the missing items were dropped on purpose, retire them."
 _CLEARS = {
-    "retire": _RETIRE,
+    "generate": "Generate the missing outputs, and score again.",
     "label gaps": "Label the items that have no verdict.",
     "label old gaps": "Label the old items that have no verdict, and save that baseline again.",
     "label a sample": "Label a sample, then score again with --human.",
@@ -56,7 +55,7 @@ def next_steps(result: ScoreResult, options: ScoreOptions | None) -> Iterator[St
     elif is_blocked(result) and action:
         if len({each.code for each in result.blockers}) > 1:
             yield Step(CLEAR_BLOCKERS)
-        is_its_remedy = action in ("retire", "label gaps", "label old gaps", "label a sample")
+        is_its_remedy = action in ("generate", "label gaps", "label old gaps", "label a sample")
         text = _on_change(change, result) if change and is_its_remedy else _CLEARS[action]
         yield explained_step(text, command)
     elif advice := _on_change(change, result) if change else _on_labels(result):
@@ -153,8 +152,8 @@ def _help(change: Change, resolution: Resolution, result: ScoreResult) -> str:
     hidden = drop_size(resolution.from_gaps, change.measure)
     most = best_help(result, resolution)
     if most == "missing items":
-        retire = f" {_RETIRE}" if result.next_action == "retire" else ""
-        return f"Generating what is missing would help most.{retire}"
+        again = " Then score again." if result.next_action == "generate" else ""
+        return f"Generating what is missing would help most.{again}"
     if most == "gap labels":
         where = _where_gaps_are(change, result)
         return f"Labels on the unanswered items would help most: they could hide {hidden}. {where}"

@@ -45,7 +45,7 @@ def next_steps(
     if result.decision == "incomplete":
         yield Step("Resume the run. It pays for no reply twice.", spell(whole))
     elif best.judge.certificate:
-        yield from _certified(best.judge, best.judge.certificate, options)
+        yield from _certified(best.judge, best.judge.certificate, options, _is_tuned(manifest))
     elif step := _turn_round(result, best, options):
         yield step
     elif not (poor := with_poor_raters(result, best)):
@@ -159,13 +159,18 @@ def _is_often_unusable(row: CriterionResult) -> bool:
     return counts.invalid > _MOST_UNUSABLE * (counts.ok + counts.insufficient + counts.invalid)
 
 
+def _is_tuned(manifest: Manifest | None) -> bool:
+    instruments = [each.instrument for each in manifest.judges] if manifest else []
+    return any(each.judge.fitted_on or each.rubric.fitted_on for each in instruments)
+
+
 def _certified(
-    judge: JudgeResult, certificate: str, options: GateOptions
+    judge: JudgeResult, certificate: str, options: GateOptions, is_tuned: bool
 ) -> Iterator[Step | Detail[Step]]:
     items = [table for table in (options.dataset, options.items) if table is not None]
     scoring = None
     # `score` takes one source of items, and those that a judge was tuned on would flatter it.
-    if len(items) < 2 and isinstance(options, ValidateOptions):
+    if len(items) < 2 and isinstance(options, ValidateOptions) and not is_tuned:
         tables = shared(options, TableOptions)
         score = ScoreOptions(*items, certificate=certificate, trust=judge.needs_trust, **tables)
         scoring = spell(replace(score, threshold=None))  # the certificate has it
@@ -177,6 +182,10 @@ def _certified(
     auditing = explained_step(text, spell(audit))
     if scoring:
         yield Step("Commit the certificate. Score these outputs under it, or any others.", scoring)
+    elif is_tuned:
+        score = ScoreOptions("OUTPUTS", certificate=certificate, trust=judge.needs_trust)
+        scoring = spell(score)
+        yield Step("Commit the certificate. Score a file of new OUTPUTS under it.", scoring)
     elif judge.recorded:
         yield Step(f"Commit {certificate}, and give it to `judgekit score` as --certificate.")
     yield Detail(auditing) if scoring or judge.recorded else auditing
