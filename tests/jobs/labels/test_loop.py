@@ -254,3 +254,12 @@ def test_the_cost_is_said_first_and_the_limit_holds(cli, rater):
 def test_what_would_be_ignored_or_fail_later_is_refused_before_a_label(cli, rater, flags, refusal):
     refused = cli("labels", "serve", graded(count=30), *flags)
     assert refused.code == 2 and refusal in " ".join(refused.err.split())
+
+
+def test_the_few_items_that_an_abandoned_test_left_are_no_forecast():
+    with opened(folder := graded(), judge="recorded/oracle") as ada:
+        label(ada)
+    (verdicts,) = Path(folder).glob("judges.*")
+    verdicts.write_text(verdicts.read_text().replace("pass", "fail", 200))
+    with opened(folder, judge="recorded/oracle") as again:
+        assert "no telling yet" in again.session.forecast
