@@ -2,23 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import count, islice, product
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.evidence.correction import BINARY, GOOD, OURS, World, binary
+from benchmarks.evidence.correction import BINARY, GOOD, ITEMS, OURS, World, binary
 from benchmarks.evidence.finding import Cell, Finding
+from judgekit.calibration.outcome_codes import status_code
 from judgekit.jobs.score.correction.corrected_score import score_items
 from judgekit.jobs.score.correction.error_rates import rates_of_labels
-from judgekit.jobs.score.correction.scored_items import Systems
+from judgekit.jobs.score.correction.scored_items import ScoredItems, Systems
 from judgekit.jobs.score.releases.regression_gate import measure_changes
 from judgekit.jobs.score.releases.result import Change
-from judgekit.jobs.score.releases.sides import Release, Sides
+from judgekit.jobs.score.releases.sides import Release, Sides, scored_rows
 from judgekit.jobs.score.subsample import draw_lots, draw_subsample
 
 PASS_RATE = 0.8
 _WORDS = np.array(["fail", "pass"])
+_PAIRED_ANEW = 2
 
 
 @dataclass(frozen=True)
@@ -38,20 +40,42 @@ class Releases:
     labels: int = 0
     """With labels, the judge errs, and passes half of the outputs that got worse."""
 
-    def change(self, rng: np.random.Generator) -> Change:
+    def changes(self, rng: np.random.Generator) -> Iterator[Change]:
+        """Pairing takes most of the time and does not depend on the verdicts, so it is done once.
+
+        The first draws are also paired anew, and the two ways must agree.
+        """
+        whole = None
+        for draw in count():
+            before, after, broken = self._releases(rng)
+            whole = whole or Sides.of(Release(before), Release(after), BINARY)
+            sides = replace(whole, old=_judged(whole.old, before), new=_judged(whole.new, after))
+            if self.hidden:
+                status = "error" if self.hidden == "missing" else self.hidden
+                verdict = np.where(broken, status_code(status, BINARY), sides.new.verdict)
+                missing = broken & (self.hidden == "missing")
+                sides = replace(sides, new=replace(sides.new, verdict=verdict), missing=missing)
+            change = next(measure_changes(sides, max_drop=self.allowed))
+            if draw < _PAIRED_ANEW:
+                anew = Sides.of(Release(before), Release(self._hide(after, broken)), BINARY)
+                assert change == next(measure_changes(anew, max_drop=self.allowed))
+            yield change
+
+    def _releases(self, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
         chance = self._chances(rng)
         old = chance < PASS_RATE
         chance = chance if self.paired else self._chances(rng)
         broken = chance < self.drop + self.fixed
         new = (chance < PASS_RATE + self.fixed) & ~broken
         before = self._rows(old, np.zeros_like(old), "q", rng)
-        after = self._rows(new, broken, "q" if self.paired else "other", rng)
+        return before, self._rows(new, broken, "q" if self.paired else "other", rng), broken
+
+    def _hide(self, rows: pd.DataFrame, broken: np.ndarray) -> pd.DataFrame:
         if self.hidden == "missing":
-            after = after[~broken]
-        elif self.hidden:
-            after.loc[broken, ["status", "label"]] = self.hidden, None
-        sides = Sides.of(Release(before), Release(after), BINARY)
-        return next(measure_changes(sides, max_drop=self.allowed))
+            return rows[~broken]
+        if self.hidden:
+            rows.loc[broken, ["status", "label"]] = self.hidden, None
+        return rows
 
     def _chances(self, rng: np.random.Generator) -> np.ndarray:
         shared = rng.random(self.items)[np.arange(self.items) // self.group_size]
@@ -71,9 +95,14 @@ class Releases:
         return pd.DataFrame(rows).assign(status="ok")
 
 
+def _judged(scored: ScoredItems, rows: pd.DataFrame) -> ScoredItems:
+    own = scored_rows(rows, BINARY)
+    return replace(scored, verdict=own.verdict, reference=own.reference)
+
+
 def passes(world: Releases, repetitions: int, seed: int = 0) -> float:
-    rng = np.random.default_rng([seed, 12])
-    return float(np.mean([world.change(rng).decision == "pass" for _ in range(repetitions)]))
+    changes = islice(world.changes(np.random.default_rng([seed, 12])), repetitions)
+    return float(np.mean([change.decision == "pass" for change in changes]))
 
 
 def _gate(subject: str, worlds: dict[str, Releases], repetitions: int) -> Finding:
@@ -89,12 +118,13 @@ def _gate(subject: str, worlds: dict[str, Releases], repetitions: int) -> Findin
 def _sampled_cover(world: World, size: int, repetitions: int) -> Cell:
     """Of the whole file's true pass rate. A world's labels lie mostly outside the sample."""
     rng, held, widths = np.random.default_rng([size, 13]), 0, 0.0
+    rows = pd.DataFrame({"id": np.arange(ITEMS).astype(str)})
+    systems = Systems(rows, pairwise=False)
     for seed in range(repetitions):
         full = replace(world, labels=10**6).draw(rng)
         labelled = np.arange(len(full)) < world.labels
-        rows = pd.DataFrame({"id": np.arange(len(full)).astype(str)})
         lots = draw_lots(rows, full.design.groups, seed)
-        draw = draw_subsample(lots, size, Systems(rows, pairwise=False), labelled)
+        draw = draw_subsample(lots, size, systems, labelled)
         known = replace(full, reference=np.where(labelled, full.reference, -1), extra=draw.extra)
         certified = replace(world, labels=160, group_size=1).draw(rng)
         rates = rates_of_labels(certified)

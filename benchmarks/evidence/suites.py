@@ -30,7 +30,7 @@ from judgekit.store.runs import Run
 
 RUBRIC = Rubric(name="answers", criteria=(Criterion(name="correct", question="Is it right?"),))
 PASS_RATE = 0.8
-_WHOLE_RUNS = 3
+_WHOLE_RUNS = 2
 FIXED: dict[str, Any] = {"fixed_suite": True, "max_drop": 0.05}
 SHOWN_ONLY: dict[str, Any] = {"max_drop": 0, "allow_inconclusive": True}
 

@@ -5,6 +5,7 @@ equal texts, or where there are no texts.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -23,19 +24,36 @@ def pair(old: pd.DataFrame, new: pd.DataFrame, rounds: Iterable[Sequence[str]]) 
 
     Each round pairs the rows that are left and are equal in its columns, in the order of their ids.
     """
-    sides = [rows.reset_index(drop=True).sort_values("id", kind="stable") for rows in (old, new)]
+    left = [rows["id"].array.argsort(kind="stable") for rows in (old, new)]
     partner = np.full(len(old), ABSENT)
-    for fields in map(list, dict.fromkeys(tuple(each) for each in rounds if each)):
-        if sides[0].empty or sides[1].empty:
+    codes = cache(lambda field: pd.factorize(pd.concat([old[field], new[field]]))[0] + 1)
+    for fields in dict.fromkeys(tuple(each) for each in rounds if each):
+        if not (len(left[0]) and len(left[1])):
             break
+        keys = np.split(combine_codes(*map(codes, fields)), [len(old)])
         before, after = (
-            side[fields].assign(turn=side.groupby(fields).cumcount(), row=side.index)
-            for side in sides
+            key[rows] * (len(old) + len(new)) + _turns(key[rows])
+            for key, rows in zip(keys, left, strict=True)
         )
-        met = before.merge(after, on=[*fields, "turn"])
-        partner[met["row_x"]] = met["row_y"]
-        sides = [sides[0].drop(met["row_x"]), sides[1].drop(met["row_y"])]
+        _, then, now = np.intersect1d(before, after, assume_unique=True, return_indices=True)
+        partner[left[0][then]] = left[1][now]
+        left = [np.delete(left[0], then), np.delete(left[1], now)]
     return partner
+
+
+def combine_codes(*columns: Ints) -> Ints:
+    """One number for each distinct row of these columns, none of which is below zero."""
+    codes = np.zeros(len(columns[0]), dtype=np.int64)
+    for column in columns:
+        codes = pd.factorize(codes * (column.max(initial=0) + 1) + column)[0]
+    return codes
+
+
+def _turns(keys: Ints) -> Ints:
+    """How many equal keys come before each."""
+    order, turns = np.argsort(keys, kind="stable"), np.empty(len(keys), dtype=np.int64)
+    turns[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return turns
 
 
 def pair_items(old: pd.DataFrame, new: pd.DataFrame) -> dict[str, str]:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from judgekit.calibration.groups import RARE_INPUT
 from judgekit.calibration.outcome_codes import ABSENT, places
-from judgekit.calibration.pairing import join_groups, pair
+from judgekit.calibration.pairing import combine_codes, join_groups, pair
 from judgekit.schema.text_digest import (
     CHAT_END,
     CHAT_FIELDS,
@@ -30,7 +30,7 @@ _NEARLY_ALL = 0.9
 _FEWEST_PROMPTS = 5
 _MOST_REUSED = 10
 _OF_CHAT = r"(?:^| )(?:input|chat\.\w+):\w+"
-_AN_OUTPUT = r"(?:^| )(?!context:|reference:)\S"
+_GIVEN = r"(?:^| )(?:context|reference):\S*"
 _OF_RELEASE = rf"(?:^| )(?:output\w*|tool_calls|chat\.\w+|{'|'.join(CHAT_FIELDS)}):\w+"
 
 
@@ -48,8 +48,7 @@ class Runs:
 
 def field_digests(rows: pd.DataFrame, field: str) -> pd.Series:
     """Each row's digest of one field, or NA."""
-    found = pc.extract_regex(pa.array(_digests(rows)), rf"(?:^| ){field}:(?P<digest>\w+)")
-    return pd.Series(pc.struct_field(found, "digest"), dtype="str")
+    return pd.Series(_field(_digests(rows), field), dtype="str")
 
 
 def question_keys(rows: pd.DataFrame) -> pd.DataFrame:
@@ -57,18 +56,19 @@ def question_keys(rows: pd.DataFrame) -> pd.DataFrame:
 
     A digest is empty where the row has no such text. A plain input is its own first message.
     """
-    whole = field_digests(rows, "input")
-    first = field_digests(rows, FIRST_MESSAGE).fillna(whole)
+    digests = _digests(rows)
+    whole = pc.coalesce(_field(digests, "input"), "")
+    first = pc.coalesce(_field(digests, FIRST_MESSAGE), whole)
     # A spreadsheet drops the zeros of 007, and may keep the apostrophe that shields a formula.
-    ids = rows["id"].astype("str").str.replace(r"^'|^0+(?=\d+$)", "", regex=True)
+    ids = pc.replace_substring_regex(_texts(rows["id"]), r"^'(.*)|^0+(\d+)$", r"\1\2")
     keys = {
-        "id": ids.reset_index(drop=True),
+        "id": ids,
         "input": whole,
         "first": first,
-        "last": field_digests(rows, LAST_MESSAGE).fillna(first),
-        "context": field_digests(rows, "context"),
+        "last": pc.coalesce(_field(digests, LAST_MESSAGE), first),
+        "context": pc.coalesce(_field(digests, "context"), ""),
     }
-    return pd.DataFrame(keys).fillna("")
+    return pd.DataFrame({name: pd.array(cells, dtype="str") for name, cells in keys.items()})
 
 
 def pair_questions(old: pd.DataFrame, new: pd.DataFrame) -> Ints:
@@ -84,7 +84,7 @@ def share_questions(old: pd.DataFrame, new: pd.DataFrame) -> bool:
 
 def pairs_by_id(old: pd.DataFrame, new: pd.DataFrame) -> bool:
     """Whether no text says which items belong together."""
-    return all((side["question"] == "id " + side["id"]).all() for side in _keyed(old, new))
+    return all(side["by_id"].all() for side in _keyed(old, new))
 
 
 def number_questions(rows: pd.DataFrame) -> Ints:
@@ -94,7 +94,7 @@ def number_questions(rows: pd.DataFrame) -> Ints:
 
 def has_outputs(rows: pd.DataFrame) -> bool:
     """Whether the digests are of more than what was asked."""
-    return bool(_without(rows, _OF_CHAT).str.contains(_AN_OUTPUT).any())
+    return bool(_has_output(_without(rows, _OF_CHAT)).any())
 
 
 def has_chats(rows: pd.DataFrame) -> bool:
@@ -105,8 +105,11 @@ def has_chats(rows: pd.DataFrame) -> bool:
 def same_outputs(old: pd.DataFrame, new: pd.DataFrame) -> Bools:
     """Row by row, whether both have an output and all but their system prompts is the same text."""
     before, after = (_without(rows, _OF_CHAT) for rows in (old, new))
-    is_same = (before == after) & after.str.contains(_AN_OUTPUT) & _same_turns(old, new)
-    return np.asarray(is_same, dtype=bool)
+    return np.asarray(before == after, dtype=bool) & _has_output(after) & _same_turns(old, new)
+
+
+def _has_output(digests: pd.Series) -> Bools:
+    return digests.str.replace(_GIVEN, "", regex=True).str.contains(r"\S").to_numpy(bool)
 
 
 def cut_short(old: pd.DataFrame, new: pd.DataFrame) -> Bools:
@@ -114,9 +117,9 @@ def cut_short(old: pd.DataFrame, new: pd.DataFrame) -> Bools:
 
     A simulated user may just be content sooner, so there it takes a message left waiting.
     """
-    if (now := _chat_ends(new)).isna().all(axis=None):
+    if field_digests(new, CHAT_END).isna().all():
         return np.zeros(len(new), dtype=bool)
-    then = _chat_ends(old)
+    then, now = _chat_ends(old), _chat_ends(new)
     as_long = (now["answered"] == then["answered"]) & (now["answered"] > 1)
     differs = field_digests(old, LAST_MESSAGE) != field_digests(new, LAST_MESSAGE)
     is_scripted = 2 * differs[as_long].sum() <= as_long.sum()
@@ -133,14 +136,15 @@ def _chat_ends(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"answered": code // 100, "user": code // 10 % 10, "tool": code % 10})
 
 
-def _same_turns(old: pd.DataFrame, new: pd.DataFrame) -> pd.Series:
+def _same_turns(old: pd.DataFrame, new: pd.DataFrame) -> Bools:
     """Whether the inputs are the same, but for a system prompt."""
-    inputs = [field_digests(rows, "input") for rows in (old, new)]
-    before, after = (
-        field_digests(rows, TURNS).fillna(field_digests(rows, FIRST_MESSAGE)).fillna(whole)
-        for rows, whole in zip((old, new), inputs, strict=True)
+    sides = _digests(old), _digests(new)
+    inputs = [_field(each, "input") for each in sides]
+    turns = (
+        pc.coalesce(_field(each, TURNS), _field(each, FIRST_MESSAGE), whole, "")
+        for each, whole in zip(sides, inputs, strict=True)
     )
-    return (before.fillna("") == after.fillna("")) | (inputs[0] == inputs[1])
+    return np.asarray(pc.or_(pc.equal(*turns), pc.equal(*inputs).fill_null(False)), dtype=bool)
 
 
 def pair_runs(old: pd.DataFrame, new: pd.DataFrame) -> Runs:
@@ -151,9 +155,9 @@ def pair_runs(old: pd.DataFrame, new: pd.DataFrame) -> Runs:
     """
     before, after = _keyed(old, new)
     partner = _partners(before, after)
-    codes = pd.factorize(pd.concat([before["question"], after["question"]]))[0]
     met = np.flatnonzero(partner != ABSENT)
-    then, now = join_groups(codes[: len(old)], codes[len(old) :], (met, len(old) + partner[met]))
+    questions = before["question"].to_numpy(), after["question"].to_numpy()
+    then, now = join_groups(*questions, (met, len(old) + partner[met]))
     size = len(old) + len(new)
     lone = _lone_items(old, new, (before["last"], after["last"]), (then, now), partner)
     then = np.where(lone, size + np.arange(len(old)), then)
@@ -214,7 +218,11 @@ def _lone_items(
     if met.all() or not met.any():
         return np.zeros(len(old), dtype=bool)
     before, after = (
-        pd.Series(question).astype("str") + " " + message + _without(rows, _OF_RELEASE)
+        pd.Series(question).astype("str")
+        + " "
+        + message.astype("str")
+        + " "
+        + _without(rows, _OF_RELEASE)
         for rows, message, question in zip((old, new), last, questions, strict=True)
     )
     recurs = _is_among(before, after)
@@ -223,44 +231,57 @@ def _lone_items(
 
 
 def _partners(old: pd.DataFrame, new: pd.DataFrame) -> Ints:
-    # As one column, since pairing on three is several times as slow.
-    old, new = (
-        s.assign(same=s["question"] + "/" + s["last"] + "/" + s["context"]) for s in (old, new)
-    )
-    rounds = [("same", "id"), ("same",), ("question", "id"), ("question",), ("chat",)]
-    return pair(old, new, rounds)
+    same = "question", "last", "context"
+    return pair(old, new, [(*same, "id"), same, ("question", "id"), ("question",), ("chat", "id")])
 
 
 def _keyed(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The keys of both sides, with the `question` that partners share.
+    """The keys of both sides as numbers, with the `question` that partners share.
 
     `chat` pairs by id the conversations that open alike and went on differently.
     """
-    sides = before, after = question_keys(old), question_keys(new)
-    _adopt_whole_inputs(before, after)
-    for field in ("first", "last", "context"):
+    keys = question_keys(old), question_keys(new)
+    _adopt_whole_inputs(*keys)
+    texts = [side[name] for name in ("first", "last", "context", "id") for side in keys]
+    # The empty text comes first, so that it is 0.
+    codes = pd.factorize(pd.concat([pd.Series([""], dtype="str"), *texts]))[0]
+    first, last, context, ids = codes[1:].reshape(4, -1)
+    sides = slice(len(old)), slice(len(old), None)
+
+    def kinds(field: Ints) -> int:
+        return len(pd.unique(field))
+
+    for field in (first, last, context):
         # One instruction for all items tells none apart, and a release may reword it.
-        is_constant = all(side[field].nunique() == 1 < len(side) for side in sides)
-        if is_constant or any((side[field] == "").all() for side in sides):
-            before[field] = after[field] = ""
-    goes_on = [side["last"] != side["first"] for side in sides]
+        is_constant = all(kinds(field[side]) == 1 < len(field[side]) for side in sides)
+        if is_constant or not all(field[side].any() for side in sides):
+            field[:] = 0
+    goes_on = last != first
     # Examples that every chat opens with.
-    if any(side["first"].nunique() == 1 < side["last"].nunique() for side in sides):
-        before["first"] = after["first"] = ""
-    common = pd.concat(map(_instructions, sides))
-    for number, side in enumerate(sides):
-        shared = side["first"].isin(common) | (side["first"] == "")
-        question = side["first"] + (side["last"] + " " + side["context"]).where(shared, "")
-        side["question"] = question.mask(question.str.strip() == "", "id " + side["id"])
-        opening = (side["first"] + side["context"]).where(goes_on[number], f"only {number}")
-        side["chat"] = opening + " " + side["id"]
-    return sides
+    if any(kinds(first[side]) == 1 < kinds(last[side]) for side in sides):
+        first[:] = 0
+    common = [_instructions(first[side], last[side], context[side]) for side in sides]
+    shared = np.isin(first, np.concatenate([[0], *common]))
+    by_id = (first | last | context) == 0
+    release = np.repeat([1, 2], [len(old), len(new)])
+    columns = {
+        "question": combine_codes(first, last * shared, context * shared, (ids + 1) * by_id),
+        "chat": combine_codes(first * goes_on, context * goes_on, release * ~goes_on),
+        "last": last,
+        "context": context,
+        "by_id": by_id,
+    }
+    before, after = (
+        pd.DataFrame({"id": own["id"]} | {name: cells[side] for name, cells in columns.items()})
+        for own, side in zip(keys, sides, strict=True)
+    )
+    return before, after
 
 
-def _instructions(side: pd.DataFrame) -> pd.Series:
+def _instructions(first: Ints, last: Ints, context: Ints) -> Ints:
     """The first messages that many different items share. What follows them is the question."""
-    counts = side.drop_duplicates(["first", "last", "context"])["first"].value_counts()
-    return counts[counts > max(1, RARE_INPUT * counts.sum())].index.to_series()
+    distinct = np.unique(combine_codes(first, last, context), return_index=True)[1]
+    return np.flatnonzero(np.bincount(first[distinct]) > max(1, RARE_INPUT * len(distinct)))
 
 
 def _adopt_whole_inputs(old: pd.DataFrame, new: pd.DataFrame) -> None:
@@ -268,9 +289,9 @@ def _adopt_whole_inputs(old: pd.DataFrame, new: pd.DataFrame) -> None:
 
     A chat that has changed goes by its id, if the ids agree on the chats that have not.
     """
-    is_chat = (new["first"] != new["input"]) & (new["input"] != "")
-    if not (is_chat.any() and (old["first"] == old["input"]).all()):
+    if new["first"].equals(new["input"]) or not old["first"].equals(old["input"]):
         return
+    is_chat = (new["first"] != new["input"]) & (new["input"] != "")
     if not (same := is_chat & _is_among(new["input"], old["input"])).any():
         return
     by_id = new["id"].map(old.drop_duplicates("id").set_index("id")["input"])
@@ -280,13 +301,23 @@ def _adopt_whole_inputs(old: pd.DataFrame, new: pd.DataFrame) -> None:
     new["first"] = new["last"] = keys
 
 
-def _digests(rows: pd.DataFrame) -> pd.Series:
-    digests = rows.reindex(columns=[TEXT_DIGEST])[TEXT_DIGEST]
-    return digests.astype("str").fillna("").reset_index(drop=True)
+def _texts(cells: pd.Series) -> pa.Array:
+    return pa.array(cells.astype("str"), pa.large_string()).fill_null("")
+
+
+def _digests(rows: pd.DataFrame) -> pa.Array:
+    if TEXT_DIGEST in rows:
+        return _texts(rows[TEXT_DIGEST])
+    return pa.repeat(pa.scalar("", pa.large_string()), len(rows))
+
+
+def _field(digests: pa.Array, field: str) -> pa.Array:
+    return pc.struct_field(pc.extract_regex(digests, rf"(?:^| ){field}:(?P<digest>\w+)"), "digest")
 
 
 def _without(rows: pd.DataFrame, fields: str) -> pd.Series:
-    return _digests(rows).str.replace(fields, "", regex=True).str.strip()
+    rest = pc.replace_substring_regex(_digests(rows), fields, "")
+    return pd.Series(pc.utf8_trim_whitespace(rest), dtype="str")
 
 
 def _is_among(keys: pd.Series, others: pd.Series) -> Bools:

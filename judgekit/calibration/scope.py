@@ -104,7 +104,9 @@ def outside_scope(scope: Scope, items: pd.DataFrame, rubric: Rubric) -> pd.Serie
 
 def is_far(reasons: pd.Series) -> Bools:
     """Which reasons of `outside_scope` are about an item's length."""
-    return reasons.isin([_LONG_ITEM, _SHORT_ITEM, _LONG_OUTPUT, _SHORT_OUTPUT]).to_numpy(bool)
+    far = {_LONG_ITEM, _SHORT_ITEM, _LONG_OUTPUT, _SHORT_OUTPUT}
+    codes, distinct = pd.factorize(reasons)
+    return np.array([*(each in far for each in distinct), False])[codes]
 
 
 def plain_reasons(scope: Scope) -> dict[str, str]:

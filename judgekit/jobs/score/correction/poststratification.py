@@ -4,9 +4,10 @@ This is post-stratification, with a leaning interval. With a judge's verdicts as
 form of stratified prediction-powered inference (Fisch et al., 2024).
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
-from typing import Self
+from functools import cache, lru_cache
+from typing import Any, Self
 
 import numpy as np
 
@@ -115,16 +116,16 @@ def draw_mean(sample: Sample, units: Ints | None) -> Draws:
             weights * np.nan_to_num(sample.values),
         ]
     )
-    rng = generator()
-    shapes = np.maximum(1 / len(sizes), sizes / (2 * sizes.sum()))
-    adverse = rng.standard_gamma(shapes[:, None], (len(sizes), DRAWS))
+    adverse, state = _adverse(tuple(np.maximum(1 / len(sizes), sizes / (2 * sizes.sum()))))
     heaviest = np.zeros(len(sizes))
     np.maximum.at(heaviest, strata, weights)
-    adverse *= np.where(heaviest > 0, heaviest, 1.0)[:, None]
+    adverse = adverse * np.where(heaviest > 0, heaviest, 1.0)[:, None]
     adverse *= _unseen_group(sample, strata)
 
     items, labels, valued, sums = (
-        _draw_by_item(terms, strata, rng) if units is None else _draw_by_unit(terms, strata, units)
+        _draw_by_item(terms, strata, state)
+        if units is None
+        else _draw_by_unit(terms, strata, units)
     )
     reach = items / (labels + adverse)
     mass = (reach * (valued + adverse)).sum(axis=0)
@@ -136,6 +137,14 @@ def draw_mean(sample: Sample, units: Ints | None) -> Draws:
         seen + unseen * sample.highest,
         (sample.lowest, sample.highest),
     )
+
+
+@lru_cache(maxsize=16)
+def _adverse(shapes: tuple[float, ...]) -> tuple[Floats, Mapping[str, Any]]:
+    """Each stratum's pseudo-observation, and the generator's state after it. Shapes recur."""
+    rng = generator()
+    drawn = rng.standard_gamma(np.array(shapes)[:, None], (len(shapes), DRAWS))
+    return drawn, rng.bit_generator.state
 
 
 def _unseen_group(sample: Sample, strata: Ints) -> float:
@@ -158,7 +167,7 @@ def _point_estimate(terms: Floats, strata: Ints) -> float:
     return float(total / (reach @ valued[seen] + rest))
 
 
-def _draw_by_item(terms: Floats, strata: Ints, rng: np.random.Generator) -> Floats:
+def _draw_by_item(terms: Floats, strata: Ints, state: Mapping[str, Any]) -> Floats:
     """Draws by term and stratum. Equal items share one Gamma draw."""
     kinds = strata
     for term in terms:
@@ -166,7 +175,11 @@ def _draw_by_item(terms: Floats, strata: Ints, rng: np.random.Generator) -> Floa
         kinds = kinds * len(levels) + level
     _, first, repeats = np.unique(kinds, return_index=True, return_counts=True)
     table = _tabulate(terms[:, first], strata[first], np.arange(len(first)))
-    return table @ rng.standard_gamma(repeats[:, None], (len(first), DRAWS))
+    rng, weights = generator(), np.empty((len(first), DRAWS))
+    rng.bit_generator.state = state
+    for shape, row in zip(repeats, weights, strict=True):
+        rng.standard_gamma(shape, out=row)
+    return table @ weights
 
 
 def _draw_by_unit(terms: Floats, strata: Ints, units: Ints) -> Floats:

@@ -72,8 +72,9 @@ def find_counterparts(old: pd.DataFrame, new: pd.DataFrame, rubric: Rubric) -> l
 
 
 def _names(rows: pd.DataFrame, column: str) -> list[str | None]:
-    names = rows.reindex(columns=[column])[column]
-    return [*sorted(names.dropna().unique()), *([None] if names.hasnans else [])]
+    if column not in rows:
+        return [None]
+    return [*sorted(rows[column].dropna().unique()), *([None] if rows[column].hasnans else [])]
 
 
 @dataclass(frozen=True)

@@ -240,7 +240,7 @@ def _labels_stood_still(there: Sides, inputs: ScoreInputs) -> bool:
 
 def _of_served_models(sides: Sides, inputs: ScoreInputs) -> Iterator[Finding]:
     before, after = (
-        sorted(rows.reindex(columns=["served_model"])["served_model"].dropna().unique())
+        sorted(rows["served_model"].dropna().unique()) if "served_model" in rows else []
         for rows in (sides.old_rows, sides.new_rows)
     )
     if not (before and after) or before == after:

@@ -1,11 +1,12 @@
 """The change in the expected score on one list of prompts, where only run-to-run noise counts."""
 
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
 
+from judgekit.calibration.pairing import combine_codes
 from judgekit.jobs.score.releases.sides import Sides
 from judgekit.schema.text_digest import TEXT_DIGEST
 from judgekit.stats.bootstrap import Bools, Floats, Ints, Measured, lean
@@ -58,27 +59,30 @@ class SuiteRuns:
         alone = (np.minimum(*runs) < 2) | (np.bincount(prompt, self.single | self.copied) > 0)
         shares = [_variance_share(size, each) for each in runs]
 
-        cells = [pd.DataFrame({"value": change, "weight": size, "shape": 1.0})[alone]]
+        cells = [np.column_stack([change, size, np.ones(len(size))])[alone]]
         if not alone.all():
             before, after = (
                 _noise(prompt, values, share, ~alone)
                 for values, share in zip((old, new), shares, strict=True)
             )
-            met = before.merge(after, on="prompt")
-            noise = met["noise_y"] - met["noise_x"]
-            shape = met["count_x"] * met["count_y"] / size[met["prompt"]]
+            then, now = _every_pair(before.prompt, after.prompt)
+            noise = after.noise[now] - before.noise[then]
+            shape = before.times[then] * after.times[now] / size[before.prompt[then]]
             centre = np.average(change[~alone], weights=size[~alone])
-            cells.append(pd.DataFrame({"value": centre + noise, "weight": 1, "shape": shape}))
+            cells.append(np.column_stack([centre + noise, np.ones(len(noise)), shape]))
         unseen = np.average(size * np.where(alone, 1, np.maximum(*shares)), weights=size)
-        return lean_change(pd.concat(cells), float(np.mean(new - old)), len(new), span, unseen)
+        return lean_change(np.vstack(cells), float(np.mean(new - old)), len(new), span, unseen)
 
 
-def lean_change(cells: pd.DataFrame, mean: float, n: int, span: float, unseen: float) -> Measured:
-    """The interval of a mean of changes: `shape` observations of each `value` and `weight`."""
+def lean_change(cells: Floats, mean: float, n: int, span: float, unseen: float) -> Measured:
+    """The interval of a mean of changes. A row of `cells`: a value, its weight, and how many."""
     # Close values share a cell, which keeps a long scale as quick as a short one.
-    cells = cells.assign(value=(cells["value"] * _STEPS / span).round() * span / _STEPS)
-    merged = cells.groupby(["value", "weight"], as_index=False)["shape"].sum()
-    value, weight, shape = merged[merged["shape"] > 0].to_numpy(float).T
+    value, weight, shape = cells[cells[:, 2] > 0].T
+    value = (value * _STEPS / span).round() * span / _STEPS
+    kinds = combine_codes(pd.factorize(value)[0], pd.factorize(weight)[0])
+    first = np.unique(kinds, return_index=True)[1]
+    # Rounded, since the last digit of a sum depends on its order, and the draws on that digit.
+    value, weight, shape = value[first], weight[first], np.bincount(kinds, shape).round(9)
     value = value + mean - np.average(value, weights=weight * shape)
     return lean(
         mean,
@@ -96,23 +100,22 @@ def copied_prompts(prompt: Ints, rows: pd.DataFrame) -> Ints:
 
     Short answers repeat by themselves, so a repeat is a copy only where the whole side says so.
     """
-    if not len(prompt):
-        return prompt
-    known = rows.reindex(columns=[TEXT_DIGEST, "label"]).astype("str").fillna("")
-    texts = known[TEXT_DIGEST]
-    outputs = texts.where(texts.str.contains("output"), texts + known["label"])
-    times = pd.DataFrame({"prompt": prompt, "output": outputs.to_numpy()}).value_counts()
-    counts = times.groupby("prompt").agg(["sum", "size"]).query("sum > 1")
-    runs, texts = counts["sum"], counts["size"]
-    if counts.empty:
-        return prompt[:0]
-    if (texts == 1).mean() >= _ALL_BUT_A_FEW or np.gcd.reduce(times.to_numpy()) > 1:
+    labels = pd.factorize(rows["label"])[0] + 1 if "label" in rows else 0
+    digests = rows.get(TEXT_DIGEST, pd.Series("", rows.index)).astype("str")
+    has_text = digests.str.contains("output", regex=False).to_numpy(bool)
+    outputs = combine_codes(prompt, pd.factorize(digests)[0] + 1, labels * ~has_text)
+    _, first, times = np.unique(outputs, return_index=True, return_counts=True)
+    repeated = np.flatnonzero(np.bincount(prompt) > 1)
+    if not len(repeated):
+        return repeated
+    runs, texts = np.bincount(prompt)[repeated], np.bincount(prompt[first])[repeated]
+    if (texts == 1).mean() >= _ALL_BUT_A_FEW or np.gcd.reduce(times) > 1:
         copied = texts > 0
-    elif (texts[(texts > 1) & (texts < runs)].value_counts() >= _NEARLY_ALL * len(texts)).any():
+    elif (np.bincount(texts[(texts > 1) & (texts < runs)]) >= _NEARLY_ALL * len(texts)).any():
         copied = texts < runs  # a few real runs, pasted up to the number
     else:
         copied = (texts == 1) & ((texts > 1).mean() >= 0.5)
-    return counts.index[copied].to_numpy(np.int64)
+    return repeated[copied]
 
 
 def _variance_share(size: Ints, runs: Floats) -> Floats:
@@ -122,11 +125,26 @@ def _variance_share(size: Ints, runs: Floats) -> Floats:
     return share
 
 
-def _noise(prompt: Ints, values: Floats, share: Floats, wanted: Bools) -> pd.DataFrame:
+class _Noise(NamedTuple):
+    prompt: Ints
+    noise: Floats
+    times: Ints
+
+
+def _every_pair(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """The places of each entry of `first` and each equal one of `second`, which is sorted."""
+    start, end = (np.searchsorted(second, first, side) for side in ("left", "right"))
+    at = np.repeat(np.arange(len(first)), end - start)
+    return at, start[at] + np.arange(len(at)) - np.searchsorted(at, at)
+
+
+def _noise(prompt: Ints, values: Floats, share: Floats, wanted: Bools) -> _Noise:
     """For the wanted prompts, each distance from the prompt's mean, and how often it occurs."""
     size, rows = np.bincount(prompt), wanted[prompt]
     distance = (values - (np.bincount(prompt, values) / size)[prompt])[rows]
     at = prompt[rows]
     # A mean lies closer to its own runs than the expected score does.
     noise = distance * np.sqrt(size[at] * share[at] / (1 - share[at]))
-    return pd.DataFrame({"prompt": at, "noise": noise}).value_counts().reset_index()
+    kinds = at * len(at) + pd.factorize(noise)[0]
+    _, first, times = np.unique(kinds, return_index=True, return_counts=True)
+    return _Noise(at[first], noise[first], times)

@@ -64,7 +64,7 @@ def forecast(sides: Sides, max_drop: float, is_fixed: bool, certified_gaps: floa
     shares = np.array([flips / 2, flips / 2, gaps, max(1 - flips - gaps, 0)])
     size = prompts if is_copied else prompts * runs
     shapes = size * shares / shares.sum()
-    cells = pd.DataFrame({"value": [-step, step, -span, 0], "weight": 1, "shape": shapes})
+    cells = np.column_stack([[-step, step, -span, 0], np.ones(len(shapes)), shapes])
     unseen = 1 if is_fixed or is_copied else runs
     from_noise = noise_margin(lean_change(cells, 0.0, size, span, unseen), TAIL)
     most = help_for_noise(runs, is_fixed, sides.paired and flips > 0 and not is_copied)

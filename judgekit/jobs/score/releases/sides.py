@@ -1,5 +1,6 @@
 """Two releases of a system, as the rows that `score` wrote for each, side by side."""
 
+import re
 from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import Self
@@ -39,7 +40,8 @@ class Release:
     @property
     def usual(self) -> "Release":
         """Without the hard cases, which enter no estimate."""
-        return Release(self.rows[~hard_cases(self.rows)], self.unjudged)
+        is_hard = hard_cases(self.rows)
+        return Release(self.rows[~is_hard], self.unjudged) if is_hard.any() else self
 
     def by_system(self, system: str | None) -> "Release":
         """`None` stands for the items that name no system."""
@@ -62,24 +64,30 @@ class Release:
 
 def label_codes(labels: pd.Series, criterion: Criterion) -> Ints:
     """The place of each label or status among the outcomes. A number may have become `4.0`."""
-    text = labels.astype("str").str.strip().str.removeprefix("'").str.casefold()
-    if criterion.kind == "ordinal":
-        text = text.str.replace(r"[.,]0+$", "", regex=True)
     names = {name.casefold(): code for code, name in reversed([*enumerate(outcomes(criterion))])}
-    return np.append([*names.values()], ABSENT)[places(text, [*names])]
+
+    def code(label: object) -> int:
+        text = str(label).strip().removeprefix("'").casefold()
+        text = re.sub(r"[.,]0+$", "", text) if criterion.kind == "ordinal" else text
+        return names.get(text, ABSENT)
+
+    at, distinct = pd.factorize(labels)
+    return np.array([*map(code, distinct), ABSENT])[at]
 
 
 def scored_rows(rows: pd.DataFrame, criterion: Criterion) -> ScoredItems:
     """The scored items in the stored rows of one criterion."""
     label = label_codes(rows["label"], criterion)
     status = len(criterion.labels) - 1 + places(rows["status"], STATUSES)
-    labels = rows.reindex(columns=["raters_label"])["raters_label"]
-    aside = labels.isin(SET_ASIDE).to_numpy()
+    reference, aside = np.full(len(rows), ABSENT), np.zeros(len(rows), dtype=bool)
+    if "raters_label" in rows:
+        aside = rows["raters_label"].isin(SET_ASIDE).to_numpy()
+        reference = np.where(aside, ABSENT, label_codes(rows["raters_label"], criterion))
     weights = rows["label_weight"].fillna(1).to_numpy(float) if "label_weight" in rows else None
     return ScoredItems(
         criterion,
         verdict=np.where(rows["status"] == "ok", label, status),
-        reference=np.where(aside, ABSENT, label_codes(labels, criterion)),
+        reference=reference,
         set_aside=aside,
         unmeasured=np.zeros(len(rows), dtype=bool),
         design=stored_groups(rows).design(weights),
@@ -95,8 +103,9 @@ def counted_rows(rows: pd.DataFrame, criterion: Criterion) -> ScoredItems:
 
 def _without_unmeasured(scored: ScoredItems, rows: pd.DataFrame, kept: Bools) -> ScoredItems:
     """A verdict far outside the certificate's scope counts as none, unless it is `kept`."""
-    known = rows.reindex(columns=["unmeasured", "out_of_scope"])
-    outside = is_far(known["unmeasured"]) | known["out_of_scope"].eq(True).to_numpy(bool)
+    outside = is_far(rows["unmeasured"]) if "unmeasured" in rows else np.zeros(len(rows), bool)
+    if "out_of_scope" in rows:
+        outside = outside | rows["out_of_scope"].eq(True).to_numpy(bool)
     void = outside & scored.answered & ~kept
     verdict = np.where(void, status_code("insufficient", scored.criterion), scored.verdict)
     return replace(scored, verdict=verdict, unmeasured=void)
@@ -198,6 +207,8 @@ class Sides:
         return self.within(~old, ~new), self.within(old, new)
 
     def within(self, old: Bools, new: Bools) -> Self:
+        if old.all() and new.all():
+            return self
         return replace(
             self,
             old=self.old[old],
