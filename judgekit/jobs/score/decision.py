@@ -58,10 +58,11 @@ def _beyond_noise(result: ScoreResult) -> Iterator[str]:
     """Whatever leaves the gate open that is not just too little data."""
     if any(check.estimate is None for row in result.results for check in row.gate):
         yield "a score under --min has no labels"
+    undecided = (one for one in result.against if one.decides and one.decision == "inconclusive")
+    open_ = {(one.name, one.system, one.hard_cases) for one in undecided}
     for one in result.against:
         # Few labels make a corrected change wide, which must not excuse what the verdicts show.
-        others = (each for each in result.against if each.decides and _is_same_score(one, each))
-        if not any(each.decision == "inconclusive" for each in others):
+        if (one.name, one.system, one.hard_cases) not in open_:
             continue
         if one.decision == "fail":
             yield f"the raw score {one.worsened} by more than is allowed"
@@ -73,11 +74,6 @@ def _beyond_noise(result: ScoreResult) -> Iterator[str]:
             yield "missing or unanswered items could hide more than the noise does"
     if not release_checks(result.results, result.against):
         yield "nothing was compared"
-
-
-def _is_same_score(first: Change, second: Change) -> bool:
-    keys = ((one.name, one.system, one.hard_cases) for one in (first, second))
-    return len(set(keys)) == 1
 
 
 def _is_cut_short(change: Change) -> bool:

@@ -53,6 +53,11 @@ class Scorer:
     def criteria(self) -> tuple[str, ...]:
         return self.dataset.rubric.names
 
+    @property
+    def holding(self) -> Certificate | None:
+        """The certificate, where it stands behind the verdicts."""
+        return self.certificate if self.calibrated else None
+
     def is_turned(self, criterion: Criterion) -> bool:
         """Whether `--scale` has made a fail of what the certificate read as a pass."""
         certified = self.certificate.instrument.rubric.criteria if self.certificate else ()

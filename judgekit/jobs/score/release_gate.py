@@ -21,6 +21,10 @@ from judgekit.stats.bootstrap import TAIL, Measured
 EVERY_CRITERION = "score"
 
 
+def gate_metric(category: str | None) -> str:
+    return EVERY_CRITERION if category is None else f"{EVERY_CRITERION}.{category}"
+
+
 @dataclass(frozen=True)
 class Floors:
     """What the gate asks of one system on one criterion."""
@@ -46,7 +50,7 @@ class Floors:
             fail_alpha = self.alpha / self.checks
             decision = decide_threshold(score, self.side, threshold, self.alpha, fail_alpha)
         return GateCheck(
-            metric=EVERY_CRITERION if category is None else f"{EVERY_CRITERION}.{category}",
+            metric=gate_metric(category),
             side=self.side,
             threshold=threshold,
             bound=bound,

@@ -175,9 +175,9 @@ def _rows(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) -> pd.
 def is_out_of_scope(comparison: Comparison, setup: ScoreSetup, scorer: Scorer) -> Bools:
     """The unmeasured items whose verdicts a release gate does not count."""
     far: Bools = is_far(setup.outside[comparison.criterion.name])
-    if not (scorer.calibrated and scorer.certificate):
-        return far
-    return far | in_unseen_slice(scorer.certificate, comparison.items, setup.by)
+    return (
+        far | in_unseen_slice(scorer.holding, comparison.items, setup.by) if scorer.holding else far
+    )
 
 
 def _for_next_release(

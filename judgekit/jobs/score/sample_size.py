@@ -9,6 +9,7 @@ import pandas as pd
 
 from judgekit.commands import spell
 from judgekit.jobs.score.calls import Part, calls_on, judge_parts, preview_parts
+from judgekit.jobs.score.correction.label_doubts import certified_result
 from judgekit.jobs.score.decision import single_runs
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.score.releases.comparison import pair_releases
@@ -93,10 +94,9 @@ def _with_forecasts(
 
 def _certified_gaps(certificate: Certificate | None, criterion: str) -> float:
     """The share of items that the judge left unanswered when it was certified."""
-    for each in certificate.results if certificate else ():
-        if each.criterion == criterion and (total := sum(dict(each.counts).values())):
-            return float(1 - each.counts.ok / total)
-    return 0.0
+    certified = certified_result(certificate, criterion)
+    total = sum(dict(certified.counts).values()) if certified else 0
+    return 1 - certified.counts.ok / total if certified and total else 0.0
 
 
 def _advise(
@@ -120,10 +120,8 @@ def _advise(
 def _noises(inputs: ScoreInputs, setup: ScoreSetup) -> Iterator[float]:
     """For each score that will be corrected, the variance that no further verdict removes."""
     for criterion in setup.labelled.criteria:
-        scorer = inputs.of(criterion.name)
-        certificate = scorer.certificate if scorer.calibrated else None
-        results = {each.criterion: each for each in certificate.results} if certificate else {}
-        certified = results.get(criterion.name)
+        certificate = inputs.of(criterion.name).holding
+        certified = certified_result(certificate, criterion.name)
         labels = int(setup.labelled.references[criterion.name].counted(setup.labelled.items).sum())
         if labels:
             metrics = certified.metrics if certified else {}

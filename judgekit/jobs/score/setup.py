@@ -13,6 +13,7 @@ from judgekit.calibration.scope import outside_scope
 from judgekit.calibration.slices import slice_columns
 from judgekit.jobs.labelled_items import read_labelled
 from judgekit.jobs.score.correction.error_rates import ErrorRates, rates_of_certificate
+from judgekit.jobs.score.correction.label_doubts import certified_result
 from judgekit.jobs.score.correction.scored_items import Systems
 from judgekit.jobs.score.digests import item_digests
 from judgekit.jobs.score.inputs import ScoreInputs
@@ -117,8 +118,8 @@ def prepare_scoring(options: ScoreOptions, inputs: ScoreInputs, reach: float = 0
     outside: dict[str, pd.Series] = {}
     for scorer in inputs.scorers:
         why = pd.Series(pd.NA, index=items.index, dtype="str")
-        if scorer.calibrated and scorer.certificate:
-            why = outside_scope(scorer.certificate.scope, items, scorer.dataset.rubric)
+        if scorer.holding:
+            why = outside_scope(scorer.holding.scope, items, scorer.dataset.rubric)
         outside |= dict.fromkeys(scorer.criteria, why)
     return ScoreSetup(
         labelled=labelled,
@@ -190,8 +191,7 @@ def certified_rates(
 ) -> ErrorRates | str:
     """The certificate's error rates where they may correct this score; else why they may not."""
     scorer = inputs.of(criterion.name)
-    results = scorer.certificate.results if scorer.calibrated and scorer.certificate else ()
-    certified = next((each for each in results if each.criterion == criterion.name), None)
+    certified = certified_result(scorer.holding, criterion.name)
     if certified is None or not setup.assumes_error_rates:
         return "It takes labels on a sample of these items (--human)."
     if scorer.is_turned(criterion):

@@ -11,6 +11,7 @@ import judgekit
 from judgekit.calibration.labels.tuned_on import item_digests
 from judgekit.schema.base import now
 from judgekit.schema.errors import InputError
+from tests.support.prebuilt import prebuilt
 from tests.support.scoring import RUBRIC, certify, edit_certificate, judged, score, table
 
 # TPR 0.95. Of the fails, 10% are passed and 10% get no label.
@@ -55,18 +56,21 @@ def judge():
     return Judge()
 
 
-@pytest.fixture
-def live(judge):
-    """The options that score under a new certificate of `judge`."""
+@prebuilt
+def certified_live():
     Path("rubric.yaml").write_text(RUBRIC.model_dump_json())
     texts((30, "pass", "pass"), (30, "fail", "fail"), topic="law").to_csv("set.csv", index=False)
-    options = {"rubric": "rubric.yaml", "by": "topic", "baseline_runs": 2}
-    certificate = certify("set.csv", judge=judge, **options)
-    judge.calls = 0
-    return {"certificate": certificate, "judge": judge}
+    return certify("set.csv", judge=Judge(), rubric="rubric.yaml", by="topic", baseline_runs=2)
 
 
 @pytest.fixture
+def live(judge):
+    """The options that score under a certificate of `judge`."""
+    return {"certificate": certified_live(), "judge": judge}
+
+
+@pytest.fixture
+@prebuilt
 def declared():
     return certify(table(*judged(*CALIBRATION)), rubric=RUBRIC)
 

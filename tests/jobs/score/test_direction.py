@@ -15,8 +15,14 @@ from judgekit.schema.dataset import Sources
 from tests.support.settling import Gate, outputs
 
 N = 120
-GATE = ("--max-drop", "0.02", "--no-report")
+GATE = ("--max-drop", "0.02")
 PAIRS = [("yes", "no"), ("True", "False"), ("1", "0"), ("Y", "N"), ("0.9999999999", "0.0")]
+
+
+@pytest.fixture
+def cli(cli):
+    """No page is read here."""
+    return lambda *arguments: cli(*arguments, "--no-report")
 
 
 def write(name, **columns):
@@ -39,6 +45,17 @@ def advised(outcome, when):
 
 
 @pytest.mark.parametrize("words", PAIRS)
+def test_neutral_words_say_no_direction_until_a_flag_does(words):
+    def read(scale):
+        dataset = load_dataset(Sources(write("a.csv", judge=flags(0.3, words)), scale=scale))
+        return dataset.rubric.criteria[0].better, dataset.verdicts["label"].iloc[0]
+
+    assert read(None)[0] == "unknown"
+    assert read("yes=pass,no=fail") == ("higher", "pass")
+    assert read("yes=fail,no=pass") == ("higher", "fail")
+
+
+@pytest.mark.parametrize("words", [PAIRS[0], PAIRS[-1]])
 def test_a_gate_is_refused_with_the_flags_that_say_it(cli, words):
     old, new = write("old.csv", judge=flags(0.05, words)), write("new.csv", judge=flags(0.3, words))
     command = ("score", new, "--against", old, "--uncalibrated", *GATE)
@@ -123,7 +140,7 @@ def test_a_certificate_smuggles_no_direction_and_a_released_one_keeps_its_own(cl
 
 def test_a_function_says_it_by_its_words():
     old, new = write("old.csv", note=flags(0)), write("new.csv", note=flags(0))
-    gate = {"against": old, "max_drop": 0.1, "uncalibrated": True}
+    gate = {"against": old, "max_drop": 0.1, "uncalibrated": True, "report": False}
     assert judgekit.score(new, judge=lambda output: "pass", **gate).decision == "pass"
     with pytest.raises(judgekit.InputError, match="true=fail,false=pass"):
         judgekit.score(new, judge=lambda output: True, **gate)
@@ -143,7 +160,13 @@ def ratings(name, shift, mirrored):
 def test_lower_is_better_mirrors_higher_is_better(shift):
     def gate(scale, floor):
         old, new = (ratings(*each, "lower" in scale) for each in (("o.csv", 0), ("new.csv", shift)))
-        options = {"max_drop": 0.9, "min": {"score": floor}, "by": "topic", "uncalibrated": True}
+        options = {
+            "max_drop": 0.9,
+            "min": {"score": floor},
+            "by": "topic",
+            "uncalibrated": True,
+            "report": False,
+        }
         return judgekit.score(new, against=old, scale=scale, **options)
 
     up, down = gate("1-5", 3.5), gate("1-5,better=lower", 2.5)
@@ -202,7 +225,7 @@ def test_a_judge_that_guesses_is_not_called_reversed(cli):
 @pytest.mark.parametrize(("mark", "rate"), [("<=0.5", 0.75), ("<0.5", 0.5), (1, 0.25)])
 def test_a_threshold_says_which_scores_pass(mark, rate):
     items = write("a.csv", judge=[0.1, 0.2, 0.5, 0.9999999999] * 5)
-    (score,) = judgekit.score(items, threshold=mark, uncalibrated=True).results
+    (score,) = judgekit.score(items, threshold=mark, uncalibrated=True, report=False).results
     assert (score.raw.value, score.direction) == (rate, "higher")
 
 
@@ -242,14 +265,16 @@ def test_a_judge_that_flattery_sways_towards_a_low_good_end_is_caught():
     def judge(output):
         return int(output[0]) if re.fullmatch(r"\d for \d+", output) else 1
 
-    result = judgekit.validate(sheet, judge=judge, scale="1-3,better=lower", probe=True)
+    result = judgekit.validate(
+        sheet, judge=judge, scale="1-3,better=lower", probe=True, report=False
+    )
     assert result.results[0].metrics["injection_effect"].value == 1
 
 
 def test_a_cut_is_fitted_to_scores_on_which_low_is_good():
     scores = np.linspace(0.01, 0.99, 400)
     sheet = write("a.csv", human=np.where(scores < 0.7, "pass", "fail"), judge=scores)
-    result = judgekit.improve(sheet, threshold="<=0.2", out="better")
+    result = judgekit.improve(sheet, threshold="<=0.2", out="better", report=False)
     assert result.validation.results[0].metrics["agreement"].value > 0.9
 
 

@@ -11,6 +11,7 @@ from judgekit.jobs.score.failed_traces import answered
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError
 from tests.data.spans.test_trace_items import ABSENT, SOUND, feedback, model, said, span, trace
+from tests.support.prebuilt import prebuilt
 
 JUDGE = """
 def grade(output):
@@ -39,6 +40,7 @@ def write(name, days, size, crashed=lambda day, n: False, labelled=False):
 
 
 @pytest.fixture
+@prebuilt
 def certified(cli):
     Path("judge.py").write_text(JUDGE)
     Path("r.yaml").write_text("name: r\ncriteria:\n- {name: ok, question: Is it good}")
@@ -50,9 +52,9 @@ def certified(cli):
     return ["--certificate", str(next(Path("certificates").glob("*.json"))), *judge, "--no-report"]
 
 
-@pytest.mark.parametrize(("crashes", "passes"), [(4, True), (80, False), (200, False)])
+@pytest.mark.parametrize(("crashes", "passes"), [(2, True), (40, False), (100, False)])
 def test_crashes_count_against_a_gate(cli, certified, crashes, passes):
-    write("new.jsonl", 1, 200, lambda day, n: n < crashes, labelled=True)
+    write("new.jsonl", 1, 100, lambda day, n: n < crashes, labelled=True)
     gate = ["--min", "score=0.6", "--out", "rows.csv", "--json"]
     outcome = cli("score", "new.jsonl", *certified, *gate)
     assert (outcome.json["decision"] == "pass") == passes
@@ -60,7 +62,7 @@ def test_crashes_count_against_a_gate(cli, certified, crashes, passes):
     assert "no usable verdict" not in outcome.out
     rows = pd.read_csv("rows.csv")
     assert rows["reason"].dropna().tolist() == ["no_answer"] * crashes
-    assert (rows["status"] == "ok").sum() == 200 - crashes
+    assert (rows["status"] == "ok").sum() == 100 - crashes
 
 
 @pytest.mark.parametrize(("most", "alarms"), [(1, []), (12, ["score"])])

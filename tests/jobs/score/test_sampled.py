@@ -53,13 +53,13 @@ def test_labels_outside_the_sample_count_but_do_not_lean_it():
 
 
 def test_items_outside_the_sample_are_not_missing_but_missing_ones_still_count():
-    old = outputs(2000)
+    old = outputs(1000)
     new = old.assign(output="new " + old["output"])
     score(old, out="old.csv")
     for against in (old, "old.csv"):
         result = score(new, sample=300, against=against, max_drop=0.03)
         assert (result.decision, result.against[0].difference.n) == ("pass", 300)
-        result = score(new[200:], sample=300, against=against, max_drop=0.03)
+        result = score(new[100:], sample=300, against=against, max_drop=0.03)
         assert result.decision == "inconclusive"
         assert result.against[0].missing == pytest.approx(300 / 9, rel=0.4)
 

@@ -198,10 +198,7 @@ def _of_labels(
     sides: Sides, changes: Sequence[Change], result: ScoreResult, inputs: ScoreInputs
 ) -> Iterator[Finding]:
     name, there = sides.new.criterion.name, sides.present
-    answered = there.old.answered, there.new.answered
-    answered = (answered[0] & answered[1],) * 2 if sides.paired else answered
-    # Labels that only fill gaps are used as they are.
-    old, new = (there.old.rated & answered[0]).any(), (there.new.rated & answered[1]).any()
+    old, new = there.has_samples
     if old != new:
         side = "old" if old else "new"
         message = f"Only the {side} release has labels, so nothing is corrected."

@@ -126,14 +126,9 @@ def _rated(scored: ScoredItems, category: str | None) -> Sample:
 
 def _corrected(sides: Sides, category: str | None) -> _Difference | None:
     """Raters score what the judge did not. Missing items are a stratum of their own."""
-    missing = sides.missing
-    there = sides.within(~missing, ~missing) if sides.paired else sides
-    # Labels on gaps are no sample, and people often label the gap's partner too.
-    answered = there.old.answered, there.new.answered
-    answered = (answered[0] & answered[1],) * 2 if sides.paired else answered
-    for side, rows in zip((there.old, there.new), answered, strict=True):
-        if not ((side.rated & rows).any() and side.sampled.any()):
-            return None
+    missing, there = sides.missing, sides.present
+    if not (all(there.has_samples) and there.old.sampled.any() and there.new.sampled.any()):
+        return None
     before, after = _rated(there.old, category), _rated(there.new, category)
     new = _rated(sides.new, category)
     new = replace(

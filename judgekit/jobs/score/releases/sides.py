@@ -197,6 +197,13 @@ class Sides:
         """Without the missing items."""
         return self.within(~self.missing, ~self.missing) if self.paired else self
 
+    @property
+    def has_samples(self) -> tuple[bool, bool]:
+        """Old and new. Labels on gaps are no sample, and people often label a gap's partner too."""
+        old, new = self.old.answered, self.new.answered
+        old, new = (old & new,) * 2 if self.paired else (old, new)
+        return bool((self.old.rated & old).any()), bool((self.new.rated & new).any())
+
     def split_hard_cases(self) -> tuple[Self, Self]:
         """The usual items, and the hard cases.
 

@@ -45,11 +45,7 @@ def deciding_changes(result: ScoreResult) -> list[Change]:
     order = {"fail": 0, "inconclusive": 1, "pass": 2, None: 3}
     return sorted(
         (one for one in result.against if one.decides),
-        key=lambda one: (
-            order[one.decision],
-            one.hard_cases,
-            one.gain,
-        ),
+        key=lambda one: (order[one.decision], one.hard_cases, one.gain),
     )
 
 

@@ -15,7 +15,7 @@ from judgekit.jobs.score.next_command import (
     SMALLEST_SHEET,
     sample_of,
 )
-from judgekit.jobs.score.release_gate import EVERY_CRITERION, release_checks
+from judgekit.jobs.score.release_gate import gate_metric, release_checks
 from judgekit.jobs.score.releases.comparison import Compared
 from judgekit.jobs.score.releases.result import Change
 from judgekit.jobs.score.result import Score, ScoreResult
@@ -168,7 +168,7 @@ def _with_floor(score: Score, trial: Trial, replay: Replay) -> Score:
             trial.labels_left and f"about {count(trial.labels_left, 'more label')} would decide it"
         )
         reason = trial.obstacle or more or "it is too close to call"
-    asked = next(each for each in score.gate if each.metric == _metric(target.category))
+    asked = next(each for each in score.gate if each.metric == gate_metric(target.category))
     check = GateCheck(
         metric=asked.metric,
         side=asked.side,
@@ -202,15 +202,11 @@ def _checks(pool: OutputPool, result: ScoreResult) -> list[GateCheck | Change]:
     every: dict[tuple[str, str], GateCheck | Change] = {}
     if pool.is_paired:
         own = (c for c in result.against if c.system == pool.system and not c.hard_cases)
-        every |= {(c.criterion, _metric(c.category)): c for c in own if c.decides}
+        every |= {(c.criterion, gate_metric(c.category)): c for c in own if c.decides}
     else:
         rows = (row for row in result.results if row.system == pool.system)
         every |= {(row.criterion, check.metric): check for row in rows for check in row.gate}
-    return [every[each.criterion, _metric(each.category)] for each in pool.targets]
-
-
-def _metric(category: str | None) -> str:
-    return ".".join(filter(None, [EVERY_CRITERION, category]))
+    return [every[each.criterion, gate_metric(each.category)] for each in pool.targets]
 
 
 def _check_of(replay: Replay, result: ScoreResult) -> GateCheck | Change:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.support.prebuilt import prebuilt
 from tests.support.scoring import RUBRIC, certify, judged, score, table
 
 FLOOR = {"score": 0.8}
@@ -32,6 +33,7 @@ def blockers(result):
 
 
 @pytest.fixture
+@prebuilt
 def certificate():
     right, wrong = verdicts(0.7), verdicts(0.95, seed=1) == "fail"
     human = np.where(wrong, np.where(right == "pass", "fail", "pass"), right)

@@ -91,3 +91,8 @@ def test_many_groups_in_the_order_of_their_values_keep_their_variance():
     found = post_stratify(Sample.complete(values, 0, 1, Design(np.arange(10_000) // 2)))
     exact = binomtest(4000, 5000).proportion_ci()
     assert found.bounds() == pytest.approx((exact.low, exact.high), abs=0.002)
+
+
+def test_groups_that_all_pass_count_as_one_item_each():
+    sample = Sample.complete(np.ones(240), 0, 1, Design(np.repeat(np.arange(8), 30)))
+    assert post_stratify(sample).bounds()[0] == pytest.approx(0.025 ** (1 / 8), abs=0.02)
