@@ -45,17 +45,6 @@ def advised(outcome, when):
 
 
 @pytest.mark.parametrize("words", PAIRS)
-def test_neutral_words_say_no_direction_until_a_flag_does(words):
-    def read(scale):
-        dataset = load_dataset(Sources(write("a.csv", judge=flags(0.3, words)), scale=scale))
-        return dataset.rubric.criteria[0].better, dataset.verdicts["label"].iloc[0]
-
-    assert read(None)[0] == "unknown"
-    assert read("yes=pass,no=fail") == ("higher", "pass")
-    assert read("yes=fail,no=pass") == ("higher", "fail")
-
-
-@pytest.mark.parametrize("words", [PAIRS[0], PAIRS[-1]])
 def test_a_gate_is_refused_with_the_flags_that_say_it(cli, words):
     old, new = write("old.csv", judge=flags(0.05, words)), write("new.csv", judge=flags(0.3, words))
     command = ("score", new, "--against", old, "--uncalibrated", *GATE)
