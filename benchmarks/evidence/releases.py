@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count, islice, product
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,7 @@ class Releases:
     """The share of items that the new release gets right and the old one did not."""
     group_size: int = 1
     """Items in a group share their fate half the time."""
-    hidden: str | None = None
+    hidden: Literal["missing", "insufficient"] | None = None
     """What becomes of the outputs that got worse: `missing`, or the status of their verdict."""
     labels: int = 0
     """With labels, the judge errs, and passes half of the outputs that got worse."""
@@ -51,8 +52,8 @@ class Releases:
             whole = whole or Sides.of(Release(before), Release(after), BINARY)
             sides = replace(whole, old=_judged(whole.old, before), new=_judged(whole.new, after))
             if self.hidden:
-                status = "error" if self.hidden == "missing" else self.hidden
-                verdict = np.where(broken, status_code(status, BINARY), sides.new.verdict)
+                code = status_code("error" if self.hidden == "missing" else self.hidden, BINARY)
+                verdict = np.where(broken, code, sides.new.verdict)
                 missing = broken & (self.hidden == "missing")
                 sides = replace(sides, new=replace(sides.new, verdict=verdict), missing=missing)
             change = next(measure_changes(sides, max_drop=self.allowed))
@@ -150,7 +151,10 @@ def _worse() -> Iterator[tuple[str, dict[str, Releases]]]:
     )
     yield (
         "worse items missing or unanswered",
-        {how: Releases(500, 0.05, 0.05, hidden=how) for how in ("missing", "insufficient")},
+        {
+            "missing": Releases(500, 0.05, 0.05, hidden="missing"),
+            "insufficient": Releases(500, 0.05, 0.05, hidden="insufficient"),
+        },
     )
     yield (
         "corrected, judge blind to half",

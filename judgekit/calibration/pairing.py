@@ -26,7 +26,11 @@ def pair(old: pd.DataFrame, new: pd.DataFrame, rounds: Iterable[Sequence[str]]) 
     """
     left = [rows["id"].array.argsort(kind="stable") for rows in (old, new)]
     partner = np.full(len(old), ABSENT)
-    codes = cache(lambda field: pd.factorize(pd.concat([old[field], new[field]]))[0] + 1)
+
+    @cache
+    def codes(field: str) -> Ints:
+        return pd.factorize(pd.concat([old[field], new[field]]))[0] + 1
+
     for fields in dict.fromkeys(tuple(each) for each in rounds if each):
         if not (len(left[0]) and len(left[1])):
             break

@@ -105,7 +105,7 @@ def has_chats(rows: pd.DataFrame) -> bool:
 def same_outputs(old: pd.DataFrame, new: pd.DataFrame) -> Bools:
     """Row by row, whether both have an output and all but their system prompts is the same text."""
     before, after = (_without(rows, _OF_CHAT) for rows in (old, new))
-    return np.asarray(before == after, dtype=bool) & _has_output(after) & _same_turns(old, new)
+    return np.asarray((before == after) & _has_output(after) & _same_turns(old, new), dtype=bool)
 
 
 def _has_output(digests: pd.Series) -> Bools:

@@ -1,7 +1,7 @@
 """The change in the expected score on one list of prompts, where only run-to-run noise counts."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -89,7 +89,7 @@ def lean_change(cells: Floats, mean: float, n: int, span: float, unseen: float) 
         n,
         lambda sums: sums[:, 0] / sums[:, 1],
         np.column_stack([value * weight, weight]),
-        cast("Ints", shape),
+        shape,
         (unseen * np.array([[-span, 1.0]]), unseen * np.array([[span, 1.0]])),
         (-span, span),
     )
