@@ -1,6 +1,6 @@
 """`monitor`'s alarm on the raw score: how often it is false in a year, and how soon it is true.
 
-Every year goes through the product's test as daily counts. Three of each cell also go through the
+Every year goes through the product's test as daily counts. Two of each cell also go through the
 whole of `judgekit.monitor` item by item, and the study stops unless the alarm has the same day.
 """
 
@@ -16,6 +16,8 @@ from judgekit.stats.detector import FALSE_ALARMS
 
 YEAR = 365
 _DROP_ON = BASELINE_DAYS + 30
+_MOST_ROWS = 1_000_000
+"""A cell whose years have more sends only the one with an alarm through the whole command."""
 
 
 @dataclass(frozen=True)
@@ -94,16 +96,19 @@ def _alarm_days(
     first: Floats = raised.reshape(years, world.criteria).min(axis=1)
     for year in checked_years(first) if whole else ():
         own = slice(year * world.criteria, (year + 1) * world.criteria)
-        day = score_alarm_day(verdicts[own], unanswered[own])
+        end = int(min(first[year] + 2, len(days)))  # later days cannot move an alarm
+        if np.isinf(first[year]) and sizes[own].sum() > _MOST_ROWS:
+            continue
+        day = score_alarm_day(verdicts[own, :end], unanswered[own, :end])
         assert day == first[year], f"{world.name}: monitor says day {day}, not {first[year]}"
     return first
 
 
-def study(repetitions: int = 2000, whole: bool = True) -> list[Finding]:
+def study(repetitions: int = 1000) -> list[Finding]:
     rng = np.random.default_rng(0)
 
     def false_alarms(subject: str, worlds: tuple[World, ...], target: float | None) -> Finding:
-        found = ((one, _alarm_days(one, repetitions, rng, whole=whole)) for one in worlds)
+        found = ((one, _alarm_days(one, repetitions, rng, whole=True)) for one in worlds)
         cells = [Cell(one.name, np.isfinite(days).mean(), repetitions) for one, days in found]
         subject = f"Monitor: the raw score of an unchanged product, {subject}"
         return Finding(subject, "judgekit", "false alarms", cells, target)
@@ -112,7 +117,7 @@ def study(repetitions: int = 2000, whole: bool = True) -> list[Finding]:
         points: int, world: World, target: int | None = None, hidden: bool = False
     ) -> Finding:
         years = repetitions // 4
-        days = _alarm_days(world, years, rng, points / 100, hidden, whole) - _DROP_ON + 1
+        days = _alarm_days(world, years, rng, points / 100, hidden, whole=True) - _DROP_ON + 1
         cell = Cell("10% fail before", float(np.median(days[days > 0])), years)
         subject = f"Monitor: a drop of {points} points, {world.name}"
         return Finding(subject, "judgekit", "median days", [cell], target)

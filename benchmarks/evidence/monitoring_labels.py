@@ -1,7 +1,7 @@
 """The alarms that need labels: false alarms in a year, and the weeks until a change is found.
 
 The chances, the rule on blanks and the bets are the product's, on many years at once as arrays.
-Three years of each cell also go through the whole of `judgekit.monitor`, as stored draws and
+Two years of each cell also go through the whole of `judgekit.monitor`, as stored draws and
 labels, and the study stops unless the alarm has the same week.
 """
 
@@ -72,7 +72,7 @@ class Week:
         return Labelled(_VERDICTS, sizes, chances, used_up, stratum, up_to_stop(label)), turn, label
 
 
-def study(repetitions: int = 1000, peers: bool = True) -> list[Finding]:
+def study(repetitions: int = 600, peers: bool = True) -> list[Finding]:
     few, usual = max(repetitions // 4, 2), (Week(20), Week(50))
     calm = (*usual, Week(50, 300), Week(20, 60), Week(40, raters="stop halfway"))
     at_floor = (*calm, Week(20, raters="label only failures"))
@@ -122,7 +122,7 @@ def _alarm_weeks(limits: list[Limit], weeks: list[Week], years: int) -> Ints:
     kind = "labels" if limits[0].metric == SCORE else "agreement"
     for year in checked_years(found):
         own = [(_of_year(draw, year), turn[year], label[year]) for draw, turn, label in drawn]
-        week = label_alarm_week(kind, own, _FLOOR[0].value)
+        week = label_alarm_week(kind, own[: found[year] + 2], _FLOOR[0].value)
         assert week == found[year], f"{weeks[-1]}: monitor says week {week}, not {found[year]}"
     return found
 

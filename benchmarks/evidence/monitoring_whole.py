@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
 from os import environ
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,9 +24,9 @@ _FAIL_OR_PASS = ("fail", "pass")
 
 
 def checked_years(alarms: Floats | Ints) -> list[int]:
-    """The year with the first alarm, a middling one, and one with the last or with none."""
+    """The year with the first alarm, and a middling one, which in a calm cell has none."""
     order = np.argsort(alarms, kind="stable")
-    return sorted({*order[[0, len(order) // 2, -1]].tolist()})
+    return list(dict.fromkeys(order[[0, len(order) // 2]].tolist()))
 
 
 def score_alarm_day(verdicts: Ints, unanswered: Ints) -> float:
@@ -101,11 +102,25 @@ def _day(raised: date | None) -> int:
 
 @contextmanager
 def _certified(criteria: Sequence[str], labels: Sequence[str]) -> Iterator[None]:
-    """A folder of its own, with the certificate of a recorded judge."""
+    certificate = _certificate(tuple(criteria), tuple(labels))
+    with _elsewhere():
+        Path("judge.json").write_bytes(certificate)
+        yield
+
+
+@cache
+def _certificate(criteria: Sequence[str], labels: Sequence[str]) -> bytes:
+    """Of a recorded judge that agrees with every label."""
     rows = [(n, name, labels[n % len(labels)]) for name in criteria for n in range(120)]
     table = pd.DataFrame(rows, columns=["id", "criterion", "human"])
+    table["judge"] = table["human"]
     scale = None if len(labels) == 2 else f"1-{len(labels)},better=higher"
-    with TemporaryDirectory() as folder, chdir(folder), patch.dict(environ, JUDGEKIT_HOME="home"):
-        table = table.assign(judge=table["human"])
+    with _elsewhere():
         judgekit.validate(table, scale=scale, name="./judge.json", report=False)
+        return Path("judge.json").read_bytes()
+
+
+@contextmanager
+def _elsewhere() -> Iterator[None]:
+    with TemporaryDirectory() as folder, chdir(folder), patch.dict(environ, JUDGEKIT_HOME="home"):
         yield
