@@ -58,9 +58,10 @@ def label_alarm_week(kind: str, weeks: Sequence[tuple[Labelled, Ints, Ints]], fl
     with _certified(["overall"], _FAIL_OR_PASS):
         under, rows = {"overall": drawn_under(read_certificate(Path("judge.json")))}, []
         for at, (draw, places, labels) in enumerate(weeks):
-            start = _FIRST + timedelta(weeks=at)
+            # A small week may have no failure, and a stored draw has no empty stratum.
+            start, empty = _FIRST + timedelta(weeks=at), int(draw.sizes[0] == 0)
             items = [
-                DrawnItem(id=f"{at}-{stratum}-{place}", time=start, stratum=stratum)
+                DrawnItem(id=f"{at}-{stratum}-{place}", time=start, stratum=stratum - empty)
                 for stratum, place in zip(draw.stratum, places, strict=True)
             ]
             strata = (
@@ -68,6 +69,7 @@ def label_alarm_week(kind: str, weeks: Sequence[tuple[Labelled, Ints, Ints]], fl
                 for verdict, size, chance, used in zip(
                     _FAIL_OR_PASS, draw.sizes, draw.chances, draw.used_up.tolist(), strict=True
                 )
+                if size
             )
             stored = WeeklyDraw(
                 id=str(at),
@@ -80,8 +82,8 @@ def label_alarm_week(kind: str, weeks: Sequence[tuple[Labelled, Ints, Ints]], fl
             )
             write_draw(stored, Path("judge.labels"))
             rows += [
-                (each.id, start.isoformat(), _FAIL_OR_PASS[each.stratum], (*_FAIL_OR_PASS, "")[y])
-                for each, y in zip(items, labels, strict=True)
+                (each.id, start.isoformat(), _FAIL_OR_PASS[verdict], (*_FAIL_OR_PASS, "")[label])
+                for each, verdict, label in zip(items, draw.stratum, labels, strict=True)
             ]
         table = pd.DataFrame(rows, columns=["id", "timestamp", "judge", "human"]).drop_duplicates()
         result = judgekit.monitor(

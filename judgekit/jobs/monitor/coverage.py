@@ -49,9 +49,8 @@ def _stopped(series: Series, last: date | None, usual_rest: float) -> Iterator[F
         f", so nothing is known of the {count(silence, 'day')} since"
         f"{'' if last else f' {first_silent}'}. If the product still runs, check its export."
     )
-    # Traffic that had ended before the judge was certified is history, and was never watched.
-    longest = max(_LONG_GAP, 2 * usual_rest)
-    if silence > longest >= (certified - first_silent).days:
+    # A new judge is first run on past traffic, so the days before it was certified do not count.
+    if min(silence, (series.today - certified).days) > max(_LONG_GAP, 2 * usual_rest):
         message += f" To look only at the days before, add --until {first_silent}."
         yield Finding.blocker("traffic_stopped", message, days=silence)
     else:

@@ -240,7 +240,8 @@ def _calm(kind: Kind, series: Series, labels: LabelSeries, limit: Limit) -> Watc
         if labels.draws:
             message = "The drawn items have no labels yet. Give a filled sheet with --human."
             return updated(watch, message=message)
-        return _without_labels(watch, series, "Needs a few labels a week.")
+        of_min = " --min is about them, and not about the raw score." if kind == "labels" else ""
+        return _without_labels(watch, series, f"Needs a few labels a week.{of_min}")
     days, last_day = labels.labelled["time"].dt.date, _last_day(series)
     # The latest week's labels are usually still to come.
     last_day = max(days.max(), last_day - timedelta(weeks=1))

@@ -125,17 +125,22 @@ def _without_alarm(result: MonitorResult) -> str:
     untested = any(each.kind == "traffic" and each.state != "calm" for each in result.watches)
     if result.decision == "stable" and untested:
         opening = "No alarm, but new inputs were not tested."
-    if result.decision == "stable" and any(map(_looks_worse, result.results)):
-        opening = "No alarm yet: the last week looks worse, but on too little evidence."
+    if result.decision == "stable" and (worse := _look_worse(result)):
+        on = f" on {listed(worse)}" if _has_several(result) else ""
+        opening = f"No alarm yet: the last week looks worse{on}, but on too little evidence."
+    if any(w.kind == "score" and w.state == "learning" and w.detectable for w in result.watches):
+        opening = "The first weeks are gathered, and no later day has been tested yet."
     if result.blockers:
         opening = "Not known to be stable."
+    if result.decision == "stable" and _has_stopped(result):
+        opening = f"Nothing is known of the days after {result.last_day}. {opening}"
     if not result.n:
         return f"{opening} There are no items yet."
     if len(result.results) != 1:
         return opening
     (row,) = result.results
     share, what = _is_share(row), f"The raw {row.measure_title}"
-    if row.baseline_end and row.baseline and row.latest:
+    if result.decision != "learning" and row.baseline_end and row.baseline and row.latest:
         lately, then = (measured(each, share) for each in (row.latest, row.baseline))
         days = (each.start for each in _past(result) if each.raw)
         week = f"the week to {max(days, default=result.last_day)}"
@@ -145,11 +150,18 @@ def _without_alarm(result: MonitorResult) -> str:
     return opening
 
 
-def _looks_worse(row: WatchedScore) -> bool:
-    then, lately = row.baseline, row.latest
-    if not (row.baseline_end and then and lately):
-        return False
-    return lately.low > then.value if row.direction == "lower" else lately.high < then.value
+def _has_stopped(result: MonitorResult) -> bool:
+    return any(each.code == "traffic_stopped" for each in result.findings)
+
+
+def _look_worse(result: MonitorResult) -> list[str]:
+    """The criteria whose last week lies wholly on the bad side of the first weeks' score."""
+    return [
+        row.criterion
+        for row in result.results
+        if row.baseline_end and (then := row.baseline) and (lately := row.latest)
+        if (lately.low > then.value if row.direction == "lower" else lately.high < then.value)
+    ]
 
 
 def _past(result: MonitorResult) -> list[Period]:
@@ -242,7 +254,11 @@ def _reach(result: MonitorResult) -> Iterator[str]:
     """What each check without an alarm could have seen, or still needs; equal words only once."""
     alike: dict[tuple[str, str], list[Watch]] = {}
     for watch in result.watches:
-        if watch.state != "alarm":
+        is_calm = (watch.kind, watch.state) == ("score", "calm")
+        if is_calm and watch.criterion in _look_worse(result):
+            message = "It may be chance. More days, or more verdicts a day, will tell."
+            alike.setdefault(("looks worse", message), []).append(watch)
+        elif watch.state != "alarm":
             alike.setdefault((watch.state, watch.message), []).append(watch)
     for (state, message), watches in alike.items():
         criteria = list(dict.fromkeys(each.criterion for each in watches))
@@ -274,11 +290,15 @@ def _steps(alarms: Sequence[Alarm], result: MonitorResult) -> Iterator[Step | De
     if result.next_command and result.next_command not in (each.next_command for each in alarms):
         yield explained_step("Next:", result.next_command)
     if result.blockers and not alarms:
-        has_stopped = any(each.code == "traffic_stopped" for each in result.blockers)
-        lacking_traces = "the latest traces" if has_stopped else "the first weeks' traces too"
+        lacking_traces = (
+            "the latest traces" if _has_stopped(result) else "the first weeks' traces too"
+        )
         yield Step(f"Run the same command again with {lacking_traces}.")
     elif not alarms and (lacking := next((w for w in result.watches if w.next_command), None)):
-        yield Step("To draw this week's labels:", lacking.next_command)
+        yield Step(
+            "To draw this week's labels on a sheet (`labels serve last` uses the page):",
+            lacking.next_command,
+        )
         if lacking.first_command:
             yield Detail(Step("On another machine, first run:", lacking.first_command))
 

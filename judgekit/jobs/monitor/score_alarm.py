@@ -197,10 +197,11 @@ def _watch(
         size = f"{ceil(drop * 1000) / 10:g} points" if days.criterion.kind == "binary" else None
         change = "rise" if days.criterion.better == "lower" else "drop"
         message = (
-            f"A {change} of {size or f'{ceil(drop * 100) / 100:g}'} would show as often as not in "
-            f"{week}. Smaller ones take longer."
+            f"A {change} of {size or f'{ceil(drop * 100) / 100:g}'} has an even chance of an "
+            f"alarm in {week}. Smaller ones take longer."
         )
-    state = "alarm" if is_alarm else "learning" if drop is None else "calm"
+    is_tested = drop is not None and len(answered) > BASELINE_DAYS
+    state = "alarm" if is_alarm else "calm" if is_tested else "learning"
     return Watch(**watch, state=state, message=message, detectable=drop)
 
 

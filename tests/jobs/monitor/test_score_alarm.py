@@ -33,7 +33,9 @@ def test_it_learns_for_28_days_with_verdicts(certified):
     learning = watch(traffic([0.9] * 20), traffic([0.2] * 7, first=40))
     assert (learning.decision, learning.exit_code, learning.alarms) == ("learning", 0, ())
     assert "27 of the first 28" in learning.watches[0].message and "gaps" in codes(learning)
+    assert watch(traffic(CALM[:28], 20)).decision == "learning"
     calm = watch(traffic(CALM))
+    assert f"Nothing is known of the days after {day(29)}" in str(calm)
     assert (calm.decision, calm.exit_code, calm.results[0].baseline_end) == ("stable", 0, day(28))
     exact = binomtest(90, 100).proportion_ci()
     assert (calm.periods[0].raw.low, calm.periods[0].raw.high) == pytest.approx(exact)
@@ -164,6 +166,11 @@ def test_traffic_that_stops_under_watch_is_no_pass(certified, monkeypatch, silen
         assert watch(table, until=str(today.date())).decision == "stable"
 
 
+def test_an_export_that_was_stuck_from_the_start_passes_only_at_first(certified, monkeypatch):
+    monkeypatch.setattr("judgekit.jobs.monitor.run.now", lambda: datetime.now(UTC) + timedelta(6))
+    assert watch(traffic(CALM, 10)).exit_code == 4
+
+
 def test_an_export_that_is_always_empty_does_not_learn_for_good(certified, monkeypatch):
     Path("none.csv").write_text("id,timestamp,judge\n")
     watch(traffic([0.9], 1), out="rows.csv")
@@ -176,6 +183,7 @@ def test_an_export_that_is_always_empty_does_not_learn_for_good(certified, monke
 def test_a_week_that_looks_worse_is_not_called_calm(certified):
     result = watch(traffic([0.9] * 35 + [0.5] * 3, 10))
     assert result.decision == "stable" and "No alarm yet" in str(result)
+    assert "Raw score, looks worse" in str(result)
 
 
 def test_older_items_do_not_replace_the_first_weeks(certified):
