@@ -29,7 +29,8 @@ def pair(old: pd.DataFrame, new: pd.DataFrame, rounds: Iterable[Sequence[str]]) 
 
     @cache
     def codes(field: str) -> Ints:
-        return pd.factorize(pd.concat([old[field], new[field]]))[0] + 1
+        numbers: Ints = pd.factorize(pd.concat([old[field], new[field]]))[0] + 1
+        return numbers
 
     for fields in dict.fromkeys(tuple(each) for each in rounds if each):
         if not (len(left[0]) and len(left[1])):
