@@ -109,7 +109,8 @@ def checked(options: OptionsT, as_flags: bool = False) -> OptionsT:
     `as_flags` has errors name the flag instead of the keyword. No error echoes a value, since it
     may be a key.
     """
-    hints, values = _hints(type(options)), {}
+    declared: type = type(options)
+    hints, values = _hints(declared), {}
     for each in parameters(type(options)):
         if (given := getattr(options, each.name)) is each.default:
             continue
