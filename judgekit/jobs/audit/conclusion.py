@@ -116,7 +116,7 @@ def _doubtful_gates(result: AuditResult) -> Iterator[Finding]:
                 yield Finding.blocker(
                     "probe_in_doubt",
                     f'"{criterion}" may no longer pass its gate: {_stated(check)}. Audit again, '
-                    "or run `judgekit validate` on more labels.",
+                    "or run `judgekit validate` on more items.",
                 )
     if result.gate_decision != "inconclusive":
         return
@@ -253,7 +253,7 @@ def _warnings(audit: AnchorAudit, result: AuditResult, has_drifted: bool) -> Ite
         message = f"{listed(criteria, len(criteria))}: the raters moved: {'; '.join(ways)}."
         yield Finding.warning("raters_moved", message)
     if result.gate_decision == "inconclusive" and not (has_drifted or result.blockers):
-        message = "The fresh labels neither pass nor fail the gate. Label more items."
+        message = "The fresh labels neither pass nor fail the gate. That takes more items."
         yield Finding.warning("fresh_labels_inconclusive", message)
     left = ALLOWED_AUDITS - result.audits_used
     if left <= _FEW_AUDITS_LEFT and not (has_drifted or audit.is_replacement):

@@ -98,7 +98,7 @@ def read_inputs(options: ImproveOptions) -> ImproveInputs:
         if (labels := int((found.code != ABSENT).sum())) < _FEWEST_DEV_LABELS:
             raise InputError(
                 f'The dev split of {dataset.name} has {labels} labelled items for "{name}", and a '
-                f"fit needs at least {_FEWEST_DEV_LABELS}. Label more, or raise --dev."
+                f"fit needs at least {_FEWEST_DEV_LABELS}. Add labelled items, or raise --dev."
             )
     tuned = None if options.escalate_to else _tuned(runners, bool(options.rewriter))
     models, known = (

@@ -219,6 +219,23 @@ def test_labels_from_the_page_are_added_to_on_the_page(paste):
     paste(step.command)
 
 
+def by_number(item):
+    """Fails the last 20 of 60 items, of which the raters failed 14."""
+    return int(item["input"][4:-1]) < 40
+
+
+@pytest.mark.parametrize(
+    ("judge", "words"), [(live(by_number), "--judge JUDGE"), ({}, "--judge recorded/j")]
+)
+def test_a_judge_that_falls_short_is_not_labelled_on_where_that_would_not_decide(judge, words):
+    write((P, P, 34), (F, P, 6), (P, F, 6), (F, F, 14), ("", P, 200))
+    result, (step,) = validated(**judge)
+    assert result.results[0].metrics["kappa"].value == pytest.approx(0.55)
+    assert "falls short, though on so few labels" in " ".join(str(result).split())
+    assert "the other 200 items is unlikely to decide it" in step.text
+    assert step.command == f"judgekit validate set {words}"
+
+
 def test_an_incomplete_run_is_resumed_with_all_its_judges(paste):
     write(*POOR)
     Path("flaky.py").write_text("import os\ndef judge(item):\n    return bool(os.stat('up'))\n")

@@ -91,7 +91,8 @@ def _correct(
                 "Only items without a verdict that counts have labels. Label a random sample too."
             )
         elif scored.labelled.any() and not scored.rated.any():
-            rates = "The raters could score none of the items that they labelled. Label more."
+            fix = "Check that the criterion applies" if scored.labelled.all() else "Label more"
+            rates = f"The raters could score none of the items that they labelled. {fix}."
         return _by_rates(scored, rates)
     if scored.sampling == "by-label":
         if scored.criterion.kind != "binary":

@@ -221,7 +221,9 @@ def _of_labels(
             )
             yield Finding.blocker("raw_score_fell", message)
         elif corrected.decision == "inconclusive" and raw.decision == "fail":
-            message += " The labels are too few to say that the judge is wrong. Label more."
+            is_whole = there.old.labelled.all() and there.new.labelled.all()
+            fix = "Every output has one, so add items" if is_whole else "Label more"
+            message += f" The labels are too few to say that the judge is wrong. {fix}."
             yield Finding.blocker("raw_score_fell", message)
         else:
             yield Finding.warning("raw_score_fell", f"{message} The corrected change decides.")

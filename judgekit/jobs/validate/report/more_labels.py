@@ -1,11 +1,11 @@
 """The step after an inconclusive validation: how many more labels, and where to get them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from judgekit.calibration.gate.forecast import BEFORE_GIVING_UP
 from judgekit.calibration.slices import FEW_GROUPS
-from judgekit.commands import spell
+from judgekit.commands import ANY_JUDGE, spell
 from judgekit.jobs.validate.report.judges import JudgeRow
 from judgekit.jobs.validate.result import JudgeResult, ValidationResult
 from judgekit.options import (
@@ -20,10 +20,50 @@ from judgekit.options import (
 from judgekit.report.blocks import Step
 from judgekit.report.gates import why_undecidable
 from judgekit.report.text import sentence
+from judgekit.report.wording import explained_step
 from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.phrases import count
 
 _SMALLEST_SHEET = 10
+_FEWEST_TO_LEAN = 50
+
+
+def leans_to_fail(row: CriterionResult) -> bool:
+    """Whether it is undecided, but on a fair number of labels reads below a floor."""
+    floors = (c for c in row.gate if (c.side, c.decision) == ("min", "inconclusive"))
+    return any(
+        c.estimate and c.estimate.n >= _FEWEST_TO_LEAN and c.estimate.value < c.threshold
+        for c in floors
+        if c.metric != "human_alpha"
+    )
+
+
+def is_not_worth_labels(result: ValidationResult, best: JudgeRow) -> bool:
+    """Whether it leans to a fail, and the items that are left would seldom even show that."""
+    if not result.unlabelled or (result.groups or FEW_GROUPS) < FEW_GROUPS:
+        return False
+    return any(
+        leans_to_fail(row)
+        and not row.left_blank
+        and not any(check.method == "betting" for check in row.gate)  # a test stops by itself
+        and (need := row.labels_needed)
+        and (need.even_chance is None or need.even_chance > result.unlabelled)
+        for row in best.criteria
+    )
+
+
+def another_judge(
+    result: ValidationResult, best: JudgeRow, options: GateOptions, other: Step, on_page: bool
+) -> Iterator[Step]:
+    left = count(result.unlabelled, "item")
+    why = f"Labelling the other {left} is unlikely to decide it, let alone to pass it."
+    if best.judge.recorded or result.command != "validate":
+        yield Step(f"{why} {sentence(other.text)}", other.command)
+        return
+    anew = ServeOptions(**shared(options, GateOptions)) if on_page else options
+    text = f"{why} Try another judge, for which these labels count."
+    yield explained_step(text, spell(replace(anew, judge=ANY_JUDGE)))
+    yield Step(f"Or {other.text}.", other.command)
 
 
 def more_labels(
@@ -67,7 +107,7 @@ def more_labels(
         text = f"{why_undecidable(rows, result.unlabelled)} Add items, or {other.text}."
         return Step(text, other.command)
     if size and result.unlabelled < size:
-        text += f" The dataset has {count(result.unlabelled, 'unlabelled item')} left."
+        text += f" The dataset has only {result.unlabelled:,} left, which may not be enough."
     if on_page or (is_tested and result.has_texts and not (is_begun or judge.recorded)):
         judging = "" if judge.recorded else " judges more items, saying the cost first,"
         text += f" This{judging} picks the items that tell most, and stops once it is decided."

@@ -8,7 +8,11 @@ from typing import Any
 from judgekit.commands import FRESH_VERDICTS, IN_MEMORY, restore, spell
 from judgekit.jobs.validate.report.clearing import clearing_steps, raters_step, with_poor_raters
 from judgekit.jobs.validate.report.judges import JudgeRow
-from judgekit.jobs.validate.report.more_labels import more_labels
+from judgekit.jobs.validate.report.more_labels import (
+    another_judge,
+    is_not_worth_labels,
+    more_labels,
+)
 from judgekit.jobs.validate.result import JudgeResult, ValidationResult
 from judgekit.jobs.validate.reversal import LOOKS_REVERSED
 from judgekit.jobs.validate.stored import options_for
@@ -72,7 +76,11 @@ def _for_the_judge(
     elif result.decision == "inconclusive":
         labels = (file.path for file in manifest.files if file.role == "human") if manifest else ()
         on_page = any(is_page_file(Path(path)) for path in labels if path)
-        yield more_labels(result, best, options, better, on_page)
+        if is_not_worth_labels(result, best):
+            first, *others = another_judge(result, best, options, better, on_page)
+            yield from (first, *map(Detail, others))
+        else:
+            yield more_labels(result, best, options, better, on_page)
     elif result.decision == "fail":
         yield Step(sentence(better.text), better.command)
         yield Detail(Step("Read the report's disagreements: some may be errors in the labels."))

@@ -22,6 +22,7 @@ from judgekit.jobs.validate.report.judges import (
     judge_rows,
     judges_table,
 )
+from judgekit.jobs.validate.report.more_labels import leans_to_fail
 from judgekit.jobs.validate.report.next_steps import is_blocked, next_steps
 from judgekit.jobs.validate.report.paraphrases import paraphrase_lines
 from judgekit.jobs.validate.result import ValidationResult
@@ -188,6 +189,8 @@ def _standing(judge: JudgeRow, labels: str, few: str) -> str:
         return f"matches the {labels} closely enough to pass the gate"
     named = [row.criterion for row in judge.criteria if row.decision == decision]
     on = _on(named, judge)
+    if decision != "fail" and (short := [r.criterion for r in judge.criteria if leans_to_fail(r)]):
+        return f"falls short{_on(short, judge)}, though on so few {few} that could be chance"
     if decision != "fail":
         return f"may or may not be good enough{on}: there are too few {few} to tell"
     is_unsaid = any(row.pass_stands_for for row in judge.criteria)
