@@ -103,7 +103,7 @@ def _load(piped: Piped, sources: Sources) -> Dataset:
     lacking += [] if verdicts else ["judge"]
     table = held[0][1].named if sources.dataset is not None and not location.folder else None
     items = with_split(with_hard_cases(items, location.folder), location.folder, notes)
-    texts = ItemTexts(items, owner)
+    texts = ItemTexts(items, owner, reader.read_anew)
     _check_texts(held, {"label": labels, "verdict": verdicts}, texts, reader)
     beside = [is_beside_outputs(part, [parts for _, parts in held]) for part in labels]
     verdicts_by_id = any(is_by_id(part, [parts for _, parts in held]) for part in verdicts)
@@ -127,7 +127,7 @@ def _load(piped: Piped, sources: Sources) -> Dataset:
     )
     for noun, parts in (("label", labels), ("verdict", verdicts)):
         for part in parts:
-            texts.check_digests(part, noun)
+            texts.check_digests(part, noun, reading.warnings)
     if not any(name in items for name in OUTPUTS):
         check_digests_agree(labels, verdicts)
     rated, judged = tidy_labels(labels, rubric, notes), tidy_verdicts(verdicts, rubric, notes)
@@ -151,6 +151,7 @@ def _load(piped: Piped, sources: Sources) -> Dataset:
         joined_by_id=joined_by_id(labels, beside),
         verdicts_by_id=verdicts_by_id,
         chat_ends=reader.chat_ends,
+        read_anew=frozenset(reader.read_anew),
         output_labels=tidy_labels(of_outputs, rubric, notes) if of_outputs else None,
         encoding=sources.encoding,
         warnings=tuple({each.message: each for each in reading.warnings}.values()),

@@ -143,6 +143,8 @@ class Dataset:
     """Whether any recorded verdicts came likewise."""
     chat_ends: Mapping[str, ChatEnd] = field(default_factory=dict)
     """By id, for the items whose output was taken from a chat."""
+    read_anew: frozenset[str] = frozenset()
+    """The ids of the items whose chats an earlier release may have read as other texts."""
     output_labels: pd.DataFrame | None = None
     """Labels that were drawn to settle a score. Their ids name outputs, and not items."""
     encoding: str | None = None

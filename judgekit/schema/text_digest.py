@@ -18,6 +18,10 @@ FIRST_MESSAGE, LAST_MESSAGE, TURNS = "chat.first", "chat.last", "chat.turns"
 their last if that is another, and of all turns but the system's if there are several."""
 
 
+READING = "chat.read:2"
+"""Ends the digest of an item in `Dataset.read_anew`, to say which reading of chats it is of."""
+
+
 CHAT_END = "chat.end"
 """And where the output was taken from a chat, its `ChatEnd`, written like a digest."""
 

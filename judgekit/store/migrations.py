@@ -17,6 +17,7 @@ from judgekit.commands import IN_MEMORY
 from judgekit.schema.base import digest
 from judgekit.schema.judge import Judge
 from judgekit.schema.tables import TEXT_COLUMNS
+from judgekit.schema.text_digest import READING, TEXT_DIGEST
 
 Fields = dict[str, Any]
 """A JSON object as it was stored."""
@@ -24,6 +25,41 @@ Fields = dict[str, Any]
 UNCODED = "uncoded"
 """The code of a finding that was stored only as a sentence."""
 _FAILED_FRESH_LABELS = "The judge fails its gate on the fresh labels."
+
+
+READ_ANEW = (
+    r"""^\s*(?:\{(?s:.*)["']role["']|\[(?s:.*)(?:(?i:think(?:ing)?[>\]|]|\\u25c1)|<\||\x{25c1}"""
+    r"""|assistantfinal|["'](?:error|errorText|isError|toolCallId|toolInvocations?|toolUse"""
+    r"""|toolResult|reasoningContent|guardContent|citationsContent|parts|choices)["']))"""
+)
+"""In Arrow's syntax: cells with a lone message or a response, or with a chat that has thinking, a
+failed call, or parts of Vercel's, Bedrock's or OpenTelemetry's. 0.1.0 read those as other texts."""
+NAMED_TURN = r"(?m)^\x1e?\w+ \([^():\n]+\)(?::| calls )"
+"""And the transcripts that name their speakers, which it did not."""
+
+
+def is_of_earlier_reading(digest: str) -> bool:
+    """For an item whose chat is read anew: such a digest cannot be compared with its texts."""
+    return " chat." not in digest
+
+
+def upgrade_digests(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """A release's rows, to be paired with `new` ones, and how many items only their id pairs.
+
+    Where a chat is read anew, an earlier digest of its input is taken to be today's.
+    """
+    if TEXT_DIGEST not in old or TEXT_DIGEST not in new:
+        return old, 0
+    is_anew = new[TEXT_DIGEST].str.contains(READING, regex=False, na=False)
+    if not is_anew.any():
+        return old, 0
+    digests, pattern = old[TEXT_DIGEST].astype("str").fillna(""), r"(?:^| )(input:\w+)"
+    then, now = (each.str.extract(pattern)[0] for each in (digests, new[TEXT_DIGEST]))
+    today = old["id"].astype("str").map(dict(zip(new["id"][is_anew], now[is_anew], strict=True)))
+    stale = digests.map(is_of_earlier_reading) & today.notna() & then.notna() & ~then.isin(now)
+    parts = zip(digests[stale], then[stale], today[stale], strict=True)
+    digests[stale] = [digest.replace(was, is_now) for digest, was, is_now in parts]
+    return old.assign(**{TEXT_DIGEST: digests}) if stale.any() else old, old["id"][stale].nunique()
 
 
 def upgrade_certificate(fields: Fields, path: Path) -> Fields:

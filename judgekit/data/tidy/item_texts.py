@@ -85,6 +85,7 @@ class TextReader:
     unread_cells: dict[str, tuple[str, str]] = field(default_factory=dict)
     """For each column, the first cell with messages that cannot be read, and why."""
     chat_ends: dict[str, ChatEnd] = field(default_factory=dict)
+    read_anew: set[str] = field(default_factory=set)
 
     @property
     def shown(self) -> Collection[str]:

@@ -14,11 +14,14 @@ from judgekit.data.tidy.item_texts import FILE_NAME, STRUCTURED, TextReader, unr
 from judgekit.data.tidy.numbers import read_numbers, seconds
 from judgekit.data.tidy.source_table import SourceTable, recode, some
 from judgekit.data.traces.attachments import holds_attachments
+from judgekit.data.traces.chats import REPLY_KEYS
 from judgekit.schema.label_words import plain_word, read_label
 from judgekit.schema.media import MARKER
 from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import LOGGED_MODEL, OUTPUTS, TEXT_COLUMNS
+from judgekit.schema.text_digest import CHAT_FIELDS
+from judgekit.store.migrations import NAMED_TURN, READ_ANEW
 
 
 def clean_ids(part: SourceTable) -> None:
@@ -46,7 +49,10 @@ def check_unique(part: SourceTable) -> None:
 
 def tidy_items(part: SourceTable, reader: TextReader, notes: list[str]) -> pd.DataFrame:
     """The table of `schema.tables`. It takes over the part's columns, which may be large."""
-    frame = part.frame
+    frame, texts = part.frame, {*TEXT_COLUMNS, *CHAT_FIELDS, *REPLY_KEYS, *reader.shown}
+    chats = _matching(frame, texts, r"^\s*[\[{]")
+    if chats:
+        reader.read_anew |= _matching(frame, texts, READ_ANEW)
     if len(frame):
         with limits.nesting_at(f"{part.name}, a chat"):
             _derive_fields(part, reader, notes)
@@ -58,6 +64,8 @@ def tidy_items(part: SourceTable, reader: TextReader, notes: list[str]) -> pd.Da
     for name in [name for name in frame.columns if name not in ("id", *typed)]:
         with limits.nesting_at(f'{part.name}, column "{name}"'):
             _rewrite(frame, name, partial(_tidy_chunk, name=name, reader=reader))
+    if chats:
+        reader.read_anew |= chats & _matching(frame, texts, NAMED_TURN)
     while reader.unread_cells:
         name, (cell, why) = reader.unread_cells.popitem()
         where = f"{part.name}, {part.row(int(np.argmax(frame[name] == cell)))}"
@@ -71,6 +79,13 @@ def tidy_items(part: SourceTable, reader: TextReader, notes: list[str]) -> pd.Da
     frame = frame.drop(columns="latency_ms", errors="ignore").assign(**typed)
     others = [name for name in frame.columns if name != "id" and frame[name].notna().any()]
     return frame[["id", *others]].reset_index(drop=True)
+
+
+def _matching(frame: pd.DataFrame, columns: set[str], pattern: str) -> set[str]:
+    """The ids of the rows in which one of these columns matches."""
+    cells = (arrow(frame[name]) for name in columns.intersection(frame.columns))
+    found = (pc.match_substring_regex(each, pattern).fill_null(False) for each in cells)
+    return {id_ for rows in found for id_ in arrow(frame["id"]).filter(rows).to_pylist()}
 
 
 def _rewrite(frame: pd.DataFrame, name: str, change: Callable[[Any], Any]) -> None:

@@ -15,11 +15,14 @@ from judgekit.data.formats.cells import BATCH_ROWS, arrow
 from judgekit.data.tidy.matching import id_places
 from judgekit.data.tidy.source_table import SourceTable, SourceTables, holds_labels, shorten, some
 from judgekit.schema.errors import InputError
+from judgekit.schema.findings import Finding
 from judgekit.schema.label_words import plain_word
 from judgekit.schema.output_id import OUTPUT_ID
 from judgekit.schema.phrases import count
 from judgekit.schema.tables import OUTPUTS
 from judgekit.schema.text_digest import TEXT_DIGEST, other_texts
+from judgekit.schema.thinking import without_thinking
+from judgekit.store.migrations import is_of_earlier_reading
 
 _CELL_LIMITS = (32_767, 50_000)  # Excel's and Google's, in units of UTF-16
 _DEFUSED = re.compile(r"^'(?=\s|[=+\-@])")
@@ -38,6 +41,7 @@ class ItemTexts:
     items: pd.DataFrame
     owner: str
     """What to call their source."""
+    read_anew: Collection[str] = ()
 
     def check_texts(self, part: SourceTable, names: Collection[str], noun: str, ran: bool) -> None:
         """`part` has tidy texts. `ran`: one side is a tool's log, whose input is a whole prompt."""
@@ -49,7 +53,7 @@ class ItemTexts:
             found = [
                 (row, text, own)
                 for row, text, own in _unequal(theirs, ours, places)
-                if not is_same_text(text, own)
+                if not (is_same_text(text, own) or is_same_text(without_thinking(text), own))
                 and (name in OUTPUTS or not self._quotes(text, own, places[row], ran))
             ]
             if found:
@@ -71,7 +75,7 @@ class ItemTexts:
         outputs = (self.items[name].iloc[place] for name in OUTPUTS if name in self.items)
         return "\n" in outer.strip() or any(isinstance(t, str) and t in text for t in outputs if t)
 
-    def check_digests(self, part: SourceTable, noun: str) -> None:
+    def check_digests(self, part: SourceTable, noun: str, warnings: list[Finding]) -> None:
         """`part` is a table of labels or verdicts whose ids are matched."""
         if TEXT_DIGEST not in part.frame:
             return
@@ -89,7 +93,18 @@ class ItemTexts:
                 # The items may have been through a spreadsheet since.
                 others = {n: _DEFUSED.sub("", fields[n]) for n in other_texts(digest, fields)}
                 found += [(row, name) for name in other_texts(digest, others)[:1]]
-        if found:
+        ids, unchecked = part.frame["id"], set()
+        for row, name in found if self.read_anew else ():
+            if ids.iloc[row] in self.read_anew and is_of_earlier_reading(digests.iloc[row]):
+                unchecked.add((row, name))
+        if items := {ids.iloc[row] for row, _ in unchecked}:
+            message = (
+                f"{part.name}: judgekit now reads the chats of {count(len(items), 'item')} "
+                f"differently, so their {noun}s are matched by id alone. If those outputs have "
+                f"changed since, remove the {noun}s."
+            )
+            warnings.append(Finding.warning("chats_read_anew", message, items=len(items)))
+        if found := [each for each in found if each not in unchecked]:
             cause = f"its {noun} is of another {found[0][1]} than that in {self.owner}"
             raise _of_other_texts(part, [row for row, _ in found], cause, noun)
 

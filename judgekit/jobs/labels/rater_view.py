@@ -12,7 +12,7 @@ from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.rater_view import Order, Text
 from judgekit.schema.rubric import Example
 from judgekit.schema.tables import NAME_COLUMNS, PART_MARK, TEXT_COLUMNS, fields_in_order
-from judgekit.schema.text_digest import text_digest
+from judgekit.schema.text_digest import READING, text_digest
 
 
 class BlindItems:
@@ -51,7 +51,8 @@ class BlindItems:
 
     def text_digest(self, id_: str) -> str:
         texts = self._texts(id_)
-        return text_digest({name: texts[name].replace(PART_MARK, "") for name in self._fields})
+        digest = text_digest({name: texts[name].replace(PART_MARK, "") for name in self._fields})
+        return f"{digest} {READING}" if id_ in self._dataset.read_anew else digest
 
     def show_example(self, example: Example) -> list[Text]:
         return [

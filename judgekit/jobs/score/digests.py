@@ -19,6 +19,7 @@ from judgekit.schema.text_digest import (
     CHAT_FIELDS,
     FIRST_MESSAGE,
     LAST_MESSAGE,
+    READING,
     TEXT_DIGEST,
     TURNS,
     text_digest,
@@ -42,6 +43,7 @@ def item_digests(dataset: Dataset) -> dict[str, pd.Series]:
     for id_, *row in zip(*(items[name] for name in ("id", *names)), strict=True):
         texts = {name: text for name, text in zip(names, row, strict=True) if isinstance(text, str)}
         digest = text_digest(texts | _user_messages(texts.get(chat, "")))
+        digest += f" {READING}" if id_ in dataset.read_anew else ""
         digests.append(f"{digest} {end}" if (end := dataset.chat_ends.get(id_)) else digest)
     return {TEXT_DIGEST: pd.Series(digests, dtype="str")}
 

@@ -19,6 +19,7 @@ from judgekit.schema.rater_view import rater_key
 from judgekit.schema.tables import ADJUDICATOR, DEFAULT_CRITERION, LABEL_COLUMNS, PART_MARK
 from judgekit.schema.tags import ACCEPTABLE, split_tags
 from judgekit.schema.text_digest import TEXT_DIGEST, other_texts
+from judgekit.store.migrations import is_of_earlier_reading
 from judgekit.store.page_labels import (
     LabelLog,
     Row,
@@ -268,10 +269,12 @@ def _fit(rows: Sequence[Row], dataset: Dataset) -> list[bool | None]:
         }
         for item in items.to_dict("records")
     }
-    return [
-        not other_texts(row.get(TEXT_DIGEST, ""), texts[row["id"]]) if row["id"] in texts else None
-        for row in rows
-    ]
+
+    def fits(id_: str, digest: str) -> bool:
+        is_unknown = id_ in dataset.read_anew and is_of_earlier_reading(digest)
+        return is_unknown or not other_texts(digest, texts[id_])
+
+    return [fits(r["id"], r.get(TEXT_DIGEST, "")) if r["id"] in texts else None for r in rows]
 
 
 def _rows_of(labels: pd.DataFrame) -> Iterator[Row]:

@@ -27,7 +27,9 @@ from judgekit.schema.choices import STANDARD_INPUT
 from judgekit.schema.dataset import Sources, Table
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.findings import Finding
+from judgekit.schema.phrases import count
 from judgekit.schema.rubric import Rubric
+from judgekit.store.migrations import upgrade_digests
 from judgekit.store.runs import FinishedRun, names_run, pick_run
 
 _ROW_COLUMNS = {"id", "criterion", "status", "label", "fingerprint"}
@@ -69,6 +71,7 @@ def read_old(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> O
     elif old.refusal:
         return old
     else:
+        old = _as_read_now(old, setup)
         facts = questions = old.rows[~hard_cases(old.rows)].drop_duplicates("id")
     find_counterparts(facts, setup.facts, inputs.dataset.rubric)
     if inputs.dataset.rubric.mode == "pairwise":
@@ -91,6 +94,18 @@ def read_old(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> O
     if why and isinstance(old, OldRows):
         return replace(old, refusal=_not_last(old.run, why))
     return old
+
+
+def _as_read_now(old: OldRows, setup: ScoreSetup) -> OldRows:
+    rows, by_id = upgrade_digests(old.rows, setup.questions)
+    if not by_id:
+        return old
+    message = (
+        f"judgekit now reads the chats of {count(by_id, 'item')} differently than for {old.name}, "
+        "so they are paired by id alone. To compare them as read today, score that release again."
+    )
+    warning = Finding.warning("chats_read_anew", message, items=by_id)
+    return replace(old, rows=rows, findings=(*old.findings, warning))
 
 
 def _read(options: ScoreOptions, inputs: ScoreInputs, setup: ScoreSetup) -> OldOutputs | OldRows:
