@@ -81,6 +81,14 @@ class GateCheck(Model):
         known = {end: bound for end, bound in bounds.items() if bound is not None}
         return self.estimate and updated(self.estimate, **known)
 
+    @property
+    def leans_to_fail(self) -> bool:
+        """Whether it is undecided, with the estimate itself on the wrong side."""
+        if self.decision != "inconclusive" or self.estimate is None:
+            return False
+        value = self.estimate.value
+        return value < self.threshold if self.side == "min" else value > self.threshold
+
 
 class LabelsNeeded(Model):
     """More labelled items that would decide the gate; `None` where it is too close to call."""

@@ -44,7 +44,7 @@ class Signal(Model):
     """A test that raised the alarm."""
 
     finding: str
-    """In words, such as "more passes" or "less agreement with the references"."""
+    """In words, such as "more passes" or "less agreement with the raters"."""
     audits: int
     """How many of the latest audits were compared with all earlier runs: 1, 2, 4 or 8."""
     p_value: float
@@ -139,8 +139,8 @@ def _features(history: AnchorHistory) -> Iterator[_Feature]:
         (
             codes == history.references,
             present & (history.references != ABSENT),
-            "more agreement with the references",
-            "less agreement with the references",
+            "more agreement with the raters",
+            "less agreement with the raters",
         ),
     ):
         yield either_way(marked, among, more, fewer)

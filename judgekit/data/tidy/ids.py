@@ -27,6 +27,9 @@ _LONGEST_NAME = 100
 _MOSTLY = 0.9
 
 
+_ADDRESS = r"[^@\s]+@[^@\s]+\.\w+"
+
+
 def joined_id(frame: pd.DataFrame, headers: Sequence[str]) -> pd.Series:
     """`81+2+gpt-4`. No two rows get one id unless they agree in every part."""
     first, *others = (
@@ -67,11 +70,16 @@ def refuse_shared_ids(
         f'an earlier row has the id "{table.first(rows, "id")}" with another '
         f"{name_some(map(table.header, differing), 8)}.",
     )
+    runs = (
+        " Several replies to one prompt are matched by their input."
+        if "output" in differing
+        else ""
+    )
     who = ' A column for who rated is headed "rater" or "judge", and one for a run "repeat".'
     raise AmbiguousInputError(
         str(fault),
         _ways_to_name(table, table.header("id").split(JOINER), apart, taken, has_verdicts),
-        "Give each item an id of its own." + (who if taken else ""),
+        "Give each item an id of its own." + (who if taken else runs),
     )
 
 
@@ -126,7 +134,10 @@ def _ways_to_name(
         ways.append(suggestion({}, True))
     if has_verdicts and not speakers:
         ways += [suggestion({"repeat": h}, True) for h in headers if not _POSITION.fullmatch(h)]
-    return [way for way in ways if way.columns]
+    # A person's address is no name for an item, and would be printed wherever an id is.
+    personal = {table.header(n) for n in apart if table.frame[n].str.fullmatch(_ADDRESS).any()}
+    named = (way for way in ways if way.columns)
+    return [w for w in named if personal.isdisjoint(w.columns.get("id", [""])[0].split(JOINER))]
 
 
 def _of_who_or_when(header: str) -> bool:

@@ -67,6 +67,8 @@ def describe_reading(dataset: Dataset, held: Sequence[SourceTables], used: Used)
         own = [each for each in roles if each.role == role]
         whole = [part.name for part in parts if all(each.file != part.name for each in own)]
         is_bare = is_one_file and not whole
+        if len({each.column for each in own}) == 1 and len(files := {e.file for e in own}) > 2:
+            return [f'"{own[0].column}" in {len(files)} files', *(Path(n).name for n in whole)]
         by_file = [f'"{e.column}"' + ("" if is_bare else f" in {Path(e.file).name}") for e in own]
         return list(dict.fromkeys([*by_file, *(Path(name).name for name in whole)]))
 

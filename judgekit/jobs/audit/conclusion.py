@@ -112,7 +112,7 @@ def _doubtful_gates(result: AuditResult) -> Iterator[Finding]:
     """An undecided threshold speaks against the judge where the estimate itself misses it."""
     for criterion, checks in result.probes.items():
         for check in checks:
-            if check.estimate is None or _leans_to_fail(check):
+            if check.estimate is None or check.leans_to_fail:
                 yield Finding.blocker(
                     "probe_in_doubt",
                     f'"{criterion}" may no longer pass its gate: {_stated(check)}. Audit again, '
@@ -123,7 +123,8 @@ def _doubtful_gates(result: AuditResult) -> Iterator[Finding]:
     missed = [
         _stated(check, f' on "{row.criterion}"' if len(result.gate) > 1 else "")
         for row in result.gate
-        for check in filter(_leans_to_fail, row.gate)
+        for check in row.gate
+        if check.leans_to_fail
     ]
     if missed:
         yield Finding.blocker(
@@ -133,13 +134,6 @@ def _doubtful_gates(result: AuditResult) -> Iterator[Finding]:
         )
     else:
         yield from (blocker for row in result.gate for blocker in row.blockers)
-
-
-def _leans_to_fail(check: GateCheck) -> bool:
-    if check.decision != "inconclusive" or check.estimate is None:
-        return False
-    value = check.estimate.value
-    return value < check.threshold if check.side == "min" else value > check.threshold
 
 
 def _stated(check: GateCheck, on: str = "") -> str:

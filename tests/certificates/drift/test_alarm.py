@@ -34,7 +34,7 @@ def test_a_deterministic_judge_that_flips_eight_anchors_has_the_p_value_of_eight
         {
             "unusual verdicts on single anchors": 1 / 2,
             "more passes": 1 / 8,
-            "less agreement with the references": 1 / 8,
+            "less agreement with the raters": 1 / 8,
         }
     )
 

@@ -104,7 +104,7 @@ def test_the_june_gpt_35_turbo_is_not_the_march_one(cli, shared):
     before = CERTIFICATE.read_text()
     outcome = cli("audit", CERTIFICATE, "--judge", june, "--markdown", "--no-report")
     assert (outcome.code, CERTIFICATE.read_text()) == (1, before)
-    assert "less agreement with the references" in outcome.out
+    assert "less agreement with the raters" in outcome.out
     assert (
         cli("audit", CERTIFICATE, "--judge", march, "--json", "--no-report").json["kind"] == "audit"
     )

@@ -94,7 +94,7 @@ def test_allow_inconclusive_lets_noise_through_and_says_what_was_not_shown():
     result.assert_passed()
     assert judgekit.load_run().exit_code == 0
     worse = gate(*drawn(runs=1, drop=0.2), **SHOWN_ONLY)
-    with pytest.raises(AssertionError, match=r"(?s)FAIL.*Read what got worse"):
+    with pytest.raises(AssertionError, match=r"(?s)FAIL.*Fix what got worse"):
         worse.assert_passed()
     with pytest.raises(AssertionError, match="passed no gate"):
         gate(*drawn(runs=1)).assert_passed()

@@ -84,14 +84,12 @@ def test_that_list_has_every_blocker():
     ("command", "new", "code", "then"),
     [
         (f"{GATE} --fixed-suite", None, 3, ["PASS"]),
-        (GATE, outputs(GOOD & False, wording="new"), 1, ["report.html", "Saved the baseline"]),
-        (GATE, outputs(GOOD, wording="new")[16:], 3, ["PASS"]),
         (GATE, outputs(GOOD, wording="new").assign(judge="insufficient"), 3, [".xlsx"]),
         (f"{SCORE} --min score=0.5", None, 3, [".xlsx"]),
         (f"{SCORE} --min score=0.5", outputs(GOOD, human="fail"), 1, ["report.html"]),
         (f"{SCORE} --against last --max-drop 0.3", None, 1, ["score"]),
     ],
-    ids=["single runs", "drop", "missing", "gaps", "open floor", "failed floor", "wrong last"],
+    ids=["single runs", "gaps", "open floor", "failed floor", "wrong last"],
 )
 def test_the_commands_work_when_pasted(cli, command, new, code, then):
     releases()
@@ -101,6 +99,34 @@ def test_the_commands_work_when_pasted(cli, command, new, code, then):
     for step, said in zip(commands(judgekit.load_run()), then, strict=True):
         outcome = paste(cli, step)
         assert (outcome.code, said in outcome.out) == (0, True), outcome
+
+
+@pytest.mark.parametrize("new", [outputs(GOOD & False, wording="new"), outputs(GOOD)[16:]])
+def test_outputs_that_fell_or_are_missing_are_scored_again_once_put_right(cli, new):
+    releases()
+    whole = Path("new.csv").read_text()
+    new.to_csv("new.csv", index=False)
+    assert paste(cli, GATE).code in (1, 3)
+    again, *meant = commands(judgekit.load_run())
+    assert paste(cli, again).code in (1, 3), "by itself, it waives nothing"
+    assert all("Saved the baseline" in paste(cli, each).out for each in meant)
+    Path("new.csv").write_text(whole)
+    assert paste(cli, again).code == 0
+
+
+def test_another_judges_baseline_is_saved_again(cli):
+    releases()
+    outputs(GOOD).rename(columns={"judge": "judge_other"}).to_csv("theirs.csv", index=False)
+    judgekit.score(
+        "theirs.csv", uncalibrated=True, rubric="r.yaml", save_baseline="b.csv", report=False
+    )
+    gate = GATE.replace("old.csv", "b.csv")
+    assert paste(cli, gate).code == 1
+    (saving,) = commands(judgekit.load_run())
+    assert [paste(cli, each).code for each in (saving.replace("OLD_OUTPUTS", "old.csv"), gate)] == [
+        0,
+        0,
+    ]
 
 
 def test_the_first_screen_has_the_question():

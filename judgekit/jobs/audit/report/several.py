@@ -65,9 +65,7 @@ def _table(audits: Sequence[AuditResult]) -> Table:
                 "certificate": Cell(audit.name),
                 "decision": decision_cell(row.decision if row and unstable else audit.decision),
                 "criterion": Cell(row.criterion if row else ""),
-                "calls unlike the baseline": estimate_cell(
-                    row.changed if row else None, share=True
-                ),
+                "calls that changed": estimate_cell(row.changed if row else None, share=True),
                 "the judge's own noise": estimate_cell(row.noise if row else None, share=True),
                 "fresh labels": decision_cell(audit.gate_decision or ""),
             }

@@ -174,7 +174,7 @@ def _change_table(rows: Sequence[CriterionAudit]) -> Table:
         )
         for row in rows
     )
-    columns = ("", "calls unlike the baseline", "the judge's own noise")
+    columns = ("", "calls that changed", "the judge's own noise")
     return top(Table("", columns, cells, optional=columns[2:]), _MOST_CRITERIA)
 
 
@@ -318,7 +318,10 @@ def _advice(result: AuditResult) -> str | None:
     if result.decision == "drift" and not is_own:
         return "This judge needs a certificate of its own. Validate it."
     if result.decision == "drift":
-        return "Changed need not mean worse. Scoring is refused until you validate it again."
+        return (
+            "Commit the certificate, which now refuses to score. Changed need not mean worse: "
+            "validate the judge again."
+        )
     if any(row.uneven_gap for row in result.results):
         return "This renews nothing. Add the missing verdicts to the file, and audit it again."
     if result.blockers:

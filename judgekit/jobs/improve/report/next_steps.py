@@ -27,10 +27,10 @@ def improve_steps(
     validation = result.validation
     (judge,) = judge_rows(validation)
     if result.decision == "pass":
-        usual = shown(next_steps(validation, judge, manifest))
+        more = shown(next_steps(validation, judge, manifest))
         files = filter(None, [result.certificate, result.judge_file, result.rubric_file])
         text = "Commit the certificate and its judge. `judgekit score` takes it as --certificate."
-        return (Step(text, quoted(["git", "add", *files])), *map(Detail, usual))
+        return (Step(text, quoted(["git", "add", *files])), *map(Detail, more))
     # More labels are for the judge that was written, but a fault in the data is tuned on anew.
     as_written = manifest and _as_validation(result, manifest)
     lacks_labels = result.decision == "inconclusive" and not validation.blockers

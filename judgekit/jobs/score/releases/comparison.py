@@ -195,7 +195,7 @@ def compare_releases(compared: Sequence[Compared], terms: Terms, new: pd.Index) 
     return Regressions(
         [*changes, *hard],
         sorted((one for one in slices if one.is_shown_worse), key=lambda one: one.gain),
-        _in_turns(items)[:_MOST_ITEMS],
+        _in_turns(items, changes)[:_MOST_ITEMS],
         before["label"],
         before["id"],
     )
@@ -242,9 +242,12 @@ def _slices(sides: Sides) -> Iterator[tuple[str, Sides]]:
                 yield f"{str(column).removeprefix(SLICE_PREFIX)}={value}", part
 
 
-def _in_turns(items: Sequence[tuple[float, WorseItem]]) -> list[WorseItem]:
+def _in_turns(
+    items: Sequence[tuple[float, WorseItem]], changes: Sequence[Change]
+) -> list[WorseItem]:
     """Each criterion's furthest fall, then each one's next, so that none crowds out another."""
-    by_criterion: dict[str, list[WorseItem]] = {}
+    worst_first = sorted(changes, key=lambda one: (not one.is_shown_worse, one.gain))
+    by_criterion: dict[str, list[WorseItem]] = {one.criterion: [] for one in worst_first}
     for _, item in sorted(items, key=lambda pair: pair[0]):
         by_criterion.setdefault(item.criterion, []).append(item)
     return [item for turn in zip_longest(*by_criterion.values()) for item in turn if item]

@@ -38,7 +38,7 @@ _CLEARS = {
 
 def claim_line(result: ScoreResult) -> Iterator[str]:
     if result.claim == "items like these":
-        yield "Claim: items like these, of which yours are taken to be a random sample."
+        yield "Claim: items like these. It holds for the inputs that yours are a sample of."
     elif result.claim:
         prompts = max((one.prompts for one in result.against), default=0)
         which = f"these {count(prompts, 'prompt')}" if prompts else "them"
@@ -71,7 +71,9 @@ def _after_failing(
             "Read the failing outputs in the report, fix their cause, and score again.", report
         )
         return
-    yield Step("Read what got worse in the report, and fix it.", report)
+    # The run may be on another machine, such as CI's, where the report cannot be asked for.
+    again = spell(options) if options else None
+    yield Step("Fix what got worse, and score again. Each run's report has the texts.", again)
     command = None
     if options:  # a baseline is replaced, but never the old outputs
         is_baseline = has_name(options.against) and not (old.run or old.has_outputs)

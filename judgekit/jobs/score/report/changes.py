@@ -74,7 +74,8 @@ def changes_headline(result: ScoreResult) -> str:
         ends = change.before.value, change.after.value
         digits = digits_to_part(*ends, share) if size else 2
         old, new = (number(each, share, digits) for each in ends)
-        moved = f"{'fell' if size < 0 else 'rose'} from {old} to {new}"
+        is_shown = change.established or change.decision == "fail"
+        moved = f"{('fell' if size < 0 else 'rose') if is_shown else 'went'} from {old} to {new}"
         course = moved if size else f"stayed at {new}"
     gap = interval(change.difference, share, _limit(change), signed=True)
     text = capitalised(f"{name} {course}: {gap} n={change.difference.n:,}.")
@@ -118,6 +119,8 @@ def change_blocks(result: ScoreResult, old: OldRelease) -> Iterator[Block | Deta
     elif deciding[0].difference:
         yield _upright_table(result.against)
     if worse := [one for one in old.worse_items if not one.hard_case]:
+        failed = {one.criterion for one in deciding if one.decision == "fail"}
+        worse.sort(key=lambda one: one.criterion not in failed)
         table = _worse_table(result, worse[:_ITEMS_IN_SUMMARY], 300)
         brief = _worse_table(result, worse[:_ITEMS_ON_SCREEN], 44)
         yield Detail(table, if_room=replace(brief, caption=""))
@@ -181,7 +184,7 @@ def changes_table(title: str, changes: Sequence[Change]) -> Table:
     span = " to ".join(dict.fromkeys(f"{size:,}" for size in (min(sizes), max(sizes))))
     basis = "" if mixed else f"{capitalised(_BASES[changes[0].basis])}; "
     columns = ("", "old", "new", "change in points" if in_points else "change", "finding")
-    return Table(title, columns, tuple(rows), f"{basis}n={span}.", optional=("finding",))
+    return Table(title, columns, tuple(rows), f"{basis}n={span}.", optional=("finding", "old"))
 
 
 def _worse_table(result: ScoreResult, items: Sequence[WorseItem], longest: int) -> Table:
@@ -261,4 +264,7 @@ def _raw_scores(result: ScoreResult, old: OldRelease, first: Change) -> str:
         return "These are raw scores; labels on both sides would correct them."
     if old.run or old.has_outputs:
         return f"These are raw scores. People can settle it: judgekit labels serve {result.run}"
-    return "These are raw scores. For people to settle it, give --against the old outputs."
+    return (
+        "These scores are the judge's alone. Raters can check them, if --against names the old "
+        "outputs in place of their baseline."
+    )

@@ -75,8 +75,8 @@ def expenses_table(named: Sequence[tuple[str, System]], brief: bool = False) -> 
     fields = {
         "cost": "mean cost",
         "cost_per_pass": "cost per pass" + (" (corrected)" if bases == {"corrected"} else ""),
-        "latency": "mean latency",
-        "latency_p95": "p95 latency",
+        "latency": "mean latency (s)",
+        "latency_p95": "p95 latency (s)",
     }
     rows = tuple(
         (Cell(name), *(estimate_cell(getattr(one, field), reason=UNKNOWN) for field in fields))
@@ -85,7 +85,7 @@ def expenses_table(named: Sequence[tuple[str, System]], brief: bool = False) -> 
     unknown = [
         title for field, title in fields.items() if not any(getattr(s, field) for _, s in named)
     ]
-    means = ["mean latency", *(["mean cost"] if bases else [])]
+    means = ["mean latency (s)", *(["mean cost"] if bases else [])]
     caption = "Cost per pass is corrected only where there are labels." if len(bases) > 1 else ""
     table = Table("", ("system", *fields.values()), rows, caption, optional=tuple(means))
     return table.without(*unknown, *(means if brief else ()))
