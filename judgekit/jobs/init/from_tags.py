@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from judgekit.calibration.groups import find_groups
 from judgekit.calibration.labels.sampling import among
 from judgekit.calibration.labels.tuned_on import item_digests
 from judgekit.commands import spell
+from judgekit.data.advice import UNUSED
 from judgekit.data.dataset import load_dataset
 from judgekit.data.settings import as_yaml
 from judgekit.data.tidy.side_files import SPLIT_FILE
@@ -19,13 +21,15 @@ from judgekit.jobs.dev_items import ever_dev, remember_dev
 from judgekit.jobs.init.run import TEMPLATE, check_free
 from judgekit.jobs.labels.copying import copy_dataset
 from judgekit.jobs.labels.tags import tag_uses
+from judgekit.judging.blinding.emails import find_emails
 from judgekit.options import DatasetOptions, InitOptions, ServeOptions, shared
 from judgekit.report.text import one_line
 from judgekit.schema.dataset import Dataset
 from judgekit.schema.errors import InputError, name_some
-from judgekit.schema.findings import Finding
+from judgekit.schema.findings import READ, Finding
+from judgekit.schema.phrases import listed
 from judgekit.schema.rubric import Rubric
-from judgekit.schema.tables import TEXT_COLUMNS
+from judgekit.schema.tables import TEXT_COLUMNS, plain_header
 from judgekit.store.files import write_text
 from judgekit.store.tables import write_table
 
@@ -80,9 +84,10 @@ def draft_from_tags(options: InitOptions) -> DraftRubric:
         ],
         "fitted_on": item_digests(items[dev], dataset.rubric.show),
     }
+    personal, warnings = _unused_fields(dataset)
     drafted = replace(
         dataset,
-        items=items.assign(split=np.where(dev, "dev", "test")),
+        items=items.drop(columns=personal).assign(split=np.where(dev, "dev", "test")),
         labels=_labels_by_tag(dataset.labels, uses, names),
         verdicts=dataset.verdicts[:0],
         rubric=Rubric.model_validate(fields),
@@ -98,8 +103,33 @@ def draft_from_tags(options: InitOptions) -> DraftRubric:
         rare_tags=[tag for tag in counts.index if tag not in names],
         dev=int(dev.sum()),
         test=int((~dev).sum()),
-        findings=dataset.findings,
+        findings=(*dataset.findings, *warnings),
     )
+
+
+def _unused_fields(dataset: Dataset) -> tuple[list[str], list[Finding]]:
+    """Those to leave out of a folder that is committed. A later rubric may show the others."""
+    roles: Any = next((each.facts["columns"] for each in dataset.findings if each.code == READ), ())
+    headers = dict.fromkeys(
+        plain_header(each["column"]) for each in roles if each["role"] == UNUSED
+    )
+    unused = [name for name in headers if name in dataset.items]
+    personal = [
+        name
+        for name in unused
+        if any(any(find_emails(cell)) for cell in dataset.items[name].dropna().astype("str"))
+    ]
+    warnings = []
+    if personal:
+        message = f"Not copied, as unused and holding e-mail addresses: {listed(personal, 12)}."
+        warnings.append(Finding.warning("personal_fields_left_out", message, columns=personal))
+    if kept := [name for name in unused if name not in personal]:
+        message = (
+            f"Copied into items.jsonl, though unused: {listed(kept, 12)}. Delete any that must "
+            "not be committed, before you certify."
+        )
+        warnings.append(Finding.warning("unused_fields_copied", message, columns=kept))
+    return personal, warnings
 
 
 def _serving(data: DatasetOptions) -> ServeOptions:

@@ -48,6 +48,16 @@ def test_a_notes_column_in_one_table_is_no_slice(cli):
     assert {each.column for each in result.results[0].slices} == {"parity", "input_length"}
 
 
+def test_unused_addresses_stay_out_of_the_folder_and_other_fields_are_named(cli, traces):
+    items = pd.read_csv("traces.csv")
+    more = {"User Email": items["id"] + "@example.org", "session": "x" + items["id"]}
+    items.assign(**more).to_csv("traces.csv", index=False)
+    told = " ".join(cli("init", "mine", "--from", *traces).out.split())
+    copied = Path("mine/dataset/items.jsonl").read_text()
+    assert "example.org" not in copied and "xs7" in copied
+    assert "addresses: user_email." in told and "though unused: session." in told
+
+
 def test_common_tags_become_criteria_that_quote_the_notes(cli, traces):
     ran = cli("init", "mine", "--from", *traces)
     assert "Too rare for a criterion: typo" in ran.out

@@ -103,17 +103,6 @@ def more_labels(
     if result.unlabelled_groups == 0 and not is_tested:
         text += f" They must be from new groups: add items, or {other.text}."
         return Step(text, other.command)
-    is_beyond = size and any(
-        need and (need.even_chance or 0) > result.unlabelled for need in needed
-    )
-    if (
-        is_beyond
-        and not has_few_groups
-        and any(check.leans_to_fail for row in rows for check in row.gate)
-    ):
-        left = count(result.unlabelled, "unlabelled item")
-        text = f"Its estimate misses the gate, and the {left} are unlikely to change that."
-        return Step(f"{text} Try another judge, or {other.text}.", other.command)
     if is_far and not has_few_groups:
         text = f"{why_undecidable(rows, result.unlabelled)} Add items, or {other.text}."
         return Step(text, other.command)
