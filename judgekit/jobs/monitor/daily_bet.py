@@ -16,7 +16,7 @@ from judgekit.stats.detector import NEVER, detect
 BASELINE_DAYS = 28
 WEEK = 7
 _DAY = 1 / 365
-_STAKES = np.array([0.07, 0.14, 0.28])
+_STAKES = np.array([0.07, 0.14, 0.28, 0.56])  # the last is for a collapse on few items a day
 _MOST_LOST = 0.75
 # The baseline is a sample too. Taken as exact, it gives false alarms in a quarter of years.
 _BASELINE_TAIL = 0.097

@@ -267,7 +267,11 @@ def _calm(kind: Kind, series: Series, labels: LabelSeries, limit: Limit) -> Watc
         else "hardly any change would raise an alarm"
     )
     message = f"{state}At {count(pace, 'label')} a week, {reach} within {HORIZON_WEEKS} weeks."
-    return updated(watch, state="calm", message=message, detectable=gap if is_seen else None)
+    is_beyond = found is not None and (found.value - limit.value) * (level - limit.value) > 0
+    detectable = gap if is_seen else None
+    return updated(
+        watch, state="calm", message=message, detectable=detectable, looks_worse=is_beyond
+    )
 
 
 def _without_labels(watch: Watch, series: Series, why: str) -> Watch:

@@ -125,9 +125,10 @@ def _without_alarm(result: MonitorResult) -> str:
     untested = any(each.kind == "traffic" and each.state != "calm" for each in result.watches)
     if result.decision == "stable" and untested:
         opening = "No alarm, but new inputs were not tested."
-    if result.decision == "stable" and (worse := _look_worse(result)):
+    worse = dict.fromkeys(str(each.criterion) for each in result.watches if each.looks_worse)
+    if result.decision == "stable" and worse:
         on = f" on {listed(worse)}" if _has_several(result) else ""
-        opening = f"No alarm yet: the last week looks worse{on}, but on too little evidence."
+        opening = f"No alarm yet: it has looked worse lately{on}, but not for long enough to tell."
     if any(w.kind == "score" and w.state == "learning" and w.detectable for w in result.watches):
         opening = "The first weeks are gathered, and no later day has been tested yet."
     if result.blockers:
@@ -152,16 +153,6 @@ def _without_alarm(result: MonitorResult) -> str:
 
 def _has_stopped(result: MonitorResult) -> bool:
     return any(each.code == "traffic_stopped" for each in result.findings)
-
-
-def _look_worse(result: MonitorResult) -> list[str]:
-    """The criteria whose last week lies wholly on the bad side of the first weeks' score."""
-    return [
-        row.criterion
-        for row in result.results
-        if row.baseline_end and (then := row.baseline) and (lately := row.latest)
-        if (lately.low > then.value if row.direction == "lower" else lately.high < then.value)
-    ]
 
 
 def _past(result: MonitorResult) -> list[Period]:
@@ -254,12 +245,9 @@ def _reach(result: MonitorResult) -> Iterator[str]:
     """What each check without an alarm could have seen, or still needs; equal words only once."""
     alike: dict[tuple[str, str], list[Watch]] = {}
     for watch in result.watches:
-        is_calm = (watch.kind, watch.state) == ("score", "calm")
-        if is_calm and watch.criterion in _look_worse(result):
-            message = "It may be chance. More days, or more verdicts a day, will tell."
-            alike.setdefault(("looks worse", message), []).append(watch)
-        elif watch.state != "alarm":
-            alike.setdefault((watch.state, watch.message), []).append(watch)
+        if watch.state != "alarm":
+            state = "looks worse" if watch.looks_worse else watch.state
+            alike.setdefault((state, watch.message), []).append(watch)
     for (state, message), watches in alike.items():
         criteria = list(dict.fromkeys(each.criterion for each in watches))
         is_all = len(criteria) == sum(len(each.criteria) for each in result.judges)
@@ -286,7 +274,10 @@ def _steps(alarms: Sequence[Alarm], result: MonitorResult) -> Iterator[Step | De
         when = "Once the judge is certified again" if is_withdrawn else "If you accept the change"
         day = latest.until + timedelta(1) if latest.until else latest.since
         how = ":" if latest.restart_command else f' with since="{day}".'  # tables given in Python
-        yield Step(f"{when}, start the series anew{how}", latest.restart_command)
+        # Otherwise the broken days would become the first weeks.
+        fixed = "Once you have fixed it, use --since with the day after the fix. "
+        opening = "" if latest.until or is_withdrawn else fixed
+        yield Step(f"{opening}{when}, start the series anew{how}", latest.restart_command)
     if result.next_command and result.next_command not in (each.next_command for each in alarms):
         yield explained_step("Next:", result.next_command)
     if result.blockers and not alarms:

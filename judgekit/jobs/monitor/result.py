@@ -70,6 +70,8 @@ class Watch(Model):
     """What a calm result could have seen; else what it still needs."""
     detectable: float | None = None
     """The smallest change that it would likely find in the time that `message` names."""
+    looks_worse: bool = False
+    """There is no alarm, but the latest figure is on the bad side."""
     next_command: str | None = None
     """Draws the labels that it lacks."""
     first_command: str | None = None

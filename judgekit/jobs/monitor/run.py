@@ -110,7 +110,7 @@ def monitor(options: MonitorOptions) -> MonitorResult:
         saved = disk.submit(_save, others, kept, options.out)
         series = _series(options, inputs, own, since, writer.run.id)
         writer.run.write_rows("scores", [as_text(_to_draw_from(series.rows, traffic))])
-        result = result.with_findings(*damaged, *_left_out(others, series.rows, since))
+        result = result.with_findings(*damaged, *_left_out(others, series))
         result = _conclude(result, series, fresh, judged)
     result = updated(result, judged=new.size, out=saved.result())
     writer.run.write_cards(list(_cards(result.alarms, inputs, judged)), "failing")
@@ -147,17 +147,23 @@ def _fresh_rows(new: NewItems, judged: Sequence[ScorerCalls]) -> pd.DataFrame:
     return joined([new_rows(facts, each.parts[0].calls, each.scorer) for facts, each in pairs])
 
 
-def _left_out(others: pd.DataFrame, rows: pd.DataFrame, since: date | None) -> Iterator[Finding]:
-    """Other judges' rows, unless this one has judged their items too."""
-    others = others[is_since(others, since)]
-    ids = others["id"][~among(others["id"], rows["id"])] if len(others) else others["id"]
-    if len(ids):
+def _left_out(others: pd.DataFrame, series: Series) -> Iterator[Finding]:
+    """Other judges' rows, unless this one has judged their items too, on the same criterion."""
+    if others.empty:
+        return
+    rows, is_lost = series.rows, is_since(others, series.since)
+    is_judged = among(others["id"], rows["id"])
+    for name in series.inputs.dataset.rubric.names:
+        own = (others["criterion"] == name).to_numpy()
+        is_judged[own] = among(others["id"][own], rows["id"][rows["criterion"] == name])
+    if len(lost := others[is_lost & ~is_judged]):
+        size, times = lost["id"].nunique(), lost["timestamp"]
         message = (
-            f"The rows of {count(ids.nunique(), 'item')} are from another judge, rubric or model, "
-            "or from before a drift, and are not in this series. To count those items, give their "
-            "traffic again."
+            f"The rows of {count(size, 'item')} from {times.min().date()} to {times.max().date()} "
+            "are from another judge, rubric or model, or from before a drift, and are not in this "
+            "series. To count those items, give their traffic again."
         )
-        yield Finding.warning("other_judge", message, items=ids.nunique())
+        yield Finding.warning("other_judge", message, items=size)
 
 
 def _conclude(

@@ -113,8 +113,9 @@ def check_scores(series: Series, failed: pd.DataFrame) -> tuple[Checked, list[Wa
         if fall and start:
             end = min(start, fall.since)
             alarms.append(_alarm(days, verdicts, end, fall, series.options.slices))
-        watches.append(_watch(days, verdicts, baseline, alpha, fall is not None))
         scores.append(_summary(days, verdicts, start, baseline.dispersion if baseline else 1.0))
+        watch = _watch(days, verdicts, baseline, alpha, fall is not None)
+        watches.append(_with_doubt(watch, scores[-1]) if watch.state == "calm" else watch)
         periods += _periods(days)
         findings += _lately_unanswered(days)
     return Checked(tuple(alarms), tuple(watches), tuple(periods), tuple(findings)), scores
@@ -203,6 +204,16 @@ def _watch(
     is_tested = drop is not None and len(answered) > BASELINE_DAYS
     state = "alarm" if is_alarm else "calm" if is_tested else "learning"
     return Watch(**watch, state=state, message=message, detectable=drop)
+
+
+def _with_doubt(watch: Watch, score: WatchedScore) -> Watch:
+    """Where the last week lies wholly on the bad side of the first weeks' score."""
+    then, lately = score.baseline, score.latest
+    assert then and lately
+    if lately.low > then.value if score.direction == "lower" else lately.high < then.value:
+        message = "It may be a few bad days. If it goes on, it raises an alarm."
+        return updated(watch, looks_worse=True, message=message)
+    return watch
 
 
 def _alarm(days: _Days, verdicts: Ints, start: int, fall: Fall, by: Sequence[str]) -> Alarm:

@@ -101,6 +101,10 @@ def test_criteria_share_the_false_alarms():
     assert [alarm.criterion for alarm in shared.alarms] == ["facts"]
     assert shared.watches[0].detectable > alone.watches[0].detectable
 
+    both = [both[0], validate(criterion="facts", name="new.json", judge="recorded/new")]
+    watch("rows.csv", facts[:100], certificate="facts.json", out="rows.csv")
+    assert "other_judge" in codes(watch("rows.csv", certificate=both))
+
 
 @pytest.mark.parametrize("status", ["insufficient", "error"])
 def test_unanswered_items_are_no_score_and_hide_no_fall(certified, status):
@@ -125,6 +129,11 @@ def test_a_perfect_baseline_forgives_one_failure():
     none = np.zeros(31, int)
     assert find_fall(counts([1] * 30 + [0.99], 100), none, WORTH, 0.05) is None
     assert find_fall(counts([1] * 30 + [0.9], 100), none, WORTH, 0.05).since == 30
+
+
+def test_a_collapse_shows_within_days_on_few_items():
+    rates = [0.8, 0.9, 1, 0.9, 0.85, 1, 0.95] * 4 + [0.4] * 3
+    assert find_fall(counts(rates, 20), np.zeros(31, int), WORTH, 0.025).since == 28
 
 
 def test_the_drop_that_a_calm_result_names_is_found_half_the_time():
@@ -181,7 +190,7 @@ def test_an_export_that_is_always_empty_does_not_learn_for_good(certified, monke
 
 
 def test_a_week_that_looks_worse_is_not_called_calm(certified):
-    result = watch(traffic([0.9] * 35 + [0.5] * 3, 10))
+    result = watch(traffic([0.9] * 35 + [0.7] * 5, 10))
     assert result.decision == "stable" and "No alarm yet" in str(result)
     assert "Raw score, looks worse" in str(result)
 
