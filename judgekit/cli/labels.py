@@ -83,9 +83,10 @@ def serve(options: ServeOptions, output: JobOutput) -> None:
     from judgekit.jobs.labels.weekly import monitor_run, serve_week
     from judgekit.labeling.app import serving
 
+    next_command = None
     if monitored := monitor_run(options.dataset):
         refuse_flags(output, set(), "does not apply to the labels of a monitor. Leave it out.")
-        session, notes = serve_week(monitored, options)
+        session, notes, next_command = serve_week(monitored, options)
     elif wants_loop(options):
         raise typer.Exit(_label_until_decided(options, output))
     else:
@@ -97,6 +98,8 @@ def serve(options: ServeOptions, output: JobOutput) -> None:
         _invite(what, addresses, session.folder, notes, options.open, console())
         while True:
             time.sleep(60)
+    if next_command:
+        console().print(f"To count the labels:\n  {next_command}", markup=False, soft_wrap=True)
 
 
 def _label_until_decided(options: ServeOptions, output: JobOutput) -> int:

@@ -157,8 +157,8 @@ def sample_week(run: FinishedRun[Result], options: SampleOptions) -> SampleResul
 
 def serve_week(
     run: FinishedRun[Result], options: ServeOptions
-) -> tuple[LabellingSession, list[str]]:
-    """This week's draw while it lacks labels, and else a new one of the same size."""
+) -> tuple[LabellingSession, list[str], str]:
+    """This week's draw while it lacks labels, else a new one of its size; and the next command."""
     week, notes = _Week.of(run, options), list[str]()
     dataset = week.pool.dataset
     prepare_folder(week.options.sources, week.folder, notes)
@@ -190,8 +190,8 @@ def serve_week(
     session.extend(queue(draw))
     session.restore_history()
     again = spell(week.options) or "judgekit.monitor"
-    then = f"Skip no item. Afterwards commit {from_here(week.folder)}, and run: {again}"
-    return session, [_span(draw), *notes, *book.items.notes, then]
+    then = f"Skip no item. Afterwards commit {from_here(week.folder)}, and run the monitor again."
+    return session, [_span(draw), *notes, *book.items.notes, then], again
 
 
 def _span(draw: WeeklyDraw) -> str:

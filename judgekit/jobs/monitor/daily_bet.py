@@ -23,7 +23,7 @@ _BASELINE_TAIL = 0.097
 _FOR_UNANSWERED = 0.2
 """The share of the false alarms that goes to the bet on falls that unanswered items could hide."""
 # Four weeks cannot show that there are no good and bad spells, so some are always allowed for.
-_LEAST_CORRELATION, _MOST_CORRELATION = 0.4, 0.8
+_LEAST_CORRELATION, _MOST_CORRELATION = 0.45, 0.8
 _FEW_DAYS = 3
 # No bet runs within the first weeks, so a step there must be far beyond noise, and large.
 _SHARP_ERRORS, _SHARP_DROP = 6, 0.05

@@ -156,7 +156,7 @@ def test_the_study_finds_a_drop_in_days_and_on_the_day_that_monitor_does():
 def test_days_that_vary_are_taken_to_come_in_spells():
     zigzag = Baseline.of(counts([0.87, 0.93] * 14, 500), WORTH)
     excess = 500 * 0.03**2 * 28 / 27 / (0.9 * 0.1) - 1
-    assert zigzag.dispersion == pytest.approx(1 + excess * 1.4 / 0.6, rel=0.01)
+    assert zigzag.dispersion == pytest.approx(1 + excess * 1.45 / 0.55, rel=0.01)
     assert Baseline.of(counts([0.89, 0.91] * 14, 500), WORTH).dispersion == 1
 
 

@@ -198,7 +198,7 @@ def test_the_commands_in_a_summary_from_ci_draw_labels_in_a_fresh_clone(tmp_path
 def test_the_page_goes_on_with_its_draw_and_monitor_finds_the_labels():
     first_week()
     for done in range(2):
-        session, _ = serve_week(monitor_run("last"), ServeOptions("last"))
+        session, *_ = serve_week(monitor_run("last"), ServeOptions("last"))
         assert sum(each.times_labelled() for each in session.queue) == done
         Visitor(None, session=session).label("pass")
     assert len(read_draws(FOLDER)) == 1
