@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from judgekit.commands import has_name, spell
+from judgekit.commands import FRESH_VERDICTS, has_name, spell
 from judgekit.jobs.score.leaders import Lead
 from judgekit.jobs.score.releases.result import Change, Help, Resolution
 from judgekit.jobs.score.result import Action, Score, ScoreResult
@@ -17,6 +17,8 @@ OVERRULED_BY_RATERS = {
     *("too_many_unanswered", "old_release_uncalibrated", "served_model_changed", "raw_score_fell"),
 }
 """Doubts about the judge or other labels, on which a pass of the betting test does not rest."""
+OLD_OUTPUTS = "OLD_OUTPUTS"
+"""In a command, the place of the old release's file, which a baseline does not name."""
 _OF_GAPS = {"too_many_unanswered", "hard_cases_unanswered", "failed_traces"}
 SMALLEST_SHEET, _USUAL_SHEET, LARGEST_SHEET = 20, 100, 200
 
@@ -55,6 +57,18 @@ def alone(options: ScoreOptions) -> ScoreOptions:
     )
 
 
+def baseline_path(options: ScoreOptions, is_one: bool) -> str:
+    """Where to save a new baseline: over the old one, but never over outputs."""
+    return str(options.against) if is_one and has_name(options.against) else "baseline.csv"
+
+
+def baseline_anew(options: ScoreOptions, is_file: bool) -> ScoreOptions:
+    """For an old release whose verdicts are not this judge's."""
+    verdicts = FRESH_VERDICTS if several(options.verdicts) else None
+    own = alone(replace(options, min=None, human=None, verdicts=verdicts, out=None))
+    return replace(own, items=OLD_OUTPUTS, save_baseline=baseline_path(options, is_file))
+
+
 def open_change(result: ScoreResult) -> Change | None:
     """Of the changes that leave the gate inconclusive, the one that is furthest from deciding."""
 
@@ -75,7 +89,7 @@ def open_lead(result: ScoreResult) -> Lead | None:
 
 
 def _takes_labels(lead: Lead) -> bool:
-    return bool(lead.labels_needed or lead.unlabelled) and not lead.never_met
+    return bool(lead.labels_needed or lead.unlabelled or lead.contenders[2:]) and not lead.never_met
 
 
 def score_to_label(result: ScoreResult) -> Score | None:

@@ -32,6 +32,7 @@ Action = Literal[
     "unpaired",
     "ungated",
     "list runs",
+    "new baseline",
 ]
 
 

@@ -25,7 +25,7 @@ from judgekit.jobs.score.failing import list_failing
 from judgekit.jobs.score.findings import about, before_judging, uncovered_items, without_blocking
 from judgekit.jobs.score.gap_labels import keep_to_gaps, open_gaps, without_leftovers
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer, read_inputs
-from judgekit.jobs.score.next_command import with_next_command
+from judgekit.jobs.score.next_command import baseline_anew, with_next_command
 from judgekit.jobs.score.releases.against import hold_against
 from judgekit.jobs.score.releases.comparison import Compared
 from judgekit.jobs.score.releases.old_release import OldOutputs, OldRows, read_old
@@ -67,6 +67,9 @@ def score(options: ScoreOptions) -> ScoreResult:
             result = updated(result, next_action="list runs", next_command=spell(ListOptions()))
         options = replace(options, against=old.run)  # after this run, `last` would be itself
     if isinstance(old, OldRows) and old.refusal:
+        if result.next_action is None:
+            command = spell(baseline_anew(options, is_file=not old.run))
+            result = updated(result, next_action="new baseline", next_command=command)
         result = updated(result, reason=old.refusal, old_release=OldRelease(name=old.name))
         return _refuse(options, inputs, result)
     result = updated(result, by=options.slices, sample=setup.sample)

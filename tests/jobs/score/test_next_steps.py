@@ -86,7 +86,7 @@ def test_that_list_has_every_blocker():
         (f"{GATE} --fixed-suite", None, 3, ["PASS"]),
         (GATE, outputs(GOOD, wording="new").assign(judge="insufficient"), 3, [".xlsx"]),
         (f"{SCORE} --min score=0.5", None, 3, [".xlsx"]),
-        (f"{SCORE} --min score=0.5", outputs(GOOD, human="fail"), 1, ["report.html"]),
+        (f"{SCORE} --min score=0.5", outputs(GOOD, human="fail"), 1, ["FAIL"]),
         (f"{SCORE} --against last --max-drop 0.3", None, 1, ["score"]),
     ],
     ids=["single runs", "gaps", "open floor", "failed floor", "wrong last"],
@@ -98,7 +98,7 @@ def test_the_commands_work_when_pasted(cli, command, new, code, then):
     assert paste(cli, command).code == code
     for step, said in zip(commands(judgekit.load_run()), then, strict=True):
         outcome = paste(cli, step)
-        assert (outcome.code, said in outcome.out) == (0, True), outcome
+        assert (outcome.code, said in outcome.out) == (int(said == "FAIL"), True), outcome
 
 
 @pytest.mark.parametrize("new", [outputs(GOOD & False, wording="new"), outputs(GOOD)[16:]])

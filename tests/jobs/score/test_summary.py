@@ -113,3 +113,15 @@ def test_many_systems_on_several_criteria_fit_one_screen(monkeypatch):
         for n in range(8)
     ]
     assert "best on any criterion" in shown(score(pd.DataFrame(rows)), monkeypatch)
+
+
+def test_many_close_systems_are_not_called_a_tie_while_items_lack_labels():
+    rest = [judged((40, "pass", None), model=name) for name in "xyz"]
+    cells = (
+        cell
+        for name, more in zip("xyz", rest, strict=True)
+        for cell in (*system(name, 6, 6, 10), *more)
+    )
+    result = score(table(*cells))
+    assert "may rule out some of the 3 systems" in result.markdown()
+    assert result.next_action == "label a sample"

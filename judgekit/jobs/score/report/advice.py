@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil
 
-from judgekit.commands import has_name, spell
+from judgekit.commands import spell
 from judgekit.jobs.score.next_command import (
     alone,
+    baseline_path,
     best_help,
     is_blocked,
     open_change,
@@ -17,7 +18,7 @@ from judgekit.jobs.score.releases.result import Change, Forecast, Resolution
 from judgekit.jobs.score.report.changes import deciding_changes, drop_size
 from judgekit.jobs.score.report.leaders import what_would_settle
 from judgekit.jobs.score.result import ScoreResult
-from judgekit.options import ReportOptions, ScoreOptions
+from judgekit.options import ScoreOptions
 from judgekit.report.blocks import Detail, Step, Summary
 from judgekit.report.text import percent
 from judgekit.report.wording import CLEAR_BLOCKERS, explained_step
@@ -38,7 +39,7 @@ _CLEARS = {
 
 def claim_line(result: ScoreResult) -> Iterator[str]:
     if result.claim == "items like these":
-        yield "Claim: items like these. It holds for the inputs that yours are a sample of."
+        yield "Claim: items like these. The interval allows for inputs that you did not try."
     elif result.claim:
         prompts = max((one.prompts for one in result.against), default=0)
         which = f"these {count(prompts, 'prompt')}" if prompts else "them"
@@ -65,20 +66,18 @@ def next_steps(result: ScoreResult, options: ScoreOptions | None) -> Iterator[St
 def _after_failing(
     result: ScoreResult, options: ScoreOptions | None
 ) -> Iterator[Step | Detail[Step]]:
-    report, old = result.run and spell(ReportOptions(result.run)), result.old_release
+    # The same command works on any machine, where a run's id from CI does not.
+    again, old = spell(options) if options else None, result.old_release
     if not (old and any(one.decision == "fail" for one in deciding_changes(result))):
-        yield Step(
-            "Read the failing outputs in the report, fix their cause, and score again.", report
-        )
+        yield Step("Read the failing outputs, fix their cause, and score again.", again)
         return
-    # The run may be on another machine, such as CI's, where the report cannot be asked for.
-    again = spell(options) if options else None
     yield Step("Fix what got worse, and score again. Each run's report has the texts.", again)
     command = None
-    if options:  # a baseline is replaced, but never the old outputs
-        is_baseline = has_name(options.against) and not (old.run or old.has_outputs)
-        path = str(options.against) if is_baseline else "baseline.csv"
-        command = spell(replace(alone(options), save_baseline=options.save_baseline or path))
+    if options:
+        path = options.save_baseline or baseline_path(
+            options, is_one=not (old.run or old.has_outputs)
+        )
+        command = spell(replace(alone(options), save_baseline=path))
     meant = "If the drop is meant, score these outputs with --save-baseline and no --against."
     yield Detail(Step(meant, command), brief=Step(meant), if_room=Step(meant, command))
 
@@ -102,7 +101,7 @@ def _on_labels(result: ScoreResult) -> str | None:
     if any(each.code == "cannot_settle" for each in result.findings):
         return "Add items, and score again."
     if lead := open_lead(result):
-        return what_would_settle(lead, is_named=len(result.overall) > 1)
+        return what_would_settle(lead, len(result.overall) > 1, result.next_action is not None)
     row, is_open = score_to_label(result), result.decision == "inconclusive"
     if row is None:
         return "Nothing could be compared. Name another release in --against." if is_open else None

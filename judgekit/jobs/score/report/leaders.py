@@ -68,7 +68,7 @@ def overturned(leads: Sequence[Lead]) -> Iterator[str]:
         yield f"The labels overturn the judge, which puts {listed(favourites)}."
 
 
-def what_would_settle(lead: Lead, is_named: bool) -> str:
+def what_would_settle(lead: Lead, is_named: bool, can_label: bool) -> str:
     """For a lead without a winner. `is_named` where the criterion must be said."""
     where = f" on {lead.criterion}" if is_named else ""
     names = listed(lead.contenders, _MOST_NAMED)
@@ -83,6 +83,9 @@ def what_would_settle(lead: Lead, is_named: bool) -> str:
             f"About {lead.labels_needed:,} more labels on each of {names} would settle it{where}, "
             "if the gap is as large as it looks."
         )
+    if can_label:
+        size = len(lead.contenders)
+        return f"More labels may rule out some of the {size:,} systems that could be best{where}."
     return f"More labels are unlikely to separate {names}{where}. Add inputs, or call it a tie."
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judgekit.commands import restore, spell
 from judgekit.jobs.score.leaders import Lead
-from judgekit.jobs.score.next_command import alone, is_blocked
+from judgekit.jobs.score.next_command import OLD_OUTPUTS, is_blocked
 from judgekit.jobs.score.releases.result import Change
 from judgekit.jobs.score.report.advice import claim_line, next_steps, with_forecast
 from judgekit.jobs.score.report.changes import (
@@ -125,11 +125,11 @@ def _refusal(result: ScoreResult, subject: str, options: ScoreOptions | None) ->
     summary = replace(unfinished(result, subject), blocks=())
     step = explained_step(result.reason or "", result.next_command)
     if result.old_release:
-        headline = "Nothing was scored, because the old release cannot be compared with this one."
-        if options and not step.command:
-            path = "baseline.csv" if result.old_release.run else result.old_release.name
-            saving = replace(alone(options), items="OLD_OUTPUTS", save_baseline=path)
-            step = Step(f"{step.text} OLD_OUTPUTS is their file.", spell(saving))
+        headline = "Nothing was scored, because the last run may not be the last release."
+        if result.next_action != "list runs":
+            headline = "Nothing was scored, because the old release must be judged again."
+        if result.next_action == "new baseline" and step.command:
+            step = replace(step, text=f"{step.text} {OLD_OUTPUTS} is the file of those outputs.")
         return replace(summary, headline=headline, steps=(step,))
     if result.unseen_models:
         summary = replace(summary, headline="Nothing was scored, because another model answered.")
