@@ -78,7 +78,7 @@ def test_a_run_that_has_lost_its_verdicts_is_named(cli):
     run = judgekit.validate("a.csv", report=False).run
     Path(".judgekit/runs", run, "verdicts.jsonl").write_text("")
     outcome = cli("validate", "a.csv", "--against", "last")
-    assert (outcome.code, f"{run} has lost its verdicts" in outcome.err) == (2, True)
+    assert (outcome.code, f"judgekit runs forget {run}" in outcome.err) == (2, True)
 
 
 def test_a_pair_whose_sides_changed_places_is_another_text(cli):

@@ -58,7 +58,7 @@ def upgrade_digests(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame,
     today = old["id"].astype("str").map(dict(zip(new["id"][is_anew], now[is_anew], strict=True)))
     stale = digests.map(is_of_earlier_reading) & today.notna() & then.notna() & ~then.isin(now)
     parts = zip(digests[stale], then[stale], today[stale], strict=True)
-    digests[stale] = [digest.replace(was, is_now) for digest, was, is_now in parts]
+    digests[stale] = pd.array([digest.replace(was, is_now) for digest, was, is_now in parts], "str")
     return old.assign(**{TEXT_DIGEST: digests}) if stale.any() else old, old["id"][stale].nunique()
 
 

@@ -62,6 +62,8 @@ def losses(later, earlier, where=""):
         pairs = [(key, later.get(key, "(absent)"), earlier[key]) for key in kept]
     elif where.endswith((".warnings", ".notes")):  # it may say more
         return [f"{where}: {each!r} is gone" for each in earlier if each not in later]
+    elif where == ".next_command" and earlier is None:  # and give a step where it had none
+        return []
     elif isinstance(earlier, list) and isinstance(later, list) and len(later) == len(earlier):
         pairs = zip(range(len(earlier)), later, earlier, strict=True)
     else:

@@ -246,7 +246,7 @@ def _reach(result: MonitorResult) -> Iterator[str]:
     alike: dict[tuple[str, str], list[Watch]] = {}
     for watch in result.watches:
         if watch.state != "alarm":
-            state = "looks worse" if watch.looks_worse else watch.state
+            state: str = "looks worse" if watch.looks_worse else watch.state
             alike.setdefault((state, watch.message), []).append(watch)
     for (state, message), watches in alike.items():
         criteria = list(dict.fromkeys(each.criterion for each in watches))

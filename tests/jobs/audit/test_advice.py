@@ -96,12 +96,7 @@ def doubtful(rows):
         ("--verdicts", lambda r: verdicts(r)[r["human"] == "pass"], "uneven_gaps"),
         ("--verdicts", lambda r: verdicts(r)[:3], "too_few_anchors"),
         ("--human", doubtful, "fresh_labels_in_doubt"),
-        (
-            "--verdicts",
-            lambda r: r[["id"]].assign(label=None, status="error"),
-            "incomplete",
-            "stable",
-        ),
+        ("--verdicts", lambda r: r[["id"]].assign(label=None, status="error"), "incomplete"),
     ],
 )
 def test_once_the_file_is_put_right_the_command_settles_it(cli, flag, given, ending):

@@ -78,7 +78,8 @@ def _for_the_judge(
         on_page = any(is_page_file(Path(path)) for path in labels if path)
         if is_not_worth_labels(result, best):
             first, *others = another_judge(result, best, options, better, on_page)
-            yield from (first, *map(Detail, others))
+            yield first
+            yield from map(Detail, others)
         else:
             yield more_labels(result, best, options, better, on_page)
     elif result.decision == "fail":
