@@ -1,8 +1,8 @@
 """The rows in a file. A year of them is millions, so CSV and Parquet go straight through Arrow."""
 
-import codecs
 import hashlib
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +22,7 @@ from judgekit.jobs.monitor.rows import COLUMNS, NOT_CODED, TEXTS, foreign_column
 from judgekit.schema.dataset import SourceFile, Table
 from judgekit.schema.errors import InputError, name_some
 from judgekit.schema.tables import STATUSES
-from judgekit.store.files import replacing
+from judgekit.store.files import replacing, writing_to
 from judgekit.store.tables import defused, write_table
 
 _DEFUSED = r"^'(\s*[=+\-@])"
@@ -114,15 +114,21 @@ def _as_written(cells: pd.Series) -> pd.Series:
 
 def as_text(rows: pd.DataFrame) -> pd.DataFrame:
     """For a file: in a fixed order of columns, and with the times in ISO 8601."""
-    table = _in_columns(rows)
+    table = _in_seconds(rows[_columns(rows)])
     return table.assign(timestamp=pd.array(_iso(pa.array(table["timestamp"])), dtype="str"))
 
 
-def _in_columns(rows: pd.DataFrame) -> pd.DataFrame:
+def _columns(rows: pd.DataFrame) -> list[str]:
+    rest = (name for name in rows.columns if name not in COLUMNS and rows[name].notna().any())
+    return [*COLUMNS, *sorted(rest)]
+
+
+def _in_seconds(rows: pd.DataFrame) -> pd.DataFrame:
+    """Unless some time has a fraction."""
     exact = utc(rows["timestamp"])
-    times = exact if (exact.view("i8") % 10**6).any() else exact.astype("datetime64[s]")
-    rest = sorted(name for name in rows.columns if name not in COLUMNS and rows[name].notna().any())
-    return rows[[*COLUMNS, *rest]].assign(timestamp=times)
+    return rows.assign(
+        timestamp=exact if (exact.view("i8") % 10**6).any() else exact.astype("M8[s]")
+    )
 
 
 def _iso(times: Any) -> Any:
@@ -130,21 +136,63 @@ def _iso(times: Any) -> Any:
     return pc.binary_replace_slice(pc.binary_replace_slice(spaced, 10, 11, "T"), 99, 99, "Z")
 
 
-def write_rows(rows: pd.DataFrame, path: Path) -> None:
+def write_rows(rows: pd.DataFrame, path: Path, held: pd.DataFrame | None) -> None:
+    """`held` has the rows that this run read from that file. If they stand, it only grows."""
     if path.suffix.lower() != ".csv":
         write_table(as_text(rows), path)
-        return
-    frame = _in_columns(rows)
-    table = pa.table({name: _safe(cells) for name, cells in frame.items()})
+    elif held is not None and _begin_with(rows, held) and _is_as_written(path, _header(rows)):
+        _append(b"".join(_lines(rows.iloc[len(held) :], _columns(rows))), path)
+    else:
+        with replacing(path) as draft, draft.open("wb") as file:
+            file.write(_header(rows))
+            file.writelines(_lines(rows, _columns(rows)))
+
+
+def _begin_with(rows: pd.DataFrame, held: pd.DataFrame) -> bool:
+    def is_same(name: str) -> bool:
+        now, then = rows[name].iloc[: len(held)], held[name]
+        if name not in NOT_CODED:
+            words = then.cat.categories.union(now.cat.categories)
+            now, then = (each.cat.set_categories(words) for each in (now, then))
+        return now.equals(then)
+
+    return {*rows} == {*held} and all(map(is_same, held.columns))
+
+
+def _is_as_written(path: Path, header: bytes) -> bool:
+    with path.open("rb") as file:
+        opening = file.readline()
+        file.seek(-1, os.SEEK_END)
+        return opening == header and file.read() == b"\n"
+
+
+def _append(lines: bytes, path: Path) -> None:
+    """All of them or none, even on a full disk."""
+    with writing_to(path):
+        size = path.stat().st_size
+        try:
+            with path.open("ab") as file:
+                file.write(lines)
+                file.flush()
+                os.fsync(file.fileno())
+        except BaseException:
+            os.truncate(path, size)
+            raise
+
+
+def _header(rows: pd.DataFrame) -> bytes:
+    header = pd.DataFrame(columns=_columns(rows)).to_csv(index=False, lineterminator="\n")
+    words = (rows[name].cat.categories for name in rows.columns if name not in NOT_CODED)
+    is_ascii = header.isascii() and all(word.isascii() for each in words for word in each)
+    return header.encode("utf-8" if is_ascii else "utf-8-sig")  # Excel needs the mark
+
+
+def _lines(rows: pd.DataFrame, names: list[str]) -> Iterator[Any]:
+    table = pa.table({name: _safe(cells) for name, cells in _in_seconds(rows[names]).items()})
     blocks = [table.slice(at, _BLOCK_ROWS) for at in range(0, len(table), _BLOCK_ROWS)]
-    header = pd.DataFrame(columns=frame.columns).to_csv(index=False, lineterminator="\n")
-    words = (frame[name].cat.categories for name in frame.columns if name not in NOT_CODED)
-    with replacing(path) as draft, draft.open("wb") as file, ThreadPoolExecutor(_WRITERS) as pool:
-        if not (header.isascii() and all(each.str.isascii().all() for each in words)):
-            file.write(codecs.BOM_UTF8)  # by which Excel sees UTF-8
-        file.write(header.encode())
+    with ThreadPoolExecutor(_WRITERS) as pool:
         for at in range(0, len(blocks), 8 * _WRITERS):  # so that few wait for the disk
-            file.writelines(pool.map(_csv_lines, blocks[at : at + 8 * _WRITERS]))
+            yield from pool.map(_csv_lines, blocks[at : at + 8 * _WRITERS])
 
 
 def _csv_lines(block: Any) -> Any:

@@ -148,6 +148,8 @@ def _are_of(rows: pd.DataFrame, criterion: Criterion, scorer: Scorer) -> Bools:
 
 def once_each(rows: pd.DataFrame, keys: Sequence[str] = ("criterion",)) -> pd.DataFrame:
     """In order of time, the row with the best status for each id and these columns."""
+    if rows.empty:
+        return rows
     rows = in_order(rows)
     times, ids, kept = utc(rows["timestamp"]), pa.array(rows["id"]), np.ones(len(rows), dtype=bool)
 

@@ -51,6 +51,7 @@ from judgekit.schema.dataset import names_traces
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
 from judgekit.schema.tables import TEXT_COLUMNS
+from judgekit.store.files import would_overwrite
 
 
 def monitor(options: MonitorOptions) -> MonitorResult:
@@ -107,7 +108,7 @@ def monitor(options: MonitorOptions) -> MonitorResult:
     for each in judged:
         result = result.with_findings(*about(each.scorer, inputs, each.findings()))
     with ThreadPoolExecutor(1) as disk:  # a year's rows take as long to write as to test
-        saved = disk.submit(_save, others, kept, options.out)
+        saved = disk.submit(_save, others, kept, options.out, traffic)
         series = _series(options, inputs, own, since, writer.run.id)
         writer.run.write_rows("scores", [as_text(_to_draw_from(series.rows, traffic))])
         result = result.with_findings(*damaged, *_left_out(others, series))
@@ -117,10 +118,14 @@ def monitor(options: MonitorOptions) -> MonitorResult:
     return _finish(writer, result, inputs, judged)
 
 
-def _save(others: pd.DataFrame, own: pd.DataFrame, out: str | Path | None) -> str | None:
+def _save(
+    others: pd.DataFrame, own: pd.DataFrame, out: str | Path | None, traffic: Traffic
+) -> str | None:
     if out is None:
         return None
-    write_rows(in_order(joined([once_for_each_judge(others), own])), Path(out))
+    files = [file.path for file in traffic.row_files]
+    held = traffic.rows if len(files) == 1 and would_overwrite(Path(out), files) else None
+    write_rows(in_order(joined([once_for_each_judge(others), own])), Path(out), held)
     return str(out)
 
 
@@ -218,7 +223,8 @@ def _cards(
     alarms: Sequence[Alarm], inputs: ScoreInputs, judged: Sequence[ScorerCalls]
 ) -> Iterator[ItemCard]:
     """The alarms' items, with whatever text and reasoning this run had of them."""
-    ids = [item.id for alarm in alarms for item in alarm.items]
+    if not (ids := [item.id for alarm in alarms for item in alarm.items]):
+        return
     items, rubric = inputs.dataset.items, inputs.dataset.rubric
     names = list(dict.fromkeys([*TEXT_COLUMNS, *rubric.show]))
     texts = items[items["id"].isin(ids)].set_index("id").filter(names).to_dict("index")

@@ -61,7 +61,7 @@ class WeeklyLabels:
         ]
         files = [*_filled_sheets(draws, series, findings), *files]
         others, copied = set[str](), 0
-        for each in filter(None, (dataset, *files)):
+        for each in (one for one in (dataset, *files) if one and len(one.labels)):
             is_drawn = each.labels["id"].isin(drawn)
             others.update(each.labels["id"][~is_drawn].unique())
             sample = next((draw.id for draw in draws if draw.id in each.samples), None)
@@ -88,6 +88,8 @@ class WeeklyLabels:
             for draw in self.draws
             if all(each.verdicts.get(criterion.name) in names for each in draw.strata)
         ]
+        if not draws:
+            return LabelSeries(criterion, [], {})
         ids = pd.Series([*{id_ for draw in draws for id_ in draw.ids}], dtype="str")
         on_scale = self.labels["label"].isin([*criterion.labels, INSUFFICIENT, *SET_ASIDE])
         labels = self.labels[on_scale & self.labels["id"].isin(ids)]

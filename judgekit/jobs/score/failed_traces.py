@@ -27,7 +27,9 @@ def answered(items: pd.DataFrame) -> pd.DataFrame:
 
 
 def _have_failed(items: pd.DataFrame) -> Bools:
-    return items.filter([TRACE_FAULT]).notna().any(axis=1).to_numpy(bool)
+    if TRACE_FAULT not in items:
+        return np.zeros(len(items), dtype=bool)
+    return items[TRACE_FAULT].notna().to_numpy()
 
 
 def lack_answers(items: pd.DataFrame, scorer: Scorer) -> Bools:

@@ -1,13 +1,18 @@
 """A series is a function of its inputs, however they arrive."""
 
+import errno
 import shutil
 from codecs import BOM_UTF8
 from pathlib import Path
+from unittest.mock import Mock
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import judgekit
+from judgekit.jobs.monitor.row_files import read_rows, write_rows
+from judgekit.jobs.monitor.rows import COLUMNS, joined
 from judgekit.store.files import home
 from judgekit.store.own_output import first_row
 from tests.support.monitoring import certify, codes, traffic, validate, watch
@@ -181,14 +186,34 @@ def test_rows_keep_any_text_and_a_quote_left_open_loses_none():
         watch("rows.csv")
 
 
-def test_rows_of_many_blocks_are_written_back_whole(monkeypatch):
+@pytest.mark.parametrize("change", ["a new day", "a late trace", "a late verdict", "a new slice"])
+def test_rows_written_back_are_those_of_one_run(change, monkeypatch):
     monkeypatch.setattr("judgekit.jobs.monitor.row_files._BLOCK_BYTES", 1000)
     monkeypatch.setattr("judgekit.jobs.monitor.row_files._BLOCK_ROWS", 5)
     certify()
-    watch(traffic([0.9]), out="rows.csv")
-    before = Path("rows.csv").read_bytes()
-    watch("rows.csv", traffic([0.9], 10, first=1), out="rows.csv")
-    assert Path("rows.csv").read_bytes().startswith(before) and len(pd.read_csv("rows.csv")) == 110
+    table = traffic([0.9] * 2, 90)
+    first = table[:90].drop(index=[3] if change == "a late trace" else [])
+    if change == "a late verdict":
+        first.loc[3, "judge"] = "error"
+    if change == "a new slice":
+        table["topic"] = ["(none)"] * 90 + ["a", "b"] * 45
+    watch(first, out="rows.csv")
+    file = Path("rows.csv").stat().st_ino
+    watch("rows.csv", table, out="rows.csv")
+    watch(table, out="whole.csv")
+    assert (Path("rows.csv").stat().st_ino == file) == (change == "a new day")
+    written, whole = pd.read_csv("rows.csv"), pd.read_csv("whole.csv")
+    assert written.equals(whole.replace("(none)", np.nan))
+
+
+def test_a_full_disk_leaves_the_rows_as_they_were(monkeypatch):
+    certify()
+    watch(traffic([0.9], 10), out="rows.csv")
+    before, (rows, _) = Path("rows.csv").read_bytes(), read_rows("rows.csv", COLUMNS)
+    monkeypatch.setattr("os.fsync", Mock(side_effect=OSError(errno.ENOSPC, "No space")))
+    with pytest.raises(judgekit.JudgekitError, match="No space"):
+        write_rows(joined([rows, rows]), Path("rows.csv"), rows)
+    assert Path("rows.csv").read_bytes() == before
 
 
 def test_a_file_with_rows_is_never_taken_for_empty():
