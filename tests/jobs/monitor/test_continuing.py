@@ -211,7 +211,7 @@ def test_a_full_disk_leaves_the_rows_as_they_were(monkeypatch):
     watch(traffic([0.9], 10), out="rows.csv")
     before, (rows, _) = Path("rows.csv").read_bytes(), read_rows("rows.csv", COLUMNS)
     monkeypatch.setattr("os.fsync", Mock(side_effect=OSError(errno.ENOSPC, "No space")))
-    with pytest.raises(judgekit.JudgekitError, match="No space"):
+    with pytest.raises(judgekit.JudgekitError, match="disk is full"):
         write_rows(joined([rows, rows]), Path("rows.csv"), rows)
     assert Path("rows.csv").read_bytes() == before
 
