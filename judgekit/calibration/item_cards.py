@@ -10,11 +10,13 @@ import pandas as pd
 from judgekit.calibration.agreement.confidence import verdict_support
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import ABSENT, outcomes
+from judgekit.calibration.verdicts import ORDERS, most_telling_first
 from judgekit.schema.assessment import ItemCard
 from judgekit.schema.tables import ADJUDICATOR, TEXT_COLUMNS
 from judgekit.stats.bootstrap import Ints
 
 LONGEST_TEXT = 2000
+_SAYS_WHY = ("reasoning", "raw", "reason")
 
 
 def describe_items(
@@ -75,21 +77,15 @@ def _ratings(comparison: Comparison, rows: Ints) -> dict[int, list[tuple[str, st
 def reasons_for(comparison: Comparison, rows: Ints) -> dict[int, str]:
     """What a call behind the verdict said; for a verdict that flipped, what each order said."""
     calls, verdicts = comparison.verdicts.calls, comparison.verdicts
-    calls = calls[np.isin(calls["item"], rows)]
-    said = pd.Series(pd.NA, index=calls.index, dtype="str")
-    for column in ("reasoning", "raw", "reason"):
-        if column in calls:
-            text = calls[column].astype("str")
-            said = said.where(said.notna(), text.where(text != "").array)
-    calls = calls.assign(
-        said=said.array,
-        order=calls["order"].astype("str"),
-        dissents=calls["code"].to_numpy() != verdicts.code[calls["item"]],
-    )
-    calls = calls.dropna(subset="said").sort_values(["dissents", "order", "repeat"])
+    item, swapped = calls["item"].to_numpy(), (calls["order"] == "ba").to_numpy()
+    at = np.flatnonzero(np.isin(item, rows))
+    dissents = calls["code"].to_numpy()[at] != verdicts.code[item[at]]
+    at = at[most_telling_first(dissents, swapped[at], calls["repeat"].to_numpy()[at])]
+    said = [calls[name].iloc[at].tolist() for name in _SAYS_WHY if name in calls]
     by_order: dict[int, dict[str, str]] = defaultdict(dict)
-    for item, order, text in zip(calls["item"], calls["order"], calls["said"], strict=True):
-        by_order[item].setdefault(order, cut_text(text))
+    for call, *cells in zip(at.tolist(), *said, strict=True):
+        if text := next((str(cell) for cell in cells if pd.notna(cell) and cell != ""), None):
+            by_order[int(item[call])].setdefault(ORDERS[int(swapped[call])], cut_text(text))
     return {
         item: "\n\n".join(f"Shown in order {order}: {text}" for order, text in texts.items())
         if verdicts.flipped[item]

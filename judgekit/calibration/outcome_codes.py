@@ -39,6 +39,11 @@ def places(values: pd.Series, among: "Sequence[str] | pd.Series") -> Ints:
     return np.append(found, ABSENT).astype(np.int64)[values.cat.codes.to_numpy()]
 
 
+def rows_where(table: pd.DataFrame, wanted: "pd.Series | Bools") -> pd.DataFrame:
+    """As `table[wanted]`, without a copy of every column where all rows are wanted."""
+    return table if wanted.all() else table[wanted]
+
+
 def call_codes(calls: pd.DataFrame, criterion: Criterion) -> Ints:
     """The outcome of each call."""
     status = places(calls["status"], STATUSES)
@@ -71,7 +76,9 @@ def hard_cases(items: pd.DataFrame) -> Bools:
 
 def text_lengths(items: pd.DataFrame, columns: Sequence[str]) -> Floats | None:
     """Characters in these columns together, or `None` where the items have none of them."""
-    present = [items[column].str.len().fillna(0) for column in columns if column in items]
+    present = [
+        items[name].str.len().to_numpy(np.float64, na_value=0) for name in columns if name in items
+    ]
     return np.sum(present, axis=0, dtype=np.float64) if present else None
 
 

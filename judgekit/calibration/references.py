@@ -6,7 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.outcome_codes import ABSENT, hard_cases, middle_codes, places, tally
+from judgekit.calibration.outcome_codes import (
+    ABSENT,
+    hard_cases,
+    middle_codes,
+    places,
+    rows_where,
+    tally,
+)
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
 from judgekit.stats.bootstrap import Bools, Ints
@@ -49,7 +56,7 @@ def find_references(items: pd.DataFrame, labels: pd.DataFrame, criterion: Criter
     An even split is settled by a hash of the id, since dropping hard items flatters the judge.
     """
     aside = len(criterion.labels) + 1
-    labels = labels[labels["criterion"] == criterion.name]
+    labels = rows_where(labels, labels["criterion"] == criterion.name)
     item = places(labels["id"], items["id"])
     code = places(labels["label"], (*criterion.labels, INSUFFICIENT, *SET_ASIDE)).clip(max=aside)
     final = (labels["rater"] == ADJUDICATOR).to_numpy()
@@ -60,10 +67,10 @@ def find_references(items: pd.DataFrame, labels: pd.DataFrame, criterion: Criter
     candidates[item[ruled]] = tally(item[ruled], code[ruled], votes.shape)[item[ruled]] > 0
     reference = np.where(candidates.any(axis=1), candidates.argmax(axis=1), ABSENT)
     contested = candidates.sum(axis=1) > 1
-    tied = (item != ABSENT) & contested[item] & candidates[item, code]
-    reference[contested] = _settle(
-        items["id"][contested], item[tied], labels["rater"][tied], code[tied]
-    )
+    if contested.any():
+        tied = (item != ABSENT) & contested[item] & candidates[item, code]
+        ids, raters = items["id"][contested], labels["rater"][tied]
+        reference[contested] = _settle(ids, item[tied], raters, code[tied])
 
     is_na = (item != ABSENT) & (labels["label"] == "na").to_numpy(np.bool_, na_value=False)
     kept = rated & (code != aside)

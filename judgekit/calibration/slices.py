@@ -105,18 +105,21 @@ def _suits(column: pd.Series) -> bool:
 
 def measure_slices(comparison: Comparison, by: Sequence[str]) -> tuple[Slice, ...]:
     """Agreement in every slice. The chance of any false flag among them is 5% at most."""
-    columns = slice_columns(comparison.items, by)[comparison.counted]
-    if columns.empty:
+    counted = comparison.counted
+    if not counted.any():
         return ()
-    agrees, design = comparison.agrees[comparison.counted], comparison.design[comparison.counted]
+    columns = {name: column.cat for name, column in slice_columns(comparison.items, by).items()}
+    codes = {name: column.codes.to_numpy(np.int64)[counted] for name, column in columns.items()}
+    agrees, design = comparison.agrees[counted], comparison.design[counted]
     # Enough draws for the smallest p-value that Holm's correction asks for.
-    draws = max(DRAWS, int(DRAWS_IN_TAIL / 2 * columns.nunique().sum() / _FALSE_FLAGS))
+    values = sum(np.count_nonzero(np.bincount(each[each != ABSENT])) for each in codes.values())
+    draws = max(DRAWS, int(DRAWS_IN_TAIL / 2 * values / _FALSE_FLAGS))
     slices: list[Slice] = []
     tested: dict[int, float] = {}
     for name, column in columns.items():
-        parts, examples = distinct(column.cat.codes.to_numpy(np.int64))
+        parts, examples = distinct(codes[name])
         p_values = below_the_rest(agrees, parts, design, draws)
-        for part, value in enumerate(column.iloc[examples]):
+        for part, value in enumerate(column.categories[codes[name][examples]]):
             rows = np.flatnonzero(parts == part)
             inside = design[rows]
             groups = len(rows) if inside.group_sizes is None else len(inside.group_sizes)

@@ -53,7 +53,7 @@ def bill(tables: Iterable[pd.DataFrame]) -> dict[str, Any]:
 
 def _served_with_another(calls: pd.DataFrame, unmetered: Bools) -> Bools:
     """A call for several criteria has its figures on one row, and its reply on them all."""
-    if "raw" not in calls or "latency" not in calls:
+    if "raw" not in calls or "latency" not in calls or not unmetered.any():
         return np.zeros(len(calls), dtype=np.bool_)
     return unmetered & calls.duplicated(["id", "order", "repeat", "raw"]).to_numpy()
 

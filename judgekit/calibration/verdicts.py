@@ -11,6 +11,7 @@ from judgekit.calibration.outcome_codes import (
     middle_codes,
     outcomes,
     places,
+    rows_where,
     status_code,
     tally,
 )
@@ -36,11 +37,15 @@ class Verdicts:
 
 def combine_calls(items: pd.DataFrame, calls: pd.DataFrame, criterion: Criterion) -> Verdicts:
     """One judge's verdicts, from its table of calls."""
-    calls = calls[calls["criterion"] == criterion.name]
-    calls = calls.assign(item=places(calls["id"], items["id"]), code=call_codes(calls, criterion))
-    calls = calls[calls["item"] != ABSENT]
+    calls = rows_where(calls, calls["criterion"] == criterion.name)
+    item, code = places(calls["id"], items["id"]), call_codes(calls, criterion)
+    known = item != ABSENT
+    calls, item, code = (
+        rows_where(calls.assign(item=item, code=code), known),
+        item[known],
+        code[known],
+    )
     swapped = (calls["order"] == "ba").to_numpy()
-    item, code = calls["item"].to_numpy(), calls["code"].to_numpy()
     return Verdicts(*combine_codes(item, code, swapped, len(items), criterion), calls)
 
 

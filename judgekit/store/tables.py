@@ -68,7 +68,7 @@ def _beyond_ascii(frame: pd.DataFrame) -> bool:
 def json_lines(frame: pd.DataFrame) -> Iterator[str]:
     """A table as JSON Lines with 15 decimals, in pieces, so that it is never held twice."""
     if "id" in frame:  # as a categorical, each piece would go through all the ids again
-        frame = frame.astype({"id": "str"})
+        frame = frame.assign(id=frame["id"].astype("str"))
     if len(frame) > _CHUNK_ROWS and frame.columns[0] == "id" and set(frame) <= _CODED:
         yield from _coded_lines(frame["id"], frame.drop(columns="id"))
         return

@@ -26,7 +26,7 @@ def verdict_support(comparison: Comparison) -> Floats:
 def verdict_probabilities(comparison: Comparison) -> Floats:
     """Each verdict's probability for calibration: as the judge states it, else from its repeats."""
     calls = comparison.verdicts.calls
-    if calls.filter(_columns(comparison)).notna().any(axis=None):
+    if any(calls[name].notna().any() for name in _columns(comparison) if name in calls):
         return _mean_by_item(comparison, _stated_probabilities(comparison).clip(0, 1))
     if calls["repeat"].nunique() > 1:
         return _mean_by_item(comparison, _gave_the_verdict(comparison).astype(np.float64))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ class LabelFingerprint:
         """Changes when an item is added, but not when a label is corrected."""
         return digest([len(self.hashes), int(np.bitwise_xor.reduce(self.hashes))])[:16]
 
-    @property
+    @cached_property
     def sketch(self) -> dict[int, int]:
         first = slice(_SKETCH_SIZE)
         return dict(zip(self.hashes[first].tolist(), self._content(self.rows[first]), strict=True))
@@ -50,7 +51,7 @@ class LabelFingerprint:
             )
         return sketches
 
-    @property
+    @cached_property
     def has_text(self) -> bool:
         return bool(item_keys(self.items.iloc[self.rows[:_SKETCH_SIZE]]).any())
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from judgekit.calibration.agreement.confidence import verdict_support
 from judgekit.calibration.comparison import Comparison
@@ -24,7 +23,9 @@ def list_disagreements(
 
     Wherever the list is cut, it has some of the commonest errors and of the flagged `slices`.
     """
-    rows, columns = _most_confident(comparison), slice_columns(comparison.items, by)
+    if not len(rows := _most_confident(comparison)):
+        return []
+    columns = slice_columns(comparison.items, by)
     errors = _commonest_errors(comparison, rows)
     flagged = [(columns[s.column].iloc[rows] == s.value).to_numpy() for s in slices if s.flagged]
     rows = rows[_with_each([*errors[:1], *flagged, *errors[1:]], len(rows))[:most]]
@@ -55,15 +56,8 @@ def _most_confident(comparison: Comparison) -> Ints:
     behind = votes[np.arange(len(rows)), reference[rows]]
     size = len(comparison.criterion.labels)
     ordered = comparison.criterion.kind != "categorical"
-    ranking = pd.DataFrame(
-        {
-            "unanswered": verdict[rows] >= size,
-            "doubt": -np.nan_to_num(verdict_support(comparison)[rows], nan=0.5).round(9),
-            "dissent": -behind / votes.sum(axis=1).clip(min=1),
-            "nearness": -np.abs(verdict[rows] - reference[rows])
-            * (reference[rows] < size)
-            * ordered,
-            "lot": hash_ids(comparison.items["id"].iloc[rows]),  # by id, a cap would keep one kind
-        }
-    )
-    return rows[ranking.sort_values(list(ranking.columns)).index]
+    unanswered, dissent = verdict[rows] >= size, -behind / votes.sum(axis=1).clip(min=1)
+    doubt = -np.nan_to_num(verdict_support(comparison)[rows], nan=0.5).round(9)
+    nearness = -np.abs(verdict[rows] - reference[rows]) * (reference[rows] < size) * ordered
+    lot = hash_ids(comparison.items["id"].iloc[rows])  # by id, a cap would keep one kind
+    return rows[np.lexsort([lot, nearness, dissent, doubt, unanswered])]
