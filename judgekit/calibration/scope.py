@@ -52,7 +52,7 @@ def measure_scope(
         shortest=None if lengths is None else int(lengths[counted].min()),
         longest=None if lengths is None else int(lengths[counted].max()),
         answer_lengths=None if answers is None else (int(answers.min()), int(answers.max())),
-        length_edges=length_edges(items),
+        length_edges=length_edges(text_lengths(items, TEXT_COLUMNS)),
         pass_rate={name: rate for name, rate in rates.items() if rate is not None},
     )
 
@@ -97,7 +97,8 @@ def outside_scope(scope: Scope, items: pd.DataFrame, rubric: Rubric) -> pd.Serie
         found.append(_by_value(items[name].str.len(), partial(_odd_answer, scope)))
     columns = {name: items[name].astype("str") for name in scope.slices if name in items}
     if LENGTH in scope.slices and LENGTH not in items:
-        columns[LENGTH] = length_bands(items, scope.length_edges).astype("str")
+        whole = text_lengths(items, TEXT_COLUMNS)
+        columns[LENGTH] = length_bands(items, whole, scope.length_edges).astype("str")
     found += [_by_value(cells, partial(_odd_slice, scope, name)) for name, cells in columns.items()]
     return reduce(pd.Series.fillna, found, pd.Series(pd.NA, index=items.index, dtype="str"))
 

@@ -13,7 +13,7 @@ from judgekit.schema.base import updated
 from judgekit.schema.errors import InputError, did_you_mean, name_some
 from judgekit.schema.tables import NOTE_COLUMNS, SPECIAL_COLUMNS, TEXT_COLUMNS
 from judgekit.stats.association import below_the_rest
-from judgekit.stats.bootstrap import DRAWS, DRAWS_IN_TAIL, distinct
+from judgekit.stats.bootstrap import DRAWS, DRAWS_IN_TAIL, Floats, distinct
 from judgekit.stats.means import proportion
 from judgekit.stats.multiplicity import holm
 
@@ -58,15 +58,15 @@ def slice_columns(items: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
         for name in names
         if name in items
     }
-    edges = length_edges(items)
+    lengths = text_lengths(items, TEXT_COLUMNS)
+    edges = length_edges(lengths)
     if LENGTH not in items and (edges or LENGTH in by):
-        columns[LENGTH] = length_bands(items, edges)
+        columns[LENGTH] = length_bands(items, lengths, edges)
     return pd.DataFrame(columns, index=items.index)
 
 
-def length_edges(items: pd.DataFrame) -> tuple[int, ...]:
+def length_edges(lengths: Floats | None) -> tuple[int, ...]:
     """The quartiles of the items' length in characters, less those that part nothing."""
-    lengths = text_lengths(items, TEXT_COLUMNS)
     if lengths is None or len(lengths) == 0:
         return ()
     quartiles = np.unique(np.quantile(lengths, [0.25, 0.5, 0.75], method="higher"))
@@ -76,11 +76,12 @@ def length_edges(items: pd.DataFrame) -> tuple[int, ...]:
     return tuple(int(edge) for edge in quartiles[quartiles > lengths.min()])
 
 
-def length_bands(items: pd.DataFrame, edges: Sequence[int]) -> pd.Series:
+def length_bands(items: pd.DataFrame, lengths: Floats | None, edges: Sequence[int]) -> pd.Series:
     """The band in which each item's length falls. NA where the items have no text."""
-    names, lengths = band_names(edges), text_lengths(items, TEXT_COLUMNS)
     bands = [ABSENT] * len(items) if lengths is None else np.searchsorted(edges, lengths, "right")
-    return pd.Series(pd.Categorical.from_codes(bands, pd.Index(names)), index=items.index)
+    return pd.Series(
+        pd.Categorical.from_codes(bands, pd.Index(band_names(edges))), index=items.index
+    )
 
 
 def band_names(edges: Sequence[int]) -> list[str]:

@@ -32,7 +32,9 @@ def remember_dev(dataset: Dataset) -> None:
     for known in _earlier_sets(dataset):
         if among_digests(dataset.items, dataset.rubric.show, known.digests).any():
             record_dev_items(known)
-    shown, dev = dataset.rubric.show, dataset.items[on_side(dataset.items, "dev")]
+    if not (is_dev := on_side(dataset.items, "dev")).any():
+        return
+    shown, dev = dataset.rubric.show, dataset.items[is_dev]
     worded = has_text(dev, shown)
     if worded.any():
         record_dev_items(DevItems(digests=item_digests(dev[worded], shown)))
@@ -45,7 +47,7 @@ def ever_dev(dataset: Dataset, fitted_on: str = "") -> Bools:
     """The items that are or were dev, or are among `fitted_on`, and the copies of those."""
     items, shown = dataset.items, dataset.rubric.show
     earlier = [each.digests for each in _earlier_sets(dataset)]
-    present = item_digests(items[on_side(items, "dev")], shown)
+    present = item_digests(items[dev], shown) if (dev := on_side(items, "dev")).any() else ""
     return among_digests(items, shown, " ".join([*earlier, present, fitted_on]))
 
 

@@ -45,7 +45,7 @@ class RecordedRunner(JudgeRunner):
         calls = read_recorded(calls, self.instrument.rubric, items, self.reads_scores)
         if not self.reads_scores:
             check_on_scale(calls, self.title)
-            calls = calls.drop(columns="score", errors="ignore")
+            calls = calls.drop(columns="score") if "score" in calls else calls
         return Judged(apply_threshold(calls, self.instrument.pass_mark).assign(judge=self.title))
 
     def _answering(self, session: Session | None) -> object:
