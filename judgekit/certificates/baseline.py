@@ -29,6 +29,7 @@ from judgekit.judging.judges.protocol import Judged, JudgeRunner
 from judgekit.judging.prompts.present import masking_digest
 from judgekit.judging.session import Session
 from judgekit.schema.base import digest, now, updated
+from judgekit.schema.calling import Preview
 from judgekit.schema.certificate import AnchorRun, Baseline, Records, Served
 from judgekit.schema.choices import DEFAULT_BASELINE_RUNS
 from judgekit.schema.dataset import Dataset
@@ -214,8 +215,12 @@ def served_by(calls: pd.DataFrame, runner: JudgeRunner) -> Served:
 
 
 def _announce(passes: AnchorPasses, count: int) -> str:
-    shown = (passes.judge.preview(passes.items, passes.fresh(index)) for index in range(count))
-    previews = [preview for preview in shown if preview]
+    previews: list[Preview] = []
+    while len(previews) < count and (
+        preview := passes.judge.preview(passes.items, passes.fresh(len(previews)))
+    ):
+        # Passes are made in order, so those after an untouched one are untouched too.
+        previews += [preview] * (1 if preview.cached else count - len(previews))
     calls = sum(preview.calls - preview.cached for preview in previews)
     costs = [preview.likely_cost for preview in previews if preview.likely_cost is not None]
     price = ""

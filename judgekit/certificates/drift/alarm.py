@@ -172,13 +172,14 @@ def smallest_detectable(history: AnchorHistory, alpha: float, unseen: float = 0.
     is_now = (history.age == 1)[:, None, None]
 
     def likely_seen(share: float) -> bool:
-        rng, misses = generator(), 0
-        for _ in range(_TRIALS):
+        rng, hits, misses = generator(), 0, 0
+        while hits < _POWER * _TRIALS:
             codes = _unchanged(history, rng) if unseen > 0 else history.codes
             chosen = rng.permutation(count) < int(share * count)
             other = (codes + rng.integers(1, size, count, dtype=np.int16)) % size
             changed = np.where(is_now & (codes != ABSENT) & chosen, other, codes)
-            misses += not find_signals(replace(history, codes=changed), alpha)
+            is_seen = bool(find_signals(replace(history, codes=changed), alpha))
+            hits, misses = hits + is_seen, misses + (not is_seen)
             if _TRIALS - misses < _POWER * _TRIALS:
                 return False
         return True

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.outcome_codes import ABSENT, call_codes, places, status_code
-from judgekit.calibration.verdicts import ORDERS, combine_calls
+from judgekit.calibration.verdicts import ORDERS, combine_codes
 from judgekit.schema.certificate import AnchorRun, Baseline, Records
 from judgekit.schema.rubric import Criterion, Rubric
 from judgekit.stats.bootstrap import Bools, Ints
@@ -118,17 +118,16 @@ def combined_run(
     of_members: Mapping[str, pd.DataFrame] = {},
 ) -> AnchorRun:
     """One pass of a live judge, whose repeats are combined as they are for its scores."""
-    anchors = pd.DataFrame({"id": ids.array})
 
     def lines(table: pd.DataFrame) -> dict[str, tuple[str, ...]]:
-        replied = table[table["status"] != "error"]
-        return {
-            each.name: tuple(
-                encode(codes, each)
-                for codes in combine_calls(anchors, replied, each).by_order[: order_count(rubric)]
-            )
-            for each in rubric.criteria
-        }
+        anchor, swapped = places(table["id"], ids), (table["order"] == "ba").to_numpy()
+        replied, found = (anchor != ABSENT) & (table["status"] != "error").to_numpy(), {}
+        for each in rubric.criteria:
+            rows = replied & (table["criterion"] == each.name).to_numpy()
+            codes = call_codes(table, each)[rows]
+            *_, by_order = combine_codes(anchor[rows], codes, swapped[rows], len(ids), each)
+            found[each.name] = tuple(encode(one, each) for one in by_order[: order_count(rubric)])
+        return found
 
     members = {place: lines(own) for place, own in of_members.items()}
     return AnchorRun(verdicts=lines(calls), members=members)

@@ -249,10 +249,11 @@ class JudgeRunner(ABC):
         if not self.traits.live:
             return None
         tables = (judged.calls, *judged.of_members.values())
-        calls = next((each for each in tables if (each["status"] == "error").any()), judged.calls)
-        failed = calls[calls["status"] == "error"]
-        if judged.stopped is None and failed.empty:
+        failing = [each for each in tables if (each["status"] == "error").any()]
+        if judged.stopped is None and not failing:
             return None
+        calls = failing[0] if failing else judged.calls
+        failed = calls[calls["status"] == "error"]
         cause = judged.stopped or failed["reason"].mode().iloc[0]
         return (
             f"{subject or self.title}: {len(failed):,} of {len(calls):,} calls have no "
