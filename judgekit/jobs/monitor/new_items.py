@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -92,13 +93,17 @@ def _too_early(facts: pd.DataFrame, start: date) -> Iterator[Finding]:
 
 
 def _digests(items: pd.DataFrame, scorer: Scorer) -> dict[str, pd.Series]:
-    texts = items.reindex(columns=scorer.dataset.rubric.show).astype("str").fillna("")
-    has_text = (texts != "").any(axis=1)
-    if not has_text.any():
+    shown = scorer.dataset.rubric.show
+    if items.filter(shown).empty:
         return {}
-    rows = (dict(zip(texts.columns, row, strict=True)) for row in texts.itertuples(index=False))
-    digests = pd.Series(map(text_digest, rows), dtype="str")
-    return {TEXT_DIGEST: digests.where(has_text)}
+    cells = zip(
+        *(items[n].astype("str").fillna("").tolist() if n in items else repeat("") for n in shown),
+        strict=False,
+    )
+    digests = (
+        text_digest(dict(zip(shown, row, strict=True))) if any(row) else None for row in cells
+    )
+    return {TEXT_DIGEST: pd.Series(digests, dtype="str")}
 
 
 def _have_changed(rows: pd.DataFrame, facts: pd.DataFrame) -> Bools:

@@ -1,5 +1,6 @@
 """The raters' labels on drawn items: gathering them, keeping them, and weighting them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -62,10 +63,9 @@ class WeeklyLabels:
         files = [*_filled_sheets(draws, series, findings), *files]
         others, copied = set[str](), 0
         for each in (one for one in (dataset, *files) if one and len(one.labels)):
-            is_drawn = each.labels["id"].isin(drawn)
-            others.update(each.labels["id"][~is_drawn].unique())
+            others |= {*each.labels["id"].tolist()} - drawn
             sample = next((draw.id for draw in draws if draw.id in each.samples), None)
-            copied += _keep(each.labels[is_drawn], sample, folder)
+            copied += _keep(each.labels, drawn, sample, folder)
         if copied:
             message = (
                 f"Copied {count(copied, 'label')} to {from_here(folder)}, which holds no item "
@@ -259,15 +259,17 @@ def _filled_sheets(
             yield sheet
 
 
-def _keep(labels: pd.DataFrame, sample: str | None, folder: Path) -> int:
+def _keep(labels: pd.DataFrame, drawn: set[str], sample: str | None, folder: Path) -> int:
     """Returns how many are new or changed. What a rater said on the page stands."""
-    copied = 0
-    for rater, own in labels[[*LABEL_COLUMNS]].astype("str").groupby("rater"):
-        log = LabelLog(label_file(folder, str(rater)))
+    rest = {"note": "", "time": instant().isoformat(), _COPIED: True}
+    rest |= {"sample": sample} if sample else {}
+    by_rater, copied = defaultdict[str, list[Row]](list), 0
+    for cells in zip(*(labels[name].tolist() for name in LABEL_COLUMNS), strict=True):
+        if (row := dict(zip(LABEL_COLUMNS, cells, strict=True)))["id"] in drawn:
+            by_rater[row["rater"]].append(row | rest)
+    for rater, rows in by_rater.items():
+        log = LabelLog(label_file(folder, rater))
         log.refresh()
-        rest = {"note": "", "time": instant().isoformat(), _COPIED: True}
-        rest |= {"sample": sample} if sample else {}
-        rows: list[Row] = [{str(k): v for k, v in r.items()} | rest for r in own.to_dict("records")]
         if new := [row for row in rows if _replaces(row, log.rows.get(row_key(row)))]:
             log.add(new)
             copied += len(new)
