@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from judgekit.data.advice import Adviser, AmbiguousInputError
 from judgekit.data.columns import id_parts, read_choices
+from judgekit.data.formats.cells import text_column
 from judgekit.data.formats.encoding import check_encoding
 from judgekit.data.importers.export import Export
 from judgekit.data.importers.traced import with_unanswered
@@ -253,11 +254,11 @@ def _choose(offered: Sequence[tuple[Role, SourceTable | None]], role: Role) -> l
 def _fit(
     parts: list[SourceTable], names: Sequence[str], notes: list[str], left_out: Sequence[str]
 ) -> list[SourceTable]:
-    nothing = SourceTable("", pd.DataFrame({"id": pd.Series(dtype="str")}))
+    parts = parts or [SourceTable("", pd.DataFrame({"id": text_column([])}))]
     exact = criteria_of(part for part in parts if part.names_criteria)
     # A file of another question is no other spelling.
     others = [n for n in exact if n not in names] if len(exact) > 1 and {*exact} & {*names} else []
-    return [fit_criteria(part, names, notes, left_out, others) for part in parts or [nothing]]
+    return [fit_criteria(part, names, notes, left_out, others) for part in parts]
 
 
 def _items(

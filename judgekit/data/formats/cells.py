@@ -100,13 +100,14 @@ def lasting(column: Any) -> Any:
 
 def arrow(column: pd.Series) -> Any:
     """A text column's own chunks, not copied."""
-    array = pa.array(column, TEXT)
+    array = pa.array(column.array, TEXT)
     return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
 
 def text_column(chunks: Iterable[Any]) -> Any:
     """Arrow arrays as one pandas array, not copied."""
-    return pd.array(pa.chunked_array(list(chunks), TEXT), dtype=_STR, copy=False)
+    texts = pa.chunked_array(list(chunks), TEXT)
+    return pd.arrays.ArrowStringArray(texts, dtype=_STR)  # type: ignore[call-arg]
 
 
 def typed_batch(frame: pd.DataFrame, first_row: int, name: str) -> Batch:

@@ -20,7 +20,7 @@ from judgekit.data.tidy.scales import (
     says_direction,
     split_scales,
 )
-from judgekit.data.tidy.source_table import SourceTable, recode
+from judgekit.data.tidy.source_table import SourceTable, categorical, recode
 from judgekit.schema.base import updated
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError, name_some
@@ -59,8 +59,7 @@ def fit_criteria(
         if len(own) == 1 and plain_word(own[0]) not in {*known, *aside}:
             known[plain_word(own[0])] = names[0]
             notes.append(f'{part.name}: its one criterion, "{own[0]}", was read as "{names[0]}".')
-    column = part.column("criterion")
-    fitted = recode(column, lambda name: known.get(plain_word(name)), names)
+    fitted = part.recode("criterion", lambda name: known.get(plain_word(name)), names)
     others = np.asarray(fitted.isna())
     frame = part.frame.assign(criterion=fitted)
     if not others.any():
@@ -70,6 +69,7 @@ def fit_criteria(
             f"{part.name}: it does not say which criterion its labels are for "
             f'({name_some(names)}). Add a "criterion" column, or give a rubric that has just one.'
         )
+    column = part.column("criterion")
     if (blank := column.str.strip() == "").any() and len(names) > 1:
         raise part.fault(blank, f"the criterion is empty. Write one of {name_some(names)}.")
     if others.all() and not aside >= {*map(plain_word, own)}:
@@ -173,11 +173,10 @@ def _settle_none(
 def _count_labels(parts: Sequence[SourceTable]) -> dict[str, Counter[str]]:
     counts: dict[str, Counter[str]] = {}
     for part in parts:
-        codes, texts = pd.factorize(part.column("label"))
-        criterion = part.frame["criterion"].cat
+        (codes, texts), criterion = part.distinct("label"), categorical(part.frame, "criterion")
         for place, name in enumerate(criterion.categories):
-            tally = np.bincount(codes[criterion.codes.to_numpy() == place], minlength=len(texts))
-            used = dict(zip(texts[tally > 0].tolist(), tally[tally > 0].tolist(), strict=True))
+            tally = np.bincount(codes[criterion.codes == place], minlength=len(texts)).tolist()
+            used = {text: rows for text, rows in zip(texts, tally, strict=True) if rows}
             counts.setdefault(name, Counter()).update(used)
     return counts
 

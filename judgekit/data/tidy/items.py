@@ -12,7 +12,7 @@ from judgekit.data import limits
 from judgekit.data.formats.cells import arrow, cell_text, text_array, text_column
 from judgekit.data.tidy.item_texts import FILE_NAME, STRUCTURED, TextReader, unread_field
 from judgekit.data.tidy.numbers import read_numbers, seconds
-from judgekit.data.tidy.source_table import SourceTable, recode, some
+from judgekit.data.tidy.source_table import SourceTable, some
 from judgekit.data.traces.attachments import holds_attachments
 from judgekit.data.traces.chats import REPLY_KEYS
 from judgekit.schema.label_words import plain_word, read_label
@@ -76,25 +76,26 @@ def tidy_items(part: SourceTable, reader: TextReader, notes: list[str]) -> pd.Da
         if (empty := frame[name] == "").any():
             which = f"{count(empty.sum(), 'item')}: {some(frame['id'][empty])}"
             notes.append(f"{part.name}: {name} is empty for {which}.")
-    frame = frame.drop(columns="latency_ms", errors="ignore").assign(**typed)
-    others = [name for name in frame.columns if name != "id" and frame[name].notna().any()]
-    return frame[["id", *others]].reset_index(drop=True)
+    columns = {name: frame[name].array for name in ("id", *frame) if name != "latency_ms"} | typed
+    return pd.DataFrame({n: one for n, one in columns.items() if n == "id" or pd.notna(one).any()})
 
 
 def _matching(frame: pd.DataFrame, columns: set[str], pattern: str) -> set[str]:
     """The ids of the rows in which one of these columns matches."""
     cells = (arrow(frame[name]) for name in columns.intersection(frame.columns))
     found = (pc.match_substring_regex(each, pattern).fill_null(False) for each in cells)
-    return {id_ for rows in found for id_ in arrow(frame["id"]).filter(rows).to_pylist()}
+    ids = (arrow(frame["id"]).filter(rows) for rows in found if pc.any(rows).as_py())
+    return {id_ for each in ids for id_ in each.to_pylist()}
 
 
 def _rewrite(frame: pd.DataFrame, name: str, change: Callable[[Any], Any]) -> None:
     """Change a column chunk by chunk, letting go of each, so that its text is not held twice."""
     place = list(frame.columns).index(name)
-    chunks = arrow(frame.pop(name)).chunks
+    chunks = arrow(frame[name]).chunks
+    frame.isetitem(place, np.zeros(len(frame), np.bool_))
     for number, chunk in enumerate(chunks):
         chunks[number] = change(chunk)
-    frame.insert(place, name, pd.Series(text_column(chunks), frame.index, copy=False))
+    frame.isetitem(place, text_column(chunks))
 
 
 def _tidy_chunk(chunk: Any, name: str, reader: TextReader) -> Any:
@@ -175,7 +176,7 @@ def _hard_cases(part: SourceTable) -> np.ndarray:
     def read(text: str) -> str | None:
         return {"": "fail", "x": "pass"}.get(plain_word(text)) or read_label(text, Criterion())
 
-    marks = recode(part.frame["hard_case"], read)
+    marks = part.recode("hard_case", read)
     unread = ~marks.isin(["pass", "fail"])
     if unread.any():
         text = part.first(unread, "hard_case")

@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from judgekit.data.tidy.matching import join
-from judgekit.data.tidy.source_table import SourceTable, recode
+from judgekit.data.tidy.source_table import SourceTable, categorical, coded, is_among, without
 from judgekit.schema.errors import InputError, did_you_mean
 from judgekit.schema.findings import Finding
 from judgekit.schema.label_words import captioned_point, plain_word, read_label
@@ -20,6 +21,7 @@ from judgekit.schema.text_digest import TEXT_DIGEST
 
 BLANK = ""
 NO_VALUE = ("", "nan", "null", "none", "nil", "undefined", "<na>", "#n/a", "-", "\u2013", "\u2014")
+_KEY = ("id", "criterion")
 _FEW_RATINGS = 20
 _FIRST_RATINGS = 1_000
 
@@ -29,8 +31,8 @@ def tidy_labels(parts: Sequence[SourceTable], rubric: Rubric, notes: list[str]) 
     defaults = default_names(parts, "rater", "human")
     frames = [_ratings(*pair, rubric, notes) for pair in zip(parts, defaults, strict=True)]
     labels = join(frames, ["id", "rater", "criterion"], "rating", notes)
-    labels["label"] = labels["label"].cat.remove_categories([BLANK])
-    return labels.dropna(subset="label", ignore_index=True)
+    labels["label"] = label = without(categorical(labels, "label"), [BLANK])
+    return labels[label.codes >= 0].reset_index(drop=True) if label.isna().any() else labels
 
 
 def copied_labels(
@@ -42,31 +44,43 @@ def copied_labels(
             labels = labels[~labels["rater"].isin(part.frame["rater"].unique())]
     if labels.empty or verdicts.empty:
         return
-    # The first items nearly always settle it. Their codes are far cheaper than the ids.
-    labels, verdicts = (table.assign(id=table["id"].cat.codes) for table in (labels, verdicts))
-    for ids in (labels["id"].iloc[:_FIRST_RATINGS], labels["id"]):
-        rated, judged = (
-            table.loc[table["id"].isin(ids), ["id", "criterion", who, "label"]].dropna()
-            for table, who in ((labels, "rater"), (verdicts, "judge"))
-        )
-        both = rated.merge(judged, on=["id", "criterion"])
-        both["same"] = both["label_x"].astype("str") == both["label_y"].astype("str")
-        pairs = both.groupby(["judge", "rater"], observed=True)["same"].agg(["all", "size"])
-        if len(pairs) and not pairs["all"].any():
+    item, criterion, rater, label = (categorical(labels, n) for n in (*_KEY, "rater", "label"))
+    judged, asked, judge, verdict = (categorical(verdicts, n) for n in (*_KEY, "judge", "label"))
+    as_label = label.categories.get_indexer(verdict.categories)
+    shape = len(judge.categories), len(rater.categories)
+    # The first items nearly always settle it.
+    for ids in (item.codes[:_FIRST_RATINGS], item.codes):
+        ratings = _keyed(item, criterion, np.isin(item.codes, ids))
+        calls = _keyed(judged, asked, np.isin(judged.codes, ids) & (verdict.codes >= 0))
+        key, rating, call = ratings.merge(calls, on="key").to_numpy().T
+        pair = np.ravel_multi_index((judge.codes[call], rater.codes[rating]), shape)
+        sizes = np.bincount(pair)
+        sizes[pair[as_label[verdict.codes[call]] != label.codes[rating]]] = 0
+        if len(pair) and not sizes.any():
             return
         if len(ids) == len(labels):
             break
     # One of many raters, with a few items each, may well agree by chance.
-    least = max(_FEW_RATINGS, len(both.drop_duplicates(["id", "criterion"])) / 2)
-    copies = pairs[pairs["all"] & (pairs["size"] >= least)].reset_index()
-    for copy in copies.drop_duplicates("judge").to_dict("records"):
+    copies = np.flatnonzero(sizes >= max(_FEW_RATINGS, len(pd.unique(key)) / 2))
+    for copy in copies[np.unique(copies // shape[1], return_index=True)[1]]:
+        (whose, of), size = divmod(int(copy), shape[1]), int(sizes[copy])
         yield Finding.warning(
             "verdicts_equal_labels",
-            f'All {copy["size"]:,} verdicts of "{copy["judge"]}" equal the labels of '
-            f'"{copy["rater"]}". Check that both were not read from the same column, or a copy of '
-            "it. --column judge=HEADER names the verdicts.",
-            items=copy["size"],
+            f'All {size:,} verdicts of "{judge.categories[whose]}" equal the labels of '
+            f'"{rater.categories[of]}". Check that both were not read from the same column, or a '
+            "copy of it. --column judge=HEADER names the verdicts.",
+            items=size,
         )
+
+
+def _keys(item: pd.Categorical, criterion: pd.Categorical, rows: np.ndarray) -> np.ndarray:
+    """For these rows, a number for each item and criterion."""
+    first = item.codes[rows].astype(np.int64) * len(criterion.categories)
+    return np.asarray(first + criterion.codes[rows])
+
+
+def _keyed(item: pd.Categorical, criterion: pd.Categorical, rows: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"key": _keys(item, criterion, rows), "row": np.flatnonzero(rows)})
 
 
 def standing_labels(log: pd.DataFrame) -> pd.DataFrame:
@@ -80,43 +94,43 @@ def _ratings(part: SourceTable, rater: str, rubric: Rubric, notes: list[str]) ->
     label = read_labels(part, rubric)
     if (off := np.asarray(label.isna())).any():
         raise off_scale(part, off, rubric)
-    raters = part.column("rater")
+    is_rated = ~is_among(label, BLANK)
     if "time" in part.frame:  # the page once took "Ann" and "ann" for two people
-        raters = raters.groupby(recode(raters, rater_key).codes).transform("first")
-    elif "rater" not in part.frame and (turns := _unnamed_raters(part, label)) is not None:
-        raters = f"{rater}_" + turns.astype("str")
+        raters = part.column("rater").groupby(part.recode("rater", rater_key).codes)
+        part = replace(part, frame=part.frame.assign(rater=raters.transform("first")))
+    elif (
+        "rater" not in part.frame and (turns := _unnamed_raters(part, label, is_rated)) is not None
+    ):
+        part = replace(part, frame=part.frame.assign(rater=f"{rater}_" + turns.astype("str")))
         notes.append(
             f"{part.name}: most items have several labels and no rater is named, so an item's "
             'rows were read as those of different raters. If they are not, add a "rater" column.'
         )
-    frame = part.frame[["id"]].assign(
-        rater=recode(raters, lambda name: _rater(name) or rater),
-        criterion=part.frame["criterion"],
-        label=label,
-    )
+    item, criterion = (categorical(part.frame, name) for name in _KEY)
+    who = part.recode("rater", lambda name: _rater(name) or rater)
+    columns = {"id": item, "rater": who, "criterion": criterion, "label": label}
+    frame = pd.DataFrame(columns, part.frame.index)
     for name in ("reasoning", "note"):  # the first is what a wide table calls a rater's note
         if name in part.frame and (is_noted := part.frame[name] != "").any():
             frame["note"] = part.frame[name].where(is_noted, frame.get("note"))
     if "tags" in part.frame:
-        tags = recode(part.frame["tags"], lambda cell: join_tags(split_tags(cell)) or None)
+        tags = part.recode("tags", lambda cell: join_tags(split_tags(cell)) or None)
         if len(tags.categories):
             frame["tags"] = pd.Series(tags, frame.index).astype("str")
     # In the labelling page's log a blank takes a label back. Elsewhere it is no rating.
-    return frame if "time" in part.frame else frame[np.asarray(label != BLANK)]
+    return frame if "time" in part.frame or is_rated.all() else frame[is_rated]
 
 
-def _unnamed_raters(part: SourceTable, label: pd.Categorical) -> pd.Series | None:
+def _unnamed_raters(part: SourceTable, label: pd.Categorical, rows: np.ndarray) -> pd.Series | None:
     """Each row's number within its item, where the repeats are too many to be corrections."""
-    rows = part.frame[["id", "criterion"]].assign(label=label, row=np.arange(len(label)))
-    rows = rows[np.asarray(label != BLANK)]
-    again = rows.duplicated(["id", "criterion"])
-    if again.sum() < _FEW_RATINGS / 2:
+    keys = _keys(categorical(part.frame, "id"), categorical(part.frame, "criterion"), rows)
+    if len(keys) - len(pd.unique(keys)) < _FEW_RATINGS / 2:
         return None
-    by_item = rows.groupby(["id", "criterion"], observed=True)["label"]
+    by_item = pd.Series(label.codes[rows]).groupby(keys)
     if (by_item.size() > 1).mean() <= 0.5 or by_item.nunique().max() < 2:
         return None
     turns = np.ones(len(label), np.int64)
-    turns[rows["row"]] += by_item.cumcount().to_numpy()
+    turns[rows] += by_item.cumcount().to_numpy()
     return pd.Series(turns, part.frame.index)
 
 
@@ -151,11 +165,9 @@ def read_labels(part: SourceTable, rubric: Rubric, also: Sequence[str] = ()) -> 
             label = read_label(point, criterion)
         return -1 if label is None else places[label]
 
-    codes, distinct = pd.factorize(part.column("label"))
-    table = [[read(text, one) for text in distinct.tolist()] for one in rubric.criteria]
-    criterion = part.frame["criterion"].cat.codes.to_numpy()
-    found = np.array(table, dtype=np.int32)[criterion, codes]
-    return pd.Categorical.from_codes(found, pd.Index(names, dtype="str"), validate=False)
+    codes, texts = part.distinct("label")
+    table = np.array([[read(text, one) for text in texts] for one in rubric.criteria], np.int32)
+    return coded(table[categorical(part.frame, "criterion").codes, codes], tuple(names))
 
 
 def off_scale(part: SourceTable, rows: np.ndarray, rubric: Rubric) -> InputError:

@@ -103,9 +103,9 @@ def join(
         frame = frame.astype({key: "category" for key in keys if frame[key].dtype == "str"})
     key = np.zeros(len(frame), dtype=np.int64)
     for name in keys:
-        column = frame[name]
-        codes = column.cat.codes if column.dtype == "category" else pd.factorize(column)[0]
-        key = key * (int(np.max(np.asarray(codes), initial=0)) + 1) + np.asarray(codes)
+        column = frame[name].array
+        codes = column.codes if isinstance(column, pd.Categorical) else column.factorize()[0]
+        key = key * (int(codes.max(initial=0)) + 1) + codes
     ordered = np.sort(key)
     if not (ordered[1:] == ordered[:-1]).any():
         return frame

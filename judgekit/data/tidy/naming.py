@@ -67,7 +67,7 @@ def name_table(part: SourceTable, role: Role, context: ReadContext) -> SourceTab
     # What is named for the other side is no concern of this one, unless it is named for both.
     theirs = {*context.choices.values()} - {*choices.values()}
     aside = [*context.unused, *(h for h in theirs if not columns.is_known(h))]
-    part = replace(part, frame=part.frame.drop(columns=aside, errors="ignore"))
+    part = _without(part, aside)
     chosen = columns.chosen_names(list(part.frame.columns), choices)
     context.used_choices |= chosen.keys()
     part = _confirmed(part, chosen, role, context)
@@ -114,7 +114,8 @@ def _confirmed(
     """The table with any chosen and rejected as a pair, less what is only headed like labels."""
 
     headers = {new: part.header(old) for old, new in chosen.items()}
-    named = SourceTable(part.name, part.frame.rename(columns=chosen), headers)
+    frame = part.frame.rename(columns=chosen) if chosen else part.frame
+    named = SourceTable(part.name, frame, headers)
     if role != "verdicts" and (pairs := as_pairs(named, role != "items", context.notes)):
         return pairs
     if role == "items":
@@ -123,7 +124,11 @@ def _confirmed(
     details = rater_details(
         named, settled, context.criteria, context.scales, role in context.doubts
     )
-    return replace(part, frame=part.frame.drop(columns=details, errors="ignore"))
+    return _without(part, details)
+
+
+def _without(part: SourceTable, names: list[str]) -> SourceTable:
+    return replace(part, frame=part.frame.drop(columns=names, errors="ignore")) if names else part
 
 
 def _with_joined_id(part: SourceTable, context: ReadContext) -> SourceTable:

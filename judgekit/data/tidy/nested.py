@@ -8,7 +8,7 @@ import pandas as pd
 
 from judgekit.data.advice import AmbiguousInputError, Suggestion, column_flag
 from judgekit.data.columns import usual_name, wide_side
-from judgekit.data.formats.cells import cell_text
+from judgekit.data.formats.cells import arrow, cell_text
 from judgekit.data.tidy.source_table import SourceTable, holds_labels
 from judgekit.data.tidy.wide import Side
 from judgekit.schema.tables import plain_header
@@ -43,9 +43,8 @@ def with_all_keys(table: SourceTable) -> SourceTable:
 
 def refuse_nested_labels(table: SourceTable, name: str, side: Side) -> None:
     """A column of labels may not hold objects, nor a list of several raters' labels."""
-    cells = table.frame[name].iloc[:_FIRST_ROWS]
-    is_list = cells.str.startswith("[").any()
-    if not (is_list or cells.str.startswith("{").any()):
+    starts = {cell[:1] for cell in arrow(table.frame[name])[:_FIRST_ROWS].unique().to_pylist()}
+    if not ((is_list := "[" in starts) or "{" in starts):
         return
     keys = _keys(table, name)
     rated = [key for key in keys.columns if holds_labels(keys[key])]

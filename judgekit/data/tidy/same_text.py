@@ -129,11 +129,11 @@ def joined_by_id(labels: Sequence[SourceTable], beside: Sequence[bool]) -> dict[
     for part, is_beside in zip(labels, beside, strict=False):
         if is_beside:
             continue
-        tied = part.column(TEXT_DIGEST).str.contains("output", na=False)
+        tied = np.asarray(pc.match_substring(arrow(part.column(TEXT_DIGEST)), "output"))
         for name in [name for name in OUTPUTS if name in part.frame]:
-            tied |= part.frame[name] != ""
-        if len(ids := part.frame["id"][~tied & (part.column("label") != "")]):
-            found[part.name] = pd.concat([found.get(part.name, ids[:0]), ids])
+            tied = tied | np.asarray(part.frame[name].array != "")
+        if len(ids := part.frame["id"][~tied & np.asarray(part.column("label").array != "")]):
+            found[part.name] = pd.concat([found[part.name], ids]) if part.name in found else ids
     return found
 
 
@@ -143,7 +143,7 @@ def part_by_subject(
     """The labels of items, and those whose id names an output of any release."""
     of_items, of_outputs = [], []
     for part in labels:
-        named = part.frame["id"].str.fullmatch(OUTPUT_ID, na=False).to_numpy(bool)
+        named = np.asarray(pc.match_substring_regex(arrow(part.frame["id"]), f"^{OUTPUT_ID}$"))
         of_items.append(replace(part, frame=part.frame[~named]) if named.any() else part)
         if named.any():
             notes.append("Labels that were drawn to settle a score's gates count for those alone.")

@@ -1,8 +1,10 @@
 """The long tables that one source holds, still as text, and how to point at their rows."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -47,6 +49,20 @@ class SourceTable:
             return self.frame[name]
         return pd.Series(constant("", len(self.frame)), self.frame.index)
 
+    def distinct(self, name: str) -> tuple[np.ndarray, list[str]]:
+        """Each row's code, and the text of each code."""
+        if name in self.frame:
+            codes, texts = self.frame[name].array.factorize()
+            return codes, texts.tolist()
+        return np.zeros(len(self.frame), np.intp), [""][: len(self.frame)]
+
+    def recode(
+        self, name: str, read: Callable[[str], str | None], names: Iterable[str] | None = None
+    ) -> pd.Categorical:
+        """Read each distinct value of a column once. `None` becomes NA."""
+        codes, texts = self.distinct(name)
+        return _recoded(codes, [*map(read, texts)], names)
+
 
 @dataclass(frozen=True)
 class SourceTables:
@@ -79,17 +95,41 @@ def constant(text: str, count: int) -> pd.api.extensions.ExtensionArray:
     return array
 
 
-def recode(
-    column: pd.Series, read: Callable[[str], str | None], categories: Iterable[str] | None = None
+def recode(column: pd.Series, read: Callable[[str], str | None]) -> pd.Categorical:
+    return SourceTable("", column.to_frame("cells")).recode("cells", read)
+
+
+def _recoded(
+    codes: np.ndarray, values: Sequence[str | None], names: Iterable[str] | None
 ) -> pd.Categorical:
-    """Read each distinct value once. `None` becomes NA."""
-    codes, distinct = pd.factorize(column)
-    values = [read(value) for value in distinct.tolist()]
-    names = sorted({v for v in values if v is not None}) if categories is None else categories
+    names = sorted({v for v in values if v is not None}) if names is None else names
     places = {name: place for place, name in enumerate(dict.fromkeys(names))}
     table = np.array([-1 if value is None else places[value] for value in values], dtype=np.int32)
-    dtype = pd.CategoricalDtype(pd.Index(list(places), dtype="str"))
-    return pd.Categorical.from_codes(table[codes], dtype=dtype, validate=False)
+    return coded(table[codes], tuple(places))
+
+
+def coded(codes: np.ndarray, names: tuple[str, ...]) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes, dtype=_categories(names), validate=False)
+
+
+@lru_cache(maxsize=64)
+def _categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(names, dtype="str"))
+
+
+def categorical(frame: pd.DataFrame, name: str) -> pd.Categorical:
+    return cast("pd.Categorical", frame[name].array)
+
+
+def is_among(column: pd.Categorical, *names: str | None) -> np.ndarray:
+    """`None` stands for NA."""
+    return np.take([each in names for each in (*column.categories.tolist(), None)], column.codes)
+
+
+def without(column: pd.Categorical, names: Collection[str], rows: Any = False) -> pd.Categorical:
+    """Less these categories, with the others sorted, and with NA in these rows too."""
+    kept = [None if each in names else each for each in column.categories.tolist()]
+    return _recoded(np.where(rows, -1, column.codes), [*kept, None], None)
 
 
 def holds_labels(column: pd.Series) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from judgekit.data.columns import PROBABILITY
 from judgekit.data.tidy.labels import BLANK, default_names, off_scale, read_labels
 from judgekit.data.tidy.matching import join
 from judgekit.data.tidy.numbers import read_numbers, seconds
-from judgekit.data.tidy.source_table import SourceTable, recode, some
+from judgekit.data.tidy.source_table import SourceTable, categorical, coded, is_among, some, without
 from judgekit.schema.label_words import (
     RESIDUE,
     SCORE,
@@ -65,11 +66,11 @@ def _calls(part: SourceTable, judge: str, rubric: Rubric, notes: list[str]) -> p
     details |= {"reason": reason, "score": score} | _amounts(part, rubric, notes)
     calls = {
         "id": frame["id"],
-        "judge": recode(part.column("judge"), lambda name: name.strip() or judge),
+        "judge": part.recode("judge", lambda name: name.strip() or judge),
         "criterion": frame["criterion"],
         "order": _orders(part, rubric),
         "repeat": np.nan_to_num(repeat).clip(max=2**31).astype(np.int64),
-        "status": pd.Categorical.from_codes(status, pd.Index(STATUSES)),
+        "status": coded(status, STATUSES),
         "label": label,
     }
     calls |= {name: column for name, column in details.items() if pd.notna(column).any()}
@@ -80,9 +81,7 @@ def _outcomes(
     part: SourceTable, rubric: Rubric, notes: list[str]
 ) -> tuple[np.ndarray, pd.Categorical, pd.Series, np.ndarray]:
     """Each row's status code, label, reason and score. A stated status wins over a label."""
-    stated = recode(
-        part.column("status"), lambda s: _STATUS_WORDS.get(plain_word(s)), ("", *STATUSES)
-    )
+    stated = part.recode("status", lambda s: _STATUS_WORDS.get(plain_word(s)), ("", *STATUSES))
     if (unknown := np.asarray(stated.isna())).any():
         text = part.first(unknown, "status")
         raise part.fault(unknown, f'"{text}" is not a status. Write one of {", ".join(STATUSES)}.')
@@ -91,14 +90,16 @@ def _outcomes(
     score = np.where(failed, np.nan, _scores(part, rubric))
     # These wait for the judge's threshold. They may be as many as the rows, so none is looked up.
     is_score = ~np.isnan(score) & ~(np.abs(score - (score > 0.5)) < RESIDUE)
-    words = part.frame.assign(label=part.column("label").mask(is_score, "na"))
+    words = part.frame
+    if is_score.any():
+        words = words.assign(label=words["label"].mask(is_score, "na"))
     label = read_labels(replace(part, frame=words), rubric, also=["error"])
-    blank = np.asarray(label == BLANK) & ~failed
-    off = np.asarray(label.isna() | label.isin(["ambiguous", "na"])) & ~failed
+    blank = is_among(label, BLANK) & ~failed
+    off = is_among(label, None, "ambiguous", "na") & ~failed
     given = ~blank & ~failed
     if (off & ~is_score).sum() > given.sum() / 2:
         raise off_scale(part, off & ~is_score, rubric)
-    if (stray := off & ~_mostly(is_score, given, part.column("judge"))).any():
+    if (stray := off & ~_mostly(is_score, given, part)).any():
         unless = (
             " With --threshold or a fitted cut, numbers are scores."
             if is_score[stray].any()
@@ -109,24 +110,25 @@ def _outcomes(
             f"{some(part.frame['label'][stray])} (first in {part.row(int(stray.argmax()))})."
             + unless
         )
-    categorical = [each.name for each in rubric.criteria if "error" in each.labels]
-    has_failed = np.asarray((label == "error") & ~part.frame["criterion"].isin(categorical))
-    unread = blank & ("label" not in part.frame) & np.asarray(part.column("raw") != "")
+    with_errors = [each.name for each in rubric.criteria if "error" in each.labels]
+    may_be_label = is_among(categorical(part.frame, "criterion"), *with_errors)
+    unread = np.zeros_like(blank)
+    if "label" not in part.frame:
+        unread = blank & np.asarray(part.column("raw") != "")
     blank &= ~unread
     status = np.select(
         [
             failed,
             unread,
-            label == INSUFFICIENT,
-            has_failed,
-            blank | off | (label == "invalid"),
+            is_among(label, INSUFFICIENT),
+            is_among(label, "error") & ~may_be_label,
+            blank | off | is_among(label, "invalid"),
         ],
         [stated.codes - 1, _UNREAD, _INSUFFICIENT, _ERROR, _INVALID],
         _OK,
     )
-    label[status != _OK] = None
-    unused = {INSUFFICIENT, *SET_ASIDE, BLANK, *([] if categorical else ["error"])}
-    label = label.set_categories(sorted({*label.categories.tolist()} - unused))
+    unused = {INSUFFICIENT, *SET_ASIDE, BLANK, *([] if with_errors else ["error"])}
+    label = without(label, unused, status != _OK)
     for criterion in (each for each in rubric.criteria if each.verdicts == "reversed"):
         own = (part.frame["criterion"] == criterion.name).to_numpy()
         label[own] = [*map(criterion.meant_by_judge, label[own])]
@@ -139,9 +141,11 @@ def _scores(part: SourceTable, rubric: Rubric) -> np.ndarray:
     """The number that each row gives on a pass/fail criterion, as `read_score` has it, or NaN."""
     scores = np.full(len(part.frame), np.nan)
     binary = [criterion for criterion in rubric.criteria if criterion.kind == "binary"]
-    if not binary:
+    if not binary or "label" not in part.frame:
         return scores
-    codes, distinct = pd.factorize(part.column("label"))
+    codes, distinct = part.frame["label"].array.factorize()
+    if not any(map(str.isnumeric, chain.from_iterable(distinct))):
+        return scores
     texts = pd.Series(distinct, dtype="str").str.normalize("NFKC").str.strip()
     numbers = texts.where(texts.str.fullmatch(SCORE)).str.replace(",", ".").astype(float).to_numpy()
     for criterion in binary if not np.isnan(numbers).all() else ():
@@ -154,11 +158,11 @@ def _scores(part: SourceTable, rubric: Rubric) -> np.ndarray:
     return scores
 
 
-def _mostly(marked: np.ndarray, among: np.ndarray, judges: pd.Series) -> np.ndarray:
+def _mostly(marked: np.ndarray, among: np.ndarray, part: SourceTable) -> np.ndarray:
     """The marked rows of the judges that have mostly such rows."""
     if not marked.any():
         return marked
-    judge = pd.factorize(judges)[0]
+    judge = part.distinct("judge")[0]
     return np.asarray(marked & (2 * np.bincount(judge, marked) > np.bincount(judge, among))[judge])
 
 
@@ -167,7 +171,7 @@ def _orders(part: SourceTable, rubric: Rubric) -> pd.Categorical:
         letters = "".join(filter(str.isalnum, text.lower())) if rubric.mode == "pairwise" else ""
         return letters if letters in ("", "ab", "ba") else None
 
-    orders = recode(part.column("order"), read, ("", "ab", "ba"))
+    orders = part.recode("order", read, ("", "ab", "ba"))
     if (unknown := np.asarray(orders.isna())).any():
         text = part.first(unknown, "order")
         raise part.fault(unknown, f'"{text}" is not an order. Write ab or ba, or leave it blank.')

@@ -82,9 +82,9 @@ def lengthen(frame: pd.DataFrame, raters: list[RaterColumns], shared: list[str])
     for rater in raters:
         columns = {who if key == "name" else key: one for key, one in rater.columns.items()}
         headers = {name: name for name in shared} | columns
-        piece = pd.DataFrame({name: frame[header] for name, header in headers.items()})
+        piece = {name: frame[header].array for name, header in headers.items()}
         for name, text in ((who, rater.name), ("criterion", rater.criterion)):
             if text and name not in columns:
                 piece[name] = constant(text, len(frame))
-        pieces.append(piece)
+        pieces.append(pd.DataFrame(piece, frame.index))
     return pieces[0] if len(pieces) == 1 else pd.concat(pieces).fillna("")
