@@ -18,6 +18,7 @@ from judgekit.schema.text_digest import READING, text_digest
 class BlindItems:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset, self.media = dataset, dataset.media
+        self._columns = {name: cells.array for name, cells in dataset.items.items()}
         rubric = dataset.rubric
         if unread := [dataset.unread[name] for name in rubric.show if name in dataset.unread]:
             raise InputError(unread[0])
@@ -64,8 +65,8 @@ class BlindItems:
         return dict.fromkeys(shown, "") | self._cells(id_, shown)
 
     def _cells(self, id_: str, names: Iterable[str]) -> dict[str, str]:
-        items, place = self._dataset.items, self._places[id_]
-        cells = {name: items[name].array[place] for name in names if name in items}
+        columns, place = self._columns, self._places[id_]
+        cells = {name: columns[name][place] for name in names if name in columns}
         return {name: str(cell) for name, cell in cells.items() if pd.notna(cell)}
 
     def _blinded(self, item: Mapping[str, str]) -> list[Text]:
