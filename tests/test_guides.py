@@ -1,7 +1,6 @@
 """The guides work as they are printed: see `tests/support/guides.py`. `-s` shows every screen."""
 
 import asyncio
-import json
 import re
 import runpy
 import shlex
@@ -17,9 +16,8 @@ from ruamel.yaml import YAML
 from typer.main import get_command
 
 from judgekit.cli import app
-from judgekit.judging.backends.hosted.client import import_litellm
 from tests.support import shop
-from tests.support.endpoint import Endpoint
+from tests.support.direct import DirectEndpoint
 from tests.support.guides import GUIDES, ROOT, Reader, blocks, missing_lines, send_raters
 from tests.support.inspecting import inspect_ai, run_task  # noqa: F401
 from tests.support.labelling import fill
@@ -31,17 +29,10 @@ GOOD = "Hello. Yes, within 30 days (order 1000)."
 
 @contextmanager
 def provider(patch):
-    """OpenAI, on loopback. Whole jobs make thousands of calls, which skip litellm's 10 ms each."""
-    litellm = import_litellm()
-
-    async def complete(model, messages, **_):
-        body = {"model": model.partition("/")[2], "messages": messages}
-        return litellm.ModelResponse(**json.loads(endpoint.play("/completions", {}, body).body))
-
-    with Endpoint(shop.Models(), record=False) as endpoint:
+    """OpenAI, on loopback."""
+    with DirectEndpoint(shop.Models(), record=False) as endpoint:
         patch.setenv("OPENAI_API_BASE", endpoint.url)
         patch.setenv("OPENAI_API_KEY", "test-key")
-        patch.setattr(litellm, "acompletion", complete)
         yield endpoint
 
 

@@ -11,7 +11,8 @@ import judgekit
 from judgekit.schema.errors import CertificateError
 from judgekit.store.certificates import read_certificate
 from tests.support.changing import edit
-from tests.support.endpoint import Answer, Endpoint
+from tests.support.direct import DirectEndpoint
+from tests.support.endpoint import Answer
 from tests.support.prebuilt import prebuilt
 from tests.support.project import over_http, right, sums, write_sums
 
@@ -155,7 +156,10 @@ def test_a_function_in_a_script_counts_with_what_it_calls_and_nothing_else():
 class TestEndpoints:
     @pytest.fixture(autouse=True)
     def servers(self, project):
-        with Endpoint(over_http(right)) as self.first, Endpoint(over_http(right)) as self.second:
+        with (
+            DirectEndpoint(over_http(right)) as self.first,
+            DirectEndpoint(over_http(right)) as self.second,
+        ):
             self.there = {"api_base": self.second.url}
             yield
 
@@ -220,7 +224,7 @@ def test_a_model_that_is_covered_for_one_member_is_not_for_another():
     def gateway(seen):
         return Answer(over_http(right)(seen), model=routes[seen.body["model"]])
 
-    with Endpoint(gateway) as endpoint:
+    with DirectEndpoint(gateway) as endpoint:
         panel = {"model": "panel/majority", "members": ["openai/big", "openai/small"]}
         certify(panel, api_base=endpoint.url)
         assert score().calibrated

@@ -9,7 +9,8 @@ import judgekit
 from judgekit.schema.errors import InputError
 from judgekit.store.certificates import read_certificate
 from tests.support.criteria import ADDER, DIVIDER, Asked, labels_on, outputs, truth, write_dataset
-from tests.support.endpoint import Answer, Endpoint, verdict
+from tests.support.direct import DirectEndpoint
+from tests.support.endpoint import Answer, verdict
 from tests.support.prebuilt import prebuilt
 
 QUICK = {"trust": True, "report": False}
@@ -154,7 +155,7 @@ def test_one_budget_covers_all_the_judges():
     write_dataset(20)
     cent_a_call = "prices: {input: 0, output: 1000}\ndecoding: {max_tokens: 10}\n"
     Path("judge.yaml").write_text(f"model: openai/judge\n{cent_a_call}")
-    with Endpoint(reply) as endpoint:
+    with DirectEndpoint(reply) as endpoint:
         reach = {"api_base": endpoint.url, "report": False}
         lenient = {"min": {"kappa": 0.1}, "max": {"unanswered_rate": 0.3}, "baseline_runs": 1}
         paths = [

@@ -11,7 +11,8 @@ import judgekit
 from judgekit.schema.errors import ModelNotFoundError
 from judgekit.store.certificates import read_certificate
 from tests.support.changing import JUDGE, edit, serve
-from tests.support.endpoint import Endpoint, Error
+from tests.support.direct import DirectEndpoint
+from tests.support.endpoint import Error
 from tests.support.pasting import paste
 from tests.support.prebuilt import prebuilt
 from tests.support.project import over_http, right, write_sums
@@ -92,7 +93,7 @@ def test_the_detectable_change_is_measured_from_the_baseline():
 
 def test_other_requests_and_versions_are_named_and_are_not_drift(monkeypatch):
     script = over_http(right)
-    with Endpoint(script) as endpoint:
+    with DirectEndpoint(script) as endpoint:
         certify_hosted(endpoint)
         baseline = read_certificate(PATH).baseline
         assert baseline.delivery.sent["temperature"] == 0
@@ -141,7 +142,7 @@ def test_an_unchanged_file_that_now_reads_differently_needs_a_new_validation(mod
 
 
 def test_other_verdicts_on_parameters_that_we_now_send_otherwise_need_a_new_validation(cli):
-    with Endpoint(over_http(right)) as endpoint:
+    with DirectEndpoint(over_http(right)) as endpoint:
         certify_hosted(endpoint)
         edit(PATH, lambda f: f["baseline"]["delivery"]["sent"].update(think=True))
         assert audit().decision == "stable"

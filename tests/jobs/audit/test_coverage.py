@@ -10,7 +10,8 @@ import pytest
 import judgekit
 from judgekit.store.certificates import read_certificate
 from tests.support.changing import edit, serve
-from tests.support.endpoint import Answer, Endpoint
+from tests.support.direct import DirectEndpoint
+from tests.support.endpoint import Answer
 from tests.support.pasting import commands
 from tests.support.prebuilt import prebuilt
 from tests.support.project import over_http, right, sums, write_sums
@@ -83,7 +84,7 @@ def test_a_member_that_no_anchor_reaches_is_audited_all_the_same():
 def test_the_model_of_a_member_that_no_anchor_reaches_is_covered():
     write_sums(count=18)
     gate = {"min": {"kappa": 0.2}, "max": {"unanswered_rate": 0.5}}
-    with Endpoint(lambda seen: Answer(over_http(right)(seen), model="big-1")) as endpoint:
+    with DirectEndpoint(lambda seen: Answer(over_http(right)(seen), model="big-1")) as endpoint:
         certify(cascade(named(cheap), "openai/big"), api_base=endpoint.url, **gate)
         outputs = sums(3, 100).drop(columns="human").assign(output="Hard to say.")
         result = judgekit.score(outputs, certificate=PATH, trust=True, report=False)

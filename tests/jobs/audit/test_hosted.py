@@ -6,7 +6,8 @@ import pytest
 
 import judgekit
 from judgekit.jobs.validate.recheck import RECHECKED_ITEMS
-from tests.support.endpoint import Answer, Endpoint, Error, verdict
+from tests.support.direct import DirectEndpoint
+from tests.support.endpoint import Answer, Error, verdict
 from tests.support.pasting import paste
 
 CERTIFICATE = "certificates/judge.json"
@@ -24,7 +25,7 @@ def endpoint(monkeypatch):
     rows = [f"i{n},How is it?,{word} {n},{label}" for n, (word, label) in enumerate(kinds)]
     Path("data.csv").write_text("\n".join(["id,input,output,human", *rows]))
     Path("rubric.yaml").write_text("name: ok\ncriteria: [{question: 'Is it good?'}]")
-    with Endpoint(answer) as endpoint:
+    with DirectEndpoint(answer) as endpoint:
         yield endpoint
 
 

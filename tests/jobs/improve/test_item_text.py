@@ -7,13 +7,13 @@ import pytest
 import judgekit
 from judgekit.jobs.improve.quoting import quotes
 from tests.jobs.improve.test_prompts import HELPFUL, SMALL, dataset, improve, models
-from tests.support.endpoint import Endpoint
+from tests.support.direct import DirectEndpoint
 from tests.support.pasting import paste, said
 
 
 def test_worked_examples_are_offered_and_tried_only_when_asked_for(cli):
     dataset()
-    with Endpoint(models([], helped_by="Example:")) as endpoint:
+    with DirectEndpoint(models([], helped_by="Example:")) as endpoint:
         judge = {"judge": "openai/judge", "api_base": endpoint.url}
         usual = {"out": "better", "baseline_runs": 1, "report": False, **judge, **SMALL}
         plain = judgekit.improve("sums", **usual)
@@ -30,7 +30,7 @@ def test_worked_examples_are_offered_and_tried_only_when_asked_for(cli):
 def test_a_rewriter_that_copies_a_chinese_output_is_turned_down():
     items, text = dataset() / "items.csv", "王小明的订单已经寄往北京市朝阳区"
     items.write_text(items.read_text().replace("That is the whole of it", text), encoding="utf-8")
-    with Endpoint(models([HELPFUL, f"例如{text}应当通过"])) as endpoint:
+    with DirectEndpoint(models([HELPFUL, f"例如{text}应当通过"])) as endpoint:
         result = improve(endpoint)
     assert result.rubric_file is None and "quoted" in result.trials[0].reason
 

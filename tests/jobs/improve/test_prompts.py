@@ -10,7 +10,7 @@ import pytest
 import judgekit
 from judgekit.data.settings import load_rubric
 from tests.judging.judges.test_hosted import SMOL, model_server  # noqa: F401
-from tests.support.endpoint import Endpoint
+from tests.support.direct import DirectEndpoint
 from tests.support.pasting import said
 from tests.support.project import over_http, right, sums, write_sums
 
@@ -61,7 +61,7 @@ def improve(endpoint, **options):
 
 def test_helpful_guidelines_are_added_to_the_rubric_and_certified():
     dataset()
-    with Endpoint(models([HELPFUL])) as endpoint:
+    with DirectEndpoint(models([HELPFUL])) as endpoint:
         foreseen = improve(endpoint, dry_run=True).previews
         assert endpoint.requests == [] and not Path("better").exists()
         stopped = improve(endpoint, max_cost=0.1)
@@ -101,7 +101,7 @@ def test_helpful_guidelines_are_added_to_the_rubric_and_certified():
 )
 def test_a_useless_rewriter_leaves_the_rubric_as_it_is(reply, reason):
     dataset()
-    with Endpoint(models(reply)) as endpoint:
+    with DirectEndpoint(models(reply)) as endpoint:
         result = improve(endpoint)
     assert (result.decision, result.improved, result.rubric_file) == ("fail", False, None)
     assert reason in result.trials[0].reason
@@ -110,7 +110,7 @@ def test_a_useless_rewriter_leaves_the_rubric_as_it_is(reply, reason):
 @pytest.mark.slow
 def test_worked_examples_come_from_dev_with_both_labels_and_the_raters_notes():
     dataset()
-    with Endpoint(models([], helped_by="Example:")) as endpoint:
+    with DirectEndpoint(models([], helped_by="Example:")) as endpoint:
         result = improve(endpoint, rewriter=None, examples=True)
     assert (result.improved, result.results[0].method) == (True, "examples")
     examples = pd.DataFrame(map(dict, load_rubric(result.rubric_file).examples))
@@ -127,7 +127,7 @@ def test_a_real_model_that_writes_no_guidelines_changes_nothing(model_server):  
     small = judgekit.Judge(
         model=f"openai/{SMOL}", api_base=model_server, decoding={"max_tokens": 60}
     )
-    with Endpoint(models([])) as endpoint:
+    with DirectEndpoint(models([])) as endpoint:
         result = improve(endpoint, rewriter=small, timeout=600)
     assert (result.decision, result.improved, result.rubric_file) == ("fail", False, None)
     assert result.trials[0].method == "guidelines"

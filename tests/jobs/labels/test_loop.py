@@ -19,7 +19,8 @@ from judgekit.jobs.labels.page.open_loop import open_loop, run_to_decide
 from judgekit.options import ServeOptions
 from judgekit.schema.dataset import Sources
 from judgekit.schema.errors import InputError
-from tests.support.endpoint import Answer, Endpoint, verdict
+from tests.support.direct import DirectEndpoint
+from tests.support.endpoint import Answer, verdict
 from tests.support.labelling import Visitor, graded
 from tests.support.settling import outputs
 
@@ -230,7 +231,7 @@ def test_a_drop_that_the_judge_missed_is_settled_on_the_page(cli, rater):
 
 def test_the_cost_is_said_first_and_the_limit_holds(cli, rater):
     graded(count=40, recorded=False)
-    with Endpoint(Answer(verdict("pass"), tokens=(1000, 500))) as endpoint:
+    with DirectEndpoint(Answer(verdict("pass"), tokens=(1000, 500))) as endpoint:
         serve = ("labels", "serve", "graded", "--judge", "openai/gpt-4o-mini")
         serve += ("--api-base", endpoint.url)
         assert "40 calls, likely costing" in cli(*serve, "--dry-run").out

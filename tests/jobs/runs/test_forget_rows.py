@@ -3,7 +3,7 @@
 import shlex
 
 import judgekit
-from tests.support.endpoint import Endpoint
+from tests.support.direct import DirectEndpoint
 from tests.support.project import sums
 from tests.support.scoring import RUBRIC
 
@@ -35,7 +35,7 @@ def test_an_id_of_the_users_own_is_forgotten_in_every_file(cli):
 
 
 def test_the_same_row_of_another_file_keeps_its_cached_reply(cli):
-    with Endpoint(lambda _: '{"reasoning": "Fine.", "verdict": "pass"}') as endpoint:
+    with DirectEndpoint(lambda _: '{"reasoning": "Fine.", "verdict": "pass"}') as endpoint:
 
         def ask(name):
             sums(6)[["input"]].assign(output=name).to_csv(name, index=False)

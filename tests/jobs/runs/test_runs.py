@@ -6,7 +6,7 @@ import pytest
 import judgekit
 from judgekit.store.runs import Run
 from tests.support.changing import JUDGE, serve
-from tests.support.endpoint import Endpoint
+from tests.support.direct import DirectEndpoint
 from tests.support.pasting import paste, said
 from tests.support.project import lenient, right, sums, write_sums
 
@@ -122,7 +122,7 @@ def test_forgetting_an_item_leaves_no_trace_of_it_in_the_home_folder(cli, folder
         marks = (b"Quillfeather", b"patient-30")
         return {path.name for path in files if any(mark in path.read_bytes() for mark in marks)}
 
-    with Endpoint(quoting) as endpoint:
+    with DirectEndpoint(quoting) as endpoint:
         result = validate("openai/j", api_base=endpoint.url, report=True)
     assert {"cache.sqlite", "verdicts.jsonl", "report.html"} <= traces()
     assert cli("runs", "forget", "--item", "patient-30", "--json").json["replies"] == 1

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import judgekit
-from tests.support.endpoint import Answer, Endpoint, verdict
+from tests.support.direct import DirectEndpoint
+from tests.support.endpoint import Answer, verdict
 from tests.support.scoring import RUBRIC, certify, judged, score, table
 
 
@@ -27,7 +28,7 @@ class Served:
 @pytest.fixture
 def hosted():
     served = Served()
-    with Endpoint(served) as endpoint:
+    with DirectEndpoint(served) as endpoint:
         labelled = outputs("set", 40).assign(human=["fail", "pass"] * 20)
         labelled.to_csv("set.csv", index=False)
         Path("judge.yaml").write_text("model: openai/judge\nprices: {input: 0, output: 1000}\n")

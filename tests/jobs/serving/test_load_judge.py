@@ -20,7 +20,8 @@ from PIL import Image
 import judgekit
 from judgekit import CertificateError, InputError, Judge, load_judge
 from judgekit.judging.backends.hosted.client import import_litellm
-from tests.support.endpoint import PASS, Answer, Endpoint, Error
+from tests.support.direct import DirectEndpoint
+from tests.support.endpoint import PASS, Answer, Error
 from tests.support.project import lenient, over_http, right, sums, write_sums
 from tests.support.serving import RIGHT, SUMS, WRONG, certify_once, edit, explained, numbered
 
@@ -43,7 +44,7 @@ def as_scored(certificate, items, **options):
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     """One hosted judge's certificate, since its calls take a while."""
-    with Endpoint(over_http(right)) as endpoint, pytest.MonkeyPatch.context() as patch:
+    with DirectEndpoint(over_http(right)) as endpoint, pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("hosted"))
         patch.setenv("JUDGEKIT_HOME", ".judgekit")
         judge = Judge(
@@ -55,7 +56,7 @@ def served(tmp_path_factory):
 @pytest.fixture
 def endpoint(served):
     endpoint, certificate = served
-    endpoint.script, endpoint.requests = over_http(right), []
+    endpoint.script, endpoint.requests, endpoint.is_direct = over_http(right), [], False
     Path("c.json").write_text(certificate)
     return endpoint
 
@@ -318,7 +319,7 @@ def test_functions_overlap_keep_standard_output_and_run_inside_a_loop():
 
 
 def test_another_served_model_raises_until_an_audit_covers_it(endpoint):
-    judge, usual = load_judge("c.json"), endpoint.script
+    judge, usual, endpoint.is_direct = load_judge("c.json"), endpoint.script, True
     endpoint.script = lambda seen: Answer(usual(seen), model="judge-2")
     with pytest.raises(CertificateError, match=r"judge-2(.|\n)*judgekit audit"):
         judge(RIGHT)

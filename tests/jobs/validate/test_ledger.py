@@ -10,7 +10,7 @@ import pytest
 import judgekit
 from judgekit.jobs.validate import attempts
 from tests.support.changing import JUDGE, serve
-from tests.support.endpoint import Endpoint
+from tests.support.direct import DirectEndpoint
 from tests.support.project import RUBRIC, over_http, right, sums, write_sums
 
 
@@ -92,7 +92,7 @@ def test_the_count_starts_again_after_drift(monkeypatch):
 
 def test_the_count_starts_again_when_the_certified_model_is_retired(monkeypatch):
     folder, easy = write_sums(count=18), {"min": {"kappa": 0.05}, "max": {"unanswered_rate": 0.5}}
-    with Endpoint(over_http(right)) as endpoint:
+    with DirectEndpoint(over_http(right)) as endpoint:
         validate(folder, judge="openai/old", api_base=endpoint.url, baseline_runs=1, **easy)
     assert bound(validate(recorded(count=18))) == (2, 0.0125)
     retired = {"deprecation_date": attempts.instant().replace(tzinfo=None).isoformat()}

@@ -19,6 +19,7 @@ from judgekit.schema.errors import InputError
 from judgekit.schema.judge import Judge
 from judgekit.schema.rubric import Rubric
 from judgekit.store.runs import Run
+from tests.support.direct import DirectEndpoint
 from tests.support.endpoint import Answer, Endpoint, Error, verdict
 from tests.support.project import sums, write_sums
 
@@ -129,7 +130,7 @@ def test_a_paraphrase_of_no_use_is_counted_as_such_and_never_judged():
         return next((r for text, r in script.items() if text in seen.text), None)
 
     script |= {f"It is {n}.": said(f"That makes {n}.") for n in (16, 17)}
-    with Endpoint(answer) as endpoint:
+    with DirectEndpoint(answer) as endpoint:
         items = sums(17).assign(output=[*outputs, "It is 16.", "It is 17."])
         result = run(judge, "openai/writer", items, api_base=endpoint.url, retries=0)
     expected = [name for name, _ in replies] + ["not_prose"] * 2 + ["too_long"] + ["reworded"] * 2
@@ -255,7 +256,7 @@ def test_the_paraphraser_sees_only_the_blinded_output_and_placeholders_still_mat
 
 
 def test_a_dry_run_the_bill_and_the_cache_cover_its_calls():
-    with Endpoint(served) as endpoint:
+    with DirectEndpoint(served) as endpoint:
         judge = Judge(model="openai/j", prices={"input": 1, "output": 1})
         writer = Judge(model="openai/w", prices={"input": 10, "output": 10})
         options = {"api_base": endpoint.url, "items": sums(2, first=1)}

@@ -7,7 +7,8 @@ import pytest
 import judgekit
 from judgekit.jobs.validate.recheck import RECHECKED_ITEMS
 from tests.support.changing import JUDGE, serve
-from tests.support.endpoint import Endpoint, Error
+from tests.support.direct import DirectEndpoint
+from tests.support.endpoint import Error
 from tests.support.project import RUBRIC, lenient, over_http, right, sums, write_sums
 
 
@@ -110,7 +111,7 @@ def test_a_superseded_certificate_is_kept_with_its_audits(folder):
 def test_an_outage_during_the_baseline_leaves_no_certificate():
     write_sums(count=18)
     script = over_http(right)
-    with Endpoint(lambda seen: script(seen) if seen.number < 25 else Error(500)) as endpoint:
+    with DirectEndpoint(lambda seen: script(seen) if seen.number < 25 else Error(500)) as endpoint:
         result = validate(judge="openai/judge", api_base=endpoint.url, retries=0, **EASY)
     assert (result.decision, result.exit_code, result.certificate) == ("incomplete", 4, None)
     assert not list(Path().glob("certificates/*.json"))
@@ -143,7 +144,7 @@ def test_judges_tried_together_share_the_look_and_the_ledger_counts_them(folder)
 
 def test_the_cheapest_judge_that_passes_is_named():
     write_sums(count=18)
-    with Endpoint(over_http(right)) as endpoint:
+    with DirectEndpoint(over_http(right)) as endpoint:
         judges = [
             judgekit.Judge(
                 model=f"openai/{name}", api_base=endpoint.url, prices={"input": price, "output": 1}
@@ -289,7 +290,7 @@ def test_a_lambda_does_not_score_under_the_certificate_of_another(folder):
 
 def test_the_bill_and_the_dry_run_cover_probes_and_the_baseline():
     write_sums(count=18)
-    with Endpoint(over_http(right)) as endpoint:
+    with DirectEndpoint(over_http(right)) as endpoint:
         prices = {"input": 10, "output": 50}  # 100 and 20 tokens make $0.002 a call
         judge = judgekit.Judge(model="openai/j", api_base=endpoint.url, prices=prices)
         options = {"judge": judge, "probe": True, **EASY}

@@ -10,7 +10,8 @@ import judgekit
 from judgekit import InputError, Judge
 from judgekit.data.settings import read_judge
 from judgekit.judging.judges.registry import build_instrument
-from tests.support.endpoint import Answer, Endpoint, verdict
+from tests.support.direct import DirectEndpoint
+from tests.support.endpoint import Answer, verdict
 from tests.support.judging import rubric_with
 from tests.support.project import over_http, right, sums, write_sums
 
@@ -106,7 +107,7 @@ def test_a_cascade_calls_the_expensive_judge_only_for_what_it_escalates():
     def served(seen):
         return Answer(over_http(right)(seen), model="expensive-1")
 
-    with Endpoint(served) as endpoint:
+    with DirectEndpoint(served) as endpoint:
         cheap = Judge(model=f"{HERE}:unsure_of_tens", threshold=0.5)
         expensive = Judge(model="openai/expensive", api_base=endpoint.url)
         judge = Judge(

@@ -16,7 +16,7 @@ from judgekit.options import CallOptions
 from judgekit.schema.dataset import Sources
 from judgekit.schema.judge import Instrument, Judge
 from judgekit.schema.tables import CALL_COLUMNS, STATUSES
-from tests.support.endpoint import Endpoint
+from tests.support.direct import DirectEndpoint
 from tests.support.judging import downloaded
 from tests.support.project import over_http, right, sums, write_sums
 
@@ -68,7 +68,7 @@ class Case:
     runner: JudgeRunner
     items: pd.DataFrame
     session: object
-    endpoint: Endpoint
+    endpoint: DirectEndpoint
 
     def verdicts(self, items, runner=None):
         calls = (runner or self.runner).grade(items, self.session).calls
@@ -81,7 +81,7 @@ def case(request):
     recorded = sums(6).assign(judge="theirs").rename(columns={"human": "label"})
     recorded[["id", "judge", "label"]].to_csv(folder / "judges.csv", index=False)
     dataset, options = load_dataset(Sources(folder)), CallOptions()
-    with Endpoint(over_http(right)) as endpoint, open_session(options, dataset) as s:
+    with DirectEndpoint(over_http(right)) as endpoint, open_session(options, dataset) as s:
         runner = named_runner(EXAMPLES[request.param](endpoint.url), dataset.rubric, options)
         assert isinstance(runner, KINDS.get(request.param, HostedRunner))
         yield Case(replace(runner, title="its title"), dataset.items, s, endpoint)
