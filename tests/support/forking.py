@@ -8,14 +8,10 @@ from contextlib import chdir
 from multiprocessing import forkserver
 from pathlib import Path
 
-from judgekit.judging.backends.hosted.client import import_litellm
-
-import_litellm()
-
 
 def start_server():
     """Before Dask can start it with a list of its own. The server finds modules by its folder."""
-    multiprocessing.set_forkserver_preload([__name__, "judgekit.jobs.validate.run"])
+    multiprocessing.set_forkserver_preload([__name__, "tests.support.preloaded"])
     with chdir(Path(__file__).parents[2]):
         forkserver.ensure_running()
 

@@ -20,13 +20,12 @@ def blinded(*texts, systems=(), **rules):
 
 def digits(count):
     """Few choices, so that two draws are often the same, or differ in one place."""
-    return st.sampled_from(["2" * count, "2" * (count - 1) + "7", "9" + "0" * (count - 1)])
+    return ["2" * count, "2" * (count - 1) + "7", "9" + "0" * (count - 1)]
 
 
-@st.composite
-def phones(draw):
-    country = draw(st.sampled_from(["1", "7", "33", "44", "353"]))
-    a, b, c = draw(digits(3)), draw(digits(3)), draw(digits(4))
+def phones(pick):
+    country = pick(["1", "7", "33", "44", "353"])
+    a, b, c = pick(digits(3)), pick(digits(3)), pick(digits(4))
     found = [f"+{country} {a} {b} {c}", f"+{country}{a}{b}{c}", f"+{country} ({a}) {b}-{c}"]
     others = [f"{country}{a}{b}{c}", f"00{country}{a}{b}{c}", f"(+{country}) {a}-{b}-{c}"]
     if country == "1":
@@ -37,25 +36,20 @@ def phones(draw):
     return (country, a, b, c), found, others
 
 
-@st.composite
-def emails(draw):
-    name = draw(
-        st.sampled_from(["jo", "j.o", "jo+x", "strasse", "straße", "j_o", "o'jo", "m.o'jo"])
-    )
-    address = f"{name}@{draw(st.sampled_from(['example.org', 'example.com', 'a.example.org']))}"
+def emails(pick):
+    name = pick(["jo", "j.o", "jo+x", "strasse", "straße", "j_o", "o'jo", "m.o'jo"])
+    address = f"{name}@{pick(['example.org', 'example.com', 'a.example.org'])}"
     return address, [address, address.capitalize()], [address.replace("_", "\\_")]
 
 
-@st.composite
-def keys(draw):
-    token = TOKEN + draw(st.sampled_from(["", "c", "C"]))
+def keys(pick):
+    token = TOKEN + pick(["", "c", "C"])
     return token, [f"Bearer {token}", f"api_key={token}"], [token]
 
 
-@st.composite
-def models(draw):
-    name = draw(st.sampled_from(["GPT", "Claude", "Qwen"]))
-    version = draw(st.sampled_from(["4", "4.1", "41", "4o"]))
+def models(pick):
+    name = pick(["GPT", "Claude", "Qwen"])
+    version = pick(["4", "4.1", "41", "4o"])
     found = [f"{who} {name}-{version}" for who in ("I am", "You are")]
     others = [f"{name}{gap}{version}" for gap in ("", " ", "-")]
     return (name, version), found, [*others, *map(str.lower, others)]
@@ -80,16 +74,15 @@ def in_json(text, depth):
 
 @seed(21)
 @settings(max_examples=400, deadline=None, database=None)
-@given(st.data(), st.sampled_from([phones, phones, emails, keys, models]))
-def test_two_values_share_a_placeholder_only_if_they_are_the_same(data, kind):
+@given(st.randoms(use_true_random=True), st.sampled_from([phones, phones, emails, keys, models]))
+def test_two_values_share_a_placeholder_only_if_they_are_the_same(rng, kind):
     """Each value comes once as a pattern finds it, and once in any spelling."""
     written = []
-    for value, found, others in data.draw(st.lists(kind(), min_size=2, max_size=3)):
-        written += [(value, data.draw(st.sampled_from(each))) for each in (found, found + others)]
-    written = data.draw(st.permutations(written))
-    surroundings = st.sampled_from(SURROUNDINGS + OF_ITS_KIND.get(kind, []))
-    around = [data.draw(surroundings) for _ in written]
-    depths = [data.draw(st.integers(0, 2)) for _ in written]
+    for value, found, others in [kind(rng.choice) for _ in range(rng.randint(2, 3))]:
+        written += [(value, rng.choice(each)) for each in (found, found + others)]
+    rng.shuffle(written)
+    around = rng.choices(SURROUNDINGS + OF_ITS_KIND.get(kind, []), k=len(written))
+    depths = rng.choices(range(3), k=len(written))
     texts = [
         in_json(before + spelling + after, depth)
         for (_, spelling), (before, after), depth in zip(written, around, depths, strict=True)
