@@ -1,5 +1,6 @@
 """What `monitor` is given: traffic to judge, and the rows of earlier runs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -171,6 +172,9 @@ def _columns(table: Table) -> tuple[str, ...] | None:
     if isinstance(table, pd.DataFrame):
         return tuple(map(str, table.columns)) if len(table) else ()
     row = first_row(Path(table))
+    # A spreadsheet may have saved the rows with its own separator, which a glance cannot tell.
+    if row and not are_rows(row) and are_rows(re.split(r"\W+", " ".join(map(str, row)))):
+        return tuple(read_table(table).columns)
     return None if row is None else tuple(map(str, row))
 
 

@@ -72,6 +72,8 @@ def _arrow_table(path: Path, names: Sequence[str]) -> Any:
             column_types=schema, null_values=[""], strings_can_be_null=True
         ),
     )
+    if table.column_names != [*names]:
+        raise pa.ArrowInvalid("another separator")
     # A quote left open in the last column would swallow the rows below it without an error.
     for chunk in table.columns[-1].chunks:
         cells = chunk.dictionary if chunk.type == _CODED else chunk.cast(TEXT)

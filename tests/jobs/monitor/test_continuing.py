@@ -161,6 +161,16 @@ def test_a_damaged_row_is_refused(old, new):
         watch("rows.csv")
 
 
+@pytest.mark.parametrize("separator", [";", "\t", ", "])
+def test_rows_that_a_spreadsheet_saved_still_continue(separator):
+    certify()
+    watch(traffic([0.9]), out="rows.csv")
+    Path("rows.csv").write_text(Path("rows.csv").read_text().replace(",", separator))
+    result = watch("rows.csv", traffic([0.8], first=1), out="rows.csv")
+    assert [period.raw.value for period in result.periods] == [0.9, 0.8]
+    assert len(pd.read_csv("rows.csv")["id"]) == 200
+
+
 def test_stored_rows_still_continue():
     certify()
     table = traffic([0.9, 0.5], 4).assign(input="Why?", output="Because.")
