@@ -10,6 +10,7 @@ import pandas as pd
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.judging.judges.protocol import Judged
 from judgekit.judging.session import Session
+from judgekit.report.text import threshold
 from judgekit.schema.base import updated
 from judgekit.schema.errors import name_some
 from judgekit.schema.findings import Finding
@@ -83,15 +84,17 @@ def _stand(calls: pd.DataFrame, rubric: Rubric) -> pd.Series:
 def many_failed(rows: pd.DataFrame, inputs: ScoreInputs) -> Iterator[Finding]:
     """A correction takes an unanswered item to be like the judge's own failures. These are not."""
     names, size = inputs.dataset.rubric.names, len(rows) // len(inputs.dataset.rubric.names)
-    rows = rows[rows["reason"] == _NO_ANSWER]
-    rows = rows[~rows["id"].isin(inputs.dataset.labels["id"])]
+    if not (lacks := rows["reason"] == _NO_ANSWER).any():
+        return
+    rows = rows[lacks & ~rows["id"].isin(inputs.dataset.labels["id"])]
     for name in names:
         ids, cap = rows["id"][rows["criterion"] == name], inputs.of(name).unanswered_cap(name)
         if len(ids) > cap * size:
             message = (
                 f"{len(ids):,} of {size:,} outputs are blank or their traces failed, which is "
-                f"above the cap of {cap:.0%} on unanswered items: {name_some(ids, 3)}. Fix what "
-                "made them fail, or label them in a file for --human."
+                f"above the cap of {threshold(cap, True)} on unanswered items: "
+                f"{name_some(ids, 3)}. Fix what made them fail, or label them in a file for "
+                "--human."
             )
             finding = Finding.blocker("failed_traces", message, items=len(ids), cap=cap)
             yield updated(finding, criterion=name if len(names) > 1 else None)

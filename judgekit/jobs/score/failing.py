@@ -23,10 +23,11 @@ def list_failing(
     for comparison in comparisons:
         if comparison.criterion.merits is None or comparison.criterion.better == "unknown":
             continue  # no label is known to be a failure
-        rows = _worst_first(comparison)
+        if not len(rows := _worst_first(comparison)):
+            continue
         total += len(rows)
         rows = rows[: max(_MOST_LISTED // len(comparisons), 1)]
-        systems = comparison.items.iloc[rows].filter(SYSTEM_COLUMNS)
+        systems = comparison.items.filter(SYSTEM_COLUMNS).iloc[rows]
         own = slices.drop(columns=systems.columns, errors="ignore").reindex(systems.index)
         listed += describe_items(comparison, rows, systems.join(own), shown)
     return listed, total
