@@ -17,7 +17,7 @@ NUMBERS = [str(n) for n in range(20)]
 def rows(inputs, ids=None, **columns):
     items = pd.DataFrame({"input": inputs, "output": "Done.", **columns})
     rubric = SimpleNamespace(show=tuple(items))
-    dataset = SimpleNamespace(items=items.assign(id=""), rubric=rubric, chat_ends={})
+    dataset = SimpleNamespace(items=items.assign(id=""), rubric=rubric, chat_ends={}, read_anew=())
     ids = range(len(items)) if ids is None else ids
     return pd.DataFrame({"id": [f"i{n}" for n in ids], **item_digests(dataset)})
 
