@@ -125,9 +125,9 @@ def is_improved(gains: Sequence[CriterionGain], margin: float | None) -> bool:
 
 def measure_saving(before: Judged, after: Evaluation) -> Saving:
     made, runner = after.judged.made, after.runner
-    dear = runner.parts[1].walk() if runner.instrument.judge.escalate else ()
-    is_dear = made["judge"].isin([one.title for one in dear])
-    cheap, expensive = (_per_thousand(made[rows], after.judged) for rows in (~is_dear, is_dear))
+    second = runner.parts[1].walk() if runner.instrument.judge.escalate else ()
+    escalated = made["judge"].isin([one.title for one in second])
+    cheap, expensive = (_per_thousand(made[rows], after.judged) for rows in (~escalated, escalated))
     whole = _per_thousand(before.made, before)
     saved = (
         None if whole is None or cheap is None or expensive is None else whole - cheap - expensive

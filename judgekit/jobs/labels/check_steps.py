@@ -1,4 +1,4 @@
-"""What to do after `labels check`: mend the labels, add to them, or go on to a judge."""
+"""What to do after `labels check`: fix the labels, add to them, or go on to a judge."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
