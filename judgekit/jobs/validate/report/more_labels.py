@@ -30,12 +30,8 @@ _FEWEST_TO_LEAN = 50
 
 def leans_to_fail(row: CriterionResult) -> bool:
     """Whether it is undecided, but on a fair number of labels reads below a floor."""
-    floors = (c for c in row.gate if (c.side, c.decision) == ("min", "inconclusive"))
-    return any(
-        c.estimate and c.estimate.n >= _FEWEST_TO_LEAN and c.estimate.value < c.threshold
-        for c in floors
-        if c.metric != "human_alpha"
-    )
+    floors = (c for c in row.gate if c.side == "min" and c.metric != "human_alpha")
+    return any(c.leans_to_fail and c.estimate and c.estimate.n >= _FEWEST_TO_LEAN for c in floors)
 
 
 def is_not_worth_labels(result: ValidationResult, best: JudgeRow) -> bool:
