@@ -40,11 +40,7 @@ def lack_answers(items: pd.DataFrame, scorer: Scorer) -> Bools:
         return lacks
     # Recorded verdicts may come without their texts, in a whole file or in one of several.
     outputs = items["output"] if is_recorded else items["output"].fillna("")
-    is_blank = ((outputs == "") | outputs.str.isspace()).to_numpy(bool)
-    is_withheld = (
-        is_recorded and is_blank.any() and not scorer.dataset.items["output"].str.len().any()
-    )
-    return lacks if is_withheld else lacks | is_blank
+    return lacks | ((outputs == "") | outputs.str.isspace()).to_numpy(bool)
 
 
 def grade_answered(scorer: Scorer, items: pd.DataFrame, session: Session) -> Judged:
@@ -96,5 +92,7 @@ def many_failed(rows: pd.DataFrame, inputs: ScoreInputs) -> Iterator[Finding]:
                 f"{name_some(ids, 3)}. Fix what made them fail, or label them in a file for "
                 "--human."
             )
+            if len(ids) == size and inputs.of(name).runner.traits.reads_files:
+                message += ' If the texts are only withheld, leave out the column "output".'
             finding = Finding.blocker("failed_traces", message, items=len(ids), cap=cap)
             yield updated(finding, criterion=name if len(names) > 1 else None)

@@ -35,10 +35,17 @@ def test_blank_outputs_do_not_get_through(blank):
     assert pd.read_csv("rows.csv")["reason"].dropna().tolist() == ["no_answer"] * 40
 
 
-def test_nor_on_recorded_verdicts_unless_no_text_is_given():
-    new, old = (each.assign(judge="pass") for each in (blanked(40), OLD))
-    assert gate(new, old, judge=None, rubric=None).exit_code
-    assert not gate(new.assign(output=""), old.assign(output=""), judge=None, rubric=None).exit_code
+@pytest.mark.parametrize("blanks", [40, 80])
+def test_nor_on_recorded_verdicts(blanks):
+    new, old = (each.assign(judge="pass") for each in (blanked(blanks), OLD))
+    result = gate(new, old, judge=None, rubric=None)
+    assert result.exit_code and "failed_traces" in {each.code for each in result.blockers}
+    assert ('leave out the column "output"' in " ".join(result.warnings)) == (blanks == 80)
+
+
+def test_recorded_verdicts_may_come_without_their_outputs():
+    table = OLD.drop(columns="output").assign(judge="pass")
+    assert not gate(table, table, judge=None, rubric=None).exit_code
 
 
 def test_a_judge_that_fails_them_fails_the_release():
