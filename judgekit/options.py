@@ -388,7 +388,7 @@ class MonitorOptions(RubricOptions, RunOptions):
     since: Annotated[str | None, Flag("WHEN")] = None
     """Start the series anew on this day, as in 2026-03-04, after a change that you accept."""
     until: Annotated[str | None, Flag("WHEN")] = None
-    """Test the series as it stood at this time, to look back at traffic that has ended."""
+    """Test the series as it stood at this time. The days since count as stopped traffic."""
     out: Annotated[str | Path | None, _FILE] = None
     """Write the rows of the whole series, with no text, to give back as TRAFFIC next time."""
     write_back: Annotated[bool, Flag(transient=True)] = False

@@ -12,7 +12,7 @@ from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.groups import Grouping, find_groups
 from judgekit.calibration.labels.draws import DrawLog
 from judgekit.calibration.labels.fingerprint import LabelFingerprint, fingerprint_labels
-from judgekit.calibration.outcome_codes import ABSENT
+from judgekit.calibration.outcome_codes import ABSENT, take
 from judgekit.calibration.references import References, find_references
 from judgekit.calibration.verdicts import Verdicts, combine_calls
 from judgekit.schema.choices import Sampling, Split
@@ -96,7 +96,7 @@ class LabelledItems:
         return rows
 
     def take(self, rows: Bools) -> pd.DataFrame:
-        return self.items if rows.all() else self.items[rows].reset_index(drop=True)
+        return take(self.items, rows)
 
     def labelled_within(self, rows: Bools) -> Self:
         """The same items, of which the others count as unlabelled."""

@@ -39,9 +39,12 @@ def places(values: pd.Series, among: "Sequence[str] | pd.Series") -> Ints:
     return np.append(found, ABSENT).astype(np.int64)[values.cat.codes.to_numpy()]
 
 
-def rows_where(table: pd.DataFrame, wanted: "pd.Series | Bools") -> pd.DataFrame:
-    """As `table[wanted]`, without a copy of every column where all rows are wanted."""
-    return table if wanted.all() else table[wanted]
+def take(rows: pd.DataFrame, wanted: Bools) -> pd.DataFrame:
+    """As `rows[wanted]`, numbered anew, but it copies only the span that has the wanted ones."""
+    if wanted.all():
+        return rows
+    span = slice(wanted.argmax(), len(wanted) - wanted[::-1].argmax() if wanted.any() else 0)
+    return rows.iloc[span][wanted[span]].reset_index(drop=True)
 
 
 def call_codes(calls: pd.DataFrame, criterion: Criterion) -> Ints:

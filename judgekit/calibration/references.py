@@ -6,14 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.outcome_codes import (
-    ABSENT,
-    hard_cases,
-    middle_codes,
-    places,
-    rows_where,
-    tally,
-)
+from judgekit.calibration.outcome_codes import ABSENT, hard_cases, middle_codes, places, take, tally
 from judgekit.schema.rubric import Criterion
 from judgekit.schema.tables import ADJUDICATOR, INSUFFICIENT, SET_ASIDE
 from judgekit.stats.bootstrap import Bools, Ints
@@ -56,7 +49,7 @@ def find_references(items: pd.DataFrame, labels: pd.DataFrame, criterion: Criter
     An even split is settled by a hash of the id, since dropping hard items flatters the judge.
     """
     aside = len(criterion.labels) + 1
-    labels = rows_where(labels, labels["criterion"] == criterion.name)
+    labels = take(labels, (labels["criterion"] == criterion.name).to_numpy())
     item = places(labels["id"], items["id"])
     code = places(labels["label"], (*criterion.labels, INSUFFICIENT, *SET_ASIDE)).clip(max=aside)
     final = (labels["rater"] == ADJUDICATOR).to_numpy()

@@ -11,8 +11,8 @@ from judgekit.calibration.outcome_codes import (
     middle_codes,
     outcomes,
     places,
-    rows_where,
     status_code,
+    take,
     tally,
 )
 from judgekit.schema.rubric import Criterion
@@ -37,14 +37,10 @@ class Verdicts:
 
 def combine_calls(items: pd.DataFrame, calls: pd.DataFrame, criterion: Criterion) -> Verdicts:
     """One judge's verdicts, from its table of calls."""
-    calls = rows_where(calls, calls["criterion"] == criterion.name)
+    calls = take(calls, (calls["criterion"] == criterion.name).to_numpy())
     item, code = places(calls["id"], items["id"]), call_codes(calls, criterion)
     known = item != ABSENT
-    calls, item, code = (
-        rows_where(calls.assign(item=item, code=code), known),
-        item[known],
-        code[known],
-    )
+    calls, item, code = take(calls.assign(item=item, code=code), known), item[known], code[known]
     swapped = (calls["order"] == "ba").to_numpy()
     return Verdicts(*combine_codes(item, code, swapped, len(items), criterion), calls)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from judgekit.calibration.outcome_codes import take
 from judgekit.data.dataset import load_dataset
 from judgekit.data.tables import read_table
 from judgekit.data.timestamps import read_times
@@ -23,7 +24,6 @@ from judgekit.jobs.monitor.rows import (
     check_one_time,
     foreign_columns,
     joined,
-    take,
 )
 from judgekit.jobs.score.inputs import ScoreInputs, read_inputs
 from judgekit.options import (

@@ -5,8 +5,9 @@ from datetime import date, datetime, timedelta
 
 import pandas as pd
 
+from judgekit.calibration.outcome_codes import take
 from judgekit.jobs.monitor.daily_bet import BASELINE_DAYS
-from judgekit.jobs.monitor.rows import days_of, in_order, is_since, take
+from judgekit.jobs.monitor.rows import days_of, in_order, is_since
 from judgekit.schema.base import now
 from judgekit.schema.dataset import Skipped
 from judgekit.schema.weekly_draw import WeeklyDraw

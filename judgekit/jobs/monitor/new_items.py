@@ -8,12 +8,12 @@ from itertools import repeat
 import numpy as np
 import pandas as pd
 
-from judgekit.calibration.outcome_codes import hard_cases
+from judgekit.calibration.outcome_codes import hard_cases, take
 from judgekit.calibration.scope import outside_scope
 from judgekit.calibration.slices import LENGTH, NO_VALUE, slice_columns
 from judgekit.jobs.monitor.daily_bet import BASELINE_DAYS
 from judgekit.jobs.monitor.inputs import Traffic
-from judgekit.jobs.monitor.rows import among, days_of, is_since, take
+from judgekit.jobs.monitor.rows import among, days_of, is_since
 from judgekit.jobs.monitor.sample import in_sample
 from judgekit.jobs.score.calls import Work
 from judgekit.jobs.score.failed_traces import lack_answers

@@ -22,7 +22,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from judgekit.calibration.outcome_codes import call_codes, places, status_code
+from judgekit.calibration.outcome_codes import call_codes, places, status_code, take
 from judgekit.calibration.verdicts import combine_calls
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
@@ -110,14 +110,6 @@ def among(ids: pd.Series, others: pd.Series) -> Bools:
         return np.zeros(len(ids), dtype=bool)
     left, right = (pa.array(each.astype("str"), pa.large_string()) for each in (ids, others))
     return np.asarray(pc.is_in(left, right), dtype=bool)
-
-
-def take(rows: pd.DataFrame, wanted: Bools) -> pd.DataFrame:
-    """`rows[wanted]` would first copy all the ids, though the wanted ones mostly lie together."""
-    if wanted.all():
-        return rows
-    span = slice(wanted.argmax(), len(wanted) - wanted[::-1].argmax() if wanted.any() else 0)
-    return rows.iloc[span][wanted[span]].reset_index(drop=True)
 
 
 def are_own(rows: pd.DataFrame, inputs: ScoreInputs) -> Bools:

@@ -9,11 +9,12 @@ from pathlib import Path
 import pandas as pd
 
 from judgekit.calibration.item_cards import cut_text
+from judgekit.calibration.outcome_codes import take
 from judgekit.commands import spell
 from judgekit.data.tidy.direction import require_direction
 from judgekit.data.window import window_of
 from judgekit.jobs.judges import open_session
-from judgekit.jobs.monitor.coverage import about_days
+from judgekit.jobs.monitor.coverage import about_days, about_other_judges
 from judgekit.jobs.monitor.draws import POOL_TIME
 from judgekit.jobs.monitor.inputs import Traffic, check_out, check_since, read_since, read_traffic
 from judgekit.jobs.monitor.label_alarms import check_label_options, check_labels
@@ -30,7 +31,6 @@ from judgekit.jobs.monitor.rows import (
     new_rows,
     once_each,
     once_for_each_judge,
-    take,
 )
 from judgekit.jobs.monitor.sample import in_sample
 from judgekit.jobs.monitor.score_alarm import check_scores, has_score
@@ -49,7 +49,6 @@ from judgekit.schema.base import now, updated
 from judgekit.schema.calling import Delivery
 from judgekit.schema.dataset import names_traces
 from judgekit.schema.findings import Finding
-from judgekit.schema.phrases import count
 from judgekit.schema.tables import TEXT_COLUMNS
 from judgekit.store.files import would_overwrite
 
@@ -111,7 +110,7 @@ def monitor(options: MonitorOptions) -> MonitorResult:
         saved = disk.submit(_save, others, kept, options.out, traffic)
         series = _series(options, inputs, own, since, writer.run.id)
         writer.run.write_rows("scores", [as_text(_to_draw_from(series.rows, traffic))])
-        result = result.with_findings(*damaged, *_left_out(others, series))
+        result = result.with_findings(*damaged, *about_other_judges(others, series))
         result = _conclude(result, series, fresh, judged)
     result = updated(result, judged=new.size, out=saved.result())
     writer.run.write_cards(list(_cards(result.alarms, inputs, judged)), "failing")
@@ -152,25 +151,6 @@ def _fresh_rows(new: NewItems, judged: Sequence[ScorerCalls]) -> pd.DataFrame:
     return joined([new_rows(facts, each.parts[0].calls, each.scorer) for facts, each in pairs])
 
 
-def _left_out(others: pd.DataFrame, series: Series) -> Iterator[Finding]:
-    """Other judges' rows, unless this one has judged their items too, on the same criterion."""
-    if others.empty:
-        return
-    rows, is_lost = series.rows, is_since(others, series.since)
-    is_judged = among(others["id"], rows["id"])
-    for name in series.inputs.dataset.rubric.names:
-        own = (others["criterion"] == name).to_numpy()
-        is_judged[own] = among(others["id"][own], rows["id"][rows["criterion"] == name])
-    if len(lost := others[is_lost & ~is_judged]):
-        size, times = lost["id"].nunique(), lost["timestamp"]
-        message = (
-            f"The rows of {count(size, 'item')} from {times.min().date()} to {times.max().date()} "
-            "are from another judge, rubric or model, or from before a drift, and are not in this "
-            "series. To count those items, give their traffic again."
-        )
-        yield Finding.warning("other_judge", message, items=size)
-
-
 def _conclude(
     result: MonitorResult, series: Series, fresh: pd.DataFrame, judged: Sequence[ScorerCalls]
 ) -> MonitorResult:
@@ -188,7 +168,7 @@ def _conclude(
     decision = "stable" if states & {"calm"} and "learning" not in states else "learning"
     reason = " ".join(dict.fromkeys(str(each.incomplete) for each in unfinished)) or None
     times, findings = series.rows["timestamp"], (f for each in checks for f in each.findings)
-    result = result.with_findings(*about_days(series), *findings)
+    result = result.with_findings(*about_days(series, now().date()), *findings)
     return updated(
         result,
         decision="alarm" if alarms else "incomplete" if reason or result.blockers else decision,

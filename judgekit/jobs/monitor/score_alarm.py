@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from judgekit.calibration.outcome_codes import hash_ids, outcomes, status_code, tally
+from judgekit.calibration.outcome_codes import hash_ids, outcomes, status_code, take, tally
 from judgekit.jobs.monitor.daily_bet import (
     BASELINE_DAYS,
     WEEK,
@@ -24,7 +24,7 @@ from judgekit.jobs.monitor.daily_bet import (
     mean,
 )
 from judgekit.jobs.monitor.result import Alarm, AlarmItem, AlarmSlice, Watch, WatchedScore
-from judgekit.jobs.monitor.rows import EPOCH, among, codes_of, days_of, take
+from judgekit.jobs.monitor.rows import EPOCH, among, codes_of, days_of
 from judgekit.jobs.monitor.series import Checked, Series
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
 from judgekit.report.text import measured

@@ -171,8 +171,8 @@ def test_traffic_that_stops_under_watch_is_no_pass(certified, monkeypatch, silen
     assert (result.decision, "traffic_stopped" in codes(result)) == (decision, silent > 1)
     if decision == "incomplete":
         assert result.exit_code == 4 and "Not known to be stable" in str(result)
-        assert f"--until {today.date()}" in result.blockers[0].message
-        assert watch(table, until=str(today.date())).decision == "stable"
+        looking_back = watch(table, until=str(today.date()))
+        assert looking_back.exit_code == 4 and "drop --until" in looking_back.blockers[0].message
 
 
 def test_an_export_that_was_stuck_from_the_start_passes_only_at_first(certified, monkeypatch):
@@ -204,6 +204,16 @@ def test_older_items_do_not_replace_the_first_weeks(certified):
     assert watch("rows.csv", traffic([0.0], first=39), since=str(day(39))).first_day == day(39)
     with_strays = watch(traffic([1.0] * 30, size=1), fallen)
     assert with_strays.alarms[0].before == before[0].before
+
+
+def test_a_new_judge_does_not_take_a_fallen_product_for_normal(certified):
+    table = traffic([*CALM, *[0.4] * 30], 10)
+    assert watch(table, out="rows.csv").decision == "alarm"
+    new = {"certificate": validate(name="new.json", judge="recorded/new"), "out": "rows.csv"}
+    result = watch("rows.csv", table[300:], **new)
+    assert result.exit_code == 4 and f"--since {day(30)}" in result.blockers[0].message
+    assert watch("rows.csv", since=str(day(30)), **new).decision == "stable"
+    assert watch("rows.csv", table, since=str(day(0)), **new).decision == "alarm"
 
 
 def test_first_weeks_that_fall_or_leap_are_not_stable(certified):

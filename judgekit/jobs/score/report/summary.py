@@ -32,6 +32,7 @@ from judgekit.report.wording import (
     explained_step,
     labelled_word,
     question_line,
+    resume_step,
     unanswered,
     unfinished,
     warning_lines,
@@ -57,8 +58,7 @@ def summarize_score(result: ScoreResult, manifest: Manifest | None = None) -> Su
     if result.decision == "refused":
         return _refusal(result, subject, options)
     if not overall or result.decision == "incomplete":
-        again = spell(options) if options else None
-        resume = Step("The same command pays for no reply twice.", again)
+        resume = resume_step(spell(options) if options else None)
         return replace(unfinished(result, subject), steps=(resume,))
     size, old = count(overall[0].n, "item"), result.old_release
     subject += f", a sample of {size} of {result.sample.of:,}" if result.sample else f", {size}"

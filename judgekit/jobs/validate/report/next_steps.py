@@ -28,7 +28,7 @@ from judgekit.options import (
 )
 from judgekit.report.blocks import Detail, Step
 from judgekit.report.text import sentence
-from judgekit.report.wording import explained_step
+from judgekit.report.wording import explained_step, resume_step
 from judgekit.schema.assessment import CriterionResult
 from judgekit.schema.findings import decide
 from judgekit.schema.phrases import listed
@@ -47,7 +47,7 @@ def next_steps(
     whole = restore(type(options), manifest.options) if manifest else options
     better = better or _better_judge(result, best, whole, options)
     if result.decision == "incomplete":
-        yield Step("Resume the run. It pays for no reply twice.", spell(whole))
+        yield resume_step(spell(whole))
     elif best.judge.certificate:
         yield from _certified(best.judge, best.judge.certificate, options, _is_tuned(manifest))
     elif step := _turn_round(result, best, options):
