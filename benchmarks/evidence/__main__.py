@@ -10,6 +10,7 @@ from benchmarks.evidence.finding import Finding, run_study
 from benchmarks.tables import DOCS, markdown_row, publish
 
 STUDIES = (
+    "drift",  # the longest, so it starts first
     "agreement",
     "differences",
     "gate",
@@ -19,7 +20,6 @@ STUDIES = (
     "certifying",
     "settling",
     "monitoring_labels",
-    "drift",
     "monitoring",
     "sampling",
     "diagnostics",
