@@ -15,6 +15,10 @@ SHARED = Path(__file__).parents[2] / "shared"
 gc.set_threshold(500_000)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # what the test modules imported stays to the end
+
+
 @pytest.fixture(autouse=True)
 def workplace(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -22,6 +26,8 @@ def workplace(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("JUDGEKIT_DATA_MIRROR", str(SHARED / "upstream"))
     monkeypatch.setenv("JUDGEKIT_DATA_CACHE", str(tmp_path_factory.getbasetemp() / "downloads"))
     monkeypatch.setenv("COLUMNS", "100")
+    # Only a power cut would show the difference, and each file would wait for the disk.
+    monkeypatch.setattr("os.fsync", lambda descriptor: None)
     # No test speaks TLS, and each HTTP client would take a tenth of a second to load the roots.
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
