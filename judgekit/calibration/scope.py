@@ -90,17 +90,27 @@ def _pass_rate(comparison: Comparison) -> float | None:
 
 def outside_scope(scope: Scope, items: pd.DataFrame, rubric: Rubric) -> pd.Series:
     """Why each item is unmeasured, or NA. A column that the items lack says nothing of them."""
-    found = []
+    found, is_whole = [], ~_lack_texts(scope, items, rubric)
     if (lengths := text_lengths(items, rubric.show)) is not None:
-        found.append(_by_value(pd.Series(lengths, items.index), partial(_odd_length, scope)))
+        known = pd.Series(lengths, items.index).where(is_whole)
+        found.append(_by_value(known, partial(_odd_length, scope)))
     for name in _answers(items, rubric):
         found.append(_by_value(items[name].str.len(), partial(_odd_answer, scope)))
     columns = {name: items[name].astype("str") for name in scope.slices if name in items}
-    if LENGTH in scope.slices and LENGTH not in items:
+    if LENGTH in scope.slices and LENGTH not in items and is_whole.any():
         whole = text_lengths(items, TEXT_COLUMNS)
         columns[LENGTH] = length_bands(items, whole, scope.length_edges).astype("str")
     found += [_by_value(cells, partial(_odd_slice, scope, name)) for name, cells in columns.items()]
     return reduce(pd.Series.fillna, found, pd.Series(pd.NA, index=items.index, dtype="str"))
+
+
+def _lack_texts(scope: Scope, items: pd.DataFrame, rubric: Rubric) -> Bools:
+    """The items without a text that the calibrated ones had, as recorded verdicts may come."""
+    if scope.answer_lengths is None or scope.longest is None:
+        return np.zeros(len(items), dtype=bool)
+    had_inputs = scope.longest > scope.answer_lengths[1] and "input" in rubric.show
+    names = [*_answers(rubric.show, rubric), *(["input"] if had_inputs else [])]
+    return items.reindex(columns=names).isna().any(axis=1).to_numpy()
 
 
 def is_far(reasons: pd.Series) -> Bools:

@@ -138,6 +138,27 @@ def test_items_outside_the_scope_count_as_unanswered(gate, disguise, outside):
     assert blockers(result)["too_many_unanswered"].facts["out_of_scope"] == outside
 
 
+def test_failures_outside_the_scope_count_only_where_no_pass_is_left_out(gate):
+    padded = ways.padding(EQUAL)
+    same_verdicts = gate(replace(padded, new=padded.new.assign(judge=EQUAL.new["judge"])))
+    assert (same_verdicts.exit_code, same_verdicts.against[0].difference) == (3, None)
+    (change,) = gate(replace(padded, new=padded.new.assign(judge="fail"))).against
+    assert (change.decision, change.before.value, change.after.value) == ("fail", 0.9, 0)
+
+
+@pytest.mark.parametrize("withheld", ["input", "output"])
+def test_a_withheld_text_makes_no_item_too_short(withheld):
+    labelled = answers(np.arange(120) % 2 == 0).drop(columns="model")
+    if withheld == "output":
+        labelled = labelled.rename(columns={"input": "output", "output": "input"})
+    certificate = ways.certify(labelled.assign(human=labelled["judge"]), rubric=RUBRIC)
+    assert score(labelled.drop(columns=withheld), certificate=certificate).unmeasured == {}
+    short = labelled.assign(**{withheld: labelled["id"]})
+    assert score(short, certificate=certificate).unmeasured == {
+        "far shorter than any calibrated item": 120
+    }
+
+
 def test_a_new_model_or_date_is_in_scope_even_where_it_was_named():
     old, new = EQUAL.old.assign(day="2031-01-01"), EQUAL.new.assign(day="2031-01-02")
     labelled = old.assign(judge=["pass", "fail"] * 60, human=["pass", "fail"] * 60)

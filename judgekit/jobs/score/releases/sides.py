@@ -101,12 +101,18 @@ def counted_rows(rows: pd.DataFrame, criterion: Criterion) -> ScoredItems:
     return _without_unmeasured(scored_rows(rows, criterion), rows, np.zeros(len(rows), dtype=bool))
 
 
-def _without_unmeasured(scored: ScoredItems, rows: pd.DataFrame, kept: Bools) -> ScoredItems:
-    """A verdict far outside the certificate's scope counts as none, unless it is `kept`."""
+def _without_unmeasured(scored: ScoredItems, rows: pd.DataFrame, changed: Bools) -> ScoredItems:
+    """A verdict far outside the certificate's scope counts as none.
+
+    Those on `changed` outputs stand if all are the worst. To keep only the failures among them
+    would show a drop in any release.
+    """
     outside = is_far(rows["unmeasured"]) if "unmeasured" in rows else np.zeros(len(rows), bool)
     if "out_of_scope" in rows:
         outside = outside | rows["out_of_scope"].eq(True).to_numpy(bool)
-    void = outside & scored.answered & ~kept
+    void = outside & scored.answered
+    if scored.criterion.values and (scored.verdict[void & changed] == scored.worst_code).all():
+        void &= ~changed
     verdict = np.where(void, status_code("insufficient", scored.criterion), scored.verdict)
     return replace(scored, verdict=verdict, unmeasured=void)
 
@@ -158,7 +164,7 @@ class Sides:
         is_few = 2 * max(met) < min(len(before), len(every)) or not judged.any()
         if is_few or (unpaired and met[1] <= (1 - _OWN_INPUTS) * len(every)):
             none = np.zeros(len(after), dtype=bool)
-            second = _without_unmeasured(second, after, _is_worst(second))
+            second = _without_unmeasured(second, after, ~none)
             facts = none, number_questions(after), none, (np.zeros(len(before), dtype=bool), none)
             return cls(first, second, before, after, False, *facts)
 
@@ -181,7 +187,7 @@ class Sides:
         )
         return cls(
             replace(first, extra=extra),
-            _without_unmeasured(second, rows[1], _is_worst(second) & ~identical),
+            _without_unmeasured(second, rows[1], ~identical),
             *rows,
             paired=True,
             missing=missing,
@@ -235,12 +241,6 @@ def _thinned(rows: Bools, share: float) -> Bools:
     among = np.flatnonzero(rows)
     kept[among[np.linspace(0, len(among) - 1, ceil(share * len(among))).round().astype(int)]] = True
     return kept
-
-
-def _is_worst(scored: ScoredItems) -> Bools:
-    """The verdicts that the worst case would put in anyway."""
-    worst: Bools = (scored.verdict == scored.worst_code) & (scored.criterion.values is not None)
-    return worst
 
 
 def _shared_groups(
