@@ -77,7 +77,7 @@ def _stand(calls: pd.DataFrame, rubric: Rubric) -> pd.Series:
     return is_worst | calls.reindex(columns=["source"])["source"].isin(["check"])
 
 
-def many_failed(rows: pd.DataFrame, inputs: ScoreInputs) -> Iterator[Finding]:
+def many_failed(rows: pd.DataFrame, inputs: ScoreInputs, is_gated: bool) -> Iterator[Finding]:
     """A correction takes an unanswered item to be like the judge's own failures. These are not."""
     names, size = inputs.dataset.rubric.names, len(rows) // len(inputs.dataset.rubric.names)
     if not (lacks := rows["reason"] == _NO_ANSWER).any():
@@ -94,5 +94,6 @@ def many_failed(rows: pd.DataFrame, inputs: ScoreInputs) -> Iterator[Finding]:
             )
             if len(ids) == size and inputs.of(name).runner.traits.reads_files:
                 message += ' If the texts are only withheld, leave out the column "output".'
-            finding = Finding.blocker("failed_traces", message, items=len(ids), cap=cap)
+            kind = Finding.blocker if is_gated else Finding.warning
+            finding = kind("failed_traces", message, items=len(ids), cap=cap)
             yield updated(finding, criterion=name if len(names) > 1 else None)

@@ -146,8 +146,9 @@ def _measure(
         result = result.with_findings(*leftovers)
         result, rows, compared = hold_against(result, old, rows, setup, inputs, options, writer.run)
     result = with_blocking_doubts(result)
-    if setup.gate or setup.drops:
-        result = result.with_findings(*many_failed(rows, inputs))
+    is_gated = bool(setup.gate or setup.drops)
+    result = result.with_findings(*many_failed(rows, inputs, is_gated))
+    if is_gated:
         result = settle(result, options, inputs, setup, rows, compared, writer.run)
     result = without_blocking(result, several(options.ungated))
     result = updated(result, gaps=len(open_gaps(rows, inputs.dataset.rubric)))

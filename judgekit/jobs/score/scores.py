@@ -1,12 +1,14 @@
 """From the verdicts on one criterion to its scores, overall, by system and by slice."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from judgekit.calibration.comparison import Comparison
 from judgekit.calibration.labels.sampling import among
+from judgekit.calibration.outcome_codes import ABSENT
 from judgekit.jobs.score.comparing_systems import compare_quality, rank_systems
 from judgekit.jobs.score.correction.corrected_score import score_items
 from judgekit.jobs.score.correction.label_doubts import (
@@ -17,6 +19,7 @@ from judgekit.jobs.score.correction.label_doubts import (
 )
 from judgekit.jobs.score.correction.sample_checks import doubt_overall, doubt_sampling
 from judgekit.jobs.score.correction.scored_items import ScoredItems
+from judgekit.jobs.score.failed_traces import lack_answers
 from judgekit.jobs.score.inputs import ScoreInputs, Scorer
 from judgekit.jobs.score.release_gate import UNGATED
 from judgekit.jobs.score.result import AgreementCheck, Ranking, Score, SliceScore
@@ -26,6 +29,7 @@ from judgekit.report.text import percent
 from judgekit.schema.base import updated
 from judgekit.schema.estimate import Difference
 from judgekit.schema.findings import Finding
+from judgekit.stats.bootstrap import Bools
 
 _OWN_LABELS = "A {} needs labels of its own."
 # A pass rate this far from the certified one makes the certified kappa a poor guide.
@@ -61,9 +65,12 @@ def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) 
     items = comparison.items.filter([*setup.facts, "input"])[setup.usual]
     unchecked = {file: among(items, ids) for file, ids in unchecked_labels(inputs.dataset).items()}
     unscored = [*filter(None, (doubt_floor(*part, certificate) for part in parts))]
+    judged = _without_failed_blanks(
+        scored, lack_answers(comparison.items, inputs.of(name))[setup.usual]
+    )
     doubts = (
         *(unscored or _unscored(scores[0])),
-        doubt_agreement(scored, certificate, unchecked),
+        doubt_agreement(judged, certificate, unchecked),
         *_sampling_doubts(scored, items, setup),
     )
     warnings = [
@@ -77,9 +84,17 @@ def find_scores(comparison: Comparison, setup: ScoreSetup, inputs: ScoreInputs) 
         slices=list(_slices(scored, setup)),
         differences=compare_quality(scored, systems),
         ranking=rank_systems(scored, systems) if ranked else None,
-        agreement=check_agreement(scored, certificate),
+        agreement=check_agreement(judged, certificate),
         findings=warnings,
     )
+
+
+def _without_failed_blanks(scored: ScoredItems, is_blank: Bools) -> ScoredItems:
+    """A rater who fails a blank output does not disagree with the judge. One who passes it does."""
+    if not scored.criterion.values:
+        return scored
+    is_failed = is_blank & ~scored.answered & (scored.reference == scored.worst_code)
+    return replace(scored, reference=np.where(is_failed, ABSENT, scored.reference))
 
 
 def _slices(scored: ScoredItems, setup: ScoreSetup) -> Iterator[SliceScore]:

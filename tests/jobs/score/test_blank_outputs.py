@@ -67,3 +67,19 @@ def test_the_cap_is_the_certificates(cap, blanks, blocks):
     path = judgekit.validate(labelled, baseline_runs=1, report=False, **own).certificate
     result = gate(blanked(blanks), certificate=path, uncalibrated=False, **own)
     assert ("failed_traces" in {each.code for each in result.blockers}) == blocks
+
+
+def test_a_score_without_a_gate_says_that_they_were_blank():
+    options = {"judge": finds_faults, "rubric": rubric(), "uncalibrated": True, "report": False}
+    result = judgekit.score(blanked(40), **options)
+    assert result.exit_code == 0 and "40 of 80 outputs are blank" in " ".join(result.warnings)
+
+
+@pytest.mark.parametrize(("label", "blockers"), [("fail", []), ("pass", ["labels_may_be_stale"])])
+def test_only_a_blank_that_raters_passed_casts_doubt_on_their_labels(label, blockers):
+    labelled = OLD.assign(human=["pass" if n % 4 else "fail" for n in range(80)])
+    own = {"rubric": rubric(), "judge": finds_faults, "report": False}
+    path = judgekit.validate(labelled, baseline_runs=1, **own).certificate
+    new = blanked(30).assign(human=labelled["human"].mask(OLD.index < 30, label))
+    result = judgekit.score(new, certificate=path, min={"score": 0.3}, **own)
+    assert [each.code for each in result.blockers] == blockers
