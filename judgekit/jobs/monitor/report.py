@@ -22,7 +22,13 @@ from judgekit.report.run_page import usage_section
 from judgekit.report.series import series_chart
 from judgekit.report.text import measured, one_line
 from judgekit.report.text_changes import excerpt
-from judgekit.report.wording import cost_note, explained_step, unfinished, warning_lines
+from judgekit.report.wording import (
+    CLEAR_BLOCKERS,
+    cost_note,
+    explained_step,
+    unfinished,
+    warning_lines,
+)
 from judgekit.schema.assessment import ItemCard
 from judgekit.schema.base import now, updated
 from judgekit.schema.estimate import Estimate
@@ -281,10 +287,7 @@ def _steps(alarms: Sequence[Alarm], result: MonitorResult) -> Iterator[Step | De
     if result.next_command and result.next_command not in (each.next_command for each in alarms):
         yield explained_step("Next:", result.next_command)
     if result.blockers and not alarms:
-        lacking_traces = (
-            "the latest traces" if _has_stopped(result) else "the first weeks' traces too"
-        )
-        yield Step(f"Run the same command again with {lacking_traces}.")
+        yield Step(CLEAR_BLOCKERS)
     elif not alarms and (lacking := next((w for w in result.watches if w.next_command), None)):
         yield Step(
             "To draw this week's labels on a sheet (`labels serve last` uses the page):",

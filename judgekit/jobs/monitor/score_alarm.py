@@ -26,6 +26,7 @@ from judgekit.jobs.monitor.daily_bet import (
 from judgekit.jobs.monitor.result import Alarm, AlarmItem, AlarmSlice, Watch, WatchedScore
 from judgekit.jobs.monitor.rows import EPOCH, among, codes_of, days_of
 from judgekit.jobs.monitor.series import Checked, Series
+from judgekit.jobs.score.inputs import Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
 from judgekit.report.text import measured
 from judgekit.schema.base import updated
@@ -117,7 +118,7 @@ def check_scores(series: Series, failed: pd.DataFrame) -> tuple[Checked, list[Wa
         watch = _watch(days, verdicts, baseline, alpha, fall is not None)
         watches.append(_with_doubt(watch, scores[-1]) if watch.state == "calm" else watch)
         periods += _periods(days)
-        findings += _lately_unanswered(days)
+        findings += _lately_unanswered(days, series.inputs.of(criterion.name))
     return Checked(tuple(alarms), tuple(watches), tuple(periods), tuple(findings)), scores
 
 
@@ -145,13 +146,17 @@ def _periods(days: _Days) -> Iterator[Period]:
         )
 
 
-def _lately_unanswered(days: _Days) -> Iterator[Finding]:
-    total = int(days.counts[-WEEK:].sum())
-    if left := total - int(days.verdicts[-WEEK:].sum()):
-        message = f"Of the {total:,} items since {days.dates[-WEEK:][0]}, {left:,} have no verdict."
-        level = "warning" if left > total / 10 else "note"
-        name, facts = days.criterion.name, {"items": left}
-        yield Finding(code="unanswered", level=level, message=message, criterion=name, facts=facts)
+def _lately_unanswered(days: _Days, scorer: Scorer) -> Iterator[Finding]:
+    """Days without verdicts never end the first weeks, so no alarm would come of them."""
+    name, total = days.criterion.name, int(days.counts[-WEEK:].sum())
+    if not (left := total - int(days.verdicts[-WEEK:].sum())):
+        return
+    message = f"Of the {total:,} items since {days.dates[-WEEK:][0]}, {left:,} have no verdict."
+    kind = Finding.warning if left > total / 10 else Finding.note
+    if left >= _HANDFUL and left > total * max(0.5, scorer.unanswered_cap(name)):
+        message += " Look for blank outputs or failed calls, and give that traffic again."
+        kind = Finding.blocker
+    yield updated(kind("unanswered", message, items=left), criterion=name)
 
 
 def _summary(days: _Days, verdicts: Ints, start: int | None, dispersion: float) -> WatchedScore:
@@ -233,8 +238,8 @@ def _alarm(days: _Days, verdicts: Ints, start: int, fall: Fall, by: Sequence[str
             "fall in the score."
         )
         step = (
-            "Read these items. If their calls failed or their answers came late, give their "
-            "traffic again, and they are judged again."
+            "Read these items, whose outputs may be blank. If their calls failed or their answers "
+            "came late, give their traffic again, and they are judged again."
         )
         shown = late & unanswered
     else:

@@ -83,7 +83,8 @@ def check_traffic(series: Series, baseline_end: date | None) -> Checked:
         return _untested("off", certified)
 
     if len(first) < _FEWEST:
-        return _without_first_weeks(certified, latest, baseline_end, len(first))
+        weeks = series.rows["timestamp"].iloc[0].date(), baseline_end - timedelta(1)
+        return _without_first_weeks(certified, latest, weeks, len(first))
     earlier = _sample(items, later[later < start])
     found = find_new_inputs([certified, first], latest, earlier)
     sizes = (
@@ -146,7 +147,7 @@ def _calm(sizes: str, *sides: pd.DataFrame) -> Checked:
 
 
 def _without_first_weeks(
-    certified: pd.DataFrame, latest: pd.DataFrame, baseline_end: date, at_hand: int
+    certified: pd.DataFrame, latest: pd.DataFrame, weeks: tuple[date, date], at_hand: int
 ) -> Checked:
     """Inputs like the certified ones are not new. Others may have been there from the start."""
     found = find_new_inputs([certified], latest, latest[:0])
@@ -157,8 +158,8 @@ def _without_first_weeks(
         return _calm(sizes, latest, certified)
     message = (
         f"At least {measured(found.share, share=True)} of the recent inputs are unlike the "
-        "certified ones, and may be new. Rows hold no text, so give the traces from before "
-        f"{baseline_end} as TRAFFIC too. If those are gone, validate the judge on recent items."
+        f"certified ones, and may be new. Rows hold no text, so give the traces from {weeks[0]} to "
+        f"{weeks[1]} as TRAFFIC too. If those are gone, validate the judge on recent items."
     )
     why = f"It needs {_FEWEST} distinct inputs of the first weeks, and this run has {at_hand}."
     blocker = Finding.blocker("unlike_certified", message, share=found.share.value)

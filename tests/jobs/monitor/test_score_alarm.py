@@ -195,6 +195,12 @@ def test_a_week_that_looks_worse_is_not_called_calm(certified):
     assert "Raw score, looks worse" in str(result)
 
 
+def test_outputs_that_go_blank_in_the_first_weeks_are_no_pass(certified):
+    table = traffic([0.9] * 20 + [1] * 10, 10).assign(input="Hello?", output="Hello.")
+    result = watch(table.assign(output=table["output"].mask(table.index >= 200, "")))
+    assert (result.exit_code, [each.code for each in result.blockers]) == (4, ["unanswered"])
+
+
 def test_older_items_do_not_replace_the_first_weeks(certified):
     fallen = traffic([*CALM, *[0.4] * 5], first=40)
     before = watch(fallen, out="rows.csv").alarms
