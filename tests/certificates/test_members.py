@@ -61,6 +61,7 @@ def model(monkeypatch):
     ],
 )
 def test_a_change_in_a_judge_is_one_in_its_only_member(model, audited, refused):
+    write_sums(count=60)  # four tries on the same labels widen the intervals
     judges = {"alone": JUDGE, "fitted": fitted(JUDGE), "panel": panel(JUDGE, RIGHT), "other": RIGHT}
     assert {validate(judge, name).decision for name, judge in judges.items()} == {"pass"}
     model.kind = "lenient"
