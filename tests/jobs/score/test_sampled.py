@@ -76,6 +76,7 @@ def test_the_sample_that_a_dry_run_advises_does_nearly_as_well(cli):
     certificate = certify(labelled, baseline_runs=1, **options)
     items.to_csv("new.csv", index=False)
     asked = "score", "new.csv", "--certificate", certificate, "--trust", "--json", "--no-report"
+    asked += ("--assume-error-rates",)
 
     plan = cli(*asked, "--dry-run").json
     sampled = cli(*shlex.split(plan["next_command"])[1:], "--json", "--no-report").json
