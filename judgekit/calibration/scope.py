@@ -92,7 +92,8 @@ def outside_scope(scope: Scope, items: pd.DataFrame, rubric: Rubric) -> pd.Serie
     """Why each item is unmeasured, or NA. A column that the items lack says nothing of them."""
     found, is_whole = [], ~_lack_texts(scope, items, rubric)
     if (lengths := text_lengths(items, rubric.show)) is not None:
-        known = pd.Series(lengths, items.index).where(is_whole)
+        # A part of an item can show that it is too long, but not that it is too short.
+        known = pd.Series(lengths, items.index).where(is_whole | (lengths > (scope.longest or 0)))
         found.append(_by_value(known, partial(_odd_length, scope)))
     for name in _answers(items, rubric):
         found.append(_by_value(items[name].str.len(), partial(_odd_answer, scope)))

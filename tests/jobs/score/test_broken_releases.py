@@ -153,6 +153,11 @@ def test_a_withheld_text_makes_no_item_too_short(withheld):
         labelled = labelled.rename(columns={"input": "output", "output": "input"})
     certificate = ways.certify(labelled.assign(human=labelled["judge"]), rubric=RUBRIC)
     assert score(labelled.drop(columns=withheld), certificate=certificate).unmeasured == {}
+    other = "input" if withheld == "output" else "output"
+    long = labelled.drop(columns=withheld).assign(**{other: labelled[other] * 400})
+    assert score(long, certificate=certificate).unmeasured == {
+        "far longer than any calibrated item": 120
+    }
     short = labelled.assign(**{withheld: labelled["id"]})
     assert score(short, certificate=certificate).unmeasured == {
         "far shorter than any calibrated item": 120
