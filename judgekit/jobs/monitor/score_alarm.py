@@ -153,7 +153,8 @@ def _lately_unanswered(days: _Days, scorer: Scorer) -> Iterator[Finding]:
         return
     message = f"Of the {total:,} items since {days.dates[-WEEK:][0]}, {left:,} have no verdict."
     kind = Finding.warning if left > total / 10 else Finding.note
-    if left >= _HANDFUL and left > total * max(0.5, scorer.unanswered_cap(name)):
+    is_most = left == total or left > total * max(0.5, scorer.unanswered_cap(name))
+    if left >= _HANDFUL and is_most:
         message += " Look for blank outputs or failed calls, and give that traffic again."
         kind = Finding.blocker
     yield updated(kind("unanswered", message, items=left), criterion=name)

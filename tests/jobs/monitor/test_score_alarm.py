@@ -13,6 +13,7 @@ from scipy.stats import binomtest
 import judgekit
 from benchmarks.evidence import monitoring
 from judgekit.jobs.monitor.daily_bet import Baseline, detectable_drop, find_fall
+from judgekit.schema.rubric import Rubric
 from tests.support.monitoring import FIRST, certify, codes, day, traffic, validate, watch
 
 CALM = [0.9] * 30
@@ -198,6 +199,13 @@ def test_a_week_that_looks_worse_is_not_called_calm(certified):
 def test_outputs_that_go_blank_in_the_first_weeks_are_no_pass(certified):
     table = traffic([0.9] * 20 + [1] * 10, 10).assign(input="Hello?", output="Hello.")
     result = watch(table.assign(output=table["output"].mask(table.index >= 200, "")))
+    assert (result.exit_code, [each.code for each in result.blockers]) == (4, ["unanswered"])
+
+
+def test_a_certificate_without_a_cap_excuses_no_week_without_a_verdict():
+    criterion = {"name": "overall", "question": "Good?"}
+    validate(rubric=Rubric(name="uncapped", criteria=[criterion], gate={"max": {}}))
+    result = watch(traffic([1] * 10, 10).assign(judge="insufficient"))
     assert (result.exit_code, [each.code for each in result.blockers]) == (4, ["unanswered"])
 
 
