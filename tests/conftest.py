@@ -11,7 +11,7 @@ from unittest.mock import patch
 import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
-# As the command line does. Sweeping the objects of torch and litellm again and again is slow.
+# Sweeping the objects of torch and litellm again and again is slow.
 gc.set_threshold(500_000)
 
 

@@ -20,7 +20,7 @@ Keys = NDArray[np.uint64]
 ITEM_KEY = "item_key"
 """The column, in a run's rows."""
 MAIN_TEXTS = ("input", "output", "output_a", "output_b")
-_ROWS_AT_ONCE = 2048
+_BYTES_AT_ONCE = 2**20
 
 
 def item_keys(items: pd.DataFrame, shown: Sequence[str] = ()) -> Keys:
@@ -93,8 +93,9 @@ class TextHashes:
         hashes, done = self._known.setdefault(column, blank)
         wanted = np.zeros(len(texts), np.bool_)
         wanted[rows] = ~done[rows]
-        for start in np.unique(np.flatnonzero(wanted) // _ROWS_AT_ONCE) * _ROWS_AT_ONCE:
-            part = slice(start, start + _ROWS_AT_ONCE)
+        step = _BYTES_AT_ONCE * len(texts) // (texts.nbytes + 1) + 1
+        for start in np.unique(np.flatnonzero(wanted) // step) * step:
+            part = slice(start, start + step)
             hashes[part][wanted[part]] = _hashed(texts.iloc[part][wanted[part]])
         done |= wanted
         return hashes[rows]

@@ -48,7 +48,8 @@ app.add_typer(starting.app)
 
 def main() -> None:
     # Importing pandas and litellm makes many objects that live to the end. Sweeping them again and
-    # again, and once more at exit, would take a good part of a short command's time.
-    gc.set_threshold(500_000)
+    # again, and once more at exit, would take a good part of a short command's time. Rarer sweeps
+    # than these let litellm's calls pile up, each with its prompt.
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     app(prog_name="judgekit")
