@@ -327,6 +327,19 @@ def test_the_last_releases_file_of_verdicts_passes_no_new_outputs():
     assert score(new, verdicts=verdicts.assign(output=new["output"]), **options).decision == "pass"
 
 
+@pytest.mark.parametrize("stored", ["outputs", "baseline"])
+def test_outputs_are_withheld_only_if_the_old_release_had_none_either(stored):
+    def against(old):
+        if stored == "baseline":
+            score(old, rubric=RUBRIC, save_baseline="old.csv")
+        new, old = EQUAL.new.drop(columns="output"), "old.csv" if stored == "baseline" else old
+        return score(new, against=old, max_drop=0.05, rubric=RUBRIC)
+
+    lost = against(EQUAL.old)
+    assert (lost.exit_code, [*blockers(lost)]) == (3, ["outputs_lost"])
+    assert against(EQUAL.old.drop(columns="output")).decision == "pass"
+
+
 def test_a_release_that_was_stopped_is_not_saved_as_the_baseline(gate):
     result = gate(broken(), save_baseline="next.csv")
     assert (result.baseline, Path("next.csv").exists()) == (None, False)

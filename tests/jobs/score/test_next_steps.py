@@ -39,7 +39,7 @@ BLOCKERS = {
     **dict.fromkeys(
         (
             *("single_runs", "stale_outputs", "stale_verdicts", "missing_items"),
-            "items_raters_could_not_score",
+            *("items_raters_could_not_score", "outputs_lost"),
         ),
         "judgekit score new.csv",
     ),

@@ -20,6 +20,7 @@ from judgekit.schema.base import updated
 from judgekit.schema.errors import name_some
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
+from judgekit.schema.tables import OUTPUTS
 from judgekit.schema.text_digest import TEXT_DIGEST
 
 _BY_CHANCE = 0.001
@@ -53,6 +54,7 @@ def doubt_comparison(
             *_of_pairing(sides, may_be_unpaired),
             *_of_stale_rows(sides, each.added, gated),
             *_of_stale_verdicts(sides, inputs),
+            *_of_lost_outputs(sides, inputs),
             *_of_hard_cases(each, terms),
             *_of_gaps(sides, own, inputs),
             *_of_labels(sides, own, result, inputs),
@@ -145,6 +147,19 @@ def _of_stale_verdicts(sides: Sides, inputs: ScoreInputs) -> Iterator[Finding]:
         "to them, so they may be the old release's. Judge these outputs, and put the one that "
         "each verdict is about in a column output.",
     )
+
+
+def _of_lost_outputs(sides: Sides, inputs: ScoreInputs) -> Iterator[Finding]:
+    """Recorded verdicts may come without their texts, but then they did so last time too."""
+    is_recorded = inputs.of(sides.new.criterion.name).runner.traits.reads_files
+    has_column = any(name in inputs.dataset.items for name in OUTPUTS)
+    if is_recorded and not has_column and has_outputs(sides.old_rows):
+        yield Finding.blocker(
+            "outputs_lost",
+            'The old release has outputs and this one has no column "output", so its verdicts may '
+            "be about blanks. Give the column. To withhold the texts from now on, leave it out of "
+            "the old release too.",
+        )
 
 
 def _of_new_systems(compared: Sequence[Compared]) -> Iterator[Finding]:
