@@ -153,7 +153,12 @@ def _lately_unanswered(days: _Days, scorer: Scorer) -> Iterator[Finding]:
         return
     message = f"Of the {total:,} items since {days.dates[-WEEK:][0]}, {left:,} have no verdict."
     kind = Finding.warning if left > total / 10 else Finding.note
-    is_most = left == total or left > total * max(0.5, scorer.unanswered_cap(name))
+    abstained = days.counts[-WEEK:, status_code("insufficient", days.criterion)].sum()
+    is_most = (
+        left == total
+        or left > total * max(0.5, scorer.unanswered_cap(name))
+        or left - abstained > total * max(0.5, scorer.blank_cap(name))
+    )
     if left >= _HANDFUL and is_most:
         message += " Look for blank outputs or failed calls, and give that traffic again."
         kind = Finding.blocker

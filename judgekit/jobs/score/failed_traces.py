@@ -84,7 +84,7 @@ def many_failed(rows: pd.DataFrame, inputs: ScoreInputs, is_gated: bool) -> Iter
         return
     rows = rows[lacks & ~rows["id"].isin(inputs.dataset.labels["id"])]
     for name in names:
-        ids, cap = rows["id"][rows["criterion"] == name], inputs.of(name).unanswered_cap(name)
+        ids, cap = rows["id"][rows["criterion"] == name], inputs.of(name).blank_cap(name)
         if len(ids) > cap * size:
             message = (
                 f"{len(ids):,} of {size:,} outputs are blank or their traces failed, which is "

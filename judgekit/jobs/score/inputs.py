@@ -68,6 +68,11 @@ class Scorer:
         gate = self.certificate.gates.get(criterion) if self.certificate else None
         return ((gate.max or {}) if gate else DEFAULT_MAX).get("unanswered_rate", 1.0)
 
+    def blank_cap(self, criterion: str) -> float:
+        """The same for blank outputs, which a gate that lets the judge abstain does not excuse."""
+        cap = self.unanswered_cap(criterion)
+        return cap if cap < 1 else DEFAULT_MAX["unanswered_rate"]
+
     def on(self, dataset: Dataset) -> Self:
         own, judge = dataset.under(self.dataset.rubric), self.runner.instrument.judge
         return replace(self, dataset=naming_verdicts(own, name_in_files(judge)))

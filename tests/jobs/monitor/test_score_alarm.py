@@ -202,11 +202,23 @@ def test_outputs_that_go_blank_in_the_first_weeks_are_no_pass(certified):
     assert (result.exit_code, [each.code for each in result.blockers]) == (4, ["unanswered"])
 
 
-def test_a_certificate_without_a_cap_excuses_no_week_without_a_verdict():
+@pytest.mark.parametrize(
+    ("column", "cell", "share", "blocks"),
+    [
+        ("judge", "insufficient", 1, True),
+        ("judge", "insufficient", 0.95, False),
+        ("output", "", 0.95, True),
+    ],
+)
+def test_a_certificate_without_a_cap_excuses_abstentions_short_of_all(column, cell, share, blocks):
     criterion = {"name": "overall", "question": "Good?"}
     validate(rubric=Rubric(name="uncapped", criteria=[criterion], gate={"max": {}}))
-    result = watch(traffic([1] * 10, 10).assign(judge="insufficient"))
-    assert (result.exit_code, [each.code for each in result.blockers]) == (4, ["unanswered"])
+    table = traffic([1] * 10, 10).assign(input="Hello?", output="Hello.")
+    result = watch(
+        table.assign(**{column: table[column].mask(table.index % 20 < share * 20, cell)})
+    )
+    assert [each.code for each in result.blockers] == ["unanswered"] * blocks
+    assert result.exit_code == (4 if blocks else 0)
 
 
 def test_older_items_do_not_replace_the_first_weeks(certified):

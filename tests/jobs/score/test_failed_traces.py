@@ -65,6 +65,19 @@ def test_crashes_count_against_a_gate(cli, certified, crashes, passes):
     assert (rows["status"] == "ok").sum() == 100 - crashes
 
 
+def test_a_certificate_that_lets_the_judge_abstain_excuses_no_crashes(cli, certified):
+    Path("free.yaml").write_text(
+        "name: free\ngate: {max: {}}\ncriteria: [{name: ok, question: Good}]"
+    )
+    options = ["--judge", "python:judge.py:grade", "--no-report"]
+    cli("validate", "labelled.jsonl", "--rubric", "free.yaml", *options)
+    options += ["--certificate", str(next(Path("certificates").glob("*free*.json")))]
+    write("new.jsonl", 1, 100, lambda day, n: n < 40, labelled=True)
+    outcome = cli("score", "new.jsonl", *options, "--min", "score=0.3", "--json")
+    blockers = [each["code"] for each in outcome.json["findings"] if each["level"] == "blocks"]
+    assert (outcome.code, blockers) == (3, ["failed_traces"])
+
+
 @pytest.mark.parametrize(("most", "alarms"), [(1, []), (12, ["score"])])
 def test_more_crashes_raise_an_alarm(cli, certified, most, alarms):
     write("new.jsonl", 35, 20, lambda day, n: n < (most if day >= 28 else 1))
