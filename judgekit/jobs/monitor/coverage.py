@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.calibration.outcome_codes import take
-from judgekit.jobs.monitor.rows import EPOCH, among, days_of, is_since
+from judgekit.jobs.monitor.rows import EPOCH, days_of, is_in, is_since
 from judgekit.jobs.monitor.series import Series
 from judgekit.schema.findings import Finding
 from judgekit.schema.phrases import count
@@ -65,11 +65,11 @@ def about_other_judges(others: pd.DataFrame, series: Series) -> Iterator[Finding
     if others.empty:
         return
     rows, starts = series.rows, []
-    is_judged = among(others["id"], rows["id"])
+    is_judged = is_in(others["id"], rows["id"])
     for name in series.inputs.dataset.rubric.names:
         theirs = (others["criterion"] == name).to_numpy()
         own = take(rows[["id", "timestamp"]], (rows["criterion"] == name).to_numpy())
-        is_judged[theirs] = among(others["id"][theirs], own["id"])
+        is_judged[theirs] = is_in(others["id"][theirs], own["id"])
         starts.append(own["timestamp"].min().date() if len(own) else series.today)
     lost = others[is_since(others, series.since) & ~is_judged]
     if lost.empty:

@@ -13,7 +13,7 @@ from judgekit.calibration.groups import find_groups
 from judgekit.calibration.outcome_codes import call_codes, outcomes
 from judgekit.data.timestamps import parse_times
 from judgekit.jobs.monitor.label_bets import stratum_chances
-from judgekit.jobs.monitor.rows import among
+from judgekit.jobs.monitor.rows import is_in
 from judgekit.schema.base import digest, instant
 from judgekit.schema.certificate import Certificate
 from judgekit.schema.dataset import Dataset
@@ -81,7 +81,7 @@ class WeekPool:
                 "Another judge or rubric has been certified since that run. Run `judgekit monitor` "
                 "again, and draw from that."
             )
-        rows = rows[among(rows["id"], dataset.items["id"])]
+        rows = rows[is_in(rows["id"], dataset.items["id"])]
         if rows.empty:
             raise InputError(
                 f"{dataset.name} no longer has the items of that run. Run `judgekit "
@@ -125,7 +125,7 @@ class WeekPool:
                 "draw. Run `judgekit monitor` on newer traffic first."
             )
         steps = np.bincount([place for _, place in picks], minlength=len(members))
-        texts = dataset.items[among(dataset.items["id"], self.items.index.to_series())].reset_index(
+        texts = dataset.items[is_in(dataset.items["id"], self.items.index.to_series())].reset_index(
             drop=True
         )
         groups = find_groups(texts, dataset.rubric.show).design()

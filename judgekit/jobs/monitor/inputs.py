@@ -18,11 +18,11 @@ from judgekit.jobs.monitor.draws import latest_week, read_draws, weekly_folder
 from judgekit.jobs.monitor.needed_traces import skip_known
 from judgekit.jobs.monitor.row_files import read_rows
 from judgekit.jobs.monitor.rows import (
-    among,
     are_own,
     are_rows,
     check_one_time,
     foreign_columns,
+    is_in,
     joined,
 )
 from judgekit.jobs.score.inputs import ScoreInputs, read_inputs
@@ -113,7 +113,7 @@ def read_traffic(options: MonitorOptions) -> Traffic:
         given.findings.append(Finding.note("traces_skipped", message, asked=len(skipped.but)))
     times = read_times(items, inputs.dataset.name)
     dated = pd.DataFrame({"id": items["id"], "timestamp": times}).dropna()
-    check_one_time(pd.concat([take(rows[[*dated]], among(rows["id"], dated["id"])), dated]))
+    check_one_time(pd.concat([take(rows[[*dated]], is_in(rows["id"], dated["id"])), dated]))
     if len(given.rows) > 1:
         check_one_time(rows)
     if undated := len(items) - len(dated):
@@ -228,7 +228,7 @@ def _first_verdicts(parts: Sequence[Dataset], ids: pd.Series) -> pd.DataFrame:
     calls = pd.concat([one for one in tables if len(one)] or tables[:1], ignore_index=True)
     rank = calls.pop("file") + len(parts) * (calls["status"] == "error")
     best = rank.groupby([calls[key] for key in ("id", "judge", "criterion")]).transform("min")
-    return calls[(rank == best) & among(calls["id"], ids)].reset_index(drop=True)
+    return calls[(rank == best) & is_in(calls["id"], ids)].reset_index(drop=True)
 
 
 def _one(table: Table, sources: Sources) -> Dataset:
@@ -302,7 +302,7 @@ def check_out(options: MonitorOptions, traffic: Traffic) -> None:
             "Choose another name, or add --force to replace it."
         )
     ids = read_rows(path, names)[0]["id"]
-    kept = among(ids, traffic.rows["id"]) | among(ids, inputs.dataset.items["id"])
+    kept = is_in(ids, traffic.rows["id"]) | is_in(ids, inputs.dataset.items["id"])
     if not kept.all():
         raise InputError(
             f"--out: {path} holds rows of {count(ids[~kept].nunique(), 'item')} that this run was "

@@ -13,7 +13,7 @@ from judgekit.calibration.scope import outside_scope
 from judgekit.calibration.slices import LENGTH, NO_VALUE, slice_columns
 from judgekit.jobs.monitor.daily_bet import BASELINE_DAYS
 from judgekit.jobs.monitor.inputs import Traffic
-from judgekit.jobs.monitor.rows import among, days_of, is_since
+from judgekit.jobs.monitor.rows import days_of, is_in, is_since
 from judgekit.jobs.monitor.sample import in_sample
 from judgekit.jobs.score.calls import Work
 from judgekit.jobs.score.failed_traces import lack_answers
@@ -52,7 +52,7 @@ def find_new_items(
         rivals = take(own[[*keys]], np.isin(days_of(own), days_of(keys)))
         drawn = in_sample(pd.concat([keys, rivals]), options.sample, options.seed)
         wanted[wanted] = drawn[: len(keys)]
-    items, is_known = take(items, wanted), among(own["id"], facts["id"][wanted])
+    items, is_known = take(items, wanted), is_in(own["id"], facts["id"][wanted])
     known = take(own, is_known).set_axis(np.flatnonzero(is_known))
     works: list[Work] = []
     kept, new, outdated = [], np.zeros(len(items), dtype=bool), np.zeros(len(own), dtype=bool)
@@ -65,7 +65,7 @@ def find_new_items(
         # "Insufficient" is an answer, and a judge that is asked often enough would give another.
         settled = ("ok", INSUFFICIENT) if scorer.runner.traits.live else ("ok",)
         rows = rows[~changed & rows["status"].isin(settled)]
-        done = [among(items["id"], rows["id"][rows["criterion"] == n]) for n in scorer.criteria]
+        done = [is_in(items["id"], rows["id"][rows["criterion"] == n]) for n in scorer.criteria]
         if (due := ~np.all(done, axis=0)).any():
             works.append([(scorer, take(items, due))])
             kept.append(take(its, due))

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from judgekit.calibration.verdicts import combine_calls, telling_calls
-from judgekit.jobs.monitor.rows import among
+from judgekit.jobs.monitor.rows import is_in
 from judgekit.jobs.score.calls import ScorerCalls
 from judgekit.jobs.score.inputs import ScoreInputs
 from judgekit.jobs.write_back import write_back
@@ -23,7 +23,7 @@ def write_onto_traces(
     Rows hold no reasons, so a new verdict that did not reach its trace is asked for again.
     """
     items = inputs.dataset.items
-    rows = own.loc[among(own["id"], items["id"]), ["id", "criterion", "status", "label"]]
+    rows = own.loc[is_in(own["id"], items["id"]), ["id", "criterion", "status", "label"]]
     reasons: dict[tuple[str, str], Any] = {}
     for each in judged:
         for criterion in each.scorer.dataset.rubric.criteria:
@@ -38,7 +38,7 @@ def write_onto_traces(
     )
     done = write_back(rows, inputs.dataset, [each.runner for each in inputs.scorers])
     again = pd.Series([*{id_ for id_, _ in reasons}.intersection(done.unwritten)], dtype="str")
-    return done.account, _as_failed(own, among(own["id"], again))
+    return done.account, _as_failed(own, is_in(own["id"], again))
 
 
 def _as_failed(rows: pd.DataFrame, which: Bools) -> pd.DataFrame:

@@ -104,7 +104,7 @@ def joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(alike, ignore_index=True)
 
 
-def among(ids: pd.Series, others: pd.Series) -> Bools:
+def is_in(ids: pd.Series, others: pd.Series) -> Bools:
     """`ids.isin(others)`, which makes no Python object of each."""
     if others.empty:
         return np.zeros(len(ids), dtype=bool)

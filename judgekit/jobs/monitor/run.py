@@ -23,9 +23,9 @@ from judgekit.jobs.monitor.onto_traces import write_onto_traces
 from judgekit.jobs.monitor.result import Alarm, MonitorResult
 from judgekit.jobs.monitor.row_files import as_text, write_rows
 from judgekit.jobs.monitor.rows import (
-    among,
     are_own,
     in_order,
+    is_in,
     is_since,
     joined,
     new_rows,
@@ -139,7 +139,7 @@ def _series(
 
 def _to_draw_from(rows: pd.DataFrame, traffic: Traffic) -> pd.DataFrame:
     """The rows whose texts `labels sample` can read again: a platform has the whole last week's."""
-    at_hand = among(rows["id"], traffic.inputs.dataset.items["id"])
+    at_hand = is_in(rows["id"], traffic.inputs.dataset.items["id"])
     if any(names_traces(file.path) for file in traffic.inputs.dataset.files):
         times = rows["timestamp"]
         at_hand |= (times > times[times <= now()].max() - POOL_TIME).to_numpy()

@@ -24,7 +24,7 @@ from judgekit.jobs.monitor.daily_bet import (
     mean,
 )
 from judgekit.jobs.monitor.result import Alarm, AlarmItem, AlarmSlice, Watch, WatchedScore
-from judgekit.jobs.monitor.rows import EPOCH, among, codes_of, days_of
+from judgekit.jobs.monitor.rows import EPOCH, codes_of, days_of, is_in
 from judgekit.jobs.monitor.series import Checked, Series
 from judgekit.jobs.score.inputs import Scorer
 from judgekit.jobs.score.releases.comparison import SLICE_PREFIX
@@ -125,7 +125,7 @@ def check_scores(series: Series, failed: pd.DataFrame) -> tuple[Checked, list[Wa
 def _unanswered(days: _Days, failed: pd.DataFrame) -> Ints:
     is_unanswered = days.codes >= len(days.worth)
     rows, ids = np.flatnonzero(is_unanswered), take(days.rows[["id"]], is_unanswered)["id"]
-    pending = among(ids, failed["id"])
+    pending = is_in(ids, failed["id"])
     pending &= days.codes[rows] == status_code("error", days.criterion)
     return np.bincount(days.places[rows[~pending]], minlength=len(days.dates))
 

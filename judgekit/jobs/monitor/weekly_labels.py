@@ -20,7 +20,7 @@ from judgekit.data.tables import read_table
 from judgekit.jobs.labelled_items import design_folders
 from judgekit.jobs.monitor.draws import POOL_TIME, draw_path, read_draws, weekly_folder
 from judgekit.jobs.monitor.label_bets import UNUSED, Labelled, up_to_stop
-from judgekit.jobs.monitor.rows import among
+from judgekit.jobs.monitor.rows import is_in
 from judgekit.jobs.monitor.series import Series
 from judgekit.options import MonitorOptions, several
 from judgekit.schema.base import instant
@@ -231,7 +231,7 @@ def _draws_of(series: Series, folder: Path) -> tuple[list[WeeklyDraw], list[Find
         return [], []
     rows = series.rows
     rows = rows.loc[
-        among(rows["id"], pd.Series([id_ for d in draws for id_ in d.ids])), ["id", "timestamp"]
+        is_in(rows["id"], pd.Series([id_ for d in draws for id_ in d.ids])), ["id", "timestamp"]
     ]
     known = set(zip(rows["id"], rows["timestamp"].dt.floor("s"), strict=True))
     own = [d for d in draws if any((e.id, pd.Timestamp(e.time)) in known for e in d.items)]
