@@ -12,7 +12,7 @@ demo: .venv/.local
 test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers auto
 	$(BIN)/python -m compileall -q judgekit  # for the tests that start the command anew
 	$(PYTEST) --numprocesses auto --maxprocesses 4 --dist worksteal
 
