@@ -6,9 +6,11 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 import judgekit
 from tests.support.released import losses
@@ -33,6 +35,18 @@ def test_the_wheel_finds_its_rubrics_datasets_and_templates_outside_the_checkout
     printed = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
     assert printed.splitlines()[:2] == [str(Path("site/judgekit/__init__.py").resolve()), "True"]
     assert Path("dataset/items.csv").exists()
+
+
+def test_the_pinned_versions_install_on_the_oldest_python_that_the_readme_names():
+    """Some packages need a later patch of 3.11 than Debian 12 has."""
+    pins = (ROOT / "constraints.txt").read_text().lower().splitlines()
+    needs = {
+        pin: SpecifierSet(each.metadata.get("Requires-Python", ""))
+        for each in distributions()
+        if (pin := f"{each.name}=={each.version}".lower()) in pins
+    }
+    assert needs
+    assert [pin for pin, pythons in needs.items() if "3.11.0" not in pythons] == []
 
 
 @pytest.fixture
